@@ -1,0 +1,226 @@
+/* What all the commands share.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "commands/command.h"
+
+#include "support/escape.h"
+#include "support/output_file.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Milliseconds before progress is first shown, and between updates.  */
+#define PROGRESS_DELAY 1000
+#define PROGRESS_INTERVAL 100
+
+static const char *command_name;
+
+/* The arguments after expansion, which live as long as the process.  */
+static char **volatile arguments;
+
+/* These two are guarded by the lock of stderr.  */
+static uint64_t next_progress_time;
+static bool progress_shown;
+
+static uint64_t
+milliseconds (void)
+{
+  struct timespec now;
+
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  return now.tv_sec * UINT64_C (1000) + now.tv_nsec / 1000000;
+}
+
+static void
+clean_up_and_die (int number)
+{
+  afdo_output_remove_pending ();
+  signal (number, SIG_DFL);
+  raise (number);
+}
+
+static void
+catch_signals (void)
+{
+  static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+
+  for (size_t i = 0; i < ARRAY_SIZE (fatal); i++)
+    if (signal (fatal[i], clean_up_and_die) == SIG_IGN)
+      signal (fatal[i], SIG_IGN);
+
+  /* Make a file size limit an ordinary write error.  */
+  signal (SIGXFSZ, SIG_IGN);
+}
+
+void
+command_start (const char *name, int *argc, char ***argv)
+{
+  command_name = name;
+  next_progress_time = milliseconds () + PROGRESS_DELAY;
+
+  /* Numbers keep their C form, since other programs read them.  */
+  setlocale (LC_CTYPE, "");
+  setlocale (LC_MESSAGES, "");
+  bindtextdomain (PACKAGE_TARNAME, LOCALEDIR);
+
+  xmalloc_set_program_name (name);
+  xatexit (afdo_output_remove_pending);
+  catch_signals ();
+  expandargv (argc, argv);
+  arguments = *argv;
+}
+
+static void
+erase_progress (void)
+{
+  if (progress_shown)
+    fputs ("\r\033[K", stderr);
+  progress_shown = false;
+}
+
+static void
+show_progress (const char *activity, uint64_t done, uint64_t total)
+{
+  uint64_t now = milliseconds ();
+
+  flockfile (stderr);
+  if (now >= next_progress_time)
+    {
+      erase_progress ();
+      if (total != 0)
+	fprintf (stderr, "%s: %s: %.0f%%", command_name, activity,
+		 100.0 * done / total);
+      else
+	fprintf (stderr, _("%s: %s: %.0f MB"), command_name, activity,
+			    done / 1e6);
+      progress_shown = true;
+      next_progress_time = now + PROGRESS_INTERVAL;
+    }
+  funlockfile (stderr);
+}
+
+const struct afdo_progress *
+command_progress (void)
+{
+  static const struct afdo_progress terminal = { show_progress };
+
+  return isatty (STDERR_FILENO) ? &terminal : NULL;
+}
+
+static void ATTRIBUTE_PRINTF (1, 0) say (const char *format, va_list args)
+{
+  char *text = xvasprintf (format, args);
+  char *line;
+  size_t length;
+
+  /* One write, so that the lines of a parallel build do not mix.  */
+  FILE *buffer = open_memstream (&line, &length);
+  if (!buffer)
+    xmalloc_failed (BUFSIZ);
+  fprintf (buffer, "%s: ", command_name);
+  afdo_print_text (buffer, text);
+  putc ('\n', buffer);
+  fclose (buffer);
+
+  erase_progress ();
+  fputs (line, stderr);
+  free (line);
+  free (text);
+}
+
+void
+command_say (const char *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  say (format, args);
+  va_end (args);
+}
+
+void
+command_print_warnings (struct afdo_diagnostics *diag)
+{
+  AFDO_VEC_FOR_EACH (warning, diag->warnings)
+    {
+      command_say (_("warning: %s"), *warning);
+      free (*warning);
+    }
+  AFDO_VEC_FREE (diag->warnings);
+}
+
+int
+command_finish (struct afdo_diagnostics *diag)
+{
+  erase_progress ();
+  if (fflush (stdout) != 0 || ferror (stdout))
+    afdo_error (diag, _("cannot write to standard output: %s"),
+			 xstrerror (errno));
+
+  /* A failure gets one message: warnings would only hide it.  */
+  int status = diag->error ? EXIT_FAILURE : EXIT_SUCCESS;
+  if (diag->error)
+    command_say (_("error: %s"), diag->error);
+  else
+    command_print_warnings (diag);
+  afdo_diagnostics_clear (diag);
+  return status;
+}
+
+void
+command_help (const char *help)
+{
+  fputs (help, stdout);
+  exit (command_finish (&(struct afdo_diagnostics){ 0 }));
+}
+
+void
+command_version (void)
+{
+  printf ("%s (%s) %s\n", command_name, PACKAGE_NAME, PACKAGE_VERSION);
+  command_help (
+    _("Copyright (C) 2026 The afdo-tools authors.\n"
+  "This is free software under the GNU General Public License,\n"
+  "version 3 or later.  It comes with no warranty.\n"));
+}
+
+void
+command_usage_exit (void)
+{
+  fprintf (stderr, _("Try '%s --help' for more information.\n"),
+		      command_name);
+  exit (EXIT_USAGE);
+}
+
+void
+command_usage_error (const char *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  say (format, args);
+  va_end (args);
+  command_usage_exit ();
+}
+
+uint64_t
+command_parse_number (const char *option, const char *text, uint64_t lowest,
+		      uint64_t highest)
+{
+  char *end;
+
+  errno = 0;
+  uint64_t value = strtoull (text, &end, strncmp (text, "0x", 2) ? 10 : 16);
+  if (*text < '0' || *text > '9' || *end || errno || value < lowest
+      || value > highest)
+    command_usage_error (_("%s takes a number from %llu to %llu, not '%s'"),
+			    option, (unsigned long long) lowest,
+			    (unsigned long long) highest, text);
+  return value;
+}

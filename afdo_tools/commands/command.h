@@ -1,0 +1,51 @@
+/* What all the commands share.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_COMMAND_H
+#define AFDO_COMMAND_H
+
+#include "support/diagnostic.h"
+#include "support/progress.h"
+
+#include <getopt.h>
+
+/* The exit status for wrong usage.  */
+#define EXIT_USAGE 2
+
+/* Set up the command called NAME: its locale, its signals, and any @FILE
+   among the *ARGC arguments in *ARGV.  Parse those with getopt_long_only,
+   since GCC's build writes long options with one dash.  */
+extern void command_start (const char *name, int *argc, char ***argv);
+
+/* Print and clear DIAG, and return the exit status: a failure if it held an
+   error or if standard output could not be written.  */
+extern int command_finish (struct afdo_diagnostics *diag);
+
+/* Print and clear the warnings of DIAG.  */
+extern void command_print_warnings (struct afdo_diagnostics *diag);
+
+/* Print one line to standard error, after the command's name.  */
+extern void command_say (const char *format, ...) ATTRIBUTE_PRINTF_1;
+
+/* Print HELP, or the version, and exit.  */
+extern void command_help (const char *help) ATTRIBUTE_NORETURN;
+extern void command_version (void) ATTRIBUTE_NORETURN;
+
+/* Exit for wrong usage, with a message or after getopt's.  */
+extern void command_usage_error (const char *format,
+				 ...) ATTRIBUTE_PRINTF_1 ATTRIBUTE_NORETURN;
+extern void command_usage_exit (void) ATTRIBUTE_NORETURN;
+
+/* Return TEXT, the argument of OPTION, as a number from LOWEST to HIGHEST.
+   Anything else is wrong usage.  */
+extern uint64_t command_parse_number (const char *option, const char *text,
+				      uint64_t lowest, uint64_t highest);
+
+/* Return what shows progress, or NULL if standard error is no terminal.  */
+extern const struct afdo_progress *command_progress (void);
+
+#endif /* AFDO_COMMAND_H */

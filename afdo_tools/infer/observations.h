@@ -1,0 +1,81 @@
+/* What the captures say about one binary.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_OBSERVATIONS_H
+#define AFDO_OBSERVATIONS_H
+
+#include "support/count_table.h"
+
+/* The kinds of evidence, weakest first.  One set of observations holds one
+   kind, because the weights of different kinds are not alike.  */
+
+enum evidence
+{
+  EVIDENCE_NONE,
+
+  /* Interrupts of a clock or counter, in ADDRESSES.  */
+  EVIDENCE_SAMPLES,
+
+  /* Operations picked independently of each other, as by SPE.  A record goes
+     into one of TAKEN, NOT_TAKEN and ADDRESSES, and maybe into RANGES.  */
+  EVIDENCE_OPERATIONS,
+
+  /* Branch stacks, in RANGES and TAKEN.  */
+  EVIDENCE_STACKS
+};
+
+/* The classes of operations that the recording let through.  Seeing none of
+   a class says something only if the class was recorded.  */
+
+enum recorded_class
+{
+  RECORDED_TAKEN = 1,
+  RECORDED_NOT_TAKEN = 2,
+
+  /* Every operation that is no branch; not just loads or stores.  */
+  RECORDED_OTHER = 4
+};
+
+/* The other end of an edge that enters or leaves the binary.  */
+#define ADDRESS_OUTSIDE UINT64_MAX
+
+/* The tables are keyed by ELF address.  A weight estimates executions: an
+   operation or a plain sample weighs its sample period, and each range and
+   edge of a stack weighs the period divided by the ranges in the stack, at
+   least 1.  Times are the capture's nanoseconds, or 0 if it has none.  */
+
+struct observations
+{
+  enum evidence evidence;
+
+  /* For EVIDENCE_OPERATIONS, a mask of enum recorded_class.  */
+  unsigned recorded;
+
+  /* How many samples or records gave the observations, and the sum of their
+     periods.  These tell how far the weights can be trusted.  */
+  uint64_t n_samples;
+  uint64_t total_period;
+
+  /* Straight runs, from the first instruction to the first byte of the last.
+     For operations: from the previous branch's target to the record's PC.  */
+  struct afdo_count_table ranges;
+
+  /* Taken branches, and those among them that were mispredicted.  */
+  struct afdo_count_table taken;
+  struct afdo_count_table mispredicted;
+
+  /* Conditional branches that fell through, under FROM.  TO is 0.  */
+  struct afdo_count_table not_taken;
+
+  /* Lone instructions, under FROM.  TO is 0.  */
+  struct afdo_count_table addresses;
+};
+
+/* Release the tables of OBSERVATIONS.  */
+extern void observations_free (struct observations *observations);
+
+#endif /* AFDO_OBSERVATIONS_H */

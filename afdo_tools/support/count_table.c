@@ -1,0 +1,75 @@
+/* A hash table that adds up weights by a pair of addresses.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "support/count_table.h"
+
+#define FIRST_SIZE 16
+
+/* Double the slots of TABLE.  */
+
+void
+afdo_count_table_grow (struct afdo_count_table *table)
+{
+  struct afdo_count_table old = *table;
+
+  table->n_slots = MAX (old.n_slots * 2, FIRST_SIZE);
+  table->slots = XCNEWVEC (struct afdo_count_entry, table->n_slots);
+  for (size_t i = 0; i < old.n_slots; i++)
+    {
+      const struct afdo_count_entry *entry = &old.slots[i];
+      if (entry->weight != 0)
+	*afdo_count_table_slot (table, entry->from, entry->to) = *entry;
+    }
+  free (old.slots);
+}
+
+void
+afdo_count_table_merge (struct afdo_count_table *table,
+			const struct afdo_count_table *other)
+{
+  /* Entries come in hash order, and would pile up in a smaller table.  */
+  while (table->n_slots < other->n_slots)
+    afdo_count_table_grow (table);
+
+  for (size_t i = 0; i < other->n_slots; i++)
+    {
+      const struct afdo_count_entry *entry = &other->slots[i];
+      if (entry->weight != 0)
+	afdo_count_table_add (table, entry->from, entry->to, entry->weight,
+			      entry->first_time);
+    }
+}
+
+static int
+compare_entries (const void *left, const void *right)
+{
+  const struct afdo_count_entry *a = left, *b = right;
+
+  return a->from != b->from ? AFDO_COMPARE (a->from, b->from)
+			    : AFDO_COMPARE (a->to, b->to);
+}
+
+struct afdo_count_entry *
+afdo_count_table_sorted (const struct afdo_count_table *table)
+{
+  struct afdo_count_entry *entries
+    = XNEWVEC (struct afdo_count_entry, table->n_entries);
+  size_t n = 0;
+
+  for (size_t i = 0; i < table->n_slots; i++)
+    if (table->slots[i].weight != 0)
+      entries[n++] = table->slots[i];
+  qsort (entries, n, sizeof *entries, compare_entries);
+  return entries;
+}
+
+void
+afdo_count_table_free (struct afdo_count_table *table)
+{
+  free (table->slots);
+  *table = (struct afdo_count_table){ 0 };
+}

@@ -1,0 +1,45 @@
+/* The system headers and macros that every file uses.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SYSTEM_H
+#define AFDO_SYSTEM_H
+
+#include "config.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libintl.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <libiberty/libiberty.h>
+
+#define _(text) dgettext (PACKAGE_TARNAME, text)
+#define N_(text) text
+
+#undef MIN
+#undef MAX
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* -1, 0 or 1 as A is below, equal to or above B.  */
+#define AFDO_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Return A + B, or the largest count if that would wrap.  */
+
+static inline uint64_t
+afdo_saturating_add (uint64_t a, uint64_t b)
+{
+  return a + b < a ? UINT64_MAX : a + b;
+}
+
+#endif /* AFDO_SYSTEM_H */
