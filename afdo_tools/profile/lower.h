@@ -1,0 +1,40 @@
+/* From a source profile to the profile for one GCC release.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_LOWER_H
+#define AFDO_LOWER_H
+
+#include "support/system.h"
+
+struct afdo_facts;
+struct afdo_profile;
+
+/* The releases that a profile can be lowered for.  */
+#define AFDO_OLDEST_RELEASE 11
+#define AFDO_NEWEST_RELEASE 16
+
+/* Return the version of the file format that RELEASE reads.  */
+extern unsigned afdo_release_gcov_version (unsigned release);
+
+/* Return the release to lower for when the user names none: the consumer in
+   FACTS, or else the newest GCC among its producers, or else GCC 12.  If
+   GCOV_VERSION is not 0, return the nearest release that reads that version,
+   or 0 if none does.  */
+extern unsigned afdo_default_release (const struct afdo_facts *facts,
+				      unsigned gcov_version);
+
+/* Return true if RELEASE numbers the blocks of a line as all the producers in
+   FACTS did.  If not, a profile for it has one count for each line.  */
+extern bool afdo_release_shares_discriminators (const struct afdo_facts *facts,
+						unsigned release);
+
+/* Return a new, sorted profile that makes GCC RELEASE arrive at the counts of
+   SOURCE.  It is fit for writing, and for nothing else.  */
+extern struct afdo_profile *afdo_lower (const struct afdo_profile *source,
+					unsigned release);
+
+#endif /* AFDO_LOWER_H */
