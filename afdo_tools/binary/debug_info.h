@@ -1,0 +1,176 @@
+/* The source lines and inline scopes of machine code.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_DEBUG_INFO_H
+#define AFDO_DEBUG_INFO_H
+
+#include "support/diagnostic.h"
+#include "support/progress.h"
+
+struct elf_function;
+struct elf_image;
+
+/* The DWARF of a binary, wherever it is kept.  The strings and producers
+   that it hands out last until it is closed.  */
+struct debug_info;
+
+enum debug_compiler
+{
+  DEBUG_COMPILER_OTHER,
+  DEBUG_COMPILER_GCC,
+  DEBUG_COMPILER_CLANG,
+  DEBUG_COMPILER_ASSEMBLER
+};
+
+/* What made a unit.  */
+
+struct debug_producer
+{
+  /* DW_AT_producer, or an empty string.  */
+  const char *text;
+
+  enum debug_compiler compiler;
+
+  /* The compiler's release, such as 12, or 0 if that is unknown.  */
+  unsigned release;
+
+  /* True if GCC recorded its options and they ask for no optimization.  */
+  bool unoptimized;
+
+  /* True if GCC made the code at link time.  */
+  bool lto;
+};
+
+/* A function as the source defines it.  */
+
+struct debug_definition
+{
+  /* The mangled or asm name, or NULL: GCC gives none for C, nor for C++
+     functions without external linkage.  */
+  const char *linkage_name;
+
+  /* The unqualified name, or NULL.  */
+  const char *name;
+
+  /* Where the definition has the name: NULL and 0 if that is unknown.  */
+  const char *file;
+  uint32_t line;
+
+  bool external;
+  bool artificial;
+};
+
+#define DEBUG_NO_SCOPE UINT32_MAX
+
+/* A function's own body, or a body that was inlined into it.  */
+
+struct debug_scope
+{
+  /* The scopes of one visit share this if they share an abstract DIE.  */
+  const struct debug_definition *definition;
+
+  /* The index of the scope that made the call, which is below this scope's
+     own, and the place of the call.  DEBUG_NO_SCOPE and zeros for scope 0.  */
+  uint32_t parent;
+  uint32_t call_line;
+  uint32_t call_column;
+  uint32_t call_discriminator;
+
+  /* Where the body is entered: DW_AT_entry_pc, or else the start of its first
+     range.  ENTRY_VIEW tells which of the rows at that address is the first
+     one inside.  */
+  uint64_t entry;
+  uint32_t entry_view;
+
+  /* True if ENTRY comes from DW_AT_entry_pc.  */
+  bool has_entry;
+};
+
+/* A row of the line table, with the scope that it belongs to.  */
+
+struct debug_row
+{
+  /* The code is from ADDRESS up to ADDRESS + SIZE.  Of the rows at one address
+     only the last has a size; the others mark statements that begin there and
+     have no instruction of their own.  A row that runs through several scopes
+     is cut into one for each, and only the first piece keeps IS_STMT.  */
+  uint64_t address;
+  uint32_t size;
+
+  /* An index into the function's scopes.  For a row with code, that is the
+     innermost scope that holds the code.  For an empty row DWARF does not
+     say: it is the scope, of those that touch ADDRESS, that best fits the
+     row's file, line and view.  */
+  uint32_t scope;
+
+  /* NULL if unknown.  Within a visit, equal names are equal pointers, here
+     and in the definitions.  */
+  const char *file;
+
+  /* Line 0 is code that belongs to no line.  */
+  uint32_t line;
+  uint32_t column;
+  uint32_t discriminator;
+
+  /* The row's location view: its rank among the rows at ADDRESS.  */
+  uint16_t view;
+
+  bool is_stmt;
+};
+
+/* What DWARF says about a function and its cold part.  */
+
+struct debug_function
+{
+  /* The function's symbol or, if DWARF describes one of its aliases, that.  */
+  const char *name;
+
+  /* The name of its unit, or NULL, and what made that.  */
+  const char *unit_name;
+  const struct debug_producer *producer;
+
+  /* Scope 0 is the function itself, and the rest follow in preorder.  */
+  const struct debug_scope *scopes;
+  size_t n_scopes;
+
+  /* Sorted by address, then in the order of the line program.  */
+  const struct debug_row *rows;
+  size_t n_rows;
+};
+
+/* Open the debug information of IMAGE, which must outlast it.  If there is
+   none, say how to get some and return NULL.  */
+extern struct debug_info *debug_info_open (const struct elf_image *image,
+					   struct afdo_diagnostics *diag);
+
+/* Release INFO, which may be NULL.  */
+extern void debug_info_close (struct debug_info *info);
+
+/* Return a producer of the compiler and release that made most of INFO's
+   code, sampled or not.  */
+extern const struct debug_producer *
+debug_info_main_producer (struct debug_info *info);
+
+/* Take FUNCTION, the description of wanted function number INDEX.  Its
+   arrays and definitions last until the return.  WORKER is below the number
+   of jobs, and no two calls with the same WORKER run at once.  Return false
+   to stop the visit.  */
+typedef bool debug_visitor (void *context, unsigned worker, size_t index,
+			    const struct debug_function *function);
+
+/* Call VISITOR, at most once each, for those of the N_FUNCTIONS FUNCTIONS
+   that INFO describes.  FUNCTIONS are sorted by address.  The calls come in
+   any order from up to JOBS threads, and each unit is read once.  Return
+   false if the DWARF is damaged or a part is missing, or if VISITOR did.  */
+extern bool debug_info_visit (struct debug_info *info,
+			      const struct elf_function *const *functions,
+			      size_t n_functions, unsigned jobs,
+			      debug_visitor *visitor, void *context,
+			      const struct afdo_progress *progress,
+			      struct afdo_diagnostics *diag);
+
+#endif /* AFDO_DEBUG_INFO_H */

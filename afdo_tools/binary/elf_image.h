@@ -1,0 +1,143 @@
+/* A program, library, kernel or module as it lies in memory.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_ELF_IMAGE_H
+#define AFDO_ELF_IMAGE_H
+
+#include "support/diagnostic.h"
+
+#include <elf.h>
+
+struct symbol_dirs;
+
+/* An open binary.  Any number of threads may read one at once.  Whatever it
+   hands out lasts until it is closed.
+
+   Addresses are those of the ELF file.  A relocatable object, such as a
+   kernel module, has none, so it is laid out and relocated at an arbitrary
+   base as the kernel would do it.  Its "file offsets" then count from the
+   start of its code, which is what a module's mapping in a capture gives.  */
+struct elf_image;
+
+/* A stretch of code that one symbol names.  */
+
+struct elf_function
+{
+  uint64_t start;
+
+  /* The address just after it.  */
+  uint64_t end;
+
+  /* The symbol that the compiler defined, with any suffix such as .isra.0 or
+     .cold.  Empty if only the unwind tables know the function.  */
+  const char *name;
+
+  /* For a local symbol, the source file that the symbol table gives, or
+     NULL.  */
+  const char *file;
+
+  /* If this is a cold part, the function it was split from, or NULL.  */
+  const struct elf_function *parent;
+
+  /* The cold part of this function, or NULL.  */
+  const struct elf_function *cold;
+
+  /* The names of other functions at this address: aliases in the source, and
+     functions that the compiler or linker folded into this one.  Sorted.
+     The C1 of a C2, .localalias and the like are left out.  */
+  const char *const *aliases;
+  uint32_t n_aliases;
+
+  bool local;
+};
+
+/* Open the binary PATH, or return NULL.  A separate debug file is looked for
+   in the usual places and in DIRS, which may be NULL and must outlast the
+   image.  It is no error to find none.  */
+extern struct elf_image *elf_image_open (const char *path,
+					 const struct symbol_dirs *dirs,
+					 struct afdo_diagnostics *diag);
+
+/* Release IMAGE, which may be NULL.  */
+extern void elf_image_close (struct elf_image *image);
+
+/* Return the name that IMAGE was opened by.  */
+extern const char *elf_image_path (const struct elf_image *image);
+
+/* Return IMAGE's EM_* value, and its ET_* value.  */
+extern unsigned elf_image_machine (const struct elf_image *image);
+extern unsigned elf_image_type (const struct elf_image *image);
+
+/* Return the bytes in a pointer of IMAGE: 4 or 8.  */
+extern unsigned elf_image_address_size (const struct elf_image *image);
+
+extern bool elf_image_big_endian (const struct elf_image *image);
+
+/* Return IMAGE's build ID and set *SIZE to its length: NULL and 0 if it has
+   none.  */
+extern const uint8_t *elf_image_build_id (const struct elf_image *image,
+					  size_t *size);
+
+/* Code that is contiguous both in the file and in memory.  */
+
+struct elf_code_segment
+{
+  uint64_t offset;
+  uint64_t address;
+  uint64_t size;
+};
+
+/* Return IMAGE's executable segments, by address, and set *N to their
+   number, which is at least 1.  */
+extern const struct elf_code_segment *
+elf_image_code_segments (const struct elf_image *image, size_t *n);
+
+/* Translate between a file OFFSET and an ADDRESS of IMAGE.  Return false if
+   the place is in no executable segment.  */
+extern bool elf_image_offset_to_address (const struct elf_image *image,
+					 uint64_t offset, uint64_t *address);
+extern bool elf_image_address_to_offset (const struct elf_image *image,
+					 uint64_t address, uint64_t *offset);
+
+/* Set *ADDRESS to the value of the symbol NAME, of any type, and return true
+   if IMAGE defines it.  This scans the symbol table.  */
+extern bool elf_image_symbol_address (const struct elf_image *image,
+				      const char *name, uint64_t *address);
+
+/* Return the code or data that IMAGE has at ADDRESS, and set *SIZE to the
+   number of bytes that can be read there.  NULL and 0 if there are none.  */
+extern const uint8_t *elf_image_bytes (const struct elf_image *image,
+				       uint64_t address, size_t *size);
+
+/* Set *VALUE to the pointer at ADDRESS, as it is once IMAGE has been loaded
+   at its own addresses.  Return false if there is no data there, or if the
+   pointer leads into another binary.  */
+extern bool elf_image_read_pointer (const struct elf_image *image,
+				    uint64_t address, uint64_t *value);
+
+/* Return IMAGE's functions, and set *N to their number.  They are sorted by
+   address and do not overlap.  PLT stubs are not among them.  */
+extern const struct elf_function *
+elf_image_functions (const struct elf_image *image, size_t *n);
+
+/* Return the function or cold part of IMAGE that holds ADDRESS, or NULL.  */
+extern const struct elf_function *
+elf_image_function_at (const struct elf_image *image, uint64_t address);
+
+/* Return the name of the function that a call reaches through ADDRESS, or
+   NULL.  ADDRESS may be that of a PLT stub, of a GOT slot (for -fno-plt), or
+   the stand-in that a module's undefined symbol was given.  In a shared
+   library the function may be one of IMAGE's own.  */
+extern const char *elf_image_import_name (const struct elf_image *image,
+					  uint64_t address);
+
+/* Return the function of IMAGE itself that a call through ADDRESS, as above,
+   reaches unless another binary overrides it.  NULL if there is none.  */
+extern const struct elf_function *
+elf_image_import_definition (const struct elf_image *image, uint64_t address);
+
+#endif /* AFDO_ELF_IMAGE_H */

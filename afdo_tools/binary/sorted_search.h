@@ -1,0 +1,45 @@
+/* Searching arrays that are sorted by address.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SORTED_SEARCH_H
+#define AFDO_SORTED_SEARCH_H
+
+#include "support/system.h"
+
+/* Return how many of the N items at ITEMS, each of SIZE bytes and with a
+   rising uint64_t at OFFSET, have one that is at most KEY.  */
+
+static inline size_t
+count_up_to (const void *items, size_t n, size_t size, size_t offset,
+	     uint64_t key)
+{
+  size_t low = 0;
+
+  while (low < n)
+    {
+      size_t middle = low + (n - low) / 2;
+      uint64_t value;
+
+      memcpy (&value, (const char *) items + middle * size + offset,
+	      sizeof value);
+      if (value <= key)
+	low = middle + 1;
+      else
+	n = middle;
+    }
+  return low;
+}
+
+/* Return how many items of VEC, which is sorted by FIELD, have a FIELD of at
+   most KEY, or of less than KEY.  */
+#define COUNT_UP_TO(vec, field, key)                           \
+  count_up_to ((vec).items, (vec).length, sizeof *(vec).items, \
+	       offsetof (__typeof__ (*(vec).items), field), key)
+#define COUNT_BELOW(vec, field, key) \
+  ((key) == 0 ? 0 : COUNT_UP_TO (vec, field, (key) -1))
+
+#endif /* AFDO_SORTED_SEARCH_H */

@@ -1,0 +1,43 @@
+/* Finding binaries and debug files by build ID.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SYMBOL_DIRS_H
+#define AFDO_SYMBOL_DIRS_H
+
+#include "support/diagnostic.h"
+
+/* An index of the ELF files under some directories, whatever their names.
+   Any number of threads may search one at once.  */
+struct symbol_dirs;
+
+/* Index the N_PATHS directories PATHS and all below them.  Return NULL if one
+   of PATHS cannot be read.  */
+extern struct symbol_dirs *symbol_dirs_scan (const char *const *paths,
+					     size_t n_paths,
+					     struct afdo_diagnostics *diag);
+
+/* Release DIRS, which may be NULL.  */
+extern void symbol_dirs_free (struct symbol_dirs *dirs);
+
+/* Return directory number INDEX of those that DIRS was made from, or NULL if
+   there are not so many.  DIRS may be NULL.  */
+extern const char *symbol_dirs_root (const struct symbol_dirs *dirs,
+				     size_t index);
+
+/* Return the path of a file in DIRS that has the build ID of SIZE bytes at
+   BUILD_ID and holds the code, or NULL.  Zeros that pad an ID, as in old
+   captures, are ignored.  DIRS may be NULL.  */
+extern const char *symbol_dirs_find_binary (const struct symbol_dirs *dirs,
+					    const uint8_t *build_id,
+					    size_t size);
+
+/* The same for a file that holds the debug information.  */
+extern const char *symbol_dirs_find_debug (const struct symbol_dirs *dirs,
+					   const uint8_t *build_id,
+					   size_t size);
+
+#endif /* AFDO_SYMBOL_DIRS_H */
