@@ -1,0 +1,411 @@
+/* Execution counts by function, source position and inline stack.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "profile/source_profile.h"
+
+#include <libiberty/hashtab.h>
+#include <obstack.h>
+
+#define obstack_chunk_alloc xmalloc
+#define obstack_chunk_free free
+
+struct afdo_symbol_table
+{
+  /* The symbols, and the distinct file names that they share.  */
+  htab_t symbols;
+  htab_t files;
+
+  /* The memory of both.  */
+  struct obstack memory;
+};
+
+static hashval_t
+hash_symbol (const void *entry)
+{
+  const struct afdo_symbol *symbol = entry;
+  return symbol->hash;
+}
+
+static int
+symbols_equal (const void *entry, const void *key)
+{
+  const struct afdo_symbol *a = entry, *b = key;
+  return a->hash == b->hash && afdo_symbol_compare (a, b) == 0;
+}
+
+struct afdo_profile *
+afdo_profile_new (void)
+{
+  struct afdo_profile *profile = XCNEW (struct afdo_profile);
+  struct afdo_symbol_table *table = XNEW (struct afdo_symbol_table);
+
+  table->symbols = htab_create (0, hash_symbol, symbols_equal, NULL);
+  table->files = htab_create (0, htab_hash_string, htab_eq_string, NULL);
+  obstack_init (&table->memory);
+  profile->symbol_table = table;
+  return profile;
+}
+
+void
+afdo_profile_free (struct afdo_profile *profile)
+{
+  if (!profile)
+    return;
+
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    afdo_instance_free (*function);
+  AFDO_VEC_FREE (profile->functions);
+  AFDO_VEC_FREE (profile->symbols);
+  htab_delete (profile->symbol_table->symbols);
+  htab_delete (profile->symbol_table->files);
+  obstack_free (&profile->symbol_table->memory, NULL);
+  free (profile->symbol_table);
+  free (profile);
+}
+
+static char *
+copy_string (struct afdo_symbol_table *table, const char *text)
+{
+  return obstack_copy0 (&table->memory, text, strlen (text));
+}
+
+/* Return PROFILE's symbol that equals KEY, creating it if need be.  */
+
+static const struct afdo_symbol *
+intern_symbol (struct afdo_profile *profile, const struct afdo_symbol *key)
+{
+  struct afdo_symbol_table *table = profile->symbol_table;
+  void **slot
+    = htab_find_slot_with_hash (table->symbols, key, key->hash, INSERT);
+  if (*slot)
+    return *slot;
+
+  void **file = htab_find_slot (table->files, key->file, INSERT);
+  if (!*file)
+    *file = copy_string (table, key->file);
+
+  struct afdo_symbol *symbol = XOBNEW (&table->memory, struct afdo_symbol);
+  *symbol = (struct afdo_symbol){ .name = copy_string (table, key->name),
+				  .file = *file,
+				  .id = profile->symbols.length,
+				  .hash = key->hash };
+  AFDO_VEC_PUSH (profile->symbols, symbol);
+  *slot = symbol;
+  return symbol;
+}
+
+const struct afdo_symbol *
+afdo_profile_symbol (struct afdo_profile *profile, const char *name,
+		     const char *file)
+{
+  struct afdo_symbol key = { .name = name, .file = file ? file : "" };
+
+  key.hash = iterative_hash (name, strlen (name), 0);
+  key.hash = iterative_hash (key.file, strlen (key.file), key.hash);
+  return intern_symbol (profile, &key);
+}
+
+int
+afdo_symbol_compare (const struct afdo_symbol *a, const struct afdo_symbol *b)
+{
+  int order = a->name == b->name ? 0 : strcmp (a->name, b->name);
+  return order || a->file == b->file ? order : strcmp (a->file, b->file);
+}
+
+struct afdo_instance *
+afdo_instance_new (const struct afdo_symbol *symbol)
+{
+  struct afdo_instance *instance = XNEW (struct afdo_instance);
+
+  *instance = (struct afdo_instance){ .symbol = symbol };
+  return instance;
+}
+
+void
+afdo_instance_free (struct afdo_instance *instance)
+{
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    afdo_instance_free (site->callee);
+  free (instance->counts.items);
+  free (instance->lines.items);
+  free (instance->targets.items);
+  free (instance->calls.items);
+  free (instance->callsites.items);
+  free (instance);
+}
+
+struct afdo_instance *
+afdo_profile_function (struct afdo_profile *profile,
+		       const struct afdo_symbol *symbol)
+{
+  if (!symbol->function)
+    {
+      profile->symbols.items[symbol->id]->function
+	= afdo_instance_new (symbol);
+      AFDO_VEC_PUSH (profile->functions, symbol->function);
+    }
+  return symbol->function;
+}
+
+/* Return the index of the first of the LENGTH ITEMS, of SIZE bytes each and
+   each beginning with its position, that is not before POSITION.  */
+
+static inline uint32_t
+lower_bound (const void *items, uint32_t length, size_t size,
+	     struct afdo_position position)
+{
+  int64_t key = afdo_position_key (position);
+  uint32_t low = 0, high = length;
+
+  /* Try the last item first, since most callers append.  */
+  for (uint32_t probe = length - 1; low < high; probe = low + (high - low) / 2)
+    {
+      const struct afdo_position *item
+	= (const void *) ((const char *) items + probe * size);
+      if (afdo_position_key (*item) < key)
+	low = probe + 1;
+      else
+	high = probe;
+    }
+  return low;
+}
+
+#define LOWER_BOUND(array, position)                                    \
+  lower_bound ((array)->items, (array)->length, sizeof *(array)->items, \
+	       position)
+
+/* Open a gap at INDEX among the *LENGTH ITEMS of SIZE bytes, which have room
+   for *CAPACITY.  Return the items, which may have moved.  */
+
+static void *
+open_gap (void *items, uint32_t *length, uint32_t *capacity, size_t size,
+	  uint32_t index)
+{
+  if (*length == *capacity)
+    {
+      *capacity += *capacity / 2 + 1;
+      items = xrealloc (items, *capacity * size);
+    }
+
+  char *gap = (char *) items + index * size;
+  if (index < *length)
+    memmove (gap + size, gap, (*length - index) * size);
+  ++*length;
+  return items;
+}
+
+#define OPEN_GAP(array, index)                                       \
+  ((array)->items                                                    \
+   = open_gap ((array)->items, &(array)->length, &(array)->capacity, \
+	       sizeof *(array)->items, index))
+
+/* Order A, which has CALLEE_A, and B, which has CALLEE_B.  */
+
+static int
+compare_calls (struct afdo_position a, const struct afdo_symbol *callee_a,
+	       struct afdo_position b, const struct afdo_symbol *callee_b)
+{
+  int order = AFDO_COMPARE (afdo_position_key (a), afdo_position_key (b));
+  return order ? order : afdo_symbol_compare (callee_a, callee_b);
+}
+
+void
+afdo_counts_reserve (struct afdo_counts *counts, uint32_t capacity)
+{
+  if (counts->capacity < capacity)
+    {
+      counts->items = XRESIZEVEC (struct afdo_count, counts->items, capacity);
+      counts->capacity = capacity;
+    }
+}
+
+const struct afdo_count *
+afdo_counts_find (const struct afdo_counts *counts,
+		  struct afdo_position position)
+{
+  uint32_t i = LOWER_BOUND (counts, position);
+
+  if (i < counts->length
+      && afdo_position_equal (counts->items[i].position, position))
+    return &counts->items[i];
+  return NULL;
+}
+
+uint64_t *
+afdo_counts_slot (struct afdo_counts *counts, struct afdo_position position)
+{
+  uint32_t i = LOWER_BOUND (counts, position);
+
+  if (i == counts->length
+      || !afdo_position_equal (counts->items[i].position, position))
+    {
+      OPEN_GAP (counts, i);
+      counts->items[i] = (struct afdo_count){ position, 0 };
+    }
+  return &counts->items[i].count;
+}
+
+uint64_t *
+afdo_targets_slot (struct afdo_targets *targets, struct afdo_position position,
+		   const struct afdo_symbol *callee)
+{
+  uint32_t low = 0, high = targets->length;
+
+  while (low < high)
+    {
+      uint32_t middle = low + (high - low) / 2;
+      struct afdo_target *target = &targets->items[middle];
+      int order
+	= compare_calls (target->position, target->callee, position, callee);
+      if (order == 0)
+	return &target->count;
+      if (order < 0)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+  OPEN_GAP (targets, low);
+  targets->items[low] = (struct afdo_target){ position, callee, 0 };
+  return &targets->items[low].count;
+}
+
+struct afdo_instance *
+afdo_instance_inline (struct afdo_instance *caller,
+		      struct afdo_position position,
+		      const struct afdo_symbol *callee)
+{
+  struct afdo_callsites *sites = &caller->callsites;
+  uint32_t low = 0, high = sites->length;
+
+  while (low < high)
+    {
+      uint32_t middle = low + (high - low) / 2;
+      struct afdo_callsite *site = &sites->items[middle];
+      int order = compare_calls (site->position, site->callee->symbol,
+				 position, callee);
+      if (order == 0)
+	return site->callee;
+      if (order < 0)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+  OPEN_GAP (sites, low);
+  sites->items[low]
+    = (struct afdo_callsite){ position, afdo_instance_new (callee) };
+  return sites->items[low].callee;
+}
+
+void
+afdo_instance_add_scalars (struct afdo_instance *to,
+			   const struct afdo_instance *from,
+			   uint64_t numerator, uint64_t denominator)
+{
+  afdo_count_add (&to->head,
+		  afdo_count_scale (from->head, numerator, denominator));
+  if (from->first_seen
+      && (!to->first_seen || from->first_seen < to->first_seen))
+    to->first_seen = from->first_seen;
+  to->size = MAX (to->size, from->size);
+  to->flags |= from->flags;
+}
+
+static void
+add_counts (struct afdo_counts *to, const struct afdo_counts *from,
+	    uint64_t numerator, uint64_t denominator)
+{
+  afdo_counts_reserve (to, from->length);
+  AFDO_VEC_FOR_EACH (entry, *from)
+    afdo_count_add (afdo_counts_slot (to, entry->position),
+		    afdo_count_scale (entry->count, numerator, denominator));
+}
+
+static void
+add_targets (struct afdo_profile *profile, struct afdo_targets *to,
+	     const struct afdo_targets *from, uint64_t numerator,
+	     uint64_t denominator)
+{
+  AFDO_VEC_FOR_EACH (target, *from)
+    afdo_count_add (
+      afdo_targets_slot (to, target->position,
+			 intern_symbol (profile, target->callee)),
+      afdo_count_scale (target->count, numerator, denominator));
+}
+
+void
+afdo_instance_add (struct afdo_profile *profile, struct afdo_instance *to,
+		   const struct afdo_instance *from, uint64_t numerator,
+		   uint64_t denominator)
+{
+  afdo_instance_add_scalars (to, from, numerator, denominator);
+  add_counts (&to->counts, &from->counts, numerator, denominator);
+  add_counts (&to->lines, &from->lines, numerator, denominator);
+  add_targets (profile, &to->targets, &from->targets, numerator, denominator);
+  add_targets (profile, &to->calls, &from->calls, numerator, denominator);
+  AFDO_VEC_FOR_EACH (site, from->callsites)
+    {
+      const struct afdo_symbol *callee
+	= intern_symbol (profile, site->callee->symbol);
+      afdo_instance_add (profile,
+			 afdo_instance_inline (to, site->position, callee),
+			 site->callee, numerator, denominator);
+    }
+}
+
+void
+afdo_facts_add (struct afdo_facts *to, const struct afdo_facts *from,
+		uint64_t numerator, uint64_t denominator)
+{
+  to->producers |= from->producers;
+  to->consumer = MAX (to->consumer, from->consumer);
+  to->evidence |= from->evidence;
+
+  /* NUMERATOR repeats the samples, and DENOMINATOR makes each worth less.  */
+  afdo_count_add (&to->samples,
+		  afdo_count_scale (from->samples, numerator, 1));
+  afdo_count_add (&to->weight,
+		  afdo_count_scale (from->weight, numerator, denominator));
+}
+
+void
+afdo_profile_add (struct afdo_profile *to, const struct afdo_profile *from,
+		  uint64_t numerator, uint64_t denominator)
+{
+  afdo_facts_add (&to->facts, &from->facts, numerator, denominator);
+  AFDO_VEC_FOR_EACH (function, from->functions)
+    {
+      const struct afdo_symbol *symbol
+	= intern_symbol (to, (*function)->symbol);
+      afdo_instance_add (to, afdo_profile_function (to, symbol), *function,
+			 numerator, denominator);
+    }
+}
+
+uint64_t
+afdo_instance_total (const struct afdo_instance *instance)
+{
+  uint64_t total = 0;
+
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    afdo_count_add (&total, entry->count);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    afdo_count_add (&total, afdo_instance_total (site->callee));
+  return total;
+}
+
+static int
+compare_functions (const void *left, const void *right)
+{
+  const struct afdo_instance *const *a = left, *const *b = right;
+  return afdo_symbol_compare ((*a)->symbol, (*b)->symbol);
+}
+
+void
+afdo_profile_sort (struct afdo_profile *profile)
+{
+  AFDO_VEC_SORT (profile->functions, compare_functions);
+}

@@ -1,0 +1,304 @@
+/* Execution counts by function, source position and inline stack.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SOURCE_PROFILE_H
+#define AFDO_SOURCE_PROFILE_H
+
+/* One tree type serves two purposes.  A source profile holds what was
+   measured, in estimated executions, and can be summed with others.  A
+   lowered profile holds what one GCC release should read.
+
+   Every array in a tree is kept sorted, and every field has a rule for sums
+   that is associative and commutative.  So equal profiles look the same
+   however they were built: workers each fill their own, and add them up in
+   any order.  An entry with a count of zero stands for code that exists and
+   never ran.  Sums saturate; they never wrap.  */
+
+#include "support/vec.h"
+
+/* The deepest inline stack that a stored profile may hold.  */
+#define AFDO_MAX_PROFILE_DEPTH 2000
+
+/* The name of a function.  A profile has one symbol for each pair of name
+   and file, so its symbols can be compared by address.  */
+
+struct afdo_symbol
+{
+  const char *name;
+
+  /* The source file that tells this function from others of its name, or
+     the empty string.  */
+  const char *file;
+
+  /* Numbers the symbols of a profile from 0, in order of creation.  */
+  uint32_t id;
+
+  /* A hash of the name and file.  */
+  uint32_t hash;
+
+  /* The out-of-line instance, or NULL.  */
+  struct afdo_instance *function;
+};
+
+/* A place within a function.  */
+
+struct afdo_position
+{
+  /* The line, less the line on which the function is declared.  */
+  int32_t line;
+  uint32_t discriminator;
+};
+
+/* How often the code at a position ran.  */
+
+struct afdo_count
+{
+  struct afdo_position position;
+  uint64_t count;
+};
+
+/* How often the call at a position reached a function.  */
+
+struct afdo_target
+{
+  struct afdo_position position;
+  const struct afdo_symbol *callee;
+  uint64_t count;
+};
+
+/* A call that was inlined.  */
+
+struct afdo_callsite
+{
+  struct afdo_position position;
+  struct afdo_instance *callee;
+};
+
+/* Arrays sorted by position, and then by callee.  There are millions of
+   them, so they are smaller than an AFDO_VEC; AFDO_VEC_FOR_EACH fits both.  */
+
+struct afdo_counts
+{
+  struct afdo_count *items;
+  uint32_t length, capacity;
+};
+
+struct afdo_targets
+{
+  struct afdo_target *items;
+  uint32_t length, capacity;
+};
+
+struct afdo_callsites
+{
+  struct afdo_callsite *items;
+  uint32_t length, capacity;
+};
+
+/* One copy of a function's body, out of line or inlined.  */
+
+struct afdo_instance
+{
+  const struct afdo_symbol *symbol;
+
+  /* How often it was entered.  */
+  uint64_t head;
+
+  /* When it first ran, or 0.  Sums keep the earliest.  */
+  uint64_t first_seen;
+
+  /* Bytes of machine code, or 0.  Sums keep the largest.  */
+  uint32_t size;
+
+  /* Properties that lowering needs.  Sums take the union.  */
+  uint32_t flags;
+
+  struct afdo_counts counts;
+
+  /* The same code counted by whole lines, for a consumer that cannot use
+     these discriminators.  They are no part of any total.  */
+  struct afdo_counts lines;
+
+  /* The targets of indirect calls.  */
+  struct afdo_targets targets;
+
+  /* The targets of direct calls, which the stock format does not hold.  */
+  struct afdo_targets calls;
+
+  struct afdo_callsites callsites;
+};
+
+/* Where counts came from.  */
+
+enum afdo_evidence
+{
+  AFDO_EVIDENCE_SAMPLES = 1 << 0,
+  AFDO_EVIDENCE_SPE = 1 << 1,
+  AFDO_EVIDENCE_BRANCH_STACKS = 1 << 2,
+
+  /* The stock part of another tool's profile.  */
+  AFDO_EVIDENCE_FOREIGN = 1 << 3
+};
+
+/* What holds for a profile as a whole.  */
+
+struct afdo_facts
+{
+  /* Bit N is set if GCC N built some of the sampled code, and bit 0 if
+     another compiler did.  Sums take the union.  */
+  uint64_t producers;
+
+  /* The GCC release that is to use the profile, or 0.  Sums keep the
+     newest.  */
+  uint32_t consumer;
+
+  /* A set of enum afdo_evidence.  Sums take the union.  */
+  uint32_t evidence;
+
+  /* The number of samples, and the sum of their weights in the unit of the
+     counts.  The quotient is the count that one sample stands for.  */
+  uint64_t samples;
+  uint64_t weight;
+};
+
+/* A profile belongs to one thread at a time, except that threads may fill
+   the trees of different functions with symbols that exist already.  */
+
+struct afdo_profile
+{
+  struct afdo_facts facts;
+
+  /* In a lowered profile, the lowest count that GCC should take as hot, or
+     0 to leave that to the distribution of the counts.  */
+  uint64_t hot_count;
+
+  /* The symbols, by id.  */
+  AFDO_VEC (struct afdo_symbol *) symbols;
+
+  /* The out-of-line instances: in order of creation, or by symbol after
+     afdo_profile_sort.  */
+  AFDO_VEC (struct afdo_instance *) functions;
+
+  struct afdo_symbol_table *symbol_table;
+};
+
+/* Return a number that sorts as POSITION does.  */
+
+static inline int64_t
+afdo_position_key (struct afdo_position position)
+{
+  return position.line * (INT64_C (1) << 32) + position.discriminator;
+}
+
+static inline bool
+afdo_position_equal (struct afdo_position a, struct afdo_position b)
+{
+  return a.line == b.line && a.discriminator == b.discriminator;
+}
+
+/* Add COUNT to *SUM.  */
+
+static inline void
+afdo_count_add (uint64_t *sum, uint64_t count)
+{
+  *sum = afdo_saturating_add (*sum, count);
+}
+
+/* Return COUNT * NUMERATOR / DENOMINATOR, rounded, but never 0 for a product
+   that is not: code that ran must not turn into code that did not.  */
+
+static inline uint64_t
+afdo_count_scale (uint64_t count, uint64_t numerator, uint64_t denominator)
+{
+  unsigned __int128 scaled = (unsigned __int128) count * numerator;
+
+  if (denominator != 1 && scaled != 0)
+    scaled = MAX ((scaled + denominator / 2) / denominator, 1);
+  return MIN (scaled, UINT64_MAX);
+}
+
+extern struct afdo_profile *afdo_profile_new (void);
+
+/* Release PROFILE, which may be NULL, with its symbols and instances.  */
+extern void afdo_profile_free (struct afdo_profile *profile);
+
+/* Return PROFILE's symbol for NAME and FILE, copying both if it is new.  A
+   null FILE is the empty one.  */
+extern const struct afdo_symbol *
+afdo_profile_symbol (struct afdo_profile *profile, const char *name,
+		     const char *file);
+
+/* Order the symbols A and B, of any profiles, by name and then file.  */
+extern int afdo_symbol_compare (const struct afdo_symbol *a,
+				const struct afdo_symbol *b);
+
+/* Return the out-of-line instance of SYMBOL in PROFILE, creating it if need
+   be.  Instances never move.  */
+extern struct afdo_instance *
+afdo_profile_function (struct afdo_profile *profile,
+		       const struct afdo_symbol *symbol);
+
+/* Likewise for the copy of CALLEE that is inlined at POSITION of CALLER.  */
+extern struct afdo_instance *
+afdo_instance_inline (struct afdo_instance *caller,
+		      struct afdo_position position,
+		      const struct afdo_symbol *callee);
+
+/* Return an empty instance of SYMBOL that belongs to no tree.  */
+extern struct afdo_instance *
+afdo_instance_new (const struct afdo_symbol *symbol);
+
+/* Release INSTANCE, which no tree holds, and all that is inlined into it.  */
+extern void afdo_instance_free (struct afdo_instance *instance);
+
+/* Return the count at POSITION, creating it as 0 if need be.  The pointer
+   lasts until the next insertion into the same array.  Insertion is fastest
+   in rising order.  */
+extern uint64_t *afdo_counts_slot (struct afdo_counts *counts,
+				   struct afdo_position position);
+extern uint64_t *afdo_targets_slot (struct afdo_targets *targets,
+				    struct afdo_position position,
+				    const struct afdo_symbol *callee);
+
+/* Give COUNTS room for CAPACITY entries in all.  */
+extern void afdo_counts_reserve (struct afdo_counts *counts,
+				 uint32_t capacity);
+
+/* Return the entry of COUNTS at POSITION, or NULL.  */
+extern const struct afdo_count *
+afdo_counts_find (const struct afdo_counts *counts,
+		  struct afdo_position position);
+
+/* Add the fields of FROM that are not arrays to TO, with the head scaled by
+   NUMERATOR / DENOMINATOR.  */
+extern void afdo_instance_add_scalars (struct afdo_instance *to,
+				       const struct afdo_instance *from,
+				       uint64_t numerator,
+				       uint64_t denominator);
+
+/* Likewise for the whole tree FROM.  TO is in PROFILE; FROM may be in any
+   profile, but neither tree may contain the other.  */
+extern void afdo_instance_add (struct afdo_profile *profile,
+			       struct afdo_instance *to,
+			       const struct afdo_instance *from,
+			       uint64_t numerator, uint64_t denominator);
+
+/* Likewise for facts, and for whole profiles.  */
+extern void afdo_facts_add (struct afdo_facts *to,
+			    const struct afdo_facts *from, uint64_t numerator,
+			    uint64_t denominator);
+extern void afdo_profile_add (struct afdo_profile *to,
+			      const struct afdo_profile *from,
+			      uint64_t numerator, uint64_t denominator);
+
+/* Return the sum of the counts of INSTANCE and all inlined into it.  */
+extern uint64_t afdo_instance_total (const struct afdo_instance *instance);
+
+/* Put the functions of PROFILE in order of their symbols.  */
+extern void afdo_profile_sort (struct afdo_profile *profile);
+
+#endif /* AFDO_SOURCE_PROFILE_H */
