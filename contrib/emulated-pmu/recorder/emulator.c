@@ -43,8 +43,8 @@ emulator_find_program (const char *name, struct afdo_diagnostics *diag)
       free (file);
       rest += length + (rest[length] == ':');
     }
-  afdo_error (diag, _("%s: not found on PATH; give the program's folder too"),
-		       name);
+  afdo_error (diag, _ ("%s: not found on PATH; give the program's folder too"),
+	      name);
   return NULL;
 }
 
@@ -56,7 +56,7 @@ emulator_for (const char *program, struct afdo_diagnostics *diag)
 
   if (!stream)
     {
-      afdo_error (diag, _("%s: cannot run: %s"), program, xstrerror (errno));
+      afdo_error (diag, _ ("%s: cannot run: %s"), program, xstrerror (errno));
       return NULL;
     }
   bool is_elf = fread (&header, sizeof header, 1, stream) == 1
@@ -68,9 +68,10 @@ emulator_for (const char *program, struct afdo_diagnostics *diag)
     if (header.e_machine == emulators[i].machine)
       return &emulators[i];
   afdo_error (
-    diag, _("%s: not an AArch64 or x86-64 program; for a script, name its "
-		"interpreter first"),
-	     program);
+    diag,
+    _ ("%s: not an AArch64 or x86-64 program; for a script, name its "
+       "interpreter first"),
+    program);
   return NULL;
 }
 
@@ -125,8 +126,8 @@ run_to_end (char **argv, bool divert, struct afdo_diagnostics *diag)
   posix_spawn_file_actions_destroy (&actions);
   if (error != 0)
     {
-      afdo_error (diag, _("%s: cannot run: %s; install qemu-user"), argv[0],
-			   xstrerror (error));
+      afdo_error (diag, _ ("%s: cannot run: %s; install qemu-user"), argv[0],
+		  xstrerror (error));
       return -1;
     }
 

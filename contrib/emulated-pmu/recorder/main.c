@@ -53,8 +53,8 @@ find_program (struct run *run, struct afdo_diagnostics *diag)
   if (run->options.settings.source == SOURCE_SPE
       && run->emulator->machine != EM_AARCH64)
     return afdo_fail (
-      diag, _("%s: only AArch64 has SPE; use --record=branch-stack"),
-	       run->program);
+      diag, _ ("%s: only AArch64 has SPE; use --record=branch-stack"),
+      run->program);
   return true;
 }
 
@@ -67,8 +67,8 @@ create_session (struct run *run, struct afdo_diagnostics *diag)
   if (fd < 0 || ftruncate (fd, sizeof *run->session) != 0
       || !(run->session = session_map (fd))
       || !realpath (run->program, run->session->program))
-    return afdo_fail (diag, _("cannot set up shared memory: %s"),
-			       xstrerror (errno));
+    return afdo_fail (diag, _ ("cannot set up shared memory: %s"),
+		      xstrerror (errno));
 
   name_descriptor (run->session_name, fd);
   run->session->settings = run->options.settings;
@@ -94,24 +94,23 @@ check_session (const struct run *run, struct afdo_diagnostics *diag)
   const struct session *session = run->session;
 
   if (session->failure == FAILURE_WRITE)
-    return afdo_fail (diag, _("%s: cannot write: %s"), run->options.output,
-			       xstrerror (session->failure_errno));
+    return afdo_fail (diag, _ ("%s: cannot write: %s"), run->options.output,
+		      xstrerror (session->failure_errno));
   if (session->failure == FAILURE_MAPS)
-    return afdo_fail (diag, _("%s: cannot read its memory map in /proc: %s"),
-			       run->program,
-			       xstrerror (session->failure_errno));
+    return afdo_fail (diag, _ ("%s: cannot read its memory map in /proc: %s"),
+		      run->program, xstrerror (session->failure_errno));
   if (session->failure != FAILURE_NONE)
     return afdo_fail (diag,
-		      _("%s: went past the limit %s; record less of it"),
-			 run->program, limits[session->failure]);
+		      _ ("%s: went past the limit %s; record less of it"),
+		      run->program, limits[session->failure]);
   if (session->block_bytes == 0)
-    return afdo_fail (diag, _("%s: %s could not start it; see its message"),
-			       run->program, run->emulator->command);
+    return afdo_fail (diag, _ ("%s: %s could not start it; see its message"),
+		      run->program, run->emulator->command);
 
   if (session->n_execs != 0)
     afdo_warn (diag,
-	       _("%s: programs that it started with exec were not emulated"),
-		  run->program);
+	       _ ("%s: programs that it started with exec were not emulated"),
+	       run->program);
   return true;
 }
 

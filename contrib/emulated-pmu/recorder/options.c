@@ -17,7 +17,7 @@
 /* The most cycles or operations that a hardware effect can last.  */
 #define MAX_EFFECT 1000000
 
-static const char help[] = N_("\
+static const char help[] = N_ ("\
 Usage: emulated-pmu [OPTION]... PROGRAM [ARGUMENT]...\n\
 Run an AArch64 or x86-64 PROGRAM under QEMU, count what it executes, and write\n\
 the perf.data that hardware would have.\n\
@@ -125,7 +125,7 @@ parse_word (const char *option, const char *const *words)
   for (int i = 0; words[i]; i++)
     if (strcmp (words[i], optarg) == 0)
       return i;
-  command_usage_error (_("%s does not take '%s'"), option, optarg);
+  command_usage_error (_ ("%s does not take '%s'"), option, optarg);
 }
 
 /* Apply OPTION, if it is one that only SPE takes, to SETTINGS.  */
@@ -193,7 +193,7 @@ parse_common_option (struct options *options, int option)
   else if (option == OPTION_SEED)
     settings->seed = command_parse_number ("--seed", optarg, 0, UINT64_MAX);
   else if (option == OPTION_HELP)
-    command_help (_(help));
+    command_help (_ (help));
   else if (option == OPTION_VERSION)
     command_version ();
   else
@@ -225,14 +225,14 @@ options_parse (struct options *options, int argc, char **argv)
 
   bool spe = settings->source == SOURCE_SPE;
   if (optind == argc)
-    command_usage_error (_("name a program to run"));
+    command_usage_error (_ ("name a program to run"));
   if (settings->source == SOURCE_NONE
       && (for_spe || for_counter || options->output || settings->period))
-    command_usage_error (_("say what to record with --record"));
+    command_usage_error (_ ("say what to record with --record"));
   if (spe ? for_counter : for_spe)
     command_usage_error (
-      _("an option was given that --record=%s does not take"),
-	 sources[settings->source]);
+      _ ("an option was given that --record=%s does not take"),
+      sources[settings->source]);
 
   options->command = argv + optind;
   if (!options->output)
