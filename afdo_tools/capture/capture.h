@@ -1,0 +1,247 @@
+/* Reading captures into observations.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_CAPTURE_H
+#define AFDO_CAPTURE_H
+
+#include "infer/observations.h"
+#include "support/diagnostic.h"
+#include "support/progress.h"
+
+struct elf_image;
+
+/* The most bytes of a build ID that a capture keeps.  */
+#define BUILD_ID_SIZE 20
+
+struct build_id
+{
+  /* Zero if the ID is not known.  The unused bytes are zero.  */
+  uint8_t size;
+  uint8_t bytes[BUILD_ID_SIZE];
+};
+
+/* What the captures held, whichever binary it concerns.  */
+
+enum capture_tally
+{
+  TALLY_BYTES,
+
+  /* Sample records, all the entries of their stacks, and SPE records.  */
+  TALLY_SAMPLES,
+  TALLY_BRANCH_ENTRIES,
+  TALLY_SPE_RECORDS,
+
+  /* The bytes of AUX payloads, of any kind.  */
+  TALLY_AUX_BYTES,
+
+  /* AUX spans with each of the kernel's loss flags.  */
+  TALLY_AUX_TRUNCATED,
+  TALLY_AUX_PARTIAL,
+  TALLY_AUX_COLLISIONS,
+
+  /* AUX bytes that never reached the file, and those that made no sense.  */
+  TALLY_AUX_MISSING_BYTES,
+  TALLY_AUX_BAD_BYTES,
+
+  /* Records and samples that the kernel says it could not deliver.  */
+  TALLY_LOST,
+
+  /* Times that the kernel paused an event that fired too often.  */
+  TALLY_THROTTLES,
+
+  /* Records of a type from a newer recorder.  */
+  TALLY_UNKNOWN_RECORDS,
+
+  /* Records too short for their fields, or of no declared event.  */
+  TALLY_DAMAGED_RECORDS,
+
+  N_TALLIES
+};
+
+/* Why a sample, a stack entry, a range or an operation was left out.  */
+
+enum drop_reason
+{
+  DROP_UNMAPPED,
+  DROP_KERNEL,
+  DROP_GUEST,
+  DROP_EMPTY_ENTRY,
+  DROP_DOUBLED_ENTRY,
+  DROP_WRONG_PATH,
+  DROP_REVERSED_RANGE,
+  DROP_LEAVING_RANGE,
+  DROP_NOT_RETIRED,
+  DROP_UNKNOWN_PROCESS,
+  DROP_INCOMPLETE_RECORD,
+  DROP_REPEATED_RECORD,
+  N_DROP_REASONS
+};
+
+/* How well the occurrences of an event follow execution, worst first.  */
+
+enum event_merit
+{
+  /* Cache misses, tracepoints, loads alone and the like.  */
+  MERIT_BIASED,
+  MERIT_UNKNOWN,
+  MERIT_CLOCK,
+  MERIT_CYCLES,
+  MERIT_INSTRUCTIONS,
+  MERIT_BRANCHES
+};
+
+/* Observations whose weights are alike, and so can be added: one kind of
+   evidence from one kind of event.  */
+
+struct capture_source
+{
+  /* The event, as the user knows it.  */
+  char *name;
+
+  /* Sources with equal UNIT, EVIDENCE and RECORDED are one.  */
+  char *unit;
+  enum evidence evidence;
+  unsigned recorded;
+
+  enum event_merit merit;
+
+  /* The only EM_* machine that has such a source, or 0.  */
+  unsigned machine;
+
+  /* Samples or SPE records, and the items in them: stack entries, or else
+     one each.  */
+  uint64_t records;
+  uint64_t items;
+
+  uint64_t drops[N_DROP_REASONS];
+};
+
+/* An event that was recorded, with or without result.  */
+
+struct capture_event
+{
+  char *name;
+  uint64_t samples;
+};
+
+/* A file that was mapped as code.  */
+
+struct capture_file
+{
+  char *path;
+  struct build_id build_id;
+
+  /* The samples and SPE records that touch it.  */
+  uint64_t records;
+};
+
+enum binary_match
+{
+  MATCH_NONE,
+  MATCH_BUILD_ID,
+
+  /* At least one capture had only the name to go by.  */
+  MATCH_NAME
+};
+
+/* What the captures say about one binary.  */
+
+struct capture_binary
+{
+  const struct elf_image *image;
+  struct observations observations;
+
+  /* How its mappings were recognized.  */
+  enum binary_match match;
+
+  /* The source that gave the observations, or NULL if there are none.  */
+  const struct capture_source *source;
+
+  /* How many of that source's items lie in the binary.  */
+  uint64_t items;
+
+  /* The share of their weight that was outside its code, and is left out.  */
+  double outside_code_share;
+
+  /* The other sources that had something for it, and were passed over.  */
+  AFDO_VEC (const struct capture_source *) unused;
+
+  /* A sampled file with its name but another build ID, or NULL.  */
+  const struct capture_file *other_build;
+};
+
+struct capture_options
+{
+  /* The most threads to use, at least 1.  */
+  unsigned jobs;
+  const struct afdo_progress *progress;
+
+  /* The binaries that are wanted.  There need be none.  */
+  const struct elf_image *const *binaries;
+  size_t n_binaries;
+
+  /* If not NULL, this is asked for each sampled file that is none of
+     BINARIES: once for each build ID, and by one thread at a time.  It
+     returns an image that outlasts the result, or NULL.  */
+  const struct elf_image *(*find_binary) (void *context,
+					  const struct build_id *id);
+  void *find_context;
+};
+
+/* Nothing here depends on the number of threads.  */
+
+struct capture_result
+{
+  /* Those of the options, in order, and then those found, by path.  */
+  AFDO_VEC (struct capture_binary) binaries;
+
+  size_t n_captures;
+  uint64_t tallies[N_TALLIES];
+
+  /* The sources that had any record, best first.  */
+  AFDO_VEC (struct capture_source) sources;
+
+  /* By name.  */
+  AFDO_VEC (struct capture_event) events;
+
+  /* Most records first.  */
+  AFDO_VEC (struct capture_file) files;
+};
+
+/* Read the N_PATHS captures PATHS into *RESULT.  A path is a file, a pipe, a
+   directory that perf wrote, or "-" for standard input.  The caller frees
+   *RESULT even on failure.  */
+extern bool capture_read (struct capture_result *result,
+			  const char *const *paths, size_t n_paths,
+			  const struct capture_options *options,
+			  struct afdo_diagnostics *diag);
+
+extern void capture_result_free (struct capture_result *result);
+
+/* Return the name of TALLY or of REASON as a JSON key.  */
+extern const char *capture_tally_key (enum capture_tally tally);
+extern const char *drop_reason_key (enum drop_reason reason);
+
+/* Return a translated phrase for REASON, to follow a number.  */
+extern const char *drop_reason_text (enum drop_reason reason);
+
+/* Return the ID of SIZE bytes at BYTES, cut to what a capture can hold.  */
+extern struct build_id build_id_make (const uint8_t *bytes, size_t size);
+
+/* Return the build ID of IMAGE.  */
+extern struct build_id build_id_of_image (const struct elf_image *image);
+
+/* Return true if A and B are known and are the same.  */
+extern bool build_id_equal (const struct build_id *a,
+			    const struct build_id *b);
+
+/* Write ID to TEXT in hexadecimal, and return TEXT.  */
+#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_SIZE + 1)
+extern char *build_id_format (const struct build_id *id,
+			      char text[BUILD_ID_TEXT_SIZE]);
+
+#endif /* AFDO_CAPTURE_H */

@@ -1,0 +1,162 @@
+/* The state that the readers of one capture share.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_CAPTURE_SESSION_H
+#define AFDO_CAPTURE_SESSION_H
+
+#include "capture/address_space.h"
+#include "capture/capture.h"
+#include "capture/mapped_file.h"
+
+/* How much of one source fell in one file.  */
+
+struct file_share
+{
+  uint64_t records;
+  uint64_t items;
+
+  /* The sum of the records' periods.  */
+  uint64_t period;
+
+  /* The number of the last stack that was added to RECORDS.  */
+  uint64_t last_record;
+};
+
+/* What one worker has from one source.  */
+
+struct source_counts
+{
+  /* Only the tables are used.  They are keyed by place, and take only places
+     of counted mappings.  Both ends of a key lie in one file, except that
+     either end of an edge may be ADDRESS_OUTSIDE.  */
+  struct observations places;
+
+  /* The entries of branch stacks, as branch_stack.c packs them.  */
+  struct afdo_count_table runs;
+
+  /* By file index, for every file, counted or not.  */
+  AFDO_VEC (struct file_share) shares;
+
+  /* As in struct capture_source.  */
+  uint64_t records;
+  uint64_t items;
+  uint64_t drops[N_DROP_REASONS];
+};
+
+/* What belongs to one thread.  */
+
+struct capture_worker
+{
+  /* By source index; NULL where there is nothing yet.  */
+  AFDO_VEC (struct source_counts *) counts;
+
+  uint64_t tallies[N_TALLIES];
+  struct mapping_cache mappings;
+};
+
+struct capture_session
+{
+  /* The capture's name, for messages.  */
+  const char *name;
+
+  const struct capture_options *options;
+  struct afdo_diagnostics *diag;
+
+  /* The number of threads for this capture.  */
+  unsigned jobs;
+
+  /* JOBS of them; NULL until capture_session_worker is called.  */
+  struct capture_worker **workers;
+
+  /* The EM_* machine that it was recorded on, or 0.  */
+  unsigned machine;
+
+  struct mapped_files files;
+  struct address_spaces *spaces;
+
+  /* The names are filled in by the time the reader returns.  The numbers
+     stay zero, since the workers hold them.  */
+  AFDO_VEC (struct capture_source) sources;
+
+  AFDO_VEC (struct capture_event) events;
+
+  /* The tallies of the thread that goes through the capture in order.  */
+  uint64_t tallies[N_TALLIES];
+
+  /* The bytes that all sessions have dealt with, and their total size, which
+     is 0 if unknown.  */
+  _Atomic uint64_t *bytes_done;
+  uint64_t bytes_total;
+};
+
+/* Give SESSION, whose first four fields are set, its empty tables.  */
+extern void capture_session_start (struct capture_session *session);
+extern void capture_session_free (struct capture_session *session);
+
+/* Add a source of EVIDENCE to SESSION, and return its index.  No worker may
+   be running.  The session frees the strings that the caller gives it.  */
+extern unsigned capture_session_add_source (struct capture_session *session,
+					    enum evidence evidence);
+
+/* Return worker number INDEX, with its mapping cache brought up to date.
+   Call this at the start of each task.  */
+extern struct capture_worker *
+capture_session_worker (struct capture_session *session, unsigned index);
+
+/* Forget all that SESSION's workers have counted.  */
+extern void capture_session_reset_workers (struct capture_session *session);
+
+/* Note that BYTES more of the capture are dealt with.  Any thread may.  */
+extern void capture_session_advance (struct capture_session *session,
+				     uint64_t bytes);
+
+/* Return what WORKER has from source number SOURCE.  It does not move.  */
+extern struct source_counts *
+capture_worker_counts (struct capture_worker *worker, unsigned source);
+
+extern void source_counts_add_file (struct source_counts *counts,
+				    uint32_t file);
+
+/* Return the share of FILE in COUNTS.  It lasts until the next call.  */
+
+static inline struct file_share *
+source_counts_share (struct source_counts *counts, uint32_t file)
+{
+  if (file >= counts->shares.length)
+    source_counts_add_file (counts, file);
+  return &counts->shares.items[file];
+}
+
+/* Credit a record of one item and of PERIOD to MAPPING's file, or drop it if
+   that is a hole.  Return true if its places should be counted.  RECORDS and
+   ITEMS of COUNTS are the caller's to raise.  */
+
+static inline bool
+source_counts_credit (struct source_counts *counts,
+		      const struct mapping *mapping, uint64_t period)
+{
+  if (mapping->file == NO_FILE)
+    {
+      counts->drops[mapping->kernel ? DROP_KERNEL : DROP_UNMAPPED]++;
+      return false;
+    }
+
+  struct file_share *share = source_counts_share (counts, mapping->file);
+  share->records++;
+  share->items++;
+  share->period = afdo_saturating_add (share->period, period);
+  return mapping->counted;
+}
+
+/* Add a branch of WEIGHT at TIME to TABLE, which is keyed by place.  It goes
+   from the address FROM in SOURCE to the address TO in TARGET.  */
+extern void count_edge (struct afdo_count_table *table,
+			const struct mapping *source, uint64_t from,
+			const struct mapping *target, uint64_t to,
+			uint64_t weight, uint64_t time);
+
+#endif /* AFDO_CAPTURE_SESSION_H */

@@ -1,0 +1,91 @@
+/* The files that a capture's processes mapped.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_MAPPED_FILE_H
+#define AFDO_MAPPED_FILE_H
+
+#include "capture/capture.h"
+
+#include <libiberty/hashtab.h>
+
+/* The most files in one capture, and the most bytes in all their names.  */
+#define MAX_MAPPED_FILES (1 << 20)
+#define MAX_MAPPED_NAME_BYTES (1 << 27)
+
+/* Offsets in the kernel count from this far below its anchor symbol.  */
+#define KERNEL_ANCHOR_OFFSET (UINT64_C (1) << 32)
+
+enum file_kind
+{
+  FILE_USER,
+  FILE_MODULE,
+  FILE_KERNEL
+};
+
+/* What tells one mapped file from another.  */
+
+struct file_identity
+{
+  const char *path;
+  enum file_kind kind;
+
+  /* For the kernel, the symbol whose address the capture gives, or NULL if
+     the addresses were hidden.  */
+  const char *anchor;
+
+  struct build_id build_id;
+
+  /* Where the file lay on the recording machine, or zeros.  */
+  uint64_t device;
+  uint64_t inode;
+  uint64_t generation;
+};
+
+struct mapped_file
+{
+  struct file_identity identity;
+  uint32_t index;
+
+  /* The highest offset that any of its mappings ends at.  */
+  uint64_t extent;
+
+  /* False if it was clear from the start that nobody wants it.  */
+  bool counted;
+};
+
+struct mapped_files
+{
+  /* By index.  The item for NO_FILE is NULL.  */
+  AFDO_VEC (struct mapped_file *) list;
+
+  htab_t by_identity;
+
+  /* The capture's table of build IDs, by path.  */
+  htab_t build_ids;
+
+  size_t name_bytes;
+};
+
+extern void mapped_files_start (struct mapped_files *files);
+extern void mapped_files_free (struct mapped_files *files);
+
+/* Return the file of FILES with IDENTITY, adding it if it is new.  OPTIONS
+   say what is wanted.  Return NULL past a limit above.  */
+extern struct mapped_file *
+mapped_files_intern (struct mapped_files *files,
+		     const struct file_identity *identity,
+		     const struct capture_options *options);
+
+/* Note that the capture lists ID for the file of KIND at PATH.  */
+extern void mapped_files_note_build_id (struct mapped_files *files,
+					const char *path, enum file_kind kind,
+					const struct build_id *id);
+
+/* Give the files that came without a build ID the one listed for them.  */
+extern void mapped_files_apply_build_ids (struct mapped_files *files);
+
+#endif /* AFDO_MAPPED_FILE_H */
