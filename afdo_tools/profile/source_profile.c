@@ -132,6 +132,7 @@ afdo_instance_free (struct afdo_instance *instance)
     afdo_instance_free (site->callee);
   free (instance->counts.items);
   free (instance->lines.items);
+  free (instance->doubts.items);
   free (instance->targets.items);
   free (instance->calls.items);
   free (instance->callsites.items);
@@ -312,6 +313,7 @@ afdo_instance_add_scalars (struct afdo_instance *to,
     to->first_seen = from->first_seen;
   to->size = MAX (to->size, from->size);
   to->flags |= from->flags;
+  to->unit = MAX (to->unit, from->unit);
 }
 
 static void
@@ -344,6 +346,7 @@ afdo_instance_add (struct afdo_profile *profile, struct afdo_instance *to,
   afdo_instance_add_scalars (to, from, numerator, denominator);
   add_counts (&to->counts, &from->counts, numerator, denominator);
   add_counts (&to->lines, &from->lines, numerator, denominator);
+  add_counts (&to->doubts, &from->doubts, numerator, denominator);
   add_targets (profile, &to->targets, &from->targets, numerator, denominator);
   add_targets (profile, &to->calls, &from->calls, numerator, denominator);
   AFDO_VEC_FOR_EACH (site, from->callsites)
@@ -363,6 +366,7 @@ afdo_facts_add (struct afdo_facts *to, const struct afdo_facts *from,
   to->producers |= from->producers;
   to->consumer = MAX (to->consumer, from->consumer);
   to->evidence |= from->evidence;
+  to->foreign_versions |= from->foreign_versions;
 
   /* NUMERATOR repeats the samples, and DENOMINATOR makes each worth less.  */
   afdo_count_add (&to->samples,

@@ -117,11 +117,19 @@ struct afdo_instance
   /* Properties that lowering needs.  Sums take the union.  */
   uint32_t flags;
 
+  /* A hash of the name of the main file that defines it, or 0 if a header
+     does.  Sums keep the largest.  */
+  uint32_t unit;
+
   struct afdo_counts counts;
 
   /* The same code counted by whole lines, for a consumer that cannot use
      these discriminators.  They are no part of any total.  */
   struct afdo_counts lines;
+
+  /* The positions whose count is a poor guide to how often their block
+     ran.  */
+  struct afdo_counts doubts;
 
   /* The targets of indirect calls.  */
   struct afdo_targets targets;
@@ -158,6 +166,10 @@ struct afdo_facts
 
   /* A set of enum afdo_evidence.  Sums take the union.  */
   uint32_t evidence;
+
+  /* Bit N is set if foreign counts came from version N of the stock format.
+     Sums take the union.  */
+  uint32_t foreign_versions;
 
   /* The number of samples, and the sum of their weights in the unit of the
      counts.  The quotient is the count that one sample stands for.  */
