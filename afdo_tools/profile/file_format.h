@@ -1,0 +1,82 @@
+/* The numbers that make up a profile file.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_FILE_FORMAT_H
+#define AFDO_FILE_FORMAT_H
+
+/* docs/profile-format.md describes the layout.  Stored files must open in
+   every later release, so no number here may change or be used again.  */
+
+/* The stock part, which GCC reads.  */
+
+#define GCOV_MAGIC 0x67636461
+#define GCOV_NEWEST_VERSION 3
+
+/* The version that create_gcov writes unless it is told otherwise.  */
+#define GCOV_LEGACY_VERSION 0x3430372a
+
+#define GCOV_TAG_SUMMARY 0xa8000000
+#define GCOV_TAG_NAMES 0xaa000000
+#define GCOV_TAG_FUNCTIONS 0xac000000
+#define GCOV_TAG_MODULES 0xae000000
+#define GCOV_TAG_WORKING_SET 0xaf000000
+
+#define GCOV_NO_FILE 0xffffffff
+#define GCOV_INDIRECT_CALL 7
+#define GCOV_WORKING_SET_ROWS 128
+
+/* The longest source file name.  Any number of symbols may share one.  */
+#define AFDO_MAX_PROFILE_FILE_NAME 4096
+
+/* The section with the source profile.  It begins with the magic, and ends
+   with its own size and the magic again.  */
+
+#define SECTION_MAGIC "AFDO-SRC"
+#define SECTION_MAGIC_SIZE 8
+#define SECTION_TRAILER_SIZE (8 + SECTION_MAGIC_SIZE)
+#define SECTION_VERSION 1
+
+/* The bytes for each symbol in SECTION_INDEX.  */
+#define SECTION_INDEX_ENTRY_SIZE 16
+
+/* A field begins with a key.  An even key is followed by a number, and an odd
+   one by a length and that many bytes, so a reader can skip what it does not
+   know.  Keys rise within a record, and 0 ends it.  */
+
+#define FIELD_END 0
+#define FIELD_HAS_BYTES(key) ((key) % 2 != 0)
+
+enum section_field
+{
+  SECTION_READER_VERSION = 2,
+  SECTION_PRODUCERS = 4,
+  SECTION_CONSUMER = 6,
+  SECTION_EVIDENCE = 8,
+  SECTION_FOREIGN_VERSIONS = 10,
+  SECTION_SAMPLES = 12,
+  SECTION_WEIGHT = 14,
+  SECTION_STRINGS = 65,
+  SECTION_INDEX = 67,
+  SECTION_BODIES = 69
+};
+
+enum instance_field
+{
+  INSTANCE_HEAD = 2,
+  INSTANCE_FIRST_SEEN = 4,
+  INSTANCE_SIZE = 6,
+  INSTANCE_FLAGS = 8,
+  INSTANCE_UNIT = 10,
+  INSTANCE_COUNTS = 65,
+  INSTANCE_LINES = 67,
+  INSTANCE_DOUBTS = 69,
+  INSTANCE_TARGETS = 71,
+  INSTANCE_CALLS = 73,
+  INSTANCE_CALLSITES = 127
+};
+
+#endif /* AFDO_FILE_FORMAT_H */

@@ -1,0 +1,227 @@
+/* Writing the section that holds a source profile.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "profile/section_writer.h"
+
+#include "profile/file_format.h"
+#include "profile/symbol_order.h"
+
+struct writer
+{
+  afdo_buffer *buffer;
+  struct afdo_symbol_order order;
+};
+
+/* Write the field KEY with VALUE, unless that is the default of 0.  */
+
+static void
+put_number_field (afdo_buffer *buffer, unsigned key, uint64_t value)
+{
+  if (value == 0)
+    return;
+  afdo_put_leb128 (buffer, key);
+  afdo_put_leb128 (buffer, value);
+}
+
+/* Begin the field KEY, which holds bytes.  Return what end_field needs.  */
+
+static size_t
+begin_field (afdo_buffer *buffer, unsigned key)
+{
+  afdo_put_leb128 (buffer, key);
+
+  /* Most lengths fit in one byte.  */
+  afdo_put_leb128 (buffer, 0);
+  return buffer->length;
+}
+
+/* Fill in the length of the field whose bytes begin at START.  */
+
+static void
+end_field (afdo_buffer *buffer, size_t start)
+{
+  uint8_t prefix[AFDO_MAX_LEB128];
+  size_t length = buffer->length - start;
+  size_t extra = afdo_store_leb128 (prefix, length) - 1;
+
+  if (extra != 0)
+    {
+      AFDO_VEC_RESERVE (*buffer, extra);
+      memmove (buffer->items + start + extra, buffer->items + start, length);
+      buffer->length += extra;
+    }
+  afdo_store_leb128 (buffer->items + start - 1, length);
+}
+
+/* Write POSITION relative to *LINE, the line before, and update that.  */
+
+static void
+put_position (afdo_buffer *buffer, struct afdo_position position,
+	      int32_t *line)
+{
+  afdo_put_leb128 (buffer, (uint32_t) position.line - (uint32_t) *line);
+  afdo_put_leb128 (buffer, position.discriminator);
+  *line = position.line;
+}
+
+static void
+put_counts (struct writer *writer, enum instance_field key,
+	    const struct afdo_counts *counts)
+{
+  if (counts->length == 0)
+    return;
+
+  size_t start = begin_field (writer->buffer, key);
+  int32_t line = 0;
+  afdo_put_leb128 (writer->buffer, counts->length);
+  AFDO_VEC_FOR_EACH (entry, *counts)
+    {
+      put_position (writer->buffer, entry->position, &line);
+      afdo_put_leb128 (writer->buffer, entry->count);
+    }
+  end_field (writer->buffer, start);
+}
+
+static void
+put_targets (struct writer *writer, enum instance_field key,
+	     const struct afdo_targets *targets)
+{
+  if (targets->length == 0)
+    return;
+
+  size_t start = begin_field (writer->buffer, key);
+  int32_t line = 0;
+  afdo_put_leb128 (writer->buffer, targets->length);
+  AFDO_VEC_FOR_EACH (target, *targets)
+    {
+      put_position (writer->buffer, target->position, &line);
+      afdo_put_leb128 (writer->buffer,
+		       writer->order.places[target->callee->id]);
+      afdo_put_leb128 (writer->buffer, target->count);
+    }
+  end_field (writer->buffer, start);
+}
+
+static void put_instance (struct writer *, const struct afdo_instance *);
+
+static void
+put_callsites (struct writer *writer, const struct afdo_callsites *sites)
+{
+  if (sites->length == 0)
+    return;
+
+  size_t start = begin_field (writer->buffer, INSTANCE_CALLSITES);
+  int32_t line = 0;
+  afdo_put_leb128 (writer->buffer, sites->length);
+  AFDO_VEC_FOR_EACH (site, *sites)
+    {
+      put_position (writer->buffer, site->position, &line);
+      afdo_put_leb128 (writer->buffer,
+		       writer->order.places[site->callee->symbol->id]);
+      put_instance (writer, site->callee);
+    }
+  end_field (writer->buffer, start);
+}
+
+static void
+put_instance (struct writer *writer, const struct afdo_instance *instance)
+{
+  put_number_field (writer->buffer, INSTANCE_HEAD, instance->head);
+  put_number_field (writer->buffer, INSTANCE_FIRST_SEEN, instance->first_seen);
+  put_number_field (writer->buffer, INSTANCE_SIZE, instance->size);
+  put_number_field (writer->buffer, INSTANCE_FLAGS, instance->flags);
+  put_number_field (writer->buffer, INSTANCE_UNIT, instance->unit);
+  put_counts (writer, INSTANCE_COUNTS, &instance->counts);
+  put_counts (writer, INSTANCE_LINES, &instance->lines);
+  put_counts (writer, INSTANCE_DOUBTS, &instance->doubts);
+  put_targets (writer, INSTANCE_TARGETS, &instance->targets);
+  put_targets (writer, INSTANCE_CALLS, &instance->calls);
+  put_callsites (writer, &instance->callsites);
+  afdo_put_leb128 (writer->buffer, FIELD_END);
+}
+
+static void
+put_facts (afdo_buffer *buffer, const struct afdo_facts *facts)
+{
+  put_number_field (buffer, SECTION_PRODUCERS, facts->producers);
+  put_number_field (buffer, SECTION_CONSUMER, facts->consumer);
+  put_number_field (buffer, SECTION_EVIDENCE, facts->evidence);
+  put_number_field (buffer, SECTION_FOREIGN_VERSIONS, facts->foreign_versions);
+  put_number_field (buffer, SECTION_SAMPLES, facts->samples);
+  put_number_field (buffer, SECTION_WEIGHT, facts->weight);
+}
+
+/* Append TEXT to STRINGS, and return its offset.  */
+
+static uint32_t
+add_string (afdo_buffer *strings, const char *text)
+{
+  uint32_t offset = strings->length;
+
+  afdo_put_bytes (strings, text, strlen (text) + 1);
+  return offset;
+}
+
+/* Write PART to BUFFER as the field KEY, and release it.  */
+
+static void
+move_to_field (afdo_buffer *buffer, enum section_field key, afdo_buffer *part)
+{
+  afdo_put_leb128 (buffer, key);
+  afdo_put_leb128 (buffer, part->length);
+  afdo_put_bytes (buffer, part->items, part->length);
+  AFDO_VEC_FREE (*part);
+}
+
+/* Write the strings, the index and the bodies of SOURCE to BUFFER.  */
+
+static void
+put_symbols (afdo_buffer *buffer, const struct afdo_profile *source)
+{
+  afdo_buffer strings = { 0 }, index = { 0 }, bodies = { 0 };
+  struct writer writer = { .buffer = &bodies };
+  const struct afdo_symbol_order *order = &writer.order;
+
+  afdo_symbol_order_init (&writer.order, source, true);
+  uint32_t *files = XNEWVEC (uint32_t, order->files.length);
+  uint32_t no_file = add_string (&strings, "");
+  for (size_t i = 0; i < order->files.length; i++)
+    files[i] = add_string (&strings, order->files.items[i]);
+
+  for (size_t i = 0; i < order->symbols.length; i++)
+    {
+      const struct afdo_symbol *symbol = order->symbols.items[i];
+      if (symbol->function)
+	put_instance (&writer, symbol->function);
+      afdo_put_u32 (&index, add_string (&strings, symbol->name));
+      afdo_put_u32 (&index,
+		    *symbol->file
+		      ? files[afdo_symbol_order_file (order, symbol->file)]
+		      : no_file);
+      afdo_put_u64 (&index, bodies.length);
+    }
+  free (files);
+  afdo_symbol_order_free (&writer.order);
+
+  move_to_field (buffer, SECTION_STRINGS, &strings);
+  move_to_field (buffer, SECTION_INDEX, &index);
+  move_to_field (buffer, SECTION_BODIES, &bodies);
+}
+
+void
+afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
+{
+  size_t start = buffer->length;
+
+  afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);
+  put_number_field (buffer, SECTION_READER_VERSION, SECTION_VERSION);
+  put_facts (buffer, &source->facts);
+  put_symbols (buffer, source);
+  afdo_put_leb128 (buffer, FIELD_END);
+  afdo_put_u64 (buffer, buffer->length - start + SECTION_TRAILER_SIZE);
+  afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);
+}
