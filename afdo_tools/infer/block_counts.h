@@ -85,6 +85,10 @@ struct block_counts
   /* Sorted by address.  */
   AFDO_VEC (struct counted_function) functions;
 
+  /* Code that is in no function, such as PLT stubs, as far as it was seen
+     to run.  These blocks are sorted, and add up where they overlap.  */
+  AFDO_VEC (struct counted_block) loose_blocks;
+
   /* The count that one observation stands for.  Far smaller counts are
      guesses, and a count of 0 means "probably below this".  */
   uint64_t sample_weight;

@@ -60,8 +60,11 @@ struct observations
   uint64_t n_samples;
   uint64_t total_period;
 
+  /* For stacks, how many ranges went into RANGES.  */
+  uint64_t n_ranges;
+
   /* Straight runs, from the first instruction to the first byte of the last.
-     For operations: from the previous branch's target to the record's PC.  */
+     For operations: from the previous branch's target to a taken branch.  */
   struct afdo_count_table ranges;
 
   /* Taken branches, and those among them that were mispredicted.  */

@@ -1,0 +1,94 @@
+/* Machine instructions, as far as they affect control flow.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_INSTRUCTION_H
+#define AFDO_INSTRUCTION_H
+
+#include "support/diagnostic.h"
+
+struct elf_image;
+struct machine_code;
+
+enum instruction_kind
+{
+  /* These run on into the next instruction.  A system call is plain.  */
+  INSTRUCTION_PLAIN,
+  INSTRUCTION_NOP,
+
+  /* These are the branches, which hardware can record.  */
+  INSTRUCTION_CALL,
+  INSTRUCTION_INDIRECT_CALL,
+  INSTRUCTION_CONDITIONAL,
+  INSTRUCTION_JUMP,
+  INSTRUCTION_INDIRECT_JUMP,
+  INSTRUCTION_RETURN,
+
+  /* A trap, or bytes that are no instruction.  */
+  INSTRUCTION_TRAP
+};
+
+struct instruction
+{
+  uint64_t address;
+
+  /* Where a direct branch goes.  For an indirect one, the fixed address that
+     it loads its target from.  For a plain instruction, data that might be a
+     jump table.  0 if none is known.  */
+  uint64_t target;
+
+  uint8_t length;
+
+  /* An enum instruction_kind.  */
+  uint8_t kind;
+
+  /* The rest is not the decoder's to set.  */
+
+  /* True for a call that does not return.  */
+  bool final;
+
+  /* True if it is the first of a basic block.  */
+  bool leader;
+
+  /* True if a jump table leads to it.  */
+  bool case_label;
+};
+
+static inline bool
+instruction_is_branch (const struct instruction *insn)
+{
+  return insn->kind >= INSTRUCTION_CALL && insn->kind <= INSTRUCTION_RETURN;
+}
+
+static inline bool
+instruction_is_call (const struct instruction *insn)
+{
+  return insn->kind == INSTRUCTION_CALL
+	 || insn->kind == INSTRUCTION_INDIRECT_CALL;
+}
+
+/* What is particular to one architecture.  */
+
+struct instruction_set
+{
+  /* Fill in INSN, which is all zeros but for its address, from the SIZE
+     BYTES there.  SIZE is at least 1, and so is the length found.  */
+  void (*decode) (struct instruction *insn, const uint8_t *bytes, size_t size);
+
+  /* Call machine_code_add_case on each entry of the jump tables of CODE.  */
+  void (*read_jump_tables) (struct machine_code *code);
+};
+
+extern const struct instruction_set aarch64_instruction_set;
+extern const struct instruction_set x86_64_instruction_set;
+extern const struct instruction_set i386_instruction_set;
+
+/* Return the instruction set of IMAGE, or NULL if this build has none.  */
+extern const struct instruction_set *
+instruction_set_of (const struct elf_image *image,
+		    struct afdo_diagnostics *diag);
+
+#endif /* AFDO_INSTRUCTION_H */

@@ -1,0 +1,162 @@
+/* Branches and jump tables of x86.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "binary/elf_image.h"
+#include "binary/machine_code.h"
+#include "support/cursor.h"
+
+#ifdef HAVE_ZYDIS
+
+#include <Zydis/Decoder.h>
+
+static enum instruction_kind
+kind_of (const ZydisDecodedInstruction *decoded)
+{
+  bool direct = decoded->raw.imm[0].is_relative;
+
+  switch (decoded->mnemonic)
+    {
+    case ZYDIS_MNEMONIC_CALL:
+      return direct ? INSTRUCTION_CALL : INSTRUCTION_INDIRECT_CALL;
+
+    case ZYDIS_MNEMONIC_JMP:
+      return direct ? INSTRUCTION_JUMP : INSTRUCTION_INDIRECT_JUMP;
+
+    case ZYDIS_MNEMONIC_RET:
+    case ZYDIS_MNEMONIC_IRETD:
+    case ZYDIS_MNEMONIC_IRETQ:
+    case ZYDIS_MNEMONIC_SYSRET:
+    case ZYDIS_MNEMONIC_SYSEXIT:
+      return INSTRUCTION_RETURN;
+
+    /* Code is padded with INT3 too, and a program resumes after one.  */
+    case ZYDIS_MNEMONIC_NOP:
+    case ZYDIS_MNEMONIC_INT3:
+      return INSTRUCTION_NOP;
+
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+      return INSTRUCTION_TRAP;
+
+    default:
+      return direct ? INSTRUCTION_CONDITIONAL : INSTRUCTION_PLAIN;
+    }
+}
+
+/* Return the fixed address in the memory operand of DECODED, which ends at
+   NEXT, or 0 if it has none.  */
+
+static uint64_t
+fixed_address (const ZydisDecodedInstruction *decoded, uint64_t next)
+{
+  bool is_64_bit = decoded->machine_mode == ZYDIS_MACHINE_MODE_LONG_64;
+
+  if (decoded->raw.disp.size != 32 || decoded->raw.modrm.mod != 0)
+    return 0;
+  if (is_64_bit && decoded->raw.modrm.rm == 5)
+    return next + decoded->raw.disp.value;
+  return decoded->raw.disp.value;
+}
+
+static void
+decode (struct instruction *insn, const uint8_t *bytes, size_t size,
+	ZydisMachineMode mode, ZydisStackWidth width)
+{
+  ZydisDecoder decoder;
+  ZydisDecodedInstruction decoded;
+
+  ZydisDecoderInit (&decoder, mode, width);
+  ZydisDecoderEnableMode (&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+  if (!ZYAN_SUCCESS (
+	ZydisDecoderDecodeInstruction (&decoder, NULL, bytes, size, &decoded)))
+    {
+      insn->length = 1;
+      insn->kind = INSTRUCTION_TRAP;
+      return;
+    }
+
+  uint64_t next = insn->address + decoded.length;
+  insn->length = decoded.length;
+  insn->kind = kind_of (&decoded);
+  if (decoded.raw.imm[0].is_relative)
+    insn->target = next + decoded.raw.imm[0].value.s;
+  else
+    insn->target = fixed_address (&decoded, next);
+
+  /* Position-independent 32-bit code finds itself by a call to nowhere.  */
+  if (insn->kind == INSTRUCTION_CALL && insn->target == next
+      && mode != ZYDIS_MACHINE_MODE_LONG_64)
+    insn->kind = INSTRUCTION_PLAIN;
+}
+
+static void
+decode_64 (struct instruction *insn, const uint8_t *bytes, size_t size)
+{
+  decode (insn, bytes, size, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+}
+
+static void
+decode_32 (struct instruction *insn, const uint8_t *bytes, size_t size)
+{
+  decode (insn, bytes, size, ZYDIS_MACHINE_MODE_LEGACY_32,
+	  ZYDIS_STACK_WIDTH_32);
+}
+
+static int
+compare_addresses (const void *left, const void *right)
+{
+  return AFDO_COMPARE (*(const uint64_t *) left, *(const uint64_t *) right);
+}
+
+/* Read at most SIZE bytes at TABLE as distances from TABLE into CODE.  */
+
+static void
+read_distances (struct machine_code *code, uint64_t table, uint64_t size)
+{
+  size_t available;
+  const uint8_t *bytes = elf_image_bytes (code->image, table, &available);
+
+  for (size_t i = 0; i + 4 <= MIN (size, available); i += 4)
+    if (!machine_code_add_case (code,
+				table + (int32_t) afdo_load_le32 (bytes + i)))
+      break;
+}
+
+/* The address of a table is often loaded far from the jump, so try all the
+   data that CODE refers to.  Other data rarely leads to its instructions.  */
+
+static void
+read_jump_tables (struct machine_code *code)
+{
+  AFDO_VEC (uint64_t) tables = { 0 };
+
+  AFDO_VEC_FOR_EACH (insn, code->instructions)
+    if (insn->target != 0
+	&& (insn->kind == INSTRUCTION_PLAIN
+	    || insn->kind == INSTRUCTION_INDIRECT_JUMP))
+      AFDO_VEC_PUSH (tables, insn->target);
+  AFDO_VEC_SORT (tables, compare_addresses);
+
+  for (size_t i = 0; i < tables.length; i++)
+    {
+      uint64_t table = tables.items[i];
+      uint64_t next = i + 1 < tables.length ? tables.items[i + 1] : UINT64_MAX;
+      if (table == next)
+	continue;
+      machine_code_add_labels (code, table);
+      read_distances (code, table, next - table);
+    }
+  AFDO_VEC_FREE (tables);
+}
+
+const struct instruction_set x86_64_instruction_set
+  = { decode_64, read_jump_tables };
+const struct instruction_set i386_instruction_set
+  = { decode_32, read_jump_tables };
+
+#endif /* HAVE_ZYDIS */

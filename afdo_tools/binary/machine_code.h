@@ -1,0 +1,80 @@
+/* The decoded instructions of a function.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_MACHINE_CODE_H
+#define AFDO_MACHINE_CODE_H
+
+#include "binary/instruction.h"
+#include "support/count_table.h"
+
+struct elf_function;
+
+/* The index of no instruction.  */
+#define NO_INSTRUCTION UINT32_MAX
+
+/* Decodes the functions of one binary, for any number of threads.  */
+struct disassembler;
+
+/* A function together with its cold part.  */
+
+struct machine_code
+{
+  const struct elf_image *image;
+  const struct elf_function *function;
+
+  /* By address, with the leaders that the code itself shows marked.  */
+  AFDO_VEC (struct instruction) instructions;
+
+  /* The index of the function's first instruction.  */
+  uint32_t entry;
+
+  /* The tables of labels read so far, as FROM.  */
+  struct afdo_count_table label_tables;
+};
+
+/* Return a disassembler for IMAGE, or NULL if this build has none.  */
+extern struct disassembler *disassembler_new (const struct elf_image *image,
+					      struct afdo_diagnostics *diag);
+
+extern void disassembler_free (struct disassembler *disassembler);
+
+/* Set *INSN to the instruction at ADDRESS, and return true if there is one. */
+extern bool disassembler_decode (const struct disassembler *disassembler,
+				 uint64_t address, struct instruction *insn);
+
+/* Set *CODE to the instructions of FUNCTION, which is not a cold part.
+   Return false, with nothing to free, if the binary lacks its bytes.  */
+extern bool machine_code_decode (struct machine_code *code,
+				 struct disassembler *disassembler,
+				 const struct elf_function *function);
+
+extern void machine_code_free (struct machine_code *code);
+
+/* Return the index of the instruction of CODE that holds ADDRESS.  */
+extern uint32_t machine_code_find (const struct machine_code *code,
+				   uint64_t address);
+
+/* Return true if control can pass from instruction INDEX of CODE to the
+   next, directly or by a return from a call.  */
+extern bool machine_code_runs_on (const struct machine_code *code,
+				  uint32_t index);
+
+/* Return the function of IMAGE that the call or jump INSN always enters, or
+   NULL.  */
+extern const struct elf_function *
+instruction_callee (const struct instruction *insn,
+		    const struct elf_image *image);
+
+/* Note that a jump table of CODE has the entry TARGET.  Return false if no
+   instruction starts there, which shows that the table has ended.  */
+extern bool machine_code_add_case (struct machine_code *code, uint64_t target);
+
+/* The same for each entry of the array of pointers at TABLE.  */
+extern void machine_code_add_labels (struct machine_code *code,
+				     uint64_t table);
+
+#endif /* AFDO_MACHINE_CODE_H */

@@ -1,0 +1,345 @@
+/* How often each machine block and edge of a binary ran.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "infer/block_counts.h"
+
+#include "binary/elf_image.h"
+#include "infer/call_evidence.h"
+#include "support/parallel.h"
+
+#include <math.h>
+
+/* Below this overlap with the true counts, a capture is too thin.  */
+#define TRUSTED_OVERLAP 0.95
+
+/* The most instructions to follow in code that belongs to no function.  */
+#define MAX_LOOSE_INSTRUCTIONS 16
+
+/* The work on one sampled function.  */
+
+struct task
+{
+  const struct elf_function *function;
+  const struct sighting *sightings;
+  uint64_t weight;
+  uint64_t impossible_weight;
+};
+
+struct inference
+{
+  struct block_counts *counts;
+  const struct elf_image *image;
+  const struct afdo_progress *progress;
+  struct disassembler *disassembler;
+  struct sampling sampling;
+
+  /* The sightings, and the list of them for each function of the image.  */
+  const struct elf_function *functions;
+  AFDO_VEC (struct sighting) sightings;
+  const struct sighting **lists;
+
+  /* The weight at each place outside the functions, as FROM.  */
+  struct afdo_count_table loose;
+
+  AFDO_VEC (struct task) tasks;
+  struct function_flow *flows;
+};
+
+/* Return the function that holds ADDRESS in either of its parts, or NULL.  */
+
+static const struct elf_function *
+owner_of (const struct inference *inference, uint64_t address)
+{
+  const struct elf_function *part
+    = elf_image_function_at (inference->image, address);
+
+  return part && part->parent ? part->parent : part;
+}
+
+static void
+add_sighting (struct inference *inference, const struct elf_function *function,
+	      const struct afdo_count_entry *entry, enum sighting_kind kind)
+{
+  const struct sighting **list
+    = &inference->lists[function - inference->functions];
+
+  AFDO_VEC_PUSH (inference->sightings,
+		 (struct sighting){ entry, *list, kind });
+  *list = &AFDO_VEC_LAST (inference->sightings);
+}
+
+/* Hand the entries of TABLE, which are of KIND, to their functions.  */
+
+static void
+distribute_table (struct inference *inference,
+		  const struct afdo_count_table *table,
+		  enum sighting_kind kind)
+{
+  for (size_t i = 0; i < table->n_slots; i++)
+    {
+      const struct afdo_count_entry *entry = &table->slots[i];
+      if (entry->weight == 0)
+	continue;
+
+      const struct elf_function *source = owner_of (inference, entry->from);
+      if (source)
+	add_sighting (inference, source, entry, kind);
+      else if (inference->sampling.addresses_only)
+	afdo_count_table_add (&inference->loose, entry->from, 0, entry->weight,
+			      0);
+
+      if (kind != SIGHTING_DEPARTURE || entry->to == ADDRESS_OUTSIDE
+	  || (source && entry->to >= source->start && entry->to < source->end))
+	continue;
+
+      const struct elf_function *target = owner_of (inference, entry->to);
+      if (!target)
+	afdo_count_table_add (&inference->loose, entry->to, 0, entry->weight,
+			      0);
+      else if (target != source)
+	add_sighting (inference, target, entry, SIGHTING_ARRIVAL);
+    }
+}
+
+/* Make a task of each function that OBSERVATIONS touch.  */
+
+static void
+plan_tasks (struct inference *inference,
+	    const struct observations *observations)
+{
+  size_t n_functions;
+
+  inference->functions = elf_image_functions (inference->image, &n_functions);
+  inference->lists = XCNEWVEC (const struct sighting *, n_functions);
+
+  /* The lists point into this array, so it must not move.  */
+  AFDO_VEC_RESERVE (
+    inference->sightings,
+    observations->ranges.n_entries + observations->not_taken.n_entries
+      + observations->addresses.n_entries + 2 * observations->taken.n_entries);
+  distribute_table (inference, &observations->ranges, SIGHTING_RANGE);
+  distribute_table (inference, &observations->not_taken, SIGHTING_NOT_TAKEN);
+  distribute_table (inference, &observations->addresses, SIGHTING_ADDRESS);
+  distribute_table (inference, &observations->taken, SIGHTING_DEPARTURE);
+
+  for (size_t i = 0; i < n_functions; i++)
+    if (inference->lists[i])
+      AFDO_VEC_PUSH (
+	inference->tasks,
+	(struct task){ &inference->functions[i], inference->lists[i], 0, 0 });
+}
+
+/* Build and solve the network of one function, unless nothing fits it.  */
+
+static bool
+solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct inference *inference = context;
+  struct task *task = &inference->tasks.items[index];
+  struct machine_code code;
+  struct function_evidence evidence;
+
+  afdo_progress_update (inference->progress, _("inferring counts"), index,
+						inference->tasks.length);
+  if (!machine_code_decode (&code, inference->disassembler, task->function))
+    return true;
+
+  function_evidence_gather (&evidence, &code, task->sightings);
+  task->weight = evidence.weight;
+  task->impossible_weight = evidence.impossible_weight;
+  if (evidence.weight > 0)
+    {
+      function_flow_build (&inference->flows[index], &code, &evidence,
+			   &inference->sampling);
+      afdo_flow_solve (&inference->flows[index].network);
+    }
+  function_evidence_free (&evidence);
+  machine_code_free (&code);
+  return true;
+}
+
+static bool
+solve_again (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct inference *inference = context;
+
+  afdo_flow_solve (&inference->flows[index].network);
+  return true;
+}
+
+static bool
+count_function (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct inference *inference = context;
+
+  function_flow_count (&inference->flows[index], inference->sampling.unit,
+		       &inference->counts->functions.items[index]);
+  return true;
+}
+
+/* Give a block to each place outside the functions that a branch or a sample
+   hit.  Return the weight of those that are not stubs.  */
+
+static double
+count_loose_code (struct inference *inference)
+{
+  const struct sampling *sampling = &inference->sampling;
+  struct afdo_count_entry *places
+    = afdo_count_table_sorted (&inference->loose);
+  double unknown = 0;
+
+  for (size_t i = 0; i < inference->loose.n_entries; i++)
+    {
+      struct counted_block block
+	= { .start = places[i].from, .end = places[i].from };
+      struct instruction insn = { 0 };
+      int left = sampling->addresses_only ? 1 : MAX_LOOSE_INSTRUCTIONS;
+
+      while (
+	left-- > 0 && insn.kind <= INSTRUCTION_NOP
+	&& !owner_of (inference, block.end)
+	&& disassembler_decode (inference->disassembler, block.end, &insn))
+	{
+	  block.last = block.end;
+	  block.end += insn.length;
+	}
+      block.count = places[i].weight;
+      if (block.end != block.start)
+	AFDO_VEC_PUSH (inference->counts->loose_blocks, block);
+      if (!elf_image_import_name (inference->image, block.start))
+	unknown += places[i].weight;
+    }
+  free (places);
+  return unknown;
+}
+
+/* Work out what became of the observations, given the UNKNOWN weight.  */
+
+static void
+tally_weights (struct inference *inference, double unknown)
+{
+  double total = unknown, impossible = 0;
+
+  AFDO_VEC_FOR_EACH (task, inference->tasks)
+    {
+      total += (double) task->weight + task->impossible_weight;
+      impossible += task->impossible_weight;
+    }
+  inference->counts->impossible_share = impossible / MAX (total, 1);
+  inference->counts->unknown_code_share = unknown / MAX (total, 1);
+}
+
+/* Estimate the overlap of the N solved flows with the truth, which is 1 less
+   half the relative error.  Normal noise averages sqrt (2 / pi) deviations. */
+
+static void
+judge_density (struct inference *inference, size_t n)
+{
+  double total = 0, error = 0;
+
+  for (size_t i = 0; i < n; i++)
+    {
+      const struct function_flow *flow = &inference->flows[i];
+      for (size_t block = 0; block < flow->blocks.length; block++)
+	{
+	  const struct afdo_flow_arc *arc = &flow->network.arcs.items[block];
+	  uint32_t size = flow->blocks.items[block].n_instructions;
+	  total += size * arc->flow;
+	  error += size
+		   * sqrt (M_2_PI * inference->sampling.correlation * arc->flow
+			   / arc->precision);
+	}
+    }
+  if (total == 0)
+    return;
+
+  /* The error falls as the square root of the number of samples.  */
+  double loss = error / total / 2;
+  double shortfall = loss / (1 - TRUSTED_OVERLAP);
+  inference->counts->expected_overlap = MAX (1 - loss, 0);
+  inference->counts->record_longer = shortfall > 1 ? shortfall * shortfall : 0;
+}
+
+/* Close up the gaps in the flows of INFERENCE, and return their number.  */
+
+static size_t
+drop_missing_flows (struct inference *inference)
+{
+  size_t n = 0;
+
+  for (size_t i = 0; i < inference->tasks.length; i++)
+    if (inference->flows[i].symbol)
+      inference->flows[n++] = inference->flows[i];
+  return n;
+}
+
+static void
+count_functions (struct inference *inference, unsigned jobs)
+{
+  struct block_counts *counts = inference->counts;
+
+  inference->flows = XCNEWVEC (struct function_flow, inference->tasks.length);
+  afdo_parallel_for (jobs, inference->tasks.length, solve_alone, inference);
+
+  size_t n = drop_missing_flows (inference);
+  judge_density (inference, n);
+  if (inference->sampling.taken_rate > 0 && !getenv ("NOEP"))
+    {
+      share_call_evidence (inference->flows, n, &inference->sampling);
+      afdo_parallel_for (jobs, n, solve_again, inference);
+    }
+
+  AFDO_VEC_RESERVE (counts->functions, n);
+  counts->functions.length = n;
+  afdo_parallel_for (jobs, n, count_function, inference);
+  for (size_t i = 0; i < n; i++)
+    function_flow_free (&inference->flows[i]);
+  free (inference->flows);
+}
+
+bool
+block_counts_infer (struct block_counts *counts, const struct elf_image *image,
+		    const struct observations *observations, unsigned jobs,
+		    const struct afdo_progress *progress,
+		    struct afdo_diagnostics *diag)
+{
+  struct inference inference
+    = { .counts = counts, .image = image, .progress = progress };
+
+  *counts = (struct block_counts){ 0 };
+  if (observations->n_samples == 0)
+    return true;
+  inference.disassembler = disassembler_new (image, diag);
+  if (!inference.disassembler)
+    return false;
+
+  sampling_init (&inference.sampling, observations);
+  counts->sample_weight = MIN (inference.sampling.unit + 0.5, 0x1p63);
+  plan_tasks (&inference, observations);
+  count_functions (&inference, jobs);
+  tally_weights (&inference, count_loose_code (&inference));
+
+  AFDO_VEC_FREE (inference.tasks);
+  AFDO_VEC_FREE (inference.sightings);
+  free (inference.lists);
+  afdo_count_table_free (&inference.loose);
+  disassembler_free (inference.disassembler);
+  return true;
+}
+
+void
+block_counts_free (struct block_counts *counts)
+{
+  AFDO_VEC_FOR_EACH (function, counts->functions)
+    {
+      AFDO_VEC_FREE (function->blocks);
+      AFDO_VEC_FREE (function->edges);
+      AFDO_VEC_FREE (function->calls);
+    }
+  AFDO_VEC_FREE (counts->functions);
+  AFDO_VEC_FREE (counts->loose_blocks);
+}

@@ -1,0 +1,84 @@
+/* The observations of one function, by instruction.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_FUNCTION_EVIDENCE_H
+#define AFDO_FUNCTION_EVIDENCE_H
+
+#include "binary/machine_code.h"
+#include "infer/observations.h"
+
+enum sighting_kind
+{
+  SIGHTING_RANGE,
+  SIGHTING_NOT_TAKEN,
+  SIGHTING_ADDRESS,
+
+  /* A taken branch from the function, or into it from elsewhere.  */
+  SIGHTING_DEPARTURE,
+  SIGHTING_ARRIVAL
+};
+
+/* An entry of the observations, in a list of those of one function.  */
+
+struct sighting
+{
+  const struct afdo_count_entry *entry;
+  const struct sighting *next;
+  enum sighting_kind kind;
+};
+
+/* The weights seen at one instruction.  */
+
+struct instruction_evidence
+{
+  /* Branches taken from it.  */
+  uint64_t departures;
+
+  /* Branches to it, other than the function's own jumps.  */
+  uint64_t arrivals;
+
+  /* Ranges that go on from it to the next.  */
+  uint64_t runs_on;
+
+  uint64_t not_taken;
+  uint64_t addresses;
+};
+
+/* Where an indirect branch was seen to go.  */
+
+struct seen_target
+{
+  uint32_t instruction;
+  uint64_t address;
+  uint64_t weight;
+};
+
+struct function_evidence
+{
+  /* One for each instruction.  */
+  struct instruction_evidence *at;
+
+  /* By instruction, then address.  */
+  AFDO_VEC (struct seen_target) targets;
+
+  /* The earliest time in any of it, or 0.  */
+  uint64_t first_time;
+
+  /* The weight that fits the code, and the weight that the code rules out.  */
+  uint64_t weight;
+  uint64_t impossible_weight;
+};
+
+/* Set *EVIDENCE from the list SIGHTINGS of the function CODE.  Mark as
+   leaders the places that they show to be entered.  */
+extern void function_evidence_gather (struct function_evidence *evidence,
+				      struct machine_code *code,
+				      const struct sighting *sightings);
+
+extern void function_evidence_free (struct function_evidence *evidence);
+
+#endif /* AFDO_FUNCTION_EVIDENCE_H */
