@@ -1,0 +1,147 @@
+# Copyright (C) 2026 The afdo-tools authors.
+# This file is part of afdo-tools.  It is free software under the GNU General
+# Public License, version 3 or later, and comes with no warranty; see COPYING3.
+"""The tables and the plot of the gain benchmark."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import measures, plot
+from .table import markdown, number
+
+# The builds that others are judged against.
+PLAIN = "plain"
+PGO = "pgo"
+
+# The heading of each cost, and the unit of its absolute figure.
+COSTS = {"taken_branches": ("Taken branches", "M", 1e6),
+         "instructions": ("Instructions", "M", 1e6),
+         "text_size": ("Text size", "kB", 1e3),
+         "seconds": ("Run time", "ms", 1e-3)}
+
+# The costs that do not vary from run to run, and that a profile should cut.
+COUNTED = ("taken_branches", "instructions")
+
+
+@dataclass
+class Build:
+    """A binary, the folder with its counts, and its COSTS on the test."""
+
+    binary: Path
+    counts: Path
+    costs: dict[str, float]
+
+
+@dataclass
+class Trial:
+    """The builds of one program in one configuration, by variant."""
+
+    configuration: str
+    program: str
+    builds: dict[str, Build] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def cost(self, variant: str, cost: str) -> float | None:
+        build = self.builds.get(variant)
+        return build.costs.get(cost) if build else None
+
+    def ratio(self, variant: str, cost: str,
+              to: Sequence[str] = (PLAIN,)) -> float | None:
+        """Return VARIANT's COST over the largest among the variants TO."""
+        value = self.cost(variant, cost)
+        base = max(self.cost(other, cost) or 0 for other in to)
+        return value / base if value and base else None
+
+    def share(self, variant: str, cost: str) -> float | None:
+        """Return VARIANT's share of instrumented PGO's cut in COST."""
+        plain, pgo, value = (self.cost(name, cost)
+                             for name in (PLAIN, PGO, variant))
+        if plain is None or pgo is None or value is None:
+            return None
+        return measures.share_of_gain(plain, pgo, value)
+
+    def is_worse(self, variant: str) -> bool:
+        """Say whether VARIANT executes more of anything than plain -O2."""
+        return any((self.ratio(variant, cost) or 0) > 1 for cost in COUNTED)
+
+
+def _by_configuration(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.configuration, []).append(trial)
+    return groups
+
+
+def _mean_ratio(trials: Sequence[Trial], variant: str,
+                cost: str) -> float | None:
+    return measures.geometric_mean(trial.ratio(variant, cost)
+                                   for trial in trials)
+
+
+def _mean_share(trials: Sequence[Trial], variant: str,
+                cost: str) -> float | None:
+    return measures.mean(trial.share(variant, cost) for trial in trials)
+
+
+def _cell(trials: Sequence[Trial], variant: str, cost: str) -> str:
+    """Give the mean ratio, and after it the mean share of PGO's cut.
+
+    A mean that leaves out a failure would flatter, so there is none then.
+    """
+    if any(variant in trial.failures for trial in trials):
+        return "failed"
+    ratio = number(_mean_ratio(trials, variant, cost), 3)
+    if variant == PGO or cost not in COUNTED:
+        return ratio
+    return f"{ratio} ({number(_mean_share(trials, variant, cost), 2)})"
+
+
+def _cost_table(trials: Sequence[Trial], variants: Sequence[str],
+                cost: str) -> str:
+    heading, unit, scale = COSTS[cost]
+    rows = []
+    for trial in trials:
+        plain = trial.cost(PLAIN, cost)
+        rows.append([trial.program, number(plain and plain / scale, 1)]
+                    + [_cell([trial], name, cost) for name in variants])
+    rows.append(["mean", ""]
+                + [_cell(trials, name, cost) for name in variants])
+    return markdown([heading, f"{PLAIN}, {unit}", *variants], rows)
+
+
+def _summary_row(trials: Sequence[Trial], variant: str) -> list[str]:
+    growth = [trial.ratio(variant, "text_size", (PLAIN, PGO)) or 0
+              for trial in trials]
+    worse = [trial.program for trial in trials if trial.is_worse(variant)]
+    return [variant, *(_cell(trials, variant, cost) for cost in COSTS),
+            number(max(growth) or None, 3), ", ".join(worse) or "none"]
+
+
+def tables(trials: Sequence[Trial], variants: Sequence[str]) -> str:
+    """Return a table for each configuration and cost, then a summary."""
+    others = [variant for variant in variants if variant != PLAIN]
+    parts = ["Ratios to plain -O2; in brackets, the share of instrumented "
+             "PGO's cut.\n"]
+    summary = []
+    for configuration, group in _by_configuration(trials).items():
+        parts.append(f"### {configuration}\n")
+        parts += [_cost_table(group, others, cost) for cost in COSTS
+                  if any(trial.cost(PLAIN, cost) for trial in group)]
+        summary += [[configuration if variant == others[0] else "",
+                     *_summary_row(group, variant)] for variant in others]
+    header = ["Configuration", "Build", *(name for name, *_ in COSTS.values()),
+              "Largest text", "Worse than plain"]
+    return "\n".join(parts + ["### Summary\n", markdown(header, summary, 2)])
+
+
+def chart(trials: Sequence[Trial]) -> str:
+    """Return a picture of the taken branches of TRIALS."""
+    return plot.ratio_chart("Taken branches against plain -O2, emulated", {
+        configuration: {
+            trial.program: {
+                variant: ratio for variant in trial.builds
+                if variant != PLAIN
+                and (ratio := trial.ratio(variant, "taken_branches"))}
+            for trial in group}
+        for configuration, group in _by_configuration(trials).items()})

@@ -1,0 +1,168 @@
+# Copyright (C) 2026 The afdo-tools authors.
+# This file is part of afdo-tools.  It is free software under the GNU General
+# Public License, version 3 or later, and comes with no warranty; see COPYING3.
+"""The programs that are measured: sources, options and inputs."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from . import inputs
+from .cache import Cache, digest_files
+from .process import Failure, run
+
+WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program from a Debian source package.
+
+    Paths are relative to the top of the package, where the driver is put.
+    TRAIN and TEST are arguments.  The files that they name come from
+    GENERATED, else from workloads/, else from the package.
+    """
+
+    name: str
+    package: str
+    sources: tuple[str, ...]
+    options: tuple[str, ...]
+    train: tuple[str, ...]
+    test: tuple[str, ...]
+    driver: str | None = None
+    generated: Mapping[str, Callable[[], str]] = field(default_factory=dict)
+    # Shell commands that do what the package's own build would do first.
+    prepare: str = ":"
+
+    @property
+    def is_cxx(self) -> bool:
+        return self.driver is not None and self.driver.endswith(".cc")
+
+
+XML = {"catalogue.xml": inputs.catalogue_xml,
+       "articles.xml": inputs.articles_xml}
+RANDOM_CLAUSES = {f"random{seed}.cnf": partial(inputs.random_clauses, seed)
+                  for seed in range(1, 16)}
+COLOURINGS = {f"colouring{seed}.cnf": partial(inputs.colouring_clauses, seed)
+              for seed in range(1, 5)}
+
+# The quickest to build come first.
+PROGRAMS = {program.name: program for program in (
+    Program(
+        "bzip2", "bzip2",
+        sources=("blocksort.c", "bzlib.c", "*compress.c", "*table.c",
+                 "huffman.c"),
+        options=("-DBZ_NO_STDIO",),
+        driver="bzip2_driver.c",
+        train=("sample1.ref", "sample2.ref", "manual.pdf"),
+        test=("manual.html", "manual.xml", "bzip2.c", "bzlib.c", "CHANGES",
+              "articles.xml"),
+        generated={"articles.xml": inputs.articles_xml}),
+    Program(
+        "minisat", "minisat2",
+        sources=("minisat/core/Solver.cc", "minisat/simp/SimpSolver.cc",
+                 "minisat/utils/*.cc"),
+        # Fused multiplications would let the search differ between builds.
+        options=("-DNDEBUG", "-std=gnu++98", "-ffp-contract=off"),
+        # Only the reader that the driver replaces uses zlib.
+        prepare="echo 'typedef void *gzFile; "
+                "int gzread (gzFile, void *, unsigned);' > zlib.h",
+        driver="minisat_driver.cc",
+        train=tuple(RANDOM_CLAUSES), test=tuple(COLOURINGS),
+        generated=RANDOM_CLAUSES | COLOURINGS),
+    Program(
+        "expat", "expat",
+        sources=("expat/lib/xmlparse.c", "expat/lib/xmlrole.c",
+                 "expat/lib/xmltok.c"),
+        options=("-Iexpat/lib", "-DNDEBUG", "-DBYTEORDER=1234", "-DXML_NS",
+                 "-DXML_DTD", "-DXML_GE=1", "-DXML_CONTEXT_BYTES=1024",
+                 "-DXML_DEV_URANDOM"),
+        prepare=": > expat_config.h",
+        driver="expat_driver.c",
+        train=("catalogue.xml",) * 12, test=("articles.xml",) * 18,
+        generated=XML),
+    Program(
+        "lua", "lua5.4",
+        sources=("src/*.c",),
+        # The two macros would take their values from the clock.
+        options=("-DLUA_USE_POSIX", "-Dluai_makeseed(L)=0",
+                 "-Dl_randomizePivot()=0"),
+        prepare="rm src/luac.c && echo '#define DEB_HOST_MULTIARCH \"\"' "
+                "> src/lua5.4-deb-multiarch.h",
+        train=("train.lua", "2"), test=("test.lua", "2")),
+    Program(
+        "pugixml", "pugixml",
+        sources=("src/pugixml.cpp",),
+        options=("-Isrc", "-DNDEBUG", "-std=gnu++17"),
+        driver="pugixml_driver.cc",
+        train=("catalogue.xpath",) + ("catalogue.xml",) * 8,
+        test=("articles.xpath",) + ("articles.xml",) * 10,
+        generated=XML),
+    Program(
+        "jsoncpp", "libjsoncpp",
+        sources=("src/lib_json/*.cpp",),
+        options=("-Iinclude", "-DNDEBUG", "-std=gnu++17"),
+        driver="jsoncpp_driver.cc",
+        train=("orders.json",) * 4, test=("settings.json",) * 5,
+        generated={"orders.json": inputs.orders_json,
+                   "settings.json": inputs.settings_json}),
+    Program(
+        "sqlite", "sqlite3",
+        sources=("sqlite3.c",),
+        options=("-Itest", "-DSQLITE_THREADSAFE=0",
+                 "-DSQLITE_OMIT_LOAD_EXTENSION", "-DSQLITE_OMIT_RANDOMNESS"),
+        prepare="./configure --disable-tcl && make sqlite3.c",
+        driver="sqlite_driver.c",
+        train=("--size", "5", ":memory:"), test=("--sql", "library.sql"),
+        generated={"library.sql": inputs.library_sql}),
+)}
+
+
+def unpack(cache: Cache, program: Program) -> Path:
+    """Return the top of PROGRAM's package, ready to compile."""
+    def make(folder: Path) -> None:
+        run(["apt-get", "source", "--download-only", program.package], folder)
+        run(["dpkg-source", "-x", *folder.glob("*.dsc"), "tree"], folder)
+        run(["sh", "-c", program.prepare], folder / "tree")
+        for path in ours:
+            shutil.copy(path, folder / "tree")
+
+    ours = ([WORKLOADS / program.driver, WORKLOADS / "driver.h"]
+            if program.driver else [])
+    key = [program.package, program.prepare, digest_files(ours)]
+    return cache.step(f"{program.name}/source", key, make) / "tree"
+
+
+def source_files(program: Program, tree: Path) -> list[Path]:
+    """Return the files to compile for PROGRAM, which is unpacked in TREE."""
+    files = []
+    for pattern in program.sources + (program.driver,):
+        if pattern is not None:
+            found = sorted(tree.glob(pattern))
+            if not found:
+                raise Failure(f"{tree} has no {pattern}")
+            files += found
+    return files
+
+
+def input_folder(cache: Cache, program: Program, tree: Path,
+                 arguments: tuple[str, ...]) -> Path:
+    """Return a folder with the files that PROGRAM's ARGUMENTS name."""
+    def make(folder: Path) -> None:
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+
+    files = {}
+    for name in sorted(set(arguments)):
+        if name in program.generated:
+            files[name] = program.generated[name]().encode()
+        elif (WORKLOADS / name).is_file():
+            files[name] = (WORKLOADS / name).read_bytes()
+        elif (tree / name).is_file():
+            files[name] = (tree / name).read_bytes()
+    key = {name: hashlib.sha256(data).hexdigest()
+           for name, data in files.items()}
+    return cache.step(f"{program.name}/input", key, make)

@@ -1,0 +1,217 @@
+#!/usr/bin/env python3
+# Copyright (C) 2026 The afdo-tools authors.
+# This file is part of afdo-tools.  It is free software under the GNU General
+# Public License, version 3 or later, and comes with no warranty; see COPYING3.
+"""Measure how much of instrumented PGO's gain a sampled profile gives.
+
+Each program is trained on one input and tested on another, in these builds:
+  plain        -O2
+  options      -O2 and the options that -fauto-profile turns on, no profile
+  pgo          -O2 -fprofile-use
+  ours         -O2 -fauto-profile, from afdo_create
+  create_gcov  the same from the program that CREATE_GCOV names, if it is set
+"""
+
+import argparse
+import json
+import os
+import shlex
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from benchlib import by_function, converters, elf, gain_report, options, pmu
+from benchlib.cache import Cache, digest_files
+from benchlib.gain_report import PGO, PLAIN, Build, Trial
+from benchlib.process import Failure, run, say, time_once
+from benchlib.programs import PROGRAMS
+from benchlib.subject import Subject
+from benchlib.toolchain import Toolchain
+
+# The compiler and the source of samples of each standard configuration.
+CONFIGURATIONS = {"gcc16": ("16", "stacks"),
+                  "gcc12": ("12", "stacks"),
+                  "arm-spe": ("aarch64", "spe"),
+                  "arm-stacks": ("aarch64", "stacks")}
+
+# How many samples a training run gives.  Hardware takes a few seconds.
+SAMPLES = {"spe": 500_000, "stacks": 20_000, "samples": 100_000}
+
+
+@dataclass
+class Experiment:
+    """A subject, and the means to sample it."""
+
+    subject: Subject
+    source: str
+    emulator: pmu.Emulator
+    arguments: argparse.Namespace
+
+    def capture(self) -> Path:
+        samples = self.arguments.samples or SAMPLES[self.source]
+        period = self.emulator.period(self.subject, self.source, samples)
+        return (self.emulator.record(self.subject, self.source, period)
+                / "perf.data")
+
+    def build_with(self, variant: str, profile: Path) -> Path:
+        return self.subject.build(variant, ["-fauto-profile=profile.afdo"],
+                                  profile)
+
+
+def build_with_options(experiment: Experiment) -> Path:
+    subject = experiment.subject
+    return subject.build("options", subject.toolchain.auto_profile_options)
+
+
+def build_with_ours(experiment: Experiment) -> Path:
+    """Convert afresh each time.  Only the same profile reuses a build."""
+    tool = options.our_tool(experiment.arguments.build, "afdo_create")
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder, "profile.afdo")
+        run(converters.afdo_create(tool, experiment.subject.plain(),
+                                   experiment.capture(), profile))
+        return experiment.build_with("ours", profile)
+
+
+def build_with_create_gcov(experiment: Experiment) -> Path:
+    def make(folder: Path) -> None:
+        run(converters.create_gcov(tool, subject.plain(), capture,
+                                   folder / "profile.afdo", experiment.source,
+                                   subject.toolchain.release))
+
+    tool = experiment.arguments.create_gcov
+    subject, capture = experiment.subject, experiment.capture()
+    folder = subject.cache.step(f"{subject.name}/create_gcov-profile",
+                                [digest_files([tool]), capture], make)
+    return experiment.build_with("create_gcov", folder / "profile.afdo")
+
+
+# The columns of the tables.  The first is the reference for the output.
+VARIANTS: dict[str, Callable[[Experiment], Path]] = {
+    PLAIN: lambda experiment: experiment.subject.plain(),
+    "options": build_with_options,
+    PGO: lambda experiment: experiment.subject.instrumented_pgo(),
+    "ours": build_with_ours,
+    "create_gcov": build_with_create_gcov,
+}
+
+
+def check_output(counts: Path, reference: Path) -> None:
+    """Fail unless the run in COUNTS printed what that in REFERENCE did."""
+    output = (counts / "output").read_bytes()
+    if not output:
+        raise Failure(f"{counts}/output is empty")
+    if output != (reference / "output").read_bytes():
+        raise Failure(f"{counts}/output differs from {reference}/output")
+
+
+def measure(experiment: Experiment, variant: str) -> Build:
+    subject, emulator = experiment.subject, experiment.emulator
+    binary = VARIANTS[variant](experiment)
+    counts = emulator.test(subject, binary)
+    check_output(counts, emulator.test(subject, subject.plain()))
+    totals = pmu.read_totals(counts)
+    costs: dict[str, float] = {"text_size": elf.text_size(binary)}
+    costs.update((cost, totals[cost]) for cost in gain_report.COUNTED)
+    return Build(binary, counts, costs)
+
+
+def run_trial(experiment: Experiment) -> Trial:
+    """Measure every variant.  One that fails does not stop the others."""
+    toolchain = experiment.subject.toolchain
+    trial = Trial(f"GCC {toolchain.release}, {toolchain.machine}, "
+                  f"{experiment.source}", experiment.subject.program.name)
+    for variant in experiment.arguments.variants:
+        try:
+            trial.builds[variant] = measure(experiment, variant)
+        except Failure as failure:
+            say(f"{experiment.subject.name}/{variant} failed: {failure}")
+            trial.failures[variant] = str(failure)
+    return trial
+
+
+def add_run_times(subject: Subject, trial: Trial, rounds: int) -> None:
+    """Keep each build's best time.  They take turns, so drift hits all."""
+    say(f"timing {subject.name}")
+    for _ in range(rounds):
+        for build in trial.builds.values():
+            seconds = time_once([build.binary, *subject.program.test],
+                                subject.test_folder)
+            build.costs["seconds"] = min(build.costs.get("seconds", seconds),
+                                         seconds)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = options.new_parser(__doc__)
+    options.add_selection(parser, "--programs", PROGRAMS)
+    options.add_selection(parser, "--configurations", CONFIGURATIONS)
+    options.add_selection(parser, "--variants", VARIANTS)
+    add = parser.add_argument
+    add("--gcc", metavar="CC",
+        help="measure this compiler, in place of the configurations")
+    add("--source", choices=pmu.SOURCES,
+        help="the kind of samples, in place of the configuration's")
+    add("--samples", type=options.positive, metavar="N",
+        help="how many to take from the training run")
+    add("--cflags", type=shlex.split, default=[], metavar="OPTIONS",
+        help="more options for every build, as in --cflags=-flto")
+    add("--rounds", type=int, default=30, metavar="N",
+        help="how often to time each native build (%(default)s)")
+    add("--functions", nargs=2, choices=VARIANTS, metavar="VARIANT",
+        help="also compare two variants function by function")
+    add("--plot", type=Path, default=Path("gain.svg"), metavar="FILE",
+        help="where to draw the taken branches (%(default)s)")
+    add("--jobs", type=options.positive, default=os.cpu_count(), metavar="N",
+        help="how many programs to build at a time")
+    arguments = parser.parse_args()
+
+    arguments.create_gcov = options.named_tool("CREATE_GCOV")
+    wanted = {PLAIN, PGO, *arguments.variants, *(arguments.functions or ())}
+    if not arguments.create_gcov:
+        wanted.discard("create_gcov")
+    arguments.variants = [name for name in VARIANTS if name in wanted]
+    return arguments
+
+
+def plan(arguments: argparse.Namespace) -> list[Experiment]:
+    cache = Cache(arguments.work)
+    emulator = pmu.Emulator(options.our_tool(arguments.build, "emulated-pmu"))
+    if arguments.gcc:
+        chosen = [(arguments.gcc, arguments.source or "stacks")]
+    else:
+        chosen = [(options.compiler(which), arguments.source or source)
+                  for name, (which, source) in CONFIGURATIONS.items()
+                  if name in arguments.configurations]
+    toolchains = {cc: Toolchain(cc) for cc, _ in chosen}
+    return [Experiment(Subject(cache, PROGRAMS[name], toolchains[cc],
+                               arguments.cflags), source, emulator, arguments)
+            for cc, source in dict.fromkeys(chosen)
+            for name in arguments.programs]
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    experiments = plan(arguments)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        trials = list(pool.map(run_trial, experiments))
+    for experiment, trial in zip(experiments, trials):
+        if arguments.rounds > 0 and experiment.subject.toolchain.is_native:
+            add_run_times(experiment.subject, trial, arguments.rounds)
+
+    print(gain_report.tables(trials, arguments.variants))
+    for trial in trials if arguments.functions else ():
+        if all(name in trial.builds for name in arguments.functions):
+            print(by_function.comparison(trial, *arguments.functions))
+    arguments.plot.write_text(gain_report.chart(trials))
+    if arguments.json:
+        arguments.json.write_text(json.dumps(
+            [asdict(trial) for trial in trials], indent=1, default=str) + "\n")
+    # That GCC cannot build with the peer's profile is a result like another.
+    if any(set(trial.failures) - {"create_gcov"} for trial in trials):
+        raise Failure("some builds failed; the reasons are above the tables")
+
+
+if __name__ == "__main__":
+    options.run_benchmark(main)
