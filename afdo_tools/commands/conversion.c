@@ -1,0 +1,135 @@
+/* From the observations of one binary to its output file.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "commands/conversion.h"
+
+#include "binary/debug_info.h"
+#include "binary/instruction.h"
+#include "profile/autofdo_text_writer.h"
+#include "profile/gcov_writer.h"
+#include "profile/lower.h"
+#include "profile/symbolize.h"
+
+/* Fill in what FACTS says about the origin and the purpose of the profile of
+   CONVERSION, which came from OBSERVATIONS.  */
+
+static void
+set_facts (struct afdo_facts *facts, const struct conversion *conversion,
+	   const struct observations *observations)
+{
+  static const uint32_t evidence_flags[] = {
+    [EVIDENCE_SAMPLES] = AFDO_EVIDENCE_SAMPLES,
+    [EVIDENCE_OPERATIONS] = AFDO_EVIDENCE_SPE,
+    [EVIDENCE_STACKS] = AFDO_EVIDENCE_BRANCH_STACKS,
+  };
+  const struct conversion_options *options = conversion->options;
+
+  if (facts->producers == 0)
+    {
+      const struct debug_producer *producer
+	= debug_info_main_producer (conversion->debug_info);
+      bool is_gcc
+	= producer->compiler == DEBUG_COMPILER_GCC && producer->release < 64;
+      facts->producers = UINT64_C (1) << (is_gcc ? producer->release : 0);
+    }
+  facts->consumer = options->release
+		      ? options->release
+		      : afdo_default_release (facts, options->gcov_version);
+
+  /* Each range of a stack is a sample of its own.  */
+  facts->evidence = evidence_flags[observations->evidence];
+  facts->samples = observations->n_ranges ? observations->n_ranges
+					  : observations->n_samples;
+  facts->weight
+    = afdo_count_scale (facts->samples, conversion->counts.sample_weight, 1);
+}
+
+static bool
+write_gcov (struct conversion *conversion,
+	    const struct observations *observations, const char *name,
+	    struct afdo_diagnostics *diag)
+{
+  const struct conversion_options *options = conversion->options;
+  struct afdo_profile *source = afdo_profile_new ();
+  bool ok = symbolize (
+    source, &conversion->counts, conversion->image, conversion->debug_info,
+    options->jobs, options->progress, &conversion->undescribed_share, diag);
+
+  if (ok)
+    {
+      set_facts (&source->facts, conversion, observations);
+      conversion->release = source->facts.consumer;
+      conversion->producers = source->facts.producers;
+      conversion->by_line = !afdo_release_shares_discriminators (
+	&source->facts, conversion->release);
+
+      struct afdo_profile *lowered = afdo_lower (source, conversion->release);
+      ok = afdo_gcov_write (name,
+			    afdo_release_gcov_version (conversion->release),
+			    lowered, source, diag);
+      afdo_profile_free (lowered);
+    }
+  afdo_profile_free (source);
+  return ok;
+}
+
+static bool
+write_autofdo_text (struct conversion *conversion,
+		    const struct observations *observations ATTRIBUTE_UNUSED,
+		    const char *name, struct afdo_diagnostics *diag)
+{
+  return autofdo_text_write (name, &conversion->counts, conversion->image,
+			     diag);
+}
+
+const struct output_format *
+output_format_find (const char *name)
+{
+  static const struct output_format formats[] = {
+    { "gcov", ".afdo", true, write_gcov },
+    { "autofdo-text", ".txt", false, write_autofdo_text },
+  };
+
+  for (size_t i = 0; i < ARRAY_SIZE (formats); i++)
+    if (strcmp (formats[i].name, name) == 0)
+      return &formats[i];
+  return NULL;
+}
+
+bool
+conversion_init (struct conversion *conversion,
+		 const struct conversion_options *options,
+		 const struct elf_image *image, struct afdo_diagnostics *diag)
+{
+  *conversion = (struct conversion){ .options = options, .image = image };
+  if (!instruction_set_of (image, diag))
+    return false;
+  if (!options->format->needs_debug_info)
+    return true;
+  conversion->debug_info = debug_info_open (image, diag);
+  return conversion->debug_info != NULL;
+}
+
+bool
+conversion_run (struct conversion *conversion,
+		const struct observations *observations, const char *name,
+		struct afdo_diagnostics *diag)
+{
+  const struct conversion_options *options = conversion->options;
+
+  return block_counts_infer (&conversion->counts, conversion->image,
+			     observations, options->jobs, options->progress,
+			     diag)
+	 && options->format->write (conversion, observations, name, diag);
+}
+
+void
+conversion_free (struct conversion *conversion)
+{
+  block_counts_free (&conversion->counts);
+  debug_info_close (conversion->debug_info);
+}

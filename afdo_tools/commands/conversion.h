@@ -1,0 +1,87 @@
+/* From the observations of one binary to its output file.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_CONVERSION_H
+#define AFDO_CONVERSION_H
+
+#include "infer/block_counts.h"
+
+struct debug_info;
+struct output_format;
+
+/* What the user asked for.  */
+
+struct conversion_options
+{
+  const struct output_format *format;
+
+  /* The GCC that will use the profile, and the version of the file format.
+     Either may be 0.  */
+  unsigned release;
+  unsigned gcov_version;
+
+  unsigned jobs;
+  const struct afdo_progress *progress;
+};
+
+struct conversion
+{
+  const struct conversion_options *options;
+  const struct elf_image *image;
+  struct debug_info *debug_info;
+
+  /* The rest is set by conversion_run.  */
+  struct block_counts counts;
+
+  /* The GCC that the profile is for, or 0 if the format is not GCC's.  */
+  unsigned release;
+
+  /* The compilers that built the sampled code, as in struct afdo_facts.  */
+  uint64_t producers;
+
+  /* True if RELEASE cannot use their discriminators.  */
+  bool by_line;
+
+  /* The share of the executed code that has no debug information.  */
+  double undescribed_share;
+};
+
+struct output_format
+{
+  const char *name;
+
+  /* What the names of its files end in.  */
+  const char *suffix;
+
+  bool needs_debug_info;
+
+  /* Write the counts of CONVERSION, which came from OBSERVATIONS, to the
+     file called NAME.  */
+  bool (*write) (struct conversion *conversion,
+		 const struct observations *observations, const char *name,
+		 struct afdo_diagnostics *diag);
+};
+
+/* Return the format called NAME, or NULL.  */
+extern const struct output_format *output_format_find (const char *name);
+
+/* Set up *CONVERSION for IMAGE, and return false if IMAGE cannot serve.  That
+   is better known before the captures are read.  The caller frees
+   *CONVERSION in any case.  */
+extern bool conversion_init (struct conversion *conversion,
+			     const struct conversion_options *options,
+			     const struct elf_image *image,
+			     struct afdo_diagnostics *diag);
+
+/* Infer counts from OBSERVATIONS, and write them to the file called NAME.  */
+extern bool conversion_run (struct conversion *conversion,
+			    const struct observations *observations,
+			    const char *name, struct afdo_diagnostics *diag);
+
+extern void conversion_free (struct conversion *conversion);
+
+#endif /* AFDO_CONVERSION_H */
