@@ -194,7 +194,7 @@ debug_files_find_shared (struct elf_file *file,
   struct shared_link link;
 
   if (!read_shared_link (&link, debug_file))
-    return elf_file_damaged (debug_file, _("the link to dwz's file"), diag);
+    return elf_file_damaged (debug_file, _ ("the link to dwz's file"), diag);
   if (!link.name)
     return true;
 
@@ -223,9 +223,9 @@ debug_files_find_shared (struct elf_file *file,
 
   if (!file->path)
     return afdo_fail (diag,
-		      _("%s: dwz moved part of its debug information to %s, "
-			"which is missing or of another build; install that "
-			"file, or name its directory with --symdir"),
-			 debug_file->path, link.name);
+		      _ ("%s: dwz moved part of its debug information to %s, "
+			 "which is missing or of another build; install that "
+			 "file, or name its directory with --symdir"),
+		      debug_file->path, link.name);
   return true;
 }

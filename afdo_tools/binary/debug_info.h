@@ -56,9 +56,13 @@ struct debug_definition
   /* The unqualified name, or NULL.  */
   const char *name;
 
-  /* Where the definition has the name: NULL and 0 if that is unknown.  */
+  /* Where the definition has the name.  Where DWARF does not say, as for code
+     that the compiler made up, the lowest line of its code, or NULL and 0.  */
   const char *file;
   uint32_t line;
+
+  /* True if FILE is the main source file of its unit, and not a header.  */
+  bool in_main_file;
 
   bool external;
   bool artificial;

@@ -23,9 +23,9 @@ elf_file_damaged (const struct elf_file *file, const char *what,
 		  struct afdo_diagnostics *diag)
 {
   return afdo_fail (diag,
-		    _("%s: the file is damaged or cut short (%s); copy or "
-		      "build it again"),
-		       file->path, what);
+		    _ ("%s: the file is damaged or cut short (%s); copy or "
+		       "build it again"),
+		    file->path, what);
 }
 
 /* Fill in the sections of FILE.  */
@@ -42,17 +42,17 @@ read_sections (struct elf_file *file, struct afdo_diagnostics *diag)
   /* libelf takes headers past the end of the file for none at all.  */
   if (elf_getshdrnum (file->elf, &count) != 0 || count == 0
       || elf_getshdrstrndx (file->elf, &names) != 0)
-    return elf_file_damaged (file, _("section headers"), diag);
+    return elf_file_damaged (file, _ ("section headers"), diag);
 
   for (size_t i = 0; i < count; i++)
     {
       struct elf_section section = { .scn = elf_getscn (file->elf, i) };
 
       if (!gelf_getshdr (section.scn, &section.header))
-	return elf_file_damaged (file, _("section headers"), diag);
+	return elf_file_damaged (file, _ ("section headers"), diag);
       section.name = elf_strptr (file->elf, names, section.header.sh_name);
       if (!section.name)
-	return elf_file_damaged (file, _("section names"), diag);
+	return elf_file_damaged (file, _ ("section names"), diag);
       AFDO_VEC_PUSH (file->sections, section);
     }
   return true;
@@ -67,9 +67,9 @@ read_headers (struct elf_file *file, struct afdo_diagnostics *diag)
 
   if (fstat (file->fd, &status) != 0 || !S_ISREG (status.st_mode))
     return afdo_fail (diag,
-		      _("%s: not a regular file; give the program or library "
-			"that was recorded"),
-			 file->path);
+		      _ ("%s: not a regular file; give the program or library "
+			 "that was recorded"),
+		      file->path);
 
   /* Distributions compress kernel modules as a whole.  */
   file->elf = (strstr (lbasename (file->path), ".ko.")
@@ -79,9 +79,9 @@ read_headers (struct elf_file *file, struct afdo_diagnostics *diag)
     return elf_file_damaged (file, elf_errmsg (-1), diag);
   if (elf_kind (file->elf) != ELF_K_ELF)
     return afdo_fail (diag,
-		      _("%s: not an ELF file; give the program or library "
-			"that was recorded, not a script or an archive"),
-			 file->path);
+		      _ ("%s: not an ELF file; give the program or library "
+			 "that was recorded, not a script or an archive"),
+		      file->path);
 
   file->bytes = (const uint8_t *) elf_rawfile (file->elf, &file->size);
   if (!file->bytes || !gelf_getehdr (file->elf, &file->header))
@@ -117,8 +117,8 @@ elf_file_open (struct elf_file *file, const char *path,
   /* Do not wait for a writer if this is a named pipe.  */
   int fd = open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0)
-    return afdo_fail (diag, _("%s: cannot open the binary: %s"), path,
-			       xstrerror (errno));
+    return afdo_fail (diag, _ ("%s: cannot open the binary: %s"), path,
+		      xstrerror (errno));
 
   file->fd = fd;
   file->path = xstrdup (path);
@@ -225,10 +225,10 @@ elf_file_decompress (const struct elf_file *file, struct elf_section *section,
     sound = false;
   else if (header.ch_size / ELF_MAX_EXPANSION > section->header.sh_size)
     return afdo_fail (diag,
-		      _("%s: section %s grows more than %d times, the limit "
-			"ELF_MAX_EXPANSION; if it is sound, use objcopy "
-			"--decompress-debug-sections"),
-			 file->path, section->name, ELF_MAX_EXPANSION);
+		      _ ("%s: section %s grows more than %d times, the limit "
+			 "ELF_MAX_EXPANSION; if it is sound, use objcopy "
+			 "--decompress-debug-sections"),
+		      file->path, section->name, ELF_MAX_EXPANSION);
   else if (header.ch_type == ELFCOMPRESS_ZSTD)
     sound = decompress_zstd (file, section, header.ch_size);
   else

@@ -19,20 +19,20 @@ read_segments (struct elf_image *image, struct afdo_diagnostics *diag)
   size_t count;
 
   if (elf_getphdrnum (file->elf, &count) != 0)
-    return elf_file_damaged (file, _("program headers"), diag);
+    return elf_file_damaged (file, _ ("program headers"), diag);
 
   for (size_t i = 0; i < count; i++)
     {
       GElf_Phdr header;
 
       if (!gelf_getphdr (file->elf, i, &header))
-	return elf_file_damaged (file, _("program headers"), diag);
+	return elf_file_damaged (file, _ ("program headers"), diag);
       if (header.p_type != PT_LOAD || header.p_filesz == 0)
 	continue;
       if (header.p_offset > file->size
 	  || header.p_filesz > file->size - header.p_offset
 	  || header.p_vaddr + header.p_filesz < header.p_vaddr)
-	return elf_file_damaged (file, _("a segment is past its end"), diag);
+	return elf_file_damaged (file, _ ("a segment is past its end"), diag);
 
       AFDO_VEC_PUSH (image->regions,
 		     (struct elf_region){ header.p_vaddr, header.p_filesz,
@@ -72,15 +72,15 @@ load (struct elf_image *image, struct afdo_diagnostics *diag)
 
   if (elf_file_lacks_code (file))
     return afdo_fail (diag,
-		      _("%s: this is a separate debug file, with no code; "
-			"give the program itself, stripped or not, and name "
-			"this file's directory with --symdir"),
-			 file->path);
+		      _ ("%s: this is a separate debug file, with no code; "
+			 "give the program itself, stripped or not, and name "
+			 "this file's directory with --symdir"),
+		      file->path);
   if (file->header.e_type == ET_CORE)
     return afdo_fail (diag,
-		      _("%s: this is a core dump; give the program that was "
-			"recorded"),
-			 file->path);
+		      _ ("%s: this is a core dump; give the program that was "
+			 "recorded"),
+		      file->path);
 
   if (file->header.e_type == ET_REL
 	? !elf_module_load (image, diag)
@@ -88,9 +88,10 @@ load (struct elf_image *image, struct afdo_diagnostics *diag)
     return false;
   if (image->code.length == 0)
     return afdo_fail (
-      diag, _("%s: the file holds no machine code; give the program "
-			"or library that was recorded"),
-	       file->path);
+      diag,
+      _ ("%s: the file holds no machine code; give the program "
+	 "or library that was recorded"),
+      file->path);
 
   AFDO_VEC_SORT (image->regions, compare_regions);
   AFDO_VEC_SORT (image->code, compare_segments);

@@ -162,10 +162,10 @@ place_sections (struct elf_image *image, bool code, uint64_t *next,
       if (MAX (*next, MAX (header->sh_size, header->sh_addralign))
 	  > ELF_MAX_MODULE_SIZE)
 	return afdo_fail (diag,
-			  _("%s: the object is larger than a kernel module "
-			    "can be, the limit ELF_MAX_MODULE_SIZE; give the "
-			    "linked program"),
-			     file->path);
+			  _ ("%s: the object is larger than a kernel module "
+			     "can be, the limit ELF_MAX_MODULE_SIZE; give the "
+			     "linked program"),
+			  file->path);
       header->sh_addr = round_up (*next, header->sh_addralign);
       *next = header->sh_addr + header->sh_size;
       if (header->sh_type == SHT_NOBITS || header->sh_size == 0)
@@ -190,10 +190,10 @@ elf_module_load (struct elf_image *image, struct afdo_diagnostics *diag)
 
   if (machine != EM_X86_64 && machine != EM_AARCH64)
     return afdo_fail (diag,
-		      _("%s: only kernel modules for AArch64 and x86-64 can "
-			"be read; if this is an object file, give the linked "
-			"program"),
-			 file->path);
+		      _ ("%s: only kernel modules for AArch64 and x86-64 can "
+			 "be read; if this is an object file, give the linked "
+			 "program"),
+		      file->path);
   if (!elf_symbols_open (&symbols, file, SHT_SYMTAB, diag))
     return false;
   if (machine == EM_AARCH64)

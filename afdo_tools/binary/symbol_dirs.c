@@ -104,8 +104,8 @@ add_tree (struct symbol_dirs *dirs, const char *root,
     walk = fts_open (roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
   if (!walk)
     {
-      afdo_error (diag, _("%s: cannot search it for binaries: %s"), root,
-			   xstrerror (errno));
+      afdo_error (diag, _ ("%s: cannot search it for binaries: %s"), root,
+		  xstrerror (errno));
       free (roots[0]);
       return false;
     }
