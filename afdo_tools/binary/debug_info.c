@@ -50,7 +50,8 @@ prepare_sections (struct elf_file *file, struct afdo_diagnostics *diag)
 	  if (!elf_file_decompress (file, section, diag))
 	    return false;
 	}
-      else if (!(section->header.sh_flags & SHF_ALLOC))
+      else if (section->header.sh_type == SHT_PROGBITS
+	       && !(section->header.sh_flags & SHF_ALLOC))
 	{
 	  section->header.sh_type = SHT_NOBITS;
 	  gelf_update_shdr (section->scn, &section->header);
