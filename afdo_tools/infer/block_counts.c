@@ -143,8 +143,8 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   struct machine_code code;
   struct function_evidence evidence;
 
-  afdo_progress_update (inference->progress, _("inferring counts"), index,
-						inference->tasks.length);
+  afdo_progress_update (inference->progress, _ ("inferring counts"), index,
+			inference->tasks.length);
   if (!machine_code_decode (&code, inference->disassembler, task->function))
     return true;
 

@@ -13,31 +13,20 @@
    magnitude without loss of precision.
 
    Generated state machines can be too tangled for that.  Elimination then
-   stops early, and conjugate gradients solve the core that remains.  */
+   stops early, and the core that remains is solved approximately.  */
 
 #include "infer/laplacian.h"
 
+#include "infer/tangle.h"
 #include "support/count_table.h"
 
 #define NONE UINT32_MAX
+#define IN_CORE (NONE - 1)
 
-/* Elimination goes on while the pairs of neighbours still to be linked seem
-   to be fewer than this many, plus so many for each arc.  */
-#define PAIR_BUDGET (1 << 22)
-#define PAIR_BUDGET_PER_ARC 8
-
-/* Conjugate gradients stop after this many steps, or when the squared
-   residual has shrunk by this factor.  */
-#define MAX_CORE_STEPS 200
-#define CORE_TOLERANCE 1e-14
-
-/* All the arcs between two nodes, and what elimination adds to them.  */
-
-struct link
-{
-  uint32_t ends[2];
-  double conductance;
-};
+/* A node is eliminated if it has no more neighbours than this, or if all the
+   nodes left would at that rate link no more pairs than this.  */
+#define CHEAP_DEGREE 6
+#define PAIR_BUDGET (1 << 21)
 
 struct neighbour
 {
@@ -61,9 +50,10 @@ struct afdo_laplacian
   uint32_t n_nodes;
   uint32_t n_arcs;
 
-  /* The link of each arc, or NONE for a loop.  */
+  /* The link of each arc, or NONE for a loop.  A link holds all the arcs
+     between two nodes, and what elimination adds to them.  */
   uint32_t *arc_links;
-  AFDO_VEC (struct link) links;
+  AFDO_VEC (struct afdo_link) links;
 
   /* The pivots in order.  The other two hold, for one pivot after another,
      its neighbours and the link between each pair of them.  */
@@ -71,7 +61,9 @@ struct afdo_laplacian
   AFDO_VEC (struct neighbour) neighbours;
   AFDO_VEC (uint32_t) pairs;
 
-  /* The links between nodes that were not eliminated.  */
+  /* The nodes that were not eliminated, from the fewest links to the most
+     and then the outside, and the links between them.  */
+  AFDO_VEC (uint32_t) core_nodes;
   AFDO_VEC (uint32_t) core;
 };
 
@@ -92,7 +84,8 @@ struct planner
   /* One more than the link between each pair of nodes.  */
   struct afdo_count_table link_numbers;
 
-  /* For each node, its neighbours left, or NONE once it is eliminated.  */
+  /* For each node, its neighbours left, or NONE once it is eliminated, or
+     IN_CORE once it never will be.  */
   uint32_t *degrees;
 
   /* Lists of the links of each node, and of the nodes of each degree.  Cells
@@ -121,7 +114,7 @@ link_nodes (struct planner *planner, uint32_t a, uint32_t b)
     return known - 1;
 
   uint32_t link = planner->circuit->links.length;
-  AFDO_VEC_PUSH (planner->circuit->links, (struct link){ { a, b }, 0 });
+  AFDO_VEC_PUSH (planner->circuit->links, (struct afdo_link){ { a, b }, 0 });
   afdo_count_table_add (&planner->link_numbers, MIN (a, b), MAX (a, b),
 			link + 1, 0);
   push_cell (planner, &planner->links_of_node[a], link);
@@ -202,7 +195,6 @@ static void
 plan_elimination (struct planner *planner)
 {
   struct afdo_laplacian *circuit = planner->circuit;
-  double budget = PAIR_BUDGET + (double) PAIR_BUDGET_PER_ARC * circuit->n_arcs;
 
   for (uint32_t node = 0; node < circuit->n_nodes; node++)
     queue_node (planner, node);
@@ -210,10 +202,17 @@ plan_elimination (struct planner *planner)
     {
       uint32_t node = dequeue_node (planner);
       double degree = planner->degrees[node];
-      if (circuit->pairs.length + degree * (degree - 1) / 2 * left > budget)
-	break;
-      eliminate_node (planner, node);
+      if (circuit->core_nodes.length == 0
+	  && (degree <= CHEAP_DEGREE
+	      || degree * degree / 2 * left <= PAIR_BUDGET))
+	eliminate_node (planner, node);
+      else
+	{
+	  AFDO_VEC_PUSH (circuit->core_nodes, node);
+	  planner->degrees[node] = IN_CORE;
+	}
     }
+  AFDO_VEC_PUSH (circuit->core_nodes, AFDO_FLOW_OUTSIDE);
 
   for (uint32_t link = 0; link < circuit->links.length; link++)
     {
@@ -269,6 +268,7 @@ afdo_laplacian_free (struct afdo_laplacian *circuit)
   AFDO_VEC_FREE (circuit->pivots);
   AFDO_VEC_FREE (circuit->neighbours);
   AFDO_VEC_FREE (circuit->pairs);
+  AFDO_VEC_FREE (circuit->core_nodes);
   AFDO_VEC_FREE (circuit->core);
   free (circuit);
 }
@@ -277,7 +277,7 @@ void
 afdo_laplacian_factor (struct afdo_laplacian *circuit,
 		       const double *conductances)
 {
-  struct link *links = circuit->links.items;
+  struct afdo_link *links = circuit->links.items;
   const struct neighbour *neighbours = circuit->neighbours.items;
   const uint32_t *pair = circuit->pairs.items;
 
@@ -325,32 +325,11 @@ core_conductances (const struct afdo_laplacian *circuit)
 
   AFDO_VEC_FOR_EACH (index, circuit->core)
     {
-      const struct link *link = &circuit->links.items[*index];
+      const struct afdo_link *link = &circuit->links.items[*index];
       totals[link->ends[0]] += link->conductance;
       totals[link->ends[1]] += link->conductance;
     }
   return totals;
-}
-
-/* Set CURRENTS to what POTENTIALS draw from each node of CIRCUIT's core, and
-   return the power that takes.  */
-
-static double
-core_currents (const struct afdo_laplacian *circuit, const double *potentials,
-	       double *currents)
-{
-  double power = 0;
-
-  memset (currents, 0, circuit->n_nodes * sizeof *currents);
-  AFDO_VEC_FOR_EACH (index, circuit->core)
-    {
-      const struct link *link = &circuit->links.items[*index];
-      double drop = potentials[link->ends[0]] - potentials[link->ends[1]];
-      currents[link->ends[0]] += drop * link->conductance;
-      currents[link->ends[1]] -= drop * link->conductance;
-      power += drop * drop * link->conductance;
-    }
-  return power;
 }
 
 /* Do for the core of CIRCUIT what afdo_laplacian_solve does for all.  */
@@ -358,48 +337,30 @@ core_currents (const struct afdo_laplacian *circuit, const double *potentials,
 static void
 solve_core (const struct afdo_laplacian *circuit, double *values)
 {
-  uint32_t n = circuit->n_nodes;
-  double *totals = core_conductances (circuit);
-  double *residuals = XNEWVEC (double, n);
-  double *direction = XCNEWVEC (double, n);
-  double *currents = XNEWVEC (double, n);
-  AFDO_VEC (uint32_t) nodes = { 0 };
-  double first_error = 0, last_error = 1;
+  const uint32_t *nodes = circuit->core_nodes.items;
+  uint32_t n = circuit->core_nodes.length;
+  uint32_t *ranks = XNEWVEC (uint32_t, circuit->n_nodes);
+  double *core_values = XNEWVEC (double, n);
+  struct afdo_link *links = XNEWVEC (struct afdo_link, circuit->core.length);
 
-  for (uint32_t node = 1; node < n; node++)
-    if (totals[node] > 0)
-      {
-	AFDO_VEC_PUSH (nodes, node);
-	residuals[node] = values[node];
-	values[node] = 0;
-      }
-
-  for (int step = 0; step < MAX_CORE_STEPS; step++)
+  for (uint32_t i = 0; i < n; i++)
     {
-      double error = 0;
-      AFDO_VEC_FOR_EACH (node, nodes)
-	error += residuals[*node] * residuals[*node] / totals[*node];
-      first_error = MAX (first_error, error);
-      if (error <= first_error * CORE_TOLERANCE)
-	break;
-
-      AFDO_VEC_FOR_EACH (node, nodes)
-	direction[*node] = residuals[*node] / totals[*node]
-			   + error / last_error * direction[*node];
-      double length = error / core_currents (circuit, direction, currents);
-      AFDO_VEC_FOR_EACH (node, nodes)
-	{
-	  values[*node] += length * direction[*node];
-	  residuals[*node] -= length * currents[*node];
-	}
-      last_error = error;
+      ranks[nodes[i]] = i;
+      core_values[i] = values[nodes[i]];
     }
+  for (size_t i = 0; i < circuit->core.length; i++)
+    {
+      links[i] = circuit->links.items[circuit->core.items[i]];
+      links[i].ends[0] = ranks[links[i].ends[0]];
+      links[i].ends[1] = ranks[links[i].ends[1]];
+    }
+  afdo_tangle_solve (links, circuit->core.length, n, core_values);
+  for (uint32_t i = 0; i < n; i++)
+    values[nodes[i]] = core_values[i];
 
-  AFDO_VEC_FREE (nodes);
-  free (currents);
-  free (direction);
-  free (residuals);
-  free (totals);
+  free (links);
+  free (core_values);
+  free (ranks);
 }
 
 void
@@ -465,7 +426,7 @@ afdo_laplacian_resistances (const struct afdo_laplacian *circuit,
   /* The core is so well connected that only a link's ends hold it back.  */
   AFDO_VEC_FOR_EACH (index, circuit->core)
     {
-      const struct link *link = &circuit->links.items[*index];
+      const struct afdo_link *link = &circuit->links.items[*index];
       across[*index]
 	= MIN (1 / link->conductance,
 	       1 / totals[link->ends[0]] + 1 / totals[link->ends[1]]);
