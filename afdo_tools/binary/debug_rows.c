@@ -15,7 +15,8 @@
    that holds the address, ends at it, or is empty there.  So we sweep through
    the function and keep the ranges that touch the current address.  Among
    their scopes, a marker belongs to the function that is defined last before
-   its line in its file.  */
+   its line in its file.  If that was inlined here more than once, the entry
+   views and the shapes of the ranges decide.  */
 
 #include "binary/debug_internal.h"
 
@@ -114,6 +115,44 @@ place_fit (const struct debug_definition *definition, const char *file,
 	    : 0);
 }
 
+/* Return true if ROW lies past the end of SCOPE, a lambda.  DWARF does not say
+   where one ends, but that is before any call of it by the function that
+   defines it.  */
+
+static bool
+is_past_lambda (const struct debug_reader *reader,
+		const struct debug_scope *scope, const struct debug_row *row)
+{
+  uint32_t line = scope->definition->line;
+
+  for (const struct debug_scope *caller; scope->parent != DEBUG_NO_SCOPE;
+       scope = caller)
+    {
+      caller = &reader->scopes.items[scope->parent];
+      if (place_fit (caller->definition, row->file, line)
+	  && line < scope->call_line && scope->call_line <= row->line)
+	return true;
+    }
+  return false;
+}
+
+/* Return how likely RANGE is to hold ROW, a marker, of all the ranges of one
+   function that touch it: the higher the likelier.  */
+
+static uint32_t
+range_fit (const struct debug_reader *reader, const struct debug_range *range,
+	   const struct debug_row *row)
+{
+  uint32_t latest = reader->states.items[range->owner].latest_row;
+
+  /* Stay in a body that an earlier marker here was in.  */
+  if (latest != 0 && reader->rows.items[latest - 1].address == row->address)
+    return 2 + latest;
+
+  /* An empty range is there only for markers.  */
+  return range->start == range->end ? 2 : range->end > row->address;
+}
+
 /* Return the scope of ROW, a marker at the address where SWEEP is.  */
 
 static uint32_t
@@ -135,9 +174,10 @@ scope_of_marker (const struct sweep *sweep, const struct debug_row *row)
 	  && range->start == row->address)
 	continue;
 
-      uint64_t score
-	= fit << 32 | reader->states.items[range->owner].latest_row;
-      if (score >= best_score)
+      uint64_t score = fit << 32 | range_fit (reader, range, row);
+      if (score >= best_score
+	  && !(scope->definition->artificial
+	       && is_past_lambda (reader, scope, row)))
 	{
 	  best_score = score;
 	  best = range->owner;
