@@ -16,6 +16,10 @@
    random byte for this.  */
 #define MAX_JITTER 128
 
+/* SPE's driver rounds the period down to a multiple of this, and leaves the
+   one that was asked for in the file.  */
+#define SPE_PERIOD_STEP 256
+
 /* Return the next of CORE's random numbers, by SplitMix64.  */
 
 static uint64_t
@@ -56,6 +60,9 @@ core_start (struct session *session, uint32_t pid, uint32_t parent)
   core->session = session;
   core->task = task;
   core->settings = session->settings;
+  if (core->settings.source == SOURCE_SPE
+      && core->settings.period > SPE_PERIOD_STEP)
+    core->settings.period &= -SPE_PERIOD_STEP;
   core->slice_end = TIME_SLICE;
   core->interrupt_cycle = NEVER;
   core->random_state = session->settings.seed ^ (uint64_t) task->tid << 32;

@@ -42,7 +42,7 @@ For branch stacks and plain samples:\n\
       --depth=N          entries in a stack, up to 64 (32)\n\
       --skid=N           interrupt N cycles after the counter overflows (0)\n\
 \n\
-For SPE, whose period counts all operations:\n\
+For SPE, whose period counts all operations and loses its low 8 bits:\n\
       --filter=KIND      keep branches (the default), taken branches only,\n\
                            memory operations, or with none everything\n\
       --attribution=HOW  a buffer for each CPU with switch records (switch,\n\
