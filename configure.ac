@@ -1,18 +1,69 @@
+dnl Process this file with autoconf and autoheader.
+dnl Copyright (C) 2026 The afdo-tools authors.  See the file COPYING3.
+
+AC_PREREQ([2.71])
 AC_INIT([afdo-tools], [0.1])
 AC_CONFIG_SRCDIR([afdo_tools/support/system.h])
 AC_CONFIG_HEADERS([config.h])
+
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AC_PROG_RANLIB
 AC_CHECK_TOOL([AR], [ar])
+
+AC_ARG_ENABLE([werror],
+  [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_WITH([zydis],
+  [AS_HELP_STRING([--without-zydis],
+    [do not use Zydis to decode x86 code, even if it is installed])])
+
+dnl AFDO_LIBRARY(HEADER, FUNCTION, LIBRARY, IF-NOT-FOUND, [IF-FOUND])
+AC_DEFUN([AFDO_LIBRARY],
+  [afdo_found=no
+   AC_CHECK_HEADER([$1], [AC_SEARCH_LIBS([$2], [$3], [afdo_found=yes])])
+   AS_IF([test $afdo_found = no], [$4], [$5])])
+
+dnl libiberty.h declares basename wrongly unless it is told this.
 AC_CHECK_DECLS([basename(char *)])
 AC_SEARCH_LIBS([sqrt], [m])
-AC_SEARCH_LIBS([xmalloc], [iberty], [], [AC_MSG_ERROR([install libiberty-dev])])
-AC_SEARCH_LIBS([elf_begin], [elf], [], [AC_MSG_ERROR([install libelf-dev])])
-AC_SEARCH_LIBS([dwarf_begin], [dw], [], [AC_MSG_ERROR([install libdw-dev])])
-AC_SEARCH_LIBS([ZSTD_decompressStream], [zstd], [], [AC_MSG_ERROR([install libzstd-dev])])
-AC_SEARCH_LIBS([ZydisDecoderInit], [Zydis],
-  [AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis can decode x86 code.])])
+
+missing=
+AFDO_LIBRARY([libiberty/libiberty.h], [xmalloc], [iberty],
+  [missing="$missing libiberty-dev"])
+AFDO_LIBRARY([libelf.h], [elf_begin], [elf], [missing="$missing libelf-dev"])
+AFDO_LIBRARY([elfutils/libdw.h], [dwarf_begin], [dw],
+  [missing="$missing libdw-dev"])
+AFDO_LIBRARY([zstd.h], [ZSTD_decompressStream], [zstd],
+  [missing="$missing libzstd-dev"])
+AS_IF([test -n "$missing"],
+  [AC_MSG_ERROR([libraries are missing; on Debian, install$missing])])
+
+dnl The function is new in Zydis 4.
+zydis="no (--without-zydis)"
+AS_IF([test "$with_zydis" != no],
+  [AFDO_LIBRARY([Zydis/Zydis.h], [ZydisDecoderDecodeFull], [Zydis],
+    [zydis="no; install libzydis-dev, version 4, to convert for x86-64"
+     AS_IF([test "$with_zydis" = yes],
+       [AC_MSG_ERROR([Zydis 4 is missing; on Debian, install libzydis-dev])])],
+    [zydis=yes
+     AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis can decode x86 code.])])])
+
+dnl These are needed only at run time, and only fill in the summary.
+AC_CHECK_PROG([have_qemu], [qemu-aarch64], [yes], [no; install qemu-user])
+AC_CHECK_PROG([have_runtest], [runtest], [yes], [no; install dejagnu])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+
+AC_MSG_NOTICE([$PACKAGE_STRING is configured.
+
+  Installation prefix:           $prefix
+  Compiler:                      $CC $CFLAGS $WERROR
+  Cross-compiling:               $cross_compiling
+  x86 decoding (Zydis):          $zydis
+  QEMU, for the emulated PMU:    $have_qemu
+  DejaGnu, for make check:       $have_runtest
+])
