@@ -1,0 +1,126 @@
+/* Printing a profile as JSON.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* docs/profile-format.md lists the members.  Each function takes one line, so
+   that tools which work by lines stay useful.  */
+
+#include "commands/dump_profile.h"
+
+#include "support/escape.h"
+
+/* Begin the object for the entry at POSITION, the INDEXth of its array.  */
+
+static void
+begin_entry (uint32_t index, struct afdo_position position)
+{
+  printf ("%s{\"line\":%" PRId32 ",\"discriminator\":%" PRIu32 ",",
+	  index ? "," : "", position.line, position.discriminator);
+}
+
+static void
+print_symbol (const struct afdo_symbol *symbol)
+{
+  fputs ("\"name\":", stdout);
+  afdo_print_json_string (stdout, symbol->name);
+  fputs (",\"file\":", stdout);
+  afdo_print_json_string (stdout, symbol->file);
+}
+
+static void
+print_counts (const char *member, const struct afdo_counts *counts)
+{
+  printf (",\"%s\":[", member);
+  for (uint32_t i = 0; i < counts->length; i++)
+    {
+      begin_entry (i, counts->items[i].position);
+      printf ("\"count\":%" PRIu64 "}", counts->items[i].count);
+    }
+  putchar (']');
+}
+
+static void
+print_targets (const char *member, const struct afdo_targets *targets)
+{
+  printf (",\"%s\":[", member);
+  for (uint32_t i = 0; i < targets->length; i++)
+    {
+      begin_entry (i, targets->items[i].position);
+      print_symbol (targets->items[i].callee);
+      printf (",\"count\":%" PRIu64 "}", targets->items[i].count);
+    }
+  putchar (']');
+}
+
+/* Print the members for INSTANCE and end its object.  If it is LOWERED, leave
+   out those that the stock format cannot hold.  */
+
+static void
+print_instance (const struct afdo_instance *instance, bool lowered)
+{
+  print_symbol (instance->symbol);
+  printf (
+    ",\"total\":%" PRIu64 ",\"head\":%" PRIu64 ",\"first_seen\":%" PRIu64,
+    afdo_instance_total (instance), instance->head, instance->first_seen);
+  print_counts ("counts", &instance->counts);
+  print_targets ("targets", &instance->targets);
+  if (!lowered)
+    {
+      printf (",\"size\":%" PRIu32 ",\"flags\":%" PRIu32 ",\"unit\":%" PRIu32,
+	      instance->size, instance->flags, instance->unit);
+      print_counts ("lines", &instance->lines);
+      print_counts ("doubts", &instance->doubts);
+      print_targets ("calls", &instance->calls);
+    }
+
+  fputs (",\"callsites\":[", stdout);
+  for (uint32_t i = 0; i < instance->callsites.length; i++)
+    {
+      begin_entry (i, instance->callsites.items[i].position);
+      print_instance (instance->callsites.items[i].callee, lowered);
+    }
+  fputs ("]}", stdout);
+}
+
+static void
+print_facts (const struct afdo_facts *facts)
+{
+  const char *separator = "";
+
+  printf (",\"consumer\":%" PRIu32 ",\"producers\":[", facts->consumer);
+  for (unsigned release = 0; release < 64; release++)
+    if (facts->producers >> release & 1)
+      {
+	printf ("%s%u", separator, release);
+	separator = ",";
+      }
+
+  separator = "";
+  fputs ("],\"evidence\":[", stdout);
+  for (unsigned bit = 0; bit < 32; bit++)
+    if (facts->evidence >> bit & 1 && evidence_name (bit))
+      {
+	printf ("%s\"%s\"", separator, evidence_name (bit));
+	separator = ",";
+      }
+  printf ("],\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, facts->samples,
+	  facts->weight);
+}
+
+void
+dump_profile_json (const struct profile_view *view)
+{
+  printf ("{\"kind\":\"profile\",\"gcov_version\":%u,\"lowered\":%s",
+	  view->version, view->lowered ? "true" : "false");
+  print_facts (&view->profile->facts);
+  printf (",\"total\":%" PRIu64 ",\"functions\":[", view->total);
+  for (size_t i = 0; i < view->functions.length; i++)
+    {
+      fputs (i ? ",\n{" : "\n{", stdout);
+      print_instance (view->functions.items[i].instance, view->lowered);
+    }
+  fputs ("\n]}\n", stdout);
+}

@@ -1,0 +1,431 @@
+/* Reading the stock part of a profile file.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* The stock format has no usable lengths, so the only way to tell a whole
+   file from a truncated one is to read it to its end.  Other tools write the
+   entries of a function in any order; sorting them first keeps insertion
+   cheap.  */
+
+#include "profile/gcov_reader.h"
+
+#include "profile/read_errors.h"
+#include "support/cursor.h"
+
+#define HEADER_SIZE 12
+#define SUMMARY_ROW_SIZE 20
+#define WORKING_SET_ROW_SIZE 12
+
+struct reader
+{
+  const char *name;
+  struct afdo_cursor cursor;
+  unsigned version;
+  struct afdo_profile *profile;
+  struct afdo_diagnostics *diag;
+
+  AFDO_VEC (const char *) files;
+  AFDO_VEC (const struct afdo_symbol *) symbols;
+
+  /* The entries of the body being read, as the file has them.  */
+  AFDO_VEC (struct afdo_count) counts;
+  AFDO_VEC (struct afdo_target) targets;
+};
+
+/* Return the layout of a file with create_gcov's default version, which
+   differs between its releases.  CURSOR is after the header.  */
+
+static unsigned
+legacy_layout (struct afdo_cursor *cursor)
+{
+  if (afdo_cursor_u32 (cursor) == GCOV_TAG_SUMMARY)
+    return 3;
+
+  /* Step over the length, the number of names and the length of name 0, to
+     see whether that empty string is padded to a word.  */
+  afdo_cursor_take (cursor, 12);
+  if (afdo_cursor_u32 (cursor) != 0)
+    return 2;
+
+  /* The tag that follows the last name begins with zeros too.  */
+  return afdo_cursor_u8 (cursor) == GCOV_TAG_FUNCTIONS >> 24 ? 2 : 1;
+}
+
+/* Return true if VERSION is that of an instrumented program's data, which
+   spells GCC's release in letters and digits.  */
+
+static bool
+is_instrumented_version (uint32_t version)
+{
+  return version >> 24 >= '3' && version >> 24 <= 'Z';
+}
+
+bool
+afdo_gcov_version (const char *name, const uint8_t *data, size_t size,
+		   unsigned *version, struct afdo_diagnostics *diag)
+{
+  struct afdo_cursor cursor = { .data = data, .size = size };
+
+  if (size == 0)
+    return afdo_fail (
+      diag, _ ("%s: the file is empty, and so no profile; create it again"),
+      name);
+  if (afdo_cursor_u32 (&cursor) != GCOV_MAGIC)
+    return afdo_fail (diag,
+		      _ ("%s: not an AutoFDO profile; "
+			 "afdo_create makes one from a capture"),
+		      name);
+
+  *version = afdo_cursor_u32 (&cursor);
+  afdo_cursor_u32 (&cursor);
+  if (cursor.overrun)
+    return fail_cut_short (diag, name);
+
+  if (*version == GCOV_LEGACY_VERSION)
+    *version = legacy_layout (&cursor);
+  else if (is_instrumented_version (*version))
+    return afdo_fail (diag,
+		      _ ("%s: data from -fprofile-generate, not an AutoFDO "
+			 "profile; use gcov-tool or gcov-dump on it"),
+		      name);
+  else if (*version == 0 || *version > GCOV_NEWEST_VERSION)
+    return afdo_fail (diag,
+		      _ ("%s: unknown profile version %u; "
+			 "create it with a version from 1 to %d"),
+		      name, *version, GCOV_NEWEST_VERSION);
+  return true;
+}
+
+/* Fail for the damage in WHAT, or for the end of the file if that is why it
+   looks damaged.  */
+
+static bool
+fail_in (struct reader *reader, const char *what)
+{
+  return reader->cursor.overrun
+	   ? fail_cut_short (reader->diag, reader->name)
+	   : fail_damaged (reader->diag, reader->name, what);
+}
+
+/* Read the tag and the length that begin a part.  Return true if it is TAG. */
+
+static bool
+begin_part (struct reader *reader, uint32_t tag)
+{
+  uint32_t found = afdo_cursor_u32 (&reader->cursor);
+
+  afdo_cursor_u32 (&reader->cursor);
+  return found == tag && !reader->cursor.overrun;
+}
+
+/* Step over the summary, since the counts imply all of it.  */
+
+static bool
+skip_summary (struct reader *reader)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+
+  if (afdo_cursor_u32 (cursor) != GCOV_TAG_SUMMARY)
+    return fail_in (reader, _ ("its summary"));
+  afdo_cursor_take (cursor, 5 * sizeof (uint64_t));
+  afdo_cursor_take (
+    cursor, afdo_count_scale (afdo_cursor_u64 (cursor), SUMMARY_ROW_SIZE, 1));
+  return true;
+}
+
+/* Return the next string, or NULL if it is damaged.  */
+
+static const char *
+read_string (struct reader *reader)
+{
+  uint64_t size = afdo_cursor_u32 (&reader->cursor);
+
+  if (reader->version == 1)
+    size *= 4;
+  const char *text = (const char *) afdo_cursor_take (&reader->cursor, size);
+  return text && size > 0 && text[size - 1] == '\0' ? text : NULL;
+}
+
+static bool
+read_files (struct reader *reader)
+{
+  for (uint32_t n = afdo_cursor_u32 (&reader->cursor); n > 0; n--)
+    {
+      const char *file = read_string (reader);
+      if (!file)
+	return fail_in (reader, _ ("its names"));
+      if (strlen (file) > AFDO_MAX_PROFILE_FILE_NAME)
+	return fail_long_file_name (reader->diag, reader->name);
+      AFDO_VEC_PUSH (reader->files, file);
+    }
+  return true;
+}
+
+static bool
+read_names (struct reader *reader)
+{
+  if (!begin_part (reader, GCOV_TAG_NAMES))
+    return fail_in (reader, _ ("its names"));
+  if (reader->version >= 3 && !read_files (reader))
+    return false;
+
+  for (uint32_t n = afdo_cursor_u32 (&reader->cursor); n > 0; n--)
+    {
+      const char *name = read_string (reader);
+      uint32_t file = reader->version >= 3 ? afdo_cursor_u32 (&reader->cursor)
+					   : GCOV_NO_FILE;
+      if (!name || (file != GCOV_NO_FILE && file >= reader->files.length))
+	return fail_in (reader, _ ("its names"));
+
+      const struct afdo_symbol *symbol = afdo_profile_symbol (
+	reader->profile, name,
+	file == GCOV_NO_FILE ? NULL : reader->files.items[file]);
+      AFDO_VEC_PUSH (reader->symbols, symbol);
+    }
+  return true;
+}
+
+/* Return the symbol that the file numbers INDEX, or NULL.  */
+
+static const struct afdo_symbol *
+symbol_at (const struct reader *reader, uint64_t index)
+{
+  return index < reader->symbols.length && !reader->cursor.overrun
+	   ? reader->symbols.items[index]
+	   : NULL;
+}
+
+static struct afdo_position
+read_position (struct reader *reader)
+{
+  uint32_t packed = afdo_cursor_u32 (&reader->cursor);
+  return (struct afdo_position){ (int16_t) (packed >> 16), packed & 0xffff };
+}
+
+/* Read a position with its count and targets into READER's lists.  */
+
+static bool
+read_count (struct reader *reader)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+  struct afdo_count entry = { .position = read_position (reader) };
+  uint32_t n_targets = afdo_cursor_u32 (cursor);
+
+  entry.count = afdo_cursor_u64 (cursor);
+  AFDO_VEC_PUSH (reader->counts, entry);
+  for (; n_targets > 0; n_targets--)
+    {
+      struct afdo_target target = { .position = entry.position };
+
+      /* No GCC looks at the kind of histogram.  */
+      afdo_cursor_u32 (cursor);
+      target.callee = symbol_at (reader, afdo_cursor_u64 (cursor));
+      target.count = afdo_cursor_u64 (cursor);
+      if (!target.callee)
+	return false;
+      AFDO_VEC_PUSH (reader->targets, target);
+    }
+  return !cursor->overrun;
+}
+
+/* Order entries, which begin with their position.  */
+
+static int
+compare_positions (const void *left, const void *right)
+{
+  const struct afdo_position *a = left, *b = right;
+  return AFDO_COMPARE (afdo_position_key (*a), afdo_position_key (*b));
+}
+
+static int
+compare_targets (const void *left, const void *right)
+{
+  const struct afdo_target *a = left, *b = right;
+  int order = compare_positions (a, b);
+  return order ? order : afdo_symbol_compare (a->callee, b->callee);
+}
+
+static int
+compare_callsites (const void *left, const void *right)
+{
+  const struct afdo_callsite *a = left, *b = right;
+  int order = compare_positions (a, b);
+  return order ? order
+	       : afdo_symbol_compare (a->callee->symbol, b->callee->symbol);
+}
+
+/* Read N_POSITIONS counts, with their targets, into INSTANCE.  */
+
+static bool
+read_counts (struct reader *reader, struct afdo_instance *instance,
+	     uint32_t n_positions)
+{
+  reader->counts.length = reader->targets.length = 0;
+  for (; n_positions > 0; n_positions--)
+    if (!read_count (reader))
+      return fail_in (reader, _ ("its functions"));
+
+  AFDO_VEC_SORT (reader->counts, compare_positions);
+  afdo_counts_reserve (&instance->counts, reader->counts.length);
+  AFDO_VEC_FOR_EACH (entry, reader->counts)
+    afdo_count_add (afdo_counts_slot (&instance->counts, entry->position),
+		    entry->count);
+
+  AFDO_VEC_SORT (reader->targets, compare_targets);
+  AFDO_VEC_FOR_EACH (target, reader->targets)
+    afdo_count_add (
+      afdo_targets_slot (&instance->targets, target->position, target->callee),
+      target->count);
+  return true;
+}
+
+/* Add the tree FROM to TO, and release it.  */
+
+static void
+absorb (struct reader *reader, struct afdo_instance *to,
+	struct afdo_instance *from)
+{
+  if (to->counts.length == 0 && to->callsites.length == 0 && to->head == 0
+      && to->first_seen == 0)
+    {
+      struct afdo_instance empty = *to;
+      *to = *from;
+      *from = empty;
+    }
+  else
+    afdo_instance_add (reader->profile, to, from, 1, 1);
+  afdo_instance_free (from);
+}
+
+static struct afdo_instance *read_body (struct reader *, unsigned);
+
+/* Read N_SITES inlined calls into CALLER, which is inlined DEPTH deep.  */
+
+static bool
+read_callsites (struct reader *reader, struct afdo_instance *caller,
+		uint32_t n_sites, unsigned depth)
+{
+  AFDO_VEC (struct afdo_callsite) sites = { 0 };
+
+  if (n_sites > 0 && depth == AFDO_MAX_PROFILE_DEPTH)
+    return fail_too_deep (reader->diag, reader->name);
+  while (sites.length < n_sites)
+    {
+      struct afdo_callsite site = { .position = read_position (reader) };
+      site.callee = read_body (reader, depth + 1);
+      if (!site.callee)
+	break;
+      AFDO_VEC_PUSH (sites, site);
+    }
+
+  bool complete = sites.length == n_sites;
+  AFDO_VEC_SORT (sites, compare_callsites);
+  AFDO_VEC_FOR_EACH (site, sites)
+    absorb (
+      reader,
+      afdo_instance_inline (caller, site->position, site->callee->symbol),
+      site->callee);
+  AFDO_VEC_FREE (sites);
+  return complete;
+}
+
+/* Return a new tree for the next body, which is inlined DEPTH deep, or NULL.
+ */
+
+static struct afdo_instance *
+read_body (struct reader *reader, unsigned depth)
+{
+  uint32_t index = afdo_cursor_u32 (&reader->cursor);
+  uint32_t n_positions = afdo_cursor_u32 (&reader->cursor);
+  uint32_t n_sites = afdo_cursor_u32 (&reader->cursor);
+  const struct afdo_symbol *symbol = symbol_at (reader, index);
+
+  if (!symbol)
+    {
+      fail_in (reader, _ ("its functions"));
+      return NULL;
+    }
+
+  struct afdo_instance *instance = afdo_instance_new (symbol);
+  if (read_counts (reader, instance, n_positions)
+      && read_callsites (reader, instance, n_sites, depth))
+    return instance;
+  afdo_instance_free (instance);
+  return NULL;
+}
+
+static bool
+read_functions (struct reader *reader)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+
+  if (!begin_part (reader, GCOV_TAG_FUNCTIONS))
+    return fail_in (reader, _ ("its functions"));
+  for (uint32_t n = afdo_cursor_u32 (cursor); n > 0; n--)
+    {
+      uint64_t head = afdo_cursor_u64 (cursor);
+      uint64_t time = reader->version >= 3 ? afdo_cursor_u64 (cursor) : 0;
+      struct afdo_instance *body = read_body (reader, 0);
+      if (!body)
+	return false;
+      body->head = head;
+      body->first_seen = time;
+      absorb (reader, afdo_profile_function (reader->profile, body->symbol),
+	      body);
+    }
+  return !cursor->overrun || fail_cut_short (reader->diag, reader->name);
+}
+
+/* Check what follows the functions.  GCC does without the working set, and
+   up to release 15 without the modules, so a file may end before either.  */
+
+static bool
+read_trailer (struct reader *reader)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+
+  if (afdo_cursor_left (cursor) > 0
+      && (!begin_part (reader, GCOV_TAG_MODULES)
+	  || afdo_cursor_u32 (cursor) != 0 || cursor->overrun))
+    return fail_in (reader, _ ("its trailer"));
+  if (afdo_cursor_left (cursor) > 0
+      && (!begin_part (reader, GCOV_TAG_WORKING_SET)
+	  || !afdo_cursor_take (cursor,
+				GCOV_WORKING_SET_ROWS * WORKING_SET_ROW_SIZE)))
+    return fail_in (reader, _ ("its trailer"));
+
+  /* To take what is left of one of our files for another tool's would put
+     lowered counts into a sum.  */
+  size_t left = MIN (afdo_cursor_left (cursor), SECTION_MAGIC_SIZE);
+  if (left > 0
+      && memcmp (cursor->data + cursor->offset, SECTION_MAGIC, left) == 0)
+    return fail_cut_short (reader->diag, reader->name);
+  return left == 0 || fail_in (reader, _ ("its trailer"));
+}
+
+struct afdo_profile *
+afdo_gcov_decode (const char *name, const uint8_t *data, size_t size,
+		  unsigned version, struct afdo_diagnostics *diag)
+{
+  struct reader reader = { .name = name,
+			   .cursor = { .data = data, .size = size },
+			   .version = version,
+			   .profile = afdo_profile_new (),
+			   .diag = diag };
+
+  afdo_cursor_take (&reader.cursor, HEADER_SIZE);
+  bool ok = (version < 3 || skip_summary (&reader)) && read_names (&reader)
+	    && read_functions (&reader) && read_trailer (&reader);
+
+  AFDO_VEC_FREE (reader.files);
+  AFDO_VEC_FREE (reader.symbols);
+  AFDO_VEC_FREE (reader.counts);
+  AFDO_VEC_FREE (reader.targets);
+  if (ok)
+    return reader.profile;
+  afdo_profile_free (reader.profile);
+  return NULL;
+}

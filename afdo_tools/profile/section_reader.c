@@ -1,0 +1,585 @@
+/* Reading the section that holds a source profile.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* The reader insists on everything that the writer sorts: keys, symbols and
+   positions must rise, and names and bodies must not overlap.  That catches
+   most damage, and keeps time and memory in proportion to the file.
+
+   A cursor's overrun flag stands for any fault in the bytes under it.  Once
+   it is set, all further numbers read as 0, and so every loop ends.  */
+
+#include "profile/section_reader.h"
+
+#include "profile/read_errors.h"
+#include "support/parallel.h"
+
+/* The symbols whose functions one thread adds at a time.  */
+#define SYMBOLS_PER_TASK 256
+
+/* The work of adding a section, scaled, to a profile.  */
+
+struct sum
+{
+  const struct afdo_section *section;
+  struct afdo_profile *profile;
+  uint64_t numerator, denominator;
+  struct afdo_diagnostics *diag;
+
+  /* For each symbol of the section, that of the profile, or NULL as long as
+     it has not been needed.  */
+  const struct afdo_symbol **symbols;
+};
+
+/* A field of a record.  */
+
+struct field
+{
+  uint64_t key;
+  uint64_t number;
+  struct afdo_cursor bytes;
+};
+
+/* A walk along the entries of an array.  */
+
+struct entries
+{
+  struct afdo_cursor cursor;
+  uint32_t length;
+
+  /* The entry last read: its index plus one, and its key.  */
+  uint32_t n_read;
+  struct afdo_position position;
+  uint32_t symbol;
+};
+
+static inline bool
+spoil (struct afdo_cursor *cursor)
+{
+  cursor->offset = cursor->size;
+  cursor->overrun = true;
+  return false;
+}
+
+/* Read an unsigned LEB128 number.  */
+
+static inline uint64_t
+read_number (struct afdo_cursor *cursor)
+{
+  uint64_t value = 0;
+
+  for (unsigned shift = 0; shift < 64 && cursor->offset < cursor->size;
+       shift += 7)
+    {
+      uint8_t byte = cursor->data[cursor->offset++];
+      value |= (uint64_t) (byte & 0x7f) << shift;
+      if (byte < 0x80)
+	return value;
+    }
+  spoil (cursor);
+  return 0;
+}
+
+/* Replace *FIELD, at first all zeros, by the next field at CURSOR.  Return
+   false at the end of the record.  */
+
+static inline bool
+next_field (struct afdo_cursor *cursor, struct field *field)
+{
+  uint64_t key = read_number (cursor);
+
+  if (key == FIELD_END)
+    return false;
+  if (key <= field->key)
+    return spoil (cursor);
+
+  field->key = key;
+  field->number = read_number (cursor);
+  if (FIELD_HAS_BYTES (key))
+    field->bytes
+      = (struct afdo_cursor){ .data = afdo_cursor_take (cursor, field->number),
+			      .size = field->number };
+  return !cursor->overrun;
+}
+
+static void
+warn_of_unknown_field (const struct afdo_section *section,
+		       struct afdo_diagnostics *diag)
+{
+  afdo_warn (diag,
+	     _ ("%s: leaving out data that a newer afdo-tools added; "
+		"upgrade to keep it"),
+	     section->name);
+}
+
+size_t
+afdo_section_size (const uint8_t *data, size_t size)
+{
+  if (size < SECTION_MAGIC_SIZE + SECTION_TRAILER_SIZE
+      || memcmp (data + size - SECTION_MAGIC_SIZE, SECTION_MAGIC,
+		 SECTION_MAGIC_SIZE)
+	   != 0)
+    return 0;
+
+  uint64_t claimed = afdo_load_le64 (data + size - SECTION_TRAILER_SIZE);
+  if (claimed > size || claimed < SECTION_MAGIC_SIZE + SECTION_TRAILER_SIZE
+      || memcmp (data + size - claimed, SECTION_MAGIC, SECTION_MAGIC_SIZE)
+	   != 0)
+    return 0;
+  return claimed;
+}
+
+/* Store FIELD in SECTION.  Return false if its key is unknown.  */
+
+static bool
+store_section_field (struct afdo_section *section, const struct field *field)
+{
+  switch (field->key)
+    {
+    case SECTION_PRODUCERS:
+      section->facts.producers = field->number;
+      return true;
+    case SECTION_CONSUMER:
+      section->facts.consumer = field->number;
+      return true;
+    case SECTION_EVIDENCE:
+      section->facts.evidence = field->number;
+      return true;
+    case SECTION_FOREIGN_VERSIONS:
+      section->facts.foreign_versions = field->number;
+      return true;
+    case SECTION_SAMPLES:
+      section->facts.samples = field->number;
+      return true;
+    case SECTION_WEIGHT:
+      section->facts.weight = field->number;
+      return true;
+    case SECTION_STRINGS:
+      section->strings = field->bytes;
+      return true;
+    case SECTION_INDEX:
+      section->index = field->bytes;
+      return true;
+    case SECTION_BODIES:
+      section->bodies = field->bytes;
+      return true;
+    default:
+      return false;
+    }
+}
+
+bool
+afdo_section_open (struct afdo_section *section, const char *name,
+		   const uint8_t *data, size_t size,
+		   struct afdo_diagnostics *diag)
+{
+  struct afdo_cursor cursor = { .data = data,
+				.size = size - SECTION_TRAILER_SIZE,
+				.offset = SECTION_MAGIC_SIZE };
+  struct field field = { 0 };
+
+  *section = (struct afdo_section){ .name = name };
+  if (!next_field (&cursor, &field) || field.key != SECTION_READER_VERSION)
+    return fail_damaged (diag, name, _ ("its header"));
+  if (field.number > SECTION_VERSION)
+    return afdo_fail (
+      diag, _ ("%s: the profile needs a newer afdo-tools; upgrade"), name);
+
+  while (next_field (&cursor, &field))
+    if (!store_section_field (section, &field))
+      warn_of_unknown_field (section, diag);
+
+  const struct afdo_cursor *strings = &section->strings;
+  if (cursor.overrun || afdo_cursor_left (&cursor) != 0 || strings->size == 0
+      || strings->size > UINT32_MAX || strings->data[strings->size - 1] != '\0'
+      || section->index.size % SECTION_INDEX_ENTRY_SIZE != 0
+      || section->index.size / SECTION_INDEX_ENTRY_SIZE > strings->size)
+    return fail_damaged (diag, name, _ ("its header"));
+  section->n_symbols = section->index.size / SECTION_INDEX_ENTRY_SIZE;
+  return true;
+}
+
+static const uint8_t *
+index_entry (const struct afdo_section *section, uint32_t symbol)
+{
+  return section->index.data + (size_t) symbol * SECTION_INDEX_ENTRY_SIZE;
+}
+
+/* Return the string that begins at OFFSET, or NULL if none does.  */
+
+static const char *
+string_at (const struct afdo_section *section, uint32_t offset)
+{
+  const char *strings = (const char *) section->strings.data;
+
+  if (offset >= section->strings.size
+      || (offset > 0 && strings[offset - 1] != '\0'))
+    return NULL;
+  return strings + offset;
+}
+
+/* Return the name of symbol number INDEX, or NULL if it is damaged.  */
+
+static const char *
+symbol_name (const struct afdo_section *section, uint32_t index)
+{
+  uint32_t offset = afdo_load_le32 (index_entry (section, index));
+
+  if (index > 0 && offset <= afdo_load_le32 (index_entry (section, index - 1)))
+    return NULL;
+  return string_at (section, offset);
+}
+
+/* Enter symbol number INDEX of the section into the profile.  */
+
+static bool
+import_symbol (struct sum *sum, uint32_t index)
+{
+  const struct afdo_section *section = sum->section;
+  const char *name = symbol_name (section, index);
+  const char *file
+    = string_at (section, afdo_load_le32 (index_entry (section, index) + 4));
+
+  if (!name || !file)
+    return fail_damaged (sum->diag, section->name, _ ("its names"));
+  if (strlen (file) > AFDO_MAX_PROFILE_FILE_NAME)
+    return fail_long_file_name (sum->diag, section->name);
+  sum->symbols[index] = afdo_profile_symbol (sum->profile, name, file);
+  return true;
+}
+
+/* Return a walk along the array in BYTES.  */
+
+static inline struct entries
+start_entries (struct afdo_cursor bytes)
+{
+  struct entries entries = { .cursor = bytes };
+  uint64_t length = read_number (&entries.cursor);
+
+  /* No entry is shorter than three bytes.  */
+  if (length > MIN (afdo_cursor_left (&entries.cursor) / 3, UINT32_MAX))
+    spoil (&entries.cursor);
+  else
+    entries.length = length;
+  return entries;
+}
+
+/* Read the key of the next of ENTRIES: its position, and its symbol unless
+   SUM is null.  Return false after the last.  */
+
+static inline bool
+next_entry (struct entries *entries, struct sum *sum)
+{
+  struct afdo_cursor *cursor = &entries->cursor;
+
+  if (entries->n_read == entries->length)
+    return false;
+
+  struct afdo_position position = entries->position;
+  position.line = (uint32_t) position.line + (uint32_t) read_number (cursor);
+  position.discriminator = read_number (cursor);
+  uint64_t symbol = sum ? read_number (cursor) : 0;
+  if (cursor->overrun)
+    return false;
+  if (sum
+      && (symbol >= sum->section->n_symbols
+	  || (!sum->symbols[symbol] && !import_symbol (sum, symbol))))
+    return spoil (cursor);
+
+  int64_t key = afdo_position_key (position);
+  int64_t last = afdo_position_key (entries->position);
+  if (entries->n_read++ > 0
+      && (key < last || (key == last && symbol <= entries->symbol)))
+    return spoil (cursor);
+  entries->position = position;
+  entries->symbol = symbol;
+  return true;
+}
+
+/* Return true if CURSOR has come exactly to its end.  */
+
+static inline bool
+used_up (const struct afdo_cursor *cursor)
+{
+  return !cursor->overrun && afdo_cursor_left (cursor) == 0;
+}
+
+static inline uint64_t
+read_count (const struct sum *sum, struct afdo_cursor *cursor)
+{
+  return afdo_count_scale (read_number (cursor), sum->numerator,
+			   sum->denominator);
+}
+
+/* Profiles of one binary have mostly the same entries.  So each of the next
+   functions tries the same index of the sum before it searches.  */
+
+static bool
+add_counts (struct sum *sum, struct afdo_counts *counts,
+	    struct afdo_cursor bytes)
+{
+  struct entries entries = start_entries (bytes);
+
+  if (counts->length == 0)
+    afdo_counts_reserve (counts, entries.length);
+  for (uint32_t i = 0; next_entry (&entries, NULL); i++)
+    {
+      bool same
+	= i < counts->length
+	  && afdo_position_equal (counts->items[i].position, entries.position);
+      afdo_count_add (same ? &counts->items[i].count
+			   : afdo_counts_slot (counts, entries.position),
+		      read_count (sum, &entries.cursor));
+    }
+  return used_up (&entries.cursor);
+}
+
+static bool
+add_targets (struct sum *sum, struct afdo_targets *targets,
+	     struct afdo_cursor bytes)
+{
+  struct entries entries = start_entries (bytes);
+
+  for (uint32_t i = 0; next_entry (&entries, sum); i++)
+    {
+      const struct afdo_symbol *callee = sum->symbols[entries.symbol];
+      bool same = i < targets->length && targets->items[i].callee == callee
+		  && afdo_position_equal (targets->items[i].position,
+					  entries.position);
+      afdo_count_add (
+	same ? &targets->items[i].count
+	     : afdo_targets_slot (targets, entries.position, callee),
+	read_count (sum, &entries.cursor));
+    }
+  return used_up (&entries.cursor);
+}
+
+static bool add_instance (struct sum *, struct afdo_instance *,
+			  struct afdo_cursor *, unsigned);
+
+static bool
+add_callsites (struct sum *sum, struct afdo_instance *caller,
+	       struct afdo_cursor bytes, unsigned depth)
+{
+  const struct afdo_callsites *sites = &caller->callsites;
+  struct entries entries = start_entries (bytes);
+
+  if (depth == AFDO_MAX_PROFILE_DEPTH)
+    return fail_too_deep (sum->diag, sum->section->name);
+  for (uint32_t i = 0; next_entry (&entries, sum); i++)
+    {
+      const struct afdo_symbol *symbol = sum->symbols[entries.symbol];
+      bool same
+	= i < sites->length && sites->items[i].callee->symbol == symbol
+	  && afdo_position_equal (sites->items[i].position, entries.position);
+      struct afdo_instance *callee
+	= same ? sites->items[i].callee
+	       : afdo_instance_inline (caller, entries.position, symbol);
+      if (!add_instance (sum, callee, &entries.cursor, depth + 1))
+	return false;
+    }
+  return used_up (&entries.cursor);
+}
+
+/* Add the record at CURSOR to INSTANCE, which is inlined DEPTH deep.  */
+
+static bool
+add_instance (struct sum *sum, struct afdo_instance *instance,
+	      struct afdo_cursor *cursor, unsigned depth)
+{
+  struct afdo_instance scalars = { 0 };
+  struct field field = { 0 };
+  bool ok = true;
+
+  while (ok && next_field (cursor, &field))
+    switch (field.key)
+      {
+      case INSTANCE_HEAD:
+	scalars.head = field.number;
+	break;
+      case INSTANCE_FIRST_SEEN:
+	scalars.first_seen = field.number;
+	break;
+      case INSTANCE_SIZE:
+	scalars.size = field.number;
+	break;
+      case INSTANCE_FLAGS:
+	scalars.flags = field.number;
+	break;
+      case INSTANCE_UNIT:
+	scalars.unit = field.number;
+	break;
+      case INSTANCE_COUNTS:
+	ok = add_counts (sum, &instance->counts, field.bytes);
+	break;
+      case INSTANCE_LINES:
+	ok = add_counts (sum, &instance->lines, field.bytes);
+	break;
+      case INSTANCE_DOUBTS:
+	ok = add_counts (sum, &instance->doubts, field.bytes);
+	break;
+      case INSTANCE_TARGETS:
+	ok = add_targets (sum, &instance->targets, field.bytes);
+	break;
+      case INSTANCE_CALLS:
+	ok = add_targets (sum, &instance->calls, field.bytes);
+	break;
+      case INSTANCE_CALLSITES:
+	ok = add_callsites (sum, instance, field.bytes, depth);
+	break;
+      default:
+	warn_of_unknown_field (sum->section, sum->diag);
+      }
+  afdo_instance_add_scalars (instance, &scalars, sum->numerator,
+			     sum->denominator);
+  return ok && !cursor->overrun;
+}
+
+/* Return where the body of symbol number INDEX begins.  Each ends where the
+   next begins, and an empty one stands for none.  */
+
+static uint64_t
+body_start (const struct afdo_section *section, uint32_t index)
+{
+  return index ? afdo_load_le64 (index_entry (section, index - 1) + 8) : 0;
+}
+
+/* Enter symbol number INDEX into the profile, with an out-of-line instance if
+   it has a body.  */
+
+static bool
+import_function (struct sum *sum, uint32_t index)
+{
+  const struct afdo_section *section = sum->section;
+  uint64_t start = body_start (section, index);
+  uint64_t end = body_start (section, index + 1);
+
+  if (start > end || end > section->bodies.size)
+    return fail_damaged (sum->diag, section->name, _ ("its index"));
+  if (!import_symbol (sum, index))
+    return false;
+  if (start < end)
+    afdo_profile_function (sum->profile, sum->symbols[index]);
+  return true;
+}
+
+/* Add the body of symbol number INDEX, after import_function.  */
+
+static bool
+add_function (struct sum *sum, uint32_t index)
+{
+  struct afdo_cursor cursor = { .data = sum->section->bodies.data,
+				.size = body_start (sum->section, index + 1),
+				.offset = body_start (sum->section, index) };
+
+  if (used_up (&cursor)
+      || (add_instance (sum, sum->symbols[index]->function, &cursor, 0)
+	  && used_up (&cursor)))
+    return true;
+  return fail_damaged (sum->diag, sum->section->name, _ ("its functions"));
+}
+
+static bool
+add_functions_task (void *context, unsigned worker ATTRIBUTE_UNUSED,
+		    size_t task)
+{
+  struct sum *sum = context;
+  size_t end = MIN ((task + 1) * SYMBOLS_PER_TASK, sum->section->n_symbols);
+
+  for (size_t i = task * SYMBOLS_PER_TASK; i < end; i++)
+    if (!add_function (sum, i))
+      return false;
+  return true;
+}
+
+/* Import every function.  Distinct symbols are what lets threads share the
+   work that follows.  */
+
+static bool
+import_functions (struct sum *sum)
+{
+  for (uint32_t i = 0; i < sum->section->n_symbols; i++)
+    {
+      if (!import_function (sum, i))
+	return false;
+      if (i > 0
+	  && afdo_symbol_compare (sum->symbols[i - 1], sum->symbols[i]) >= 0)
+	return fail_damaged (sum->diag, sum->section->name, _ ("its index"));
+    }
+  return true;
+}
+
+static struct sum
+start_sum (struct afdo_profile *profile, const struct afdo_section *section,
+	   uint64_t numerator, uint64_t denominator,
+	   struct afdo_diagnostics *diag)
+{
+  afdo_facts_add (&profile->facts, &section->facts, numerator, denominator);
+  return (struct sum){ .section = section,
+		       .profile = profile,
+		       .numerator = numerator,
+		       .denominator = denominator,
+		       .diag = diag,
+		       .symbols = XCNEWVEC (const struct afdo_symbol *,
+					    section->n_symbols) };
+}
+
+bool
+afdo_section_add (struct afdo_profile *profile,
+		  const struct afdo_section *section, uint64_t numerator,
+		  uint64_t denominator, unsigned jobs,
+		  struct afdo_diagnostics *diag)
+{
+  struct sum sum = start_sum (profile, section, numerator, denominator, diag);
+  size_t n_tasks = section->n_symbols / SYMBOLS_PER_TASK + 1;
+  bool ok = import_functions (&sum)
+	    && afdo_parallel_for (jobs, n_tasks, add_functions_task, &sum);
+
+  free (sum.symbols);
+  return ok;
+}
+
+/* Return the first symbol of SECTION whose name is not before NAME.  */
+
+static uint32_t
+find_symbol (const struct afdo_section *section, const char *name)
+{
+  uint32_t low = 0, high = section->n_symbols;
+
+  while (low < high)
+    {
+      uint32_t middle = low + (high - low) / 2;
+      const char *found = symbol_name (section, middle);
+      if (!found)
+	return middle;
+      if (strcmp (found, name) < 0)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+  return low;
+}
+
+bool
+afdo_section_add_function (struct afdo_profile *profile,
+			   const struct afdo_section *section,
+			   const char *name, struct afdo_diagnostics *diag)
+{
+  struct sum sum = start_sum (profile, section, 1, 1, diag);
+  bool ok = true;
+
+  for (uint32_t i = find_symbol (section, name); ok && i < section->n_symbols;
+       i++)
+    {
+      /* A damaged name is for import_function to report.  */
+      const char *found = symbol_name (section, i);
+      if (found && strcmp (found, name) != 0)
+	break;
+      ok = import_function (&sum, i) && add_function (&sum, i);
+    }
+  free (sum.symbols);
+  return ok;
+}

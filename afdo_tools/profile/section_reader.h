@@ -1,0 +1,53 @@
+/* Reading the section that holds a source profile.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SECTION_READER_H
+#define AFDO_SECTION_READER_H
+
+/* Opening a section takes constant time.  Its functions are then decoded one
+   by one and added straight to a profile, so a reader pays only for those it
+   wants, and a sum of many files needs no memory but its own.  */
+
+#include "profile/source_profile.h"
+#include "support/cursor.h"
+#include "support/diagnostic.h"
+
+struct afdo_section
+{
+  /* The name of the file, for messages.  */
+  const char *name;
+
+  struct afdo_facts facts;
+  uint32_t n_symbols;
+
+  /* The parts of the file's contents.  */
+  struct afdo_cursor strings, index, bodies;
+};
+
+/* Return the size of the section that ends the SIZE bytes at DATA, or 0.  */
+extern size_t afdo_section_size (const uint8_t *data, size_t size);
+
+/* Open the section that is the SIZE bytes at DATA, from the file NAME.  Both
+   must outlast *SECTION, which owns nothing.  */
+extern bool afdo_section_open (struct afdo_section *section, const char *name,
+			       const uint8_t *data, size_t size,
+			       struct afdo_diagnostics *diag);
+
+/* Add SECTION times NUMERATOR / DENOMINATOR to PROFILE, on JOBS threads.
+   After a failure, PROFILE may hold any part of it.  */
+extern bool afdo_section_add (struct afdo_profile *profile,
+			      const struct afdo_section *section,
+			      uint64_t numerator, uint64_t denominator,
+			      unsigned jobs, struct afdo_diagnostics *diag);
+
+/* Add just the facts of SECTION and its functions called NAME.  */
+extern bool afdo_section_add_function (struct afdo_profile *profile,
+				       const struct afdo_section *section,
+				       const char *name,
+				       struct afdo_diagnostics *diag);
+
+#endif /* AFDO_SECTION_READER_H */
