@@ -13,8 +13,6 @@ Each program is trained on one input and tested on another, in these builds:
 """
 
 import argparse
-import json
-import os
 import shlex
 import tempfile
 from collections.abc import Callable
@@ -51,9 +49,8 @@ class Experiment:
 
     def capture(self) -> Path:
         samples = self.arguments.samples or SAMPLES[self.source]
-        period = self.emulator.period(self.subject, self.source, samples)
-        return (self.emulator.record(self.subject, self.source, period)
-                / "perf.data")
+        return self.emulator.record(self.subject, pmu.SOURCES[self.source],
+                                    samples) / "perf.data"
 
     def build_with(self, variant: str, profile: Path) -> Path:
         return self.subject.build(variant, ["-fauto-profile=profile.afdo"],
@@ -163,8 +160,7 @@ def parse_arguments() -> argparse.Namespace:
         help="also compare two variants function by function")
     add("--plot", type=Path, default=Path("gain.svg"), metavar="FILE",
         help="where to draw the taken branches (%(default)s)")
-    add("--jobs", type=options.positive, default=os.cpu_count(), metavar="N",
-        help="how many programs to build at a time")
+    options.add_jobs(parser)
     arguments = parser.parse_args()
 
     arguments.create_gcov = options.named_tool("CREATE_GCOV")
@@ -205,9 +201,7 @@ def main() -> None:
         if all(name in trial.builds for name in arguments.functions):
             print(by_function.comparison(trial, *arguments.functions))
     arguments.plot.write_text(gain_report.chart(trials))
-    if arguments.json:
-        arguments.json.write_text(json.dumps(
-            [asdict(trial) for trial in trials], indent=1, default=str) + "\n")
+    options.write_json(arguments, [asdict(trial) for trial in trials])
     # That GCC cannot build with the peer's profile is a result like another.
     if any(set(trial.failures) - {"create_gcov"} for trial in trials):
         raise Failure("some builds failed; the reasons are above the tables")

@@ -4,6 +4,7 @@
 """What the benchmarks' command lines have in common."""
 
 import argparse
+import json
 import os
 import shutil
 import sys
@@ -36,6 +37,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=positive, default=os.cpu_count(),
+                        metavar="N", help="how many steps to run at a time")
+
+
 def add_selection(parser: argparse.ArgumentParser, option: str,
                   names: Collection[str]) -> None:
     """Add OPTION, which picks some of NAMES, by default all."""
@@ -49,6 +55,13 @@ def add_selection(parser: argparse.ArgumentParser, option: str,
 
     parser.add_argument(option, type=parse, default=list(names),
                         metavar="A,B", help=f"some of {', '.join(names)}")
+
+
+def write_json(arguments: argparse.Namespace, figures: object) -> None:
+    """Write FIGURES to the file that --json names, if it was given."""
+    if arguments.json:
+        arguments.json.write_text(
+            json.dumps(figures, indent=1, default=str) + "\n")
 
 
 def named_tool(variable: str) -> Path | None:

@@ -11,11 +11,19 @@ from .cache import digest_files
 from .process import FIXED_ENVIRONMENT, run
 from .subject import Subject
 
-# For each source of samples: the emulator's name for it, and the total of
-# which it takes one in each period.
-SOURCES = {"spe": ("spe", "branches"),
-           "stacks": ("branch-stack", "taken_branches"),
-           "samples": ("samples", "instructions")}
+
+class Sampling(NamedTuple):
+    """The emulator's SOURCE, which with OPTIONS samples from a TOTAL."""
+
+    source: str
+    total: str
+    options: tuple[str, ...] = ()
+
+
+# Each source of samples, as ideal hardware has it.
+SOURCES = {"spe": Sampling("spe", "branches"),
+           "stacks": Sampling("branch-stack", "taken_branches"),
+           "samples": Sampling("samples", "instructions")}
 
 
 class ExactCount(NamedTuple):
@@ -66,15 +74,12 @@ class Emulator:
         return self.run(subject, "train", subject.plain(),
                         subject.train_folder, subject.program.train, options)
 
-    def period(self, subject: Subject, source: str, samples: int) -> int:
-        """Return the period at which training gives SAMPLES from SOURCE."""
-        totals = read_totals(self.train(subject))
-        _, sampled = SOURCES[source]
-        return max(2, round(totals[sampled] / samples))
-
-    def record(self, subject: Subject, source: str, period: int,
-               options: Sequence[str] = ()) -> Path:
-        """Sample SUBJECT's training run from SOURCE, into a perf.data."""
-        name, _ = SOURCES[source]
-        return self.train(subject, [f"--record={name}", f"--period={period}",
-                                    *options])
+    def record(self, subject: Subject, sampling: Sampling,
+               samples: int) -> Path:
+        """Take about so many SAMPLES of SUBJECT's training, in perf.data."""
+        total = read_totals(self.train(subject))[sampling.total]
+        period = max(2, round(total / samples))
+        return self.train(subject, [
+            f"--record={sampling.source}", f"--period={period}",
+            *(option.format(two_periods=2 * period)
+              for option in sampling.options)])
