@@ -230,7 +230,9 @@ add_unit (struct debug_info *info, Dwarf_Die *die, uint64_t size)
 
   for (size_t i = first_range; i < info->ranges.length; i++)
     unit.code_size += info->ranges.items[i].end - info->ranges.items[i].start;
-  unit.split = type == DW_UT_skeleton;
+
+  /* libdw takes a DWARF 4 skeleton with children for a split unit.  */
+  unit.split = type != DW_UT_compile;
   unit.producer
     = debug_parse_producer (die_string (reader, die, DW_AT_producer));
   AFDO_VEC_PUSH (info->units, unit);

@@ -157,6 +157,50 @@ find_subprograms (const struct visit *visit, struct debug_reader *reader,
   return true;
 }
 
+/* Return the name for SYMBOL, which has none, from READER's scopes.  */
+
+static const char *
+name_from_dwarf (struct debug_reader *reader,
+		 const struct elf_function *symbol)
+{
+  const struct debug_scope *scope = &reader->scopes.items[0];
+  const char *name
+    = scope->definition->linkage_name ?: scope->definition->name ?: "";
+
+  if (scope->entry == symbol->start || !*name)
+    return name;
+  obstack_grow (&reader->memory, name, strlen (name));
+  obstack_grow (&reader->memory, ".cold", sizeof ".cold");
+  return obstack_finish (&reader->memory);
+}
+
+/* Return true if the options that PRODUCER was given left out a line that the
+   positions in READER's scopes count from.  */
+
+static bool
+lacks_lines (const struct debug_reader *reader,
+	     const struct debug_producer *producer)
+{
+  if (producer->compiler == DEBUG_COMPILER_ASSEMBLER)
+    return false;
+
+  AFDO_VEC_FOR_EACH (scope, reader->scopes)
+    {
+      const struct debug_definition *own = scope->definition;
+      bool inlined = scope->parent != DEBUG_NO_SCOPE;
+
+      /* Other artificial functions begin at their lowest line.  */
+      if (((const struct definition *) own)->placeless && own->name
+	  && (!own->artificial
+	      || (inlined && strcmp (own->name, "operator()") == 0)))
+	return true;
+      if (inlined && scope->call_line == 0
+	  && strstr (producer->text, " -gstrict-dwarf"))
+	return true;
+    }
+  return false;
+}
+
 /* Describe WANTED, a function of UNIT, to the visitor of VISIT.  */
 
 static bool
@@ -181,7 +225,14 @@ describe (const struct visit *visit, unsigned worker,
     .n_rows = reader->rows.length,
   };
   if (!*function.name)
-    function.name = own->linkage_name ?: own->name ?: "";
+    function.name = name_from_dwarf (reader, symbol);
+  if (lacks_lines (reader, &unit->producer))
+    afdo_warn (
+      reader->diag,
+      _ ("%s: the debug information does not say where some functions "
+	 "are defined or called, so their counts may not match; build "
+	 "with plain -g"),
+      visit->info->file.path);
   return visit->visitor (visit->context, worker, wanted->index, &function);
 }
 
