@@ -43,6 +43,12 @@ extern void *afdo_vec_grow (void *items, size_t *capacity, size_t wanted,
   for (__typeof__ (&*(vec).items) item = (vec).items; \
        item && item < (vec).items + (vec).length; item++)
 
+/* Remove the first N items of VEC.  */
+#define AFDO_VEC_DROP_FIRST(vec, n)                           \
+  ((n) == 0 ? (void) 0                                        \
+	    : (void) memmove ((vec).items, (vec).items + (n), \
+			      ((vec).length -= (n)) * sizeof *(vec).items))
+
 /* Sort VEC with a qsort comparison function.  */
 #define AFDO_VEC_SORT(vec, compare) \
   ((vec).length < 2                 \

@@ -1,0 +1,298 @@
+/* The reader of Arm SPE data in a perf.data file.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* aux_stream.c puts the bytes of each buffer in order, and aux_schedule.c
+   follows the threads on each CPU.  This file shares the bytes out as tasks,
+   for spe_task.c to decode and attribute, and says what the recording should
+   have done differently.  */
+
+#include "capture/spe_task.h"
+#include "capture/trace_decoder.h"
+#include "support/parallel.h"
+
+#include <elf.h>
+
+struct spe_reader
+{
+  struct spe_capture capture;
+  const struct perf_events *events;
+  struct spe_info info;
+
+  /* The work of one call of decode_payloads.  */
+  AFDO_VEC (struct spe_task) tasks;
+  struct spe_worker *workers;
+  uint64_t n_bytes;
+
+  /* All records so far, the retired branches, and the guessed ones.  */
+  uint64_t n_records;
+  uint64_t n_branches;
+  uint64_t n_guessed;
+};
+
+static void *
+open_reader (struct capture_session *session, const struct perf_file *file,
+	     struct afdo_cursor info)
+{
+  struct spe_reader *reader = XCNEW (struct spe_reader);
+
+  reader->capture.session = session;
+  reader->capture.aux.name = session->name;
+  reader->capture.aux.diag = session->diag;
+  reader->events = &file->events;
+  spe_info_parse (&reader->info, info);
+  return reader;
+}
+
+static bool
+add_record (void *decoder, const struct perf_record *record,
+	    const struct perf_trailer *trailer, uint64_t when)
+{
+  struct spe_reader *reader = decoder;
+  struct spe_capture *capture = &reader->capture;
+  struct capture_session *session = capture->session;
+
+  switch (record->type)
+    {
+    case RECORD_TIME_CONV:
+      capture->clock = spe_clock_parse (record->body);
+      return true;
+    case RECORD_AUX:
+      return aux_streams_add_span (&capture->aux, record->body, trailer, when,
+				   session->tallies);
+    case RECORD_ITRACE_START:
+    case RECORD_SWITCH:
+    case RECORD_SWITCH_CPU_WIDE:
+      return (aux_schedule_add (&capture->schedule, record, trailer, when)
+	      || afdo_fail (session->diag,
+			    _ ("%s: more than %d context switches "
+			       "(MAX_SWITCHES); record for a shorter time"),
+			    session->name, MAX_SWITCHES));
+    default:
+      return true;
+    }
+}
+
+static bool
+add_payload (void *decoder, const struct aux_payload *payload, uint64_t when)
+{
+  struct spe_reader *reader = decoder;
+  return aux_streams_add_payload (&reader->capture.aux, payload, when);
+}
+
+/* Return the index of the source of READER's streams that have SETTINGS.  */
+
+static unsigned
+find_source (struct spe_reader *reader, const struct spe_settings *settings)
+{
+  struct capture_session *session = reader->capture.session;
+
+  AFDO_VEC_FOR_EACH (stream, reader->capture.streams)
+    if (stream->settings.event == settings->event)
+      return stream->source;
+
+  unsigned index = capture_session_add_source (session, EVIDENCE_OPERATIONS);
+  struct capture_source *source = &session->sources.items[index];
+  source->name
+    = (settings->event ? perf_event_name (reader->events, settings->event)
+		       : xstrdup ("arm_spe"));
+  source->unit = concat ("arm_spe ", settings->bias, NULL);
+  source->recorded = settings->recorded;
+  source->merit
+    = settings->bias || !settings->recorded ? MERIT_BIASED : MERIT_BRANCHES;
+  source->machine = EM_AARCH64;
+  if (settings->bias)
+    afdo_warn (session->diag,
+	       _ ("%s: with this %s, SPE kept only some executions of each "
+		  "instruction, so the counts are skewed; record without it"),
+	       session->name, settings->bias);
+  return index;
+}
+
+/* Bring what READER knows of its capture up to date.  */
+
+static void
+survey (struct spe_reader *reader)
+{
+  struct spe_capture *capture = &reader->capture;
+  uint64_t flags = 0;
+
+  AFDO_VEC_FOR_EACH (event, reader->events->list)
+    flags |= (*event)->flags;
+
+  /* TIME_CONV leads to perf's own clock, whichever the records go by.  */
+  capture->timed = reader->events->timed;
+  capture->has_clock = (capture->timed && capture->clock.multiplier != 0
+			&& !(flags & EVENT_USE_CLOCKID));
+  capture->has_switches = flags & EVENT_CONTEXT_SWITCH;
+  capture->sole_process = PERF_UNKNOWN;
+  aux_schedule_sort (&capture->schedule);
+
+  for (size_t i = capture->streams.length; i < capture->aux.list.length; i++)
+    {
+      struct spe_stream stream
+	= { .settings = spe_settings_of (&reader->info, reader->events,
+					 capture->aux.list.items[i]->cpu) };
+      stream.source = find_source (reader, &stream.settings);
+      AFDO_VEC_PUSH (capture->streams, stream);
+    }
+}
+
+static int
+compare_tasks (const void *left, const void *right)
+{
+  const struct spe_task *a = left, *b = right;
+  return AFDO_COMPARE (a->position, b->position);
+}
+
+/* Cut the runs of READER into tasks, in the order that suits a disk.  */
+
+static void
+plan_tasks (struct spe_reader *reader)
+{
+  reader->tasks.length = 0;
+  reader->n_bytes = 0;
+  AFDO_VEC_FOR_EACH (run, reader->capture.aux.runs)
+    {
+      reader->n_bytes += run->end - run->start;
+      for (uint64_t start = run->start; start < run->end;
+	   start += SPE_TASK_SIZE)
+	{
+	  const struct aux_extent *extent = aux_run_extent (run, start);
+	  uint64_t position = extent->bytes.offset + (start - extent->start);
+	  AFDO_VEC_PUSH (reader->tasks,
+			 (struct spe_task){
+			   .run = run, .start = start, .position = position });
+	}
+    }
+  AFDO_VEC_SORT (reader->tasks, compare_tasks);
+}
+
+static bool
+run_task (void *context, unsigned number, size_t index)
+{
+  struct spe_reader *reader = context;
+  const struct spe_capture *capture = &reader->capture;
+  struct spe_task *task = &reader->tasks.items[index];
+  struct spe_worker *worker = &reader->workers[number];
+  const struct spe_stream *stream
+    = &capture->streams.items[task->run->stream->number];
+
+  if (!worker->decoder)
+    spe_worker_start (worker, capture, reader->n_bytes);
+  spe_counter_aim (&worker->counter,
+		   capture_session_worker (capture->session, number),
+		   stream->source, stream->settings.period);
+  capture_session_advance (capture->session,
+			   MIN (task->run->end - task->start, SPE_TASK_SIZE));
+  return spe_task_run (capture, worker, task);
+}
+
+/* Do the tasks of READER on all its session's threads.  */
+
+static bool
+run_tasks (struct spe_reader *reader)
+{
+  unsigned jobs = reader->capture.session->jobs;
+
+  reader->workers = XCNEWVEC (struct spe_worker, jobs);
+  bool done = afdo_parallel_for (jobs, reader->tasks.length, run_task, reader);
+  for (struct spe_worker *worker = reader->workers;
+       worker < reader->workers + jobs; worker++)
+    {
+      spe_worker_finish (worker);
+      reader->n_records += worker->n_records;
+      reader->n_branches += worker->counter.n_branches;
+      reader->n_guessed += worker->n_guessed;
+    }
+  free (reader->workers);
+  return done;
+}
+
+/* Keep of READER's runs and switches only what later payloads need.  */
+
+static bool
+retire_runs (struct spe_reader *reader)
+{
+  struct spe_capture *capture = &reader->capture;
+
+  AFDO_VEC_FOR_EACH (task, reader->tasks)
+    if (task->reached_end && task->run->open)
+      {
+	task->run->end = task->stop;
+	task->run->discarding = task->discarding;
+	aux_schedule_forget (&capture->schedule, task->run->stream->cpu,
+			     task->latest_time);
+      }
+  return aux_streams_retire (&capture->aux);
+}
+
+/* Say what is wrong with the recording, now that READER has seen it all.  */
+
+static void
+conclude (struct spe_reader *reader)
+{
+  struct capture_session *session = reader->capture.session;
+
+  session->tallies[TALLY_AUX_MISSING_BYTES]
+    = reader->capture.aux.missing_bytes;
+  if (reader->n_guessed > 0)
+    afdo_warn (session->diag,
+	       _ ("%s: the process of %" PRIu64 " SPE records is a guess, "
+		  "since they have no context packets and cannot be matched "
+		  "with context switches; record with ts_enable=1 and without "
+		  "--no-switch-events or --clockid"),
+	       session->name, reader->n_guessed);
+
+  if (reader->n_records > 0 && reader->n_branches == 0)
+    {
+      afdo_warn (session->diag,
+		 _ ("%s: the SPE data has no branch records, so the counts "
+		    "rest on other operations and are rough; record with "
+		    "-e arm_spe/branch_filter=1,jitter=1/"),
+		 session->name);
+
+      /* Or inference would take every branch for one that never ran.  */
+      AFDO_VEC_FOR_EACH (stream, reader->capture.streams)
+	session->sources.items[stream->source].recorded &= RECORDED_OTHER;
+    }
+}
+
+static bool
+decode_payloads (void *decoder, size_t n_payloads, bool last)
+{
+  struct spe_reader *reader = decoder;
+
+  survey (reader);
+  if (!aux_streams_assemble (&reader->capture.aux, n_payloads, last))
+    return false;
+  plan_tasks (reader);
+  if (!run_tasks (reader) || !retire_runs (reader))
+    return false;
+  if (last)
+    conclude (reader);
+  return true;
+}
+
+static void
+close_reader (void *decoder)
+{
+  struct spe_reader *reader = decoder;
+
+  aux_streams_free (&reader->capture.aux);
+  aux_schedule_free (&reader->capture.schedule);
+  AFDO_VEC_FREE (reader->capture.streams);
+  AFDO_VEC_FREE (reader->info.cpus);
+  AFDO_VEC_FREE (reader->tasks);
+  free (reader);
+}
+
+const struct trace_decoder spe_trace_decoder = { .kind = TRACE_ARM_SPE,
+						 .open = open_reader,
+						 .add_record = add_record,
+						 .add_payload = add_payload,
+						 .decode = decode_payloads,
+						 .close = close_reader };

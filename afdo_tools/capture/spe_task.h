@@ -1,0 +1,97 @@
+/* Decoding and counting one part of an SPE stream.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SPE_TASK_H
+#define AFDO_SPE_TASK_H
+
+#include "capture/aux_schedule.h"
+#include "capture/aux_stream.h"
+#include "capture/spe_counter.h"
+#include "capture/spe_settings.h"
+
+/* The bytes of a run that make one task, give or take a record.  */
+#define SPE_TASK_SIZE (1024 * 1024)
+
+/* What is known of one stream.  */
+
+struct spe_stream
+{
+  struct spe_settings settings;
+
+  /* The index of its source in the session.  */
+  unsigned source;
+};
+
+/* What all the tasks of one capture share.  */
+
+struct spe_capture
+{
+  struct capture_session *session;
+  struct aux_streams aux;
+  struct aux_schedule schedule;
+  struct spe_clock clock;
+
+  /* Whether times are nanoseconds, and not just an order.  */
+  bool timed;
+
+  /* Whether timestamps can be compared with the times of other records.  */
+  bool has_clock;
+
+  /* Whether the kernel was asked for switch records.  */
+  bool has_switches;
+
+  /* The only process, or PERF_UNKNOWN if there are several.  */
+  uint32_t sole_process;
+
+  /* By the number of their AUX streams.  */
+  AFDO_VEC (struct spe_stream) streams;
+};
+
+/* The records of RUN that start at about START.  */
+
+struct spe_task
+{
+  struct aux_run *run;
+  uint64_t start;
+
+  /* Where START is in the capture, roughly.  */
+  uint64_t position;
+
+  /* If the task was the one to reach the end of RUN, it sets these to how far
+     it got, to its state there, and to the time of its last record.  */
+  bool reached_end;
+  uint64_t stop;
+  bool discarding;
+  uint64_t latest_time;
+};
+
+/* What one thread keeps from task to task.  All zeros is a new one.  */
+
+struct spe_worker
+{
+  struct spe_decoder *decoder;
+  struct spe_counter counter;
+  uint8_t *buffer;
+
+  /* Its records, and those whose process was a guess.  */
+  uint64_t n_records;
+  uint64_t n_guessed;
+};
+
+/* Do TASK of CAPTURE with WORKER, whose counter has been aimed.  */
+extern bool spe_task_run (const struct spe_capture *capture,
+			  struct spe_worker *worker, struct spe_task *task);
+
+/* Prepare WORKER for its share of N_BYTES of CAPTURE.  */
+extern void spe_worker_start (struct spe_worker *worker,
+			      const struct spe_capture *capture,
+			      uint64_t n_bytes);
+
+/* Hand over what WORKER has counted, and release its memory.  */
+extern void spe_worker_finish (struct spe_worker *worker);
+
+#endif /* AFDO_SPE_TASK_H */
