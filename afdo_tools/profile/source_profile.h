@@ -53,6 +53,17 @@ struct afdo_position
   uint32_t discriminator;
 };
 
+/* Inlined calls of one function at one position are twins.  Each further twin
+   has a discriminator that is one step higher, up to a limit.  */
+#define AFDO_TWIN_STEP (1u << 16)
+#define AFDO_MAX_TWINS 255
+
+/* Discriminators of an instance's lines and doubts.  The first goes with the
+   one count that serves all of a line's blocks best, and the second with the
+   count of its first block, if it has several.  */
+#define AFDO_WHOLE_LINE (UINT32_MAX - 1)
+#define AFDO_LINE_START UINT32_MAX
+
 /* How often the code at a position ran.  */
 
 struct afdo_count
@@ -114,7 +125,8 @@ struct afdo_instance
   /* Bytes of machine code, or 0.  Sums keep the largest.  */
   uint32_t size;
 
-  /* Properties that lowering needs.  Sums take the union.  */
+  /* The compilers that made this code, as the low bits of the producers in
+     struct afdo_facts, or 0 if that is unknown.  Sums take the union.  */
   uint32_t flags;
 
   /* A hash of the name of the main file that defines it, or 0 if a header

@@ -1,0 +1,119 @@
+/* From a source profile to the profile for one GCC release.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* GCC annotates functions before it clones or splits them, and after it has
+   repeated some of the inlining that the profile shows.  A lowered profile has
+   to describe the program as it will be at that moment, in the terms that the
+   release can look up.  There are four steps:
+
+   lower_gather.c   joins clones and parts, and picks the positions;
+   lower_inline.c   decides which calls the consumer is to inline;
+   lower_names.c    finds the names that it will look for;
+   lower_emit.c     moves counts to where that inlining leaves them.
+
+   All that differs between releases is in the table below.  */
+
+#include "profile/lower.h"
+
+#include "profile/lower_plan.h"
+
+/* The release for code that no GCC made.  13 to 15 read its profiles too.  */
+#define FALLBACK_RELEASE 12
+
+#define BEFORE_16                                             \
+  .needs_head = true, .all_is_hot = true, .bare_names = true, \
+  .unified_structors = true
+
+static const struct release_rules releases[] = {
+  { .release = 11, .gcov_version = 1, .numbering = 0, BEFORE_16 },
+  { .release = 12, .gcov_version = 2, .numbering = 0, BEFORE_16 },
+  { .release = 13, .gcov_version = 2, .numbering = 13, BEFORE_16 },
+  { .release = 14, .gcov_version = 2, .numbering = 13, BEFORE_16 },
+  { .release = 15, .gcov_version = 2, .numbering = 15, BEFORE_16 },
+  { .release = 16,
+    .gcov_version = 3,
+    .numbering = 16,
+    .call_discriminators = true,
+    .zero_is_unknown = true,
+    .absent_is_cold = true,
+    .offlines = true },
+};
+
+/* Return the rules of the known release that is nearest to RELEASE.  */
+
+static const struct release_rules *
+find_rules (unsigned release)
+{
+  release = MIN (MAX (release, AFDO_OLDEST_RELEASE), AFDO_NEWEST_RELEASE);
+  return &releases[release - AFDO_OLDEST_RELEASE];
+}
+
+unsigned
+afdo_release_gcov_version (unsigned release)
+{
+  return find_rules (release)->gcov_version;
+}
+
+unsigned
+afdo_default_release (const struct afdo_facts *facts, unsigned gcov_version)
+{
+  unsigned wanted = facts->consumer;
+
+  if (wanted == 0)
+    wanted = (facts->producers > 1 ? 63 - __builtin_clzll (facts->producers)
+				   : FALLBACK_RELEASE);
+  wanted = find_rules (wanted)->release;
+  if (gcov_version == 0)
+    return wanted;
+
+  /* The table is in order, so the last match up to WANTED is the nearest, or
+     else the first after it.  */
+  unsigned nearest = 0;
+  for (size_t i = 0; i < ARRAY_SIZE (releases); i++)
+    if (releases[i].gcov_version == gcov_version
+	&& (nearest == 0 || releases[i].release <= wanted))
+      nearest = releases[i].release;
+  return nearest;
+}
+
+bool
+lower_shares_discriminators (const struct release_rules *rules,
+			     uint64_t producers)
+{
+  for (size_t i = 0; i < ARRAY_SIZE (releases); i++)
+    if (releases[i].numbering == rules->numbering)
+      producers &= ~(UINT64_C (1) << releases[i].release);
+  return rules->numbering != 0 && producers == 0;
+}
+
+bool
+afdo_release_shares_discriminators (const struct afdo_facts *facts,
+				    unsigned release)
+{
+  return lower_shares_discriminators (find_rules (release), facts->producers);
+}
+
+struct afdo_profile *
+afdo_lower (const struct afdo_profile *source, unsigned release)
+{
+  struct lowering lowering = { .rules = find_rules (release),
+			       .source = source,
+			       .gathered = afdo_profile_new (),
+			       .lowered = afdo_profile_new () };
+
+  lower_gather (&lowering);
+  lower_plan_inlining (&lowering);
+  lower_choose_names (&lowering);
+  lower_emit (&lowering);
+
+  lowering.lowered->facts = source->facts;
+  afdo_profile_sort (lowering.lowered);
+  afdo_profile_free (lowering.gathered);
+  free (lowering.routines);
+  AFDO_VEC_FREE (lowering.sites);
+  return lowering.lowered;
+}

@@ -1,0 +1,348 @@
+/* The names under which the consumer looks for functions.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "profile/lower_plan.h"
+
+#include <libiberty/demangle.h>
+
+/* Of functions that the consumer cannot tell apart, one is written if it has
+   at least this percentage of their counts.  */
+#define DOMINANT_SHARE 80
+
+/* The suffixes of the copies and pieces that are made after annotation.
+   Others, such as ._omp_fn.0, name functions of their own.  */
+static const char *const late_suffixes[]
+  = { "cold", "constprop", "isra",  "llvm",  "localalias",
+      "part", "lto_priv",  "clone", "__uniq" };
+
+bool
+lower_is_part (const char *name)
+{
+  const char *dot = strchr (name, '.');
+  return dot && strstr (dot, ".part.");
+}
+
+/* Return the length of the late suffix, with its number, at DOT, or 0.  */
+
+static size_t
+late_suffix_length (const char *dot)
+{
+  size_t length = strcspn (dot + 1, ".");
+
+  for (size_t i = 0; i < ARRAY_SIZE (late_suffixes); i++)
+    if (strlen (late_suffixes[i]) == length
+	&& memcmp (dot + 1, late_suffixes[i], length) == 0)
+      {
+	const char *end = dot + 1 + length;
+	size_t digits = *end ? strspn (end + 1, "0123456789") : 0;
+	return 1 + length + (digits ? 1 + digits : 0);
+      }
+  return 0;
+}
+
+static void
+strip_late_suffixes (char *name)
+{
+  for (char *dot = strchr (name, '.'); dot; dot = strchr (dot, '.'))
+    {
+      size_t length = late_suffix_length (dot);
+      if (length == 0)
+	dot++;
+      else
+	memmove (dot, dot + length, strlen (dot + length) + 1);
+    }
+}
+
+static bool
+is_mangled (const char *name)
+{
+  return name[0] == '_' && name[1] == 'Z';
+}
+
+/* The longest name that is searched for the mark of a constructor.  The
+   demangler works on the stack.  */
+#define MAX_STRUCTOR_NAME 4096
+
+/* Return a number for the kind of constructor or destructor that NAME is, by
+   the LETTER C or D, or 0 if it is none.  */
+
+static int
+structor_kind (const char *name, char letter)
+{
+  return (letter == 'C' ? (int) is_gnu_v3_mangled_ctor (name)
+			: (int) is_gnu_v3_mangled_dtor (name));
+}
+
+/* If NAME is that of a constructor or destructor of the kinds 1, 2 or 4,
+   return the digit that says which.  If not, return NULL.  NAME is changed
+   meanwhile.  */
+
+static char *
+structor_digit (char *name)
+{
+  if (!is_mangled (name) || strlen (name) > MAX_STRUCTOR_NAME)
+    return NULL;
+
+  for (char *mark = strpbrk (name, "CD"); mark;
+       mark = strpbrk (mark + 1, "CD"))
+    {
+      /* An inherited constructor is CI1, and so on.  */
+      char *digit = mark + 1 + (mark[0] == 'C' && mark[1] == 'I');
+      char old = *digit;
+      if (old != '1' && old != '2' && old != '4')
+	continue;
+
+      int kind = structor_kind (name, *mark);
+      if (kind == 0)
+	continue;
+      *digit = old == '2' ? '1' : '2';
+      int other_kind = structor_kind (name, *mark);
+      *digit = old;
+      if (other_kind != 0 && other_kind != kind)
+	return digit;
+    }
+  return NULL;
+}
+
+/* A symbol of the source, on its way to being one of a routine.  */
+
+struct alias
+{
+  const struct afdo_symbol *symbol;
+  char *name;
+
+  /* The base name of its file, with a line if the source has one.  */
+  char *file;
+};
+
+/* Return the colon before the line that FILE ends in, or NULL.  */
+
+static char *
+line_suffix (const char *file)
+{
+  char *colon = strrchr (file, ':');
+  return (colon && colon[1] && !colon[1 + strspn (colon + 1, "0123456789")]
+	    ? colon
+	    : NULL);
+}
+
+static int
+compare_places (const void *left, const void *right)
+{
+  const struct alias *a = left, *b = right;
+  int order = strcmp (a->file, b->file);
+  return order ? order : strcmp (a->name, b->name);
+}
+
+static int
+compare_aliases (const void *left, const void *right)
+{
+  const struct alias *a = left, *b = right;
+  int order = strcmp (a->name, b->name);
+  return order ? order : strcmp (a->file, b->file);
+}
+
+/* Return true if the mangled NAME may be one of several that its source line
+   gives rise to.  */
+
+static bool
+is_template (const char *name)
+{
+  char *text = cplus_demangle_v3 (name, 0);
+  bool found = !text || strchr (text, '<');
+
+  free (text);
+  return found;
+}
+
+/* The N ALIASES are local C++ functions of one source line.  DWARF has no
+   mangled name for those that were inlined.  If they are all one function, and
+   it also has a symbol, give them the name of that.  */
+
+static void
+share_mangled_name (struct alias *aliases, size_t n)
+{
+  const char *names[2] = { NULL, NULL };
+
+  for (size_t i = 0; i < n; i++)
+    {
+      const char **name = &names[is_mangled (aliases[i].name)];
+      if (*name && strcmp (*name, aliases[i].name) != 0)
+	return;
+      *name = aliases[i].name;
+    }
+  if (!names[0] || !names[1] || is_template (names[1]))
+    return;
+
+  for (size_t i = 0; i < n; i++)
+    if (!is_mangled (aliases[i].name))
+      {
+	free (aliases[i].name);
+	aliases[i].name = xstrdup (names[1]);
+      }
+}
+
+/* Return the alias for SYMBOL.  An inlined constructor or destructor takes the
+   name of the one for a base object, which is the one that GCC defines.  */
+
+static struct alias
+make_alias (const struct afdo_symbol *symbol)
+{
+  struct alias alias
+    = { symbol, xstrdup (symbol->name), xstrdup (lbasename (symbol->file)) };
+
+  strip_late_suffixes (alias.name);
+  char *digit = symbol->function ? NULL : structor_digit (alias.name);
+  if (digit)
+    *digit = '2';
+  return alias;
+}
+
+const struct afdo_symbol **
+lower_unify_names (struct lowering *lowering)
+{
+  size_t n = lowering->source->symbols.length;
+  struct alias *aliases = XNEWVEC (struct alias, n + 1);
+  const struct afdo_symbol **symbols
+    = XNEWVEC (const struct afdo_symbol *, n + 1);
+  size_t n_placed = 0, n_others = 0;
+
+  AFDO_VEC_FOR_EACH (symbol, lowering->source->symbols)
+    aliases[line_suffix ((*symbol)->file) ? n_placed++ : n - ++n_others]
+      = make_alias (*symbol);
+
+  qsort (aliases, n_placed, sizeof *aliases, compare_places);
+  for (size_t first = 0, end; first < n_placed; first = end)
+    {
+      end = first + 1;
+      while (end < n_placed
+	     && !strcmp (aliases[end].file, aliases[first].file))
+	end++;
+      share_mangled_name (&aliases[first], end - first);
+      for (size_t i = first; i < end; i++)
+	if (is_mangled (aliases[i].name) && line_suffix (aliases[i].file))
+	  *line_suffix (aliases[i].file) = '\0';
+    }
+
+  /* Symbols are made in order, so that no choice depends on the source's.  */
+  qsort (aliases, n, sizeof *aliases, compare_aliases);
+  for (size_t i = 0; i < n; i++)
+    {
+      symbols[aliases[i].symbol->id] = afdo_profile_symbol (
+	lowering->gathered, aliases[i].name, aliases[i].file);
+      free (aliases[i].name);
+      free (aliases[i].file);
+    }
+  free (aliases);
+  return symbols;
+}
+
+/* Return the length of what the consumer keeps of NAME.  */
+
+static size_t
+kept_length (const struct lowering *lowering, const char *name)
+{
+  return lowering->rules->bare_names ? strcspn (name, ".") : strlen (name);
+}
+
+/* Give ROUTINE the names that do not depend on other routines.  */
+
+static void
+name_routine (struct lowering *lowering, struct routine *routine)
+{
+  const struct afdo_symbol *symbol = routine->symbol;
+  char *name = xstrndup (symbol->name, kept_length (lowering, symbol->name));
+  char *digit = (lowering->rules->unified_structors && routine->first_inlined
+		   ? structor_digit (name)
+		   : NULL);
+
+  routine->unmangled = line_suffix (symbol->file) != NULL;
+  routine->own_name = afdo_profile_symbol (lowering->lowered, name, NULL);
+  routine->plain_name = routine->inline_name = routine->own_name;
+  if (digit)
+    {
+      *digit = '4';
+      routine->inline_name
+	= afdo_profile_symbol (lowering->lowered, name, NULL);
+      *digit = '1';
+      routine->replay_name
+	= afdo_profile_symbol (lowering->lowered, name, NULL);
+    }
+  free (name);
+}
+
+/* The N ROUTINES have one name.  Give each a file, and a suffix of its own:
+   the consumer strips that, but keeps one file for each text.  Return false if
+   their files do not tell them apart.  */
+
+static bool
+name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
+{
+  for (size_t i = 0; i < n; i++)
+    if (routines[i].unmangled
+	|| (routines[i].total != 0 && !*routines[i].symbol->file))
+      return false;
+
+  for (size_t i = 0; i < n; i++)
+    {
+      const struct afdo_symbol *symbol = routines[i].symbol;
+      char *name = xasprintf ("%s.lto_priv.%zu", symbol->name, i);
+
+      routines[i].own_name
+	= (routines[i].total == 0
+	     ? NULL
+	     : afdo_profile_symbol (lowering->lowered, name, symbol->file));
+      free (name);
+    }
+  return true;
+}
+
+/* The consumer cannot tell the N ROUTINES apart.  Keep the profile of one that
+   matters far more than the others.  Failing that, keep none if that leaves
+   them to static guesses.  */
+
+static void
+keep_dominant (const struct lowering *lowering, struct routine *routines,
+	       size_t n)
+{
+  const struct routine *best = routines;
+  double total = 0;
+
+  for (size_t i = 0; i < n; i++)
+    {
+      total += routines[i].total;
+      if (routines[i].total > best->total)
+	best = &routines[i];
+    }
+  if (best->total < total * DOMINANT_SHARE / 100
+      && !lowering->rules->absent_is_cold)
+    best = NULL;
+  for (size_t i = 0; i < n; i++)
+    if (&routines[i] != best)
+      routines[i].own_name = NULL;
+}
+
+void
+lower_choose_names (struct lowering *lowering)
+{
+  struct routine *routines = lowering->routines;
+
+  for (size_t i = 0; i < lowering->n_routines; i++)
+    name_routine (lowering, &routines[i]);
+
+  for (size_t first = 0, end; first < lowering->n_routines; first = end)
+    {
+      end = first + 1;
+      while (end < lowering->n_routines
+	     && routines[end].own_name == routines[first].own_name)
+	end++;
+      if (end - first > 1
+	  && (lowering->rules->bare_names
+	      || !name_by_file (lowering, &routines[first], end - first)))
+	keep_dominant (lowering, &routines[first], end - first);
+    }
+}

@@ -1,0 +1,161 @@
+/* What the steps of lowering share.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_LOWER_PLAN_H
+#define AFDO_LOWER_PLAN_H
+
+#include "profile/source_profile.h"
+
+/* How one GCC release reads a profile.  */
+
+struct release_rules
+{
+  unsigned release;
+  unsigned gcov_version;
+
+  /* Releases with the same number here give the blocks of a line the same
+     discriminators.  With 0, a line has one count.  */
+  unsigned numbering;
+
+  /* True if an inlined call is looked up with its discriminator.  If not, it
+     is found under 0, but replayed only if it is under the discriminator.  */
+  bool call_discriminators;
+
+  /* True if a count of 0 is taken as unknown.  */
+  bool zero_is_unknown;
+
+  /* True if a function that the profile lacks is taken as cold.  */
+  bool absent_is_cold;
+
+  /* True if counts are scaled to agree with the function's head.  If not, the
+     head is found from the first block, and harms the last.  */
+  bool needs_head;
+
+  /* True if an inlined body that cannot be inlined again is moved to the
+     callee's own profile.  If not, it is lost.  */
+  bool offlines;
+
+  /* True if any count above 1 is hot.  If not, the file sets a threshold.  */
+  bool all_is_hot;
+
+  /* True if names end at their first dot, and have no source file.  */
+  bool bare_names;
+
+  /* True if an inlined constructor or destructor is replayed under its C1 or
+     D1 name, and counted under its C4 or D4 name.  */
+  bool unified_structors;
+};
+
+/* A call in the source of a routine, whichever copy of that makes it.  */
+
+struct site
+{
+  struct routine *caller;
+  struct routine *callee;
+  struct afdo_position position;
+
+  /* How often it ran as an inlined body, and as a call.  */
+  uint64_t inlined;
+  uint64_t called;
+  bool was_inlined;
+
+  /* True if the consumer is to inline it.  */
+  bool inline_it;
+
+  /* The next site with the same callee that is to be inlined.  */
+  struct site *next_inlined;
+};
+
+/* A function of the source, with all its clones, parts and inlined copies.  */
+
+struct routine
+{
+  /* In the gathered profile.  */
+  const struct afdo_symbol *symbol;
+
+  /* Its calls, by position and callee, and those of it to be inlined.  */
+  struct site *sites;
+  size_t n_sites;
+  struct site *first_inlined;
+
+  /* As in struct afdo_instance.  */
+  uint32_t size;
+  uint32_t unit;
+
+  /* True if it is a C++ function whose mangled name is not known.  */
+  bool unmangled;
+
+  /* While they are being moved, its bodies that will not be inlined again.  */
+  struct afdo_instance *outlined;
+
+  /* How many calls of those become inlined copies.  */
+  uint64_t calls_inlined;
+
+  /* Its names in the lowered profile: as the target of a call; out of line, or
+     NULL if the consumer could take it for another; inlined; and, if it has a
+     further one, for the replay of inlining.  */
+  const struct afdo_symbol *plain_name;
+  const struct afdo_symbol *own_name;
+  const struct afdo_symbol *inline_name;
+  const struct afdo_symbol *replay_name;
+
+  /* The sum of the counts of all its copies, without what they inline.  */
+  uint64_t total;
+
+  /* For walks of the call graph: the number of the last one to come by, and
+     what it found.  */
+  uint64_t walk;
+  uint64_t found;
+};
+
+struct lowering
+{
+  const struct release_rules *rules;
+  const struct afdo_profile *source;
+
+  /* The source with one symbol for each routine, and the consumer's
+     positions.  */
+  struct afdo_profile *gathered;
+
+  /* In the unit of the gathered profile: the count that one sample stands for,
+     and the highest count.  */
+  uint64_t sample_count;
+  uint64_t highest_count;
+
+  /* By the id of their symbol.  */
+  struct routine *routines;
+  size_t n_routines;
+  AFDO_VEC (struct site) sites;
+
+  struct afdo_profile *lowered;
+};
+
+/* Return true if code from the compilers PRODUCERS has the discriminators that
+   RULES expect.  */
+extern bool lower_shares_discriminators (const struct release_rules *rules,
+					 uint64_t producers);
+
+/* Return a new array that gives the symbol in LOWERING's gathered profile for
+   each one of its source.  */
+extern const struct afdo_symbol **
+lower_unify_names (struct lowering *lowering);
+
+/* Return true if NAME is that of a part that GCC split off a function.  */
+extern bool lower_is_part (const char *name);
+
+/* The steps, in order.  */
+extern void lower_gather (struct lowering *lowering);
+extern void lower_plan_inlining (struct lowering *lowering);
+extern void lower_choose_names (struct lowering *lowering);
+extern void lower_emit (struct lowering *lowering);
+
+/* Return the site of CALLER that calls CALLEE at POSITION, or NULL.  */
+extern const struct site *lower_find_site (const struct routine *caller,
+					   struct afdo_position position,
+					   const struct afdo_symbol *callee);
+
+#endif /* AFDO_LOWER_PLAN_H */

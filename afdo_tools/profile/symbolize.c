@@ -1,0 +1,493 @@
+/* From machine block counts to a source profile.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Each function is handled alone, by whichever thread reads its unit, and
+   goes into that thread's own profile.  Its scopes become a tree of instances,
+   its rows become sightings (symbolize_sightings.c), and those give the counts
+   of positions (symbolize_positions.c) and of lines (symbolize_lines.c).
+   Calls wait until the end, when every callee has a name.  */
+
+#include "profile/symbolize.h"
+
+#include "binary/elf_image.h"
+#include "profile/symbolize_body.h"
+
+#include <libiberty/hashtab.h>
+
+/* A call whose callee has no symbol yet.  */
+
+struct pending_call
+{
+  struct afdo_instance *caller;
+  struct afdo_position position;
+  const struct counted_call *call;
+};
+
+/* The tree of one machine function.  */
+
+struct root
+{
+  struct afdo_instance *instance;
+  const struct elf_function *function;
+};
+
+struct worker
+{
+  struct afdo_profile *profile;
+  struct body body;
+  AFDO_VEC (struct pending_call) calls;
+  AFDO_VEC (struct root) roots;
+};
+
+struct symbolizer
+{
+  const struct block_counts *counts;
+
+  /* The functions of the binary and, for those that have been visited, their
+     symbols in some worker's profile.  */
+  const struct elf_function *functions;
+  size_t n_functions;
+  const struct afdo_symbol **symbols;
+
+  /* The names of the local functions.  An external function that shares one
+     needs its file, as they do.  */
+  htab_t local_names;
+
+  struct worker *workers;
+};
+
+/* Return true if FUNCTION may be written in C++.  */
+
+static bool
+may_be_cxx (const struct debug_function *function)
+{
+  return (strncmp (function->name, "_Z", 2) == 0
+	  || strstr (function->producer->text, "C++"));
+}
+
+/* Return the symbol of PROFILE for DEFINITION under NAME.  If it is local to
+   its unit, its file tells it from others.  In C++, CXX, that takes the line
+   too, as DWARF gives all local overloads and lambdas the same name.  */
+
+static const struct afdo_symbol *
+definition_symbol (struct afdo_profile *profile, const char *name,
+		   const struct debug_definition *definition, bool cxx)
+{
+  if (definition->external || definition->linkage_name || !definition->file)
+    return afdo_profile_symbol (
+      profile, name, definition->external ? NULL : definition->file);
+  if (!cxx)
+    return afdo_profile_symbol (profile, name, definition->file);
+
+  char *place = xasprintf ("%s:%" PRIu32, definition->file, definition->line);
+  const struct afdo_symbol *symbol
+    = afdo_profile_symbol (profile, name, place);
+  free (place);
+  return symbol;
+}
+
+/* Return the number that stands for the unit of DEFINITION, a scope of
+   FUNCTION, or 0 if it is in a header.  */
+
+static uint32_t
+unit_number (const struct debug_function *function,
+	     const struct debug_definition *definition)
+{
+  const char *dot = definition->file ? strrchr (definition->file, '.') : NULL;
+  if (!dot || (dot[1] != 'c' && dot[1] != 'C'))
+    return 0;
+
+  /* Code made at link time has no unit of its own.  */
+  const char *unit
+    = (function->producer->lto || !function->unit_name ? definition->file
+						       : function->unit_name);
+  return htab_hash_string (lbasename (unit)) | 1;
+}
+
+/* Return true if SCOPE of FUNCTION is a part that GCC split off its parent
+   and then inlined back.  */
+
+static bool
+is_rejoined_part (const struct debug_function *function,
+		  const struct debug_scope *scope)
+{
+  const struct debug_definition *inner = scope->definition;
+  const struct debug_definition *outer
+    = function->scopes[scope->parent].definition;
+
+  return (
+    scope->call_line == outer->line && inner->line == outer->line
+    && inner->file == outer->file
+    && (inner == outer
+	|| (inner->name && outer->name
+	    && strcmp (inner->name, outer->name) == 0
+	    && !inner->linkage_name == !outer->linkage_name
+	    && (!inner->linkage_name
+		|| !strcmp (inner->linkage_name, outer->linkage_name)))));
+}
+
+/* Return a new instance for the inlined scope number INDEX of WORKER's
+   function.  */
+
+static struct afdo_instance *
+inline_scope (struct worker *worker, uint32_t index, bool cxx)
+{
+  const struct body *body = &worker->body;
+  const struct debug_scope *scope = &body->debug->scopes[index];
+  const struct debug_definition *definition = scope->definition;
+  struct afdo_instance *caller = body->scopes.items[scope->parent].instance;
+  const char *name = (definition->linkage_name ? definition->linkage_name
+		      : definition->name       ? definition->name
+					       : "?");
+  const struct afdo_symbol *symbol
+    = definition_symbol (worker->profile, name, definition, cxx);
+  struct afdo_position position = body_position (
+    body, scope->parent, scope->call_line, scope->call_discriminator);
+
+  /* Two calls that DWARF gives the same position stay two calls.  */
+  for (unsigned twins = 0;; twins++)
+    {
+      uint32_t length = caller->callsites.length;
+      struct afdo_instance *instance
+	= afdo_instance_inline (caller, position, symbol);
+      if (caller->callsites.length > length || twins == AFDO_MAX_TWINS)
+	return instance;
+      position.discriminator += AFDO_TWIN_STEP;
+    }
+}
+
+/* Give each scope of WORKER's function an instance in the tree ROOT.  */
+
+static void
+make_instances (struct worker *worker, struct afdo_instance *root, bool cxx)
+{
+  struct body *body = &worker->body;
+  const struct debug_function *function = body->debug;
+
+  body->scopes.length = 0;
+  for (uint32_t i = 0; i < function->n_scopes; i++)
+    {
+      const struct debug_scope *scope = &function->scopes[i];
+      struct scope_facts facts
+	= { .instance = root, .owner = i, .entry_column = UINT32_MAX };
+
+      if (i > 0 && is_rejoined_part (function, scope))
+	{
+	  facts.instance = body->scopes.items[scope->parent].instance;
+	  facts.owner = body->scopes.items[scope->parent].owner;
+	}
+      else if (i > 0)
+	facts.instance = inline_scope (worker, i, cxx);
+      facts.instance->unit = unit_number (function, scope->definition);
+      AFDO_VEC_PUSH (body->scopes, facts);
+    }
+}
+
+/* Queue the calls of WORKER's function.  */
+
+static void
+queue_calls (struct worker *worker)
+{
+  const struct body *body = &worker->body;
+
+  AFDO_VEC_FOR_EACH (call, body->counted->calls)
+    {
+      /* Even unused, a call of a part shows that this is half a function.  */
+      if (call->count == 0 && !strstr (call->callee->name, ".part."))
+	continue;
+
+      const struct debug_row *row = body_row_at (body, call->address);
+      if (!row || row->line == 0 || !*call->callee->name)
+	continue;
+
+      struct pending_call pending
+	= { body->scopes.items[row->scope].instance,
+	    body_position (body, row->scope, row->line, row->discriminator),
+	    call };
+      AFDO_VEC_PUSH (worker->calls, pending);
+    }
+}
+
+/* Return the bit of a profile's producers that stands for PRODUCER.  */
+
+static uint64_t
+producer_bit (const struct debug_producer *producer)
+{
+  if (producer->compiler == DEBUG_COMPILER_ASSEMBLER)
+    return 0;
+  if (producer->compiler != DEBUG_COMPILER_GCC)
+    return 1;
+  return UINT64_C (1) << MIN (producer->release, 31);
+}
+
+/* Return an unused out-of-line instance of SYMBOL in PROFILE.  A static
+   function of a header can have a copy in each unit, and these are kept apart
+   until all is counted.  */
+
+static struct afdo_instance *
+new_root (struct afdo_profile *profile, const struct afdo_symbol *symbol)
+{
+  return (symbol->function ? afdo_instance_new (symbol)
+			   : afdo_profile_function (profile, symbol));
+}
+
+/* A debug_visitor for the struct symbolizer CONTEXT.  */
+
+static bool
+visit_function (void *context, unsigned worker_index, size_t index,
+		const struct debug_function *function)
+{
+  struct symbolizer *symbolizer = context;
+  struct worker *worker = &symbolizer->workers[worker_index];
+  struct body *body = &worker->body;
+  const struct counted_function *counted
+    = &symbolizer->counts->functions.items[index];
+  bool cxx = may_be_cxx (function);
+  const struct debug_definition *definition = function->scopes[0].definition;
+  const struct afdo_symbol *symbol
+    = (definition->external
+	   && htab_find (symbolizer->local_names, function->name)
+	 ? afdo_profile_symbol (worker->profile, function->name,
+				definition->file)
+	 : definition_symbol (worker->profile, function->name, definition,
+			      cxx));
+  struct afdo_instance *root = new_root (worker->profile, symbol);
+
+  symbolizer->symbols[counted->symbol - symbolizer->functions] = symbol;
+  worker->profile->facts.producers |= producer_bit (function->producer);
+  AFDO_VEC_PUSH (worker->roots, (struct root){ root, counted->symbol });
+
+  body->counted = counted;
+  body->debug = function;
+  make_instances (worker, root, cxx);
+  body_find_sightings (body);
+  body_count_positions (body);
+  body_count_lines (body);
+  queue_calls (worker);
+
+  AFDO_VEC_FOR_EACH (scope, body->scopes)
+    {
+      afdo_count_add (&scope->instance->head, scope->head);
+      scope->instance->size += scope->size;
+      scope->instance->flags = producer_bit (function->producer);
+    }
+  root->head = counted->head;
+  root->first_seen = counted->first_time;
+  return true;
+}
+
+/* Return the symbol of PROFILE for FUNCTION.  */
+
+static const struct afdo_symbol *
+function_symbol (const struct symbolizer *symbolizer,
+		 struct afdo_profile *profile,
+		 const struct elf_function *function)
+{
+  const struct afdo_symbol *symbol
+    = symbolizer->symbols[function - symbolizer->functions];
+
+  return (symbol
+	    ? afdo_profile_symbol (profile, symbol->name, symbol->file)
+	    : afdo_profile_symbol (profile, function->name, function->file));
+}
+
+/* Give WORKER's calls their callees.  */
+
+static void
+resolve_calls (const struct symbolizer *symbolizer, struct worker *worker)
+{
+  AFDO_VEC_FOR_EACH (pending, worker->calls)
+    {
+      const struct counted_call *call = pending->call;
+      struct afdo_targets *targets
+	= (call->indirect ? &pending->caller->targets
+			  : &pending->caller->calls);
+      const struct afdo_symbol *callee
+	= function_symbol (symbolizer, worker->profile, call->callee);
+
+      afdo_count_add (afdo_targets_slot (targets, pending->position, callee),
+		      call->count);
+    }
+}
+
+/* Finish the trees of WORKER.  Functions that were folded into one have its
+   code, so each gets its counts.  */
+
+static void
+finish_roots (struct worker *worker)
+{
+  struct afdo_profile *profile = worker->profile;
+
+  AFDO_VEC_FOR_EACH (root, worker->roots)
+    {
+      const struct afdo_symbol *symbol = root->instance->symbol;
+      const struct elf_function *function = root->function;
+
+      for (uint32_t i = 0; function->n_aliases && i <= function->n_aliases;
+	   i++)
+	{
+	  const char *name = i ? function->aliases[i - 1] : function->name;
+	  if (strcmp (name, symbol->name) != 0)
+	    afdo_instance_add (
+	      profile,
+	      afdo_profile_function (
+		profile, afdo_profile_symbol (profile, name, NULL)),
+	      root->instance, 1, 1);
+	}
+    }
+  AFDO_VEC_FOR_EACH (root, worker->roots)
+    if (root->instance != root->instance->symbol->function)
+      {
+	afdo_instance_add (profile, root->instance->symbol->function,
+			   root->instance, 1, 1);
+	afdo_instance_free (root->instance);
+      }
+}
+
+/* Return the share of the executed bytes that were in no visited function.  */
+
+static double
+unvisited_share (const struct symbolizer *symbolizer)
+{
+  double total = 0, unvisited = 0;
+
+  AFDO_VEC_FOR_EACH (function, symbolizer->counts->functions)
+    {
+      double bytes = 0;
+      AFDO_VEC_FOR_EACH (block, function->blocks)
+	bytes += (double) block->count * (block->end - block->start);
+      total += bytes;
+      if (!symbolizer->symbols[function->symbol - symbolizer->functions])
+	unvisited += bytes;
+    }
+  return total > 0 ? unvisited / total : 0;
+}
+
+/* Add the functions that never ran to PROFILE, with no counts.  */
+
+static void
+add_idle_functions (const struct symbolizer *symbolizer,
+		    struct afdo_profile *profile)
+{
+  const struct counted_function *counted = symbolizer->counts->functions.items;
+  size_t left = symbolizer->counts->functions.length;
+
+  for (size_t i = 0; i < symbolizer->n_functions; i++)
+    {
+      const struct elf_function *function = &symbolizer->functions[i];
+
+      if (left > 0 && counted->symbol == function)
+	counted++, left--;
+      else if (!function->parent && *function->name)
+	{
+	  struct afdo_instance *instance = afdo_profile_function (
+	    profile,
+	    afdo_profile_symbol (profile, function->name, function->file));
+	  instance->size
+	    = MAX (instance->size, function->end - function->start);
+	}
+    }
+}
+
+/* Hash and compare symbol names without their suffixes.  */
+
+static hashval_t
+hash_stem (const void *name)
+{
+  return iterative_hash (name, strcspn (name, "."), 0);
+}
+
+static int
+equal_stems (const void *a, const void *b)
+{
+  size_t length = strcspn (a, ".");
+  return length == strcspn (b, ".") && memcmp (a, b, length) == 0;
+}
+
+/* Return the set of the names of SYMBOLIZER's local functions.  The parts and
+   clones of an external function are local too, and do not count.  */
+
+static htab_t
+collect_local_names (const struct symbolizer *symbolizer)
+{
+  htab_t names
+    = htab_create (symbolizer->n_functions, hash_stem, equal_stems, NULL);
+
+  for (size_t i = 0; i < symbolizer->n_functions; i++)
+    {
+      const struct elf_function *function = &symbolizer->functions[i];
+      const char *suffix = strchr (function->name, '.');
+
+      if (suffix ? strncmp (suffix, ".lto_priv.", 10) == 0 : function->local)
+	*htab_find_slot (names, function->name, INSERT)
+	  = (void *) (uintptr_t) function->name;
+    }
+  return names;
+}
+
+static void
+free_worker (struct worker *worker)
+{
+  AFDO_VEC_FREE (worker->body.blocks);
+  AFDO_VEC_FREE (worker->body.in_edges);
+  AFDO_VEC_FREE (worker->body.scopes);
+  AFDO_VEC_FREE (worker->body.closing_markers);
+  AFDO_VEC_FREE (worker->body.sightings);
+  AFDO_VEC_FREE (worker->calls);
+  AFDO_VEC_FREE (worker->roots);
+}
+
+bool
+symbolize (struct afdo_profile *profile, const struct block_counts *counts,
+	   const struct elf_image *image, struct debug_info *info,
+	   unsigned jobs, const struct afdo_progress *progress,
+	   double *undescribed_share, struct afdo_diagnostics *diag)
+{
+  struct symbolizer symbolizer = { .counts = counts };
+  size_t n_wanted = counts->functions.length;
+  const struct elf_function **wanted
+    = XNEWVEC (const struct elf_function *, n_wanted + 1);
+
+  for (size_t i = 0; i < n_wanted; i++)
+    wanted[i] = counts->functions.items[i].symbol;
+  symbolizer.functions = elf_image_functions (image, &symbolizer.n_functions);
+  symbolizer.symbols
+    = XCNEWVEC (const struct afdo_symbol *, symbolizer.n_functions + 1);
+  symbolizer.local_names = collect_local_names (&symbolizer);
+  symbolizer.workers = XCNEWVEC (struct worker, jobs);
+  for (unsigned i = 0; i < jobs; i++)
+    symbolizer.workers[i].profile = i ? afdo_profile_new () : profile;
+
+  bool ok = debug_info_visit (info, wanted, n_wanted, jobs, visit_function,
+			      &symbolizer, progress, diag);
+  *undescribed_share = unvisited_share (&symbolizer);
+
+  for (unsigned i = 0; i < jobs; i++)
+    resolve_calls (&symbolizer, &symbolizer.workers[i]);
+  for (unsigned i = 0; i < jobs; i++)
+    {
+      struct worker *worker = &symbolizer.workers[i];
+
+      finish_roots (worker);
+      if (i > 0)
+	{
+	  afdo_profile_add (profile, worker->profile, 1, 1);
+	  afdo_profile_free (worker->profile);
+	}
+      free_worker (worker);
+    }
+  if (profile->functions.length > 0)
+    add_idle_functions (&symbolizer, profile);
+  afdo_profile_sort (profile);
+
+  htab_delete (symbolizer.local_names);
+
+  free (symbolizer.workers);
+  free (symbolizer.symbols);
+  free (wanted);
+  return ok;
+}

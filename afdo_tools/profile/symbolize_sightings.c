@@ -1,0 +1,511 @@
+/* Finding the traces of source positions in machine blocks.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* An optimizing GCC writes two kinds of line table row.  Most give the
+   position of an instruction, wherever that ended up.  Those with is_stmt are
+   markers: they stay at the point of the control flow where a statement began,
+   are copied with it, and vanish when their block does.  A marker takes no
+   space, so one at a label may belong to either side of it; see
+   count_trailing_markers.  */
+
+#include "profile/symbolize_body.h"
+
+/* The first release whose discriminators belong to statements, and the first
+   that packs three fields into them.  */
+#define FIRST_STATEMENT_DISCRIMINATORS 13
+#define FIRST_PACKED_DISCRIMINATORS 16
+
+#define BASE_BITS 8
+#define MULTIPLICITY_BITS 7
+
+/* The first release with statement markers.  */
+#define FIRST_MARKERS 8
+
+/* How many rows of a block are searched for the code of a marker.  */
+#define MARKER_SEARCH_ROWS 64
+
+/* A block and the rows that begin in it.  */
+
+struct block_rows
+{
+  uint32_t block;
+  const struct debug_row *first;
+  const struct debug_row *end;
+
+  /* How many iterations of the source one run of the block does.  */
+  uint32_t multiplicity;
+};
+
+static bool
+made_by_gcc_from (const struct body *body, unsigned release)
+{
+  const struct debug_producer *producer = body->debug->producer;
+  return producer->compiler == DEBUG_COMPILER_GCC
+	 && producer->release >= release;
+}
+
+struct afdo_position
+body_position (const struct body *body, uint32_t scope, uint32_t line,
+	       uint32_t discriminator)
+{
+  if (made_by_gcc_from (body, FIRST_PACKED_DISCRIMINATORS))
+    discriminator &= (1u << BASE_BITS) - 1;
+  else if (!made_by_gcc_from (body, FIRST_STATEMENT_DISCRIMINATORS))
+    discriminator = 0;
+
+  /* The format has 16 bits for the difference.  */
+  uint32_t first_line = body->debug->scopes[scope].definition->line;
+  return (struct afdo_position){ (int16_t) (line - first_line),
+				 discriminator };
+}
+
+/* Return the fields of ROW's discriminator above the base.  */
+
+static uint32_t
+row_copy (const struct body *body, const struct debug_row *row)
+{
+  return (made_by_gcc_from (body, FIRST_PACKED_DISCRIMINATORS)
+	    ? row->discriminator >> BASE_BITS
+	    : 0);
+}
+
+static uint32_t
+row_multiplicity (const struct body *body, const struct debug_row *row)
+{
+  return MAX (row_copy (body, row) & ((1u << MULTIPLICITY_BITS) - 1), 1);
+}
+
+const struct debug_row *
+body_row_at (const struct body *body, uint64_t address)
+{
+  const struct debug_row *rows = body->debug->rows;
+  size_t low = 0, high = body->debug->n_rows;
+
+  while (low < high)
+    {
+      size_t middle = low + (high - low) / 2;
+      if (rows[middle].address <= address)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+  if (low == 0 || address - rows[low - 1].address >= rows[low - 1].size)
+    return NULL;
+  return &rows[low - 1];
+}
+
+static bool
+is_marker (const struct body *body, const struct debug_row *row)
+{
+  return body->has_markers && row->is_stmt && row->line != 0;
+}
+
+/* Return true if MARKER is the one at the entry of its scope in BODY.  */
+
+static bool
+is_entry_marker (const struct body *body, const struct debug_row *marker)
+{
+  return (marker->line == body->debug->scopes[marker->scope].definition->line
+	  && marker->column == body->scopes.items[marker->scope].entry_column);
+}
+
+/* Return true if ROW of BODY says nothing new.  GCC repeats the last position
+   to number a view, whatever code follows.  */
+
+static bool
+is_repeat (const struct body *body, const struct debug_row *row)
+{
+  if (row == body->debug->rows || row->is_stmt)
+    return false;
+
+  const struct debug_row *before = row - 1;
+  return (before->line == row->line && before->column == row->column
+	  && before->file == row->file
+	  && before->discriminator == row->discriminator
+	  && !(before->is_stmt && before->size == 0));
+}
+
+/* Learn from the rows of BODY whether they hold markers, and each scope's size
+   and entry marker.  */
+
+static void
+survey_rows (struct body *body)
+{
+  const struct debug_function *debug = body->debug;
+  bool two_kinds = false;
+
+  for (size_t i = 0; i < debug->n_rows; i++)
+    {
+      const struct debug_row *row = &debug->rows[i];
+      struct scope_facts *scope = &body->scopes.items[row->scope];
+
+      scope->size += row->size;
+      if (row->is_stmt
+	  && row->line == debug->scopes[row->scope].definition->line)
+	scope->entry_column = MIN (scope->entry_column, row->column);
+
+      /* Without markers, is_stmt is off only for a new discriminator.  */
+      two_kinds
+	|= (!row->is_stmt && i > 0 && row->size != 0
+	    && (row->line != row[-1].line || row->column != row[-1].column));
+    }
+  body->has_markers = two_kinds && made_by_gcc_from (body, FIRST_MARKERS);
+}
+
+/* Add a sighting of KIND for ROW in BLOCK of BODY, worth COUNT.  */
+
+static struct sighting *
+add_sighting (struct body *body, const struct debug_row *row,
+	      enum sighting_kind kind, uint32_t block, uint64_t count)
+{
+  struct sighting sighting = {
+    .scope = body->scopes.items[row->scope].owner,
+    .position
+    = body_position (body, row->scope, row->line, row->discriminator),
+    .column = row->column,
+    .copy = row_copy (body, row),
+    .block = block,
+    .count = count,
+    .kind = kind,
+  };
+  AFDO_VEC_PUSH (body->sightings, sighting);
+  return &AFDO_VEC_LAST (body->sightings);
+}
+
+/* Add a sighting of KIND for the call that SCOPE of BODY has replaced.  */
+
+static struct sighting *
+add_inlined_call (struct body *body, uint32_t scope, enum sighting_kind kind,
+		  uint32_t block, uint64_t count)
+{
+  const struct debug_scope *callee = &body->debug->scopes[scope];
+  struct debug_row row = { .scope = callee->parent,
+			   .line = callee->call_line,
+			   .column = callee->call_column,
+			   .discriminator = callee->call_discriminator };
+  struct sighting *sighting = add_sighting (body, &row, kind, block, count);
+
+  /* Calls of one macro have the same column, and must not add up.  */
+  sighting->column = UINT32_MAX - scope;
+  sighting->inlined_call = true;
+  return sighting;
+}
+
+/* Note that control passes the marker ROW of BODY COUNT times, in BLOCK or,
+   if ON_EDGE, as it falls out of it.  */
+
+static void
+add_marker (struct body *body, const struct debug_row *row, uint32_t block,
+	    uint64_t count, bool on_edge)
+{
+  uint32_t owner = body->scopes.items[row->scope].owner;
+  struct scope_facts *scope = &body->scopes.items[owner];
+  struct closing_marker marker
+    = { owner, body_position (body, owner, row->line, row->discriminator),
+	row->column };
+  bool opens = scope->closing <= body->blocks.items[block].first_closing;
+  bool entry = is_entry_marker (body, row);
+
+  /* Entering a part is not entering the function again.  */
+  if (entry && owner != row->scope)
+    return;
+
+  if (opens)
+    {
+      AFDO_VEC_PUSH (body->closing_markers, marker);
+      scope->closing = body->closing_markers.length;
+    }
+  else
+    {
+      /* The statements of a macro all have the position of its name.  */
+      struct closing_marker *last
+	= &body->closing_markers.items[scope->closing - 1];
+      if (last->column == marker.column
+	  && afdo_position_equal (last->position, marker.position))
+	return;
+      *last = marker;
+    }
+
+  struct sighting *sighting
+    = add_sighting (body, row, SIGHTING_MARKER, block, count);
+  sighting->opens = opens;
+  sighting->on_edge = on_edge;
+  body->blocks.items[block].anchored |= !on_edge;
+
+  if (entry)
+    {
+      afdo_count_add (&scope->head, count);
+      if (owner != 0)
+	add_inlined_call (body, owner, SIGHTING_FIXED, block, count)->on_edge
+	  = on_edge;
+    }
+}
+
+/* Return true if ROW of BODY is code of the statement that MARKER begins, or
+   of something that the statement calls.  */
+
+static bool
+belongs_to_marker (const struct body *body, const struct debug_row *row,
+		   const struct debug_row *marker)
+{
+  const struct debug_scope *scopes = body->debug->scopes;
+
+  if (row->scope == marker->scope)
+    return (row->line == marker->line
+	    && (row->column != marker->column
+		|| row->discriminator == marker->discriminator));
+
+  /* Scopes are in preorder.  */
+  uint32_t scope = row->scope;
+  while (scope > marker->scope && scopes[scope].parent != marker->scope)
+    scope = scopes[scope].parent;
+  return scope > marker->scope && scopes[scope].call_line == marker->line;
+}
+
+/* The rows from FIRST on begin at a label of BODY, and END is the end of that
+   block's rows.  Return how many of them come before the label.  The table
+   does not say.  The first marker whose statement has code in the block is
+   taken to be after it, and those before that one to end the previous block:
+   too low a count does less harm than too high a one.  */
+
+static size_t
+count_trailing_markers (const struct body *body, const struct debug_row *first,
+			const struct debug_row *end)
+{
+  const struct debug_row *code = first;
+  while (code + 1 < end && code->size == 0)
+    code++;
+  end = MIN (end, code + MARKER_SEARCH_ROWS);
+
+  const struct debug_row *marker = first;
+  for (; marker < code; marker++)
+    {
+      if (!is_marker (body, marker))
+	continue;
+      for (const struct debug_row *row = code; row < end; row++)
+	if (row->size != 0 && !is_repeat (body, row)
+	    && (belongs_to_marker (body, row, marker)
+		|| (row->scope == marker->scope && marker->scope != 0
+		    && is_entry_marker (body, marker))))
+	  return marker - first;
+    }
+  return marker - first;
+}
+
+/* Return the edge of BODY by which BLOCK runs on into the next, or NULL.  */
+
+static const struct counted_edge *
+fall_through_edge (const struct body *body, uint32_t block)
+{
+  for (uint32_t i = 0; i < body_n_out_edges (body, block); i++)
+    if (!body_out_edge (body, block, i)->taken)
+      return body_out_edge (body, block, i);
+  return NULL;
+}
+
+/* Return the first row of BODY from ROW on that is at or past ADDRESS.  */
+
+static const struct debug_row *
+skip_rows (const struct body *body, const struct debug_row *row,
+	   uint64_t address)
+{
+  const struct debug_row *end = body->debug->rows + body->debug->n_rows;
+
+  while (row < end && row->address < address)
+    row++;
+  return row;
+}
+
+/* Add the markers of BODY from ROW on that lie between BLOCK and the label of
+   the next one.  Return the first row after them.  */
+
+static const struct debug_row *
+add_trailing_markers (struct body *body, uint32_t block,
+		      const struct debug_row *row)
+{
+  const struct counted_edge *edge = fall_through_edge (body, block);
+  if (!edge || !body->has_markers)
+    return row;
+
+  const struct counted_block *from = &body->counted->blocks.items[block];
+  const struct counted_block *to = &body->counted->blocks.items[edge->to];
+  const struct debug_row *end = skip_rows (body, row, to->start);
+
+  /* Padding leaves no doubt, and neither does a block with one way in.  */
+  if (from->end == to->start && body_n_in_edges (body, edge->to) > 1)
+    end += count_trailing_markers (body, end, skip_rows (body, end, to->end));
+
+  for (; row < end; row++)
+    if (is_marker (body, row))
+      add_marker (body, row, block, edge->count,
+		  body_n_out_edges (body, block) > 1);
+  return row;
+}
+
+/* Add the sighting of the branch or call at ADDRESS among ROWS of BODY.  */
+
+static void
+add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
+	   bool branch)
+{
+  const struct debug_row *row = body_row_at (body, address);
+  if (!row || row->line == 0)
+    return;
+
+  /* A call always has a position, but a branch may just follow one.  */
+  const struct debug_row *origin = row;
+  while (branch && origin >= rows->first && is_repeat (body, origin))
+    origin--;
+  bool carried = branch && origin < rows->first;
+
+  uint64_t count = body->counted->blocks.items[rows->block].count;
+  add_sighting (body, row, carried ? SIGHTING_CARRIED : SIGHTING_FIXED,
+		rows->block,
+		afdo_count_scale (count, row_multiplicity (body, row), 1))
+    ->branch
+    = branch;
+  body->blocks.items[rows->block].anchored |= !carried;
+}
+
+/* Add the sightings of the markers and plain code among ROWS of BODY.  */
+
+static void
+add_rows (struct body *body, const struct block_rows *rows)
+{
+  const struct counted_block *block
+    = &body->counted->blocks.items[rows->block];
+  bool has_code = false;
+
+  for (const struct debug_row *row = rows->first; row < rows->end; row++)
+    {
+      if (is_marker (body, row))
+	{
+	  /* The entry of a function may be the top of a loop too.  */
+	  bool entry = row->scope == 0 && is_entry_marker (body, row);
+	  add_marker (
+	    body, row, rows->block,
+	    entry ? body->counted->head
+		  : afdo_count_scale (block->count, rows->multiplicity, 1),
+	    false);
+	}
+      if (row->size == 0 || row->line == 0 || is_repeat (body, row))
+	continue;
+      has_code = true;
+      add_sighting (
+	body, row, SIGHTING_LOOSE, rows->block,
+	afdo_count_scale (block->count, row_multiplicity (body, row), 1));
+    }
+
+  const struct debug_row *row
+    = has_code ? NULL : body_row_at (body, block->start);
+  if (row && row->line != 0)
+    add_sighting (body, row, SIGHTING_CARRIED, rows->block, block->count);
+}
+
+/* Return the block of BODY that holds ADDRESS, or UINT32_MAX.  */
+
+static uint32_t
+block_at (const struct body *body, uint64_t address)
+{
+  const struct counted_block *blocks = body->counted->blocks.items;
+  size_t low = 0, high = body->counted->blocks.length;
+
+  while (low < high)
+    {
+      size_t middle = low + (high - low) / 2;
+      if (address < blocks[middle].start)
+	high = middle;
+      else if (address >= blocks[middle].end)
+	low = middle + 1;
+      else
+	return middle;
+    }
+  return UINT32_MAX;
+}
+
+/* Give the inlined scopes of BODY that have no entry marker the count of the
+   block where they begin.  */
+
+static void
+add_unmarked_entries (struct body *body)
+{
+  for (uint32_t i = 1; i < body->scopes.length; i++)
+    {
+      struct scope_facts *scope = &body->scopes.items[i];
+      if (scope->owner != i
+	  || (body->has_markers && scope->entry_column != UINT32_MAX))
+	continue;
+
+      uint32_t block = block_at (body, body->debug->scopes[i].entry);
+      if (block == UINT32_MAX)
+	continue;
+      scope->head = body->counted->blocks.items[block].count;
+      add_inlined_call (body, i, SIGHTING_LOOSE, block, scope->head);
+    }
+}
+
+static int
+compare_sightings (const void *left, const void *right)
+{
+  const struct sighting *a = left, *b = right;
+
+  if (a->scope != b->scope)
+    return AFDO_COMPARE (a->scope, b->scope);
+  if (!afdo_position_equal (a->position, b->position))
+    return AFDO_COMPARE (afdo_position_key (a->position),
+			 afdo_position_key (b->position));
+  if (a->kind != b->kind)
+    return AFDO_COMPARE (a->kind, b->kind);
+  if (a->column != b->column)
+    return AFDO_COMPARE (a->column, b->column);
+  if (a->copy != b->copy)
+    return AFDO_COMPARE (a->copy, b->copy);
+  if (a->block != b->block)
+    return AFDO_COMPARE (a->block, b->block);
+  return AFDO_COMPARE (a->on_edge * 4 + a->opens * 2 + a->branch,
+		       b->on_edge * 4 + b->opens * 2 + b->branch);
+}
+
+void
+body_find_sightings (struct body *body)
+{
+  const struct counted_function *counted = body->counted;
+  const struct debug_row *row = body->debug->rows;
+  size_t call = 0;
+
+  body_index_edges (body);
+  survey_rows (body);
+  body->sightings.length = body->closing_markers.length = 0;
+
+  for (uint32_t i = 0; i < counted->blocks.length; i++)
+    {
+      const struct counted_block *block = &counted->blocks.items[i];
+      struct block_rows rows = { .block = i, .multiplicity = 1 };
+
+      rows.first = skip_rows (body, row, block->start);
+      rows.end = skip_rows (body, rows.first, block->end);
+      for (row = rows.first; row < rows.end; row++)
+	rows.multiplicity
+	  = MAX (rows.multiplicity, row_multiplicity (body, row));
+
+      add_rows (body, &rows);
+      for (; call < counted->calls.length
+	     && counted->calls.items[call].address < block->end;
+	   call++)
+	if (call == 0
+	    || counted->calls.items[call].address
+		 != counted->calls.items[call - 1].address)
+	  add_fixed (body, &rows, counted->calls.items[call].address, false);
+      if (body_n_out_edges (body, i) > 1)
+	add_fixed (body, &rows, block->last, true);
+
+      row = add_trailing_markers (body, i, rows.end);
+      body->blocks.items[i + 1].first_closing = body->closing_markers.length;
+    }
+  add_unmarked_entries (body);
+  AFDO_VEC_SORT (body->sightings, compare_sightings);
+}
