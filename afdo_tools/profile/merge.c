@@ -1,0 +1,168 @@
+/* Adding up profile files.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Files are read one after another, straight into the sum, while threads share
+   the functions of each.  So memory follows the result, however many inputs
+   and threads there are.
+
+   Whether a sum is too large is known only at its end.  That is rare enough
+   to start again with a divisor, which keeps the result independent of the
+   order of the inputs.  */
+
+#include "profile/merge.h"
+
+#include "profile/profile_file.h"
+
+/* Each new attempt divides the counts by this much more.  */
+#define DIVISOR_STEP 256
+
+struct merger
+{
+  const struct afdo_merge_input *inputs;
+  size_t n_inputs;
+  const struct afdo_merge_options *options;
+  struct afdo_diagnostics *diag;
+
+  /* For each input that can be read only once, its contents.  */
+  struct afdo_profile_file **streams;
+};
+
+static void
+close_file (struct afdo_profile_file *file)
+{
+  afdo_profile_file_close (file);
+  free (file);
+}
+
+/* Add input number INDEX, divided by DIVISOR, to RESULT.  */
+
+static bool
+add_input (struct merger *merger, struct afdo_merge_result *result,
+	   size_t index, uint64_t divisor)
+{
+  const struct afdo_merge_input *input = &merger->inputs[index];
+  struct afdo_profile_file *file = merger->streams[index];
+
+  if (!file)
+    {
+      file = XNEW (struct afdo_profile_file);
+      if (!afdo_profile_file_open (file, input->path, merger->diag))
+	{
+	  free (file);
+	  return false;
+	}
+    }
+
+  uint32_t consumer = file->section.facts.consumer;
+  if (consumer != 0)
+    result->consumers |= UINT64_C (1) << MIN (consumer, 63);
+  bool ok
+    = afdo_profile_file_add (result->profile, file, input->weight, divisor,
+			     merger->options->jobs, merger->diag);
+  if (file->mapping)
+    close_file (file);
+  else
+    merger->streams[index] = file;
+  return ok;
+}
+
+static bool
+add_inputs (struct merger *merger, struct afdo_merge_result *result,
+	    uint64_t divisor)
+{
+  for (size_t i = 0; i < merger->n_inputs; i++)
+    {
+      afdo_progress_update (merger->options->progress, _ ("merging"), i,
+			    merger->n_inputs);
+      if (!add_input (merger, result, i, divisor))
+	return false;
+    }
+  return true;
+}
+
+/* Add to *TOTAL every number of the tree INSTANCE that grows in a sum.  */
+
+static void
+add_everything (uint64_t *total, const struct afdo_instance *instance)
+{
+  afdo_count_add (total, instance->head);
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    afdo_count_add (total, entry->count);
+  AFDO_VEC_FOR_EACH (entry, instance->lines)
+    afdo_count_add (total, entry->count);
+  AFDO_VEC_FOR_EACH (entry, instance->doubts)
+    afdo_count_add (total, entry->count);
+  AFDO_VEC_FOR_EACH (target, instance->targets)
+    afdo_count_add (total, target->count);
+  AFDO_VEC_FOR_EACH (call, instance->calls)
+    afdo_count_add (total, call->count);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    add_everything (total, site->callee);
+}
+
+static bool
+is_too_large (const struct afdo_profile *profile)
+{
+  uint64_t total = profile->facts.weight;
+
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    add_everything (&total, *function);
+  return total > AFDO_MAX_MERGED_TOTAL;
+}
+
+/* Fill RESULT with the largest sum that fits.  */
+
+static bool
+find_sum (struct merger *merger, struct afdo_merge_result *result)
+{
+  for (uint64_t divisor = 1; divisor != 0; divisor *= DIVISOR_STEP)
+    {
+      afdo_profile_free (result->profile);
+      result->profile = afdo_profile_new ();
+      if (!add_inputs (merger, result, divisor))
+	return false;
+      if (is_too_large (result->profile))
+	continue;
+
+      if (divisor != 1)
+	afdo_warn (merger->diag,
+		   _ ("the counts were divided by %llu to fit "
+		      "(AFDO_MAX_MERGED_TOTAL); give the result that weight "
+		      "in a later merge"),
+		   (unsigned long long) divisor);
+      return true;
+    }
+  return afdo_fail (merger->diag,
+		    _ ("the counts are too large to add up "
+		       "(AFDO_MAX_MERGED_TOTAL); use smaller weights"));
+}
+
+bool
+afdo_merge (struct afdo_merge_result *result,
+	    const struct afdo_merge_input *inputs, size_t n_inputs,
+	    const struct afdo_merge_options *options,
+	    struct afdo_diagnostics *diag)
+{
+  struct merger merger = { inputs, n_inputs, options, diag,
+			   XCNEWVEC (struct afdo_profile_file *, n_inputs) };
+
+  *result = (struct afdo_merge_result){ 0 };
+  bool ok = find_sum (&merger, result);
+  for (size_t i = 0; i < n_inputs; i++)
+    if (merger.streams[i])
+      close_file (merger.streams[i]);
+  free (merger.streams);
+
+  if (ok)
+    afdo_profile_sort (result->profile);
+  else
+    {
+      afdo_profile_free (result->profile);
+      result->profile = NULL;
+    }
+  return ok;
+}
