@@ -127,7 +127,6 @@ struct task
 
   /* Where it runs; the slot's place in the session decides the choice.  */
   uint32_t cpu;
-  struct aux_buffer aux[CPUS_PER_TASK];
 };
 
 /* Why a session could not record everything.  */
@@ -184,6 +183,9 @@ struct session
 
   uint8_t buffer[OUTPUT_BUFFER_SIZE];
   struct task tasks[MAX_LIVE_TASKS];
+
+  /* One for each CPU.  A thread with a stream of its own stays on one.  */
+  struct aux_buffer aux[MAX_LIVE_TASKS * CPUS_PER_TASK];
 
   /* The files that code was run from.  */
   char files[MAX_MAPPED_FILES][PATH_MAX];

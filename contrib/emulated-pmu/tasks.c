@@ -22,7 +22,7 @@
 static void
 announce_aux (struct session *session, struct task *task)
 {
-  struct aux_buffer *aux = task_aux_buffer (session, task);
+  struct aux_buffer *aux = &session->aux[task->cpu];
   uint64_t words[]
     = { aux->offset + aux->announced, aux->size - aux->announced,
 	aux->collided ? PERF_AUX_FLAG_COLLISION : 0 };
@@ -35,11 +35,11 @@ announce_aux (struct session *session, struct task *task)
   aux->collided = false;
 }
 
-/* Move the contents of AUX, a buffer of TASK's slot, to the output.  */
+/* Move the contents of AUX to the output.  TID is the thread that it serves,
+   if it does not serve a CPU.  */
 
 static void
-drain_aux (struct session *session, const struct task *task,
-	   struct aux_buffer *aux)
+drain_aux (struct session *session, struct aux_buffer *aux, uint32_t tid)
 {
   if (aux->size == 0)
     return;
@@ -50,7 +50,7 @@ drain_aux (struct session *session, const struct task *task,
 	aux->size,
 	aux->offset,
 	START_TICKS + session->clock,
-	PAIR (aux->index, per_thread ? task->tid : UINT32_MAX),
+	PAIR (aux->index, per_thread ? tid : UINT32_MAX),
 	per_thread ? UINT32_MAX : aux->index };
   uint8_t *place = session_reserve (session, sizeof header + aux->size);
 
@@ -72,12 +72,12 @@ void
 task_add_aux (struct session *session, struct task *task, const void *record,
 	      size_t size)
 {
-  struct aux_buffer *aux = task_aux_buffer (session, task);
+  struct aux_buffer *aux = &session->aux[task->cpu];
 
   if (size > sizeof aux->data - aux->size)
     {
       announce_aux (session, task);
-      drain_aux (session, task, aux);
+      drain_aux (session, aux, task->tid);
     }
   memcpy (aux->data + aux->size, record, size);
   aux->size += size;
@@ -121,6 +121,9 @@ void
 task_migrate (struct session *session, struct task *task)
 {
   uint32_t choice = task->cpu % CPUS_PER_TASK;
+
+  if (session->settings.attribution == ATTRIBUTION_THREAD)
+    return;
 
   switch_out (session, task);
   task->cpu += (choice + 1) % CPUS_PER_TASK - choice;
@@ -196,12 +199,13 @@ task_start (struct session *session, uint32_t pid, uint32_t parent)
   task->cpu = (task - session->tasks) * CPUS_PER_TASK;
 
   /* A CPU's stream goes on from one task to the next; a thread's is new.  */
+  struct aux_buffer *aux = &session->aux[task->cpu];
   for (unsigned i = 0; i < CPUS_PER_TASK; i++)
-    task->aux[i].index = task->cpu + i;
+    aux[i].index = task->cpu + i;
   if (session->settings.attribution == ATTRIBUTION_THREAD)
     {
-      task->aux->index = number;
-      task->aux->offset = 0;
+      aux->index = number;
+      aux->offset = 0;
     }
 
   record_birth (session, task);
@@ -213,7 +217,7 @@ task_finish (struct session *session, struct task *task)
 {
   switch_out (session, task);
   if (session->settings.attribution == ATTRIBUTION_THREAD)
-    drain_aux (session, task, task->aux);
+    drain_aux (session, &session->aux[task->cpu], task->tid);
   record_task (session, task, PERF_RECORD_EXIT);
   task->host_pid = 0;
 }
@@ -222,11 +226,8 @@ void
 task_finish_all (struct session *session)
 {
   for (uint32_t i = session->n_slots; i-- > 0;)
-    {
-      struct task *task = &session->tasks[i];
-      if (task->host_pid != 0)
-	task_finish (session, task);
-      for (unsigned j = 0; j < CPUS_PER_TASK; j++)
-	drain_aux (session, task, &task->aux[j]);
-    }
+    if (session->tasks[i].host_pid != 0)
+      task_finish (session, &session->tasks[i]);
+  for (uint32_t cpu = 0; cpu < session->n_slots * CPUS_PER_TASK; cpu++)
+    drain_aux (session, &session->aux[cpu], 0);
 }

@@ -18,17 +18,8 @@
 extern struct task *task_start (struct session *session, uint32_t pid,
 				uint32_t parent);
 
-/* Move TASK to its other CPU.  */
+/* Move TASK to its other CPU, unless it has a stream of its own.  */
 extern void task_migrate (struct session *session, struct task *task);
-
-/* Return the buffer that takes TASK's SPE records now.  */
-
-static inline struct aux_buffer *
-task_aux_buffer (const struct session *session, struct task *task)
-{
-  bool per_thread = session->settings.attribution == ATTRIBUTION_THREAD;
-  return &task->aux[per_thread ? 0 : task->cpu % CPUS_PER_TASK];
-}
 
 /* Add the SIZE bytes at RECORD to the SPE data of TASK.  */
 extern void task_add_aux (struct session *session, struct task *task,

@@ -172,7 +172,7 @@ follow (struct core *core, const struct sample *sample)
   if (core->in_flight > 0)
     {
       core_lock (core);
-      task_aux_buffer (core->session, core->task)->collided = true;
+      core->session->aux[core->task->cpu].collided = true;
       core->session->n_collisions++;
       session_unlock (core->session);
     }

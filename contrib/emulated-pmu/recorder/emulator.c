@@ -148,25 +148,24 @@ emulator_run (const struct emulator *emulator, const char *program,
 	      struct afdo_diagnostics *diag)
 {
   char *plugin = plugin_option (session);
-  const char *cpu = getenv ("QEMU_CPU");
-
-  /* The seed fixes the random bytes that a process starts with.  */
-  const char *const fixed[]
-    = { emulator->command, "-plugin", plugin,
-	"-seed",	   "1",	      "-0",
-	command[0],	   "-cpu",    cpu ? cpu : emulator->cpu };
   AFDO_VEC (const char *) argv = { 0 };
 
-  for (size_t i = 0; i < ARRAY_SIZE (fixed); i++)
-    AFDO_VEC_PUSH (argv, fixed[i]);
-  if (!getenv ("QEMU_LD_PREFIX")
-      && access (emulator->library_prefix, F_OK) == 0)
+  /* The seed fixes the random bytes that a process starts with.  */
+  const char *const options[][2] = {
+    { "-plugin", plugin },
+    { "-seed", "1" },
+    { "-0", command[0] },
+    { "-cpu", getenv ("QEMU_CPU") ?: emulator->cpu },
+    { "-L", getenv ("QEMU_LD_PREFIX") ?: emulator->library_prefix },
+    { "--", program },
+  };
+
+  AFDO_VEC_PUSH (argv, emulator->command);
+  for (size_t i = 0; i < ARRAY_SIZE (options); i++)
     {
-      AFDO_VEC_PUSH (argv, "-L");
-      AFDO_VEC_PUSH (argv, emulator->library_prefix);
+      AFDO_VEC_PUSH (argv, options[i][0]);
+      AFDO_VEC_PUSH (argv, options[i][1]);
     }
-  AFDO_VEC_PUSH (argv, "--");
-  AFDO_VEC_PUSH (argv, program);
   for (char **argument = command + 1; *argument; argument++)
     AFDO_VEC_PUSH (argv, *argument);
   AFDO_VEC_PUSH (argv, NULL);

@@ -20,7 +20,8 @@ struct emulator
 
   const char *command;
 
-  /* The defaults for QEMU_CPU and, if that folder exists, QEMU_LD_PREFIX.  */
+  /* The defaults for QEMU_CPU and QEMU_LD_PREFIX.  QEMU looks for a file in
+     that folder first, and then in its usual place.  */
   const char *cpu;
   const char *library_prefix;
 };

@@ -8,7 +8,7 @@
 #include "perf_file.h"
 
 #include "perf_events.h"
-#include "support/vec.h"
+#include "profile/byte_buffer.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -29,30 +29,6 @@
 #define TIMER_SHIFT 21
 #define TIMER_BITS 56
 
-typedef AFDO_VEC (uint8_t) byte_vec;
-
-static void
-put (byte_vec *out, const void *data, size_t size)
-{
-  if (size == 0)
-    return;
-  AFDO_VEC_RESERVE (*out, size);
-  memcpy (out->items + out->length, data, size);
-  out->length += size;
-}
-
-static void
-put_u32 (byte_vec *out, uint32_t value)
-{
-  put (out, &value, sizeof value);
-}
-
-static void
-put_u64 (byte_vec *out, uint64_t value)
-{
-  put (out, &value, sizeof value);
-}
-
 /* Return the size of TEXT with its terminator and padding.  */
 
 static size_t
@@ -62,25 +38,25 @@ padded_size (const char *text)
 }
 
 static void
-put_padded (byte_vec *out, const char *text)
+put_padded (afdo_buffer *out, const char *text)
 {
   static const uint8_t zeros[STRING_ALIGNMENT];
 
-  put (out, text, strlen (text));
-  put (out, zeros, padded_size (text) - strlen (text));
+  afdo_put_bytes (out, text, strlen (text));
+  afdo_put_bytes (out, zeros, padded_size (text) - strlen (text));
 }
 
 static void
-put_string (byte_vec *out, const char *text)
+put_string (afdo_buffer *out, const char *text)
 {
-  put_u32 (out, padded_size (text));
+  afdo_put_u32 (out, padded_size (text));
   put_padded (out, text);
 }
 
 /* Add the contents of BYTES to the output of SESSION, and free them.  */
 
 static void
-emit (struct session *session, byte_vec *bytes)
+emit (struct session *session, afdo_buffer *bytes)
 {
   for (size_t done = 0, size; done < bytes->length; done += size)
     {
@@ -94,7 +70,7 @@ emit (struct session *session, byte_vec *bytes)
 /* Likewise, as the body of a record of TYPE.  */
 
 static void
-emit_record (struct session *session, uint32_t type, byte_vec *body)
+emit_record (struct session *session, uint32_t type, afdo_buffer *body)
 {
   while (body->length % 8 != 0)
     AFDO_VEC_PUSH (*body, 0);
@@ -105,7 +81,7 @@ emit_record (struct session *session, uint32_t type, byte_vec *body)
 /* Put the record that gives the build ID of the file PATH, if it has one.  */
 
 static void
-put_build_id (byte_vec *out, const char *path)
+put_build_id (afdo_buffer *out, const char *path)
 {
   int fd = open (path, O_RDONLY);
   if (fd < 0)
@@ -128,7 +104,7 @@ put_build_id (byte_vec *out, const char *path)
 	    .pid = -1,
 	    .size = MIN (size, MAX_BUILD_ID_SIZE) };
       memcpy (record.id, id, record.size);
-      put (out, &record, sizeof record);
+      afdo_put_bytes (out, &record, sizeof record);
       put_padded (out, path);
     }
   elf_end (elf);
@@ -138,83 +114,83 @@ put_build_id (byte_vec *out, const char *path)
 /* Each of the next functions puts one feature of FILE.  */
 
 static void
-put_build_ids (byte_vec *out, const struct perf_file *file)
+put_build_ids (afdo_buffer *out, const struct perf_file *file)
 {
   for (uint32_t i = 0; i < file->session->n_files; i++)
     put_build_id (out, file->session->files[i]);
 }
 
 static void
-put_architecture (byte_vec *out, const struct perf_file *file)
+put_architecture (afdo_buffer *out, const struct perf_file *file)
 {
   put_string (out, file->architecture);
 }
 
 static void
-put_cpu_count (byte_vec *out, const struct perf_file *file)
+put_cpu_count (afdo_buffer *out, const struct perf_file *file)
 {
   uint32_t n_cpus
     = CPUS_PER_TASK * (file->piped ? MAX_LIVE_TASKS : file->session->n_slots);
 
   /* Those that exist, and those that are online.  */
-  put_u32 (out, n_cpus);
-  put_u32 (out, n_cpus);
+  afdo_put_u32 (out, n_cpus);
+  afdo_put_u32 (out, n_cpus);
 }
 
 static void
-put_cpu_name (byte_vec *out, const struct perf_file *file ATTRIBUTE_UNUSED)
+put_cpu_name (afdo_buffer *out, const struct perf_file *file ATTRIBUTE_UNUSED)
 {
   put_string (out, "emulated PMU of " PACKAGE_NAME);
 }
 
 static void
-put_event_names (byte_vec *out, const struct perf_file *file)
+put_event_names (afdo_buffer *out, const struct perf_file *file)
 {
   struct perf_event events[MAX_EVENTS];
   size_t n_events
     = perf_events_describe (&file->session->settings, file->machine, events);
 
-  put_u32 (out, n_events);
-  put_u32 (out, events->attr.size);
+  afdo_put_u32 (out, n_events);
+  afdo_put_u32 (out, events->attr.size);
   for (size_t i = 0; i < n_events; i++)
     {
-      put (out, events[i].words, events[i].attr.size);
-      put_u32 (out, 1);
+      afdo_put_bytes (out, events[i].words, events[i].attr.size);
+      afdo_put_u32 (out, 1);
       put_string (out, events[i].name);
-      put_u64 (out, events[i].id);
+      afdo_put_u64 (out, events[i].id);
     }
 }
 
 static void
-put_nothing (byte_vec *out ATTRIBUTE_UNUSED,
+put_nothing (afdo_buffer *out ATTRIBUTE_UNUSED,
 	     const struct perf_file *file ATTRIBUTE_UNUSED)
 {
 }
 
 static void
-put_pmu_names (byte_vec *out, const struct perf_file *file ATTRIBUTE_UNUSED)
+put_pmu_names (afdo_buffer *out, const struct perf_file *file ATTRIBUTE_UNUSED)
 {
-  put_u32 (out, 2);
-  put_u32 (out, PERF_TYPE_SOFTWARE);
+  afdo_put_u32 (out, 2);
+  afdo_put_u32 (out, PERF_TYPE_SOFTWARE);
   put_string (out, "software");
-  put_u32 (out, SPE_PMU_TYPE);
+  afdo_put_u32 (out, SPE_PMU_TYPE);
   put_string (out, SPE_PMU_NAME);
 }
 
 static void
-put_payload_index (byte_vec *out, const struct perf_file *file)
+put_payload_index (afdo_buffer *out, const struct perf_file *file)
 {
-  put_u64 (out, file->session->n_payloads);
+  afdo_put_u64 (out, file->session->n_payloads);
   for (uint32_t i = 0; i < file->session->n_payloads; i++)
     {
-      put_u64 (out, file->session->payloads[i]);
-      put_u64 (out, AUXTRACE_RECORD_SIZE);
+      afdo_put_u64 (out, file->session->payloads[i]);
+      afdo_put_u64 (out, AUXTRACE_RECORD_SIZE);
     }
 }
 
 struct feature
 {
-  void (*put) (byte_vec *out, const struct perf_file *file);
+  void (*put) (afdo_buffer *out, const struct perf_file *file);
   unsigned number;
 
   /* The one source that has it, or SOURCE_NONE if all do.  */
@@ -266,7 +242,7 @@ write_file_header (struct perf_file *file, uint64_t data_size)
     = perf_events_describe (&file->session->settings, file->machine, events);
   uint64_t stride = events->attr.size + SECTION_SIZE;
   uint64_t attrs = FILE_HEADER_SIZE + n_events * sizeof events->id;
-  byte_vec out = { 0 };
+  afdo_buffer out = { 0 };
 
   file->data_offset = attrs + n_events * stride;
   uint64_t header[FILE_HEADER_SIZE / 8 - 1] = { FILE_HEADER_SIZE,
@@ -276,16 +252,16 @@ write_file_header (struct perf_file *file, uint64_t data_size)
 						file->data_offset,
 						data_size,
 						[8] = feature_bits (file) };
-  put (&out, MAGIC, strlen (MAGIC));
-  put (&out, header, sizeof header);
+  afdo_put_bytes (&out, MAGIC, strlen (MAGIC));
+  afdo_put_bytes (&out, header, sizeof header);
 
   for (size_t i = 0; i < n_events; i++)
-    put_u64 (&out, events[i].id);
+    afdo_put_u64 (&out, events[i].id);
   for (size_t i = 0; i < n_events; i++)
     {
-      put (&out, events[i].words, events[i].attr.size);
-      put_u64 (&out, FILE_HEADER_SIZE + i * sizeof events->id);
-      put_u64 (&out, sizeof events->id);
+      afdo_put_bytes (&out, events[i].words, events[i].attr.size);
+      afdo_put_u64 (&out, FILE_HEADER_SIZE + i * sizeof events->id);
+      afdo_put_u64 (&out, sizeof events->id);
     }
   emit (file->session, &out);
 }
@@ -298,22 +274,22 @@ write_pipe_header (const struct perf_file *file)
   struct perf_event events[MAX_EVENTS];
   size_t n_events
     = perf_events_describe (&file->session->settings, file->machine, events);
-  byte_vec out = { 0 };
+  afdo_buffer out = { 0 };
 
-  put (&out, MAGIC, strlen (MAGIC));
-  put_u64 (&out, PIPE_HEADER_SIZE);
+  afdo_put_bytes (&out, MAGIC, strlen (MAGIC));
+  afdo_put_u64 (&out, PIPE_HEADER_SIZE);
   emit (file->session, &out);
 
   for (size_t i = 0; i < n_events; i++)
     {
-      put (&out, events[i].words, events[i].attr.size);
-      put_u64 (&out, events[i].id);
+      afdo_put_bytes (&out, events[i].words, events[i].attr.size);
+      afdo_put_u64 (&out, events[i].id);
       emit_record (file->session, RECORD_ATTR, &out);
     }
   for (size_t i = 0; i < ARRAY_SIZE (features); i++)
     if (has_feature (file, &features[i]))
       {
-	put_u64 (&out, features[i].number);
+	afdo_put_u64 (&out, features[i].number);
 	features[i].put (&out, file);
 	emit_record (file->session, RECORD_FEATURE, &out);
       }
@@ -353,15 +329,15 @@ write_features (const struct perf_file *file, uint64_t end)
 {
   uint64_t first
     = end + __builtin_popcountll (feature_bits (file)) * SECTION_SIZE;
-  byte_vec table = { 0 }, contents = { 0 };
+  afdo_buffer table = { 0 }, contents = { 0 };
 
   for (size_t i = 0; i < ARRAY_SIZE (features); i++)
     if (has_feature (file, &features[i]))
       {
 	size_t start = contents.length;
 	features[i].put (&contents, file);
-	put_u64 (&table, first + start);
-	put_u64 (&table, contents.length - start);
+	afdo_put_u64 (&table, first + start);
+	afdo_put_u64 (&table, contents.length - start);
       }
   emit (file->session, &table);
   emit (file->session, &contents);
@@ -375,7 +351,7 @@ perf_file_finish (struct perf_file *file)
   record_raw (session, RECORD_FINISHED_ROUND, 0, "", 0);
   if (file->piped)
     {
-      byte_vec records = { 0 };
+      afdo_buffer records = { 0 };
       put_build_ids (&records, file);
       emit (session, &records);
     }
