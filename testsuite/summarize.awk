@@ -5,7 +5,11 @@
 
 /^(PASS|XFAIL|KFAIL):/ { passed++ }
 /^(UNSUPPORTED|UNTESTED):/ { skipped++ }
-/^(FAIL|XPASS|KPASS|UNRESOLVED|ERROR):/ { failed++; if (name) print }
+/^(FAIL|XPASS|KPASS|UNRESOLVED):/ { failed++; if (name) print }
+
+# One error takes many lines, and the closing section repeats them.
+/^ERROR:/ && !errors[FILENAME]++ { failed++ }
+/^ERROR:/ && name && !finished { print }
 
 # A run that was killed leaves no closing section.
 /=== afdo Summary ===/ { finished++ }
