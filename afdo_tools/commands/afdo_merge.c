@@ -152,16 +152,6 @@ is_lowered_already (const struct request *request,
 	 && (request->gcov_version == 0 || request->gcov_version == version);
 }
 
-/* Return true if foreign counts in FACTS came from a version that RELEASE does
-   not read.  */
-
-static bool
-has_other_versions (const struct afdo_facts *facts, unsigned release)
-{
-  return facts->foreign_versions
-	 & ~(1u << afdo_release_gcov_version (release));
-}
-
 /* Return the release to lower the sum in RESULT for.  */
 
 static unsigned
@@ -179,28 +169,13 @@ choose_release (const struct request *request,
   unsigned release = afdo_default_release (
     facts, facts->consumer ? 0 : newest_foreign_version (facts));
   if ((result->consumers & ~(UINT64_C (1) << release))
-      || has_other_versions (facts, release))
+      || (facts->foreign_versions
+	  & ~(1u << afdo_release_gcov_version (release))))
     afdo_warn (diag,
 	       _ ("%s: the inputs were made for different releases, "
 		  "and this is for GCC %u; choose another with --gcc"),
 	       request->output, release);
   return release;
-}
-
-/* Return SUM lowered for RELEASE.  */
-
-static struct afdo_profile *
-lower_sum (struct afdo_profile *sum, unsigned release)
-{
-  uint64_t producers = sum->facts.producers;
-
-  /* Counts that were meant for another version have other discriminators,
-     as if an unknown compiler had numbered them.  */
-  if (has_other_versions (&sum->facts, release))
-    sum->facts.producers |= 1;
-  struct afdo_profile *lowered = afdo_lower (sum, release);
-  sum->facts.producers = producers;
-  return lowered;
 }
 
 static void
@@ -229,7 +204,7 @@ write_sum (const struct request *request,
   if (request->release != 0 || request->gcov_version != 0)
     sum->facts.consumer = release;
 
-  struct afdo_profile *lowered = lower_sum (sum, release);
+  struct afdo_profile *lowered = afdo_lower (sum, release);
   afdo_gcov_write (request->output, afdo_release_gcov_version (release),
 		   lowered, sum, diag);
   afdo_profile_free (lowered);

@@ -30,6 +30,10 @@ struct gatherer
 
   /* By the id of a symbol of the source.  */
   const struct afdo_symbol **symbols;
+
+  /* Other tools name no producer, but do write for the consumer's numbering if
+     they write its version.  */
+  bool foreign_is_exact;
 };
 
 static uint64_t
@@ -180,7 +184,9 @@ static void
 add_tree (const struct gatherer *gatherer, struct afdo_instance *to,
 	  const struct afdo_instance *from, bool part, struct ratio ratio)
 {
-  bool exact = lower_shares_discriminators (gatherer->rules, from->flags);
+  bool exact
+    = (from->flags ? lower_shares_discriminators (gatherer->rules, from->flags)
+		   : gatherer->foreign_is_exact);
   bool exact_calls = exact && gatherer->rules->call_discriminators;
   uint64_t head = to->head;
   uint32_t size = to->size;
@@ -271,8 +277,11 @@ choose_scale (struct lowering *lowering)
 void
 lower_gather (struct lowering *lowering)
 {
+  uint32_t other_versions = lowering->source->facts.foreign_versions
+			    & ~(1u << lowering->rules->gcov_version);
   struct gatherer gatherer
-    = { lowering->rules, lowering->gathered, lower_unify_names (lowering) };
+    = { lowering->rules, lowering->gathered, lower_unify_names (lowering),
+	lowering->rules->numbering != 0 && other_versions == 0 };
   struct ratio ratio = choose_scale (lowering);
 
   /* Parts come last, as their sizes add to that of the largest clone.  */
