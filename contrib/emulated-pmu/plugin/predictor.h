@@ -88,7 +88,7 @@ predictor_learn (struct predictor *predictor, enum operation operation,
       uint8_t *counter = &predictor->counters[slot];
       bool taken = next != end;
       *counter
-	+= (taken & (*counter < STRONGLY_TAKEN)) - (!taken & !!*counter);
+	= taken ? MIN (*counter + 1, STRONGLY_TAKEN) : MAX (*counter - 1, 0);
       predictor->history = predictor->history << 1 | taken;
     }
   else if (operation == OP_RETURN)
