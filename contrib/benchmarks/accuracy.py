@@ -89,10 +89,11 @@ class Judge:
         self.emulator = emulator
         binary = subject.plain()
         listing = subject.cache.step(f"{subject.name}/listing", binary, make)
-        bias = elf.code_bias(binary)
+        segment = elf.code_segment(binary)
+        bias = segment.address - segment.offset
         self.offsets = [address - bias for address
                         in json.loads((listing / "addresses").read_text())]
-        exact = pmu.read_exact_counts(emulator.train(subject))
+        exact = pmu.read_exact_counts(emulator.run(subject.training()))
         self.exact = {address - bias: count.executions
                       for address, count in exact.items()}
 
@@ -102,17 +103,17 @@ class Judge:
 
     def raw_overlap(self, case: Case, capture: Path) -> float:
         def make(folder: Path) -> None:
-            (folder / "overlap").write_text(repr(self.overlap(
-                raw_counts.read_ranges(capture, self.subject.plain(),
-                                       case.source == "stacks"))))
+            script = raw_counts.read(capture, self.subject.plain(),
+                                     case.source == "stacks")
+            (folder / "overlap").write_text(str(self.overlap(script.ranges())))
 
         folder = self.subject.cache.step(f"{self.subject.name}/raw", capture,
                                          make)
         return float((folder / "overlap").read_text())
 
     def score(self, afdo_create: Path, case: Case) -> Result:
-        recording = self.emulator.record(self.subject, case.sampling,
-                                         case.size)
+        recording = self.emulator.record(self.subject.training(),
+                                         case.sampling, case.size)
         capture = recording / "perf.data"
         with tempfile.TemporaryDirectory() as name:
             counts, report = Path(name, "counts"), Path(name, "report.json")
@@ -195,7 +196,8 @@ def main() -> None:
     if not cases:
         raise Failure("no case has that source, machine and effect")
     cache = Cache(arguments.work)
-    emulator = pmu.Emulator(options.our_tool(arguments.build, "emulated-pmu"))
+    emulator = pmu.Emulator(options.our_tool(arguments.build, "emulated-pmu"),
+                            cache)
     afdo_create = options.our_tool(arguments.build, "afdo_create")
 
     judges = {}

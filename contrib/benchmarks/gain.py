@@ -23,7 +23,7 @@ from pathlib import Path
 from benchlib import by_function, converters, elf, gain_report, options, pmu
 from benchlib.cache import Cache, digest_files
 from benchlib.gain_report import PGO, PLAIN, Build, Trial
-from benchlib.process import Failure, run, say, time_once
+from benchlib.process import Failure, run, say, time_workload
 from benchlib.programs import PROGRAMS
 from benchlib.subject import Subject
 from benchlib.toolchain import Toolchain
@@ -49,7 +49,8 @@ class Experiment:
 
     def capture(self) -> Path:
         samples = self.arguments.samples or SAMPLES[self.source]
-        return self.emulator.record(self.subject, pmu.SOURCES[self.source],
+        return self.emulator.record(self.subject.training(),
+                                    pmu.SOURCES[self.source],
                                     samples) / "perf.data"
 
     def build_with(self, variant: str, profile: Path) -> Path:
@@ -107,8 +108,8 @@ def check_output(counts: Path, reference: Path) -> None:
 def measure(experiment: Experiment, variant: str) -> Build:
     subject, emulator = experiment.subject, experiment.emulator
     binary = VARIANTS[variant](experiment)
-    counts = emulator.test(subject, binary)
-    check_output(counts, emulator.test(subject, subject.plain()))
+    counts = emulator.run(subject.test(binary))
+    check_output(counts, emulator.run(subject.test(subject.plain())))
     totals = pmu.read_totals(counts)
     costs: dict[str, float] = {"text_size": elf.text_size(binary)}
     costs.update((cost, totals[cost]) for cost in gain_report.COUNTED)
@@ -134,8 +135,7 @@ def add_run_times(subject: Subject, trial: Trial, rounds: int) -> None:
     say(f"timing {subject.name}")
     for _ in range(rounds):
         for build in trial.builds.values():
-            seconds = time_once([build.binary, *subject.program.test],
-                                subject.test_folder)
+            seconds = time_workload(subject.test(build.binary))
             build.costs["seconds"] = min(build.costs.get("seconds", seconds),
                                          seconds)
 
@@ -173,7 +173,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def plan(arguments: argparse.Namespace) -> list[Experiment]:
     cache = Cache(arguments.work)
-    emulator = pmu.Emulator(options.our_tool(arguments.build, "emulated-pmu"))
+    emulator = pmu.Emulator(options.our_tool(arguments.build, "emulated-pmu"),
+                            cache)
     if arguments.gcc:
         chosen = [(arguments.gcc, arguments.source or "stacks")]
     else:

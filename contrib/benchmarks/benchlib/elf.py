@@ -6,6 +6,7 @@
 import bisect
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from .process import run
 
@@ -13,7 +14,7 @@ SECTION = re.compile(r"^ *\[ *\d+\] (\S+) +PROGBITS +\w+ \w+ (\w+) \w+ +\w*X",
                      re.MULTILINE)
 FUNCTION = re.compile(r"^ *\d+: (\w+) +(\w+) FUNC +\w+ +\w+ +\d+ (.+)$",
                       re.MULTILINE)
-SEGMENT = re.compile(r"^ *LOAD +(\w+) (\w+) \w+ \w+ \w+ R.E", re.MULTILINE)
+SEGMENT = re.compile(r"^ *LOAD +(\w+) (\w+) \w+ (\w+) \w+ R.E", re.MULTILINE)
 INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t", re.MULTILINE)
 
 
@@ -28,10 +29,21 @@ def text_size(path: Path) -> int:
     return sum(size for _, size in code_sections(path))
 
 
-def code_bias(path: Path) -> int:
-    """Return what turns a file offset in PATH's code into an address."""
-    (offset, address), = SEGMENT.findall(run(["readelf", "-lW", path]))
-    return int(address, 16) - int(offset, 16)
+class Segment(NamedTuple):
+    offset: int
+    address: int
+    size: int
+
+
+def code_segment(path: Path) -> Segment:
+    """Return the part of PATH that is mapped as code."""
+    fields, = SEGMENT.findall(run(["readelf", "-lW", path]))
+    return Segment(*(int(field, 16) for field in fields))
+
+
+def build_id(path: Path) -> str:
+    """Return the build ID of PATH, in hexadecimal."""
+    return run(["readelf", "-n", path]).partition("Build ID:")[2].split()[0]
 
 
 def instruction_addresses(objdump: str, path: Path) -> list[int]:

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .cache import digest_files
-from .process import FIXED_ENVIRONMENT, run
-from .subject import Subject
+from .cache import Cache, digest_files
+from .process import FIXED_ENVIRONMENT, Command, Workload, redirected, run
+
+# The option that makes the emulator write what perf writes to a pipe.
+PIPE_FORM = "--output=-"
 
 
 class Sampling(NamedTuple):
@@ -45,41 +47,37 @@ def read_exact_counts(folder: Path) -> dict[int, ExactCount]:
 
 
 class Emulator:
-    """Each run leaves a folder with its totals, counts and output."""
+    """Each run leaves a folder in CACHE with its totals, counts and output."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, cache: Cache) -> None:
         self.path = path
+        self.cache = cache
         self.identity = digest_files([path, path.with_suffix(".so")])
 
-    def run(self, subject: Subject, name: str, binary: Path, inputs: Path,
-            arguments: Sequence[str], options: Sequence[str] = ()) -> Path:
-        """Run BINARY with ARGUMENTS among its INPUTS, as the step NAME."""
+    def run(self, workload: Workload, options: Sequence[str] = ()) -> Path:
+        """Run WORKLOAD.  With OPTIONS that record, also write perf.data."""
         def make(folder: Path) -> None:
-            capture = ["-o", str(folder / "perf.data")] if options else []
-            (folder / "output").write_text(run(
-                [self.path, *options, *capture, f"--totals={folder}/totals",
-                 f"--counts={folder}/counts", binary, *arguments],
-                inputs, FIXED_ENVIRONMENT))
+            capture = folder / "perf.data"
+            command: Command = [
+                self.path, *([f"--output={capture}"] if options else []),
+                *options, f"--totals={folder}/totals",
+                f"--counts={folder}/counts", workload.binary,
+                *workload.arguments]
+            if PIPE_FORM in options:
+                command = redirected(command, capture)
+            (folder / "output").write_text(
+                run(command, workload.folder, FIXED_ENVIRONMENT))
 
-        key = [self.identity, binary, inputs, arguments, options]
-        return subject.cache.step(f"{subject.name}/{name}", key, make)
+        key = [self.identity, workload.binary, workload.folder,
+               workload.arguments, options]
+        return self.cache.step(workload.name, key, make)
 
-    def test(self, subject: Subject, binary: Path) -> Path:
-        """Count what BINARY, a build of SUBJECT, executes on its test."""
-        return self.run(subject, "test", binary, subject.test_folder,
-                        subject.program.test)
-
-    def train(self, subject: Subject, options: Sequence[str] = ()) -> Path:
-        """Run SUBJECT's plain build on its training input."""
-        return self.run(subject, "train", subject.plain(),
-                        subject.train_folder, subject.program.train, options)
-
-    def record(self, subject: Subject, sampling: Sampling,
+    def record(self, workload: Workload, sampling: Sampling,
                samples: int) -> Path:
-        """Take about so many SAMPLES of SUBJECT's training, in perf.data."""
-        total = read_totals(self.train(subject))[sampling.total]
+        """Take about so many SAMPLES of WORKLOAD."""
+        total = read_totals(self.run(workload))[sampling.total]
         period = max(2, round(total / samples))
-        return self.train(subject, [
+        return self.run(workload, [
             f"--record={sampling.source}", f"--period={period}",
             *(option.format(two_periods=2 * period)
               for option in sampling.options)])

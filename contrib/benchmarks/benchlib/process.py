@@ -7,15 +7,34 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 Command = Sequence[str | Path]
 
 # The environment of a measured program.  Its size moves the stack and the C
 # library reads it, so it must not follow the user's.
 FIXED_ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C"}
+
+
+class Workload(NamedTuple):
+    """BINARY, run in FOLDER with ARGUMENTS.  NAME labels it in the cache."""
+
+    name: str
+    binary: Path
+    folder: Path
+    arguments: Sequence[str]
+
+
+class Cost(NamedTuple):
+    """What a command took.  Memory is that of its largest process."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
 
 
 class Failure(Exception):
@@ -27,12 +46,6 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def failure_of(command: Command, status: int, messages: bytes) -> Failure:
-    """Describe how COMMAND ended in STATUS after printing MESSAGES."""
-    return Failure(f"{shlex.join(map(str, command))}\nended in status "
-                   f"{status}:\n{messages[-3000:].decode(errors='replace')}")
-
-
 def run(command: Command, folder: Path | None = None,
         environment: Mapping[str, str] | None = None) -> str:
     """Run COMMAND in FOLDER and return its output.  It must succeed."""
@@ -42,12 +55,39 @@ def run(command: Command, folder: Path | None = None,
     except OSError as error:
         raise Failure(f"cannot run {command[0]}: {error.strerror}") from error
     if result.returncode != 0:
-        raise failure_of(command, result.returncode, result.stderr)
+        raise Failure(f"{shlex.join(map(str, command))[:1000]}\n"
+                      f"ended in status {result.returncode}:\n"
+                      + result.stderr[-3000:].decode(errors="replace"))
     return result.stdout.decode(errors="replace")
 
 
-def time_once(command: Command, folder: Path) -> float:
-    """Return the seconds that COMMAND takes in FOLDER."""
+def redirected(command: Command, output: Path) -> Command:
+    """Return a command that runs COMMAND and writes its OUTPUT to a file."""
+    return ["sh", "-c", 'exec "$@" > "$0"', output, *command]
+
+
+def piped(source: Path, command: Command) -> Command:
+    """Return a command that feeds COMMAND the file SOURCE through a pipe."""
+    return ["sh", "-c", 'cat "$0" | "$@"', source, *command]
+
+
+def time_workload(workload: Workload) -> float:
+    """Return the seconds that WORKLOAD takes on this machine."""
     start = time.perf_counter()
-    run(command, folder, FIXED_ENVIRONMENT)
+    run([workload.binary, *workload.arguments], workload.folder,
+        FIXED_ENVIRONMENT)
     return time.perf_counter() - start
+
+
+def cost_of(command: Command) -> Cost:
+    """Run COMMAND, which must succeed, and return what it took.
+
+    A child of Python would inherit Python's peak memory; one of GNU time
+    starts from almost nothing.
+    """
+    with tempfile.NamedTemporaryFile("r") as usage:
+        start = time.perf_counter()
+        run(["time", "--format=%U %S %M", f"--output={usage.name}", *command])
+        seconds = time.perf_counter() - start
+        user, system, kibibytes = usage.read().split()
+    return Cost(seconds, float(user) + float(system), int(kibibytes) * 1024)

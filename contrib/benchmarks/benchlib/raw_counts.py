@@ -1,7 +1,7 @@
 # Copyright (C) 2026 The afdo-tools authors.
 # This file is part of afdo-tools.  It is free software under the GNU General
 # Public License, version 3 or later, and comes with no warranty; see COPYING3.
-"""What a capture says without inference, as perf reads it.
+"""What a capture of one process says without inference, as perf reads it.
 
 Nothing of ours takes part, so these counts are a fair baseline.
 """
@@ -13,40 +13,56 @@ from pathlib import Path
 from .measures import Range
 from .process import Failure, run
 
+# The source and target of each taken branch, the newest first.
+Stack = list[tuple[int, int]]
+
 MAPPING = re.compile(
     r"PERF_RECORD_MMAP2 \S+ \[(\w+)\((\w+)\) @ (\w+) .*\]: r-x. (.*)")
 STACK_ENTRY = re.compile(r"0x(\w+)/0x(\w+)/")
+LONE_ADDRESS = re.compile(r"^ *([0-9a-f]+) *$", re.MULTILINE)
 
 
-def parse_script(text: str, name: str) -> list[Range]:
-    """Return the ranges in perf script's TEXT, by offset in the file NAME.
+class Script:
+    """The TEXT of perf script, with addresses as offsets in the file NAME."""
 
-    Code ran straight from each branch's target to the next branch.  A plain
-    sample is a range of one address.  There is only one process.
-    """
-    mapping = None
-    seen: Counter[tuple[str, str]] = Counter()
-    for line in text.splitlines():
-        if found := MAPPING.search(line):
-            if Path(found[4]).name == name:
-                mapping = [int(field, 0) for field in found.groups()[:3]]
-        elif newest_first := STACK_ENTRY.findall(line):
-            seen.update((older[1], newer[0]) for newer, older
-                        in zip(newest_first, newest_first[1:]))
-        elif re.fullmatch(r" *[0-9a-f]+ *", line):
-            seen[line, line] += 1
-    if mapping is None:
-        raise Failure(f"perf script shows no mapping of {name}")
+    def __init__(self, text: str, name: str) -> None:
+        mappings = [fields for *fields, path in MAPPING.findall(text)
+                    if Path(path).name == name]
+        if len(mappings) != 1:
+            raise Failure(f"perf script shows {len(mappings)} mappings of "
+                          f"{name}, not one")
+        start, size, offset = (int(field, 0) for field in mappings[0])
+        self.text = text
+        self.bias = start - offset
+        self.mapped = range(offset, offset + size)
 
-    start, size, offset = mapping
-    ranges = ((int(first, 16) - start, int(last, 16) - start, count)
-              for (first, last), count in seen.items())
-    return [(first + offset, last + offset, count)
-            for first, last, count in ranges if 0 <= first <= last < size]
+    def _stacks(self) -> list[Stack]:
+        return [[(int(source, 16) - self.bias, int(target, 16) - self.bias)
+                 for source, target in entries]
+                for entries in map(STACK_ENTRY.findall, self.text.splitlines())
+                if entries]
+
+    def whole_stacks(self) -> list[Stack]:
+        """Return the stacks that never leave the file."""
+        return [stack for stack in self._stacks()
+                if all(end in self.mapped for ends in stack for end in ends)]
+
+    def ranges(self) -> list[Range]:
+        """Return the runs from each branch's target to the next branch.
+
+        A plain sample is a range of one address.
+        """
+        seen = Counter((older[1], newer[0]) for stack in self._stacks()
+                       for newer, older in zip(stack, stack[1:]))
+        for text in LONE_ADDRESS.findall(self.text):
+            offset = int(text, 16) - self.bias
+            seen[offset, offset] += 1
+        return [(first, last, count) for (first, last), count in seen.items()
+                if first in self.mapped and last in self.mapped
+                and first <= last]
 
 
-def read_ranges(capture: Path, binary: Path, has_stacks: bool) -> list[Range]:
-    """Return the ranges of CAPTURE, by offset in BINARY."""
-    return parse_script(
-        run(["perf", "script", "--show-mmap-events", "-i", capture,
-             "-F", "brstack" if has_stacks else "ip"]), binary.name)
+def read(capture: Path, binary: Path, has_stacks: bool) -> Script:
+    """Return what perf makes of the samples of BINARY in CAPTURE."""
+    return Script(run(["perf", "script", "--show-mmap-events", "-i", capture,
+                       "-F", "brstack" if has_stacks else "ip"]), binary.name)

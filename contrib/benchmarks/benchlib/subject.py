@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import elf, programs
 from .cache import Cache, digest_files
-from .process import FIXED_ENVIRONMENT, Failure, run
+from .process import FIXED_ENVIRONMENT, Failure, Workload, run
 from .toolchain import Toolchain
 
 
@@ -64,6 +64,16 @@ class Subject:
     def plain(self) -> Path:
         """Return the build that is the baseline, and that gets sampled."""
         return self.build("plain", ["-g"])
+
+    def training(self) -> Workload:
+        """Return the run that gets sampled."""
+        return Workload(f"{self.name}/train", self.plain(), self.train_folder,
+                        self.program.train)
+
+    def test(self, binary: Path) -> Workload:
+        """Return the run on which BINARY, one of the builds, is judged."""
+        return Workload(f"{self.name}/test", binary, self.test_folder,
+                        self.program.test)
 
     def _instrumented_counts(self) -> Path:
         def make(folder: Path) -> None:
