@@ -8,19 +8,12 @@
 #include "profile/source_profile.h"
 
 #include <libiberty/hashtab.h>
-#include <obstack.h>
-
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
 
 struct afdo_symbol_table
 {
   /* The symbols, and the distinct file names that they share.  */
   htab_t symbols;
   htab_t files;
-
-  /* The memory of both.  */
-  struct obstack memory;
 };
 
 static hashval_t
@@ -43,9 +36,8 @@ afdo_profile_new (void)
   struct afdo_profile *profile = XCNEW (struct afdo_profile);
   struct afdo_symbol_table *table = XNEW (struct afdo_symbol_table);
 
-  table->symbols = htab_create (0, hash_symbol, symbols_equal, NULL);
-  table->files = htab_create (0, htab_hash_string, htab_eq_string, NULL);
-  obstack_init (&table->memory);
+  table->symbols = htab_create (0, hash_symbol, symbols_equal, free);
+  table->files = htab_create (0, htab_hash_string, htab_eq_string, free);
   profile->symbol_table = table;
   return profile;
 }
@@ -62,15 +54,8 @@ afdo_profile_free (struct afdo_profile *profile)
   AFDO_VEC_FREE (profile->symbols);
   htab_delete (profile->symbol_table->symbols);
   htab_delete (profile->symbol_table->files);
-  obstack_free (&profile->symbol_table->memory, NULL);
   free (profile->symbol_table);
   free (profile);
-}
-
-static char *
-copy_string (struct afdo_symbol_table *table, const char *text)
-{
-  return obstack_copy0 (&table->memory, text, strlen (text));
 }
 
 /* Return PROFILE's symbol that equals KEY, creating it if need be.  */
@@ -86,13 +71,15 @@ intern_symbol (struct afdo_profile *profile, const struct afdo_symbol *key)
 
   void **file = htab_find_slot (table->files, key->file, INSERT);
   if (!*file)
-    *file = copy_string (table, key->file);
+    *file = xstrdup (key->file);
 
-  struct afdo_symbol *symbol = XOBNEW (&table->memory, struct afdo_symbol);
-  *symbol = (struct afdo_symbol){ .name = copy_string (table, key->name),
-				  .file = *file,
-				  .id = profile->symbols.length,
-				  .hash = key->hash };
+  size_t name_size = strlen (key->name) + 1;
+  struct afdo_symbol *symbol = xmalloc (sizeof *symbol + name_size);
+  *symbol
+    = (struct afdo_symbol){ .name = memcpy (symbol + 1, key->name, name_size),
+			    .file = *file,
+			    .id = profile->symbols.length,
+			    .hash = key->hash };
   AFDO_VEC_PUSH (profile->symbols, symbol);
   *slot = symbol;
   return symbol;
