@@ -36,6 +36,11 @@ class Cost(NamedTuple):
     cpu_seconds: float
     peak_bytes: int
 
+    def followed_by(self, other: "Cost") -> "Cost":
+        return Cost(self.seconds + other.seconds,
+                    self.cpu_seconds + other.cpu_seconds,
+                    max(self.peak_bytes, other.peak_bytes))
+
 
 class Failure(Exception):
     """A step went wrong, so its figures would mean nothing."""
