@@ -271,6 +271,7 @@ static bool
 list_units (struct debug_info *info)
 {
   const struct debug_reader *reader = info->readers.items[0];
+  size_t size = section_cursor (&info->file, ".debug_info").size;
   bool has_version_2 = false;
 
   for (Dwarf_Off offset = 0, next;; offset = next)
@@ -283,8 +284,7 @@ list_units (struct debug_info *info)
 
       if (status > 0)
 	break;
-      if (status < 0 || next <= offset
-	  || next > section_cursor (&info->file, ".debug_info").size
+      if (status < 0 || next <= offset || next > size
 	  || !dwarf_offdie (reader->dwarf, offset + header_size, &die))
 	return debug_damaged (reader, ".debug_info");
       if (!add_unit (info, &die, next - offset))

@@ -10,6 +10,10 @@
 #include "binary/debug_files.h"
 #include "binary/sorted_search.h"
 
+/* The most executable segments that a binary may have.  Linkers make one or
+   two, and they are searched in turn.  */
+#define ELF_MAX_CODE_SEGMENTS 1024
+
 /* Fill in the regions and code of IMAGE from its program headers.  */
 
 static bool
@@ -42,6 +46,12 @@ read_segments (struct elf_image *image, struct afdo_diagnostics *diag)
 		       (struct elf_code_segment){
 			 header.p_offset, header.p_vaddr, header.p_filesz });
     }
+
+  if (image->code.length > ELF_MAX_CODE_SEGMENTS)
+    return afdo_fail (diag,
+		      _ ("%s: more than %d executable segments, the limit "
+			 "ELF_MAX_CODE_SEGMENTS; link it with fewer"),
+		      file->path, ELF_MAX_CODE_SEGMENTS);
   return true;
 }
 

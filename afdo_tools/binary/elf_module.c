@@ -234,16 +234,14 @@ elf_module_copy_layout (struct elf_file *file, const struct elf_file *module)
   size_t next = 0;
 
   AFDO_VEC_FOR_EACH (section, file->sections)
-    {
-      if (!(section->header.sh_flags & SHF_ALLOC))
-	continue;
-      while (next < module->sections.length
-	     && strcmp (module->sections.items[next].name, section->name) != 0)
-	next++;
-      if (next < module->sections.length)
-	section->header.sh_addr
-	  = module->sections.items[next++].header.sh_addr;
-    }
+    if (section->header.sh_flags & SHF_ALLOC)
+      for (size_t i = next; i < module->sections.length; i++)
+	if (strcmp (module->sections.items[i].name, section->name) == 0)
+	  {
+	    section->header.sh_addr = module->sections.items[i].header.sh_addr;
+	    next = i + 1;
+	    break;
+	  }
 }
 
 /* What a relocation's value is measured from.  */
