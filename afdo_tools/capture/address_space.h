@@ -22,6 +22,9 @@
 /* The index that stands for no file.  */
 #define NO_FILE 0
 
+/* The first address of the kernel's half, on every 64-bit machine.  */
+#define KERNEL_HALF (UINT64_C (1) << 63)
+
 /* The owners of the mappings that all processes share.  Modules lie over the
    kernel's own mapping, which may span them.  */
 #define TASK_MODULES UINT32_MAX
@@ -29,6 +32,9 @@
 
 /* The most changes to mappings and tasks that one capture may hold.  */
 #define MAX_MAPPING_CHANGES (1 << 24)
+
+/* The most distinct pieces of files that they may map.  */
+#define MAX_MAPPED_PIECES (1 << 21)
 
 /* The most process and thread IDs, which is all that Linux has.  */
 #define MAX_TASKS (1 << 22)
@@ -90,8 +96,8 @@ extern void address_spaces_fork (struct address_spaces *spaces, uint32_t pid,
 extern void address_spaces_exec (struct address_spaces *spaces, uint32_t pid,
 				 uint64_t time);
 
-/* At TIME, TID is a thread of process PID.  Return true if that is news.  */
-extern bool address_spaces_thread (struct address_spaces *spaces, uint32_t tid,
+/* At TIME, TID is a thread of process PID.  */
+extern void address_spaces_thread (struct address_spaces *spaces, uint32_t tid,
 				   uint32_t pid, uint64_t time);
 
 /* Return true if a change was ignored because of a limit above.  */
@@ -104,12 +110,16 @@ extern void address_spaces_freeze (struct address_spaces *spaces);
 extern bool address_spaces_has_task (struct address_spaces *spaces,
 				     uint32_t task);
 
+/* Return the one process that there is so far, or UINT32_MAX if there are more
+   or none.  Only the thread that adds may ask.  */
+extern uint32_t
+address_spaces_sole_process (const struct address_spaces *spaces);
+
 /* Return the process that thread TASK belongs to at TIME.  */
 extern uint32_t address_spaces_process (struct address_spaces *spaces,
 					uint32_t task, uint64_t time);
 
-/* Set *MAPPING to what TASK, a process or a thread, has at ADDRESS at TIME.
-   The result holds ADDRESS, unless that is the very last one.  */
+/* Set *MAPPING to what TASK, a process or a thread, has at ADDRESS at TIME. */
 extern void address_spaces_find (struct address_spaces *spaces, uint32_t task,
 				 uint64_t time, uint64_t address,
 				 struct mapping *mapping);

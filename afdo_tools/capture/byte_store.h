@@ -20,6 +20,9 @@ struct stored_bytes
   uint8_t *memory;
   int fd;
   uint64_t offset;
+
+  /* The room that they take in a store, or 0 if they are in none.  */
+  uint64_t room;
 };
 
 /* Return the SIZE bytes at OFFSET of BYTES, which holds that many.  They are
@@ -35,10 +38,9 @@ extern const uint8_t *stored_bytes_read (const struct stored_bytes *bytes,
 struct byte_store
 {
   uint64_t in_memory;
-  uint64_t in_file;
 
-  /* The temporary file, or NULL, and the end of its contents.  */
-  FILE *file;
+  /* The temporary file, which exists once FILE_END is not zero.  */
+  int fd;
   uint64_t file_end;
 };
 
@@ -57,5 +59,10 @@ extern void byte_store_release (struct byte_store *store,
 				struct stored_bytes *bytes);
 
 extern void byte_store_free (struct byte_store *store);
+
+/* Report that the bytes of the capture NAME could not be stored or read back,
+   for the reason in errno.  Return false.  */
+extern bool byte_store_failed (const char *name,
+			       struct afdo_diagnostics *diag);
 
 #endif /* AFDO_BYTE_STORE_H */

@@ -43,9 +43,8 @@ enum capture_tally
   TALLY_AUX_PARTIAL,
   TALLY_AUX_COLLISIONS,
 
-  /* AUX bytes that never reached the file, and those that made no sense.  */
+  /* AUX bytes that never reached the file.  */
   TALLY_AUX_MISSING_BYTES,
-  TALLY_AUX_BAD_BYTES,
 
   /* Records and samples that the kernel says it could not deliver.  */
   TALLY_LOST,
@@ -191,6 +190,14 @@ struct capture_options
 					  const struct build_id *id);
   void *find_context;
 };
+
+/* Return false if OPTIONS ask only what the captures hold.  */
+
+static inline bool
+capture_wants_binaries (const struct capture_options *options)
+{
+  return options->n_binaries != 0 || options->find_binary;
+}
 
 /* Nothing here depends on the number of threads.  */
 

@@ -34,11 +34,17 @@ struct capture_input
   size_t head_size;
 };
 
-/* Open PATH, which must outlast *INPUT, and read its head.  */
+/* Open PATH, which must outlast *INPUT, and read its head.  The caller closes
+ *INPUT even on failure.  */
 extern bool capture_input_open (struct capture_input *input, const char *path,
 				struct afdo_diagnostics *diag);
 
 extern void capture_input_close (struct capture_input *input);
+
+/* Report that PATH cannot be opened, for the reason in errno.  Return false.
+ */
+extern bool capture_input_missing (const char *path,
+				   struct afdo_diagnostics *diag);
 
 /* Read SIZE bytes at OFFSET into BUFFER, or fewer if the input ends, and set
  *DONE to their number.  A pipe can only go forward from its head.  */

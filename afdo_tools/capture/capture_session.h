@@ -16,8 +16,14 @@
 
 struct file_share
 {
+  /* NO_FILE in a free slot.  */
+  uint32_t file;
+
   uint64_t records;
   uint64_t items;
+
+  /* How many ranges of stacks were counted.  */
+  uint64_t ranges;
 
   /* The sum of the records' periods.  */
   uint64_t period;
@@ -30,7 +36,8 @@ struct file_share
 
 struct source_counts
 {
-  /* Only the tables are used.  They are keyed by place, and take only places
+  /* Only the tables are used, and RECORDED, for classes that turn out to have
+     been recorded.  The tables are keyed by place, and take only places
      of counted mappings.  Both ends of a key lie in one file, except that
      either end of an edge may be ADDRESS_OUTSIDE.  */
   struct observations places;
@@ -38,8 +45,10 @@ struct source_counts
   /* The entries of branch stacks, as branch_stack.c packs them.  */
   struct afdo_count_table runs;
 
-  /* By file index, for every file, counted or not.  */
-  AFDO_VEC (struct file_share) shares;
+  /* A hash table with every file that was touched, counted or not.  */
+  struct file_share *shares;
+  size_t n_share_slots;
+  size_t n_shares;
 
   /* As in struct capture_source.  */
   uint64_t records;
@@ -93,7 +102,7 @@ struct capture_session
   uint64_t bytes_total;
 };
 
-/* Give SESSION, whose first four fields are set, its empty tables.  */
+/* Give SESSION, whose JOBS is set, its empty tables.  */
 extern void capture_session_start (struct capture_session *session);
 extern void capture_session_free (struct capture_session *session);
 
@@ -118,17 +127,18 @@ extern void capture_session_advance (struct capture_session *session,
 extern struct source_counts *
 capture_worker_counts (struct capture_worker *worker, unsigned source);
 
-extern void source_counts_add_file (struct source_counts *counts,
-				    uint32_t file);
+extern struct file_share *
+source_counts_find_share (struct source_counts *counts, uint32_t file);
 
 /* Return the share of FILE in COUNTS.  It lasts until the next call.  */
 
 static inline struct file_share *
 source_counts_share (struct source_counts *counts, uint32_t file)
 {
-  if (file >= counts->shares.length)
-    source_counts_add_file (counts, file);
-  return &counts->shares.items[file];
+  struct file_share *share
+    = &counts->shares[file & (counts->n_share_slots - 1)];
+
+  return share->file == file ? share : source_counts_find_share (counts, file);
 }
 
 /* Credit a record of one item and of PERIOD to MAPPING's file, or drop it if

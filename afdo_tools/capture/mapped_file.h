@@ -16,6 +16,9 @@
 #define MAX_MAPPED_FILES (1 << 20)
 #define MAX_MAPPED_NAME_BYTES (1 << 27)
 
+/* The name that recorders give to the kernel.  */
+#define KERNEL_FILE_NAME "[kernel.kallsyms]"
+
 /* Offsets in the kernel count from this far below its anchor symbol.  */
 #define KERNEL_ANCHOR_OFFSET (UINT64_C (1) << 32)
 
@@ -85,7 +88,15 @@ extern void mapped_files_note_build_id (struct mapped_files *files,
 					const char *path, enum file_kind kind,
 					const struct build_id *id);
 
-/* Give the files that came without a build ID the one listed for them.  */
+/* Remove from PATH the mark that the kernel gives to a deleted file.  */
+extern void mapped_file_trim_path (char *path);
+
+/* Return a new string with the name that the file of KIND at PATH goes by
+   wherever it lies.  For a module, that is the kernel's name for it.  */
+extern char *mapped_file_short_name (const char *path, enum file_kind kind);
+
+/* Give the files that came without a build ID the one listed for them.  No
+   file may be added afterwards.  */
 extern void mapped_files_apply_build_ids (struct mapped_files *files);
 
 #endif /* AFDO_MAPPED_FILE_H */

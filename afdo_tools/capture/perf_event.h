@@ -100,6 +100,23 @@ enum perf_event_flag
   EVENT_CONTEXT_SWITCH = 1 << 26
 };
 
+/* The bits of an event's branch_sample_type.  */
+
+enum perf_branch_filter
+{
+  BRANCH_USER = 1 << 0,
+  BRANCH_KERNEL = 1 << 1,
+  BRANCH_ANY = 1 << 3,
+
+  /* Those that ask for some kinds of branch: calls, returns, indirect calls,
+     aborts, in and out of transactions, conditional, the call stack, indirect
+     jumps and direct calls.  */
+  BRANCH_SOME = 0x3ff0,
+
+  BRANCH_CALL_STACK = 1 << 11,
+  BRANCH_HW_INDEX = 1 << 17
+};
+
 /* A pid, tid or cpu that a record does not give.  */
 #define PERF_UNKNOWN UINT32_MAX
 
@@ -127,7 +144,7 @@ struct perf_event
 
   /* Where a sample's body has these fields, or -1, and where those of
      varying size begin.  */
-  int8_t ip_at, tid_at, time_at, period_at;
+  int8_t id_at, ip_at, tid_at, time_at, period_at;
   uint8_t fixed_size;
 };
 
@@ -196,6 +213,18 @@ struct perf_sample
 };
 
 #define BRANCH_ENTRY_SIZE 24
+
+/* Return the 64-bit word at OFFSET of BYTES, or 0 if there is none.  */
+
+static inline uint64_t
+perf_word_at (const struct afdo_cursor *bytes, ptrdiff_t offset)
+{
+  if (offset < 0 || (size_t) offset + 8 > bytes->size)
+    return 0;
+
+  uint64_t word = afdo_load_le64 (bytes->data + offset);
+  return bytes->big_endian ? __builtin_bswap64 (word) : word;
+}
 
 /* Add the event whose attributes are ATTR and whose IDs are IDS.  Return
    false past a limit above.  */

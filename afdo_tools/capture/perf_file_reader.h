@@ -80,7 +80,7 @@ struct perf_file
   /* Holds the payloads that come from a pipe.  */
   struct byte_store store;
 
-  /* The bytes of the input read so far, not counting payloads.  */
+  /* The bytes of the input that have been dealt with since DATA_START.  */
   uint64_t bytes_read;
 
   struct perf_stream *stream;
@@ -104,7 +104,8 @@ extern void perf_file_close (struct perf_file *file);
 extern bool perf_file_read_block (struct perf_file *file,
 				  struct perf_block *block);
 
-/* Go back to the first record of FILE, whose input is seekable.  */
+/* Release what reading the records of FILE takes.  If its input is seekable,
+   the next block is then the first one again.  */
 extern void perf_file_rewind (struct perf_file *file);
 
 /* Take in RECORD if it is one that stands for a part of the header: an

@@ -128,7 +128,8 @@ survey (struct spe_reader *reader)
   capture->has_clock = (capture->timed && capture->clock.multiplier != 0
 			&& !(flags & EVENT_USE_CLOCKID));
   capture->has_switches = flags & EVENT_CONTEXT_SWITCH;
-  capture->sole_process = PERF_UNKNOWN;
+  capture->sole_process
+    = address_spaces_sole_process (capture->session->spaces);
   aux_schedule_sort (&capture->schedule);
 
   for (size_t i = capture->streams.length; i < capture->aux.list.length; i++)

@@ -1,0 +1,287 @@
+/* Deciding which mapped files are a wanted binary.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* The files with the binary's build ID are the binary.  Only if a capture has
+   none such do names count, and never for a file known to have another ID.
+
+   Captures made with -z or -B or into a pipe have no build IDs at all.  They
+   do have inode numbers, so on the machine that recorded them the IDs can be
+   read from the files themselves.  Failing that, several files may share the
+   binary's base name, as the cc1 of two stages of a bootstrap do, and we take
+   those whose path and size are most like the binary's.  */
+
+#include "capture/binary_match.h"
+
+#include "binary/elf_image.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* The largest page that a mapping is rounded up to.  */
+#define LARGEST_PAGE 65536
+
+void
+binary_identity_start (struct binary_identity *binary,
+		       const struct elf_image *image)
+{
+  const char *path = elf_image_path (image);
+
+  *binary = (struct binary_identity){ .image = image,
+				      .build_id = build_id_of_image (image),
+				      .real_path = lrealpath (path) };
+  if (stat (path, &binary->status) != 0)
+    binary->status = (struct stat){ 0 };
+  if (elf_image_type (image) == ET_REL)
+    binary->kind = FILE_MODULE;
+  else if (strncmp (lbasename (path), "vmlinux", 7) == 0)
+    binary->kind = FILE_KERNEL;
+}
+
+void
+binary_identity_free (struct binary_identity *binary)
+{
+  free (binary->real_path);
+}
+
+void
+file_match_free (struct file_match *match)
+{
+  AFDO_VEC_FREE (match->files);
+  AFDO_VEC_FREE (match->other_builds);
+}
+
+/* Return a descriptor for the file that IDENTITY stood for when it was mapped,
+   or -1 if its path now leads to another or to none.  */
+
+static int
+open_same_file (const struct file_identity *identity)
+{
+  struct stat status;
+
+  if (identity->inode == 0 || stat (identity->path, &status) != 0
+      || !S_ISREG (status.st_mode) || status.st_ino != identity->inode
+      || status.st_dev != identity->device)
+    return -1;
+
+  /* A rebuilt file often gets the inode that its forerunner just gave up.  */
+  int fd = open (identity->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  long generation = 0;
+  if (fd >= 0 && identity->generation != 0
+      && ioctl (fd, FS_IOC_GETVERSION, &generation) == 0
+      && (uint32_t) generation != identity->generation)
+    {
+      close (fd);
+      return -1;
+    }
+  return fd;
+}
+
+static void
+probe_build_id (struct file_identity *identity)
+{
+  int fd = open_same_file (identity);
+  if (fd < 0)
+    return;
+
+  Elf *elf = elf_begin (fd, ELF_C_READ, NULL);
+  const void *bytes;
+  ssize_t size = elf ? dwelf_elf_gnu_build_id (elf, &bytes) : 0;
+  if (size > 0)
+    identity->build_id = build_id_make (bytes, size);
+  elf_end (elf);
+  close (fd);
+}
+
+void
+probe_build_ids (struct capture_session *session, const uint64_t *records)
+{
+  for (size_t i = 1; i < session->files.list.length; i++)
+    {
+      struct mapped_file *file = session->files.list.items[i];
+      if (file->counted && records[i] != 0
+	  && file->identity.build_id.size == 0)
+	probe_build_id (&file->identity);
+    }
+}
+
+/* Return true if FILE goes by one of the names of BINARY.  */
+
+static bool
+has_name (const struct mapped_file *file, const struct binary_identity *binary)
+{
+  const struct file_identity *identity = &file->identity;
+  const char *const paths[]
+    = { elf_image_path (binary->image), binary->real_path };
+  bool found = false;
+
+  if (identity->kind != binary->kind)
+    return false;
+
+  char *name = mapped_file_short_name (identity->path, identity->kind);
+  for (size_t i = 0; i < ARRAY_SIZE (paths) && !found; i++)
+    {
+      char *wanted = mapped_file_short_name (paths[i], binary->kind);
+      found = strcmp (name, wanted) == 0;
+      free (wanted);
+    }
+  free (name);
+  return found;
+}
+
+/* Return how many whole names the paths A and B have in common at their
+   ends.  */
+
+static unsigned
+common_ending (const char *a, const char *b)
+{
+  size_t i = strlen (a), j = strlen (b);
+  unsigned names = 0;
+
+  while (i > 0 && j > 0 && a[--i] == b[--j])
+    names += a[i] == '/';
+  return names;
+}
+
+/* Return true if the mappings of FILE end where the code of IMAGE does.  */
+
+static bool
+fits_code (const struct mapped_file *file, const struct elf_image *image)
+{
+  size_t n;
+  const struct elf_code_segment *segments
+    = elf_image_code_segments (image, &n);
+  uint64_t end = 0;
+
+  for (size_t i = 0; i < n; i++)
+    end = MAX (end, segments[i].offset + segments[i].size);
+  return file->extent - end < LARGEST_PAGE;
+}
+
+/* Return a number that is higher the more FILE looks like BINARY.  */
+
+static unsigned
+likeness (const struct mapped_file *file, const struct binary_identity *binary)
+{
+  return 2 * common_ending (file->identity.path, binary->real_path)
+	 + fits_code (file, binary->image);
+}
+
+/* Return true if FILE lay where BINARY lies, but is known to be another.  */
+
+static bool
+was_replaced (const struct mapped_file *file,
+	      const struct binary_identity *binary)
+{
+  const struct file_identity *identity = &file->identity;
+
+  if (identity->inode == 0 || identity->device != binary->status.st_dev
+      || strcmp (identity->path, binary->real_path) != 0)
+    return false;
+
+  int fd = open_same_file (identity);
+  if (fd >= 0)
+    close (fd);
+  return fd < 0;
+}
+
+/* Warn of the reasons to doubt MATCH, which was made for BINARY by name.  */
+
+static void
+warn_of_doubts (const struct capture_session *session,
+		const struct binary_identity *binary,
+		const struct file_match *match)
+{
+  const char *path = elf_image_path (binary->image);
+  const char *first = match->files.items[0]->identity.path;
+
+  AFDO_VEC_FOR_EACH (file, match->files)
+    if (strcmp ((*file)->identity.path, first) != 0)
+      {
+	afdo_warn (
+	  session->diag,
+	  _ ("%s: with no build ID to go by, both %s and %s are taken "
+	     "to be this binary; record with --buildid-mmap"),
+	  path, first, (*file)->identity.path);
+	return;
+      }
+    else if (was_replaced (*file, binary))
+      afdo_warn (
+	session->diag,
+	_ ("%s: the file has been replaced since it was recorded, and "
+	   "the capture has no build ID to tell whether its code is "
+	   "the same; record it again, with --buildid-mmap"),
+	path);
+}
+
+static void
+match_by_name (const struct capture_session *session,
+	       const struct binary_identity *binary, struct file_match *match)
+{
+  unsigned machine = elf_image_machine (binary->image), best = 0;
+
+  /* The same program, built for another machine, is another program.  */
+  if (session->machine != 0 && session->machine != machine
+      && elf_image_address_size (binary->image) == 8)
+    {
+      afdo_warn (
+	session->diag,
+	_ ("%s: the capture was recorded on another kind of machine than this "
+	   "binary is for; give the binary that was recorded"),
+	elf_image_path (binary->image));
+      return;
+    }
+
+  for (size_t i = 1; i < session->files.list.length; i++)
+    {
+      const struct mapped_file *file = session->files.list.items[i];
+      if (!has_name (file, binary))
+	continue;
+
+      unsigned score = likeness (file, binary);
+      if (file->identity.build_id.size != 0)
+	AFDO_VEC_PUSH (match->other_builds, file);
+      else if (score >= best)
+	{
+	  if (score > best)
+	    match->files.length = 0;
+	  best = score;
+	  AFDO_VEC_PUSH (match->files, file);
+	}
+    }
+
+  /* If the likeliest file is another build, its namesakes are no better.  */
+  AFDO_VEC_FOR_EACH (file, match->other_builds)
+    if (likeness (*file, binary) > best)
+      match->files.length = 0;
+}
+
+void
+match_binary (const struct capture_session *session,
+	      const struct binary_identity *binary, struct file_match *match)
+{
+  *match = (struct file_match){ .how = MATCH_BUILD_ID };
+  for (size_t i = 1; i < session->files.list.length; i++)
+    {
+      const struct mapped_file *file = session->files.list.items[i];
+      const struct file_identity *identity = &file->identity;
+      if (build_id_equal (&identity->build_id, &binary->build_id))
+	AFDO_VEC_PUSH (match->files, file);
+    }
+  if (match->files.length != 0)
+    return;
+
+  match_by_name (session, binary, match);
+  match->how = match->files.length != 0 ? MATCH_NAME : MATCH_NONE;
+  if (match->how == MATCH_NAME)
+    {
+      match->other_builds.length = 0;
+      warn_of_doubts (session, binary, match);
+    }
+}

@@ -1,0 +1,57 @@
+/* Deciding which mapped files are a wanted binary.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_BINARY_MATCH_H
+#define AFDO_BINARY_MATCH_H
+
+#include "capture/capture_session.h"
+
+#include <sys/stat.h>
+
+/* What is compared with the files of each capture.  */
+
+struct binary_identity
+{
+  const struct elf_image *image;
+  struct build_id build_id;
+
+  /* Its name with all links resolved, and its status there.  */
+  char *real_path;
+  struct stat status;
+
+  enum file_kind kind;
+};
+
+extern void binary_identity_start (struct binary_identity *binary,
+				   const struct elf_image *image);
+extern void binary_identity_free (struct binary_identity *binary);
+
+/* The files of one capture that are one binary.  */
+
+struct file_match
+{
+  enum binary_match how;
+  AFDO_VEC (const struct mapped_file *) files;
+
+  /* If there are none, those that have its name but are another build.  */
+  AFDO_VEC (const struct mapped_file *) other_builds;
+};
+
+/* Give the files of SESSION that have no build ID the one they have on this
+   machine, if they are still the very files that were mapped.  Only those
+   with RECORDS, an array by file index, are looked at.  */
+extern void probe_build_ids (struct capture_session *session,
+			     const uint64_t *records);
+
+/* Set *MATCH to the files of SESSION that are BINARY.  */
+extern void match_binary (const struct capture_session *session,
+			  const struct binary_identity *binary,
+			  struct file_match *match);
+
+extern void file_match_free (struct file_match *match);
+
+#endif /* AFDO_BINARY_MATCH_H */

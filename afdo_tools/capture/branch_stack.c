@@ -1,0 +1,481 @@
+/* Counting the branch stacks of LBR, AMD and BRBE hardware.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A stack lists the last taken branches, newest first.  Code ran straight
+   from the target of each to the source of the next newer one.  So every entry
+   but the oldest stands for a range and for the edge that ends it.
+
+   This is the inner loop of a conversion.  Nearly always the range and the
+   edge lie in the mapping of the entry before, and then the three addresses
+   go into one key of one table, to be taken apart when the capture ends.  All
+   else takes the careful path: other files, the kernel, hidden ends,
+   exceptions, and ranges that cannot be.  */
+
+#include "capture/branch_stack.h"
+
+/* The flags of an entry, as a little-endian machine has them.  */
+#define FLAG_MISPREDICTED UINT64_C (1)
+#define FLAG_ABORT UINT64_C (8)
+#define TYPE_SHIFT 20
+#define SPECULATION_SHIFT 24
+#define FLAG_NOT_TAKEN (UINT64_C (1) << 33)
+
+/* Entries with none of these flags are ordinary taken branches.  */
+#define UNUSUAL_FLAGS \
+  (FLAG_ABORT | FLAG_NOT_TAKEN | UINT64_C (8) << TYPE_SHIFT)
+
+#define SPECULATION_WRONG_PATH 1
+
+enum branch_type
+{
+  TYPE_SYSCALL = 7,
+  TYPE_SYSRET = 8,
+  TYPE_EXCEPTION_RETURN = 11,
+  TYPE_INTERRUPT = 12,
+  TYPE_SYSTEM_ERROR = 13,
+  TYPE_FAULT = 15
+};
+
+/* No loop that long runs without another taken branch, unless the stack shows
+   it doing so again and again.  */
+#define LONGEST_LIKELY_LOOP 4096
+
+/* The key of a run is the place of its branch, and a word with the distance
+   to the target in the low half, then the misprediction, then the length of
+   the range.  A run therefore lies within a window of this size.  */
+#define RUN_MISPREDICTED_SHIFT 32
+#define RUN_LENGTH_SHIFT 33
+#define RUN_WINDOW (UINT64_C (1) << 31)
+
+struct branch
+{
+  uint64_t from;
+  uint64_t to;
+  uint64_t flags;
+};
+
+/* Entries in little-endian form, newest first.  */
+
+struct stack
+{
+  const uint8_t *entries;
+  size_t length;
+};
+
+/* The state of counting one stack.  */
+
+struct walk
+{
+  const struct stack_sample *sample;
+  struct source_counts *counts;
+  uint64_t weight;
+};
+
+static inline struct branch
+entry_at (const uint8_t *entry)
+{
+  return (struct branch){ afdo_load_le64 (entry), afdo_load_le64 (entry + 8),
+			  afdo_load_le64 (entry + 16) };
+}
+
+static inline struct branch
+stack_entry (struct stack stack, size_t index)
+{
+  return entry_at (stack.entries + index * BRANCH_ENTRY_SIZE);
+}
+
+/* Return entry INDEX of the stack of SAMPLE, with the flags that we use.  */
+
+static struct branch
+sample_entry (const struct stack_sample *sample, size_t index)
+{
+  struct branch entry
+    = entry_at (sample->fields.branches + index * BRANCH_ENTRY_SIZE);
+
+  if (!sample->big_endian)
+    return entry;
+
+  /* The bit-fields start from the top of the word.  */
+  uint64_t flags = __builtin_bswap64 (entry.flags);
+  return (struct branch){ __builtin_bswap64 (entry.from),
+			  __builtin_bswap64 (entry.to),
+			  (flags >> 63) * FLAG_MISPREDICTED
+			    | (flags >> 60 & 1) * FLAG_ABORT
+			    | (flags >> 40 & 15) << TYPE_SHIFT
+			    | (flags >> 38 & 3) << SPECULATION_SHIFT
+			    | (flags >> 30 & 1) * FLAG_NOT_TAKEN };
+}
+
+static bool
+is_wrong_path (struct branch entry)
+{
+  return (entry.flags >> SPECULATION_SHIFT & 3) == SPECULATION_WRONG_PATH;
+}
+
+static bool
+has_wrong_path (struct stack stack)
+{
+  uint64_t seen = 0;
+
+  for (size_t i = 0; i < stack.length; i++)
+    {
+      uint64_t flags = stack_entry (stack, i).flags;
+      seen |= flags & ~(flags >> 1);
+    }
+  return seen >> SPECULATION_SHIFT & 1;
+}
+
+/* Return the stack of SAMPLE as a copy in ROOM, without the branches that ran
+   only speculatively.  */
+
+static struct stack
+copy_retired (const struct stack_sample *sample, uint64_t *room)
+{
+  struct stack stack = { (const uint8_t *) room, 0 };
+
+  for (size_t i = 0; i < sample->fields.n_branches; i++)
+    {
+      struct branch entry = sample_entry (sample, i);
+      if (is_wrong_path (entry))
+	continue;
+      *room++ = htole64 (entry.from);
+      *room++ = htole64 (entry.to);
+      *room++ = htole64 (entry.flags);
+      stack.length++;
+    }
+  return stack;
+}
+
+static bool
+same_branch (struct branch a, struct branch b)
+{
+  return a.from == b.from && a.to == b.to;
+}
+
+/* Return true if the newest entry of STACK only repeats the one before, as it
+   can on Intel processors.  A tight loop repeats its branch honestly.  */
+
+static bool
+has_doubled_top (struct stack stack)
+{
+  if (stack.length < 2)
+    return false;
+
+  struct branch top = stack_entry (stack, 0);
+  if (!same_branch (top, stack_entry (stack, 1)))
+    return false;
+  return top.from < top.to
+	 || (top.from - top.to > LONGEST_LIKELY_LOOP
+	     && !(stack.length > 2
+		  && same_branch (top, stack_entry (stack, 2))));
+}
+
+/* Drop the entries at the ends of STACK that are none, and tally them.  */
+
+static void
+trim (struct stack *stack, struct source_counts *counts)
+{
+  while (stack->length > 0
+	 && same_branch (stack_entry (*stack, stack->length - 1),
+			 (struct branch){ 0 }))
+    {
+      stack->length--;
+      counts->drops[DROP_EMPTY_ENTRY]++;
+    }
+  if (has_doubled_top (*stack))
+    {
+      stack->entries += BRANCH_ENTRY_SIZE;
+      stack->length--;
+      counts->drops[DROP_DOUBLED_ENTRY]++;
+    }
+}
+
+/* Set *MAPPING to what holds ADDRESS for SAMPLE.  Zero stands for a hidden
+   address, and the kernel's have no place in a stack of user branches, so
+   both are in holes of no size.  */
+
+static inline void
+locate (const struct stack_sample *sample, uint64_t address,
+	struct mapping *mapping)
+{
+  *mapping = *mapping_cache_find (sample->mappings, sample->fields.pid,
+				  sample->when, address);
+  if (address == 0 || (mapping->kernel && sample->user_only))
+    *mapping = (struct mapping){ .kernel = address != 0 };
+}
+
+/* Credit N_ITEMS entries of the stack to FILE, and the sample too if it has
+   not been yet.  Return the file's share.  */
+
+static inline struct file_share *
+credit (const struct walk *walk, uint32_t file, size_t n_items)
+{
+  struct file_share *share = source_counts_share (walk->counts, file);
+
+  share->items += n_items;
+  if (share->last_record != walk->counts->records)
+    {
+      share->last_record = walk->counts->records;
+      share->records++;
+      share->period
+	= afdo_saturating_add (share->period, walk->sample->fields.period);
+    }
+  return share;
+}
+
+/* Credit or drop ENTRY, whose ends are in SOURCE and TARGET.  */
+
+static void
+account (const struct walk *walk, struct branch entry,
+	 const struct mapping *source, const struct mapping *target)
+{
+  uint64_t *drops = walk->counts->drops;
+
+  if (source->file != NO_FILE)
+    credit (walk, source->file, 1);
+  if (target->file != NO_FILE && target->file != source->file)
+    credit (walk, target->file, 0);
+
+  if (entry.from == 0 || entry.to == 0)
+    drops[DROP_EMPTY_ENTRY]++;
+  else if ((source->kernel && source->file == NO_FILE)
+	   || (target->kernel && target->file == NO_FILE))
+    drops[DROP_KERNEL]++;
+  else if (source->file == NO_FILE)
+    drops[DROP_UNMAPPED]++;
+}
+
+/* Count the range from START in FIRST to END in LAST.  */
+
+static void
+count_range (const struct walk *walk, const struct mapping *first,
+	     uint64_t start, const struct mapping *last, uint64_t end)
+{
+  if (first->file == NO_FILE || last->file == NO_FILE)
+    return;
+
+  uint64_t from = mapping_place (first, start), to = mapping_place (last, end);
+  if (first->file != last->file || to - from != end - start)
+    walk->counts->drops[DROP_LEAVING_RANGE]++;
+  else if (start > end)
+    walk->counts->drops[DROP_REVERSED_RANGE]++;
+  else if (first->counted)
+    {
+      afdo_count_table_add (&walk->counts->places.ranges, from, to,
+			    walk->weight, walk->sample->fields.time);
+      source_counts_share (walk->counts, first->file)->ranges++;
+    }
+}
+
+/* Count ENTRY, whose ends are in SOURCE and TARGET, as a taken branch, unless
+   the processor went there of its own accord.  */
+
+static void
+count_taken (const struct walk *walk, struct branch entry,
+	     const struct mapping *source, const struct mapping *target)
+{
+  const unsigned exceptional
+    = 1 << TYPE_SYSCALL | 1 << TYPE_SYSRET | 1 << TYPE_EXCEPTION_RETURN
+      | 1 << TYPE_INTERRUPT | 1 << TYPE_SYSTEM_ERROR | 1 << TYPE_FAULT;
+  struct observations *places = &walk->counts->places;
+  uint64_t time = walk->sample->fields.time;
+
+  if (entry.from == 0 || entry.to == 0 || source->kernel != target->kernel
+      || (entry.flags & (FLAG_ABORT | FLAG_NOT_TAKEN))
+      || (exceptional >> (entry.flags >> TYPE_SHIFT & 15) & 1))
+    return;
+  count_edge (&places->taken, source, entry.from, target, entry.to,
+	      walk->weight, time);
+  if (entry.flags & FLAG_MISPREDICTED)
+    count_edge (&places->mispredicted, source, entry.from, target, entry.to,
+		walk->weight, time);
+}
+
+/* Return true if the instruction at the source of ENTRY did not run.  */
+
+static bool
+is_interruption (struct branch entry)
+{
+  unsigned type = entry.flags >> TYPE_SHIFT & 15;
+
+  return type == TYPE_INTERRUPT || type == TYPE_SYSTEM_ERROR
+	 || type == TYPE_FAULT;
+}
+
+/* Count ENTRY, whose range begins at START in *CURRENT, with no assumptions.
+   Set *CURRENT to the mapping of its target.  */
+
+static void
+count_carefully (const struct walk *walk, struct branch entry, uint64_t start,
+		 struct mapping *current)
+{
+  struct mapping source = *current, target;
+
+  if (!mapping_holds (&source, entry.from))
+    locate (walk->sample, entry.from, &source);
+  locate (walk->sample, entry.to, &target);
+  account (walk, entry, &source, &target);
+
+  /* Only where instructions are 4 bytes long can we step back one.  */
+  if (!is_interruption (entry))
+    count_range (walk, current, start, &source, entry.from);
+  else if (start != entry.from && (start | entry.from) % 4 == 0)
+    count_range (walk, current, start, &source, entry.from - 4);
+  count_taken (walk, entry, &source, &target);
+  *current = target;
+}
+
+/* Count the entries of STACK from number N - 1 towards the newest, for as long
+   as they are ordinary and stay in MAPPING.  That holds the target of entry
+   N.  Return how many entries are left.  */
+
+static inline size_t
+count_quickly (const struct walk *walk, struct stack stack, size_t n,
+	       const struct mapping *mapping)
+{
+  struct afdo_count_table *runs = &walk->counts->runs;
+  const uint64_t base = mapping->start, place = mapping->place;
+  const uint64_t size = MIN (mapping->size, RUN_WINDOW);
+  const uint64_t weight = walk->weight, time = walk->sample->fields.time;
+  const bool counted = mapping->counted;
+  uint64_t start = stack_entry (stack, n).to - base;
+
+  for (; n > 0; n--)
+    {
+      struct branch entry = stack_entry (stack, n - 1);
+      uint64_t from = entry.from - base, to = entry.to - base;
+
+      if (from >= size || to >= size || start > from
+	  || (entry.flags & UNUSUAL_FLAGS))
+	break;
+      if (counted)
+	afdo_count_table_add (runs, place + from,
+			      (from - start) << RUN_LENGTH_SHIFT
+				| (entry.flags & FLAG_MISPREDICTED)
+				    << RUN_MISPREDICTED_SHIFT
+				| (uint32_t) (to - from),
+			      weight, time);
+      start = to;
+    }
+  return n;
+}
+
+struct branch_run
+branch_run_unpack (const struct afdo_count_entry *entry)
+{
+  return (struct branch_run){ .start
+			      = entry->from - (entry->to >> RUN_LENGTH_SHIFT),
+			      .from = entry->from,
+			      .to = entry->from + (int32_t) entry->to,
+			      .mispredicted
+			      = entry->to >> RUN_MISPREDICTED_SHIFT & 1 };
+}
+
+/* Count STACK, which belongs to SAMPLE and has no wrong-path entries.  */
+
+static bool
+count_stack (const struct stack_sample *sample, struct stack stack,
+	     struct source_counts *counts)
+{
+  trim (&stack, counts);
+  if (stack.length < 2)
+    return false;
+
+  size_t n = stack.length - 1;
+  struct walk walk = { sample, counts, MAX (sample->fields.period / n, 1) };
+  struct branch oldest = stack_entry (stack, n);
+  struct mapping source, current;
+
+  locate (sample, oldest.to, &current);
+  if (mapping_holds (&current, oldest.from))
+    account (&walk, oldest, &current, &current);
+  else
+    {
+      locate (sample, oldest.from, &source);
+      account (&walk, oldest, &source, &current);
+    }
+
+  while (n > 0)
+    {
+      if (current.file != NO_FILE)
+	{
+	  size_t left = count_quickly (&walk, stack, n, &current);
+	  credit (&walk, current.file, n - left)->ranges += n - left;
+	  n = left;
+	}
+      if (n > 0)
+	{
+	  count_carefully (&walk, stack_entry (stack, n - 1),
+			   stack_entry (stack, n).to, &current);
+	  n--;
+	}
+    }
+  return true;
+}
+
+/* Count the stack of SAMPLE by way of a cleaned copy.  */
+
+static bool __attribute__ ((noinline))
+count_copy (const struct stack_sample *sample, struct source_counts *counts)
+{
+  uint64_t room[MAX_STACK_ENTRIES * BRANCH_ENTRY_SIZE / sizeof (uint64_t)];
+  struct stack stack = copy_retired (sample, room);
+
+  counts->drops[DROP_WRONG_PATH] += sample->fields.n_branches - stack.length;
+  return count_stack (sample, stack, counts);
+}
+
+bool
+branch_stack_count (const struct stack_sample *sample,
+		    struct source_counts *counts)
+{
+  struct stack stack = { sample->fields.branches, sample->fields.n_branches };
+
+  counts->records++;
+  counts->items += stack.length;
+  if (sample->big_endian || has_wrong_path (stack))
+    return count_copy (sample, counts);
+  return count_stack (sample, stack, counts);
+}
+
+bool
+branch_stack_count_operation (const struct stack_sample *sample,
+			      struct source_counts *counts)
+{
+  /* A second entry with no source gives the previous branch's target.  */
+  size_t length = sample->fields.n_branches;
+  if (length != 1 && (length != 2 || sample_entry (sample, 1).from != 0))
+    return false;
+
+  struct walk walk = { sample, counts, sample->fields.period };
+  struct branch entry = sample_entry (sample, 0);
+  struct mapping source, other;
+
+  counts->records++;
+  counts->items++;
+  locate (sample, entry.from, &source);
+  bool counted = source_counts_credit (counts, &source, walk.weight);
+  if (entry.flags & FLAG_NOT_TAKEN)
+    {
+      counts->places.recorded |= RECORDED_NOT_TAKEN;
+      if (counted)
+	afdo_count_table_add (&counts->places.not_taken,
+			      mapping_place (&source, entry.from), 0,
+			      walk.weight, sample->fields.time);
+      return true;
+    }
+
+  locate (sample, entry.to, &other);
+  count_taken (&walk, entry, &source, &other);
+  if (length == 2)
+    {
+      uint64_t start = sample_entry (sample, 1).to;
+      locate (sample, start, &other);
+      count_range (&walk, &other, start, &source, entry.from);
+    }
+  return true;
+}

@@ -1,0 +1,185 @@
+/* Reading captures into observations.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "capture/capture.h"
+
+#include "capture/capture_reader.h"
+#include "capture/collector.h"
+#include "support/parallel.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+
+/* A file up to this size is read by one thread, beside others like it.  */
+#define SMALL_CAPTURE (4 << 20)
+
+static const struct capture_reader *const readers[] = { &perf_capture_reader };
+
+/* One call of capture_read.  */
+
+struct reading
+{
+  const struct capture_options *options;
+  struct afdo_diagnostics *diag;
+  struct collector *collector;
+
+  AFDO_VEC (const char *) small;
+  AFDO_VEC (const char *) large;
+
+  _Atomic uint64_t bytes_done;
+  uint64_t bytes_total;
+};
+
+/* Say what INPUT, which no reader knows, is instead.  */
+
+static bool
+refuse (const struct capture_input *input, struct afdo_diagnostics *diag)
+{
+  static const struct
+  {
+    const char *magic;
+    const char *text;
+  } guesses[] = {
+    { ELFMAG, N_ ("this is a binary, not a capture; give it with --binary") },
+    { "adcg", N_ ("this is a profile, not a capture; afdo_merge and afdo_dump "
+		  "read those") },
+    { "\x1f\x8b",
+      N_ ("the file is compressed by gzip; pipe it in with zcat") },
+    { "\x28\xb5\x2f\xfd",
+      N_ ("the file is compressed by zstd; pipe it in with zstdcat") },
+    { "\xfd"
+      "7zXZ",
+      N_ ("the file is compressed by xz; pipe it in with xzcat") }
+  };
+  const char *text = N_ (
+    "this is not a perf.data capture; give the file that perf record wrote");
+
+  if (input->head_size == 0)
+    text = N_ ("the capture is empty; see whether perf record failed");
+  for (size_t i = 0; i < ARRAY_SIZE (guesses); i++)
+    if (memcmp (input->head, guesses[i].magic, strlen (guesses[i].magic)) == 0)
+      text = guesses[i].text;
+  return afdo_fail (diag, "%s: %s", input->name, _ (text));
+}
+
+/* Read INPUT, on JOBS threads, into the collector of READING.  */
+
+static bool
+read_input (struct reading *reading, struct capture_input *input,
+	    unsigned jobs)
+{
+  const struct capture_reader *reader = NULL;
+
+  for (size_t i = 0; i < ARRAY_SIZE (readers) && !reader; i++)
+    if (readers[i]->recognize (input))
+      reader = readers[i];
+  if (!reader)
+    return refuse (input, reading->diag);
+
+  struct capture_session session = { .name = input->name,
+				     .options = reading->options,
+				     .diag = reading->diag,
+				     .jobs = jobs,
+				     .bytes_done = &reading->bytes_done,
+				     .bytes_total = reading->bytes_total };
+  capture_session_start (&session);
+  bool ok = reader->read (&session, input)
+	    && collector_add (reading->collector, &session);
+  capture_session_free (&session);
+  return ok;
+}
+
+static bool
+read_path (struct reading *reading, const char *path, unsigned jobs)
+{
+  struct capture_input input;
+  bool ok = capture_input_open (&input, path, reading->diag)
+	    && read_input (reading, &input, jobs);
+
+  capture_input_close (&input);
+  return ok;
+}
+
+static bool
+read_small (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct reading *reading = context;
+
+  return read_path (reading, reading->small.items[index], 1);
+}
+
+/* Sort the N_PATHS captures PATHS into the small and the large of READING, and
+   add up their sizes.  A missing one is better found out now than late.  */
+
+static bool
+survey (struct reading *reading, const char *const *paths, size_t n_paths)
+{
+  bool all_sized = true;
+
+  for (size_t i = 0; i < n_paths; i++)
+    {
+      struct stat status = { 0 };
+      if (strcmp (paths[i], "-") != 0 && stat (paths[i], &status) != 0)
+	return capture_input_missing (paths[i], reading->diag);
+
+      bool sized = S_ISREG (status.st_mode);
+      all_sized &= sized;
+      reading->bytes_total += status.st_size;
+      if (sized && status.st_size <= SMALL_CAPTURE)
+	AFDO_VEC_PUSH (reading->small, paths[i]);
+      else
+	AFDO_VEC_PUSH (reading->large, paths[i]);
+    }
+  if (!all_sized)
+    reading->bytes_total = 0;
+  return true;
+}
+
+bool
+capture_read (struct capture_result *result, const char *const *paths,
+	      size_t n_paths, const struct capture_options *options,
+	      struct afdo_diagnostics *diag)
+{
+  struct reading reading = { .options = options,
+			     .diag = diag,
+			     .collector = collector_new (options) };
+
+  bool ok = survey (&reading, paths, n_paths)
+	    && afdo_parallel_for (options->jobs, reading.small.length,
+				  read_small, &reading);
+  AFDO_VEC_FOR_EACH (path, reading.large)
+    ok = ok && read_path (&reading, *path, options->jobs);
+
+  *result = (struct capture_result){ 0 };
+  collector_finish (reading.collector, result);
+  AFDO_VEC_FREE (reading.small);
+  AFDO_VEC_FREE (reading.large);
+  return ok;
+}
+
+void
+capture_result_free (struct capture_result *result)
+{
+  AFDO_VEC_FOR_EACH (binary, result->binaries)
+    {
+      observations_free (&binary->observations);
+      AFDO_VEC_FREE (binary->unused);
+    }
+  AFDO_VEC_FREE (result->binaries);
+  AFDO_VEC_FOR_EACH (source, result->sources)
+    {
+      free (source->name);
+      free (source->unit);
+    }
+  AFDO_VEC_FREE (result->sources);
+  AFDO_VEC_FOR_EACH (event, result->events)
+    free (event->name);
+  AFDO_VEC_FREE (result->events);
+  AFDO_VEC_FOR_EACH (file, result->files)
+    free (file->path);
+  AFDO_VEC_FREE (result->files);
+}

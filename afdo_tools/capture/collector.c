@@ -1,0 +1,469 @@
+/* Adding up what several captures say about each binary.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* When a capture ends, its files are matched with the binaries, and its counts
+   are moved from places in files to addresses in binaries.  They stay apart by
+   source, since the weights of two sources are not alike.  When all captures
+   have ended, each binary takes the one source that serves it best.  */
+
+#include "capture/collector.h"
+
+#include "binary/elf_image.h"
+#include "capture/binary_match.h"
+#include "capture/inventory.h"
+#include "capture/translation.h"
+
+#include <pthread.h>
+
+/* A source is passed over, whatever its kind, if another has this many times
+   as many items in the binary.  */
+#define OVERWHELMING 100
+
+struct source_evidence
+{
+  /* One of the inventory's.  */
+  const struct capture_source *source;
+  struct binary_evidence evidence;
+};
+
+struct collected_binary
+{
+  struct binary_identity identity;
+  enum binary_match match;
+  AFDO_VEC (struct source_evidence *) sources;
+
+  /* One of the inventory's files with its name and another ID, or NULL.  */
+  const struct capture_file *other_build;
+};
+
+/* The answer of the options' FIND_BINARY for one build ID.  */
+
+struct found_binary
+{
+  struct build_id id;
+  struct collected_binary *binary;
+};
+
+struct collector
+{
+  const struct capture_options *options;
+
+  /* The lock guards all below.  */
+  pthread_mutex_t lock;
+  struct inventory inventory;
+
+  /* Those of the options come first.  */
+  AFDO_VEC (struct collected_binary *) binaries;
+  htab_t found;
+};
+
+/* A capture on its way in.  The arrays go by file index.  */
+
+struct intake
+{
+  struct collector *collector;
+  struct capture_session *session;
+  uint64_t *records;
+  struct collected_binary **binaries;
+  struct file_target *targets;
+
+  /* The indices of the files that are binaries.  */
+  AFDO_VEC (uint32_t) assigned;
+};
+
+static hashval_t
+hash_found (const void *entry)
+{
+  const struct found_binary *found = entry;
+
+  return iterative_hash (found->id.bytes, BUILD_ID_SIZE, 0);
+}
+
+static int
+equal_found (const void *left, const void *right)
+{
+  const struct found_binary *a = left, *b = right;
+
+  return build_id_equal (&a->id, &b->id);
+}
+
+static struct collected_binary *
+add_binary (struct collector *collector, const struct elf_image *image)
+{
+  struct collected_binary *binary = XCNEW (struct collected_binary);
+
+  binary_identity_start (&binary->identity, image);
+  AFDO_VEC_PUSH (collector->binaries, binary);
+  return binary;
+}
+
+struct collector *
+collector_new (const struct capture_options *options)
+{
+  struct collector *collector = XCNEW (struct collector);
+
+  collector->options = options;
+  collector->found = htab_create (16, hash_found, equal_found, free);
+  pthread_mutex_init (&collector->lock, NULL);
+  inventory_start (&collector->inventory);
+  for (size_t i = 0; i < options->n_binaries; i++)
+    add_binary (collector, options->binaries[i]);
+  return collector;
+}
+
+/* Return the binary that the options find for ID, or NULL.  */
+
+static struct collected_binary *
+find_binary (struct collector *collector, const struct build_id *id)
+{
+  const struct capture_options *options = collector->options;
+  struct found_binary wanted = { *id, NULL };
+  void **slot = htab_find_slot (collector->found, &wanted, INSERT);
+
+  if (!*slot)
+    {
+      const struct elf_image *image
+	= options->find_binary (options->find_context, id);
+      if (image)
+	wanted.binary = add_binary (collector, image);
+      *slot = XDUP (struct found_binary, &wanted);
+    }
+  return ((struct found_binary *) *slot)->binary;
+}
+
+/* Make FILE of INTAKE stand for BINARY, which it matches as HOW says.  */
+
+static void
+assign_file (struct intake *intake, const struct mapped_file *file,
+	     struct collected_binary *binary, enum binary_match how)
+{
+  struct file_target *target = &intake->targets[file->index];
+
+  binary->match = MAX (binary->match, how);
+  if (target->image)
+    return;
+  file_target_set (target, intake->session, file, binary->identity.image);
+  if (!target->image)
+    return;
+  intake->binaries[file->index] = binary;
+  AFDO_VEC_PUSH (intake->assigned, file->index);
+}
+
+/* Find the files of INTAKE that are BINARY, one of the options'.  */
+
+static void
+assign_named_binary (struct intake *intake, struct collected_binary *binary)
+{
+  struct file_match match;
+
+  match_binary (intake->session, &binary->identity, &match);
+  AFDO_VEC_FOR_EACH (file, match.files)
+    assign_file (intake, *file, binary, match.how);
+  AFDO_VEC_FOR_EACH (file, match.other_builds)
+    {
+      if (intake->records[(*file)->index] == 0)
+	continue;
+
+      const struct capture_file *other
+	= inventory_file (&intake->collector->inventory, &(*file)->identity);
+      if (!binary->other_build
+	  || capture_file_compare (other, binary->other_build) < 0)
+	binary->other_build = other;
+    }
+  file_match_free (&match);
+}
+
+static void
+assign_files (struct intake *intake)
+{
+  struct collector *collector = intake->collector;
+  const struct mapped_files *files = &intake->session->files;
+
+  for (size_t i = 0; i < collector->options->n_binaries; i++)
+    assign_named_binary (intake, collector->binaries.items[i]);
+  for (size_t i = 1; collector->options->find_binary && i < files->list.length;
+       i++)
+    {
+      const struct mapped_file *file = files->list.items[i];
+      if (intake->binaries[i] || intake->records[i] == 0
+	  || file->identity.build_id.size == 0)
+	continue;
+
+      struct collected_binary *binary
+	= find_binary (collector, &file->identity.build_id);
+      if (binary)
+	assign_file (intake, file, binary, MATCH_BUILD_ID);
+    }
+}
+
+/* Return what SOURCE has said about BINARY so far.  */
+
+static struct binary_evidence *
+evidence_of (struct collected_binary *binary,
+	     const struct capture_source *source)
+{
+  AFDO_VEC_FOR_EACH (known, binary->sources)
+    if ((*known)->source == source)
+      return &(*known)->evidence;
+
+  struct source_evidence *added = XCNEW (struct source_evidence);
+  added->source = source;
+  added->evidence.observations.evidence = source->evidence;
+  added->evidence.observations.recorded = source->recorded;
+  AFDO_VEC_PUSH (binary->sources, added);
+  return &added->evidence;
+}
+
+/* Add COUNTS, which one worker of INTAKE has from SOURCE, to the binaries.  */
+
+static void
+add_counts (struct intake *intake, const struct capture_source *source,
+	    const struct source_counts *counts)
+{
+  /* An edge can enter a file in which the source has no record.  */
+  AFDO_VEC_FOR_EACH (file, intake->assigned)
+    intake->targets[*file].evidence
+      = evidence_of (intake->binaries[*file], source);
+  for (size_t i = 0; i < counts->n_share_slots; i++)
+    {
+      const struct file_share *share = &counts->shares[i];
+      struct binary_evidence *evidence = intake->targets[share->file].evidence;
+      if (!evidence)
+	continue;
+
+      struct observations *observations = &evidence->observations;
+      evidence->items += share->items;
+      observations->n_samples += share->records;
+      if (source->evidence == EVIDENCE_STACKS)
+	observations->n_ranges += share->ranges;
+      observations->total_period
+	= afdo_saturating_add (observations->total_period, share->period);
+    }
+  if (intake->assigned.length != 0)
+    translate_counts (counts, intake->targets);
+}
+
+/* Return what worker number WORKER of SESSION has from source number SOURCE,
+   or NULL.  */
+
+static const struct source_counts *
+counts_at (const struct capture_session *session, unsigned worker,
+	   size_t source)
+{
+  const struct capture_worker *owner = session->workers[worker];
+
+  return owner && source < owner->counts.length ? owner->counts.items[source]
+						: NULL;
+}
+
+/* Add up the workers' numbers in the sources and tallies of INTAKE's session,
+   and in its records by file.  */
+
+static void
+sum_workers (struct intake *intake)
+{
+  struct capture_session *session = intake->session;
+
+  for (unsigned worker = 0; worker < session->jobs; worker++)
+    {
+      for (size_t i = 0; session->workers[worker] && i < N_TALLIES; i++)
+	session->tallies[i] += session->workers[worker]->tallies[i];
+      for (size_t i = 0; i < session->sources.length; i++)
+	{
+	  const struct source_counts *counts = counts_at (session, worker, i);
+	  struct capture_source *source = &session->sources.items[i];
+	  if (!counts)
+	    continue;
+	  source->recorded |= counts->places.recorded;
+	  source->records += counts->records;
+	  source->items += counts->items;
+	  for (size_t reason = 0; reason < N_DROP_REASONS; reason++)
+	    source->drops[reason] += counts->drops[reason];
+	  for (size_t slot = 0; slot < counts->n_share_slots; slot++)
+	    intake->records[counts->shares[slot].file]
+	      += counts->shares[slot].records;
+	}
+    }
+}
+
+/* Fail if SESSION has a source that a binary of OPTIONS cannot have given.  */
+
+static bool
+check_machines (const struct capture_session *session,
+		const struct capture_options *options)
+{
+  AFDO_VEC_FOR_EACH (source, session->sources)
+    for (size_t i = 0; i < options->n_binaries; i++)
+      if (source->records != 0 && source->machine == EM_AARCH64
+	  && elf_image_machine (options->binaries[i]) != EM_AARCH64)
+	return afdo_fail (session->diag,
+			  _ ("%s: %s records AArch64 code, but %s is not for "
+			     "AArch64; give the binary that was recorded"),
+			  session->name, source->name,
+			  elf_image_path (options->binaries[i]));
+  return true;
+}
+
+/* Add INTAKE to its collector, which is locked.  */
+
+static void
+take_in (struct intake *intake)
+{
+  struct capture_session *session = intake->session;
+  struct inventory *inventory = &intake->collector->inventory;
+
+  inventory_add_capture (inventory, session, intake->records);
+  assign_files (intake);
+  for (size_t i = 0; i < session->sources.length; i++)
+    {
+      if (session->sources.items[i].records == 0)
+	continue;
+
+      const struct capture_source *source
+	= inventory_add_source (inventory, &session->sources.items[i]);
+      for (unsigned worker = 0; worker < session->jobs; worker++)
+	if (counts_at (session, worker, i))
+	  add_counts (intake, source, counts_at (session, worker, i));
+    }
+}
+
+bool
+collector_add (struct collector *collector, struct capture_session *session)
+{
+  size_t n_files = session->files.list.length;
+  struct intake intake
+    = { .collector = collector,
+	.session = session,
+	.records = XCNEWVEC (uint64_t, n_files),
+	.binaries = XCNEWVEC (struct collected_binary *, n_files),
+	.targets = XCNEWVEC (struct file_target, n_files) };
+
+  sum_workers (&intake);
+  mapped_files_apply_build_ids (&session->files);
+  probe_build_ids (session, intake.records);
+
+  bool ok = check_machines (session, collector->options);
+  if (ok)
+    {
+      pthread_mutex_lock (&collector->lock);
+      take_in (&intake);
+      pthread_mutex_unlock (&collector->lock);
+    }
+  free (intake.records);
+  free (intake.binaries);
+  free (intake.targets);
+  AFDO_VEC_FREE (intake.assigned);
+  return ok;
+}
+
+/* Return how many items CANDIDATE has that can be used.  */
+
+static uint64_t
+usable_items (const struct source_evidence *candidate)
+{
+  return candidate->evidence.weight_inside != 0 ? candidate->evidence.items
+						: 0;
+}
+
+/* Order sources of one binary by their worth to it, best first.  */
+
+static int
+compare_candidates (const void *left, const void *right)
+{
+  const struct source_evidence *a = *(struct source_evidence *const *) left;
+  const struct source_evidence *b = *(struct source_evidence *const *) right;
+  int order = capture_source_compare_worth (a->source, b->source);
+
+  if (order == 0)
+    order = AFDO_COMPARE (usable_items (b), usable_items (a));
+  return order != 0 ? order : capture_source_compare (a->source, b->source);
+}
+
+/* Return the source of BINARY that its profile is to come from, or NULL.  */
+
+static struct source_evidence *
+choose_source (struct collected_binary *binary)
+{
+  uint64_t most = 0;
+
+  AFDO_VEC_SORT (binary->sources, compare_candidates);
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    if ((*candidate)->source->merit != MERIT_BIASED)
+      most = MAX (most, usable_items (*candidate));
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    if (usable_items (*candidate) > most / OVERWHELMING)
+      return *candidate;
+
+  /* Even with nothing to use, a source can tell why.  */
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    if ((*candidate)->evidence.items != 0)
+      return *candidate;
+  return NULL;
+}
+
+/* Add BINARY to RESULT, and free it.  */
+
+static void
+finish_binary (struct collected_binary *binary, struct capture_result *result)
+{
+  struct source_evidence *chosen = choose_source (binary);
+  struct capture_binary finished = { .image = binary->identity.image,
+				     .match = binary->match,
+				     .other_build = binary->other_build };
+
+  if (chosen)
+    {
+      const struct binary_evidence *evidence = &chosen->evidence;
+      double outside = evidence->weight_outside;
+      finished.source = chosen->source;
+      finished.items = evidence->items;
+      finished.observations = evidence->observations;
+      if (outside != 0)
+	finished.outside_code_share
+	  = outside / (outside + evidence->weight_inside);
+    }
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    {
+      if (*candidate != chosen && usable_items (*candidate) != 0)
+	AFDO_VEC_PUSH (finished.unused, (*candidate)->source);
+      if (*candidate != chosen)
+	observations_free (&(*candidate)->evidence.observations);
+      free (*candidate);
+    }
+  AFDO_VEC_PUSH (result->binaries, finished);
+  AFDO_VEC_FREE (binary->sources);
+  binary_identity_free (&binary->identity);
+  free (binary);
+}
+
+static int
+compare_paths (const void *left, const void *right)
+{
+  const struct collected_binary *a = *(struct collected_binary *const *) left;
+  const struct collected_binary *b = *(struct collected_binary *const *) right;
+
+  return strcmp (elf_image_path (a->identity.image),
+		 elf_image_path (b->identity.image));
+}
+
+void
+collector_finish (struct collector *collector, struct capture_result *result)
+{
+  size_t n_named = collector->options->n_binaries;
+
+  if (collector->binaries.length > n_named)
+    qsort (collector->binaries.items + n_named,
+	   collector->binaries.length - n_named,
+	   sizeof *collector->binaries.items, compare_paths);
+  AFDO_VEC_FOR_EACH (binary, collector->binaries)
+    finish_binary (*binary, result);
+  inventory_finish (&collector->inventory, result);
+  AFDO_VEC_FREE (collector->binaries);
+  htab_delete (collector->found);
+  pthread_mutex_destroy (&collector->lock);
+  free (collector);
+}

@@ -1,0 +1,26 @@
+/* Adding up what several captures say about each binary.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_COLLECTOR_H
+#define AFDO_COLLECTOR_H
+
+#include "capture/capture_session.h"
+
+struct collector;
+
+extern struct collector *collector_new (const struct capture_options *options);
+
+/* Add what SESSION, which has been read to its end, has counted.  Any thread
+   may call this, and the order of the calls does not matter.  */
+extern bool collector_add (struct collector *collector,
+			   struct capture_session *session);
+
+/* Choose the evidence for each binary, fill in *RESULT and free COLLECTOR.  */
+extern void collector_finish (struct collector *collector,
+			      struct capture_result *result);
+
+#endif /* AFDO_COLLECTOR_H */

@@ -1,0 +1,206 @@
+/* From places in mapped files to the addresses of binaries.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "capture/translation.h"
+
+#include "binary/elf_image.h"
+#include "capture/branch_stack.h"
+
+void
+file_target_set (struct file_target *target,
+		 const struct capture_session *session,
+		 const struct mapped_file *file, const struct elf_image *image)
+{
+  const char *anchor = file->identity.anchor;
+  uint64_t address;
+
+  if (file->identity.kind != FILE_KERNEL)
+    *target = (struct file_target){ .image = image };
+  else if (!anchor)
+    afdo_warn (
+      session->diag,
+      _ ("%s: the capture hides where the kernel lay; record as root, "
+	 "with kernel.kptr_restrict set to 0"),
+      elf_image_path (image));
+  else if (!elf_image_symbol_address (image, anchor, &address))
+    afdo_warn (session->diag,
+	       _ ("%s: there is no symbol %s, by which the capture places the "
+		  "kernel; give the vmlinux that was not stripped"),
+	       elf_image_path (image), anchor);
+  else
+    *target = (struct file_target){ .image = image,
+				    .anchored = true,
+				    .bias = address - KERNEL_ANCHOR_OFFSET };
+}
+
+/* Return the address that PLACE has in TARGET, or ADDRESS_OUTSIDE if it is not
+   in its code.  */
+
+static uint64_t
+translate (const struct file_target *target, uint64_t place)
+{
+  uint64_t offset = PLACE_OFFSET (place), address = offset + target->bias;
+
+  if (place == ADDRESS_OUTSIDE)
+    return ADDRESS_OUTSIDE;
+  return (target->anchored
+	    ? elf_image_address_to_offset (target->image, address, &offset)
+	    : elf_image_offset_to_address (target->image, offset, &address))
+	   ? address
+	   : ADDRESS_OUTSIDE;
+}
+
+/* Add the weight of ENTRY to TABLE, under FROM and TO.  */
+
+static void
+add (struct afdo_count_table *table, uint64_t from, uint64_t to,
+     const struct afdo_count_entry *entry)
+{
+  afdo_count_table_add (table, from, to, entry->weight, entry->first_time);
+}
+
+/* Note in EVIDENCE whether the weight of ENTRY is INSIDE the code, and return
+   that.  */
+
+static bool
+weigh (struct binary_evidence *evidence, bool inside,
+       const struct afdo_count_entry *entry)
+{
+  uint64_t *sum
+    = inside ? &evidence->weight_inside : &evidence->weight_outside;
+
+  *sum = afdo_saturating_add (*sum, entry->weight);
+  return inside;
+}
+
+/* Add the range of LENGTH from the address START to END to EVIDENCE.  */
+
+static void
+add_range (struct binary_evidence *evidence, uint64_t start, uint64_t end,
+	   uint64_t length, const struct afdo_count_entry *entry)
+{
+  if (weigh (evidence,
+	     start != ADDRESS_OUTSIDE && end != ADDRESS_OUTSIDE
+	       && end - start == length,
+	     entry))
+    add (&evidence->observations.ranges, start, end, entry);
+}
+
+static void
+add_edge (struct afdo_count_table *table, uint64_t from, uint64_t to,
+	  const struct afdo_count_entry *entry)
+{
+  if (from != ADDRESS_OUTSIDE || to != ADDRESS_OUTSIDE)
+    add (table, from, to, entry);
+}
+
+/* Each of these adds an ENTRY of one table, which lies in TARGET.  */
+
+typedef void entry_translator (const struct file_target *target,
+			       const struct afdo_count_entry *entry);
+
+static void
+translate_run (const struct file_target *target,
+	       const struct afdo_count_entry *entry)
+{
+  struct observations *observations = &target->evidence->observations;
+  struct branch_run run = branch_run_unpack (entry);
+  uint64_t from = translate (target, run.from),
+	   to = translate (target, run.to);
+
+  add_range (target->evidence, translate (target, run.start), from,
+	     run.from - run.start, entry);
+  add_edge (&observations->taken, from, to, entry);
+  if (run.mispredicted)
+    add_edge (&observations->mispredicted, from, to, entry);
+}
+
+static void
+translate_range (const struct file_target *target,
+		 const struct afdo_count_entry *entry)
+{
+  add_range (target->evidence, translate (target, entry->from),
+	     translate (target, entry->to), entry->to - entry->from, entry);
+}
+
+static void
+translate_taken (const struct file_target *target,
+		 const struct afdo_count_entry *entry)
+{
+  struct binary_evidence *evidence = target->evidence;
+  uint64_t from = translate (target, entry->from);
+
+  /* In a stack, the range that the edge ends has been weighed.  */
+  if (evidence->observations.evidence != EVIDENCE_STACKS
+      && entry->from != ADDRESS_OUTSIDE)
+    weigh (evidence, from != ADDRESS_OUTSIDE, entry);
+  add_edge (&evidence->observations.taken, from, translate (target, entry->to),
+	    entry);
+}
+
+static void
+translate_mispredicted (const struct file_target *target,
+			const struct afdo_count_entry *entry)
+{
+  add_edge (&target->evidence->observations.mispredicted,
+	    translate (target, entry->from), translate (target, entry->to),
+	    entry);
+}
+
+static void
+translate_not_taken (const struct file_target *target,
+		     const struct afdo_count_entry *entry)
+{
+  uint64_t address = translate (target, entry->from);
+
+  if (weigh (target->evidence, address != ADDRESS_OUTSIDE, entry))
+    add (&target->evidence->observations.not_taken, address, 0, entry);
+}
+
+static void
+translate_address (const struct file_target *target,
+		   const struct afdo_count_entry *entry)
+{
+  uint64_t address = translate (target, entry->from);
+
+  if (weigh (target->evidence, address != ADDRESS_OUTSIDE, entry))
+    add (&target->evidence->observations.addresses, address, 0, entry);
+}
+
+/* Call TRANSLATOR for each entry of TABLE that lies in one of TARGETS.  */
+
+static inline void
+translate_table (const struct afdo_count_table *table,
+		 const struct file_target *targets,
+		 entry_translator *translator)
+{
+  for (size_t i = 0; i < table->n_slots; i++)
+    {
+      const struct afdo_count_entry *entry = &table->slots[i];
+      if (entry->weight == 0)
+	continue;
+
+      const struct file_target *target = &targets[PLACE_FILE (
+	entry->from == ADDRESS_OUTSIDE ? entry->to : entry->from)];
+      if (target->evidence)
+	translator (target, entry);
+    }
+}
+
+void
+translate_counts (const struct source_counts *counts,
+		  const struct file_target *targets)
+{
+  const struct observations *places = &counts->places;
+
+  translate_table (&counts->runs, targets, translate_run);
+  translate_table (&places->ranges, targets, translate_range);
+  translate_table (&places->taken, targets, translate_taken);
+  translate_table (&places->mispredicted, targets, translate_mispredicted);
+  translate_table (&places->not_taken, targets, translate_not_taken);
+  translate_table (&places->addresses, targets, translate_address);
+}

@@ -1,0 +1,52 @@
+/* From places in mapped files to the addresses of binaries.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_TRANSLATION_H
+#define AFDO_TRANSLATION_H
+
+#include "capture/capture_session.h"
+
+/* What one source says about one binary.  */
+
+struct binary_evidence
+{
+  struct observations observations;
+  uint64_t items;
+
+  /* The weight of the ranges and lone instructions that were in the binary's
+     code, and of those that were not.  */
+  uint64_t weight_inside;
+  uint64_t weight_outside;
+};
+
+/* How the offsets in one mapped file become addresses.  */
+
+struct file_target
+{
+  /* NULL if the file is no wanted binary.  */
+  const struct elf_image *image;
+
+  /* True for a kernel, whose addresses are its offsets plus BIAS.  */
+  bool anchored;
+  uint64_t bias;
+
+  /* Where its observations go.  */
+  struct binary_evidence *evidence;
+};
+
+/* Make FILE of SESSION the binary IMAGE in *TARGET.  */
+extern void file_target_set (struct file_target *target,
+			     const struct capture_session *session,
+			     const struct mapped_file *file,
+			     const struct elf_image *image);
+
+/* Add the tables of COUNTS to the evidence of TARGETS, an array by file
+   index.  */
+extern void translate_counts (const struct source_counts *counts,
+			      const struct file_target *targets);
+
+#endif /* AFDO_TRANSLATION_H */
