@@ -6,7 +6,16 @@
    see the file COPYING3.  */
 
 #include "commands/command.h"
+#include "commands/dump_capture.h"
 #include "commands/dump_profile.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* How a profile begins.  */
+static const char profile_magic[] = { 'a', 'd', 'c', 'g' };
 
 static const char help[] = N_ ("\
 Usage: afdo_dump [OPTION]... FILE\n\
@@ -20,16 +29,19 @@ counted from the line that declares the function.\n\
   --lowered        show a profile as GCC reads it\n\
   --function=NAME  show only the functions of a profile with this symbol name\n\
   --demangle       show the C++ names of a profile as the source has them\n\
+  --packets        list the SPE packets of a capture, or of bare SPE bytes\n\
   --help           print this help and exit\n\
   --version        print the version and exit\n\
 \n\
 Examples:\n\
   afdo_dump --function=main fbdata.afdo\n\
-  afdo_dump --json perf.data\n");
+  afdo_dump --json perf.data\n\
+  afdo_dump --packets perf.data | less\n");
 
 struct request
 {
   const char *path;
+  bool packets;
   struct dump_profile_options profile;
 };
 
@@ -39,6 +51,7 @@ enum
   OPTION_LOWERED,
   OPTION_FUNCTION,
   OPTION_DEMANGLE,
+  OPTION_PACKETS,
   OPTION_HELP,
   OPTION_VERSION
 };
@@ -48,6 +61,7 @@ static const struct option long_options[] = {
   { "lowered", no_argument, NULL, OPTION_LOWERED },
   { "function", required_argument, NULL, OPTION_FUNCTION },
   { "demangle", no_argument, NULL, OPTION_DEMANGLE },
+  { "packets", no_argument, NULL, OPTION_PACKETS },
   { "help", no_argument, NULL, OPTION_HELP },
   { "version", no_argument, NULL, OPTION_VERSION },
   { NULL, 0, NULL, 0 },
@@ -72,6 +86,9 @@ parse_arguments (struct request *request, int argc, char **argv)
       case OPTION_DEMANGLE:
 	request->profile.demangle = true;
 	break;
+      case OPTION_PACKETS:
+	request->packets = true;
+	break;
       case OPTION_HELP:
 	command_help (_ (help));
       case OPTION_VERSION:
@@ -82,7 +99,76 @@ parse_arguments (struct request *request, int argc, char **argv)
 
   if (argc - optind != 1)
     command_usage_error (_ ("name one profile or capture"));
+  if (request->packets && request->profile.json)
+    command_usage_error (_ ("--packets has no JSON form; leave out --json"));
   request->path = argv[optind];
+}
+
+/* Copy up to SIZE of the next bytes of FD to BUFFER, and leave them there for
+   the real reader.  Return their number, or -1.  */
+
+static ssize_t
+peek (int fd, void *buffer, size_t size)
+{
+  ssize_t n = pread (fd, buffer, size, lseek (fd, 0, SEEK_CUR));
+  int copy[2];
+
+  if (n < 0)
+    n = recv (fd, buffer, size, MSG_PEEK);
+  if (n < 0 && pipe (copy) == 0)
+    {
+      n = tee (fd, copy[1], size, 0);
+      if (n > 0)
+	n = read (copy[0], buffer, n);
+      close (copy[0]);
+      close (copy[1]);
+    }
+  return n;
+}
+
+/* Return true if *PATH holds a profile.  A named pipe may not open a second
+   time, so make it standard input and change *PATH.  */
+
+static bool
+is_profile (const char **path)
+{
+  int fd
+    = strcmp (*path, "-") == 0 ? dup (STDIN_FILENO) : open (*path, O_RDONLY);
+  char head[sizeof profile_magic];
+  struct stat status;
+
+  if (fd < 0)
+    return false;
+  if (fstat (fd, &status) == 0 && S_ISFIFO (status.st_mode)
+      && dup2 (fd, STDIN_FILENO) >= 0)
+    *path = "-";
+
+  ssize_t size = peek (fd, head, sizeof head);
+  if (fd != STDIN_FILENO)
+    close (fd);
+  return size > 0 && memcmp (head, profile_magic, size) == 0;
+}
+
+static void
+dump (struct request *request, struct afdo_diagnostics *diag)
+{
+  const struct dump_profile_options *options = &request->profile;
+  bool wants_profile
+    = options->lowered || options->function || options->demangle;
+
+  if (strcmp (request->path, "-") != 0 && access (request->path, R_OK) != 0)
+    afdo_error (
+      diag, _ ("%s: cannot read the file: %s; check its name and permissions"),
+      request->path, xstrerror (errno));
+  else if (request->packets && is_profile (&request->path))
+    afdo_error (diag, _ ("%s: a profile has no packets; leave out --packets"),
+		request->path);
+  else if (request->packets)
+    dump_capture_packets (request->path, diag);
+  else if (wants_profile || is_profile (&request->path))
+    dump_profile (request->path, options, diag);
+  else
+    dump_capture (request->path, options->json, diag);
 }
 
 int
@@ -93,6 +179,6 @@ main (int argc, char **argv)
 
   command_start ("afdo_dump", &argc, &argv);
   parse_arguments (&request, argc, argv);
-  dump_profile (request.path, &request.profile, &diag);
+  dump (&request, &diag);
   return command_finish (&diag);
 }
