@@ -1,0 +1,113 @@
+// Functions whose right counts can be worked out by hand.  They never run.
+// Copyright (C) 2026 The afdo-tools authors.  See the file COPYING3.
+
+	.macro function name
+	.text
+	.type \name, %function
+\name:
+	.endm
+
+	.macro end name
+	.size \name, . - \name
+	.endm
+
+	.globl _start
+function _start
+start_call:
+	bl diamond
+start_next:
+	b _start
+end _start
+
+function diamond
+diamond_test:
+	cbz x0, diamond_else
+diamond_then:
+	add x0, x0, 1
+diamond_skip:
+	b diamond_join
+	nop
+diamond_else:
+	sub x0, x0, 1
+diamond_join:
+	add x0, x0, 2
+diamond_return:
+	ret
+end diamond
+
+function loop
+	mov x1, 0
+loop_body:
+	add x1, x1, 1
+loop_test:
+	cbnz x0, loop_body
+loop_return:
+	ret
+end loop
+
+function die
+	brk 1
+end die
+
+// Nothing but the callee shows that checked_after does not follow the call.
+function checked
+	cbz x0, checked_after
+checked_failure:
+	bl die
+checked_after:
+	add x0, x0, 1
+checked_return:
+	ret
+end checked
+
+function split
+	cbz x0, split.cold
+split_join:
+	ret
+end split
+
+function tail
+	cbz x0, loop
+tail_jump:
+	br x1
+end tail
+
+function thrower
+thrower_call:
+	blr x1
+thrower_after:
+	add x0, x0, 1
+thrower_return:
+	ret
+thrower_pad:
+	add x0, x0, 2
+thrower_pad_return:
+	ret
+end thrower
+
+function split.cold
+	add x0, x0, 1
+cold_jump:
+	b split_join
+end split.cold
+
+// Only the table shows that choose_b starts a block.
+function choose
+	adrp x1, choose_table
+	add x1, x1, :lo12:choose_table
+	ldrb w1, [x1, w0, uxtw]
+	adr x2, choose_a
+	add x1, x2, w1, sxtb 2
+choose_jump:
+	br x1
+choose_a:
+	add x0, x0, 1
+choose_b:
+	add x0, x0, 2
+choose_return:
+	ret
+end choose
+
+	.section .rodata
+choose_table:
+	.byte 0, (choose_b - choose_a) / 4, 0x7f
