@@ -31,7 +31,8 @@ add_switch (struct cpu_schedule *cpu, struct task_switch change)
 
       /* The second record of a pair tells nothing new.  */
       if (last->time <= change.time && last->tid == change.tid
-	  && last->previous == change.previous)
+	  && last->previous == change.previous
+	  && change.previous != PERF_UNKNOWN)
 	return false;
       if (last->time == change.time)
 	{

@@ -97,6 +97,12 @@ spe_code_address (uint64_t payload)
   return (uint64_t) ((int64_t) (payload << 8) >> 8);
 }
 
+static inline bool
+spe_is_kernel_address (uint64_t payload)
+{
+  return payload >> 55 & 1;
+}
+
 /* Describe PACKET on STREAM, in the words of "perf report -D".  */
 extern void spe_packet_print (FILE *stream, const struct spe_packet *packet);
 

@@ -240,6 +240,11 @@ conclude (struct spe_reader *reader)
 
   session->tallies[TALLY_AUX_MISSING_BYTES]
     = reader->capture.aux.missing_bytes;
+  if (spe_settings_of (&reader->info, reader->events, PERF_UNKNOWN).discard)
+    afdo_warn (
+      session->diag,
+      _ ("%s: with discard=1, SPE writes no records; record without it"),
+      session->name);
   if (reader->n_guessed > 0)
     afdo_warn (session->diag,
 	       _ ("%s: the process of %" PRIu64 " SPE records is a guess, "

@@ -15,6 +15,7 @@
 #define MAX_PERIOD UINT64_C (0xffffff00)
 
 #define CONFIG_PHYSICAL_TIME (1 << 2)
+#define CONFIG_DISCARD (UINT64_C (1) << 35)
 #define CONFIG2_MIN_LATENCY 0xfff
 
 /* The types of operation that can be filtered.  */
@@ -155,6 +156,7 @@ spe_settings_of (const struct spe_info *info, const struct perf_events *events,
   settings.period = MIN (MAX (event->sample_period, min_period), MAX_PERIOD);
   settings.period -= settings.period % PERIOD_UNIT;
   settings.physical_time = event->config[0] & CONFIG_PHYSICAL_TIME;
+  settings.discard = event->config[0] & CONFIG_DISCARD;
   apply_filters (&settings, event->config);
   return settings;
 }

@@ -46,6 +46,9 @@ struct spe_settings
 
   /* Whether timestamps come from the physical counter.  */
   bool physical_time;
+
+  /* Whether the hardware was told to write nothing.  */
+  bool discard;
 };
 
 /* How timestamps become perf's nanoseconds.  All zeros if that is unknown.  */

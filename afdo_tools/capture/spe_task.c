@@ -160,7 +160,7 @@ count_records (struct walk *walk, const struct spe_record *records, size_t n)
       if (record->context != owner->context
 	  || time - owner->first_time >= owner->duration)
 	*owner = find_owner (walk, record->context, time, exact);
-      n_guessed += owner->guessed;
+      n_guessed += owner->guessed && !spe_is_kernel_address (record->pc);
       spe_counter_add (counter, record, owner->task, time);
     }
   walk->worker->n_guessed += n_guessed;

@@ -107,3 +107,12 @@ put_bit_fields (struct bytes *out, uint64_t value, const int *widths)
     }
   put_u64 (out, value);
 }
+
+uint64_t
+put_words (struct bytes *out, const char *list)
+{
+  uint64_t count = 0;
+  for (; *list; count++)
+    put_u64 (out, evaluate_item (&list, NULL));
+  return count;
+}

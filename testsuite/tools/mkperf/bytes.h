@@ -32,6 +32,9 @@ void put_u64 (struct bytes *out, uint64_t value);
 /* Append TEXT, ended and padded by zeros to a multiple of 8 bytes.  */
 void put_string (struct bytes *out, const char *text);
 
+/* Append each item of LIST as a word, and return how many there were.  */
+uint64_t put_words (struct bytes *out, const char *list);
+
 /* Append a word of bit-fields.  VALUE has the first at its low end; WIDTHS
    gives their widths, ends in 0, and is taken to go on in ones.  */
 void put_bit_fields (struct bytes *out, uint64_t value, const int *widths);

@@ -45,6 +45,8 @@ execute (struct statement *s)
 	directives[i].run (s);
 	return;
       }
+  if (spe_event ())
+    start_spe ();
   if (!run_record (s))
     script_fail ("there is no directive '%s'", s->name);
 }

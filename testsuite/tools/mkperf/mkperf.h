@@ -119,6 +119,9 @@ void run_auxtrace (struct statement *s);
 void run_auxtrace_info (struct statement *s);
 void run_time_conv (struct statement *s);
 
+/* Write the records that precede SPE data, unless the script has.  */
+void start_spe (void);
+
 /* Write out whatever the buffers hold.  */
 void flush_buffers (void);
 

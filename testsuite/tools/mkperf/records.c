@@ -202,23 +202,12 @@ build_round (struct statement *s, struct record *record)
   record->has_trailer = false;
 }
 
-/* Append each item of the list TEXT as a word, and return how many.  */
-
-static uint64_t
-put_words (const char *text)
-{
-  uint64_t count = 0;
-  for (; *text; count++)
-    put_u64 (&body, evaluate_item (&text, NULL));
-  return count;
-}
-
 static void
 build_raw (struct statement *s, struct record *record)
 {
   record->type = evaluate (arg_required (s, "type"));
   record->has_trailer = arg_flag (s, "trailer");
-  put_words (arg_string (s, "words", ""));
+  put_words (&body, arg_string (s, "words", ""));
   put_hex (&body, arg_string (s, "hex", ""));
 }
 
@@ -251,7 +240,7 @@ put_call_chain (const char *list)
 {
   size_t start = body.size;
   put_u64 (&body, 0);
-  uint64_t count = put_words (list);
+  uint64_t count = put_words (&body, list);
   store (body.data + start, count, 8, big_endian);
 }
 

@@ -52,10 +52,13 @@ run_auxtrace_info (struct statement *s)
     return;
 
   uint64_t type = aux_event ()->type;
+  const char *words = arg_string (s, "words", NULL);
   struct bytes *body = begin_record ();
   put_u32 (body, arg_number (s, "kind", AUXTRACE_KIND_SPE));
   put_u32 (body, 0);
-  if (arg_number (s, "version", 1) == 1)
+  if (words)
+    put_words (body, words);
+  else if (arg_number (s, "version", 1) == 1)
     {
       put_u64 (body, type);
       put_u64 (body, 0);
@@ -100,17 +103,22 @@ run_time_conv (struct statement *s)
   write_record (RECORD_TIME_CONV, 0, body);
 }
 
-/* The buffer that S means.  */
-
-static struct buffer *
-current_buffer (struct statement *s)
+void
+start_spe (void)
 {
   struct statement defaults = { 0 };
   if (!conversion_done)
     run_time_conv (&defaults);
   if (!info_done)
     run_auxtrace_info (&defaults);
+}
 
+/* The buffer that S means.  */
+
+static struct buffer *
+current_buffer (struct statement *s)
+{
+  start_spe ();
   update_context (s);
   uint64_t owner = aux_event ()->per_thread ? context.tid : context.cpu;
   size_t i = 0;
