@@ -5,23 +5,25 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "binary/elf_image.h"
-#include "capture/capture.h"
-#include "commands/command.h"
-#include "commands/conversion.h"
-#include "profile/lower.h"
+#include "commands/consumer_options.h"
+#include "commands/create_job.h"
 #include "support/parallel.h"
 
 static const char help[] = N_ ("\
 Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\
+  or:  afdo_create --symdir=DIR --output-dir=DIR [OPTION]... [CAPTURE]...\n\
 Turn hardware samples of a program into a profile for gcc -fauto-profile.\n\
 \n\
 A CAPTURE is what perf record wrote: Arm SPE, branch stacks or plain samples.\n\
-The default is perf.data, and - is standard input.\n\
+The default is perf.data, and - is standard input.  Several are added up.\n\
 \n\
   --binary=FILE       the program or library that was recorded, built with -g\n\
   --profile=CAPTURE   another way to name a capture\n\
   --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
+  --symdir=DIR        look under DIR, by build ID, for binaries and for their\n\
+                        debug files; may be repeated\n\
+  --output-dir=DIR    write NAME.afdo there for every sampled program and\n\
+                        library that --symdir has\n\
   --gcc=RELEASE       the GCC that will use the profile, 11 to 16; the default\n\
                         is the one that built the binary\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
@@ -29,6 +31,8 @@ The default is perf.data, and - is standard input.\n\
   --format=FORMAT     gcov (the default), or autofdo-text for counts by file\n\
                         offset, which needs no debug information\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
+  --report=FILE       write what was read, used and dropped to FILE as JSON\n\
+  --quiet             print only warnings and errors\n\
   --help              print this help and exit\n\
   --version           print the version and exit\n\
 \n\
@@ -37,25 +41,23 @@ Examples:\n\
   afdo_create --binary=program\n\
   gcc -O2 -fauto-profile=fbdata.afdo program.c\n\
 \n\
-  perf record -b -o - ./program | afdo_create --binary=program --gcc=16 -\n");
-
-struct request
-{
-  const char *binary;
-  const char *output;
-  AFDO_VEC (const char *) captures;
-  struct conversion_options conversion;
-};
+  perf record -b -o - ./program | afdo_create --binary=program --gcc=16 -\n\
+\n\
+  afdo_create --symdir=build --output-dir=profiles captures/*.data\n");
 
 enum
 {
   OPTION_BINARY = 256,
   OPTION_PROFILE,
   OPTION_GCOV,
+  OPTION_SYMDIR,
+  OPTION_OUTPUT_DIR,
   OPTION_GCC,
   OPTION_GCOV_VERSION,
   OPTION_FORMAT,
   OPTION_JOBS,
+  OPTION_REPORT,
+  OPTION_QUIET,
   OPTION_HELP,
   OPTION_VERSION
 };
@@ -64,17 +66,42 @@ static const struct option long_options[] = {
   { "binary", required_argument, NULL, OPTION_BINARY },
   { "profile", required_argument, NULL, OPTION_PROFILE },
   { "gcov", required_argument, NULL, OPTION_GCOV },
+  { "symdir", required_argument, NULL, OPTION_SYMDIR },
+  { "output-dir", required_argument, NULL, OPTION_OUTPUT_DIR },
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
   { "format", required_argument, NULL, OPTION_FORMAT },
   { "jobs", required_argument, NULL, OPTION_JOBS },
+  { "report", required_argument, NULL, OPTION_REPORT },
+  { "quiet", no_argument, NULL, OPTION_QUIET },
   { "help", no_argument, NULL, OPTION_HELP },
   { "version", no_argument, NULL, OPTION_VERSION },
   { NULL, 0, NULL, 0 },
 };
 
+/* Exit for wrong usage unless REQUEST says which profiles go where.  */
+
 static void
-parse_arguments (struct request *request, int argc, char **argv)
+settle_outputs (struct create_request *request)
+{
+  if (request->output && request->output_dir)
+    command_usage_error (_ ("--gcov names one profile and --output-dir a "
+			    "directory for many; give one of them"));
+  if (!request->binary && request->symbol_dirs.length == 0)
+    command_usage_error (
+      _ ("name the program that was recorded with --binary"));
+  if (!request->binary && !request->output_dir)
+    command_usage_error (
+      _ ("--symdir needs --output-dir for all profiles, or --binary for one"));
+  if (!request->output && !request->output_dir)
+    request->output = "fbdata.afdo";
+  if (request->output && request->report
+      && strcmp (request->output, request->report) == 0)
+    command_usage_error (_ ("--gcov and --report name the same file"));
+}
+
+static void
+parse_arguments (struct create_request *request, int argc, char **argv)
 {
   struct conversion_options *conversion = &request->conversion;
   const char *profile = NULL, *format = "gcov";
@@ -92,14 +119,17 @@ parse_arguments (struct request *request, int argc, char **argv)
       case OPTION_GCOV:
 	request->output = optarg;
 	break;
+      case OPTION_SYMDIR:
+	AFDO_VEC_PUSH (request->symbol_dirs, optarg);
+	break;
+      case OPTION_OUTPUT_DIR:
+	request->output_dir = optarg;
+	break;
       case OPTION_GCC:
-	conversion->release = command_parse_number (
-	  "--gcc", optarg, AFDO_OLDEST_RELEASE, AFDO_NEWEST_RELEASE);
+	conversion->release = parse_release (optarg);
 	break;
       case OPTION_GCOV_VERSION:
-	conversion->gcov_version = command_parse_number (
-	  "--gcov_version", optarg, 1,
-	  afdo_release_gcov_version (AFDO_NEWEST_RELEASE));
+	conversion->gcov_version = parse_gcov_version (optarg);
 	break;
       case OPTION_FORMAT:
 	format = optarg;
@@ -107,6 +137,12 @@ parse_arguments (struct request *request, int argc, char **argv)
       case OPTION_JOBS:
 	conversion->jobs
 	  = command_parse_number ("--jobs", optarg, 1, AFDO_MAX_JOBS);
+	break;
+      case OPTION_REPORT:
+	request->report = optarg;
+	break;
+      case OPTION_QUIET:
+	request->quiet = true;
 	break;
       case OPTION_HELP:
 	command_help (_ (help));
@@ -120,42 +156,13 @@ parse_arguments (struct request *request, int argc, char **argv)
   if (!conversion->format)
     command_usage_error (_ ("--format takes gcov or autofdo-text, not '%s'"),
 			 format);
-  if (!request->binary)
-    command_usage_error (
-      _ ("name the program that was recorded with --binary"));
-  if (conversion->release && conversion->gcov_version
-      && afdo_release_gcov_version (conversion->release)
-	   != conversion->gcov_version)
-    command_usage_error (
-      _ ("GCC %u does not read version %u; leave out --gcov_version"),
-      conversion->release, conversion->gcov_version);
+  settle_outputs (request);
+  check_release_reads_version (conversion->release, conversion->gcov_version);
 
   if (profile || optind == argc)
     AFDO_VEC_PUSH (request->captures, profile ? profile : "perf.data");
   while (optind < argc)
     AFDO_VEC_PUSH (request->captures, argv[optind++]);
-}
-
-static void
-convert_binary (const struct request *request, const struct elf_image *image,
-		struct afdo_diagnostics *diag)
-{
-  struct capture_options options = {
-    .jobs = request->conversion.jobs,
-    .progress = request->conversion.progress,
-    .binaries = &image,
-    .n_binaries = 1,
-  };
-  struct capture_result captures = { 0 };
-  struct conversion conversion;
-
-  if (conversion_init (&conversion, &request->conversion, image, diag)
-      && capture_read (&captures, request->captures.items,
-		       request->captures.length, &options, diag))
-    conversion_run (&conversion, &captures.binaries.items[0].observations,
-		    request->output, diag);
-  conversion_free (&conversion);
-  capture_result_free (&captures);
 }
 
 int
@@ -165,17 +172,13 @@ main (int argc, char **argv)
 
   command_start ("afdo_create", &argc, &argv);
 
-  struct request request = {
-    .output = "fbdata.afdo",
+  struct create_request request = {
     .conversion
     = { .jobs = afdo_default_jobs (), .progress = command_progress () },
   };
   parse_arguments (&request, argc, argv);
-
-  struct elf_image *image = elf_image_open (request.binary, NULL, &diag);
-  if (image)
-    convert_binary (&request, image, &diag);
-  elf_image_close (image);
+  create_run (&request, &diag);
+  AFDO_VEC_FREE (request.symbol_dirs);
   AFDO_VEC_FREE (request.captures);
   return command_finish (&diag);
 }

@@ -10,66 +10,17 @@
 
 #include "commands/dump_capture.h"
 
-#include "capture/capture.h"
+#include "commands/capture_json.h"
 #include "commands/command.h"
 #include "support/escape.h"
 #include "support/parallel.h"
 
-static const char *
-evidence_key (enum evidence evidence)
-{
-  return (evidence == EVIDENCE_STACKS	    ? "stacks"
-	  : evidence == EVIDENCE_OPERATIONS ? "operations"
-					    : "samples");
-}
-
-/* Begin the INDEXth object of an array, whose MEMBER is the string TEXT.  */
-
-static void
-begin_object (size_t index, const char *member, const char *text)
-{
-  printf ("%s\n{\"%s\":", index ? "," : "", member);
-  afdo_print_json_string (stdout, text);
-}
-
-static void
-print_source_json (size_t index, const struct capture_source *source)
-{
-  begin_object (index, "name", source->name);
-  printf (",\"evidence\":\"%s\",\"records\":%" PRIu64 ",\"dropped\":{",
-	  evidence_key (source->evidence), source->records);
-  for (int i = 0; i < N_DROP_REASONS; i++)
-    printf ("%s\"%s\":%" PRIu64, i ? "," : "", drop_reason_key (i),
-	    source->drops[i]);
-  fputs ("}}", stdout);
-}
-
 static void
 print_json (const struct capture_result *result)
 {
-  char id[BUILD_ID_TEXT_SIZE];
-
   fputs ("{\"kind\":\"capture\"", stdout);
-  for (int i = 0; i < N_TALLIES; i++)
-    printf (",\"%s\":%" PRIu64, capture_tally_key (i), result->tallies[i]);
-
-  fputs (",\n\"events\":[", stdout);
-  AFDO_VEC_FOR_EACH (event, result->events)
-    {
-      begin_object (event - result->events.items, "name", event->name);
-      printf (",\"samples\":%" PRIu64 "}", event->samples);
-    }
-  fputs ("],\n\"sources\":[", stdout);
-  AFDO_VEC_FOR_EACH (source, result->sources)
-    print_source_json (source - result->sources.items, source);
-  fputs ("],\n\"files\":[", stdout);
-  AFDO_VEC_FOR_EACH (file, result->files)
-    {
-      begin_object (file - result->files.items, "path", file->path);
-      printf (",\"build_id\":\"%s\",\"records\":%" PRIu64 "}",
-	      build_id_format (&file->build_id, id), file->records);
-    }
-  puts ("]}");
+  capture_print_json (stdout, result);
+  puts ("}");
 }
 
 /* Print COUNT in a column, and TEXT after it.  */

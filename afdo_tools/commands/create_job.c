@@ -1,0 +1,281 @@
+/* One run of afdo_create, from its captures to its outputs.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "commands/create_job.h"
+
+#include "binary/elf_image.h"
+#include "binary/symbol_dirs.h"
+#include "commands/command.h"
+#include "commands/create_report.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Of a name that a capture gives, an output's name takes at most this.  */
+#define LONGEST_STEM 200
+
+struct job
+{
+  const struct create_request *request;
+  struct afdo_diagnostics *diag;
+  struct symbol_dirs *dirs;
+
+  /* The binary of the request, if any, comes first.  */
+  AFDO_VEC (struct elf_image *) images;
+
+  /* That of the request's binary, which is set up before the captures are
+     read.  */
+  struct conversion conversion;
+
+  struct capture_result captures;
+  struct create_report report;
+};
+
+/* Move the warnings of ABOUT to DIAG, and its error too, as one more.  A
+   binary that was merely found must not keep the others from a profile.  */
+
+static void
+pass_on (struct afdo_diagnostics *about, struct afdo_diagnostics *diag)
+{
+  AFDO_VEC_FOR_EACH (warning, about->warnings)
+    afdo_warn (diag, "%s", *warning);
+  if (about->error)
+    afdo_warn (diag, _ ("passed over %s"), about->error);
+  afdo_diagnostics_clear (about);
+}
+
+/* Return the binary with ID in the directories of the job CONTEXT, or NULL. */
+
+static const struct elf_image *
+find_binary (void *context, const struct build_id *id)
+{
+  struct job *job = context;
+  const char *path = symbol_dirs_find_binary (job->dirs, id->bytes, id->size);
+  struct afdo_diagnostics about = { 0 };
+
+  struct elf_image *image
+    = path ? elf_image_open (path, job->dirs, &about) : NULL;
+  pass_on (&about, job->diag);
+  if (image)
+    AFDO_VEC_PUSH (job->images, image);
+  return image;
+}
+
+/* Fail if the file NAME, which may be NULL, plainly cannot be written.  That
+   is better known before a long capture, or one that cannot be repeated.  */
+
+static bool
+check_output (const char *name, struct afdo_diagnostics *diag)
+{
+  if (!name || strcmp (name, "-") == 0 || access (name, F_OK) == 0)
+    return true;
+
+  char *copy = xstrdup (name);
+  const char *folder = dirname (copy);
+  bool ok
+    = access (folder, W_OK | X_OK) == 0
+      || afdo_fail (diag,
+		    _ ("%s: cannot write in the directory %s: %s; create "
+		       "it, or name another output"),
+		    name, folder, xstrerror (errno));
+  free (copy);
+  return ok;
+}
+
+static bool
+make_output_dir (const char *name, struct afdo_diagnostics *diag)
+{
+  char *inside = concat (name, "/.", NULL);
+  bool ok = (mkdir (name, 0777) == 0 || errno == EEXIST)
+	    && access (inside, W_OK | X_OK) == 0;
+
+  if (!ok)
+    afdo_error (diag,
+		_ ("%s: cannot write profiles there: %s; name another "
+		   "directory with --output-dir"),
+		name, xstrerror (errno));
+  free (inside);
+  return ok;
+}
+
+/* Get everything of JOB ready but the captures.  */
+
+static bool
+prepare (struct job *job)
+{
+  const struct create_request *request = job->request;
+
+  if (request->symbol_dirs.length != 0
+      && !(job->dirs
+	   = symbol_dirs_scan (request->symbol_dirs.items,
+			       request->symbol_dirs.length, job->diag)))
+    return false;
+  if (request->binary)
+    {
+      struct elf_image *image
+	= elf_image_open (request->binary, job->dirs, job->diag);
+      if (!image)
+	return false;
+      AFDO_VEC_PUSH (job->images, image);
+      if (!conversion_init (&job->conversion, &request->conversion, image,
+			    job->diag))
+	return false;
+    }
+  return (!request->output_dir
+	  || make_output_dir (request->output_dir, job->diag))
+	 && check_output (request->output, job->diag)
+	 && check_output (request->report, job->diag);
+}
+
+static bool
+read_captures (struct job *job)
+{
+  const struct create_request *request = job->request;
+  const struct elf_image *named = job->conversion.image;
+  struct capture_options options = { .jobs = request->conversion.jobs,
+				     .progress = request->conversion.progress,
+				     .binaries = &named,
+				     .n_binaries = named != NULL,
+				     .find_context = job };
+
+  job->report
+    = (struct create_report){ .captures = &job->captures,
+			      .first_capture = request->captures.items[0],
+			      .searched = request->output_dir && job->dirs };
+  if (strcmp (job->report.first_capture, "-") == 0)
+    job->report.first_capture = _ ("standard input");
+  if (job->report.searched)
+    options.find_binary = find_binary;
+  return capture_read (&job->captures, request->captures.items,
+		       request->captures.length, &options, job->diag);
+}
+
+/* Return the name that BINARY ran under, by CAPTURES.  In a tree of build IDs,
+   the name of its file says nothing.  */
+
+static const char *
+stem_of (const struct capture_result *captures,
+	 const struct capture_binary *binary)
+{
+  struct build_id id = build_id_of_image (binary->image);
+
+  AFDO_VEC_FOR_EACH (file, captures->files)
+    if (build_id_equal (&file->build_id, &id) && file->path[0] == '/'
+	&& *lbasename (file->path))
+      return lbasename (file->path);
+  return lbasename (elf_image_path (binary->image));
+}
+
+/* Return a new name for the profile of binary number INDEX of JOB, where STEMS
+   are those of all its binaries.  Namesakes get their build IDs added.  */
+
+static char *
+output_name (const struct job *job, const char *const *stems, size_t index)
+{
+  const struct create_request *request = job->request;
+  char text[BUILD_ID_TEXT_SIZE] = "";
+
+  if (request->output)
+    return xstrdup (request->output);
+  for (size_t i = 0; i < job->captures.binaries.length; i++)
+    if (i != index && strncmp (stems[i], stems[index], LONGEST_STEM) == 0)
+      {
+	struct build_id id
+	  = build_id_of_image (job->captures.binaries.items[index].image);
+	build_id_format (&id, text);
+      }
+  return xasprintf ("%s/%.*s%s%s%s", request->output_dir, LONGEST_STEM,
+		    stems[index], *text ? "-" : "", text,
+		    request->conversion.format->suffix);
+}
+
+/* Write the profile of BINARY to OUTPUT by way of CONVERSION.  */
+
+static bool
+convert (struct job *job, struct conversion *conversion,
+	 const struct capture_binary *binary, const char *output)
+{
+  if (!conversion_run (conversion, &binary->observations, output, job->diag))
+    return false;
+  create_report_add (&job->report, binary, conversion, output);
+  return true;
+}
+
+/* The same for a BINARY that was found, and may not be fit for a profile.  */
+
+static bool
+convert_found (struct job *job, const struct capture_binary *binary,
+	       const char *output)
+{
+  struct afdo_diagnostics about = { 0 };
+  struct conversion conversion;
+  bool ok = true;
+
+  if (conversion_init (&conversion, &job->request->conversion, binary->image,
+		       &about))
+    ok = convert (job, &conversion, binary, output);
+  else
+    create_report_add (&job->report, binary, NULL, NULL);
+  pass_on (&about, job->diag);
+  conversion_free (&conversion);
+  return ok;
+}
+
+static bool
+write_profiles (struct job *job)
+{
+  size_t n = job->captures.binaries.length;
+  const struct capture_binary *binaries = job->captures.binaries.items;
+  const char **stems = XNEWVEC (const char *, n);
+  bool ok = true;
+
+  for (size_t i = 0; i < n; i++)
+    stems[i] = stem_of (&job->captures, &binaries[i]);
+  for (size_t i = 0; ok && i < n; i++)
+    {
+      char *output = output_name (job, stems, i);
+      ok = binaries[i].image == job->conversion.image
+	     ? convert (job, &job->conversion, &binaries[i], output)
+	     : convert_found (job, &binaries[i], output);
+      free (output);
+    }
+  free (stems);
+  return ok;
+}
+
+static void
+conclude (const struct job *job)
+{
+  const struct create_request *request = job->request;
+
+  create_report_warn (&job->report, job->diag);
+  if (request->report
+      && !create_report_write_json (&job->report, request->report, job->diag))
+    return;
+  command_print_warnings (job->diag);
+  if (!request->quiet)
+    create_report_print (&job->report);
+}
+
+void
+create_run (const struct create_request *request,
+	    struct afdo_diagnostics *diag)
+{
+  struct job job = { .request = request, .diag = diag };
+
+  if (prepare (&job) && read_captures (&job) && write_profiles (&job))
+    conclude (&job);
+
+  create_report_free (&job.report);
+  capture_result_free (&job.captures);
+  conversion_free (&job.conversion);
+  AFDO_VEC_FOR_EACH (image, job.images)
+    elf_image_close (*image);
+  AFDO_VEC_FREE (job.images);
+  symbol_dirs_free (job.dirs);
+}

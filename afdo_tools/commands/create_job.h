@@ -1,0 +1,37 @@
+/* One run of afdo_create, from its captures to its outputs.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_CREATE_JOB_H
+#define AFDO_CREATE_JOB_H
+
+#include "commands/conversion.h"
+
+struct create_request
+{
+  AFDO_VEC (const char *) captures;
+
+  /* NULL if the binaries are all to be found in SYMBOL_DIRS.  */
+  const char *binary;
+  AFDO_VEC (const char *) symbol_dirs;
+
+  /* Exactly one of these is NULL.  With OUTPUT, only BINARY is wanted.  */
+  const char *output;
+  const char *output_dir;
+
+  /* Where the report goes, or NULL.  */
+  const char *report;
+
+  bool quiet;
+  struct conversion_options conversion;
+};
+
+/* Write the profiles that REQUEST asks for, and say how it went.  An error is
+   left in DIAG.  */
+extern void create_run (const struct create_request *request,
+			struct afdo_diagnostics *diag);
+
+#endif /* AFDO_CREATE_JOB_H */

@@ -1,0 +1,270 @@
+/* The closing lines of afdo_create.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "commands/create_report.h"
+
+#include "binary/elf_image.h"
+#include "commands/command.h"
+
+/* The most files that a line names.  */
+#define FILES_NAMED 3
+
+void
+create_report_add (struct create_report *report,
+		   const struct capture_binary *binary,
+		   const struct conversion *conversion, const char *output)
+{
+  struct create_outcome outcome = { .binary = binary };
+
+  if (conversion)
+    outcome = (struct create_outcome){
+      .binary = binary,
+      .output = xstrdup (output),
+      .n_functions = conversion->counts.functions.length,
+      .impossible_share = conversion->counts.impossible_share,
+      .unknown_code_share = conversion->counts.unknown_code_share,
+      .expected_overlap = conversion->counts.expected_overlap,
+      .record_longer = conversion->counts.record_longer,
+      .release = conversion->release,
+      .producers = conversion->producers,
+      .by_line = conversion->by_line,
+      .undescribed_share = conversion->undescribed_share
+    };
+  AFDO_VEC_PUSH (report->outcomes, outcome);
+}
+
+void
+create_report_free (struct create_report *report)
+{
+  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
+    free (outcome->output);
+  AFDO_VEC_FREE (report->outcomes);
+}
+
+/* Add an item to *LIST, which is NULL or a new string.  */
+
+static void ATTRIBUTE_PRINTF_2
+list_add (char **list, const char *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  char *item = xvasprintf (format, args);
+  va_end (args);
+  *list = reconcat (*list, *list ? *list : "", *list ? ", " : "", item, NULL);
+  free (item);
+}
+
+/* Print LIST after HEADING, unless it is empty, and free it.  */
+
+static void
+list_print (const char *heading, char *list)
+{
+  if (list)
+    command_say ("%s: %s", heading, list);
+  free (list);
+}
+
+/* Return what the items of SOURCE are called.  */
+
+static const char *
+items_name (const struct capture_source *source)
+{
+  return source->evidence == EVIDENCE_STACKS	   ? _ ("branch entries")
+	 : source->evidence == EVIDENCE_OPERATIONS ? _ ("SPE records")
+						   : _ ("samples");
+}
+
+static void
+print_input (const struct create_report *report)
+{
+  const struct capture_result *captures = report->captures;
+  const uint64_t *tallies = captures->tallies;
+  char *list = NULL;
+
+  if (tallies[TALLY_BYTES] < 1000000)
+    list_add (&list, _ ("%.1f kB"), tallies[TALLY_BYTES] / 1e3);
+  else
+    list_add (&list, _ ("%.1f MB"), tallies[TALLY_BYTES] / 1e6);
+  if (tallies[TALLY_SAMPLES] != 0 || tallies[TALLY_SPE_RECORDS] == 0)
+    list_add (&list, _ ("%" PRIu64 " samples"), tallies[TALLY_SAMPLES]);
+  if (tallies[TALLY_BRANCH_ENTRIES] != 0)
+    list_add (&list, _ ("%" PRIu64 " branch entries"),
+	      tallies[TALLY_BRANCH_ENTRIES]);
+  if (tallies[TALLY_SPE_RECORDS] != 0)
+    list_add (&list, _ ("%" PRIu64 " SPE records"),
+	      tallies[TALLY_SPE_RECORDS]);
+
+  char *heading
+    = captures->n_captures == 1
+	? xasprintf (_ ("read %s"), report->first_capture)
+	: xasprintf (_ ("read %zu captures"), captures->n_captures);
+  list_print (heading, list);
+  free (heading);
+}
+
+/* Print what was dropped from SOURCE.  */
+
+static void
+print_drops (const struct capture_source *source)
+{
+  char *list = NULL;
+
+  for (size_t i = 0; i < N_DROP_REASONS; i++)
+    if (source->drops[i] != 0)
+      list_add (&list, "%" PRIu64 " %s", source->drops[i],
+		drop_reason_text (i));
+
+  char *heading
+    = xasprintf (_ ("%s of %s dropped"), items_name (source), source->name);
+  list_print (heading, list);
+  free (heading);
+}
+
+/* Return true if SOURCE gave a profile of REPORT, or if none did.  */
+
+static bool
+is_relevant (const struct create_report *report,
+	     const struct capture_source *source)
+{
+  bool any = false;
+
+  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
+    {
+      if (outcome->binary->source == source)
+	return true;
+      any |= outcome->binary->source != NULL;
+    }
+  return !any;
+}
+
+/* Print what never got as far as being counted.  */
+
+static void
+print_losses (const uint64_t *tallies)
+{
+  static const struct
+  {
+    enum capture_tally tally;
+    const char *text;
+  } losses[]
+    = { { TALLY_LOST, N_ ("records lost by the kernel") },
+	{ TALLY_THROTTLES, N_ ("pauses for too high a rate") },
+	{ TALLY_AUX_TRUNCATED, N_ ("pauses for a full AUX buffer") },
+	{ TALLY_AUX_COLLISIONS, N_ ("AUX spans with collisions") },
+	{ TALLY_AUX_MISSING_BYTES, N_ ("AUX bytes that were never written") },
+	{ TALLY_DAMAGED_RECORDS, N_ ("damaged records") },
+	{ TALLY_UNKNOWN_RECORDS, N_ ("records of unknown types") } };
+  char *list = NULL;
+
+  for (size_t i = 0; i < ARRAY_SIZE (losses); i++)
+    if (tallies[losses[i].tally] != 0)
+      list_add (&list, "%" PRIu64 " %s", tallies[losses[i].tally],
+		_ (losses[i].text));
+  list_print (_ ("gaps"), list);
+}
+
+/* Print the share of BINARY, and the sources that it passed over.  */
+
+static void
+print_share (const struct capture_binary *binary)
+{
+  const char *path = elf_image_path (binary->image);
+  char *unused = NULL;
+
+  if (!binary->source)
+    return;
+  command_say (
+    binary->match == MATCH_NAME
+      ? _ ("%s, matched by name, has %" PRIu64 " (%.1f%%) of the %s of %s")
+      : _ ("%s has %" PRIu64 " (%.1f%%) of the %s of %s"),
+    path, binary->items, 100 * binary_share (binary),
+    items_name (binary->source), binary->source->name);
+  AFDO_VEC_FOR_EACH (source, binary->unused)
+    list_add (&unused, _ ("%" PRIu64 " %s of %s"), (*source)->items,
+	      items_name (*source), (*source)->name);
+  list_print (_ ("not used, since unlike counts cannot be added"), unused);
+}
+
+static void
+print_output (const struct create_outcome *outcome)
+{
+  uint64_t gccs = outcome->producers & ~UINT64_C (1);
+  char *list = NULL;
+
+  list_add (&list,
+	    dngettext (PACKAGE_TARNAME, "%zu function", "%zu functions",
+		       outcome->n_functions),
+	    outcome->n_functions);
+  if (outcome->impossible_share >= 0.0005)
+    list_add (&list, _ ("without the %.1f%% that the code rules out"),
+	      100 * outcome->impossible_share);
+  if (outcome->by_line)
+    list_add (&list, _ ("by line alone"));
+
+  /* Say so where the binary left the choice of a release to us.  */
+  if (outcome->release != 0 && gccs == 0)
+    list_add (&list, _ ("from code that no GCC built (see --gcc)"));
+  else if (outcome->release != 0 && (gccs & (gccs - 1)) != 0)
+    list_add (&list, _ ("from code of several GCC releases (see --gcc)"));
+
+  char *heading = outcome->release != 0
+		    ? xasprintf (_ ("wrote %s for GCC %u"), outcome->output,
+				 outcome->release)
+		    : xasprintf (_ ("wrote %s"), outcome->output);
+  list_print (heading, list);
+  free (heading);
+}
+
+/* Return true if REPORT has a binary with the build ID of FILE.  */
+
+static bool
+was_found (const struct create_report *report, const struct capture_file *file)
+{
+  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
+    {
+      struct build_id id = build_id_of_image (outcome->binary->image);
+      if (build_id_equal (&id, &file->build_id))
+	return true;
+    }
+  return false;
+}
+
+/* Name the most sampled files that the search did not find.  */
+
+static void
+print_missing (const struct create_report *report)
+{
+  char *list = NULL;
+  size_t n = 0;
+
+  AFDO_VEC_FOR_EACH (file, report->captures->files)
+    if (file->records != 0 && !was_found (report, file) && n++ < FILES_NAMED)
+      list_add (&list, file->build_id.size ? "%s" : _ ("%s (no build ID)"),
+		file->path);
+  if (n > FILES_NAMED)
+    list_add (&list, _ ("and %zu more"), n - FILES_NAMED);
+  list_print (_ ("sampled, but not found in --symdir"), list);
+}
+
+void
+create_report_print (const struct create_report *report)
+{
+  print_input (report);
+  print_losses (report->captures->tallies);
+  AFDO_VEC_FOR_EACH (source, report->captures->sources)
+    if (is_relevant (report, source))
+      print_drops (source);
+  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
+    if (outcome->output)
+      {
+	print_share (outcome->binary);
+	print_output (outcome);
+      }
+  if (report->searched)
+    print_missing (report);
+}
