@@ -101,10 +101,14 @@ struct capture_source
   /* The event, as the user knows it.  */
   char *name;
 
-  /* Sources with equal UNIT, EVIDENCE and RECORDED are one.  */
+  /* Sources that agree in the next four fields are one.  */
   char *unit;
   enum evidence evidence;
   unsigned recorded;
+
+  /* True for the addresses of the samples whose stacks were too short to use.
+     They serve only if no stack does.  */
+  bool leftover;
 
   enum event_merit merit;
 

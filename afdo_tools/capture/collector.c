@@ -428,7 +428,8 @@ finish_binary (struct collected_binary *binary, struct capture_result *result)
     }
   AFDO_VEC_FOR_EACH (candidate, binary->sources)
     {
-      if (*candidate != chosen && usable_items (*candidate) != 0)
+      if (*candidate != chosen && usable_items (*candidate) != 0
+	  && !(*candidate)->source->leftover)
 	AFDO_VEC_PUSH (finished.unused, (*candidate)->source);
       if (*candidate != chosen)
 	observations_free (&(*candidate)->evidence.observations);

@@ -42,6 +42,8 @@ compare_kinds (const struct capture_source *a, const struct capture_source *b)
     return AFDO_COMPARE (b->evidence, a->evidence);
   if (a->recorded != b->recorded)
     return AFDO_COMPARE (b->recorded, a->recorded);
+  if (a->leftover != b->leftover)
+    return AFDO_COMPARE (a->leftover, b->leftover);
   return strcmp (a->unit, b->unit);
 }
 

@@ -90,6 +90,7 @@ describe_event (const struct perf_reader *reader,
   struct capture_source *sources = session->sources.items;
 
   perf_event_describe (events, event, &sources[state->plain_source]);
+  sources[state->plain_source].leftover = has_whole_stacks (state);
   if (has_whole_stacks (state))
     perf_event_describe (events, event, &sources[state->stack_source]);
   if (state->stacks == STACKS_INJECTED)

@@ -155,20 +155,23 @@ read_captures (struct job *job)
 		       request->captures.length, &options, job->diag);
 }
 
-/* Return the name that BINARY ran under, by CAPTURES.  In a tree of build IDs,
-   the name of its file says nothing.  */
+/* Return the name of BINARY's file.  In a tree of build IDs that says nothing,
+   so return the name that it ran under, by CAPTURES.  */
 
 static const char *
 stem_of (const struct capture_result *captures,
 	 const struct capture_binary *binary)
 {
+  const char *path = elf_image_path (binary->image);
   struct build_id id = build_id_of_image (binary->image);
+  char text[BUILD_ID_TEXT_SIZE];
 
-  AFDO_VEC_FOR_EACH (file, captures->files)
-    if (build_id_equal (&file->build_id, &id) && file->path[0] == '/'
-	&& *lbasename (file->path))
-      return lbasename (file->path);
-  return lbasename (elf_image_path (binary->image));
+  /* The first byte of the ID may name a directory.  */
+  if (id.size > 1 && strstr (path, build_id_format (&id, text) + 2))
+    AFDO_VEC_FOR_EACH (file, captures->files)
+      if (build_id_equal (&file->build_id, &id) && file->path[0] == '/')
+	return lbasename (file->path);
+  return lbasename (path);
 }
 
 /* Return a new name for the profile of binary number INDEX of JOB, where STEMS

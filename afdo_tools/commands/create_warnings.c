@@ -136,6 +136,12 @@ warn_of_doubts (const struct create_outcome *outcome,
       _ ("%s: the event %s does not follow how often code runs, so the "
 	 "counts are skewed; record cycles, instructions or branches"),
       path, binary->source->name);
+  if (binary->source->leftover)
+    afdo_warn (diag,
+	       _ ("%s: the branch stacks of %s are empty, so it counts as "
+		  "plain samples; record on a machine that has LBR or BRBE, "
+		  "and not in a guest"),
+	       path, binary->source->name);
   if (outcome->record_longer > 0)
     afdo_warn (
       diag,
