@@ -50,17 +50,17 @@ static void
 free_unit_files (void *entry)
 {
   line_program_free (&((struct unit_files *) entry)->program);
+  free (entry);
 }
 
 void
 debug_definitions_start (struct debug_reader *reader)
 {
   reader->definitions
-    = htab_create (1024, hash_definition, definition_has_key, NULL);
+    = htab_create (1024, hash_definition, definition_has_key, free);
   reader->unit_files
     = htab_create (64, hash_unit_files, unit_files_have_key, free_unit_files);
-  reader->paths = htab_create (64, htab_hash_string, htab_eq_string, NULL);
-  obstack_init (&reader->memory);
+  reader->strings = htab_create (64, htab_hash_string, htab_eq_string, free);
 }
 
 void
@@ -68,8 +68,19 @@ debug_definitions_end (struct debug_reader *reader)
 {
   htab_delete (reader->definitions);
   htab_delete (reader->unit_files);
-  htab_delete (reader->paths);
-  obstack_free (&reader->memory, NULL);
+  htab_delete (reader->strings);
+}
+
+const char *
+debug_keep_string (struct debug_reader *reader, char *text)
+{
+  void **slot = htab_find_slot (reader->strings, text, INSERT);
+
+  if (*slot)
+    free (text);
+  else
+    *slot = text;
+  return *slot;
 }
 
 /* Fill in FILES, which has only its key.  */
@@ -122,8 +133,8 @@ debug_unit_files (struct debug_reader *reader, Dwarf_CU *cu)
   if (*slot)
     return *slot;
 
-  struct unit_files *files = XOBNEW (&reader->memory, struct unit_files);
-  *files = (struct unit_files){ .cu = cu };
+  struct unit_files *files = XCNEW (struct unit_files);
+  files->cu = cu;
   *slot = files;
   return read_unit_files (reader, files) ? files : NULL;
 }
@@ -161,15 +172,15 @@ simplify_path (char *path)
   *out = '\0';
 }
 
-/* Add DIRECTORY, unless it is NULL or empty, to the path growing in MEMORY. */
+/* Return a new string for PATH as seen from DIRECTORY, which may be NULL, and
+   release PATH.  */
 
-static void
-grow_directory (struct obstack *memory, const char *directory)
+static char *
+prepend_directory (const char *directory, char *path)
 {
-  if (!directory || !*directory)
-    return;
-  obstack_grow (memory, directory, strlen (directory));
-  obstack_1grow (memory, '/');
+  if (!directory || !*directory || *path == '/')
+    return path;
+  return reconcat (path, directory, "/", path, NULL);
 }
 
 const char *
@@ -177,7 +188,6 @@ debug_file_path (struct debug_reader *reader, struct unit_files *files,
 		 uint64_t index)
 {
   const struct line_program *program = &files->program;
-  struct obstack *memory = &reader->memory;
 
   if (index >= program->files.length)
     return NULL;
@@ -185,26 +195,15 @@ debug_file_path (struct debug_reader *reader, struct unit_files *files,
   if (file->path || !file->name)
     return file->path;
 
-  if (file->name[0] != '/' && file->directory < program->directories.length)
-    {
-      const char *directory = program->directories.items[file->directory];
-
-      if (file->directory == 0 || directory[0] != '/')
-	grow_directory (memory,
-			program->directories.items[0] ?: files->directory);
-      if (file->directory != 0)
-	grow_directory (memory, directory);
-    }
-  obstack_grow0 (memory, file->name, strlen (file->name));
-  char *path = obstack_finish (memory);
+  char *path = xstrdup (file->name);
+  if (file->directory != 0 && file->directory < program->directories.length)
+    path
+      = prepend_directory (program->directories.items[file->directory], path);
+  if (program->directories.length != 0)
+    path = prepend_directory (
+      program->directories.items[0] ?: files->directory, path);
   simplify_path (path);
-
-  void **slot = htab_find_slot (reader->paths, path, INSERT);
-  if (*slot)
-    obstack_free (memory, path);
-  else
-    *slot = path;
-  return file->path = *slot;
+  return file->path = debug_keep_string (reader, path);
 }
 
 /* Set *MERGED to the first value of each attribute along the chain that starts
@@ -331,8 +330,8 @@ debug_definition (struct debug_reader *reader, Dwarf_Die *die)
   if (*slot)
     return *slot;
 
-  struct definition *definition = XOBNEW (&reader->memory, struct definition);
-  *definition = (struct definition){ .key = die->addr };
+  struct definition *definition = XCNEW (struct definition);
+  definition->key = die->addr;
   *slot = definition;
   if (!read_definition (reader, &definition->public, die))
     return NULL;

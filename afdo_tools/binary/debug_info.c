@@ -301,6 +301,7 @@ debug_info_open (const struct elf_image *image, struct afdo_diagnostics *diag)
 {
   struct debug_info *info = XCNEW (struct debug_info);
 
+  info->image = image;
   if (open_files (info, image, diag) && debug_add_reader (info, diag))
     {
       find_code_bounds (info);

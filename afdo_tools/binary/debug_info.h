@@ -169,7 +169,8 @@ typedef bool debug_visitor (void *context, unsigned worker, size_t index,
 /* Call VISITOR, at most once each, for those of the N_FUNCTIONS FUNCTIONS
    that INFO describes.  FUNCTIONS are sorted by address.  The calls come in
    any order from up to JOBS threads, and each unit is read once.  Return
-   false if the DWARF is damaged or a part is missing, or if VISITOR did.  */
+   false if the DWARF is damaged, lacks a file or describes neither FUNCTIONS
+   nor main, or if VISITOR did.  */
 extern bool debug_info_visit (struct debug_info *info,
 			      const struct elf_function *const *functions,
 			      size_t n_functions, unsigned jobs,

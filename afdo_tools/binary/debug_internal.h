@@ -17,10 +17,6 @@
 #include <elfutils/libdw.h>
 #include <libiberty/hashtab.h>
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
-#include <obstack.h>
-
 /* The most scopes that may hold one instruction.  */
 #define DEBUG_MAX_INLINE_DEPTH 4096
 
@@ -88,11 +84,10 @@ struct debug_reader
   Dwarf *shared_dwarf;
 
   /* What has been read so far: struct definition by DIE, struct unit_files by
-     Dwarf_CU, and the distinct paths.  All of them are in MEMORY.  */
+     Dwarf_CU, and the distinct strings that we have made.  */
   htab_t definitions;
   htab_t unit_files;
-  htab_t paths;
-  struct obstack memory;
+  htab_t strings;
 
   /* The unit being visited, and its lines.  */
   struct unit_files *unit;
@@ -107,6 +102,8 @@ struct debug_reader
 
 struct debug_info
 {
+  const struct elf_image *image;
+
   /* The file with the DWARF, and the one that dwz made, if any.  */
   struct elf_file file;
   struct elf_file shared_file;
@@ -253,6 +250,9 @@ extern bool debug_read_ranges (const struct debug_reader *reader,
 /* Create and release what READER remembers of definitions and files.  */
 extern void debug_definitions_start (struct debug_reader *reader);
 extern void debug_definitions_end (struct debug_reader *reader);
+
+/* Return READER's one copy of TEXT, a new string that READER takes over.  */
+extern const char *debug_keep_string (struct debug_reader *reader, char *text);
 
 /* Return the files of the unit CU, or NULL after an error.  */
 extern struct unit_files *debug_unit_files (struct debug_reader *reader,

@@ -169,9 +169,7 @@ name_from_dwarf (struct debug_reader *reader,
 
   if (scope->entry == symbol->start || !*name)
     return name;
-  obstack_grow (&reader->memory, name, strlen (name));
-  obstack_grow (&reader->memory, ".cold", sizeof ".cold");
-  return obstack_finish (&reader->memory);
+  return debug_keep_string (reader, concat (name, ".cold", NULL));
 }
 
 /* Return true if the options that PRODUCER was given left out a line that the
@@ -318,6 +316,22 @@ plan_tasks (struct visit *visit, size_t n_functions)
   AFDO_VEC_SORT (visit->tasks, compare_tasks);
 }
 
+/* Return true if INFO is of a program whose main was built without -g.  Its
+   units then come from start-up files and libraries.  */
+
+static bool
+main_is_undescribed (const struct debug_info *info)
+{
+  uint64_t address;
+
+  if (!elf_image_symbol_address (info->image, "main", &address))
+    return false;
+  AFDO_VEC_FOR_EACH (range, info->ranges)
+    if (range->start <= address && address < range->end)
+      return false;
+  return true;
+}
+
 bool
 debug_info_visit (struct debug_info *info,
 		  const struct elf_function *const *functions,
@@ -333,6 +347,12 @@ debug_info_visit (struct debug_info *info,
   bool sound = true;
 
   plan_tasks (&visit, n_functions);
+  if (n_functions != 0 && visit.tasks.length == 0
+      && main_is_undescribed (info))
+    sound = afdo_fail (diag,
+		       _ ("%s: no debug information for the code that ran; "
+			  "build with -g"),
+		       elf_image_path (info->image));
   jobs = MAX (MIN (jobs, visit.tasks.length), 1);
   while (sound && info->readers.length < jobs)
     sound = debug_add_reader (info, diag);
