@@ -24,9 +24,8 @@
 #define SPECULATION_SHIFT 24
 #define FLAG_NOT_TAKEN (UINT64_C (1) << 33)
 
-/* Entries with none of these flags are ordinary taken branches.  */
-#define UNUSUAL_FLAGS \
-  (FLAG_ABORT | FLAG_NOT_TAKEN | UINT64_C (8) << TYPE_SHIFT)
+/* Taken branches with none of these flags are ordinary.  */
+#define UNUSUAL_FLAGS (FLAG_ABORT | UINT64_C (8) << TYPE_SHIFT)
 
 #define SPECULATION_WRONG_PATH 1
 
@@ -44,12 +43,16 @@ enum branch_type
    it doing so again and again.  */
 #define LONGEST_LIKELY_LOOP 4096
 
-/* The key of a run is the place of its branch, and a word with the distance
-   to the target in the low half, then the misprediction, then the length of
-   the range.  A run therefore lies within a window of this size.  */
-#define RUN_MISPREDICTED_SHIFT 32
-#define RUN_LENGTH_SHIFT 33
+/* The key of a run is the place of its branch, and a word with the distance to
+   the target in the high half, then the length of the range, then a bit for a
+   misprediction.  A run therefore lies within a window of this size.  */
+#define RUN_DISTANCE_SHIFT 32
 #define RUN_WINDOW (UINT64_C (1) << 31)
+
+/* About two samples.  */
+#define PREFETCH_DISTANCE 1536
+
+#define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
 
 struct branch
 {
@@ -116,31 +119,37 @@ is_wrong_path (struct branch entry)
   return (entry.flags >> SPECULATION_SHIFT & 3) == SPECULATION_WRONG_PATH;
 }
 
-static bool
-has_wrong_path (struct stack stack)
-{
-  uint64_t seen = 0;
+/* Return true if STACK has a branch that was not really taken.  */
 
+static bool
+has_untaken (struct stack stack)
+{
+  uint64_t flags = 0;
+
+#pragma GCC unroll 8
   for (size_t i = 0; i < stack.length; i++)
-    {
-      uint64_t flags = stack_entry (stack, i).flags;
-      seen |= flags & ~(flags >> 1);
-    }
-  return seen >> SPECULATION_SHIFT & 1;
+    flags |= stack_entry (stack, i).flags;
+  if (flags >> SPECULATION_SHIFT & SPECULATION_WRONG_PATH)
+    for (size_t i = 0; i < stack.length; i++)
+      if (is_wrong_path (stack_entry (stack, i)))
+	return true;
+  return flags & FLAG_NOT_TAKEN;
 }
 
-/* Return the stack of SAMPLE as a copy in ROOM, without the branches that ran
-   only speculatively.  */
+/* Return the stack of SAMPLE as a copy in ROOM, with only the branches that
+   were really taken.  Tally those that ran speculatively in COUNTS.  */
 
 static struct stack
-copy_retired (const struct stack_sample *sample, uint64_t *room)
+copy_taken (const struct stack_sample *sample, uint64_t *room,
+	    struct source_counts *counts)
 {
   struct stack stack = { (const uint8_t *) room, 0 };
 
   for (size_t i = 0; i < sample->fields.n_branches; i++)
     {
       struct branch entry = sample_entry (sample, i);
-      if (is_wrong_path (entry))
+      counts->drops[DROP_WRONG_PATH] += is_wrong_path (entry);
+      if (is_wrong_path (entry) || (entry.flags & FLAG_NOT_TAKEN))
 	continue;
       *room++ = htole64 (entry.from);
       *room++ = htole64 (entry.to);
@@ -285,7 +294,7 @@ count_taken (const struct walk *walk, struct branch entry,
   uint64_t time = walk->sample->fields.time;
 
   if (entry.from == 0 || entry.to == 0 || source->kernel != target->kernel
-      || (entry.flags & (FLAG_ABORT | FLAG_NOT_TAKEN))
+      || (entry.flags & FLAG_ABORT)
       || (exceptional >> (entry.flags >> TYPE_SHIFT & 15) & 1))
     return;
   count_edge (&places->taken, source, entry.from, target, entry.to,
@@ -329,53 +338,101 @@ count_carefully (const struct walk *walk, struct branch entry, uint64_t start,
   *current = target;
 }
 
-/* Count the entries of STACK from number N - 1 towards the newest, for as long
-   as they are ordinary and stay in MAPPING.  That holds the target of entry
-   N.  Return how many entries are left.  */
+/* Count a run of WALK with the key FROM and TO, for which its first slot,
+   HOME, would not do.  The hotter of the two runs gets that slot.  The other
+   can still be found, since the slots between them are full.  */
 
-static inline size_t
+static void __attribute__ ((noinline))
+count_displaced (const struct walk *walk, struct afdo_count_entry *home,
+		 uint64_t from, uint64_t to)
+{
+  struct afdo_count_table *runs = &walk->counts->runs;
+
+  afdo_count_table_add (runs, from, to, walk->weight,
+			walk->sample->fields.time);
+
+  struct afdo_count_entry *slot = afdo_count_table_slot (runs, from, to);
+  if (slot->weight > home->weight)
+    {
+      struct afdo_count_entry moved = *slot;
+      *slot = *home;
+      *home = moved;
+    }
+}
+
+/* Go through the entries of STACK from number N - 1 towards the newest, for as
+   long as they are ordinary and stay in MAPPING, and count them if COUNTED.
+   MAPPING holds the target of entry N.  Return how many entries are left.  */
+
+static inline __attribute__ ((always_inline)) size_t
+pass_quickly (const struct walk *walk, struct stack stack, size_t n,
+	      const struct mapping *mapping, bool counted)
+{
+  struct afdo_count_entry *const slots = walk->counts->runs.slots;
+  const size_t mask = walk->counts->runs.n_slots - 1;
+  const uint64_t base = mapping->start, place = mapping->place;
+  const uint64_t size = MIN (mapping->size, RUN_WINDOW);
+  const uint64_t weight = walk->weight, time = walk->sample->fields.time;
+  const uint8_t *older = stack.entries + n * BRANCH_ENTRY_SIZE;
+  uint64_t start = entry_at (older).to - base;
+
+  for (; older != stack.entries; older -= BRANCH_ENTRY_SIZE)
+    {
+      struct branch entry = entry_at (older - BRANCH_ENTRY_SIZE);
+      uint64_t from = entry.from - base, to = entry.to - base;
+      if (UNLIKELY (from >= size) || UNLIKELY (to >= size)
+	  || UNLIKELY (start > from) || UNLIKELY (entry.flags & UNUSUAL_FLAGS))
+	break;
+
+      uint64_t shape = ((to - from) << RUN_DISTANCE_SHIFT) + 2 * (from - start)
+		       + (entry.flags & FLAG_MISPREDICTED);
+      start = to;
+
+      /* Meanwhile, fetch the next samples from the cache that has them.  */
+      __builtin_prefetch (
+	(const void *) ((uintptr_t) older + PREFETCH_DISTANCE));
+      if (!counted)
+	continue;
+
+      uint64_t sum;
+      struct afdo_count_entry *slot
+	= &slots[afdo_count_hash (place + from, shape) & mask];
+      if (UNLIKELY (slot->from != place + from) || UNLIKELY (slot->to != shape)
+	  || UNLIKELY (time < slot->first_time)
+	  || UNLIKELY (__builtin_add_overflow (slot->weight, weight, &sum)))
+	count_displaced (walk, slot, place + from, shape);
+      else
+	slot->weight = sum;
+    }
+  return (older - stack.entries) / BRANCH_ENTRY_SIZE;
+}
+
+/* The same for a counted MAPPING, with all the registers to itself.  */
+
+static size_t __attribute__ ((noinline))
 count_quickly (const struct walk *walk, struct stack stack, size_t n,
 	       const struct mapping *mapping)
 {
   struct afdo_count_table *runs = &walk->counts->runs;
-  const uint64_t base = mapping->start, place = mapping->place;
-  const uint64_t size = MIN (mapping->size, RUN_WINDOW);
-  const uint64_t weight = walk->weight, time = walk->sample->fields.time;
-  const bool counted = mapping->counted;
-  uint64_t start = stack_entry (stack, n).to - base;
 
-  for (; n > 0; n--)
-    {
-      struct branch entry = stack_entry (stack, n - 1);
-      uint64_t from = entry.from - base, to = entry.to - base;
-
-      if (from >= size || to >= size || start > from
-	  || (entry.flags & UNUSUAL_FLAGS))
-	break;
-      if (counted)
-	afdo_count_table_add (runs, place + from,
-			      (from - start) << RUN_LENGTH_SHIFT
-				| (entry.flags & FLAG_MISPREDICTED)
-				    << RUN_MISPREDICTED_SHIFT
-				| (uint32_t) (to - from),
-			      weight, time);
-      start = to;
-    }
-  return n;
+  /* The slots must not move meanwhile.  */
+  while (runs->n_entries + n >= runs->n_slots / 2)
+    afdo_count_table_grow (runs);
+  return pass_quickly (walk, stack, n, mapping, true);
 }
 
 struct branch_run
 branch_run_unpack (const struct afdo_count_entry *entry)
 {
-  return (struct branch_run){ .start
-			      = entry->from - (entry->to >> RUN_LENGTH_SHIFT),
-			      .from = entry->from,
-			      .to = entry->from + (int32_t) entry->to,
-			      .mispredicted
-			      = entry->to >> RUN_MISPREDICTED_SHIFT & 1 };
+  return (struct branch_run){
+    .start = entry->from - (uint32_t) entry->to / 2,
+    .from = entry->from,
+    .to = entry->from + (int32_t) (entry->to >> RUN_DISTANCE_SHIFT),
+    .mispredicted = entry->to & FLAG_MISPREDICTED
+  };
 }
 
-/* Count STACK, which belongs to SAMPLE and has no wrong-path entries.  */
+/* Count STACK, which belongs to SAMPLE and has only taken branches.  */
 
 static bool
 count_stack (const struct stack_sample *sample, struct stack stack,
@@ -403,7 +460,9 @@ count_stack (const struct stack_sample *sample, struct stack stack,
     {
       if (current.file != NO_FILE)
 	{
-	  size_t left = count_quickly (&walk, stack, n, &current);
+	  size_t left = current.counted
+			  ? count_quickly (&walk, stack, n, &current)
+			  : pass_quickly (&walk, stack, n, &current, false);
 	  credit (&walk, current.file, n - left)->ranges += n - left;
 	  n = left;
 	}
@@ -423,10 +482,8 @@ static bool __attribute__ ((noinline))
 count_copy (const struct stack_sample *sample, struct source_counts *counts)
 {
   uint64_t room[MAX_STACK_ENTRIES * BRANCH_ENTRY_SIZE / sizeof (uint64_t)];
-  struct stack stack = copy_retired (sample, room);
 
-  counts->drops[DROP_WRONG_PATH] += sample->fields.n_branches - stack.length;
-  return count_stack (sample, stack, counts);
+  return count_stack (sample, copy_taken (sample, room, counts), counts);
 }
 
 bool
@@ -437,7 +494,7 @@ branch_stack_count (const struct stack_sample *sample,
 
   counts->records++;
   counts->items += stack.length;
-  if (sample->big_endian || has_wrong_path (stack))
+  if (sample->big_endian || has_untaken (stack))
     return count_copy (sample, counts);
   return count_stack (sample, stack, counts);
 }

@@ -203,7 +203,8 @@ print_output (const struct create_outcome *outcome)
   if (outcome->impossible_share >= 0.0005)
     list_add (&list, _ ("without the %.1f%% that the code rules out"),
 	      100 * outcome->impossible_share);
-  if (outcome->by_line && outcome->n_functions != 0)
+  if (outcome->by_line && outcome->n_functions != 0
+      && outcome->producers != UINT64_C (1) << outcome->release)
     list_add (&list, _ ("by line alone"));
 
   /* Say so where the binary left the choice of a release to us.  */

@@ -34,6 +34,15 @@ struct afdo_count_table
 
 extern void afdo_count_table_grow (struct afdo_count_table *table);
 
+/* Return a number whose low bits are the slot where the search for FROM and TO
+   begins.  It goes on through the slots that follow.  */
+
+static inline size_t
+afdo_count_hash (uint64_t from, uint64_t to)
+{
+  return (from * 0x9e3779b97f4a7c15 + to * 0xc2b2ae3d27d4eb4f) >> 32;
+}
+
 /* Return the slot of TABLE that holds FROM and TO, or else the free one
    where they belong.  */
 
@@ -41,9 +50,7 @@ static inline struct afdo_count_entry *
 afdo_count_table_slot (const struct afdo_count_table *table, uint64_t from,
 		       uint64_t to)
 {
-  uint64_t hash = from * 0x9e3779b97f4a7c15 + to * 0xc2b2ae3d27d4eb4f;
-
-  for (size_t i = hash >> 32;; i++)
+  for (size_t i = afdo_count_hash (from, to);; i++)
     {
       struct afdo_count_entry *slot = &table->slots[i & (table->n_slots - 1)];
       if ((slot->from == from && slot->to == to) || slot->weight == 0)
