@@ -20,8 +20,9 @@
 
 #include "support/vec.h"
 
-/* The deepest inline stack that a stored profile may hold.  */
-#define AFDO_MAX_PROFILE_DEPTH 2000
+/* The deepest inline stack that a stored profile may hold.  It is above what
+   is accepted from a binary, since lowering adds to a stack.  */
+#define AFDO_MAX_PROFILE_DEPTH 5000
 
 /* The name of a function.  A profile has one symbol for each pair of name
    and file, so its symbols can be compared by address.  */
