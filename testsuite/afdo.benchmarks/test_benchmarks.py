@@ -4,6 +4,7 @@
 """Tests of contrib/benchmarks, which must be on Python's path."""
 
 import argparse
+import json
 import platform
 import shutil
 import sys
@@ -15,10 +16,12 @@ from xml.etree import ElementTree
 
 import accuracy
 import gain
+import speed
 from benchlib import (by_function, elf, gain_report, measures, pmu, process,
                       raw_counts, table, toolchain)
 from benchlib.cache import Cache
 from benchlib.gain_report import Build, Trial
+from benchlib.large_captures import Capture
 from benchlib.process import Failure
 from benchlib.programs import Program
 from benchlib.subject import Subject, check_counts_were_used
@@ -81,6 +84,17 @@ class Parsing(unittest.TestCase):
         text = "2\n10-1f:7\n20-20:3\n1\n30:9\n1\n1f->20:3\n// /a-b:1\n"
         self.assertEqual(accuracy.parse_ranges(text),
                          [(0x10, 0x1f, 7), (0x20, 0x20, 3)])
+
+    def test_a_converter_that_skips_records_fails(self) -> None:
+        def check(read: int, used: int) -> None:
+            speed.check_report(
+                json.dumps({"samples": 0, "spe_records": read,
+                            "binaries": [{"records": used}]}),
+                Capture(Path(), [Path()], "spe", 100))
+
+        check(100, 90)
+        self.assertRaises(Failure, check, 99, 90)
+        self.assertRaises(Failure, check, 100, 10)
 
     def test_options_of_the_fair_baseline(self) -> None:
         before = (" -fa [enabled]\n -fb [disabled]\n -fc [enabled]\n"

@@ -28,8 +28,8 @@ main (int argc, char **argv)
       char *original = read_file (argv[i], &size);
       unsigned int packed_size = 2 * size + 1000;
       unsigned int unpacked_size = size;
-      char *packed = malloc (packed_size);
-      char *unpacked = malloc (unpacked_size);
+      char *packed = calloc (packed_size, 1);
+      char *unpacked = calloc (unpacked_size, 1);
 
       int status = BZ2_bzBuffToBuffCompress (packed, &packed_size, original,
 					     size, 9, 0, 0);
