@@ -520,16 +520,28 @@ address_spaces_has_task (struct address_spaces *spaces, uint32_t task)
   return known;
 }
 
-uint32_t
-address_spaces_process (struct address_spaces *spaces, uint32_t task,
-			uint64_t time)
+struct mapping_epoch
+address_spaces_epoch (struct address_spaces *spaces, uint32_t task,
+		      uint64_t time)
 {
-  struct mapping unused = { 0 };
+  struct mapping thread = { .last_time = UINT64_MAX }, process = thread;
   bool locked = start_asking (spaces);
-  uint32_t pid = process_at (spaces, task, time, &unused);
+  const uint32_t owners[]
+    = { process_at (spaces, task, time, &thread), TASK_MODULES, TASK_KERNEL };
 
+  for (size_t i = 0; i < ARRAY_SIZE (owners); i++)
+    {
+      const struct task *owner = find_task (spaces, owners[i]);
+      if (owner)
+	count_until (owner, time, &process);
+    }
   stop_asking (spaces, locked);
-  return pid;
+  return (struct mapping_epoch){ .pid = owners[0],
+				 .since = process.first_time,
+				 .first_time
+				 = MAX (thread.first_time, process.first_time),
+				 .last_time
+				 = MIN (thread.last_time, process.last_time) };
 }
 
 void

@@ -115,9 +115,23 @@ extern bool address_spaces_has_task (struct address_spaces *spaces,
 extern uint32_t
 address_spaces_sole_process (const struct address_spaces *spaces);
 
-/* Return the process that thread TASK belongs to at TIME.  */
-extern uint32_t address_spaces_process (struct address_spaces *spaces,
-					uint32_t task, uint64_t time);
+/* A stretch of time in which nothing changes that a thread could address.  */
+
+struct mapping_epoch
+{
+  /* The thread's process, and the last change to its mappings or to the
+     kernel's.  Epochs that agree in these have the same mappings.  */
+  uint32_t pid;
+  uint64_t since;
+
+  uint64_t first_time;
+  uint64_t last_time;
+};
+
+/* Return the epoch of thread TASK that holds TIME.  */
+extern struct mapping_epoch
+address_spaces_epoch (struct address_spaces *spaces, uint32_t task,
+		      uint64_t time);
 
 /* Set *MAPPING to what TASK, a process or a thread, has at ADDRESS at TIME. */
 extern void address_spaces_find (struct address_spaces *spaces, uint32_t task,

@@ -7,237 +7,334 @@
 
 /* Each record is a sample by itself: its neighbours tell nothing of what ran
    between them.  So a taken branch is one edge, a branch that fell through is
-   noted as such, and anything else is a lone address.  */
+   noted as such, and anything else is a lone address.
+
+   Which kind comes next is as good as random, and asking costs a processor
+   more than all the decoding.  But nearly every record is like an earlier
+   one.  So records are first tallied as they are, under a number for the state
+   of their process's mappings, and each distinct one is looked at once.  */
 
 #include "capture/spe_counter.h"
 
 #define INSTRUCTION_SIZE 4
 
-/* The entries should stay in a core's second-level cache.  */
-#define MIN_REPEAT_BITS 6
-#define MAX_REPEAT_BITS 14
-#define BYTES_PER_REPEAT 512
+/* The size of the table, which is kept mostly empty to make probes short.  */
+#define MIN_SLOT_BITS 10
+#define MAX_SLOT_BITS 15
+#define BYTES_PER_SLOT 256
+#define SLOTS_PER_TALLY 4
 
-/* Some records that are alike, as they are being counted.  */
+/* The epochs whose numbers are remembered.  */
+#define N_EPOCHS 256
 
-struct batch
+/* The flags that bear on how a record is counted.  An epoch's number goes
+   above them.  */
+#define COUNTED_FLAGS                                                    \
+  (SPE_EVENT_NOT_TAKEN | SPE_EVENT_MISPREDICTED | SPE_RECORD_CONDITIONAL \
+   | SPE_RECORD_BRANCH)
+#define EPOCH_SHIFT 32
+
+/* Some records that are alike.  */
+
+struct tally
 {
-  struct spe_counter *counter;
-  const struct spe_repeat *operation;
-  uint64_t weight;
-
-  /* The time for the observations.  */
-  uint64_t first_seen;
-
-  /* The address of the operation, and what was mapped there.  */
   uint64_t pc;
-  struct mapping mapping;
+  uint64_t target;
+  uint64_t previous_target;
+  uint64_t tag;
 
-  /* The last time at which all the mappings looked up so far hold.  */
-  uint64_t last_time;
+  uint64_t count;
+
+  /* The earliest of their times.  */
+  uint64_t time;
+
+  uint32_t pid;
+
+  /* The slot that leads here.  */
+  uint32_t slot;
 };
 
-/* Return what the task of BATCH had at ADDRESS.  */
+/* What stands in a tag for the mappings that PID has had SINCE.  */
 
-static const struct mapping *
-find_mapping (struct batch *batch, uint64_t address)
+struct epoch_number
 {
-  const struct mapping *mapping = mapping_cache_find (
-    &batch->counter->worker->mappings, batch->operation->tag >> 32,
-    batch->operation->time, address);
+  uint64_t since;
+  uint32_t pid;
+  uint32_t number;
+};
 
-  batch->last_time = MIN (batch->last_time, mapping->last_time);
-  return mapping;
+struct spe_counter
+{
+  struct capture_worker *worker;
+  struct source_counts *counts;
+  uint64_t period;
+  bool timed;
+  bool saw_branch;
+
+  /* An open hash table of indices into TALLIES, whose first is never used.
+     There are 1 << SLOT_BITS slots.  */
+  uint16_t *slots;
+  unsigned slot_bits;
+  struct tally *tallies;
+  size_t n_tallies;
+  size_t max_tallies;
+
+  /* By process.  A number of 0 marks a free one.  */
+  struct epoch_number epochs[N_EPOCHS];
+  uint32_t last_number;
+};
+
+struct spe_counter *
+spe_counter_new (uint64_t n_bytes, bool timed)
+{
+  struct spe_counter *counter = XCNEW (struct spe_counter);
+  unsigned bits = MIN_SLOT_BITS;
+
+  while (bits < MAX_SLOT_BITS && n_bytes >> bits > BYTES_PER_SLOT)
+    bits++;
+  counter->timed = timed;
+  counter->slot_bits = bits;
+  counter->slots = XCNEWVEC (uint16_t, 1 << bits);
+  counter->max_tallies = (1 << bits) / SLOTS_PER_TALLY;
+  counter->tallies = XNEWVEC (struct tally, counter->max_tallies + 1);
+  counter->tallies[0] = (struct tally){ 0 };
+  return counter;
 }
 
-/* Count BATCH in TABLE, under its address alone.  */
-
-static void
-count_address (const struct batch *batch, struct afdo_count_table *table)
+void
+spe_counter_free (struct spe_counter *counter)
 {
-  if (batch->mapping.counted)
-    afdo_count_table_add (table, mapping_place (&batch->mapping, batch->pc), 0,
-			  batch->weight, batch->first_seen);
+  free (counter->slots);
+  free (counter->tallies);
+  free (counter);
 }
 
-/* Count the straight run that ends in the taken branch of BATCH.  Any other
-   record names the start of its run too, but a run has only one such branch,
-   so this way long runs are not seen more often than short ones.  */
+/* Return what the process of TALLY had at ADDRESS, trying NEARBY first.  */
+
+static inline const struct mapping *
+find_mapping (const struct spe_counter *counter, const struct tally *tally,
+	      const struct mapping *nearby, uint64_t address)
+{
+  return (mapping_holds (nearby, address)
+	    ? nearby
+	    : mapping_cache_find (&counter->worker->mappings, tally->pid,
+				  tally->time, address));
+}
+
+/* Count the straight run that ends in TALLY, a taken branch in MAPPING, with
+   WEIGHT and TIME.  Any other record names the start of its run too, but a run
+   has only one such branch, so this way a long run is seen no more often than
+   a short one.  */
 
 static void
-count_run (struct batch *batch)
+count_run (const struct spe_counter *counter, const struct tally *tally,
+	   const struct mapping *mapping, uint64_t weight, uint64_t time)
 {
-  struct source_counts *counts = batch->counter->counts;
-  uint64_t start = spe_code_address (batch->operation->previous_target);
+  uint64_t start = spe_code_address (tally->previous_target);
+  uint64_t end = spe_code_address (tally->pc);
 
-  if (start == 0 || !batch->mapping.counted)
+  if (start == 0 || !mapping->counted)
     return;
 
-  const struct mapping *mapping = find_mapping (batch, start);
-  uint64_t from = mapping_place (mapping, start);
-  uint64_t to = mapping_place (&batch->mapping, batch->pc);
-  if (mapping->file != batch->mapping.file || to - from != batch->pc - start)
-    counts->drops[DROP_LEAVING_RANGE] += batch->operation->count;
-  else if (start > batch->pc)
-    counts->drops[DROP_REVERSED_RANGE] += batch->operation->count;
+  /* What looks like two mappings may be two parts of one.  */
+  const struct mapping *first = find_mapping (counter, tally, mapping, start);
+  uint64_t from = mapping_place (first, start);
+  uint64_t to = mapping_place (mapping, end);
+  if (first->file != mapping->file || to - from != end - start)
+    counter->counts->drops[DROP_LEAVING_RANGE] += tally->count;
+  else if (start > end)
+    counter->counts->drops[DROP_REVERSED_RANGE] += tally->count;
   else
-    afdo_count_table_add (&counts->places.ranges, from, to, batch->weight,
-			  batch->first_seen);
+    afdo_count_table_add (&counter->counts->places.ranges, from, to, weight,
+			  time);
 }
+
+/* Add TALLY, which lies in MAPPING and has WEIGHT, to the observations.  */
 
 static void
-count_branch (struct batch *batch, unsigned flags)
+count_places (const struct spe_counter *counter, const struct tally *tally,
+	      const struct mapping *mapping, uint64_t weight)
 {
-  struct observations *places = &batch->counter->counts->places;
-  uint64_t target = spe_code_address (batch->operation->target);
+  const uint64_t fall_through
+    = SPE_RECORD_BRANCH | SPE_RECORD_CONDITIONAL | SPE_EVENT_NOT_TAKEN;
+  struct observations *places = &counter->counts->places;
+  uint64_t from = spe_code_address (tally->pc);
+  uint64_t to = spe_code_address (tally->target);
+  uint64_t time = counter->timed ? tally->time : 0;
+  bool fell_through = (tally->tag & fall_through) == fall_through;
 
-  /* Some cores say "not taken" of branches that always are.  */
-  if (flags & SPE_EVENT_NOT_TAKEN && flags & SPE_RECORD_CONDITIONAL)
-    count_address (batch, &places->not_taken);
-  else if (target == 0
-	   || (flags & SPE_EVENT_NOT_TAKEN
-	       && target == batch->pc + INSTRUCTION_SIZE))
-    count_address (batch, &places->addresses);
-  else
+  /* Some cores say "not taken" of branches that always are.  The target
+     still counts, unless it is just what a branch not taken would have.  */
+  if (fell_through || to == 0
+      || (tally->tag & SPE_EVENT_NOT_TAKEN && to == from + INSTRUCTION_SIZE))
     {
-      const struct mapping *mapping = find_mapping (batch, target);
-      count_edge (&places->taken, &batch->mapping, batch->pc, mapping, target,
-		  batch->weight, batch->first_seen);
-      if (flags & SPE_EVENT_MISPREDICTED)
-	count_edge (&places->mispredicted, &batch->mapping, batch->pc, mapping,
-		    target, batch->weight, batch->first_seen);
-      count_run (batch);
+      if (mapping->counted)
+	afdo_count_table_add (fell_through ? &places->not_taken
+					   : &places->addresses,
+			      mapping_place (mapping, from), 0, weight, time);
+      return;
     }
+
+  const struct mapping *target = find_mapping (counter, tally, mapping, to);
+  count_edge (&places->taken, mapping, from, target, to, weight, time);
+  if (tally->tag & SPE_EVENT_MISPREDICTED)
+    count_edge (&places->mispredicted, mapping, from, target, to, weight,
+		time);
+  count_run (counter, tally, mapping, weight, time);
 }
 
-/* Credit BATCH to the file that it lies in, or else drop it.  */
+/* Credit TALLY, of WEIGHT, to MAPPING's file, or drop it if that is a hole. */
 
 static void
-credit_file (const struct batch *batch)
+credit_file (struct source_counts *counts, const struct tally *tally,
+	     const struct mapping *mapping, uint64_t weight)
 {
-  struct source_counts *counts = batch->counter->counts;
-  uint64_t n = batch->operation->count;
-
-  if (batch->mapping.file != NO_FILE)
+  if (mapping->file != NO_FILE)
     {
-      struct file_share *share
-	= source_counts_share (counts, batch->mapping.file);
-      share->records += n;
-      share->items += n;
-      share->period = afdo_saturating_add (share->period, batch->weight);
+      struct file_share *share = source_counts_share (counts, mapping->file);
+      share->records += tally->count;
+      share->items += tally->count;
+      share->period = afdo_saturating_add (share->period, weight);
     }
-  else if (batch->mapping.kernel)
-    counts->drops[DROP_KERNEL] += n;
-  else if (batch->operation->tag >> 32 == TASK_UNKNOWN)
-    counts->drops[DROP_UNKNOWN_PROCESS] += n;
+  else if (mapping->kernel)
+    counts->drops[DROP_KERNEL] += tally->count;
+  else if (tally->pid == TASK_UNKNOWN)
+    counts->drops[DROP_UNKNOWN_PROCESS] += tally->count;
   else
-    counts->drops[DROP_UNMAPPED] += n;
+    counts->drops[DROP_UNMAPPED] += tally->count;
 }
 
-/* Hand the records of OPERATION to the worker of COUNTER.  Return the last
-   time at which one like them would be counted in the same way.  */
+/* Hand over the tallies of COUNTER, but let the epochs keep their numbers.  */
 
-static uint64_t
-count_operation (struct spe_counter *counter,
-		 const struct spe_repeat *operation)
+static void
+empty_table (struct spe_counter *counter)
 {
-  unsigned flags = (uint32_t) operation->tag;
-  struct batch batch = { .counter = counter,
-			 .operation = operation,
-			 .first_seen = counter->timed ? operation->time : 0,
-			 .pc = spe_code_address (operation->pc),
-			 .last_time = UINT64_MAX };
+  /* A copy, since looking up a target may take its place in the cache.  */
+  struct mapping mapping = { 0 };
 
-  if (!(flags & SPE_EVENT_RETIRED))
+  for (size_t i = 1; i <= counter->n_tallies; i++)
     {
-      counter->counts->drops[DROP_NOT_RETIRED] += operation->count;
-      return UINT64_MAX;
-    }
+      const struct tally *tally = &counter->tallies[i];
+      uint64_t pc = spe_code_address (tally->pc);
+      uint64_t weight;
 
-  if (__builtin_mul_overflow (operation->count, counter->period,
-			      &batch.weight))
-    batch.weight = UINT64_MAX;
-  batch.mapping = *find_mapping (&batch, batch.pc);
-  credit_file (&batch);
-  if (flags & SPE_RECORD_BRANCH)
-    {
-      counter->n_branches += operation->count;
-      count_branch (&batch, flags);
+      if (!mapping_holds (&mapping, pc)
+	  || (tally->tag ^ tally[-1].tag) >> EPOCH_SHIFT)
+	mapping = *mapping_cache_find (&counter->worker->mappings, tally->pid,
+				       tally->time, pc);
+      if (__builtin_mul_overflow (tally->count, counter->period, &weight))
+	weight = UINT64_MAX;
+      credit_file (counter->counts, tally, &mapping, weight);
+      count_places (counter, tally, &mapping, weight);
+      counter->saw_branch |= (tally->tag & SPE_RECORD_BRANCH) != 0;
+      counter->slots[tally->slot] = 0;
     }
-  else
-    count_address (&batch, &counter->counts->places.addresses);
-  return batch.last_time;
+  counter->n_tallies = 0;
 }
 
 void
-spe_counter_replace (struct spe_counter *counter, struct spe_repeat *entry,
-		     const struct spe_record *record, uint64_t tag,
-		     uint64_t time)
+spe_counter_flush (struct spe_counter *counter)
 {
-  if (entry->count > 0)
-    count_operation (counter, entry);
-
-  /* The entry stands only for later records, so that the tables get the
-     earliest time in whatever order the streams are read.  */
-  *entry = (struct spe_repeat){ .pc = record->pc,
-				.target = record->target,
-				.previous_target = record->previous_target,
-				.tag = tag,
-				.time = time,
-				.count = 1 };
-  entry->duration
-    = afdo_saturating_add (count_operation (counter, entry) - time, 1);
-  entry->count = 0;
-}
-
-static size_t
-n_repeats (const struct spe_counter *counter)
-{
-  return (size_t) 1 << (64 - counter->shift);
-}
-
-/* Hand all that COUNTER holds to its worker, and forget it.  */
-
-static void
-flush (struct spe_counter *counter)
-{
-  for (size_t i = 0; counter->counts && i < n_repeats (counter); i++)
-    {
-      struct spe_repeat *entry = &counter->repeats[i];
-      if (entry->count > 0)
-	count_operation (counter, entry);
-      if (entry->duration > 0)
-	entry->count = entry->duration = 0;
-    }
-}
-
-void
-spe_counter_start (struct spe_counter *counter, uint64_t n_bytes, bool timed)
-{
-  unsigned bits = MIN_REPEAT_BITS;
-
-  while (bits < MAX_REPEAT_BITS && n_bytes >> bits > BYTES_PER_REPEAT)
-    bits++;
-  *counter = (struct spe_counter){ .timed = timed, .shift = 64 - bits };
-  counter->repeats = XCNEWVEC (struct spe_repeat, n_repeats (counter));
+  empty_table (counter);
+  memset (counter->epochs, 0, sizeof counter->epochs);
+  counter->last_number = 0;
 }
 
 void
 spe_counter_aim (struct spe_counter *counter, struct capture_worker *worker,
-		 unsigned source, uint64_t period)
+		 struct source_counts *counts, uint64_t period)
 {
-  struct source_counts *counts = capture_worker_counts (worker, source);
-
   if (counts != counter->counts || period != counter->period)
-    flush (counter);
+    empty_table (counter);
   counter->worker = worker;
   counter->counts = counts;
   counter->period = period;
 }
 
-void
-spe_counter_finish (struct spe_counter *counter)
+bool
+spe_counter_saw_branch (const struct spe_counter *counter)
 {
-  flush (counter);
-  free (counter->repeats);
+  return counter->saw_branch;
+}
+
+/* Return a number, never 0, that COUNTER has given to no epoch but EPOCH.  */
+
+static uint64_t
+number_epoch (struct spe_counter *counter, const struct mapping_epoch *epoch)
+{
+  struct epoch_number *known = &counter->epochs[epoch->pid % N_EPOCHS];
+
+  if (known->number == 0 || known->pid != epoch->pid
+      || known->since != epoch->since)
+    {
+      if (counter->last_number == UINT32_MAX)
+	spe_counter_flush (counter);
+      *known = (struct epoch_number){ epoch->since, epoch->pid,
+				      ++counter->last_number };
+    }
+  return known->number;
+}
+
+static inline bool
+is_tally_of (const struct tally *tally, const struct spe_record *record,
+	     uint64_t tag)
+{
+  return ((tally->pc ^ record->pc) | (tally->target ^ record->target)
+	  | (tally->previous_target ^ record->previous_target)
+	  | (tally->tag ^ tag))
+	 == 0;
+}
+
+/* Return the tally of COUNTER for RECORD, which is of process PID and has TAG.
+   Look for it from SLOT on, and start one if there is none.  */
+
+static struct tally *__attribute__ ((noinline))
+intern_tally (struct spe_counter *counter, const struct spe_record *record,
+	      uint64_t tag, uint32_t pid, size_t slot)
+{
+  size_t mask = ((size_t) 1 << counter->slot_bits) - 1;
+
+  if (counter->n_tallies == counter->max_tallies)
+    empty_table (counter);
+  for (; counter->slots[slot] != 0; slot = (slot + 1) & mask)
+    if (is_tally_of (&counter->tallies[counter->slots[slot]], record, tag))
+      return &counter->tallies[counter->slots[slot]];
+
+  struct tally *tally = &counter->tallies[++counter->n_tallies];
+  counter->slots[slot] = counter->n_tallies;
+  *tally = (struct tally){ .pc = record->pc,
+			   .target = record->target,
+			   .previous_target = record->previous_target,
+			   .tag = tag,
+			   .time = record->time,
+			   .pid = pid,
+			   .slot = slot };
+  return tally;
+}
+
+void
+spe_counter_add (struct spe_counter *counter,
+		 const struct mapping_epoch *epoch,
+		 const struct spe_record *records, size_t n)
+{
+  const uint64_t epoch_tag = number_epoch (counter, epoch) << EPOCH_SHIFT;
+  const unsigned shift = 64 - counter->slot_bits;
+  const uint16_t *slots = counter->slots;
+  struct tally *tallies = counter->tallies;
+
+  for (const struct spe_record *record = records; record < records + n;
+       record++)
+    {
+      uint64_t tag = epoch_tag | (record->flags & COUNTED_FLAGS);
+      uint64_t mixed = (record->pc + (record->target << 19)
+			+ (record->previous_target << 27) + (tag << 12));
+      size_t slot = mixed * 0x9e3779b97f4a7c15 >> shift;
+      struct tally *tally = &tallies[slots[slot]];
+
+      if (!is_tally_of (tally, record, tag))
+	tally = intern_tally (counter, record, tag, epoch->pid, slot);
+      tally->count++;
+      if (record->time < tally->time)
+	tally->time = record->time;
+    }
 }

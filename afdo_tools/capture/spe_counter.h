@@ -15,90 +15,32 @@
    only the kernel's addresses mean anything in it.  */
 #define TASK_UNKNOWN (TASK_KERNEL - 1)
 
-/* The flags that bear on how a record is counted.  */
-#define SPE_COUNTED_FLAGS                                           \
-  (SPE_EVENT_RETIRED | SPE_EVENT_NOT_TAKEN | SPE_EVENT_MISPREDICTED \
-   | SPE_RECORD_CONDITIONAL | SPE_RECORD_BRANCH)
+/* One thread's counting.  It holds records back, and hands them to a worker
+   when it is flushed or full.  */
+struct spe_counter;
 
-/* An operation that has been counted, and how often it has come since.  */
+/* Return a counter for about N_BYTES of SPE data.  TIMED says whether times
+   are nanoseconds, and not just an order.  */
+extern struct spe_counter *spe_counter_new (uint64_t n_bytes, bool timed);
 
-struct spe_repeat
-{
-  uint64_t pc;
-  uint64_t target;
-  uint64_t previous_target;
+extern void spe_counter_free (struct spe_counter *counter);
 
-  /* Its task, above its flags.  */
-  uint64_t tag;
-
-  /* The time at which it was counted, and for how long from then on the
-     mappings of its addresses stay the same.  Zero marks a free entry.  */
-  uint64_t time;
-  uint64_t duration;
-
-  uint64_t count;
-};
-
-/* One thread's counting.  Nearly every record is like a recent one, and then
-   costs one increment, with no need to ask what kind it is or where its
-   addresses lie.  */
-
-struct spe_counter
-{
-  struct capture_worker *worker;
-  struct source_counts *counts;
-  uint64_t period;
-
-  /* Whether times are nanoseconds, and not just an order.  */
-  bool timed;
-
-  /* 1 << (64 - SHIFT) of them.  */
-  struct spe_repeat *repeats;
-  unsigned shift;
-
-  /* The retired branches among the records that have been flushed.  */
-  uint64_t n_branches;
-};
-
-/* Set up *COUNTER for about N_BYTES of SPE data.  */
-extern void spe_counter_start (struct spe_counter *counter, uint64_t n_bytes,
-			       bool timed);
-
-/* Let the next records of COUNTER be from SOURCE, weigh PERIOD each, and go
-   to WORKER.  */
+/* Let the next records of COUNTER weigh PERIOD each, and go to COUNTS, which
+   are WORKER's.  */
 extern void spe_counter_aim (struct spe_counter *counter,
-			     struct capture_worker *worker, unsigned source,
-			     uint64_t period);
+			     struct capture_worker *worker,
+			     struct source_counts *counts, uint64_t period);
 
-/* Hand all that COUNTER holds to its worker, and release its memory.  */
-extern void spe_counter_finish (struct spe_counter *counter);
+/* Add to COUNTER the N RECORDS, which are retired and of EPOCH.  Their TIME is
+   by now that of the address spaces.  */
+extern void spe_counter_add (struct spe_counter *counter,
+			     const struct mapping_epoch *epoch,
+			     const struct spe_record *records, size_t n);
 
-/* Count RECORD of TIME, which has TAG, and let it take over ENTRY.  */
-extern void spe_counter_replace (struct spe_counter *counter,
-				 struct spe_repeat *entry,
-				 const struct spe_record *record, uint64_t tag,
-				 uint64_t time);
+/* Hand over all that COUNTER holds.  Do this before the mappings change.  */
+extern void spe_counter_flush (struct spe_counter *counter);
 
-/* Count RECORD, which thread TASK gave at TIME.  */
-
-static inline void
-spe_counter_add (struct spe_counter *counter, const struct spe_record *record,
-		 uint32_t task, uint64_t time)
-{
-  uint64_t tag = (uint64_t) task << 32 | (record->flags & SPE_COUNTED_FLAGS);
-  uint64_t mixed = (record->pc + (record->target << 17)
-		    + (record->previous_target << 25) + (tag << 11));
-  struct spe_repeat *entry
-    = &counter->repeats[mixed * 0x9e3779b97f4a7c15 >> counter->shift];
-
-  if (((entry->pc ^ record->pc) | (entry->target ^ record->target)
-       | (entry->previous_target ^ record->previous_target)
-       | (entry->tag ^ tag))
-	== 0
-      && time - entry->time < entry->duration)
-    entry->count++;
-  else
-    spe_counter_replace (counter, entry, record, tag, time);
-}
+/* Return true if COUNTER has handed over any branch.  */
+extern bool spe_counter_saw_branch (const struct spe_counter *counter);
 
 #endif /* AFDO_SPE_COUNTER_H */

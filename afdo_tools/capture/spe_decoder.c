@@ -157,17 +157,16 @@ fetch (const struct layout *layout, const uint8_t *data, enum field field)
   return afdo_load_le64 (data + layout->place[field]) & layout->bits[field];
 }
 
-/* Fill in *RECORD from DATA, which has LAYOUT and is at OFFSET.  */
+/* Fill in *RECORD from DATA, which has LAYOUT.  */
 
 static inline void
-extract (const struct layout *layout, const uint8_t *data, uint64_t offset,
+extract (const struct layout *layout, const uint8_t *data,
 	 struct spe_record *restrict record)
 {
   record->pc = afdo_load_le64 (data + layout->place[FIELD_PC]);
   record->target = fetch (layout, data, FIELD_TARGET);
   record->previous_target = fetch (layout, data, FIELD_PREVIOUS_TARGET);
-  record->ticks = fetch (layout, data, FIELD_TICKS);
-  record->end = offset + layout->size;
+  record->time = fetch (layout, data, FIELD_TICKS);
   record->context = fetch (layout, data, FIELD_CONTEXT);
   record->flags = (layout->flags | fetch (layout, data, FIELD_EVENTS)
 		   | fetch (layout, data, FIELD_OPERATION) << 8);
@@ -375,7 +374,7 @@ decode_slowly (struct spe_decoder *decoder, struct spe_input *input,
   if (layout.size <= MAX_LAYOUT_SIZE && !layout.aligned
       && !find_layout (decoder, input->data, input->size))
     remember (decoder, &layout);
-  extract (&layout, input->data, input->offset, record);
+  extract (&layout, input->data, record);
   advance (input, layout.size);
   return true;
 }
@@ -388,27 +387,26 @@ decode_quickly (struct spe_decoder *decoder, struct spe_input *input,
 		struct spe_record *records, size_t capacity)
 {
   const struct layout *layout = decoder->current;
-  struct spe_input rest = *input;
-  size_t n = 0;
+  const uint8_t *data = input->data, *end = data + input->size;
+  struct spe_record *record = records;
 
-  if (!layout || rest.discarding)
+  if (!layout || input->discarding)
     return 0;
-  for (; n < capacity; n++)
+  for (; record < records + capacity; record++)
     {
-      if (!matches (layout, rest.data, rest.size))
+      if (__builtin_expect (!matches (layout, data, end - data), false))
 	{
-	  const struct layout *other
-	    = find_layout (decoder, rest.data, rest.size);
+	  const struct layout *other = find_layout (decoder, data, end - data);
 	  if (!other)
 	    break;
 	  layout = other;
 	}
-      extract (layout, rest.data, rest.offset, &records[n]);
-      advance (&rest, layout->size);
+      extract (layout, data, record);
+      data += layout->size;
     }
   decoder->current = layout;
-  *input = rest;
-  return n;
+  advance (input, data - input->data);
+  return record - records;
 }
 
 size_t

@@ -32,10 +32,8 @@ struct spe_record
   uint64_t target;
   uint64_t previous_target;
 
-  uint64_t ticks;
-
-  /* The offset in the stream of the byte after the record.  */
-  uint64_t end;
+  /* Its timestamp, in ticks.  */
+  uint64_t time;
 
   uint32_t context;
   uint32_t flags;

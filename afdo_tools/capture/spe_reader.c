@@ -24,13 +24,9 @@ struct spe_reader
 
   /* The work of one call of decode_payloads.  */
   AFDO_VEC (struct spe_task) tasks;
-  struct spe_worker *workers;
-  uint64_t n_bytes;
 
-  /* All records so far, the retired branches, and the guessed ones.  */
-  uint64_t n_records;
-  uint64_t n_branches;
-  uint64_t n_guessed;
+  /* One for each job; null until it has a task.  */
+  struct spe_worker **workers;
 };
 
 static void *
@@ -43,6 +39,7 @@ open_reader (struct capture_session *session, const struct perf_file *file,
   reader->capture.aux.name = session->name;
   reader->capture.aux.diag = session->diag;
   reader->events = &file->events;
+  reader->workers = XCNEWVEC (struct spe_worker *, session->jobs);
   spe_info_parse (&reader->info, info);
   return reader;
 }
@@ -124,8 +121,7 @@ survey (struct spe_reader *reader)
     flags |= (*event)->flags;
 
   /* TIME_CONV leads to perf's own clock, whichever the records go by.  */
-  capture->timed = reader->events->timed;
-  capture->has_clock = (capture->timed && capture->clock.multiplier != 0
+  capture->has_clock = (reader->events->timed && capture->clock.multiplier != 0
 			&& !(flags & EVENT_USE_CLOCKID));
   capture->has_switches = flags & EVENT_CONTEXT_SWITCH;
   capture->sole_process
@@ -155,21 +151,31 @@ static void
 plan_tasks (struct spe_reader *reader)
 {
   reader->tasks.length = 0;
-  reader->n_bytes = 0;
   AFDO_VEC_FOR_EACH (run, reader->capture.aux.runs)
-    {
-      reader->n_bytes += run->end - run->start;
-      for (uint64_t start = run->start; start < run->end;
-	   start += SPE_TASK_SIZE)
-	{
-	  const struct aux_extent *extent = aux_run_extent (run, start);
-	  uint64_t position = extent->bytes.offset + (start - extent->start);
-	  AFDO_VEC_PUSH (reader->tasks,
-			 (struct spe_task){
-			   .run = run, .start = start, .position = position });
-	}
-    }
+    for (uint64_t start = run->start; start < run->end; start += SPE_TASK_SIZE)
+      {
+	const struct aux_extent *extent = aux_run_extent (run, start);
+	uint64_t position = extent->bytes.offset + (start - extent->start);
+	AFDO_VEC_PUSH (reader->tasks,
+		       (struct spe_task){
+			 .run = run, .start = start, .position = position });
+      }
   AFDO_VEC_SORT (reader->tasks, compare_tasks);
+}
+
+static struct spe_worker *
+get_worker (struct spe_reader *reader, unsigned number)
+{
+  if (!reader->workers[number])
+    {
+      struct spe_worker *worker = XCNEW (struct spe_worker);
+      worker->decoder = spe_decoder_new ();
+      worker->counter
+	= spe_counter_new (reader->capture.session->tallies[TALLY_AUX_BYTES],
+			   reader->events->timed);
+      reader->workers[number] = worker;
+    }
+  return reader->workers[number];
 }
 
 static bool
@@ -178,39 +184,39 @@ run_task (void *context, unsigned number, size_t index)
   struct spe_reader *reader = context;
   const struct spe_capture *capture = &reader->capture;
   struct spe_task *task = &reader->tasks.items[index];
-  struct spe_worker *worker = &reader->workers[number];
   const struct spe_stream *stream
     = &capture->streams.items[task->run->stream->number];
+  struct spe_worker *worker = get_worker (reader, number);
+  struct capture_worker *shared
+    = capture_session_worker (capture->session, number);
 
-  if (!worker->decoder)
-    spe_worker_start (worker, capture, reader->n_bytes);
-  spe_counter_aim (&worker->counter,
-		   capture_session_worker (capture->session, number),
-		   stream->source, stream->settings.period);
+  worker->counts = capture_worker_counts (shared, stream->source);
+  spe_counter_aim (worker->counter, shared, worker->counts,
+		   stream->settings.period);
   capture_session_advance (capture->session,
 			   MIN (task->run->end - task->start, SPE_TASK_SIZE));
   return spe_task_run (capture, worker, task);
 }
 
-/* Do the tasks of READER on all its session's threads.  */
+static bool
+flush_worker (void *context, unsigned number ATTRIBUTE_UNUSED, size_t index)
+{
+  struct spe_reader *reader = context;
+
+  if (reader->workers[index])
+    spe_counter_flush (reader->workers[index]->counter);
+  return true;
+}
+
+/* Do the tasks of READER on its session's threads.  */
 
 static bool
 run_tasks (struct spe_reader *reader)
 {
-  unsigned jobs = reader->capture.session->jobs;
+  unsigned jobs = MIN (reader->capture.session->jobs, reader->tasks.length);
 
-  reader->workers = XCNEWVEC (struct spe_worker, jobs);
-  bool done = afdo_parallel_for (jobs, reader->tasks.length, run_task, reader);
-  for (struct spe_worker *worker = reader->workers;
-       worker < reader->workers + jobs; worker++)
-    {
-      spe_worker_finish (worker);
-      reader->n_records += worker->n_records;
-      reader->n_branches += worker->counter.n_branches;
-      reader->n_guessed += worker->n_guessed;
-    }
-  free (reader->workers);
-  return done;
+  return (afdo_parallel_for (jobs, reader->tasks.length, run_task, reader)
+	  && afdo_parallel_for (jobs, jobs, flush_worker, reader));
 }
 
 /* Keep of READER's runs and switches only what later payloads need.  */
@@ -237,6 +243,17 @@ static void
 conclude (struct spe_reader *reader)
 {
   struct capture_session *session = reader->capture.session;
+  bool saw_retired = false, saw_branch = false;
+  uint64_t n_guessed = 0;
+
+  for (unsigned i = 0; i < session->jobs; i++)
+    if (reader->workers[i])
+      {
+	saw_retired |= reader->workers[i]->saw_retired;
+	saw_branch |= spe_counter_saw_branch (reader->workers[i]->counter);
+	session->tallies[TALLY_SPE_RECORDS] += reader->workers[i]->n_records;
+	n_guessed += reader->workers[i]->n_guessed;
+      }
 
   session->tallies[TALLY_AUX_MISSING_BYTES]
     = reader->capture.aux.missing_bytes;
@@ -245,15 +262,15 @@ conclude (struct spe_reader *reader)
       session->diag,
       _ ("%s: with discard=1, SPE writes no records; record without it"),
       session->name);
-  if (reader->n_guessed > 0)
+  if (n_guessed > 0)
     afdo_warn (session->diag,
 	       _ ("%s: the process of %" PRIu64 " SPE records is a guess, "
 		  "since they have no context packets and cannot be matched "
 		  "with context switches; record with ts_enable=1 and without "
 		  "--no-switch-events or --clockid"),
-	       session->name, reader->n_guessed);
+	       session->name, n_guessed);
 
-  if (reader->n_records > 0 && reader->n_branches == 0)
+  if (saw_retired && !saw_branch)
     {
       afdo_warn (session->diag,
 		 _ ("%s: the SPE data has no branch records, so the counts "
@@ -288,6 +305,14 @@ close_reader (void *decoder)
 {
   struct spe_reader *reader = decoder;
 
+  for (unsigned i = 0; i < reader->capture.session->jobs; i++)
+    if (reader->workers[i])
+      {
+	spe_decoder_free (reader->workers[i]->decoder);
+	spe_counter_free (reader->workers[i]->counter);
+	free (reader->workers[i]);
+      }
+  free (reader->workers);
   aux_streams_free (&reader->capture.aux);
   aux_schedule_free (&reader->capture.schedule);
   AFDO_VEC_FREE (reader->capture.streams);

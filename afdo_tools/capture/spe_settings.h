@@ -82,12 +82,9 @@ static inline uint64_t
 spe_clock_time (const struct spe_clock *clock, uint64_t ticks)
 {
   ticks = clock->base + ((ticks - clock->base) & clock->mask);
-
-  /* In two parts, since the whole product passes 64 bits within hours.  */
-  uint64_t high = ticks >> clock->shift;
-  uint64_t low = ticks - (high << clock->shift);
-  return (clock->zero + high * clock->multiplier
-	  + (low * clock->multiplier >> clock->shift));
+  return (clock->zero
+	  + (uint64_t) ((unsigned __int128) ticks * clock->multiplier
+			>> (clock->shift & 63)));
 }
 
 #endif /* AFDO_SPE_SETTINGS_H */

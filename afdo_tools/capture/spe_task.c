@@ -13,27 +13,29 @@
 
 #include "capture/spe_task.h"
 
-/* The bytes read at a time, which should stay in a core's cache.  */
-#define BUFFER_SIZE (128 * 1024)
-
 /* How far past a cut to look for a boundary.  */
 #define BOUNDARY_SEARCH_SIZE 2048
 
 /* The records decoded at a time.  */
-#define BATCH_SIZE 128
+#define BATCH_SIZE 256
 
 /* Whose records these are, for as long as nothing that bears on it changes. */
 
 struct owner
 {
   uint32_t task;
+  struct mapping_epoch epoch;
   bool guessed;
 
-  /* This holds for records with CONTEXT, from FIRST_TIME on for DURATION.  */
+  /* This holds for the records of one span that have CONTEXT, and a time in
+     this range that is their own if EXACT.  */
   uint32_t context;
+  bool exact;
   uint64_t first_time;
-  uint64_t duration;
+  uint64_t last_time;
 };
+
+static const struct owner no_owner = { .first_time = 1, .last_time = 0 };
 
 /* A task under way.  */
 
@@ -46,9 +48,6 @@ struct walk
 
   /* The span of the last record.  */
   struct aux_span span;
-
-  /* A timestamp that comes out later than this is of another clock.  */
-  uint64_t time_limit;
 
   /* Records with an earlier timestamp were in an earlier snapshot.  */
   uint64_t first_new_tick;
@@ -83,7 +82,8 @@ find_owner (const struct walk *walk, uint32_t context, uint64_t time,
 {
   const struct spe_capture *capture = walk->capture;
   const struct aux_stream *stream = walk->run->stream;
-  struct owner owner = { .context = context, .duration = UINT64_MAX };
+  struct owner owner
+    = { .context = context, .exact = exact, .last_time = UINT64_MAX };
 
   if (stream->cpu == PERF_UNKNOWN && stream->tid != PERF_UNKNOWN)
     {
@@ -106,7 +106,7 @@ find_owner (const struct walk *walk, uint32_t context, uint64_t time,
   bool switched = cpu && cpu->switches.length > 0;
 
   owner.first_time = slice.first_time;
-  owner.duration = afdo_saturating_add (slice.last_time - slice.first_time, 1);
+  owner.last_time = slice.last_time;
   if (slice.tid != PERF_UNKNOWN)
     owner.task = slice.tid;
   else if (slice.certain || (context != 0 && stream->tid == PERF_UNKNOWN))
@@ -121,50 +121,84 @@ find_owner (const struct walk *walk, uint32_t context, uint64_t time,
   return owner;
 }
 
-/* Move WALK to the span of the record that ends at END.  */
+/* Make the owner of WALK that of RECORD, the next, and return its time.  */
 
-static void
-enter_span (struct walk *walk, uint64_t end)
+static uint64_t
+follow_record (struct walk *walk, const struct spe_record *record)
 {
-  walk->span = aux_run_span (walk->run, end - 1);
-  walk->owner.duration = 0;
+  const struct spe_capture *capture = walk->capture;
+  struct owner *owner = &walk->owner;
 
   /* In a guest, the physical counter is ahead of the one that perf uses.  */
-  if (walk->stream->settings.physical_time)
-    walk->time_limit = walk->span.when;
+  uint64_t limit
+    = walk->stream->settings.physical_time ? walk->span.when : UINT64_MAX;
+  uint64_t time = spe_clock_time (&capture->clock, record->time);
+  bool exact = (capture->has_clock && record->flags & SPE_RECORD_HAS_TIMESTAMP
+		&& time <= limit);
+  if (!exact)
+    time = walk->span.when;
+
+  if (record->context != owner->context || exact != owner->exact
+      || time < owner->first_time || time > owner->last_time)
+    {
+      *owner = find_owner (walk, record->context, time, exact);
+      owner->epoch
+	= address_spaces_epoch (capture->session->spaces, owner->task, time);
+      owner->first_time = MAX (owner->first_time, owner->epoch.first_time);
+      owner->last_time = MIN (owner->last_time, owner->epoch.last_time);
+      owner->last_time = MIN (owner->last_time, limit);
+    }
+  return time;
 }
 
-/* Count the N RECORDS, which are the next of WALK.  */
+/* Count the first of the N RECORDS, which are the next of WALK, and those
+   after it that have the same owner.  Return how many that is.  */
 
-static void
-count_records (struct walk *walk, const struct spe_record *records, size_t n)
+static size_t
+count_for_owner (struct walk *walk, struct spe_record *records, size_t n)
 {
-  struct spe_counter *counter = &walk->worker->counter;
-  const struct spe_clock clock = walk->capture->clock;
-  uint32_t clock_flag
-    = walk->capture->has_clock ? SPE_RECORD_HAS_TIMESTAMP : 0;
-  uint64_t time = walk->latest_time, n_guessed = 0;
+  uint64_t time = records->time = follow_record (walk, records);
+  const struct owner owner = walk->owner;
+  const struct spe_clock clock
+    = owner.exact ? walk->capture->clock : (struct spe_clock){ .zero = time };
+  struct spe_record *next = records + 1;
 
-  for (const struct spe_record *record = records; record < records + n;
-       record++)
+  for (; next < records + n; next++)
     {
-      if (record->end > walk->span.end)
-	enter_span (walk, record->end);
-
-      time = spe_clock_time (&clock, record->ticks);
-      bool exact = record->flags & clock_flag && time <= walk->time_limit;
-      if (!exact)
-	time = walk->span.when;
-
-      struct owner *owner = &walk->owner;
-      if (record->context != owner->context
-	  || time - owner->first_time >= owner->duration)
-	*owner = find_owner (walk, record->context, time, exact);
-      n_guessed += owner->guessed && !spe_is_kernel_address (record->pc);
-      spe_counter_add (counter, record, owner->task, time);
+      time = spe_clock_time (&clock, next->time);
+      if (next->context != owner.context
+	  || (next->flags ^ records->flags) & SPE_RECORD_HAS_TIMESTAMP
+	  || time - owner.first_time > owner.last_time - owner.first_time)
+	break;
+      next->time = time;
     }
-  walk->worker->n_guessed += n_guessed;
-  walk->latest_time = time;
+  n = next - records;
+  spe_counter_add (walk->worker->counter, &owner.epoch, records, n);
+
+  for (size_t i = 0; owner.guessed && i < n; i++)
+    walk->worker->n_guessed += !spe_is_kernel_address (records[i].pc);
+  walk->latest_time = next[-1].time;
+  return n;
+}
+
+/* Remove those of the N RECORDS of WALK that were on a wrong path, and return
+   how many are left.  */
+
+static size_t
+remove_unretired (const struct walk *walk, struct spe_record *records,
+		  size_t n)
+{
+  size_t n_left = 0;
+
+  while (n_left < n && records[n_left].flags & SPE_EVENT_RETIRED)
+    n_left++;
+  for (size_t i = n_left; i < n; i++)
+    {
+      records[n_left] = records[i];
+      n_left += (records[i].flags & SPE_EVENT_RETIRED) != 0;
+    }
+  walk->worker->counts->drops[DROP_NOT_RETIRED] += n - n_left;
+  return n_left;
 }
 
 /* Remove those of the N RECORDS that an earlier snapshot of WALK's stream had,
@@ -177,9 +211,9 @@ remove_repeats (const struct walk *walk, struct spe_record *records, size_t n)
 
   for (size_t i = 0; i < n; i++)
     if (!(records[i].flags & SPE_RECORD_HAS_TIMESTAMP)
-	|| records[i].ticks >= walk->first_new_tick)
+	|| records[i].time >= walk->first_new_tick)
       records[n_left++] = records[i];
-  walk->worker->counter.counts->drops[DROP_REPEATED_RECORD] += n - n_left;
+  walk->worker->counts->drops[DROP_REPEATED_RECORD] += n - n_left;
   return n_left;
 }
 
@@ -194,7 +228,47 @@ tick_after (struct spe_worker *worker, const struct aux_tail *tail)
   memcpy (worker->buffer, tail->bytes, tail->size);
   while (spe_decode (worker->decoder, &input, &record, 1) > 0)
     continue;
-  return record.flags & SPE_RECORD_HAS_TIMESTAMP ? record.ticks + 1 : 0;
+  return record.flags & SPE_RECORD_HAS_TIMESTAMP ? record.time + 1 : 0;
+}
+
+/* Count the N RECORDS, which are the next of WALK.  */
+
+static void
+count_records (struct walk *walk, struct spe_record *records, size_t n)
+{
+  struct spe_worker *worker = walk->worker;
+
+  worker->counts->records += n;
+  worker->counts->items += n;
+  worker->n_records += n;
+  if (walk->first_new_tick)
+    n = remove_repeats (walk, records, n);
+  n = remove_unretired (walk, records, n);
+  worker->saw_retired |= n > 0;
+  for (size_t done = 0; done < n;)
+    done += count_for_owner (walk, records + done, n - done);
+}
+
+/* Decode and count the bytes of INPUT, which are of WALK's run.  */
+
+static void
+walk_input (struct walk *walk, struct spe_input *input)
+{
+  struct spe_record records[BATCH_SIZE];
+  uint64_t end = input->offset + input->size;
+
+  /* A record belongs to the span that it ends in.  */
+  for (uint64_t known = input->offset; known < end; known = walk->span.end)
+    {
+      walk->span = aux_run_span (walk->run, known);
+      walk->owner = no_owner;
+      input->size = MIN (walk->span.end, end) - input->offset;
+
+      size_t n;
+      while (
+	(n = spe_decode (walk->worker->decoder, input, records, BATCH_SIZE)))
+	count_records (walk, records, n);
+    }
 }
 
 /* Decode and count the bytes of WALK's run from the offset of INPUT to END. */
@@ -202,30 +276,14 @@ tick_after (struct spe_worker *worker, const struct aux_tail *tail)
 static bool
 walk_bytes (struct walk *walk, struct spe_input *input, uint64_t end)
 {
-  struct spe_worker *worker = walk->worker;
-  struct source_counts *counts = worker->counter.counts;
-  struct spe_record records[BATCH_SIZE];
-
   while (input->offset + input->size < end)
     {
-      input->data = worker->buffer;
-      input->size = MIN (end - input->offset, BUFFER_SIZE);
+      input->data = walk->worker->buffer;
+      input->size = MIN (end - input->offset, SPE_READ_SIZE);
       if (!aux_run_read (&walk->capture->aux, walk->run, input->offset,
-			 input->size, worker->buffer))
+			 input->size, walk->worker->buffer))
 	return false;
-
-      size_t n;
-      while ((n = spe_decode (worker->decoder, input, records, BATCH_SIZE))
-	     > 0)
-	{
-	  counts->records += n;
-	  counts->items += n;
-	  worker->n_records += n;
-	  worker->counter.worker->tallies[TALLY_SPE_RECORDS] += n;
-	  if (walk->first_new_tick)
-	    n = remove_repeats (walk, records, n);
-	  count_records (walk, records, n);
-	}
+      walk_input (walk, input);
     }
   return true;
 }
@@ -251,11 +309,11 @@ spe_task_run (const struct spe_capture *capture, struct spe_worker *worker,
 	      struct spe_task *task)
 {
   const struct aux_run *run = task->run;
-  struct walk walk = { .capture = capture,
-		       .worker = worker,
-		       .run = run,
-		       .stream = &capture->streams.items[run->stream->number],
-		       .time_limit = UINT64_MAX };
+  struct walk walk
+    = { .capture = capture,
+	.worker = worker,
+	.run = run,
+	.stream = &capture->streams.items[run->stream->number] };
   struct spe_input input = { .offset = task->start };
 
   if (task->start == run->start)
@@ -279,27 +337,9 @@ spe_task_run (const struct spe_capture *capture, struct spe_worker *worker,
   if (!run->open)
     spe_input_finish (&input);
 
-  worker->counter.counts->drops[DROP_INCOMPLETE_RECORD] += input.n_damaged;
+  worker->counts->drops[DROP_INCOMPLETE_RECORD] += input.n_damaged;
   task->stop = input.offset;
   task->discarding = input.discarding;
   task->latest_time = walk.latest_time;
   return true;
-}
-
-void
-spe_worker_start (struct spe_worker *worker, const struct spe_capture *capture,
-		  uint64_t n_bytes)
-{
-  worker->decoder = spe_decoder_new ();
-  worker->buffer = xcalloc (
-    MAX (MIN (n_bytes, BUFFER_SIZE), AUX_TAIL_SIZE) + SPE_DECODER_SLACK, 1);
-  spe_counter_start (&worker->counter, n_bytes, capture->timed);
-}
-
-void
-spe_worker_finish (struct spe_worker *worker)
-{
-  spe_counter_finish (&worker->counter);
-  spe_decoder_free (worker->decoder);
-  free (worker->buffer);
 }

@@ -16,6 +16,9 @@
 /* The bytes of a run that make one task, give or take a record.  */
 #define SPE_TASK_SIZE (1024 * 1024)
 
+/* The bytes read at a time, which should stay in a core's cache.  */
+#define SPE_READ_SIZE (64 * 1024)
+
 /* What is known of one stream.  */
 
 struct spe_stream
@@ -34,9 +37,6 @@ struct spe_capture
   struct aux_streams aux;
   struct aux_schedule schedule;
   struct spe_clock clock;
-
-  /* Whether times are nanoseconds, and not just an order.  */
-  bool timed;
 
   /* Whether timestamps can be compared with the times of other records.  */
   bool has_clock;
@@ -69,29 +69,26 @@ struct spe_task
   uint64_t latest_time;
 };
 
-/* What one thread keeps from task to task.  All zeros is a new one.  */
+/* What one thread keeps from task to task.  */
 
 struct spe_worker
 {
   struct spe_decoder *decoder;
-  struct spe_counter counter;
-  uint8_t *buffer;
+  struct spe_counter *counter;
+
+  /* Where the counter is aimed.  */
+  struct source_counts *counts;
 
   /* Its records, and those whose process was a guess.  */
   uint64_t n_records;
   uint64_t n_guessed;
+  bool saw_retired;
+
+  uint8_t buffer[SPE_READ_SIZE + SPE_DECODER_SLACK];
 };
 
-/* Do TASK of CAPTURE with WORKER, whose counter has been aimed.  */
+/* Do TASK of CAPTURE with WORKER, whose counter is aimed for its stream.  */
 extern bool spe_task_run (const struct spe_capture *capture,
 			  struct spe_worker *worker, struct spe_task *task);
-
-/* Prepare WORKER for its share of N_BYTES of CAPTURE.  */
-extern void spe_worker_start (struct spe_worker *worker,
-			      const struct spe_capture *capture,
-			      uint64_t n_bytes);
-
-/* Hand over what WORKER has counted, and release its memory.  */
-extern void spe_worker_finish (struct spe_worker *worker);
 
 #endif /* AFDO_SPE_TASK_H */

@@ -144,12 +144,11 @@ put_record (struct stream *stream, uint64_t shape, uint64_t *values)
     record.target = record.previous_target = 0;
   if (choice & 0x60)
     {
-      record.ticks = put_packet (stream, 0x71, values);
+      record.time = put_packet (stream, 0x71, values);
       record.flags |= SPE_RECORD_HAS_TIMESTAMP;
     }
   else
     AFDO_VEC_PUSH (stream->bytes, 0x01);
-  record.end = stream->bytes.length;
   AFDO_VEC_PUSH (stream->records, record);
 }
 
