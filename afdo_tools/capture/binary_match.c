@@ -32,6 +32,9 @@ binary_identity_start (struct binary_identity *binary,
 		       const struct elf_image *image)
 {
   const char *path = elf_image_path (image);
+  size_t n_segments;
+  const struct elf_code_segment *code
+    = elf_image_code_segments (image, &n_segments);
 
   *binary = (struct binary_identity){ .image = image,
 				      .build_id = build_id_of_image (image),
@@ -40,7 +43,8 @@ binary_identity_start (struct binary_identity *binary,
     binary->status = (struct stat){ 0 };
   if (elf_image_type (image) == ET_REL)
     binary->kind = FILE_MODULE;
-  else if (strncmp (lbasename (path), "vmlinux", 7) == 0)
+  else if (code[0].address >= KERNEL_HALF
+	   || strncmp (lbasename (path), "vmlinux", 7) == 0)
     binary->kind = FILE_KERNEL;
 }
 

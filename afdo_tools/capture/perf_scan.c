@@ -422,7 +422,7 @@ perf_reader_scan (struct perf_reader *reader, struct sample_block *block,
   struct perf_record record;
 
   block->time_before = reader->latest_change;
-  block->has_samples = done;
+  block->has_samples = done && records.size != 0;
   block->last_sample = 0;
   while (perf_next_record (&records, &record))
     if (record.type != RECORD_SAMPLE)

@@ -1,4 +1,4 @@
-/* Show what the SPE records of a capture say about a binary.
+/* Show what the records of a capture say about a binary.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
