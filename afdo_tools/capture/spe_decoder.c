@@ -65,9 +65,6 @@ struct spe_decoder
   struct layout layouts[MAX_LAYOUTS];
   size_t n_layouts;
 
-  /* That of the last record, or null.  */
-  const struct layout *current;
-
   /* The first place where the layouts do not all agree, which is therefore a
      header in each, and the layouts by their byte there.  */
   size_t selector;
@@ -283,8 +280,7 @@ remember (struct spe_decoder *decoder, const struct layout *layout)
   /* No two layouts agree through the closing header.  */
   if (decoder->n_layouts == 0)
     decoder->selector = layout->size - (layout->bits[FIELD_TICKS] ? 9 : 1);
-  layouts[decoder->n_layouts] = *layout;
-  decoder->current = &layouts[decoder->n_layouts++];
+  layouts[decoder->n_layouts++] = *layout;
 
   for (size_t i = 0; i < decoder->selector; i++)
     if (layout->pattern[i] != layouts[0].pattern[i])
@@ -379,32 +375,22 @@ decode_slowly (struct spe_decoder *decoder, struct spe_input *input,
   return true;
 }
 
-/* Take from INPUT up to CAPACITY records whose layouts DECODER knows, store
-   them in RECORDS and return how many.  */
+/* Take from INPUT up to CAPACITY records that have LAYOUT, as the first does,
+   store them in RECORDS and return how many.  */
 
 static size_t
-decode_quickly (struct spe_decoder *decoder, struct spe_input *input,
-		struct spe_record *records, size_t capacity)
+decode_alike (const struct layout *restrict layout, struct spe_input *input,
+	      struct spe_record *restrict records, size_t capacity)
 {
-  const struct layout *layout = decoder->current;
   const uint8_t *data = input->data, *end = data + input->size;
   struct spe_record *record = records;
 
-  if (!layout || input->discarding)
-    return 0;
-  for (; record < records + capacity; record++)
+  do
     {
-      if (__builtin_expect (!matches (layout, data, end - data), false))
-	{
-	  const struct layout *other = find_layout (decoder, data, end - data);
-	  if (!other)
-	    break;
-	  layout = other;
-	}
       extract (layout, data, record);
       data += layout->size;
     }
-  decoder->current = layout;
+  while (++record < records + capacity && matches (layout, data, end - data));
   advance (input, data - input->data);
   return record - records;
 }
@@ -415,12 +401,19 @@ spe_decode (struct spe_decoder *decoder, struct spe_input *input,
 {
   size_t n = 0;
 
-  for (;; n++)
+  while (n < capacity)
     {
-      n += decode_quickly (decoder, input, records + n, capacity - n);
-      if (n == capacity || !decode_slowly (decoder, input, records + n))
-	return n;
+      const struct layout *layout
+	= input->discarding ? NULL
+			    : find_layout (decoder, input->data, input->size);
+      if (layout)
+	n += decode_alike (layout, input, records + n, capacity - n);
+      else if (decode_slowly (decoder, input, records + n))
+	n++;
+      else
+	break;
     }
+  return n;
 }
 
 void
