@@ -312,27 +312,43 @@ intern_tally (struct spe_counter *counter, const struct spe_record *record,
   return tally;
 }
 
+static inline uint64_t
+tag_of (const struct spe_record *record, uint64_t epoch_number)
+{
+  return epoch_number << EPOCH_SHIFT | (record->flags & COUNTED_FLAGS);
+}
+
 void
 spe_counter_add (struct spe_counter *counter,
 		 const struct mapping_epoch *epoch,
 		 const struct spe_record *records, size_t n)
 {
-  const uint64_t epoch_tag = number_epoch (counter, epoch) << EPOCH_SHIFT;
+  const uint64_t number = number_epoch (counter, epoch);
   const unsigned shift = 64 - counter->slot_bits;
   const uint16_t *slots = counter->slots;
   struct tally *tallies = counter->tallies;
+  uint32_t homes[SPE_BATCH_SIZE];
 
-  for (const struct spe_record *record = records; record < records + n;
-       record++)
+  /* The capture streams through the cache and pushes the table out, so fetch
+     the tallies well before they are needed.  */
+  for (size_t i = 0; i < n; i++)
     {
-      uint64_t tag = epoch_tag | (record->flags & COUNTED_FLAGS);
+      const struct spe_record *record = &records[i];
       uint64_t mixed = (record->pc + (record->target << 19)
-			+ (record->previous_target << 27) + (tag << 12));
-      size_t slot = mixed * 0x9e3779b97f4a7c15 >> shift;
-      struct tally *tally = &tallies[slots[slot]];
+			+ (record->previous_target << 27)
+			+ (tag_of (record, number) << 12));
+      homes[i] = mixed * 0x9e3779b97f4a7c15 >> shift;
+      __builtin_prefetch (&tallies[slots[homes[i]]]);
+    }
+
+  for (size_t i = 0; i < n; i++)
+    {
+      const struct spe_record *record = &records[i];
+      uint64_t tag = tag_of (record, number);
+      struct tally *tally = &tallies[slots[homes[i]]];
 
       if (!is_tally_of (tally, record, tag))
-	tally = intern_tally (counter, record, tag, epoch->pid, slot);
+	tally = intern_tally (counter, record, tag, epoch->pid, homes[i]);
       tally->count++;
       if (record->time < tally->time)
 	tally->time = record->time;

@@ -15,6 +15,9 @@
    only the kernel's addresses mean anything in it.  */
 #define TASK_UNKNOWN (TASK_KERNEL - 1)
 
+/* The most records that can be added at a time.  */
+#define SPE_BATCH_SIZE 128
+
 /* One thread's counting.  It holds records back, and hands them to a worker
    when it is flushed or full.  */
 struct spe_counter;

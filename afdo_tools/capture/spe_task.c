@@ -16,9 +16,6 @@
 /* How far past a cut to look for a boundary.  */
 #define BOUNDARY_SEARCH_SIZE 2048
 
-/* The records decoded at a time.  */
-#define BATCH_SIZE 256
-
 /* Whose records these are, for as long as nothing that bears on it changes. */
 
 struct owner
@@ -254,7 +251,7 @@ count_records (struct walk *walk, struct spe_record *records, size_t n)
 static void
 walk_input (struct walk *walk, struct spe_input *input)
 {
-  struct spe_record records[BATCH_SIZE];
+  struct spe_record records[SPE_BATCH_SIZE];
   uint64_t end = input->offset + input->size;
 
   /* A record belongs to the span that it ends in.  */
@@ -265,8 +262,8 @@ walk_input (struct walk *walk, struct spe_input *input)
       input->size = MIN (walk->span.end, end) - input->offset;
 
       size_t n;
-      while (
-	(n = spe_decode (walk->worker->decoder, input, records, BATCH_SIZE)))
+      while ((n = spe_decode (walk->worker->decoder, input, records,
+			      SPE_BATCH_SIZE)))
 	count_records (walk, records, n);
     }
 }
