@@ -14,7 +14,7 @@
 #define MAX_CPUS (1 << 16)
 
 /* The most switches that may wait for their AUX data.  */
-#define MAX_SWITCHES (1 << 25)
+#define MAX_SWITCHES (1 << 24)
 
 /* At TIME, thread TID took a CPU over from thread PREVIOUS.  Either may be
    PERF_UNKNOWN.  */

@@ -16,7 +16,7 @@
    the offsets put them.  Failing that, the payload starts a new run, and the
    decoder may look for repeats by their timestamps.
 
-   From a pipe the payloads come a batch at a time, and then go.  A stream's
+   The payloads may come a batch at a time, and then go.  A stream's
    last run stays open, and a copy of what could not be decoded yet is the
    first extent of the next batch.  */
 
@@ -101,6 +101,11 @@ bool
 aux_streams_add_payload (struct aux_streams *streams,
 			 const struct aux_payload *payload, uint64_t when)
 {
+  if (streams->payloads.length == MAX_AUX_PAYLOADS)
+    return afdo_fail (streams->diag,
+		      _ ("%s: more than %d AUX payloads (MAX_AUX_PAYLOADS); "
+			 "record for a shorter time"),
+		      streams->name, MAX_AUX_PAYLOADS);
   if (!find_stream (streams, KEY_INDEX, payload->index))
     {
       if (streams->list.length == MAX_AUX_STREAMS)
@@ -374,12 +379,13 @@ place_overlap (struct aux_streams *streams, struct aux_stream *stream,
 
   /* Try it as it is, and then modulo each size that the ring could have.  A
      snapshot with nothing new is a whole ring away.  */
-  uint64_t repeated = distance;
-  for (uint64_t ring = MAX_RING_SIZE;; ring /= 2)
+  uint64_t ring = MAX_RING_SIZE;
+  for (uint64_t repeated = distance, tried = 0;; ring /= 2)
     {
       bool found = false;
-      if (!ends_alike (streams, payload, repeated, &stream->tail, padding,
-		       &found))
+      if (repeated != tried
+	  && !ends_alike (streams, payload, repeated, &stream->tail, padding,
+			  &found))
 	return false;
       if (found)
 	{
@@ -388,6 +394,7 @@ place_overlap (struct aux_streams *streams, struct aux_stream *stream,
 	}
       if (!streams->snapshots || ring < payload->bytes.size)
 	break;
+      tried = repeated;
       repeated = (distance - 1) % ring + 1;
     }
 

@@ -10,9 +10,12 @@
 
 #include "capture/perf_file_reader.h"
 
-/* The most streams in one capture, and the most spans not yet decoded.  */
+/* The most streams in one capture.  */
 #define MAX_AUX_STREAMS (1 << 16)
-#define MAX_AUX_SPANS (1 << 24)
+
+/* The most spans and payloads that may wait to be decoded.  */
+#define MAX_AUX_SPANS (1 << 22)
+#define MAX_AUX_PAYLOADS (1 << 19)
 
 /* How many of a stream's last bytes are kept, to recognize them again.  */
 #define AUX_TAIL_SIZE 512

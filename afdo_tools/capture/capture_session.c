@@ -61,6 +61,14 @@ capture_session_free (struct capture_session *session)
   AFDO_VEC_FREE (session->events);
 }
 
+void
+capture_session_restart (struct capture_session *session)
+{
+  capture_session_free (session);
+  memset (session->tallies, 0, sizeof session->tallies);
+  capture_session_start (session);
+}
+
 unsigned
 capture_session_add_source (struct capture_session *session,
 			    enum evidence evidence)

@@ -106,6 +106,9 @@ struct capture_session
 extern void capture_session_start (struct capture_session *session);
 extern void capture_session_free (struct capture_session *session);
 
+/* Forget all that has been read into SESSION.  */
+extern void capture_session_restart (struct capture_session *session);
+
 /* Add a source of EVIDENCE to SESSION, and return its index.  No worker may
    be running.  The session frees the strings that the caller gives it.  */
 extern unsigned capture_session_add_source (struct capture_session *session,

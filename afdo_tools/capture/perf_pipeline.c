@@ -20,8 +20,9 @@
    have mattered, counting stops, and once all the mappings are known the file
    is read again.  A pipe cannot be, so its blocks wait in a temporary file.
 
-   The AUX payloads of a file stay where they are until the end.  Those of a
-   pipe wait like blocks, and are decoded in batches.  */
+   The AUX payloads of a pipe wait like blocks, and are decoded in batches.
+   Those of a file stay where they are, until the end unless the records that
+   go with them pile up.  */
 
 #include "capture/perf_reader.h"
 
@@ -42,6 +43,9 @@
 /* Payloads are decoded when this many of their bytes are due.  */
 #define PAYLOAD_BATCH (8 << 20)
 
+/* Those of a file, when the decoder holds this many records.  */
+#define TRACE_RECORD_BATCH 16384
+
 /* One thread reads at a time, and cannot keep more than these busy.  */
 #define MAX_COUNTING_THREADS 16
 
@@ -59,6 +63,9 @@ struct waiting_payload
   /* The position after it, and the round markers before it.  */
   uint64_t position;
   uint64_t n_rounds;
+
+  /* The latest time that the capture had reached.  */
+  uint64_t when;
 };
 
 struct pipeline
@@ -191,7 +198,30 @@ decode_payloads (struct pipeline *pipeline, size_t n, bool last)
   return ok;
 }
 
-/* Hand PAYLOAD to the decoder, and decode those of a pipe that are due.  */
+/* Decode the payloads that are due, if it is time to.  */
+
+static bool
+decode_due_payloads (struct pipeline *pipeline)
+{
+  struct perf_reader *reader = pipeline->reader;
+  size_t n = pipeline->n_due;
+
+  if (n == 0
+      || (reader->n_undecoded < TRACE_RECORD_BATCH
+	  && (reader->file.input->seekable
+	      || pipeline->due_bytes < PAYLOAD_BATCH)))
+    return true;
+  if (reader->file.input->seekable)
+    {
+      if (reader->patient || reader->too_hasty)
+	return true;
+      reader->trace_horizon = MAX (pipeline->payloads.items[n - 1].when, 1);
+    }
+  reader->n_undecoded = 0;
+  return decode_payloads (pipeline, n, false);
+}
+
+/* Hand PAYLOAD to the decoder, and decode those that are due.  */
 
 static bool
 take_payload (struct pipeline *pipeline, struct aux_payload *payload)
@@ -213,11 +243,10 @@ take_payload (struct pipeline *pipeline, struct aux_payload *payload)
   pipeline->bytes_reported += payload->bytes.size;
   AFDO_VEC_PUSH (pipeline->payloads,
 		 (struct waiting_payload){ payload->bytes, reader->position,
-					   reader->n_rounds });
+					   reader->n_rounds, when });
+  reader->n_undecoded++;
   if (!reader->decoder->add_payload (reader->decoder_state, payload, when))
     return false;
-  if (reader->file.input->seekable)
-    return true;
 
   for (const struct waiting_payload *next
        = &pipeline->payloads.items[pipeline->n_due];
@@ -225,8 +254,7 @@ take_payload (struct pipeline *pipeline, struct aux_payload *payload)
        && is_due (reader, next->position, next->n_rounds);
        next++, pipeline->n_due++)
     pipeline->due_bytes += next->bytes.size;
-  return pipeline->due_bytes < PAYLOAD_BATCH
-	 || decode_payloads (pipeline, pipeline->n_due, false);
+  return decode_due_payloads (pipeline);
 }
 
 static void
@@ -446,7 +474,10 @@ perf_reader_run (struct perf_reader *reader)
   bool ok = run_pass (&pipeline);
   session->tallies[TALLY_BYTES]
     = reader->file.data_start + reader->file.bytes_read;
-  if (ok && needs_second_pass (reader))
+
+  /* A second pass would forget what the decoder has counted.  */
+  reader->too_hasty |= needs_second_pass (reader) && reader->trace_horizon;
+  if (ok && needs_second_pass (reader) && !reader->too_hasty)
     {
       capture_session_reset_workers (session);
       reader->n_late = 0;
@@ -456,7 +487,7 @@ perf_reader_run (struct perf_reader *reader)
 
   /* Through a pipe, the names of the events have only now come.  */
   ok = ok && perf_file_read_features (&reader->file)
-       && (!reader->decoder_state
+       && (!reader->decoder_state || reader->too_hasty
 	   || decode_payloads (&pipeline, pipeline.payloads.length, true));
   AFDO_VEC_FOR_EACH (payload, pipeline.payloads)
     byte_store_release (&reader->file.store, &payload->bytes);

@@ -136,24 +136,38 @@ finish (const struct perf_reader *reader)
 	 || name_foreign_trace (reader);
 }
 
+/* Read INPUT into SESSION.  Unless PATIENT, this may have to start again.  */
+
 static bool
-read_perf_file (struct capture_session *session, struct capture_input *input)
+attempt_read (struct capture_session *session, struct capture_input *input,
+	      bool patient)
 {
-  struct perf_reader reader
-    = { .session = session, .counting = PTHREAD_RWLOCK_INITIALIZER };
+  struct perf_reader reader = { .session = session,
+				.patient = patient,
+				.counting = PTHREAD_RWLOCK_INITIALIZER };
 
   bool ok
     = perf_file_open (&reader.file, input, &session->files, session->diag);
   if (ok)
     {
       perf_reader_add_events (&reader);
-      ok = perf_reader_run (&reader) && finish (&reader);
+      ok = perf_reader_run (&reader) && (reader.too_hasty || finish (&reader));
     }
   if (reader.decoder_state)
     reader.decoder->close (reader.decoder_state);
   perf_file_close (&reader.file);
   AFDO_VEC_FREE (reader.events);
-  return ok;
+  if (!ok || !reader.too_hasty)
+    return ok;
+
+  capture_session_restart (session);
+  return attempt_read (session, input, true);
+}
+
+static bool
+read_perf_file (struct capture_session *session, struct capture_input *input)
+{
+  return attempt_read (session, input, false);
 }
 
 const struct capture_reader perf_capture_reader

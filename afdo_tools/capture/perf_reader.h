@@ -109,6 +109,17 @@ struct perf_reader
   const struct trace_decoder *decoder;
   void *decoder_state;
 
+  /* The records and payloads that the decoder has had since it last decoded.
+   */
+  size_t n_undecoded;
+
+  /* Whether a file's payloads must all wait for its end.  If not, some may be
+     decoded that hold times up to TRACE_HORIZON, which is otherwise 0.  That
+     was TOO_HASTY if a record then comes from before it.  */
+  bool patient;
+  uint64_t trace_horizon;
+  bool too_hasty;
+
   /* The body of a TIME_CONV record that came before the decoder.  */
   uint8_t early_conversion[64];
   size_t early_conversion_size;

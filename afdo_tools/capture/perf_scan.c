@@ -52,6 +52,7 @@ read_trailer (struct perf_reader *reader, struct timed_record *record,
     record->when = reader->latest_time;
   else
     record->when = trailer->time;
+  reader->too_hasty |= record->when < reader->trace_horizon;
   return true;
 }
 
@@ -258,6 +259,7 @@ scan_for_decoder (struct perf_reader *reader, struct timed_record *record,
   if (!reader->decoder_state || !read_trailer (reader, record, used))
     return true;
 
+  reader->n_undecoded++;
   note_thread (reader, record->trailer.pid, record->trailer.tid, record->when);
   if (has_task)
     {

@@ -11,7 +11,7 @@
 #include "capture/spe_packet.h"
 
 /* A record with more bytes is damaged.  The architecture allows 2,048.  */
-#define SPE_MAX_RECORD_SIZE 16384
+#define SPE_MAX_RECORD_SIZE 4096
 
 /* The decoder loads, and ignores, up to this many bytes past its input.  */
 #define SPE_DECODER_SLACK 128

@@ -54,8 +54,7 @@ struct trace_decoder
   /* Count the oldest N_PAYLOADS payloads that are not counted yet, on the
      session's workers, and note their size with capture_session_advance.
      Every record that bears on them has been added.  LAST is true in the
-     final call, which covers all that are left, and which is the only one
-     unless the capture comes from a pipe.  */
+     final call, which covers all that are left.  */
   bool (*decode) (void *decoder, size_t n_payloads, bool last);
 
   void (*close) (void *decoder);
