@@ -43,11 +43,8 @@ enum branch_type
    it doing so again and again.  */
 #define LONGEST_LIKELY_LOOP 4096
 
-/* The key of a run is the place of its branch, and a word with the distance to
-   the target in the high half, then the length of the range, then a bit for a
-   misprediction.  A run therefore lies within a window of this size.  */
-#define RUN_DISTANCE_SHIFT 32
-#define RUN_WINDOW (UINT64_C (1) << 31)
+/* A table of runs starts with as many slots as a small capture needs.  */
+#define FIRST_RUN_SLOTS 4096
 
 /* About two samples.  */
 #define PREFETCH_DISTANCE 1536
@@ -416,20 +413,13 @@ count_quickly (const struct walk *walk, struct stack stack, size_t n,
   struct afdo_count_table *runs = &walk->counts->runs;
 
   /* The slots must not move meanwhile.  */
+  if (runs->n_slots == 0)
+    *runs = (struct afdo_count_table){
+      XCNEWVEC (struct afdo_count_entry, FIRST_RUN_SLOTS), FIRST_RUN_SLOTS, 0
+    };
   while (runs->n_entries + n >= runs->n_slots / 2)
     afdo_count_table_grow (runs);
   return pass_quickly (walk, stack, n, mapping, true);
-}
-
-struct branch_run
-branch_run_unpack (const struct afdo_count_entry *entry)
-{
-  return (struct branch_run){
-    .start = entry->from - (uint32_t) entry->to / 2,
-    .from = entry->from,
-    .to = entry->from + (int32_t) (entry->to >> RUN_DISTANCE_SHIFT),
-    .mispredicted = entry->to & FLAG_MISPREDICTED
-  };
 }
 
 /* Count STACK, which belongs to SAMPLE and has only taken branches.  */

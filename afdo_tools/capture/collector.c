@@ -417,8 +417,9 @@ finish_binary (struct collected_binary *binary, struct capture_result *result)
 
   if (chosen)
     {
-      const struct binary_evidence *evidence = &chosen->evidence;
+      struct binary_evidence *evidence = &chosen->evidence;
       double outside = evidence->weight_outside;
+      binary_evidence_finish (evidence);
       finished.source = chosen->source;
       finished.items = evidence->items;
       finished.observations = evidence->observations;
@@ -433,6 +434,7 @@ finish_binary (struct collected_binary *binary, struct capture_result *result)
 	AFDO_VEC_PUSH (finished.unused, (*candidate)->source);
       if (*candidate != chosen)
 	observations_free (&(*candidate)->evidence.observations);
+      afdo_count_table_free (&(*candidate)->evidence.runs);
       free (*candidate);
     }
   AFDO_VEC_PUSH (result->binaries, finished);

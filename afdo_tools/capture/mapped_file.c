@@ -7,6 +7,8 @@
 
 #include "capture/mapped_file.h"
 
+#include "support/cursor.h"
+
 /* An entry of a capture's table of build IDs.  */
 
 struct listed_id
@@ -17,16 +19,34 @@ struct listed_id
   struct build_id id;
 };
 
+/* Return a hash of TEXT.  Paths are long, and there is one for each mapping,
+   so this takes eight bytes at a time.  */
+
+static uint64_t
+hash_text (const char *text)
+{
+  size_t length = strlen (text);
+  uint64_t hash = 0, rest = 0;
+
+  for (; length >= 8; text += 8, length -= 8)
+    hash = afdo_count_hash (hash, afdo_load_le64 (text));
+  memcpy (&rest, text, length);
+  return afdo_count_hash (hash, rest);
+}
+
 static hashval_t
 hash_identity (const void *entry)
 {
   const struct file_identity *identity = entry;
-  hashval_t hash = htab_hash_string (identity->path) + identity->inode
-		   + identity->device * 31 + identity->generation * 127;
+  uint64_t hash = hash_text (identity->path) + identity->inode;
 
   if (identity->anchor)
-    hash += htab_hash_string (identity->anchor);
-  return iterative_hash (identity->build_id.bytes, BUILD_ID_SIZE, hash);
+    hash = afdo_count_hash (hash, hash_text (identity->anchor));
+  hash = afdo_count_hash (hash + identity->device, identity->generation);
+  for (size_t i = 0; i < BUILD_ID_SIZE; i += 4)
+    hash
+      = afdo_count_hash (hash, afdo_load_le32 (identity->build_id.bytes + i));
+  return hash;
 }
 
 static int

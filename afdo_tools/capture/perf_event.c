@@ -22,15 +22,6 @@ enum
   ATTR_CONFIG3 = 128
 };
 
-enum
-{
-  READ_TIME_ENABLED = 1 << 0,
-  READ_TIME_RUNNING = 1 << 1,
-  READ_ID = 1 << 2,
-  READ_GROUP = 1 << 3,
-  READ_LOST = 1 << 4
-};
-
 #define TRAILER_FIELDS                                                  \
   (SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU \
    | SAMPLE_IDENTIFIER)

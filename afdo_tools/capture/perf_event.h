@@ -88,6 +88,17 @@ enum perf_sample_field
   SAMPLE_IDENTIFIER = 1 << 16
 };
 
+/* The bits of an event's read_format.  */
+
+enum perf_read_field
+{
+  READ_TIME_ENABLED = 1 << 0,
+  READ_TIME_RUNNING = 1 << 1,
+  READ_ID = 1 << 2,
+  READ_GROUP = 1 << 3,
+  READ_LOST = 1 << 4
+};
+
 /* The flags of an event, numbered as a little-endian machine has them.  */
 
 enum perf_event_flag

@@ -47,7 +47,7 @@
 #define TRACE_RECORD_BATCH 16384
 
 /* One thread reads at a time, and cannot keep more than these busy.  */
-#define MAX_COUNTING_THREADS 16
+#define MAX_COUNTING_THREADS 8
 
 struct block_list
 {

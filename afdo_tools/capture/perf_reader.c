@@ -120,6 +120,12 @@ finish (const struct perf_reader *reader)
 			 "whether perf record failed to start"),
 		      session->name);
 
+  /* Where the kernel keeps count of each event's losses, perf ends the file
+     with those counts, and so tells of the same losses twice.  */
+  session->tallies[TALLY_LOST]
+    = reader->file.events.list.items[0]->read_format & READ_LOST
+	? MAX (reader->lost_records, reader->lost_samples)
+	: afdo_saturating_add (reader->lost_records, reader->lost_samples);
   session->machine = reader->file.machine;
   if (!reader->file.has_parts)
     session->tallies[TALLY_BYTES] = MAX (input->size, input->position);

@@ -104,6 +104,10 @@ struct perf_reader
   uint64_t horizon;
   uint64_t n_late;
 
+  /* The sums of the LOST and of the LOST_SAMPLES records.  */
+  uint64_t lost_records;
+  uint64_t lost_samples;
+
   /* The kind of AUX data, or 0, and its decoder, if we have one.  */
   uint32_t trace_kind;
   const struct trace_decoder *decoder;

@@ -332,22 +332,23 @@ scan_attr (struct perf_reader *reader, const struct perf_record *record)
 /* Tally RECORD if it tells of a loss, or if we do not know its type.  */
 
 static void
-tally_record (uint64_t *tallies, const struct perf_record *record)
+tally_record (struct perf_reader *reader, const struct perf_record *record)
 {
-  uint64_t lost = 0;
+  uint64_t *tallies = reader->session->tallies;
 
   if (record->type == RECORD_LOST)
-    lost = perf_word_at (&record->body, 8);
+    reader->lost_records = afdo_saturating_add (
+      reader->lost_records, perf_word_at (&record->body, 8));
   else if (record->type == RECORD_LOST_SAMPLES
 	   && !(record->misc & MISC_LOST_BY_FILTER))
-    lost = perf_word_at (&record->body, 0);
+    reader->lost_samples = afdo_saturating_add (
+      reader->lost_samples, perf_word_at (&record->body, 0));
   else if (record->type == RECORD_THROTTLE)
     tallies[TALLY_THROTTLES]++;
   else if ((record->type > RECORD_LAST_KERNEL && record->type < RECORD_ATTR)
 	   || (record->type > RECORD_LAST_USER
 	       && record->type < RECORD_FIRST_SIMPLEPERF))
     tallies[TALLY_UNKNOWN_RECORDS]++;
-  tallies[TALLY_LOST] = afdo_saturating_add (tallies[TALLY_LOST], lost);
 }
 
 /* Take in RECORD, which is no sample.  */
@@ -390,7 +391,7 @@ scan_record (struct perf_reader *reader, struct timed_record *record)
     case RECORD_FEATURE:
       return perf_file_absorb (&reader->file, &record->record);
     default:
-      tally_record (reader->session->tallies, &record->record);
+      tally_record (reader, &record->record);
       return true;
     }
 }

@@ -7,8 +7,26 @@
 
 #include "capture/translation.h"
 
-#include "binary/elf_image.h"
 #include "capture/branch_stack.h"
+
+/* Return the target for IMAGE.  A kernel is ANCHORED with BIAS.  */
+
+static struct file_target
+make_target (const struct elf_image *image, bool anchored, uint64_t bias)
+{
+  struct file_target target
+    = { .image = image, .anchored = anchored, .bias = bias };
+  size_t n;
+  const struct elf_code_segment *segments
+    = elf_image_code_segments (image, &n);
+
+  for (size_t i = 0; i < n; i++)
+    if (segments[i].size > target.code.size)
+      target.code = segments[i];
+  if (anchored)
+    target.code.offset = target.code.address - bias;
+  return target;
+}
 
 void
 file_target_set (struct file_target *target,
@@ -19,7 +37,7 @@ file_target_set (struct file_target *target,
   uint64_t address;
 
   if (file->identity.kind != FILE_KERNEL)
-    *target = (struct file_target){ .image = image };
+    *target = make_target (image, false, 0);
   else if (!anchor)
     afdo_warn (
       session->diag,
@@ -32,9 +50,7 @@ file_target_set (struct file_target *target,
 		  "kernel; give the vmlinux that was not stripped"),
 	       elf_image_path (image), anchor);
   else
-    *target = (struct file_target){ .image = image,
-				    .anchored = true,
-				    .bias = address - KERNEL_ANCHOR_OFFSET };
+    *target = make_target (image, true, address - KERNEL_ANCHOR_OFFSET);
 }
 
 /* Return the address that PLACE has in TARGET, or ADDRESS_OUTSIDE if it is not
@@ -98,25 +114,61 @@ add_edge (struct afdo_count_table *table, uint64_t from, uint64_t to,
     add (table, from, to, entry);
 }
 
+/* Add the edge of a run, which may be MISPREDICTED, to OBSERVATIONS.  */
+
+static void
+add_run_edge (struct observations *observations, uint64_t from, uint64_t to,
+	      bool mispredicted, const struct afdo_count_entry *entry)
+{
+  add_edge (&observations->taken, from, to, entry);
+  if (mispredicted)
+    add_edge (&observations->mispredicted, from, to, entry);
+}
+
+void
+binary_evidence_finish (struct binary_evidence *evidence)
+{
+  for (size_t i = 0; i < evidence->runs.n_slots; i++)
+    {
+      const struct afdo_count_entry *entry = &evidence->runs.slots[i];
+      if (entry->weight == 0)
+	continue;
+
+      struct branch_run run = branch_run_unpack (entry);
+      add (&evidence->observations.ranges, run.start, run.from, entry);
+      add_run_edge (&evidence->observations, run.from, run.to,
+		    run.mispredicted, entry);
+    }
+  afdo_count_table_free (&evidence->runs);
+}
+
 /* Each of these adds an ENTRY of one table, which lies in TARGET.  */
 
 typedef void entry_translator (const struct file_target *target,
 			       const struct afdo_count_entry *entry);
 
-static void
+static inline void
 translate_run (const struct file_target *target,
 	       const struct afdo_count_entry *entry)
 {
-  struct observations *observations = &target->evidence->observations;
+  const struct elf_code_segment *code = &target->code;
   struct branch_run run = branch_run_unpack (entry);
-  uint64_t from = translate (target, run.from),
-	   to = translate (target, run.to);
+  uint64_t base = entry->from - PLACE_OFFSET (entry->from) + code->offset;
 
+  if (run.start - base < code->size && run.from - base < code->size
+      && run.to - base < code->size)
+    {
+      weigh (target->evidence, true, entry);
+      add (&target->evidence->runs, run.from - base + code->address, entry->to,
+	   entry);
+      return;
+    }
+
+  uint64_t from = translate (target, run.from);
   add_range (target->evidence, translate (target, run.start), from,
 	     run.from - run.start, entry);
-  add_edge (&observations->taken, from, to, entry);
-  if (run.mispredicted)
-    add_edge (&observations->mispredicted, from, to, entry);
+  add_run_edge (&target->evidence->observations, from,
+		translate (target, run.to), run.mispredicted, entry);
 }
 
 static void

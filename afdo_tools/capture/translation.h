@@ -8,6 +8,7 @@
 #ifndef AFDO_TRANSLATION_H
 #define AFDO_TRANSLATION_H
 
+#include "binary/elf_image.h"
 #include "capture/capture_session.h"
 
 /* What one source says about one binary.  */
@@ -16,6 +17,10 @@ struct binary_evidence
 {
   struct observations observations;
   uint64_t items;
+
+  /* Runs of stacks, by address, that are not in OBSERVATIONS yet.  Many small
+     captures repeat the same ones, so they are taken apart last.  */
+  struct afdo_count_table runs;
 
   /* The weight of the ranges and lone instructions that were in the binary's
      code, and of those that were not.  */
@@ -34,9 +39,15 @@ struct file_target
   bool anchored;
   uint64_t bias;
 
+  /* The offsets of the largest piece of its code, and the first address.  */
+  struct elf_code_segment code;
+
   /* Where its observations go.  */
   struct binary_evidence *evidence;
 };
+
+/* Move the runs of EVIDENCE to its observations.  */
+extern void binary_evidence_finish (struct binary_evidence *evidence);
 
 /* Make FILE of SESSION the binary IMAGE in *TARGET.  */
 extern void file_target_set (struct file_target *target,

@@ -9,6 +9,12 @@
 #include "commands/create_job.h"
 #include "support/parallel.h"
 
+#include <malloc.h>
+
+/* Each capture takes the same buffers again.  Left to itself, malloc would
+   give them back to the kernel in between.  */
+#define KEPT_MEMORY (4 << 20)
+
 static const char help[] = N_ ("\
 Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\
   or:  afdo_create --symdir=DIR --output-dir=DIR [OPTION]... [CAPTURE]...\n\
@@ -171,6 +177,8 @@ main (int argc, char **argv)
   struct afdo_diagnostics diag = { 0 };
 
   command_start ("afdo_create", &argc, &argv);
+  mallopt (M_MMAP_THRESHOLD, KEPT_MEMORY);
+  mallopt (M_TRIM_THRESHOLD, KEPT_MEMORY);
 
   struct create_request request = {
     .conversion
