@@ -65,7 +65,8 @@ require_tail (const record_list *whole, size_t start, record_list part)
 int
 LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
 {
-  struct named_input input = input_as_file (data, size);
+  /* Printing is slow, and its faults show in short inputs.  */
+  struct named_input input = input_as_file (data, MIN (size, 256));
   struct afdo_diagnostics diag = { 0 };
 
   check_outcome (dump_capture_packets (input.path, &diag), &diag);
