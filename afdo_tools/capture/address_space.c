@@ -15,7 +15,9 @@
    A process that has opened a library 100,000 times would make that search
    long.  Long lists therefore get the bounds of the addresses that groups of
    changes touch, laid out as a Fenwick tree, and the search steps over the
-   groups that cannot matter.  */
+   groups that cannot matter.  Where addresses are so scattered that this does
+   not help, a long search looks as far ahead as it looked back, so that its
+   answer can be cached for as long as it took to find.  */
 
 #include "capture/address_space.h"
 
@@ -467,47 +469,85 @@ step_over (struct bounds *around, struct bounds bounds, uint64_t address)
   return true;
 }
 
-/* Return the last of the first N changes of TASK that bears on ADDRESS, or
-   NULL.  Narrow *AROUND to addresses that no later one bears on.  */
+/* The search for one address.  */
+
+struct search
+{
+  struct address_spaces *spaces;
+  uint64_t address;
+
+  /* Addresses around it that no change looked at so far tells apart.  */
+  struct bounds around;
+
+  /* How many changes and groups have been looked at.  */
+  size_t effort;
+};
+
+/* Return the last of the first N changes of TASK that bears on SEARCH, or
+   NULL.  */
 
 static const struct change *
-search_task (const struct address_spaces *spaces, const struct task *task,
-	     uint32_t n, uint64_t address, struct bounds *around)
+search_task (struct search *search, const struct task *task, uint32_t n)
 {
-  while (n > 0)
+  for (; n > 0; search->effort++)
     {
       uint32_t g = n / GROUP_SIZE;
       if (n % GROUP_SIZE == 0
-	  && step_over (around, task->groups[g - 1], address))
+	  && step_over (&search->around, task->groups[g - 1], search->address))
 	n = (g & (g - 1)) * GROUP_SIZE;
-      else if (!step_over (around, change_bounds (spaces, &task->changes[--n]),
-			   address))
+      else if (!step_over (&search->around,
+			   change_bounds (search->spaces, &task->changes[--n]),
+			   search->address))
 	return &task->changes[n];
     }
   return NULL;
 }
 
-/* Return the change that gave process PID its mapping of ADDRESS at TIME, or
-   NULL.  Narrow *AROUND and the times of MAPPING.  */
+/* Return a time until which the changes of TASK from number N on leave the
+   answer to SEARCH as it is.  */
+
+static uint64_t
+look_ahead (struct search *search, const struct task *task, uint32_t n)
+{
+  for (size_t end = n + search->effort; n < task->length; n++)
+    if (n == end
+	|| !step_over (&search->around,
+		       change_bounds (search->spaces, &task->changes[n]),
+		       search->address))
+      return task->changes[n].time - 1;
+  return UINT64_MAX;
+}
+
+/* Return the change that gave process PID its mapping for SEARCH at TIME, or
+   NULL.  Narrow the times of MAPPING to some for which that holds.  */
 
 static const struct change *
-search_process (struct address_spaces *spaces, uint32_t pid, uint64_t time,
-		uint64_t address, struct bounds *around,
+search_process (struct search *search, uint32_t pid, uint64_t time,
 		struct mapping *mapping)
 {
-  const struct task *task = find_task (spaces, pid);
-  uint32_t n = task ? count_until (task, time, mapping) : 0;
+  const struct task *process = find_task (search->spaces, pid);
+  if (!process)
+    return NULL;
 
-  for (unsigned depth = 0; task && depth <= MAX_FORK_DEPTH; depth++)
+  struct mapping unused = { 0 };
+  uint32_t n = count_until (process, time, &unused);
+  const struct change *change = search_task (search, process, n);
+  if (change)
+    mapping->first_time = MAX (mapping->first_time, change->time);
+
+  for (unsigned depth = 0;
+       change && change->kind == CHANGE_FORK && depth < MAX_FORK_DEPTH;
+       depth++)
     {
-      const struct change *change
-	= search_task (spaces, task, n, address, around);
-      if (!change || change->kind != CHANGE_FORK)
-	return change && change->kind >= CHANGE_MAP ? change : NULL;
-      task = find_task (spaces, change->operand);
-      n = task ? count_before (task, task->length, change) : 0;
+      const struct task *parent = find_task (search->spaces, change->operand);
+      change = parent ? search_task (
+		 search, parent, count_before (parent, parent->length, change))
+		      : NULL;
     }
-  return NULL;
+
+  uint64_t last_time = look_ahead (search, process, n);
+  mapping->last_time = MIN (mapping->last_time, last_time);
+  return change && change->kind >= CHANGE_MAP ? change : NULL;
 }
 
 bool
@@ -550,31 +590,40 @@ address_spaces_find (struct address_spaces *spaces, uint32_t task,
 {
   bool locked = start_asking (spaces);
   bool upper = address >= KERNEL_HALF;
-  struct bounds around
-    = { upper ? KERNEL_HALF : 0, upper ? UINT64_MAX : KERNEL_HALF - 1 };
+  struct search search
+    = { .spaces = spaces,
+	.address = address,
+	.around
+	= { upper ? KERNEL_HALF : 0, upper ? UINT64_MAX : KERNEL_HALF - 1 } };
+  struct bounds *around = &search.around;
 
-  *mapping = (struct mapping){ .last_time = UINT64_MAX, .kernel = upper };
+  *mapping = (struct mapping){ .last_time = UINT64_MAX };
   const uint32_t owners[]
     = { process_at (spaces, task, time, mapping), TASK_MODULES, TASK_KERNEL };
+
+  /* For a process, the search itself tells how long the answer holds.  */
+  if (owners[0] == task)
+    *mapping = (struct mapping){ .last_time = UINT64_MAX };
+  mapping->kernel = upper;
   for (size_t i = 0; i < ARRAY_SIZE (owners); i++)
     {
       const struct change *change
-	= search_process (spaces, owners[i], time, address, &around, mapping);
+	= search_process (&search, owners[i], time, mapping);
       if (!change)
 	continue;
 
       const struct piece *piece
 	= &spaces->pieces.items[change->kind - CHANGE_MAP];
-      around.first = MAX (around.first, change->operand);
-      around.last = MIN (around.last, change->operand + piece->size - 1);
-      mapping->place = piece->place + (around.first - change->operand);
+      around->first = MAX (around->first, change->operand);
+      around->last = MIN (around->last, change->operand + piece->size - 1);
+      mapping->place = piece->place + (around->first - change->operand);
       mapping->file = PLACE_FILE (piece->place);
       mapping->counted = piece->counted;
       mapping->kernel = owners[i] >= TASK_KERNEL;
       break;
     }
-  mapping->start = around.first;
-  mapping->size = around.last - around.first + 1;
+  mapping->start = around->first;
+  mapping->size = around->last - around->first + 1;
   stop_asking (spaces, locked);
 }
 

@@ -76,9 +76,12 @@ struct pipeline
   /* True when the mappings are all known, and only samples are wanted.  */
   bool second_pass;
 
-  /* These belong to the thread that scans.  The first N_DUE payloads, with
-     DUE_BYTES in all, need wait no longer.  */
+  /* These belong to the thread that scans.  N_STORED blocks of the WINDOW have
+     been put aside.  The first N_DUE payloads, with DUE_BYTES in all, need
+     wait no longer.  */
   struct block_list window;
+  size_t n_stored;
+  AFDO_VEC (uint8_t *) spare_memory;
   AFDO_VEC (struct waiting_payload) payloads;
   size_t n_due;
   uint64_t due_bytes;
@@ -88,7 +91,7 @@ struct pipeline
   pthread_mutex_t lock;
   pthread_cond_t changed;
   struct block_list ready;
-  struct sample_block *spare;
+  struct block_list counted;
   bool scanning;
   bool scanned_all;
   bool failed;
@@ -113,19 +116,29 @@ list_pop (struct block_list *list)
   return block;
 }
 
-/* Free BLOCK and those that follow it.  */
+/* Keep the memory of BLOCK for another one.  */
 
 static void
-free_blocks (struct byte_store *store, struct sample_block *block)
+take_memory (struct pipeline *pipeline, struct sample_block *block)
 {
-  while (block)
-    {
-      struct sample_block *next = block->next;
-      byte_store_release (store, &block->stored);
-      free (block->block.memory);
-      free (block);
-      block = next;
-    }
+  if (block->block.memory)
+    AFDO_VEC_PUSH (pipeline->spare_memory, block->block.memory);
+  block->block.memory = NULL;
+}
+
+static void
+recycle (struct pipeline *pipeline, struct sample_block *block)
+{
+  byte_store_release (&pipeline->reader->file.store, &block->stored);
+  take_memory (pipeline, block);
+  free (block);
+}
+
+static void
+recycle_all (struct pipeline *pipeline, struct block_list *list)
+{
+  while (list->first)
+    recycle (pipeline, list_pop (list));
 }
 
 /* Return true if what ended at POSITION, after N_ROUNDS markers, has waited
@@ -159,24 +172,25 @@ release_blocks (struct pipeline *pipeline, bool all, struct block_list *due)
 	break;
       reader->horizon
 	= MAX (reader->horizon, afdo_saturating_add (block->last_sample, 1));
+      pipeline->n_stored -= block->stored.size != 0;
       list_push (due, list_pop (window));
     }
 }
 
-/* Put the records of BLOCK aside, and leave its memory with SPARE.  */
+/* Put the records of BLOCK, which is in the window, aside.  */
 
 static bool
-store_block (struct perf_file *file, struct sample_block *block,
-	     struct sample_block *spare)
+store_block (struct pipeline *pipeline, struct sample_block *block)
 {
+  struct perf_file *file = &pipeline->reader->file;
   const struct afdo_cursor *records = &block->block.records;
 
-  spare->block.memory = block->block.memory;
-  block->block.memory = NULL;
-  return (byte_store_reserve (&file->store, records->size, &block->stored)
-	  && stored_bytes_write (&block->stored, 0, records->data,
-				 records->size))
-	 || byte_store_failed (file->input->name, file->diag);
+  if (!byte_store_reserve (&file->store, records->size, &block->stored)
+      || !stored_bytes_write (&block->stored, 0, records->data, records->size))
+    return byte_store_failed (file->input->name, file->diag);
+  take_memory (pipeline, block);
+  pipeline->n_stored++;
+  return true;
 }
 
 /* Have the decoder count the oldest N payloads, and let go of them.  */
@@ -278,7 +292,9 @@ fill_block (struct pipeline *pipeline, struct sample_block *block)
   struct perf_reader *reader = pipeline->reader;
   struct perf_block *contents = &block->block;
 
-  byte_store_release (&reader->file.store, &block->stored);
+  if (pipeline->spare_memory.length != 0)
+    contents->memory
+      = pipeline->spare_memory.items[--pipeline->spare_memory.length];
   if (!perf_file_read_block (&reader->file, contents))
     return false;
   block->position = reader->position;
@@ -301,42 +317,30 @@ needs_second_pass (const struct perf_reader *reader)
   return reader->n_late != 0 && reader->file.input->seekable;
 }
 
-/* Read one more block into *BLOCK.  If it has to wait, replace *BLOCK by a
-   spare one or by NULL.  Add the blocks that can now be counted to DUE, and
-   set *AT_END if there are no more.  */
+/* Read one more block.  Add the blocks that can now be counted to DUE, and set
+ *AT_END if there are no more.  */
 
 static bool
-advance (struct pipeline *pipeline, struct sample_block **block,
-	 struct block_list *due, bool *at_end)
+advance (struct pipeline *pipeline, struct block_list *due, bool *at_end)
 {
   struct perf_reader *reader = pipeline->reader;
-  struct sample_block *filled = *block;
+  struct block_list *window = &pipeline->window;
+  struct sample_block *block = XCNEW (struct sample_block);
+  bool ok = fill_block (pipeline, block);
 
-  if (!fill_block (pipeline, filled))
-    return false;
-  *at_end = filled->block.records.size == 0;
+  *at_end = block->block.records.size == 0;
   if (*at_end)
     address_spaces_freeze (reader->session->spaces);
-  if (needs_second_pass (reader))
-    return true;
+  if (ok && block->has_samples && !needs_second_pass (reader))
+    list_push (window, block);
+  else
+    recycle (pipeline, block);
+  if (!ok || needs_second_pass (reader))
+    return ok;
 
-  if (filled->has_samples)
-    {
-      *block = NULL;
-      list_push (&pipeline->window, filled);
-    }
   release_blocks (pipeline, *at_end || pipeline->second_pass, due);
-  if (*block || pipeline->window.length <= WINDOW_BLOCKS)
-    return true;
-  *block = XCNEW (struct sample_block);
-  return store_block (&reader->file, filled, *block);
-}
-
-static void
-add_spare (struct pipeline *pipeline, struct sample_block *block)
-{
-  block->next = pipeline->spare;
-  pipeline->spare = block;
+  return window->length - pipeline->n_stored <= WINDOW_BLOCKS
+	 || store_block (pipeline, window->last);
 }
 
 /* Take a turn at scanning.  This and the next are entered and left with the
@@ -345,22 +349,17 @@ add_spare (struct pipeline *pipeline, struct sample_block *block)
 static void
 scan_turn (struct pipeline *pipeline)
 {
-  struct sample_block *block = pipeline->spare;
-  struct block_list due = { 0 };
-  bool at_end = false;
+  struct block_list counted = pipeline->counted, due = { 0 };
+  bool at_end;
 
-  if (block)
-    pipeline->spare = block->next;
-  else
-    block = XCNEW (struct sample_block);
+  pipeline->counted = (struct block_list){ 0 };
   pipeline->scanning = true;
   pthread_mutex_unlock (&pipeline->lock);
 
-  bool ok = advance (pipeline, &block, &due, &at_end);
+  recycle_all (pipeline, &counted);
+  bool ok = advance (pipeline, &due, &at_end);
 
   pthread_mutex_lock (&pipeline->lock);
-  if (block)
-    add_spare (pipeline, block);
   pipeline->scanning = false;
   pipeline->scanned_all = at_end;
   pipeline->failed |= !ok;
@@ -409,7 +408,7 @@ count_turn (struct pipeline *pipeline, unsigned worker)
   bool ok = count_block (pipeline->reader, block, worker);
   pthread_mutex_lock (&pipeline->lock);
 
-  add_spare (pipeline, block);
+  list_push (&pipeline->counted, block);
   if (!ok)
     {
       pipeline->failed = true;
@@ -446,17 +445,17 @@ static bool
 run_pass (struct pipeline *pipeline)
 {
   struct perf_reader *reader = pipeline->reader;
-  struct byte_store *store = &reader->file.store;
 
   reader->position = reader->latest_change = 0;
   pipeline->scanned_all = false;
   bool ok = afdo_parallel_for (pipeline->n_threads, pipeline->n_threads,
 			       run_thread, pipeline);
-  free_blocks (store, pipeline->window.first);
-  free_blocks (store, pipeline->ready.first);
-  free_blocks (store, pipeline->spare);
-  pipeline->window = pipeline->ready = (struct block_list){ 0 };
-  pipeline->spare = NULL;
+  recycle_all (pipeline, &pipeline->window);
+  recycle_all (pipeline, &pipeline->ready);
+  recycle_all (pipeline, &pipeline->counted);
+  AFDO_VEC_FOR_EACH (memory, pipeline->spare_memory)
+    free (*memory);
+  AFDO_VEC_FREE (pipeline->spare_memory);
   perf_file_rewind (&reader->file);
   return ok;
 }
