@@ -206,10 +206,10 @@ def main() -> None:
         judges[machine] = [
             Judge(Subject(cache, PROGRAMS[name], toolchain), emulator)
             for name in arguments.programs]
+    pairs = [(judge, case) for case in cases for judge in judges[case.machine]]
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        pending = [pool.submit(judge.score, afdo_create, case)
-                   for case in cases for judge in judges[case.machine]]
-    results = [future.result() for future in pending]
+        results = list(pool.map(
+            lambda pair: pair[0].score(afdo_create, pair[1]), pairs))
 
     for source in dict.fromkeys(case.source for case in cases):
         print(f"### {source}\n\n{source_table(source, results)}")

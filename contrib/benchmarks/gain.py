@@ -166,6 +166,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments.create_gcov = options.named_tool("CREATE_GCOV")
     wanted = {PLAIN, PGO, *arguments.variants, *(arguments.functions or ())}
     if not arguments.create_gcov:
+        if "create_gcov" in (arguments.functions or ()):
+            parser.error("that comparison needs CREATE_GCOV to be set")
         wanted.discard("create_gcov")
     arguments.variants = [name for name in VARIANTS if name in wanted]
     return arguments

@@ -12,7 +12,6 @@ captures of all cases take 17 GB in the work folder.
 import argparse
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -117,7 +116,7 @@ class Bench:
     def llvm_costs(self, capture: Capture) -> dict[str, Cost]:
         """Neither tool reads perf.data: both take perf script's text."""
         costs = {}
-        if profgen := llvm_tool("LLVM_PROFGEN", "llvm-profgen-19"):
+        if profgen := options.other_tool("LLVM_PROFGEN", "llvm-profgen-19"):
             text = self.scratch / "script"
             script = self.best_cost(redirected(
                 ["perf", "script", "--show-mmap-events", "-F", "ip,brstack",
@@ -128,7 +127,7 @@ class Bench:
             text.unlink()
             costs["llvm-profgen alone"] = alone
             costs["llvm-profgen with perf script"] = script.followed_by(alone)
-        if perf2bolt := llvm_tool("PERF2BOLT", "perf2bolt-19"):
+        if perf2bolt := options.other_tool("PERF2BOLT", "perf2bolt-19"):
             costs["perf2bolt with perf script"] = self.converter_cost(
                 [perf2bolt, "-p", capture.files[0], "-o", self.output,
                  capture.binary])
@@ -163,11 +162,6 @@ class Bench:
             run([*merge, f"--weight={count}", files[0]])
         if self.output.read_bytes() != merged:
             raise Failure(f"{count} copies differ from a weight of {count}")
-
-
-def llvm_tool(variable: str, default: str) -> str | Path | None:
-    installed = shutil.which(default)
-    return options.named_tool(variable) or installed
 
 
 def check_report(text: str, capture: Capture) -> None:

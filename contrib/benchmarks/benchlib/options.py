@@ -75,6 +75,12 @@ def named_tool(variable: str) -> Path | None:
     return Path(found).absolute()
 
 
+def other_tool(variable: str, default: str) -> Path | None:
+    """Likewise, but fall back on the program DEFAULT if it is installed."""
+    installed = shutil.which(default)
+    return named_tool(variable) or (Path(installed) if installed else None)
+
+
 def our_tool(build: Path, name: str) -> Path:
     """Return NAME from BUILD, unless a variable like AFDO_CREATE names it."""
     path = named_tool(name.upper().replace("-", "_")) or build / name
@@ -85,9 +91,14 @@ def our_tool(build: Path, name: str) -> Path:
 
 def compiler(which: str) -> str:
     """Return the GCC of a release, or for aarch64, as the testsuite does."""
-    if which == "aarch64":
-        return os.environ.get("AFDO_GCC_AARCH64", "aarch64-linux-gnu-gcc")
-    return os.environ.get(f"AFDO_GCC{which}", f"gcc-{which}")
+    variable, default = (("AFDO_GCC_AARCH64", "aarch64-linux-gnu-gcc")
+                         if which == "aarch64"
+                         else (f"AFDO_GCC{which}", f"gcc-{which}"))
+    found = other_tool(variable, default)
+    if not found:
+        raise Failure(f"there is no {default}: install it, name another in "
+                      f"{variable}, or leave out what needs it (see --help)")
+    return str(found)
 
 
 def run_benchmark(main: Callable[[], None]) -> None:
