@@ -357,7 +357,14 @@ ends_alike (const struct aux_streams *streams,
     return true;
   if (!copy_bytes (streams, &payload->bytes, size - n, n, bytes))
     return false;
-  *found = memcmp (bytes, tail->bytes + known - n, n) == 0;
+
+  /* The payload may end sooner, in padding of its own.  */
+  const uint8_t *expected = tail->bytes + known - n;
+  for (;
+       n > 0 && bytes[n - 1] == 0 && payload->bytes.size - size < MAX_PADDING;
+       size--)
+    n--;
+  *found = memcmp (bytes, expected, n) == 0;
   return true;
 }
 

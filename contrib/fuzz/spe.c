@@ -46,20 +46,20 @@ decode (const uint8_t *data, size_t start, size_t end, size_t step)
   return records;
 }
 
-/* Require that PART is the records of WHOLE that end after START.  Release
-   PART.  */
+/* Require that WHOLE is the records of HEAD and then of TAIL.  Release both.
+ */
 
 static void
-require_tail (const record_list *whole, size_t start, record_list part)
+require_parts (const record_list *whole, record_list head, record_list tail)
 {
-  size_t i = 0;
-
-  AFDO_VEC_FOR_EACH (record, *whole)
-    if (record->end > start)
-      REQUIRE (i < part.length
-	       && !memcmp (record, &part.items[i++], sizeof *record));
-  REQUIRE (i == part.length);
-  AFDO_VEC_FREE (part);
+  REQUIRE (head.length + tail.length == whole->length);
+  for (size_t i = 0; i < whole->length; i++)
+    REQUIRE (
+      !memcmp (&whole->items[i],
+	       i < head.length ? &head.items[i] : &tail.items[i - head.length],
+	       sizeof *whole->items));
+  AFDO_VEC_FREE (head);
+  AFDO_VEC_FREE (tail);
 }
 
 int
@@ -75,13 +75,14 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
   /* Neither small reads nor a thread that starts midway may change the
      records.  */
   record_list whole = decode (data, 0, size, size);
-  require_tail (&whole, 0, decode (data, 0, size, 1 + size % 97));
+  require_parts (&whole, (record_list){ 0 },
+		 decode (data, 0, size, 1 + size % 97));
 
   size_t middle = size / 3;
   size_t skipped = spe_find_boundary (data + middle, size - middle, middle);
   if (skipped != 0)
-    require_tail (&whole, middle + skipped,
-		  decode (data, middle + skipped, size, size));
+    require_parts (&whole, decode (data, 0, middle + skipped, size),
+		   decode (data, middle + skipped, size, size));
   AFDO_VEC_FREE (whole);
   return 0;
 }
