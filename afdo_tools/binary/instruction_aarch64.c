@@ -152,8 +152,7 @@ table_address (struct search load)
       size_t n = load.code->instructions.length;
       bool has_add
 	= search_back (&add, ADDRESS_WINDOW, 0xffc0001f, 0x91000000 | base);
-      size_t limit
-	= has_add ? (load.index + n - add.index) % n : ADDRESS_WINDOW;
+      size_t limit = has_add ? (load.index + n - 1 - add.index) % n : ADDRESS_WINDOW;
 
       if (search_back (&adr, limit, 0x1f00001f, 0x10000000 | base))
 	return relative_address (&adr) + offset;
