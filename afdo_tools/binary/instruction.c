@@ -24,13 +24,16 @@ instruction_set_of (const struct elf_image *image,
 			       : &x86_64_instruction_set;
 #else
       afdo_error (diag,
-		  _("%s: this build cannot decode x86 code; install Zydis " "(libzydis-dev) and build afdo-tools again"),
-		     elf_image_path (image));
+		  _ ("%s: this build cannot decode x86 code; install Zydis "
+		     "(libzydis-dev) and build afdo-tools again"),
+		  elf_image_path (image));
       return NULL;
 #endif
     }
 
-  afdo_error (diag, _("%s: cannot decode the code of ELF machine %u; " "pass an AArch64 or x86 binary"),
-		       elf_image_path (image), machine);
+  afdo_error (diag,
+	      _ ("%s: cannot decode the code of ELF machine %u; "
+		 "pass an AArch64 or x86 binary"),
+	      elf_image_path (image), machine);
   return NULL;
 }

@@ -10,9 +10,9 @@
 #include "support/cursor.h"
 
 /* How many instructions before a BR may compute its target, and how many
-   before the load from a table may check the index.  */
+   before a range check may compare the index.  */
 #define DISPATCH_WINDOW 12
-#define BOUND_WINDOW 16
+#define BOUND_WINDOW 8
 
 /* How far to look for a table's address, which loops keep in a register.  */
 #define ADDRESS_WINDOW 16384
@@ -152,7 +152,8 @@ table_address (struct search load)
       size_t n = load.code->instructions.length;
       bool has_add
 	= search_back (&add, ADDRESS_WINDOW, 0xffc0001f, 0x91000000 | base);
-      size_t limit = has_add ? (load.index + n - 1 - add.index) % n : ADDRESS_WINDOW;
+      size_t limit
+	= has_add ? (load.index + n - 1 - add.index) % n : ADDRESS_WINDOW;
 
       if (search_back (&adr, limit, 0x1f00001f, 0x10000000 | base))
 	return relative_address (&adr) + offset;
@@ -165,13 +166,38 @@ table_address (struct search load)
   return 0;
 }
 
+/* Move SEARCH back to the branch that lets only an index in range get there:
+   a B.HI that is not taken, or a B.LS that is.  */
+
+static bool
+find_range_check (struct search *search)
+{
+  const struct instruction *insns = search->code->instructions.items;
+  size_t first = search->index;
+
+  while (!insns[first].leader && insns[first - 1].kind <= INSTRUCTION_NOP)
+    first--;
+  search->index = first;
+  if (search_back (search, 1, 0xff00001f, 0x54000008))
+    return true;
+
+  for (size_t i = 0; i < search->code->instructions.length; i++)
+    if (insns[i].target == insns[first].address)
+      {
+	search->index = i + 1;
+	return search_back (search, 1, 0xff00001f, 0x54000009);
+      }
+  return false;
+}
+
 /* Return how many entries the table that LOAD reads can have.  */
 
 static size_t
 table_length (struct search load)
 {
-  /* CMP with an immediate.  */
-  if (search_back (&load, BOUND_WINDOW, 0x7fc0001f, 0x7100001f))
+  /* The check is a CMP with an immediate.  */
+  if (find_range_check (&load)
+      && search_back (&load, BOUND_WINDOW, 0x7fc0001f, 0x7100001f))
     return field (load.word, 10, 12) + 1;
   return UNCHECKED_ENTRIES;
 }

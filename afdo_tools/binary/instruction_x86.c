@@ -48,14 +48,17 @@ kind_of (const ZydisDecodedInstruction *decoded)
     }
 }
 
-/* Return the fixed address in the memory operand of DECODED, which ends at
-   NEXT, or 0 if it has none.  */
+/* Return the fixed address that DECODED, which ends at NEXT, moves or has in
+   its memory operand, or 0.  */
 
 static uint64_t
 fixed_address (const ZydisDecodedInstruction *decoded, uint64_t next)
 {
   bool is_64_bit = decoded->machine_mode == ZYDIS_MACHINE_MODE_LONG_64;
 
+  if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV
+      && decoded->raw.imm[0].size >= 32)
+    return decoded->raw.imm[0].value.u;
   if (decoded->raw.disp.size != 32 || decoded->raw.modrm.mod != 0)
     return 0;
   if (is_64_bit && decoded->raw.modrm.rm == 5)

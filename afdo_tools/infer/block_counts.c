@@ -287,7 +287,11 @@ count_functions (struct inference *inference, unsigned jobs)
 
   size_t n = drop_missing_flows (inference);
   judge_density (inference, n);
-  if (inference->sampling.taken_rate > 0 && !getenv ("NOEP"))
+
+  /* A stack already runs from caller to callee, and plain samples do not show
+     whether all the callers are known.  */
+  if (inference->sampling.taken_rate > 0
+      && inference->sampling.correlation == 1)
     {
       share_call_evidence (inference->flows, n, &inference->sampling);
       afdo_parallel_for (jobs, n, solve_again, inference);

@@ -296,7 +296,8 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
   if (next == NO_BLOCK)
     {
       uint32_t exit = add_exit (builder, block);
-      if (sampling->addresses_only && builder->has_return)
+      if (sampling->addresses_only && builder->has_return
+	  && builder->flow->network.arcs.items[block].samples == 0)
 	observe (builder, exit, 0, ABORT_COST);
       return;
     }
