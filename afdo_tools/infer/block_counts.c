@@ -9,6 +9,7 @@
 
 #include "binary/elf_image.h"
 #include "infer/call_evidence.h"
+#include "infer/slow_blocks.h"
 #include "support/parallel.h"
 
 #include <math.h>
@@ -277,6 +278,23 @@ drop_missing_flows (struct inference *inference)
   return n;
 }
 
+/* Revise the evidence on the N flows in the light of their first solution.
+   Return true if it changed.  */
+
+static bool
+refine_evidence (struct inference *inference, size_t n)
+{
+  if (inference->sampling.addresses_only)
+    return discount_slow_blocks (inference->flows, n);
+
+  /* A stack runs from caller to callee by itself.  */
+  if (inference->sampling.correlation > 1
+      || inference->sampling.taken_rate == 0)
+    return false;
+  share_call_evidence (inference->flows, n, &inference->sampling);
+  return true;
+}
+
 static void
 count_functions (struct inference *inference, unsigned jobs)
 {
@@ -287,15 +305,8 @@ count_functions (struct inference *inference, unsigned jobs)
 
   size_t n = drop_missing_flows (inference);
   judge_density (inference, n);
-
-  /* A stack already runs from caller to callee, and plain samples do not show
-     whether all the callers are known.  */
-  if (inference->sampling.taken_rate > 0
-      && inference->sampling.correlation == 1)
-    {
-      share_call_evidence (inference->flows, n, &inference->sampling);
-      afdo_parallel_for (jobs, n, solve_again, inference);
-    }
+  if (refine_evidence (inference, n))
+    afdo_parallel_for (jobs, n, solve_again, inference);
 
   AFDO_VEC_RESERVE (counts->functions, n);
   counts->functions.length = n;
