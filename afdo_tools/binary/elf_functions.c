@@ -44,8 +44,11 @@ struct candidate
   uint64_t end;
   const char *name;
 
-  /* The length of NAME without any .cold suffix, and the hash of that much. */
+  /* The length of NAME without any .cold suffix.  */
   uint32_t base_length;
+
+  /* The length of NAME up to its first dot, and the hash of that much.  */
+  uint32_t stem_length;
   uint32_t hash;
 
   /* For a static function, the index of the STT_FILE symbol before it, and
@@ -55,7 +58,6 @@ struct candidate
 
   enum rank rank : 8;
   bool sized;
-  bool local;
   bool cold;
 };
 
@@ -120,7 +122,6 @@ read_candidate (struct candidate *candidate, const struct elf_symbol *symbol)
     .base_length = length,
     .rank = rank,
     .sized = symbol->size != 0,
-    .local = symbol->binding == STB_LOCAL,
     .cold = name[length] != '\0',
   };
 
@@ -151,7 +152,7 @@ add_symbols (candidate_vec *candidates, const struct elf_image *image)
 	}
       else if (read_candidate (&candidate, &symbol))
 	{
-	  if (candidate.local && symbol.visibility == STV_DEFAULT)
+	  if (symbol.binding == STB_LOCAL && symbol.visibility == STV_DEFAULT)
 	    {
 	      candidate.file = file;
 	      candidate.file_index = file_index;
@@ -229,8 +230,7 @@ add_unwind_entries (candidate_vec *candidates, const struct elf_image *image)
 							.end = start + size,
 							.name = "",
 							.rank = RANK_UNWIND,
-							.sized = true,
-							.local = true });
+							.sized = true });
     }
 }
 
@@ -309,7 +309,6 @@ add_function (struct elf_image *image, const struct candidate *peers, size_t n)
 		   .file = chosen->file,
 		   .aliases = image->aliases.items + first_alias,
 		   .n_aliases = image->aliases.length - first_alias,
-		   .local = chosen->local,
 		 });
 }
 
@@ -367,12 +366,22 @@ choose_functions (struct elf_image *image, candidate_vec *candidates)
     }
 }
 
+/* Compare the names of A and B up to their first dots.  */
+
+static int
+compare_stems (const struct candidate *a, const struct candidate *b)
+{
+  return (AFDO_COMPARE (a->hash, b->hash)
+	    ?: AFDO_COMPARE (a->stem_length, b->stem_length)
+	    ?: memcmp (a->name, b->name, a->stem_length));
+}
+
 /* Compare the names of A and B without their .cold suffixes.  */
 
 static int
 compare_base_names (const struct candidate *a, const struct candidate *b)
 {
-  return (AFDO_COMPARE (a->hash, b->hash)
+  return (compare_stems (a, b)
 	    ?: AFDO_COMPARE (a->base_length, b->base_length)
 	    ?: memcmp (a->name, b->name, a->base_length));
 }
@@ -450,26 +459,72 @@ link_namesakes (struct elf_image *image, const struct candidate *namesakes,
       link_parts (image, exported, c);
 }
 
-/* Link the cold parts of IMAGE to their parents.  This reorders
-   CANDIDATES.  */
+/* Mark the functions of IMAGE among the N RELATIVES, which have one stem, if
+   they come from several functions of the source.  Parts and clones are no
+   sign of that, but the statics that LTO renamed are.  */
 
 static void
-link_cold_parts (struct elf_image *image, candidate_vec *candidates)
+mark_namesakes (struct elf_image *image, const struct candidate *relatives,
+		size_t n)
 {
-  AFDO_VEC_FOR_EACH (candidate, *candidates)
-    candidate->hash
-      = iterative_hash (candidate->name, candidate->base_length, 0);
-  AFDO_VEC_SORT (*candidates, compare_names);
+  const struct candidate *first = NULL;
+  bool several = false;
 
+  for (const struct candidate *c = relatives; c < relatives + n; c++)
+    {
+      const char *suffix = c->name + c->stem_length;
+
+      if (c->cold
+	  || (*suffix
+	      && strncmp (suffix, ".lto_priv.", strlen (".lto_priv."))))
+	continue;
+      first = first ?: c;
+      several |= c->start != first->start;
+    }
+
+  for (size_t i = 0; several && i < n; i++)
+    {
+      struct elf_function *function = function_of (image, &relatives[i]);
+
+      if (function)
+	function->has_namesake = true;
+    }
+}
+
+/* Call ACTION with IMAGE for each run of CANDIDATES that COMPARE finds
+   equal.  */
+
+static void
+for_each_run (struct elf_image *image, const candidate_vec *candidates,
+	      int compare (const struct candidate *, const struct candidate *),
+	      void action (struct elf_image *, const struct candidate *,
+			   size_t))
+{
   for (size_t i = 0, n; i < candidates->length; i += n)
     {
       const struct candidate *first = &candidates->items[i];
 
       for (n = 1; i + n < candidates->length; n++)
-	if (compare_base_names (first, first + n) != 0)
+	if (compare (first, first + n) != 0)
 	  break;
-      link_namesakes (image, first, n);
+      action (image, first, n);
     }
+}
+
+/* Relate the functions of IMAGE by their names.  This reorders CANDIDATES. */
+
+static void
+relate_functions (struct elf_image *image, candidate_vec *candidates)
+{
+  AFDO_VEC_FOR_EACH (candidate, *candidates)
+    {
+      candidate->stem_length = strcspn (candidate->name, ".");
+      candidate->hash
+	= iterative_hash (candidate->name, candidate->stem_length, 0);
+    }
+  AFDO_VEC_SORT (*candidates, compare_names);
+  for_each_run (image, candidates, compare_base_names, link_namesakes);
+  for_each_run (image, candidates, compare_stems, mark_namesakes);
 }
 
 void
@@ -485,6 +540,6 @@ elf_find_functions (struct elf_image *image)
   if (candidates.length != n_symbols)
     choose_functions (image, &candidates);
 
-  link_cold_parts (image, &candidates);
+  relate_functions (image, &candidates);
   AFDO_VEC_FREE (candidates);
 }

@@ -52,7 +52,9 @@ struct elf_function
   const char *const *aliases;
   uint32_t n_aliases;
 
-  bool local;
+  /* True if several functions of the source have this name, up to its first
+     dot.  Whether a symbol is local says little: linkers make others so.  */
+  bool has_namesake;
 };
 
 /* Open the binary PATH, or return NULL.  A separate debug file is looked for

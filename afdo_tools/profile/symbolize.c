@@ -53,10 +53,6 @@ struct symbolizer
   size_t n_functions;
   const struct afdo_symbol **symbols;
 
-  /* The names of the local functions.  An external function that shares one
-     needs its file, as they do.  */
-  htab_t local_names;
-
   struct worker *workers;
 };
 
@@ -249,8 +245,7 @@ visit_function (void *context, unsigned worker_index, size_t index,
   bool cxx = may_be_cxx (function);
   const struct debug_definition *definition = function->scopes[0].definition;
   const struct afdo_symbol *symbol
-    = (definition->external
-	   && htab_find (symbolizer->local_names, function->name)
+    = (definition->external && counted->symbol->has_namesake
 	 ? afdo_profile_symbol (worker->profile, function->name,
 				definition->file)
 	 : definition_symbol (worker->profile, function->name, definition,
@@ -393,42 +388,6 @@ add_idle_functions (const struct symbolizer *symbolizer,
     }
 }
 
-/* Hash and compare symbol names without their suffixes.  */
-
-static hashval_t
-hash_stem (const void *name)
-{
-  return iterative_hash (name, strcspn (name, "."), 0);
-}
-
-static int
-equal_stems (const void *a, const void *b)
-{
-  size_t length = strcspn (a, ".");
-  return length == strcspn (b, ".") && memcmp (a, b, length) == 0;
-}
-
-/* Return the set of the names of SYMBOLIZER's local functions.  The parts and
-   clones of an external function are local too, and do not count.  */
-
-static htab_t
-collect_local_names (const struct symbolizer *symbolizer)
-{
-  htab_t names
-    = htab_create (symbolizer->n_functions, hash_stem, equal_stems, NULL);
-
-  for (size_t i = 0; i < symbolizer->n_functions; i++)
-    {
-      const struct elf_function *function = &symbolizer->functions[i];
-      const char *suffix = strchr (function->name, '.');
-
-      if (suffix ? strncmp (suffix, ".lto_priv.", 10) == 0 : function->local)
-	*htab_find_slot (names, function->name, INSERT)
-	  = (void *) (uintptr_t) function->name;
-    }
-  return names;
-}
-
 static void
 free_worker (struct worker *worker)
 {
@@ -457,7 +416,6 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   symbolizer.functions = elf_image_functions (image, &symbolizer.n_functions);
   symbolizer.symbols
     = XCNEWVEC (const struct afdo_symbol *, symbolizer.n_functions + 1);
-  symbolizer.local_names = collect_local_names (&symbolizer);
   symbolizer.workers = XCNEWVEC (struct worker, jobs);
   for (unsigned i = 0; i < jobs; i++)
     symbolizer.workers[i].profile = i ? afdo_profile_new () : profile;
@@ -483,8 +441,6 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   if (profile->functions.length > 0)
     add_idle_functions (&symbolizer, profile);
   afdo_profile_sort (profile);
-
-  htab_delete (symbolizer.local_names);
 
   free (symbolizer.workers);
   free (symbolizer.symbols);
