@@ -64,7 +64,7 @@ dispatch_node (const struct builder *builder)
 /* Note that ARC, watched at RATE, showed WEIGHT.  */
 
 static void
-observe (struct builder *builder, uint32_t arc, uint64_t weight, double rate)
+observe (struct builder *builder, uint32_t arc, double weight, double rate)
 {
   if (rate > 0)
     {
@@ -306,7 +306,8 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
   if (insn->kind == INSTRUCTION_CONDITIONAL)
     observe (builder, arc, at->not_taken, sampling->not_taken_rate);
   if (!instruction_is_call (insn))
-    observe (builder, arc, at->runs_on, sampling->range_rate);
+    observe (builder, arc, at->runs_on * sampling->range_say,
+	     sampling->range_rate * sampling->range_say);
   else if (is_unbalanced_call (builder, index)
 	   && at->departures > at[1].arrivals)
     {

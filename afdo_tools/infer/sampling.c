@@ -11,6 +11,10 @@
    of them is redundant, as measured against exact counts.  */
 #define STACK_REDUNDANCY 0.25
 
+/* The run up to an SPE record is one sample, however many edges it crosses.
+   At full weight it would drown out their own, independent records.  */
+#define PREVIOUS_TARGET_SAY 0.25
+
 /* Return the weight in TABLE that starts inside the binary.  The sum is an
    integer, so that the order of the slots does not matter.  */
 
@@ -35,6 +39,7 @@ sampling_init (struct sampling *sampling,
 
   *sampling = (struct sampling){
     .unit = MAX (observations->total_period / n_samples, 1),
+    .range_say = PREVIOUS_TARGET_SAY,
     .correlation = 1,
   };
 
@@ -46,6 +51,7 @@ sampling_init (struct sampling *sampling,
 	= observations->n_ranges ? observations->n_ranges : n_samples;
       sampling->unit = MAX (ranges / n_ranges, 1);
       sampling->range_rate = 1;
+      sampling->range_say = 1;
       sampling->taken_rate = taken / ranges;
       sampling->correlation += STACK_REDUNDANCY * n_ranges / n_samples;
     }

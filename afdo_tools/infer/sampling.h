@@ -24,6 +24,9 @@ struct sampling
   /* Running on into the next instruction, as ranges show it.  */
   double range_rate;
 
+  /* What a range counts for at each edge that it crosses, up to 1.  */
+  double range_say;
+
   /* Not taking a conditional branch, as a record of its own shows it.  */
   double not_taken_rate;
 
