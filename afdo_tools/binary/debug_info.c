@@ -70,6 +70,12 @@ section_cursor (const struct elf_file *file, const char *name)
 			       .big_endian = elf_file_big_endian (file) };
 }
 
+struct afdo_cursor
+debug_info_section (const struct debug_info *info, const char *name)
+{
+  return section_cursor (&info->file, name);
+}
+
 static bool
 ends_in_null (const struct afdo_cursor *strings)
 {

@@ -8,6 +8,7 @@
 #ifndef AFDO_DEBUG_INFO_H
 #define AFDO_DEBUG_INFO_H
 
+#include "support/cursor.h"
 #include "support/diagnostic.h"
 #include "support/progress.h"
 
@@ -153,6 +154,11 @@ extern struct debug_info *debug_info_open (const struct elf_image *image,
 
 /* Release INFO, which may be NULL.  */
 extern void debug_info_close (struct debug_info *info);
+
+/* Return the contents, relocated, of the section NAME in the file that holds
+   INFO.  They are empty if it has none.  */
+extern struct afdo_cursor debug_info_section (const struct debug_info *info,
+					      const char *name);
 
 /* Return a producer of the compiler and release that made most of INFO's
    code, sampled or not.  */

@@ -10,6 +10,7 @@
 #include "binary/debug_info.h"
 #include "binary/instruction.h"
 #include "profile/autofdo_text_writer.h"
+#include "profile/block_tags.h"
 #include "profile/gcov_writer.h"
 #include "profile/lower.h"
 #include "profile/symbolize.h"
@@ -60,7 +61,12 @@ write_gcov (struct conversion *conversion,
     options->jobs, options->progress, &conversion->undescribed_share, diag);
 
   if (ok)
+    ok = block_tags_count (&source->graphs, &conversion->counts,
+			   conversion->image, conversion->debug_info, diag);
+  if (ok)
     {
+      AFDO_VEC_FOR_EACH (graph, source->graphs)
+	conversion->n_tagged += (*graph)->state == AFDO_GRAPH_RAN;
       set_facts (&source->facts, conversion, observations);
       conversion->release = source->facts.consumer;
       conversion->producers = source->facts.producers;

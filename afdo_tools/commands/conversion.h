@@ -48,6 +48,9 @@ struct conversion
 
   /* The share of the executed code that has no debug information.  */
   double undescribed_share;
+
+  /* The functions that ran and have the GCC plugin's block tags.  */
+  size_t n_tagged;
 };
 
 struct output_format

@@ -31,6 +31,7 @@ create_report_add (struct create_report *report,
       .record_longer = conversion->counts.record_longer,
       .release = conversion->release,
       .producers = conversion->producers,
+      .n_tagged = conversion->n_tagged,
       .by_line = conversion->by_line,
       .undescribed_share = conversion->undescribed_share
     };
@@ -200,6 +201,8 @@ print_output (const struct create_outcome *outcome)
 	    dngettext (PACKAGE_TARNAME, "%zu function", "%zu functions",
 		       outcome->n_functions),
 	    outcome->n_functions);
+  if (outcome->n_tagged != 0)
+    list_add (&list, _ ("with block tags for the plugin"));
   if (outcome->impossible_share >= 0.0005)
     list_add (&list, _ ("without the %.1f%% that the code rules out"),
 	      100 * outcome->impossible_share);

@@ -32,6 +32,7 @@ struct create_outcome
   /* As in struct conversion.  */
   unsigned release;
   uint64_t producers;
+  size_t n_tagged;
   bool by_line;
   double undescribed_share;
 };

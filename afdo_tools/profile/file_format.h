@@ -43,6 +43,9 @@
 /* The bytes for each symbol in SECTION_INDEX.  */
 #define SECTION_INDEX_ENTRY_SIZE 16
 
+/* The bytes for each pair of a unit and a symbol in SECTION_UNITS.  */
+#define SECTION_UNITS_ENTRY_SIZE 8
+
 /* A field begins with a key.  An even key is followed by a number, and an odd
    one by a length and that many bytes, so a reader can skip what it does not
    know.  Keys rise within a record, and 0 ends it.  */
@@ -59,9 +62,12 @@ enum section_field
   SECTION_FOREIGN_VERSIONS = 10,
   SECTION_SAMPLES = 12,
   SECTION_WEIGHT = 14,
+  SECTION_MAX_COUNT = 32,
   SECTION_STRINGS = 65,
   SECTION_INDEX = 67,
-  SECTION_BODIES = 69
+  SECTION_BODIES = 69,
+  SECTION_UNITS = 81,
+  SECTION_GRAPHS = 83
 };
 
 enum instance_field

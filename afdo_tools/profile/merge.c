@@ -111,6 +111,8 @@ is_too_large (const struct afdo_profile *profile)
 
   AFDO_VEC_FOR_EACH (function, profile->functions)
     add_everything (&total, *function);
+  AFDO_VEC_FOR_EACH (graph, profile->graphs)
+    afdo_count_add (&total, afdo_graph_max_count (*graph));
   return total > AFDO_MAX_MERGED_TOTAL;
 }
 

@@ -14,6 +14,7 @@
 
 #include "profile/section_reader.h"
 
+#include "profile/graph_table.h"
 #include "profile/read_errors.h"
 #include "support/parallel.h"
 
@@ -64,32 +65,13 @@ spoil (struct afdo_cursor *cursor)
   return false;
 }
 
-/* Read an unsigned LEB128 number.  */
-
-static inline uint64_t
-read_number (struct afdo_cursor *cursor)
-{
-  uint64_t value = 0;
-
-  for (unsigned shift = 0; shift < 64 && cursor->offset < cursor->size;
-       shift += 7)
-    {
-      uint8_t byte = cursor->data[cursor->offset++];
-      value |= (uint64_t) (byte & 0x7f) << shift;
-      if (byte < 0x80)
-	return value;
-    }
-  spoil (cursor);
-  return 0;
-}
-
 /* Replace *FIELD, at first all zeros, by the next field at CURSOR.  Return
    false at the end of the record.  */
 
 static inline bool
 next_field (struct afdo_cursor *cursor, struct field *field)
 {
-  uint64_t key = read_number (cursor);
+  uint64_t key = afdo_cursor_leb128 (cursor);
 
   if (key == FIELD_END)
     return false;
@@ -97,7 +79,7 @@ next_field (struct afdo_cursor *cursor, struct field *field)
     return spoil (cursor);
 
   field->key = key;
-  field->number = read_number (cursor);
+  field->number = afdo_cursor_leb128 (cursor);
   if (FIELD_HAS_BYTES (key))
     field->bytes
       = (struct afdo_cursor){ .data = afdo_cursor_take (cursor, field->number),
@@ -163,6 +145,15 @@ store_section_field (struct afdo_section *section, const struct field *field)
     case SECTION_INDEX:
       section->index = field->bytes;
       return true;
+    case SECTION_MAX_COUNT:
+      section->max_count = field->number;
+      return true;
+    case SECTION_UNITS:
+      section->units = field->bytes;
+      return true;
+    case SECTION_GRAPHS:
+      section->graphs = field->bytes;
+      return true;
     case SECTION_BODIES:
       section->bodies = field->bytes;
       return true;
@@ -221,10 +212,8 @@ string_at (const struct afdo_section *section, uint32_t offset)
   return strings + offset;
 }
 
-/* Return the name of symbol number INDEX, or NULL if it is damaged.  */
-
-static const char *
-symbol_name (const struct afdo_section *section, uint32_t index)
+const char *
+afdo_section_symbol_name (const struct afdo_section *section, uint32_t index)
 {
   uint32_t offset = afdo_load_le32 (index_entry (section, index));
 
@@ -239,7 +228,7 @@ static bool
 import_symbol (struct sum *sum, uint32_t index)
 {
   const struct afdo_section *section = sum->section;
-  const char *name = symbol_name (section, index);
+  const char *name = afdo_section_symbol_name (section, index);
   const char *file
     = string_at (section, afdo_load_le32 (index_entry (section, index) + 4));
 
@@ -257,7 +246,7 @@ static inline struct entries
 start_entries (struct afdo_cursor bytes)
 {
   struct entries entries = { .cursor = bytes };
-  uint64_t length = read_number (&entries.cursor);
+  uint64_t length = afdo_cursor_leb128 (&entries.cursor);
 
   /* No entry is shorter than three bytes.  */
   if (length > MIN (afdo_cursor_left (&entries.cursor) / 3, UINT32_MAX))
@@ -279,9 +268,10 @@ next_entry (struct entries *entries, struct sum *sum)
     return false;
 
   struct afdo_position position = entries->position;
-  position.line = (uint32_t) position.line + (uint32_t) read_number (cursor);
-  position.discriminator = read_number (cursor);
-  uint64_t symbol = sum ? read_number (cursor) : 0;
+  position.line
+    = (uint32_t) position.line + (uint32_t) afdo_cursor_leb128 (cursor);
+  position.discriminator = afdo_cursor_leb128 (cursor);
+  uint64_t symbol = sum ? afdo_cursor_leb128 (cursor) : 0;
   if (cursor->overrun)
     return false;
   if (sum
@@ -310,7 +300,7 @@ used_up (const struct afdo_cursor *cursor)
 static inline uint64_t
 read_count (const struct sum *sum, struct afdo_cursor *cursor)
 {
-  return afdo_count_scale (read_number (cursor), sum->numerator,
+  return afdo_count_scale (afdo_cursor_leb128 (cursor), sum->numerator,
 			   sum->denominator);
 }
 
@@ -539,20 +529,21 @@ afdo_section_add (struct afdo_profile *profile,
 	    && afdo_parallel_for (jobs, n_tasks, add_functions_task, &sum);
 
   free (sum.symbols);
-  return ok;
+  return ok
+	 && (afdo_graph_table_add (&profile->graphs, &section->graphs,
+				   numerator, denominator)
+	     || fail_damaged (diag, section->name, _ ("its block counts")));
 }
 
-/* Return the first symbol of SECTION whose name is not before NAME.  */
-
-static uint32_t
-find_symbol (const struct afdo_section *section, const char *name)
+uint32_t
+afdo_section_find_symbol (const struct afdo_section *section, const char *name)
 {
   uint32_t low = 0, high = section->n_symbols;
 
   while (low < high)
     {
       uint32_t middle = low + (high - low) / 2;
-      const char *found = symbol_name (section, middle);
+      const char *found = afdo_section_symbol_name (section, middle);
       if (!found)
 	return middle;
       if (strcmp (found, name) < 0)
@@ -571,15 +562,30 @@ afdo_section_add_function (struct afdo_profile *profile,
   struct sum sum = start_sum (profile, section, 1, 1, diag);
   bool ok = true;
 
-  for (uint32_t i = find_symbol (section, name); ok && i < section->n_symbols;
-       i++)
+  for (uint32_t i = afdo_section_find_symbol (section, name);
+       ok && i < section->n_symbols; i++)
     {
       /* A damaged name is for import_function to report.  */
-      const char *found = symbol_name (section, i);
+      const char *found = afdo_section_symbol_name (section, i);
       if (found && strcmp (found, name) != 0)
 	break;
       ok = import_function (&sum, i) && add_function (&sum, i);
     }
   free (sum.symbols);
   return ok;
+}
+
+const struct afdo_symbol *
+afdo_section_add_symbol (struct afdo_profile *profile,
+			 const struct afdo_section *section, uint32_t index,
+			 struct afdo_diagnostics *diag)
+{
+  struct sum sum = start_sum (profile, section, 1, 1, diag);
+  const struct afdo_symbol *symbol
+    = (import_function (&sum, index) && add_function (&sum, index)
+	 ? sum.symbols[index]
+	 : NULL);
+
+  free (sum.symbols);
+  return symbol;
 }

@@ -24,8 +24,11 @@ struct afdo_section
   struct afdo_facts facts;
   uint32_t n_symbols;
 
+  /* The largest count of a position or block.  */
+  uint64_t max_count;
+
   /* The parts of the file's contents.  */
-  struct afdo_cursor strings, index, bodies;
+  struct afdo_cursor strings, index, bodies, units, graphs;
 };
 
 /* Return the size of the section that ends the SIZE bytes at DATA, or 0.  */
@@ -49,5 +52,19 @@ extern bool afdo_section_add_function (struct afdo_profile *profile,
 				       const struct afdo_section *section,
 				       const char *name,
 				       struct afdo_diagnostics *diag);
+
+/* Likewise for symbol number INDEX.  Return it as PROFILE has it, or NULL.  */
+extern const struct afdo_symbol *
+afdo_section_add_symbol (struct afdo_profile *profile,
+			 const struct afdo_section *section, uint32_t index,
+			 struct afdo_diagnostics *diag);
+
+/* Return the name of symbol number INDEX, or NULL if it is damaged.  */
+extern const char *
+afdo_section_symbol_name (const struct afdo_section *section, uint32_t index);
+
+/* Return the first symbol of SECTION whose name is not before NAME.  */
+extern uint32_t afdo_section_find_symbol (const struct afdo_section *section,
+					  const char *name);
 
 #endif /* AFDO_SECTION_READER_H */

@@ -8,12 +8,19 @@
 #include "profile/section_writer.h"
 
 #include "profile/file_format.h"
+#include "profile/graph_table.h"
 #include "profile/symbol_order.h"
 
 struct writer
 {
   afdo_buffer *buffer;
   struct afdo_symbol_order order;
+
+  /* What the GCC plugin needs to know of the functions that it skips: the
+     largest count, and which functions have code of which units.  A pair is a
+     unit above the place of a symbol.  */
+  uint64_t max_count;
+  AFDO_VEC (uint64_t) unit_pairs;
 };
 
 /* Write the field KEY with VALUE, unless that is the default of 0.  */
@@ -177,6 +184,53 @@ move_to_field (afdo_buffer *buffer, enum section_field key, afdo_buffer *part)
   AFDO_VEC_FREE (*part);
 }
 
+/* Take note in WRITER of the tree INSTANCE, which is part of the function at
+   PLACE.  Its parent has been noted under KNOWN_UNIT.  */
+
+static void
+survey_instance (struct writer *writer, const struct afdo_instance *instance,
+		 uint32_t place, uint32_t known_unit)
+{
+  if (instance->unit != 0 && instance->unit != known_unit)
+    {
+      known_unit = instance->unit;
+      AFDO_VEC_PUSH (writer->unit_pairs, (uint64_t) known_unit << 32 | place);
+    }
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    writer->max_count = MAX (writer->max_count, entry->count);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    survey_instance (writer, site->callee, place, known_unit);
+}
+
+static int
+compare_pairs (const void *left, const void *right)
+{
+  return AFDO_COMPARE (*(const uint64_t *) left, *(const uint64_t *) right);
+}
+
+/* Write the pairs of WRITER and the GRAPHS to BUFFER, where there are any.  */
+
+static void
+put_plugin_fields (afdo_buffer *buffer, struct writer *writer,
+		   const struct afdo_graphs *graphs)
+{
+  afdo_buffer part = { 0 };
+
+  AFDO_VEC_SORT (writer->unit_pairs, compare_pairs);
+  AFDO_VEC_FOR_EACH (pair, writer->unit_pairs)
+    if (pair == writer->unit_pairs.items || *pair != pair[-1])
+      afdo_put_u64 (&part, *pair);
+  AFDO_VEC_FREE (writer->unit_pairs);
+  if (part.length > 0)
+    move_to_field (buffer, SECTION_UNITS, &part);
+
+  if (graphs->length > 0)
+    {
+      afdo_graph_table_encode (&part, graphs);
+      move_to_field (buffer, SECTION_GRAPHS, &part);
+    }
+}
+
 /* Write the strings, the index and the bodies of SOURCE to BUFFER.  */
 
 static void
@@ -196,7 +250,10 @@ put_symbols (afdo_buffer *buffer, const struct afdo_profile *source)
     {
       const struct afdo_symbol *symbol = order->symbols.items[i];
       if (symbol->function)
-	put_instance (&writer, symbol->function);
+	{
+	  put_instance (&writer, symbol->function);
+	  survey_instance (&writer, symbol->function, i, 0);
+	}
       afdo_put_u32 (&index, add_string (&strings, symbol->name));
       afdo_put_u32 (&index,
 		    *symbol->file
@@ -207,9 +264,13 @@ put_symbols (afdo_buffer *buffer, const struct afdo_profile *source)
   free (files);
   afdo_symbol_order_free (&writer.order);
 
+  AFDO_VEC_FOR_EACH (graph, source->graphs)
+    writer.max_count = MAX (writer.max_count, afdo_graph_max_count (*graph));
+  put_number_field (buffer, SECTION_MAX_COUNT, writer.max_count);
   move_to_field (buffer, SECTION_STRINGS, &strings);
   move_to_field (buffer, SECTION_INDEX, &index);
   move_to_field (buffer, SECTION_BODIES, &bodies);
+  put_plugin_fields (buffer, &writer, &source->graphs);
 }
 
 void

@@ -30,6 +30,12 @@ symbols_equal (const void *entry, const void *key)
   return a->hash == b->hash && afdo_symbol_compare (a, b) == 0;
 }
 
+uint32_t
+afdo_unit_number (const char *path)
+{
+  return htab_hash_string (lbasename (path)) | 1;
+}
+
 struct afdo_profile *
 afdo_profile_new (void)
 {
@@ -52,6 +58,7 @@ afdo_profile_free (struct afdo_profile *profile)
     afdo_instance_free (*function);
   AFDO_VEC_FREE (profile->functions);
   AFDO_VEC_FREE (profile->symbols);
+  afdo_graphs_free (&profile->graphs);
   htab_delete (profile->symbol_table->symbols);
   htab_delete (profile->symbol_table->files);
   free (profile->symbol_table);
@@ -386,6 +393,21 @@ afdo_instance_total (const struct afdo_instance *instance)
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     afdo_count_add (&total, afdo_instance_total (site->callee));
   return total;
+}
+
+uint64_t
+afdo_instance_max_count (const struct afdo_instance *instance)
+{
+  uint64_t largest = 0;
+
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    largest = MAX (largest, entry->count);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    {
+      uint64_t inner = afdo_instance_max_count (site->callee);
+      largest = MAX (largest, inner);
+    }
+  return largest;
 }
 
 static int

@@ -18,7 +18,7 @@
    any order.  An entry with a count of zero stands for code that exists and
    never ran.  Sums saturate; they never wrap.  */
 
-#include "support/vec.h"
+#include "profile/block_graph.h"
 
 /* The deepest inline stack that a stored profile may hold.  It is above what
    is accepted from a binary, since lowering adds to a stack.  */
@@ -208,6 +208,9 @@ struct afdo_profile
      afdo_profile_sort.  */
   AFDO_VEC (struct afdo_instance *) functions;
 
+  /* The counts by block, if the GCC plugin tagged the code.  */
+  struct afdo_graphs graphs;
+
   struct afdo_symbol_table *symbol_table;
 };
 
@@ -245,6 +248,10 @@ afdo_count_scale (uint64_t count, uint64_t numerator, uint64_t denominator)
     scaled = MAX ((scaled + denominator / 2) / denominator, 1);
   return MIN (scaled, UINT64_MAX);
 }
+
+/* Return the number, never 0, that stands for the unit whose main file is
+   PATH.  */
+extern uint32_t afdo_unit_number (const char *path);
 
 extern struct afdo_profile *afdo_profile_new (void);
 
@@ -312,7 +319,7 @@ extern void afdo_instance_add (struct afdo_profile *profile,
 			       const struct afdo_instance *from,
 			       uint64_t numerator, uint64_t denominator);
 
-/* Likewise for facts, and for whole profiles.  */
+/* Likewise for facts, and for whole profiles but for their graphs.  */
 extern void afdo_facts_add (struct afdo_facts *to,
 			    const struct afdo_facts *from, uint64_t numerator,
 			    uint64_t denominator);
@@ -322,6 +329,9 @@ extern void afdo_profile_add (struct afdo_profile *to,
 
 /* Return the sum of the counts of INSTANCE and all inlined into it.  */
 extern uint64_t afdo_instance_total (const struct afdo_instance *instance);
+
+/* Likewise for the largest of them.  */
+extern uint64_t afdo_instance_max_count (const struct afdo_instance *instance);
 
 /* Put the functions of PROFILE in order of their symbols.  */
 extern void afdo_profile_sort (struct afdo_profile *profile);

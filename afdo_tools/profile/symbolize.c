@@ -101,7 +101,7 @@ unit_number (const struct debug_function *function,
   const char *unit
     = (function->producer->lto || !function->unit_name ? definition->file
 						       : function->unit_name);
-  return htab_hash_string (lbasename (unit)) | 1;
+  return afdo_unit_number (unit);
 }
 
 /* Return true if SCOPE of FUNCTION is a part that GCC split off its parent

@@ -102,4 +102,37 @@ afdo_cursor_u64 (struct afdo_cursor *cursor)
   return cursor->big_endian ? __builtin_bswap64 (value) : value;
 }
 
+/* Read an unsigned LEB128 number.  One that is too long is an overrun.  */
+
+static inline uint64_t
+afdo_cursor_leb128 (struct afdo_cursor *cursor)
+{
+  uint64_t value = 0;
+
+  for (unsigned shift = 0; shift < 64 && cursor->offset < cursor->size;
+       shift += 7)
+    {
+      uint8_t byte = cursor->data[cursor->offset++];
+      value |= (uint64_t) (byte & 0x7f) << shift;
+      if (byte < 0x80)
+	return value;
+    }
+  cursor->offset = cursor->size;
+  cursor->overrun = true;
+  return 0;
+}
+
+/* Read a string that ends in a null byte.  After an overrun it is empty.  */
+
+static inline const char *
+afdo_cursor_string (struct afdo_cursor *cursor)
+{
+  size_t left = afdo_cursor_left (cursor);
+  size_t length
+    = left ? strnlen ((const char *) cursor->data + cursor->offset, left) : 0;
+  const uint8_t *bytes = afdo_cursor_take (cursor, length + 1);
+
+  return bytes ? (const char *) bytes : "";
+}
+
 #endif /* AFDO_CURSOR_H */

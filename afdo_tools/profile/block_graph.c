@@ -1,0 +1,260 @@
+/* Execution counts by block, for binaries that the GCC plugin tagged.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "profile/block_graph.h"
+
+#include "profile/source_profile.h"
+
+/* The fewest bytes that describe a block, and those of a call.  */
+#define MIN_BLOCK_SIZE 10
+#define CALL_SIZE 4
+
+uint64_t
+afdo_graph_key (const uint8_t *data, size_t size)
+{
+  /* FNV-1a.  */
+  uint64_t hash = UINT64_C (0xcbf29ce484222325);
+
+  for (size_t i = 0; i < size; i++)
+    hash = (hash ^ data[i]) * UINT64_C (0x100000001b3);
+  return hash;
+}
+
+uint64_t
+afdo_graph_describe (afdo_buffer *buffer, const char *name, uint32_t unit,
+		     const struct afdo_shape *shape)
+{
+  size_t start = buffer->length;
+
+  afdo_put_bytes (buffer, name, strlen (name) + 1);
+  afdo_put_u32 (buffer, unit);
+  afdo_put_leb128 (buffer, shape->n_blocks);
+  afdo_put_leb128 (buffer, shape->n_edges);
+  afdo_put_leb128 (buffer, shape->n_calls);
+  for (uint32_t i = 0; i < shape->n_blocks; i++)
+    {
+      const struct afdo_shape_block *block = &shape->blocks[i];
+
+      afdo_put_u32 (buffer, block->content);
+      afdo_put_u32 (buffer, block->test);
+      afdo_put_leb128 (buffer, afdo_block_n_edges (shape, i));
+      afdo_put_leb128 (buffer, block[1].first_call - block->first_call);
+    }
+  for (uint32_t i = 0; i < shape->n_edges; i++)
+    afdo_put_leb128 (buffer, shape->edges[i]);
+  for (uint32_t i = 0; i < shape->n_calls; i++)
+    afdo_put_u32 (buffer, shape->calls[i]);
+  return afdo_graph_key (buffer->items + start, buffer->length - start);
+}
+
+/* Read the blocks of SHAPE, whose sizes are set, from CURSOR.  */
+
+static bool
+parse_blocks (struct afdo_shape *shape, struct afdo_cursor *cursor)
+{
+  shape->blocks = XCNEWVEC (struct afdo_shape_block, shape->n_blocks + 1);
+  for (uint32_t i = 0; i < shape->n_blocks; i++)
+    {
+      struct afdo_shape_block *block = &shape->blocks[i];
+
+      block->content = afdo_cursor_u32 (cursor);
+      block->test = afdo_cursor_u32 (cursor);
+
+      uint64_t n_edges = afdo_cursor_leb128 (cursor);
+      uint64_t n_calls = afdo_cursor_leb128 (cursor);
+      if (n_edges > shape->n_edges - block->first_edge
+	  || n_calls > shape->n_calls - block->first_call)
+	return false;
+      block[1].first_edge = block->first_edge + n_edges;
+      block[1].first_call = block->first_call + n_calls;
+    }
+  return (shape->blocks[shape->n_blocks].first_edge == shape->n_edges
+	  && shape->blocks[shape->n_blocks].first_call == shape->n_calls);
+}
+
+static bool
+parse_shape (struct afdo_shape *shape, struct afdo_cursor *cursor)
+{
+  uint64_t n_blocks = afdo_cursor_leb128 (cursor);
+  uint64_t n_edges = afdo_cursor_leb128 (cursor);
+  uint64_t n_calls = afdo_cursor_leb128 (cursor);
+  size_t room = MIN (afdo_cursor_left (cursor), INT32_MAX);
+
+  if (n_blocks <= AFDO_EXIT_BLOCK || n_blocks > room / MIN_BLOCK_SIZE
+      || n_edges > room || n_calls > room / CALL_SIZE)
+    return false;
+
+  *shape = (struct afdo_shape){ .n_blocks = n_blocks,
+				.n_edges = n_edges,
+				.n_calls = n_calls,
+				.edges = XNEWVEC (uint32_t, n_edges),
+				.calls = XNEWVEC (uint32_t, n_calls) };
+  if (!parse_blocks (shape, cursor))
+    return false;
+  for (uint32_t i = 0; i < n_edges; i++)
+    {
+      uint64_t block = afdo_cursor_leb128 (cursor);
+      if (block >= n_blocks)
+	return false;
+      shape->edges[i] = block;
+    }
+  for (uint32_t i = 0; i < n_calls; i++)
+    shape->calls[i] = afdo_cursor_u32 (cursor);
+  return !cursor->overrun && afdo_cursor_left (cursor) == 0;
+}
+
+struct afdo_graph *
+afdo_graph_parse (const uint8_t *data, size_t size)
+{
+  struct afdo_cursor cursor = { .data = data, .size = size };
+  struct afdo_graph *graph = XCNEW (struct afdo_graph);
+
+  graph->name = xstrdup (afdo_cursor_string (&cursor));
+  graph->unit = afdo_cursor_u32 (&cursor);
+  graph->key = afdo_graph_key (data, size);
+  if (!parse_shape (&graph->shape, &cursor))
+    {
+      afdo_graph_free (graph);
+      return NULL;
+    }
+  graph->slots
+    = XCNEWVEC (struct afdo_slot, afdo_shape_n_slots (&graph->shape));
+  return graph;
+}
+
+void
+afdo_graph_free (struct afdo_graph *graph)
+{
+  if (!graph)
+    return;
+
+  AFDO_VEC_FOR_EACH (target, graph->targets)
+    free (target->name);
+  AFDO_VEC_FREE (graph->targets);
+  free (graph->slots);
+  free (graph->shape.calls);
+  free (graph->shape.edges);
+  free (graph->shape.blocks);
+  free (graph->name);
+  free (graph);
+}
+
+void
+afdo_graph_add_target (struct afdo_graph *graph, uint32_t call,
+		       const char *name, uint64_t count)
+{
+  size_t low = 0, high = graph->targets.length;
+
+  while (low < high)
+    {
+      size_t middle = low + (high - low) / 2;
+      struct afdo_graph_target *target = &graph->targets.items[middle];
+      int order = (target->call != call ? AFDO_COMPARE (target->call, call)
+					: strcmp (target->name, name));
+      if (order == 0)
+	{
+	  afdo_count_add (&target->count, count);
+	  return;
+	}
+      if (order < 0)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+
+  AFDO_VEC_RESERVE (graph->targets, 1);
+  struct afdo_graph_target *gap = &graph->targets.items[low];
+  memmove (gap + 1, gap, (graph->targets.length++ - low) * sizeof *gap);
+  *gap = (struct afdo_graph_target){ call, xstrdup (name), count };
+}
+
+uint64_t
+afdo_graph_max_count (const struct afdo_graph *graph)
+{
+  uint64_t largest = 0;
+
+  for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
+    largest = MAX (largest, graph->slots[i].count);
+  return largest;
+}
+
+int
+afdo_graph_compare (const void *left, const void *right)
+{
+  const struct afdo_graph *const *a = left, *const *b = right;
+  int order = strcmp ((*a)->name, (*b)->name);
+
+  return order ? order : AFDO_COMPARE ((*a)->key, (*b)->key);
+}
+
+static void
+scale_graph (struct afdo_graph *graph, uint64_t numerator,
+	     uint64_t denominator)
+{
+  for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
+    graph->slots[i].count
+      = afdo_count_scale (graph->slots[i].count, numerator, denominator);
+  AFDO_VEC_FOR_EACH (target, graph->targets)
+    target->count = afdo_count_scale (target->count, numerator, denominator);
+}
+
+/* Return the sum of A and B, which have one key, in place of both.  */
+
+static struct afdo_graph *
+join_graphs (struct afdo_graph *a, struct afdo_graph *b)
+{
+  if (a->state < b->state)
+    return join_graphs (b, a);
+
+  if (b->state == AFDO_GRAPH_RAN
+      && afdo_shape_n_slots (&a->shape) == afdo_shape_n_slots (&b->shape)
+      && a->shape.n_calls == b->shape.n_calls)
+    {
+      for (uint32_t i = 0; i < afdo_shape_n_slots (&a->shape); i++)
+	{
+	  afdo_count_add (&a->slots[i].count, b->slots[i].count);
+	  a->slots[i].seen |= b->slots[i].seen;
+	}
+      AFDO_VEC_FOR_EACH (target, b->targets)
+	afdo_graph_add_target (a, target->call, target->name, target->count);
+    }
+  afdo_graph_free (b);
+  return a;
+}
+
+void
+afdo_graphs_absorb (struct afdo_graphs *to, struct afdo_graphs *from,
+		    uint64_t numerator, uint64_t denominator)
+{
+  struct afdo_graphs sum = { 0 };
+  size_t next = 0;
+
+  AFDO_VEC_FOR_EACH (graph, *from)
+    {
+      int order = 1;
+
+      scale_graph (*graph, numerator, denominator);
+      while (next < to->length
+	     && (order = afdo_graph_compare (&to->items[next], graph)) < 0)
+	AFDO_VEC_PUSH (sum, to->items[next++]);
+      AFDO_VEC_PUSH (sum, order == 0 ? join_graphs (to->items[next++], *graph)
+				     : *graph);
+    }
+  while (next < to->length)
+    AFDO_VEC_PUSH (sum, to->items[next++]);
+  AFDO_VEC_FREE (*from);
+  AFDO_VEC_FREE (*to);
+  *to = sum;
+}
+
+void
+afdo_graphs_free (struct afdo_graphs *graphs)
+{
+  AFDO_VEC_FOR_EACH (graph, *graphs)
+    afdo_graph_free (*graph);
+  AFDO_VEC_FREE (*graphs);
+}

@@ -1,0 +1,111 @@
+/* Execution counts by block, for binaries that the GCC plugin tagged.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_BLOCK_GRAPH_H
+#define AFDO_BLOCK_GRAPH_H
+
+/* A graph is a function as GCC sees it just before it would read a profile.
+   Its counts are those of all the machine code that was made of it, wherever
+   that was inlined or copied to.  They are plain sums, so that profiles add
+   up exactly; the plugin makes a flow of them.  */
+
+#include "profile/byte_buffer.h"
+#include "profile/graph_shape.h"
+#include "support/cursor.h"
+
+/* Sums keep the largest.  */
+
+enum afdo_graph_state
+{
+  /* None of its tags was left in the binary.  */
+  AFDO_GRAPH_UNSEEN,
+
+  /* No sample shows that it ran.  */
+  AFDO_GRAPH_IDLE,
+
+  AFDO_GRAPH_RAN
+};
+
+struct afdo_slot
+{
+  uint64_t count;
+
+  /* False if optimization left no trace of it.  Sums take the union.  */
+  bool seen;
+};
+
+/* How often an indirect call reached a function.  */
+
+struct afdo_graph_target
+{
+  uint32_t call;
+  char *name;
+  uint64_t count;
+};
+
+struct afdo_graph
+{
+  /* The function's symbol, and the afdo_unit_number of its unit, or 0 if any
+     unit may define it.  */
+  char *name;
+  uint32_t unit;
+
+  /* A hash of those and the shape.  */
+  uint64_t key;
+
+  enum afdo_graph_state state;
+
+  /* A profile stores the rest only for a graph that ran.  */
+  struct afdo_shape shape;
+  struct afdo_slot *slots;
+
+  /* Sorted by call and name.  */
+  AFDO_VEC (struct afdo_graph_target) targets;
+};
+
+/* Sorted by name and key.  */
+
+struct afdo_graphs
+{
+  struct afdo_graph **items;
+  size_t length, capacity;
+};
+
+/* Append the description of the function NAME of UNIT, which has SHAPE, to
+   BUFFER.  Return its key.  */
+extern uint64_t afdo_graph_describe (afdo_buffer *buffer, const char *name,
+				     uint32_t unit,
+				     const struct afdo_shape *shape);
+
+/* Return the key of the description that is the SIZE bytes at DATA.  */
+extern uint64_t afdo_graph_key (const uint8_t *data, size_t size);
+
+/* Return a new, unseen graph for that description, or NULL if it is damaged.
+ */
+extern struct afdo_graph *afdo_graph_parse (const uint8_t *data, size_t size);
+
+/* Release GRAPH, which may be NULL.  */
+extern void afdo_graph_free (struct afdo_graph *graph);
+
+/* Add COUNT to the times that call number CALL of GRAPH reached NAME.  */
+extern void afdo_graph_add_target (struct afdo_graph *graph, uint32_t call,
+				   const char *name, uint64_t count);
+
+/* Return the largest count of GRAPH.  */
+extern uint64_t afdo_graph_max_count (const struct afdo_graph *graph);
+
+/* Order two pointers to graphs, for qsort.  */
+extern int afdo_graph_compare (const void *left, const void *right);
+
+/* Add FROM, times NUMERATOR / DENOMINATOR, to TO, and leave FROM empty.  */
+extern void afdo_graphs_absorb (struct afdo_graphs *to,
+				struct afdo_graphs *from, uint64_t numerator,
+				uint64_t denominator);
+
+extern void afdo_graphs_free (struct afdo_graphs *graphs);
+
+#endif /* AFDO_BLOCK_GRAPH_H */
