@@ -8,6 +8,7 @@ AC_CONFIG_HEADERS([config.h])
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_CXX
 AC_SYS_LARGEFILE
 AC_PROG_RANLIB
 AC_CHECK_TOOL([AR], [ar])
@@ -51,6 +52,34 @@ AS_IF([test "$with_zydis" != no],
     [zydis=yes
      AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis can decode x86 code.])])])
 
+AC_ARG_WITH([plugin-gcc],
+  [AS_HELP_STRING([--with-plugin-gcc=CC],
+    [build the GCC plugin for the compiler CC; the default is $CC, if it can
+     load plugins])])
+
+dnl In a cross build, $CC runs on another machine than the plugin would.
+AS_CASE([$with_plugin_gcc:$cross_compiling],
+  [no:* | :yes], [PLUGIN_GCC= plugin="no (see --with-plugin-gcc)"],
+  [yes:* | :*], [PLUGIN_GCC=$CC],
+  [PLUGIN_GCC=$with_plugin_gcc])
+AS_IF([test -n "$PLUGIN_GCC"],
+  [AC_MSG_CHECKING([whether $CXX can build a plugin for $PLUGIN_GCC])
+   AC_LANG_PUSH([C++])
+   afdo_saved_CPPFLAGS=$CPPFLAGS
+   CPPFLAGS="$CPPFLAGS -I`$PLUGIN_GCC -print-file-name=plugin`/include"
+   AC_PREPROC_IFELSE(
+     [AC_LANG_DEFINES_PROVIDED[#include "$srcdir/gcc-plugin/gcc_api.h"]],
+     [plugin="for $PLUGIN_GCC"
+      AC_MSG_RESULT([yes])],
+     [plugin="no; it needs GCC 12 to 16, g++, gcc-N-plugin-dev and libgmp-dev"
+      PLUGIN_GCC=
+      AC_MSG_RESULT([no])])
+   CPPFLAGS=$afdo_saved_CPPFLAGS
+   AC_LANG_POP([C++])
+   AS_IF([test -z "$PLUGIN_GCC" && test -n "$with_plugin_gcc"],
+     [AC_MSG_ERROR([GCC plugin: $plugin])])])
+AC_SUBST([PLUGIN_GCC])
+
 dnl These are needed only at run time, and only fill in the summary.
 AC_CHECK_PROG([have_qemu], [qemu-aarch64], [yes], [no; install qemu-user])
 AC_CHECK_PROG([have_runtest], [runtest], [yes], [no; install dejagnu])
@@ -64,6 +93,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING is configured.
   Compiler:                      $CC $CFLAGS $WERROR
   Cross-compiling:               $cross_compiling
   x86 decoding (Zydis):          $zydis
+  GCC plugin:                    $plugin
   QEMU, for the emulated PMU:    $have_qemu
   DejaGnu, for make check:       $have_runtest
 ])

@@ -10,6 +10,12 @@ Each program is trained on one input and tested on another, in these builds:
   pgo          -O2 -fprofile-use
   ours         -O2 -fauto-profile, from afdo_create
   create_gcov  the same from the program that CREATE_GCOV names, if it is set
+  plugin       the plugin, with a profile of a build that it tagged
+  untagged     the plugin, with the same profile as "ours"
+
+With --edit or --previous there are two more, from another version's profile:
+  stale           like "plugin"
+  stale-untagged  like "untagged"
 """
 
 import argparse
@@ -17,10 +23,13 @@ import shlex
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from benchlib import by_function, converters, elf, gain_report, options, pmu
+from benchlib import (by_function, converters, edit, elf, gain_report, options,
+                      plugin, pmu, programs)
+from benchlib.block_counts import BlockCounts
 from benchlib.cache import Cache, digest_files
 from benchlib.gain_report import PGO, PLAIN, Build, Trial
 from benchlib.process import Failure, run, say, time_workload
@@ -46,6 +55,9 @@ class Experiment:
     source: str
     emulator: pmu.Emulator
     arguments: argparse.Namespace
+
+    # The same for the version that stale profiles come from.
+    former: "Experiment | None" = None
 
     def capture(self) -> Path:
         samples = self.arguments.samples or SAMPLES[self.source]
@@ -86,6 +98,21 @@ def build_with_create_gcov(experiment: Experiment) -> Path:
     return experiment.build_with("create_gcov", folder / "profile.afdo")
 
 
+def build_with_plugin(variant: str, experiment: Experiment) -> Path:
+    build = experiment.arguments.build
+    trained = experiment.former if variant in STALE else experiment
+    assert trained
+    path = plugin.make_plugin(build, experiment.subject.toolchain)
+    sampled = (trained.subject.plain() if variant.endswith("untagged")
+               else plugin.tagged(trained.subject, path))
+    return plugin.build_from_capture(
+        experiment.subject, variant, path,
+        options.our_tool(build, "afdo_create"), sampled, trained.capture())
+
+
+# The plugin's variants with a fresh profile, by those with a stale one.
+STALE = {"stale": "plugin", "stale-untagged": "untagged"}
+
 # The columns of the tables.  The first is the reference for the output.
 VARIANTS: dict[str, Callable[[Experiment], Path]] = {
     PLAIN: lambda experiment: experiment.subject.plain(),
@@ -93,6 +120,8 @@ VARIANTS: dict[str, Callable[[Experiment], Path]] = {
     PGO: lambda experiment: experiment.subject.instrumented_pgo(),
     "ours": build_with_ours,
     "create_gcov": build_with_create_gcov,
+    **{name: partial(build_with_plugin, name)
+       for name in (*STALE.values(), *STALE)},
 }
 
 
@@ -140,6 +169,24 @@ def add_run_times(subject: Subject, trial: Trial, rounds: int) -> None:
                                          seconds)
 
 
+def compare_block_counts(experiment: Experiment, trial: Trial) -> str:
+    """Say how near the plugin's builds came to instrumented PGO's counts."""
+    subject = experiment.subject
+    exact = BlockCounts(subject, trial.builds[PGO].binary.parent,
+                        ["-fprofile-use"], "profile")
+    path = plugin.make_plugin(experiment.arguments.build, subject.toolchain)
+    parts = []
+    for variant, build in trial.builds.items():
+        if variant in STALE or variant in STALE.values():
+            counts = BlockCounts(subject, build.binary.parent,
+                                 plugin.use_options(path), "afdo")
+            build.costs["overlap"] = counts.overlap(exact)
+            parts += [f"{trial.configuration}, {trial.program}, {variant}: "
+                      f"block overlap {build.costs['overlap']:.3f}\n",
+                      counts.shortfalls(exact)]
+    return "\n".join(parts)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = options.new_parser(__doc__)
     options.add_selection(parser, "--programs", PROGRAMS)
@@ -158,6 +205,14 @@ def parse_arguments() -> argparse.Namespace:
         help="how often to time each native build (%(default)s)")
     add("--functions", nargs=2, choices=VARIANTS, metavar="VARIANT",
         help="also compare two variants function by function")
+    add("--overlap", action="store_true",
+        help="also compare the plugin's block counts with PGO's")
+    staleness = parser.add_mutually_exclusive_group().add_argument
+    staleness("--edit", type=int, metavar="SEED",
+              help="measure the programs after an edit of a third of their "
+                   "hot functions")
+    staleness("--previous", type=Path, metavar="DIR",
+              help="where an earlier release of the one program is unpacked")
     add("--plot", type=Path, default=Path("gain.svg"), metavar="FILE",
         help="where to draw the taken branches (%(default)s)")
     options.add_jobs(parser)
@@ -169,8 +224,29 @@ def parse_arguments() -> argparse.Namespace:
         if "create_gcov" in (arguments.functions or ()):
             parser.error("that comparison needs CREATE_GCOV to be set")
         wanted.discard("create_gcov")
+    if arguments.edit is None and not arguments.previous:
+        wanted -= set(STALE)
+    if arguments.previous and len(arguments.programs) != 1:
+        parser.error("--previous needs --programs with one name")
     arguments.variants = [name for name in VARIANTS if name in wanted]
     return arguments
+
+
+def with_former_version(experiment: Experiment) -> Experiment:
+    """Return EXPERIMENT with the two versions that the options ask for."""
+    arguments, subject = experiment.arguments, experiment.subject
+    version = partial(Subject, subject.cache, subject.program,
+                      subject.toolchain, subject.options)
+    if arguments.previous:
+        tree = programs.adopt(subject.cache, subject.program,
+                              arguments.previous)
+        return replace(experiment,
+                       former=replace(experiment, subject=version(tree)))
+    if arguments.edit is not None:
+        counts = experiment.emulator.run(subject.training())
+        tree = edit.edited_tree(subject, counts, arguments.edit)
+        return replace(experiment, subject=version(tree), former=experiment)
+    return experiment
 
 
 def plan(arguments: argparse.Namespace) -> list[Experiment]:
@@ -192,14 +268,19 @@ def plan(arguments: argparse.Namespace) -> list[Experiment]:
 
 def main() -> None:
     arguments = parse_arguments()
-    experiments = plan(arguments)
+    experiments = list(map(with_former_version, plan(arguments)))
     with ThreadPoolExecutor(arguments.jobs) as pool:
         trials = list(pool.map(run_trial, experiments))
     for experiment, trial in zip(experiments, trials):
         if arguments.rounds > 0 and experiment.subject.toolchain.is_native:
             add_run_times(experiment.subject, trial, arguments.rounds)
 
+    shortfalls = [compare_block_counts(experiment, trial)
+                  for experiment, trial in zip(experiments, trials)
+                  if arguments.overlap and PGO in trial.builds]
+
     print(gain_report.tables(trials, arguments.variants))
+    print(gain_report.kept_gains(trials, STALE), *shortfalls, sep="\n")
     for trial in trials if arguments.functions else ():
         if all(name in trial.builds for name in arguments.functions):
             print(by_function.comparison(trial, *arguments.functions))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .process import run
 
-SECTION = re.compile(r"^ *\[ *\d+\] (\S+) +PROGBITS +\w+ \w+ (\w+) \w+ +\w*X",
+SECTION = re.compile(r"^ *\[ *\d+\] (\S+) +PROGBITS +\w+ (\w+) (\w+) .. +\w*X",
                      re.MULTILINE)
 FUNCTION = re.compile(r"^ *\d+: (\w+) +(\w+) FUNC +\w+ +\w+ +\d+ (.+)$",
                       re.MULTILINE)
@@ -20,8 +20,8 @@ INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t", re.MULTILINE)
 
 def code_sections(path: Path) -> list[tuple[str, int]]:
     """Return the name and size of each section of PATH that holds code."""
-    return [(name, int(size, 16))
-            for name, size in SECTION.findall(run(["readelf", "-SW", path]))]
+    return [(name, int(size, 16)) for name, _, size
+            in SECTION.findall(run(["readelf", "-SW", path]))]
 
 
 def text_size(path: Path) -> int:
@@ -39,6 +39,13 @@ def code_segment(path: Path) -> Segment:
     """Return the part of PATH that is mapped as code."""
     fields, = SEGMENT.findall(run(["readelf", "-lW", path]))
     return Segment(*(int(field, 16) for field in fields))
+
+
+def code_bytes(path: Path) -> list[bytes]:
+    """Return the contents of each section of PATH that holds code."""
+    data = path.read_bytes()
+    return [data[int(offset, 16):][:int(size, 16)] for _, offset, size
+            in SECTION.findall(run(["readelf", "-SW", path]))]
 
 
 def build_id(path: Path) -> str:

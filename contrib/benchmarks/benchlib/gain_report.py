@@ -3,7 +3,7 @@
 # Public License, version 3 or later, and comes with no warranty; see COPYING3.
 """The tables and the plot of the gain benchmark."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,10 +53,10 @@ class Trial:
         base = max(self.cost(other, cost) or 0 for other in to)
         return value / base if value and base else None
 
-    def share(self, variant: str, cost: str) -> float | None:
-        """Return VARIANT's share of instrumented PGO's cut in COST."""
+    def share(self, variant: str, cost: str, of: str = PGO) -> float | None:
+        """Return VARIANT's share of the cut in COST that the build OF makes."""
         plain, pgo, value = (self.cost(name, cost)
-                             for name in (PLAIN, PGO, variant))
+                             for name in (PLAIN, of, variant))
         if plain is None or pgo is None or value is None:
             return None
         return measures.share_of_gain(plain, pgo, value)
@@ -133,6 +133,26 @@ def tables(trials: Sequence[Trial], variants: Sequence[str]) -> str:
     header = ["Configuration", "Build", *(name for name, *_ in COSTS.values()),
               "Largest text", "Worse than plain"]
     return "\n".join(parts + ["### Summary\n", markdown(header, summary, 2)])
+
+
+def kept_gains(trials: Sequence[Trial], fresh: Mapping[str, str]) -> str:
+    """Return what stale variants keep of the cut that their FRESH ones make."""
+    rows = []
+    for configuration, group in _by_configuration(trials).items():
+        for stale, judge in fresh.items():
+            shares = {trial.program: [trial.share(stale, cost, judge)
+                                      for cost in COUNTED]
+                      for trial in group
+                      if stale in trial.builds and judge in trial.builds}
+            if shares:
+                shares["mean"] = list(map(measures.mean,
+                                          zip(*shares.values())))
+            rows += [[configuration, stale, name,
+                      *(number(share, 2) for share in row)]
+                     for name, row in shares.items()]
+    header = ["Share of the fresh profile's cut", "Build", "Program",
+              *(COSTS[cost][0] for cost in COUNTED)]
+    return markdown(header, rows, 3) if rows else ""
 
 
 def chart(trials: Sequence[Trial]) -> str:

@@ -8,6 +8,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 # Where instrumented PGO cuts less than this share of a cost, the share of
 # that cut is the quotient of two accidents, and is left out.
@@ -17,7 +18,10 @@ SMALLEST_GAIN = 0.01
 Range = tuple[int, int, int]
 
 
-def overlap(one: Mapping[int, int], other: Mapping[int, int]) -> float:
+Key = TypeVar("Key")
+
+
+def overlap(one: Mapping[Key, int], other: Mapping[Key, int]) -> float:
     """Scale each set of counts to sum to 1; add the smaller of each pair."""
     one_total, other_total = sum(one.values()), sum(other.values())
     if one_total == 0 or other_total == 0:

@@ -121,18 +121,36 @@ PROGRAMS = {program.name: program for program in (
 )}
 
 
+def _our_files(program: Program) -> list[Path]:
+    return ([WORKLOADS / program.driver, WORKLOADS / "driver.h"]
+            if program.driver else [])
+
+
+def _prepare(program: Program, tree: Path) -> None:
+    run(["sh", "-c", program.prepare], tree)
+    for path in _our_files(program):
+        shutil.copy(path, tree)
+
+
 def unpack(cache: Cache, program: Program) -> Path:
     """Return the top of PROGRAM's package, ready to compile."""
     def make(folder: Path) -> None:
         run(["apt-get", "source", "--download-only", program.package], folder)
         run(["dpkg-source", "-x", *folder.glob("*.dsc"), "tree"], folder)
-        run(["sh", "-c", program.prepare], folder / "tree")
-        for path in ours:
-            shutil.copy(path, folder / "tree")
+        _prepare(program, folder / "tree")
 
-    ours = ([WORKLOADS / program.driver, WORKLOADS / "driver.h"]
-            if program.driver else [])
-    key = [program.package, program.prepare, digest_files(ours)]
+    key = [program.package, program.prepare, digest_files(_our_files(program))]
+    return cache.step(f"{program.name}/source", key, make) / "tree"
+
+
+def adopt(cache: Cache, program: Program, tree: Path) -> Path:
+    """Likewise for the other release of PROGRAM that is unpacked in TREE."""
+    def make(folder: Path) -> None:
+        shutil.copytree(tree, folder / "tree", symlinks=True)
+        _prepare(program, folder / "tree")
+
+    files = sorted(path for path in tree.rglob("*") if path.is_file())
+    key = [program.prepare, digest_files(files + _our_files(program))]
     return cache.step(f"{program.name}/source", key, make) / "tree"
 
 

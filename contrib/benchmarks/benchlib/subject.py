@@ -22,18 +22,23 @@ def check_counts_were_used(folder: Path) -> None:
 
 
 class Subject:
-    """PROGRAM, built by TOOLCHAIN with -O2 and OPTIONS."""
+    """PROGRAM, built by TOOLCHAIN with -O2 and OPTIONS.
+
+    TREE holds another version of its sources, for the same inputs.
+    """
 
     def __init__(self, cache: Cache, program: programs.Program,
-                 toolchain: Toolchain, options: Sequence[str] = ()) -> None:
+                 toolchain: Toolchain, options: Sequence[str] = (),
+                 tree: Path | None = None) -> None:
         self.cache = cache
         self.program = program
         self.toolchain = toolchain
         self.options = list(options)
         self.name = f"{program.name}/{toolchain.name}"
-        self.tree = programs.unpack(cache, program)
+        package = programs.unpack(cache, program)
+        self.tree = tree or package
         self.train_folder, self.test_folder = (
-            programs.input_folder(cache, program, self.tree, arguments)
+            programs.input_folder(cache, program, package, arguments)
             for arguments in (program.train, program.test))
 
     def _key(self, options: Sequence[str]) -> list[object]:

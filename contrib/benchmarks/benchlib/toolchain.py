@@ -78,16 +78,26 @@ class Toolchain:
         query = [self.cc, "-O2", "-Q", "--help=optimizers"]
         return changed_options(run(query), run(query + ["-fauto-profile"]))
 
-    def build(self, program: Program, tree: Path, options: Sequence[str],
-              folder: Path) -> None:
-        """Build PROGRAM from TREE with OPTIONS, as FOLDER/NAME."""
+    def _command(self, program: Program, tree: Path,
+                 options: Sequence[str]) -> list[str]:
         compiler = self.cxx if program.is_cxx else self.cc
-        common = [compiler, "-O2", *options, f"-I{tree}"] + [
+        return [compiler, "-O2", *options, f"-I{tree}"] + [
             f"-I{tree / option[2:]}" if option.startswith("-I") else option
             for option in program.options]
+
+    def compile(self, program: Program, tree: Path, options: Sequence[str],
+                folder: Path) -> list[str]:
+        """Compile PROGRAM from TREE with OPTIONS, to objects in FOLDER."""
         objects = []
         for source in source_files(program, tree):
             objects.append(f"{source.stem}.o")
-            run([*common, "-c", source, "-o", objects[-1]], folder)
-        run([*common, *objects, "-Wl,--build-id", "-lm", "-o", program.name],
-            folder)
+            run([*self._command(program, tree, options), "-c", source, "-o",
+                 objects[-1]], folder)
+        return objects
+
+    def build(self, program: Program, tree: Path, options: Sequence[str],
+              folder: Path) -> None:
+        """Build PROGRAM from TREE with OPTIONS, as FOLDER/NAME."""
+        run([*self._command(program, tree, options),
+             *self.compile(program, tree, options, folder), "-Wl,--build-id",
+             "-lm", "-o", program.name], folder)

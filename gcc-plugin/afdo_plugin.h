@@ -1,0 +1,164 @@
+/* What the plugin's C++ files share.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_AFDO_PLUGIN_H
+#define AFDO_AFDO_PLUGIN_H
+
+#include "gcc_api.h"
+
+#include "match/match.h"
+#include "profile/tag_format.h"
+
+/* describe.cc */
+
+/* A function as the matching code sees it, and the way back to GCC's terms. */
+
+class description
+{
+public:
+  /* Describe NODE, but not yet its body.  */
+  explicit description (cgraph_node *node);
+
+  /* Describe the body, which is that of CFUN, by its shape alone or with its
+     statements too.  Do so again after any change.  */
+  void read_shape ();
+  void read_statements ();
+
+  /* Return the slot of block BB, or of edge E.  */
+  unsigned
+  slot (basic_block bb) const
+  {
+    return m_numbers[bb->index];
+  }
+  unsigned slot (edge e) const;
+
+  cgraph_node *const node;
+  afdo_function function;
+
+  /* By their indices in the shape.  */
+  std::vector<basic_block> blocks;
+  std::vector<edge> edges;
+  std::vector<gcall *> calls;
+
+private:
+  void add_block (basic_block bb);
+  void read_guesses ();
+  unsigned scope_of (tree block);
+  void add_statement (afdo_statement statement, location_t location);
+  void add_statements (basic_block bb);
+
+  std::vector<unsigned> m_numbers;
+  std::vector<afdo_shape_block> m_blocks;
+  std::vector<uint32_t> m_edges, m_calls;
+  std::vector<double> m_guesses;
+  std::vector<afdo_statement> m_statements;
+
+  /* The function of each scope, and the scope of each inlined BLOCK.  */
+  std::vector<tree> m_scopes;
+  std::map<tree, unsigned> m_scope_numbers;
+};
+
+/* Makes the function of a node the current one for as long as it lasts.  */
+
+class function_scope
+{
+public:
+  explicit function_scope (cgraph_node *node)
+  {
+    push_cfun (DECL_STRUCT_FUNCTION (node->decl));
+  }
+  ~function_scope () { pop_cfun (); }
+};
+
+/* Return true if NODE has a body that can be tagged and annotated.  */
+extern bool describable_p (cgraph_node *node);
+
+/* Return the assembler name of DECL.  */
+extern const char *symbol_name (tree decl);
+
+/* marker.cc */
+
+/* What one of our debug markers stands for.  */
+
+struct marker
+{
+  enum kind_type : char
+  {
+    NONE = 0,
+
+    /* The start of the block FIRST of the graph KEY.  */
+    BLOCK = 'b',
+
+    /* A condition, whose first and second successors are the edges FIRST and
+       SECOND of that graph.  */
+    CONDITION = 'c',
+
+    /* Its indirect call number FIRST.  */
+    CALL = 'i',
+
+    /* The start of block number FIRST of the optimized function.  */
+    FINAL_BLOCK = 'f'
+  };
+
+  kind_type kind;
+  uint64_t key;
+  unsigned first, second;
+
+  /* The place_of of the condition or call.  */
+  unsigned place;
+};
+
+/* Return a new location that stands for MARKER.  */
+extern location_t marker_location (const marker &marker);
+
+/* Return the marker that LOCATION stands for.  Its kind may be NONE.  */
+extern marker marker_at (location_t location);
+
+/* Insert a debug marker with LOCATION before GSI.  */
+extern void insert_marker (gimple_stmt_iterator gsi, location_t location);
+
+/* Return a hash of the line and column of LOCATION.  */
+extern unsigned place_of (location_t location);
+
+/* Make GCC keep debug markers from now on.  */
+extern void enable_markers ();
+
+/* Return true if it would not have kept them by itself.  */
+extern bool markers_are_ours_p ();
+
+/* tag_blocks.cc */
+
+extern opt_pass *make_pass_tag_blocks ();
+
+/* tag_code.cc */
+
+extern opt_pass *make_pass_tag_branches ();
+extern opt_pass *make_pass_emit_tags ();
+
+/* annotate.cc */
+
+/* Return the pass that annotates functions from UNIT, and then closes it.  If
+   REPORT is not NULL, it appends what it did to that file.  */
+extern opt_pass *make_pass_annotate (afdo_unit *unit, const char *profile,
+				     const char *report);
+
+/* replay.cc */
+
+/* Inline the hot calls of FUNCTION, which is CFUN, that the sampled build of
+   UNIT had inlined.  */
+extern void replay_inlining (afdo_unit *unit, description &function);
+
+/* counts.cc */
+
+/* Give FUNCTION, which is CFUN, the counts of its match.  Its callers have
+   theirs.  If IDLE_IS_COLD, a function that never ran is never expected to. */
+extern void apply_counts (const description &function, bool idle_is_cold);
+
+/* Give each function the number by which indirect calls refer to it.  */
+extern void set_profile_ids ();
+
+#endif /* AFDO_AFDO_PLUGIN_H */

@@ -1,0 +1,200 @@
+/* The pass that gives a unit its counts.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* It takes the place of the pass that reads a .gcda file, so all that follows
+   is as with -fprofile-use.  */
+
+#include "afdo_plugin.h"
+
+typedef std::vector<std::unique_ptr<description> > description_list;
+
+/* Return descriptions of the unit's functions, callers first.  */
+
+static description_list
+describe_functions ()
+{
+  std::vector<cgraph_node *> order (symtab->cgraph_count + 1);
+  description_list functions;
+
+  order.resize (ipa_reverse_postorder (order.data ()));
+  for (cgraph_node *node : order)
+    if (describable_p (node))
+      {
+	function_scope scope (node);
+	functions.emplace_back (new description (node));
+	functions.back ()->read_shape ();
+      }
+  return functions;
+}
+
+/* Match the FUNCTIONS of UNIT, whose bodies may change on the way.  */
+
+static void
+match_functions (afdo_unit *unit, description_list &functions)
+{
+  for (auto &function : functions)
+    afdo_unit_declare (unit, &function->function);
+
+  size_t n_matched = afdo_unit_match_blocks (unit);
+  if (n_matched == functions.size ())
+    return;
+
+  afdo_unit_gather_lines (unit);
+  for (auto &function : functions)
+    {
+      function_scope scope (function->node);
+
+      /* Counts by block are for bodies as they are now.  */
+      function->read_statements ();
+      if (n_matched == 0)
+	replay_inlining (unit, *function);
+      afdo_unit_settle (unit, &function->function);
+    }
+  afdo_unit_match_lines (unit);
+}
+
+/* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */
+
+static void
+dump_match (const description &function)
+{
+  const afdo_match &match = function.function.match;
+  const char *symbol = function.function.name.symbol;
+
+  if (match.method == AFDO_MISFIT && dump_enabled_p ())
+    dump_printf_loc (
+      MSG_MISSED_OPTIMIZATION,
+      dump_user_location_t::from_function_decl (function.node->decl),
+      "the profile of %s no longer fits it\n", symbol);
+  if (!dump_file)
+    return;
+
+  fprintf (dump_file, "Function %s: %s", symbol,
+	   afdo_method_name (match.method));
+  if (match.method != AFDO_ABSENT)
+    fprintf (dump_file, ", fit %.0f%%", 100 * match.fit);
+  if (match.source && strcmp (match.source, symbol) != 0)
+    fprintf (dump_file, ", from %s", match.source);
+  fputc ('\n', dump_file);
+  if (match.method <= AFDO_IDLE)
+    return;
+
+  const afdo_shape *shape = &function.function.body.shape;
+  for (unsigned block = 0; block < shape->n_blocks; block++)
+    {
+      fprintf (dump_file, "  bb %d: %" PRIu64 "%s",
+	       function.blocks[block]->index, match.counts[block],
+	       match.never[block] ? " (cold)" : "");
+      AFDO_FOR_EACH_EDGE (index, shape, block)
+	fprintf (dump_file, ", to %d: %" PRIu64,
+		 function.edges[index]->dest->index,
+		 match.counts[afdo_edge_slot (shape, index)]);
+      fputc ('\n', dump_file);
+    }
+  for (unsigned i = 0; i < match.n_targets; i++)
+    fprintf (dump_file, "  call %u: %" PRIu64 " to %s\n",
+	     match.targets[i].call, match.targets[i].count,
+	     match.targets[i].symbol);
+}
+
+/* Return true if the profile should have known of some of the FUNCTIONS, and
+   knows of none.  */
+
+static bool
+all_absent_p (const description_list &functions)
+{
+  bool expected = false;
+
+  for (auto &function : functions)
+    {
+      if (function->function.match.method != AFDO_ABSENT)
+	return false;
+      expected |= !function->function.local && !function->function.shared;
+    }
+  return expected;
+}
+
+namespace
+{
+
+const pass_data pass_data_annotate = {
+  SIMPLE_IPA_PASS, "afdo_plugin", OPTGROUP_OTHER, TV_IPA_AUTOFDO, 0, 0, 0, 0, 0
+};
+
+class pass_annotate : public simple_ipa_opt_pass
+{
+public:
+  pass_annotate (afdo_unit *unit, const char *profile, const char *report)
+      : simple_ipa_opt_pass (pass_data_annotate, g), m_unit (unit),
+	m_profile (profile), m_report (report)
+  {
+  }
+
+  bool
+  gate (function *) final
+  {
+    return !seen_error ();
+  }
+  unsigned int execute (function *) final;
+
+private:
+  void annotate (description_list &functions);
+
+  afdo_unit *m_unit;
+  const char *m_profile;
+  const char *m_report;
+};
+
+void
+pass_annotate::annotate (description_list &functions)
+{
+  set_profile_summary (afdo_unit_max_count (m_unit));
+  match_functions (m_unit, functions);
+  if (const char *message = afdo_unit_error (m_unit))
+    {
+      error_at (UNKNOWN_LOCATION, "%s", message);
+      return;
+    }
+
+  if (dump_file)
+    fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n", m_profile,
+	     (int64_t) get_hot_bb_threshold ());
+  set_profile_ids ();
+  for (auto &function : functions)
+    {
+      function_scope scope (function->node);
+      dump_match (*function);
+      apply_counts (*function, afdo_unit_idle_is_cold (m_unit));
+    }
+
+  if (afdo_unit_lists_all (m_unit) && all_absent_p (functions))
+    warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
+		"profile %qs has none of the functions of %qs; is it that of "
+		"another program?",
+		m_profile, main_input_filename);
+  if (m_report && !afdo_unit_report (m_unit, m_report))
+    error_at (UNKNOWN_LOCATION, "cannot write the report %qs: %m", m_report);
+}
+
+unsigned int
+pass_annotate::execute (function *)
+{
+  description_list functions = describe_functions ();
+
+  if (!functions.empty ())
+    annotate (functions);
+  afdo_unit_close (m_unit);
+  return 0;
+}
+
+} // namespace
+
+opt_pass *
+make_pass_annotate (afdo_unit *unit, const char *profile, const char *report)
+{
+  return new pass_annotate (unit, profile, report);
+}

@@ -1,0 +1,254 @@
+/* Handing counts to GCC.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A matched function is left as -fprofile-use would leave it, except for the
+   zeros that the samples do not make sure of.  Those are marked as guesses,
+   so their code is optimized for size but stays where it is.  */
+
+#include "afdo_plugin.h"
+
+/* The most targets of one call that GCC is told of.  */
+static const unsigned MAX_TARGETS = 4;
+
+/* Return the number by which GCC is to know the function SYMBOL.  Its own
+   depend on the unit of a local function, which the caller cannot know.  */
+
+static int
+profile_id (const char *symbol)
+{
+  return MAX (afdo_hash_function (symbol) & 0x7fffffff, 1);
+}
+
+void
+set_profile_ids ()
+{
+  cgraph_node *node;
+
+  FOR_EACH_DEFINED_FUNCTION (node)
+    if ((node->has_gimple_body_p () || node->thunk) && !node->split_part)
+      node->profile_id = profile_id (symbol_name (node->decl));
+}
+
+/* Give CALL the N TARGETS, from which the "ipa-profile" pass will make it
+   speculative, in this unit or at link time.  */
+
+static void
+attach_targets (gcall *call, const afdo_call_target *targets, unsigned n)
+{
+  gcov_type total = 0;
+
+  for (unsigned i = 0; i < n; i++)
+    total = MIN (total + (gcov_type) targets[i].count, INT64_MAX / 4);
+
+  /* The rest of the calls went to other binaries.  */
+  profile_count calls = gimple_bb (call)->count.ipa ();
+  if (total == 0 || !calls.nonzero_p ())
+    return;
+  total = MAX (total, calls.to_gcov_type ());
+  n = MIN (n, MAX_TARGETS);
+
+  histogram_value histogram = gimple_alloc_histogram_value (
+    cfun, HIST_TYPE_INDIR_CALL, call, gimple_call_fn (call));
+  gcov_type *counters = XNEWVEC (gcov_type, 2 + 2 * n);
+  histogram->n_counters = 2 + 2 * n;
+  histogram->hvalue.counters = counters;
+  *counters++ = total;
+  *counters++ = n;
+  for (unsigned i = 0; i < n; i++)
+    {
+      *counters++ = profile_id (targets[i].symbol);
+      *counters++ = targets[i].count;
+    }
+  gimple_add_histogram_value (cfun, call, histogram);
+}
+
+static void
+apply_targets (const description &function)
+{
+  const afdo_match &match = function.function.match;
+
+  for (unsigned i = 0, end; i < match.n_targets; i = end)
+    {
+      unsigned call = match.targets[i].call;
+      for (end = i; end < match.n_targets && match.targets[end].call == call;)
+	end++;
+      if (call < function.calls.size ()
+	  && !gimple_call_fndecl (function.calls[call]))
+	attach_targets (function.calls[call], &match.targets[i], end - i);
+    }
+}
+
+/* Set the probabilities of the edges out of BLOCK of FUNCTION, which ran.  */
+
+static void
+apply_probabilities (const description &function, unsigned block)
+{
+  const afdo_shape *shape = &function.function.body.shape;
+  const afdo_match &match = function.function.match;
+  uint64_t total = 0;
+  bool doubtful = false;
+
+  AFDO_FOR_EACH_EDGE (index, shape, block)
+    {
+      unsigned slot = afdo_edge_slot (shape, index);
+      total += match.counts[slot];
+      doubtful |= match.counts[slot] == 0 && !match.never[slot];
+    }
+
+  /* The last block of an endless loop can have more than its edges.  */
+  if (total == 0)
+    return;
+  AFDO_FOR_EACH_EDGE (index, shape, block)
+    {
+      profile_probability probability
+	= profile_probability::probability_in_gcov_type (
+	  match.counts[afdo_edge_slot (shape, index)], total);
+      function.edges[index]->probability
+	= doubtful ? probability.guessed () : probability;
+    }
+}
+
+/* Record how often each loop of FUNCTION goes round, before optimization
+   blurs the counts.  */
+
+static void
+record_iterations (const description &function)
+{
+  const uint64_t *counts = function.function.match.counts;
+
+  for (auto loop : loops_list (cfun, 0))
+    {
+      uint64_t entries = 0, repeats = 0;
+
+      if (!loop->header)
+	continue;
+      for (edge e : loop->header->preds)
+	(flow_bb_inside_loop_p (loop, e->src) ? repeats : entries)
+	  += counts[function.slot (e)];
+      if (entries == 0)
+	continue;
+      loop->any_estimate = false;
+      record_niter_bound (loop, (repeats + entries / 2) / entries, true,
+			  false);
+    }
+}
+
+static void
+apply_flow (const description &function)
+{
+  const afdo_match &match = function.function.match;
+
+  for (unsigned block = 0; block < function.blocks.size (); block++)
+    {
+      function.blocks[block]->count
+	= (match.counts[block] != 0 || match.never[block]
+	     ? profile_count::from_gcov_type (match.counts[block])
+	     : profile_count::guessed_zero ());
+      apply_probabilities (function, block);
+    }
+  record_iterations (function);
+  apply_targets (function);
+}
+
+/* Mark FUNCTION as one that did not run, for CERTAIN or not.  It keeps its
+   static estimates.  */
+
+static void
+apply_idleness (const description &function, bool certain)
+{
+  for (basic_block bb : function.blocks)
+    if (!bb->count.initialized_p ())
+      bb->count
+	= certain ? profile_count::zero () : profile_count::guessed_zero ();
+    else if (!(bb->count == profile_count::zero ()))
+      bb->count
+	= certain ? bb->count.global0 () : bb->count.global0adjusted ();
+}
+
+/* Scale the static estimates of FUNCTION to so many CALLS.  */
+
+static void
+apply_calls (const description &function, gcov_type calls)
+{
+  for (unsigned block = 0; block < function.blocks.size (); block++)
+    {
+      double count = function.function.body.guesses[block] * calls;
+      function.blocks[block]->count
+	= profile_count::from_gcov_type (MIN (count + 0.5, 0x1p56)).guessed ();
+    }
+}
+
+/* What the callers of a function say of it.  */
+
+struct call_summary_type
+{
+  gcov_type calls;
+
+  /* True if every caller has a count.  */
+  bool complete;
+};
+
+/* A callback that adds the callers of NODE to the call_summary_type DATA.  */
+
+static bool
+add_callers (cgraph_node *node, void *data)
+{
+  call_summary_type *summary = static_cast<call_summary_type *> (data);
+
+  for (cgraph_edge *e = node->callers; e; e = e->next_caller)
+    if (!e->count.ipa ().initialized_p ())
+      summary->complete = false;
+    else
+      summary->calls = MIN (summary->calls + e->count.ipa ().to_gcov_type (),
+			    INT64_MAX / 4);
+  return false;
+}
+
+/* Give FUNCTION, which has no counts of its own, what follows from its
+   callers.  Return false if nothing does.  */
+
+static bool
+apply_callers (const description &function, bool idle_is_cold)
+{
+  afdo_method method = function.function.match.method;
+  call_summary_type summary = { 0, function.node->only_called_directly_p () };
+
+  function.node->call_for_symbol_and_aliases (add_callers, &summary, true);
+  if (method == AFDO_MISFIT || (method == AFDO_ABSENT && !summary.complete))
+    return false;
+
+  if (summary.calls > 0)
+    apply_calls (function, summary.calls);
+  else
+    apply_idleness (function, idle_is_cold && method == AFDO_IDLE);
+  return true;
+}
+
+void
+apply_counts (const description &function, bool idle_is_cold)
+{
+  if (function.function.match.method > AFDO_IDLE)
+    apply_flow (function);
+  else if (!apply_callers (function, idle_is_cold))
+    return;
+
+  function.node->count = ENTRY_BLOCK_PTR_FOR_FN (cfun)->count;
+  profile_status_for_fn (cfun) = PROFILE_READ;
+  update_max_bb_count ();
+  compute_function_frequency ();
+
+  /* Callees may have turned out not to return or throw since the early
+     optimization of this function.  */
+  int todo = execute_fixup_cfg ();
+  if (todo & TODO_cleanup_cfg)
+    cleanup_tree_cfg (TODO_update_ssa);
+  if (need_ssa_update_p (cfun))
+    update_ssa (TODO_update_ssa);
+  free_dominance_info (CDI_DOMINATORS);
+  free_dominance_info (CDI_POST_DOMINATORS);
+  cgraph_edge::rebuild_edges ();
+}

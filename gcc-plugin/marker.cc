@@ -1,0 +1,88 @@
+/* Debug markers that carry tags.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* GCC lets no debug statement change the code, keeps a marker where it is
+   when it moves the code around it, and copies it with its block.  All that a
+   marker holds is a location, so ours hold their meaning as its file name,
+   which also survives link-time optimization.  Their line is 0, for which GCC
+   writes no row, in case one should reach the end without the plugin.  */
+
+#include "afdo_plugin.h"
+
+#define MARKER_PREFIX "/<afdo> "
+#define MARKER_FORMAT MARKER_PREFIX "%c %" PRIx64 " %x %x %x"
+
+static bool markers_are_ours;
+
+location_t
+marker_location (const marker &marker)
+{
+  /* The line table keeps the name.  */
+  char *name = xasprintf (MARKER_FORMAT, marker.kind, marker.key, marker.first,
+			  marker.second, marker.place);
+
+  /* -H would list it as a header.  */
+  bool tracing = line_table->trace_includes;
+  line_table->trace_includes = false;
+  location_t location
+    = linemap_add (line_table,
+		   line_table->depth ? LC_RENAME_VERBATIM : LC_ENTER, false,
+		   name, 0)
+	->start_location;
+  line_table->trace_includes = tracing;
+  return location;
+}
+
+marker
+marker_at (location_t location)
+{
+  expanded_location place = expand_location (location);
+  marker found = {};
+  char kind;
+
+  /* -ffile-prefix-map may have put something in front.  */
+  const char *name
+    = (place.line == 0 && place.file ? strstr (place.file, &MARKER_PREFIX[1])
+				     : nullptr);
+  if (name
+      && sscanf (name, &MARKER_FORMAT[1], &kind, &found.key, &found.first,
+		 &found.second, &found.place)
+	   == 5)
+    found.kind = (marker::kind_type) kind;
+  return found;
+}
+
+void
+insert_marker (gimple_stmt_iterator gsi, location_t location)
+{
+  gsi_insert_before (&gsi, gimple_build_debug_begin_stmt (NULL_TREE, location),
+		     GSI_SAME_STMT);
+}
+
+unsigned
+place_of (location_t location)
+{
+  expanded_location place = expand_location (location);
+  return place.line * 4099u + place.column;
+}
+
+void
+enable_markers ()
+{
+  /* Selective scheduling would let them change the code.  */
+  if (debug_nonbind_markers_p || flag_selective_scheduling
+      || flag_selective_scheduling2)
+    return;
+  debug_nonbind_markers_p = true;
+  markers_are_ours = true;
+}
+
+bool
+markers_are_ours_p ()
+{
+  return markers_are_ours;
+}

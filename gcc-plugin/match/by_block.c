@@ -1,0 +1,474 @@
+/* Matching functions with the graphs of a tagged build.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A function that has not changed has the key of its graph, and takes the
+   counts slot by slot.  One that has changed takes those of the blocks that
+   can be recognized, from its own graph and from those of its parts, since it
+   may have been split elsewhere this time.  What is then left on both sides
+   may have been renamed.  */
+
+#include "match/align_blocks.h"
+#include "match/names.h"
+#include "match/unit.h"
+#include "profile/graph_table.h"
+
+/* A copy that optimization made without its tag leaves a count too low.  Only
+   the merging of equal code makes one too high, which is rarer, and rarer
+   still for a branch.  */
+#define EXCESS_COST 1
+#define BLOCK_DEFICIT_COST 2
+#define EDGE_DEFICIT_COST 4
+
+/* The least fit of a changed function.  */
+#define MIN_FIT 0.4
+
+/* The most graphs that are tried as a function's former self.  */
+#define MAX_RENAME_CANDIDATES 64
+
+typedef AFDO_VEC (const struct afdo_graph *) graph_list;
+
+static const struct afdo_cursor *
+graph_table (const struct afdo_unit *unit)
+{
+  return &unit->store.file.section.graphs;
+}
+
+/* Return the unit that the graph of FUNCTION has, if it is defined in the one
+   whose main file is PATH.  */
+
+static uint32_t
+graph_unit (const struct afdo_function *function, const char *path)
+{
+  return function->shared ? 0 : afdo_unit_number (path);
+}
+
+uint8_t *
+afdo_function_describe (const struct afdo_function *function, const char *path,
+			size_t *size, uint64_t *key)
+{
+  afdo_buffer buffer = { 0 };
+
+  *key
+    = afdo_graph_describe (&buffer, function->name.symbol,
+			   graph_unit (function, path), &function->body.shape);
+  *size = buffer.length;
+  return buffer.items;
+}
+
+/* Append to NUMBERS those of the graphs of UNIT whose names begin with the
+   first LENGTH characters of NAME.  If WHOLE, that must be all of the stem. */
+
+static void
+find_graphs (const struct afdo_unit *unit, const char *name, size_t length,
+	     bool whole, afdo_numbers *numbers)
+{
+  const struct afdo_cursor *table = graph_table (unit);
+  char *prefix = xstrndup (name, length);
+
+  for (uint32_t i = afdo_graph_table_find (table, prefix);
+       i < afdo_graph_table_length (table); i++)
+    {
+      const char *found = afdo_graph_table_name (table, i);
+      if (strncmp (found, prefix, length) != 0
+	  || (whole && (unsigned char) found[length] > '.'))
+	break;
+      if (!whole || afdo_stem_length (found) == length)
+	AFDO_VEC_PUSH (*numbers, i);
+    }
+  free (prefix);
+}
+
+bool
+afdo_unit_was_split (const struct afdo_unit *unit, const char *symbol)
+{
+  afdo_numbers numbers = { 0 };
+  bool split = false, here = false, split_elsewhere = false;
+
+  if (afdo_unit_has_graphs (unit))
+    find_graphs (unit, symbol, afdo_stem_length (symbol), true, &numbers);
+  AFDO_VEC_FOR_EACH (number, numbers)
+    {
+      uint32_t owner = afdo_graph_table_unit (graph_table (unit), *number);
+      bool is_part
+	= afdo_is_part (afdo_graph_table_name (graph_table (unit), *number));
+
+      here |= owner == unit->number;
+      *(owner == unit->number ? &split : &split_elsewhere) |= is_part;
+    }
+  AFDO_VEC_FREE (numbers);
+  return here ? split : split_elsewhere;
+}
+
+/* Append graph number INDEX of UNIT to GRAPHS, unless it is damaged.  */
+
+static void
+load_graph (struct afdo_unit *unit, uint32_t index, graph_list *graphs)
+{
+  struct afdo_graph *graph = afdo_store_graph (&unit->store, index);
+
+  if (graph)
+    {
+      AFDO_VEC_PUSH (unit->graphs, graph);
+      AFDO_VEC_PUSH (*graphs, graph);
+    }
+}
+
+/* Append to GRAPHS those with FUNCTION's stem: the ones of its own unit, or if
+   there are none, any.  Return true in the first case.  */
+
+static bool
+load_namesakes (struct afdo_unit *unit, const struct afdo_function *function,
+		graph_list *graphs)
+{
+  const char *symbol = function->name.symbol;
+  uint32_t own = graph_unit (function, unit->file);
+  afdo_numbers numbers = { 0 };
+
+  find_graphs (unit, symbol, afdo_stem_length (symbol), true, &numbers);
+  AFDO_VEC_FOR_EACH (number, numbers)
+    if (afdo_graph_table_unit (graph_table (unit), *number) == own)
+      load_graph (unit, *number, graphs);
+
+  bool found = graphs->length > 0;
+  AFDO_VEC_FOR_EACH (number, numbers)
+    if (!found && graphs->length < MAX_RENAME_CANDIDATES)
+      load_graph (unit, *number, graphs);
+  AFDO_VEC_FREE (numbers);
+  return found;
+}
+
+/* Add to EVIDENCE that SLOT of the function ran as often as OLD_SLOT of
+   GRAPH, if that is known.  */
+
+static void
+observe (struct afdo_evidence_set *evidence, uint32_t slot,
+	 const struct afdo_graph *graph, uint32_t old_slot)
+{
+  bool is_block = old_slot < graph->shape.n_blocks;
+
+  if (graph->slots[old_slot].seen)
+    AFDO_VEC_PUSH (evidence->observations,
+		   (struct afdo_observation){
+		     slot, graph->slots[old_slot].count, EXCESS_COST,
+		     is_block ? BLOCK_DEFICIT_COST : EDGE_DEFICIT_COST });
+}
+
+/* Add to EVIDENCE that CALL reached what OLD_CALL of GRAPH did.  */
+
+static void
+observe_call (struct afdo_evidence_set *evidence, uint32_t call,
+	      const struct afdo_graph *graph, uint32_t old_call)
+{
+  AFDO_VEC_FOR_EACH (target, graph->targets)
+    if (target->call == old_call)
+      AFDO_VEC_PUSH (evidence->targets, (struct afdo_call_target){
+					  call, target->name, target->count });
+}
+
+/* Match FUNCTION of UNIT with GRAPH, which has its key.  */
+
+static void
+match_unchanged (const struct afdo_unit *unit, struct afdo_function *function,
+		 const struct afdo_graph *graph)
+{
+  struct afdo_evidence_set evidence
+    = { .method = AFDO_BY_BLOCK, .source = graph->name, .coverage = 1 };
+
+  if (graph->state == AFDO_GRAPH_IDLE)
+    function->match = (struct afdo_match){ .method = AFDO_IDLE,
+					   .fit = 1,
+					   .source = graph->name };
+  if (graph->state != AFDO_GRAPH_RAN
+      || afdo_shape_n_slots (&graph->shape)
+	   != afdo_shape_n_slots (&function->body.shape))
+    return;
+
+  for (uint32_t slot = 0; slot < afdo_shape_n_slots (&graph->shape); slot++)
+    observe (&evidence, slot, graph, slot);
+  AFDO_VEC_FOR_EACH (target, graph->targets)
+    AFDO_VEC_PUSH (
+      evidence.targets,
+      (struct afdo_call_target){ target->call, target->name, target->count });
+  afdo_unit_conclude (unit, function, &evidence, 0);
+}
+
+/* Add to EVIDENCE what GRAPH says of the edges out of BLOCK of SHAPE, given
+   the PAIRS of their blocks.  */
+
+static void
+observe_edges (struct afdo_evidence_set *evidence,
+	       const struct afdo_shape *shape, uint32_t block,
+	       const struct afdo_graph *graph,
+	       const struct afdo_block_pair *pairs)
+{
+  const struct afdo_shape *old = &graph->shape;
+  uint32_t old_block = pairs[block].old_block;
+
+  /* Only conditions have counts on their edges.  */
+  if (afdo_block_n_edges (shape, block) != 2
+      || afdo_block_n_edges (old, old_block) != 2)
+    return;
+
+  bool same_test = shape->blocks[block].test == old->blocks[old_block].test;
+  AFDO_FOR_EACH_EDGE (edge, shape, block)
+    AFDO_FOR_EACH_EDGE (old_edge, old, old_block)
+      {
+	const struct afdo_block_pair *next = &pairs[shape->edges[edge]];
+	if (same_test ? (edge - shape->blocks[block].first_edge
+			 == old_edge - old->blocks[old_block].first_edge)
+		      : (next->likeness > AFDO_SAME_PLACE
+			 && next->old_block == old->edges[old_edge]))
+	  observe (evidence, afdo_edge_slot (shape, edge), graph,
+		   afdo_edge_slot (old, old_edge));
+      }
+}
+
+/* Likewise for the indirect calls in BLOCK, which was OLD_BLOCK.  */
+
+static void
+observe_calls (struct afdo_evidence_set *evidence,
+	       const struct afdo_shape *shape, uint32_t block,
+	       const struct afdo_graph *graph, uint32_t old_block)
+{
+  const struct afdo_shape *old = &graph->shape;
+  uint32_t old_call = old->blocks[old_block].first_call;
+  uint32_t end = old->blocks[old_block + 1].first_call;
+
+  AFDO_FOR_EACH_CALL (call, shape, block)
+    if (shape->calls[call] == AFDO_INDIRECT_CALL)
+      {
+	while (old_call < end && old->calls[old_call] != AFDO_INDIRECT_CALL)
+	  old_call++;
+	if (old_call < end)
+	  observe_call (evidence, call, graph, old_call++);
+      }
+}
+
+/* Add to EVIDENCE what GRAPH says of the blocks of FUNCTION that it is more
+   sure of than KNOWN says, and update that.  */
+
+static void
+observe_changed (struct afdo_evidence_set *evidence,
+		 const struct afdo_function *function,
+		 const struct afdo_graph *graph, enum afdo_likeness *known)
+{
+  const struct afdo_shape *shape = &function->body.shape;
+  bool whole
+    = !afdo_is_part (graph->name) && !afdo_is_part (function->name.symbol);
+  struct afdo_block_pair *pairs
+    = afdo_align_blocks (&graph->shape, shape, whole);
+
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    if (pairs[block].likeness > known[block])
+      {
+	known[block] = pairs[block].likeness;
+	observe (evidence, block, graph, pairs[block].old_block);
+	observe_edges (evidence, shape, block, graph, pairs);
+	observe_calls (evidence, shape, block, graph, pairs[block].old_block);
+      }
+  free (pairs);
+}
+
+/* Return the share of the code of SHAPE that is recognized, going by what is
+   KNOWN of each block.  */
+
+static double
+coverage (const struct afdo_shape *shape, const enum afdo_likeness *known)
+{
+  static const double credits[]
+    = { [AFDO_SAME_PLACE] = 0.4, [AFDO_SIMILAR] = 0.8, [AFDO_IDENTICAL] = 1 };
+  double found = 0, total = 0;
+
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    if (shape->blocks[block].content != 0)
+      {
+	found += credits[known[block]];
+	total++;
+      }
+  return total > 0 ? found / total : credits[AFDO_SAME_PLACE];
+}
+
+/* Return the evidence for FUNCTION in BEST and in those of the GRAPHS that
+   are other pieces of the same function.  */
+
+static struct afdo_evidence_set
+gather_changed (const struct afdo_function *function,
+		const struct afdo_graph *best, const graph_list *graphs)
+{
+  const struct afdo_shape *shape = &function->body.shape;
+  enum afdo_likeness *known = XCNEWVEC (enum afdo_likeness, shape->n_blocks);
+  struct afdo_evidence_set evidence
+    = { .method = AFDO_BY_CHANGED_BLOCK, .source = best->name };
+
+  observe_changed (&evidence, function, best, known);
+  AFDO_VEC_FOR_EACH (graph, *graphs)
+    if ((*graph)->state == AFDO_GRAPH_RAN && (*graph)->unit == best->unit
+	&& afdo_is_part ((*graph)->name) != afdo_is_part (best->name)
+	&& afdo_same_function ((*graph)->name, best->name))
+      observe_changed (&evidence, function, *graph, known);
+  evidence.coverage = coverage (shape, known);
+  free (known);
+  return evidence;
+}
+
+/* Match FUNCTION of UNIT with the one of the GRAPHS that is most like it, if
+   that fits as well as MIN_FIT.  Return that graph, or NULL.  */
+
+static const struct afdo_graph *
+match_changed (const struct afdo_unit *unit, struct afdo_function *function,
+	       const graph_list *graphs, double min_fit)
+{
+  const struct afdo_graph *best = NULL;
+  struct afdo_evidence_set best_evidence = { 0 };
+
+  AFDO_VEC_FOR_EACH (graph, *graphs)
+    {
+      if ((*graph)->state != AFDO_GRAPH_RAN
+	  || (afdo_is_part ((*graph)->name)
+	      && !afdo_is_part (function->name.symbol)))
+	continue;
+
+      struct afdo_evidence_set evidence
+	= gather_changed (function, *graph, graphs);
+      if (!best || evidence.coverage > best_evidence.coverage
+	  || (evidence.coverage == best_evidence.coverage
+	      && afdo_graph_max_count (*graph) > afdo_graph_max_count (best)))
+	{
+	  afdo_evidence_free (&best_evidence);
+	  best_evidence = evidence;
+	  best = *graph;
+	}
+      else
+	afdo_evidence_free (&evidence);
+    }
+  return (best && afdo_unit_conclude (unit, function, &best_evidence, min_fit)
+	    ? best
+	    : NULL);
+}
+
+/* Match FUNCTION of UNIT with the graphs of its name.  */
+
+static void
+match_by_name (struct afdo_unit *unit, struct afdo_function *function)
+{
+  graph_list graphs = { 0 };
+  bool own = load_namesakes (unit, function, &graphs), ran = false;
+  const struct afdo_graph *same = NULL;
+  size_t size;
+  uint64_t key;
+
+  free (afdo_function_describe (function, unit->file, &size, &key));
+  AFDO_VEC_FOR_EACH (graph, graphs)
+    {
+      ran |= (*graph)->state == AFDO_GRAPH_RAN;
+      if ((*graph)->key == key)
+	same = *graph;
+    }
+
+  /* Of a function that any unit may define, the linker may have kept a copy
+     that was optimized differently.  */
+  if (same && (same->state == AFDO_GRAPH_RAN || !function->shared || !ran))
+    match_unchanged (unit, function, same);
+  else if (own || !function->local)
+    {
+      if (!match_changed (unit, function, &graphs, MIN_FIT) && ran)
+	function->match.method = AFDO_MISFIT;
+    }
+  else
+    match_changed (unit, function, &graphs, AFDO_MIN_RENAMED_FIT);
+  AFDO_VEC_FREE (graphs);
+}
+
+/* Append to GRAPHS those among NUMBERS that belong to OWNER and are of no
+   function that UNIT has.  */
+
+static void
+load_orphans (struct afdo_unit *unit, const afdo_numbers *numbers,
+	      uint32_t owner, graph_list *graphs)
+{
+  AFDO_VEC_FOR_EACH (number, *numbers)
+    if (afdo_graph_table_unit (graph_table (unit), *number) == owner
+	&& !afdo_unit_find (
+	  unit, afdo_graph_table_name (graph_table (unit), *number)))
+      load_graph (unit, *number, graphs);
+}
+
+/* Match FUNCTION of UNIT with one of the ORPHANS of about its size.  */
+
+static void
+match_renamed (const struct afdo_unit *unit, struct afdo_function *function,
+	       graph_list *orphans)
+{
+  uint32_t n_blocks = function->body.shape.n_blocks;
+  graph_list candidates = { 0 };
+
+  AFDO_VEC_FOR_EACH (graph, *orphans)
+    if (candidates.length < MAX_RENAME_CANDIDATES
+	&& (*graph)->shape.n_blocks <= 2 * n_blocks
+	&& (2 * (*graph)->shape.n_blocks >= n_blocks
+	    || afdo_is_part ((*graph)->name)))
+      AFDO_VEC_PUSH (candidates, *graph);
+
+  const struct afdo_graph *taken
+    = match_changed (unit, function, &candidates, AFDO_MIN_RENAMED_FIT);
+  for (size_t i = 0; taken && i < orphans->length; i++)
+    if (orphans->items[i] == taken)
+      orphans->items[i] = orphans->items[--orphans->length];
+  AFDO_VEC_FREE (candidates);
+}
+
+/* Look for the former selves of the functions of UNIT that have no graph.  */
+
+static void
+match_orphans (struct afdo_unit *unit)
+{
+  afdo_numbers numbers = { 0 };
+  graph_list orphans = { 0 }, overloads = { 0 };
+
+  for (uint32_t i = 0; i < afdo_graph_table_length (graph_table (unit)); i++)
+    AFDO_VEC_PUSH (numbers, i);
+  load_orphans (unit, &numbers, unit->number, &orphans);
+
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    {
+      struct afdo_function *function = (*entry)->function;
+      size_t length = afdo_overload_length (&function->name);
+
+      if (function->match.method != AFDO_ABSENT)
+	continue;
+      if (!function->shared)
+	match_renamed (unit, function, &orphans);
+      else if (length > 0)
+	{
+	  numbers.length = overloads.length = 0;
+	  find_graphs (unit, function->name.symbol, length, false, &numbers);
+	  numbers.length = MIN (numbers.length, MAX_RENAME_CANDIDATES);
+	  load_orphans (unit, &numbers, 0, &overloads);
+	  match_renamed (unit, function, &overloads);
+	}
+    }
+  AFDO_VEC_FREE (overloads);
+  AFDO_VEC_FREE (orphans);
+  AFDO_VEC_FREE (numbers);
+}
+
+size_t
+afdo_unit_match_blocks (struct afdo_unit *unit)
+{
+  size_t n_matched = 0;
+
+  if (!afdo_unit_has_graphs (unit))
+    return 0;
+
+  afdo_store_prepare (&unit->store);
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    match_by_name (unit, (*entry)->function);
+  match_orphans (unit);
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    n_matched += (*entry)->function->match.method >= AFDO_IDLE;
+  return n_matched;
+}

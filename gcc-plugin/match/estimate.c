@@ -1,0 +1,456 @@
+/* From scattered and fallible counts to a flow.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* The counts that reach the plugin are not noisy so much as right or wrong.
+   Most agree exactly.  One is too low where jump threading went round its
+   block, and too high where its block was merged with another.  An average
+   would spread such a fault over the whole function, so the flow should keep
+   the sum of the absolute errors least, which lets the majority have its way.
+   The Poisson solver finds that flow if it is run a few times, with each
+   count weighted by the inverse of its last error.
+
+   A second step keeps what the counts have decided, and fills in the rest,
+   such as the arms of a branch that became a conditional move, from GCC's
+   static estimates.  */
+
+#include "match/estimate.h"
+
+#include "infer/flow_routes.h"
+
+/* A relative error below this is treated as noise, and averaged.  */
+#define NOISE 0.02
+
+/* Weighting ends after this many rounds, or when no weight would change by
+   more than this factor.  */
+#define MAX_ROUNDS 8
+#define SETTLED_RATIO 1.5
+
+/* What flow costs where nothing is known, on an edge that GCC expects never
+   to be taken, and on one that the function does not have.  */
+#define IDLE_COST 1e-3
+#define UNLIKELY_COST 0.5
+#define LEAK_COST 8
+
+/* In the second step, a decided flow outweighs a guess by this much.  What is
+   left of a guess that gave way is below this share of it.  */
+#define DECIDED_WEIGHT 1e5
+#define RESIDUE 1e-3
+
+/* The solver's unit is at least the largest count over this.  */
+#define MAX_RANGE 1e7
+
+struct estimator
+{
+  const struct afdo_body *body;
+  const afdo_observations *observations;
+
+  /* The first arcs are the slots.  */
+  struct afdo_flow_network network;
+
+  /* The count that a flow of 1 stands for.  */
+  double unit;
+
+  /* By arc: true if the observations leave its flow open.  */
+  bool *open;
+};
+
+/* Give each block of ESTIMATOR's body two nodes, and each slot an arc.  */
+
+static void
+build_network (struct estimator *estimator)
+{
+  const struct afdo_shape *shape = &estimator->body->shape;
+  struct afdo_flow_network *network = &estimator->network;
+
+  network->n_nodes = 1;
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    {
+      uint32_t in
+	= block == AFDO_ENTRY_BLOCK ? AFDO_FLOW_OUTSIDE : network->n_nodes++;
+      bool ends
+	= block != AFDO_ENTRY_BLOCK && afdo_block_n_edges (shape, block) == 0;
+      afdo_flow_add_arc (network, in,
+			 ends ? AFDO_FLOW_OUTSIDE : network->n_nodes++);
+    }
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    AFDO_FOR_EACH_EDGE (edge, shape, block)
+      afdo_flow_add_arc (network, network->arcs.items[block].to,
+			 network->arcs.items[shape->edges[edge]].from);
+  afdo_flow_connect (network, LEAK_COST);
+}
+
+static double
+choose_unit (const afdo_observations *observations)
+{
+  uint64_t smallest = UINT64_MAX, largest = 0;
+
+  AFDO_VEC_FOR_EACH (observation, *observations)
+    if (observation->count != 0)
+      {
+	smallest = MIN (smallest, observation->count);
+	largest = MAX (largest, observation->count);
+      }
+  return largest == 0 ? 1 : MAX (smallest, largest / MAX_RANGE);
+}
+
+/* Return the weight at which OBSERVATION pulls as hard as its costs say, if
+   its slot has COUNT.  */
+
+static double
+weight_at (const struct afdo_observation *observation, double count)
+{
+  if (observation->count == 0)
+    return observation->excess_cost;
+
+  double error = 1 - observation->count / MAX (count, 1e-3);
+  double mean = (observation->excess_cost + observation->deficit_cost) / 2;
+  if (error > NOISE)
+    return observation->excess_cost / error;
+  if (error < -NOISE)
+    return observation->deficit_cost / -error;
+  return mean / NOISE;
+}
+
+/* Solve ESTIMATOR's network with its observations at WEIGHTS.  */
+
+static void
+solve_weighted (struct estimator *estimator, const double *weights)
+{
+  const struct afdo_body *body = estimator->body;
+  struct afdo_flow_arc *arcs = estimator->network.arcs.items;
+
+  for (uint32_t slot = 0; slot < afdo_shape_n_slots (&body->shape); slot++)
+    {
+      bool unlikely = slot >= body->shape.n_blocks && body->guesses[slot] == 0;
+      arcs[slot].samples = 0;
+      arcs[slot].exposure = unlikely ? UNLIKELY_COST : IDLE_COST;
+    }
+  AFDO_VEC_FOR_EACH (observation, *estimator->observations)
+    if (arcs[observation->slot].exposure == UNLIKELY_COST)
+      arcs[observation->slot].exposure = IDLE_COST;
+  AFDO_VEC_FOR_EACH (observation, *estimator->observations)
+    {
+      struct afdo_flow_arc *arc = &arcs[observation->slot];
+      arc->samples += *weights * observation->count / estimator->unit;
+      arc->exposure += *weights++;
+    }
+  afdo_flow_solve (&estimator->network);
+}
+
+/* Find the flow that the observations of ESTIMATOR ask for.  */
+
+static void
+follow_observations (struct estimator *estimator)
+{
+  const struct afdo_observation *observations = estimator->observations->items;
+  size_t n = estimator->observations->length;
+  double *weights = XNEWVEC (double, n);
+  bool settled = false;
+
+  for (size_t i = 0; i < n; i++)
+    weights[i] = weight_at (&observations[i], observations[i].count);
+  for (int round = 0; round < MAX_ROUNDS && !settled; round++)
+    {
+      solve_weighted (estimator, weights);
+      settled = true;
+      for (size_t i = 0; i < n; i++)
+	{
+	  double flow
+	    = estimator->network.arcs.items[observations[i].slot].flow;
+	  double weight = weight_at (&observations[i], flow * estimator->unit);
+	  settled &= (weight < weights[i] * SETTLED_RATIO
+		      && weights[i] < weight * SETTLED_RATIO);
+	  weights[i] = weight;
+	}
+    }
+  free (weights);
+}
+
+/* The arcs at a node that are still open: how many, and their indices
+   XORed.  */
+
+struct open_arcs
+{
+  uint32_t length;
+  uint32_t indices;
+};
+
+static void
+set_open (struct estimator *estimator, struct open_arcs *nodes, uint32_t index,
+	  bool open)
+{
+  const struct afdo_flow_arc *arc = &estimator->network.arcs.items[index];
+
+  estimator->open[index] = open;
+  nodes[arc->from].length += open ? 1 : -1;
+  nodes[arc->from].indices ^= index;
+  nodes[arc->to].length += open ? 1 : -1;
+  nodes[arc->to].indices ^= index;
+}
+
+/* Find the arcs of ESTIMATOR that are neither observed nor follow from those
+   that are.  Return true if there are any.  */
+
+static bool
+find_open_arcs (struct estimator *estimator)
+{
+  const struct afdo_flow_network *network = &estimator->network;
+  uint32_t n_slots = afdo_shape_n_slots (&estimator->body->shape);
+  struct open_arcs *nodes = XCNEWVEC (struct open_arcs, network->n_nodes);
+  bool any = false;
+
+  for (uint32_t slot = 0; slot < n_slots; slot++)
+    set_open (estimator, nodes, slot, true);
+  AFDO_VEC_FOR_EACH (observation, *estimator->observations)
+    if (estimator->open[observation->slot])
+      set_open (estimator, nodes, observation->slot, false);
+
+  for (uint32_t start = 0; start < network->n_nodes; start++)
+    for (uint32_t node = start; nodes[node].length == 1;)
+      {
+	const struct afdo_flow_arc *arc
+	  = &network->arcs.items[nodes[node].indices];
+	set_open (estimator, nodes, nodes[node].indices, false);
+	node = arc->from == node ? arc->to : arc->from;
+      }
+
+  for (uint32_t slot = 0; slot < n_slots; slot++)
+    any |= estimator->open[slot];
+  free (nodes);
+  return any;
+}
+
+/* Return a new array of the blocks of SHAPE that its entry reaches, in
+   postorder, and set *LENGTH.  */
+
+static uint32_t *
+postorder (const struct afdo_shape *shape, uint32_t *length)
+{
+  uint32_t *order = XNEWVEC (uint32_t, shape->n_blocks);
+  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+
+  /* By block: one more than the number of its edges followed so far.  */
+  uint32_t *progress = XCNEWVEC (uint32_t, shape->n_blocks);
+  uint32_t depth = 0;
+
+  *length = 0;
+  stack[depth++] = AFDO_ENTRY_BLOCK;
+  progress[AFDO_ENTRY_BLOCK] = 1;
+  while (depth > 0)
+    {
+      uint32_t block = stack[depth - 1];
+      if (progress[block] > afdo_block_n_edges (shape, block))
+	{
+	  order[(*length)++] = stack[--depth];
+	  continue;
+	}
+
+      uint32_t next
+	= shape
+	    ->edges[shape->blocks[block].first_edge + progress[block]++ - 1];
+      if (progress[next] == 0)
+	{
+	  progress[next] = 1;
+	  stack[depth++] = next;
+	}
+    }
+  free (progress);
+  free (stack);
+  return order;
+}
+
+/* What has come into a block so far: the flow that is expected, and GCC's
+   guess for the same edges.  */
+
+struct inflow
+{
+  double expected;
+  double guessed;
+};
+
+/* Return the flow for each unit of the guesses over all that ESTIMATOR has
+   decided.  */
+
+static struct inflow
+overall_scale (const struct estimator *estimator)
+{
+  struct inflow scale = { 0 };
+
+  for (uint32_t block = 0; block < estimator->body->shape.n_blocks; block++)
+    if (!estimator->open[block])
+      {
+	scale.expected += estimator->network.arcs.items[block].flow;
+	scale.guessed += estimator->body->guesses[block];
+      }
+  return scale;
+}
+
+/* Share out the EXPECTED flow of BLOCK over its edges, and add it to the
+   INFLOWS of the blocks that they lead to.  */
+
+static void
+expect_edges (const struct estimator *estimator, uint32_t block,
+	      double *expected, struct inflow *inflows)
+{
+  const struct afdo_shape *shape = &estimator->body->shape;
+  const double *guesses = estimator->body->guesses;
+  double left = expected[block], open_probability = 0;
+
+  AFDO_FOR_EACH_EDGE (edge, shape, block)
+    if (estimator->open[afdo_edge_slot (shape, edge)])
+      open_probability += guesses[afdo_edge_slot (shape, edge)];
+    else
+      left -= expected[afdo_edge_slot (shape, edge)];
+
+  AFDO_FOR_EACH_EDGE (edge, shape, block)
+    {
+      uint32_t slot = afdo_edge_slot (shape, edge);
+      if (estimator->open[slot] && open_probability > 0)
+	expected[slot] = MAX (left, 0) * guesses[slot] / open_probability;
+      inflows[shape->edges[edge]].expected += expected[slot];
+      inflows[shape->edges[edge]].guessed += guesses[block] * guesses[slot];
+    }
+}
+
+/* Return a new array with the flow to expect on each arc of ESTIMATOR: what
+   is decided, and elsewhere the guesses scaled to what comes in.  */
+
+static double *
+expect_flows (const struct estimator *estimator)
+{
+  const struct afdo_body *body = estimator->body;
+  const struct afdo_flow_network *network = &estimator->network;
+  double *expected = XNEWVEC (double, network->arcs.length);
+  struct inflow *inflows = XCNEWVEC (struct inflow, body->shape.n_blocks);
+  uint32_t length, *order = postorder (&body->shape, &length);
+
+  for (size_t i = 0; i < network->arcs.length; i++)
+    expected[i] = network->arcs.items[i].flow;
+  inflows[AFDO_ENTRY_BLOCK] = overall_scale (estimator);
+  while (length-- > 0)
+    {
+      uint32_t block = order[length];
+      const struct inflow *inflow = &inflows[block];
+
+      /* A loop's header runs more often than it has been entered so far.  */
+      if (estimator->open[block] && inflow->guessed > 0)
+	expected[block]
+	  = MAX (expected[block],
+		 inflow->expected * body->guesses[block] / inflow->guessed);
+      expect_edges (estimator, block, expected, inflows);
+    }
+  free (order);
+  free (inflows);
+  return expected;
+}
+
+/* Decide the open arcs of ESTIMATOR by the guesses.  */
+
+static void
+follow_guesses (struct estimator *estimator)
+{
+  struct afdo_flow_arc *arcs = estimator->network.arcs.items;
+  size_t n_arcs = estimator->network.arcs.length;
+  double *expected = expect_flows (estimator);
+
+  for (size_t i = 0; i < n_arcs; i++)
+    {
+      arcs[i].exposure = estimator->open[i] ? 1 : DECIDED_WEIGHT;
+      arcs[i].samples = expected[i] * arcs[i].exposure;
+    }
+  afdo_flow_solve (&estimator->network);
+  for (size_t i = 0; i < n_arcs; i++)
+    if (estimator->open[i] ? arcs[i].flow < expected[i] * RESIDUE
+			   : expected[i] == 0)
+      arcs[i].flow = 0;
+  free (expected);
+}
+
+/* Send one more execution through arc INDEX of NETWORK, along the ROUTES from
+   the outside and to it, unless its count comes from there already.  */
+
+static void
+connect_arc (struct afdo_flow_network *network, uint32_t *const routes[2],
+	     uint32_t index)
+{
+  struct afdo_flow_arc *arcs = network->arcs.items;
+  uint32_t node = arcs[index].from;
+
+  while (node != AFDO_FLOW_OUTSIDE && arcs[routes[0][node]].count != 0)
+    node = arcs[routes[0][node]].from;
+  if (node == AFDO_FLOW_OUTSIDE)
+    return;
+
+  for (uint32_t at = node; at != AFDO_FLOW_OUTSIDE;
+       at = arcs[routes[0][at]].from)
+    arcs[routes[0][at]].count++;
+  for (uint32_t at = node; at != AFDO_FLOW_OUTSIDE;
+       at = arcs[routes[1][at]].to)
+    arcs[routes[1][at]].count++;
+}
+
+/* Samples can show a loop and miss the way into it.  Make sure that every
+   block of ESTIMATOR that has a count is entered.  */
+
+static void
+connect_loops (struct estimator *estimator)
+{
+  struct afdo_flow_network *network = &estimator->network;
+
+  AFDO_VEC_FOR_EACH (arc, network->arcs)
+    arc->flow = arc->count;
+
+  uint32_t *routes[2]
+    = { afdo_flow_routes (network, false), afdo_flow_routes (network, true) };
+
+  /* Only a block with an edge back can close a loop.  */
+  const struct afdo_shape *shape = &estimator->body->shape;
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    AFDO_FOR_EACH_EDGE (edge, shape, block)
+      if (shape->edges[edge] <= block
+	  && network->arcs.items[afdo_edge_slot (shape, edge)].count != 0)
+	connect_arc (network, routes, block);
+  free (routes[0]);
+  free (routes[1]);
+}
+
+static double
+agreement (const afdo_observations *observations, const uint64_t *counts)
+{
+  double shared = 0, total = 0;
+
+  AFDO_VEC_FOR_EACH (observation, *observations)
+    {
+      double weight = observation->deficit_cost;
+      shared += weight * MIN (observation->count, counts[observation->slot]);
+      total += weight * MAX (observation->count, counts[observation->slot]);
+    }
+  return total > 0 ? shared / total : 1;
+}
+
+double
+afdo_estimate (const struct afdo_body *body,
+	       const afdo_observations *observations, uint64_t *counts)
+{
+  struct estimator estimator = { .body = body,
+				 .observations = observations,
+				 .unit = choose_unit (observations) };
+
+  build_network (&estimator);
+  estimator.open = XCNEWVEC (bool, estimator.network.arcs.length);
+  follow_observations (&estimator);
+  if (find_open_arcs (&estimator))
+    follow_guesses (&estimator);
+  afdo_flow_round (&estimator.network, estimator.unit);
+  connect_loops (&estimator);
+
+  for (uint32_t slot = 0; slot < afdo_shape_n_slots (&body->shape); slot++)
+    counts[slot] = estimator.network.arcs.items[slot].count;
+  free (estimator.open);
+  AFDO_VEC_FREE (estimator.network.arcs);
+  return agreement (observations, counts);
+}

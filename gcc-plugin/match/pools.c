@@ -1,0 +1,293 @@
+/* Bringing each function's counts by line together.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A profile has a function's counts wherever the sampled build put its code:
+   under its own name, under those of its clones and parts, and within each
+   caller that inlined it, which after link-time optimization may be in any
+   unit.  Where this build has inlined the same call, they stay there.  All
+   the rest are added up in the function's pool.  */
+
+#include "match/align_lines.h"
+#include "match/names.h"
+#include "match/pools.h"
+
+/* How well the file of a symbol agrees with that of a function.  Each
+   component of the path that they share adds one to SAME_FILE.  */
+
+enum agreement
+{
+  OTHER_FILE,
+  NO_FILE,
+  SAME_UNIT,
+  SAME_FILE,
+  BOTH_EXTERNAL = 1000
+};
+
+static unsigned
+file_agreement (const struct afdo_unit *unit,
+		const struct afdo_function *function,
+		const struct afdo_symbol *symbol)
+{
+  if (!*symbol->file)
+    return function->local ? NO_FILE : BOTH_EXTERNAL;
+
+  unsigned likeness = afdo_path_likeness (symbol->file, function->file);
+  if (likeness > 0)
+    return SAME_FILE + likeness;
+  return afdo_path_likeness (symbol->file, unit->file) ? SAME_UNIT
+						       : OTHER_FILE;
+}
+
+void
+afdo_find_instances (struct afdo_unit *unit, const char *name, size_t length,
+		     bool whole, afdo_instances *instances)
+{
+  char *prefix = xstrndup (name, length);
+
+  for (uint32_t i = afdo_store_find (&unit->store, prefix);
+       i < unit->store.length; i++)
+    {
+      const char *found = afdo_store_name (&unit->store, i);
+      if (strncmp (found, prefix, length) != 0
+	  || (whole && (unsigned char) found[length] > '.'))
+	break;
+
+      const struct afdo_instance *instance
+	= (!whole || afdo_stem_length (found) == length
+	     ? afdo_store_load (&unit->store, i)
+	     : NULL);
+      if (instance)
+	AFDO_VEC_PUSH (*instances, instance);
+    }
+  free (prefix);
+}
+
+/* Append to INSTANCES those that UNIT's profile has for SYMBOL or, failing
+   that, for another variant of the same constructor or destructor.  */
+
+static void
+find_namesakes (struct afdo_unit *unit, const char *symbol,
+		afdo_instances *instances)
+{
+  size_t length = afdo_stem_length (symbol);
+  char *variant = xstrdup (symbol);
+
+  afdo_find_instances (unit, symbol, length, true, instances);
+  for (size_t i = 0; i < length && instances->length == 0; i++)
+    for (const char *digit = "14"; symbol[i] == '2' && *digit; digit++)
+      {
+	variant[i] = *digit;
+	if (instances->length == 0 && afdo_same_function (variant, symbol))
+	  afdo_find_instances (unit, variant, length, true, instances);
+	variant[i] = symbol[i];
+      }
+  free (variant);
+}
+
+static void pass_on (struct afdo_unit *, struct afdo_entry *,
+		     const struct afdo_instance *);
+
+void
+afdo_pool_add (struct afdo_unit *unit, struct afdo_entry *entry,
+	       const struct afdo_instance *instance)
+{
+  if (!entry->pool)
+    entry->pool = afdo_instance_new (instance->symbol);
+
+  /* Only entries into the function itself are calls of it.  */
+  uint64_t head = entry->pool->head;
+  afdo_instance_add (unit->store.profile, entry->pool, instance, 1, 1);
+  if (afdo_is_part (instance->symbol->name)
+      || strstr (instance->symbol->name, ".cold"))
+    entry->pool->head = head;
+
+  if (entry->settled)
+    pass_on (unit, entry, instance);
+  else
+    AFDO_VEC_PUSH (entry->pending, instance);
+}
+
+/* Return the entry of UNIT for the function of INSTANCE, or NULL.  */
+
+static struct afdo_entry *
+find_owner (const struct afdo_unit *unit, const struct afdo_instance *instance)
+{
+  const struct afdo_symbol *symbol = instance->symbol;
+  struct afdo_entry *owner = afdo_unit_find (unit, symbol->name);
+  uint32_t line = afdo_path_line (symbol->file);
+
+  if (!owner && line != 0)
+    AFDO_VEC_FOR_EACH (entry, unit->entries)
+      if ((*entry)->function->line == line
+	  && afdo_name_matches (&(*entry)->function->name, symbol->name))
+	owner = *entry;
+  return (owner && file_agreement (unit, owner->function, symbol) != OTHER_FILE
+	    ? owner
+	    : NULL);
+}
+
+/* Add the tree INSTANCE, which is not inlined in this build, to the pools that
+   it belongs in.  If it is FROM_OUTSIDE the unit, so that its caller is
+   unknown, leave out what that unit will have inlined by itself.  */
+
+static void
+release (struct afdo_unit *unit, const struct afdo_instance *instance,
+	 bool from_outside)
+{
+  struct afdo_entry *owner = find_owner (unit, instance);
+
+  if (owner && from_outside
+      && (owner->function->shared
+	  || (owner->function->local && instance->unit != unit->number)))
+    owner = NULL;
+  if (owner)
+    {
+      afdo_pool_add (unit, owner, instance);
+      return;
+    }
+
+  if (instance->unit == unit->number)
+    AFDO_VEC_PUSH (unit->orphans, instance);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    release (unit, site->callee, true);
+}
+
+/* Release the calls in INSTANCE, a part of the pool of ENTRY, that its body
+   has not inlined.  */
+
+static void
+pass_on (struct afdo_unit *unit, struct afdo_entry *entry,
+	 const struct afdo_instance *instance)
+{
+  const struct afdo_body *body = &entry->function->body;
+  struct afdo_pairing pairing;
+
+  if (instance->callsites.length == 0)
+    return;
+
+  afdo_pair_lines (&pairing, body, instance);
+  for (uint32_t i = 0; i < body->n_statements; i++)
+    if (pairing.inlined[i])
+      {
+	struct afdo_entry *callee
+	  = afdo_unit_find (unit, body->statements[i].callee.symbol);
+	if (callee)
+	  afdo_pool_add (unit, callee, pairing.inlined[i]);
+	else
+	  release (unit, pairing.inlined[i], true);
+      }
+  AFDO_VEC_FOR_EACH (stray, pairing.strays)
+    release (unit, *stray, false);
+  afdo_pairing_free (&pairing);
+}
+
+/* Add the out-of-line instances of ENTRY's function to its pool, and to the
+   set CLAIMED.  */
+
+static void
+claim_instances (struct afdo_unit *unit, struct afdo_entry *entry,
+		 htab_t claimed)
+{
+  afdo_instances instances = { 0 };
+  unsigned best = NO_FILE;
+
+  find_namesakes (unit, entry->function->name.symbol, &instances);
+  AFDO_VEC_FOR_EACH (instance, instances)
+    best = MAX (best,
+		file_agreement (unit, entry->function, (*instance)->symbol));
+  AFDO_VEC_FOR_EACH (instance, instances)
+    if (file_agreement (unit, entry->function, (*instance)->symbol) == best)
+      {
+	void *item = (void *) (uintptr_t) *instance;
+	*htab_find_slot (claimed, item, INSERT) = item;
+	afdo_pool_add (unit, entry, *instance);
+      }
+  AFDO_VEC_FREE (instances);
+}
+
+void
+afdo_unit_gather_lines (struct afdo_unit *unit)
+{
+  htab_t claimed = htab_create (64, htab_hash_pointer, htab_eq_pointer, NULL);
+  afdo_numbers hosts = { 0 };
+
+  afdo_store_prepare (&unit->store);
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    {
+      struct afdo_entry *whole
+	= afdo_unit_find (unit, (*entry)->function->name.symbol);
+      if (!(*entry)->split)
+	claim_instances (unit, *entry, claimed);
+      else if (whole)
+	whole->split = true;
+    }
+
+  afdo_store_find_unit (&unit->store, unit->number, &hosts);
+  AFDO_VEC_FOR_EACH (number, hosts)
+    {
+      const struct afdo_instance *host
+	= afdo_store_load (&unit->store, *number);
+      if (!host || htab_find (claimed, host))
+	continue;
+      if (host->unit == unit->number)
+	AFDO_VEC_PUSH (unit->orphans, host);
+      AFDO_VEC_FOR_EACH (site, host->callsites)
+	release (unit, site->callee, true);
+    }
+  AFDO_VEC_FREE (hosts);
+  htab_delete (claimed);
+}
+
+/* Return the entry of UNIT for FUNCTION.  */
+
+static struct afdo_entry *
+entry_of (const struct afdo_unit *unit, const struct afdo_function *function)
+{
+  return unit->entries.items[function->number];
+}
+
+/* Return true if the tree INSTANCE calls a part that was split off it, so that
+   it has only some of its counts.  */
+
+static bool
+lacks_part (const struct afdo_instance *instance)
+{
+  AFDO_VEC_FOR_EACH (call, instance->calls)
+    if (afdo_is_part (call->callee->name))
+      return true;
+  return false;
+}
+
+void
+afdo_unit_find_inlining (struct afdo_unit *unit,
+			 struct afdo_function *function, uint64_t *counts)
+{
+  const struct afdo_instance *pool = entry_of (unit, function)->pool;
+  const struct afdo_body *body = &function->body;
+  struct afdo_pairing pairing;
+
+  if (!pool)
+    return;
+
+  afdo_pair_lines (&pairing, body, pool);
+  for (uint32_t i = 0; i < body->n_statements; i++)
+    if (pairing.inlined[i] && !lacks_part (pairing.inlined[i]))
+      counts[body->statements[i].index]
+	= afdo_instance_max_count (pairing.inlined[i]);
+  afdo_pairing_free (&pairing);
+}
+
+void
+afdo_unit_settle (struct afdo_unit *unit, struct afdo_function *function)
+{
+  struct afdo_entry *entry = entry_of (unit, function);
+
+  entry->settled = true;
+  AFDO_VEC_FOR_EACH (instance, entry->pending)
+    pass_on (unit, entry, *instance);
+  AFDO_VEC_FREE (entry->pending);
+}

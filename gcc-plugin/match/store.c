@@ -1,0 +1,133 @@
+/* The functions of a profile file, decoded on demand.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "match/store.h"
+
+#include "profile/graph_table.h"
+#include "profile/read_errors.h"
+
+void
+afdo_store_open (struct afdo_store *store, const char *path)
+{
+  store->is_open = afdo_profile_file_open (&store->file, path, &store->diag);
+}
+
+void
+afdo_store_close (struct afdo_store *store)
+{
+  free (store->symbols);
+  afdo_profile_free (store->profile);
+  if (store->is_open)
+    afdo_profile_file_close (&store->file);
+  afdo_diagnostics_clear (&store->diag);
+}
+
+/* Decode the stock part of STORE's file, which is all that it has.  */
+
+static void
+decode_stock_part (struct afdo_store *store)
+{
+  store->profile = afdo_profile_file_lowered (&store->file, &store->diag);
+  if (!store->profile)
+    store->profile = afdo_profile_new ();
+  afdo_profile_sort (store->profile);
+
+  store->symbols
+    = XNEWVEC (const struct afdo_symbol *, store->profile->functions.length);
+  AFDO_VEC_FOR_EACH (function, store->profile->functions)
+    {
+      uint64_t largest = afdo_instance_max_count (*function);
+
+      store->symbols[store->length++] = (*function)->symbol;
+      store->max_count = MAX (store->max_count, largest);
+    }
+}
+
+void
+afdo_store_prepare (struct afdo_store *store)
+{
+  if (store->profile)
+    return;
+  if (!store->file.has_section)
+    {
+      decode_stock_part (store);
+      return;
+    }
+
+  store->profile = afdo_profile_new ();
+  store->length = store->file.section.n_symbols;
+  store->symbols = XCNEWVEC (const struct afdo_symbol *, store->length);
+  store->max_count = store->file.section.max_count;
+}
+
+const char *
+afdo_store_name (const struct afdo_store *store, uint32_t index)
+{
+  if (index >= store->length)
+    return "";
+  if (store->symbols[index])
+    return store->symbols[index]->name;
+
+  const char *name = afdo_section_symbol_name (&store->file.section, index);
+  return name ? name : "";
+}
+
+uint32_t
+afdo_store_find (const struct afdo_store *store, const char *name)
+{
+  uint32_t low = 0, high = store->length;
+
+  while (low < high)
+    {
+      uint32_t middle = low + (high - low) / 2;
+      if (strcmp (afdo_store_name (store, middle), name) < 0)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+  return low;
+}
+
+const struct afdo_instance *
+afdo_store_load (struct afdo_store *store, uint32_t index)
+{
+  if (store->diag.error || index >= store->length)
+    return NULL;
+  if (!store->symbols[index])
+    store->symbols[index] = afdo_section_add_symbol (
+      store->profile, &store->file.section, index, &store->diag);
+  return store->symbols[index] ? store->symbols[index]->function : NULL;
+}
+
+void
+afdo_store_find_unit (const struct afdo_store *store, uint32_t unit,
+		      afdo_numbers *numbers)
+{
+  struct afdo_cursor pairs = store->file.section.units;
+
+  if (!store->file.has_section)
+    for (uint32_t i = 0; i < store->length; i++)
+      AFDO_VEC_PUSH (*numbers, i);
+
+  while (afdo_cursor_left (&pairs) >= SECTION_UNITS_ENTRY_SIZE)
+    {
+      uint64_t pair = afdo_cursor_u64 (&pairs);
+      if (pair >> 32 == unit && (uint32_t) pair < store->length)
+	AFDO_VEC_PUSH (*numbers, (uint32_t) pair);
+    }
+}
+
+struct afdo_graph *
+afdo_store_graph (struct afdo_store *store, uint32_t index)
+{
+  struct afdo_graph *graph
+    = afdo_graph_table_decode (&store->file.section.graphs, index);
+
+  if (!graph)
+    fail_damaged (&store->diag, store->file.name, _ ("its block counts"));
+  return graph;
+}

@@ -1,0 +1,382 @@
+/* A unit's functions, and the conclusions about them.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "match/unit.h"
+
+#include "match/names.h"
+
+#include <sys/file.h>
+
+#include "profile/graph_table.h"
+#include "support/escape.h"
+
+/* A way that was never seen taken is cold if its branch has this many
+   samples, and a function if the whole profile has this many.  */
+#define COLD_EDGE_SAMPLES 20
+#define COLD_FUNCTION_SAMPLES 1000
+
+/* GCC's counts have 61 bits, and it multiplies them.  */
+#define MAX_COUNT (UINT64_C (1) << 48)
+
+static hashval_t
+hash_entry (const void *item)
+{
+  const struct afdo_entry *entry = item;
+  return afdo_hash_function (entry->function->name.symbol);
+}
+
+static int
+entry_has_name (const void *item, const void *symbol)
+{
+  const struct afdo_entry *entry = item;
+  return afdo_same_function (entry->function->name.symbol, symbol);
+}
+
+struct afdo_unit *
+afdo_unit_open (const char *path, unsigned release)
+{
+  struct afdo_unit *unit = XCNEW (struct afdo_unit);
+
+  unit->release = release;
+  unit->by_name = htab_create (64, hash_entry, entry_has_name, NULL);
+  afdo_store_open (&unit->store, path);
+  return unit;
+}
+
+static void
+clear_match (struct afdo_match *match)
+{
+  free (match->counts);
+  free (match->never);
+  free (match->targets);
+  *match = (struct afdo_match){ 0 };
+}
+
+void
+afdo_unit_close (struct afdo_unit *unit)
+{
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    {
+      clear_match (&(*entry)->function->match);
+      if ((*entry)->pool)
+	afdo_instance_free ((*entry)->pool);
+      AFDO_VEC_FREE ((*entry)->pending);
+      free (*entry);
+    }
+  AFDO_VEC_FREE (unit->entries);
+  AFDO_VEC_FREE (unit->orphans);
+  afdo_graphs_free (&unit->graphs);
+  htab_delete (unit->by_name);
+  afdo_store_close (&unit->store);
+  free (unit);
+}
+
+const char *
+afdo_unit_error (const struct afdo_unit *unit)
+{
+  return unit->store.diag.error;
+}
+
+void
+afdo_unit_set_file (struct afdo_unit *unit, const char *path)
+{
+  unit->file = path;
+  unit->number = afdo_unit_number (path);
+}
+
+bool
+afdo_unit_has_graphs (const struct afdo_unit *unit)
+{
+  const struct afdo_section *section = &unit->store.file.section;
+
+  return (afdo_graph_table_length (&section->graphs) > 0
+	  && section->facts.producers >> unit->release & 1);
+}
+
+/* Return what the counts of UNIT are divided by on their way to GCC.  */
+
+static uint64_t
+count_divisor (const struct afdo_unit *unit)
+{
+  return unit->store.max_count / MAX_COUNT + 1;
+}
+
+uint64_t
+afdo_unit_max_count (struct afdo_unit *unit)
+{
+  afdo_store_prepare (&unit->store);
+  return unit->store.max_count / count_divisor (unit);
+}
+
+bool
+afdo_unit_lists_all (const struct afdo_unit *unit)
+{
+  const struct afdo_facts *facts = &unit->store.file.section.facts;
+  return facts->samples > 0 && !(facts->evidence & AFDO_EVIDENCE_FOREIGN);
+}
+
+bool
+afdo_unit_idle_is_cold (const struct afdo_unit *unit)
+{
+  return unit->store.file.section.facts.samples >= COLD_FUNCTION_SAMPLES;
+}
+
+struct afdo_entry *
+afdo_unit_find (const struct afdo_unit *unit, const char *symbol)
+{
+  return htab_find_with_hash (unit->by_name, symbol,
+			      afdo_hash_function (symbol));
+}
+
+void
+afdo_unit_declare (struct afdo_unit *unit, struct afdo_function *function)
+{
+  struct afdo_entry *entry = XCNEW (struct afdo_entry);
+  const char *symbol = function->name.symbol;
+
+  function->number = unit->entries.length;
+  entry->function = function;
+  entry->split = afdo_is_part (symbol);
+  AFDO_VEC_PUSH (unit->entries, entry);
+  if (entry->split)
+    return;
+
+  void **slot = htab_find_slot_with_hash (unit->by_name, symbol,
+					  afdo_hash_function (symbol), INSERT);
+  if (!*slot)
+    *slot = entry;
+}
+
+void
+afdo_evidence_free (struct afdo_evidence_set *evidence)
+{
+  AFDO_VEC_FREE (evidence->observations);
+  AFDO_VEC_FREE (evidence->targets);
+}
+
+/* Clear NEVER for the edge SLOT of SHAPE, and for all without COUNTS that it
+   leads to.  STACK has room for every block.  */
+
+static void
+doubt_edge (const struct afdo_shape *shape, uint32_t edge, bool *never,
+	    uint32_t *stack)
+{
+  uint32_t depth = 0;
+
+  never[afdo_edge_slot (shape, edge)] = false;
+  if (never[shape->edges[edge]])
+    never[stack[depth++] = shape->edges[edge]] = false;
+  while (depth > 0)
+    {
+      uint32_t block = stack[--depth];
+      AFDO_FOR_EACH_EDGE (next, shape, block)
+	{
+	  never[afdo_edge_slot (shape, next)] = false;
+	  if (never[shape->edges[next]])
+	    never[stack[depth++] = shape->edges[next]] = false;
+	}
+    }
+}
+
+/* Return a new array that says which zeros among the COUNTS of BODY can be
+   relied on: those behind a branch that ran at least MIN_COUNT times, where
+   OBSERVATIONS or GCC's own estimate say so too.  */
+
+static bool *
+find_certain_zeros (const struct afdo_body *body, const uint64_t *counts,
+		    const afdo_observations *observations, uint64_t min_count)
+{
+  const struct afdo_shape *shape = &body->shape;
+  uint32_t n_slots = afdo_shape_n_slots (shape);
+  bool *never = XNEWVEC (bool, n_slots);
+  bool *observed = XCNEWVEC (bool, n_slots);
+  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+
+  for (uint32_t slot = 0; slot < n_slots; slot++)
+    never[slot] = counts[slot] == 0;
+  AFDO_VEC_FOR_EACH (observation, *observations)
+    observed[observation->slot] |= observation->count == 0;
+
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    AFDO_FOR_EACH_EDGE (edge, shape, block)
+      {
+	uint32_t slot = afdo_edge_slot (shape, edge);
+	bool shown = observed[slot] || observed[shape->edges[edge]];
+	if (counts[block] != 0 && counts[slot] == 0 && body->guesses[slot] != 0
+	    && (counts[block] < min_count || !shown))
+	  doubt_edge (shape, edge, never, stack);
+      }
+  free (stack);
+  free (observed);
+  return never;
+}
+
+static int
+compare_target_names (const void *left, const void *right)
+{
+  const struct afdo_call_target *a = left, *b = right;
+
+  if (a->call != b->call)
+    return AFDO_COMPARE (a->call, b->call);
+  return (afdo_same_function (a->symbol, b->symbol)
+	    ? 0
+	    : strcmp (a->symbol, b->symbol));
+}
+
+static int
+compare_target_counts (const void *left, const void *right)
+{
+  const struct afdo_call_target *a = left, *b = right;
+
+  if (a->call == b->call && a->count != b->count)
+    return AFDO_COMPARE (b->count, a->count);
+  return compare_target_names (left, right);
+}
+
+/* Move TARGETS to MATCH, divided by DIVISOR and with one entry for all the
+   clones of a function.  */
+
+static void
+take_targets (struct afdo_match *match, afdo_call_targets *targets,
+	      uint64_t divisor)
+{
+  size_t length = 0;
+
+  AFDO_VEC_SORT (*targets, compare_target_names);
+  AFDO_VEC_FOR_EACH (target, *targets)
+    {
+      struct afdo_call_target *last
+	= length ? &targets->items[length - 1] : NULL;
+
+      target->count = MIN (target->count / divisor, MAX_COUNT);
+      if (last && compare_target_names (last, target) == 0)
+	last->count = MIN (last->count + target->count, MAX_COUNT);
+      else
+	targets->items[length++] = *target;
+    }
+  targets->length = length;
+  AFDO_VEC_SORT (*targets, compare_target_counts);
+  match->targets = targets->items;
+  match->n_targets = length;
+  *targets = (afdo_call_targets){ 0 };
+}
+
+/* Return the count that one sample of UNIT's profile stands for.  Other tools
+   count in samples.  */
+
+static uint64_t
+sample_weight (const struct afdo_unit *unit)
+{
+  const struct afdo_facts *facts = &unit->store.file.section.facts;
+  uint64_t weight = facts->samples ? facts->weight / facts->samples : 1;
+
+  return MIN (MAX (weight / count_divisor (unit), 1), MAX_COUNT);
+}
+
+/* Set MATCH, which is clear, to what EVIDENCE says of BODY in UNIT.  */
+
+static void
+weigh_evidence (const struct afdo_unit *unit, const struct afdo_body *body,
+		struct afdo_evidence_set *evidence, struct afdo_match *match)
+{
+  uint64_t divisor = count_divisor (unit);
+
+  AFDO_VEC_FOR_EACH (observation, evidence->observations)
+    observation->count
+      = MIN (afdo_count_scale (observation->count, 1, divisor), MAX_COUNT);
+  match->counts = XNEWVEC (uint64_t, afdo_shape_n_slots (&body->shape));
+  match->fit = evidence->coverage
+	       * afdo_estimate (body, &evidence->observations, match->counts);
+  match->method
+    = match->counts[AFDO_ENTRY_BLOCK] != 0 ? evidence->method : AFDO_IDLE;
+  match->source = evidence->source;
+  match->never
+    = find_certain_zeros (body, match->counts, &evidence->observations,
+			  COLD_EDGE_SAMPLES * sample_weight (unit));
+  take_targets (match, &evidence->targets, divisor);
+}
+
+bool
+afdo_unit_conclude (const struct afdo_unit *unit,
+		    struct afdo_function *function,
+		    struct afdo_evidence_set *evidence, double min_fit)
+{
+  struct afdo_match match = { .fit = evidence->coverage };
+
+  if (match.fit >= min_fit)
+    weigh_evidence (unit, &function->body, evidence, &match);
+  afdo_evidence_free (evidence);
+
+  double fit = match.fit;
+  if (fit < min_fit)
+    {
+      clear_match (&match);
+      function->match.fit = MAX (function->match.fit, fit);
+      return false;
+    }
+  clear_match (&function->match);
+  function->match = match;
+  return true;
+}
+
+const char *
+afdo_method_name (enum afdo_method method)
+{
+  static const char *const names[] = {
+    [AFDO_ABSENT] = "absent",
+    [AFDO_MISFIT] = "misfit",
+    [AFDO_IDLE] = "idle",
+    [AFDO_BY_BLOCK] = "blocks",
+    [AFDO_BY_CHANGED_BLOCK] = "changed-blocks",
+    [AFDO_BY_LINE] = "lines",
+    [AFDO_BY_CHANGED_LINE] = "changed-lines",
+  };
+
+  return names[method];
+}
+
+/* Print the line of the report for FUNCTION of UNIT to STREAM.  */
+
+static void
+print_function (FILE *stream, const struct afdo_unit *unit,
+		const struct afdo_function *function)
+{
+  const struct afdo_match *match = &function->match;
+  uint64_t largest = 0;
+
+  for (uint32_t i = 0; match->counts && i < function->body.shape.n_blocks; i++)
+    largest = MAX (largest, match->counts[i]);
+
+  fputs ("{\"unit\":", stream);
+  afdo_print_json_string (stream, unit->file);
+  fputs (",\"function\":", stream);
+  afdo_print_json_string (stream, function->name.symbol);
+  fputs (",\"profile_name\":", stream);
+  afdo_print_json_string (stream, match->source ? match->source : "");
+  fprintf (stream,
+	   ",\"match\":\"%s\",\"fit\":%d,\"entry_count\":%" PRIu64
+	   ",\"max_count\":%" PRIu64 "}\n",
+	   afdo_method_name (match->method), (int) (100 * match->fit + 0.5),
+	   match->counts ? match->counts[AFDO_ENTRY_BLOCK] : 0, largest);
+}
+
+bool
+afdo_unit_report (const struct afdo_unit *unit, const char *path)
+{
+  FILE *stream = fopen (path, "a");
+
+  if (!stream)
+    return false;
+
+  /* Closing the stream writes what is left, and then gives up the lock.  */
+  bool ok = flock (fileno (stream), LOCK_EX) == 0;
+  if (ok)
+    AFDO_VEC_FOR_EACH (entry, unit->entries)
+      print_function (stream, unit, (*entry)->function);
+  ok &= !ferror (stream);
+  return fclose (stream) == 0 && ok;
+}

@@ -1,0 +1,92 @@
+/* What the steps of matching share about a unit.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_UNIT_H
+#define AFDO_UNIT_H
+
+#include "match/estimate.h"
+#include "match/store.h"
+
+#include <libiberty/hashtab.h>
+
+typedef AFDO_VEC (const struct afdo_instance *) afdo_instances;
+typedef AFDO_VEC (struct afdo_call_target) afdo_call_targets;
+
+/* A function of the unit.  */
+
+struct afdo_entry
+{
+  struct afdo_function *function;
+
+  /* The sum of the counts by line that belong to it, or NULL.  */
+  struct afdo_instance *pool;
+
+  /* The trees in that sum whose inlined calls have still to be looked at.  */
+  afdo_instances pending;
+
+  /* True once its body is final.  */
+  bool settled;
+
+  /* True if it is a part, or has had one split off.  */
+  bool split;
+};
+
+struct afdo_unit
+{
+  struct afdo_store store;
+  unsigned release;
+
+  /* The main file, and its afdo_unit_number.  */
+  const char *file;
+  uint32_t number;
+
+  AFDO_VEC (struct afdo_entry *) entries;
+
+  /* The entries that are not parts, by afdo_same_function.  */
+  htab_t by_name;
+
+  /* The graphs that have been decoded.  Matches refer to their names.  */
+  struct afdo_graphs graphs;
+
+  /* Trees of this unit's code that none of its functions has claimed.  */
+  afdo_instances orphans;
+};
+
+/* What has been found for a function, before it becomes a match.  */
+
+struct afdo_evidence_set
+{
+  enum afdo_method method;
+  const char *source;
+  afdo_observations observations;
+  afdo_call_targets targets;
+
+  /* From 0 to 1, how much of the function was recognized.  */
+  double coverage;
+};
+
+/* A function whose name is not in the profile is taken for a renamed one only
+   if it fits this well.  */
+#define AFDO_MIN_RENAMED_FIT 0.75
+
+/* Return the entry of UNIT for the function SYMBOL, or NULL.  */
+extern struct afdo_entry *afdo_unit_find (const struct afdo_unit *unit,
+					  const char *symbol);
+
+/* Return true if UNIT's profile has graphs that its compiler would make.  */
+extern bool afdo_unit_has_graphs (const struct afdo_unit *unit);
+
+/* Make a flow of EVIDENCE, and release that.  If the flow fits at least as
+   well as MIN_FIT, make it the match of FUNCTION in UNIT and return true.  */
+extern bool afdo_unit_conclude (const struct afdo_unit *unit,
+				struct afdo_function *function,
+				struct afdo_evidence_set *evidence,
+				double min_fit);
+
+extern void afdo_evidence_free (struct afdo_evidence_set *evidence);
+
+#endif /* AFDO_UNIT_H */

@@ -1,0 +1,251 @@
+/* The plugin's entry point: its arguments, GCC's options, and the passes.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "afdo_plugin.h"
+
+#define EXPORTED __attribute__ ((visibility ("default")))
+
+EXPORTED int plugin_is_GPL_compatible;
+
+static plugin_info about = {
+  AFDO_VERSION,
+  "Use a sampled profile as -fprofile-use would use exact counts.\n"
+  "    -fplugin-arg-afdo-train         tag the build that will be sampled\n"
+  "    -fplugin-arg-afdo-profile=FILE  optimize with the profile FILE\n"
+  "    -fplugin-arg-afdo-report=FILE   append what matched to FILE"
+};
+
+struct arguments
+{
+  bool train;
+  const char *profile;
+  const char *report;
+};
+
+/* Return the target that the compiler of VERSION was configured for, or an
+   empty string if that was left to be guessed.  */
+
+static std::string
+configured_target (const plugin_gcc_version *version)
+{
+  const char *option = strstr (version->configuration_arguments, "--target=");
+
+  if (!option)
+    return "";
+  option += strlen ("--target=");
+  return std::string (option, strcspn (option, " "));
+}
+
+/* Return true if the RUNNING compiler is the one that we were built for.
+   GCC's own check fails for one that was moved after it was configured.  */
+
+static bool
+check_compiler (const char *path, const plugin_gcc_version *running)
+{
+  std::string ours = configured_target (&gcc_version);
+  std::string theirs = configured_target (running);
+
+  if (strcmp (running->basever, gcc_version.basever) == 0
+      && strcmp (running->datestamp, gcc_version.datestamp) == 0
+      && ours == theirs)
+    return true;
+  error ("%s was built for GCC %s %s (%s), and this is GCC %s %s (%s); build "
+	 "it again with %<--with-plugin-gcc%> naming this compiler",
+	 path, gcc_version.basever, ours.c_str (), gcc_version.datestamp,
+	 running->basever, theirs.c_str (), running->datestamp);
+  return false;
+}
+
+/* Read the arguments of PLUGIN into *RESULT, and return true if they make
+   sense.  */
+
+static bool
+parse_arguments (const plugin_name_args *plugin, arguments *result)
+{
+  const char *name = plugin->base_name;
+
+  for (int i = 0; i < plugin->argc; i++)
+    {
+      const char *key = plugin->argv[i].key, *value = plugin->argv[i].value;
+      const char **file = (strcmp (key, "profile") == 0	 ? &result->profile
+			   : strcmp (key, "report") == 0 ? &result->report
+							 : nullptr);
+
+      if (file && value && *value)
+	*file = value;
+      else if (file)
+	error ("%<-fplugin-arg-%s-%s=%> needs the name of a file", name, key);
+      else if (strcmp (key, "train") != 0)
+	error ("unknown argument %<-fplugin-arg-%s-%s%>; the plugin takes "
+	       "%<train%>, %<profile=%> and %<report=%>",
+	       name, key);
+      else if (value)
+	error ("%<-fplugin-arg-%s-train%> takes no value", name);
+      else
+	result->train = true;
+    }
+
+  if (seen_error ())
+    return false;
+  if (result->report && !result->profile)
+    error ("%<-fplugin-arg-%s-report%> needs %<-fplugin-arg-%s-profile%>",
+	   name, name);
+  else if (!result->train && !result->profile && !in_lto_p && !help_flag
+	   && !version_flag)
+    warning (0,
+	     "%<-fplugin=%s%> does nothing without %<-fplugin-arg-%s-train%> "
+	     "or %<-fplugin-arg-%s-profile%>",
+	     name, name, name);
+  return !seen_error ();
+}
+
+/* Return true if no option gives GCC counts from elsewhere, or has it
+   collect them.  */
+
+static bool
+check_options (const char *name)
+{
+  const char *rival = (flag_auto_profile	   ? "-fauto-profile"
+		       : flag_profile_use	   ? "-fprofile-use"
+		       : flag_branch_probabilities ? "-fbranch-probabilities"
+		       : global_options_set.x_flag_branch_probabilities
+			 ? "-fno-branch-probabilities"
+			 : nullptr);
+
+  if (rival)
+    error ("%<-fplugin=%s%> cannot be used with %qs; leave that out, and name "
+	   "the profile with %<-fplugin-arg-%s-profile%>",
+	   name, rival, name);
+  else if (instrumenting_p ())
+    error ("%<-fplugin=%s%> cannot be used with %<-fprofile-generate%> or "
+	   "%<--coverage%>",
+	   name);
+  return !seen_error ();
+}
+
+/* Turn on what -fprofile-use would, unless the user has chosen.  */
+
+static void
+enable_feedback_options ()
+{
+  cl_option_handlers handlers;
+  int devirtualize = flag_devirtualize_speculatively;
+
+  set_default_handlers (&handlers, targetm.target_option.override);
+  handle_generated_option (&global_options, &global_options_set,
+			   OPT_fprofile_use, nullptr, 1,
+			   lang_hooks.option_lang_mask (), 0, UNKNOWN_LOCATION,
+			   &handlers, true, global_dc);
+
+  /* GCC has derived this from the options before it loads plugins.  */
+  SET_OPTION_IF_UNSET (&global_options, &global_options_set,
+		       flag_cunroll_grow_size,
+		       flag_unroll_loops || flag_peel_loops || optimize >= 3);
+
+  /* Where the sampled build guessed a target right, it made no indirect call
+     to show that.  */
+  flag_devirtualize_speculatively = devirtualize;
+
+  /* Keep GCC from reading any .gcda file that lies about.  */
+  profile_data_prefix = HOST_BIT_BUCKET;
+}
+
+static void
+add_pass (const char *name, opt_pass *pass, pass_positioning_ops position,
+	  const char *reference)
+{
+  register_pass_info info = { pass, reference, 1, position };
+  register_callback (name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
+}
+
+/* A callback for PLUGIN_START_UNIT.  UNIT is null in an LTO link.  */
+
+static void
+start_unit (void *, void *unit)
+{
+  if (unit)
+    afdo_unit_set_file (static_cast<afdo_unit *> (unit), main_input_filename);
+
+  /* A profile counts the statements of the source by their markers, and an
+     LTO link would drop those that carry tags.  */
+  enable_markers ();
+}
+
+/* A callback for PLUGIN_OVERRIDE_GATE.  With a profile, GCC puts off
+   splitting functions until it has the counts.  But tags are for the graphs
+   that the tagged build had, so split the functions that it split.  */
+
+static void
+override_gate (void *gate, void *unit)
+{
+  if (current_function_decl && strcmp (current_pass->name, "fnsplit") == 0)
+    *static_cast<bool *> (gate)
+      = (flag_partial_inlining
+	 && afdo_unit_was_split (static_cast<afdo_unit *> (unit),
+				 symbol_name (current_function_decl)));
+}
+
+static void
+set_up_training (const char *name)
+{
+  if (in_lto_p)
+    register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
+  add_pass (name, make_pass_tag_blocks (), PASS_POS_INSERT_BEFORE, "profile");
+  add_pass (name, make_pass_tag_branches (), PASS_POS_INSERT_AFTER,
+	    "optimized");
+  add_pass (name, make_pass_emit_tags (), PASS_POS_INSERT_BEFORE, "final");
+}
+
+static void
+set_up_annotation (const char *name, const arguments &arguments)
+{
+  enable_feedback_options ();
+  if (in_lto_p)
+    return;
+
+  afdo_unit *unit
+    = afdo_unit_open (arguments.profile, GCCPLUGIN_VERSION_MAJOR);
+  if (const char *message = afdo_unit_error (unit))
+    {
+      error ("%s", message);
+      afdo_unit_close (unit);
+      return;
+    }
+
+  opt_pass *pass
+    = make_pass_annotate (unit, arguments.profile, arguments.report);
+  add_pass (name, pass, PASS_POS_REPLACE, "profile");
+  register_callback (name, PLUGIN_START_UNIT, start_unit, unit);
+  register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, unit);
+
+  /* GCC reads its options before it knows of our passes, so none could ask
+     for a dump of our own.  Take that of the pass for -fauto-profile.  */
+  pass->static_pass_number
+    = g->get_passes ()->get_pass_by_name ("ipa-afdo")->static_pass_number;
+}
+
+EXPORTED int
+plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
+{
+  const char *name = plugin->base_name;
+  arguments arguments = {};
+
+  if (!check_compiler (plugin->full_name, version))
+    return 1;
+
+  register_callback (name, PLUGIN_INFO, nullptr, &about);
+  if (!parse_arguments (plugin, &arguments)
+      || (!arguments.train && !arguments.profile)
+      || (!in_lto_p && !check_options (name)))
+    return 0;
+
+  if (arguments.train)
+    set_up_training (name);
+  if (arguments.profile)
+    set_up_annotation (name, arguments);
+  return 0;
+}

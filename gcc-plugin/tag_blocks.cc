@@ -1,0 +1,143 @@
+/* Tagging the blocks of the build that will be sampled.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* This runs where -fprofile-generate would add its counters, after early
+   inlining, so the tagged graph is the very one that will get the counts.
+   Each block, condition and indirect call gets a marker, and the graph's
+   description goes to the table of tags.  */
+
+#include "afdo_plugin.h"
+
+/* Return true if a marker may begin BB.  */
+
+static bool
+markable_p (basic_block bb)
+{
+  gimple_stmt_iterator gsi = gsi_start_nondebug_after_labels_bb (bb);
+
+  /* The dispatcher of setjmp and nonlocal gotos is never really run.  */
+  return (
+    gsi_end_p (gsi)
+    || !gimple_call_internal_p (gsi_stmt (gsi), IFN_ABNORMAL_DISPATCHER));
+}
+
+/* Insert the markers of FUNCTION, whose graph has KEY.  */
+
+static void
+insert_markers (const description &function, uint64_t key)
+{
+  basic_block bb;
+
+  FOR_EACH_BB_FN (bb, cfun)
+    {
+      if (markable_p (bb))
+	insert_marker (
+	  gsi_after_labels (bb),
+	  marker_location ({ marker::BLOCK, key, function.slot (bb), 0, 0 }));
+
+      gimple_stmt_iterator last = gsi_last_bb (bb);
+      if (!gsi_end_p (last) && is_a<gcond *> (gsi_stmt (last)))
+	insert_marker (
+	  last, marker_location (
+		  { marker::CONDITION, key, function.slot (EDGE_SUCC (bb, 0)),
+		    function.slot (EDGE_SUCC (bb, 1)),
+		    place_of (gimple_location (gsi_stmt (last))) }));
+    }
+
+  for (unsigned i = 0; i < function.calls.size (); i++)
+    if (gcall *call = function.calls[i]; !gimple_call_fndecl (call))
+      insert_marker (gsi_for_stmt (call),
+		     marker_location ({ marker::CALL, key, i, 0,
+					place_of (gimple_location (call)) }));
+}
+
+/* Append a record with the SIZE BYTES of a description to ASSEMBLY.  */
+
+static void
+append_graph (std::string &assembly, const uint8_t *bytes, size_t size)
+{
+  assembly += "\n\t.byte " + std::to_string (AFDO_RECORD_GRAPH);
+  assembly += "\n\t.uleb128 " + std::to_string (size);
+  for (size_t i = 0; i < size; i++)
+    assembly += (i % 32 ? "," : "\n\t.byte ") + std::to_string (bytes[i]);
+}
+
+/* Tag NODE, and append its graph to ASSEMBLY.  */
+
+static void
+tag_function (cgraph_node *node, std::string &assembly)
+{
+  function_scope scope (node);
+  description function (node);
+  size_t size;
+  uint64_t key;
+
+  function.read_shape ();
+  uint8_t *bytes = afdo_function_describe (&function.function,
+					   main_input_filename, &size, &key);
+  append_graph (assembly, bytes, size);
+  free (bytes);
+
+  cfun->debug_nonbind_markers = true;
+  insert_markers (function, key);
+}
+
+namespace
+{
+
+const pass_data pass_data_tag_blocks
+  = { SIMPLE_IPA_PASS, "afdo_tag", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0 };
+
+class pass_tag_blocks : public simple_ipa_opt_pass
+{
+public:
+  pass_tag_blocks () : simple_ipa_opt_pass (pass_data_tag_blocks, g) {}
+
+  bool
+  gate (function *) final
+  {
+    return !in_lto_p && !seen_error ();
+  }
+  unsigned int execute (function *) final;
+};
+
+unsigned int
+pass_tag_blocks::execute (function *)
+{
+  std::string assembly;
+  cgraph_node *node;
+
+  if (debug_info_level == DINFO_LEVEL_NONE)
+    {
+      warning_at (UNKNOWN_LOCATION, 0,
+		  "%<-fplugin-arg-afdo-train%> has no effect without debug "
+		  "information; add %<-g%> or %<-g1%>");
+      return 0;
+    }
+
+  enable_markers ();
+  FOR_EACH_DEFINED_FUNCTION (node)
+    if (debug_nonbind_markers_p && describable_p (node))
+      tag_function (node, assembly);
+  if (assembly.empty ())
+    return 0;
+
+  /* Unlike what we could print ourselves, this reaches an LTO link.  */
+  assembly = ("\t.pushsection " AFDO_TAG_SECTION ",\"\",%progbits" + assembly
+	      + "\n\t.popsection");
+  symtab->finalize_toplevel_asm (
+    build_string (assembly.size () + 1, assembly.c_str ()));
+  return 0;
+}
+
+} // namespace
+
+opt_pass *
+make_pass_tag_blocks ()
+{
+  return new pass_tag_blocks;
+}
