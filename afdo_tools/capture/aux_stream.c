@@ -184,14 +184,14 @@ aux_run_span (const struct aux_run *run, uint64_t offset)
 {
   const struct aux_stream *stream = run->stream;
   size_t index = span_after (stream, offset);
+  const struct aux_extent *extent = aux_run_extent (run, offset);
+  struct aux_span span = { .end = extent->end, .tid = PERF_UNKNOWN };
 
   if (run->has_spans && index < stream->spans.length)
-    return stream->spans.items[index];
-
-  const struct aux_extent *extent = aux_run_extent (run, offset);
-  return (struct aux_span){ .end = extent->end,
-			    .when = extent->when,
-			    .tid = PERF_UNKNOWN };
+    span = stream->spans.items[index];
+  if (span.when == 0)
+    span.when = extent->when;
+  return span;
 }
 
 /* Copy the SIZE bytes at OFFSET of BYTES to BUFFER.  */

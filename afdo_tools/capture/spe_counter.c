@@ -69,7 +69,7 @@ struct spe_counter
   struct source_counts *counts;
   uint64_t period;
   bool timed;
-  bool saw_branch;
+  struct spe_kinds kinds;
 
   /* An open hash table of indices into TALLIES, whose first is never used.
      There are 1 << SLOT_BITS slots.  */
@@ -183,7 +183,7 @@ count_places (const struct spe_counter *counter, const struct tally *tally,
   count_run (counter, tally, mapping, weight, time);
 }
 
-/* Credit TALLY, of WEIGHT, to MAPPING's file, or drop it if that is a hole. */
+/* Credit TALLY, of WEIGHT, to the file of MAPPING, or drop it if none.  */
 
 static void
 credit_file (struct source_counts *counts, const struct tally *tally,
@@ -226,7 +226,8 @@ empty_table (struct spe_counter *counter)
 	weight = UINT64_MAX;
       credit_file (counter->counts, tally, &mapping, weight);
       count_places (counter, tally, &mapping, weight);
-      counter->saw_branch |= (tally->tag & SPE_RECORD_BRANCH) != 0;
+      counter->kinds.branches |= (tally->tag & SPE_RECORD_BRANCH) != 0;
+      counter->kinds.others |= (tally->tag & SPE_RECORD_BRANCH) == 0;
       counter->slots[tally->slot] = 0;
     }
   counter->n_tallies = 0;
@@ -251,10 +252,10 @@ spe_counter_aim (struct spe_counter *counter, struct capture_worker *worker,
   counter->period = period;
 }
 
-bool
-spe_counter_saw_branch (const struct spe_counter *counter)
+struct spe_kinds
+spe_counter_kinds (const struct spe_counter *counter)
 {
-  return counter->saw_branch;
+  return counter->kinds;
 }
 
 /* Return a number, never 0, that COUNTER has given to no epoch but EPOCH.  */

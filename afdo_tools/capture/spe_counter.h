@@ -43,7 +43,15 @@ extern void spe_counter_add (struct spe_counter *counter,
 /* Hand over all that COUNTER holds.  Do this before the mappings change.  */
 extern void spe_counter_flush (struct spe_counter *counter);
 
-/* Return true if COUNTER has handed over any branch.  */
-extern bool spe_counter_saw_branch (const struct spe_counter *counter);
+/* Whether there were branches among some records, and other operations.  */
+
+struct spe_kinds
+{
+  bool branches;
+  bool others;
+};
+
+/* Return the kinds of all the records that COUNTER has handed over.  */
+extern struct spe_kinds spe_counter_kinds (const struct spe_counter *counter);
 
 #endif /* AFDO_SPE_COUNTER_H */

@@ -237,20 +237,42 @@ retire_runs (struct spe_reader *reader)
   return aux_streams_retire (&capture->aux);
 }
 
+/* Let the KINDS of records that READER has seen overrule its filters.  Or else
+   inference would take a kind that is missing for code that never ran.  */
+
+static void
+heed_kinds (struct spe_reader *reader, struct spe_kinds kinds)
+{
+  struct capture_session *session = reader->capture.session;
+  unsigned present
+    = ((kinds.branches ? RECORDED_TAKEN | RECORDED_NOT_TAKEN : 0)
+       | (kinds.others ? RECORDED_OTHER : 0));
+
+  AFDO_VEC_FOR_EACH (stream, reader->capture.streams)
+    session->sources.items[stream->source].recorded &= present;
+  if (kinds.others && !kinds.branches)
+    afdo_warn (session->diag,
+	       _ ("%s: the SPE data has no branch records, so the counts "
+		  "rest on other operations and are rough; record with "
+		  "-e arm_spe/branch_filter=1,jitter=1/"),
+	       session->name);
+}
+
 /* Say what is wrong with the recording, now that READER has seen it all.  */
 
 static void
 conclude (struct spe_reader *reader)
 {
   struct capture_session *session = reader->capture.session;
-  bool saw_retired = false, saw_branch = false;
+  struct spe_kinds kinds = { 0 };
   uint64_t n_guessed = 0;
 
   for (unsigned i = 0; i < session->jobs; i++)
     if (reader->workers[i])
       {
-	saw_retired |= reader->workers[i]->saw_retired;
-	saw_branch |= spe_counter_saw_branch (reader->workers[i]->counter);
+	struct spe_kinds own = spe_counter_kinds (reader->workers[i]->counter);
+	kinds.branches |= own.branches;
+	kinds.others |= own.others;
 	session->tallies[TALLY_SPE_RECORDS] += reader->workers[i]->n_records;
 	n_guessed += reader->workers[i]->n_guessed;
       }
@@ -269,19 +291,7 @@ conclude (struct spe_reader *reader)
 		  "with context switches; record with ts_enable=1 and without "
 		  "--no-switch-events or --clockid"),
 	       session->name, n_guessed);
-
-  if (saw_retired && !saw_branch)
-    {
-      afdo_warn (session->diag,
-		 _ ("%s: the SPE data has no branch records, so the counts "
-		    "rest on other operations and are rough; record with "
-		    "-e arm_spe/branch_filter=1,jitter=1/"),
-		 session->name);
-
-      /* Or inference would take every branch for one that never ran.  */
-      AFDO_VEC_FOR_EACH (stream, reader->capture.streams)
-	session->sources.items[stream->source].recorded &= RECORDED_OTHER;
-    }
+  heed_kinds (reader, kinds);
 }
 
 static bool

@@ -16,7 +16,7 @@
 /* How far past a cut to look for a boundary.  */
 #define BOUNDARY_SEARCH_SIZE 2048
 
-/* Whose records these are, for as long as nothing that bears on it changes. */
+/* Whose some records are.  */
 
 struct owner
 {
@@ -53,7 +53,7 @@ struct walk
   uint64_t latest_time;
 };
 
-/* Return the thread that the AUX records suggest for WALK.  They name the one
+/* Return the likeliest thread for WALK, on CPU.  AUX records name the one
    that was running at the end of a span.  When one command is recorded, a
    span ends at most switches; when the whole system is, at none.  */
 
@@ -61,8 +61,8 @@ static uint32_t
 guess_task (const struct walk *walk, const struct cpu_schedule *cpu)
 {
   const uint32_t hints[]
-    = { walk->span.tid, cpu ? cpu->first_tid : PERF_UNKNOWN,
-	walk->run->stream->tid, walk->capture->sole_process };
+    = { walk->capture->sole_process, walk->span.tid,
+	cpu ? cpu->first_tid : PERF_UNKNOWN, walk->run->stream->tid };
 
   for (size_t i = 0; i < ARRAY_SIZE (hints); i++)
     if (hints[i] != PERF_UNKNOWN)
@@ -126,12 +126,13 @@ follow_record (struct walk *walk, const struct spe_record *record)
   const struct spe_capture *capture = walk->capture;
   struct owner *owner = &walk->owner;
 
-  /* In a guest, the physical counter is ahead of the one that perf uses.  */
+  /* In a guest, the physical counter is ahead of the one that perf uses.
+     One that is not running gives zeros.  */
   uint64_t limit
     = walk->stream->settings.physical_time ? walk->span.when : UINT64_MAX;
   uint64_t time = spe_clock_time (&capture->clock, record->time);
   bool exact = (capture->has_clock && record->flags & SPE_RECORD_HAS_TIMESTAMP
-		&& time <= limit);
+		&& record->time != 0 && time <= limit);
   if (!exact)
     time = walk->span.when;
 
@@ -241,7 +242,6 @@ count_records (struct walk *walk, struct spe_record *records, size_t n)
   if (walk->first_new_tick)
     n = remove_repeats (walk, records, n);
   n = remove_unretired (walk, records, n);
-  worker->saw_retired |= n > 0;
   for (size_t done = 0; done < n;)
     done += count_for_owner (walk, records + done, n - done);
 }
@@ -268,7 +268,7 @@ walk_input (struct walk *walk, struct spe_input *input)
     }
 }
 
-/* Decode and count the bytes of WALK's run from the offset of INPUT to END. */
+/* Read and count WALK's run from the offset of INPUT to END.  */
 
 static bool
 walk_bytes (struct walk *walk, struct spe_input *input, uint64_t end)

@@ -82,7 +82,6 @@ struct spe_worker
   /* Its records, and those whose process was a guess.  */
   uint64_t n_records;
   uint64_t n_guessed;
-  bool saw_retired;
 
   uint8_t buffer[SPE_READ_SIZE + SPE_DECODER_SLACK];
 };

@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* docs/spe.md lists the members.  The capture is read just as afdo_create
+/* docs/captures.md lists the members.  The capture is read just as afdo_create
    reads it, so the numbers are the ones that a profile would rest on.  */
 
 #include "commands/dump_capture.h"

@@ -263,7 +263,7 @@ static void
 put_branch_stack (struct statement *s, const struct event *event)
 {
   size_t start = body.size;
-  put_zeros (&body, event->branch_type & BRANCH_HW_INDEX ? 16 : 8);
+  put_zeros (&body, (event->branch_type & BRANCH_HW_INDEX) ? 16 : 8);
 
   uint64_t count = 0;
   for (size_t i = 0; i < s->count; i++)

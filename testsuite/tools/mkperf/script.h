@@ -39,8 +39,8 @@ struct flag_name
 void script_run (FILE *stream, void (*execute) (struct statement *));
 
 /* Complain about the statement being run, and exit.  */
-_Noreturn void script_fail (const char *format, ...)
-  __attribute__ ((format (printf, 1, 2)));
+void script_fail (const char *format,
+		  ...) ATTRIBUTE_PRINTF_1 ATTRIBUTE_NORETURN;
 
 /* Whether S has the bare word KEY.  */
 bool arg_flag (struct statement *s, const char *key);

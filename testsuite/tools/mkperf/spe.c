@@ -155,7 +155,7 @@ static void
 put_code_address (struct bytes *out, unsigned int index, uint64_t address,
 		  uint64_t kernel_level)
 {
-  uint64_t level = address & BIT (55) ? kernel_level : 0;
+  uint64_t level = (address & BIT (55)) ? kernel_level : 0;
   put_packet (out, 0xb0 + index,
 	      BIT (63) | level << 61 | (address & (BIT (56) - 1)));
 }
@@ -304,10 +304,10 @@ write_aux (struct buffer *buffer, struct statement *s)
     = evaluate_flags (arg_string (s, "flags", ""), aux_flag_names);
   uint64_t head = buffer_head (buffer);
   struct bytes *body = begin_record ();
-  put_u64 (
-    body,
-    arg_number (s, "offset",
-		flags & PERF_AUX_FLAG_OVERWRITE ? head : buffer->span_start));
+  put_u64 (body, arg_number (s, "offset",
+			     (flags & PERF_AUX_FLAG_OVERWRITE)
+			       ? head
+			       : buffer->span_start));
   put_u64 (body, arg_number (s, "size", head - buffer->span_start));
   put_u64 (body, flags);
   end_kernel_record (aux_event (), PERF_RECORD_AUX, 0);

@@ -199,7 +199,7 @@ decode (struct spe_decoder *decoder, const struct stream *stream, size_t cut,
   return result;
 }
 
-/* Note for PROPERTY whether ACTUAL, which this frees, agrees with EXPECTED. */
+/* Note for PROPERTY whether ACTUAL agrees with EXPECTED, and free it.  */
 
 static void
 compare (struct property *property, struct stream actual,
