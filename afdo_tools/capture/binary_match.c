@@ -69,9 +69,9 @@ open_same_file (const struct file_identity *identity)
 {
   struct stat status;
 
+  /* On overlayfs and btrfs, stat gives another device than the mapping had. */
   if (identity->inode == 0 || stat (identity->path, &status) != 0
-      || !S_ISREG (status.st_mode) || status.st_ino != identity->inode
-      || status.st_dev != identity->device)
+      || !S_ISREG (status.st_mode) || status.st_ino != identity->inode)
     return -1;
 
   /* A rebuilt file often gets the inode that its forerunner just gave up.  */

@@ -60,6 +60,16 @@ list_add (char **list, const char *format, ...)
   free (item);
 }
 
+/* Add the number N to *LIST, followed by ONE or by MANY, unless it is 0.  */
+
+static void
+list_count (char **list, uint64_t n, const char *one, const char *many)
+{
+  if (n != 0)
+    list_add (list, "%" PRIu64 " %s", n,
+	      dngettext (PACKAGE_TARNAME, one, many, n));
+}
+
 /* Print LIST after HEADING, unless it is empty, and free it.  */
 
 static void
@@ -91,14 +101,12 @@ print_input (const struct create_report *report)
     list_add (&list, _ ("%.1f kB"), tallies[TALLY_BYTES] / 1e3);
   else
     list_add (&list, _ ("%.1f MB"), tallies[TALLY_BYTES] / 1e6);
-  if (tallies[TALLY_SAMPLES] != 0 || tallies[TALLY_SPE_RECORDS] == 0)
-    list_add (&list, _ ("%" PRIu64 " samples"), tallies[TALLY_SAMPLES]);
-  if (tallies[TALLY_BRANCH_ENTRIES] != 0)
-    list_add (&list, _ ("%" PRIu64 " branch entries"),
-	      tallies[TALLY_BRANCH_ENTRIES]);
-  if (tallies[TALLY_SPE_RECORDS] != 0)
-    list_add (&list, _ ("%" PRIu64 " SPE records"),
-	      tallies[TALLY_SPE_RECORDS]);
+  list_count (&list, tallies[TALLY_SAMPLES], "sample", "samples");
+  list_count (&list, tallies[TALLY_BRANCH_ENTRIES], "branch entry",
+	      "branch entries");
+  list_count (&list, tallies[TALLY_SPE_RECORDS], "SPE record", "SPE records");
+  if (captures->sources.length == 0)
+    list_add (&list, _ ("nothing sampled"));
 
   char *heading
     = captures->n_captures == 1
@@ -148,24 +156,22 @@ is_relevant (const struct create_report *report,
 static void
 print_losses (const uint64_t *tallies)
 {
-  static const struct
-  {
-    enum capture_tally tally;
-    const char *text;
-  } losses[]
-    = { { TALLY_LOST, N_ ("records lost by the kernel") },
-	{ TALLY_THROTTLES, N_ ("pauses for too high a rate") },
-	{ TALLY_AUX_TRUNCATED, N_ ("pauses for a full AUX buffer") },
-	{ TALLY_AUX_COLLISIONS, N_ ("AUX spans with collisions") },
-	{ TALLY_AUX_MISSING_BYTES, N_ ("AUX bytes that were never written") },
-	{ TALLY_DAMAGED_RECORDS, N_ ("damaged records") },
-	{ TALLY_UNKNOWN_RECORDS, N_ ("records of unknown types") } };
   char *list = NULL;
 
-  for (size_t i = 0; i < ARRAY_SIZE (losses); i++)
-    if (tallies[losses[i].tally] != 0)
-      list_add (&list, "%" PRIu64 " %s", tallies[losses[i].tally],
-		_ (losses[i].text));
+  list_count (&list, tallies[TALLY_LOST], "record lost by the kernel",
+	      "records lost by the kernel");
+  list_count (&list, tallies[TALLY_THROTTLES], "pause for too high a rate",
+	      "pauses for too high a rate");
+  list_count (&list, tallies[TALLY_AUX_TRUNCATED],
+	      "pause for a full AUX buffer", "pauses for a full AUX buffer");
+  list_count (&list, tallies[TALLY_AUX_COLLISIONS], "AUX span with collisions",
+	      "AUX spans with collisions");
+  list_count (&list, tallies[TALLY_AUX_MISSING_BYTES], "missing AUX byte",
+	      "missing AUX bytes");
+  list_count (&list, tallies[TALLY_DAMAGED_RECORDS], "damaged record",
+	      "damaged records");
+  list_count (&list, tallies[TALLY_UNKNOWN_RECORDS],
+	      "record of an unknown type", "records of unknown types");
   list_print (_ ("gaps"), list);
 }
 
@@ -186,15 +192,35 @@ print_share (const struct capture_binary *binary)
     path, binary->items, 100 * binary_share (binary),
     items_name (binary->source), binary->source->name);
   AFDO_VEC_FOR_EACH (source, binary->unused)
-    list_add (&unused, _ ("%" PRIu64 " %s of %s"), (*source)->items,
-	      items_name (*source), (*source)->name);
+    list_add (&unused, _ ("the %s of %s"), items_name (*source),
+	      (*source)->name);
   list_print (_ ("not used, since unlike counts cannot be added"), unused);
+}
+
+/* Add to *LIST who built the code of OUTCOME, unless that is just the GCC that
+   its profile is for.  */
+
+static void
+add_origin (char **list, const struct create_outcome *outcome)
+{
+  uint64_t gccs = outcome->producers & ~UINT64_C (1);
+
+  if (gccs == UINT64_C (1) << outcome->release)
+    return;
+  if (outcome->by_line)
+    list_add (list, _ ("by line alone"));
+  if (gccs == 0)
+    list_add (list, _ ("from code that no GCC built (see --gcc)"));
+  else if ((gccs & (gccs - 1)) != 0)
+    list_add (list, _ ("from code of several GCC releases (see --gcc)"));
+  else
+    list_add (list, _ ("from code of GCC %d (see --gcc)"),
+	      __builtin_ctzll (gccs));
 }
 
 static void
 print_output (const struct create_outcome *outcome)
 {
-  uint64_t gccs = outcome->producers & ~UINT64_C (1);
   char *list = NULL;
 
   list_add (&list,
@@ -206,15 +232,8 @@ print_output (const struct create_outcome *outcome)
   if (outcome->impossible_share >= 0.0005)
     list_add (&list, _ ("without the %.1f%% that the code rules out"),
 	      100 * outcome->impossible_share);
-  if (outcome->by_line && outcome->n_functions != 0
-      && outcome->producers != UINT64_C (1) << outcome->release)
-    list_add (&list, _ ("by line alone"));
-
-  /* Say so where the binary left the choice of a release to us.  */
-  if (outcome->release != 0 && gccs == 0)
-    list_add (&list, _ ("from code that no GCC built (see --gcc)"));
-  else if (outcome->release != 0 && (gccs & (gccs - 1)) != 0)
-    list_add (&list, _ ("from code of several GCC releases (see --gcc)"));
+  if (outcome->release != 0 && outcome->n_functions != 0)
+    add_origin (&list, outcome);
 
   char *heading = outcome->release != 0
 		    ? xasprintf (_ ("wrote %s for GCC %u"), outcome->output,
