@@ -43,11 +43,10 @@ enum branch_type
    it doing so again and again.  */
 #define LONGEST_LIKELY_LOOP 4096
 
-/* A table of runs starts with as many slots as a small capture needs.  */
-#define FIRST_RUN_SLOTS 4096
-
-/* About two samples.  */
-#define PREFETCH_DISTANCE 1536
+/* A table of runs that outgrows a few stacks goes straight to the size that a
+   small capture needs.  */
+#define FEW_RUN_SLOTS 256
+#define USUAL_RUN_SLOTS 4096
 
 #define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
 
@@ -384,10 +383,6 @@ pass_quickly (const struct walk *walk, struct stack stack, size_t n,
       uint64_t shape = ((to - from) << RUN_DISTANCE_SHIFT) + 2 * (from - start)
 		       + (entry.flags & FLAG_MISPREDICTED);
       start = to;
-
-      /* Meanwhile, fetch the next samples from the cache that has them.  */
-      __builtin_prefetch (
-	(const void *) ((uintptr_t) older + PREFETCH_DISTANCE));
       if (!counted)
 	continue;
 
@@ -404,7 +399,28 @@ pass_quickly (const struct walk *walk, struct stack stack, size_t n,
   return (older - stack.entries) / BRANCH_ENTRY_SIZE;
 }
 
-/* The same for a counted MAPPING, with all the registers to itself.  */
+/* Give RUNS more slots.  */
+
+static void
+grow_runs (struct afdo_count_table *runs)
+{
+  if (runs->n_slots != FEW_RUN_SLOTS)
+    {
+      afdo_count_table_grow (runs);
+      return;
+    }
+
+  struct afdo_count_table few = *runs;
+  *runs
+    = (struct afdo_count_table){ .slots = XCNEWVEC (struct afdo_count_entry,
+						    USUAL_RUN_SLOTS),
+				 .n_slots = USUAL_RUN_SLOTS };
+  afdo_count_table_merge (runs, &few);
+  afdo_count_table_free (&few);
+}
+
+/* Like pass_quickly for a counted MAPPING, with all the registers to itself.
+ */
 
 static size_t __attribute__ ((noinline))
 count_quickly (const struct walk *walk, struct stack stack, size_t n,
@@ -413,12 +429,8 @@ count_quickly (const struct walk *walk, struct stack stack, size_t n,
   struct afdo_count_table *runs = &walk->counts->runs;
 
   /* The slots must not move meanwhile.  */
-  if (runs->n_slots == 0)
-    *runs = (struct afdo_count_table){
-      XCNEWVEC (struct afdo_count_entry, FIRST_RUN_SLOTS), FIRST_RUN_SLOTS, 0
-    };
   while (runs->n_entries + n >= runs->n_slots / 2)
-    afdo_count_table_grow (runs);
+    grow_runs (runs);
   return pass_quickly (walk, stack, n, mapping, true);
 }
 

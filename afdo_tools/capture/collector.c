@@ -206,9 +206,9 @@ static struct binary_evidence *
 evidence_of (struct collected_binary *binary,
 	     const struct capture_source *source)
 {
-  AFDO_VEC_FOR_EACH (known, binary->sources)
-    if ((*known)->source == source)
-      return &(*known)->evidence;
+  for (size_t i = binary->sources.length; i-- > 0;)
+    if (binary->sources.items[i]->source == source)
+      return &binary->sources.items[i]->evidence;
 
   struct source_evidence *added = XCNEW (struct source_evidence);
   added->source = source;
