@@ -33,6 +33,11 @@
 /* The changes in the smallest group that has bounds.  */
 #define GROUP_SIZE 16
 
+/* Serial numbers count words of the capture, which records take at least.  */
+#define SERIAL_BITS 40
+#define SERIAL_UNIT 8
+#define LAST_SERIAL ((UINT64_C (1) << SERIAL_BITS) - 1)
+
 /* What a change does.  From CHANGE_MAP on, it maps the piece with that much
    lower an index.  */
 
@@ -51,10 +56,10 @@ struct change
   /* The address of a mapping, the parent of a fork, or a thread's process.  */
   uint64_t operand;
 
-  uint32_t kind;
+  uint64_t kind : 24;
 
-  /* Its number among all changes, which orders those of one time.  */
-  uint32_t serial;
+  /* Where its record is in the capture, which orders those of one time.  */
+  uint64_t serial : SERIAL_BITS;
 };
 
 /* A part of a file.  Every run of a program maps the same few.  */
@@ -96,6 +101,9 @@ struct address_spaces
   atomic_bool frozen;
   atomic_uint n_changes;
   bool overflowed;
+
+  /* That of the changes to come.  */
+  uint64_t serial;
 
   /* The first process with a change, and how many there are, up to 2.  */
   uint32_t first_process;
@@ -208,7 +216,14 @@ add_change (struct address_spaces *spaces, uint32_t id, uint32_t kind,
 	= XRESIZEVEC (struct change, task->changes, task->capacity);
     }
   task->changes[task->length++]
-    = (struct change){ time, operand, kind, spaces->n_changes++ };
+    = (struct change){ time, operand, kind, spaces->serial };
+  spaces->n_changes++;
+}
+
+void
+address_spaces_move_to (struct address_spaces *spaces, uint64_t position)
+{
+  spaces->serial = position / SERIAL_UNIT;
 }
 
 void
@@ -421,14 +436,14 @@ find_task (struct address_spaces *spaces, uint32_t id)
   return &spaces->tasks.items[number - 1];
 }
 
-/* Return how many changes of TASK have happened by TIME, and narrow the times
+/* Return how many changes of TASK come before MOMENT, and narrow the times
    of MAPPING to those for which that is so.  */
 
 static uint32_t
-count_until (const struct task *task, uint64_t time, struct mapping *mapping)
+count_until (const struct task *task, const struct change *moment,
+	     struct mapping *mapping)
 {
-  struct change moment = { .time = time, .serial = UINT32_MAX };
-  uint32_t n = count_before (task, task->length, &moment);
+  uint32_t n = count_before (task, task->length, moment);
 
   if (n > 0)
     mapping->first_time = MAX (mapping->first_time, task->changes[n - 1].time);
@@ -437,11 +452,11 @@ count_until (const struct task *task, uint64_t time, struct mapping *mapping)
   return n;
 }
 
-/* Return the process of task ID at TIME, and narrow the times of MAPPING.  */
+/* Return the process of task ID at MOMENT, and narrow the times of MAPPING. */
 
 static uint32_t
-process_at (struct address_spaces *spaces, uint32_t id, uint64_t time,
-	    struct mapping *mapping)
+process_at (struct address_spaces *spaces, uint32_t id,
+	    const struct change *moment, struct mapping *mapping)
 {
   const struct task *task = find_task (spaces, id);
 
@@ -449,7 +464,7 @@ process_at (struct address_spaces *spaces, uint32_t id, uint64_t time,
     return id;
 
   /* A thread may well be older than the first record that names it.  */
-  uint32_t n = count_until (task, time, mapping);
+  uint32_t n = count_until (task, moment, mapping);
   const struct change *change = &task->changes[n ? n - 1 : 0];
   return change->kind == CHANGE_THREAD ? change->operand : id;
 }
@@ -475,6 +490,7 @@ struct search
 {
   struct address_spaces *spaces;
   uint64_t address;
+  struct change moment;
 
   /* Addresses around it that no change looked at so far tells apart.  */
   struct bounds around;
@@ -518,19 +534,17 @@ look_ahead (struct search *search, const struct task *task, uint32_t n)
   return UINT64_MAX;
 }
 
-/* Return the change that gave process PID its mapping for SEARCH at TIME, or
+/* Return the change that gave process PID its mapping for SEARCH, or
    NULL.  Narrow the times of MAPPING to some for which that holds.  */
 
 static const struct change *
-search_process (struct search *search, uint32_t pid, uint64_t time,
-		struct mapping *mapping)
+search_process (struct search *search, uint32_t pid, struct mapping *mapping)
 {
   const struct task *process = find_task (search->spaces, pid);
   if (!process)
     return NULL;
 
-  struct mapping unused = { 0 };
-  uint32_t n = count_until (process, time, &unused);
+  uint32_t n = count_before (process, process->length, &search->moment);
   const struct change *change = search_task (search, process, n);
   if (change)
     mapping->first_time = MAX (mapping->first_time, change->time);
@@ -565,15 +579,16 @@ address_spaces_epoch (struct address_spaces *spaces, uint32_t task,
 		      uint64_t time)
 {
   struct mapping thread = { .last_time = UINT64_MAX }, process = thread;
+  const struct change moment = { .time = time, .serial = LAST_SERIAL };
   bool locked = start_asking (spaces);
-  const uint32_t owners[]
-    = { process_at (spaces, task, time, &thread), TASK_MODULES, TASK_KERNEL };
+  const uint32_t owners[] = { process_at (spaces, task, &moment, &thread),
+			      TASK_MODULES, TASK_KERNEL };
 
   for (size_t i = 0; i < ARRAY_SIZE (owners); i++)
     {
       const struct task *owner = find_task (spaces, owners[i]);
       if (owner)
-	count_until (owner, time, &process);
+	count_until (owner, &moment, &process);
     }
   stop_asking (spaces, locked);
   return (struct mapping_epoch){ .pid = owners[0],
@@ -586,20 +601,24 @@ address_spaces_epoch (struct address_spaces *spaces, uint32_t task,
 
 void
 address_spaces_find (struct address_spaces *spaces, uint32_t task,
-		     uint64_t time, uint64_t address, struct mapping *mapping)
+		     uint64_t time, uint64_t position, uint64_t address,
+		     struct mapping *mapping)
 {
   bool locked = start_asking (spaces);
   bool upper = address >= KERNEL_HALF;
   struct search search
     = { .spaces = spaces,
 	.address = address,
+	.moment = { .time = time,
+		    .serial = MIN (position / SERIAL_UNIT, LAST_SERIAL) },
 	.around
 	= { upper ? KERNEL_HALF : 0, upper ? UINT64_MAX : KERNEL_HALF - 1 } };
   struct bounds *around = &search.around;
 
   *mapping = (struct mapping){ .last_time = UINT64_MAX };
   const uint32_t owners[]
-    = { process_at (spaces, task, time, mapping), TASK_MODULES, TASK_KERNEL };
+    = { process_at (spaces, task, &search.moment, mapping), TASK_MODULES,
+	TASK_KERNEL };
 
   /* For a process, the search itself tells how long the answer holds.  */
   if (owners[0] == task)
@@ -608,7 +627,7 @@ address_spaces_find (struct address_spaces *spaces, uint32_t task,
   for (size_t i = 0; i < ARRAY_SIZE (owners); i++)
     {
       const struct change *change
-	= search_process (&search, owners[i], time, mapping);
+	= search_process (&search, owners[i], mapping);
       if (!change)
 	continue;
 

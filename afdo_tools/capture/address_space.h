@@ -77,12 +77,17 @@ mapping_place (const struct mapping *mapping, uint64_t address)
 }
 
 /* The history of all tasks.  Changes may be added in any order; those with
-   one time take effect in the order of their adding.  One thread may add
+   one time take effect in the order of their positions.  One thread may add
    while others ask.  */
 struct address_spaces;
 
 extern struct address_spaces *address_spaces_new (void);
 extern void address_spaces_free (struct address_spaces *spaces);
+
+/* Note that the changes to come are made by the record at POSITION, in bytes,
+   of the capture.  */
+extern void address_spaces_move_to (struct address_spaces *spaces,
+				    uint64_t position);
 
 /* Process PID maps what MAPPING describes, from its FIRST_TIME on.  */
 extern void address_spaces_map (struct address_spaces *spaces, uint32_t pid,
@@ -133,10 +138,11 @@ extern struct mapping_epoch
 address_spaces_epoch (struct address_spaces *spaces, uint32_t task,
 		      uint64_t time);
 
-/* Set *MAPPING to what TASK, a process or a thread, has at ADDRESS at TIME. */
+/* Set *MAPPING to what TASK, a process or a thread, has at ADDRESS at TIME.
+   Changes at that very time count if they come before POSITION.  */
 extern void address_spaces_find (struct address_spaces *spaces, uint32_t task,
-				 uint64_t time, uint64_t address,
-				 struct mapping *mapping);
+				 uint64_t time, uint64_t position,
+				 uint64_t address, struct mapping *mapping);
 
 /* One thread's recent answers.  All zeros is an empty cache.  */
 
@@ -162,7 +168,8 @@ struct mapping_cache
 extern void mapping_cache_refresh (struct mapping_cache *cache,
 				   struct address_spaces *spaces);
 
-/* Like address_spaces_find.  The result lasts until the next call.  */
+/* Like address_spaces_find, after all the changes at TIME.  The result lasts
+   until the next call.  */
 
 static inline const struct mapping *
 mapping_cache_find (struct mapping_cache *cache, uint32_t task, uint64_t time,
@@ -184,7 +191,7 @@ mapping_cache_find (struct mapping_cache *cache, uint32_t task, uint64_t time,
     }
 
   struct mapping *way = &set->ways[set->n_added++ % MAPPING_CACHE_WAYS];
-  address_spaces_find (cache->spaces, task, time, address, way);
+  address_spaces_find (cache->spaces, task, time, UINT64_MAX, address, way);
   return way;
 }
 

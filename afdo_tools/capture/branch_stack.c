@@ -207,8 +207,7 @@ static inline void
 locate (const struct stack_sample *sample, uint64_t address,
 	struct mapping *mapping)
 {
-  *mapping = *mapping_cache_find (sample->mappings, sample->fields.pid,
-				  sample->when, address);
+  sample_find_mapping (sample, address, mapping);
   if (address == 0 || (mapping->kernel && sample->user_only))
     *mapping = (struct mapping){ .kernel = address != 0 };
 }
@@ -419,8 +418,7 @@ grow_runs (struct afdo_count_table *runs)
   afdo_count_table_free (&few);
 }
 
-/* Like pass_quickly for a counted MAPPING, with all the registers to itself.
- */
+/* Like pass_quickly for a counted MAPPING.  It needs all the registers.  */
 
 static size_t __attribute__ ((noinline))
 count_quickly (const struct walk *walk, struct stack stack, size_t n,

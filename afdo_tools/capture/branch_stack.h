@@ -21,14 +21,30 @@ struct stack_sample
   struct perf_sample fields;
   bool big_endian;
 
-  /* Its time as the address spaces know it.  */
+  /* Its time as the address spaces know it, and its place in the capture.  */
   uint64_t when;
+  uint64_t position;
 
   /* True if only branches in user code were asked for.  */
   bool user_only;
 
   struct mapping_cache *mappings;
 };
+
+/* Set *MAPPING to what holds ADDRESS for SAMPLE.  */
+
+static inline void
+sample_find_mapping (const struct stack_sample *sample, uint64_t address,
+		     struct mapping *mapping)
+{
+  *mapping = *mapping_cache_find (sample->mappings, sample->fields.pid,
+				  sample->when, address);
+
+  /* With a coarse clock, only the order of the records can tell.  */
+  if (mapping->first_time == sample->when)
+    address_spaces_find (sample->mappings->spaces, sample->fields.pid,
+			 sample->when, sample->position, address, mapping);
+}
 
 /* Add the ranges and edges of SAMPLE's stack, in which neighbours are
    consecutive branches, to COUNTS.  Return false if it has too few entries to

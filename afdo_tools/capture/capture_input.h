@@ -41,8 +41,7 @@ extern bool capture_input_open (struct capture_input *input, const char *path,
 
 extern void capture_input_close (struct capture_input *input);
 
-/* Report that PATH cannot be opened, for the reason in errno.  Return false.
- */
+/* Fail because PATH cannot be opened, for the reason in errno.  */
 extern bool capture_input_missing (const char *path,
 				   struct afdo_diagnostics *diag);
 

@@ -170,8 +170,7 @@ release_blocks (struct pipeline *pipeline, bool all, struct block_list *due)
 	  && !is_due (reader, block->position + block->block.records.size,
 		      block->n_rounds))
 	break;
-      reader->horizon
-	= MAX (reader->horizon, afdo_saturating_add (block->last_sample, 1));
+      reader->horizon = MAX (reader->horizon, block->last_sample);
       pipeline->n_stored -= block->stored.size != 0;
       list_push (due, list_pop (window));
     }

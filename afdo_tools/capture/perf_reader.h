@@ -99,8 +99,8 @@ struct perf_reader
   uint64_t latest_time;
   uint64_t latest_change;
 
-  /* The samples that have been let go for counting are all before this time.
-     A mapping that is too comes late.  */
+  /* The latest time among the samples that have been let go for counting.  A
+     mapping from before it comes late.  */
   uint64_t horizon;
   uint64_t n_late;
 
@@ -113,8 +113,7 @@ struct perf_reader
   const struct trace_decoder *decoder;
   void *decoder_state;
 
-  /* The records and payloads that the decoder has had since it last decoded.
-   */
+  /* The records and payloads that came since the last decoding.  */
   size_t n_undecoded;
 
   /* Whether a file's payloads must all wait for its end.  If not, some may be

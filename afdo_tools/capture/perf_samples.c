@@ -86,13 +86,13 @@ count_address (const struct stack_sample *sample, unsigned mode,
       return;
     }
 
-  const struct mapping *mapping = mapping_cache_find (
-    sample->mappings, fields->pid, sample->when, fields->ip);
-  if (mode == MISC_KERNEL && mapping->file == NO_FILE)
+  struct mapping mapping;
+  sample_find_mapping (sample, fields->ip, &mapping);
+  if (mode == MISC_KERNEL && mapping.file == NO_FILE)
     counts->drops[DROP_KERNEL]++;
-  else if (source_counts_credit (counts, mapping, fields->period))
+  else if (source_counts_credit (counts, &mapping, fields->period))
     afdo_count_table_add (&counts->places.addresses,
-			  mapping_place (mapping, fields->ip), 0,
+			  mapping_place (&mapping, fields->ip), 0,
 			  fields->period, fields->time);
 }
 
@@ -156,8 +156,9 @@ perf_reader_count (const struct perf_reader *reader,
 	}
 
       const struct event_state *state = &reader->events.items[event->index];
+      sample.position = block->position + records.offset;
       if (!events->timed)
-	sample.when = block->position + records.offset;
+	sample.when = sample.position;
       else
 	sample.when = event->time_at < 0 ? latest : sample.fields.time;
       sample.user_only = state->user_only;

@@ -433,6 +433,7 @@ perf_reader_scan (struct perf_reader *reader, struct sample_block *block,
 	struct timed_record other
 	  = { .record = record, .position = block->position + records.offset };
 	perf_reader_note_change (reader, &record, &reader->latest_change);
+	address_spaces_move_to (reader->session->spaces, other.position);
 	if (!done && !scan_record (reader, &other))
 	  return false;
       }

@@ -91,12 +91,13 @@ static void
 move_queue (struct byte_queue *queue, uint8_t *memory)
 {
   size_t size = queue_size (queue);
+  const uint8_t *old = queue->memory;
 
-  if (!memory)
-    memory = xmalloc (PERF_BLOCK_SIZE);
+  queue->memory = memory ? memory : xmalloc (PERF_BLOCK_SIZE);
   if (size != 0)
-    memmove (memory, queue->memory + queue->start, size);
-  *queue = (struct byte_queue){ memory, 0, size };
+    memmove (queue->memory, old + queue->start, size);
+  queue->start = 0;
+  queue->end = size;
 }
 
 /* Tell what the LEFT bytes at HEADER start with, and set *SIZE to the size in

@@ -106,7 +106,7 @@ ask (struct address_spaces *spaces, bool complete)
   uint64_t time = below (N_STEPS), address = below (N_PAGES * PAGE);
   struct mapping answer;
 
-  address_spaces_find (spaces, pid, time, address, &answer);
+  address_spaces_find (spaces, pid, time, UINT64_MAX, address, &answer);
   if (!complete)
     return;
 
