@@ -97,8 +97,8 @@ show_progress (const char *activity, uint64_t done, uint64_t total)
 	fprintf (stderr, "%s: %s: %.0f%%", command_name, activity,
 		 100.0 * done / total);
       else
-	fprintf (stderr, _("%s: %s: %.0f MB"), command_name, activity,
-			    done / 1e6);
+	fprintf (stderr, _ ("%s: %s: %.0f MB"), command_name, activity,
+		 done / 1e6);
       progress_shown = true;
       next_progress_time = now + PROGRESS_INTERVAL;
     }
@@ -149,7 +149,7 @@ command_print_warnings (struct afdo_diagnostics *diag)
 {
   AFDO_VEC_FOR_EACH (warning, diag->warnings)
     {
-      command_say (_("warning: %s"), *warning);
+      command_say (_ ("warning: %s"), *warning);
       free (*warning);
     }
   AFDO_VEC_FREE (diag->warnings);
@@ -160,13 +160,13 @@ command_finish (struct afdo_diagnostics *diag)
 {
   erase_progress ();
   if (fflush (stdout) != 0 || ferror (stdout))
-    afdo_error (diag, _("cannot write to standard output: %s"),
-			 xstrerror (errno));
+    afdo_error (diag, _ ("cannot write to standard output: %s"),
+		xstrerror (errno));
 
   /* A failure gets one message: warnings would only hide it.  */
   int status = diag->error ? EXIT_FAILURE : EXIT_SUCCESS;
   if (diag->error)
-    command_say (_("error: %s"), diag->error);
+    command_say (_ ("error: %s"), diag->error);
   else
     command_print_warnings (diag);
   afdo_diagnostics_clear (diag);
@@ -185,16 +185,16 @@ command_version (void)
 {
   printf ("%s (%s) %s\n", command_name, PACKAGE_NAME, PACKAGE_VERSION);
   command_help (
-    _("Copyright (C) 2026 The afdo-tools authors.\n"
-  "This is free software under the GNU General Public License,\n"
-  "version 3 or later.  It comes with no warranty.\n"));
+    _ ("Copyright (C) 2026 The afdo-tools authors.\n"
+       "This is free software under the GNU General Public License,\n"
+       "version 3 or later.  It comes with no warranty.\n"));
 }
 
 void
 command_usage_exit (void)
 {
-  fprintf (stderr, _("Try '%s --help' for more information.\n"),
-		      command_name);
+  fprintf (stderr, _ ("Try '%s --help' for more information.\n"),
+	   command_name);
   exit (EXIT_USAGE);
 }
 
@@ -219,8 +219,8 @@ command_parse_number (const char *option, const char *text, uint64_t lowest,
   uint64_t value = strtoull (text, &end, strncmp (text, "0x", 2) ? 10 : 16);
   if (*text < '0' || *text > '9' || *end || errno || value < lowest
       || value > highest)
-    command_usage_error (_("%s takes a number from %llu to %llu, not '%s'"),
-			    option, (unsigned long long) lowest,
-			    (unsigned long long) highest, text);
+    command_usage_error (_ ("%s takes a number from %llu to %llu, not '%s'"),
+			 option, (unsigned long long) lowest,
+			 (unsigned long long) highest, text);
   return value;
 }

@@ -18,8 +18,8 @@ fail_to_write (const struct afdo_output *output, struct afdo_diagnostics *diag)
 {
   return afdo_fail (
     diag,
-    _("%s: cannot write: %s; check its folder and the free space there"),
-       output->name, xstrerror (errno));
+    _ ("%s: cannot write: %s; check its folder and the free space there"),
+    output->name, xstrerror (errno));
 }
 
 static void
