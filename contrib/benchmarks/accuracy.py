@@ -11,11 +11,13 @@ the overlap that afdo_create expects of itself.
 
 import argparse
 import json
+import operator
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -206,10 +208,10 @@ def main() -> None:
         judges[machine] = [
             Judge(Subject(cache, PROGRAMS[name], toolchain), emulator)
             for name in arguments.programs]
-    pairs = [(judge, case) for case in cases for judge in judges[case.machine]]
+    tasks = [partial(judge.score, afdo_create, case)
+             for case in cases for judge in judges[case.machine]]
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = list(pool.map(
-            lambda pair: pair[0].score(afdo_create, pair[1]), pairs))
+        results: list[Result] = list(pool.map(operator.call, tasks))
 
     for source in dict.fromkeys(case.source for case in cases):
         print(f"### {source}\n\n{source_table(source, results)}")
