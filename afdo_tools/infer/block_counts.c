@@ -164,19 +164,12 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 }
 
 static bool
-solve_again (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
-{
-  struct inference *inference = context;
-
-  afdo_flow_solve (&inference->flows[index].network);
-  return true;
-}
-
-static bool
 count_function (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 {
   struct inference *inference = context;
 
+  if (inference->flows[index].revised)
+    afdo_flow_solve (&inference->flows[index].network);
   function_flow_count (&inference->flows[index], inference->sampling.unit,
 		       &inference->counts->functions.items[index]);
   return true;
@@ -279,20 +272,17 @@ drop_missing_flows (struct inference *inference)
 }
 
 /* Revise the evidence on the N flows in the light of their first solution.
-   Return true if it changed.  */
+   Stacks need none of that: they run from caller to callee by themselves.  */
 
-static bool
-refine_evidence (struct inference *inference, size_t n)
+static void
+revise_evidence (struct inference *inference, size_t n)
 {
-  if (inference->sampling.addresses_only)
-    return discount_slow_blocks (inference->flows, n);
+  const struct sampling *sampling = &inference->sampling;
 
-  /* A stack runs from caller to callee by itself.  */
-  if (inference->sampling.correlation > 1
-      || inference->sampling.taken_rate == 0)
-    return false;
-  share_call_evidence (inference->flows, n, &inference->sampling);
-  return true;
+  if (sampling->addresses_only)
+    discount_slow_blocks (inference->flows, n);
+  else if (sampling->correlation == 1 && sampling->taken_rate > 0)
+    share_call_evidence (inference->flows, n, sampling);
 }
 
 static void
@@ -305,8 +295,7 @@ count_functions (struct inference *inference, unsigned jobs)
 
   size_t n = drop_missing_flows (inference);
   judge_density (inference, n);
-  if (refine_evidence (inference, n))
-    afdo_parallel_for (jobs, n, solve_again, inference);
+  revise_evidence (inference, n);
 
   AFDO_VEC_RESERVE (counts->functions, n);
   counts->functions.length = n;

@@ -129,8 +129,11 @@ share_call_evidence (struct function_flow *flows, size_t n,
 
   add_up_callers (flows, n, sampling, callers);
   for (size_t i = 0; i < n; i++)
-    inform_callee (&flows[i].network.arcs.items[flows[i].entry_arc],
-		   &callers[i], sampling);
+    {
+      inform_callee (&flows[i].network.arcs.items[flows[i].entry_arc],
+		     &callers[i], sampling);
+      flows[i].revised = callers[i].flow > 0;
+    }
 
   for (size_t i = 0; i < n; i++)
     AFDO_VEC_FOR_EACH (call, flows[i].calls)
@@ -139,8 +142,10 @@ share_call_evidence (struct function_flow *flows, size_t n,
 	size_t callee = arc->flow > 0 && !call->site.indirect
 			  ? find_callee (flows, n, call)
 			  : n;
-	if (callee != n)
-	  inform_caller (arc, call, &callers[callee], sampling);
+	if (callee == n)
+	  continue;
+	inform_caller (arc, call, &callers[callee], sampling);
+	flows[i].revised = true;
       }
   free (callers);
 }

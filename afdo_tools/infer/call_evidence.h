@@ -11,8 +11,8 @@
 #include "infer/function_flow.h"
 
 /* Add to each of the N FLOWS, which are sorted by address and solved, what
-   the others show about its entry and its calls.  They must then be solved
-   again.  */
+   the others show about its entry and its calls.  Mark those that change as
+   revised.  */
 extern void share_call_evidence (struct function_flow *flows, size_t n,
 				 const struct sampling *sampling);
 

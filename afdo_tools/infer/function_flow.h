@@ -55,6 +55,9 @@ struct function_flow
   uint32_t entry_block;
   uint32_t entry_arc;
 
+  /* True if the evidence has changed since the network was solved.  */
+  bool revised;
+
   /* Blocks and calls go by address, and edges by the block they leave.  */
   AFDO_VEC (struct flow_block) blocks;
   AFDO_VEC (struct flow_edge) edges;

@@ -57,12 +57,14 @@ discount_blocks (struct afdo_flow_arc *blocks, size_t n_blocks)
     }
 }
 
-bool
+void
 discount_slow_blocks (struct function_flow *flows, size_t n)
 {
   if (!fits_poorly (flows, n))
-    return false;
+    return;
   for (size_t i = 0; i < n; i++)
-    discount_blocks (flows[i].network.arcs.items, flows[i].blocks.length);
-  return true;
+    {
+      discount_blocks (flows[i].network.arcs.items, flows[i].blocks.length);
+      flows[i].revised = true;
+    }
 }

@@ -11,8 +11,8 @@
 #include "infer/function_flow.h"
 
 /* The N FLOWS have been solved from plain samples.  If those fit worse than
-   chance allows, lessen the say of the blocks with the most samples and return
-   true.  The flows must then be solved again.  */
-extern bool discount_slow_blocks (struct function_flow *flows, size_t n);
+   chance allows, lessen the say of the blocks with the most samples, and mark
+   the flows as revised.  */
+extern void discount_slow_blocks (struct function_flow *flows, size_t n);
 
 #endif /* AFDO_SLOW_BLOCKS_H */

@@ -15,7 +15,7 @@
 /* Conjugate gradients stop after this many steps, or when the squared
    residual has shrunk by this factor.  */
 #define MAX_STEPS 60
-#define TOLERANCE 1e-10
+#define TOLERANCE 1e-6
 
 /* A link to a later node.  */
 
