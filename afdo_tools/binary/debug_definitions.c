@@ -275,12 +275,6 @@ read_place (struct debug_reader *reader, struct debug_definition *definition,
   if (!files)
     return false;
   definition->file = debug_file_path (reader, files, attribute_number (file));
-
-  /* The units that dwz makes have no name.  */
-  const char *main_file = files->name ?: reader->unit->name;
-  definition->in_main_file
-    = (definition->file && main_file
-       && strcmp (lbasename (definition->file), lbasename (main_file)) == 0);
   return true;
 }
 

@@ -62,9 +62,6 @@ struct debug_definition
   const char *file;
   uint32_t line;
 
-  /* True if FILE is the main source file of its unit, and not a header.  */
-  bool in_main_file;
-
   bool external;
   bool artificial;
 };

@@ -70,8 +70,8 @@ struct scope_state
 {
   uint32_t depth;
 
-  /* The number of the latest row that is in it or in a scope inside it.  */
-  uint32_t latest_row;
+  /* The latest empty row that is in it or in a scope inside it, from 1.  */
+  uint32_t latest_marker;
 };
 
 /* One thread's view of the DWARF.  */
@@ -83,8 +83,8 @@ struct debug_reader
   Dwarf *dwarf;
   Dwarf *shared_dwarf;
 
-  /* What has been read so far: struct definition by DIE, struct unit_files by
-     Dwarf_CU, and the distinct strings that we have made.  */
+  /* What has been read: this unit's struct definition by DIE, struct
+     unit_files by Dwarf_CU, and the distinct strings that we have made.  */
   htab_t definitions;
   htab_t unit_files;
   htab_t strings;

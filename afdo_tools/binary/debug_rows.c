@@ -29,7 +29,8 @@ struct sweep
   /* The index of the first of the reader's ranges that is still ahead.  */
   size_t next_range;
 
-  /* The ranges that touch the current address.  */
+  /* The current address, and the ranges that touch it.  */
+  uint64_t address;
   debug_range_vec touching;
 };
 
@@ -53,6 +54,10 @@ move_to (struct sweep *sweep, uint64_t address)
 {
   const struct debug_reader *reader = sweep->reader;
   size_t n_kept = 0;
+
+  if (address == sweep->address)
+    return true;
+  sweep->address = address;
 
   AFDO_VEC_FOR_EACH (range, sweep->touching)
     if (range->end >= address)
@@ -143,7 +148,7 @@ static uint32_t
 range_fit (const struct debug_reader *reader, const struct debug_range *range,
 	   const struct debug_row *row)
 {
-  uint32_t latest = reader->states.items[range->owner].latest_row;
+  uint32_t latest = reader->states.items[range->owner].latest_marker;
 
   /* Stay in a body that an earlier marker here was in.  */
   if (latest != 0 && reader->rows.items[latest - 1].address == row->address)
@@ -186,13 +191,21 @@ scope_of_marker (const struct sweep *sweep, const struct debug_row *row)
   return best;
 }
 
-static void
-add_row (struct debug_reader *reader, const struct debug_row *row)
+/* Add ROW, which has no code.  */
+
+static bool
+add_marker (struct sweep *sweep, struct debug_row row)
 {
-  AFDO_VEC_PUSH (reader->rows, *row);
-  for (uint32_t scope = row->scope; scope != DEBUG_NO_SCOPE;
+  struct debug_reader *reader = sweep->reader;
+
+  if (!move_to (sweep, row.address))
+    return false;
+  row.scope = scope_of_marker (sweep, &row);
+  AFDO_VEC_PUSH (reader->rows, row);
+  for (uint32_t scope = row.scope; scope != DEBUG_NO_SCOPE;
        scope = reader->scopes.items[scope].parent)
-    reader->states.items[scope].latest_row = reader->rows.length;
+    reader->states.items[scope].latest_marker = reader->rows.length;
+  return true;
 }
 
 /* Add ROW, whose code goes on up to END, in a piece for each of its scopes. */
@@ -213,7 +226,7 @@ add_code (struct sweep *sweep, struct debug_row row, uint64_t end)
       if (!first && AFDO_VEC_LAST (reader->rows).scope == row.scope)
 	AFDO_VEC_LAST (reader->rows).size += row.size;
       else
-	add_row (reader, &row);
+	AFDO_VEC_PUSH (reader->rows, row);
       row.address = piece_end;
       row.is_stmt = false;
       row.view = 0;
@@ -264,14 +277,9 @@ add_sequence (struct sweep *sweep, const struct line_sequence *sequence,
 	.is_stmt = rows[i].is_stmt && rows[i].address >= start,
       };
 
-      if (next > row.address ? !add_code (sweep, row, next)
-			     : !move_to (sweep, row.address))
+      if (!(next > row.address ? add_code (sweep, row, next)
+			       : add_marker (sweep, row)))
 	return false;
-      if (next <= row.address)
-	{
-	  row.scope = scope_of_marker (sweep, &row);
-	  add_row (reader, &row);
-	}
     }
   return true;
 }
@@ -363,7 +371,7 @@ debug_read_rows (struct debug_reader *reader,
 {
   const struct elf_function *cold = function->cold;
   bool cold_first = cold && cold->start < function->start;
-  struct sweep sweep = { .reader = reader };
+  struct sweep sweep = { .reader = reader, .address = UINT64_MAX };
 
   reader->rows.length = 0;
   AFDO_VEC_SORT (reader->ranges, compare_ranges);

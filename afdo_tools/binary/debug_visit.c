@@ -247,6 +247,9 @@ run_task (void *context, unsigned worker, size_t index)
 
   afdo_progress_update (visit->progress, _ ("reading debug information"),
 			index, visit->tasks.length);
+
+  /* Units seldom share definitions, and a small table is faster.  */
+  htab_empty (reader->definitions);
   if (!debug_open_unit (reader, task->unit, &die)
       || !(reader->unit = debug_unit_files (reader, die.cu))
       || !find_subprograms (visit, reader, task, &die))
