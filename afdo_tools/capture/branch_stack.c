@@ -20,6 +20,7 @@
 /* The flags of an entry, as a little-endian machine has them.  */
 #define FLAG_MISPREDICTED UINT64_C (1)
 #define FLAG_ABORT UINT64_C (8)
+#define CYCLES_SHIFT 4
 #define TYPE_SHIFT 20
 #define SPECULATION_SHIFT 24
 #define FLAG_NOT_TAKEN (UINT64_C (1) << 33)
@@ -49,6 +50,11 @@ enum branch_type
 #define USUAL_RUN_SLOTS 4096
 
 #define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
+
+/* The cycles up to which a range is nothing out of the ordinary, and the most
+   that are believed.  A longer one was away in the kernel or a hypervisor.  */
+#define USUAL_RANGE_CYCLES 8
+#define MOST_RANGE_CYCLES 1023
 
 struct branch
 {
@@ -104,6 +110,7 @@ sample_entry (const struct stack_sample *sample, size_t index)
 			  __builtin_bswap64 (entry.to),
 			  (flags >> 63) * FLAG_MISPREDICTED
 			    | (flags >> 60 & 1) * FLAG_ABORT
+			    | (flags >> 44 & UINT16_MAX) << CYCLES_SHIFT
 			    | (flags >> 40 & 15) << TYPE_SHIFT
 			    | (flags >> 38 & 3) << SPECULATION_SHIFT
 			    | (flags >> 30 & 1) * FLAG_NOT_TAKEN };
@@ -432,6 +439,31 @@ count_quickly (const struct walk *walk, struct stack stack, size_t n,
   return pass_quickly (walk, stack, n, mapping, true);
 }
 
+/* Return the weight of each range of STACK, which belongs to SAMPLE.  The
+   ranges share its period.  If that is in cycles, slow code is sampled more
+   often than it runs, and the entries may say how slow it was.
+
+   What draws a sample is the time that comes after its stack, of which the
+   stack's own time is only a sign.  Among fast code, where the two can be
+   opposed, it misleads.  So only stacks slower than usual are corrected.  */
+
+static uint64_t
+range_weight (const struct stack_sample *sample, struct stack stack)
+{
+  uint64_t period = sample->fields.period, n = stack.length - 1, cycles = 0;
+
+  for (size_t i = 0; sample->by_cycles && i < n; i++)
+    {
+      uint16_t taken = stack_entry (stack, i).flags >> CYCLES_SHIFT;
+      cycles += MIN (taken, MOST_RANGE_CYCLES);
+    }
+
+  if (cycles <= n * USUAL_RANGE_CYCLES
+      || period > UINT64_MAX / USUAL_RANGE_CYCLES)
+    return MAX (period / n, 1);
+  return MAX (period * USUAL_RANGE_CYCLES / cycles, 1);
+}
+
 /* Count STACK, which belongs to SAMPLE and has only taken branches.  */
 
 static bool
@@ -443,7 +475,7 @@ count_stack (const struct stack_sample *sample, struct stack stack,
     return false;
 
   size_t n = stack.length - 1;
-  struct walk walk = { sample, counts, MAX (sample->fields.period / n, 1) };
+  struct walk walk = { sample, counts, range_weight (sample, stack) };
   struct branch oldest = stack_entry (stack, n);
   struct mapping source, current;
 

@@ -28,6 +28,9 @@ struct stack_sample
   /* True if only branches in user code were asked for.  */
   bool user_only;
 
+  /* True if its period is in cycles.  */
+  bool by_cycles;
+
   struct mapping_cache *mappings;
 };
 

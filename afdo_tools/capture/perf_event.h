@@ -265,6 +265,9 @@ extern void perf_trailer_parse (const struct perf_events *events,
 				const struct afdo_cursor *body, size_t used,
 				struct perf_trailer *trailer);
 
+/* Return true if EVENT is the one for cycles that every machine has.  */
+extern bool perf_event_counts_cycles (const struct perf_event *event);
+
 /* Return a new string that names EVENT of EVENTS.  */
 extern char *perf_event_name (const struct perf_events *events,
 			      const struct perf_event *event);

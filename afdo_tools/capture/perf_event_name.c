@@ -69,6 +69,14 @@ find_generic (const struct perf_event *event)
   return NULL;
 }
 
+bool
+perf_event_counts_cycles (const struct perf_event *event)
+{
+  const struct generic_event *generic = find_generic (event);
+
+  return generic && generic->merit == MERIT_CYCLES;
+}
+
 /* Return the name of the PMU of EVENT, or NULL.  */
 
 static const char *

@@ -31,6 +31,7 @@ struct event_state
 {
   enum stack_use stacks;
   bool user_only;
+  bool by_cycles;
 
   /* The indices of the sources that its samples can feed.  */
   unsigned plain_source;

@@ -44,10 +44,12 @@ perf_reader_add_events (struct perf_reader *reader)
     {
       const struct perf_event *event
 	= events->list.items[reader->events.length];
-      struct event_state state = { .stacks = stack_use (event),
-				   .user_only = is_user_only (event),
-				   .plain_source = capture_session_add_source (
-				     session, EVIDENCE_SAMPLES) };
+      struct event_state state
+	= { .stacks = stack_use (event),
+	    .user_only = is_user_only (event),
+	    .by_cycles = perf_event_counts_cycles (event),
+	    .plain_source
+	    = capture_session_add_source (session, EVIDENCE_SAMPLES) };
 
       if (has_whole_stacks (&state))
 	state.stack_source
@@ -162,6 +164,7 @@ perf_reader_count (const struct perf_reader *reader,
       else
 	sample.when = event->time_at < 0 ? latest : sample.fields.time;
       sample.user_only = state->user_only;
+      sample.by_cycles = state->by_cycles;
       worker->tallies[TALLY_BRANCH_ENTRIES] += sample.fields.n_branches;
       count_sample (&sample, record.misc & MISC_MODE_MASK, state, worker);
     }

@@ -46,7 +46,8 @@ enum recorded_class
 /* The tables are keyed by ELF address.  A weight estimates executions: an
    operation or a plain sample weighs its sample period, and each range and
    edge of a stack weighs the period divided by the ranges in the stack, at
-   least 1.  Times are the capture's nanoseconds, or 0 if it has none.  */
+   least 1; less if the stack shows that they were slow.  Times are the
+   capture's nanoseconds, or 0 if it has none.  */
 
 struct observations
 {

@@ -52,6 +52,9 @@ struct core
   uint64_t n_branches;
   struct perf_branch_entry branches[MAX_STACK_DEPTH];
 
+  /* The cycle at which the last of those was taken.  */
+  uint64_t branch_cycle;
+
   struct predictor predictor;
 };
 

@@ -37,13 +37,18 @@ static inline void
 push_branch (struct core *core, const struct block *block,
 	     const struct outcome *outcome)
 {
-  if (outcome->taken)
-    core->branches[core->n_branches++ % MAX_STACK_DEPTH]
-      = (struct perf_branch_entry){ .from = block_last_address (block),
-				    .to = outcome->next,
-				    .mispred = outcome->mispredicted,
-				    .predicted = !outcome->mispredicted,
-				    .type = branch_types[block->exit] };
+  if (!outcome->taken)
+    return;
+  core->branches[core->n_branches++ % MAX_STACK_DEPTH]
+    = (struct perf_branch_entry){
+	.from = block_last_address (block),
+	.to = outcome->next,
+	.mispred = outcome->mispredicted,
+	.predicted = !outcome->mispredicted,
+	.cycles = MIN (core->cycles - core->branch_cycle, UINT16_MAX),
+	.type = branch_types[block->exit]
+      };
+  core->branch_cycle = core->cycles;
 }
 
 /* Record an interrupt of CORE at ADDRESS.  */
@@ -109,12 +114,11 @@ step_through (struct core *core, const struct block *block,
 	= last ? outcome->next : address + block->instructions[i].size;
       unsigned cycles = block->instructions[i].cycles;
 
-      if (last)
-	{
-	  cycles += outcome->mispredicted ? MISPREDICT_CYCLES : 0;
-	  push_branch (core, block, outcome);
-	}
+      if (last && outcome->mispredicted)
+	cycles += MISPREDICT_CYCLES;
       core->cycles += cycles;
+      if (last)
+	push_branch (core, block, outcome);
       core->countdown
 	-= count_events (core, 1, cycles, last && outcome->taken);
 
