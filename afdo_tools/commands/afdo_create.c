@@ -7,6 +7,7 @@
 
 #include "commands/consumer_options.h"
 #include "commands/create_job.h"
+#include "commands/incumbent_flags.h"
 #include "support/parallel.h"
 
 #include <malloc.h>
@@ -41,6 +42,8 @@ The default is perf.data, and - is standard input.  Several are added up.\n\
   --quiet             print only warnings and errors\n\
   --help              print this help and exit\n\
   --version           print the version and exit\n\
+\n\
+The flags of create_gcov are accepted too, with one dash or two.\n\
 \n\
 Examples:\n\
   perf record -e arm_spe/branch_filter=1,jitter=1/u ./program\n\
@@ -110,8 +113,9 @@ static void
 parse_arguments (struct create_request *request, int argc, char **argv)
 {
   struct conversion_options *conversion = &request->conversion;
-  const char *profile = NULL, *format = "gcov";
+  const char *profile = NULL, *format = "gcov", *gcov_version = NULL;
 
+  incumbent_flags_translate (&argc, &argv, long_options);
   for (int option;
        (option = getopt_long_only (argc, argv, "", long_options, NULL)) != -1;)
     switch (option)
@@ -135,7 +139,7 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 	conversion->release = parse_release (optarg);
 	break;
       case OPTION_GCOV_VERSION:
-	conversion->gcov_version = parse_gcov_version (optarg);
+	gcov_version = optarg;
 	break;
       case OPTION_FORMAT:
 	format = optarg;
@@ -163,6 +167,7 @@ parse_arguments (struct create_request *request, int argc, char **argv)
     command_usage_error (_ ("--format takes gcov or autofdo-text, not '%s'"),
 			 format);
   settle_outputs (request);
+  conversion->gcov_version = parse_gcov_version (gcov_version);
   check_release_reads_version (conversion->release, conversion->gcov_version);
 
   if (profile || optind == argc)

@@ -8,6 +8,7 @@
 #include "commands/command.h"
 #include "commands/dump_capture.h"
 #include "commands/dump_profile.h"
+#include "commands/incumbent_flags.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -32,6 +33,8 @@ counted from the line that declares the function.\n\
   --packets        list the SPE packets of a capture, or of bare SPE bytes\n\
   --help           print this help and exit\n\
   --version        print the version and exit\n\
+\n\
+The flags of dump_gcov are accepted too, with one dash or two.\n\
 \n\
 Examples:\n\
   afdo_dump --function=main fbdata.afdo\n\
@@ -70,6 +73,7 @@ static const struct option long_options[] = {
 static void
 parse_arguments (struct request *request, int argc, char **argv)
 {
+  incumbent_flags_translate (&argc, &argv, long_options);
   for (int option;
        (option = getopt_long_only (argc, argv, "", long_options, NULL)) != -1;)
     switch (option)

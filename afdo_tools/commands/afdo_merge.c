@@ -7,6 +7,7 @@
 
 #include "commands/command.h"
 #include "commands/consumer_options.h"
+#include "commands/incumbent_flags.h"
 #include "profile/gcov_writer.h"
 #include "profile/lower.h"
 #include "profile/merge.h"
@@ -30,6 +31,8 @@ order and grouping.  With no PROFILE, it is an empty profile.\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
   --help              print this help and exit\n\
   --version           print the version and exit\n\
+\n\
+The flags of profile_merger are accepted too, with one dash or two.\n\
 \n\
 Examples:\n\
   afdo_merge --output_file=all.afdo hosts/*.afdo\n\
@@ -80,9 +83,11 @@ add_input (struct request *request, const char *path, uint64_t weight)
 static void
 parse_arguments (struct request *request, int argc, char **argv)
 {
+  const char *gcov_version = NULL;
   uint64_t weight = 1;
   size_t first_weighted = SIZE_MAX;
 
+  incumbent_flags_translate (&argc, &argv, long_options);
   for (int option;
        (option = getopt_long_only (argc, argv, "-", long_options, NULL))
        != -1;)
@@ -103,7 +108,7 @@ parse_arguments (struct request *request, int argc, char **argv)
 	request->release = parse_release (optarg);
 	break;
       case OPTION_GCOV_VERSION:
-	request->gcov_version = parse_gcov_version (optarg);
+	gcov_version = optarg;
 	break;
       case OPTION_JOBS:
 	request->merge.jobs
@@ -122,6 +127,7 @@ parse_arguments (struct request *request, int argc, char **argv)
   if (first_weighted == request->inputs.length && first_weighted > 0)
     command_usage_error (
       _ ("--weight must come before the profiles that it applies to"));
+  request->gcov_version = parse_gcov_version (gcov_version);
   check_release_reads_version (request->release, request->gcov_version);
 }
 

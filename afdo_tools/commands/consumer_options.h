@@ -11,7 +11,7 @@
 #include "commands/command.h"
 #include "profile/lower.h"
 
-/* Return TEXT, the argument of --gcc or of --gcov_version, as a number.  */
+/* Return TEXT, the argument of --gcc, as a number.  */
 
 static inline unsigned
 parse_release (const char *text)
@@ -20,9 +20,14 @@ parse_release (const char *text)
 			       AFDO_NEWEST_RELEASE);
 }
 
+/* Likewise for the last --gcov_version, or return 0 if TEXT is null.  An
+   earlier one is not looked at: a wrapper may be there to override it.  */
+
 static inline unsigned
 parse_gcov_version (const char *text)
 {
+  if (!text)
+    return 0;
   return command_parse_number (
     "--gcov_version", text, 1,
     afdo_release_gcov_version (AFDO_NEWEST_RELEASE));
