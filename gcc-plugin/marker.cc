@@ -59,8 +59,13 @@ marker_at (location_t location)
 void
 insert_marker (gimple_stmt_iterator gsi, location_t location)
 {
-  gsi_insert_before (&gsi, gimple_build_debug_begin_stmt (NULL_TREE, location),
-		     GSI_SAME_STMT);
+  /* The inliner drops a marker that is in no lexical block.  */
+  gdebug *marker
+    = gimple_build_debug_begin_stmt (DECL_INITIAL (cfun->decl), location);
+
+  /* Ours must not bring a function over GCC's limit on them.  */
+  cfun->debug_marker_count--;
+  gsi_insert_before (&gsi, marker, GSI_SAME_STMT);
 }
 
 unsigned

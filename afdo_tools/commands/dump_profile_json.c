@@ -110,6 +110,42 @@ print_facts (const struct afdo_facts *facts)
 	  facts->weight);
 }
 
+/* Print the member with the counts of the N SLOTS of a graph.  */
+
+static void
+print_slots (const char *member, const struct afdo_slot *slots, uint32_t n)
+{
+  printf (",\"%s\":[", member);
+  for (uint32_t i = 0; i < n; i++)
+    if (slots[i].seen)
+      printf ("%s%" PRIu64, i ? "," : "", slots[i].count);
+    else
+      printf ("%snull", i ? "," : "");
+  putchar (']');
+}
+
+static void
+print_graph (const struct afdo_graph *graph)
+{
+  const struct afdo_shape *shape = &graph->shape;
+
+  fputs ("{\"name\":", stdout);
+  afdo_print_json_string (stdout, graph->name);
+  printf (",\"unit\":%" PRIu32 ",\"key\":\"%016" PRIx64 "\"", graph->unit,
+	  graph->key);
+  print_slots ("blocks", graph->slots, shape->n_blocks);
+  print_slots ("edges", graph->slots + shape->n_blocks, shape->n_edges);
+  fputs (",\"targets\":[", stdout);
+  for (size_t i = 0; i < graph->targets.length; i++)
+    {
+      const struct afdo_graph_target *target = &graph->targets.items[i];
+      printf ("%s{\"call\":%" PRIu32 ",\"name\":", i ? "," : "", target->call);
+      afdo_print_json_string (stdout, target->name);
+      printf (",\"count\":%" PRIu64 "}", target->count);
+    }
+  fputs ("]}", stdout);
+}
+
 void
 dump_profile_json (const struct profile_view *view)
 {
@@ -122,5 +158,15 @@ dump_profile_json (const struct profile_view *view)
       fputs (i ? ",\n{" : "\n{", stdout);
       print_instance (view->functions.items[i].instance, view->lowered);
     }
-  fputs ("\n]}\n", stdout);
+
+  const char *separator = "\n";
+  fputs ("\n],\"graphs\":[", stdout);
+  AFDO_VEC_FOR_EACH (graph, view->profile->graphs)
+    if ((*graph)->state == AFDO_GRAPH_RAN)
+      {
+	fputs (separator, stdout);
+	print_graph (*graph);
+	separator = ",\n";
+      }
+  fputs ("]}\n", stdout);
 }
