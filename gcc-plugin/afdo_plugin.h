@@ -10,7 +10,10 @@
 
 #include "gcc_api.h"
 
+extern "C"
+{
 #include "match/match.h"
+}
 #include "profile/tag_format.h"
 
 /* describe.cc */
@@ -43,6 +46,7 @@ public:
   std::vector<basic_block> blocks;
   std::vector<edge> edges;
   std::vector<gcall *> calls;
+  std::vector<afdo_callee> callees;
 
 private:
   void add_block (basic_block bb);
@@ -101,7 +105,10 @@ struct marker
     CALL = 'i',
 
     /* The start of block number FIRST of the optimized function.  */
-    FINAL_BLOCK = 'f'
+    FINAL_BLOCK = 'f',
+
+    /* The marker_set number FIRST.  */
+    SHARED = 's'
   };
 
   kind_type kind;
@@ -112,11 +119,45 @@ struct marker
   unsigned place;
 };
 
+/* The markers, all of one kind, that one place in the code stands for.  */
+
+struct marker_set
+{
+  std::vector<marker> members;
+
+  /* How many pieces of code have been merged there.  */
+  unsigned ways = 1;
+
+  marker::kind_type
+  kind () const
+  {
+    return members.empty () ? marker::NONE : members[0].kind;
+  }
+
+  /* Say that the code of OTHER has been merged into this.  */
+  void share_with (const marker_set &other);
+};
+
 /* Return a new location that stands for MARKER.  */
 extern location_t marker_location (const marker &marker);
 
 /* Return the marker that LOCATION stands for.  Its kind may be NONE.  */
 extern marker marker_at (location_t location);
+
+/* Likewise for sets.  Those with several ways cannot pass through LTO, but
+   only arise after it.  */
+extern location_t shared_location (const marker_set &set);
+extern marker_set markers_at (location_t location);
+
+/* Replace the location of each debug marker in BB, in GIMPLE or RTL, by what
+   CHANGE returns for it.  */
+extern void
+for_each_marker (basic_block bb,
+		 const std::function<location_t (location_t)> &change);
+
+/* Return the markers of the GIMPLE condition that ends BB, if it is still the
+   one that was marked.  */
+extern marker_set closing_condition (basic_block bb);
 
 /* Insert a debug marker with LOCATION before GSI.  */
 extern void insert_marker (gimple_stmt_iterator gsi, location_t location);
@@ -138,6 +179,14 @@ extern opt_pass *make_pass_tag_blocks ();
 
 extern opt_pass *make_pass_tag_branches ();
 extern opt_pass *make_pass_emit_tags ();
+
+/* Say that the branch of the final block INDEX now serves others too.  */
+extern void share_final_condition (unsigned index);
+
+/* tag_merges.cc */
+
+/* Keep the markers true from now on when GCC merges equal code.  */
+extern void watch_merges ();
 
 /* annotate.cc */
 

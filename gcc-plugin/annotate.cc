@@ -57,6 +57,32 @@ match_functions (afdo_unit *unit, description_list &functions)
   afdo_unit_match_lines (unit);
 }
 
+/* Tell each of the FUNCTIONS which of them it calls.  */
+
+static void
+link_callees (description_list &functions)
+{
+  std::map<cgraph_node *, afdo_function *> by_node;
+
+  for (auto &function : functions)
+    by_node[function->node] = &function->function;
+  for (auto &function : functions)
+    {
+      for (gcall *call : function->calls)
+	{
+	  tree decl = gimple_call_fndecl (call);
+	  cgraph_node *node = decl ? cgraph_node::get (decl) : nullptr;
+	  afdo_callee callee = {};
+
+	  if (node)
+	    callee = { symbol_name (decl),
+		       by_node[node->ultimate_alias_target ()] };
+	  function->callees.push_back (callee);
+	}
+      function->function.body.callees = function->callees.data ();
+    }
+}
+
 /* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */
 
 static void
@@ -154,6 +180,8 @@ pass_annotate::annotate (description_list &functions)
 {
   set_profile_summary (afdo_unit_max_count (m_unit));
   match_functions (m_unit, functions);
+  link_callees (functions);
+  afdo_unit_balance (m_unit, flag_generate_lto);
   if (const char *message = afdo_unit_error (m_unit))
     {
       error_at (UNKNOWN_LOCATION, "%s", message);

@@ -132,7 +132,7 @@ record_iterations (const description &function)
       if (entries == 0)
 	continue;
       loop->any_estimate = false;
-      record_niter_bound (loop, (repeats + entries / 2) / entries, true,
+      record_niter_bound (loop, (repeats + entries - 1) / entries, true,
 			  false);
     }
 }

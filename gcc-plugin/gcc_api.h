@@ -9,6 +9,7 @@
 #define AFDO_GCC_API_H
 
 #define INCLUDE_ALGORITHM
+#define INCLUDE_FUNCTIONAL
 #define INCLUDE_MAP
 #define INCLUDE_MEMORY
 #define INCLUDE_STRING
@@ -39,6 +40,8 @@
 #include "tree-ssa.h"
 #include "tree-inline.h"
 #include "cfgloop.h"
+#include "cfghooks.h"
+#include "cfgrtl.h"
 #include "value-prof.h"
 #include "profile.h"
 #include "context.h"

@@ -16,7 +16,20 @@
 #define MARKER_PREFIX "/<afdo> "
 #define MARKER_FORMAT MARKER_PREFIX "%c %" PRIx64 " %x %x %x"
 
+/* The most markers that one place stands for.  */
+static const size_t MAX_SHARED_MARKERS = 64;
+
 static bool markers_are_ours;
+static std::vector<marker_set> shared_sets;
+
+void
+marker_set::share_with (const marker_set &other)
+{
+  for (const marker &member : other.members)
+    if (members.size () < MAX_SHARED_MARKERS)
+      members.push_back (member);
+  ways = MIN (ways + other.ways, MAX_SHARED_MARKERS);
+}
 
 location_t
 marker_location (const marker &marker)
@@ -53,6 +66,75 @@ marker_at (location_t location)
 		 &found.second, &found.place)
 	   == 5)
     found.kind = (marker::kind_type) kind;
+  return found;
+}
+
+location_t
+shared_location (const marker_set &set)
+{
+  shared_sets.push_back (set);
+  return marker_location (
+    { marker::SHARED, 0, (unsigned) shared_sets.size () - 1, 0, 0 });
+}
+
+marker_set
+markers_at (location_t location)
+{
+  marker found = marker_at (location);
+  marker_set set;
+
+  if (found.kind == marker::SHARED)
+    return shared_sets[found.first];
+  if (found.kind != marker::NONE)
+    set.members.push_back (found);
+  return set;
+}
+
+void
+for_each_marker (basic_block bb,
+		 const std::function<location_t (location_t)> &change)
+{
+  auto changed = [&] (location_t old) {
+    location_t now = change (old);
+    return now == old ? old : set_block (now, LOCATION_BLOCK (old));
+  };
+  rtx_insn *insn;
+
+  if (bb->index < NUM_FIXED_BLOCKS)
+    return;
+  if (bb->flags & BB_RTL)
+    {
+      FOR_BB_INSNS (bb, insn)
+	if (DEBUG_MARKER_INSN_P (insn))
+	  INSN_LOCATION (insn) = changed (INSN_LOCATION (insn));
+      return;
+    }
+
+  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
+       gsi_next (&gsi))
+    if (gimple *stmt = gsi_stmt (gsi); gimple_debug_begin_stmt_p (stmt))
+      gimple_set_location (stmt, changed (gimple_location (stmt)));
+}
+
+marker_set
+closing_condition (basic_block bb)
+{
+  gimple_stmt_iterator last = gsi_last_bb (bb);
+  marker_set found;
+
+  if (gsi_end_p (last) || !is_a<gcond *> (gsi_stmt (last)))
+    return found;
+
+  for_each_marker (bb, [&] (location_t location) {
+    marker_set set = markers_at (location);
+    if (set.kind () == marker::CONDITION)
+      found = set;
+    return location;
+  });
+  if (!found.members.empty ()
+      && found.members[0].place
+	   != place_of (gimple_location (gsi_stmt (last))))
+    found = {};
   return found;
 }
 

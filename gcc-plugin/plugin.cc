@@ -194,6 +194,7 @@ set_up_training (const char *name)
 {
   if (in_lto_p)
     register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
+  watch_merges ();
   add_pass (name, make_pass_tag_blocks (), PASS_POS_INSERT_BEFORE, "profile");
   add_pass (name, make_pass_tag_branches (), PASS_POS_INSERT_AFTER,
 	    "optimized");

@@ -32,8 +32,8 @@ static const unsigned NO_BLOCK = -1;
 
 struct final_block
 {
-  /* The marker of the condition that ends it, if that is known.  */
-  marker condition;
+  /* The markers of the condition that ends it, if that is known.  */
+  marker_set condition;
 
   /* The indices of its successors, if it has no more than two.  */
   unsigned successors[2];
@@ -42,31 +42,10 @@ struct final_block
 /* Those of the current function, by index.  Empty if it has no tags.  */
 static std::vector<final_block> final_blocks;
 
-/* Return the marker of the condition that ends BB, if the condition is still
-   the one that was marked.  Set *TAGGED if BB has any of our markers.  */
-
-static marker
-closing_condition (basic_block bb, bool *tagged)
+void
+share_final_condition (unsigned index)
 {
-  marker last = {};
-  gimple *stmt = nullptr;
-
-  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
-       gsi_next (&gsi))
-    {
-      stmt = gsi_stmt (gsi);
-      if (!gimple_debug_begin_stmt_p (stmt))
-	continue;
-
-      marker found = marker_at (gimple_location (stmt));
-      *tagged |= found.kind != marker::NONE;
-      if (found.kind == marker::CONDITION)
-	last = found;
-    }
-  return (stmt && is_a<gcond *> (stmt)
-	      && last.place == place_of (gimple_location (stmt))
-	    ? last
-	    : marker{});
+  final_blocks[index].condition.share_with ({});
 }
 
 /* Return the location of the marker for the final block INDEX.  All functions
@@ -97,7 +76,11 @@ mark_final_blocks ()
     {
       final_block &block = final_blocks[bb->index];
 
-      block.condition = closing_condition (bb, &tagged);
+      for_each_marker (bb, [&] (location_t location) {
+	tagged |= marker_at (location).kind != marker::NONE;
+	return location;
+      });
+      block.condition = closing_condition (bb);
       if (EDGE_COUNT (bb->succs) <= 2)
 	for (unsigned i = 0; i < EDGE_COUNT (bb->succs); i++)
 	  block.successors[i] = EDGE_SUCC (bb, i)->dest->index;
@@ -110,16 +93,15 @@ mark_final_blocks ()
       insert_marker (gsi_after_labels (bb), final_block_location (bb->index));
 }
 
-/* Return our marker that INSN is, if any.  Variable tracking makes notes of
-   the debug instructions, where it runs.  */
+/* Return the location of INSN if it is a debug marker, or else none.  Variable
+   tracking makes notes of the debug instructions, where it runs.  */
 
-static marker
-marker_of (rtx_insn *insn)
+static location_t
+location_if_marker (rtx_insn *insn)
 {
   if (NOTE_P (insn) && NOTE_KIND (insn) == NOTE_INSN_BEGIN_STMT)
-    return marker_at (NOTE_MARKER_LOCATION (insn));
-  return DEBUG_MARKER_INSN_P (insn) ? marker_at (INSN_LOCATION (insn))
-				    : marker{};
+    return NOTE_MARKER_LOCATION (insn);
+  return DEBUG_MARKER_INSN_P (insn) ? INSN_LOCATION (insn) : UNKNOWN_LOCATION;
 }
 
 /* Return true if INSN is printed as at least one instruction.  */
@@ -162,7 +144,7 @@ follow_way (const final_block &block, rtx_insn *insn)
   for (int hops = 0; insn && hops < MAX_HOPS && !BARRIER_P (insn);
        insn = NEXT_INSN (insn))
     {
-      marker found = marker_of (insn);
+      marker found = marker_at (location_if_marker (insn));
       if (found.kind == marker::FINAL_BLOCK)
 	return { (leads_to_p (block.successors[0], found.first) ? 1u : 0)
 		   | (leads_to_p (block.successors[1], found.first) ? 2u : 0),
@@ -203,12 +185,13 @@ public:
 private:
   int new_label (rtx_insn *before);
   void write_label (int number);
-  void write_tag (afdo_tag_kind kind, uint64_t key, unsigned index, int label);
+  void write_tag (afdo_tag_kind kind, uint64_t key, unsigned index, int label,
+		  unsigned ways = 1);
   void end_record ();
   void write_pending (afdo_tag_kind kind, rtx_insn *insn);
   void write_branch (rtx_insn *jump);
   void write_call (rtx_insn *call);
-  void take_marker (const marker &marker);
+  void take_markers (const marker_set &set);
   void visit (rtx_insn *insn);
 
   /* The label at the start of the function or its cold part, and that of the
@@ -217,7 +200,7 @@ private:
   uint64_t m_key = 0;
 
   /* The markers of blocks since the last instruction or label.  */
-  std::vector<marker> m_pending;
+  std::vector<marker_set> m_pending;
 
   /* True if the last instruction runs on to here, with no label between.  */
   bool m_runs_on = false;
@@ -251,11 +234,12 @@ tag_writer::write_label (int number)
   assemble_name_raw (asm_out_file, name);
 }
 
-/* Write the tag of KIND at LABEL for slot or call INDEX of the graph KEY.  */
+/* Write the tag of KIND at LABEL for slot or call INDEX of the graph KEY, in
+ * code that was merged from so many WAYS.  */
 
 void
 tag_writer::write_tag (afdo_tag_kind kind, uint64_t key, unsigned index,
-		       int label)
+		       int label, unsigned ways)
 {
   if (m_label == 0)
     {
@@ -273,6 +257,9 @@ tag_writer::write_tag (afdo_tag_kind kind, uint64_t key, unsigned index,
       m_key = 0;
     }
 
+  if (ways > 1)
+    fprintf (asm_out_file, "\t.uleb128 %u\n",
+	     ways << AFDO_TAG_KIND_BITS | AFDO_TAG_SHARED);
   if (key != m_key)
     fprintf (asm_out_file, "\t.byte %d\n\t.8byte %#" PRIx64 "\n", AFDO_TAG_KEY,
 	     m_key = key);
@@ -300,8 +287,9 @@ tag_writer::write_pending (afdo_tag_kind kind, rtx_insn *insn)
 {
   int label = m_pending.empty () ? 0 : new_label (insn);
 
-  for (const marker &block : m_pending)
-    write_tag (kind, block.key, block.first, label);
+  for (const marker_set &set : m_pending)
+    for (const marker &block : set.members)
+      write_tag (kind, block.key, block.first, label, set.ways);
   m_pending.clear ();
 }
 
@@ -310,17 +298,19 @@ tag_writer::write_pending (afdo_tag_kind kind, rtx_insn *insn)
 void
 tag_writer::write_branch (rtx_insn *jump)
 {
-  const marker &condition = m_block->condition;
+  const marker_set &set = m_block->condition;
   way onward = follow_way (*m_block, NEXT_INSN (jump));
   way taken = follow_way (*m_block, JUMP_LABEL_AS_INSN (jump));
   int successors[]
     = { identify_way (onward, taken), identify_way (taken, onward) };
   int label = new_label (NEXT_INSN (jump));
 
-  for (int i = 0; i < 2; i++)
-    if (successors[i] >= 0)
-      write_tag (i ? AFDO_TAG_TAKEN : AFDO_TAG_AFTER, condition.key,
-		 successors[i] ? condition.second : condition.first, label);
+  for (const marker &condition : set.members)
+    for (int i = 0; i < 2; i++)
+      if (successors[i] >= 0)
+	write_tag (i ? AFDO_TAG_TAKEN : AFDO_TAG_AFTER, condition.key,
+		   successors[i] ? condition.second : condition.first, label,
+		   set.ways);
 
   /* One condition can take several branches, as for floating point.  */
   if (!onward.unfinished)
@@ -338,14 +328,14 @@ tag_writer::write_call (rtx_insn *call)
 }
 
 void
-tag_writer::take_marker (const marker &marker)
+tag_writer::take_markers (const marker_set &set)
 {
-  if (marker.kind == marker::BLOCK)
-    m_pending.push_back (marker);
-  else if (marker.kind == marker::CALL)
-    m_calls[marker.place] = marker;
-  else if (marker.kind == marker::FINAL_BLOCK)
-    m_block = &final_blocks[marker.first];
+  if (set.kind () == marker::BLOCK)
+    m_pending.push_back (set);
+  else if (set.kind () == marker::CALL)
+    m_calls[set.members[0].place] = set.members[0];
+  else if (set.kind () == marker::FINAL_BLOCK)
+    m_block = &final_blocks[set.members[0].first];
 }
 
 void
@@ -375,13 +365,13 @@ tag_writer::visit (rtx_insn *insn)
       m_runs_on = true;
       if (CALL_P (insn))
 	write_call (insn);
-      else if (m_block && m_block->condition.kind != marker::NONE
-	       && JUMP_P (insn) && any_condjump_p (insn) && NEXT_INSN (insn)
+      else if (m_block && !m_block->condition.members.empty () && JUMP_P (insn)
+	       && any_condjump_p (insn) && NEXT_INSN (insn)
 	       && !returnjump_p (insn))
 	write_branch (insn);
     }
   else
-    take_marker (marker_of (insn));
+    take_markers (markers_at (location_if_marker (insn)));
 }
 
 void
@@ -391,7 +381,7 @@ tag_writer::write_function ()
 
   for (rtx_insn *insn = get_insns (); insn; insn = NEXT_INSN (insn))
     {
-      marker found = marker_of (insn);
+      marker found = marker_at (location_if_marker (insn));
       if (found.kind != marker::NONE)
 	markers.push_back (insn);
       if (found.kind == marker::CALL)

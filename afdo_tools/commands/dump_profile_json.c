@@ -118,7 +118,8 @@ print_slots (const char *member, const struct afdo_slot *slots, uint32_t n)
   printf (",\"%s\":[", member);
   for (uint32_t i = 0; i < n; i++)
     if (slots[i].seen)
-      printf ("%s%" PRIu64, i ? "," : "", slots[i].count);
+      printf ("%s%" PRIu64, i ? "," : "",
+	      afdo_saturating_add (slots[i].count, slots[i].share));
     else
       printf ("%snull", i ? "," : "");
   putchar (']');

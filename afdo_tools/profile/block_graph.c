@@ -178,7 +178,8 @@ afdo_graph_max_count (const struct afdo_graph *graph)
   uint64_t largest = 0;
 
   for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
-    largest = MAX (largest, graph->slots[i].count);
+    largest = MAX (largest, afdo_saturating_add (graph->slots[i].count,
+						 graph->slots[i].share));
   return largest;
 }
 
@@ -196,8 +197,11 @@ scale_graph (struct afdo_graph *graph, uint64_t numerator,
 	     uint64_t denominator)
 {
   for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
-    graph->slots[i].count
-      = afdo_count_scale (graph->slots[i].count, numerator, denominator);
+    {
+      struct afdo_slot *slot = &graph->slots[i];
+      slot->count = afdo_count_scale (slot->count, numerator, denominator);
+      slot->share = afdo_count_scale (slot->share, numerator, denominator);
+    }
   AFDO_VEC_FOR_EACH (target, graph->targets)
     target->count = afdo_count_scale (target->count, numerator, denominator);
 }
@@ -217,6 +221,7 @@ join_graphs (struct afdo_graph *a, struct afdo_graph *b)
       for (uint32_t i = 0; i < afdo_shape_n_slots (&a->shape); i++)
 	{
 	  afdo_count_add (&a->slots[i].count, b->slots[i].count);
+	  afdo_count_add (&a->slots[i].share, b->slots[i].share);
 	  a->slots[i].seen |= b->slots[i].seen;
 	}
       AFDO_VEC_FOR_EACH (target, b->targets)

@@ -32,7 +32,11 @@ enum afdo_graph_state
 
 struct afdo_slot
 {
+  /* The executions of the code that is its alone.  */
   uint64_t count;
+
+  /* An even share of those of the code that was merged with others'.  */
+  uint64_t share;
 
   /* False if optimization left no trace of it.  Sums take the union.  */
   bool seen;

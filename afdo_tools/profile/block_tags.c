@@ -48,6 +48,9 @@ struct tag
   uint64_t index;
   uint64_t address;
   uint64_t key;
+
+  /* How many pieces of code were merged here, or 0.  */
+  uint64_t ways;
 };
 
 /* Read the address that begins a record at CURSOR.  */
@@ -65,6 +68,7 @@ read_address (const struct reader *reader, struct afdo_cursor *cursor)
 static bool
 next_tag (struct afdo_cursor *cursor, struct tag *tag)
 {
+  tag->ways = 0;
   for (;;)
     {
       uint64_t number = afdo_cursor_leb128 (cursor);
@@ -73,12 +77,15 @@ next_tag (struct afdo_cursor *cursor, struct tag *tag)
       tag->index = number >> AFDO_TAG_KIND_BITS;
       if (tag->kind == AFDO_TAG_END)
 	return false;
-      if (tag->kind != AFDO_TAG_KEY)
+      if (tag->kind == AFDO_TAG_KEY)
+	tag->key = afdo_cursor_u64 (cursor);
+      else if (tag->kind == AFDO_TAG_SHARED)
+	tag->ways = tag->index;
+      else
 	{
 	  tag->address += afdo_cursor_leb128 (cursor);
 	  return true;
 	}
-      tag->key = afdo_cursor_u64 (cursor);
     }
 }
 
@@ -247,8 +254,11 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
 	   && tag->index < afdo_shape_n_slots (&graph->shape)
 	   && (!function || count_tag (function, tag, &count)))
     {
-      graph->slots[tag->index].seen = true;
-      afdo_count_add (&graph->slots[tag->index].count, count);
+      struct afdo_slot *slot = &graph->slots[tag->index];
+
+      slot->seen = true;
+      afdo_count_add (tag->ways ? &slot->share : &slot->count,
+		      afdo_count_scale (count, 1, MAX (tag->ways, 1)));
       graph->state
 	= MAX (graph->state, count ? AFDO_GRAPH_RAN : AFDO_GRAPH_IDLE);
     }

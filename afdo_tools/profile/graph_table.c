@@ -25,9 +25,14 @@ encode_counts (afdo_buffer *buffer, const struct afdo_graph *graph)
   AFDO_VEC_FREE (description);
 
   for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
-    afdo_put_leb128 (buffer, (graph->slots[i].seen ? afdo_saturating_add (
-				graph->slots[i].count, 1)
-						   : 0));
+    {
+      const struct afdo_slot *slot = &graph->slots[i];
+      uint64_t count = MIN (slot->count, UINT64_MAX / 2 - 1) + slot->seen;
+
+      afdo_put_leb128 (buffer, count << 1 | (slot->share != 0));
+      if (slot->share != 0)
+	afdo_put_leb128 (buffer, slot->share);
+    }
   AFDO_VEC_FOR_EACH (target, graph->targets)
     {
       afdo_put_leb128 (buffer, target->call);
@@ -166,8 +171,10 @@ decode_counts (struct afdo_cursor *record)
   for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
     {
       uint64_t value = afdo_cursor_leb128 (record);
-      if (value != 0)
-	graph->slots[i] = (struct afdo_slot){ value - 1, true };
+      uint64_t share = value & 1 ? afdo_cursor_leb128 (record) : 0;
+
+      if (value >> 1 != 0)
+	graph->slots[i] = (struct afdo_slot){ (value >> 1) - 1, share, true };
     }
   decode_targets (graph, record);
   return graph;

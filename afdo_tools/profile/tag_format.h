@@ -48,7 +48,11 @@ enum afdo_tag_kind
   AFDO_TAG_TAKEN = 4,
 
   /* The instruction at the address makes the call.  */
-  AFDO_TAG_CALL = 5
+  AFDO_TAG_CALL = 5,
+
+  /* The next tag is in code that was merged from so many pieces, and has the
+     count of them all.  */
+  AFDO_TAG_SHARED = 6
 };
 
 #define AFDO_TAG_KIND_BITS 3

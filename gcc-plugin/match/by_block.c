@@ -16,12 +16,11 @@
 #include "match/unit.h"
 #include "profile/graph_table.h"
 
-/* A copy that optimization made without its tag leaves a count too low.  Only
-   the merging of equal code makes one too high, which is rarer, and rarer
-   still for a branch.  */
+/* A copy that optimization made without its tag leaves a count too low.  It
+   takes code that has moved to make one too high, which is much rarer.  */
 #define EXCESS_COST 1
-#define BLOCK_DEFICIT_COST 2
-#define EDGE_DEFICIT_COST 4
+#define BLOCK_DEFICIT_COST 4
+#define EDGE_DEFICIT_COST 6
 
 /* The least fit of a changed function.  */
 #define MIN_FIT 0.4
@@ -148,13 +147,19 @@ static void
 observe (struct afdo_evidence_set *evidence, uint32_t slot,
 	 const struct afdo_graph *graph, uint32_t old_slot)
 {
+  const struct afdo_slot *old = &graph->slots[old_slot];
   bool is_block = old_slot < graph->shape.n_blocks;
 
-  if (graph->slots[old_slot].seen)
+  if (old->seen && (old->count != 0 || old->share == 0))
     AFDO_VEC_PUSH (evidence->observations,
-		   (struct afdo_observation){
-		     slot, graph->slots[old_slot].count, EXCESS_COST,
-		     is_block ? BLOCK_DEFICIT_COST : EDGE_DEFICIT_COST });
+		   (struct afdo_observation){ slot, old->count, EXCESS_COST,
+					      is_block ? BLOCK_DEFICIT_COST
+						       : EDGE_DEFICIT_COST });
+  if (old->share != 0)
+    AFDO_VEC_PUSH (
+      evidence->observations,
+      (struct afdo_observation){
+	slot, afdo_saturating_add (old->count, old->share), 0, 0 });
 }
 
 /* Add to EVIDENCE that CALL reached what OLD_CALL of GRAPH did.  */
@@ -471,4 +476,24 @@ afdo_unit_match_blocks (struct afdo_unit *unit)
   AFDO_VEC_FOR_EACH (entry, unit->entries)
     n_matched += (*entry)->function->match.method >= AFDO_IDLE;
   return n_matched;
+}
+
+struct afdo_activity
+afdo_block_activity (struct afdo_unit *unit, const char *symbol)
+{
+  uint32_t index = afdo_graph_table_find (graph_table (unit), symbol);
+  struct afdo_activity activity = { 0 };
+
+  if (index == afdo_graph_table_length (graph_table (unit))
+      || strcmp (afdo_graph_table_name (graph_table (unit), index), symbol)
+	   != 0)
+    return activity;
+
+  struct afdo_graph *graph = afdo_store_graph (&unit->store, index);
+  if (graph && graph->shape.n_edges > 0)
+    activity
+      = (struct afdo_activity){ graph->slots[graph->shape.edges[0]].count,
+				afdo_graph_max_count (graph) };
+  afdo_graph_free (graph);
+  return activity;
 }

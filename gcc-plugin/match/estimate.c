@@ -19,7 +19,8 @@
 
 #include "match/estimate.h"
 
-#include "infer/flow_routes.h"
+#include "infer/flow_network.h"
+#include "match/paths.h"
 
 /* A relative error below this is treated as noise, and averaged.  */
 #define NOISE 0.02
@@ -34,6 +35,9 @@
 #define IDLE_COST 1e-3
 #define UNLIKELY_COST 0.5
 #define LEAK_COST 8
+
+/* A flow of this many times a count has outvoted it.  */
+#define OUTVOTED_RATIO 4.0
 
 /* In the second step, a decided flow outweighs a guess by this much.  What is
    left of a guess that gave way is below this share of it.  */
@@ -56,6 +60,9 @@ struct estimator
 
   /* By arc: true if the observations leave its flow open.  */
   bool *open;
+
+  /* By slot: the flow that is hinted at, or 0.  */
+  double *hints;
 };
 
 /* Give each block of ESTIMATOR's body two nodes, and each slot an arc.  */
@@ -162,8 +169,8 @@ follow_observations (struct estimator *estimator)
 	  double flow
 	    = estimator->network.arcs.items[observations[i].slot].flow;
 	  double weight = weight_at (&observations[i], flow * estimator->unit);
-	  settled &= (weight < weights[i] * SETTLED_RATIO
-		      && weights[i] < weight * SETTLED_RATIO);
+	  settled &= (weight <= weights[i] * SETTLED_RATIO
+		      && weights[i] <= weight * SETTLED_RATIO);
 	  weights[i] = weight;
 	}
     }
@@ -192,6 +199,19 @@ set_open (struct estimator *estimator, struct open_arcs *nodes, uint32_t index,
   nodes[arc->to].indices ^= index;
 }
 
+/* Return true if OBSERVATION decides the flow of its arc in ESTIMATOR.  One
+   that has been far outvoted says no more than none.  */
+
+static bool
+decides (const struct estimator *estimator,
+	 const struct afdo_observation *observation)
+{
+  double flow = estimator->network.arcs.items[observation->slot].flow;
+
+  return (observation->excess_cost != 0
+	  && flow * estimator->unit <= OUTVOTED_RATIO * observation->count);
+}
+
 /* Find the arcs of ESTIMATOR that are neither observed nor follow from those
    that are.  Return true if there are any.  */
 
@@ -206,7 +226,7 @@ find_open_arcs (struct estimator *estimator)
   for (uint32_t slot = 0; slot < n_slots; slot++)
     set_open (estimator, nodes, slot, true);
   AFDO_VEC_FOR_EACH (observation, *estimator->observations)
-    if (estimator->open[observation->slot])
+    if (estimator->open[observation->slot] && decides (estimator, observation))
       set_open (estimator, nodes, observation->slot, false);
 
   for (uint32_t start = 0; start < network->n_nodes; start++)
@@ -281,16 +301,28 @@ overall_scale (const struct estimator *estimator)
   struct inflow scale = { 0 };
 
   for (uint32_t block = 0; block < estimator->body->shape.n_blocks; block++)
-    if (!estimator->open[block])
+    if (!estimator->open[block] || estimator->hints[block] != 0)
       {
-	scale.expected += estimator->network.arcs.items[block].flow;
+	scale.expected += MAX (estimator->network.arcs.items[block].flow,
+			       estimator->hints[block]);
 	scale.guessed += estimator->body->guesses[block];
       }
   return scale;
 }
 
+/* Return the flow that ESTIMATOR has a hint of for EDGE, or 0.  */
+
+static double
+edge_hint (const struct estimator *estimator, uint32_t edge)
+{
+  const struct afdo_shape *shape = &estimator->body->shape;
+  double hint = estimator->hints[afdo_edge_slot (shape, edge)];
+
+  return hint != 0 ? hint : estimator->hints[shape->edges[edge]];
+}
+
 /* Share out the EXPECTED flow of BLOCK over its edges, and add it to the
-   INFLOWS of the blocks that they lead to.  */
+   INFLOWS of the blocks that they lead to.  Hints are served first.  */
 
 static void
 expect_edges (const struct estimator *estimator, uint32_t block,
@@ -298,19 +330,26 @@ expect_edges (const struct estimator *estimator, uint32_t block,
 {
   const struct afdo_shape *shape = &estimator->body->shape;
   const double *guesses = estimator->body->guesses;
-  double left = expected[block], open_probability = 0;
+  double left = expected[block], hinted = 0, guessed = 0;
 
   AFDO_FOR_EACH_EDGE (edge, shape, block)
-    if (estimator->open[afdo_edge_slot (shape, edge)])
-      open_probability += guesses[afdo_edge_slot (shape, edge)];
-    else
+    if (!estimator->open[afdo_edge_slot (shape, edge)])
       left -= expected[afdo_edge_slot (shape, edge)];
+    else if (edge_hint (estimator, edge) != 0)
+      hinted += edge_hint (estimator, edge);
+    else
+      guessed += guesses[afdo_edge_slot (shape, edge)];
 
+  left = MAX (left, 0);
+  double for_hints = guessed > 0 ? MIN (left, hinted) : left;
   AFDO_FOR_EACH_EDGE (edge, shape, block)
     {
       uint32_t slot = afdo_edge_slot (shape, edge);
-      if (estimator->open[slot] && open_probability > 0)
-	expected[slot] = MAX (left, 0) * guesses[slot] / open_probability;
+
+      if (estimator->open[slot] && edge_hint (estimator, edge) != 0)
+	expected[slot] = for_hints * edge_hint (estimator, edge) / hinted;
+      else if (estimator->open[slot] && guessed > 0)
+	expected[slot] = (left - for_hints) * guesses[slot] / guessed;
       inflows[shape->edges[edge]].expected += expected[slot];
       inflows[shape->edges[edge]].guessed += guesses[block] * guesses[slot];
     }
@@ -370,54 +409,6 @@ follow_guesses (struct estimator *estimator)
   free (expected);
 }
 
-/* Send one more execution through arc INDEX of NETWORK, along the ROUTES from
-   the outside and to it, unless its count comes from there already.  */
-
-static void
-connect_arc (struct afdo_flow_network *network, uint32_t *const routes[2],
-	     uint32_t index)
-{
-  struct afdo_flow_arc *arcs = network->arcs.items;
-  uint32_t node = arcs[index].from;
-
-  while (node != AFDO_FLOW_OUTSIDE && arcs[routes[0][node]].count != 0)
-    node = arcs[routes[0][node]].from;
-  if (node == AFDO_FLOW_OUTSIDE)
-    return;
-
-  for (uint32_t at = node; at != AFDO_FLOW_OUTSIDE;
-       at = arcs[routes[0][at]].from)
-    arcs[routes[0][at]].count++;
-  for (uint32_t at = node; at != AFDO_FLOW_OUTSIDE;
-       at = arcs[routes[1][at]].to)
-    arcs[routes[1][at]].count++;
-}
-
-/* Samples can show a loop and miss the way into it.  Make sure that every
-   block of ESTIMATOR that has a count is entered.  */
-
-static void
-connect_loops (struct estimator *estimator)
-{
-  struct afdo_flow_network *network = &estimator->network;
-
-  AFDO_VEC_FOR_EACH (arc, network->arcs)
-    arc->flow = arc->count;
-
-  uint32_t *routes[2]
-    = { afdo_flow_routes (network, false), afdo_flow_routes (network, true) };
-
-  /* Only a block with an edge back can close a loop.  */
-  const struct afdo_shape *shape = &estimator->body->shape;
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
-    AFDO_FOR_EACH_EDGE (edge, shape, block)
-      if (shape->edges[edge] <= block
-	  && network->arcs.items[afdo_edge_slot (shape, edge)].count != 0)
-	connect_arc (network, routes, block);
-  free (routes[0]);
-  free (routes[1]);
-}
-
 static double
 agreement (const afdo_observations *observations, const uint64_t *counts)
 {
@@ -425,9 +416,11 @@ agreement (const afdo_observations *observations, const uint64_t *counts)
 
   AFDO_VEC_FOR_EACH (observation, *observations)
     {
-      double weight = observation->deficit_cost;
-      shared += weight * MIN (observation->count, counts[observation->slot]);
-      total += weight * MAX (observation->count, counts[observation->slot]);
+      double count = counts[observation->slot], seen = observation->count;
+
+      shared += observation->deficit_cost * MIN (count, seen);
+      total += (observation->deficit_cost * seen
+		+ observation->excess_cost * MAX (count - seen, 0));
     }
   return total > 0 ? shared / total : 1;
 }
@@ -442,14 +435,19 @@ afdo_estimate (const struct afdo_body *body,
 
   build_network (&estimator);
   estimator.open = XCNEWVEC (bool, estimator.network.arcs.length);
+  estimator.hints = XCNEWVEC (double, afdo_shape_n_slots (&body->shape));
+  AFDO_VEC_FOR_EACH (observation, *observations)
+    if (observation->excess_cost == 0)
+      estimator.hints[observation->slot] = observation->count / estimator.unit;
   follow_observations (&estimator);
   if (find_open_arcs (&estimator))
     follow_guesses (&estimator);
   afdo_flow_round (&estimator.network, estimator.unit);
-  connect_loops (&estimator);
 
   for (uint32_t slot = 0; slot < afdo_shape_n_slots (&body->shape); slot++)
     counts[slot] = estimator.network.arcs.items[slot].count;
+  afdo_connect_loops (body, counts);
+  free (estimator.hints);
   free (estimator.open);
   AFDO_VEC_FREE (estimator.network.arcs);
   return agreement (observations, counts);

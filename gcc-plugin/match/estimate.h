@@ -19,7 +19,8 @@ struct afdo_observation
   uint64_t count;
 
   /* What each execution costs that the slot is given beyond COUNT, and each
-     that it is denied.  */
+     that it is denied.  If both are 0, this is only a hint at how a flow
+     divides.  */
   float excess_cost;
   float deficit_cost;
 };

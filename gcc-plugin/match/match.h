@@ -12,213 +12,223 @@
    nothing of GCC's types.  The C++ side describes each function as a body;
    the C side answers with a count for each of its blocks and edges.
 
-   The order of calls is: open, declare every function, match_blocks; then,
-   if that asks for it, settle every function, callers first, and
-   match_lines.  */
+   The order of calls is: open, declare every function, callers first, and
+   match_blocks.  If that leaves any function unmatched: gather_lines, settle
+   every function, and match_lines.  Last comes balance.  */
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#ifdef __cplusplus
-extern "C"
-{
-#endif
-
 #include "profile/graph_shape.h"
 
-  struct afdo_name
-  {
-    /* The assembler name, and the unqualified one.  Neither is NULL.  */
-    const char *symbol;
-    const char *plain;
-  };
+struct afdo_name
+{
+  /* The assembler name, and the unqualified one.  Neither is NULL.  */
+  const char *symbol;
+  const char *plain;
+};
 
-  /* What a statement is, by how well it keeps its place when optimized.  */
+/* What a statement is, by how well it keeps its place when optimized.  */
 
-  enum afdo_statement_kind
-  {
-    /* The point where a statement of the source begins.  */
-    AFDO_STATEMENT_MARKER,
+enum afdo_statement_kind
+{
+  /* The point where a statement of the source begins.  */
+  AFDO_STATEMENT_MARKER,
 
-    AFDO_STATEMENT_BRANCH,
-    AFDO_STATEMENT_CALL,
-    AFDO_STATEMENT_OTHER,
+  AFDO_STATEMENT_BRANCH,
+  AFDO_STATEMENT_CALL,
+  AFDO_STATEMENT_OTHER,
 
-    /* A call that has been inlined.  It is in no slot.  */
-    AFDO_STATEMENT_INLINED
-  };
+  /* A call that has been inlined.  It is in no slot.  */
+  AFDO_STATEMENT_INLINED
+};
 
-  struct afdo_statement
-  {
-    enum afdo_statement_kind kind;
-    uint32_t slot;
+struct afdo_statement
+{
+  enum afdo_statement_kind kind;
+  uint32_t slot;
 
-    /* Scope 0 is the function itself, and each inlined call opens another.
-       LINE counts from the declaration of the scope's function.  */
-    uint32_t scope;
-    int32_t line;
-    uint32_t discriminator;
+  /* Scope 0 is the function itself, and each inlined call opens another.
+     LINE counts from the declaration of the scope's function.  */
+  uint32_t scope;
+  int32_t line;
+  uint32_t discriminator;
 
-    /* A call's index in the shape, or the scope that an inlined one opens.  */
-    uint32_t index;
+  /* A call's index in the shape, or the scope that an inlined one opens.  */
+  uint32_t index;
 
-    /* Empty unless this is a direct or inlined call.  */
-    struct afdo_name callee;
-  };
+  /* Empty unless this is a direct or inlined call.  */
+  struct afdo_name callee;
+};
 
-  struct afdo_body
-  {
-    struct afdo_shape shape;
+/* What a call leads to.  Both are NULL for an indirect one.  */
 
-    /* By slot, GCC's static estimate: a block's executions for each call of
-       the function, and an edge's probability.  */
-    const double *guesses;
+struct afdo_callee
+{
+  const char *symbol;
 
-    /* Sorted by scope, line and discriminator.  */
-    const struct afdo_statement *statements;
-    uint32_t n_statements;
-    uint32_t n_scopes;
-  };
+  /* NULL unless the unit defines it.  */
+  struct afdo_function *function;
+};
 
-  /* Where a function's counts come from.  */
+struct afdo_body
+{
+  struct afdo_shape shape;
 
-  enum afdo_method
-  {
-    /* It has none: the profile does not mention it, or does not fit it.  */
-    AFDO_ABSENT,
-    AFDO_MISFIT,
+  /* By slot, GCC's static estimate: a block's executions for each call of
+     the function, and an edge's probability.  */
+  const double *guesses;
 
-    /* It was there to be sampled, and never was.  */
-    AFDO_IDLE,
+  /* By call.  Only afdo_unit_balance needs these.  */
+  const struct afdo_callee *callees;
 
-    /* From here on there are counts.  */
-    AFDO_BY_BLOCK,
-    AFDO_BY_CHANGED_BLOCK,
-    AFDO_BY_LINE,
-    AFDO_BY_CHANGED_LINE
-  };
+  /* Sorted by scope, line and discriminator.  */
+  const struct afdo_statement *statements;
+  uint32_t n_statements;
+  uint32_t n_scopes;
+};
 
-  struct afdo_call_target
-  {
-    uint32_t call;
-    const char *symbol;
-    uint64_t count;
-  };
+/* Where a function's counts come from.  */
 
-  struct afdo_match
-  {
-    enum afdo_method method;
+enum afdo_method
+{
+  /* It has none: the profile does not mention it, or does not fit it.  */
+  AFDO_ABSENT,
+  AFDO_MISFIT,
 
-    /* From 0 to 1, how well the profile fits the body.  */
-    double fit;
+  /* It was there to be sampled, and never was.  */
+  AFDO_IDLE,
 
-    /* The function's name in the profile, or NULL.  */
-    const char *source;
+  /* From here on there are counts.  */
+  AFDO_BY_BLOCK,
+  AFDO_BY_CHANGED_BLOCK,
+  AFDO_BY_LINE,
+  AFDO_BY_CHANGED_LINE,
 
-    /* By slot: a flow, and which of its zeros the samples make sure of.  */
-    uint64_t *counts;
-    bool *never;
+  /* It has no samples, but must have run to call a function that has.  */
+  AFDO_BY_CALLEES
+};
 
-    /* The targets of indirect calls, by call and then by falling count.  */
-    struct afdo_call_target *targets;
-    uint32_t n_targets;
-  };
+struct afdo_call_target
+{
+  uint32_t call;
+  const char *symbol;
+  uint64_t count;
+};
 
-  struct afdo_function
-  {
-    struct afdo_name name;
+struct afdo_match
+{
+  enum afdo_method method;
 
-    /* Where it is defined.  */
-    const char *file;
-    uint32_t line;
+  /* From 0 to 1, how well the profile fits the body.  */
+  double fit;
 
-    /* True if no other unit can name it, and if any unit may define it.  */
-    bool local;
-    bool shared;
+  /* The function's name in the profile, or NULL.  */
+  const char *source;
 
-    struct afdo_body body;
+  /* By slot: a flow, and which of its zeros the samples make sure of.  */
+  uint64_t *counts;
+  bool *never;
 
-    /* Set by the unit.  */
-    size_t number;
-    struct afdo_match match;
-  };
+  /* The targets of indirect calls, by call and then by falling count.  */
+  struct afdo_call_target *targets;
+  uint32_t n_targets;
+};
 
-  /* A profile, as far as it bears on the unit that is being compiled.  */
-  struct afdo_unit;
+struct afdo_function
+{
+  struct afdo_name name;
 
-  /* Open the profile PATH, which must outlast the result, for GCC RELEASE.
-     Look at afdo_unit_error before going on.  */
-  extern struct afdo_unit *afdo_unit_open (const char *path, unsigned release);
+  /* Where it is defined.  */
+  const char *file;
+  uint32_t line;
 
-  /* Release UNIT, and the matches of its functions.  */
-  extern void afdo_unit_close (struct afdo_unit *unit);
+  /* True if no other unit can name it, and if any unit may define it.  */
+  bool local;
+  bool shared;
 
-  /* Return what is wrong with UNIT's profile, or NULL.  Damage may come to
-     light in any of the calls below.  */
-  extern const char *afdo_unit_error (const struct afdo_unit *unit);
+  struct afdo_body body;
 
-  /* Say that PATH is the main file of UNIT.  */
-  extern void afdo_unit_set_file (struct afdo_unit *unit, const char *path);
+  /* Set by the unit.  */
+  size_t number;
+  struct afdo_match match;
+};
 
-  /* Return true if the tagged build had split the function SYMBOL.  */
-  extern bool afdo_unit_was_split (const struct afdo_unit *unit,
-				   const char *symbol);
+/* A profile, as far as it bears on the unit that is being compiled.  */
+struct afdo_unit;
 
-  /* Return the largest count in UNIT's profile.  */
-  extern uint64_t afdo_unit_max_count (struct afdo_unit *unit);
+/* Open the profile PATH, which must outlast the result, for GCC RELEASE.
+   Look at afdo_unit_error before going on.  */
+extern struct afdo_unit *afdo_unit_open (const char *path, unsigned release);
 
-  /* Return true if the profile lists every function that was there to be
-     sampled, and if it has so many samples that an idle one is cold.  */
-  extern bool afdo_unit_lists_all (const struct afdo_unit *unit);
-  extern bool afdo_unit_idle_is_cold (const struct afdo_unit *unit);
+/* Release UNIT, and the matches of its functions.  */
+extern void afdo_unit_close (struct afdo_unit *unit);
 
-  /* Add FUNCTION, which must outlast it, to UNIT.  */
-  extern void afdo_unit_declare (struct afdo_unit *unit,
-				 struct afdo_function *function);
+/* Return what is wrong with UNIT's profile, or NULL.  Damage may come to
+   light in any of the calls below.  */
+extern const char *afdo_unit_error (const struct afdo_unit *unit);
 
-  /* Match the functions of UNIT that were tagged.  Return how many got a
-   * match.
-   */
-  extern size_t afdo_unit_match_blocks (struct afdo_unit *unit);
+/* Say that PATH is the main file of UNIT.  */
+extern void afdo_unit_set_file (struct afdo_unit *unit, const char *path);
 
-  /* Give each function of UNIT its own counts by line.  */
-  extern void afdo_unit_gather_lines (struct afdo_unit *unit);
+/* Return true if the tagged build had split the function SYMBOL.  */
+extern bool afdo_unit_was_split (const struct afdo_unit *unit,
+				 const char *symbol);
 
-  /* For each call of FUNCTION that the sampled build had inlined, set its
-     entry in COUNTS to the largest count of the inlined code.  */
-  extern void afdo_unit_find_inlining (struct afdo_unit *unit,
-				       struct afdo_function *function,
-				       uint64_t *counts);
+/* Return the largest count in UNIT's profile.  */
+extern uint64_t afdo_unit_max_count (struct afdo_unit *unit);
 
-  /* Say that FUNCTION's body will not change again.  The counts of code that
-     is no longer inlined into it then go to the functions that it calls.  */
-  extern void afdo_unit_settle (struct afdo_unit *unit,
-				struct afdo_function *function);
+/* Return true if the profile lists every function that was there to be
+   sampled, and if it has so many samples that an idle one is cold.  */
+extern bool afdo_unit_lists_all (const struct afdo_unit *unit);
+extern bool afdo_unit_idle_is_cold (const struct afdo_unit *unit);
 
-  /* Match the functions of UNIT that have no counts yet by line.  */
-  extern void afdo_unit_match_lines (struct afdo_unit *unit);
+/* Add FUNCTION, which must outlast it, to UNIT.  */
+extern void afdo_unit_declare (struct afdo_unit *unit,
+			       struct afdo_function *function);
 
-  /* Return a hash of SYMBOL that is the same for all the clones and variants
+/* Match the functions of UNIT that were tagged.  Return how many got a
+ * match.
+ */
+extern size_t afdo_unit_match_blocks (struct afdo_unit *unit);
+
+/* Give each function of UNIT its own counts by line.  */
+extern void afdo_unit_gather_lines (struct afdo_unit *unit);
+
+/* For each call of FUNCTION that the sampled build had inlined, set its
+   entry in COUNTS to the largest count of the inlined code.  */
+extern void afdo_unit_find_inlining (struct afdo_unit *unit,
+				     struct afdo_function *function,
+				     uint64_t *counts);
+
+/* Say that FUNCTION's body will not change again.  The counts of code that
+   is no longer inlined into it then go to the functions that it calls.  */
+extern void afdo_unit_settle (struct afdo_unit *unit,
+			      struct afdo_function *function);
+
+/* Match the functions of UNIT that have no counts yet by line.  */
+extern void afdo_unit_match_lines (struct afdo_unit *unit);
+
+/* Make the counts of the calls in UNIT agree with those of their callees. If
+ WHOLE_PROGRAM, functions of other units may be inlined too.  */
+extern void afdo_unit_balance (struct afdo_unit *unit, bool whole_program);
+
+/* Return a hash of SYMBOL that is the same for all the clones and variants
    of its function.  */
-  extern uint32_t afdo_hash_function (const char *symbol);
+extern uint32_t afdo_hash_function (const char *symbol);
 
-  /* Return a word for METHOD.  */
-  extern const char *afdo_method_name (enum afdo_method method);
+/* Return a word for METHOD.  */
+extern const char *afdo_method_name (enum afdo_method method);
 
-  /* Append a line for each function of UNIT to the file PATH.  Other processes
-     may be doing the same.  On failure, errno says why.  */
-  extern bool afdo_unit_report (const struct afdo_unit *unit,
-				const char *path);
+/* Append a line for each function of UNIT to the file PATH.  Other processes
+   may be doing the same.  On failure, errno says why.  */
+extern bool afdo_unit_report (const struct afdo_unit *unit, const char *path);
 
-  /* Return a new array with the description of FUNCTION, of the unit whose
-     main file is PATH, for the table of tags.  Set *SIZE, and the graph's
-     *KEY.  */
-  extern uint8_t *afdo_function_describe (const struct afdo_function *function,
-					  const char *path, size_t *size,
-					  uint64_t *key);
-
-#ifdef __cplusplus
-}
-#endif
+/* Return a new array with the description of FUNCTION, of the unit whose
+   main file is PATH, for the table of tags.  Set *SIZE, and the graph's
+   *KEY.  */
+extern uint8_t *afdo_function_describe (const struct afdo_function *function,
+					const char *path, size_t *size,
+					uint64_t *key);
 
 #endif /* AFDO_MATCH_H */

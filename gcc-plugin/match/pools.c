@@ -291,3 +291,20 @@ afdo_unit_settle (struct afdo_unit *unit, struct afdo_function *function)
     pass_on (unit, entry, *instance);
   AFDO_VEC_FREE (entry->pending);
 }
+
+struct afdo_activity
+afdo_line_activity (struct afdo_unit *unit, const char *symbol)
+{
+  struct afdo_activity activity = { 0 };
+  afdo_instances instances = { 0 };
+
+  afdo_find_instances (unit, symbol, strlen (symbol), true, &instances);
+  AFDO_VEC_FOR_EACH (instance, instances)
+    {
+      uint64_t largest = afdo_instance_max_count (*instance);
+      afdo_count_add (&activity.entries, (*instance)->head);
+      activity.largest = MAX (activity.largest, largest);
+    }
+  AFDO_VEC_FREE (instances);
+  return activity;
+}

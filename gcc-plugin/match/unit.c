@@ -158,61 +158,94 @@ afdo_evidence_free (struct afdo_evidence_set *evidence)
   AFDO_VEC_FREE (evidence->targets);
 }
 
-/* Clear NEVER for the edge SLOT of SHAPE, and for all without COUNTS that it
-   leads to.  STACK has room for every block.  */
-
-static void
-doubt_edge (const struct afdo_shape *shape, uint32_t edge, bool *never,
-	    uint32_t *stack)
+uint64_t
+afdo_unit_sample_weight (const struct afdo_unit *unit)
 {
-  uint32_t depth = 0;
+  const struct afdo_facts *facts = &unit->store.file.section.facts;
+  uint64_t weight = facts->samples ? facts->weight / facts->samples : 1;
 
-  never[afdo_edge_slot (shape, edge)] = false;
-  if (never[shape->edges[edge]])
-    never[stack[depth++] = shape->edges[edge]] = false;
-  while (depth > 0)
-    {
-      uint32_t block = stack[--depth];
-      AFDO_FOR_EACH_EDGE (next, shape, block)
-	{
-	  never[afdo_edge_slot (shape, next)] = false;
-	  if (never[shape->edges[next]])
-	    never[stack[depth++] = shape->edges[next]] = false;
-	}
-    }
+  return MIN (MAX (weight / count_divisor (unit), 1), MAX_COUNT);
 }
 
-/* Return a new array that says which zeros among the COUNTS of BODY can be
-   relied on: those behind a branch that ran at least MIN_COUNT times, where
-   OBSERVATIONS or GCC's own estimate say so too.  */
+/* Clear NEVER for EDGE of SHAPE, and for all that it leads to while that is
+   set.  */
 
-static bool *
-find_certain_zeros (const struct afdo_body *body, const uint64_t *counts,
-		    const afdo_observations *observations, uint64_t min_count)
+static void
+doubt_edge (const struct afdo_shape *shape, uint32_t edge, bool *never)
+{
+  AFDO_VEC (uint32_t) waiting = { 0 };
+
+  AFDO_VEC_PUSH (waiting, edge);
+  while (waiting.length > 0)
+    {
+      uint32_t next = waiting.items[--waiting.length];
+
+      never[afdo_edge_slot (shape, next)] = false;
+      if (!never[shape->edges[next]])
+	continue;
+      never[shape->edges[next]] = false;
+      AFDO_FOR_EACH_EDGE (onward, shape, shape->edges[next])
+	AFDO_VEC_PUSH (waiting, onward);
+    }
+  AFDO_VEC_FREE (waiting);
+}
+
+/* Clear those zeros of MATCH that are behind a branch of BODY that ran less
+   than MIN_COUNT times or, if that is not NULL, that was not OBSERVED to leave
+   them out.  GCC's own certainties stay.  */
+
+static void
+doubt_zeros (const struct afdo_body *body, struct afdo_match *match,
+	     uint64_t min_count, const bool *observed)
 {
   const struct afdo_shape *shape = &body->shape;
-  uint32_t n_slots = afdo_shape_n_slots (shape);
-  bool *never = XNEWVEC (bool, n_slots);
-  bool *observed = XCNEWVEC (bool, n_slots);
-  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+  const uint64_t *counts = match->counts;
 
-  for (uint32_t slot = 0; slot < n_slots; slot++)
-    never[slot] = counts[slot] == 0;
-  AFDO_VEC_FOR_EACH (observation, *observations)
-    observed[observation->slot] |= observation->count == 0;
-
+  for (uint32_t slot = 0; slot < afdo_shape_n_slots (shape); slot++)
+    match->never[slot] &= counts[slot] == 0;
   for (uint32_t block = 0; block < shape->n_blocks; block++)
     AFDO_FOR_EACH_EDGE (edge, shape, block)
       {
 	uint32_t slot = afdo_edge_slot (shape, edge);
-	bool shown = observed[slot] || observed[shape->edges[edge]];
+	bool shown
+	  = !observed || observed[slot] || observed[shape->edges[edge]];
+
 	if (counts[block] != 0 && counts[slot] == 0 && body->guesses[slot] != 0
 	    && (counts[block] < min_count || !shown))
-	  doubt_edge (shape, edge, never, stack);
+	  doubt_edge (shape, edge, match->never);
       }
-  free (stack);
+}
+
+void
+afdo_unit_doubt_zeros (const struct afdo_unit *unit,
+		       struct afdo_function *function)
+{
+  struct afdo_match *match = &function->match;
+  uint32_t n_slots = afdo_shape_n_slots (&function->body.shape);
+
+  if (!match->never)
+    match->never = XCNEWVEC (bool, n_slots);
+  doubt_zeros (&function->body, match,
+	       COLD_EDGE_SAMPLES * afdo_unit_sample_weight (unit), NULL);
+}
+
+/* Find the zeros in MATCH, for BODY of UNIT, that OBSERVATIONS make sure of.
+ */
+
+static void
+find_certain_zeros (const struct afdo_unit *unit, const struct afdo_body *body,
+		    const afdo_observations *observations,
+		    struct afdo_match *match)
+{
+  uint32_t n_slots = afdo_shape_n_slots (&body->shape);
+  bool *observed = XCNEWVEC (bool, n_slots);
+
+  AFDO_VEC_FOR_EACH (observation, *observations)
+    observed[observation->slot] |= observation->count == 0;
+  match->never = memset (XNEWVEC (bool, n_slots), true, n_slots);
+  doubt_zeros (body, match, COLD_EDGE_SAMPLES * afdo_unit_sample_weight (unit),
+	       observed);
   free (observed);
-  return never;
 }
 
 static int
@@ -265,18 +298,6 @@ take_targets (struct afdo_match *match, afdo_call_targets *targets,
   *targets = (afdo_call_targets){ 0 };
 }
 
-/* Return the count that one sample of UNIT's profile stands for.  Other tools
-   count in samples.  */
-
-static uint64_t
-sample_weight (const struct afdo_unit *unit)
-{
-  const struct afdo_facts *facts = &unit->store.file.section.facts;
-  uint64_t weight = facts->samples ? facts->weight / facts->samples : 1;
-
-  return MIN (MAX (weight / count_divisor (unit), 1), MAX_COUNT);
-}
-
 /* Set MATCH, which is clear, to what EVIDENCE says of BODY in UNIT.  */
 
 static void
@@ -294,9 +315,8 @@ weigh_evidence (const struct afdo_unit *unit, const struct afdo_body *body,
   match->method
     = match->counts[AFDO_ENTRY_BLOCK] != 0 ? evidence->method : AFDO_IDLE;
   match->source = evidence->source;
-  match->never
-    = find_certain_zeros (body, match->counts, &evidence->observations,
-			  COLD_EDGE_SAMPLES * sample_weight (unit));
+  if (match->method != AFDO_IDLE)
+    find_certain_zeros (unit, body, &evidence->observations, match);
   take_targets (match, &evidence->targets, divisor);
 }
 
@@ -334,6 +354,7 @@ afdo_method_name (enum afdo_method method)
     [AFDO_BY_CHANGED_BLOCK] = "changed-blocks",
     [AFDO_BY_LINE] = "lines",
     [AFDO_BY_CHANGED_LINE] = "changed-lines",
+    [AFDO_BY_CALLEES] = "callees",
   };
 
   return names[method];

@@ -80,6 +80,30 @@ extern struct afdo_entry *afdo_unit_find (const struct afdo_unit *unit,
 /* Return true if UNIT's profile has graphs that its compiler would make.  */
 extern bool afdo_unit_has_graphs (const struct afdo_unit *unit);
 
+/* Return the count that one sample of UNIT's profile stands for.  Other tools
+   count in samples.  */
+extern uint64_t afdo_unit_sample_weight (const struct afdo_unit *unit);
+
+/* Bring up to date which zeros of FUNCTION are certain, after its counts have
+   been added to.  */
+extern void afdo_unit_doubt_zeros (const struct afdo_unit *unit,
+				   struct afdo_function *function);
+
+/* Roughly how often a function was entered, and its largest count.  */
+
+struct afdo_activity
+{
+  uint64_t entries;
+  uint64_t largest;
+};
+
+/* Return that of the external function SYMBOL, by UNIT's graphs or by its
+   lines.  */
+extern struct afdo_activity afdo_block_activity (struct afdo_unit *unit,
+						 const char *symbol);
+extern struct afdo_activity afdo_line_activity (struct afdo_unit *unit,
+						const char *symbol);
+
 /* Make a flow of EVIDENCE, and release that.  If the flow fits at least as
    well as MIN_FIT, make it the match of FUNCTION in UNIT and return true.  */
 extern bool afdo_unit_conclude (const struct afdo_unit *unit,

@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from . import measures, programs
+from . import measures
 from .subject import Subject
 from .table import markdown, number
 
@@ -28,21 +28,21 @@ STATEMENT = re.compile(r" +\[([^\] ]+:\d+:\d+)[^\]]*\] (?!# DEBUG|goto|//)")
 Counts = dict[str, int]
 
 
-def parse_dump(lines: Iterable[str], counts: Counter[str],
-               owners: dict[str, str]) -> None:
-    """Add the blocks in LINES to COUNTS, and their functions to OWNERS."""
+def parse_dump(lines: Iterable[str]) -> Counter[tuple[str, str]]:
+    """Return the counts in LINES, by function and place."""
+    counts: Counter[tuple[str, str]] = Counter()
     function, count, place = "", 0, ""
     for line in [*lines, ";; basic block 0, loop depth 0"]:
         heading, block = FUNCTION.match(line), BLOCK.match(line)
         if (heading or block) and place and count:
-            counts[place] += count
-            owners.setdefault(place, function)
+            counts[function, place] += count
         if heading:
-            function, count, place = heading[1], 0, ""
+            function, count, place = line, 0, ""
         elif block:
             count, place = int(block[1] or 0), ""
         elif "{CLOBBER" not in line and (statement := STATEMENT.match(line)):
             place = statement[1].rpartition("/")[2]
+    return counts
 
 
 class BlockCounts:
@@ -61,18 +61,22 @@ class BlockCounts:
                 subject.program, subject.tree,
                 [*subject.options, *options, "-flto",
                  f"-fdump-ipa-{dump}-blocks-details-lineno"], work)
+            found: Counter[tuple[str, str]] = Counter()
+            for path in work.glob(f"*i.{dump}"):
+                unit = parse_dump(path.read_text("latin-1").splitlines())
+                # PGO counts each unit's copy of an inline function apart.
+                found = found + unit if dump == "profile" else found | unit
             counts: Counter[str] = Counter()
             owners: dict[str, str] = {}
-            for source in programs.source_files(subject.program, subject.tree):
-                for path in work.glob(f"{source.name}.*i.{dump}"):
-                    parse_dump(path.read_text(errors="replace").splitlines(),
-                               counts, owners)
+            for (heading, place), count in found.most_common():
+                counts[place] += count
+                owners.setdefault(place, FUNCTION.sub(r"\1", heading))
             for path in work.iterdir():
                 path.unlink()
             (work / "counts.json").write_text(json.dumps([counts, owners]))
 
         work = subject.cache.step(f"{subject.name}/block-counts",
-                                  [folder, options, dump], make)
+                                  [folder, dump, options], make)
         self.counts: Counts
         self.owners: dict[str, str]
         self.counts, self.owners = json.loads(

@@ -1,0 +1,189 @@
+/* Making the calls of a function agree with its entries.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A function that is called a few times can run for long.  Samples then show
+   its loops, and catch its entry or the call of it only by luck.  But GCC
+   scales what it inlines by the ratio of those two, and a call that has a
+   count of 0 would make the hottest loop cold.  So where both are thin, the
+   smaller is raised to the larger.  */
+
+#include "match/paths.h"
+#include "match/unit.h"
+
+/* A count of fewer samples than this is thin.  */
+#define THIN_SAMPLES 50
+
+/* Counts that differ by less than one part in this many agree.  */
+#define TOLERANCE 8
+
+/* A call within the unit.  */
+
+struct site
+{
+  struct afdo_entry *caller;
+  uint32_t block;
+};
+
+typedef AFDO_VEC (struct site) site_list;
+
+static uint64_t
+site_count (const struct site *site)
+{
+  const uint64_t *counts = site->caller->function->match.counts;
+  return counts ? counts[site->block] : 0;
+}
+
+static uint64_t
+total_count (const site_list *sites)
+{
+  uint64_t total = 0;
+
+  AFDO_VEC_FOR_EACH (site, *sites)
+    afdo_count_add (&total, site_count (site));
+  return total;
+}
+
+/* Add AMOUNT executions to SITE.  */
+
+static void
+add_to_site (const struct site *site, uint64_t amount)
+{
+  struct afdo_function *function = site->caller->function;
+  struct afdo_match *match = &function->match;
+
+  if (!match->counts)
+    match->counts
+      = XCNEWVEC (uint64_t, afdo_shape_n_slots (&function->body.shape));
+  afdo_add_executions (&function->body, match->counts, site->block, amount);
+  if (match->method == AFDO_IDLE && match->counts[AFDO_ENTRY_BLOCK] != 0)
+    match->method = AFDO_BY_CALLEES;
+}
+
+/* Return how likely SITE, which has no count, is to have run anyway.  */
+
+static int
+plausibility (const struct site *site)
+{
+  const struct afdo_function *function = site->caller->function;
+
+  if (function->body.guesses[site->block] == 0)
+    return 0;
+  return function->match.never && function->match.never[site->block] ? 1 : 2;
+}
+
+/* Raise SITES, which add up to TOTAL, so that they add up to WANTED.  */
+
+static void
+raise_calls (const site_list *sites, uint64_t total, uint64_t wanted)
+{
+  int best = 0;
+  size_t n_best = 0;
+
+  AFDO_VEC_FOR_EACH (site, *sites)
+    best = MAX (best, plausibility (site));
+  AFDO_VEC_FOR_EACH (site, *sites)
+    n_best += plausibility (site) == best;
+
+  AFDO_VEC_FOR_EACH (site, *sites)
+    if (total > 0 && site_count (site) > 0)
+      add_to_site (site,
+		   afdo_count_scale (wanted - total,
+				     MIN (site_count (site), total), total));
+    else if (total == 0 && plausibility (site) == best)
+      add_to_site (site, afdo_count_scale (wanted, 1, n_best));
+}
+
+static bool
+falls_short (uint64_t count, uint64_t wanted)
+{
+  return count < wanted - wanted / TOLERANCE;
+}
+
+/* Give SITE, a call of SYMBOL in another unit than UNIT, a count if it has
+   none and the callee has hot loops but fewer than THIN entries.  */
+
+static void
+balance_outside_call (struct afdo_unit *unit, const struct site *site,
+		      const char *symbol, uint64_t thin)
+{
+  if (site_count (site) != 0 || plausibility (site) < 2)
+    return;
+
+  struct afdo_activity activity = afdo_block_activity (unit, symbol);
+  if (activity.largest == 0)
+    activity = afdo_line_activity (unit, symbol);
+  if (activity.entries < thin && activity.largest > thin)
+    add_to_site (site, MAX (activity.entries, 1));
+}
+
+/* Return a new array with the calls of each function of UNIT.  If
+   WHOLE_PROGRAM, balance those of functions elsewhere on the way.  */
+
+static site_list *
+list_sites (struct afdo_unit *unit, bool whole_program, uint64_t thin)
+{
+  site_list *sites = XCNEWVEC (site_list, unit->entries.length);
+
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    {
+      const struct afdo_function *function = (*entry)->function;
+      const struct afdo_shape *shape = &function->body.shape;
+
+      if (function->match.method < AFDO_IDLE)
+	continue;
+      for (uint32_t block = 0; block < shape->n_blocks; block++)
+	AFDO_FOR_EACH_CALL (call, shape, block)
+	  {
+	    const struct afdo_callee *callee = &function->body.callees[call];
+	    struct site site = { *entry, block };
+
+	    if (callee->function && callee->function != function)
+	      AFDO_VEC_PUSH (sites[callee->function->number], site);
+	    else if (!callee->function && callee->symbol && whole_program)
+	      balance_outside_call (unit, &site, callee->symbol, thin);
+	  }
+    }
+  return sites;
+}
+
+void
+afdo_unit_balance (struct afdo_unit *unit, bool whole_program)
+{
+  uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
+  site_list *sites = list_sites (unit, whole_program, thin);
+  size_t n = unit->entries.length;
+
+  /* Callers come first.  */
+  for (size_t i = n; i-- > 0;)
+    {
+      const uint64_t *counts = unit->entries.items[i]->function->match.counts;
+      uint64_t calls = total_count (&sites[i]);
+
+      if (counts && counts[AFDO_ENTRY_BLOCK] < thin
+	  && falls_short (calls, counts[AFDO_ENTRY_BLOCK])
+	  && (calls == 0 || unit->entries.items[i]->function->local))
+	raise_calls (&sites[i], calls, counts[AFDO_ENTRY_BLOCK]);
+    }
+
+  for (size_t i = 0; i < n; i++)
+    {
+      struct afdo_entry *entry = unit->entries.items[i];
+      struct afdo_function *function = entry->function;
+      uint64_t *counts = function->match.counts;
+      uint64_t calls = total_count (&sites[i]);
+
+      if (function->match.method > AFDO_IDLE)
+	{
+	  if (calls < thin && falls_short (counts[AFDO_ENTRY_BLOCK], calls))
+	    afdo_add_executions (&function->body, counts, AFDO_ENTRY_BLOCK,
+				 calls - counts[AFDO_ENTRY_BLOCK]);
+	  afdo_unit_doubt_zeros (unit, function);
+	}
+      AFDO_VEC_FREE (sites[i]);
+    }
+  free (sites);
+}

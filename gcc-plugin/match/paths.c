@@ -1,0 +1,164 @@
+/* Adding executions to a flow.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "match/paths.h"
+
+#include "support/vec.h"
+
+#define NONE UINT32_MAX
+
+/* What an edge costs at the least, and how unlikely one is taken to be at the
+   most.  */
+#define STEP_COST 0.01
+#define MIN_PROBABILITY 1e-6
+
+/* How the search came to a block.  */
+
+struct step
+{
+  double cost;
+  uint32_t block;
+  uint32_t edge;
+  bool reached;
+  bool queued;
+};
+
+/* Return the odds against EDGE out of BLOCK in BODY, by its COUNTS if it has
+   any and otherwise by the guesses.  */
+
+static double
+edge_cost (const struct afdo_body *body, const uint64_t *counts,
+	   uint32_t block, uint32_t edge)
+{
+  uint32_t slot = afdo_edge_slot (&body->shape, edge);
+  double weight = 1 + counts[block] / 4.0;
+  double probability
+    = (counts[slot] + weight * body->guesses[slot]) / (counts[block] + weight);
+
+  return STEP_COST + MAX (1 / MAX (probability, MIN_PROBABILITY) - 1, 0);
+}
+
+/* Return a new array with the cheapest way to each block of BODY from START.
+ */
+
+static struct step *
+search (const struct afdo_body *body, const uint64_t *counts, uint32_t start)
+{
+  const struct afdo_shape *shape = &body->shape;
+  struct step *steps = XCNEWVEC (struct step, shape->n_blocks);
+  uint32_t *queue = XNEWVEC (uint32_t, shape->n_blocks);
+  size_t head = 0, tail = 0;
+
+  steps[start].reached = true;
+  queue[tail++] = start;
+  while (head < tail)
+    {
+      uint32_t block = queue[head++ % shape->n_blocks];
+
+      steps[block].queued = false;
+      AFDO_FOR_EACH_EDGE (edge, shape, block)
+	{
+	  struct step *next = &steps[shape->edges[edge]];
+	  double cost
+	    = steps[block].cost + edge_cost (body, counts, block, edge);
+	  if (next->reached && cost >= next->cost)
+	    continue;
+	  if (!next->queued)
+	    queue[tail++ % shape->n_blocks] = shape->edges[edge];
+	  *next = (struct step){ cost, block, edge, true, true };
+	}
+    }
+  free (queue);
+  return steps;
+}
+
+/* Return the cheapest end of SHAPE that STEPS reach: the exit if they do, or
+   else a block with no successors, or else NONE.  */
+
+static uint32_t
+find_end (const struct afdo_shape *shape, const struct step *steps)
+{
+  uint32_t end = NONE;
+
+  for (uint32_t block = AFDO_EXIT_BLOCK;
+       block < shape->n_blocks && end != AFDO_EXIT_BLOCK; block++)
+    if (steps[block].reached && afdo_block_n_edges (shape, block) == 0
+	&& (end == NONE || steps[block].cost < steps[end].cost))
+      end = block;
+  return end;
+}
+
+/* Add AMOUNT to the COUNTS of SHAPE along STEPS from after START up to END. */
+
+static void
+add_along (const struct afdo_shape *shape, const struct step *steps,
+	   uint32_t start, uint32_t end, uint64_t amount, uint64_t *counts)
+{
+  for (uint32_t block = end; block != start; block = steps[block].block)
+    {
+      counts[block] += amount;
+      counts[afdo_edge_slot (shape, steps[block].edge)] += amount;
+    }
+}
+
+void
+afdo_add_executions (const struct afdo_body *body, uint64_t *counts,
+		     uint32_t block, uint64_t amount)
+{
+  struct step *in = search (body, counts, AFDO_ENTRY_BLOCK);
+  struct step *out = search (body, counts, block);
+  uint32_t end = find_end (&body->shape, out);
+
+  if (in[block].reached)
+    {
+      counts[AFDO_ENTRY_BLOCK] += amount;
+      add_along (&body->shape, in, AFDO_ENTRY_BLOCK, block, amount, counts);
+      if (end != NONE)
+	add_along (&body->shape, out, block, end, amount, counts);
+    }
+  free (in);
+  free (out);
+}
+
+/* Set ENTERED for START, and for all of SHAPE that its COUNTS lead on to.
+   STACK has room for every block.  */
+
+static void
+enter (const struct afdo_shape *shape, const uint64_t *counts, uint32_t start,
+       bool *entered, uint32_t *stack)
+{
+  uint32_t depth = 0;
+
+  entered[stack[depth++] = start] = true;
+  while (depth > 0)
+    {
+      uint32_t block = stack[--depth];
+      AFDO_FOR_EACH_EDGE (edge, shape, block)
+	if (counts[afdo_edge_slot (shape, edge)] != 0
+	    && !entered[shape->edges[edge]])
+	  entered[stack[depth++] = shape->edges[edge]] = true;
+    }
+}
+
+void
+afdo_connect_loops (const struct afdo_body *body, uint64_t *counts)
+{
+  const struct afdo_shape *shape = &body->shape;
+  bool *entered = XCNEWVEC (bool, shape->n_blocks);
+  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+
+  enter (shape, counts, AFDO_ENTRY_BLOCK, entered, stack);
+  for (uint32_t block = AFDO_EXIT_BLOCK + 1; block < shape->n_blocks; block++)
+    if (counts[block] != 0 && !entered[block])
+      {
+	afdo_add_executions (body, counts, block, 1);
+	memset (entered, 0, shape->n_blocks);
+	enter (shape, counts, AFDO_ENTRY_BLOCK, entered, stack);
+      }
+  free (stack);
+  free (entered);
+}
