@@ -137,7 +137,7 @@ derive_lines (struct afdo_instance *instance)
 {
   AFDO_VEC_FOR_EACH (entry, instance->counts)
     {
-      struct afdo_position line = { .line = entry->position.line };
+      struct afdo_position line = { entry->position.line, AFDO_WHOLE_LINE };
       uint64_t *count = afdo_counts_slot (&instance->lines, line);
       *count = MAX (*count, entry->count);
     }
