@@ -33,6 +33,9 @@ struct sum
   /* For each symbol of the section, that of the profile, or NULL as long as
      it has not been needed.  */
   const struct afdo_symbol **symbols;
+
+  /* Whether an instance had a field that this release does not know.  */
+  _Atomic bool has_unknown_field;
 };
 
 /* A field of a record.  */
@@ -40,8 +43,10 @@ struct sum
 struct field
 {
   uint64_t key;
+
+  /* Its number, or else the size of its BYTES.  */
   uint64_t number;
-  struct afdo_cursor bytes;
+  const uint8_t *bytes;
 };
 
 /* A walk along the entries of an array.  */
@@ -81,10 +86,14 @@ next_field (struct afdo_cursor *cursor, struct field *field)
   field->key = key;
   field->number = afdo_cursor_leb128 (cursor);
   if (FIELD_HAS_BYTES (key))
-    field->bytes
-      = (struct afdo_cursor){ .data = afdo_cursor_take (cursor, field->number),
-			      .size = field->number };
+    field->bytes = afdo_cursor_take (cursor, field->number);
   return !cursor->overrun;
+}
+
+static inline struct afdo_cursor
+field_cursor (const struct field *field)
+{
+  return (struct afdo_cursor){ .data = field->bytes, .size = field->number };
 }
 
 static void
@@ -140,22 +149,22 @@ store_section_field (struct afdo_section *section, const struct field *field)
       section->facts.weight = field->number;
       return true;
     case SECTION_STRINGS:
-      section->strings = field->bytes;
+      section->strings = field_cursor (field);
       return true;
     case SECTION_INDEX:
-      section->index = field->bytes;
+      section->index = field_cursor (field);
       return true;
     case SECTION_MAX_COUNT:
       section->max_count = field->number;
       return true;
     case SECTION_UNITS:
-      section->units = field->bytes;
+      section->units = field_cursor (field);
       return true;
     case SECTION_GRAPHS:
-      section->graphs = field->bytes;
+      section->graphs = field_cursor (field);
       return true;
     case SECTION_BODIES:
-      section->bodies = field->bytes;
+      section->bodies = field_cursor (field);
       return true;
     default:
       return false;
@@ -240,12 +249,12 @@ import_symbol (struct sum *sum, uint32_t index)
   return true;
 }
 
-/* Return a walk along the array in BYTES.  */
+/* Return a walk along the array in FIELD.  */
 
 static inline struct entries
-start_entries (struct afdo_cursor bytes)
+start_entries (const struct field *field)
 {
-  struct entries entries = { .cursor = bytes };
+  struct entries entries = { .cursor = field_cursor (field) };
   uint64_t length = afdo_cursor_leb128 (&entries.cursor);
 
   /* No entry is shorter than three bytes.  */
@@ -297,11 +306,16 @@ used_up (const struct afdo_cursor *cursor)
   return !cursor->overrun && afdo_cursor_left (cursor) == 0;
 }
 
-static inline uint64_t
-read_count (const struct sum *sum, struct afdo_cursor *cursor)
+/* Add the count at CURSOR to *TO.  Most are 0.  */
+
+static inline void
+add_count (const struct sum *sum, uint64_t *to, struct afdo_cursor *cursor)
 {
-  return afdo_count_scale (afdo_cursor_leb128 (cursor), sum->numerator,
-			   sum->denominator);
+  uint64_t count = afdo_cursor_leb128 (cursor);
+
+  if (count != 0)
+    afdo_count_add (
+      to, afdo_count_scale (count, sum->numerator, sum->denominator));
 }
 
 /* Profiles of one binary have mostly the same entries.  So each of the next
@@ -309,9 +323,9 @@ read_count (const struct sum *sum, struct afdo_cursor *cursor)
 
 static bool
 add_counts (struct sum *sum, struct afdo_counts *counts,
-	    struct afdo_cursor bytes)
+	    const struct field *field)
 {
-  struct entries entries = start_entries (bytes);
+  struct entries entries = start_entries (field);
 
   if (counts->length == 0)
     afdo_counts_reserve (counts, entries.length);
@@ -320,18 +334,19 @@ add_counts (struct sum *sum, struct afdo_counts *counts,
       bool same
 	= i < counts->length
 	  && afdo_position_equal (counts->items[i].position, entries.position);
-      afdo_count_add (same ? &counts->items[i].count
-			   : afdo_counts_slot (counts, entries.position),
-		      read_count (sum, &entries.cursor));
+      add_count (sum,
+		 same ? &counts->items[i].count
+		      : afdo_counts_slot (counts, entries.position),
+		 &entries.cursor);
     }
   return used_up (&entries.cursor);
 }
 
 static bool
 add_targets (struct sum *sum, struct afdo_targets *targets,
-	     struct afdo_cursor bytes)
+	     const struct field *field)
 {
-  struct entries entries = start_entries (bytes);
+  struct entries entries = start_entries (field);
 
   for (uint32_t i = 0; next_entry (&entries, sum); i++)
     {
@@ -339,10 +354,10 @@ add_targets (struct sum *sum, struct afdo_targets *targets,
       bool same = i < targets->length && targets->items[i].callee == callee
 		  && afdo_position_equal (targets->items[i].position,
 					  entries.position);
-      afdo_count_add (
-	same ? &targets->items[i].count
-	     : afdo_targets_slot (targets, entries.position, callee),
-	read_count (sum, &entries.cursor));
+      add_count (sum,
+		 same ? &targets->items[i].count
+		      : afdo_targets_slot (targets, entries.position, callee),
+		 &entries.cursor);
     }
   return used_up (&entries.cursor);
 }
@@ -352,10 +367,10 @@ static bool add_instance (struct sum *, struct afdo_instance *,
 
 static bool
 add_callsites (struct sum *sum, struct afdo_instance *caller,
-	       struct afdo_cursor bytes, unsigned depth)
+	       const struct field *field, unsigned depth)
 {
   const struct afdo_callsites *sites = &caller->callsites;
-  struct entries entries = start_entries (bytes);
+  struct entries entries = start_entries (field);
 
   if (depth == AFDO_MAX_PROFILE_DEPTH)
     return fail_too_deep (sum->diag, sum->section->name);
@@ -403,25 +418,27 @@ add_instance (struct sum *sum, struct afdo_instance *instance,
 	scalars.unit = field.number;
 	break;
       case INSTANCE_COUNTS:
-	ok = add_counts (sum, &instance->counts, field.bytes);
+	ok = add_counts (sum, &instance->counts, &field);
 	break;
       case INSTANCE_LINES:
-	ok = add_counts (sum, &instance->lines, field.bytes);
+	ok = add_counts (sum, &instance->lines, &field);
 	break;
       case INSTANCE_DOUBTS:
-	ok = add_counts (sum, &instance->doubts, field.bytes);
+	ok = add_counts (sum, &instance->doubts, &field);
 	break;
       case INSTANCE_TARGETS:
-	ok = add_targets (sum, &instance->targets, field.bytes);
+	ok = add_targets (sum, &instance->targets, &field);
 	break;
       case INSTANCE_CALLS:
-	ok = add_targets (sum, &instance->calls, field.bytes);
+	ok = add_targets (sum, &instance->calls, &field);
 	break;
       case INSTANCE_CALLSITES:
-	ok = add_callsites (sum, instance, field.bytes, depth);
+	ok = add_callsites (sum, instance, &field, depth);
 	break;
       default:
-	warn_of_unknown_field (sum->section, sum->diag);
+	if (!sum->has_unknown_field)
+	  warn_of_unknown_field (sum->section, sum->diag);
+	sum->has_unknown_field = true;
       }
   afdo_instance_add_scalars (instance, &scalars, sum->numerator,
 			     sum->denominator);

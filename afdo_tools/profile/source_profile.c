@@ -14,6 +14,9 @@ struct afdo_symbol_table
   /* The symbols, and the distinct file names that they share.  */
   htab_t symbols;
   htab_t files;
+
+  /* The symbol that was last asked for by name.  */
+  struct afdo_symbol *latest;
 };
 
 static hashval_t
@@ -40,7 +43,7 @@ struct afdo_profile *
 afdo_profile_new (void)
 {
   struct afdo_profile *profile = XCNEW (struct afdo_profile);
-  struct afdo_symbol_table *table = XNEW (struct afdo_symbol_table);
+  struct afdo_symbol_table *table = XCNEW (struct afdo_symbol_table);
 
   table->symbols = htab_create (0, hash_symbol, symbols_equal, free);
   table->files = htab_create (0, htab_hash_string, htab_eq_string, free);
@@ -67,7 +70,7 @@ afdo_profile_free (struct afdo_profile *profile)
 
 /* Return PROFILE's symbol that equals KEY, creating it if need be.  */
 
-static const struct afdo_symbol *
+static struct afdo_symbol *
 intern_symbol (struct afdo_profile *profile, const struct afdo_symbol *key)
 {
   struct afdo_symbol_table *table = profile->symbol_table;
@@ -96,11 +99,21 @@ const struct afdo_symbol *
 afdo_profile_symbol (struct afdo_profile *profile, const char *name,
 		     const char *file)
 {
+  struct afdo_symbol_table *table = profile->symbol_table;
   struct afdo_symbol key = { .name = name, .file = file ? file : "" };
 
-  key.hash = iterative_hash (name, strlen (name), 0);
-  key.hash = iterative_hash (key.file, strlen (key.file), key.hash);
-  return intern_symbol (profile, &key);
+  /* The inputs of a merge name mostly the same symbols in the same order.  */
+  struct afdo_symbol *symbol = table->latest ? table->latest->follower : NULL;
+  if (!symbol || afdo_symbol_compare (symbol, &key) != 0)
+    {
+      key.hash = iterative_hash (name, strlen (name), 0);
+      key.hash = iterative_hash (key.file, strlen (key.file), key.hash);
+      symbol = intern_symbol (profile, &key);
+      if (table->latest)
+	table->latest->follower = symbol;
+    }
+  table->latest = symbol;
+  return symbol;
 }
 
 int

@@ -43,6 +43,9 @@ struct afdo_symbol
 
   /* The out-of-line instance, or NULL.  */
   struct afdo_instance *function;
+
+  /* The symbol that was asked for after this one the last time, or NULL.  */
+  struct afdo_symbol *follower;
 };
 
 /* A place within a function.  */

@@ -109,6 +109,8 @@ afdo_cursor_leb128 (struct afdo_cursor *cursor)
 {
   uint64_t value = 0;
 
+  if (cursor->offset < cursor->size && cursor->data[cursor->offset] < 0x80)
+    return cursor->data[cursor->offset++];
   for (unsigned shift = 0; shift < 64 && cursor->offset < cursor->size;
        shift += 7)
     {
