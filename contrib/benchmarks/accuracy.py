@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchlib import converters, elf, measures, options, pmu, raw_counts
+from benchlib import elf, measures, options, pmu, raw_counts
 from benchlib.cache import Cache
 from benchlib.pmu import Sampling
 from benchlib.process import Failure, run
@@ -72,7 +72,7 @@ class Case(NamedTuple):
 class Result:
     case: Case
     program: str
-    capture: Path
+    captures: list[Path]
     records: int
     overlap: float
     expected: float
@@ -114,21 +114,22 @@ class Judge:
         return float((folder / "overlap").read_text())
 
     def score(self, afdo_create: Path, case: Case) -> Result:
-        recording = self.emulator.record(self.subject.training(),
+        runs = self.emulator.record_runs(self.subject.training(),
                                          case.sampling, case.size)
-        capture = recording / "perf.data"
+        captures = [folder / "perf.data" for folder in runs]
         with tempfile.TemporaryDirectory() as name:
             counts, report = Path(name, "counts"), Path(name, "report.json")
-            run([*converters.afdo_create(afdo_create, self.subject.plain(),
-                                         capture, counts),
-                 "--format=autofdo-text", f"--report={report}"])
+            run([afdo_create, f"--binary={self.subject.plain()}",
+                 "--format=autofdo-text", f"--gcov={counts}",
+                 f"--report={report}", *captures])
             overlap = self.overlap(parse_ranges(counts.read_text()))
             binary, = json.loads(report.read_text())["binaries"]
         # SPE's records are single branches, which make no raw counts.
-        raw = None if case.source == "spe" else self.raw_overlap(case, capture)
-        return Result(case, self.subject.program.name, capture,
-                      pmu.read_totals(recording)["records"], overlap,
-                      binary["expected_overlap"], raw)
+        raw = (None if case.source == "spe"
+               else self.raw_overlap(case, captures[0]))
+        records = sum(pmu.read_totals(folder)["records"] for folder in runs)
+        return Result(case, self.subject.program.name, captures, records,
+                      overlap, binary["expected_overlap"], raw)
 
 
 def parse_ranges(text: str) -> list[measures.Range]:
@@ -164,9 +165,10 @@ def source_table(source: str, results: Sequence[Result]) -> str:
 
 def details_table(results: Sequence[Result]) -> str:
     return markdown(
-        ["Case", "Program", "Capture", "Records", "Overlap", "Expected",
+        ["Case", "Program", "Captures", "Records", "Overlap", "Expected",
          "Raw"],
-        [[" ".join(map(str, result.case)), result.program, str(result.capture),
+        [[" ".join(map(str, result.case)), result.program,
+          " ".join(map(str, result.captures)),
           f"{result.records:,}", number(result.overlap, 4),
           number(result.expected, 4), number(result.raw, 4)]
          for result in results], 3)

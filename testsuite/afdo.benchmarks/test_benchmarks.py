@@ -37,7 +37,7 @@ class Arithmetic(unittest.TestCase):
         self.assertEqual(measures.overlap(other, one), 0.75)
 
     def test_overlap_with_nothing_is_zero(self) -> None:
-        self.assertEqual(measures.overlap({1: 5}, {}), 0)
+        self.assertEqual(measures.overlap({1: 5}, {1: 0}), 0)
 
     def test_ranges_include_both_ends_and_add_up(self) -> None:
         ranges = [(2, 7, 10), (7, 9, 1), (9, 2, 500), (3, 4, 500)]
@@ -51,6 +51,13 @@ class Arithmetic(unittest.TestCase):
     def test_no_share_of_no_gain(self) -> None:
         self.assertIsNone(measures.share_of_gain(1000, 995, 900))
         self.assertIsNone(measures.share_of_gain(1000, 1100, 1200))
+
+    def test_rounded_periods_still_give_the_stated_records(self) -> None:
+        spe = pmu.SOURCES["spe"]
+        self.assertEqual(pmu.plan_runs(spe, 200), (1, 200))
+        self.assertEqual(pmu.plan_runs(spe, 3035), (1, 3072))
+        self.assertEqual(pmu.plan_runs(spe, 384), (2, 768))
+        self.assertEqual(pmu.plan_runs(pmu.SOURCES["stacks"], 384), (1, 384))
 
     def test_means_leave_out_unknowns(self) -> None:
         self.assertEqual(measures.mean([1, None, 2]), 1.5)

@@ -18,7 +18,8 @@ from .toolchain import Toolchain
 SAMPLE_BYTES = {"stacks": 808, "spe": 64}
 
 # Rounds of train.lua: enough that even the largest captures skip most events.
-LUA_ROUNDS = "30"
+# SPE has fewer, to stay among the short periods, which are not rounded.
+LUA_ROUNDS = {"stacks": "30", "spe": "14"}
 
 # What cc1 compiles while it is sampled.
 CC1_INPUT = ("lvm.c", "lparser.c", "lstrlib.c")
@@ -76,7 +77,8 @@ class Captures:
     def lua(self, source: str, size: float, *more_options: str) -> Capture:
         """Return about SIZE bytes of samples of Lua from SOURCE."""
         workload = self._lua(source).training()._replace(
-            name=f"speed/lua-{source}", arguments=("train.lua", LUA_ROUNDS))
+            name=f"speed/lua-{source}",
+            arguments=("train.lua", LUA_ROUNDS[source]))
         return self._record(workload, source, size, *more_options)
 
     def cc1(self, cc1: Path, size: float) -> Capture:

@@ -13,6 +13,12 @@ from .process import FIXED_ENVIRONMENT, Command, Workload, redirected, run
 # The option that makes the emulator write what perf writes to a pipe.
 PIPE_FORM = "--output=-"
 
+# SPE's longer periods are multiples of this.
+SPE_PERIOD_STEP = 256
+
+# By what share the number of samples may miss the one that a table states.
+PERIOD_TOLERANCE = 0.05
+
 
 class Sampling(NamedTuple):
     """The emulator's SOURCE, which with OPTIONS samples from a TOTAL."""
@@ -26,6 +32,25 @@ class Sampling(NamedTuple):
 SOURCES = {"spe": Sampling("spe", "branches"),
            "stacks": Sampling("branch-stack", "taken_branches"),
            "samples": Sampling("samples", "instructions")}
+
+
+def possible_period(sampling: Sampling, period: int) -> int:
+    """Return the nearest to PERIOD that the emulator takes as it is."""
+    if sampling.source != "spe" or period <= SPE_PERIOD_STEP:
+        return period
+    return round(period / SPE_PERIOD_STEP) * SPE_PERIOD_STEP
+
+
+def plan_runs(sampling: Sampling, period: int) -> tuple[int, int]:
+    """Return how many runs, at what period, sample as much as one at PERIOD.
+
+    The longer their period, the less its rounding matters.
+    """
+    runs = 1
+    while (abs(possible_period(sampling, runs * period) - runs * period)
+           > PERIOD_TOLERANCE * runs * period):
+        runs += 1
+    return runs, possible_period(sampling, runs * period)
 
 
 class ExactCount(NamedTuple):
@@ -72,12 +97,30 @@ class Emulator:
                workload.arguments, options]
         return self.cache.step(workload.name, key, make)
 
-    def record(self, workload: Workload, sampling: Sampling,
-               samples: int) -> Path:
-        """Take about so many SAMPLES of WORKLOAD."""
+    def _period(self, workload: Workload, sampling: Sampling,
+                samples: int) -> int:
         total = read_totals(self.run(workload))[sampling.total]
-        period = max(2, round(total / samples))
+        return max(2, round(total / samples))
+
+    def _sample(self, workload: Workload, sampling: Sampling, period: int,
+                seed: int = 1) -> Path:
         return self.run(workload, [
             f"--record={sampling.source}", f"--period={period}",
             *(option.format(two_periods=2 * period)
-              for option in sampling.options)])
+              for option in sampling.options),
+            *([f"--seed={seed}"] if seed != 1 else [])])
+
+    def record(self, workload: Workload, sampling: Sampling,
+               samples: int) -> Path:
+        """Take as near to so many SAMPLES of WORKLOAD as one run can."""
+        period = self._period(workload, sampling, samples)
+        return self._sample(workload, sampling,
+                            possible_period(sampling, period))
+
+    def record_runs(self, workload: Workload, sampling: Sampling,
+                    samples: int) -> list[Path]:
+        """Take so many SAMPLES in all, from as few runs as that needs."""
+        runs, period = plan_runs(sampling,
+                                 self._period(workload, sampling, samples))
+        return [self._sample(workload, sampling, period, seed)
+                for seed in range(1, runs + 1)]
