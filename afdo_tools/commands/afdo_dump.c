@@ -26,18 +26,25 @@ The kind of FILE is found from its contents, and - is standard input.\n\
 A profile is shown as it was measured, hottest function first.  Its lines are\n\
 counted from the line that declares the function.\n\
 \n\
-  --json           print one JSON object\n\
-  --lowered        show a profile as GCC reads it\n\
-  --function=NAME  show only the functions of a profile with this symbol name\n\
-  --demangle       show the C++ names of a profile as the source has them\n\
-  --packets        list the SPE packets of a capture, or of bare SPE bytes\n\
-  --help           print this help and exit\n\
-  --version        print the version and exit\n\
+  --json            print one JSON object\n\
+  --annotate        show a profile's counts beside the source; needs --binary\n\
+  --html[=PAGE]     write a profile as one web page, by default to standard\n\
+                      output; with --binary it includes the source\n\
+  --binary=FILE     the program that the profile is of, built with -g\n\
+  --source-dir=DIR  where its sources are, if they have moved\n\
+  --lowered         show a profile as GCC reads it\n\
+  --function=NAME   show only the functions of a profile with this symbol name\n\
+  --demangle        show the C++ names of a profile as the source has them\n\
+  --packets         list the SPE packets of a capture, or of bare SPE bytes\n\
+  --help            print this help and exit\n\
+  --version         print the version and exit\n\
 \n\
 The flags of dump_gcov are accepted too, with one dash or two.\n\
 \n\
 Examples:\n\
   afdo_dump --function=main fbdata.afdo\n\
+  afdo_dump --annotate --binary=program fbdata.afdo | less\n\
+  afdo_dump --html=profile.html --binary=program fbdata.afdo\n\
   afdo_dump --json perf.data\n\
   afdo_dump --packets perf.data | less\n");
 
@@ -51,6 +58,10 @@ struct request
 enum
 {
   OPTION_JSON = 256,
+  OPTION_ANNOTATE,
+  OPTION_HTML,
+  OPTION_BINARY,
+  OPTION_SOURCE_DIR,
   OPTION_LOWERED,
   OPTION_FUNCTION,
   OPTION_DEMANGLE,
@@ -61,6 +72,10 @@ enum
 
 static const struct option long_options[] = {
   { "json", no_argument, NULL, OPTION_JSON },
+  { "annotate", no_argument, NULL, OPTION_ANNOTATE },
+  { "html", optional_argument, NULL, OPTION_HTML },
+  { "binary", required_argument, NULL, OPTION_BINARY },
+  { "source-dir", required_argument, NULL, OPTION_SOURCE_DIR },
   { "lowered", no_argument, NULL, OPTION_LOWERED },
   { "function", required_argument, NULL, OPTION_FUNCTION },
   { "demangle", no_argument, NULL, OPTION_DEMANGLE },
@@ -69,6 +84,27 @@ static const struct option long_options[] = {
   { "version", no_argument, NULL, OPTION_VERSION },
   { NULL, 0, NULL, 0 },
 };
+
+/* Exit for wrong usage unless REQUEST asks for one form of output, and has
+   what that needs.  */
+
+static void
+check_form (const struct request *request)
+{
+  const struct dump_profile_options *options = &request->profile;
+  bool shows_source = options->annotate || options->html;
+
+  if (request->packets && options->json)
+    command_usage_error (_ ("--packets has no JSON form; leave out --json"));
+  if (shows_source && (request->packets || options->json))
+    command_usage_error (
+      _ ("--annotate and --html go with neither --json nor --packets"));
+  if ((options->annotate || options->source_dir) && !options->binary)
+    command_usage_error (_ ("to find the source, name the program that was "
+			    "recorded with --binary"));
+  if (options->binary && !shows_source)
+    command_usage_error (_ ("--binary is only for --annotate and --html"));
+}
 
 static void
 parse_arguments (struct request *request, int argc, char **argv)
@@ -80,6 +116,18 @@ parse_arguments (struct request *request, int argc, char **argv)
       {
       case OPTION_JSON:
 	request->profile.json = true;
+	break;
+      case OPTION_ANNOTATE:
+	request->profile.annotate = true;
+	break;
+      case OPTION_HTML:
+	request->profile.html = optarg ? optarg : "-";
+	break;
+      case OPTION_BINARY:
+	request->profile.binary = optarg;
+	break;
+      case OPTION_SOURCE_DIR:
+	request->profile.source_dir = optarg;
 	break;
       case OPTION_LOWERED:
 	request->profile.lowered = true;
@@ -103,8 +151,7 @@ parse_arguments (struct request *request, int argc, char **argv)
 
   if (argc - optind != 1)
     command_usage_error (_ ("name one profile or capture"));
-  if (request->packets && request->profile.json)
-    command_usage_error (_ ("--packets has no JSON form; leave out --json"));
+  check_form (request);
   request->path = argv[optind];
 }
 
@@ -157,8 +204,9 @@ static void
 dump (struct request *request, struct afdo_diagnostics *diag)
 {
   const struct dump_profile_options *options = &request->profile;
-  bool wants_profile
-    = options->lowered || options->function || options->demangle;
+  bool wants_profile = options->lowered || options->function
+		       || options->demangle || options->annotate
+		       || options->html;
 
   if (strcmp (request->path, "-") != 0 && access (request->path, R_OK) != 0)
     afdo_error (

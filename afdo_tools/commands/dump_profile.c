@@ -57,7 +57,7 @@ read_part (const struct afdo_profile_file *file,
   return NULL;
 }
 
-static int
+int
 compare_ranks (const void *left, const void *right)
 {
   const struct ranked_function *a = left, *b = right;
@@ -84,35 +84,63 @@ rank_functions (struct profile_view *view, const char *name)
 }
 
 bool
-dump_profile (const char *path, const struct dump_profile_options *options,
-	      struct afdo_diagnostics *diag)
+profile_view_read (struct profile_view *view, const char *path,
+		   const struct dump_profile_options *options,
+		   struct afdo_diagnostics *diag)
 {
   struct afdo_profile_file file;
 
+  *view = (struct profile_view){ 0 };
   if (!afdo_profile_file_open (&file, path, diag))
     return false;
-  struct afdo_profile *profile = read_part (&file, options, diag);
-  struct profile_view view
-    = { .profile = profile,
-	.version = file.version,
-	.lowered = options->lowered || !file.has_section };
+  view->name = file.name;
+  view->profile = read_part (&file, options, diag);
+  view->version = file.version;
+  view->lowered = options->lowered || !file.has_section;
   afdo_profile_file_close (&file);
-  if (!profile)
+  if (!view->profile)
     return false;
 
-  rank_functions (&view, options->function);
-  bool found = !options->function || view.functions.length > 0;
-  if (!found)
-    afdo_error (diag,
-		_ ("%s: no out-of-line function is called '%s'; "
-		   "give a name as the whole dump shows it"),
-		file.name, options->function);
-  else if (options->json)
-    dump_profile_json (&view);
-  else
-    dump_profile_text (&view, options->demangle);
+  rank_functions (view, options->function);
+  if (options->function && view->functions.length == 0)
+    return afdo_fail (diag,
+		      _ ("%s: no out-of-line function is called '%s'; "
+			 "give a name as the whole dump shows it"),
+		      view->name, options->function);
+  return true;
+}
 
-  AFDO_VEC_FREE (view.functions);
-  afdo_profile_free (profile);
-  return found;
+void
+profile_view_free (struct profile_view *view)
+{
+  AFDO_VEC_FREE (view->functions);
+  afdo_profile_free (view->profile);
+}
+
+static bool
+print_view (const struct profile_view *view,
+	    const struct dump_profile_options *options,
+	    struct afdo_diagnostics *diag)
+{
+  if (options->html)
+    return dump_profile_html (view, options, diag);
+  if (options->annotate)
+    return dump_profile_source (view, options, diag);
+  if (options->json)
+    dump_profile_json (view);
+  else
+    dump_profile_text (view, options->demangle);
+  return true;
+}
+
+bool
+dump_profile (const char *path, const struct dump_profile_options *options,
+	      struct afdo_diagnostics *diag)
+{
+  struct profile_view view;
+  bool ok = profile_view_read (&view, path, options, diag)
+	    && print_view (&view, options, diag);
+
+  profile_view_free (&view);
+  return ok;
 }

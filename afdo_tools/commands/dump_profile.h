@@ -1,4 +1,4 @@
-/* Printing a profile as text or JSON.
+/* Printing a profile as text, as JSON, beside its source or as a page.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -23,13 +23,27 @@ struct dump_profile_options
 
   /* The only name whose functions are shown, or NULL.  */
   const char *function;
+
+  /* Show the counts beside the source.  */
+  bool annotate;
+
+  /* The file to write a web page to, or NULL.  */
+  const char *html;
+
+  /* For those two: the binary that says where the functions are defined, and
+     the directory that the sources have moved to.  Either may be NULL.  */
+  const char *binary;
+  const char *source_dir;
 };
 
 /* A profile that is ready to print.  */
 
 struct profile_view
 {
-  const struct afdo_profile *profile;
+  /* The name of its file, for messages.  */
+  const char *name;
+
+  struct afdo_profile *profile;
 
   /* The version of the file's stock part, and whether PROFILE is that.  */
   unsigned version;
@@ -46,14 +60,37 @@ struct ranked_function
   uint64_t total;
 };
 
+/* Order two struct ranked_function, hottest first.  */
+extern int compare_ranks (const void *left, const void *right);
+
+/* Fill *VIEW with what OPTIONS ask for of the profile in the file PATH.  */
+extern bool profile_view_read (struct profile_view *view, const char *path,
+			       const struct dump_profile_options *options,
+			       struct afdo_diagnostics *diag);
+
+/* Release VIEW, which may be all zeros or the result of a failure.  */
+extern void profile_view_free (struct profile_view *view);
+
 /* Print the profile in the file PATH to standard output.  */
 extern bool dump_profile (const char *path,
 			  const struct dump_profile_options *options,
 			  struct afdo_diagnostics *diag);
 
-/* The two forms of output.  */
+/* The forms of output.  */
 extern void dump_profile_text (const struct profile_view *view, bool demangle);
 extern void dump_profile_json (const struct profile_view *view);
+extern bool dump_profile_source (const struct profile_view *view,
+				 const struct dump_profile_options *options,
+				 struct afdo_diagnostics *diag);
+extern bool dump_profile_html (const struct profile_view *view,
+			       const struct dump_profile_options *options,
+			       struct afdo_diagnostics *diag);
+
+/* Return, in new memory, the symbol NAME as the source has it.  */
+extern char *readable_name (const char *name);
+
+/* Print SYMBOL to standard output, with its file if it has one.  */
+extern void dump_symbol (const struct afdo_symbol *symbol, bool demangle);
 
 /* Return a word for the kind of evidence that is bit number BIT, or NULL.  */
 extern const char *evidence_name (unsigned bit);

@@ -11,12 +11,16 @@
 
 #include <libiberty/demangle.h>
 
-static void
-print_symbol (const struct afdo_symbol *symbol, bool demangle)
+char *
+readable_name (const char *name)
 {
-  char *readable
-    = demangle ? cplus_demangle_v3 (symbol->name, DMGL_PARAMS | DMGL_ANSI)
-	       : NULL;
+  return cplus_demangle_v3 (name, DMGL_PARAMS | DMGL_ANSI) ?: xstrdup (name);
+}
+
+void
+dump_symbol (const struct afdo_symbol *symbol, bool demangle)
+{
+  char *readable = demangle ? readable_name (symbol->name) : NULL;
 
   afdo_print_text (stdout, readable ? readable : symbol->name);
   free (readable);
@@ -47,7 +51,7 @@ print_targets (const char *verb, const struct afdo_targets *targets,
     {
       begin_entry (target->position, depth);
       printf ("%s ", verb);
-      print_symbol (target->callee, demangle);
+      dump_symbol (target->callee, demangle);
       printf (" %" PRIu64 "\n", target->count);
     }
 }
@@ -58,7 +62,7 @@ static void
 print_instance (const struct afdo_instance *instance, unsigned depth,
 		bool demangle)
 {
-  print_symbol (instance->symbol, demangle);
+  dump_symbol (instance->symbol, demangle);
   printf (" total:%" PRIu64, afdo_instance_total (instance));
   if (depth == 1 || instance->head != 0)
     printf (" head:%" PRIu64, instance->head);

@@ -309,6 +309,22 @@ afdo_instance_inline (struct afdo_instance *caller,
 }
 
 void
+afdo_counts_add_lines (struct afdo_counts *to, const struct afdo_counts *from,
+		       uint32_t shift)
+{
+  for (uint32_t i = 0; i < from->length;)
+    {
+      int32_t line = from->items[i].position.line;
+      struct afdo_position shifted = { line + shift, 0 };
+      uint64_t largest = 0;
+
+      for (; i < from->length && from->items[i].position.line == line; i++)
+	largest = MAX (largest, from->items[i].count);
+      afdo_count_add (afdo_counts_slot (to, shifted), largest);
+    }
+}
+
+void
 afdo_instance_add_scalars (struct afdo_instance *to,
 			   const struct afdo_instance *from,
 			   uint64_t numerator, uint64_t denominator)

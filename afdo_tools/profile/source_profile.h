@@ -308,6 +308,12 @@ extern const struct afdo_count *
 afdo_counts_find (const struct afdo_counts *counts,
 		  struct afdo_position position);
 
+/* Add the largest count of each line of FROM to TO, SHIFT lines further on
+   and with no discriminator.  */
+extern void afdo_counts_add_lines (struct afdo_counts *to,
+				   const struct afdo_counts *from,
+				   uint32_t shift);
+
 /* Add the fields of FROM that are not arrays to TO, with the head scaled by
    NUMERATOR / DENOMINATOR.  */
 extern void afdo_instance_add_scalars (struct afdo_instance *to,

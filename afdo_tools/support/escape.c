@@ -32,9 +32,17 @@ printable_length (const unsigned char *text)
 								    : 0;
 }
 
-static void
-print_escaped (FILE *stream, const char *text, bool json)
+enum syntax
 {
+  SYNTAX_TEXT,
+  SYNTAX_JSON,
+  SYNTAX_HTML
+};
+
+static void
+print_escaped (FILE *stream, const char *text, enum syntax syntax)
+{
+  bool json = syntax == SYNTAX_JSON;
   const unsigned char *next = (const unsigned char *) text;
 
   while (*next)
@@ -44,6 +52,11 @@ print_escaped (FILE *stream, const char *text, bool json)
 	fprintf (stream, json ? "\\u%04x" : "\\x%02x", *next++);
       else if (json && (*next == '"' || *next == '\\'))
 	putc ('\\', stream);
+      else if (syntax == SYNTAX_HTML && strchr ("<>&'\"", *next))
+	{
+	  fprintf (stream, "&#%d;", *next++);
+	  continue;
+	}
       while (length-- > 0)
 	putc (*next++, stream);
     }
@@ -52,13 +65,19 @@ print_escaped (FILE *stream, const char *text, bool json)
 void
 afdo_print_text (FILE *stream, const char *text)
 {
-  print_escaped (stream, text, false);
+  print_escaped (stream, text, SYNTAX_TEXT);
 }
 
 void
 afdo_print_json_string (FILE *stream, const char *text)
 {
   putc ('"', stream);
-  print_escaped (stream, text, true);
+  print_escaped (stream, text, SYNTAX_JSON);
   putc ('"', stream);
+}
+
+void
+afdo_print_html (FILE *stream, const char *text)
+{
+  print_escaped (stream, text, SYNTAX_HTML);
 }

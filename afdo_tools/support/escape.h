@@ -18,4 +18,8 @@ extern void afdo_print_text (FILE *stream, const char *text);
    not UTF-8 stands for the character of the same number.  */
 extern void afdo_print_json_string (FILE *stream, const char *text);
 
+/* Print TEXT to STREAM as afdo_print_text does, but fit for the text of an
+   HTML element or of an attribute in quotes.  */
+extern void afdo_print_html (FILE *stream, const char *text);
+
 #endif /* AFDO_ESCAPE_H */

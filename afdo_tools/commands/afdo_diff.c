@@ -1,0 +1,197 @@
+/* The command that compares two profiles.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "commands/command.h"
+#include "commands/diff_report.h"
+#include "commands/dump_profile.h"
+
+#define DEFAULT_TOP 10
+
+static const char help[] = N_ ("\
+Usage: afdo_diff [OPTION]... OLD NEW\n\
+Show how far two profiles agree, and which functions differ.\n\
+\n\
+The overlap scales the counts of each profile to sum to 1, and adds up the\n\
+smaller of each pair: 1 is the same, and 0 is nothing in common.  A profile\n\
+may come from create_gcov, and - is standard input.\n\
+\n\
+  --min-overlap=X  fail if the overlap is below X, a number from 0 to 1\n\
+  --by=UNIT        position: pair counts by inline stack and discriminator;\n\
+                     line: pair source lines, wherever they were inlined.  The\n\
+                     default is line if the compilers or converters differ\n\
+  --lowered        compare what GCC reads, and not what was measured\n\
+  --json           print one JSON object, with every function\n\
+  --top=N          list up to N functions of each kind; the default is 10\n\
+  --demangle       show C++ names as the source has them\n\
+  --help           print this help and exit\n\
+  --version        print the version and exit\n\
+\n\
+Examples:\n\
+  afdo_diff last-week.afdo today.afdo\n\
+  afdo_diff --min-overlap=0.9 --by=line release.afdo candidate.afdo\n");
+
+struct request
+{
+  struct diff_report report;
+  struct dump_profile_options reading;
+  bool json;
+
+  /* The argument of --by, or NULL.  */
+  const char *unit;
+
+  double min_overlap;
+};
+
+enum
+{
+  OPTION_MIN_OVERLAP = 256,
+  OPTION_BY,
+  OPTION_LOWERED,
+  OPTION_JSON,
+  OPTION_TOP,
+  OPTION_DEMANGLE,
+  OPTION_HELP,
+  OPTION_VERSION
+};
+
+static const struct option long_options[] = {
+  { "min-overlap", required_argument, NULL, OPTION_MIN_OVERLAP },
+  { "by", required_argument, NULL, OPTION_BY },
+  { "lowered", no_argument, NULL, OPTION_LOWERED },
+  { "json", no_argument, NULL, OPTION_JSON },
+  { "top", required_argument, NULL, OPTION_TOP },
+  { "demangle", no_argument, NULL, OPTION_DEMANGLE },
+  { "help", no_argument, NULL, OPTION_HELP },
+  { "version", no_argument, NULL, OPTION_VERSION },
+  { NULL, 0, NULL, 0 },
+};
+
+static double
+parse_overlap (const char *text)
+{
+  char *end;
+  double value = strtod (text, &end);
+
+  if (end == text || *end || !(value >= 0 && value <= 1))
+    command_usage_error (
+      _ ("--min-overlap takes a number from 0 to 1, not '%s'"), text);
+  return value;
+}
+
+static void
+parse_arguments (struct request *request, int argc, char **argv)
+{
+  struct diff_report *report = &request->report;
+
+  for (int option;
+       (option = getopt_long_only (argc, argv, "", long_options, NULL)) != -1;)
+    switch (option)
+      {
+      case OPTION_MIN_OVERLAP:
+	request->min_overlap = parse_overlap (optarg);
+	break;
+      case OPTION_BY:
+	request->unit = optarg;
+	if (strcmp (optarg, "line") != 0 && strcmp (optarg, "position") != 0)
+	  command_usage_error (_ ("--by takes position or line, not '%s'"),
+			       optarg);
+	break;
+      case OPTION_LOWERED:
+	request->reading.lowered = true;
+	break;
+      case OPTION_JSON:
+	request->json = true;
+	break;
+      case OPTION_TOP:
+	report->top = command_parse_number ("--top", optarg, 0, UINT32_MAX);
+	break;
+      case OPTION_DEMANGLE:
+	report->demangle = true;
+	break;
+      case OPTION_HELP:
+	command_help (_ (help));
+      case OPTION_VERSION:
+	command_version ();
+      default:
+	command_usage_exit ();
+      }
+
+  if (argc - optind != 2)
+    command_usage_error (_ ("name two profiles, the old one first"));
+  report->paths[0] = argv[optind];
+  report->paths[1] = argv[optind + 1];
+  if (strcmp (report->paths[0], "-") == 0
+      && strcmp (report->paths[1], "-") == 0)
+    command_usage_error (_ ("only one profile can be standard input"));
+}
+
+/* Return true if a position means the same in the two VIEWS.  */
+
+static bool
+share_positions (const struct profile_view views[2])
+{
+  const struct afdo_facts *a = &views[0].profile->facts;
+  const struct afdo_facts *b = &views[1].profile->facts;
+
+  return a->producers == b->producers && views[0].lowered == views[1].lowered
+	 && (!views[0].lowered
+	     || (views[0].version == views[1].version
+		 && a->consumer == b->consumer));
+}
+
+static void
+compare (struct request *request, const struct profile_view views[2],
+	 struct afdo_diagnostics *diag)
+{
+  const struct afdo_profile *profiles[2]
+    = { views[0].profile, views[1].profile };
+  struct diff_report *report = &request->report;
+
+  for (unsigned side = 0; side < 2; side++)
+    if (views[side].total == 0)
+      afdo_warn (diag,
+		 _ ("%s: it has no counts, so nothing overlaps with it; see "
+		    "what afdo_create said when it wrote it"),
+		 report->paths[side]);
+  command_print_warnings (diag);
+
+  report->by_line = request->unit ? strcmp (request->unit, "line") == 0
+				  : !share_positions (views);
+  afdo_compare (&report->comparison, profiles, report->by_line);
+  if (request->json)
+    diff_report_json (report);
+  else
+    diff_report_text (report);
+
+  if (report->comparison.overlap < request->min_overlap)
+    afdo_error (
+      diag,
+      _ ("%s: its overlap with %s is %.9g, below the minimum of %.9g; "
+	 "see which functions have changed"),
+      report->paths[1], report->paths[0], report->comparison.overlap,
+      request->min_overlap);
+  afdo_comparison_free (&report->comparison);
+}
+
+int
+main (int argc, char **argv)
+{
+  struct request request = { .report.top = DEFAULT_TOP };
+  struct afdo_diagnostics diag = { 0 };
+  struct profile_view views[2] = { 0 };
+
+  command_start ("afdo_diff", &argc, &argv);
+  parse_arguments (&request, argc, argv);
+
+  const char *const *paths = request.report.paths;
+  if (profile_view_read (&views[0], paths[0], &request.reading, &diag)
+      && profile_view_read (&views[1], paths[1], &request.reading, &diag))
+    compare (&request, views, &diag);
+  profile_view_free (&views[0]);
+  profile_view_free (&views[1]);
+  return command_finish (&diag);
+}

@@ -1,0 +1,295 @@
+/* A profile's counts on the lines of its source files.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A profile counts lines from the start of each function, and does not say
+   where that is.  The binary's debug information does, for the functions that
+   ran and for all that were inlined into them.  */
+
+#include "commands/source_listing.h"
+
+#include "binary/debug_info.h"
+#include "binary/elf_image.h"
+
+/* It is worth a warning if more than this part of the counts has no place.  */
+#define UNPLACED_TOLERANCE 0.01
+
+/* Return the symbol of NAMES for NAME without its suffixes.  */
+
+static const struct afdo_symbol *
+stem_symbol (struct afdo_profile *names, const char *name)
+{
+  char *stem = xstrndup (name, strcspn (name, "."));
+  const struct afdo_symbol *symbol = afdo_profile_symbol (names, stem, NULL);
+
+  free (stem);
+  return symbol;
+}
+
+/* Note in LISTING that NAME, which may be NULL, has DEFINITION.  */
+
+static void
+add_place (struct source_listing *listing, const char *name,
+	   const struct debug_definition *definition)
+{
+  if (!name || !definition->file)
+    return;
+
+  const struct afdo_symbol *path
+    = afdo_profile_symbol (listing->paths, definition->file, NULL);
+  if (path->id == listing->files.length)
+    {
+      AFDO_VEC_PUSH (listing->files, XCNEW (struct listed_file));
+      AFDO_VEC_LAST (listing->files)->path = path->name;
+    }
+  struct source_place place
+    = { stem_symbol (listing->names, name), listing->files.items[path->id],
+	definition->line };
+  AFDO_VEC_PUSH (listing->places, place);
+}
+
+/* A debug_visitor for the struct source_listing CONTEXT.  */
+
+static bool
+visit_function (void *context, unsigned worker ATTRIBUTE_UNUSED,
+		size_t index ATTRIBUTE_UNUSED,
+		const struct debug_function *function)
+{
+  add_place (context, function->name, function->scopes[0].definition);
+  for (size_t i = 0; i < function->n_scopes; i++)
+    {
+      const struct debug_definition *definition
+	= function->scopes[i].definition;
+      add_place (context, definition->linkage_name ?: definition->name,
+		 definition);
+    }
+  return true;
+}
+
+static int
+compare_places (const void *left, const void *right)
+{
+  const struct source_place *a = left, *b = right;
+
+  if (a->name != b->name)
+    return AFDO_COMPARE (a->name->id, b->name->id);
+  if (a->file != b->file)
+    return strcmp (a->file->path, b->file->path);
+  return AFDO_COMPARE (a->line, b->line);
+}
+
+/* Sort the places of LISTING, and keep one of each.  */
+
+static void
+sort_places (struct source_listing *listing)
+{
+  struct source_place *places = listing->places.items;
+  size_t kept = 0;
+
+  AFDO_VEC_SORT (listing->places, compare_places);
+  for (size_t i = 0; i < listing->places.length; i++)
+    if (kept == 0 || compare_places (&places[kept - 1], &places[i]) != 0)
+      places[kept++] = places[i];
+  listing->places.length = kept;
+}
+
+/* Find the places of LISTING in IMAGE, for the functions of PROFILE.  */
+
+static bool
+find_places (struct source_listing *listing, const struct elf_image *image,
+	     const struct afdo_profile *profile, struct afdo_diagnostics *diag)
+{
+  struct debug_info *info = debug_info_open (image, diag);
+  AFDO_VEC (const struct elf_function *) wanted = { 0 };
+  size_t n_functions;
+
+  if (!info)
+    return false;
+
+  /* The names of the functions that ran get the lowest ids.  */
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    if (afdo_instance_total (*function) != 0)
+      stem_symbol (listing->names, (*function)->symbol->name);
+  size_t n_names = listing->names->symbols.length;
+
+  const struct elf_function *functions
+    = elf_image_functions (image, &n_functions);
+  for (size_t i = 0; i < n_functions; i++)
+    if (!functions[i].parent
+	&& stem_symbol (listing->names, functions[i].name)->id < n_names)
+      AFDO_VEC_PUSH (wanted, &functions[i]);
+
+  bool ok = wanted.length == 0
+	    || debug_info_visit (info, wanted.items, wanted.length, 1,
+				 visit_function, listing, NULL, diag);
+  sort_places (listing);
+  AFDO_VEC_FREE (wanted);
+  debug_info_close (info);
+  return ok;
+}
+
+/* Return how well PLACE fits FILE, which a symbol has as PATH or PATH:LINE.
+   The more of the end of the path they share, the better.  */
+
+static size_t
+fit (const struct source_place *place, const char *file)
+{
+  const char *colon = strrchr (file, ':');
+  char *full = colon && colon[1 + strspn (colon + 1, "0123456789")] == '\0'
+		 ? xasprintf ("%s:%" PRIu32, place->file->path, place->line)
+		 : xstrdup (place->file->path);
+  size_t a = strlen (full), b = strlen (file), common = 0;
+
+  while (a > 0 && b > 0 && full[--a] == file[--b])
+    common++;
+  free (full);
+  return common;
+}
+
+const struct source_place *
+source_listing_place (const struct source_listing *listing,
+		      const struct afdo_symbol *symbol)
+{
+  const struct afdo_symbol *name = stem_symbol (listing->names, symbol->name);
+  const struct source_place *places = listing->places.items, *best = NULL;
+  size_t low = 0, high = listing->places.length, best_fit = 0;
+
+  while (low < high)
+    {
+      size_t middle = low + (high - low) / 2;
+      if (places[middle].name->id < name->id)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+
+  /* Between namesakes that fit equally well, it is better not to guess.  */
+  for (; low < listing->places.length && places[low].name == name; low++)
+    {
+      size_t here = 1 + fit (&places[low], symbol->file);
+      if (here >= best_fit)
+	best = here > best_fit ? &places[low] : NULL;
+      best_fit = MAX (best_fit, here);
+    }
+  return best;
+}
+
+/* Add the counts of the tree INSTANCE to the files of LISTING, or else to
+ *UNPLACED.  */
+
+static void
+place_counts (struct source_listing *listing,
+	      const struct afdo_instance *instance, uint64_t *unplaced)
+{
+  const struct source_place *place
+    = instance->counts.length
+	? source_listing_place (listing, instance->symbol)
+	: NULL;
+
+  if (place)
+    afdo_counts_add_lines (&place->file->counts, &instance->counts,
+			   place->line);
+  else
+    AFDO_VEC_FOR_EACH (entry, instance->counts)
+      afdo_count_add (unplaced, entry->count);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    place_counts (listing, site->callee, unplaced);
+}
+
+static int
+compare_files (const void *left, const void *right)
+{
+  const struct listed_file *const *a = left, *const *b = right;
+
+  if ((*a)->total != (*b)->total)
+    return AFDO_COMPARE ((*b)->total, (*a)->total);
+  return strcmp ((*a)->path, (*b)->path);
+}
+
+static int
+compare_falling (const void *left, const void *right)
+{
+  return AFDO_COMPARE (*(const uint64_t *) right, *(const uint64_t *) left);
+}
+
+/* Add up and sort the files of LISTING.  Return the lowest count, never 0,
+   among its MAX_LINES hottest lines.  */
+
+static uint64_t
+rank_files (struct source_listing *listing, size_t max_lines)
+{
+  AFDO_VEC (uint64_t) counts = { 0 };
+
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    AFDO_VEC_FOR_EACH (entry, (*file)->counts)
+      {
+	afdo_count_add (&(*file)->total, entry->count);
+	afdo_count_add (&listing->total, entry->count);
+	listing->max_count = MAX (listing->max_count, entry->count);
+	AFDO_VEC_PUSH (counts, entry->count);
+      }
+  AFDO_VEC_SORT (listing->files, compare_files);
+  AFDO_VEC_SORT (counts, compare_falling);
+
+  uint64_t lowest
+    = counts.length > max_lines ? counts.items[max_lines - 1] : 0;
+  AFDO_VEC_FREE (counts);
+  return MAX (lowest, 1);
+}
+
+bool
+source_listing_init (struct source_listing *listing,
+		     const struct profile_view *view,
+		     const struct dump_profile_options *options,
+		     size_t max_lines, struct afdo_diagnostics *diag)
+{
+  *listing = (struct source_listing){ .names = afdo_profile_new (),
+				      .paths = afdo_profile_new () };
+
+  struct elf_image *image = elf_image_open (options->binary, NULL, diag);
+  bool ok = image && find_places (listing, image, view->profile, diag);
+  elf_image_close (image);
+  if (!ok)
+    return false;
+
+  uint64_t unplaced = 0;
+  AFDO_VEC_FOR_EACH (function, view->functions)
+    place_counts (listing, function->instance, &unplaced);
+  if (unplaced != 0 && unplaced == view->total)
+    return afdo_fail (
+      diag,
+      _ ("%s: it defines none of the profile's functions; give "
+	 "the binary that was recorded"),
+      options->binary);
+  if (unplaced > UNPLACED_TOLERANCE * view->total)
+    afdo_warn (
+      diag,
+      _ ("%s: %.0f%% of the counts have no certain place in its source; "
+	 "give the binary that was recorded"),
+      options->binary, 100.0 * unplaced / view->total);
+
+  uint64_t min_count = rank_files (listing, max_lines);
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    listed_file_read (*file, min_count, options, diag);
+  return true;
+}
+
+void
+source_listing_free (struct source_listing *listing)
+{
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    {
+      AFDO_VEC_FOR_EACH (line, (*file)->lines)
+	free (line->text);
+      AFDO_VEC_FREE ((*file)->lines);
+      free ((*file)->counts.items);
+      free (*file);
+    }
+  AFDO_VEC_FREE (listing->files);
+  AFDO_VEC_FREE (listing->places);
+  afdo_profile_free (listing->names);
+  afdo_profile_free (listing->paths);
+}

@@ -1,0 +1,88 @@
+/* A profile's counts on the lines of its source files.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SOURCE_LISTING_H
+#define AFDO_SOURCE_LISTING_H
+
+#include "commands/dump_profile.h"
+
+/* A line of a source file, to be shown.  */
+
+struct listed_line
+{
+  uint32_t number;
+
+  /* How often it ran, over all its copies, if it has code that the profile
+     knows.  */
+  bool has_count;
+  uint64_t count;
+
+  /* With spaces for tabs.  Empty if the file could not be read.  */
+  char *text;
+};
+
+struct listed_file
+{
+  /* The name that the debug information gives.  */
+  const char *path;
+
+  /* The counts by line number, and their sum.  */
+  struct afdo_counts counts;
+  uint64_t total;
+
+  /* The lines that are hot enough to show and those around them, in order.  */
+  AFDO_VEC (struct listed_line) lines;
+};
+
+/* Where a function is defined.  */
+
+struct source_place
+{
+  const struct afdo_symbol *name;
+  struct listed_file *file;
+  uint32_t line;
+};
+
+struct source_listing
+{
+  /* Hottest first.  */
+  AFDO_VEC (struct listed_file *) files;
+
+  /* The sum of the counts of all lines, and the largest of them.  */
+  uint64_t total;
+  uint64_t max_count;
+
+  /* Sorted by name.  */
+  AFDO_VEC (struct source_place) places;
+
+  /* Their symbols hold the names of the functions, and of the files.  */
+  struct afdo_profile *names, *paths;
+};
+
+/* Fill *LISTING with the counts of VIEW, for the binary and the source
+   directories of OPTIONS.  List about the MAX_LINES hottest lines.  */
+extern bool source_listing_init (struct source_listing *listing,
+				 const struct profile_view *view,
+				 const struct dump_profile_options *options,
+				 size_t max_lines,
+				 struct afdo_diagnostics *diag);
+
+/* Release LISTING, which may be all zeros or the result of a failure.  */
+extern void source_listing_free (struct source_listing *listing);
+
+/* Return where the function SYMBOL of a profile is defined, or NULL.  */
+extern const struct source_place *
+source_listing_place (const struct source_listing *listing,
+		      const struct afdo_symbol *symbol);
+
+/* Fill in the lines of FILE: those with a count of at least MIN_COUNT, which
+   is not 0, and their neighbors.  Look for it as OPTIONS say.  */
+extern void listed_file_read (struct listed_file *file, uint64_t min_count,
+			      const struct dump_profile_options *options,
+			      struct afdo_diagnostics *diag);
+
+#endif /* AFDO_SOURCE_LISTING_H */
