@@ -384,11 +384,13 @@ description::read_statements ()
   FOR_EACH_BB_FN (bb, cfun)
     add_statements (bb);
 
-  /* The epilogue has the line of the closing brace.  */
-  afdo_statement epilogue = {};
-  epilogue.kind = AFDO_STATEMENT_OTHER;
-  epilogue.slot = AFDO_EXIT_BLOCK;
-  add_statement (epilogue, LOCATION_LOCUS (cfun->function_end_locus));
+  /* The prologue and the epilogue have the lines of the braces.  */
+  afdo_statement brace = {};
+  brace.kind = AFDO_STATEMENT_OTHER;
+  brace.slot = AFDO_ENTRY_BLOCK;
+  add_statement (brace, LOCATION_LOCUS (cfun->function_start_locus));
+  brace.slot = AFDO_EXIT_BLOCK;
+  add_statement (brace, LOCATION_LOCUS (cfun->function_end_locus));
 
   std::stable_sort (m_statements.begin (), m_statements.end (),
 		    statement_before_p);

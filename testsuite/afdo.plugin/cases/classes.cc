@@ -58,7 +58,7 @@ main ()
     {
       repeat (400000, [] (int n) {
 	guard held (n);
-	sink = shapes[n % 8 == 0]->area (n);	/* count(400000) */
+	sink = shapes[n % 8 == 0]->area (n);
 	if (n % 2 == 0)
 	  sink = 5;		/* count(200000) */
 	check (n);
