@@ -195,13 +195,21 @@ extern void watch_merges ();
 extern opt_pass *make_pass_annotate (afdo_unit *unit, const char *profile,
 				     const char *report);
 
-/* replay.cc */
+/* inlining.cc */
 
 /* Inline the hot calls of FUNCTION, which is CFUN, that the sampled build of
    UNIT had inlined.  */
 extern void replay_inlining (afdo_unit *unit, description &function);
 
+/* Inline the calls of NODES, callers first, that are hottest for their size in
+   a profile whose counts add up to TOTAL.  */
+extern void inline_hottest_calls (const std::vector<cgraph_node *> &nodes,
+				  uint64_t total);
+
 /* counts.cc */
+
+/* Bring the CFG, SSA form and call graph edges of CFUN up to date.  */
+extern void tidy_function ();
 
 /* Give FUNCTION, which is CFUN, the counts of its match.  Its callers have
    theirs.  If IDLE_IS_COLD, a function that never ran is never expected to. */

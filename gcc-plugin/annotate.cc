@@ -192,12 +192,16 @@ pass_annotate::annotate (description_list &functions)
     fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n", m_profile,
 	     (int64_t) get_hot_bb_threshold ());
   set_profile_ids ();
+
+  std::vector<cgraph_node *> nodes;
   for (auto &function : functions)
     {
       function_scope scope (function->node);
       dump_match (*function);
       apply_counts (*function, afdo_unit_idle_is_cold (m_unit));
+      nodes.push_back (function->node);
     }
+  inline_hottest_calls (nodes, afdo_unit_total_count (m_unit));
 
   if (afdo_unit_lists_all (m_unit) && all_absent_p (functions))
     warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,

@@ -229,6 +229,20 @@ apply_callers (const description &function, bool idle_is_cold)
 }
 
 void
+tidy_function ()
+{
+  /* Callees may have turned out not to return or throw since the early
+     optimization of this function.  */
+  execute_fixup_cfg ();
+  cleanup_tree_cfg (TODO_update_ssa);
+  if (need_ssa_update_p (cfun))
+    update_ssa (TODO_update_ssa);
+  free_dominance_info (CDI_DOMINATORS);
+  free_dominance_info (CDI_POST_DOMINATORS);
+  cgraph_edge::rebuild_edges ();
+}
+
+void
 apply_counts (const description &function, bool idle_is_cold)
 {
   if (function.function.match.method > AFDO_IDLE)
@@ -241,14 +255,5 @@ apply_counts (const description &function, bool idle_is_cold)
   update_max_bb_count ();
   compute_function_frequency ();
 
-  /* Callees may have turned out not to return or throw since the early
-     optimization of this function.  */
-  int todo = execute_fixup_cfg ();
-  if (todo & TODO_cleanup_cfg)
-    cleanup_tree_cfg (TODO_update_ssa);
-  if (need_ssa_update_p (cfun))
-    update_ssa (TODO_update_ssa);
-  free_dominance_info (CDI_DOMINATORS);
-  free_dominance_info (CDI_POST_DOMINATORS);
-  cgraph_edge::rebuild_edges ();
+  tidy_function ();
 }

@@ -296,7 +296,7 @@ description::scope_of (tree block)
   m_statements.push_back ({ AFDO_STATEMENT_INLINED, 0, parent,
 			    (int16_t) (LOCATION_LINE (location)
 				       - DECL_SOURCE_LINE (m_scopes[parent])),
-			    inlined_call_discriminator (location), scope,
+			    inlined_call_discriminator (location), 0, scope,
 			    name_of (callee) });
   return m_scope_numbers[block] = scope;
 }
@@ -306,16 +306,17 @@ description::scope_of (tree block)
 void
 description::add_statement (afdo_statement statement, location_t location)
 {
-  int line = LOCATION_LINE (location);
+  expanded_location place = expand_location (location);
 
-  if (line == 0)
+  if (place.line == 0)
     return;
   statement.scope = scope_of (LOCATION_BLOCK (location));
 
   /* A profile has 16 bits for the difference.  */
   statement.line
-    = (int16_t) (line - DECL_SOURCE_LINE (m_scopes[statement.scope]));
+    = (int16_t) (place.line - DECL_SOURCE_LINE (m_scopes[statement.scope]));
   statement.discriminator = location_discriminator (location);
+  statement.column = place.column;
   if (!statement.callee.symbol)
     statement.callee = { "", "" };
   m_statements.push_back (statement);
@@ -367,10 +368,8 @@ description::add_statements (basic_block bb)
 static bool
 statement_before_p (const afdo_statement &a, const afdo_statement &b)
 {
-  if (a.scope != b.scope)
-    return a.scope < b.scope;
-  return a.line != b.line ? a.line < b.line
-			  : a.discriminator < b.discriminator;
+  return (std::tie (a.scope, a.line, a.discriminator, a.column)
+	  < std::tie (b.scope, b.line, b.discriminator, b.column));
 }
 
 void

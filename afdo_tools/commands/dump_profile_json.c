@@ -73,6 +73,7 @@ print_instance (const struct afdo_instance *instance, bool lowered)
 	      instance->size, instance->flags, instance->unit);
       print_counts ("lines", &instance->lines);
       print_counts ("doubts", &instance->doubts);
+      print_counts ("shortfalls", &instance->shortfalls);
       print_targets ("calls", &instance->calls);
     }
 

@@ -94,6 +94,8 @@ add_everything (uint64_t *total, const struct afdo_instance *instance)
     afdo_count_add (total, entry->count);
   AFDO_VEC_FOR_EACH (entry, instance->lines)
     afdo_count_add (total, entry->count);
+  AFDO_VEC_FOR_EACH (entry, instance->shortfalls)
+    afdo_count_add (total, entry->count);
   AFDO_VEC_FOR_EACH (entry, instance->doubts)
     afdo_count_add (total, entry->count);
   AFDO_VEC_FOR_EACH (target, instance->targets)

@@ -157,6 +157,9 @@ store_section_field (struct afdo_section *section, const struct field *field)
     case SECTION_MAX_COUNT:
       section->max_count = field->number;
       return true;
+    case SECTION_TOTAL_COUNT:
+      section->total_count = field->number;
+      return true;
     case SECTION_UNITS:
       section->units = field_cursor (field);
       return true;
@@ -425,6 +428,9 @@ add_instance (struct sum *sum, struct afdo_instance *instance,
 	break;
       case INSTANCE_DOUBTS:
 	ok = add_counts (sum, &instance->doubts, &field);
+	break;
+      case INSTANCE_SHORTFALLS:
+	ok = add_counts (sum, &instance->shortfalls, &field);
 	break;
       case INSTANCE_TARGETS:
 	ok = add_targets (sum, &instance->targets, &field);

@@ -24,8 +24,9 @@ struct afdo_section
   struct afdo_facts facts;
   uint32_t n_symbols;
 
-  /* The largest count of a position or block.  */
+  /* The largest count of a position or block, and the sum of the first.  */
   uint64_t max_count;
+  uint64_t total_count;
 
   /* The parts of the file's contents.  */
   struct afdo_cursor strings, index, bodies, units, graphs;

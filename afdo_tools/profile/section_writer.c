@@ -17,9 +17,9 @@ struct writer
   struct afdo_symbol_order order;
 
   /* What the GCC plugin needs to know of the functions that it skips: the
-     largest count, and which functions have code of which units.  A pair is a
-     unit above the place of a symbol.  */
-  uint64_t max_count;
+     largest count, their sum, and which functions have code of which units.  A
+     pair is a unit above the place of a symbol.  */
+  uint64_t max_count, total_count;
   AFDO_VEC (uint64_t) unit_pairs;
 };
 
@@ -147,6 +147,7 @@ put_instance (struct writer *writer, const struct afdo_instance *instance)
   put_counts (writer, INSTANCE_DOUBTS, &instance->doubts);
   put_targets (writer, INSTANCE_TARGETS, &instance->targets);
   put_targets (writer, INSTANCE_CALLS, &instance->calls);
+  put_counts (writer, INSTANCE_SHORTFALLS, &instance->shortfalls);
   put_callsites (writer, &instance->callsites);
   afdo_put_leb128 (writer->buffer, FIELD_END);
 }
@@ -197,7 +198,10 @@ survey_instance (struct writer *writer, const struct afdo_instance *instance,
       AFDO_VEC_PUSH (writer->unit_pairs, (uint64_t) known_unit << 32 | place);
     }
   AFDO_VEC_FOR_EACH (entry, instance->counts)
-    writer->max_count = MAX (writer->max_count, entry->count);
+    {
+      writer->max_count = MAX (writer->max_count, entry->count);
+      afdo_count_add (&writer->total_count, entry->count);
+    }
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     survey_instance (writer, site->callee, place, known_unit);
 }
@@ -267,6 +271,7 @@ put_symbols (afdo_buffer *buffer, const struct afdo_profile *source)
   AFDO_VEC_FOR_EACH (graph, source->graphs)
     writer.max_count = MAX (writer.max_count, afdo_graph_max_count (*graph));
   put_number_field (buffer, SECTION_MAX_COUNT, writer.max_count);
+  put_number_field (buffer, SECTION_TOTAL_COUNT, writer.total_count);
   move_to_field (buffer, SECTION_STRINGS, &strings);
   move_to_field (buffer, SECTION_INDEX, &index);
   move_to_field (buffer, SECTION_BODIES, &bodies);

@@ -140,6 +140,7 @@ afdo_instance_free (struct afdo_instance *instance)
   free (instance->counts.items);
   free (instance->lines.items);
   free (instance->doubts.items);
+  free (instance->shortfalls.items);
   free (instance->targets.items);
   free (instance->calls.items);
   free (instance->callsites.items);
@@ -370,6 +371,7 @@ afdo_instance_add (struct afdo_profile *profile, struct afdo_instance *to,
   add_counts (&to->counts, &from->counts, numerator, denominator);
   add_counts (&to->lines, &from->lines, numerator, denominator);
   add_counts (&to->doubts, &from->doubts, numerator, denominator);
+  add_counts (&to->shortfalls, &from->shortfalls, numerator, denominator);
   add_targets (profile, &to->targets, &from->targets, numerator, denominator);
   add_targets (profile, &to->calls, &from->calls, numerator, denominator);
   AFDO_VEC_FOR_EACH (site, from->callsites)

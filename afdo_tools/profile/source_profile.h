@@ -147,6 +147,11 @@ struct afdo_instance
      ran.  */
   struct afdo_counts doubts;
 
+  /* For the GCC plugin, where a line has one position: by how much each
+     statement or branch on it ran less often than that.  The discriminator
+     of an entry is its column.  */
+  struct afdo_counts shortfalls;
+
   /* The targets of indirect calls.  */
   struct afdo_targets targets;
 

@@ -16,6 +16,12 @@
 /* How many blocks are searched backwards for the previous marker.  */
 #define MAX_MARKER_DISTANCE 16
 
+/* How many columns of one position are told apart.  */
+#define MAX_COLUMNS 16
+
+/* From this release on, GCC's discriminators do that.  */
+#define FIRST_USABLE_DISCRIMINATORS 13
+
 const struct sighting *
 body_piece_end (const struct body *body, const struct sighting *first)
 {
@@ -174,7 +180,29 @@ struct testimony
 
   /* True if some of its loose code is sure to be where it belongs.  */
   bool at_home;
+
+  /* The markers, branches and calls, with their columns as discriminators.  */
+  struct afdo_count *columns;
+  unsigned n_columns;
 };
+
+/* Add to TESTIMONY that the column of SIGHTING ran COUNT times.  */
+
+static void
+note_column (struct testimony *testimony, const struct sighting *sighting,
+	     uint64_t count)
+{
+  for (unsigned i = 0; i < testimony->n_columns; i++)
+    if (testimony->columns[i].position.discriminator == sighting->column)
+      {
+	testimony->columns[i].count = MAX (testimony->columns[i].count, count);
+	return;
+      }
+  if (testimony->n_columns < MAX_COLUMNS)
+    testimony->columns[testimony->n_columns++]
+      = (struct afdo_count){ { sighting->position.line, sighting->column },
+			     count };
+}
 
 /* Add the piece of BODY from FIRST up to END to TESTIMONY.  */
 
@@ -190,6 +218,8 @@ weigh_piece (const struct body *body, const struct sighting *first,
   else if (testimony->macro)
     return;
 
+  if (first->kind <= SIGHTING_FIXED)
+    note_column (testimony, first, count);
   if (first->kind == SIGHTING_LOOSE)
     for (const struct sighting *loose = first; loose < end; loose++)
       testimony->at_home
@@ -221,6 +251,14 @@ record_position (struct body *body, const struct sighting *sighting,
   afdo_count_add (afdo_counts_slot (&instance->counts, sighting->position),
 		  count);
 
+  if (body->debug->producer->release < FIRST_USABLE_DISCRIMINATORS)
+    for (const struct afdo_count *column = testimony->columns;
+	 column < testimony->columns + testimony->n_columns; column++)
+      if (column->count < count)
+	afdo_count_add (
+	  afdo_counts_slot (&instance->shortfalls, column->position),
+	  count - column->count);
+
   /* This is how the arm of a branch looks once it is a conditional move.  */
   if (body->has_markers && !firm && !testimony->at_home && count != 0)
     afdo_count_add (afdo_counts_slot (&instance->doubts, sighting->position),
@@ -235,7 +273,8 @@ body_count_positions (struct body *body)
   for (size_t left = body->sightings.length; left > 0;)
     {
       const struct sighting *first = piece;
-      struct testimony testimony = { 0 };
+      struct afdo_count columns[MAX_COLUMNS];
+      struct testimony testimony = { .columns = columns };
 
       while (left > 0 && piece->scope == first->scope
 	     && afdo_position_equal (piece->position, first->position))

@@ -79,24 +79,38 @@ guessed_frequency (const struct afdo_body *body, uint32_t slot)
   return slot < body->shape.n_blocks ? body->guesses[slot] : 0;
 }
 
-/* Note that the statements of GROUP ran COUNT times, with TRUST at most.  */
+/* Return by how much STATEMENT is known to have run less often than its
+   line.  */
+
+static uint64_t
+shortfall (const struct gatherer *gatherer,
+	   const struct afdo_statement *statement)
+{
+  struct afdo_position column = { gatherer->line, statement->column };
+  const struct afdo_count *entry
+    = afdo_counts_find (&gatherer->instance->shortfalls, column);
+
+  return entry ? entry->count : 0;
+}
+
+/* Note that the busiest of the statements of GROUP that are no later in kind
+   than LAST ran COUNT times, with TRUST at most.  If WHOLE, leave out those
+   that fall short of their line.  */
 
 static void
-observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
-	       float trust)
+observe_busiest (struct gatherer *gatherer, struct group group,
+		 enum afdo_statement_kind last, bool whole, uint64_t count,
+		 float trust)
 {
-  const struct afdo_statement *busiest = NULL, *statement;
-  bool firm = false, shared = false;
+  const struct afdo_statement *busiest = NULL;
+  bool shared = false;
 
-  for (statement = group.first; statement < group.end; statement++)
-    firm |= statement->kind < AFDO_STATEMENT_OTHER;
-  if (!firm)
-    trust = MIN (trust, LOOSE_TRUST);
-
-  for (statement = group.first; statement < group.end; statement++)
+  for (const struct afdo_statement *statement = group.first;
+       statement < group.end; statement++)
     {
-      if (statement->kind > (firm ? AFDO_STATEMENT_CALL : AFDO_STATEMENT_OTHER)
-	  || (busiest && busiest->slot == statement->slot))
+      if (statement->kind > last
+	  || (busiest && busiest->slot == statement->slot)
+	  || (whole && shortfall (gatherer, statement) != 0))
 	continue;
       shared |= busiest != NULL;
       if (count == 0)
@@ -109,6 +123,39 @@ observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
   if (busiest && count != 0)
     observe (gatherer, busiest->slot, count,
 	     shared ? MIN (trust, SHARED_TRUST) : trust);
+}
+
+/* Note that the position of GROUP ran COUNT times, with TRUST at most.  */
+
+static void
+observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
+	       float trust)
+{
+  bool firm = false;
+
+  for (const struct afdo_statement *statement = group.first;
+       statement < group.end; statement++)
+    firm |= statement->kind < AFDO_STATEMENT_OTHER;
+  if (!firm)
+    {
+      observe_busiest (gatherer, group, AFDO_STATEMENT_OTHER, false, count,
+		       MIN (trust, LOOSE_TRUST));
+      return;
+    }
+
+  observe_busiest (gatherer, group, AFDO_STATEMENT_CALL, true, count, trust);
+  for (struct group column = { group.first, group.first };
+       column.first < group.end; column.first = column.end)
+    {
+      uint64_t less = shortfall (gatherer, column.first);
+
+      while (column.end < group.end
+	     && column.end->column == column.first->column)
+	column.end++;
+      if (less != 0)
+	observe_busiest (gatherer, column, AFDO_STATEMENT_CALL, false,
+			 count - MIN (less, count), trust);
+    }
 }
 
 /* Return true if the discriminators of the profile's line mean the same as

@@ -53,6 +53,7 @@ struct afdo_statement
   uint32_t scope;
   int32_t line;
   uint32_t discriminator;
+  uint32_t column;
 
   /* A call's index in the shape, or the scope that an inlined one opens.  */
   uint32_t index;
@@ -82,7 +83,7 @@ struct afdo_body
   /* By call.  Only afdo_unit_balance needs these.  */
   const struct afdo_callee *callees;
 
-  /* Sorted by scope, line and discriminator.  */
+  /* Sorted by scope, line, discriminator and column.  */
   const struct afdo_statement *statements;
   uint32_t n_statements;
   uint32_t n_scopes;
@@ -175,8 +176,10 @@ extern void afdo_unit_set_file (struct afdo_unit *unit, const char *path);
 extern bool afdo_unit_was_split (const struct afdo_unit *unit,
 				 const char *symbol);
 
-/* Return the largest count in UNIT's profile.  */
+/* Return the largest count in UNIT's profile, and the sum of its counts by
+   line.  */
 extern uint64_t afdo_unit_max_count (struct afdo_unit *unit);
+extern uint64_t afdo_unit_total_count (struct afdo_unit *unit);
 
 /* Return true if the profile lists every function that was there to be
    sampled, and if it has so many samples that an idle one is cold.  */

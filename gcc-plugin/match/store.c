@@ -44,6 +44,7 @@ decode_stock_part (struct afdo_store *store)
 
       store->symbols[store->length++] = (*function)->symbol;
       store->max_count = MAX (store->max_count, largest);
+      afdo_count_add (&store->total_count, afdo_instance_total (*function));
     }
 }
 
@@ -62,6 +63,7 @@ afdo_store_prepare (struct afdo_store *store)
   store->length = store->file.section.n_symbols;
   store->symbols = XCNEWVEC (const struct afdo_symbol *, store->length);
   store->max_count = store->file.section.max_count;
+  store->total_count = store->file.section.total_count;
 }
 
 const char *

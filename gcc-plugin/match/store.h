@@ -27,6 +27,7 @@ struct afdo_store
   uint32_t length;
 
   uint64_t max_count;
+  uint64_t total_count;
 };
 
 /* Open PATH as the cleared STORE.  A failure is left in its diagnostics.  */

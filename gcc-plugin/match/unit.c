@@ -112,6 +112,13 @@ afdo_unit_max_count (struct afdo_unit *unit)
   return unit->store.max_count / count_divisor (unit);
 }
 
+uint64_t
+afdo_unit_total_count (struct afdo_unit *unit)
+{
+  afdo_store_prepare (&unit->store);
+  return unit->store.total_count / count_divisor (unit);
+}
+
 bool
 afdo_unit_lists_all (const struct afdo_unit *unit)
 {
