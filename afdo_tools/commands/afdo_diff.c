@@ -70,18 +70,6 @@ static const struct option long_options[] = {
   { NULL, 0, NULL, 0 },
 };
 
-static double
-parse_overlap (const char *text)
-{
-  char *end;
-  double value = strtod (text, &end);
-
-  if (end == text || *end || !(value >= 0 && value <= 1))
-    command_usage_error (
-      _ ("--min-overlap takes a number from 0 to 1, not '%s'"), text);
-  return value;
-}
-
 static void
 parse_arguments (struct request *request, int argc, char **argv)
 {
@@ -92,7 +80,8 @@ parse_arguments (struct request *request, int argc, char **argv)
     switch (option)
       {
       case OPTION_MIN_OVERLAP:
-	request->min_overlap = parse_overlap (optarg);
+	request->min_overlap
+	  = command_parse_real ("--min-overlap", optarg, 0, 1);
 	break;
       case OPTION_BY:
 	request->unit = optarg;

@@ -224,3 +224,16 @@ command_parse_number (const char *option, const char *text, uint64_t lowest,
 			 (unsigned long long) highest, text);
   return value;
 }
+
+double
+command_parse_real (const char *option, const char *text, double lowest,
+		    double highest)
+{
+  char *end;
+  double value = strtod (text, &end);
+
+  if (end == text || *end || !(value >= lowest && value <= highest))
+    command_usage_error (_ ("%s takes a number from %g to %g, not '%s'"),
+			 option, lowest, highest, text);
+  return value;
+}

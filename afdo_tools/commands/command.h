@@ -45,6 +45,10 @@ extern void command_usage_exit (void) ATTRIBUTE_NORETURN;
 extern uint64_t command_parse_number (const char *option, const char *text,
 				      uint64_t lowest, uint64_t highest);
 
+/* Likewise for a number that may have a fraction.  */
+extern double command_parse_real (const char *option, const char *text,
+				  double lowest, double highest);
+
 /* Return what shows progress, or NULL if standard error is no terminal.  */
 extern const struct afdo_progress *command_progress (void);
 

@@ -265,6 +265,32 @@ conclude (const struct job *job)
     create_report_print (&job->report);
 }
 
+static void
+release (struct job *job)
+{
+  create_report_free (&job->report);
+  capture_result_free (&job->captures);
+  conversion_free (&job->conversion);
+  AFDO_VEC_FOR_EACH (image, job->images)
+    elf_image_close (*image);
+  AFDO_VEC_FREE (job->images);
+  symbol_dirs_free (job->dirs);
+}
+
+bool
+create_check (const struct create_request *request,
+	      struct afdo_diagnostics *diag)
+{
+  struct afdo_diagnostics about = { 0 };
+  struct job job = { .request = request, .diag = &about };
+
+  /* The conversion itself will give the warnings.  */
+  bool ok = prepare (&job) || afdo_fail (diag, "%s", about.error);
+  release (&job);
+  afdo_diagnostics_clear (&about);
+  return ok;
+}
+
 void
 create_run (const struct create_request *request,
 	    struct afdo_diagnostics *diag)
@@ -273,12 +299,5 @@ create_run (const struct create_request *request,
 
   if (prepare (&job) && read_captures (&job) && write_profiles (&job))
     conclude (&job);
-
-  create_report_free (&job.report);
-  capture_result_free (&job.captures);
-  conversion_free (&job.conversion);
-  AFDO_VEC_FOR_EACH (image, job.images)
-    elf_image_close (*image);
-  AFDO_VEC_FREE (job.images);
-  symbol_dirs_free (job.dirs);
+  release (&job);
 }

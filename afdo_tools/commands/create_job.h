@@ -29,6 +29,11 @@ struct create_request
   struct conversion_options conversion;
 };
 
+/* Return true if the binary and the outputs of REQUEST, which names a binary,
+   are fit for use.  That is worth knowing before a long recording.  */
+extern bool create_check (const struct create_request *request,
+			  struct afdo_diagnostics *diag);
+
 /* Write the profiles that REQUEST asks for, and say how it went.  An error is
    left in DIAG.  */
 extern void create_run (const struct create_request *request,

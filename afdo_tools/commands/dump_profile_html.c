@@ -13,6 +13,8 @@
 #include "support/escape.h"
 #include "support/output_file.h"
 
+#include <libiberty/demangle.h>
+
 /* What keeps the page of a large program small enough for a browser.  */
 #define SHOWN_FUNCTIONS 200
 #define SHOWN_LINES 5000
@@ -21,7 +23,10 @@
 /* The smallest box of the picture as a part of the whole, and the smallest
    branch of a tree as a part of its function.  */
 #define SMALLEST_BOX 0.002
-#define SMALLEST_BRANCH 0.002
+#define SMALLEST_BRANCH 0.01
+
+/* A narrower box has no room for a name.  */
+#define SMALLEST_LABEL 0.02
 
 /* A count is one level of heat cooler for each step that it is smaller.  */
 #define HEAT_LEVELS 6
@@ -42,12 +47,13 @@ h1 { font-size: 1.5rem; margin-bottom: 0 }\n\
 h2 { font-size: 1.2rem; margin: 2rem 0 0 }\n\
 h3 { font-size: 1rem; margin: 1.5rem 0 .3rem }\n\
 p { margin: .2rem 0 .7rem }\n\
+a { color: inherit; text-decoration-color: #8888 }\n\
 small { opacity: .7; font-weight: normal }\n\
 code, table { font: 13px/1.45 ui-monospace, monospace }\n\
 .row { display: flex; align-items: flex-start }\n\
 .row div { min-width: 0 }\n\
 .row a { display: block; height: 26px; font: 12px/26px ui-monospace, monospace;\n\
- text-indent: 4px; white-space: nowrap; overflow: hidden; color: inherit;\n\
+ text-indent: 4px; white-space: nowrap; overflow: hidden;\n\
  text-overflow: ellipsis; text-decoration: none;\n\
  box-shadow: inset -1px -1px Canvas }\n\
 .row a:hover { outline: 1px solid; outline-offset: -1px }\n\
@@ -113,6 +119,29 @@ print_name (const struct page *page, const struct afdo_instance *instance)
   char *name = readable_name (instance->symbol->name);
 
   afdo_print_html (page->stream, name);
+  free (name);
+}
+
+/* Print the name of INSTANCE without its type, scope and arguments.  */
+
+static void
+print_short_name (const struct page *page,
+		  const struct afdo_instance *instance)
+{
+  const char *symbol = instance->symbol->name;
+  char *name = cplus_demangle_v3 (symbol, DMGL_NO_OPTS) ?: xstrdup (symbol);
+  char *start = name;
+  int depth = 0;
+
+  for (char *c = name; *c; c++)
+    {
+      depth += (*c == '<' || *c == '(') - (*c == '>' || *c == ')');
+      if (depth == 0 && c[0] == ':' && c[1] == ':')
+	start = c + 2;
+    }
+  if (*start && strncmp (start, "operator", strlen ("operator")) != 0)
+    start[1 + strcspn (start + 1, "<")] = '\0';
+  afdo_print_html (page->stream, start);
   free (name);
 }
 
@@ -185,7 +214,8 @@ print_box (const struct page *page, const struct ranked_function *node,
   fprintf (page->stream, " title=\"%.2f%% ", percent (page, node->total));
   print_name (page, node->instance);
   fputs ("\">", page->stream);
-  print_name (page, node->instance);
+  if (node->total > SMALLEST_LABEL * page->view->total)
+    print_short_name (page, node->instance);
   fputs ("</a><div class=row>", page->stream);
   AFDO_VEC_FOR_EACH (call, calls)
     print_box (page, call, node->total, rank, depth + 1);
@@ -327,9 +357,9 @@ print_page (const struct page *page)
     n_ran += function->total != 0;
 
   fprintf (stream, "%s<title>", head);
-  afdo_print_html (stream, view->name);
+  afdo_print_html (stream, lbasename (view->name));
   fputs ("</title>\n<h1>", stream);
-  afdo_print_html (stream, view->name);
+  afdo_print_html (stream, lbasename (view->name));
   fputs ("</h1>\n<p>", stream);
   fprintf (stream, _ ("Functions that ran: %zu. Total count: %llu."), n_ran,
 	   (unsigned long long) view->total);

@@ -1,0 +1,128 @@
+/* Starting and waiting for other programs.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "record/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const int forwarded[]
+  = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
+
+/* The arguments of process_forward_signals.  */
+static volatile pid_t receiver;
+static volatile sig_atomic_t replacement;
+
+int
+process_start (pid_t *pid, const command_words *words,
+	       const struct process_setup *setup)
+{
+  posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  sigset_t restored;
+
+  posix_spawn_file_actions_init (&actions);
+  if (setup->output)
+    posix_spawn_file_actions_adddup2 (&actions, setup->output, STDOUT_FILENO);
+  if (setup->messages)
+    posix_spawn_file_actions_adddup2 (&actions, setup->messages,
+				      STDERR_FILENO);
+  for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
+    if (setup->inherited[i])
+      posix_spawn_file_actions_adddup2 (&actions, setup->inherited[i],
+					setup->inherited[i]);
+
+  /* Our commands ignore this one.  */
+  sigemptyset (&restored);
+  sigaddset (&restored, SIGXFSZ);
+  posix_spawnattr_init (&attributes);
+  posix_spawnattr_setsigdefault (&attributes, &restored);
+  posix_spawnattr_setsigmask (&attributes, &setup->blocked);
+  posix_spawnattr_setflags (&attributes,
+			    POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+
+  char **argv = XCNEWVEC (char *, words->length + 1);
+  memcpy (argv, words->items, words->length * sizeof *argv);
+  int error
+    = posix_spawnp (pid, argv[0], &actions, &attributes, argv, environ);
+
+  free (argv);
+  posix_spawnattr_destroy (&attributes);
+  posix_spawn_file_actions_destroy (&actions);
+  return error;
+}
+
+int
+process_wait (pid_t pid)
+{
+  int status = 0;
+
+  TEMP_FAILURE_RETRY (waitpid (pid, &status, 0));
+  return status;
+}
+
+bool
+process_pipe (int ends[2], struct afdo_diagnostics *diag)
+{
+  return pipe2 (ends, O_CLOEXEC) == 0
+	 || afdo_fail (diag,
+		       _ ("cannot make a pipe: %s; raise the limit on open "
+			  "files"),
+		       xstrerror (errno));
+}
+
+static void
+mask_signals (int how)
+{
+  sigset_t set;
+
+  sigemptyset (&set);
+  for (size_t i = 0; i < ARRAY_SIZE (forwarded); i++)
+    sigaddset (&set, forwarded[i]);
+  sigprocmask (how, &set, NULL);
+}
+
+void
+process_hold_signals (void)
+{
+  mask_signals (SIG_BLOCK);
+}
+
+/* Pass on the signal NUMBER, which INFO describes.  One from the terminal has
+   reached the receiver already.  */
+
+static void
+forward (int number, siginfo_t *info, void *context ATTRIBUTE_UNUSED)
+{
+  int saved_errno = errno;
+
+  if (replacement != 0)
+    kill (receiver, replacement);
+  else if (info->si_code != SI_KERNEL)
+    kill (receiver, number);
+  errno = saved_errno;
+}
+
+void
+process_forward_signals (pid_t pid, int instead)
+{
+  const struct sigaction action
+    = { .sa_sigaction = forward, .sa_flags = SA_SIGINFO | SA_RESTART };
+  struct sigaction hangup;
+
+  receiver = pid;
+  replacement = instead;
+
+  /* Respect nohup.  */
+  sigaction (SIGHUP, NULL, &hangup);
+  for (size_t i = 0; i < ARRAY_SIZE (forwarded); i++)
+    if (forwarded[i] != SIGHUP || hangup.sa_handler != SIG_IGN)
+      sigaction (forwarded[i], &action, NULL);
+  mask_signals (SIG_UNBLOCK);
+}

@@ -1,0 +1,258 @@
+/* Running a recorder over a command.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* perf makes a poor parent.  Its exit status mixes the command's with its own,
+   it answers a request to stop by terminating the command, and when it writes
+   to a pipe it takes the command's standard output away.  So perf is given
+   this program to run, as a supervisor.  That starts the command with the
+   right output, and writes two numbers to a pipe: its process ID, so that
+   signals can go straight there, and later its status.  */
+
+#include "record/process.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The first argument of a supervisor.  The descriptors for its reports and for
+   the command's output follow, and then the command.  */
+#define SUPERVISE "--supervise-for-afdo_record"
+
+/* The statuses of a shell for a command that it could not start.  */
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+
+static bool
+send_number (int fd, int number)
+{
+  return write (fd, &number, sizeof number) == sizeof number;
+}
+
+static bool
+receive_number (int fd, int *number)
+{
+  return read (fd, number, sizeof *number) == sizeof *number;
+}
+
+void
+recorder_supervise (int argc, char **argv)
+{
+  if (argc < 5 || strcmp (argv[1], SUPERVISE) != 0)
+    return;
+
+  int reports = atoi (argv[2]);
+  struct process_setup setup = { .output = atoi (argv[3]) };
+  const command_words command = { .items = argv + 4, .length = argc - 4 };
+  pid_t pid;
+
+  process_hold_signals ();
+  fcntl (reports, F_SETFD, FD_CLOEXEC);
+  if (setup.output)
+    fcntl (setup.output, F_SETFD, FD_CLOEXEC);
+
+  int error = process_start (&pid, &command, &setup);
+  _exit (!send_number (reports, error ? -error : pid)
+	 || (!error && !send_number (reports, process_wait (pid))));
+}
+
+/* Start the recorder WORDS as SETUP says, with signals held.  */
+
+static bool
+start (pid_t *pid, const command_words *words,
+       const struct process_setup *setup, struct afdo_diagnostics *diag)
+{
+  process_hold_signals ();
+
+  int error = process_start (pid, words, setup);
+  return error == 0
+	 || afdo_fail (diag,
+		       _ ("%s: cannot start the recorder: %s; reinstall it"),
+		       words->items[0], xstrerror (error));
+}
+
+static bool
+recorder_failed (const char *name, struct afdo_diagnostics *diag)
+{
+  return afdo_fail (
+    diag, _ ("%s: the recording did not finish; see its message above"), name);
+}
+
+/* Wait for perf, which is PID.  When asked to stop, it finishes the capture
+   and then dies of the signal.  */
+
+static bool
+wait_for_perf (pid_t pid, struct afdo_diagnostics *diag)
+{
+  int status = process_wait (pid);
+
+  process_hold_signals ();
+  return status == 0
+	 || (WIFSIGNALED (status)
+	     && (WTERMSIG (status) == SIGINT || WTERMSIG (status) == SIGTERM))
+	 || recorder_failed ("perf", diag);
+}
+
+/* Run perf, which is WORDS and SETUP, for DURATION or until a signal.  */
+
+static bool
+watch (command_words *words, const struct process_setup *setup,
+       const char *duration, struct afdo_diagnostics *diag)
+{
+  pid_t perf;
+
+  if (duration)
+    {
+      words_add (words, "--");
+      words_add (words, "sleep");
+      words_add (words, "%s", duration);
+    }
+  if (!start (&perf, words, setup, diag))
+    return false;
+  process_forward_signals (perf, SIGINT);
+  return wait_for_perf (perf, diag);
+}
+
+/* Follow the command NAME through its supervisor's REPORTS to its end, and set
+ *OUTCOME.  */
+
+static bool
+follow_command (const char *name, int reports, struct record_outcome *outcome,
+		struct afdo_diagnostics *diag)
+{
+  int pid, status;
+
+  if (!receive_number (reports, &pid))
+    return recorder_failed ("perf", diag);
+  if (pid < 0)
+    {
+      outcome->status = -pid == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+      return afdo_fail (
+	diag,
+	_ ("%s: cannot run the command: %s; check its name and "
+	   "permissions"),
+	name, xstrerror (-pid));
+    }
+
+  process_forward_signals (pid, 0);
+  bool ended = receive_number (reports, &status);
+  process_hold_signals ();
+  if (!ended)
+    return recorder_failed ("perf", diag);
+  if (WIFSIGNALED (status))
+    outcome->signal = WTERMSIG (status);
+  else
+    outcome->status = WEXITSTATUS (status);
+  return true;
+}
+
+/* Run perf, which is WORDS and SETUP, over COMMAND.  */
+
+static bool
+run_perf (command_words *words, struct process_setup *setup, char **command,
+	  struct record_outcome *outcome, struct afdo_diagnostics *diag)
+{
+  int reports[2];
+  pid_t perf;
+
+  if (!process_pipe (reports, diag))
+    return false;
+  int output = setup->output ? fcntl (STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : 0;
+  setup->inherited[0] = reports[1];
+  setup->inherited[1] = output = MAX (output, 0);
+
+  words_add (words, "--");
+  AFDO_VEC_PUSH (*words, lrealpath ("/proc/self/exe"));
+  words_add (words, SUPERVISE);
+  words_add (words, "%d", reports[1]);
+  words_add (words, "%d", output);
+  words_append (words, command, countargv (command));
+
+  bool ok = start (&perf, words, setup, diag);
+  close (reports[1]);
+  if (output)
+    close (output);
+  if (ok)
+    {
+      ok = follow_command (command[0], reports[0], outcome, diag);
+      ok &= wait_for_perf (perf, diag);
+    }
+  close (reports[0]);
+  return ok;
+}
+
+/* Append to WORDS the OPTION with a name for our descriptor FD.  The emulated
+   program does not inherit what is opened by name.  */
+
+static void
+add_descriptor (command_words *words, const char *option, int fd)
+{
+  words_add (words, "%s=/proc/%ld/fd/%d", option, (long) getpid (), fd);
+}
+
+/* Run the emulated PMU, which is WORDS, over COMMAND.  It exits with the
+   command's status, and writes its totals only if the capture is whole.  */
+
+static bool
+run_emulator (command_words *words, char **command,
+	      struct record_outcome *outcome, struct afdo_diagnostics *diag)
+{
+  int totals[2];
+  char byte;
+  pid_t pid;
+
+  if (!process_pipe (totals, diag))
+    return false;
+  add_descriptor (words, "--totals", totals[1]);
+  words_add (words, "--");
+  words_append (words, command, countargv (command));
+
+  bool ok = start (&pid, words, &(struct process_setup){ 0 }, diag);
+  if (ok)
+    {
+      process_forward_signals (pid, 0);
+      outcome->status = WEXITSTATUS (process_wait (pid));
+      process_hold_signals ();
+    }
+  close (totals[1]);
+  ok = ok
+       && (read (totals[0], &byte, 1) == 1
+	   || recorder_failed ("emulated-pmu", diag));
+  close (totals[0]);
+  return ok;
+}
+
+bool
+recorder_run (const struct recorder *recorder,
+	      const struct recording *recording, const char *output,
+	      int stream, struct record_outcome *outcome,
+	      struct afdo_diagnostics *diag)
+{
+  struct process_setup setup = { .output = MAX (stream, 0) };
+  command_words words = { 0 };
+
+  /* These would kill perf in the middle of its file.  */
+  sigaddset (&setup.blocked, SIGHUP);
+  sigaddset (&setup.blocked, SIGQUIT);
+
+  *outcome = (struct record_outcome){ 0 };
+  words_append (&words, recorder->words.items, recorder->words.length);
+  if (recording->emulate && stream >= 0)
+    add_descriptor (&words, "--output", stream);
+  else
+    {
+      words_add (&words, "-o");
+      words_add (&words, "%s", stream >= 0 ? "-" : output);
+    }
+
+  bool ok = recording->emulate
+	      ? run_emulator (&words, recording->command, outcome, diag)
+	    : recording->command
+	      ? run_perf (&words, &setup, recording->command, outcome, diag)
+	      : watch (&words, &setup, recording->duration, diag);
+  words_free (&words);
+  return ok;
+}

@@ -1,0 +1,115 @@
+/* What to record, and running a recorder.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_RECORDING_H
+#define AFDO_RECORDING_H
+
+#include "support/diagnostic.h"
+
+/* The words of a command, each in memory of its own.  */
+typedef AFDO_VEC (char *) command_words;
+
+/* The sources of samples, best first.  */
+
+enum record_source
+{
+  RECORD_STACKS,
+  RECORD_SPE,
+  RECORD_CYCLES,
+  RECORD_CLOCK,
+
+  /* The first of those that works.  */
+  RECORD_BEST
+};
+
+struct recording
+{
+  /* The command to run, ending in a null pointer, or NULL.  */
+  char **command;
+
+  /* With no command: the seconds to watch for, or NULL to go on until a
+     signal.  */
+  const char *duration;
+
+  enum record_source source;
+  bool emulate;
+
+  /* Whose code is sampled.  */
+  bool user, kernel;
+
+  /* True if whole processors are watched, and not tasks.  */
+  bool whole_processors;
+
+  /* The events between samples, or 0 for the source's own number divided by
+     RATE.  With a FREQUENCY, perf chooses.  */
+  uint64_t period;
+  double rate;
+  const char *frequency;
+
+  /* More options for perf record.  */
+  command_words perf_options;
+
+  bool quiet;
+};
+
+/* The way to make a recording.  */
+
+struct recorder
+{
+  /* perf record or the emulated PMU, with all options but its output.  */
+  command_words words;
+
+  /* What it records and why, a sentence each.  */
+  command_words notes;
+};
+
+/* How a recorded command ended.  */
+
+struct record_outcome
+{
+  /* The signal that killed it, or else 0 and its exit status.  If it could not
+     be run, the status is the one that a shell gives.  */
+  int signal;
+  int status;
+};
+
+/* Append a word to WORDS.  */
+extern void words_add (command_words *words, const char *format,
+		       ...) ATTRIBUTE_PRINTF_2;
+
+/* Append copies of the N words at MORE.  */
+extern void words_append (command_words *words, char *const *more, size_t n);
+
+extern void words_free (command_words *words);
+
+/* Return the period of RECORDING, for a source whose own is USUAL.  */
+extern uint64_t recording_period (const struct recording *recording,
+				  uint64_t usual);
+
+/* Fill *RECORDER, which is all zeros, for RECORDING: from what perf can do on
+   this machine, or for the emulated PMU.  */
+extern bool recorder_choose_perf (struct recorder *recorder,
+				  const struct recording *recording,
+				  struct afdo_diagnostics *diag);
+extern void recorder_choose_emulator (struct recorder *recorder,
+				      const struct recording *recording);
+
+/* Make RECORDING with RECORDER, and set *OUTCOME.  Write the capture to the
+   pipe STREAM, or if that is -1 to the file OUTPUT.  Return false if there is
+   no whole capture; a command that fails still has one.  From then on, the
+   signals that were passed on are blocked.  */
+extern bool recorder_run (const struct recorder *recorder,
+			  const struct recording *recording,
+			  const char *output, int stream,
+			  struct record_outcome *outcome,
+			  struct afdo_diagnostics *diag);
+
+/* If the ARGC words of ARGV are those with which recorder_run has perf start
+   this program, do that job and exit.  */
+extern void recorder_supervise (int argc, char **argv);
+
+#endif /* AFDO_RECORDING_H */
