@@ -93,7 +93,9 @@ move_queue (struct byte_queue *queue, uint8_t *memory)
   size_t size = queue_size (queue);
   const uint8_t *old = queue->memory;
 
-  queue->memory = memory ? memory : xmalloc (PERF_BLOCK_SIZE);
+  if (!memory)
+    memory = xmalloc (PERF_BLOCK_SIZE);
+  queue->memory = memory;
   if (size != 0)
     memmove (queue->memory, old + queue->start, size);
   queue->start = 0;
