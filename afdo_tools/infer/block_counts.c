@@ -25,7 +25,7 @@
 struct task
 {
   const struct elf_function *function;
-  const struct sighting *sightings;
+  sighting_vec *sightings;
   uint64_t weight;
   uint64_t impossible_weight;
 };
@@ -38,10 +38,9 @@ struct inference
   struct disassembler *disassembler;
   struct sampling sampling;
 
-  /* The sightings, and the list of them for each function of the image.  */
+  /* The functions of the image, and the sightings of each.  */
   const struct elf_function *functions;
-  AFDO_VEC (struct sighting) sightings;
-  const struct sighting **lists;
+  sighting_vec *sightings;
 
   /* The weight at each place outside the functions, as FROM.  */
   struct afdo_count_table loose;
@@ -65,12 +64,8 @@ static void
 add_sighting (struct inference *inference, const struct elf_function *function,
 	      const struct afdo_count_entry *entry, enum sighting_kind kind)
 {
-  const struct sighting **list
-    = &inference->lists[function - inference->functions];
-
-  AFDO_VEC_PUSH (inference->sightings,
-		 (struct sighting){ entry, *list, kind });
-  *list = &AFDO_VEC_LAST (inference->sightings);
+  AFDO_VEC_PUSH (inference->sightings[function - inference->functions],
+		 (struct sighting){ *entry, kind });
 }
 
 /* Hand the entries of TABLE, which are of KIND, to their functions.  */
@@ -115,23 +110,17 @@ plan_tasks (struct inference *inference,
   size_t n_functions;
 
   inference->functions = elf_image_functions (inference->image, &n_functions);
-  inference->lists = XCNEWVEC (const struct sighting *, n_functions);
-
-  /* The lists point into this array, so it must not move.  */
-  AFDO_VEC_RESERVE (
-    inference->sightings,
-    observations->ranges.n_entries + observations->not_taken.n_entries
-      + observations->addresses.n_entries + 2 * observations->taken.n_entries);
+  inference->sightings = XCNEWVEC (sighting_vec, n_functions);
   distribute_table (inference, &observations->ranges, SIGHTING_RANGE);
   distribute_table (inference, &observations->not_taken, SIGHTING_NOT_TAKEN);
   distribute_table (inference, &observations->addresses, SIGHTING_ADDRESS);
   distribute_table (inference, &observations->taken, SIGHTING_DEPARTURE);
 
   for (size_t i = 0; i < n_functions; i++)
-    if (inference->lists[i])
-      AFDO_VEC_PUSH (
-	inference->tasks,
-	(struct task){ &inference->functions[i], inference->lists[i], 0, 0 });
+    if (inference->sightings[i].length > 0)
+      AFDO_VEC_PUSH (inference->tasks,
+		     (struct task){ &inference->functions[i],
+				    &inference->sightings[i], 0, 0 });
 }
 
 /* Build and solve the network of one function, unless nothing fits it.  */
@@ -172,6 +161,7 @@ count_function (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
     afdo_flow_solve (&inference->flows[index].network);
   function_flow_count (&inference->flows[index], inference->sampling.unit,
 		       &inference->counts->functions.items[index]);
+  function_flow_free (&inference->flows[index]);
   return true;
 }
 
@@ -300,8 +290,6 @@ count_functions (struct inference *inference, unsigned jobs)
   AFDO_VEC_RESERVE (counts->functions, n);
   counts->functions.length = n;
   afdo_parallel_for (jobs, n, count_function, inference);
-  for (size_t i = 0; i < n; i++)
-    function_flow_free (&inference->flows[i]);
   free (inference->flows);
 }
 
@@ -327,9 +315,10 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   count_functions (&inference, jobs);
   tally_weights (&inference, count_loose_code (&inference));
 
+  AFDO_VEC_FOR_EACH (task, inference.tasks)
+    AFDO_VEC_FREE (*task->sightings);
   AFDO_VEC_FREE (inference.tasks);
-  AFDO_VEC_FREE (inference.sightings);
-  free (inference.lists);
+  free (inference.sightings);
   afdo_count_table_free (&inference.loose);
   disassembler_free (inference.disassembler);
   return true;

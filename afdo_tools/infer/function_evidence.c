@@ -144,16 +144,15 @@ add_departure (struct gathering *gathering,
    Make each NOP of CODE that SIGHTINGS show to jump a conditional branch.  */
 
 static void
-find_patched_jumps (struct machine_code *code,
-		    const struct sighting *sightings)
+find_patched_jumps (struct machine_code *code, const sighting_vec *sightings)
 {
-  for (const struct sighting *seen = sightings; seen; seen = seen->next)
+  AFDO_VEC_FOR_EACH (seen, *sightings)
     {
-      if (seen->kind != SIGHTING_DEPARTURE || (int64_t) seen->entry->from >= 0)
+      if (seen->kind != SIGHTING_DEPARTURE || (int64_t) seen->entry.from >= 0)
 	continue;
 
-      uint32_t from = find_start (code, seen->entry->from);
-      uint32_t to = find_start (code, seen->entry->to);
+      uint32_t from = find_start (code, seen->entry.from);
+      uint32_t to = find_start (code, seen->entry.to);
       if (from == NO_INSTRUCTION || to == NO_INSTRUCTION)
 	continue;
 
@@ -161,7 +160,7 @@ find_patched_jumps (struct machine_code *code,
       if (insn->kind == INSTRUCTION_NOP)
 	{
 	  insn->kind = INSTRUCTION_CONDITIONAL;
-	  insn->target = seen->entry->to;
+	  insn->target = seen->entry.to;
 	  code->instructions.items[to].leader = true;
 	}
     }
@@ -197,7 +196,7 @@ compare_targets (const void *left, const void *right)
 void
 function_evidence_gather (struct function_evidence *evidence,
 			  struct machine_code *code,
-			  const struct sighting *sightings)
+			  const sighting_vec *sightings)
 {
   static bool (*const adders[]) (struct gathering *,
 				 const struct afdo_count_entry *)
@@ -212,15 +211,15 @@ function_evidence_gather (struct function_evidence *evidence,
     = (struct function_evidence){ .at = XCNEWVEC (struct instruction_evidence,
 						  code->instructions.length) };
   find_patched_jumps (code, sightings);
-  for (const struct sighting *seen = sightings; seen; seen = seen->next)
+  AFDO_VEC_FOR_EACH (seen, *sightings)
     {
-      uint64_t time = seen->entry->first_time;
-      if (!adders[seen->kind](&gathering, seen->entry))
+      uint64_t time = seen->entry.first_time;
+      if (!adders[seen->kind](&gathering, &seen->entry))
 	{
-	  add_weight (&evidence->impossible_weight, seen->entry);
+	  add_weight (&evidence->impossible_weight, &seen->entry);
 	  continue;
 	}
-      add_weight (&evidence->weight, seen->entry);
+      add_weight (&evidence->weight, &seen->entry);
       if (time != 0
 	  && (evidence->first_time == 0 || time < evidence->first_time))
 	evidence->first_time = time;

@@ -22,14 +22,16 @@ enum sighting_kind
   SIGHTING_ARRIVAL
 };
 
-/* An entry of the observations, in a list of those of one function.  */
+/* An entry of the observations.  It is a copy, so that those of one function
+   lie together in memory.  */
 
 struct sighting
 {
-  const struct afdo_count_entry *entry;
-  const struct sighting *next;
+  struct afdo_count_entry entry;
   enum sighting_kind kind;
 };
+
+typedef AFDO_VEC (struct sighting) sighting_vec;
 
 /* The weights seen at one instruction.  */
 
@@ -73,11 +75,11 @@ struct function_evidence
   uint64_t impossible_weight;
 };
 
-/* Set *EVIDENCE from the list SIGHTINGS of the function CODE.  Mark as
+/* Set *EVIDENCE from the SIGHTINGS of the function CODE.  Mark as
    leaders the places that they show to be entered.  */
 extern void function_evidence_gather (struct function_evidence *evidence,
 				      struct machine_code *code,
-				      const struct sighting *sightings);
+				      const sighting_vec *sightings);
 
 extern void function_evidence_free (struct function_evidence *evidence);
 
