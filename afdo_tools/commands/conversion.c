@@ -49,13 +49,23 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
     = afdo_count_scale (facts->samples, conversion->counts.sample_weight, 1);
 }
 
+/* The source and lowered profiles of the latest conversion.  Freeing those of
+   a compiler takes a tenth of the run, so that is left to the next conversion
+   or to the end of the process.  */
+static struct afdo_profile *latest_source, *latest_lowered;
+
 static bool
 write_gcov (struct conversion *conversion,
 	    const struct observations *observations, const char *name,
 	    struct afdo_diagnostics *diag)
 {
   const struct conversion_options *options = conversion->options;
-  struct afdo_profile *source = afdo_profile_new ();
+
+  afdo_profile_free (latest_source);
+  afdo_profile_free (latest_lowered);
+  latest_lowered = NULL;
+
+  struct afdo_profile *source = latest_source = afdo_profile_new ();
   bool ok = symbolize (
     source, &conversion->counts, conversion->image, conversion->debug_info,
     options->jobs, options->progress, &conversion->undescribed_share, diag);
@@ -73,13 +83,15 @@ write_gcov (struct conversion *conversion,
       conversion->by_line = !afdo_release_shares_discriminators (
 	&source->facts, conversion->release);
 
-      struct afdo_profile *lowered = afdo_lower (source, conversion->release);
+      /* Lowering needs as much memory as the DWARF took.  */
+      debug_info_close (conversion->debug_info);
+      conversion->debug_info = NULL;
+
+      latest_lowered = afdo_lower (source, conversion->release);
       ok = afdo_gcov_write (name,
 			    afdo_release_gcov_version (conversion->release),
-			    lowered, source, diag);
-      afdo_profile_free (lowered);
+			    latest_lowered, source, diag);
     }
-  afdo_profile_free (source);
   return ok;
 }
 
