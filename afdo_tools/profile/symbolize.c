@@ -388,6 +388,51 @@ add_idle_functions (const struct symbolizer *symbolizer,
     }
 }
 
+/* Make the tree INSTANCE name SYMBOLS, which go by the ids of its own.  */
+
+static void
+rename_tree (struct afdo_instance *instance,
+	     const struct afdo_symbol *const *symbols)
+{
+  instance->symbol = symbols[instance->symbol->id];
+  AFDO_VEC_FOR_EACH (target, instance->targets)
+    target->callee = symbols[target->callee->id];
+  AFDO_VEC_FOR_EACH (call, instance->calls)
+    call->callee = symbols[call->callee->id];
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    rename_tree (site->callee, symbols);
+}
+
+/* Add FROM to TO, and release it.  Nearly all its trees are new to TO, and
+   those are moved rather than copied.  */
+
+static void
+absorb_profile (struct afdo_profile *to, struct afdo_profile *from)
+{
+  AFDO_VEC (const struct afdo_symbol *) symbols = { 0 };
+
+  AFDO_VEC_FOR_EACH (symbol, from->symbols)
+    AFDO_VEC_PUSH (symbols,
+		   afdo_profile_symbol (to, (*symbol)->name, (*symbol)->file));
+  afdo_facts_add (&to->facts, &from->facts, 1, 1);
+
+  AFDO_VEC_FOR_EACH (function, from->functions)
+    {
+      struct afdo_instance *tree = *function;
+
+      rename_tree (tree, symbols.items);
+      if (tree->symbol->function)
+	afdo_instance_add (to, tree->symbol->function, tree, 1, 1);
+      else
+	{
+	  *afdo_profile_function (to, tree->symbol) = *tree;
+	  *tree = (struct afdo_instance){ 0 };
+	}
+    }
+  AFDO_VEC_FREE (symbols);
+  afdo_profile_free (from);
+}
+
 static void
 free_worker (struct worker *worker)
 {
@@ -432,10 +477,7 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
 
       finish_roots (worker);
       if (i > 0)
-	{
-	  afdo_profile_add (profile, worker->profile, 1, 1);
-	  afdo_profile_free (worker->profile);
-	}
+	absorb_profile (profile, worker->profile);
       free_worker (worker);
     }
   if (profile->functions.length > 0)
