@@ -101,6 +101,9 @@ struct marker
        SECOND of that graph.  */
     CONDITION = 'c',
 
+    /* The edge FIRST, which a switch takes for the case_value SECOND.  */
+    CASE = 'v',
+
     /* Its indirect call number FIRST.  */
     CALL = 'i',
 
@@ -115,7 +118,7 @@ struct marker
   uint64_t key;
   unsigned first, second;
 
-  /* The place_of of the condition or call.  */
+  /* The place_of of the condition, switch or call.  */
   unsigned place;
 };
 
@@ -127,6 +130,9 @@ struct marker_set
 
   /* How many pieces of code have been merged there.  */
   unsigned ways = 1;
+
+  /* How many executions one stands for, in a vectorized loop.  */
+  unsigned times = 1;
 
   marker::kind_type
   kind () const
@@ -144,7 +150,7 @@ extern location_t marker_location (const marker &marker);
 /* Return the marker that LOCATION stands for.  Its kind may be NONE.  */
 extern marker marker_at (location_t location);
 
-/* Likewise for sets.  Those with several ways cannot pass through LTO, but
+/* Likewise for sets.  These locations cannot pass through LTO, but
    only arise after it.  */
 extern location_t shared_location (const marker_set &set);
 extern marker_set markers_at (location_t location);
@@ -155,6 +161,10 @@ extern void
 for_each_marker (basic_block bb,
 		 const std::function<location_t (location_t)> &change);
 
+/* Return the locations of our markers in BB that are of KIND.  */
+extern std::vector<location_t> markers_in (basic_block bb,
+					   marker::kind_type kind);
+
 /* Return the markers of the GIMPLE condition that ends BB, if it is still the
    one that was marked.  */
 extern marker_set closing_condition (basic_block bb);
@@ -164,6 +174,13 @@ extern void insert_marker (gimple_stmt_iterator gsi, location_t location);
 
 /* Return a hash of the line and column of LOCATION.  */
 extern unsigned place_of (location_t location);
+
+/* Return the low bits of the first value of the case LABEL.  */
+extern unsigned case_value (tree label);
+
+/* Return a GIMPLE pass called NAME that does WORK for each function that may
+   have markers.  */
+extern opt_pass *make_marker_pass (const char *name, void (*work) ());
 
 /* Make GCC keep debug markers from now on.  */
 extern void enable_markers ();
@@ -182,6 +199,11 @@ extern opt_pass *make_pass_emit_tags ();
 
 /* Say that the branch of the final block INDEX now serves others too.  */
 extern void share_final_condition (unsigned index);
+
+/* tag_repairs.cc */
+
+extern opt_pass *make_pass_scale_vector_loops ();
+extern opt_pass *make_pass_mark_cases ();
 
 /* tag_merges.cc */
 

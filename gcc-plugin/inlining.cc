@@ -19,16 +19,17 @@ static const int MAX_REPLAY_DEPTH = 8;
 
 /* A call is worth inlining if its count for each instruction of the callee is
    at least this share of the profile's total.  */
-static const double MIN_SAVING = getenv ("SAV") ? atof (getenv ("SAV")) : 3e-6;
+static const double MIN_SAVING = 1.5e-6;
 
 /* The most instructions that such a callee may have.  */
 static const int MAX_CALLEE_SIZE = 400;
 
-/* Such calls may grow a unit by this share, and by this many instructions in
-   any case.  */
-static const double UNIT_GROWTH
-  = getenv ("GRO") ? atof (getenv ("GRO")) : 0.05;
-static const int MIN_UNIT_GROWTH = 50;
+/* Such calls may add this share of a unit's code that ran, this share of its
+   code that did not, which shrinks by more than that, and this many
+   instructions in any case.  */
+static const double GROWTH = 0.04;
+static const double IDLE_GROWTH = 0.15;
+static const int MIN_GROWTH = 50;
 
 /* Return true if CALLER and CALLEE are compiled in the same way, so that no
    rule of GCC's inliner can forbid mixing their code.  */
@@ -177,17 +178,21 @@ find_cutoff (const std::vector<cgraph_node *> &nodes, double minimum,
 	     int *budget)
 {
   std::vector<std::pair<double, int> > calls;
-  double unit_size = 0;
+  double growth = MIN_GROWTH;
 
   for (cgraph_node *node : nodes)
     {
-      unit_size += size_of (node);
+      if (node->count.ipa ().nonzero_p ())
+	growth += GROWTH * size_of (node);
+      else if (node->count.ipa_p () && !DECL_COMDAT (node->decl)
+	       && !DECL_EXTERNAL (node->decl))
+	growth += IDLE_GROWTH * size_of (node);
       for (cgraph_edge *e = node->callees; e; e = e->next_callee)
 	if (double saved = saving (e); saved >= minimum)
 	  calls.emplace_back (-saved, size_of (e->callee));
     }
 
-  int left = *budget = MIN_UNIT_GROWTH + UNIT_GROWTH * unit_size;
+  int left = *budget = growth;
   std::sort (calls.begin (), calls.end ());
   for (auto [negated, size] : calls)
     if (size <= *budget && (left -= size) < 0)
@@ -221,5 +226,14 @@ inline_hottest_calls (const std::vector<cgraph_node *> &nodes, uint64_t total)
 	  }
       if (any)
 	inline_marked_calls (node);
+    }
+
+  /* Take what was inlined off the counts of the callees' blocks.  */
+  for (cgraph_node *node : nodes)
+    {
+      function_scope scope (node);
+      if (node->count.ipa_p ()
+	  && !(node->count == ENTRY_BLOCK_PTR_FOR_FN (cfun)->count))
+	tidy_function ();
     }
 }

@@ -116,6 +116,19 @@ for_each_marker (basic_block bb,
       gimple_set_location (stmt, changed (gimple_location (stmt)));
 }
 
+std::vector<location_t>
+markers_in (basic_block bb, marker::kind_type kind)
+{
+  std::vector<location_t> found;
+
+  for_each_marker (bb, [&] (location_t location) {
+    if (markers_at (location).kind () == kind)
+      found.push_back (location);
+    return location;
+  });
+  return found;
+}
+
 marker_set
 closing_condition (basic_block bb)
 {
@@ -155,6 +168,51 @@ place_of (location_t location)
 {
   expanded_location place = expand_location (location);
   return place.line * 4099u + place.column;
+}
+
+unsigned
+case_value (tree label)
+{
+  return TREE_INT_CST_LOW (CASE_LOW (label));
+}
+
+namespace
+{
+
+class marker_pass : public gimple_opt_pass
+{
+public:
+  marker_pass (const char *pass_name, void (*work) ())
+      : gimple_opt_pass ({ GIMPLE_PASS, pass_name, OPTGROUP_NONE, TV_NONE,
+			   PROP_cfg, 0, 0, 0, 0 },
+			 g),
+	m_work (work)
+  {
+  }
+
+  bool
+  gate (function *fun) final
+  {
+    return fun->debug_nonbind_markers;
+  }
+
+  unsigned int
+  execute (function *) final
+  {
+    m_work ();
+    return 0;
+  }
+
+private:
+  void (*m_work) ();
+};
+
+} // namespace
+
+opt_pass *
+make_marker_pass (const char *name, void (*work) ())
+{
+  return new marker_pass (name, work);
 }
 
 void

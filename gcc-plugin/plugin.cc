@@ -196,6 +196,10 @@ set_up_training (const char *name)
     register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
   watch_merges ();
   add_pass (name, make_pass_tag_blocks (), PASS_POS_INSERT_BEFORE, "profile");
+  add_pass (name, make_pass_scale_vector_loops (), PASS_POS_INSERT_AFTER,
+	    "vect");
+  add_pass (name, make_pass_mark_cases (), PASS_POS_INSERT_BEFORE,
+	    "switchlower");
   add_pass (name, make_pass_tag_branches (), PASS_POS_INSERT_AFTER,
 	    "optimized");
   add_pass (name, make_pass_emit_tags (), PASS_POS_INSERT_BEFORE, "final");

@@ -7,10 +7,13 @@
 
 /* This runs where -fprofile-generate would add its counters, after early
    inlining, so the tagged graph is the very one that will get the counts.
-   Each block, condition and indirect call gets a marker, and the graph's
+   Each block, condition, case and indirect call gets a marker, and the graph's
    description goes to the table of tags.  */
 
 #include "afdo_plugin.h"
+
+/* The largest switch whose edges are marked.  */
+static const unsigned MAX_MARKED_CASES = 512;
 
 /* Return true if a marker may begin BB.  */
 
@@ -23,6 +26,25 @@ markable_p (basic_block bb)
   return (
     gsi_end_p (gsi)
     || !gimple_call_internal_p (gsi_stmt (gsi), IFN_ABNORMAL_DISPATCHER));
+}
+
+/* Mark the edges of CHOICE, a switch of FUNCTION, whose graph has KEY.  */
+
+static void
+insert_case_markers (const description &function, uint64_t key,
+		     gswitch *choice)
+{
+  unsigned n_labels = gimple_switch_num_labels (choice);
+  hash_set<edge> marked;
+
+  marked.add (gimple_switch_default_edge (cfun, choice));
+  for (unsigned i = 1; i < n_labels && n_labels <= MAX_MARKED_CASES; i++)
+    if (edge e = gimple_switch_edge (cfun, choice, i); !marked.add (e))
+      insert_marker (
+	gsi_for_stmt (choice),
+	marker_location ({ marker::CASE, key, function.slot (e),
+			   case_value (gimple_switch_label (choice, i)),
+			   place_of (gimple_location (choice)) }));
 }
 
 /* Insert the markers of FUNCTION, whose graph has KEY.  */
@@ -40,6 +62,8 @@ insert_markers (const description &function, uint64_t key)
 	  marker_location ({ marker::BLOCK, key, function.slot (bb), 0, 0 }));
 
       gimple_stmt_iterator last = gsi_last_bb (bb);
+      if (gswitch *choice = safe_dyn_cast<gswitch *> (gsi_stmt (last)))
+	insert_case_markers (function, key, choice);
       if (!gsi_end_p (last) && is_a<gcond *> (gsi_stmt (last)))
 	insert_marker (
 	  last, marker_location (

@@ -186,7 +186,7 @@ private:
   int new_label (rtx_insn *before);
   void write_label (int number);
   void write_tag (afdo_tag_kind kind, uint64_t key, unsigned index, int label,
-		  unsigned ways = 1);
+		  const marker_set &set = {});
   void end_record ();
   void write_pending (afdo_tag_kind kind, rtx_insn *insn);
   void write_branch (rtx_insn *jump);
@@ -234,12 +234,12 @@ tag_writer::write_label (int number)
   assemble_name_raw (asm_out_file, name);
 }
 
-/* Write the tag of KIND at LABEL for slot or call INDEX of the graph KEY, in
- * code that was merged from so many WAYS.  */
+/* Write the tag of KIND at LABEL for slot or call INDEX of the graph KEY, with
+   the factors of SET.  */
 
 void
 tag_writer::write_tag (afdo_tag_kind kind, uint64_t key, unsigned index,
-		       int label, unsigned ways)
+		       int label, const marker_set &set)
 {
   if (m_label == 0)
     {
@@ -257,9 +257,12 @@ tag_writer::write_tag (afdo_tag_kind kind, uint64_t key, unsigned index,
       m_key = 0;
     }
 
-  if (ways > 1)
+  if (set.ways > 1)
     fprintf (asm_out_file, "\t.uleb128 %u\n",
-	     ways << AFDO_TAG_KIND_BITS | AFDO_TAG_SHARED);
+	     set.ways << AFDO_TAG_KIND_BITS | AFDO_TAG_SHARED);
+  if (set.times > 1)
+    fprintf (asm_out_file, "\t.uleb128 %u\n",
+	     set.times << AFDO_TAG_KIND_BITS | AFDO_TAG_TIMES);
   if (key != m_key)
     fprintf (asm_out_file, "\t.byte %d\n\t.8byte %#" PRIx64 "\n", AFDO_TAG_KEY,
 	     m_key = key);
@@ -289,7 +292,7 @@ tag_writer::write_pending (afdo_tag_kind kind, rtx_insn *insn)
 
   for (const marker_set &set : m_pending)
     for (const marker &block : set.members)
-      write_tag (kind, block.key, block.first, label, set.ways);
+      write_tag (kind, block.key, block.first, label, set);
   m_pending.clear ();
 }
 
@@ -310,7 +313,7 @@ tag_writer::write_branch (rtx_insn *jump)
       if (successors[i] >= 0)
 	write_tag (i ? AFDO_TAG_TAKEN : AFDO_TAG_AFTER, condition.key,
 		   successors[i] ? condition.second : condition.first, label,
-		   set.ways);
+		   set);
 
   /* One condition can take several branches, as for floating point.  */
   if (!onward.unfinished)
@@ -396,25 +399,6 @@ tag_writer::write_function ()
     set_insn_deleted (insn);
 }
 
-const pass_data pass_data_tag_branches = {
-  GIMPLE_PASS, "afdo_branches", OPTGROUP_NONE, TV_NONE, PROP_cfg, 0, 0, 0, 0
-};
-
-class pass_tag_branches : public gimple_opt_pass
-{
-public:
-  pass_tag_branches () : gimple_opt_pass (pass_data_tag_branches, g) {}
-
-  unsigned int
-  execute (function *fun) final
-  {
-    final_blocks.clear ();
-    if (fun->debug_nonbind_markers)
-      mark_final_blocks ();
-    return 0;
-  }
-};
-
 const pass_data pass_data_emit_tags
   = { RTL_PASS, "afdo_emit", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0 };
 
@@ -442,7 +426,7 @@ public:
 opt_pass *
 make_pass_tag_branches ()
 {
-  return new pass_tag_branches;
+  return make_marker_pass ("afdo_branches", mark_final_blocks);
 }
 
 opt_pass *

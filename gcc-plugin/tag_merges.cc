@@ -13,21 +13,6 @@
 
 #include "afdo_plugin.h"
 
-/* Return the locations of our markers in BB that are of KIND.  */
-
-static std::vector<location_t>
-markers_in (basic_block bb, marker::kind_type kind)
-{
-  std::vector<location_t> found;
-
-  for_each_marker (bb, [&] (location_t location) {
-    if (markers_at (location).kind () == kind)
-      found.push_back (location);
-    return location;
-  });
-  return found;
-}
-
 /* Make the block markers of SURVIVOR stand for the VICTIMS too.  */
 
 static void

@@ -51,6 +51,9 @@ struct tag
 
   /* How many pieces of code were merged here, or 0.  */
   uint64_t ways;
+
+  /* How many executions one stands for.  */
+  uint64_t times;
 };
 
 /* Read the address that begins a record at CURSOR.  */
@@ -69,6 +72,7 @@ static bool
 next_tag (struct afdo_cursor *cursor, struct tag *tag)
 {
   tag->ways = 0;
+  tag->times = 1;
   for (;;)
     {
       uint64_t number = afdo_cursor_leb128 (cursor);
@@ -81,6 +85,8 @@ next_tag (struct afdo_cursor *cursor, struct tag *tag)
 	tag->key = afdo_cursor_u64 (cursor);
       else if (tag->kind == AFDO_TAG_SHARED)
 	tag->ways = tag->index;
+      else if (tag->kind == AFDO_TAG_TIMES)
+	tag->times = tag->index;
       else
 	{
 	  tag->address += afdo_cursor_leb128 (cursor);
@@ -257,8 +263,9 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
       struct afdo_slot *slot = &graph->slots[tag->index];
 
       slot->seen = true;
-      afdo_count_add (tag->ways ? &slot->share : &slot->count,
-		      afdo_count_scale (count, 1, MAX (tag->ways, 1)));
+      afdo_count_add (
+	tag->ways ? &slot->share : &slot->count,
+	afdo_count_scale (count, tag->times, MAX (tag->ways, 1)));
       graph->state
 	= MAX (graph->state, count ? AFDO_GRAPH_RAN : AFDO_GRAPH_IDLE);
     }

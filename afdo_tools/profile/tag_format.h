@@ -52,7 +52,10 @@ enum afdo_tag_kind
 
   /* The next tag is in code that was merged from so many pieces, and has the
      count of them all.  */
-  AFDO_TAG_SHARED = 6
+  AFDO_TAG_SHARED = 6,
+
+  /* It is in a vectorized loop, where one execution stands for so many.  */
+  AFDO_TAG_TIMES = 7
 };
 
 #define AFDO_TAG_KIND_BITS 3
