@@ -24,19 +24,32 @@
 /* The release for code that no GCC made.  13 to 15 read its profiles too.  */
 #define FALLBACK_RELEASE 12
 
-#define BEFORE_16                                             \
-  .needs_head = true, .all_is_hot = true, .bare_names = true, \
-  .unified_structors = true
+/* These releases unroll and vectorize all hot loops, which leaves less room
+   for advice.  */
+#define BEFORE_16                                           \
+  .hot_fraction = 5000, .ran_budget = 2, .idle_budget = 15, \
+  .all_is_hot = true, .bare_names = true, .unified_structors = true
 
 static const struct release_rules releases[] = {
-  { .release = 11, .gcov_version = 1, .numbering = 0, BEFORE_16 },
-  { .release = 12, .gcov_version = 2, .numbering = 0, BEFORE_16 },
+  { .release = 11,
+    .gcov_version = 1,
+    .numbering = 0,
+    .needs_head = true,
+    BEFORE_16 },
+  { .release = 12,
+    .gcov_version = 2,
+    .numbering = 0,
+    .needs_head = true,
+    BEFORE_16 },
   { .release = 13, .gcov_version = 2, .numbering = 13, BEFORE_16 },
   { .release = 14, .gcov_version = 2, .numbering = 13, BEFORE_16 },
   { .release = 15, .gcov_version = 2, .numbering = 15, BEFORE_16 },
   { .release = 16,
     .gcov_version = 3,
     .numbering = 16,
+    .hot_fraction = 10000,
+    .ran_budget = 25,
+    .idle_budget = 25,
     .call_discriminators = true,
     .zero_is_unknown = true,
     .absent_is_cold = true,
@@ -115,5 +128,6 @@ afdo_lower (const struct afdo_profile *source, unsigned release)
   afdo_profile_free (lowering.gathered);
   free (lowering.routines);
   AFDO_VEC_FREE (lowering.sites);
+  AFDO_VEC_FREE (lowering.foldings);
   return lowering.lowered;
 }

@@ -7,26 +7,33 @@
 
 /* First the bodies that were inlined, but will not be again, are moved to
    their routines' out-of-line trees.  Then those trees are copied to the
-   lowered profile, and each call that is to be inlined takes its share of its
-   callee's tree with it.  A last pass adapts the counts to the release.  */
+   lowered profile, and each call that is to be inlined gets its share of its
+   callee's tree.  A last pass adapts the counts to the release.  */
 
 #include "profile/lower_plan.h"
 
-/* A count is hot if it is at least the highest one divided by this, as with
-   instrumented profiles.  */
-#define HOT_FRACTION 10000
-
 /* The least share of its counts, as a divisor, that a routine keeps when all
    its calls are inlined.  Its own tree orders the inlining within it.  */
-#define MIN_KEPT_SHARE 1000
+#define MIN_KEPT_SHARE 32
 
 /* The most instances that may be added to those of the source, for each of
    those and in all.  Real programs stay far below.  */
-#define MAX_GROWTH 8
+#define MAX_GROWTH 16
 #define MAX_GROWTH_BASE 100000
 
-/* The highest discriminator that an inlined call is guessed to have.  */
+/* The highest discriminator that an inlined call is guessed to have, and
+   the same where its line's discriminators are not known.  */
 #define MAX_REPLAY_DISCRIMINATOR 8
+#define BLIND_REPLAY_DISCRIMINATOR 2
+
+/* A count is kept if it answers for this percentage of its body's entries.  */
+#define MIN_COVER 75
+
+/* How many positions on either side of a hot one are never made cold.  */
+#define WARM_MARGIN 2
+
+/* The factor between the counts of a C++ function and its head.  */
+#define MAGNIFICATION 32
 
 /* A position that no statement has.  */
 #define NOWHERE ((struct afdo_position){ INT16_MAX, 0 })
@@ -139,23 +146,25 @@ lowered_callee (struct afdo_instance *to, const struct site *site)
 static struct afdo_instance *
 find_callee (const struct afdo_instance *to, const struct site *site)
 {
-  const struct afdo_callsite *call = to->callsites.items;
   int64_t key = afdo_position_key (site->position);
   uint32_t low = 0, high = to->callsites.length;
 
   while (low < high)
     {
       uint32_t middle = low + (high - low) / 2;
-      if (afdo_position_key (call[middle].position) < key)
+      const struct afdo_callsite *call = &to->callsites.items[middle];
+      int order = AFDO_COMPARE (afdo_position_key (call->position), key);
+
+      if (order == 0 && call->callee->symbol == site->callee->inline_name)
+	return call->callee;
+      if (order == 0)
+	order = afdo_symbol_compare (call->callee->symbol,
+				     site->callee->inline_name);
+      if (order < 0)
 	low = middle + 1;
       else
 	high = middle;
     }
-  for (; low < to->callsites.length
-	 && afdo_position_key (call[low].position) == key;
-       low++)
-    if (call[low].callee->symbol == site->callee->inline_name)
-      return call[low].callee;
   return NULL;
 }
 
@@ -184,7 +193,7 @@ copy_tree (struct emitter *emitter, struct afdo_instance *to,
 
   afdo_instance_add_scalars (to, from, numerator, denominator);
   copy_counts (&to->counts, &from->counts, numerator, denominator);
-  copy_counts (&to->doubts, &from->doubts, numerator, denominator);
+  copy_counts (lower_cover (to), &from->lines, numerator, denominator);
   AFDO_VEC_FOR_EACH (target, from->targets)
     {
       const struct routine *callee = routine_of (emitter, target->callee);
@@ -222,21 +231,78 @@ copy_tree (struct emitter *emitter, struct afdo_instance *to,
     }
 }
 
-/* Copy the out-of-line tree of ROUTINE, less what its inlined calls take.  */
+/* Add the gathered tree FROM to the lowered out-of-line tree of ROUTINE, if it
+   is to have one.  */
+
+static void
+copy_as (struct emitter *emitter, const struct routine *routine,
+	 const struct afdo_instance *from)
+{
+  struct afdo_profile *lowered = emitter->lowering->lowered;
+
+  if (routine->own_name)
+    copy_tree (emitter, afdo_profile_function (lowered, routine->own_name),
+	       from, 1, 1, 0);
+}
+
+/* Return the number of instances in the tree INSTANCE.  */
+
+static uint64_t
+count_instances (const struct afdo_instance *instance)
+{
+  uint64_t n = 1;
+
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    n += count_instances (call->callee);
+  return n;
+}
+
+/* Return true if the allowance of EMITTER has room for a copy of the tree
+   INSTANCE, and take that from it.  */
+
+static bool
+afford_copy (struct emitter *emitter, const struct afdo_instance *instance)
+{
+  uint64_t n = emitter->allowance ? count_instances (instance) : 1;
+  bool affordable = n <= emitter->allowance;
+
+  emitter->allowance = affordable ? emitter->allowance - n : 0;
+  return affordable;
+}
+
+/* Give the tree FROM of ROUTINE to those that were folded into it too.  */
+
+static void
+copy_to_folded (struct emitter *emitter, const struct routine *routine,
+		const struct afdo_instance *from)
+{
+  for (const struct routine *folded = routine->first_folded; folded;
+       folded = folded->next_folded)
+    if (afford_copy (emitter, from))
+      copy_as (emitter, folded, from);
+}
+
+/* Copy the out-of-line tree of ROUTINE.  The consumer may be unable to inline
+   its calls as planned.  If it then moves their bodies back, leave out their
+   share here.  */
 
 static void
 copy_function (struct emitter *emitter, const struct routine *routine)
 {
   const struct afdo_instance *function = routine->symbol->function;
-  uint64_t head = MAX (function->head, 1), kept = head;
+  uint64_t head = function->head;
 
-  if (emitter->rules->offlines)
-    kept = MAX (head - MIN (routine->calls_inlined, head),
-		(head + MIN_KEPT_SHARE - 1) / MIN_KEPT_SHARE);
-  copy_tree (
-    emitter,
-    afdo_profile_function (emitter->lowering->lowered, routine->own_name),
-    function, kept, head, 0);
+  if (emitter->rules->offlines && routine->calls_inlined != 0 && head != 0
+      && routine->own_name == routine->inline_name)
+    copy_tree (
+      emitter,
+      afdo_profile_function (emitter->lowering->lowered, routine->own_name),
+      function,
+      MAX (head - MIN (routine->calls_inlined, head),
+	   afdo_count_scale (head, 1, MIN_KEPT_SHARE)),
+      head, 0);
+  else
+    copy_as (emitter, routine, function);
 }
 
 /* Add the bodies inlined in the tree INSTANCE to their routines' own profiles
@@ -253,39 +319,41 @@ copy_fallbacks (struct emitter *emitter, const struct afdo_instance *instance)
 	= routine_of (emitter, call->callee->symbol);
       const struct afdo_instance *own = callee->symbol->function;
 
-      if (callee->own_name && callee->total != 0
-	  && (!own || own->head == 0 || callee->unmangled))
-	copy_tree (
-	  emitter,
-	  afdo_profile_function (emitter->lowering->lowered, callee->own_name),
-	  call->callee, 1, 1, 0);
+      if (!emitter->rules->offlines && call->callee->head != 0
+	  && (!own || own->head == 0 || callee->unmangled)
+	  && afford_copy (emitter, call->callee))
+	copy_as (emitter, callee, call->callee);
+      copy_to_folded (emitter, callee, call->callee);
       copy_fallbacks (emitter, call->callee);
     }
 }
 
-/* Drop the counts of INSTANCE that are mostly doubt, and raise zeros if the
-   consumer would ignore them.  */
+/* Complete the counts of INSTANCE that answer for most of its entries, and
+   drop the others.  Raise zeros if the consumer would ignore them.  */
 
 static void
 finish_counts (const struct emitter *emitter, struct afdo_instance *instance)
 {
+  struct afdo_counts *cover = lower_cover (instance);
   uint32_t n_kept = 0;
 
-  AFDO_VEC_FOR_EACH (entry, instance->counts)
+  for (uint32_t i = 0; i < cover->length; i++)
     {
-      const struct afdo_count *doubt
-	= afdo_counts_find (&instance->doubts, entry->position);
+      struct afdo_count *entry = &instance->counts.items[i];
+      uint64_t entries = cover->items[i].count;
 
-      if (doubt && doubt->count > entry->count / 2
-	  && !has_targets_at (instance, entry->position))
+      if (entries < afdo_count_scale (instance->head, MIN_COVER, 100))
 	continue;
+      if (entries != 0 && entries < instance->head)
+	entry->count
+	  = afdo_count_scale (entry->count, instance->head, entries);
       instance->counts.items[n_kept] = *entry;
       if (entry->count == 0 && emitter->rules->zero_is_unknown)
 	instance->counts.items[n_kept].count = 1;
       n_kept++;
     }
   instance->counts.length = n_kept;
-  instance->doubts.length = 0;
+  cover->length = 0;
 
   /* The format keeps targets with a count.  */
   AFDO_VEC_FOR_EACH (target, instance->targets)
@@ -320,9 +388,14 @@ add_replay_orders (const struct emitter *emitter,
   /* DWARF does not give the call's discriminator, but those after a call are
      higher than its own.  */
   if (emitter->rules->numbering != 0)
-    AFDO_VEC_FOR_EACH (entry, instance->counts)
-      if (entry->position.line == position.line)
-	last = MIN (entry->position.discriminator, MAX_REPLAY_DISCRIMINATOR);
+    {
+      if (!lower_shares_discriminators (emitter->rules, instance->flags))
+	last = BLIND_REPLAY_DISCRIMINATOR;
+      AFDO_VEC_FOR_EACH (entry, instance->counts)
+	if (entry->position.line == position.line)
+	  last = MAX (last, entry->position.discriminator);
+      last = MIN (last, MAX_REPLAY_DISCRIMINATOR);
+    }
 
   for (; position.discriminator <= last; position.discriminator++)
     {
@@ -331,6 +404,22 @@ add_replay_orders (const struct emitter *emitter,
       if (callee->replay_name)
 	add_replay_order (instance, position, callee->replay_name, count);
     }
+}
+
+/* Give BODY, which is inlined at SITE of CALLER, the names of the routines
+   that were folded into it as well.  The source may be calling any of them. */
+
+static void
+add_folded_callees (struct emitter *emitter, struct afdo_instance *caller,
+		    const struct site *site, const struct afdo_instance *body)
+{
+  for (const struct routine *folded = site->callee->first_folded; folded;
+       folded = folded->next_folded)
+    if (folded->inline_name != body->symbol && afford_copy (emitter, body))
+      afdo_instance_add (
+	emitter->lowering->lowered,
+	afdo_instance_inline (caller, site->position, folded->inline_name),
+	body, 1, 1);
 }
 
 /* Adapt the lowered tree INSTANCE of ROUTINE, DEPTH calls deep, to the
@@ -365,8 +454,50 @@ finish_tree (struct emitter *emitter, struct afdo_instance *instance,
       if (!emitter->rules->call_discriminators && callee->head > 1)
 	add_replay_orders (emitter, instance, site, callee->head);
       finish_tree (emitter, callee, site->callee, depth + 1);
+
+      if (!emitter->rules->offlines)
+	add_folded_callees (emitter, instance, site, callee);
     }
   finish_counts (emitter, instance);
+}
+
+/* Bring down to 1 the counts in the tree INSTANCE that are below HOT, and are
+   not close to one that is not: those may be the arms of a loop, which must
+   not be rounded to 0.  Return true if the whole tree is below HOT.  */
+
+static bool
+cool_tree (struct afdo_instance *instance, uint64_t hot)
+{
+  struct afdo_count *counts = instance->counts.items;
+  uint32_t n = instance->counts.length, warm_until = 0;
+  bool cold = true;
+
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    cold &= cool_tree (call->callee, hot);
+  for (uint32_t i = 0; i < n + WARM_MARGIN; i++)
+    {
+      if (i < n && counts[i].count >= hot)
+	{
+	  warm_until = i + 2 * WARM_MARGIN + 1;
+	  cold = false;
+	}
+      if (i >= WARM_MARGIN && i >= warm_until)
+	counts[i - WARM_MARGIN].count = MIN (counts[i - WARM_MARGIN].count, 1);
+    }
+  return cold;
+}
+
+/* Multiply the hot counts of the tree INSTANCE, so that its head is small
+   beside them.  The consumer scales them back to agree with the head.  */
+
+static void
+magnify_tree (struct afdo_instance *instance)
+{
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    if (entry->count > 1)
+      entry->count = afdo_count_scale (entry->count, MAGNIFICATION, 1);
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    magnify_tree (call->callee);
 }
 
 /* Adapt FUNCTION, the lowered tree of ROUTINE, to the release.  */
@@ -375,11 +506,38 @@ static void
 finish_function (struct emitter *emitter, struct afdo_instance *function,
 		 const struct routine *routine)
 {
+  const struct release_rules *rules = emitter->rules;
+
   finish_tree (emitter, function, routine, 0);
 
+  bool cold = (rules->all_is_hot
+	       && cool_tree (function, emitter->lowering->hot_count));
+
+  /* The consumer gives the head to the last block, which is wrong if that is
+     not the return, as when it cleans up after an exception.  */
+  if (!rules->needs_head || cold)
+    {
+      if (function->counts.length != 0 || cold)
+	function->head = 0;
+      return;
+    }
+
   /* A function that was entered before sampling began has no head.  */
-  if (emitter->rules->needs_head && routine->total != 0)
-    function->head = MAX (function->head, emitter->lowering->sample_count);
+  function->head = MAX (function->head, emitter->lowering->sample_count);
+  if (lower_is_mangled (routine->symbol->name) || routine->unmangled)
+    magnify_tree (function);
+}
+
+/* Return true if the consumer of RULES is better off with FUNCTION than
+   without. One that ran but has no counts should be left to static guesses. */
+
+static bool
+is_worth_writing (const struct release_rules *rules,
+		  const struct afdo_instance *function)
+{
+  if (afdo_instance_total (function) != 0)
+    return true;
+  return rules->absent_is_cold == (function->head != 0);
 }
 
 void
@@ -395,12 +553,10 @@ lower_emit (struct lowering *lowering)
 
       if (!function)
 	continue;
-      if (routine->own_name
-	  && (!lowering->rules->absent_is_cold
-	      || afdo_instance_total (function) != 0))
+      if (is_worth_writing (lowering->rules, function))
 	copy_function (&emitter, routine);
-      if (!lowering->rules->offlines)
-	copy_fallbacks (&emitter, function);
+      copy_to_folded (&emitter, routine, function);
+      copy_fallbacks (&emitter, function);
     }
 
   for (size_t i = 0; i < lowering->n_routines; i++)
@@ -411,6 +567,5 @@ lower_emit (struct lowering *lowering)
     }
 
   if (!lowering->rules->all_is_hot)
-    lowering->lowered->hot_count
-      = MAX (lowering->highest_count / HOT_FRACTION, 2);
+    lowering->lowered->hot_count = lowering->hot_count;
 }

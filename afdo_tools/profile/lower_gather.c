@@ -15,6 +15,10 @@
    takes stay in range.  */
 #define MAX_COUNT (UINT64_C (1) << 44)
 
+/* The counts of a part answer for any number of entries: the rest of the
+   function rightly lacks those positions.  */
+#define PART_ENTRIES (UINT64_C (1) << 62)
+
 /* A factor for counts.  */
 
 struct ratio
@@ -42,34 +46,42 @@ scale (uint64_t count, struct ratio ratio)
   return afdo_count_scale (count, ratio.numerator, ratio.denominator);
 }
 
-/* Return how often INSTANCE was entered.  Where no entry was seen, its first
-   position that ran has to do.  */
+/* Return how often INSTANCE was entered, which is at least once if it ran.
+   Where the entry left no trace, its first position has to do.  */
 
 static uint64_t
 entry_count (const struct afdo_instance *instance)
 {
-  if (instance->head == 0)
-    AFDO_VEC_FOR_EACH (entry, instance->counts)
-      if (entry->count != 0)
-	return entry->count;
-  return instance->head;
+  if (instance->head != 0 || instance->counts.length == 0)
+    return instance->head;
+
+  const struct afdo_count *first = instance->counts.items;
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    if (entry->count != 0)
+      return MAX (first->count, 1);
+  return 0;
 }
 
-/* Add to TO the COUNT of FROM, times RATIO, under POSITION, with the doubt
-   that FROM has about DOUBTED.  */
+/* Add to TO the COUNT of FROM, times RATIO, under POSITION.  Unless FROM has
+   doubts about DOUBTED, that answers for ENTRIES entries of TO.  */
 
 static void
 add_count (struct afdo_instance *to, const struct afdo_instance *from,
 	   struct afdo_position position, uint64_t count,
-	   struct afdo_position doubted, struct ratio ratio)
+	   struct afdo_position doubted, uint64_t entries, struct ratio ratio)
 {
   const struct afdo_count *doubt = afdo_counts_find (&from->doubts, doubted);
 
-  afdo_count_add (afdo_counts_slot (&to->counts, position),
-		  scale (count, ratio));
-  if (doubt)
-    afdo_count_add (afdo_counts_slot (&to->doubts, position),
-		    scale (doubt->count, ratio));
+  if (doubt && doubt->count > count / 2)
+    return;
+  uint64_t *sum = afdo_counts_slot (&to->counts, position);
+  uint64_t *cover = afdo_counts_slot (lower_cover (to), position);
+
+  /* The call of a part has the position of the part's first statement.  */
+  if (entries == PART_ENTRIES && *cover < PART_ENTRIES)
+    *sum = 0;
+  afdo_count_add (sum, scale (count, ratio));
+  afdo_count_add (cover, entries);
 }
 
 /* Add the counts of FROM, times RATIO, to TO, by line unless EXACT.  Leave out
@@ -82,8 +94,13 @@ add_counts (const struct gatherer *gatherer, struct afdo_instance *to,
 {
   const struct afdo_counts *counts = exact ? &from->counts : &from->lines;
 
+  uint64_t entries = part ? PART_ENTRIES : scale (entry_count (from), ratio);
+
   if (to->counts.length == 0)
-    afdo_counts_reserve (&to->counts, counts->length);
+    {
+      afdo_counts_reserve (&to->counts, counts->length);
+      afdo_counts_reserve (lower_cover (to), counts->length);
+    }
   for (uint32_t i = 0; i < counts->length; i++)
     {
       const struct afdo_count *entry = &counts->items[i];
@@ -95,14 +112,16 @@ add_counts (const struct gatherer *gatherer, struct afdo_instance *to,
 	continue;
       if (exact)
 	add_count (to, from, entry->position, entry->count, entry->position,
-		   ratio);
+		   entries, ratio);
       else if (entry->position.discriminator == AFDO_LINE_START)
 	continue;
       else if (gatherer->rules->numbering == 0)
-	add_count (to, from, line, entry->count, entry->position, ratio);
+	add_count (to, from, line, entry->count, entry->position, entries,
+		   ratio);
       else
 	/* Under any numbering, discriminator 0 is the line's first block.  */
-	add_count (to, from, line, entry[has_start].count, line, ratio);
+	add_count (to, from, line, entry[has_start].count, line, entries,
+		   ratio);
     }
 }
 
@@ -122,7 +141,8 @@ add_targets (const struct gatherer *gatherer, struct afdo_targets *to,
 	     const struct afdo_targets *from, bool exact, struct ratio ratio)
 {
   AFDO_VEC_FOR_EACH (target, *from)
-    if (!lower_is_part (target->callee->name))
+    if (!afdo_is_part (target->callee->name)
+	&& !afdo_position_equal (target->position, AFDO_FOLDED_INTO))
       afdo_count_add (
 	afdo_targets_slot (to, consumer_position (target->position, exact),
 			   gatherer->symbols[target->callee->id]),
@@ -139,7 +159,7 @@ is_split (const struct gatherer *gatherer,
   const char *name = gatherer->symbols[instance->symbol->id]->name;
 
   AFDO_VEC_FOR_EACH (call, instance->calls)
-    if (lower_is_part (call->callee->name)
+    if (afdo_is_part (call->callee->name)
 	&& strcmp (gatherer->symbols[call->callee->id]->name, name) == 0)
       return true;
   return false;
@@ -192,11 +212,11 @@ add_tree (const struct gatherer *gatherer, struct afdo_instance *to,
   uint32_t size = to->size;
 
   afdo_instance_add_scalars (to, from, ratio.numerator, ratio.denominator);
+  to->head = head;
   if (part)
-    {
-      to->head = head;
-      to->size = size + MIN (from->size, UINT32_MAX - size);
-    }
+    to->size = size + MIN (from->size, UINT32_MAX - size);
+  else
+    afdo_count_add (&to->head, scale (entry_count (from), ratio));
   add_counts (gatherer, to, from, exact, part, ratio);
   add_targets (gatherer, &to->targets, &from->targets, exact, ratio);
   add_targets (gatherer, &to->calls, &from->calls, exact_calls, ratio);
@@ -221,9 +241,6 @@ add_tree (const struct gatherer *gatherer, struct afdo_instance *to,
 	  copy = afdo_instance_inline (to, position, callee);
 	  share = share_among_twins (from, site, exact_calls, ratio);
 	}
-      afdo_count_add (
-	&copy->head,
-	scale (entry_count (site->callee) - site->callee->head, share));
       add_tree (gatherer, copy, site->callee, false, share);
     }
 }
@@ -246,7 +263,7 @@ highest_count (const struct afdo_instance *instance)
 }
 
 /* Return the factor that brings the counts of LOWERING's source into the range
-   that GCC handles well, and set its sample and highest counts.  */
+   that GCC handles well, and set its sample and hot counts.  */
 
 static struct ratio
 choose_scale (struct lowering *lowering)
@@ -270,7 +287,8 @@ choose_scale (struct lowering *lowering)
     ratio.denominator *= 2;
 
   lowering->sample_count = scale (sample, ratio);
-  lowering->highest_count = scale (highest, ratio);
+  lowering->hot_count
+    = MAX (scale (highest, ratio) / lowering->rules->hot_fraction, 2);
   return ratio;
 }
 
@@ -289,11 +307,18 @@ lower_gather (struct lowering *lowering)
     AFDO_VEC_FOR_EACH (function, lowering->source->functions)
       {
 	const struct afdo_symbol *symbol = (*function)->symbol;
-	if (lower_is_part (symbol->name) == parts)
+	if (afdo_is_part (symbol->name) == parts)
 	  add_tree (&gatherer,
 		    afdo_profile_function (lowering->gathered,
 					   gatherer.symbols[symbol->id]),
 		    *function, parts, ratio);
       }
+  AFDO_VEC_FOR_EACH (function, lowering->source->functions)
+    AFDO_VEC_FOR_EACH (call, (*function)->calls)
+      if (afdo_position_equal (call->position, AFDO_FOLDED_INTO))
+	AFDO_VEC_PUSH (
+	  lowering->foldings,
+	  (struct folding){ gatherer.symbols[(*function)->symbol->id],
+			    gatherer.symbols[call->callee->id] });
   free (gatherer.symbols);
 }

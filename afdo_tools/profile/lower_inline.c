@@ -18,19 +18,19 @@
    sometimes inlined is to be inlined always.  */
 #define MAX_SPREAD_SIZE 2048
 
-/* The growth that advice may cause, as a percentage of the code that ran.  */
-#define ADVICE_BUDGET 20
-
 /* The most bytes that an advised callee may have.  */
 #define MAX_ADVISED_SIZE 4096
 
 /* Advice must save at least this many millionths of all calls for each byte
    that it adds.  */
-#define MIN_SAVING 2.0
+#define MIN_SAVING 1.0
 
 /* The bytes that inlining saves: the call, its arguments, and the callee's
    entry and exit.  No call is taken to be cheaper to inline than this.  */
 #define CALL_BYTES 16
+
+/* The most routines that are taken to be folded into one.  */
+#define MAX_FOLDED 4
 
 /* The longest chain of calls that may be inlined.  */
 #define MAX_CHAIN 200
@@ -127,6 +127,13 @@ build_call_graph (struct lowering *lowering)
     routine_of (lowering, *symbol)->symbol = *symbol;
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
     collect_sites (lowering, *function);
+  for (size_t i = 0; i < lowering->n_routines; i++)
+    {
+      struct routine *routine = &lowering->routines[i];
+      routine->stays_out
+	= (!lowering->rules->unified_structors && routine->total != 0
+	   && lower_is_structor (routine->symbol->name));
+    }
   AFDO_VEC_SORT (lowering->sites, compare_sites);
 
   struct site *last = NULL;
@@ -146,6 +153,41 @@ build_call_graph (struct lowering *lowering)
 	  last->caller->sites = last;
       }
   lowering->sites.length = n_sites;
+}
+
+static int
+compare_foldings (const void *left, const void *right)
+{
+  const struct folding *a = left, *b = right;
+  return (a->folded != b->folded
+	    ? AFDO_COMPARE (a->folded->id, b->folded->id)
+	    : AFDO_COMPARE (a->original->id, b->original->id));
+}
+
+/* Link the routines of LOWERING that never ran to those that ran for them.  */
+
+static void
+link_foldings (struct lowering *lowering)
+{
+  const struct routine *last = NULL;
+
+  AFDO_VEC_SORT (lowering->foldings, compare_foldings);
+  AFDO_VEC_FOR_EACH (folding, lowering->foldings)
+    {
+      struct routine *folded = routine_of (lowering, folding->folded);
+      struct routine *original = routine_of (lowering, folding->original);
+      unsigned n = 0;
+
+      for (struct routine *other = original->first_folded; other;
+	   other = other->next_folded)
+	n++;
+      if (folded == last || folded->total != 0 || original->total == 0
+	  || n == MAX_FOLDED)
+	continue;
+      folded->next_folded = original->first_folded;
+      original->first_folded = folded;
+      last = folded;
+    }
 }
 
 /* One walk of the calls that are to be inlined.  */
@@ -239,7 +281,7 @@ plan_replay (struct planner *planner)
 {
   AFDO_VEC_FOR_EACH (site, planner->lowering->sites)
     if (site->was_inlined && site->inlined >= site->called
-	&& !crosses_units (site))
+	&& !crosses_units (site) && !site->callee->stays_out)
       {
 	uint64_t size = inlined_size (planner, site);
 	if (size != 0 && (site->called == 0 || size <= MAX_SPREAD_SIZE))
@@ -255,7 +297,8 @@ can_advise (const struct site *site)
   const struct routine *callee = site->callee;
 
   return (!site->inline_it && site->called != 0 && callee->total != 0
-	  && callee->size != 0 && callee->size <= MAX_ADVISED_SIZE
+	  && !callee->stays_out && callee->size != 0
+	  && callee->size <= MAX_ADVISED_SIZE
 	  && (callee->unit == 0 || callee->unit == site->caller->unit));
 }
 
@@ -306,10 +349,11 @@ plan_advice (struct planner *planner)
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
     {
       struct routine *routine = routine_of (lowering, (*function)->symbol);
-      if (routine->total != 0)
-	budget += tree_size (*function);
+      budget += (tree_size (*function)
+		 * (routine->total == 0 ? lowering->rules->idle_budget
+					: lowering->rules->ran_budget));
     }
-  budget = budget * ADVICE_BUDGET / 100;
+  budget /= 100;
   AFDO_VEC_FOR_EACH (site, lowering->sites)
     {
       n_calls += site->called;
@@ -338,6 +382,7 @@ lower_plan_inlining (struct lowering *lowering)
   struct planner planner = { lowering, 0 };
 
   build_call_graph (lowering);
+  link_foldings (lowering);
   plan_replay (&planner);
   plan_advice (&planner);
 }

@@ -19,13 +19,6 @@ static const char *const late_suffixes[]
   = { "cold", "constprop", "isra",  "llvm",  "localalias",
       "part", "lto_priv",  "clone", "__uniq" };
 
-bool
-lower_is_part (const char *name)
-{
-  const char *dot = strchr (name, '.');
-  return dot && strstr (dot, ".part.");
-}
-
 /* Return the length of the late suffix, with its number, at DOT, or 0.  */
 
 static size_t
@@ -57,12 +50,6 @@ strip_late_suffixes (char *name)
     }
 }
 
-static bool
-is_mangled (const char *name)
-{
-  return name[0] == '_' && name[1] == 'Z';
-}
-
 /* The longest name that is searched for the mark of a constructor.  The
    demangler works on the stack.  */
 #define MAX_STRUCTOR_NAME 4096
@@ -84,7 +71,7 @@ structor_kind (const char *name, char letter)
 static char *
 structor_digit (char *name)
 {
-  if (!is_mangled (name) || strlen (name) > MAX_STRUCTOR_NAME)
+  if (!lower_is_mangled (name) || strlen (name) > MAX_STRUCTOR_NAME)
     return NULL;
 
   for (char *mark = strpbrk (name, "CD"); mark;
@@ -106,6 +93,16 @@ structor_digit (char *name)
 	return digit;
     }
   return NULL;
+}
+
+bool
+lower_is_structor (const char *name)
+{
+  char *copy = xstrdup (name);
+  bool found = structor_digit (copy) != NULL;
+
+  free (copy);
+  return found;
 }
 
 /* A symbol of the source, on its way to being one of a routine.  */
@@ -170,7 +167,7 @@ share_mangled_name (struct alias *aliases, size_t n)
 
   for (size_t i = 0; i < n; i++)
     {
-      const char **name = &names[is_mangled (aliases[i].name)];
+      const char **name = &names[lower_is_mangled (aliases[i].name)];
       if (*name && strcmp (*name, aliases[i].name) != 0)
 	return;
       *name = aliases[i].name;
@@ -179,7 +176,7 @@ share_mangled_name (struct alias *aliases, size_t n)
     return;
 
   for (size_t i = 0; i < n; i++)
-    if (!is_mangled (aliases[i].name))
+    if (!lower_is_mangled (aliases[i].name))
       {
 	free (aliases[i].name);
 	aliases[i].name = xstrdup (names[1]);
@@ -224,7 +221,8 @@ lower_unify_names (struct lowering *lowering)
 	end++;
       share_mangled_name (&aliases[first], end - first);
       for (size_t i = first; i < end; i++)
-	if (is_mangled (aliases[i].name) && line_suffix (aliases[i].file))
+	if (lower_is_mangled (aliases[i].name)
+	    && line_suffix (aliases[i].file))
 	  *line_suffix (aliases[i].file) = '\0';
     }
 
@@ -232,8 +230,16 @@ lower_unify_names (struct lowering *lowering)
   qsort (aliases, n, sizeof *aliases, compare_aliases);
   for (size_t i = 0; i < n; i++)
     {
+      /* Only DWARF tells the file of a local function.  */
+      const struct afdo_instance *function = aliases[i].symbol->function;
+      size_t named = i;
+      if (function && function->counts.length == 0)
+	while (!*aliases[named].file && named + 1 < n
+	       && strcmp (aliases[named + 1].name, aliases[i].name) == 0)
+	  named++;
+
       symbols[aliases[i].symbol->id] = afdo_profile_symbol (
-	lowering->gathered, aliases[i].name, aliases[i].file);
+	lowering->gathered, aliases[i].name, aliases[named].file);
       free (aliases[i].name);
       free (aliases[i].file);
     }

@@ -21,6 +21,14 @@ struct release_rules
      discriminators.  With 0, a line has one count.  */
   unsigned numbering;
 
+  /* A count is hot if it is at least the highest one divided by this.  */
+  unsigned hot_fraction;
+
+  /* The growth that inlining advice may cause, as percentages of the code that
+     ran, and of the code that never did and is therefore made small.  */
+  unsigned ran_budget;
+  unsigned idle_budget;
+
   /* True if an inlined call is looked up with its discriminator.  If not, it
      is found under 0, but replayed only if it is under the discriminator.  */
   bool call_discriminators;
@@ -46,7 +54,7 @@ struct release_rules
   bool bare_names;
 
   /* True if an inlined constructor or destructor is replayed under its C1 or
-     D1 name, and counted under its C4 or D4 name.  */
+     D1 name, and counted under its C4 or D4 name.  If not, no name works.  */
   bool unified_structors;
 };
 
@@ -86,13 +94,22 @@ struct routine
   uint32_t size;
   uint32_t unit;
 
+  /* The first routine that was folded into it, and the next that was folded
+     into the same one as this.  The sampled code calls that in place of each.
+   */
+  struct routine *first_folded;
+  struct routine *next_folded;
+
+  /* True if the consumer cannot be told to inline it.  */
+  bool stays_out;
+
   /* True if it is a C++ function whose mangled name is not known.  */
   bool unmangled;
 
   /* While they are being moved, its bodies that will not be inlined again.  */
   struct afdo_instance *outlined;
 
-  /* How many calls of those become inlined copies.  */
+  /* How many of its calls are to become inlined copies.  */
   uint64_t calls_inlined;
 
   /* Its names in the lowered profile: as the target of a call; out of line, or
@@ -112,6 +129,14 @@ struct routine
   uint64_t found;
 };
 
+/* A routine that GCC replaced by an identical one, after annotation.  */
+
+struct folding
+{
+  const struct afdo_symbol *folded;
+  const struct afdo_symbol *original;
+};
+
 struct lowering
 {
   const struct release_rules *rules;
@@ -122,17 +147,29 @@ struct lowering
   struct afdo_profile *gathered;
 
   /* In the unit of the gathered profile: the count that one sample stands for,
-     and the highest count.  */
+     and the lowest count of code that is to be made fast rather than small. */
   uint64_t sample_count;
-  uint64_t highest_count;
+  uint64_t hot_count;
 
   /* By the id of their symbol.  */
   struct routine *routines;
   size_t n_routines;
   AFDO_VEC (struct site) sites;
+  AFDO_VEC (struct folding) foldings;
 
   struct afdo_profile *lowered;
 };
+
+/* Optimization leaves no trace of a position in some copies of a body, and a
+   sum over the other copies would be too low.  So while INSTANCE is lowered,
+   it has this array in place of its lines: for each position, how many of its
+   entries the count answers for.  */
+
+static inline struct afdo_counts *
+lower_cover (struct afdo_instance *instance)
+{
+  return &instance->lines;
+}
 
 /* Return true if code from the compilers PRODUCERS has the discriminators that
    RULES expect.  */
@@ -144,8 +181,14 @@ extern bool lower_shares_discriminators (const struct release_rules *rules,
 extern const struct afdo_symbol **
 lower_unify_names (struct lowering *lowering);
 
-/* Return true if NAME is that of a part that GCC split off a function.  */
-extern bool lower_is_part (const char *name);
+static inline bool
+lower_is_mangled (const char *name)
+{
+  return name[0] == '_' && name[1] == 'Z';
+}
+
+/* Return true if NAME is that of a constructor or destructor.  */
+extern bool lower_is_structor (const char *name);
 
 /* The steps, in order.  */
 extern void lower_gather (struct lowering *lowering);

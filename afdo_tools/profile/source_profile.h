@@ -68,6 +68,10 @@ struct afdo_position
 #define AFDO_WHOLE_LINE (UINT32_MAX - 1)
 #define AFDO_LINE_START UINT32_MAX
 
+/* The position of the call, with no count, that a function has for the one
+   that GCC found identical to it, and used in its place.  */
+#define AFDO_FOLDED_INTO ((struct afdo_position){ 0, UINT32_MAX })
+
 /* How often the code at a position ran.  */
 
 struct afdo_count
@@ -234,6 +238,15 @@ static inline bool
 afdo_position_equal (struct afdo_position a, struct afdo_position b)
 {
   return a.line == b.line && a.discriminator == b.discriminator;
+}
+
+/* Return true if NAME is that of a part that GCC split off a function.  */
+
+static inline bool
+afdo_is_part (const char *name)
+{
+  const char *dot = strchr (name, '.');
+  return dot && strstr (dot, ".part.");
 }
 
 /* Add COUNT to *SUM.  */

@@ -13,10 +13,12 @@
 
 #include "profile/symbolize.h"
 
-#include "binary/elf_image.h"
 #include "profile/symbolize_body.h"
+#include "profile/symbolize_names.h"
 
-#include <libiberty/hashtab.h>
+/* A count matters if it is at least the highest one divided by this.  That is
+   below what any release is told is hot.  */
+#define SIGNIFICANT_FRACTION 20000
 
 /* A call whose callee has no symbol yet.  */
 
@@ -37,54 +39,36 @@ struct root
 
 struct worker
 {
+  const struct function_names *names;
   struct afdo_profile *profile;
   struct body body;
   AFDO_VEC (struct pending_call) calls;
   AFDO_VEC (struct root) roots;
 };
 
+/* A part that never ran, as one block with a count of 0.  */
+
+struct idle_part
+{
+  struct counted_function function;
+  struct counted_block block;
+};
+
 struct symbolizer
 {
   const struct block_counts *counts;
+  struct function_names names;
 
-  /* The functions of the binary and, for those that have been visited, their
-     symbols in some worker's profile.  */
-  const struct elf_function *functions;
-  size_t n_functions;
+  /* The functions to visit, by address, and the idle parts among them.  */
+  AFDO_VEC (const struct counted_function *) wanted;
+  AFDO_VEC (struct idle_part) idle_parts;
+
+  /* By function of the binary: its symbol in some worker's profile, once it
+     has been visited.  */
   const struct afdo_symbol **symbols;
 
   struct worker *workers;
 };
-
-/* Return true if FUNCTION may be written in C++.  */
-
-static bool
-may_be_cxx (const struct debug_function *function)
-{
-  return (strncmp (function->name, "_Z", 2) == 0
-	  || strstr (function->producer->text, "C++"));
-}
-
-/* Return the symbol of PROFILE for DEFINITION under NAME.  If it is local to
-   its unit, its file tells it from others.  In C++, CXX, that takes the line
-   too, as DWARF gives all local overloads and lambdas the same name.  */
-
-static const struct afdo_symbol *
-definition_symbol (struct afdo_profile *profile, const char *name,
-		   const struct debug_definition *definition, bool cxx)
-{
-  if (definition->external || definition->linkage_name || !definition->file)
-    return afdo_profile_symbol (
-      profile, name, definition->external ? NULL : definition->file);
-  if (!cxx)
-    return afdo_profile_symbol (profile, name, definition->file);
-
-  char *place = xasprintf ("%s:%" PRIu32, definition->file, definition->line);
-  const struct afdo_symbol *symbol
-    = afdo_profile_symbol (profile, name, place);
-  free (place);
-  return symbol;
-}
 
 /* Return the number that stands for the unit of DEFINITION, a scope of
    FUNCTION, or 0 if it is in a header.  */
@@ -130,7 +114,7 @@ is_rejoined_part (const struct debug_function *function,
    function.  */
 
 static struct afdo_instance *
-inline_scope (struct worker *worker, uint32_t index, bool cxx)
+inline_scope (struct worker *worker, uint32_t index)
 {
   const struct body *body = &worker->body;
   const struct debug_scope *scope = &body->debug->scopes[index];
@@ -139,8 +123,8 @@ inline_scope (struct worker *worker, uint32_t index, bool cxx)
   const char *name = (definition->linkage_name ? definition->linkage_name
 		      : definition->name       ? definition->name
 					       : "?");
-  const struct afdo_symbol *symbol
-    = definition_symbol (worker->profile, name, definition, cxx);
+  const struct afdo_symbol *symbol = definition_symbol (
+    worker->names, worker->profile, name, definition, body->cxx);
   struct afdo_position position = body_position (
     body, scope->parent, scope->call_line, scope->call_discriminator);
 
@@ -159,7 +143,7 @@ inline_scope (struct worker *worker, uint32_t index, bool cxx)
 /* Give each scope of WORKER's function an instance in the tree ROOT.  */
 
 static void
-make_instances (struct worker *worker, struct afdo_instance *root, bool cxx)
+make_instances (struct worker *worker, struct afdo_instance *root)
 {
   struct body *body = &worker->body;
   const struct debug_function *function = body->debug;
@@ -177,7 +161,7 @@ make_instances (struct worker *worker, struct afdo_instance *root, bool cxx)
 	  facts.owner = body->scopes.items[scope->parent].owner;
 	}
       else if (i > 0)
-	facts.instance = inline_scope (worker, i, cxx);
+	facts.instance = inline_scope (worker, i);
       facts.instance->unit = unit_number (function, scope->definition);
       AFDO_VEC_PUSH (body->scopes, facts);
     }
@@ -193,7 +177,7 @@ queue_calls (struct worker *worker)
   AFDO_VEC_FOR_EACH (call, body->counted->calls)
     {
       /* Even unused, a call of a part shows that this is half a function.  */
-      if (call->count == 0 && !strstr (call->callee->name, ".part."))
+      if (call->count == 0 && !afdo_is_part (call->callee->name))
 	continue;
 
       const struct debug_row *row = body_row_at (body, call->address);
@@ -240,25 +224,19 @@ visit_function (void *context, unsigned worker_index, size_t index,
   struct symbolizer *symbolizer = context;
   struct worker *worker = &symbolizer->workers[worker_index];
   struct body *body = &worker->body;
-  const struct counted_function *counted
-    = &symbolizer->counts->functions.items[index];
-  bool cxx = may_be_cxx (function);
-  const struct debug_definition *definition = function->scopes[0].definition;
+  const struct counted_function *counted = symbolizer->wanted.items[index];
+  body_begin (body, counted, function);
   const struct afdo_symbol *symbol
-    = (definition->external && counted->symbol->has_namesake
-	 ? afdo_profile_symbol (worker->profile, function->name,
-				definition->file)
-	 : definition_symbol (worker->profile, function->name, definition,
-			      cxx));
+    = definition_symbol (worker->names, worker->profile, function->name,
+			 function->scopes[0].definition, body->cxx);
   struct afdo_instance *root = new_root (worker->profile, symbol);
 
-  symbolizer->symbols[counted->symbol - symbolizer->functions] = symbol;
+  symbolizer->symbols[counted->symbol - symbolizer->names.functions] = symbol;
   worker->profile->facts.producers |= producer_bit (function->producer);
   AFDO_VEC_PUSH (worker->roots, (struct root){ root, counted->symbol });
 
-  body->counted = counted;
-  body->debug = function;
-  make_instances (worker, root, cxx);
+  make_instances (worker, root);
+  body_study_graph (body);
   body_find_sightings (body);
   body_count_positions (body);
   body_count_lines (body);
@@ -283,11 +261,10 @@ function_symbol (const struct symbolizer *symbolizer,
 		 const struct elf_function *function)
 {
   const struct afdo_symbol *symbol
-    = symbolizer->symbols[function - symbolizer->functions];
+    = symbolizer->symbols[function - symbolizer->names.functions];
 
-  return (symbol
-	    ? afdo_profile_symbol (profile, symbol->name, symbol->file)
-	    : afdo_profile_symbol (profile, function->name, function->file));
+  return (symbol ? afdo_profile_symbol (profile, symbol->name, symbol->file)
+		 : undescribed_symbol (profile, function));
 }
 
 /* Give WORKER's calls their callees.  */
@@ -356,35 +333,47 @@ unvisited_share (const struct symbolizer *symbolizer)
       AFDO_VEC_FOR_EACH (block, function->blocks)
 	bytes += (double) block->count * (block->end - block->start);
       total += bytes;
-      if (!symbolizer->symbols[function->symbol - symbolizer->functions])
+      if (!symbolizer->symbols[function->symbol - symbolizer->names.functions])
 	unvisited += bytes;
     }
   return total > 0 ? unvisited / total : 0;
 }
 
-/* Add the functions that never ran to PROFILE, with no counts.  */
+/* Add to PROFILE the functions that were not visited.  They have no counts,
+   but those that ran without debug information, such as thunks, have a head.
+ */
 
 static void
-add_idle_functions (const struct symbolizer *symbolizer,
-		    struct afdo_profile *profile)
+add_unvisited (const struct symbolizer *symbolizer,
+	       struct afdo_profile *profile)
 {
+  const struct function_names *names = &symbolizer->names;
   const struct counted_function *counted = symbolizer->counts->functions.items;
   size_t left = symbolizer->counts->functions.length;
 
-  for (size_t i = 0; i < symbolizer->n_functions; i++)
+  for (size_t i = 0; i < names->n_functions; i++)
     {
-      const struct elf_function *function = &symbolizer->functions[i];
+      const struct elf_function *function = &names->functions[i];
+      bool ran = left > 0 && counted->symbol == function;
 
-      if (left > 0 && counted->symbol == function)
-	counted++, left--;
-      else if (!function->parent && *function->name)
+      if (!symbolizer->symbols[i] && !function->parent && *function->name)
 	{
+	  struct afdo_instance own
+	    = { .head = ran ? MAX (counted->head, 1) : 0,
+		.first_seen = ran ? counted->first_time : 0,
+		.size = MIN (function->end - function->start, UINT32_MAX) };
 	  struct afdo_instance *instance = afdo_profile_function (
-	    profile,
-	    afdo_profile_symbol (profile, function->name, function->file));
-	  instance->size
-	    = MAX (instance->size, function->end - function->start);
+	    profile, undescribed_symbol (profile, function));
+	  const struct elf_function *original = folded_into (names, function);
+
+	  afdo_instance_add_scalars (instance, &own, 1, 1);
+	  if (original)
+	    afdo_targets_slot (
+	      &instance->calls, AFDO_FOLDED_INTO,
+	      function_symbol (symbolizer, profile, original));
 	}
+      if (ran)
+	counted++, left--;
     }
 }
 
@@ -433,14 +422,85 @@ absorb_profile (struct afdo_profile *to, struct afdo_profile *from)
   afdo_profile_free (from);
 }
 
+/* Choose the functions that SYMBOLIZER visits: those that ran, and the idle
+   parts that were split off them.  Only the rows of such a part can tell which
+   lines of the function never ran.  */
+
+static void
+choose_wanted (struct symbolizer *symbolizer)
+{
+  const struct function_names *names = &symbolizer->names;
+  const struct counted_function **chosen
+    = XCNEWVEC (const struct counted_function *, names->n_functions + 1);
+  bool *called = XCNEWVEC (bool, names->n_functions + 1);
+
+  AFDO_VEC_FOR_EACH (function, symbolizer->counts->functions)
+    {
+      chosen[function->symbol - names->functions] = function;
+      AFDO_VEC_FOR_EACH (call, function->calls)
+	if (call->count == 0)
+	  called[call->callee - names->functions] = true;
+    }
+  for (size_t i = 0; i < names->n_functions; i++)
+    {
+      const struct elf_function *part = &names->functions[i];
+      if (called[i] && !chosen[i] && !part->parent
+	  && afdo_is_part (part->name))
+	AFDO_VEC_PUSH (
+	  symbolizer->idle_parts,
+	  (struct idle_part){
+	    .function.symbol = part,
+	    .block = { part->start, part->end - 1, part->end, 0 } });
+    }
+  AFDO_VEC_FOR_EACH (part, symbolizer->idle_parts)
+    {
+      part->function.blocks.items = &part->block;
+      part->function.blocks.length = 1;
+      chosen[part->function.symbol - names->functions] = &part->function;
+    }
+  for (size_t i = 0; i < names->n_functions; i++)
+    if (chosen[i])
+      AFDO_VEC_PUSH (symbolizer->wanted, chosen[i]);
+  free (called);
+  free (chosen);
+}
+
+/* Visit the wanted functions of SYMBOLIZER in INFO, on up to JOBS threads.  */
+
+static bool
+visit_wanted (struct symbolizer *symbolizer, struct debug_info *info,
+	      unsigned jobs, const struct afdo_progress *progress,
+	      struct afdo_diagnostics *diag)
+{
+  size_t n = symbolizer->wanted.length;
+  const struct elf_function **functions
+    = XNEWVEC (const struct elf_function *, n + 1);
+
+  for (size_t i = 0; i < n; i++)
+    functions[i] = symbolizer->wanted.items[i]->symbol;
+  bool ok = debug_info_visit (info, functions, n, jobs, visit_function,
+			      symbolizer, progress, diag);
+  free (functions);
+  return ok;
+}
+
+/* Return the count below which the blocks of COUNTS hardly matter.  */
+
+static uint64_t
+least_significant_count (const struct block_counts *counts)
+{
+  uint64_t highest = 0;
+
+  AFDO_VEC_FOR_EACH (function, counts->functions)
+    AFDO_VEC_FOR_EACH (block, function->blocks)
+      highest = MAX (highest, block->count);
+  return highest / SIGNIFICANT_FRACTION;
+}
+
 static void
 free_worker (struct worker *worker)
 {
-  AFDO_VEC_FREE (worker->body.blocks);
-  AFDO_VEC_FREE (worker->body.in_edges);
-  AFDO_VEC_FREE (worker->body.scopes);
-  AFDO_VEC_FREE (worker->body.closing_markers);
-  AFDO_VEC_FREE (worker->body.sightings);
+  body_free (&worker->body);
   AFDO_VEC_FREE (worker->calls);
   AFDO_VEC_FREE (worker->roots);
 }
@@ -452,40 +512,43 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
 	   double *undescribed_share, struct afdo_diagnostics *diag)
 {
   struct symbolizer symbolizer = { .counts = counts };
-  size_t n_wanted = counts->functions.length;
-  const struct elf_function **wanted
-    = XNEWVEC (const struct elf_function *, n_wanted + 1);
+  struct worker *workers = XCNEWVEC (struct worker, jobs);
+  uint64_t least_significant = least_significant_count (counts);
 
-  for (size_t i = 0; i < n_wanted; i++)
-    wanted[i] = counts->functions.items[i].symbol;
-  symbolizer.functions = elf_image_functions (image, &symbolizer.n_functions);
+  function_names_init (&symbolizer.names, image);
   symbolizer.symbols
-    = XCNEWVEC (const struct afdo_symbol *, symbolizer.n_functions + 1);
-  symbolizer.workers = XCNEWVEC (struct worker, jobs);
-  for (unsigned i = 0; i < jobs; i++)
-    symbolizer.workers[i].profile = i ? afdo_profile_new () : profile;
-
-  bool ok = debug_info_visit (info, wanted, n_wanted, jobs, visit_function,
-			      &symbolizer, progress, diag);
-  *undescribed_share = unvisited_share (&symbolizer);
-
-  for (unsigned i = 0; i < jobs; i++)
-    resolve_calls (&symbolizer, &symbolizer.workers[i]);
+    = XCNEWVEC (const struct afdo_symbol *, symbolizer.names.n_functions + 1);
+  symbolizer.workers = workers;
   for (unsigned i = 0; i < jobs; i++)
     {
-      struct worker *worker = &symbolizer.workers[i];
-
-      finish_roots (worker);
-      if (i > 0)
-	absorb_profile (profile, worker->profile);
-      free_worker (worker);
+      workers[i].names = &symbolizer.names;
+      workers[i].body.least_significant = least_significant;
+      workers[i].profile = i ? afdo_profile_new () : profile;
     }
-  if (profile->functions.length > 0)
-    add_idle_functions (&symbolizer, profile);
+
+  choose_wanted (&symbolizer);
+  bool ok = visit_wanted (&symbolizer, info, jobs, progress, diag);
+  *undescribed_share = unvisited_share (&symbolizer);
+
+  /* These use the symbols of all the workers.  */
+  for (unsigned i = 0; i < jobs; i++)
+    resolve_calls (&symbolizer, &workers[i]);
+  if (counts->functions.length > 0)
+    add_unvisited (&symbolizer, profile);
+
+  for (unsigned i = 0; i < jobs; i++)
+    {
+      finish_roots (&workers[i]);
+      if (i > 0)
+	absorb_profile (profile, workers[i].profile);
+      free_worker (&workers[i]);
+    }
   afdo_profile_sort (profile);
 
-  free (symbolizer.workers);
+  function_names_free (&symbolizer.names);
+  AFDO_VEC_FREE (symbolizer.wanted);
+  AFDO_VEC_FREE (symbolizer.idle_parts);
   free (symbolizer.symbols);
-  free (wanted);
+  free (workers);
   return ok;
 }

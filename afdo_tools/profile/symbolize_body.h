@@ -43,6 +43,9 @@ struct sighting
 
   uint32_t block;
 
+  /* Numbers the sightings in the order of the code.  */
+  uint32_t serial;
+
   /* The executions of the position that it stands for.  */
   uint64_t count;
 
@@ -55,11 +58,44 @@ struct sighting
   /* True for the block's first marker in this scope.  */
   bool opens;
 
+  /* True for a marker that comes straight after an earlier block's on its
+     line, as a loop's test does after the start of the loop.  */
+  bool loop_entry;
+
+  /* True for a marker that another with its position follows.  */
+  bool repeated;
+
+  /* True for a marker that a later one of its line follows at once, as that of
+     the keyword of a loop.  */
+  bool empty;
+
+  /* True for a marker that may also stand for edges that cannot hold one.  */
+  bool leaky;
+
   /* True for the branch that ends the block.  */
   bool branch;
 
   /* True for the call that an inlined body has replaced.  */
   bool inlined_call;
+};
+
+/* What the sightings of one position come to.  */
+
+struct statement
+{
+  uint32_t scope;
+  struct afdo_position position;
+  uint64_t count;
+
+  /* Its first marker, or NULL.  */
+  const struct sighting *marker;
+
+  /* True if it has a branch, and if it has that or a call.  */
+  bool has_branch;
+  bool fixed;
+
+  /* True if COUNT is a poor guide to how often its block ran.  */
+  bool doubtful;
 };
 
 /* The last marker of one scope in a block.  */
@@ -69,6 +105,10 @@ struct closing_marker
   uint32_t scope;
   struct afdo_position position;
   uint32_t column;
+  uint64_t address;
+
+  /* Its sighting, until those are sorted.  */
+  uint32_t sighting;
 };
 
 /* What is known of a block besides its count.  Each "first" starts a run that
@@ -84,6 +124,22 @@ struct block_facts
 
   /* True if a marker or a fixed instruction says what source this is.  */
   bool anchored;
+
+  /* If not, true once a position has been found to own it.  */
+  bool claimed;
+
+  /* The count of the edges into it from blocks that have other ways out.  */
+  uint64_t critical_count;
+
+  /* Its place in the body's ORDER.  An edge to a block that is no later there
+     closes a loop.  */
+  uint32_t rank;
+
+  /* If it is in a small loop with no calls, the count of that loop's top.  */
+  uint64_t tight_loop_count;
+
+  /* The serial number of its first sighting.  */
+  uint32_t first_sighting;
 };
 
 struct scope_facts
@@ -106,6 +162,21 @@ struct scope_facts
   uint64_t head;
 };
 
+/* How well a compiler's discriminators tell the blocks of a line apart.  */
+
+enum discriminators
+{
+  /* They belong to machine blocks, and no release reads them.  */
+  DISCRIMINATORS_NONE,
+
+  /* GCC 13 to 15: they belong to statements, but blocks may share one.  */
+  DISCRIMINATORS_SOME,
+
+  /* GCC 16: each block has its own, in the low bits.  Those above say how many
+     iterations a copy stands for, and which copy it is.  */
+  DISCRIMINATORS_PACKED
+};
+
 /* The function that a thread is working on.  The arrays are reused.  */
 
 struct body
@@ -113,8 +184,16 @@ struct body
   const struct counted_function *counted;
   const struct debug_function *debug;
 
+  /* Code that ran less often than this is not worth a closer look.  */
+  uint64_t least_significant;
+
+  /* True if it may be written in C++.  */
+  bool cxx;
+
   /* True if rows with is_stmt are statement markers.  */
   bool has_markers;
+
+  enum discriminators discriminators;
 
   /* By block, with one more at the end.  */
   AFDO_VEC (struct block_facts) blocks;
@@ -122,11 +201,17 @@ struct body
   /* Indices of edges, sorted by the block that they lead to.  */
   AFDO_VEC (uint32_t) in_edges;
 
+  /* The blocks in reverse postorder.  */
+  AFDO_VEC (uint32_t) order;
+
   AFDO_VEC (struct scope_facts) scopes;
   AFDO_VEC (struct closing_marker) closing_markers;
 
   /* Sorted by scope, position, kind, column, copy and block.  */
   AFDO_VEC (struct sighting) sightings;
+
+  /* Sorted by scope and position.  */
+  AFDO_VEC (struct statement) statements;
 };
 
 static inline uint32_t
@@ -158,6 +243,18 @@ body_in_edge (const struct body *body, uint32_t block, uint32_t n)
   return &body->counted->edges.items[body->in_edges.items[index]];
 }
 
+static inline bool
+body_closes_loop (const struct body *body, const struct counted_edge *edge)
+{
+  return (body->blocks.items[edge->to].rank
+	  <= body->blocks.items[edge->from].rank);
+}
+
+/* Make BODY the function with the counts COUNTED that DEBUG describes.  */
+extern void body_begin (struct body *body,
+			const struct counted_function *counted,
+			const struct debug_function *debug);
+
 /* Return the position of LINE and the raw DISCRIMINATOR in SCOPE of BODY.  */
 extern struct afdo_position body_position (const struct body *body,
 					   uint32_t scope, uint32_t line,
@@ -167,8 +264,10 @@ extern struct afdo_position body_position (const struct body *body,
 extern const struct debug_row *body_row_at (const struct body *body,
 					    uint64_t address);
 
-/* Index the edges of BODY by block.  */
-extern void body_index_edges (struct body *body);
+/* Index the edges of BODY by block, and find its order and tight loops.  */
+extern void body_study_graph (struct body *body);
+
+extern void body_free (struct body *body);
 
 /* Return a new array that gives, for each block of BODY, the first of the
    blocks that the shape of the graph makes run equally often.  */
@@ -189,6 +288,10 @@ extern uint64_t body_count_piece (const struct body *body,
 /* Return the end of the piece of BODY that begins with sighting FIRST.  */
 extern const struct sighting *body_piece_end (const struct body *body,
 					      const struct sighting *first);
+
+/* Likewise for the line that begins with sighting FIRST.  */
+extern const struct sighting *body_line_end (const struct body *body,
+					     const struct sighting *first);
 
 /* Add the counts of BODY's positions to its scopes' instances.  */
 extern void body_count_positions (struct body *body);

@@ -7,8 +7,15 @@
 
 #include "profile/symbolize_body.h"
 
-void
-body_index_edges (struct body *body)
+#include "binary/sorted_search.h"
+
+/* The most blocks and exits that a tight loop has.  GCC 12 vectorizes loops
+   with one exit, but may have copied its test.  */
+#define MAX_TIGHT_LOOP 24
+#define MAX_TIGHT_EXITS 2
+
+static void
+index_edges (struct body *body)
 {
   const struct counted_function *counted = body->counted;
   size_t n_blocks = counted->blocks.length;
@@ -31,8 +38,138 @@ body_index_edges (struct body *body)
       blocks[i].first_out += blocks[i - 1].first_out;
       blocks[i].first_in += blocks[i - 1].first_in;
     }
+  AFDO_VEC_FOR_EACH (edge, counted->edges)
+    if (body_n_out_edges (body, edge->from) > 1)
+      afdo_count_add (&blocks[edge->to].critical_count, edge->count);
   for (size_t i = counted->edges.length; i-- > 0;)
     body->in_edges.items[--blocks[counted->edges.items[i].to].first_in] = i;
+}
+
+/* Set the order of BODY, and its blocks' ranks.  */
+
+static void
+order_blocks (struct body *body)
+{
+  uint32_t n_blocks = body->counted->blocks.length, left = n_blocks;
+  uint32_t *stack = XNEWVEC (uint32_t, n_blocks + 1);
+
+  /* By block: one more than the number of edges followed, or 0.  */
+  uint32_t *progress = XCNEWVEC (uint32_t, n_blocks + 1);
+
+  body->order.length = 0;
+  AFDO_VEC_RESERVE (body->order, n_blocks);
+  body->order.length = n_blocks;
+  for (uint32_t i = 0; left > 0; i++)
+    {
+      uint32_t root = i == 0 ? body->counted->entry_block : i - 1;
+      uint32_t depth = 0;
+
+      if (progress[root] == 0)
+	progress[stack[depth++] = root] = 1;
+      while (depth > 0)
+	{
+	  uint32_t block = stack[depth - 1];
+	  if (progress[block] > body_n_out_edges (body, block))
+	    {
+	      body->order.items[--left] = block;
+	      body->blocks.items[block].rank = left;
+	      depth--;
+	      continue;
+	    }
+
+	  uint32_t next
+	    = body_out_edge (body, block, progress[block]++ - 1)->to;
+	  if (progress[next] == 0)
+	    progress[stack[depth++] = next] = 1;
+	}
+    }
+  free (progress);
+  free (stack);
+}
+
+/* Return true if BLOCK of BODY makes a call.  */
+
+static bool
+makes_calls (const struct body *body, uint32_t block)
+{
+  const struct counted_function *counted = body->counted;
+  const struct counted_block *place = &counted->blocks.items[block];
+
+  return (COUNT_BELOW (counted->calls, address, place->start)
+	  != COUNT_BELOW (counted->calls, address, place->end));
+}
+
+/* Return the place of BLOCK among the N BLOCKS, or N.  */
+
+static uint32_t
+find_block (const uint32_t *blocks, uint32_t n, uint32_t block)
+{
+  uint32_t place = 0;
+
+  while (place < n && blocks[place] != block)
+    place++;
+  return place;
+}
+
+/* Mark the loop of BODY that BACK_EDGE closes, if it is tight.  */
+
+static void
+mark_tight_loop (struct body *body, const struct counted_edge *back_edge)
+{
+  uint32_t loop[MAX_TIGHT_LOOP] = { back_edge->to, back_edge->from };
+  uint32_t size = back_edge->to == back_edge->from ? 1 : 2;
+
+  for (uint32_t i = 0; i < size; i++)
+    {
+      if (makes_calls (body, loop[i]))
+	return;
+      for (uint32_t n = 0; i > 0 && n < body_n_in_edges (body, loop[i]); n++)
+	{
+	  uint32_t from = body_in_edge (body, loop[i], n)->from;
+	  uint32_t place = find_block (loop, size, from);
+	  if (place == MAX_TIGHT_LOOP)
+	    return;
+	  if (place == size)
+	    loop[size++] = from;
+	}
+    }
+
+  uint32_t n_exits = 0;
+  for (uint32_t i = 0; i < size; i++)
+    for (uint32_t n = 0; n < body_n_out_edges (body, loop[i]); n++)
+      if (find_block (loop, size, body_out_edge (body, loop[i], n)->to) == size
+	  && ++n_exits > MAX_TIGHT_EXITS)
+	return;
+
+  uint64_t count = body->counted->blocks.items[back_edge->to].count;
+  for (uint32_t i = 0; i < size; i++)
+    {
+      struct block_facts *block = &body->blocks.items[loop[i]];
+      block->tight_loop_count = MAX (block->tight_loop_count, count);
+    }
+}
+
+void
+body_study_graph (struct body *body)
+{
+  index_edges (body);
+  order_blocks (body);
+  AFDO_VEC_FOR_EACH (edge, body->counted->edges)
+    if (body_closes_loop (body, edge)
+	&& body->counted->blocks.items[edge->to].count != 0)
+      mark_tight_loop (body, edge);
+}
+
+void
+body_free (struct body *body)
+{
+  AFDO_VEC_FREE (body->blocks);
+  AFDO_VEC_FREE (body->in_edges);
+  AFDO_VEC_FREE (body->order);
+  AFDO_VEC_FREE (body->scopes);
+  AFDO_VEC_FREE (body->closing_markers);
+  AFDO_VEC_FREE (body->sightings);
+  AFDO_VEC_FREE (body->statements);
 }
 
 /* Two blocks must run equally often if every cycle, with the exits joined to

@@ -17,6 +17,11 @@
 /* Counts that differ by less than one part in this many are alike.  */
 #define CANDIDATE_TOLERANCE 16
 
+/* No line of a tight loop has a count below that of the loop divided by this.
+   That includes the lines, up to a number, that left no trace.  */
+#define TIGHT_LOOP_FLOOR 1024
+#define MAX_TRACELESS_LINES 4
+
 /* The line that is being put together.  */
 
 struct line_builder
@@ -98,6 +103,7 @@ add_member (struct line_builder *builder, const struct sighting *sighting,
   member->share = MAX (member->share, share);
   member->sure |= sighting->kind != SIGHTING_MARKER && !sighting->inlined_call;
   builder->line.has_branch |= sighting->branch;
+  builder->line.repeats |= sighting->repeated;
 }
 
 /* Add the markers, branches or calls from FIRST up to END to BUILDER.  */
@@ -117,6 +123,10 @@ add_firm_piece (struct line_builder *builder, const struct sighting *first,
   if (copies)
     add_candidate (&builder->line, count);
 
+  if (first->kind == SIGHTING_FIXED && !first->branch && !first->inlined_call
+      && copies && count < builder->start_count)
+    builder->line.arm_count = MAX (builder->line.arm_count, count);
+
   /* Any marker comes before any branch.  */
   uint32_t column
     = (MIN (first->column, UINT16_MAX) | (uint32_t) first->kind << 16);
@@ -132,7 +142,7 @@ add_firm_piece (struct line_builder *builder, const struct sighting *first,
 
       if (!copies)
 	add_candidate (&builder->line, sighting->count);
-      if (!sighting->on_edge)
+      if (!sighting->on_edge && !sighting->empty)
 	add_member (builder, sighting,
 		    copies && count != 0 ? (float) here / count : 1);
     }
@@ -149,6 +159,12 @@ add_loose_sighting (struct line_builder *builder,
   bool alone = !body->blocks.items[sighting->block].anchored;
   bool branches = builder->line.has_branch;
 
+  /* What comes first after the line's branch is one of its arms.  */
+  if (branches && body_n_in_edges (body, sighting->block) == 1
+      && sighting->serial == body->blocks.items[sighting->block].first_sighting
+      && find_member (builder, body_in_edge (body, sighting->block, 0)->from))
+    alone = true;
+
   if (member)
     add_member (builder, sighting, member->share);
   else if (sighting->kind == SIGHTING_CARRIED
@@ -158,6 +174,39 @@ add_loose_sighting (struct line_builder *builder,
       add_candidate (&builder->line, sighting->count);
       add_member (builder, sighting, 1);
     }
+}
+
+/* Return true if the sightings from FIRST up to END are only markers, and may
+   have missed executions.  */
+
+static bool
+is_unreliable (const struct sighting *first, const struct sighting *end)
+{
+  bool leaky = false;
+
+  for (; first < end; first++)
+    {
+      if (first->kind < SIGHTING_CARRIED && first->kind != SIGHTING_MARKER)
+	return false;
+      leaky |= first->leaky;
+    }
+  return leaky;
+}
+
+/* Return the least count to give the line whose sightings in BODY go from
+   FIRST up to END.  GCC 12 divides by zero when it vectorizes a loop in which
+   a block has a count of 0, or none.  */
+
+static uint64_t
+tight_loop_floor (const struct body *body, const struct sighting *first,
+		  const struct sighting *end)
+{
+  uint64_t count = 0;
+
+  for (; first < end; first++)
+    if (first->kind != SIGHTING_CARRIED)
+      count = MAX (count, body->blocks.items[first->block].tight_loop_count);
+  return (count + TIGHT_LOOP_FLOOR - 1) / TIGHT_LOOP_FLOOR;
 }
 
 /* Add the line whose sightings go from FIRST up to END to MODEL.  */
@@ -185,13 +234,26 @@ add_line (struct line_model *model, const struct sighting *first,
   for (const struct sighting *sighting = first; sighting < end; sighting++)
     if (sighting->kind > SIGHTING_FIXED)
       add_loose_sighting (&builder, sighting);
-  if (line->n_candidates == 0)
+  line->floor = tight_loop_floor (model->body, first, end);
+  if (line->n_candidates == 0 && line->floor == 0)
     return;
+  if (line->n_candidates == 1 && line->has_branch)
+    line->floor = 0;
+
+  /* The arm of a branch that is now a conditional move may be taken or not. */
+  if (line->n_candidates == 0)
+    add_candidate (line, line->floor * (TIGHT_LOOP_FLOOR / 2));
+  for (uint32_t i = 0; i < line->n_candidates; i++)
+    line->candidates[i] = MAX (line->candidates[i], line->floor);
 
   line->n_members = model->members.length - line->first_member;
   line->count = line->candidates[line->n_candidates - 1];
-  line->open = (line->n_members > 0 && line->candidates[0] != 0
-		&& (line->n_candidates > 1 || line->has_branch));
+  line->open
+    = (line->n_members > 0 && line->candidates[0] != 0
+       && (line->n_candidates > 1 || line->has_branch || line->repeats));
+  line->silent = line->floor == 0 && is_unreliable (first, end);
+  if (line->silent || line->candidates[0] < model->body->least_significant)
+    line->open = false;
   AFDO_VEC_PUSH (model->lines, *line);
 
   if (builder.firm && (line->n_members > 1 || line->n_candidates > 1))
@@ -216,7 +278,24 @@ record_line (const struct body *body, const struct model_line *line)
 
   afdo_count_add (afdo_counts_slot (&instance->lines, position), count);
   if (line->silent)
-    afdo_count_add (afdo_counts_slot (&instance->doubts, position), count);
+    afdo_count_add (afdo_counts_slot (&instance->doubts, position),
+		    MAX (count, 1));
+}
+
+/* Add the lines after LINE of BODY, which is in a tight loop, that come before
+   line END and may be arms that left no trace.  */
+
+static void
+record_traceless_lines (const struct body *body, const struct model_line *line,
+			int32_t end)
+{
+  struct model_line arm
+    = { .scope = line->scope,
+	.line = line->line,
+	.count = MAX (line->candidates[0] / 2, line->floor) };
+
+  while (++arm.line < MIN (end, line->line + 1 + MAX_TRACELESS_LINES))
+    record_line (body, &arm);
 }
 
 void
@@ -225,21 +304,26 @@ body_count_lines (const struct body *body)
   struct line_model model = { .body = body };
   uint32_t *member_of_block = XCNEWVEC (uint32_t, body->blocks.length);
 
-  for (size_t first = 0, end; first < body->sightings.length; first = end)
+  for (size_t i = 0; i < body->sightings.length;)
     {
-      const struct sighting *sightings = body->sightings.items;
+      const struct sighting *first = &body->sightings.items[i];
+      const struct sighting *end = body_line_end (body, first);
 
-      end = first + 1;
-      while (end < body->sightings.length
-	     && sightings[end].scope == sightings[first].scope
-	     && sightings[end].position.line == sightings[first].position.line)
-	end++;
-      add_line (&model, &sightings[first], &sightings[end], member_of_block);
+      add_line (&model, first, end, member_of_block);
+      i += end - first;
     }
 
   line_model_choose (&model);
   AFDO_VEC_FOR_EACH (line, model.lines)
-    record_line (body, line);
+    {
+      record_line (body, line);
+      if (line->floor != 0 && !line->has_branch)
+	record_traceless_lines (body, line,
+				line != &AFDO_VEC_LAST (model.lines)
+				    && line[1].scope == line->scope
+				  ? line[1].line
+				  : INT32_MAX);
+    }
 
   free (member_of_block);
   AFDO_VEC_FREE (model.lines);

@@ -18,6 +18,9 @@
 
 #include "profile/symbolize_model.h"
 
+#include <float.h>
+#include <math.h>
+
 /* The most blocks that are replayed for one line, the most that are taken
    from one class, and the most open lines of a class that are looked at.  */
 #define MAX_WINDOW 96
@@ -25,7 +28,7 @@
 #define MAX_CLASS_MEMBERS 64
 
 /* How many edges away from a line its window reaches.  */
-#define WINDOW_RADIUS 2
+#define WINDOW_RADIUS 1
 
 /* The side of a block with more edges than this settles none of them.  */
 #define MAX_DEGREE 8
@@ -38,9 +41,15 @@
 
 /* Costs, in taken branches for each execution: of a block that seems cold, of
    a count that is off, and of a probability that is off (squared).  */
-#define COLD_COST 0.3
+#define COLD_COST 0.2
 #define MISCOUNT_COST 0.05
 #define SKEW_COST 0.3
+
+/* GCC's blocks are not quite these, so what it would work out is less sure
+   than what it is told.  These are the costs of telling it a wrong count, and
+   none.  */
+#define MISTOLD_COST 0.1
+#define UNTOLD_COST 0.03
 
 /* How often a static guess leads to the layout that was sampled.  */
 #define STATIC_FIDELITY 0.8
@@ -168,7 +177,9 @@ settle_classes (struct replay *replay)
     }
   free (classes);
 
-  if (body_n_in_edges (replay->body, counted->entry_block) == 0)
+  /* C++ functions are lowered with too small a head.  */
+  if (body_n_in_edges (replay->body, counted->entry_block) == 0
+      && !replay->body->cxx)
     raise_estimate (&blocks[blocks[counted->entry_block].class].settled,
 		    counted->head);
   for (uint32_t i = 0; i < model->members.length; i++)
@@ -182,7 +193,7 @@ settle_classes (struct replay *replay)
 	  replay->next_open[i] = class->first_open;
 	  class->first_open = i;
 	}
-      else
+      else if (!line->silent)
 	apply_member (replay, &class->settled, member, line->count);
     }
 }
@@ -407,9 +418,25 @@ static double
 choice_cost (struct replay *replay, const struct model_line *line,
 	     const uint64_t *count)
 {
-  double cost = count && line->has_branch ? HIDDEN_BLOCK_COST * *count : 0;
+  double cost = count && (line->has_branch || line->repeats)
+		  ? HIDDEN_BLOCK_COST * *count
+		  : 0;
+
+  /* An arm has only this line in GCC, even if it has been merged with what
+     follows it here.  */
+  if (line->arm_count != 0)
+    cost += (count ? MISTOLD_COST * fabs ((double) *count - line->arm_count)
+		   : (COLD_COST + UNTOLD_COST) * line->arm_count);
 
   annotate (replay, line, count);
+  for (uint32_t i = 0; i < replay->window_size; i++)
+    {
+      const struct estimate *given = &replay->blocks[replay->window[i]].now;
+      double truth = true_count (replay, replay->window[i]);
+
+      cost += (given->known ? MISTOLD_COST * fabs (given->count - truth)
+			    : UNTOLD_COST * truth);
+    }
   propagate (replay);
   for (uint32_t i = 0; i < replay->window_size; i++)
     {
@@ -418,9 +445,8 @@ choice_cost (struct replay *replay, const struct model_line *line,
       double belief = replay->blocks[block].now.count;
 
       cost += branch_cost (replay, block);
-      cost += (belief == 0
-		 ? COLD_COST * truth
-		 : MISCOUNT_COST * MAX (belief - truth, truth - belief));
+      cost += (belief == 0 ? COLD_COST * truth
+			   : MISCOUNT_COST * fabs (belief - truth));
     }
   return cost;
 }
@@ -433,7 +459,7 @@ reconsider (struct replay *replay, struct model_line *line)
   struct model_line before = *line;
 
   open_window (replay, line);
-  double best = choice_cost (replay, line, NULL);
+  double best = line->floor ? DBL_MAX : choice_cost (replay, line, NULL);
   line->silent = true;
   for (uint32_t i = line->n_candidates; i-- > 0;)
     {

@@ -42,7 +42,16 @@ struct model_line
   uint64_t candidates[MAX_CANDIDATES + 1];
   uint32_t n_candidates;
 
+  /* The count of its hottest call that is not made each time, or 0.  */
+  uint64_t arm_count;
+
+  /* If not 0, it must have a count, and at least this.  */
+  uint64_t floor;
+
+  /* True if it has a branch, and if it has several statements at one column.
+     Either way it may have blocks that left no trace.  */
   bool has_branch;
+  bool repeats;
 
   /* True if the model is to choose what to say about it.  */
   bool open;

@@ -13,14 +13,16 @@
 
 #include "profile/symbolize_body.h"
 
-/* How many blocks are searched backwards for the previous marker.  */
+/* How many blocks are searched backwards for the previous marker, and how many
+   edges into each.  */
 #define MAX_MARKER_DISTANCE 16
+#define MAX_WAYS_IN 8
 
 /* How many columns of one position are told apart.  */
 #define MAX_COLUMNS 16
 
-/* From this release on, GCC's discriminators do that.  */
-#define FIRST_USABLE_DISCRIMINATORS 13
+/* The most lines that "if (...) break;" is taken to be spread over.  */
+#define MAX_JUMP_LINES 4
 
 const struct sighting *
 body_piece_end (const struct body *body, const struct sighting *first)
@@ -63,7 +65,7 @@ leaves_same_statement (const struct body *body, uint32_t block,
 	return (last->column == marker->column
 		&& afdo_position_equal (last->position, marker->position));
 
-      uint32_t n_edges = MIN (body_n_in_edges (body, block), 8);
+      uint32_t n_edges = MIN (body_n_in_edges (body, block), MAX_WAYS_IN);
       if (n_edges == 0)
 	return false;
       const struct counted_edge *best = body_in_edge (body, block, 0);
@@ -167,19 +169,32 @@ body_count_piece (const struct body *body, const struct sighting *first,
   return count;
 }
 
-/* The evidence for one position.  */
+/* What the sightings of one position say.  */
 
 struct testimony
 {
-  /* By enum sighting_kind: whether there is any, and the count it gives.  */
+  /* By enum sighting_kind: whether there are any, and the count they give.  */
   bool seen[SIGHTING_CARRIED + 1];
   uint64_t count[SIGHTING_CARRIED + 1];
 
-  /* True if the position is that of several statements in a row.  */
+  /* Its loose code that ran most, or NULL.  */
+  const struct sighting *loose;
+
+  /* Its first marker, or NULL, and the count of its branches.  */
+  const struct sighting *marker;
+  uint64_t branch_count;
+  bool has_branch;
+
+  /* True if several statements in a row have this position.  */
   bool macro;
 
-  /* True if some of its loose code is sure to be where it belongs.  */
-  bool at_home;
+  /* True if GCC numbered copies of it.  */
+  bool numbered;
+
+  /* True if one of its markers is leaky, and if one is not at a loop's
+     entry.  */
+  bool leaky;
+  bool beyond_entry;
 
   /* The markers, branches and calls, with their columns as discriminators.  */
   struct afdo_count *columns;
@@ -204,6 +219,20 @@ note_column (struct testimony *testimony, const struct sighting *sighting,
 			     count };
 }
 
+/* Record in INSTANCE the columns of TESTIMONY that fall short of COUNT.  */
+
+static void
+record_shortfalls (struct afdo_instance *instance,
+		   const struct testimony *testimony, uint64_t count)
+{
+  for (const struct afdo_count *column = testimony->columns;
+       column < testimony->columns + testimony->n_columns; column++)
+    if (column->count < count)
+      afdo_count_add (
+	afdo_counts_slot (&instance->shortfalls, column->position),
+	count - column->count);
+}
+
 /* Add the piece of BODY from FIRST up to END to TESTIMONY.  */
 
 static void
@@ -213,20 +242,43 @@ weigh_piece (const struct body *body, const struct sighting *first,
   bool sequential;
   uint64_t count = body_count_piece (body, first, end, &sequential);
 
-  if (first->kind == SIGHTING_MARKER)
-    testimony->macro |= sequential;
-  else if (testimony->macro)
-    return;
-
-  if (first->kind <= SIGHTING_FIXED)
-    note_column (testimony, first, count);
-  if (first->kind == SIGHTING_LOOSE)
-    for (const struct sighting *loose = first; loose < end; loose++)
-      testimony->at_home
-	|= loose->copy != 0 || !body->blocks.items[loose->block].anchored;
-
+  testimony->macro |= first->kind == SIGHTING_MARKER && sequential;
   testimony->seen[first->kind] = true;
   testimony->count[first->kind] = MAX (testimony->count[first->kind], count);
+  if (first->kind == SIGHTING_MARKER
+      || (first->kind == SIGHTING_FIXED && !testimony->macro))
+    note_column (testimony, first, count);
+  if (first->kind == SIGHTING_MARKER && !testimony->marker)
+    testimony->marker = first;
+  if (first->kind == SIGHTING_FIXED && first->branch)
+    {
+      testimony->has_branch = true;
+      testimony->branch_count = MAX (testimony->branch_count, count);
+    }
+  for (const struct sighting *sighting = first; sighting < end; sighting++)
+    {
+      testimony->numbered |= sighting->copy != 0;
+      testimony->leaky |= sighting->leaky;
+      if (sighting->kind == SIGHTING_MARKER)
+	testimony->beyond_entry |= !sighting->loop_entry;
+      else if (sighting->kind == SIGHTING_LOOSE
+	       && (!testimony->loose
+		   || sighting->count > testimony->loose->count))
+	testimony->loose = sighting;
+    }
+}
+
+/* Return true if the loose code SIGHTING of BODY is where it belongs.  In a
+   block with no better sign of what it is, that is the first in the source. */
+
+static bool
+claim_block (struct body *body, const struct sighting *sighting)
+{
+  struct block_facts *block = &body->blocks.items[sighting->block];
+  bool vacant = !block->anchored && !block->claimed;
+
+  block->claimed = true;
+  return vacant;
 }
 
 /* Record what TESTIMONY says about the position of SIGHTING in BODY.  */
@@ -235,55 +287,179 @@ static void
 record_position (struct body *body, const struct sighting *sighting,
 		 const struct testimony *testimony)
 {
-  struct afdo_instance *instance
-    = body->scopes.items[sighting->scope].instance;
-  bool firm
-    = testimony->seen[SIGHTING_MARKER] || testimony->seen[SIGHTING_FIXED];
+  const bool *seen = testimony->seen;
+  const uint64_t *counts = testimony->count;
+  uint64_t count = MAX (counts[SIGHTING_MARKER], counts[SIGHTING_FIXED]);
+  bool doubtful = false;
 
-  if (!firm && !testimony->seen[SIGHTING_LOOSE])
+  if (!seen[SIGHTING_MARKER] && !seen[SIGHTING_FIXED] && !testimony->loose)
+    return;
+  if (!body->has_markers || testimony->numbered)
+    count = MAX (count, counts[SIGHTING_LOOSE]);
+  else if (seen[SIGHTING_MARKER] && seen[SIGHTING_FIXED]
+	   && body->discriminators == DISCRIMINATORS_SOME)
+    /* Other blocks of the line may have markers with this position.  */
+    count = MIN (counts[SIGHTING_MARKER], counts[SIGHTING_FIXED]);
+  else if (seen[SIGHTING_MARKER])
+    {
+      /* Calls are often shared with other statements, and branches seldom.  A
+	 loop whose test is never repeated has become a call or a formula.  */
+      count = counts[SIGHTING_MARKER];
+      if (testimony->branch_count > count && !testimony->macro)
+	count = testimony->branch_count;
+      else
+	doubtful = (!testimony->beyond_entry
+		    || (testimony->leaky && !seen[SIGHTING_FIXED]
+			&& !testimony->loose));
+    }
+  else if (!seen[SIGHTING_FIXED])
+    {
+      /* This is how the arm of a branch looks as a conditional move.  */
+      count = counts[SIGHTING_LOOSE];
+      doubtful = !claim_block (body, testimony->loose) && count != 0;
+    }
+
+  if (body->discriminators == DISCRIMINATORS_NONE)
+    record_shortfalls (body->scopes.items[sighting->scope].instance, testimony,
+		       count);
+
+  struct statement statement = { .scope = sighting->scope,
+				 .position = sighting->position,
+				 .count = count,
+				 .marker = testimony->marker,
+				 .has_branch = testimony->has_branch,
+				 .fixed = seen[SIGHTING_FIXED],
+				 .doubtful = doubtful };
+  AFDO_VEC_PUSH (body->statements, statement);
+}
+
+const struct sighting *
+body_line_end (const struct body *body, const struct sighting *first)
+{
+  const struct sighting *end = body->sightings.items + body->sightings.length;
+  const struct sighting *next = first + 1;
+
+  while (next < end && next->scope == first->scope
+	 && next->position.line == first->position.line)
+    next++;
+  return next;
+}
+
+/* Count the positions of the line whose sightings in BODY go from FIRST up to
+   END.  */
+
+static void
+count_line_positions (struct body *body, const struct sighting *first,
+		      const struct sighting *end)
+{
+
+  for (const struct sighting *piece = first; first < end; first = piece)
+    {
+      struct afdo_count columns[MAX_COLUMNS];
+      struct testimony testimony = { .columns = columns };
+
+      while (piece < end
+	     && afdo_position_equal (piece->position, first->position))
+	{
+	  const struct sighting *next = body_piece_end (body, piece);
+	  weigh_piece (body, piece, next, &testimony);
+	  piece = next;
+	}
+      record_position (body, first, &testimony);
+    }
+}
+
+/* Add COUNT at POSITION of SCOPE to the profile of BODY, maybe as DOUBTFUL. */
+
+static void
+add_position (const struct body *body, uint32_t scope,
+	      struct afdo_position position, uint64_t count, bool doubtful)
+{
+  struct afdo_instance *instance = body->scopes.items[scope].instance;
+
+  afdo_count_add (afdo_counts_slot (&instance->counts, position), count);
+  if (doubtful)
+    afdo_count_add (afdo_counts_slot (&instance->doubts, position),
+		    MAX (count, 1));
+}
+
+/* Return true if NEXT is a marked statement at the depth of START, with which
+   the line before it begins.  */
+
+static bool
+is_sibling (const struct statement *start, const struct statement *next)
+{
+  return (next->scope == start->scope && start->marker && next->marker
+	  && next->position.line > start->position.line
+	  && next->marker->column == start->marker->column && !next->doubtful);
+}
+
+/* Return true if NEXT, the sibling after STATEMENT, says all that that does.
+   GCC 16 gives an empty block the count of any assignment whose value passes
+   through it, so a count that is not needed is best not given.  */
+
+static bool
+is_redundant (const struct statement *statement, const struct statement *next)
+{
+  return (statement->marker && !statement->fixed
+	  && statement->position.line != 0 && statement->count == next->count
+	  && statement->marker->block == next->marker->block);
+}
+
+/* STATEMENT of BODY is a test, and NEXT is the sibling after it.  If control
+   only gets there by one way from the test, the other was a jump that left no
+   code.  Add its count wherever it may stand.  */
+
+static void
+add_hidden_jump (const struct body *body, const struct statement *statement,
+		 const struct statement *next)
+{
+  struct afdo_position position = statement->position;
+  uint32_t block = next->marker->block;
+
+  if (next->count > statement->count
+      || next->position.line - position.line > MAX_JUMP_LINES
+      || (!next->marker->on_edge && body_n_in_edges (body, block) > 1))
     return;
 
-  uint64_t count = (firm ? MAX (testimony->count[SIGHTING_MARKER],
-				testimony->count[SIGHTING_FIXED])
-			 : testimony->count[SIGHTING_LOOSE]);
-  if (!body->has_markers)
-    count = MAX (count, testimony->count[SIGHTING_LOOSE]);
-  afdo_count_add (afdo_counts_slot (&instance->counts, sighting->position),
-		  count);
-
-  if (body->debug->producer->release < FIRST_USABLE_DISCRIMINATORS)
-    for (const struct afdo_count *column = testimony->columns;
-	 column < testimony->columns + testimony->n_columns; column++)
-      if (column->count < count)
-	afdo_count_add (
-	  afdo_counts_slot (&instance->shortfalls, column->position),
-	  count - column->count);
-
-  /* This is how the arm of a branch looks once it is a conditional move.  */
-  if (body->has_markers && !firm && !testimony->at_home && count != 0)
-    afdo_count_add (afdo_counts_slot (&instance->doubts, sighting->position),
-		    count);
+  uint64_t count = statement->count - next->count;
+  if (body->discriminators == DISCRIMINATORS_PACKED)
+    {
+      position.discriminator++;
+      add_position (body, statement->scope, position, count, false);
+    }
+  for (position.discriminator = 0; ++position.line < next->position.line;)
+    add_position (body, statement->scope, position, count, false);
 }
 
 void
 body_count_positions (struct body *body)
 {
-  const struct sighting *piece = body->sightings.items;
-
-  for (size_t left = body->sightings.length; left > 0;)
+  body->statements.length = 0;
+  for (size_t i = 0; i < body->sightings.length;)
     {
-      const struct sighting *first = piece;
-      struct afdo_count columns[MAX_COLUMNS];
-      struct testimony testimony = { .columns = columns };
+      const struct sighting *first = &body->sightings.items[i];
+      const struct sighting *end = body_line_end (body, first);
 
-      while (left > 0 && piece->scope == first->scope
-	     && afdo_position_equal (piece->position, first->position))
-	{
-	  const struct sighting *end = body_piece_end (body, piece);
-	  weigh_piece (body, piece, end, &testimony);
-	  left -= end - piece;
-	  piece = end;
-	}
-      record_position (body, first, &testimony);
+      count_line_positions (body, first, end);
+      i += end - first;
+    }
+
+  const struct statement *start = NULL;
+  AFDO_VEC_FOR_EACH (statement, body->statements)
+    {
+      if (!start || start->scope != statement->scope
+	  || start->position.line != statement->position.line)
+	start = statement;
+
+      bool followed = (statement != &AFDO_VEC_LAST (body->statements)
+		       && is_sibling (start, statement + 1));
+      add_position (
+	body, statement->scope, statement->position, statement->count,
+	statement->doubtful
+	  || (followed && is_redundant (statement, statement + 1)));
+      if (followed && statement->has_branch && !statement->doubtful
+	  && statement == start)
+	add_hidden_jump (body, statement, statement + 1);
     }
 }

@@ -14,6 +14,8 @@
 
 #include "profile/symbolize_body.h"
 
+#include "binary/sorted_search.h"
+
 /* The first release whose discriminators belong to statements, and the first
    that packs three fields into them.  */
 #define FIRST_STATEMENT_DISCRIMINATORS 13
@@ -27,6 +29,9 @@
 
 /* How many rows of a block are searched for the code of a marker.  */
 #define MARKER_SEARCH_ROWS 64
+
+/* A marker is in doubt if it may have missed one execution in this many.  */
+#define LEAK_TOLERANCE 4
 
 /* A block and the rows that begin in it.  */
 
@@ -48,13 +53,29 @@ made_by_gcc_from (const struct body *body, unsigned release)
 	 && producer->release >= release;
 }
 
+void
+body_begin (struct body *body, const struct counted_function *counted,
+	    const struct debug_function *debug)
+{
+  body->counted = counted;
+  body->debug = debug;
+  body->cxx = (strncmp (debug->name, "_Z", 2) == 0
+	       || strstr (debug->producer->text, "C++"));
+  body->discriminators
+    = (made_by_gcc_from (body, FIRST_PACKED_DISCRIMINATORS)
+	 ? DISCRIMINATORS_PACKED
+       : made_by_gcc_from (body, FIRST_STATEMENT_DISCRIMINATORS)
+	 ? DISCRIMINATORS_SOME
+	 : DISCRIMINATORS_NONE);
+}
+
 struct afdo_position
 body_position (const struct body *body, uint32_t scope, uint32_t line,
 	       uint32_t discriminator)
 {
-  if (made_by_gcc_from (body, FIRST_PACKED_DISCRIMINATORS))
+  if (body->discriminators == DISCRIMINATORS_PACKED)
     discriminator &= (1u << BASE_BITS) - 1;
-  else if (!made_by_gcc_from (body, FIRST_STATEMENT_DISCRIMINATORS))
+  else if (body->discriminators == DISCRIMINATORS_NONE)
     discriminator = 0;
 
   /* The format has 16 bits for the difference.  */
@@ -68,7 +89,7 @@ body_position (const struct body *body, uint32_t scope, uint32_t line,
 static uint32_t
 row_copy (const struct body *body, const struct debug_row *row)
 {
-  return (made_by_gcc_from (body, FIRST_PACKED_DISCRIMINATORS)
+  return (body->discriminators == DISCRIMINATORS_PACKED
 	    ? row->discriminator >> BASE_BITS
 	    : 0);
 }
@@ -83,19 +104,12 @@ const struct debug_row *
 body_row_at (const struct body *body, uint64_t address)
 {
   const struct debug_row *rows = body->debug->rows;
-  size_t low = 0, high = body->debug->n_rows;
+  size_t n = count_up_to (rows, body->debug->n_rows, sizeof *rows,
+			  offsetof (struct debug_row, address), address);
 
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      if (rows[middle].address <= address)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  if (low == 0 || address - rows[low - 1].address >= rows[low - 1].size)
-    return NULL;
-  return &rows[low - 1];
+  return (n > 0 && address - rows[n - 1].address < rows[n - 1].size
+	    ? &rows[n - 1]
+	    : NULL);
 }
 
 static bool
@@ -153,6 +167,7 @@ survey_rows (struct body *body)
 	|= (!row->is_stmt && i > 0 && row->size != 0
 	    && (row->line != row[-1].line || row->column != row[-1].column));
     }
+
   body->has_markers = two_kinds && made_by_gcc_from (body, FIRST_MARKERS);
 }
 
@@ -169,6 +184,7 @@ add_sighting (struct body *body, const struct debug_row *row,
     .column = row->column,
     .copy = row_copy (body, row),
     .block = block,
+    .serial = body->sightings.length,
     .count = count,
     .kind = kind,
   };
@@ -195,20 +211,34 @@ add_inlined_call (struct body *body, uint32_t scope, enum sighting_kind kind,
   return sighting;
 }
 
-/* Note that control passes the marker ROW of BODY COUNT times, in BLOCK or,
-   if ON_EDGE, as it falls out of it.  */
+/* Return true if a marker that ends the way along EDGE of BODY may have been
+   on other ways to the same block too.  A block with only markers is deleted,
+   and they survive only where the block before has no other way out.  */
+
+static bool
+is_leaky (const struct body *body, const struct counted_edge *edge)
+{
+  uint64_t others = body->blocks.items[edge->to].critical_count;
+
+  if (body_n_out_edges (body, edge->from) > 1)
+    others -= MIN (others, edge->count);
+  return others > edge->count / LEAK_TOLERANCE;
+}
+
+/* Note that control passes the marker ROW of BODY COUNT times, in BLOCK.  If
+   no code follows it there, EDGE is the one that it leads to.  */
 
 static void
 add_marker (struct body *body, const struct debug_row *row, uint32_t block,
-	    uint64_t count, bool on_edge)
+	    uint64_t count, const struct counted_edge *edge)
 {
   uint32_t owner = body->scopes.items[row->scope].owner;
   struct scope_facts *scope = &body->scopes.items[owner];
   struct closing_marker marker
     = { owner, body_position (body, owner, row->line, row->discriminator),
-	row->column };
+	row->column, row->address, body->sightings.length };
   bool opens = scope->closing <= body->blocks.items[block].first_closing;
-  bool entry = is_entry_marker (body, row);
+  bool entry = is_entry_marker (body, row), loop_entry = false;
 
   /* Entering a part is not entering the function again.  */
   if (entry && owner != row->scope)
@@ -226,15 +256,29 @@ add_marker (struct body *body, const struct debug_row *row, uint32_t block,
 	= &body->closing_markers.items[scope->closing - 1];
       if (last->column == marker.column
 	  && afdo_position_equal (last->position, marker.position))
-	return;
+	{
+	  body->sightings.items[last->sighting].repeated = true;
+	  return;
+	}
+      if (last->address == marker.address
+	  && last->position.line == marker.position.line
+	  && last->column < marker.column)
+	{
+	  body->sightings.items[last->sighting].empty = true;
+	  loop_entry = (last->position.discriminator == 0
+			&& marker.position.discriminator != 0);
+	}
       *last = marker;
     }
 
   struct sighting *sighting
     = add_sighting (body, row, SIGHTING_MARKER, block, count);
+  bool on_edge = edge && body_n_out_edges (body, block) > 1;
   sighting->opens = opens;
   sighting->on_edge = on_edge;
-  body->blocks.items[block].anchored |= !on_edge;
+  sighting->loop_entry = loop_entry;
+  sighting->leaky = edge && is_leaky (body, edge);
+  body->blocks.items[block].anchored |= !edge;
 
   if (entry)
     {
@@ -245,52 +289,94 @@ add_marker (struct body *body, const struct debug_row *row, uint32_t block,
     }
 }
 
-/* Return true if ROW of BODY is code of the statement that MARKER begins, or
-   of something that the statement calls.  */
+/* Return the scope of BODY that is inlined into OUTER and holds INNER, or 0 if
+   there is none.  */
 
-static bool
-belongs_to_marker (const struct body *body, const struct debug_row *row,
-		   const struct debug_row *marker)
+static uint32_t
+child_towards (const struct body *body, uint32_t outer, uint32_t inner)
 {
   const struct debug_scope *scopes = body->debug->scopes;
 
-  if (row->scope == marker->scope)
-    return (row->line == marker->line
-	    && (row->column != marker->column
-		|| row->discriminator == marker->discriminator));
-
   /* Scopes are in preorder.  */
-  uint32_t scope = row->scope;
-  while (scope > marker->scope && scopes[scope].parent != marker->scope)
-    scope = scopes[scope].parent;
-  return scope > marker->scope && scopes[scope].call_line == marker->line;
+  while (inner > outer && scopes[inner].parent != outer)
+    inner = scopes[inner].parent;
+  return inner > outer ? inner : 0;
 }
 
-/* The rows from FIRST on begin at a label of BODY, and END is the end of that
-   block's rows.  Return how many of them come before the label.  The table
-   does not say.  The first marker whose statement has code in the block is
-   taken to be after it, and those before that one to end the previous block:
-   too low a count does less harm than too high a one.  */
+/* Return true if ROW of BODY is code of the statement that MARKER begins, or
+   of something that the statement calls.  An inlined body that holds the scope
+   LOOPING is left out.  */
+
+static bool
+belongs_to_marker (const struct body *body, const struct debug_row *row,
+		   const struct debug_row *marker, uint32_t looping)
+{
+  if (row->scope != marker->scope)
+    {
+      uint32_t callee = child_towards (body, marker->scope, row->scope);
+      return (callee && body->debug->scopes[callee].call_line == marker->line
+	      && callee != child_towards (body, marker->scope, looping));
+    }
+  if (is_entry_marker (body, marker))
+    return (marker->scope != 0 && marker->scope != looping
+	    && !child_towards (body, marker->scope, looping));
+  return (row->line == marker->line
+	  && (row->discriminator == marker->discriminator
+	      || (body->discriminators != DISCRIMINATORS_PACKED
+		  && row->column != marker->column)));
+}
+
+/* Return the scope of the code of BODY that loops back to BLOCK, or
+   DEBUG_NO_SCOPE if none does.  */
+
+static uint32_t
+looping_scope (const struct body *body, uint32_t block)
+{
+  for (uint32_t n = 0; n < body_n_in_edges (body, block); n++)
+    {
+      const struct counted_edge *edge = body_in_edge (body, block, n);
+      if (!body_closes_loop (body, edge))
+	continue;
+
+      const struct debug_row *row
+	= body_row_at (body, body->counted->blocks.items[edge->from].last);
+      return row ? row->scope : 0;
+    }
+  return DEBUG_NO_SCOPE;
+}
+
+/* The rows from FIRST up to END are those of BLOCK of BODY, which begins at a
+   label.  Return how many of them come before the label.  The table does not
+   say.  The first marker whose statement has code in the block is taken to be
+   after it, and those before that one to end the previous block: too low a
+   count does less harm than too high a one.  The top of a loop comes after the
+   marker of its keyword, and after the entry of the function that has it.  */
 
 static size_t
-count_trailing_markers (const struct body *body, const struct debug_row *first,
+count_trailing_markers (const struct body *body, uint32_t block,
+			const struct debug_row *first,
 			const struct debug_row *end)
 {
   const struct debug_row *code = first;
   while (code + 1 < end && code->size == 0)
     code++;
-  end = MIN (end, code + MARKER_SEARCH_ROWS);
+  if (code == first)
+    return 0;
+  end = code + MIN (end - code, MARKER_SEARCH_ROWS);
 
+  uint32_t looping = looping_scope (body, block);
   const struct debug_row *marker = first;
   for (; marker < code; marker++)
     {
-      if (!is_marker (body, marker))
+      if (!is_marker (body, marker)
+	  || (looping != DEBUG_NO_SCOPE && marker[1].is_stmt
+	      && marker[1].line == marker->line
+	      && marker[1].column > marker->column))
 	continue;
       for (const struct debug_row *row = code; row < end; row++)
 	if (row->size != 0 && !is_repeat (body, row)
-	    && (belongs_to_marker (body, row, marker)
-		|| (row->scope == marker->scope && marker->scope != 0
-		    && is_entry_marker (body, marker))))
+	    && belongs_to_marker (body, row, marker,
+				  looping == DEBUG_NO_SCOPE ? 0 : looping))
 	  return marker - first;
     }
   return marker - first;
@@ -337,12 +423,12 @@ add_trailing_markers (struct body *body, uint32_t block,
 
   /* Padding leaves no doubt, and neither does a block with one way in.  */
   if (from->end == to->start && body_n_in_edges (body, edge->to) > 1)
-    end += count_trailing_markers (body, end, skip_rows (body, end, to->end));
+    end += count_trailing_markers (body, edge->to, end,
+				   skip_rows (body, end, to->end));
 
   for (; row < end; row++)
     if (is_marker (body, row))
-      add_marker (body, row, block, edge->count,
-		  body_n_out_edges (body, block) > 1);
+      add_marker (body, row, block, edge->count, edge);
   return row;
 }
 
@@ -378,7 +464,12 @@ add_rows (struct body *body, const struct block_rows *rows)
 {
   const struct counted_block *block
     = &body->counted->blocks.items[rows->block];
+  const struct counted_edge *jump = NULL;
   bool has_code = false;
+
+  if (body_n_out_edges (body, rows->block) == 1
+      && body_out_edge (body, rows->block, 0)->taken)
+    jump = body_out_edge (body, rows->block, 0);
 
   for (const struct debug_row *row = rows->first; row < rows->end; row++)
     {
@@ -390,7 +481,7 @@ add_rows (struct body *body, const struct block_rows *rows)
 	    body, row, rows->block,
 	    entry ? body->counted->head
 		  : afdo_count_scale (block->count, rows->multiplicity, 1),
-	    false);
+	    row->address == block->last ? jump : NULL);
 	}
       if (row->size == 0 || row->line == 0 || is_repeat (body, row))
 	continue;
@@ -411,20 +502,11 @@ add_rows (struct body *body, const struct block_rows *rows)
 static uint32_t
 block_at (const struct body *body, uint64_t address)
 {
-  const struct counted_block *blocks = body->counted->blocks.items;
-  size_t low = 0, high = body->counted->blocks.length;
+  size_t n = COUNT_UP_TO (body->counted->blocks, start, address);
 
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      if (address < blocks[middle].start)
-	high = middle;
-      else if (address >= blocks[middle].end)
-	low = middle + 1;
-      else
-	return middle;
-    }
-  return UINT32_MAX;
+  return (n > 0 && address < body->counted->blocks.items[n - 1].end
+	    ? n - 1
+	    : UINT32_MAX);
 }
 
 /* Give the inlined scopes of BODY that have no entry marker the count of the
@@ -466,8 +548,7 @@ compare_sightings (const void *left, const void *right)
     return AFDO_COMPARE (a->copy, b->copy);
   if (a->block != b->block)
     return AFDO_COMPARE (a->block, b->block);
-  return AFDO_COMPARE (a->on_edge * 4 + a->opens * 2 + a->branch,
-		       b->on_edge * 4 + b->opens * 2 + b->branch);
+  return AFDO_COMPARE (a->serial, b->serial);
 }
 
 void
@@ -477,7 +558,6 @@ body_find_sightings (struct body *body)
   const struct debug_row *row = body->debug->rows;
   size_t call = 0;
 
-  body_index_edges (body);
   survey_rows (body);
   body->sightings.length = body->closing_markers.length = 0;
 
@@ -505,7 +585,9 @@ body_find_sightings (struct body *body)
 
       row = add_trailing_markers (body, i, rows.end);
       body->blocks.items[i + 1].first_closing = body->closing_markers.length;
+      body->blocks.items[i + 1].first_sighting = body->sightings.length;
     }
+
   add_unmarked_entries (body);
   AFDO_VEC_SORT (body->sightings, compare_sightings);
 }

@@ -1,0 +1,205 @@
+/* The symbols that functions get in a source profile.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "profile/symbolize_names.h"
+
+#include "binary/sorted_search.h"
+
+/* Functions with like code are taken to have been folded only within these
+   sizes.  Smaller ones are inlined before that happens, and are too often
+   alike by chance.  */
+#define MIN_FOLDED_SIZE 32
+#define MAX_FOLDED_SIZE 4096
+
+/* Two such functions have the same size and the same bytes at either end.  In
+   between, displacements and the order of operands may differ, in at most one
+   byte of this many.  */
+#define END_BYTES 8
+#define FOLDING_TOLERANCE 8
+
+/* More functions than this with the same ends are alike by design.  */
+#define MAX_ALIKE 4
+
+/* Return a hash of the SIZE bytes at DATA.  */
+
+static uint64_t
+hash_bytes (const void *data, size_t size)
+{
+  uint64_t hash = size;
+
+  for (size_t done = 0; done < size; done += sizeof hash)
+    {
+      uint64_t word = 0;
+      memcpy (&word, (const char *) data + done,
+	      MIN (size - done, sizeof word));
+      hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+      hash ^= hash >> 29;
+    }
+  return hash;
+}
+
+/* Return a hash of NAME without its suffixes.  */
+
+static uint64_t
+hash_stem (const char *name)
+{
+  return hash_bytes (name, strcspn (name, "."));
+}
+
+static int
+compare_keys (const void *left, const void *right)
+{
+  const struct function_key *a = left, *b = right;
+  return (a->hash != b->hash ? AFDO_COMPARE (a->hash, b->hash)
+			     : AFDO_COMPARE (a->index, b->index));
+}
+
+/* Find the names that several functions of NAMES have.  */
+
+static void
+find_shared_names (struct function_names *names)
+{
+  for (size_t i = 0; i < names->n_functions; i++)
+    if (names->functions[i].has_namesake)
+      {
+	struct function_key key = { hash_stem (names->functions[i].name), i };
+	AFDO_VEC_PUSH (names->shared, key);
+      }
+  AFDO_VEC_SORT (names->shared, compare_keys);
+}
+
+/* Return the code of FUNCTION in IMAGE if it may have been folded, or NULL. */
+
+static const uint8_t *
+foldable_code (const struct elf_image *image,
+	       const struct elf_function *function)
+{
+  uint64_t size = function->end - function->start;
+  size_t available;
+
+  if (size < MIN_FOLDED_SIZE || size > MAX_FOLDED_SIZE || !*function->name
+      || strchr (function->name, '.'))
+    return NULL;
+
+  const uint8_t *code = elf_image_bytes (image, function->start, &available);
+  return available >= size ? code : NULL;
+}
+
+/* Return true if the functions A and B of IMAGE have all but the same code. */
+
+static bool
+are_alike (const struct elf_image *image, const struct elf_function *a,
+	   const struct elf_function *b)
+{
+  const uint8_t *left = foldable_code (image, a);
+  const uint8_t *right = foldable_code (image, b);
+  size_t size = a->end - a->start, n_different = 0;
+
+  if (size != b->end - b->start)
+    return false;
+  for (size_t i = 0; i < size; i++)
+    n_different += left[i] != right[i];
+  return n_different <= size / FOLDING_TOLERANCE;
+}
+
+/* Pair up the functions of NAMES that have all but the same code in IMAGE.  */
+
+static void
+find_same_code (struct function_names *names, const struct elf_image *image)
+{
+  const struct elf_function *functions = names->functions;
+  AFDO_VEC (struct function_key) keys = { 0 };
+
+  for (size_t i = 0; i < names->n_functions; i++)
+    {
+      const uint8_t *code = foldable_code (image, &functions[i]);
+      uint64_t ends[3] = { functions[i].end - functions[i].start };
+      if (!code)
+	continue;
+
+      memcpy (&ends[1], code, END_BYTES);
+      memcpy (&ends[2], code + ends[0] - END_BYTES, END_BYTES);
+      AFDO_VEC_PUSH (
+	keys, (struct function_key){ hash_bytes (ends, sizeof ends), i });
+    }
+  AFDO_VEC_SORT (keys, compare_keys);
+
+  for (size_t first = 0, end; first < keys.length; first = end)
+    {
+      const struct function_key *group = &keys.items[first];
+
+      end = first + 1;
+      while (end < keys.length && keys.items[end].hash == group->hash)
+	end++;
+      for (size_t i = 0; end - first <= MAX_ALIKE && i < end - first; i++)
+	for (size_t j = end - first; j-- > 0;)
+	  if (i != j
+	      && are_alike (image, &functions[group[i].index],
+			    &functions[group[j].index]))
+	    names->same_code[group[i].index] = &functions[group[j].index];
+    }
+  AFDO_VEC_FREE (keys);
+}
+
+void
+function_names_init (struct function_names *names,
+		     const struct elf_image *image)
+{
+  *names = (struct function_names){ 0 };
+  names->functions = elf_image_functions (image, &names->n_functions);
+  names->same_code
+    = XCNEWVEC (const struct elf_function *, names->n_functions + 1);
+  find_shared_names (names);
+  find_same_code (names, image);
+}
+
+void
+function_names_free (struct function_names *names)
+{
+  AFDO_VEC_FREE (names->shared);
+  free (names->same_code);
+}
+
+/* Return true if several functions of NAMES have NAME.  */
+
+static bool
+is_shared (const struct function_names *names, const char *name)
+{
+  if (names->shared.length == 0)
+    return false;
+
+  uint64_t hash = hash_stem (name);
+  size_t n = COUNT_UP_TO (names->shared, hash, hash);
+  return n > 0 && names->shared.items[n - 1].hash == hash;
+}
+
+const struct afdo_symbol *
+definition_symbol (const struct function_names *names,
+		   struct afdo_profile *profile, const char *name,
+		   const struct debug_definition *definition, bool cxx)
+{
+  if (definition->external && !is_shared (names, name))
+    return afdo_profile_symbol (profile, name, NULL);
+  if (!cxx || definition->external || definition->linkage_name
+      || !definition->file)
+    return afdo_profile_symbol (profile, name, definition->file);
+
+  /* DWARF gives all local overloads and lambdas the same name.  */
+  char *place = xasprintf ("%s:%" PRIu32, definition->file, definition->line);
+  const struct afdo_symbol *symbol
+    = afdo_profile_symbol (profile, name, place);
+  free (place);
+  return symbol;
+}
+
+const struct afdo_symbol *
+undescribed_symbol (struct afdo_profile *profile,
+		    const struct elf_function *function)
+{
+  return afdo_profile_symbol (profile, function->name,
+			      function->has_namesake ? function->file : NULL);
+}
