@@ -339,10 +339,6 @@ recorder_choose_perf (struct recorder *recorder,
   bool ok = recording->source == RECORD_BEST
 	      ? choose (&chooser, RECORD_STACKS, RECORD_CLOCK, diag)
 	      : choose (&chooser, recording->source, recording->source, diag);
-
-  /* This would have silenced the trials too.  */
-  if (recording->quiet)
-    words_add (&recorder->words, "--quiet");
   machine_free (&chooser.machine);
   free (chooser.complaint);
   return ok;

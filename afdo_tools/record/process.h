@@ -20,7 +20,7 @@ struct process_setup
   int output, messages;
 
   /* Descriptors that it inherits though they close on exec, or 0.  */
-  int inherited[2];
+  int inherited[3];
 
   /* The signals that it starts with blocked.  */
   sigset_t blocked;

@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 /* The first argument of a supervisor.  The descriptors for its reports and for
-   the command's output follow, and then the command.  */
+   the command's output and messages follow, and then the command.  */
 #define SUPERVISE "--supervise-for-afdo_record"
 
 /* The statuses of a shell for a command that it could not start.  */
@@ -41,18 +41,21 @@ receive_number (int fd, int *number)
 void
 recorder_supervise (int argc, char **argv)
 {
-  if (argc < 5 || strcmp (argv[1], SUPERVISE) != 0)
+  if (argc < 6 || strcmp (argv[1], SUPERVISE) != 0)
     return;
 
   int reports = atoi (argv[2]);
-  struct process_setup setup = { .output = atoi (argv[3]) };
-  const command_words command = { .items = argv + 4, .length = argc - 4 };
+  struct process_setup setup
+    = { .output = atoi (argv[3]), .messages = atoi (argv[4]) };
+  const command_words command = { .items = argv + 5, .length = argc - 5 };
   pid_t pid;
 
   process_hold_signals ();
   fcntl (reports, F_SETFD, FD_CLOEXEC);
   if (setup.output)
     fcntl (setup.output, F_SETFD, FD_CLOEXEC);
+  if (setup.messages)
+    fcntl (setup.messages, F_SETFD, FD_CLOEXEC);
 
   int error = process_start (&pid, &command, &setup);
   _exit (!send_number (reports, error ? -error : pid)
@@ -149,32 +152,44 @@ follow_command (const char *name, int reports, struct record_outcome *outcome,
   return true;
 }
 
-/* Run perf, which is WORDS and SETUP, over COMMAND.  */
+/* Return a copy of the descriptor FD, or 0 if it is closed.  */
+
+static int
+copy_descriptor (int fd)
+{
+  int copy = fcntl (fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+  return MAX (copy, 0);
+}
+
+/* Run perf, which is WORDS and SETUP, over COMMAND.  That writes its output to
+   our descriptor OUTPUT.  */
 
 static bool
 run_perf (command_words *words, struct process_setup *setup, char **command,
-	  struct record_outcome *outcome, struct afdo_diagnostics *diag)
+	  int output, struct record_outcome *outcome,
+	  struct afdo_diagnostics *diag)
 {
   int reports[2];
   pid_t perf;
 
   if (!process_pipe (reports, diag))
     return false;
-  int output = setup->output ? fcntl (STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : 0;
   setup->inherited[0] = reports[1];
-  setup->inherited[1] = output = MAX (output, 0);
+  setup->inherited[1] = copy_descriptor (output);
+  setup->inherited[2] = copy_descriptor (STDERR_FILENO);
 
   words_add (words, "--");
   AFDO_VEC_PUSH (*words, lrealpath ("/proc/self/exe"));
   words_add (words, SUPERVISE);
-  words_add (words, "%d", reports[1]);
-  words_add (words, "%d", output);
+  for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
+    words_add (words, "%d", setup->inherited[i]);
   words_append (words, command, countargv (command));
 
   bool ok = start (&perf, words, setup, diag);
-  close (reports[1]);
-  if (output)
-    close (output);
+  for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
+    if (setup->inherited[i])
+      close (setup->inherited[i]);
   if (ok)
     {
       ok = follow_command (command[0], reports[0], outcome, diag);
@@ -225,34 +240,64 @@ run_emulator (command_words *words, char **command,
   return ok;
 }
 
+/* Make RECORDING with perf, which is WORDS, writing to OUTPUT or STREAM.  */
+
+static bool
+record_with_perf (command_words *words, const struct recording *recording,
+		  const char *output, int stream,
+		  struct record_outcome *outcome,
+		  struct afdo_diagnostics *diag)
+{
+  /* Its own --quiet would keep perf from saying why it failed.  */
+  FILE *held = recording->quiet ? tmpfile () : NULL;
+  struct process_setup setup
+    = { .output = MAX (stream, 0), .messages = held ? fileno (held) : 0 };
+  bool shares_output = stream < 0 && strcmp (output, "-") == 0;
+
+  if (held)
+    fcntl (setup.messages, F_SETFD, FD_CLOEXEC);
+
+  /* These would kill perf in the middle of its file.  */
+  sigaddset (&setup.blocked, SIGHUP);
+  sigaddset (&setup.blocked, SIGQUIT);
+
+  words_add (words, "-o");
+  words_add (words, "%s", stream < 0 ? output : "-");
+  bool ok = recording->command
+	      ? run_perf (words, &setup, recording->command,
+			  shares_output ? STDERR_FILENO : STDOUT_FILENO,
+			  outcome, diag)
+	      : watch (words, &setup, recording->duration, diag);
+
+  if (held)
+    {
+      rewind (held);
+      for (int c; !ok && (c = getc (held)) != EOF;)
+	putc (c, stderr);
+      fclose (held);
+    }
+  return ok;
+}
+
 bool
 recorder_run (const struct recorder *recorder,
 	      const struct recording *recording, const char *output,
 	      int stream, struct record_outcome *outcome,
 	      struct afdo_diagnostics *diag)
 {
-  struct process_setup setup = { .output = MAX (stream, 0) };
   command_words words = { 0 };
-
-  /* These would kill perf in the middle of its file.  */
-  sigaddset (&setup.blocked, SIGHUP);
-  sigaddset (&setup.blocked, SIGQUIT);
 
   *outcome = (struct record_outcome){ 0 };
   words_append (&words, recorder->words.items, recorder->words.length);
   if (recording->emulate && stream >= 0)
     add_descriptor (&words, "--output", stream);
-  else
-    {
-      words_add (&words, "-o");
-      words_add (&words, "%s", stream >= 0 ? "-" : output);
-    }
+  else if (recording->emulate)
+    words_add (&words, "--output=%s", output);
 
-  bool ok = recording->emulate
-	      ? run_emulator (&words, recording->command, outcome, diag)
-	    : recording->command
-	      ? run_perf (&words, &setup, recording->command, outcome, diag)
-	      : watch (&words, &setup, recording->duration, diag);
+  bool ok
+    = recording->emulate
+	? run_emulator (&words, recording->command, outcome, diag)
+	: record_with_perf (&words, recording, output, stream, outcome, diag);
   words_free (&words);
   return ok;
 }
