@@ -1,0 +1,38 @@
+# What bootstrap.exp has in place of GCC's Makefiles: the same stages, names
+# and conversions, with a busy loop for each compiler.
+# Copyright (C) 2026 The afdo-tools authors.  See the file COPYING3.
+#
+# Its configure sets srcdir, BUILD_CONFIG and LDFLAGS.
+
+include $(BUILD_CONFIG:%=$(srcdir)/config/%.mk)
+
+RECORD = $(srcdir)/gcc/config/i386/$(AUTO_PROFILE)
+RECURSE = $(MAKE) -f $(CURDIR)/Makefile
+
+autoprofiledbootstrap: stage1-gcc/cc1plus
+	mkdir -p prev-gcc gcc
+	cd prev-gcc && $(RECORD) $(RECURSE) second-half
+	cd gcc && $(RECURSE) cc1plus.fda
+
+stage1-gcc/cc1plus:
+	mkdir -p $(@D)
+	gcc $(STAGE1_CFLAGS) -Wl,--build-id=none $(LDFLAGS) -o $@ $(srcdir)/busy.c
+
+# The file "break" stops this stage in the middle.
+first-half:
+	$(WORK)
+	touch $@
+
+second-half: first-half
+	test ! -f $(srcdir)/break
+	touch $@
+
+cc1plus.fda: ../stage1-gcc/cc1plus ../prev-gcc/perf.data
+ifeq ($(shell cat $(srcdir)/gcc/BASE-VER),12.2.0)
+	$(CREATE_GCOV) -binary $< -gcov $@ -profile ../prev-gcc/perf.data \
+	  -gcov_version 1
+else
+	-$(CREATE_GCOV) -binary $< -gcov cc1plus_gcc.fda \
+	  -profile ../prev-gcc/perf.data -profiler perf -gcov_version 3
+	$(PROFILE_MERGER) cc1plus_gcc.fda --output_file $@ -gcov_version 3
+endif
