@@ -27,6 +27,12 @@
 /* The most bytes in one AUX payload.  */
 #define MAX_PAYLOAD_BYTES (UINT64_C (1) << 40)
 
+/* The most that compressed records may grow by, once they have given more than
+   UNCHECKED_EXPANSION bytes.  Dumps of a stack that never changes come to a
+   third of it.  */
+#define MAX_CAPTURE_EXPANSION 4096
+#define UNCHECKED_EXPANSION (1 << 30)
+
 /* The most text that is taken for perf's messages at the end of a stream.  */
 #define MAX_TRAILING_TEXT 4096
 
@@ -61,6 +67,10 @@ struct perf_stream
   ZSTD_DCtx *zstd;
   ZSTD_inBuffer packed;
   bool unpacking;
+
+  /* The bytes that have gone into zstd and come out of it, in all files.  */
+  uint64_t n_packed;
+  uint64_t n_unpacked;
 
   /* How many bytes of payload the end of the file has cut off.  */
   uint64_t missing_payload;
@@ -316,6 +326,7 @@ start_unpacking (struct perf_file *file, struct perf_record *record)
   if (!stream->zstd && !(stream->zstd = ZSTD_createDCtx ()))
     xmalloc_failed (PERF_BLOCK_SIZE);
   stream->packed = (ZSTD_inBuffer){ bytes, size, 0 };
+  stream->n_packed += size;
   stream->unpacking = true;
   return true;
 }
@@ -337,6 +348,15 @@ unpack (struct perf_file *file)
       _ ("%s: the compressed data is damaged near byte %" PRIu64
 	 " (%s); copy or record the capture again"),
       stream->input->name, head_offset (stream), ZSTD_getErrorName (status));
+
+  stream->n_unpacked += out.pos - queue->end;
+  if (stream->n_unpacked > UNCHECKED_EXPANSION
+      && stream->n_unpacked / MAX_CAPTURE_EXPANSION > stream->n_packed)
+    return afdo_fail (file->diag,
+		      _ ("%s: the compressed records grow more than %d times "
+			 "(MAX_CAPTURE_EXPANSION), so they must be damaged; "
+			 "record the capture again, without -z"),
+		      stream->input->name, MAX_CAPTURE_EXPANSION);
   stream->unpacking
     = out.pos > queue->end || stream->packed.pos < stream->packed.size;
   queue->end = out.pos;
