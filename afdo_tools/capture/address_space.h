@@ -39,6 +39,9 @@
 /* The most process and thread IDs, which is all that Linux has.  */
 #define MAX_TASKS (1 << 22)
 
+/* The most ancestors with mappings of their own that a search goes through. */
+#define MAX_FORK_DEPTH 1024
+
 /* A stretch of addresses that holds one piece of one file, or nothing, for a
    stretch of time.  Neither stretch need be as long as it could be.  */
 
@@ -107,6 +110,9 @@ extern void address_spaces_thread (struct address_spaces *spaces, uint32_t tid,
 
 /* Return true if a change was ignored because of a limit above.  */
 extern bool address_spaces_overflowed (const struct address_spaces *spaces);
+
+/* Return true if a search gave up at MAX_FORK_DEPTH.  */
+extern bool address_spaces_too_deep (const struct address_spaces *spaces);
 
 /* Promise that nothing more will be added, so that asking needs no lock.  */
 extern void address_spaces_freeze (struct address_spaces *spaces);

@@ -131,6 +131,12 @@ finish (const struct perf_reader *reader)
     session->tallies[TALLY_BYTES] = MAX (input->size, input->position);
   AFDO_VEC_FOR_EACH (event, reader->file.events.list)
     describe_event (reader, *event);
+  if (address_spaces_too_deep (session->spaces))
+    afdo_warn (session->diag,
+	       _ ("%s: more than %d generations of processes mapped code "
+		  "with no exec (MAX_FORK_DEPTH), so samples of the later "
+		  "ones count as unmapped; record those with perf record -p"),
+	       session->name, MAX_FORK_DEPTH);
   if (reader->n_late != 0)
     afdo_warn (session->diag,
 	       _ ("%s: %" PRIu64 " mappings came too far out of order for a "

@@ -44,16 +44,18 @@ below (unsigned limit)
   return lrand48 () % limit;
 }
 
-/* Return a step for TIME.  One in RARITY is a fork or an exec.  */
+/* Return a step for TIME.  One in RARITY is a fork or an exec, but now and
+   then there is nothing but forks for a while.  */
 
 static struct step
 random_step (unsigned time, unsigned rarity)
 {
   unsigned page = below (N_PAGES), n_pages = 1 + below (4);
 
-  return (struct step){ .kind = below (rarity) != 0 ? STEP_MAP
-				: below (2)	    ? STEP_FORK
-						    : STEP_EXEC,
+  return (struct step){ .kind = time / 64 % 4 == 3    ? STEP_FORK
+				: below (rarity) != 0 ? STEP_MAP
+				: below (2)	      ? STEP_FORK
+						      : STEP_EXEC,
 			.pid = below (2) ? 0 : below (N_TASKS),
 			.parent = below (N_TASKS),
 			.mapping
