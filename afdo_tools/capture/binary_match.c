@@ -12,7 +12,10 @@
    do have inode numbers, so on the machine that recorded them the IDs can be
    read from the files themselves.  Failing that, several files may share the
    binary's base name, as the cc1 of two stages of a bootstrap do, and we take
-   those whose path and size are most like the binary's.  */
+   those whose path and size are most like the binary's.
+
+   A name does not prove that the binary is the build that ran, so whatever
+   suggests that it is not earns a warning.  */
 
 #include "capture/binary_match.h"
 
@@ -24,7 +27,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* The largest page that a mapping is rounded up to.  */
+/* The pages that a mapping may be rounded to.  The one between is 16 KiB.  */
+#define SMALLEST_PAGE 4096
 #define LARGEST_PAGE 65536
 
 void
@@ -61,17 +65,32 @@ file_match_free (struct file_match *match)
   AFDO_VEC_FREE (match->other_builds);
 }
 
-/* Return a descriptor for the file that IDENTITY stood for when it was mapped,
-   or -1 if its path now leads to another or to none.  */
+/* Return true if the file with STATUS was written after SESSION's capture.  */
+
+static bool
+is_newer (const struct stat *status, const struct capture_session *session)
+{
+  const struct timespec *file = &status->st_mtim, *capture = &session->written;
+
+  return capture->tv_sec != 0
+	 && (file->tv_sec != capture->tv_sec
+	       ? file->tv_sec > capture->tv_sec
+	       : file->tv_nsec > capture->tv_nsec);
+}
+
+/* Return a descriptor for the file that IDENTITY stood for when SESSION's
+   capture was made, or -1 if it has since been changed or is gone.  */
 
 static int
-open_same_file (const struct file_identity *identity)
+open_same_file (const struct capture_session *session,
+		const struct file_identity *identity)
 {
   struct stat status;
 
   /* On overlayfs and btrfs, stat gives another device than the mapping had. */
   if (identity->inode == 0 || stat (identity->path, &status) != 0
-      || !S_ISREG (status.st_mode) || status.st_ino != identity->inode)
+      || !S_ISREG (status.st_mode) || status.st_ino != identity->inode
+      || is_newer (&status, session))
     return -1;
 
   /* A rebuilt file often gets the inode that its forerunner just gave up.  */
@@ -88,17 +107,19 @@ open_same_file (const struct file_identity *identity)
 }
 
 static void
-probe_build_id (struct file_identity *identity)
+probe_build_id (const struct capture_session *session,
+		struct mapped_file *file)
 {
-  int fd = open_same_file (identity);
+  int fd = open_same_file (session, &file->identity);
   if (fd < 0)
     return;
 
   Elf *elf = elf_begin (fd, ELF_C_READ, NULL);
   const void *bytes;
   ssize_t size = elf ? dwelf_elf_gnu_build_id (elf, &bytes) : 0;
-  if (size > 0)
-    identity->build_id = build_id_make (bytes, size);
+  file->probed = size > 0;
+  if (file->probed)
+    file->identity.build_id = build_id_make (bytes, size);
   elf_end (elf);
   close (fd);
 }
@@ -111,7 +132,7 @@ probe_build_ids (struct capture_session *session, const uint64_t *records)
       struct mapped_file *file = session->files.list.items[i];
       if (file->counted && records[i] != 0
 	  && file->identity.build_id.size == 0)
-	probe_build_id (&file->identity);
+	probe_build_id (session, file);
     }
 }
 
@@ -153,7 +174,8 @@ common_ending (const char *a, const char *b)
   return names;
 }
 
-/* Return true if the mappings of FILE end where the code of IMAGE does.  */
+/* Return true if the mappings of FILE end where the code of IMAGE does, with
+   pages of some size.  */
 
 static bool
 fits_code (const struct mapped_file *file, const struct elf_image *image)
@@ -165,7 +187,57 @@ fits_code (const struct mapped_file *file, const struct elf_image *image)
 
   for (size_t i = 0; i < n; i++)
     end = MAX (end, segments[i].offset + segments[i].size);
-  return file->extent - end < LARGEST_PAGE;
+  for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4)
+    if (file->extent - end < page && file->extent % page == 0)
+      return true;
+  return file->extent == end;
+}
+
+/* Return true if the file FD has other bytes than IMAGE where that has its
+   functions.  Whole segments would not do, as strip rewrites the headers.  */
+
+static bool
+functions_differ (int fd, const struct elf_image *image)
+{
+  uint8_t theirs[LARGEST_PAGE];
+  size_t n, size;
+  const struct elf_function *functions = elf_image_functions (image, &n);
+  uint64_t offset;
+
+  for (uint64_t address = n ? functions[0].start : 0;
+       n != 0 && address < functions[n - 1].end
+       && elf_image_address_to_offset (image, address, &offset);
+       address += size)
+    {
+      const uint8_t *ours = elf_image_bytes (image, address, &size);
+      size = MIN (MIN (size, sizeof theirs), functions[n - 1].end - address);
+      if (size == 0)
+	break;
+      if (pread (fd, theirs, size, offset) != (ssize_t) size
+	  || memcmp (ours, theirs, size) != 0)
+	return true;
+    }
+  return false;
+}
+
+/* Return true if FILE of SESSION is still there, and has other code than
+   BINARY.  This tells builds apart that were linked with no ID.  */
+
+static bool
+has_other_code (const struct capture_session *session,
+		const struct mapped_file *file,
+		const struct binary_identity *binary)
+{
+  if (file->identity.inode == binary->status.st_ino)
+    return false;
+
+  int fd = open_same_file (session, &file->identity);
+  if (fd < 0)
+    return false;
+
+  bool differs = functions_differ (fd, binary->image);
+  close (fd);
+  return differs;
 }
 
 /* Return a number that is higher the more FILE looks like BINARY.  */
@@ -177,51 +249,97 @@ likeness (const struct mapped_file *file, const struct binary_identity *binary)
 	 + fits_code (file, binary->image);
 }
 
-/* Return true if FILE lay where BINARY lies, but is known to be another.  */
+/* Return true if BINARY may well be, or be a copy of, what took the place of
+   FILE after SESSION's capture was made.  */
 
 static bool
-was_replaced (const struct mapped_file *file,
+was_replaced (const struct capture_session *session,
+	      const struct mapped_file *file,
 	      const struct binary_identity *binary)
 {
   const struct file_identity *identity = &file->identity;
+  struct stat status;
 
+  if (is_newer (&binary->status, session)
+      && stat (identity->path, &status) == 0 && is_newer (&status, session))
+    return true;
   if (identity->inode == 0 || identity->device != binary->status.st_dev
       || strcmp (identity->path, binary->real_path) != 0)
     return false;
 
-  int fd = open_same_file (identity);
+  int fd = open_same_file (session, identity);
   if (fd >= 0)
     close (fd);
   return fd < 0;
 }
 
-/* Warn of the reasons to doubt MATCH, which was made for BINARY by name.  */
-
-static void
-warn_of_doubts (const struct capture_session *session,
-		const struct binary_identity *binary,
-		const struct file_match *match)
+bool
+vouch_for_file (const struct capture_session *session,
+		const struct mapped_file *file,
+		const struct binary_identity *binary)
 {
   const char *path = elf_image_path (binary->image);
-  const char *first = match->files.items[0]->identity.path;
+
+  if (file->identity.build_id.size != 0 && !file->probed)
+    return true;
+  if (file->identity.kind != FILE_USER)
+    return false;
+
+  if (was_replaced (session, file, binary))
+    afdo_warn (session->diag,
+	       _ ("%s: the file has been replaced since it was recorded, and "
+		  "the capture has no build ID to tell whether its code is "
+		  "the same; record it again, with --buildid-mmap"),
+	       path);
+
+  /* A loader's first mapping reserves room for the data too.  */
+  else if (file->first_offset != 0 && !fits_code (file, binary->image))
+    afdo_warn (session->diag,
+	       _ ("%s: the %s that was recorded had code of another size, so "
+		  "the counts are likely wrong; give the build that was "
+		  "recorded"),
+	       path, file->identity.path);
+  return false;
+}
+
+/* Warn if the files of MATCH, for BINARY, may be more than one build.  */
+
+static void
+warn_of_mixture (const struct capture_session *session,
+		 const struct binary_identity *binary,
+		 const struct file_match *match)
+{
+  const char *path = elf_image_path (binary->image);
+  const struct file_identity *first = &match->files.items[0]->identity;
 
   AFDO_VEC_FOR_EACH (file, match->files)
-    if (strcmp ((*file)->identity.path, first) != 0)
-      {
-	afdo_warn (
-	  session->diag,
-	  _ ("%s: with no build ID to go by, both %s and %s are taken "
-	     "to be this binary; record with --buildid-mmap"),
-	  path, first, (*file)->identity.path);
-	return;
-      }
-    else if (was_replaced (*file, binary))
-      afdo_warn (
-	session->diag,
-	_ ("%s: the file has been replaced since it was recorded, and "
-	   "the capture has no build ID to tell whether its code is "
-	   "the same; record it again, with --buildid-mmap"),
-	path);
+    {
+      const struct file_identity *other = &(*file)->identity;
+      bool same_path = strcmp (other->path, first->path) == 0;
+      if (!same_path && match->how == MATCH_NAME)
+	{
+	  afdo_warn (
+	    session->diag,
+	    _ ("%s: with no build ID to go by, both %s and %s are taken "
+	       "to be this binary; record with --buildid-mmap"),
+	    path, first->path, other->path);
+	  return;
+	}
+
+      /* perf lists the ID that a path has when the recording ends.  */
+      if (same_path && other->inode != 0 && first->inode != 0
+	  && other->device == first->device
+	  && (other->inode != first->inode
+	      || other->generation != first->generation))
+	{
+	  afdo_warn (session->diag,
+		     _ ("%s: %s was replaced during the recording, so the "
+			"counts may mix two builds; record with "
+			"--buildid-mmap"),
+		     path, first->path);
+	  return;
+	}
+    }
 }
 
 static void
@@ -249,7 +367,8 @@ match_by_name (const struct capture_session *session,
 	continue;
 
       unsigned score = likeness (file, binary);
-      if (file->identity.build_id.size != 0)
+      if (file->identity.build_id.size != 0
+	  || has_other_code (session, file, binary))
 	AFDO_VEC_PUSH (match->other_builds, file);
       else if (score >= best)
 	{
@@ -278,14 +397,14 @@ match_binary (const struct capture_session *session,
       if (build_id_equal (&identity->build_id, &binary->build_id))
 	AFDO_VEC_PUSH (match->files, file);
     }
+  if (match->files.length == 0)
+    {
+      match_by_name (session, binary, match);
+      match->how = match->files.length != 0 ? MATCH_NAME : MATCH_NONE;
+    }
   if (match->files.length != 0)
-    return;
-
-  match_by_name (session, binary, match);
-  match->how = match->files.length != 0 ? MATCH_NAME : MATCH_NONE;
-  if (match->how == MATCH_NAME)
     {
       match->other_builds.length = 0;
-      warn_of_doubts (session, binary, match);
+      warn_of_mixture (session, binary, match);
     }
 }

@@ -52,6 +52,12 @@ extern void match_binary (const struct capture_session *session,
 			  const struct binary_identity *binary,
 			  struct file_match *match);
 
+/* FILE of SESSION is taken to be BINARY.  Return true if the capture itself
+   says so, by a build ID.  If not, warn of any sign that it is wrong.  */
+extern bool vouch_for_file (const struct capture_session *session,
+			    const struct mapped_file *file,
+			    const struct binary_identity *binary);
+
 extern void file_match_free (struct file_match *match);
 
 #endif /* AFDO_BINARY_MATCH_H */

@@ -81,6 +81,7 @@ read_input (struct reading *reading, struct capture_input *input,
     return refuse (input, reading->diag);
 
   struct capture_session session = { .name = input->name,
+				     .written = input->written,
 				     .options = reading->options,
 				     .diag = reading->diag,
 				     .jobs = jobs,

@@ -161,6 +161,9 @@ struct capture_binary
   /* How its mappings were recognized.  */
   enum binary_match match;
 
+  /* True if it has samples from a capture that did not record its ID.  */
+  bool unproven;
+
   /* The source that gave the observations, or NULL if there are none.  */
   const struct capture_source *source;
 
@@ -173,7 +176,7 @@ struct capture_binary
   /* The other sources that had something for it, and were passed over.  */
   AFDO_VEC (const struct capture_source *) unused;
 
-  /* A sampled file with its name but another build ID, or NULL.  */
+  /* A sampled file with its name that is another build, or NULL.  */
   const struct capture_file *other_build;
 };
 

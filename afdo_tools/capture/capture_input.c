@@ -140,7 +140,10 @@ capture_input_open (struct capture_input *input, const char *path,
   input->seekable
     = S_ISREG (status.st_mode) && lseek (input->fd, 0, SEEK_CUR) == 0;
   if (input->seekable)
-    input->size = status.st_size;
+    {
+      input->size = status.st_size;
+      input->written = status.st_mtim;
+    }
   else if (S_ISFIFO (status.st_mode))
     fcntl (input->fd, F_SETPIPE_SZ, PIPE_SIZE);
   return capture_input_read (input, 0, input->head, sizeof input->head,

@@ -23,9 +23,11 @@ struct capture_input
   char *path;
   int fd;
 
-  /* Only a regular file is seekable and has a SIZE.  */
+  /* Only a regular file is seekable and has a SIZE, and a time at which it was
+     WRITTEN.  */
   bool seekable;
   uint64_t size;
+  struct timespec written;
 
   /* How far a pipe has been read.  */
   uint64_t position;

@@ -72,6 +72,9 @@ struct capture_session
   /* The capture's name, for messages.  */
   const char *name;
 
+  /* When its file was last written, or zero for a pipe.  */
+  struct timespec written;
+
   const struct capture_options *options;
   struct afdo_diagnostics *diag;
 

@@ -34,6 +34,7 @@ struct collected_binary
 {
   struct binary_identity identity;
   enum binary_match match;
+  bool unproven;
   AFDO_VEC (struct source_evidence *) sources;
 
   /* One of the inventory's files with its name and another ID, or NULL.  */
@@ -149,6 +150,9 @@ assign_file (struct intake *intake, const struct mapped_file *file,
   file_target_set (target, intake->session, file, binary->identity.image);
   if (!target->image)
     return;
+  if (intake->records[file->index] != 0
+      && !vouch_for_file (intake->session, file, &binary->identity))
+    binary->unproven = true;
   intake->binaries[file->index] = binary;
   AFDO_VEC_PUSH (intake->assigned, file->index);
 }
@@ -413,6 +417,7 @@ finish_binary (struct collected_binary *binary, struct capture_result *result)
   struct source_evidence *chosen = choose_source (binary);
   struct capture_binary finished = { .image = binary->identity.image,
 				     .match = binary->match,
+				     .unproven = binary->unproven,
 				     .other_build = binary->other_build };
 
   if (chosen)

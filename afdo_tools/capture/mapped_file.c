@@ -223,6 +223,7 @@ mapped_files_intern (struct mapped_files *files,
   file = xmalloc (sizeof *file + name_bytes);
   *file = (struct mapped_file){ .identity = *identity,
 				.index = files->list.length,
+				.first_offset = UINT64_MAX,
 				.counted
 				= may_be_wanted (files, identity, options) };
   char *path_copy = (char *) (file + 1);

@@ -53,8 +53,13 @@ struct mapped_file
   struct file_identity identity;
   uint32_t index;
 
-  /* The highest offset that any of its mappings ends at.  */
+  /* The lowest offset that any of its mappings starts at, and the highest
+     that any ends at.  */
+  uint64_t first_offset;
   uint64_t extent;
+
+  /* True if its build ID is not the capture's word, but was read just now.  */
+  bool probed;
 
   /* False if it was clear from the start that nobody wants it.  */
   bool counted;

@@ -163,6 +163,7 @@ add_mapping (struct perf_reader *reader, const struct timed_record *record,
   mapping->counted = file->counted;
   mapping->place = PLACE (file->index, offset);
   mapping->first_time = time_of_change (reader, record);
+  file->first_offset = MIN (file->first_offset, offset);
   file->extent = MAX (file->extent, offset + mapping->size);
   address_spaces_map (session->spaces, owner, mapping);
   return true;

@@ -26,6 +26,7 @@ struct create_outcome
   /* As in struct block_counts.  */
   double impossible_share;
   double unknown_code_share;
+  double misaligned_share;
   double expected_overlap;
   double record_longer;
 

@@ -11,6 +11,10 @@
 /* A fault is worth a warning when it touches more than this share.  */
 #define NOTABLE_SHARE 0.1
 
+/* With no build ID to go by, this share that does not fit suggests another
+   build.  Real branch stacks have far less.  */
+#define SUSPECT_SHARE 0.02
+
 /* Return the most sampled file of CAPTURES, or NULL.  */
 
 static const struct capture_file *
@@ -30,6 +34,15 @@ warn_of_other_build (const struct capture_binary *binary,
   char ours[BUILD_ID_TEXT_SIZE], theirs[BUILD_ID_TEXT_SIZE];
   struct build_id id = build_id_of_image (binary->image);
 
+  if (binary->other_build->build_id.size == 0)
+    {
+      afdo_warn (
+	diag,
+	_ ("%s: the %s that was recorded has other code, so its "
+	   "samples are left out; give that file, or record this one"),
+	elf_image_path (binary->image), binary->other_build->path);
+      return;
+    }
   afdo_warn (
     diag,
     binary->source
@@ -118,6 +131,13 @@ warn_of_doubts (const struct create_outcome *outcome,
 	       _ ("%s: %.0f%% of its samples do not fit its code and are left "
 		  "out; make sure that this is the build that was recorded"),
 	       path, 100 * misfit);
+  else if (binary->unproven
+	   && misfit + outcome->misaligned_share > SUSPECT_SHARE)
+    afdo_warn (diag,
+	       _ ("%s: %.0f%% of its samples do not fit its instructions, so "
+		  "it is likely another build than the one recorded; give "
+		  "that one, or record this one"),
+	       path, 100 * (misfit + outcome->misaligned_share));
   if (outcome->unknown_code_share > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of its samples are in no known function; give a "

@@ -28,6 +28,7 @@ struct task
   sighting_vec *sightings;
   uint64_t weight;
   uint64_t impossible_weight;
+  uint64_t misaligned_weight;
 };
 
 struct inference
@@ -119,8 +120,8 @@ plan_tasks (struct inference *inference,
   for (size_t i = 0; i < n_functions; i++)
     if (inference->sightings[i].length > 0)
       AFDO_VEC_PUSH (inference->tasks,
-		     (struct task){ &inference->functions[i],
-				    &inference->sightings[i], 0, 0 });
+		     (struct task){ .function = &inference->functions[i],
+				    .sightings = &inference->sightings[i] });
 }
 
 /* Build and solve the network of one function, unless nothing fits it.  */
@@ -141,6 +142,7 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   function_evidence_gather (&evidence, &code, task->sightings);
   task->weight = evidence.weight;
   task->impossible_weight = evidence.impossible_weight;
+  task->misaligned_weight = evidence.misaligned_weight;
   if (evidence.weight > 0)
     {
       function_flow_build (&inference->flows[index], &code, &evidence,
@@ -206,14 +208,16 @@ count_loose_code (struct inference *inference)
 static void
 tally_weights (struct inference *inference, double unknown)
 {
-  double total = unknown, impossible = 0;
+  double total = unknown, impossible = 0, misaligned = 0;
 
   AFDO_VEC_FOR_EACH (task, inference->tasks)
     {
       total += (double) task->weight + task->impossible_weight;
       impossible += task->impossible_weight;
+      misaligned += task->misaligned_weight;
     }
   inference->counts->impossible_share = impossible / MAX (total, 1);
+  inference->counts->misaligned_share = misaligned / MAX (total, 1);
   inference->counts->unknown_code_share = unknown / MAX (total, 1);
 }
 

@@ -98,6 +98,10 @@ struct block_counts
   double impossible_share;
   double unknown_code_share;
 
+  /* The share in the middle of an instruction, which is counted all the same.
+   */
+  double misaligned_share;
+
   /* The overlap with the true counts that the number of samples allows.  */
   double expected_overlap;
 

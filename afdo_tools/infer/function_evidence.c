@@ -88,10 +88,11 @@ add_not_taken (struct gathering *gathering,
 static bool
 add_address (struct gathering *gathering, const struct afdo_count_entry *entry)
 {
-  add_weight (
-    &gathering->evidence->at[machine_code_find (gathering->code, entry->from)]
-       .addresses,
-    entry);
+  uint32_t index = machine_code_find (gathering->code, entry->from);
+
+  add_weight (&gathering->evidence->at[index].addresses, entry);
+  if (gathering->code->instructions.items[index].address != entry->from)
+    add_weight (&gathering->evidence->misaligned_weight, entry);
   return true;
 }
 

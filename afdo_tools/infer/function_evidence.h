@@ -73,6 +73,9 @@ struct function_evidence
   /* The weight that fits the code, and the weight that the code rules out.  */
   uint64_t weight;
   uint64_t impossible_weight;
+
+  /* The part of WEIGHT at addresses in the middle of an instruction.  */
+  uint64_t misaligned_weight;
 };
 
 /* Set *EVIDENCE from the SIGHTINGS of the function CODE.  Mark as
