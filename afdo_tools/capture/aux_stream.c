@@ -39,24 +39,35 @@
 
 enum stream_key
 {
-  KEY_INDEX,
+  KEY_BUFFER,
   KEY_CPU,
   KEY_THREAD
 };
 
 static struct aux_stream *
 find_stream (const struct aux_streams *streams, enum stream_key key,
-	     uint32_t value)
+	     uint64_t value)
 {
   uint64_t entry = afdo_count_table_get (&streams->numbers, value, key);
   return entry ? streams->list.items[entry - 1] : NULL;
+}
+
+/* Return what tells the buffer of PAYLOAD from others.  For perf the index is
+   enough, but other writers give one index to several CPUs or threads.  */
+
+static uint64_t
+buffer_of (const struct aux_payload *payload)
+{
+  uint64_t owner = payload->cpu != PERF_UNKNOWN ? payload->cpu : payload->tid;
+
+  return owner << 32 | payload->index;
 }
 
 /* Let STREAM be found under KEY and VALUE, unless another one is.  */
 
 static void
 name_stream (struct aux_streams *streams, const struct aux_stream *stream,
-	     enum stream_key key, uint32_t value)
+	     enum stream_key key, uint64_t value)
 {
   if (!find_stream (streams, key, value))
     afdo_count_table_add (&streams->numbers, value, key, stream->number + 1,
@@ -106,7 +117,7 @@ aux_streams_add_payload (struct aux_streams *streams,
 		      _ ("%s: more than %d AUX payloads (MAX_AUX_PAYLOADS); "
 			 "record for a shorter time"),
 		      streams->name, MAX_AUX_PAYLOADS);
-  if (!find_stream (streams, KEY_INDEX, payload->index))
+  if (!find_stream (streams, KEY_BUFFER, buffer_of (payload)))
     {
       if (streams->list.length == MAX_AUX_STREAMS)
 	return afdo_fail (streams->diag,
@@ -119,7 +130,7 @@ aux_streams_add_payload (struct aux_streams *streams,
       stream->cpu = payload->cpu;
       stream->tid = payload->tid;
       AFDO_VEC_PUSH (streams->list, stream);
-      name_stream (streams, stream, KEY_INDEX, payload->index);
+      name_stream (streams, stream, KEY_BUFFER, buffer_of (payload));
       if (stream->cpu == PERF_UNKNOWN)
 	name_stream (streams, stream, KEY_THREAD, stream->tid);
       else
@@ -417,7 +428,7 @@ static bool
 place_payload (struct aux_streams *streams, struct aux_waiting *waiting)
 {
   struct aux_stream *stream
-    = find_stream (streams, KEY_INDEX, waiting->payload.index);
+    = find_stream (streams, KEY_BUFFER, buffer_of (&waiting->payload));
   uint64_t offset = waiting->payload.offset %= OFFSET_LIMIT;
   uint64_t size = waiting->payload.bytes.size;
   uint64_t end = stream->claimed_end;

@@ -66,6 +66,10 @@ struct sample_block
   /* The latest time of a mapping, fork or exec before it.  */
   uint64_t time_before;
 
+  /* The only process so far, which owns the samples that name none, or
+     PERF_UNKNOWN.  */
+  uint32_t sole_process;
+
   /* Whether it has any sample, and the latest time among them.  */
   bool has_samples;
   uint64_t last_sample;

@@ -163,6 +163,8 @@ perf_reader_count (const struct perf_reader *reader,
 	sample.when = sample.position;
       else
 	sample.when = event->time_at < 0 ? latest : sample.fields.time;
+      if (event->tid_at < 0)
+	sample.fields.pid = block->sole_process;
       sample.user_only = state->user_only;
       sample.by_cycles = state->by_cycles;
       worker->tallies[TALLY_BRANCH_ENTRIES] += sample.fields.n_branches;

@@ -442,6 +442,7 @@ perf_reader_scan (struct perf_reader *reader, struct sample_block *block,
       scan_sample (reader, block, &record.body);
 
   block->n_rounds = reader->n_rounds;
+  block->sole_process = address_spaces_sole_process (reader->session->spaces);
   if (!reader->file.events.timed)
     block->last_sample = block->position + records.size;
   if (address_spaces_overflowed (reader->session->spaces))

@@ -94,8 +94,8 @@ find_source (struct spe_reader *reader, const struct spe_settings *settings)
   unsigned index = capture_session_add_source (session, EVIDENCE_OPERATIONS);
   struct capture_source *source = &session->sources.items[index];
   source->name
-    = (settings->event ? perf_event_name (reader->events, settings->event)
-		       : xstrdup ("arm_spe"));
+    = xstrdup (settings->event && settings->event->name ? settings->event->name
+							: "arm_spe");
   source->unit = concat ("arm_spe ", settings->bias, NULL);
   source->recorded = settings->recorded;
   source->merit

@@ -82,18 +82,18 @@ find_owner (const struct walk *walk, uint32_t context, uint64_t time,
   struct owner owner
     = { .context = context, .exact = exact, .last_time = UINT64_MAX };
 
-  if (stream->cpu == PERF_UNKNOWN && stream->tid != PERF_UNKNOWN)
-    {
-      owner.task = stream->tid;
-      return owner;
-    }
-
   /* In a container, no other record knows a thread by the ID in a context
      packet.  A kernel that does not set the register leaves it 0.  */
   if (context != 0
       && address_spaces_has_task (capture->session->spaces, context))
     {
       owner.task = context;
+      return owner;
+    }
+
+  if (stream->cpu == PERF_UNKNOWN && stream->tid != PERF_UNKNOWN)
+    {
+      owner.task = stream->tid;
       return owner;
     }
 

@@ -57,6 +57,21 @@ warn_of_other_build (const struct capture_binary *binary,
     build_id_format (&binary->other_build->build_id, theirs));
 }
 
+/* Return the reason for which most of SOURCE was dropped, if it is one that
+   no sound recording has, and otherwise N_DROP_REASONS.  */
+
+static enum drop_reason
+ruinous_drop (const struct capture_source *source)
+{
+  static const enum drop_reason reasons[]
+    = { DROP_UNMAPPED, DROP_NOT_RETIRED, DROP_INCOMPLETE_RECORD };
+
+  for (size_t i = 0; i < ARRAY_SIZE (reasons); i++)
+    if (source->drops[reasons[i]] > source->items / 2)
+      return reasons[i];
+  return N_DROP_REASONS;
+}
+
 /* Return a new string that says why CAPTURES have nothing for BINARY.  */
 
 static char *
@@ -71,6 +86,14 @@ why_unsampled (const struct capture_result *captures,
   if (captures->files.length == 0)
     return xstrdup (_ ("the capture tells of no mapped files; record without "
 		       "--no-mmap or --synth=no"));
+
+  const struct capture_source *best = &captures->sources.items[0];
+  enum drop_reason reason = ruinous_drop (best);
+  if (binary->match != MATCH_NONE && reason != N_DROP_REASONS)
+    return xasprintf (_ ("it was loaded, but most of the capture is unusable, "
+			 "with %" PRIu64 " %s; record it again, and give the "
+			 "file as perf wrote it"),
+		      best->drops[reason], drop_reason_text (reason));
   if (binary->match != MATCH_NONE)
     return xstrdup (
       _ ("it was loaded, but no usable sample fell in it; record "
