@@ -188,7 +188,8 @@ fits_code (const struct mapped_file *file, const struct elf_image *image)
   for (size_t i = 0; i < n; i++)
     end = MAX (end, segments[i].offset + segments[i].size);
   for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4)
-    if (file->extent - end < page && file->extent % page == 0)
+    if (file->extent - end < page
+	&& (file->first_offset | file->extent) % page == 0)
       return true;
   return file->extent == end;
 }
