@@ -66,14 +66,46 @@ find_binary (void *context, const struct build_id *id)
   return image;
 }
 
-/* Fail if the file NAME, which may be NULL, plainly cannot be written.  That
-   is better known before a long capture, or one that cannot be repeated.  */
+/* Return true if NAME, which may be NULL, is the file with STATUS.  */
 
 static bool
-check_output (const char *name, struct afdo_diagnostics *diag)
+is_file (const char *name, const struct stat *status)
 {
-  if (!name || strcmp (name, "-") == 0 || access (name, F_OK) == 0)
+  struct stat other;
+
+  return name && stat (name, &other) == 0 && other.st_dev == status->st_dev
+	 && other.st_ino == status->st_ino;
+}
+
+/* Return true if REQUEST reads the file with STATUS.  */
+
+static bool
+is_input (const struct create_request *request, const struct stat *status)
+{
+  AFDO_VEC_FOR_EACH (capture, request->captures)
+    if (is_file (*capture, status))
+      return true;
+  return is_file (request->binary, status);
+}
+
+/* Fail if REQUEST's output NAME, which may be NULL, plainly cannot or must not
+   be written.  That is better known before a long capture, or one that cannot
+   be repeated.  */
+
+static bool
+check_output (const struct create_request *request, const char *name,
+	      struct afdo_diagnostics *diag)
+{
+  struct stat status;
+
+  if (!name || strcmp (name, "-") == 0)
     return true;
+  if (stat (name, &status) == 0)
+    return !S_ISREG (status.st_mode) || !is_input (request, &status)
+	   || afdo_fail (diag,
+			 _ ("%s: this output is also an input, and would be "
+			    "lost; name another output"),
+			 name);
 
   char *copy = xstrdup (name);
   const char *folder = dirname (copy);
@@ -128,8 +160,8 @@ prepare (struct job *job)
     }
   return (!request->output_dir
 	  || make_output_dir (request->output_dir, job->diag))
-	 && check_output (request->output, job->diag)
-	 && check_output (request->report, job->diag);
+	 && check_output (request, request->output, job->diag)
+	 && check_output (request, request->report, job->diag);
 }
 
 static bool
