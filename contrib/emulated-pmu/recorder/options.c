@@ -19,8 +19,8 @@
 
 static const char help[] = N_ ("\
 Usage: emulated-pmu [OPTION]... PROGRAM [ARGUMENT]...\n\
-Run an AArch64 or x86-64 PROGRAM under QEMU, count what it executes, and write\n\
-the perf.data that hardware would have.\n\
+Run an AArch64 or x86-64 PROGRAM under QEMU, count what it executes, and\n\
+write the perf.data that hardware would have.\n\
 \n\
 What to write:\n\
       --record=SOURCE    spe (AArch64 only), branch-stack or samples; without\n\
@@ -46,14 +46,14 @@ For SPE, whose period counts all operations and loses its low 8 bits:\n\
       --filter=KIND      keep branches (the default), taken branches only,\n\
                            memory operations, or with none everything\n\
       --attribution=HOW  a buffer for each CPU with switch records (switch,\n\
-                           the default), system-wide switch records (cpu-wide)\n\
-                           or context packets (context); or for each thread\n\
-                           (thread)\n\
+                           the default), system-wide ones (cpu-wide) or\n\
+                           context packets (context); or a buffer for each\n\
+                           thread (thread)\n\
       --no-timestamps    close records with an End packet\n\
       --previous-target  add where the last taken branch went\n\
       --wrong-path=N     run N operations down each mispredicted path (0)\n\
-      --collisions=N     lose the samples due within N operations of a sampled\n\
-                           cache miss (0)\n\
+      --collisions=N     lose the samples due within N operations of a\n\
+                           sampled cache miss (0)\n\
 \n\
       --help             show this help and exit\n\
       --version          show the version and exit\n\
