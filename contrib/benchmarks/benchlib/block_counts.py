@@ -94,8 +94,9 @@ class BlockCounts:
             error = (self.counts.get(place, 0) / total
                      - exact.counts.get(place, 0) / exact_total)
             losses.setdefault(owner, []).append((abs(error) / 2, place))
-        ranked = sorted(((sum(loss for loss, _ in blocks), max(blocks)[1], name)
-                         for name, blocks in losses.items()), reverse=True)
+        ranked = sorted(
+            ((sum(loss for loss, _ in blocks), max(blocks)[1], name)
+             for name, blocks in losses.items()), reverse=True)
         return markdown(
             ["Function", "Worst block", "Its count", "PGO's", "Overlap lost"],
             [[name[:60], place, str(self.counts.get(place, 0)),

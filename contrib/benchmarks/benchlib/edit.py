@@ -43,7 +43,7 @@ class Function(NamedTuple):
 
 
 def hot_functions(subject: Subject, counts: Path) -> list[Function]:
-    """Return those of SUBJECT, going by the exact COUNTS of its plain build."""
+    """Return those of SUBJECT, by the exact COUNTS of its plain build."""
     binary = subject.plain()
     functions = elf.Functions(binary)
     executed: Counter[str] = Counter()

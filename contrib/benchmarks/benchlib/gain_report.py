@@ -54,7 +54,7 @@ class Trial:
         return value / base if value and base else None
 
     def share(self, variant: str, cost: str, of: str = PGO) -> float | None:
-        """Return VARIANT's share of the cut in COST that the build OF makes."""
+        """Return VARIANT's share of the cut in COST that OF makes."""
         plain, pgo, value = (self.cost(name, cost)
                              for name in (PLAIN, of, variant))
         if plain is None or pgo is None or value is None:
@@ -136,7 +136,7 @@ def tables(trials: Sequence[Trial], variants: Sequence[str]) -> str:
 
 
 def kept_gains(trials: Sequence[Trial], fresh: Mapping[str, str]) -> str:
-    """Return what stale variants keep of the cut that their FRESH ones make."""
+    """Return what stale variants keep of the cut of their FRESH ones."""
     rows = []
     for configuration, group in _by_configuration(trials).items():
         for stale, judge in fresh.items():
