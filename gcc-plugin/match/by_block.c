@@ -305,7 +305,7 @@ gather_changed (const struct afdo_function *function,
 		const struct afdo_graph *best, const graph_list *graphs)
 {
   const struct afdo_shape *shape = &function->body.shape;
-  enum afdo_likeness *known = XCNEWVEC (enum afdo_likeness, shape->n_blocks);
+  enum afdo_likeness *known = xcalloc (shape->n_blocks, sizeof *known);
   struct afdo_evidence_set evidence
     = { .method = AFDO_BY_CHANGED_BLOCK, .source = best->name };
 
