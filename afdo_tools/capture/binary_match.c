@@ -296,10 +296,9 @@ vouch_for_file (const struct capture_session *session,
   /* A loader's first mapping reserves room for the data too.  */
   else if (file->first_offset != 0 && !fits_code (file, binary->image))
     afdo_warn (session->diag,
-	       _ ("%s: the %s that was recorded had code of another size, so "
-		  "the counts are likely wrong; give the build that was "
-		  "recorded"),
-	       path, file->identity.path);
+	       _ ("%s: the file that was recorded had code of another size, "
+		  "so the counts are likely wrong; give the build that ran"),
+	       path);
   return false;
 }
 
