@@ -80,6 +80,9 @@ why_unsampled (const struct capture_result *captures,
 {
   const struct capture_file *busiest = busiest_file (captures);
 
+  if (captures->sources.length == 0 && captures->tallies[TALLY_AUX_BYTES] != 0)
+    return xstrdup (_ ("the capture's AUX data holds no whole record; copy it "
+		       "again, or record a longer run"));
   if (captures->sources.length == 0)
     return xstrdup (_ ("the capture has no samples at all; record a longer "
 		       "run, or with a shorter period"));
