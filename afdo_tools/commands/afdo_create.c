@@ -25,7 +25,7 @@ A CAPTURE is what perf record wrote: Arm SPE, branch stacks or plain samples.\n\
 The default is perf.data, and - is standard input.  Several are added up.\n\
 \n\
   --binary=FILE       the program or library that was recorded, built with -g\n\
-  --profile=CAPTURE   another way to name a capture\n\
+  --profile=CAPTURE   another way to name one capture; the last counts\n\
   --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
   --symdir=DIR        look under DIR, by build ID, for binaries and for their\n\
                         debug files; may be repeated\n\

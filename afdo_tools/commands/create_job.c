@@ -188,7 +188,8 @@ read_captures (struct job *job)
 }
 
 /* Return the name of BINARY's file.  In a tree of build IDs that says nothing,
-   so return the name that it ran under, by CAPTURES.  */
+   and a link is one name among several, so for those return the name that it
+   ran under, by CAPTURES.  */
 
 static const char *
 stem_of (const struct capture_result *captures,
@@ -197,9 +198,11 @@ stem_of (const struct capture_result *captures,
   const char *path = elf_image_path (binary->image);
   struct build_id id = build_id_of_image (binary->image);
   char text[BUILD_ID_TEXT_SIZE];
+  struct stat status;
 
   /* The first byte of the ID may name a directory.  */
-  if (id.size > 1 && strstr (path, build_id_format (&id, text) + 2))
+  if ((id.size > 1 && strstr (path, build_id_format (&id, text) + 2))
+      || (lstat (path, &status) == 0 && S_ISLNK (status.st_mode)))
     AFDO_VEC_FOR_EACH (file, captures->files)
       if (build_id_equal (&file->build_id, &id) && file->path[0] == '/')
 	return lbasename (file->path);
