@@ -385,7 +385,7 @@ find_cases (struct builder *builder)
 	  is_case[block->target] = false;
       }
 
-  builder->has_dispatch = memchr (is_case, true, cfg->blocks.length) != NULL;
+  builder->has_dispatch = memchr (is_case, 1, cfg->blocks.length) != NULL;
   return is_case;
 }
 

@@ -10,6 +10,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
+
+/* A thread's stack and malloc arena reserve much that they never touch.  */
+#define ADDRESS_SPACE_PER_JOB (256 << 20)
 
 struct task_queue
 {
@@ -61,10 +65,14 @@ afdo_parallel_for (unsigned jobs, size_t n_tasks, afdo_task_fn *task,
 unsigned
 afdo_default_jobs (void)
 {
+  unsigned jobs = AFDO_MAX_JOBS;
   cpu_set_t allowed;
+  struct rlimit space;
 
   /* This fails only where there are more processors than a set can hold.  */
-  if (sched_getaffinity (0, sizeof allowed, &allowed) != 0)
-    return AFDO_MAX_JOBS;
-  return CPU_COUNT (&allowed);
+  if (sched_getaffinity (0, sizeof allowed, &allowed) == 0)
+    jobs = CPU_COUNT (&allowed);
+  if (getrlimit (RLIMIT_AS, &space) == 0)
+    jobs = MIN (jobs, MAX (space.rlim_cur / ADDRESS_SPACE_PER_JOB, 1));
+  return jobs;
 }

@@ -23,7 +23,8 @@ typedef bool afdo_task_fn (void *context, unsigned worker, size_t index);
 extern bool afdo_parallel_for (unsigned jobs, size_t n_tasks,
 			       afdo_task_fn *task, void *context);
 
-/* Return the number of processors that this process may use.  */
+/* Return the number of processors that this process may use, or fewer if its
+   address space is too small for so many threads.  */
 extern unsigned afdo_default_jobs (void);
 
 #endif /* AFDO_PARALLEL_H */
