@@ -55,8 +55,8 @@ refuse (const struct capture_input *input, struct afdo_diagnostics *diag)
       "7zXZ",
       N_ ("the file is compressed by xz; pipe it in with xzcat") }
   };
-  const char *text = N_ (
-    "this is not a perf.data capture; give the file that perf record wrote");
+  const char *text = N_ ("this is not a perf.data capture, nor a profile; "
+			 "give the file that perf record wrote");
 
   if (input->head_size == 0)
     text = N_ ("the capture is empty; see whether perf record failed");
