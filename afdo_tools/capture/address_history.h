@@ -14,11 +14,10 @@
    generations only fork again, the way past them is remembered.
 
    A process that has opened a library 100,000 times would make that search
-   long.  Long lists therefore get the bounds of the addresses that groups of
-   changes touch, laid out as a Fenwick tree, and the search steps over the
-   groups that cannot matter.  Where addresses are so scattered that this does
-   not help, a long search looks as far ahead as it looked back, so that its
-   answer can be cached for as long as it took to find.  */
+   long.  Long lists are therefore cut into groups of a few sizes, each with a
+   sorted list of the addresses that it touches, and the search steps over the
+   groups that cannot matter.  It then looks as far ahead as it looked back, so
+   that its answer can be cached for as long as it took to find.  */
 
 #ifndef AFDO_ADDRESS_HISTORY_H
 #define AFDO_ADDRESS_HISTORY_H
@@ -31,8 +30,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* The changes in the smallest group that has bounds.  */
-#define GROUP_SIZE 16
+/* A group of the first level has 1 << GROUP_BITS changes, and one of each
+   further level as many groups of the level before.  */
+#define GROUP_BITS 5
+#define N_LEVELS 3
+#define GROUP_SIZE(level) (UINT32_C (1) << GROUP_BITS * ((level) + 1))
 
 /* Serial numbers count words of the capture, which records take at least.  */
 #define SERIAL_BITS 40
@@ -80,13 +82,22 @@ struct bounds
   uint64_t last;
 };
 
+/* The addresses that one group of changes touches, apart and in order.  */
+
+struct group
+{
+  struct bounds *items;
+  size_t length;
+};
+
+typedef AFDO_VEC (struct group) group_vec;
+
 struct task
 {
   struct change *changes;
 
-  /* Item G - 1 bounds group G and those before it, as many in all as the
-     lowest bit of G says.  */
-  struct bounds *groups;
+  /* The whole groups of each level, or NULL if the list is too short.  */
+  group_vec *levels;
 
   uint32_t id;
   uint32_t length;

@@ -7,6 +7,8 @@
 
 #include "capture/address_history.h"
 
+#include "binary/sorted_search.h"
+
 /* A longer chain of forks with nothing mapped between them gets shortcuts.  */
 #define SHORT_FORK_CHAIN 8
 
@@ -101,6 +103,36 @@ struct search
   size_t effort;
 };
 
+/* Step SEARCH over GROUP and return true, unless it touches its address.  */
+
+static bool
+step_over_group (struct search *search, const struct group *group)
+{
+  size_t n = COUNT_UP_TO (*group, first, search->address);
+
+  return (n == 0
+	  || step_over (&search->around, group->items[n - 1], search->address))
+	 && (n == group->length
+	     || step_over (&search->around, group->items[n], search->address));
+}
+
+/* Step SEARCH over the largest group that it can among those that end the
+   first N changes of TASK.  Return the size of that, or 0.  */
+
+static uint32_t
+step_over_groups (struct search *search, const struct task *task, uint32_t n)
+{
+  for (unsigned level = N_LEVELS; level-- > 0;)
+    {
+      uint32_t size = GROUP_SIZE (level);
+      if (n % size == 0
+	  && step_over_group (search,
+			      &task->levels[level].items[n / size - 1]))
+	return size;
+    }
+  return 0;
+}
+
 /* Return the last of the first N changes of TASK that bears on SEARCH, or
    NULL.  */
 
@@ -109,10 +141,9 @@ search_task (struct search *search, const struct task *task, uint32_t n)
 {
   for (; n > 0; search->effort++)
     {
-      uint32_t g = n / GROUP_SIZE;
-      if (n % GROUP_SIZE == 0
-	  && step_over (&search->around, task->groups[g - 1], search->address))
-	n = (g & (g - 1)) * GROUP_SIZE;
+      uint32_t skipped = step_over_groups (search, task, n);
+      if (skipped != 0)
+	n -= skipped;
       else if (!step_over (&search->around,
 			   change_bounds (search->spaces, &task->changes[--n]),
 			   search->address))

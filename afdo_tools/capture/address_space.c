@@ -27,14 +27,32 @@ address_spaces_new (void)
   return spaces;
 }
 
+/* Free all but the first N of GROUPS.  */
+
+static void
+keep_groups (group_vec *groups, size_t n)
+{
+  while (groups->length > n)
+    free (groups->items[--groups->length].items);
+}
+
+static void
+free_task (struct task *task)
+{
+  for (unsigned level = 0; task->levels && level < N_LEVELS; level++)
+    {
+      keep_groups (&task->levels[level], 0);
+      AFDO_VEC_FREE (task->levels[level]);
+    }
+  free (task->levels);
+  free (task->changes);
+}
+
 void
 address_spaces_free (struct address_spaces *spaces)
 {
   AFDO_VEC_FOR_EACH (task, spaces->tasks)
-    {
-      free (task->changes);
-      free (task->groups);
-    }
+    free_task (task);
   AFDO_VEC_FREE (spaces->tasks);
   AFDO_VEC_FREE (spaces->pieces);
   afdo_count_table_free (&spaces->piece_index);
@@ -201,33 +219,56 @@ address_spaces_sole_process (const struct address_spaces *spaces)
   return spaces->n_processes == 1 ? spaces->first_process : UINT32_MAX;
 }
 
-static void
-widen (struct bounds *bounds, struct bounds other)
+static int
+compare_bounds (const void *left, const void *right)
 {
-  bounds->first = MIN (bounds->first, other.first);
-  bounds->last = MAX (bounds->last, other.last);
+  const struct bounds *a = left, *b = right;
+
+  return AFDO_COMPARE (a->first, b->first);
 }
 
-/* Bound the groups of TASK, of which those within the first N_KEPT changes
-   are bounded already.  */
+/* Return the group of the N CHANGES.  */
+
+static struct group
+make_group (const struct address_spaces *spaces, const struct change *changes,
+	    size_t n)
+{
+  struct bounds *items = XNEWVEC (struct bounds, n), *last = items;
+
+  for (size_t i = 0; i < n; i++)
+    items[i] = change_bounds (spaces, &changes[i]);
+  qsort (items, n, sizeof *items, compare_bounds);
+  for (size_t i = 1; i < n; i++)
+    if (items[i].first > afdo_saturating_add (last->last, 1))
+      *++last = items[i];
+    else
+      last->last = MAX (last->last, items[i].last);
+
+  n = last - items + 1;
+  return (struct group){ XRESIZEVEC (struct bounds, items, n), n };
+}
+
+/* Group the changes of TASK, of which the first N_KEPT have not moved.  */
 
 static void
-bound_groups (const struct address_spaces *spaces, struct task *task,
-	      uint32_t n_kept)
+make_groups (const struct address_spaces *spaces, struct task *task,
+	     uint32_t n_kept)
 {
-  uint32_t n_groups = task->length / GROUP_SIZE;
-
-  if (n_groups == 0)
+  if (task->length < GROUP_SIZE (0))
     return;
-  task->groups = XRESIZEVEC (struct bounds, task->groups, n_groups);
-  for (uint32_t g = n_kept / GROUP_SIZE + 1; g <= n_groups; g++)
+  if (!task->levels)
+    task->levels = XCNEWVEC (group_vec, N_LEVELS);
+  for (unsigned level = 0; level < N_LEVELS; level++)
     {
-      struct bounds bounds = { UINT64_MAX, 0 };
-      for (uint32_t i = (g - 1) * GROUP_SIZE; i < g * GROUP_SIZE; i++)
-	widen (&bounds, change_bounds (spaces, &task->changes[i]));
-      for (uint32_t step = 1; !(g & step); step *= 2)
-	widen (&bounds, task->groups[g - step - 1]);
-      task->groups[g - 1] = bounds;
+      group_vec *groups = &task->levels[level];
+      uint32_t size = GROUP_SIZE (level);
+      keep_groups (groups, n_kept / size);
+      while (groups->length < task->length / size)
+	{
+	  struct group group
+	    = make_group (spaces, task->changes + groups->length * size, size);
+	  AFDO_VEC_PUSH (*groups, group);
+	}
     }
 }
 
@@ -245,7 +286,7 @@ task_put_in_order (const struct address_spaces *spaces, struct task *task)
   uint32_t n_kept = count_before (task, task->n_ordered, earliest);
   qsort (task->changes + n_kept, task->length - n_kept, sizeof *task->changes,
 	 compare_changes);
-  bound_groups (spaces, task, n_kept);
+  make_groups (spaces, task, n_kept);
   task->n_ordered = task->length;
 }
 
