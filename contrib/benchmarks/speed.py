@@ -17,12 +17,13 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from benchlib import converters, options, pmu
+from benchlib import converters, options, plugin, pmu
 from benchlib.cache import Cache
 from benchlib.large_captures import CPUS, PROCESSES, Capture, Captures
 from benchlib.process import (Command, Cost, Failure, cost_of, piped,
                               redirected, run, say)
 from benchlib.table import markdown, number
+from benchlib.toolchain import Toolchain
 
 STACKS_SIZE = 274e6
 SPE_SIZE = 311e6
@@ -222,12 +223,33 @@ def time_merge(bench: Bench) -> None:
         bench.merge(f"Merging {count:,} profiles of cc1", capture, count)
 
 
+def time_plugin(bench: Bench) -> None:
+    """Time GCC on an empty unit, alone and with the plugin and a profile."""
+    say("timing the plugin")
+    capture = bench.captures.cc1(bench.arguments.cc1, CC1_SIZE)
+    profile = bench.scratch / "cc1.afdo"
+    run(converters.afdo_create(bench.afdo_create, capture.binary,
+                               capture.files[0], profile))
+    toolchain = Toolchain(options.compiler("12"))
+    alone: Command = [toolchain.cc, "-O2", "-S", "-xc", os.devnull, "-o",
+                      bench.output]
+    loaded = plugin.plugin_options(
+        plugin.make_plugin(bench.arguments.build, toolchain),
+        f"profile={profile}")
+    size = profile.stat().st_size
+    for case, command in (("An empty unit", alone),
+                          ("The same with the plugin", [*alone, *loaded])):
+        bench.scale += [
+            Timing(case, BARE_READ, size, bench.read_cost([profile])),
+            Timing(case, "gcc", size, bench.best_cost(command))]
+
+
 CASES: dict[str, Callable[[Bench], None]] = {
     "stacks": time_stacks, "spe": time_spe, "cc1": time_cc1,
     "ten-times": time_ten_times, "past-4-gib": time_past_4_gib,
     "system-wide": time_system_wide, "many-captures": time_many_captures,
-    "merge": time_merge}
-NEED_CC1 = ("cc1", "merge")
+    "merge": time_merge, "plugin": time_plugin}
+NEED_CC1 = ("cc1", "merge", "plugin")
 
 COST_HEADER = ["Input, MB", "Seconds", "CPU seconds", "Peak MB"]
 
@@ -266,7 +288,7 @@ def main() -> None:
     options.add_selection(parser, "--cases", CASES)
     parser.add_argument("--cc1", type=Path, metavar="FILE",
                         help="a cc1 for this machine built with -O2 -g, "
-                             f"which the cases {' and '.join(NEED_CC1)} need")
+                             f"which the cases {', '.join(NEED_CC1)} need")
     parser.add_argument("--rounds", type=options.positive, default=ROUNDS,
                         metavar="N", help="the most runs of one command")
     arguments = parser.parse_args()

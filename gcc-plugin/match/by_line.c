@@ -38,6 +38,7 @@
 #define CALL_TRUST 2
 #define HEAD_TRUST 2
 #define SHARED_TRUST 0.5
+#define DOUBTFUL_TRUST 0.3
 #define LOOSE_TRUST 0.2
 
 /* A count is more often too low, having lost a copy, than too high.  */
@@ -138,8 +139,10 @@ observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
     firm |= statement->kind < AFDO_STATEMENT_OTHER;
   if (!firm)
     {
-      observe_busiest (gatherer, group, AFDO_STATEMENT_OTHER, false, count,
-		       MIN (trust, LOOSE_TRUST));
+      /* A doubtful one is likely the arm of a conditional move.  */
+      if (trust != (float) DOUBTFUL_TRUST)
+	observe_busiest (gatherer, group, AFDO_STATEMENT_OTHER, false, count,
+			 MIN (trust, LOOSE_TRUST));
       return;
     }
 
@@ -202,9 +205,15 @@ observe_position (struct gatherer *gatherer, struct group group,
 	  : !best || entry->count > best->count)
       best = entry;
 
-  if (best && !afdo_counts_find (&instance->doubts, best->position))
-    observe_group (gatherer, group, best->count, FIRM_TRUST);
-  else if (!best && !afdo_unit_lists_all (gatherer->unit))
+  if (best)
+    {
+      const struct afdo_count *doubt
+	= afdo_counts_find (&instance->doubts, best->position);
+      observe_group (gatherer, group, best->count,
+		     doubt && doubt->count > best->count / 2 ? DOUBTFUL_TRUST
+							     : FIRM_TRUST);
+    }
+  else if (!afdo_unit_lists_all (gatherer->unit))
     observe_group (gatherer, group, 0, LOOSE_TRUST);
 }
 
