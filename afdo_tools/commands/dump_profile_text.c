@@ -112,9 +112,8 @@ dump_profile_text (const struct profile_view *view, bool demangle)
 	  view->version);
   print_facts (&view->profile->facts);
   if (view->profile->graphs.length > 0)
-    printf (
-      _ ("# functions with block tags: %zu; --json shows their counts\n"),
-      view->profile->graphs.length);
+    printf (_ ("# functions with block tags: %zu (see --json)\n"),
+	    view->profile->graphs.length);
   printf (_ ("# functions: %zu, total count: %llu\n"), view->functions.length,
 	  (unsigned long long) view->total);
   AFDO_VEC_FOR_EACH (function, view->functions)

@@ -315,6 +315,13 @@ gather_changed (const struct afdo_function *function,
 	&& afdo_is_part ((*graph)->name) != afdo_is_part (best->name)
 	&& afdo_same_function ((*graph)->name, best->name))
       observe_changed (&evidence, function, *graph, known);
+
+  bool *is_old = XNEWVEC (bool, shape->n_blocks);
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    is_old[block] = known[block] != AFDO_UNLIKE;
+  afdo_hint_at_new_arms (&evidence, shape, is_old);
+  free (is_old);
+
   evidence.coverage = coverage (shape, known);
   free (known);
   return evidence;

@@ -327,6 +327,22 @@ observe_line (struct gatherer *gatherer, struct group statements)
     }
 }
 
+/* Hint that the blocks which hold only new statements are seldom entered.  */
+
+static void
+hint_at_new_lines (struct gatherer *gatherer)
+{
+  const struct afdo_body *body = gatherer->body;
+  bool *is_old = XCNEWVEC (bool, afdo_shape_n_slots (&body->shape));
+
+  for (uint32_t i = 0; i < body->n_statements; i++)
+    if (gatherer->pairing.lines[i] != AFDO_NO_LINE
+	&& body->statements[i].kind != AFDO_STATEMENT_INLINED)
+      is_old[body->statements[i].slot] = true;
+  afdo_hint_at_new_arms (&gatherer->evidence, &body->shape, is_old);
+  free (is_old);
+}
+
 /* Return the evidence for FUNCTION of UNIT in the tree ROOT.  Set *WEIGHT to
    that of the lines and calls that were found.  */
 
@@ -356,6 +372,9 @@ gather (const struct afdo_unit *unit, const struct afdo_function *function,
 	observe_line (&gatherer,
 		      (struct group){ first, body->statements + end });
     }
+
+  if (pairing->shifted)
+    hint_at_new_lines (&gatherer);
 
   struct afdo_evidence_set *evidence = &gatherer.evidence;
   *weight = pairing->found;

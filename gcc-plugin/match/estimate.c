@@ -96,7 +96,7 @@ choose_unit (const afdo_observations *observations)
   uint64_t smallest = UINT64_MAX, largest = 0;
 
   AFDO_VEC_FOR_EACH (observation, *observations)
-    if (observation->count != 0)
+    if (observation->count != 0 && observation->excess_cost != 0)
       {
 	smallest = MIN (smallest, observation->count);
 	largest = MAX (largest, observation->count);

@@ -21,14 +21,6 @@ afdo_stem_length (const char *symbol)
   return strcspn (symbol, ".");
 }
 
-/* Return true if SYMBOL is that of a part split off a function.  */
-
-static inline bool
-afdo_is_part (const char *symbol)
-{
-  return strstr (symbol, ".part.") != NULL;
-}
-
 /* Return true if symbols A and B have one stem.  The variants of a
    constructor or destructor count as one, since DWARF confuses them.  */
 extern bool afdo_same_function (const char *a, const char *b);

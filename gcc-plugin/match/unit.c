@@ -19,6 +19,9 @@
 #define COLD_EDGE_SAMPLES 20
 #define COLD_FUNCTION_SAMPLES 1000
 
+/* The odds against a new branch into new code.  */
+#define OLD_WAY_ODDS 50
+
 /* GCC's counts have 61 bits, and it multiplies them.  */
 #define MAX_COUNT (UINT64_C (1) << 48)
 
@@ -163,6 +166,41 @@ afdo_evidence_free (struct afdo_evidence_set *evidence)
 {
   AFDO_VEC_FREE (evidence->observations);
   AFDO_VEC_FREE (evidence->targets);
+}
+
+/* Return true if BLOCK of SHAPE is code that is new, going by IS_OLD,
+   and that is skipped on the way to OTHER.  */
+
+static bool
+is_new_arm (const struct afdo_shape *shape, const bool *is_old, uint32_t block,
+	    uint32_t other)
+{
+  bool rejoins = (afdo_block_n_edges (shape, block) == 1
+		  && shape->edges[shape->blocks[block].first_edge] == other);
+
+  return (!is_old[block] && shape->blocks[block].content != 0
+	  && (rejoins || is_old[other]));
+}
+
+void
+afdo_hint_at_new_arms (struct afdo_evidence_set *evidence,
+		       const struct afdo_shape *shape, const bool *is_old)
+{
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    {
+      uint32_t edge = shape->blocks[block].first_edge;
+      if (afdo_block_n_edges (shape, block) != 2)
+	continue;
+
+      const uint32_t *next = &shape->edges[edge];
+      bool is_new[] = { is_new_arm (shape, is_old, next[0], next[1]),
+			is_new_arm (shape, is_old, next[1], next[0]) };
+      for (int i = 0; i < 2 && is_new[0] != is_new[1]; i++)
+	AFDO_VEC_PUSH (
+	  evidence->observations,
+	  (struct afdo_observation){ afdo_edge_slot (shape, edge + i),
+				     is_new[i] ? 1 : OLD_WAY_ODDS, 0, 0 });
+    }
 }
 
 uint64_t

@@ -111,6 +111,13 @@ extern bool afdo_unit_conclude (const struct afdo_unit *unit,
 				struct afdo_evidence_set *evidence,
 				double min_fit);
 
+/* Hint to EVIDENCE that a branch of SHAPE between new code and the old way
+   mostly goes the old way.  What is added to working code tends to be for a
+   special case.  IS_OLD says which blocks were recognized.  */
+extern void afdo_hint_at_new_arms (struct afdo_evidence_set *evidence,
+				   const struct afdo_shape *shape,
+				   const bool *is_old);
+
 extern void afdo_evidence_free (struct afdo_evidence_set *evidence);
 
 #endif /* AFDO_UNIT_H */
