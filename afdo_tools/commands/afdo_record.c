@@ -277,10 +277,10 @@ die_of (int number)
 
   setrlimit (RLIMIT_CORE, &(struct rlimit){ 0, 0 });
   signal (number, SIG_DFL);
-  raise (number);
   sigemptyset (&set);
   sigaddset (&set, number);
   sigprocmask (SIG_UNBLOCK, &set, NULL);
+  raise (number);
 }
 
 int

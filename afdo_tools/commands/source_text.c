@@ -148,11 +148,15 @@ listed_file_read (struct listed_file *file, uint64_t min_count,
   fclose (stream);
 
   /* The date of a copy in another directory means nothing.  */
-  if (!whole
-      || (!options->source_dir && stat (options->binary, &binary) == 0
-	  && source.st_mtime > binary.st_mtime))
+  if (!options->source_dir && stat (options->binary, &binary) == 0
+      && source.st_mtime > binary.st_mtime)
     afdo_warn (diag,
 	       _ ("%s: it seems to have changed since the binary was built; "
 		  "name the sources of that time with --source-dir"),
+	       file->path);
+  else if (!whole)
+    afdo_warn (diag,
+	       _ ("%s: some counts lie past its end; unless its functions take "
+		  "lines from other files, give the sources that were built"),
 	       file->path);
 }

@@ -58,8 +58,9 @@ recorder_supervise (int argc, char **argv)
     fcntl (setup.messages, F_SETFD, FD_CLOEXEC);
 
   int error = process_start (&pid, &command, &setup);
-  _exit (!send_number (reports, error ? -error : pid)
-	 || (!error && !send_number (reports, process_wait (pid))));
+  bool sent = send_number (reports, error ? -error : pid)
+	      && (error || send_number (reports, process_wait (pid)));
+  _exit (sent ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 /* Start the recorder WORDS as SETUP says, with signals held.  */
