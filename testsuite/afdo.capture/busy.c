@@ -30,7 +30,8 @@ main (void)
   /* Only the child works, and no record tells of its mappings.  */
   if (fork () != 0)
     return wait (NULL) < 0;
-  while (clock () < CLOCKS_PER_SEC / 40)
+  do
     spin ();
+  while (clock () < CLOCKS_PER_SEC / 40);
   return 0;
 }
