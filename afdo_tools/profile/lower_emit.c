@@ -32,9 +32,6 @@
 /* How many positions on either side of a hot one are never made cold.  */
 #define WARM_MARGIN 2
 
-/* The factor between the counts of a C++ function and its head.  */
-#define MAGNIFICATION 32
-
 /* A position that no statement has.  */
 #define NOWHERE ((struct afdo_position){ INT16_MAX, 0 })
 
@@ -487,19 +484,6 @@ cool_tree (struct afdo_instance *instance, uint64_t hot)
   return cold;
 }
 
-/* Multiply the hot counts of the tree INSTANCE, so that its head is small
-   beside them.  The consumer scales them back to agree with the head.  */
-
-static void
-magnify_tree (struct afdo_instance *instance)
-{
-  AFDO_VEC_FOR_EACH (entry, instance->counts)
-    if (entry->count > 1)
-      entry->count = afdo_count_scale (entry->count, MAGNIFICATION, 1);
-  AFDO_VEC_FOR_EACH (call, instance->callsites)
-    magnify_tree (call->callee);
-}
-
 /* Adapt FUNCTION, the lowered tree of ROUTINE, to the release.  */
 
 static void
@@ -524,8 +508,6 @@ finish_function (struct emitter *emitter, struct afdo_instance *function,
 
   /* A function that was entered before sampling began has no head.  */
   function->head = MAX (function->head, emitter->lowering->sample_count);
-  if (lower_is_mangled (routine->symbol->name) || routine->unmangled)
-    magnify_tree (function);
 }
 
 /* Return true if the consumer of RULES is better off with FUNCTION than

@@ -50,6 +50,12 @@ strip_late_suffixes (char *name)
     }
 }
 
+static bool
+is_mangled (const char *name)
+{
+  return name[0] == '_' && name[1] == 'Z';
+}
+
 /* The longest name that is searched for the mark of a constructor.  The
    demangler works on the stack.  */
 #define MAX_STRUCTOR_NAME 4096
@@ -71,7 +77,7 @@ structor_kind (const char *name, char letter)
 static char *
 structor_digit (char *name)
 {
-  if (!lower_is_mangled (name) || strlen (name) > MAX_STRUCTOR_NAME)
+  if (!is_mangled (name) || strlen (name) > MAX_STRUCTOR_NAME)
     return NULL;
 
   for (char *mark = strpbrk (name, "CD"); mark;
@@ -167,7 +173,7 @@ share_mangled_name (struct alias *aliases, size_t n)
 
   for (size_t i = 0; i < n; i++)
     {
-      const char **name = &names[lower_is_mangled (aliases[i].name)];
+      const char **name = &names[is_mangled (aliases[i].name)];
       if (*name && strcmp (*name, aliases[i].name) != 0)
 	return;
       *name = aliases[i].name;
@@ -176,7 +182,7 @@ share_mangled_name (struct alias *aliases, size_t n)
     return;
 
   for (size_t i = 0; i < n; i++)
-    if (!lower_is_mangled (aliases[i].name))
+    if (!is_mangled (aliases[i].name))
       {
 	free (aliases[i].name);
 	aliases[i].name = xstrdup (names[1]);
@@ -221,8 +227,7 @@ lower_unify_names (struct lowering *lowering)
 	end++;
       share_mangled_name (&aliases[first], end - first);
       for (size_t i = first; i < end; i++)
-	if (lower_is_mangled (aliases[i].name)
-	    && line_suffix (aliases[i].file))
+	if (is_mangled (aliases[i].name) && line_suffix (aliases[i].file))
 	  *line_suffix (aliases[i].file) = '\0';
     }
 

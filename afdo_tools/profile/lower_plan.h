@@ -181,12 +181,6 @@ extern bool lower_shares_discriminators (const struct release_rules *rules,
 extern const struct afdo_symbol **
 lower_unify_names (struct lowering *lowering);
 
-static inline bool
-lower_is_mangled (const char *name)
-{
-  return name[0] == '_' && name[1] == 'Z';
-}
-
 /* Return true if NAME is that of a constructor or destructor.  */
 extern bool lower_is_structor (const char *name);
 

@@ -177,9 +177,7 @@ settle_classes (struct replay *replay)
     }
   free (classes);
 
-  /* C++ functions are lowered with too small a head.  */
-  if (body_n_in_edges (replay->body, counted->entry_block) == 0
-      && !replay->body->cxx)
+  if (body_n_in_edges (replay->body, counted->entry_block) == 0)
     raise_estimate (&blocks[blocks[counted->entry_block].class].settled,
 		    counted->head);
   for (uint32_t i = 0; i < model->members.length; i++)
