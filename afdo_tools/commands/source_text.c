@@ -155,8 +155,9 @@ listed_file_read (struct listed_file *file, uint64_t min_count,
 		  "name the sources of that time with --source-dir"),
 	       file->path);
   else if (!whole)
-    afdo_warn (diag,
-	       _ ("%s: some counts lie past its end; unless its functions take "
-		  "lines from other files, give the sources that were built"),
-	       file->path);
+    afdo_warn (
+      diag,
+      _ ("%s: some counts lie past its end; unless its functions take "
+	 "lines from other files, give the sources that were built"),
+      file->path);
 }
