@@ -26,8 +26,8 @@
 
 /* These releases unroll and vectorize all hot loops, which leaves less room
    for advice.  */
-#define BEFORE_16                                           \
-  .hot_fraction = 5000, .ran_budget = 2, .idle_budget = 15, \
+#define BEFORE_16                                                             \
+  .hot_fraction = 2500, .ran_budget = 5, .idle_budget = 17, .loop_growth = 4, \
   .all_is_hot = true, .bare_names = true, .unified_structors = true
 
 static const struct release_rules releases[] = {
@@ -48,8 +48,9 @@ static const struct release_rules releases[] = {
     .gcov_version = 3,
     .numbering = 16,
     .hot_fraction = 10000,
-    .ran_budget = 25,
+    .ran_budget = 32,
     .idle_budget = 25,
+    .loop_growth = 1,
     .call_discriminators = true,
     .zero_is_unknown = true,
     .absent_is_cold = true,

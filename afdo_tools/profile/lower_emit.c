@@ -32,6 +32,9 @@
 /* How many positions on either side of a hot one are never made cold.  */
 #define WARM_MARGIN 2
 
+/* Code outside loops is hot from a count that is this many times lower.  */
+#define STRAIGHT_DISCOUNT 2
+
 /* A position that no statement has.  */
 #define NOWHERE ((struct afdo_position){ INT16_MAX, 0 })
 
@@ -458,9 +461,20 @@ finish_tree (struct emitter *emitter, struct afdo_instance *instance,
   finish_counts (emitter, instance);
 }
 
-/* Bring down to 1 the counts in the tree INSTANCE that are below HOT, and are
-   not close to one that is not: those may be the arms of a loop, which must
-   not be rounded to 0.  Return true if the whole tree is below HOT.  */
+/* Return true if code of INSTANCE with COUNT is to be made fast.  A loop needs
+   a count of HOT, but other code grows less by that, and needs less.  */
+
+static bool
+is_hot (const struct afdo_instance *instance, uint64_t count, uint64_t hot)
+{
+  return (count / 2 > instance->head
+	    ? count >= hot
+	    : count > 1 && count >= hot / STRAIGHT_DISCOUNT);
+}
+
+/* Bring down to 1 the counts in the tree INSTANCE that are not HOT, and are
+   not close to one that is: those may be the arms of a loop, which must not be
+   rounded to 0.  Return true if none in the tree is hot.  */
 
 static bool
 cool_tree (struct afdo_instance *instance, uint64_t hot)
@@ -473,7 +487,7 @@ cool_tree (struct afdo_instance *instance, uint64_t hot)
     cold &= cool_tree (call->callee, hot);
   for (uint32_t i = 0; i < n + WARM_MARGIN; i++)
     {
-      if (i < n && counts[i].count >= hot)
+      if (i < n && is_hot (instance, counts[i].count, hot))
 	{
 	  warm_until = i + 2 * WARM_MARGIN + 1;
 	  cold = false;

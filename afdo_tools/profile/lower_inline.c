@@ -23,7 +23,7 @@
 
 /* Advice must save at least this many millionths of all calls for each byte
    that it adds.  */
-#define MIN_SAVING 1.0
+#define MIN_SAVING 0.4
 
 /* The bytes that inlining saves: the call, its arguments, and the callee's
    entry and exit.  No call is taken to be cheaper to inline than this.  */
@@ -50,11 +50,17 @@ static void
 collect_sites (struct lowering *lowering, const struct afdo_instance *instance)
 {
   struct routine *routine = routine_of (lowering, instance->symbol);
+  uint64_t size = instance->size;
 
-  routine->size = MAX (routine->size, instance->size);
-  routine->unit = MAX (routine->unit, instance->unit);
   AFDO_VEC_FOR_EACH (entry, instance->counts)
-    afdo_count_add (&routine->total, entry->count);
+    {
+      afdo_count_add (&routine->total, entry->count);
+      if (entry->count / 2 > instance->head
+	  && entry->count >= lowering->hot_count)
+	size = (uint64_t) instance->size * lowering->rules->loop_growth;
+    }
+  routine->size = MIN (MAX (routine->size, size), MAX_MEASURE);
+  routine->unit = MAX (routine->unit, instance->unit);
 
   AFDO_VEC_FOR_EACH (call, instance->calls)
     {

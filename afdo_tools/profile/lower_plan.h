@@ -29,6 +29,9 @@ struct release_rules
   unsigned ran_budget;
   unsigned idle_budget;
 
+  /* How many times its sampled size a function with a hot loop will have.  */
+  unsigned loop_growth;
+
   /* True if an inlined call is looked up with its discriminator.  If not, it
      is found under 0, but replayed only if it is under the discriminator.  */
   bool call_discriminators;
@@ -90,7 +93,7 @@ struct routine
   size_t n_sites;
   struct site *first_inlined;
 
-  /* As in struct afdo_instance.  */
+  /* The bytes that it is expected to have, and as in struct afdo_instance.  */
   uint32_t size;
   uint32_t unit;
 
