@@ -112,6 +112,8 @@ fill_source_fields (struct generator *generator,
       add_targets (generator, &instance->calls, entry->position);
       if (below (generator, 8) == 0)
 	add_count (generator, &instance->doubts, entry->position);
+      if (below (generator, 8) == 0)
+	add_count (generator, &instance->shortfalls, entry->position);
     }
 }
 

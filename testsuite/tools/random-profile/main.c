@@ -45,6 +45,7 @@ same_trees (const struct afdo_instance *a, const struct afdo_instance *b)
 	      && a->unit == b->unit && same_counts (&a->counts, &b->counts)
 	      && same_counts (&a->lines, &b->lines)
 	      && same_counts (&a->doubts, &b->doubts)
+	      && same_counts (&a->shortfalls, &b->shortfalls)
 	      && same_targets (&a->targets, &b->targets)
 	      && same_targets (&a->calls, &b->calls)
 	      && a->callsites.length == b->callsites.length;
