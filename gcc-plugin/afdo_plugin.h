@@ -212,10 +212,18 @@ extern void watch_merges ();
 
 /* annotate.cc */
 
-/* Return the pass that annotates functions from UNIT, and then closes it.  If
-   REPORT is not NULL, it appends what it did to that file.  */
-extern opt_pass *make_pass_annotate (afdo_unit *unit, const char *profile,
-				     const char *report);
+struct annotation_job
+{
+  /* The open profile.  It is NULL once the pass has run.  */
+  afdo_unit *unit;
+
+  /* The names of the profile, and of the report or NULL.  */
+  const char *profile;
+  const char *report;
+};
+
+/* Return the pass that does JOB, which must outlast it.  */
+extern opt_pass *make_pass_annotate (annotation_job *job);
 
 /* inlining.cc */
 

@@ -144,6 +144,45 @@ all_absent_p (const description_list &functions)
   return expected;
 }
 
+/* Do JOB for the FUNCTIONS.  */
+
+static void
+annotate (const annotation_job &job, description_list &functions)
+{
+  set_profile_summary (afdo_unit_max_count (job.unit));
+  match_functions (job.unit, functions);
+  link_callees (functions);
+  afdo_unit_balance (job.unit, flag_generate_lto);
+  if (const char *message = afdo_unit_error (job.unit))
+    {
+      error_at (UNKNOWN_LOCATION, "%s", message);
+      return;
+    }
+
+  if (dump_file)
+    fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n", job.profile,
+	     (int64_t) get_hot_bb_threshold ());
+  set_profile_ids ();
+
+  std::vector<cgraph_node *> nodes;
+  for (auto &function : functions)
+    {
+      function_scope scope (function->node);
+      dump_match (*function);
+      apply_counts (*function, afdo_unit_idle_is_cold (job.unit));
+      nodes.push_back (function->node);
+    }
+  inline_hottest_calls (nodes, afdo_unit_total_count (job.unit));
+
+  if (afdo_unit_lists_all (job.unit) && all_absent_p (functions))
+    warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
+		"profile %qs has none of the functions of %qs; is it that of "
+		"another program?",
+		job.profile, main_input_filename);
+  if (job.report && !afdo_unit_report (job.unit, job.report))
+    error_at (UNKNOWN_LOCATION, "cannot write the report %qs: %m", job.report);
+}
+
 namespace
 {
 
@@ -154,9 +193,8 @@ const pass_data pass_data_annotate = {
 class pass_annotate : public simple_ipa_opt_pass
 {
 public:
-  pass_annotate (afdo_unit *unit, const char *profile, const char *report)
-      : simple_ipa_opt_pass (pass_data_annotate, g), m_unit (unit),
-	m_profile (profile), m_report (report)
+  explicit pass_annotate (annotation_job *job)
+      : simple_ipa_opt_pass (pass_data_annotate, g), m_job (job)
   {
   }
 
@@ -168,49 +206,8 @@ public:
   unsigned int execute (function *) final;
 
 private:
-  void annotate (description_list &functions);
-
-  afdo_unit *m_unit;
-  const char *m_profile;
-  const char *m_report;
+  annotation_job *m_job;
 };
-
-void
-pass_annotate::annotate (description_list &functions)
-{
-  set_profile_summary (afdo_unit_max_count (m_unit));
-  match_functions (m_unit, functions);
-  link_callees (functions);
-  afdo_unit_balance (m_unit, flag_generate_lto);
-  if (const char *message = afdo_unit_error (m_unit))
-    {
-      error_at (UNKNOWN_LOCATION, "%s", message);
-      return;
-    }
-
-  if (dump_file)
-    fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n", m_profile,
-	     (int64_t) get_hot_bb_threshold ());
-  set_profile_ids ();
-
-  std::vector<cgraph_node *> nodes;
-  for (auto &function : functions)
-    {
-      function_scope scope (function->node);
-      dump_match (*function);
-      apply_counts (*function, afdo_unit_idle_is_cold (m_unit));
-      nodes.push_back (function->node);
-    }
-  inline_hottest_calls (nodes, afdo_unit_total_count (m_unit));
-
-  if (afdo_unit_lists_all (m_unit) && all_absent_p (functions))
-    warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
-		"profile %qs has none of the functions of %qs; is it that of "
-		"another program?",
-		m_profile, main_input_filename);
-  if (m_report && !afdo_unit_report (m_unit, m_report))
-    error_at (UNKNOWN_LOCATION, "cannot write the report %qs: %m", m_report);
-}
 
 unsigned int
 pass_annotate::execute (function *)
@@ -218,15 +215,16 @@ pass_annotate::execute (function *)
   description_list functions = describe_functions ();
 
   if (!functions.empty ())
-    annotate (functions);
-  afdo_unit_close (m_unit);
+    annotate (*m_job, functions);
+  afdo_unit_close (m_job->unit);
+  m_job->unit = nullptr;
   return 0;
 }
 
 } // namespace
 
 opt_pass *
-make_pass_annotate (afdo_unit *unit, const char *profile, const char *report)
+make_pass_annotate (annotation_job *job)
 {
-  return new pass_annotate (unit, profile, report);
+  return new pass_annotate (job);
 }

@@ -46,6 +46,8 @@ compiled_alike_p (tree caller, tree callee)
 	      || DECL_FUNCTION_PERSONALITY (caller)
 		   == DECL_FUNCTION_PERSONALITY (callee))
 	  && !flag_sanitize && !flag_sanitize_coverage && !flag_tm
+	  && !lookup_attribute ("strub", DECL_ATTRIBUTES (callee))
+	  && !lookup_attribute ("strub", TYPE_ATTRIBUTES (TREE_TYPE (callee)))
 	  && targetm.target_option.can_inline_p (caller, callee));
 }
 
@@ -164,6 +166,11 @@ saving (cgraph_edge *e)
       || size_of (e->callee) > MAX_CALLEE_SIZE)
     return 0;
 
+  /* The caller may be recursive, or its stack small.  */
+  if (ipa_size_summaries->get (e->callee->ultimate_alias_target ())
+	->estimated_self_stack_size
+      > opt_for_fn (e->caller->decl, param_large_stack_frame))
+    return 0;
   if (!DECL_DECLARED_INLINE_P (e->callee->decl)
       && !opt_for_fn (e->caller->decl, flag_inline_functions))
     return 0;

@@ -26,6 +26,8 @@ struct arguments
   const char *report;
 };
 
+static annotation_job job;
+
 /* Return the target that the compiler of VERSION was configured for, or an
    empty string if that was left to be guessed.  */
 
@@ -162,13 +164,13 @@ add_pass (const char *name, opt_pass *pass, pass_positioning_ops position,
   register_callback (name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
 }
 
-/* A callback for PLUGIN_START_UNIT.  UNIT is null in an LTO link.  */
+/* A callback for PLUGIN_START_UNIT.  */
 
 static void
-start_unit (void *, void *unit)
+start_unit (void *, void *)
 {
-  if (unit)
-    afdo_unit_set_file (static_cast<afdo_unit *> (unit), main_input_filename);
+  if (job.unit)
+    afdo_unit_set_file (job.unit, main_input_filename);
 
   /* A profile counts the statements of the source by their markers, and an
      LTO link would drop those that carry tags.  */
@@ -180,12 +182,13 @@ start_unit (void *, void *unit)
    that the tagged build had, so split the functions that it split.  */
 
 static void
-override_gate (void *gate, void *unit)
+override_gate (void *gate, void *)
 {
-  if (current_function_decl && strcmp (current_pass->name, "fnsplit") == 0)
+  if (job.unit && current_function_decl
+      && strcmp (current_pass->name, "fnsplit") == 0)
     *static_cast<bool *> (gate)
       = (flag_partial_inlining
-	 && afdo_unit_was_split (static_cast<afdo_unit *> (unit),
+	 && afdo_unit_was_split (job.unit,
 				 symbol_name (current_function_decl)));
 }
 
@@ -221,11 +224,11 @@ set_up_annotation (const char *name, const arguments &arguments)
       return;
     }
 
-  opt_pass *pass
-    = make_pass_annotate (unit, arguments.profile, arguments.report);
+  job = { unit, arguments.profile, arguments.report };
+  opt_pass *pass = make_pass_annotate (&job);
   add_pass (name, pass, PASS_POS_REPLACE, "profile");
-  register_callback (name, PLUGIN_START_UNIT, start_unit, unit);
-  register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, unit);
+  register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
+  register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, nullptr);
 
   /* GCC reads its options before it knows of our passes, so none could ask
      for a dump of our own.  Take that of the pass for -fauto-profile.  */
