@@ -218,13 +218,19 @@ apply_callers (const description &function, bool idle_is_cold)
   call_summary_type summary = { 0, function.node->only_called_directly_p () };
 
   function.node->call_for_symbol_and_aliases (add_callers, &summary, true);
-  if (method == AFDO_MISFIT || (method == AFDO_ABSENT && !summary.complete))
+  if (method == AFDO_MISFIT)
+    return false;
+
+  /* New code that is seldom called may still run for long.  */
+  if (method == AFDO_ABSENT
+      && (!summary.complete
+	  || summary.calls < MAX (get_hot_bb_threshold (), 2)))
     return false;
 
   if (summary.calls > 0)
     apply_calls (function, summary.calls);
   else
-    apply_idleness (function, idle_is_cold && method == AFDO_IDLE);
+    apply_idleness (function, idle_is_cold);
   return true;
 }
 

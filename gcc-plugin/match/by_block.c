@@ -25,6 +25,12 @@
 /* The least fit of a changed function.  */
 #define MIN_FIT 0.4
 
+/* Likewise for one of another name or unit, if it has so many blocks, and if
+   it has fewer and so resembles others more easily.  */
+#define DISTINCTIVE_BLOCKS 12
+#define MIN_RENAMED_FIT 0.5
+#define MIN_SMALL_RENAMED_FIT 0.75
+
 /* The most graphs that are tried as a function's former self.  */
 #define MAX_RENAME_CANDIDATES 64
 
@@ -362,6 +368,14 @@ match_changed (const struct afdo_unit *unit, struct afdo_function *function,
 	    : NULL);
 }
 
+static double
+min_renamed_fit (const struct afdo_function *function)
+{
+  return (function->body.shape.n_blocks >= DISTINCTIVE_BLOCKS
+	    ? MIN_RENAMED_FIT
+	    : MIN_SMALL_RENAMED_FIT);
+}
+
 /* Match FUNCTION of UNIT with the graphs of its name.  */
 
 static void
@@ -391,7 +405,7 @@ match_by_name (struct afdo_unit *unit, struct afdo_function *function)
 	function->match.method = AFDO_MISFIT;
     }
   else
-    match_changed (unit, function, &graphs, AFDO_MIN_RENAMED_FIT);
+    match_changed (unit, function, &graphs, min_renamed_fit (function));
   AFDO_VEC_FREE (graphs);
 }
 
@@ -426,7 +440,7 @@ match_renamed (const struct afdo_unit *unit, struct afdo_function *function,
       AFDO_VEC_PUSH (candidates, *graph);
 
   const struct afdo_graph *taken
-    = match_changed (unit, function, &candidates, AFDO_MIN_RENAMED_FIT);
+    = match_changed (unit, function, &candidates, min_renamed_fit (function));
   for (size_t i = 0; taken && i < orphans->length; i++)
     if (orphans->items[i] == taken)
       orphans->items[i] = orphans->items[--orphans->length];

@@ -20,7 +20,7 @@
 #define COLD_FUNCTION_SAMPLES 1000
 
 /* The odds against a new branch into new code.  */
-#define OLD_WAY_ODDS 50
+#define OLD_WAY_ODDS 200
 
 /* GCC's counts have 61 bits, and it multiplies them.  */
 #define MAX_COUNT (UINT64_C (1) << 48)

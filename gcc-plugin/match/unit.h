@@ -69,10 +69,6 @@ struct afdo_evidence_set
   double coverage;
 };
 
-/* A function whose name is not in the profile is taken for a renamed one only
-   if it fits this well.  */
-#define AFDO_MIN_RENAMED_FIT 0.75
-
 /* Return the entry of UNIT for the function SYMBOL, or NULL.  */
 extern struct afdo_entry *afdo_unit_find (const struct afdo_unit *unit,
 					  const char *symbol);
