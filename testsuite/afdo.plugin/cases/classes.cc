@@ -1,6 +1,6 @@
 /* Constructors, templates, lambdas, virtual calls and exceptions.  */
 /* { dg-do run } */
-/* { dg-options "-fdump-ipa-profile_estimate" } */
+/* { dg-options "-fno-devirtualize-speculatively -fdump-ipa-profile_estimate" } */
 /* clang-format off */
 
 volatile int sink;
