@@ -188,8 +188,9 @@ struct call_summary_type
 {
   gcov_type calls;
 
-  /* True if every caller has a count.  */
-  bool complete;
+  /* True if a thunk calls it.  One may hold a copy of it, which has neither
+     lines nor tags.  */
+  bool has_thunk;
 };
 
 /* A callback that adds the callers of NODE to the call_summary_type DATA.  */
@@ -200,9 +201,9 @@ add_callers (cgraph_node *node, void *data)
   call_summary_type *summary = static_cast<call_summary_type *> (data);
 
   for (cgraph_edge *e = node->callers; e; e = e->next_caller)
-    if (!e->count.ipa ().initialized_p ())
-      summary->complete = false;
-    else
+    if (e->caller->thunk)
+      summary->has_thunk = true;
+    else if (e->count.ipa ().initialized_p ())
       summary->calls = MIN (summary->calls + e->count.ipa ().to_gcov_type (),
 			    INT64_MAX / 4);
   return false;
@@ -215,16 +216,15 @@ static bool
 apply_callers (const description &function, bool idle_is_cold)
 {
   afdo_method method = function.function.match.method;
-  call_summary_type summary = { 0, function.node->only_called_directly_p () };
+  call_summary_type summary = {};
 
   function.node->call_for_symbol_and_aliases (add_callers, &summary, true);
-  if (method == AFDO_MISFIT)
+  if (method == AFDO_MISFIT || summary.has_thunk)
     return false;
 
   /* New code that is seldom called may still run for long.  */
   if (method == AFDO_ABSENT
-      && (!summary.complete
-	  || summary.calls < MAX (get_hot_bb_threshold (), 2)))
+      && summary.calls < MAX (get_hot_bb_threshold (), 2))
     return false;
 
   if (summary.calls > 0)

@@ -396,7 +396,7 @@ tag_writer::write_function ()
   end_record ();
 
   for (rtx_insn *insn : markers)
-    set_insn_deleted (insn);
+    remove_insn (insn);
 }
 
 const pass_data pass_data_emit_tags

@@ -141,9 +141,13 @@ list_sites (struct afdo_unit *unit, bool whole_program, uint64_t thin)
 	    const struct afdo_callee *callee = &function->body.callees[call];
 	    struct site site = { *entry, block };
 
-	    if (callee->function && callee->function != function)
+	    /* Callers come first, but for one call in each cycle.  */
+	    if (callee->function
+		&& callee->function->number > function->number)
 	      AFDO_VEC_PUSH (sites[callee->function->number], site);
-	    else if (!callee->function && callee->symbol && whole_program)
+	    else if (callee->function)
+	      unit->entries.items[callee->function->number]->recursive = true;
+	    else if (callee->symbol && whole_program)
 	      balance_outside_call (unit, &site, callee->symbol, thin);
 	  }
     }
@@ -157,16 +161,19 @@ afdo_unit_balance (struct afdo_unit *unit, bool whole_program)
   site_list *sites = list_sites (unit, whole_program, thin);
   size_t n = unit->entries.length;
 
-  /* Callers come first.  */
   for (size_t i = n; i-- > 0;)
     {
-      const uint64_t *counts = unit->entries.items[i]->function->match.counts;
+      const struct afdo_entry *entry = unit->entries.items[i];
+      const uint64_t *counts = entry->function->match.counts;
       uint64_t calls = total_count (&sites[i]);
+      uint64_t entries = counts ? counts[AFDO_ENTRY_BLOCK] : 0;
 
-      if (counts && counts[AFDO_ENTRY_BLOCK] < thin
-	  && falls_short (calls, counts[AFDO_ENTRY_BLOCK])
-	  && (calls == 0 || unit->entries.items[i]->function->local))
-	raise_calls (&sites[i], calls, counts[AFDO_ENTRY_BLOCK]);
+      /* It may have made all but one of its calls itself.  */
+      if (entry->recursive)
+	entries = MIN (entries, 1);
+      if (entries < thin && falls_short (calls, entries)
+	  && (calls == 0 || entry->function->local))
+	raise_calls (&sites[i], calls, entries);
     }
 
   for (size_t i = 0; i < n; i++)

@@ -31,10 +31,12 @@
 #define SETTLED_RATIO 1.5
 
 /* What flow costs where nothing is known, on an edge that GCC expects never
-   to be taken, and on one that the function does not have.  */
+   to be taken, in a block that does not return, and on an edge that the
+   function does not have.  */
 #define IDLE_COST 1e-3
 #define UNLIKELY_COST 0.5
-#define LEAK_COST 8
+#define NORETURN_COST 16
+#define LEAK_COST 32
 
 /* A flow of this many times a count has outvoted it.  */
 #define OUTVOTED_RATIO 4.0
@@ -122,6 +124,21 @@ weight_at (const struct afdo_observation *observation, double count)
   return mean / NOISE;
 }
 
+/* Return what flow costs in SLOT of BODY, unless it is seen there.  */
+
+static double
+base_cost (const struct afdo_body *body, uint32_t slot)
+{
+  if (slot >= body->shape.n_blocks)
+    return body->guesses[slot] == 0 ? UNLIKELY_COST : IDLE_COST;
+
+  /* Otherwise a call of abort would be the cheapest way out.  */
+  return (slot != AFDO_EXIT_BLOCK
+	      && afdo_block_n_edges (&body->shape, slot) == 0
+	    ? NORETURN_COST
+	    : IDLE_COST);
+}
+
 /* Solve ESTIMATOR's network with its observations at WEIGHTS.  */
 
 static void
@@ -132,12 +149,11 @@ solve_weighted (struct estimator *estimator, const double *weights)
 
   for (uint32_t slot = 0; slot < afdo_shape_n_slots (&body->shape); slot++)
     {
-      bool unlikely = slot >= body->shape.n_blocks && body->guesses[slot] == 0;
       arcs[slot].samples = 0;
-      arcs[slot].exposure = unlikely ? UNLIKELY_COST : IDLE_COST;
+      arcs[slot].exposure = base_cost (body, slot);
     }
   AFDO_VEC_FOR_EACH (observation, *estimator->observations)
-    if (arcs[observation->slot].exposure == UNLIKELY_COST)
+    if (observation->count != 0)
       arcs[observation->slot].exposure = IDLE_COST;
   AFDO_VEC_FOR_EACH (observation, *estimator->observations)
     {

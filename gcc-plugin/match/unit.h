@@ -33,6 +33,9 @@ struct afdo_entry
 
   /* True if it is a part, or has had one split off.  */
   bool split;
+
+  /* True if it closes a cycle of calls.  */
+  bool recursive;
 };
 
 struct afdo_unit

@@ -12,10 +12,12 @@ unusual (int n)
   return n / 3;
 }
 
+volatile int picked;
 int (*volatile handlers[2]) (int) = { usual, unusual };
 
 int
 pick (int n)
 {
+  picked = n;
   return n % 8 == 0;
 }
