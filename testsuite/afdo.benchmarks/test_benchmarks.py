@@ -144,11 +144,12 @@ class Reports(unittest.TestCase):
         self.assertEqual(cells(text, "ours"),
                          ["0.880 (0.15)"] * 2 + ["0.880"] * 2 + ["1.210", "b"])
 
-    def test_a_failure_voids_the_mean(self) -> None:
+    def test_a_mean_admits_a_failure(self) -> None:
         del self.trials[1].builds["ours"]
         self.trials[1].failures["ours"] = "internal compiler error"
         text = gain_report.tables(self.trials, self.VARIANTS)
-        self.assertEqual(cells(text, "ours")[0], "failed")
+        self.assertEqual(cells(text, "ours")[0], "0.640 (0.72), 1 of 2")
+        self.assertEqual(cells(text, "b")[-1], "failed")
 
     def test_bars_are_as_long_as_the_change(self) -> None:
         picture = ElementTree.fromstring(gain_report.chart(self.trials))

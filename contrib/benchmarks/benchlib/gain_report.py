@@ -87,14 +87,17 @@ def _mean_share(trials: Sequence[Trial], variant: str,
 def _cell(trials: Sequence[Trial], variant: str, cost: str) -> str:
     """Give the mean ratio, and after it the mean share of PGO's cut.
 
-    A mean that leaves out a failure would flatter, so there is none then.
+    A mean that leaves out a failure may flatter, so it says that it does.
     """
-    if any(variant in trial.failures for trial in trials):
+    built = sum(variant not in trial.failures for trial in trials)
+    if built == 0:
         return "failed"
-    ratio = number(_mean_ratio(trials, variant, cost), 3)
-    if variant == PGO or cost not in COUNTED:
-        return ratio
-    return f"{ratio} ({number(_mean_share(trials, variant, cost), 2)})"
+    text = number(_mean_ratio(trials, variant, cost), 3)
+    if variant != PGO and cost in COUNTED:
+        text += f" ({number(_mean_share(trials, variant, cost), 2)})"
+    if built < len(trials):
+        text += f", {built} of {len(trials)}"
+    return text
 
 
 def _cost_table(trials: Sequence[Trial], variants: Sequence[str],
