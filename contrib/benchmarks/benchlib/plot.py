@@ -10,7 +10,8 @@ from html import escape
 # For each group of bars, the ratio of each series.
 Panel = Mapping[str, Mapping[str, float]]
 
-COLOURS = ("#999999", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00")
+COLOURS = ("#999999", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00",
+           "#56b4e9", "#333333")
 WIDTH = 800
 MARGIN = 50
 LEGEND_HEIGHT = 55
@@ -71,7 +72,7 @@ def ratio_chart(title: str, panels: Mapping[str, Panel]) -> str:
     shapes = [_box(0, 0, WIDTH, height, "#fff"),
               _text(MARGIN, 22, title, 'font-size="15" font-weight="bold"')]
     for index, label in enumerate(series):
-        left = MARGIN + 140 * index
+        left = MARGIN + (WIDTH - 1.5 * MARGIN) * index / len(series)
         shapes += [_box(left, 33, 12, 12, COLOURS[index % len(COLOURS)]),
                    _text(left + 17, 43, label)]
     for index, (name, panel) in enumerate(panels.items()):
