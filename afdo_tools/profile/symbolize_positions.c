@@ -185,8 +185,10 @@ struct testimony
   uint64_t branch_count;
   bool has_branch;
 
-  /* True if several statements in a row have this position.  */
+  /* True if several statements in a row have this position: across blocks, and
+     within one.  */
   bool macro;
+  bool repeated;
 
   /* True if GCC numbered copies of it.  */
   bool numbered;
@@ -259,6 +261,7 @@ weigh_piece (const struct body *body, const struct sighting *first,
     {
       testimony->numbered |= sighting->copy != 0;
       testimony->leaky |= sighting->leaky;
+      testimony->repeated |= sighting->repeated;
       if (sighting->kind == SIGHTING_MARKER)
 	testimony->beyond_entry |= !sighting->loop_entry;
       else if (sighting->kind == SIGHTING_LOOSE
@@ -296,9 +299,9 @@ record_position (struct body *body, const struct sighting *sighting,
     return;
   if (!body->has_markers || testimony->numbered)
     count = MAX (count, counts[SIGHTING_LOOSE]);
-  else if (seen[SIGHTING_MARKER] && seen[SIGHTING_FIXED]
+  else if (seen[SIGHTING_MARKER] && seen[SIGHTING_FIXED] && testimony->repeated
 	   && body->discriminators == DISCRIMINATORS_SOME)
-    /* Other blocks of the line may have markers with this position.  */
+    /* Other blocks of the macro may have markers with this position.  */
     count = MIN (counts[SIGHTING_MARKER], counts[SIGHTING_FIXED]);
   else if (seen[SIGHTING_MARKER])
     {

@@ -326,23 +326,19 @@ belongs_to_marker (const struct body *body, const struct debug_row *row,
 		  && row->column != marker->column)));
 }
 
-/* Return the scope of the code of BODY that loops back to BLOCK, or
-   DEBUG_NO_SCOPE if none does.  */
+/* Return the row of the branch of BODY that loops back to BLOCK, or NULL.  */
 
-static uint32_t
-looping_scope (const struct body *body, uint32_t block)
+static const struct debug_row *
+looping_row (const struct body *body, uint32_t block)
 {
   for (uint32_t n = 0; n < body_n_in_edges (body, block); n++)
     {
       const struct counted_edge *edge = body_in_edge (body, block, n);
-      if (!body_closes_loop (body, edge))
-	continue;
-
-      const struct debug_row *row
-	= body_row_at (body, body->counted->blocks.items[edge->from].last);
-      return row ? row->scope : 0;
+      if (body_closes_loop (body, edge))
+	return body_row_at (body,
+			    body->counted->blocks.items[edge->from].last);
     }
-  return DEBUG_NO_SCOPE;
+  return NULL;
 }
 
 /* The rows from FIRST up to END are those of BLOCK of BODY, which begins at a
@@ -364,19 +360,20 @@ count_trailing_markers (const struct body *body, uint32_t block,
     return 0;
   end = code + MIN (end - code, MARKER_SEARCH_ROWS);
 
-  uint32_t looping = looping_scope (body, block);
+  const struct debug_row *loop = looping_row (body, block);
   const struct debug_row *marker = first;
   for (; marker < code; marker++)
     {
       if (!is_marker (body, marker)
-	  || (looping != DEBUG_NO_SCOPE && marker[1].is_stmt
-	      && marker[1].line == marker->line
+	  || (loop && marker[1].is_stmt && marker[1].line == marker->line
 	      && marker[1].column > marker->column))
 	continue;
+      /* What follows the line of a loop's test is in the loop.  */
+      if (loop && marker->scope == loop->scope && marker->line > loop->line)
+	break;
       for (const struct debug_row *row = code; row < end; row++)
 	if (row->size != 0 && !is_repeat (body, row)
-	    && belongs_to_marker (body, row, marker,
-				  looping == DEBUG_NO_SCOPE ? 0 : looping))
+	    && belongs_to_marker (body, row, marker, loop ? loop->scope : 0))
 	  return marker - first;
     }
   return marker - first;
