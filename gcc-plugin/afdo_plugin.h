@@ -181,6 +181,7 @@ extern unsigned case_value (tree label);
 /* Return a GIMPLE pass called NAME that does WORK for each function that may
    have markers.  */
 extern opt_pass *make_marker_pass (const char *name, void (*work) ());
+extern opt_pass *make_rtl_marker_pass (const char *name, void (*work) ());
 
 /* Make GCC keep debug markers from now on.  */
 extern void enable_markers ();
@@ -204,6 +205,10 @@ extern void share_final_condition (unsigned index);
 
 extern opt_pass *make_pass_scale_vector_loops ();
 extern opt_pass *make_pass_mark_cases ();
+
+/* Passes that go around "sched1", and keep each marker in its block.  */
+extern opt_pass *make_pass_note_homes ();
+extern opt_pass *make_pass_return_markers ();
 
 /* tag_merges.cc */
 

@@ -128,6 +128,8 @@ may_inline_p ()
 static void
 inline_marked_calls (cgraph_node *node)
 {
+  /* Some are those of the calls that are about to go.  */
+  node->remove_all_references ();
   optimize_inline_calls (node->decl);
   tidy_function ();
   execute_update_addresses_taken ();

@@ -179,13 +179,12 @@ case_value (tree label)
 namespace
 {
 
-class marker_pass : public gimple_opt_pass
+template <typename base, opt_pass_type kind> class marker_pass : public base
 {
 public:
   marker_pass (const char *pass_name, void (*work) ())
-      : gimple_opt_pass ({ GIMPLE_PASS, pass_name, OPTGROUP_NONE, TV_NONE,
-			   PROP_cfg, 0, 0, 0, 0 },
-			 g),
+      : base (
+	{ kind, pass_name, OPTGROUP_NONE, TV_NONE, PROP_cfg, 0, 0, 0, 0 }, g),
 	m_work (work)
   {
   }
@@ -212,7 +211,13 @@ private:
 opt_pass *
 make_marker_pass (const char *name, void (*work) ())
 {
-  return new marker_pass (name, work);
+  return new marker_pass<gimple_opt_pass, GIMPLE_PASS> (name, work);
+}
+
+opt_pass *
+make_rtl_marker_pass (const char *name, void (*work) ())
+{
+  return new marker_pass<rtl_opt_pass, RTL_PASS> (name, work);
 }
 
 void

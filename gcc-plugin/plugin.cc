@@ -205,6 +205,9 @@ set_up_training (const char *name)
 	    "switchlower");
   add_pass (name, make_pass_tag_branches (), PASS_POS_INSERT_AFTER,
 	    "optimized");
+  add_pass (name, make_pass_note_homes (), PASS_POS_INSERT_BEFORE, "sched1");
+  add_pass (name, make_pass_return_markers (), PASS_POS_INSERT_AFTER,
+	    "sched1");
   add_pass (name, make_pass_emit_tags (), PASS_POS_INSERT_BEFORE, "final");
 }
 

@@ -1,4 +1,4 @@
-/* Keeping tags true through vectorization and switches.
+/* Keeping tags true through vectorization, switches and scheduling.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -130,6 +130,35 @@ mark_all_cases ()
       mark_cases (bb, choice);
 }
 
+/* Our markers in the current function, in order, each with the block that it
+   was in before scheduling.  */
+static std::vector<std::pair<rtx_insn *, basic_block> > marker_homes;
+
+static void
+note_homes ()
+{
+  basic_block bb;
+  rtx_insn *insn;
+
+  FOR_EACH_BB_FN (bb, cfun)
+    FOR_BB_INSNS (bb, insn)
+      if (DEBUG_MARKER_INSN_P (insn)
+	  && marker_at (INSN_LOCATION (insn)).kind != marker::NONE)
+	marker_homes.emplace_back (insn, bb);
+}
+
+/* A marker depends on nothing, so the scheduler hoists it out of an arm and
+   above the branch, even if all the code stays.  Put those back.  */
+
+static void
+return_markers ()
+{
+  for (; !marker_homes.empty (); marker_homes.pop_back ())
+    if (auto [insn, home] = marker_homes.back ();
+	BLOCK_FOR_INSN (insn) != home)
+      reorder_insns (insn, insn, bb_note (home));
+}
+
 opt_pass *
 make_pass_scale_vector_loops ()
 {
@@ -140,4 +169,16 @@ opt_pass *
 make_pass_mark_cases ()
 {
   return make_marker_pass ("afdo_cases", mark_all_cases);
+}
+
+opt_pass *
+make_pass_note_homes ()
+{
+  return make_rtl_marker_pass ("afdo_homes", note_homes);
+}
+
+opt_pass *
+make_pass_return_markers ()
+{
+  return make_rtl_marker_pass ("afdo_return", return_markers);
 }

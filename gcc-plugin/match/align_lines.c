@@ -24,6 +24,9 @@
 #define CALL_GAIN 6
 #define SHIFT_COST 6
 
+/* An inlined call with fewer bytes than this may have left no statement.  */
+#define FAINT_SIZE 16
+
 /* The statements on one line of a scope.  */
 
 struct new_line
@@ -155,7 +158,13 @@ line_gain (const struct aligner *aligner, int32_t old, int32_t shift)
     gain.actual = LINE_GAIN;
   AFDO_FOR_EACH_ON_LINE (site, instance->callsites, old)
     {
-      gain.actual += call_gain (line, site->callee->symbol);
+      const struct afdo_instance *callee = site->callee;
+      int found = call_gain (line, callee->symbol);
+
+      /* Other tools' profiles have neither flags nor sizes.  */
+      if (found < CALL_GAIN && callee->flags != 0 && callee->size < FAINT_SIZE)
+	continue;
+      gain.actual += found;
       gain.most += CALL_GAIN;
     }
   AFDO_FOR_EACH_ON_LINE (call, instance->calls, old)

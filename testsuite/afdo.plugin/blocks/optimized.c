@@ -58,6 +58,19 @@ classify (int n)
     }
 }
 
+/* On AArch64 the scheduler hoists the marker of the arm above its branch.  */
+__attribute__ ((noipa)) int
+divide (int rounds)
+{
+  int sum = 0;
+
+  for (int k = 0; k < rounds; k++)
+    for (int i = 0; i < 64; i++)
+      if (right[i] % 7 == 0)
+	sum += right[i] / (k + 1);	/* count(100000) */
+  return sum;
+}
+
 /* Its one call is lost to sampling.  */
 static void
 run (void)
@@ -75,6 +88,9 @@ main (void)
 {
   if (!sink)
     run ();
+  for (int i = 0; i < 64; i++)
+    right[i] = i;
+  sink = divide (10000);
   return 0;
 }
 

@@ -7,9 +7,9 @@
 volatile int sink, yes = 1, no;
 
 static inline void
-step (int flag)
+step (volatile int *flag)
 {
-  if (flag)
+  if (*flag)
     sink = sink + 1;		/* count(300000) */
   else
     sink = sink * 3;		/* count(100000) */
@@ -19,13 +19,13 @@ step (int flag)
 __attribute__ ((noipa)) void
 always (void)
 {
-  step (yes);
+  step (&yes);
 }
 
 __attribute__ ((noipa)) void
 seldom (void)
 {
-  step (no);
+  step (&no);
 }
 
 int
