@@ -12,8 +12,7 @@ hit (int number)
   hits[number]++;
 }
 
-static void __attribute__ ((destructor))
-print_hits (void)
+static void __attribute__ ((destructor)) print_hits (void)
 {
   for (int i = 0; i < 100; i++)
     printf ("%d %ld\n", i, hits[i]);
