@@ -79,6 +79,7 @@ static void
 outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
 {
   const struct routine *caller = routine_of (emitter, instance->symbol);
+  bool exact = lower_shares_discriminators (emitter->rules, instance->flags);
   uint32_t n_kept = 0;
 
   emitter->allowance += MAX_GROWTH;
@@ -88,9 +89,15 @@ outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
       const struct site *site
 	= lower_find_site (caller, call.position, call.callee->symbol);
 
-      /* A call that was promoted to its likely target is still indirect.  */
-      bool promoted = (emitter->rules->call_discriminators
-		       && has_targets_at (instance, call.position));
+      /* A call that was promoted to its likely targets is still indirect.  Of
+	 several bodies at one call, the consumer would keep the first.  */
+      bool several
+	= (exact && i + 1 < instance->callsites.length
+	   && afdo_position_equal (instance->callsites.items[i + 1].position,
+				   call.position));
+      bool promoted
+	= (emitter->rules->call_discriminators
+	   && (several || has_targets_at (instance, call.position)));
 
       outline_bodies (emitter, call.callee);
       if (site->inline_it && !promoted)
@@ -422,6 +429,19 @@ add_folded_callees (struct emitter *emitter, struct afdo_instance *caller,
 	body, 1, 1);
 }
 
+/* Return true if another site of ROUTINE has the position of number INDEX.  */
+
+static bool
+shares_position (const struct routine *routine, size_t index)
+{
+  const struct site *site = &routine->sites[index];
+
+  return (
+    (index > 0 && afdo_position_equal (site[-1].position, site->position))
+    || (index + 1 < routine->n_sites
+	&& afdo_position_equal (site[1].position, site->position)));
+}
+
 /* Adapt the lowered tree INSTANCE of ROUTINE, DEPTH calls deep, to the
    release.  */
 
@@ -443,7 +463,8 @@ finish_tree (struct emitter *emitter, struct afdo_instance *instance,
       /* When the consumer merges two copies of a body, it discards the calls
 	 that only one of them inlined.  */
       if (!callee && emitter->rules->offlines && emitter->allowance > 0
-	  && !has_targets_at (instance, site->position))
+	  && !has_targets_at (instance, site->position)
+	  && !shares_position (routine, i))
 	{
 	  emitter->allowance--;
 	  callee = lowered_callee (instance, site);

@@ -265,7 +265,9 @@ add_marker (struct body *body, const struct debug_row *row, uint32_t block,
 	  && last->column < marker.column)
 	{
 	  body->sightings.items[last->sighting].empty = true;
-	  loop_entry = (last->position.discriminator == 0
+	  loop_entry = ((last->position.line != 0
+			 || last->column != scope->entry_column)
+			&& last->position.discriminator == 0
 			&& marker.position.discriminator != 0);
 	}
       *last = marker;
@@ -454,6 +456,65 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
   body->blocks.items[rows->block].anchored |= !carried;
 }
 
+/* Return true if BLOCK of BODY has code of the statement of MARKER.  */
+
+static bool
+has_code_of (const struct body *body, uint32_t block,
+	     const struct debug_row *marker)
+{
+  const struct counted_block *code = &body->counted->blocks.items[block];
+  const struct debug_row *row = body_row_at (body, code->start);
+  const struct debug_row *end = body->debug->rows + body->debug->n_rows;
+
+  for (int n = 0;
+       row && row < end && row->address < code->end && n < MARKER_SEARCH_ROWS;
+       row++, n++)
+    if (row->size != 0 && belongs_to_marker (body, row, marker, 0))
+      return true;
+  return false;
+}
+
+/* A marker depends on nothing, so a scheduler that works across blocks, as for
+   AArch64, hoists it out of an arm even if all the code stays.  It then stands
+   between the marker of a test and that test's branch.  If MARKER among ROWS
+   of BODY is such a one, return the edge to its arm, or else NULL.  */
+
+static const struct counted_edge *
+hoisted_from (const struct body *body, const struct block_rows *rows,
+	      const struct debug_row *marker)
+{
+  if (body_n_out_edges (body, rows->block) != 2)
+    return NULL;
+
+  const struct debug_row *branch
+    = body_row_at (body, body->counted->blocks.items[rows->block].last);
+  if (!branch || branch->scope != marker->scope
+      || branch->line >= marker->line)
+    return NULL;
+
+  /* The body of a rotated loop rightly stands there.  But the marker of a
+     loop's test has the column of its branch, and that of an "if" is at the
+     keyword.  */
+  bool tested = false;
+  for (const struct debug_row *row
+       = rows->end - MIN (rows->end - rows->first, MARKER_SEARCH_ROWS);
+       row < rows->end; row++)
+    if (is_marker (body, row) && row->scope == branch->scope
+	&& row->line == branch->line)
+      tested = row < marker && row->column < branch->column;
+
+  for (uint32_t i = 0; i < 2; i++)
+    tested &= !body_closes_loop (body, body_out_edge (body, rows->block, i));
+  for (uint32_t i = 0; tested && i < 2; i++)
+    {
+      const struct counted_edge *edge = body_out_edge (body, rows->block, i);
+      if (body_n_in_edges (body, edge->to) == 1
+	  && has_code_of (body, edge->to, marker))
+	return edge;
+    }
+  return NULL;
+}
+
 /* Add the sightings of the markers and plain code among ROWS of BODY.  */
 
 static void
@@ -470,7 +531,12 @@ add_rows (struct body *body, const struct block_rows *rows)
 
   for (const struct debug_row *row = rows->first; row < rows->end; row++)
     {
-      if (is_marker (body, row))
+      const struct counted_edge *arm
+	= is_marker (body, row) ? hoisted_from (body, rows, row) : NULL;
+
+      if (arm)
+	add_marker (body, row, rows->block, arm->count, arm);
+      else if (is_marker (body, row))
 	{
 	  /* The entry of a function may be the top of a loop too.  */
 	  bool entry = row->scope == 0 && is_entry_marker (body, row);

@@ -94,6 +94,18 @@ conditional_sum (int limit)
   return sum;
 }
 
+/* For AArch64, the scheduler lifts the marker of the arm above the branch.  */
+
+APART int
+scheduled (int divisor)
+{
+  int sum = 0;
+  for (int i = 0; i < length; i++)
+    if (data[i] % 7 == 0)		/* check */
+      sum += data[i] / divisor;		/* check */
+  return sum;
+}
+
 int
 main (void)
 {
@@ -107,7 +119,7 @@ main (void)
       hoisted (i % 8, i);
       before_label (i);
       if (i % 200 == 0)
-	conditional_sum (3);
+	conditional_sum (3), scheduled (i + 1);
     }
   return 0;
 }
