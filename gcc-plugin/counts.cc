@@ -28,8 +28,10 @@ set_profile_ids ()
 {
   cgraph_node *node;
 
+  /* A direct call of a nested function would lack its static chain.  */
   FOR_EACH_DEFINED_FUNCTION (node)
-    if ((node->has_gimple_body_p () || node->thunk) && !node->split_part)
+    if ((node->has_gimple_body_p () || node->thunk) && !node->split_part
+	&& !DECL_STATIC_CHAIN (node->decl))
       node->profile_id = profile_id (symbol_name (node->decl));
 }
 

@@ -1,7 +1,7 @@
 /* Constructors, templates, lambdas, virtual calls and exceptions.  */
+/* clang-format off */
 /* { dg-do run } */
 /* { dg-options "-fno-devirtualize-speculatively -fdump-ipa-profile_estimate" } */
-/* clang-format off */
 
 volatile int sink;
 
