@@ -146,10 +146,15 @@ apply_flow (const description &function)
 
   for (unsigned block = 0; block < function.blocks.size (); block++)
     {
-      function.blocks[block]->count
-	= (match.counts[block] != 0 || match.never[block]
-	     ? profile_count::from_gcov_type (match.counts[block])
-	     : profile_count::guessed_zero ());
+      profile_count count
+	= profile_count::from_gcov_type (match.counts[block]);
+
+      /* Optimization can take a count that was only made up to connect others
+	 down to a zero, which must not pass for a certain one.  */
+      bool certain
+	= (match.never[block]
+	   || (match.counts[block] > 1 && match.method != AFDO_BY_CALLEES));
+      function.blocks[block]->count = certain ? count : count.guessed ();
       apply_probabilities (function, block);
     }
   record_iterations (function);
