@@ -412,7 +412,7 @@ grow_runs (struct afdo_count_table *runs)
 {
   if (runs->n_slots != FEW_RUN_SLOTS)
     {
-      afdo_count_table_grow (runs);
+      afdo_count_table_reserve (runs, MAX (runs->n_slots, 1));
       return;
     }
 

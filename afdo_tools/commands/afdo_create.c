@@ -13,8 +13,9 @@
 #include <malloc.h>
 
 /* Each capture takes the same buffers again.  Left to itself, malloc would
-   give them back to the kernel in between.  */
+   give them back to the kernel in between.  So does each function.  */
 #define KEPT_MEMORY (4 << 20)
+#define HEAP_STEP (16 << 20)
 
 static const char help[] = N_ ("\
 Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\
@@ -184,6 +185,7 @@ main (int argc, char **argv)
   command_start ("afdo_create", &argc, &argv);
   mallopt (M_MMAP_THRESHOLD, KEPT_MEMORY);
   mallopt (M_TRIM_THRESHOLD, KEPT_MEMORY);
+  mallopt (M_TOP_PAD, HEAP_STEP);
 
   struct create_request request = {
     .conversion

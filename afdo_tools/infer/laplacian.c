@@ -243,6 +243,15 @@ afdo_laplacian_new (const struct afdo_flow_network *network)
   circuit->n_nodes = network->n_nodes;
   circuit->n_arcs = network->arcs.length;
   circuit->arc_links = XNEWVEC (uint32_t, circuit->n_arcs);
+
+  /* Elimination about doubles the links of compiled code.  */
+  size_t n_links = 2 * (size_t) circuit->n_arcs;
+  afdo_count_table_reserve (&planner.link_numbers, circuit->n_arcs);
+  AFDO_VEC_RESERVE (circuit->links, n_links);
+  AFDO_VEC_RESERVE (circuit->neighbours, n_links);
+  AFDO_VEC_RESERVE (circuit->pivots, circuit->n_nodes);
+  AFDO_VEC_RESERVE (planner.cells, 4 * n_links);
+
   for (uint32_t i = 0; i < circuit->n_arcs; i++)
     {
       const struct afdo_flow_arc *arc = &network->arcs.items[i];

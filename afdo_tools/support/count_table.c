@@ -9,14 +9,16 @@
 
 #define FIRST_SIZE 16
 
-/* Double the slots of TABLE.  */
-
 void
-afdo_count_table_grow (struct afdo_count_table *table)
+afdo_count_table_reserve (struct afdo_count_table *table, size_t n_entries)
 {
   struct afdo_count_table old = *table;
 
-  table->n_slots = MAX (old.n_slots * 2, FIRST_SIZE);
+  while (table->n_slots / 2 < n_entries)
+    table->n_slots = MAX (table->n_slots * 2, FIRST_SIZE);
+  if (table->n_slots == old.n_slots)
+    return;
+
   table->slots = XCNEWVEC (struct afdo_count_entry, table->n_slots);
   for (size_t i = 0; i < old.n_slots; i++)
     {
@@ -32,8 +34,7 @@ afdo_count_table_merge (struct afdo_count_table *table,
 			const struct afdo_count_table *other)
 {
   /* Entries come in hash order, and would pile up in a smaller table.  */
-  while (table->n_slots < other->n_slots)
-    afdo_count_table_grow (table);
+  afdo_count_table_reserve (table, other->n_slots / 2);
 
   for (size_t i = 0; i < other->n_slots; i++)
     {

@@ -32,7 +32,9 @@ struct afdo_count_table
   size_t n_entries;
 };
 
-extern void afdo_count_table_grow (struct afdo_count_table *table);
+/* Give TABLE room for N_ENTRIES entries in all.  */
+extern void afdo_count_table_reserve (struct afdo_count_table *table,
+				      size_t n_entries);
 
 /* Return a number whose low bits are the slot where the search for FROM and TO
    begins.  It goes on through the slots that follow.  */
@@ -65,7 +67,7 @@ afdo_count_table_add (struct afdo_count_table *table, uint64_t from,
 		      uint64_t to, uint64_t weight, uint64_t time)
 {
   if (table->n_entries >= table->n_slots / 2)
-    afdo_count_table_grow (table);
+    afdo_count_table_reserve (table, table->n_entries + 1);
 
   struct afdo_count_entry *slot = afdo_count_table_slot (table, from, to);
   if (slot->weight == 0)
