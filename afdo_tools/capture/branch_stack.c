@@ -410,19 +410,9 @@ pass_quickly (const struct walk *walk, struct stack stack, size_t n,
 static void
 grow_runs (struct afdo_count_table *runs)
 {
-  if (runs->n_slots != FEW_RUN_SLOTS)
-    {
-      afdo_count_table_reserve (runs, MAX (runs->n_slots, 1));
-      return;
-    }
-
-  struct afdo_count_table few = *runs;
-  *runs
-    = (struct afdo_count_table){ .slots = XCNEWVEC (struct afdo_count_entry,
-						    USUAL_RUN_SLOTS),
-				 .n_slots = USUAL_RUN_SLOTS };
-  afdo_count_table_merge (runs, &few);
-  afdo_count_table_free (&few);
+  afdo_count_table_reserve (runs, runs->n_slots == FEW_RUN_SLOTS
+				    ? USUAL_RUN_SLOTS / 2
+				    : MAX (runs->n_slots, 1));
 }
 
 /* Like pass_quickly for a counted MAPPING.  It needs all the registers.  */
