@@ -23,8 +23,8 @@
 #define IMBALANCE_DEVIATIONS 5
 #define IMBALANCE_SHARE 0.1
 
-/* Samples of time do not add up as counts do, and any cheap way out would
-   drain off the excess.  So aborting costs as much as so many instructions. */
+/* Samples never quite add up, and any cheap way out would drain off the
+   excess.  So an abort that was not seen costs as much as so many samples. */
 #define ABORT_COST 1000
 
 struct builder
@@ -296,7 +296,7 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
   if (next == NO_BLOCK)
     {
       uint32_t exit = add_exit (builder, block);
-      if (sampling->addresses_only && builder->has_return
+      if (builder->has_return
 	  && builder->flow->network.arcs.items[block].samples == 0)
 	observe (builder, exit, 0, ABORT_COST);
       return;

@@ -60,6 +60,20 @@ checked_return:
 	ret
 end checked
 
+// The way to the return has more branches than the way to the failure.
+function wary
+	cbnz x0, wary_failure
+	cbnz x1, wary_return
+	cbnz x2, wary_return
+	cbnz x3, wary_return
+	b 1f
+1:	b wary_return
+wary_return:
+	ret
+wary_failure:
+	bl die
+end wary
+
 function split
 	cbz x0, split.cold
 split_join:
