@@ -15,6 +15,7 @@
 #include "record/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,6 +36,11 @@ send_number (int fd, int number)
 static bool
 receive_number (int fd, int *number)
 {
+  /* Wait here rather than in read, where ThreadSanitizer holds signals back.
+   */
+  struct pollfd readable = { .fd = fd, .events = POLLIN };
+
+  TEMP_FAILURE_RETRY (poll (&readable, 1, -1));
   return read (fd, number, sizeof *number) == sizeof *number;
 }
 
