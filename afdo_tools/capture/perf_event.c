@@ -173,7 +173,8 @@ skip_counters (struct afdo_cursor *cursor, uint64_t format)
   take_array (cursor, count, 8 + size_of (format, READ_ID | READ_LOST));
 }
 
-/* Find the branch stack in the BODY of SAMPLE, which EVENT wrote.  */
+/* Find the call chain and the branch stack in the BODY of SAMPLE, which EVENT
+   wrote.  */
 
 static bool
 find_branches (const struct perf_event *event, struct afdo_cursor body,
@@ -183,7 +184,10 @@ find_branches (const struct perf_event *event, struct afdo_cursor body,
   if (event->sample_type & SAMPLE_READ)
     skip_counters (&body, event->read_format);
   if (event->sample_type & SAMPLE_CALLCHAIN)
-    take_array (&body, afdo_cursor_u64 (&body), 8);
+    {
+      sample->chain_length = afdo_cursor_u64 (&body);
+      sample->chain = take_array (&body, sample->chain_length, 8);
+    }
   if (event->sample_type & SAMPLE_RAW)
     afdo_cursor_take (&body, afdo_cursor_u32 (&body));
 
@@ -216,6 +220,7 @@ perf_sample_parse (const struct perf_event *event,
   sample->period = MAX (sample->period, 1);
   sample->branches = NULL;
   sample->n_branches = 0;
+  sample->chain_length = 0;
   return !(event->sample_type & SAMPLE_BRANCH_STACK)
 	 || find_branches (event, *body, sample);
 }

@@ -221,6 +221,12 @@ struct perf_sample
   /* The entries of the branch stack, newest first, as the file has them.  */
   const uint8_t *branches;
   size_t n_branches;
+
+  /* The words of the call chain, as the file has them: the sample's address
+     and then where each caller will go on.  They may include the kernel's
+     frames and its marks between privilege levels.  */
+  const uint8_t *chain;
+  size_t chain_length;
 };
 
 #define BRANCH_ENTRY_SIZE 24

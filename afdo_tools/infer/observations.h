@@ -8,6 +8,7 @@
 #ifndef AFDO_OBSERVATIONS_H
 #define AFDO_OBSERVATIONS_H
 
+#include "infer/context_table.h"
 #include "support/count_table.h"
 
 /* The kinds of evidence, weakest first.  One set of observations holds one
@@ -77,6 +78,10 @@ struct observations
 
   /* Lone instructions, under FROM.  TO is 0.  */
   struct afdo_count_table addresses;
+
+  /* The part of RANGES and TAKEN that came with call chains, once more, by
+     calling context.  */
+  struct context_table contexts;
 };
 
 /* Release the tables of OBSERVATIONS.  */
