@@ -8,9 +8,6 @@
 #ifndef AFDO_CONTEXT_TABLE_H
 #define AFDO_CONTEXT_TABLE_H
 
-#ifndef AFDO_CONTEXT_TABLE_H
-#define AFDO_CONTEXT_TABLE_H
-
 #include "support/system.h"
 
 #include <libiberty/hashtab.h>
@@ -94,7 +91,5 @@ extern void context_table_merge (struct context_table *table,
 
 /* Release TABLE's memory and leave it empty.  */
 extern void context_table_free (struct context_table *table);
-
-#endif /* AFDO_CONTEXT_TABLE_H */
 
 #endif /* AFDO_CONTEXT_TABLE_H */
