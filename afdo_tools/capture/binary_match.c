@@ -283,7 +283,7 @@ vouch_for_file (const struct capture_session *session,
 
   if (file->identity.build_id.size != 0 && !file->probed)
     return true;
-  if (file->identity.kind != FILE_USER)
+  if (file->identity.kind != FILE_USER || file->identity.given)
     return false;
 
   if (was_replaced (session, file, binary))
@@ -394,7 +394,10 @@ match_binary (const struct capture_session *session,
     {
       const struct mapped_file *file = session->files.list.items[i];
       const struct file_identity *identity = &file->identity;
-      if (build_id_equal (&identity->build_id, &binary->build_id))
+      if (identity->given)
+	match->how = MATCH_GIVEN;
+      if (identity->given
+	  || build_id_equal (&identity->build_id, &binary->build_id))
 	AFDO_VEC_PUSH (match->files, file);
     }
   if (match->files.length == 0)

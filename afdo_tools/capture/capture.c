@@ -9,6 +9,7 @@
 
 #include "capture/capture_reader.h"
 #include "capture/collector.h"
+#include "capture/text_reader.h"
 #include "support/parallel.h"
 
 #include <elf.h>
@@ -18,6 +19,11 @@
 #define SMALL_CAPTURE (4 << 20)
 
 static const struct capture_reader *const readers[] = { &perf_capture_reader };
+
+/* The first that knows a text reads it.  */
+static const struct text_reader *const text_readers[] = {
+  NULL,
+};
 
 /* One call of capture_read.  */
 
@@ -34,16 +40,16 @@ struct reading
   uint64_t bytes_total;
 };
 
-/* Say what INPUT, which no reader knows, is instead.  */
+/* Return what INPUT is, if its head shows that no reader can use it.  */
 
-static bool
-refuse (const struct capture_input *input, struct afdo_diagnostics *diag)
+static const char *
+foreign_kind (const struct capture_input *input)
 {
   static const struct
   {
     const char *magic;
     const char *text;
-  } guesses[] = {
+  } kinds[] = {
     { ELFMAG, N_ ("this is a binary, not a capture; give it with --binary") },
     { "adcg", N_ ("this is a profile, not a capture; afdo_merge and afdo_dump "
 		  "read those") },
@@ -53,17 +59,79 @@ refuse (const struct capture_input *input, struct afdo_diagnostics *diag)
       N_ ("the file is compressed by zstd; pipe it in with zstdcat") },
     { "\xfd"
       "7zXZ",
-      N_ ("the file is compressed by xz; pipe it in with xzcat") }
+      N_ ("the file is compressed by xz; pipe it in with xzcat") },
+    { "BZh", N_ ("the file is compressed by bzip2; pipe it in with bzcat") },
+    { "\x04\x22\x4d\x18",
+      N_ ("the file is compressed by lz4; pipe it in with lz4cat") },
+    { "PK\x03\x04",
+      N_ ("the file is compressed by zip; pipe it in with unzip -p") }
   };
-  const char *text = N_ ("this is not a perf.data capture, nor a profile; "
-			 "give the file that perf record wrote");
+  const uint8_t *head = input->head;
 
   if (input->head_size == 0)
-    text = N_ ("the capture is empty; see whether perf record failed");
-  for (size_t i = 0; i < ARRAY_SIZE (guesses); i++)
-    if (memcmp (input->head, guesses[i].magic, strlen (guesses[i].magic)) == 0)
-      text = guesses[i].text;
-  return afdo_fail (diag, "%s: %s", input->name, _ (text));
+    return N_ ("the capture is empty; see whether perf record failed");
+  for (size_t i = 0; i < ARRAY_SIZE (kinds); i++)
+    if (memcmp (head, kinds[i].magic, strlen (kinds[i].magic)) == 0)
+      return kinds[i].text;
+
+  /* With or without a byte-order mark, every other byte of ASCII is zero.  */
+  bool wide = input->head_size >= 8;
+  for (size_t i = 2; i < 8; i += 2)
+    wide &= (head[i] == 0) != (head[i + 1] == 0)
+	    && (head[i] == 0) == (head[2] == 0) && head[i] + head[i + 1] < 128
+	    && head[i] + head[i + 1] >= '\t';
+  return wide ? N_ ("the text is in UTF-16; pipe it in with iconv -f UTF-16 "
+		    "-t UTF-8")
+	      : NULL;
+}
+
+/* Return the reader for the text that begins with HEAD, or NULL.  */
+
+static const struct text_reader *
+find_text_reader (struct text_lines head)
+{
+  head.diag = NULL;
+  for (const struct text_reader *const *reader = text_readers; *reader;
+       reader++)
+    if ((*reader)->recognize (head))
+      return *reader;
+  return NULL;
+}
+
+/* Count INPUT, which can only be text, into SESSION.  */
+
+static bool
+read_text (struct capture_session *session, struct capture_input *input)
+{
+  struct text_scanner scanner;
+  bool ok = text_scanner_open (&scanner, session, input);
+
+  if (ok)
+    {
+      const struct text_reader *reader = find_text_reader (scanner.lines);
+      ok = reader ? reader->read (session, &scanner) && !scanner.failed
+		  : afdo_fail (session->diag,
+			       _ ("%s: this is not a perf.data capture, nor a "
+				  "profile; give the file that perf record "
+				  "wrote"),
+			       input->name);
+    }
+  text_scanner_close (&scanner);
+  return ok;
+}
+
+/* Count INPUT, of whatever format, into SESSION.  */
+
+static bool
+read_any (struct capture_session *session, struct capture_input *input)
+{
+  for (size_t i = 0; i < ARRAY_SIZE (readers); i++)
+    if (readers[i]->recognize (input))
+      return readers[i]->read (session, input);
+
+  const char *kind = foreign_kind (input);
+  return kind ? afdo_fail (session->diag, "%s: %s", input->name, _ (kind))
+	      : read_text (session, input);
 }
 
 /* Read INPUT, on JOBS threads, into the collector of READING.  */
@@ -72,14 +140,6 @@ static bool
 read_input (struct reading *reading, struct capture_input *input,
 	    unsigned jobs)
 {
-  const struct capture_reader *reader = NULL;
-
-  for (size_t i = 0; i < ARRAY_SIZE (readers) && !reader; i++)
-    if (readers[i]->recognize (input))
-      reader = readers[i];
-  if (!reader)
-    return refuse (input, reading->diag);
-
   struct capture_session session = { .name = input->name,
 				     .written = input->written,
 				     .options = reading->options,
@@ -88,7 +148,7 @@ read_input (struct reading *reading, struct capture_input *input,
 				     .bytes_done = &reading->bytes_done,
 				     .bytes_total = reading->bytes_total };
   capture_session_start (&session);
-  bool ok = reader->read (&session, input)
+  bool ok = read_any (&session, input)
 	    && collector_add (reading->collector, &session);
   capture_session_free (&session);
   return ok;

@@ -148,7 +148,10 @@ enum binary_match
   MATCH_BUILD_ID,
 
   /* At least one capture had only the name to go by.  */
-  MATCH_NAME
+  MATCH_NAME,
+
+  /* At least one named no file, and was taken to be of this binary.  */
+  MATCH_GIVEN
 };
 
 /* What the captures say about one binary.  */

@@ -55,7 +55,7 @@ equal_identities (const void *left, const void *right)
   const struct file_identity *a = left, *b = right;
 
   return a->kind == b->kind && a->device == b->device && a->inode == b->inode
-	 && a->generation == b->generation
+	 && a->generation == b->generation && a->given == b->given
 	 && memcmp (&a->build_id, &b->build_id, sizeof a->build_id) == 0
 	 && strcmp (a->path, b->path) == 0
 	 && (a->anchor && b->anchor ? strcmp (a->anchor, b->anchor) == 0

@@ -46,6 +46,10 @@ struct file_identity
   uint64_t device;
   uint64_t inode;
   uint64_t generation;
+
+  /* True if a text that names no file is taken to be of the one binary that
+     the user gave.  */
+  bool given;
 };
 
 struct mapped_file

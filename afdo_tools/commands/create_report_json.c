@@ -26,8 +26,9 @@ print_string (FILE *stream, const char *key, const char *text)
 static void
 print_binary (FILE *stream, const struct capture_binary *binary)
 {
-  static const char *const matches[]
-    = { [MATCH_BUILD_ID] = "build_id", [MATCH_NAME] = "name" };
+  static const char *const matches[] = { [MATCH_BUILD_ID] = "build_id",
+					 [MATCH_NAME] = "name",
+					 [MATCH_GIVEN] = "given" };
   const struct capture_source *source = binary->source;
   struct build_id id = build_id_of_image (binary->image);
   char text[BUILD_ID_TEXT_SIZE];

@@ -1,0 +1,154 @@
+/* Reading a file or pipe line by line.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "capture/text_scanner.h"
+
+/* The bytes that are read at once.  They should stay in the cache.  */
+#define READ_SIZE (256 << 10)
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+bool
+text_lines_next_raw (struct text_lines *lines, struct text_line *line)
+{
+  const char *start = lines->next;
+
+  if (start == lines->end)
+    return false;
+
+  const char *end = rawmemchr (start, '\n');
+  lines->next = end + 1;
+  while (end > start && (text_is_blank (end[-1]) || end[-1] == '\r'))
+    end--;
+  *line = (struct text_line){ .start = start,
+			      .end = end,
+			      .at = start,
+			      .number = ++lines->number,
+			      .name = lines->name,
+			      .diag = lines->diag };
+
+  /* Files that were joined have one each.  */
+  if (text_accept (line, byte_order_mark))
+    line->start = line->at;
+  return true;
+}
+
+bool
+text_lines_next (struct text_lines *lines, struct text_line *line)
+{
+  while (text_lines_next_raw (lines, line))
+    if (!text_at_end (line) && *line->at != '#')
+      {
+	text_skip_blanks (line);
+	return true;
+      }
+  return false;
+}
+
+/* Add more of its input to the window of SCANNER.  */
+
+static bool
+read_more (struct text_scanner *scanner)
+{
+  struct capture_session *session = scanner->session;
+  size_t n;
+
+  AFDO_VEC_RESERVE (scanner->window, READ_SIZE + 1 + TEXT_PADDING);
+  char *room = scanner->window.items + scanner->window.length;
+  if (!capture_input_read (scanner->input, scanner->offset, (uint8_t *) room,
+			   READ_SIZE, &n, session->diag))
+    return false;
+  scanner->ended = n < READ_SIZE;
+  scanner->window.length += n;
+  session->tallies[TALLY_BYTES] = scanner->offset += n;
+  capture_session_advance (session, n);
+
+  if (scanner->ended && scanner->window.length != 0
+      && AFDO_VEC_LAST (scanner->window) != '\n')
+    AFDO_VEC_PUSH (scanner->window, '\n');
+  memset (scanner->window.items + scanner->window.length, 0, TEXT_PADDING);
+  return true;
+}
+
+/* Read until the window of SCANNER, which has no lines set, holds a whole line
+   or the input ends, and set its lines.  */
+
+static bool
+fill (struct text_scanner *scanner)
+{
+  const char *last = NULL;
+
+  while (!last && !scanner->ended && !scanner->failed)
+    {
+      if (scanner->window.length > MAX_LINE_BYTES)
+	{
+	  afdo_error (scanner->session->diag,
+		      _ ("%s:%" PRIu64 ": the line is longer than %d bytes "
+			 "(MAX_LINE_BYTES); give the file that perf wrote"),
+		      scanner->lines.name, scanner->lines.number + 1,
+		      MAX_LINE_BYTES);
+	  scanner->failed = true;
+	}
+      else if (!read_more (scanner))
+	scanner->failed = true;
+      else
+	last = memrchr (scanner->window.items, '\n', scanner->window.length);
+    }
+  scanner->lines.next = scanner->window.items;
+  scanner->lines.end = last ? last + 1 : scanner->lines.next;
+  return last != NULL;
+}
+
+/* Replace the lines of SCANNER, which are used up, by the next ones.  Return
+   false if there are none.  */
+
+static bool
+slide (struct text_scanner *scanner)
+{
+  size_t used = scanner->lines.end - scanner->window.items;
+
+  AFDO_VEC_DROP_FIRST (scanner->window, used);
+  return fill (scanner);
+}
+
+bool
+text_scanner_open (struct text_scanner *scanner,
+		   struct capture_session *session,
+		   struct capture_input *input)
+{
+  *scanner = (struct text_scanner){ .session = session,
+				    .input = input,
+				    .lines = { .name = input->name,
+					       .diag = session->diag },
+				    .offset = input->head_size };
+  for (size_t i = 0; i < input->head_size; i++)
+    AFDO_VEC_PUSH (scanner->window, input->head[i]);
+  fill (scanner);
+  return !scanner->failed;
+}
+
+void
+text_scanner_close (struct text_scanner *scanner)
+{
+  AFDO_VEC_FREE (scanner->window);
+}
+
+bool
+text_scanner_next (struct text_scanner *scanner, struct text_line *line)
+{
+  while (!text_lines_next (&scanner->lines, line))
+    if (!slide (scanner))
+      return false;
+  return true;
+}
+
+bool
+text_scanner_next_raw (struct text_scanner *scanner, struct text_line *line)
+{
+  return text_lines_next_raw (&scanner->lines, line)
+	 || (slide (scanner) && text_lines_next_raw (&scanner->lines, line));
+}

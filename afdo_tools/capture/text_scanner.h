@@ -1,0 +1,81 @@
+/* Reading a file or pipe line by line.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_TEXT_SCANNER_H
+#define AFDO_TEXT_SCANNER_H
+
+#include "capture/capture_input.h"
+#include "capture/capture_session.h"
+#include "capture/text_line.h"
+
+/* The most bytes in one line.  */
+#define MAX_LINE_BYTES (1 << 22)
+
+/* This many bytes after any line can be read.  */
+#define TEXT_PADDING 64
+
+/* Whole lines in memory.  Each ends in a newline.  A copy can look ahead.  */
+
+struct text_lines
+{
+  const char *next;
+  const char *end;
+
+  /* As in struct text_line.  NUMBER is that of the line before NEXT.  */
+  uint64_t number;
+  const char *name;
+  struct afdo_diagnostics *diag;
+};
+
+/* Set *LINE to the next of LINES, even if it is blank or a comment.  Return
+   false if there is none.  */
+extern bool text_lines_next_raw (struct text_lines *lines,
+				 struct text_line *line);
+
+/* The same, but pass over blank lines and those that begin with '#', and move
+   past the line's indentation.  */
+extern bool text_lines_next (struct text_lines *lines, struct text_line *line);
+
+/* A window on a capture that is text.  It tallies the bytes, and reports the
+   progress.  */
+
+struct text_scanner
+{
+  struct capture_session *session;
+  struct capture_input *input;
+
+  /* The lines in the window that are still to come.  */
+  struct text_lines lines;
+
+  /* The window.  What follows LINES in it is the start of a line.  */
+  AFDO_VEC (char) window;
+
+  /* How much of the input has been read, and whether that is all.  */
+  uint64_t offset;
+  bool ended;
+
+  /* True if reading failed.  The error has been recorded.  */
+  bool failed;
+};
+
+/* Start *SCANNER on INPUT of SESSION, with the first lines in its window.  The
+   caller closes it even on failure.  */
+extern bool text_scanner_open (struct text_scanner *scanner,
+			       struct capture_session *session,
+			       struct capture_input *input);
+
+extern void text_scanner_close (struct text_scanner *scanner);
+
+/* Like text_lines_next and text_lines_next_raw, for all the lines of SCANNER.
+   A line lasts until the next call.  They return false at the end, and also if
+   reading fails.  */
+extern bool text_scanner_next (struct text_scanner *scanner,
+			       struct text_line *line);
+extern bool text_scanner_next_raw (struct text_scanner *scanner,
+				   struct text_line *line);
+
+#endif /* AFDO_TEXT_SCANNER_H */
