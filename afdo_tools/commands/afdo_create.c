@@ -15,7 +15,9 @@
 /* Each capture takes the same buffers again.  Left to itself, malloc would
    give them back to the kernel in between.  So does each function.  */
 #define KEPT_MEMORY (4 << 20)
-#define HEAP_STEP (16 << 20)
+
+/* A thread's heap that is made at its full size never has to grow.  */
+#define HEAP_STEP (64 << 20)
 
 static const char help[] = N_ ("\
 Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\

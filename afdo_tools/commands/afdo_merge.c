@@ -201,7 +201,7 @@ write_sum (const struct request *request,
   if (is_lowered_already (request, &sum->facts))
     {
       afdo_gcov_write (request->output, newest_foreign_version (&sum->facts),
-		       sum, sum, diag);
+		       sum, sum, request->merge.jobs, diag);
       return;
     }
 
@@ -210,9 +210,10 @@ write_sum (const struct request *request,
   if (request->release != 0 || request->gcov_version != 0)
     sum->facts.consumer = release;
 
-  struct afdo_profile *lowered = afdo_lower (sum, release);
+  struct afdo_profile *lowered
+    = afdo_lower (sum, release, request->merge.jobs);
   afdo_gcov_write (request->output, afdo_release_gcov_version (release),
-		   lowered, sum, diag);
+		   lowered, sum, request->merge.jobs, diag);
   afdo_profile_free (lowered);
 }
 

@@ -13,10 +13,8 @@
 #include "profile/block_tags.h"
 #include "profile/gcov_writer.h"
 #include "profile/lower.h"
-#include "profile/section_writer.h"
 #include "profile/symbolize.h"
 #include "support/output_file.h"
-#include "support/parallel.h"
 
 /* Fill in what FACTS says about the origin and the purpose of the profile of
    CONVERSION, which came from OBSERVATIONS.  */
@@ -57,62 +55,6 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
    or to the end of the process.  */
 static struct afdo_profile *latest_source, *latest_lowered;
 
-/* The two parts of a profile's file, as they are being made.  */
-
-enum
-{
-  STOCK_PART,
-  SOURCE_PART,
-  N_PARTS
-};
-
-struct encoding
-{
-  unsigned release;
-  afdo_buffer parts[N_PARTS];
-};
-
-/* Make part number INDEX of CONTEXT, an encoding of the latest source.  */
-
-static bool
-encode_part (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
-{
-  struct encoding *encoding = context;
-
-  if (index == SOURCE_PART)
-    afdo_section_encode (&encoding->parts[index], latest_source);
-  else
-    {
-      latest_lowered = afdo_lower (latest_source, encoding->release);
-      afdo_gcov_encode (&encoding->parts[index],
-			afdo_release_gcov_version (encoding->release),
-			latest_lowered);
-    }
-  return true;
-}
-
-/* Write the latest source to NAME for RELEASE, using up to JOBS threads.  */
-
-static bool
-write_parts (const char *name, unsigned release, unsigned jobs,
-	     struct afdo_diagnostics *diag)
-{
-  struct encoding encoding = { .release = release };
-  struct afdo_output output;
-
-  afdo_parallel_for (jobs, N_PARTS, encode_part, &encoding);
-  bool opened = afdo_output_open (&output, name, diag);
-  for (int i = 0; i < N_PARTS; i++)
-    {
-      afdo_buffer *part = &encoding.parts[i];
-
-      if (opened)
-	fwrite (part->items, 1, part->length, output.stream);
-      AFDO_VEC_FREE (*part);
-    }
-  return opened && afdo_output_commit (&output, diag);
-}
-
 static bool
 write_gcov (struct conversion *conversion,
 	    const struct observations *observations, const char *name,
@@ -145,7 +87,10 @@ write_gcov (struct conversion *conversion,
       /* Lowering needs as much memory as the DWARF took.  */
       debug_info_close (conversion->debug_info);
       conversion->debug_info = NULL;
-      ok = write_parts (name, conversion->release, options->jobs, diag);
+      latest_lowered = afdo_lower (source, conversion->release, options->jobs);
+      ok = afdo_gcov_write (name,
+			    afdo_release_gcov_version (conversion->release),
+			    latest_lowered, source, options->jobs, diag);
     }
   return ok;
 }

@@ -8,12 +8,13 @@
 /* GCC annotates functions before it clones or splits them, and after it has
    repeated some of the inlining that the profile shows.  A lowered profile has
    to describe the program as it will be at that moment, in the terms that the
-   release can look up.  There are four steps:
+   release can look up.  There are five steps:
 
    lower_gather.c   joins clones and parts, and picks the positions;
    lower_inline.c   decides which calls the consumer is to inline;
    lower_names.c    finds the names that it will look for;
-   lower_emit.c     moves counts to where that inlining leaves them.
+   lower_emit.c     moves counts to where that inlining leaves them;
+   lower_finish.c   adapts each tree to the quirks of the release.
 
    All that differs between releases is in the table below.  */
 
@@ -23,6 +24,10 @@
 
 /* The release for code that no GCC made.  13 to 15 read its profiles too.  */
 #define FALLBACK_RELEASE 12
+
+/* A profile has a shard for so many symbols, up to a limit.  */
+#define SYMBOLS_PER_SHARD 4096
+#define MAX_SHARDS 32
 
 /* These releases unroll and vectorize all hot loops, which leaves less room
    for advice.  */
@@ -112,10 +117,13 @@ afdo_release_shares_discriminators (const struct afdo_facts *facts,
 }
 
 struct afdo_profile *
-afdo_lower (const struct afdo_profile *source, unsigned release)
+afdo_lower (const struct afdo_profile *source, unsigned release, unsigned jobs)
 {
+  size_t n_shards = source->symbols.length / SYMBOLS_PER_SHARD + 1;
   struct lowering lowering = { .rules = find_rules (release),
 			       .source = source,
+			       .jobs = jobs,
+			       .n_shards = MIN (n_shards, MAX_SHARDS),
 			       .gathered = afdo_profile_new (),
 			       .lowered = afdo_profile_new () };
 

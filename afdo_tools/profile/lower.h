@@ -33,8 +33,8 @@ extern bool afdo_release_shares_discriminators (const struct afdo_facts *facts,
 						unsigned release);
 
 /* Return a new, sorted profile that makes GCC RELEASE arrive at the counts of
-   SOURCE.  It is fit for writing, and for nothing else.  */
+   SOURCE, using up to JOBS threads.  It is fit only for writing.  */
 extern struct afdo_profile *afdo_lower (const struct afdo_profile *source,
-					unsigned release);
+					unsigned release, unsigned jobs);
 
 #endif /* AFDO_LOWER_H */

@@ -7,6 +7,8 @@
 
 #include "profile/lower_plan.h"
 
+#include "support/parallel.h"
+
 /* The count that one sample stands for is brought up to at least this, so that
    it is well above the 1 that stands for "never".  */
 #define MIN_SAMPLE_COUNT 1024
@@ -27,10 +29,21 @@ struct ratio
   uint64_t denominator;
 };
 
+/* A tree of the source that goes into the out-of-line tree of its routine.  */
+
+struct piece
+{
+  const struct afdo_instance *from;
+  bool part;
+  struct ratio ratio;
+};
+
+typedef AFDO_VEC (struct piece) piece_vec;
+
 struct gatherer
 {
+  const struct lowering *lowering;
   const struct release_rules *rules;
-  struct afdo_profile *gathered;
 
   /* By the id of a symbol of the source.  */
   const struct afdo_symbol **symbols;
@@ -38,6 +51,11 @@ struct gatherer
   /* Other tools name no producer, but do write for the consumer's numbering if
      they write its version.  */
   bool foreign_is_exact;
+
+  /* By shard: the pieces that it is to add, and those that it finds meanwhile,
+     which may belong to another.  */
+  piece_vec *pieces;
+  piece_vec *found;
 };
 
 static uint64_t
@@ -198,11 +216,13 @@ share_among_twins (const struct afdo_instance *caller,
   return ratio;
 }
 
-/* Add the tree FROM of the source, times RATIO, to TO.  */
+/* Add the tree FROM of the source, times RATIO, to TO.  Append to FOUND the
+   bodies in it that belong out of line.  */
 
 static void
-add_tree (const struct gatherer *gatherer, struct afdo_instance *to,
-	  const struct afdo_instance *from, bool part, struct ratio ratio)
+add_tree (const struct gatherer *gatherer, piece_vec *found,
+	  struct afdo_instance *to, const struct afdo_instance *from,
+	  bool part, struct ratio ratio)
 {
   bool exact
     = (from->flags ? lower_shares_discriminators (gatherer->rules, from->flags)
@@ -227,21 +247,66 @@ add_tree (const struct gatherer *gatherer, struct afdo_instance *to,
 	= gatherer->symbols[site->callee->symbol->id];
       struct afdo_position position
 	= consumer_position (site->position, exact_calls);
-      struct ratio share = ratio;
-      struct afdo_instance *copy;
 
       if (is_split (gatherer, site->callee))
 	{
-	  copy = afdo_profile_function (gatherer->gathered, callee);
 	  afdo_count_add (afdo_targets_slot (&to->calls, position, callee),
 			  scale (entry_count (site->callee), ratio));
+	  AFDO_VEC_PUSH (*found, (struct piece){ site->callee, false, ratio });
 	}
       else
+	add_tree (gatherer, found, afdo_instance_inline (to, position, callee),
+		  site->callee, false,
+		  share_among_twins (from, site, exact_calls, ratio));
+    }
+}
+
+/* Add the pieces of SHARD for the gatherer CONTEXT.  */
+
+static bool
+add_pieces (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
+{
+  const struct gatherer *gatherer = context;
+
+  AFDO_VEC_FOR_EACH (piece, gatherer->pieces[shard])
+    add_tree (gatherer, &gatherer->found[shard],
+	      gatherer->symbols[piece->from->symbol->id]->function,
+	      piece->from, piece->part, piece->ratio);
+  AFDO_VEC_FREE (gatherer->pieces[shard]);
+  return true;
+}
+
+/* Give PIECE to the shard of its routine.  */
+
+static void
+queue_piece (const struct gatherer *gatherer, struct piece piece)
+{
+  const struct afdo_symbol *symbol = gatherer->symbols[piece.from->symbol->id];
+
+  afdo_profile_function (gatherer->lowering->gathered, symbol);
+  AFDO_VEC_PUSH (gatherer->pieces[lower_shard (gatherer->lowering, symbol)],
+		 piece);
+}
+
+/* Add the pieces that are queued, and all that are found in them.  */
+
+static void
+add_queued (struct gatherer *gatherer)
+{
+  const struct lowering *lowering = gatherer->lowering;
+
+  for (bool more = true; more;)
+    {
+      afdo_parallel_for (lowering->jobs, lowering->n_shards, add_pieces,
+			 gatherer);
+      more = false;
+      for (size_t shard = 0; shard < lowering->n_shards; shard++)
 	{
-	  copy = afdo_instance_inline (to, position, callee);
-	  share = share_among_twins (from, site, exact_calls, ratio);
+	  more |= gatherer->found[shard].length != 0;
+	  AFDO_VEC_FOR_EACH (piece, gatherer->found[shard])
+	    queue_piece (gatherer, *piece);
+	  AFDO_VEC_FREE (gatherer->found[shard]);
 	}
-      add_tree (gatherer, copy, site->callee, false, share);
     }
 }
 
@@ -297,22 +362,24 @@ lower_gather (struct lowering *lowering)
 {
   uint32_t other_versions = lowering->source->facts.foreign_versions
 			    & ~(1u << lowering->rules->gcov_version);
-  struct gatherer gatherer
-    = { lowering->rules, lowering->gathered, lower_unify_names (lowering),
-	lowering->rules->numbering != 0 && other_versions == 0 };
+  struct gatherer gatherer = {
+    .lowering = lowering,
+    .rules = lowering->rules,
+    .symbols = lower_unify_names (lowering),
+    .foreign_is_exact = lowering->rules->numbering != 0 && other_versions == 0,
+    .pieces = XCNEWVEC (piece_vec, lowering->n_shards),
+    .found = XCNEWVEC (piece_vec, lowering->n_shards),
+  };
   struct ratio ratio = choose_scale (lowering);
 
   /* Parts come last, as their sizes add to that of the largest clone.  */
   for (int parts = 0; parts < 2; parts++)
-    AFDO_VEC_FOR_EACH (function, lowering->source->functions)
-      {
-	const struct afdo_symbol *symbol = (*function)->symbol;
-	if (afdo_is_part (symbol->name) == parts)
-	  add_tree (&gatherer,
-		    afdo_profile_function (lowering->gathered,
-					   gatherer.symbols[symbol->id]),
-		    *function, parts, ratio);
-      }
+    {
+      AFDO_VEC_FOR_EACH (function, lowering->source->functions)
+	if (afdo_is_part ((*function)->symbol->name) == parts)
+	  queue_piece (&gatherer, (struct piece){ *function, parts, ratio });
+      add_queued (&gatherer);
+    }
   AFDO_VEC_FOR_EACH (function, lowering->source->functions)
     AFDO_VEC_FOR_EACH (call, (*function)->calls)
       if (afdo_position_equal (call->position, AFDO_FOLDED_INTO))
@@ -320,5 +387,7 @@ lower_gather (struct lowering *lowering)
 	  lowering->foldings,
 	  (struct folding){ gatherer.symbols[(*function)->symbol->id],
 			    gatherer.symbols[call->callee->id] });
+  free (gatherer.found);
+  free (gatherer.pieces);
   free (gatherer.symbols);
 }

@@ -14,6 +14,8 @@
 
 #include "profile/lower_plan.h"
 
+#include "support/count_table.h"
+
 /* The most bytes that a callee may have if a call of it that was only
    sometimes inlined is to be inlined always.  */
 #define MAX_SPREAD_SIZE 2048
@@ -44,10 +46,35 @@ routine_of (const struct lowering *lowering, const struct afdo_symbol *symbol)
   return &lowering->routines[symbol->id];
 }
 
+/* Return the site of LOWERING where CALLER calls CALLEE at POSITION, making it
+   if need be.  NUMBERS has one more than the index of each.  */
+
+static struct site *
+site_for (struct lowering *lowering, struct afdo_count_table *numbers,
+	  const struct afdo_symbol *caller, struct afdo_position position,
+	  const struct afdo_symbol *callee)
+{
+  uint64_t ends = (uint64_t) caller->id << 32 | callee->id;
+  uint64_t place = afdo_position_key (position);
+  uint64_t number = afdo_count_table_get (numbers, ends, place);
+
+  if (number == 0)
+    {
+      struct site site = { .caller = routine_of (lowering, caller),
+			   .callee = routine_of (lowering, callee),
+			   .position = position };
+      AFDO_VEC_PUSH (lowering->sites, site);
+      number = lowering->sites.length;
+      afdo_count_table_add (numbers, ends, place, number, 0);
+    }
+  return &lowering->sites.items[number - 1];
+}
+
 /* Add the calls in the tree INSTANCE to the sites of LOWERING.  */
 
 static void
-collect_sites (struct lowering *lowering, const struct afdo_instance *instance)
+collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
+	       const struct afdo_instance *instance)
 {
   struct routine *routine = routine_of (lowering, instance->symbol);
   uint64_t size = instance->size;
@@ -64,22 +91,17 @@ collect_sites (struct lowering *lowering, const struct afdo_instance *instance)
 
   AFDO_VEC_FOR_EACH (call, instance->calls)
     {
-      struct site site = { .caller = routine,
-			   .callee = routine_of (lowering, call->callee),
-			   .position = call->position,
-			   .called = call->count };
-      AFDO_VEC_PUSH (lowering->sites, site);
+      struct site *site = site_for (lowering, numbers, instance->symbol,
+				    call->position, call->callee);
+      afdo_count_add (&site->called, call->count);
     }
   AFDO_VEC_FOR_EACH (call, instance->callsites)
     {
-      struct site site
-	= { .caller = routine,
-	    .callee = routine_of (lowering, call->callee->symbol),
-	    .position = call->position,
-	    .inlined = call->callee->head,
-	    .was_inlined = true };
-      AFDO_VEC_PUSH (lowering->sites, site);
-      collect_sites (lowering, call->callee);
+      struct site *site = site_for (lowering, numbers, instance->symbol,
+				    call->position, call->callee->symbol);
+      afdo_count_add (&site->inlined, call->callee->head);
+      site->was_inlined = true;
+      collect_sites (lowering, numbers, call->callee);
     }
 }
 
@@ -100,7 +122,7 @@ compare_sites (const void *left, const void *right)
 
 const struct site *
 lower_find_site (const struct routine *caller, struct afdo_position position,
-		 const struct afdo_symbol *callee)
+		 const struct routine *callee)
 {
   size_t low = 0, high = caller->n_sites;
 
@@ -109,7 +131,7 @@ lower_find_site (const struct routine *caller, struct afdo_position position,
       size_t middle = low + (high - low) / 2;
       const struct site *site = &caller->sites[middle];
       int order = (afdo_position_equal (position, site->position)
-		     ? AFDO_COMPARE (callee->id, site->callee->symbol->id)
+		     ? AFDO_COMPARE (callee, site->callee)
 		     : AFDO_COMPARE (afdo_position_key (position),
 				     afdo_position_key (site->position)));
       if (order == 0)
@@ -127,12 +149,15 @@ lower_find_site (const struct routine *caller, struct afdo_position position,
 static void
 build_call_graph (struct lowering *lowering)
 {
+  struct afdo_count_table numbers = { 0 };
+
   lowering->n_routines = lowering->gathered->symbols.length;
   lowering->routines = XCNEWVEC (struct routine, lowering->n_routines + 1);
   AFDO_VEC_FOR_EACH (symbol, lowering->gathered->symbols)
     routine_of (lowering, *symbol)->symbol = *symbol;
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
-    collect_sites (lowering, *function);
+    collect_sites (lowering, &numbers, *function);
+  afdo_count_table_free (&numbers);
   for (size_t i = 0; i < lowering->n_routines; i++)
     {
       struct routine *routine = &lowering->routines[i];
@@ -141,24 +166,9 @@ build_call_graph (struct lowering *lowering)
 	   && lower_is_structor (routine->symbol->name));
     }
   AFDO_VEC_SORT (lowering->sites, compare_sites);
-
-  struct site *last = NULL;
-  size_t n_sites = 0;
   AFDO_VEC_FOR_EACH (site, lowering->sites)
-    if (last && compare_sites (last, site) == 0)
-      {
-	afdo_count_add (&last->inlined, site->inlined);
-	afdo_count_add (&last->called, site->called);
-	last->was_inlined |= site->was_inlined;
-      }
-    else
-      {
-	last = &lowering->sites.items[n_sites++];
-	*last = *site;
-	if (last->caller->n_sites++ == 0)
-	  last->caller->sites = last;
-      }
-  lowering->sites.length = n_sites;
+    if (site->caller->n_sites++ == 0)
+      site->caller->sites = site;
 }
 
 static int

@@ -145,6 +145,11 @@ struct lowering
   const struct release_rules *rules;
   const struct afdo_profile *source;
 
+  /* Trees are divided into shards by their symbols, and up to JOBS threads
+     fill one shard each.  */
+  unsigned jobs;
+  size_t n_shards;
+
   /* The source with one symbol for each routine, and the consumer's
      positions.  */
   struct afdo_profile *gathered;
@@ -162,6 +167,12 @@ struct lowering
 
   struct afdo_profile *lowered;
 };
+
+static inline size_t
+lower_shard (const struct lowering *lowering, const struct afdo_symbol *symbol)
+{
+  return symbol->id % lowering->n_shards;
+}
 
 /* Optimization leaves no trace of a position in some copies of a body, and a
    sum over the other copies would be too low.  So while INSTANCE is lowered,
@@ -196,6 +207,6 @@ extern void lower_emit (struct lowering *lowering);
 /* Return the site of CALLER that calls CALLEE at POSITION, or NULL.  */
 extern const struct site *lower_find_site (const struct routine *caller,
 					   struct afdo_position position,
-					   const struct afdo_symbol *callee);
+					   const struct routine *callee);
 
 #endif /* AFDO_LOWER_PLAN_H */

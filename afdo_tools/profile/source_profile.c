@@ -350,16 +350,26 @@ add_counts (struct afdo_counts *to, const struct afdo_counts *from,
 		    afdo_count_scale (entry->count, numerator, denominator));
 }
 
+/* Return PROFILE's symbol for SYMBOL, which may be of any profile.  If it is
+   one of its own, no table is touched, and other threads are not disturbed. */
+
+static const struct afdo_symbol *
+adopt_symbol (struct afdo_profile *profile, const struct afdo_symbol *symbol)
+{
+  bool is_own = (symbol->id < profile->symbols.length
+		 && profile->symbols.items[symbol->id] == symbol);
+  return is_own ? symbol : intern_symbol (profile, symbol);
+}
+
 static void
 add_targets (struct afdo_profile *profile, struct afdo_targets *to,
 	     const struct afdo_targets *from, uint64_t numerator,
 	     uint64_t denominator)
 {
   AFDO_VEC_FOR_EACH (target, *from)
-    afdo_count_add (
-      afdo_targets_slot (to, target->position,
-			 intern_symbol (profile, target->callee)),
-      afdo_count_scale (target->count, numerator, denominator));
+    afdo_count_add (afdo_targets_slot (to, target->position,
+				       adopt_symbol (profile, target->callee)),
+		    afdo_count_scale (target->count, numerator, denominator));
 }
 
 void
@@ -377,7 +387,7 @@ afdo_instance_add (struct afdo_profile *profile, struct afdo_instance *to,
   AFDO_VEC_FOR_EACH (site, from->callsites)
     {
       const struct afdo_symbol *callee
-	= intern_symbol (profile, site->callee->symbol);
+	= adopt_symbol (profile, site->callee->symbol);
       afdo_instance_add (profile,
 			 afdo_instance_inline (to, site->position, callee),
 			 site->callee, numerator, denominator);

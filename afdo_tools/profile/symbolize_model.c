@@ -86,6 +86,10 @@ struct model_block
   /* For the first of a class: what the line on trial gives it.  */
   struct estimate said;
 
+  /* For the first of a class: the number of the last window in which one of
+     its lines changed.  */
+  uint32_t changed;
+
   /* The number of the last window that held it, what the other lines give it
      there, and its count in the replay.  */
   uint32_t window;
@@ -449,6 +453,21 @@ choice_cost (struct replay *replay, const struct model_line *line,
   return cost;
 }
 
+/* Return true if nothing in the window of REPLAY has changed since LINE was
+   last considered.  */
+
+static bool
+is_up_to_date (const struct replay *replay, const struct model_line *line)
+{
+  for (uint32_t i = 0; i < replay->window_size; i++)
+    {
+      uint32_t class = replay->blocks[replay->window[i]].class;
+      if (replay->blocks[class].changed > line->considered)
+	return false;
+    }
+  return line->considered != 0;
+}
+
 /* Give LINE its best choice as things stand.  Return true if that is new.  */
 
 static bool
@@ -457,6 +476,10 @@ reconsider (struct replay *replay, struct model_line *line)
   struct model_line before = *line;
 
   open_window (replay, line);
+  if (is_up_to_date (replay, line))
+    return false;
+  line->considered = replay->window_number;
+
   double best = line->floor ? DBL_MAX : choice_cost (replay, line, NULL);
   line->silent = true;
   for (uint32_t i = line->n_candidates; i-- > 0;)
@@ -469,7 +492,16 @@ reconsider (struct replay *replay, struct model_line *line)
 	  line->count = line->candidates[i];
 	}
     }
-  return line->silent != before.silent || line->count != before.count;
+  if (line->silent == before.silent && line->count == before.count)
+    return false;
+
+  for (uint32_t i = 0; i < line->n_members; i++)
+    {
+      uint32_t block
+	= replay->model->members.items[line->first_member + i].block;
+      replay->blocks[replay->blocks[block].class].changed = line->considered;
+    }
+  return true;
 }
 
 void

@@ -56,6 +56,9 @@ struct model_line
   /* True if the model is to choose what to say about it.  */
   bool open;
 
+  /* For the model's own use: when it last chose, or 0.  */
+  uint32_t considered;
+
   /* What is said: COUNT or, if SILENT, nothing.  */
   bool silent;
   uint64_t count;

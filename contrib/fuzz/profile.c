@@ -21,7 +21,7 @@ static void
 lower_and_reread (const struct afdo_profile *source, unsigned release)
 {
   struct afdo_diagnostics diag = { 0 };
-  struct afdo_profile *lowered = afdo_lower (source, release);
+  struct afdo_profile *lowered = afdo_lower (source, release, 1);
   struct afdo_profile *copy = afdo_profile_new ();
   struct afdo_profile_file file;
   afdo_buffer bytes = { 0 }, again = { 0 };

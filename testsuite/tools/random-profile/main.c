@@ -232,7 +232,7 @@ write_profile (uint64_t seed, unsigned n_functions, const char *name)
   struct afdo_profile *source = generate_profile (seed, n_functions, 0);
   struct afdo_profile *lowered = generate_profile (seed, n_functions, 2);
   struct afdo_diagnostics diag = { 0 };
-  bool ok = afdo_gcov_write (name, 2, lowered, source, &diag);
+  bool ok = afdo_gcov_write (name, 2, lowered, source, 1, &diag);
 
   if (!ok)
     fprintf (stderr, "%s\n", diag.error);
