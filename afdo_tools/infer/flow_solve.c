@@ -23,6 +23,7 @@
    Only the four basic operations are used, so that every host computes the
    same bits.  */
 
+#include "infer/flow_series.h"
 #include "infer/laplacian.h"
 
 #define MAX_STEPS 80
@@ -184,8 +185,8 @@ find_precision (struct solver *solver)
   free (resistances);
 }
 
-void
-afdo_flow_solve (struct afdo_flow_network *network)
+static void
+solve_network (struct afdo_flow_network *network)
 {
   struct solver solver = {
     .network = network,
@@ -223,4 +224,20 @@ afdo_flow_solve (struct afdo_flow_network *network)
   free (solver.conductances);
   free (solver.states);
   afdo_laplacian_free (solver.circuit);
+}
+
+void
+afdo_flow_solve (struct afdo_flow_network *network)
+{
+  struct afdo_flow_network joined;
+  uint32_t *runs = afdo_flow_join_series (&joined, network);
+
+  solve_network (&joined);
+  for (size_t i = 0; i < network->arcs.length; i++)
+    {
+      network->arcs.items[i].flow = joined.arcs.items[runs[i]].flow;
+      network->arcs.items[i].precision = joined.arcs.items[runs[i]].precision;
+    }
+  AFDO_VEC_FREE (joined.arcs);
+  free (runs);
 }
