@@ -151,9 +151,10 @@ struct afdo_instance
      ran.  */
   struct afdo_counts doubts;
 
-  /* For the GCC plugin, where a line has one position: by how much each
-     statement or branch on it ran less often than that.  The discriminator
-     of an entry is its column.  */
+  /* For the GCC plugin, the statements, branches and calls of each line, with
+     their columns as discriminators.  They tell a line that has moved from its
+     neighbours.  Where a line has one position, each has by how much it ran
+     less often than that, and otherwise 0.  */
   struct afdo_counts shortfalls;
 
   /* The targets of indirect calls.  */

@@ -221,7 +221,8 @@ note_column (struct testimony *testimony, const struct sighting *sighting,
 			     count };
 }
 
-/* Record in INSTANCE the columns of TESTIMONY that fall short of COUNT.  */
+/* Record in INSTANCE the columns of TESTIMONY, each with how far it falls
+   short of COUNT.  */
 
 static void
 record_shortfalls (struct afdo_instance *instance,
@@ -229,10 +230,8 @@ record_shortfalls (struct afdo_instance *instance,
 {
   for (const struct afdo_count *column = testimony->columns;
        column < testimony->columns + testimony->n_columns; column++)
-    if (column->count < count)
-      afdo_count_add (
-	afdo_counts_slot (&instance->shortfalls, column->position),
-	count - column->count);
+    afdo_count_add (afdo_counts_slot (&instance->shortfalls, column->position),
+		    count - MIN (column->count, count));
 }
 
 /* Add the piece of BODY from FIRST up to END to TESTIMONY.  */
@@ -322,9 +321,8 @@ record_position (struct body *body, const struct sighting *sighting,
       doubtful = !claim_block (body, testimony->loose) && count != 0;
     }
 
-  if (body->discriminators == DISCRIMINATORS_NONE)
-    record_shortfalls (body->scopes.items[sighting->scope].instance, testimony,
-		       count);
+  record_shortfalls (body->scopes.items[sighting->scope].instance, testimony,
+		     body->discriminators == DISCRIMINATORS_NONE ? count : 0);
 
   struct statement statement = { .scope = sighting->scope,
 				 .position = sighting->position,
