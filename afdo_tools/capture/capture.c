@@ -98,24 +98,35 @@ find_text_reader (struct text_lines head)
   return NULL;
 }
 
+/* Count the lines of SCANNER, which has just been opened, into SESSION.  */
+
+static bool
+read_lines (struct capture_session *session, struct text_scanner *scanner)
+{
+  const struct text_reader *reader = find_text_reader (scanner->lines);
+
+  if (!reader)
+    return afdo_fail (session->diag,
+		      _ ("%s: this is not a perf.data capture, nor text of a "
+			 "known format; give the file that perf record wrote"),
+		      session->name);
+  if (session->options->n_pids != 0 && !reader->has_processes)
+    return afdo_fail (session->diag,
+		      _ ("%s: this %s has no processes to choose among; leave "
+			 "out --pid, or give the capture that it was made of"),
+		      session->name, reader->name);
+  return reader->read (session, scanner) && !scanner->failed;
+}
+
 /* Count INPUT, which can only be text, into SESSION.  */
 
 static bool
 read_text (struct capture_session *session, struct capture_input *input)
 {
   struct text_scanner scanner;
-  bool ok = text_scanner_open (&scanner, session, input);
+  bool ok = text_scanner_open (&scanner, session, input)
+	    && read_lines (session, &scanner);
 
-  if (ok)
-    {
-      const struct text_reader *reader = find_text_reader (scanner.lines);
-      ok = reader ? reader->read (session, &scanner) && !scanner.failed
-		  : afdo_fail (session->diag,
-			       _ ("%s: this is not a perf.data capture, nor a "
-				  "profile; give the file that perf record "
-				  "wrote"),
-			       input->name);
-    }
   text_scanner_close (&scanner);
   return ok;
 }

@@ -75,6 +75,7 @@ enum drop_reason
   DROP_LEAVING_RANGE,
   DROP_NOT_RETIRED,
   DROP_UNKNOWN_PROCESS,
+  DROP_OTHER_PROCESS,
   DROP_INCOMPLETE_RECORD,
   DROP_REPEATED_RECORD,
   N_DROP_REASONS
@@ -199,7 +200,22 @@ struct capture_options
   const struct elf_image *(*find_binary) (void *context,
 					  const struct build_id *id);
   void *find_context;
+
+  /* If there are any, only these processes are counted.  */
+  const uint32_t *pids;
+  size_t n_pids;
 };
+
+/* Return true if OPTIONS want what process PID did.  */
+
+static inline bool
+capture_wants_pid (const struct capture_options *options, uint32_t pid)
+{
+  for (size_t i = 0; i < options->n_pids; i++)
+    if (options->pids[i] == pid)
+      return true;
+  return options->n_pids == 0;
+}
 
 /* Return false if OPTIONS ask only what the captures hold.  */
 

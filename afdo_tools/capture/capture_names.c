@@ -39,6 +39,8 @@ static const struct
   = { "leaving_range", N_ ("with a range that leaves its mapping") },
   [DROP_NOT_RETIRED] = { "not_retired", N_ ("not retired") },
   [DROP_UNKNOWN_PROCESS] = { "unknown_process", N_ ("of no known process") },
+  [DROP_OTHER_PROCESS]
+  = { "other_process", N_ ("of processes that --pid leaves out") },
   [DROP_INCOMPLETE_RECORD]
   = { "incomplete_record", N_ ("incomplete or damaged") },
   [DROP_REPEATED_RECORD]

@@ -168,6 +168,16 @@ source_counts_credit (struct source_counts *counts,
   return mapping->counted;
 }
 
+/* Note in COUNTS that a record of N_ITEMS is of an unwanted process.  */
+
+static inline void
+source_counts_leave_out (struct source_counts *counts, uint64_t n_items)
+{
+  counts->records++;
+  counts->items += n_items;
+  counts->drops[DROP_OTHER_PROCESS] += n_items;
+}
+
 /* Add a branch of WEIGHT at TIME to TABLE, which is keyed by place.  It goes
    from the address FROM in SOURCE to the address TO in TARGET.  */
 extern void count_edge (struct afdo_count_table *table,

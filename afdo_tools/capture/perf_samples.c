@@ -168,6 +168,12 @@ perf_reader_count (const struct perf_reader *reader,
       sample.user_only = state->user_only;
       sample.by_cycles = state->by_cycles;
       worker->tallies[TALLY_BRANCH_ENTRIES] += sample.fields.n_branches;
-      count_sample (&sample, record.misc & MISC_MODE_MASK, state, worker);
+      if (capture_wants_pid (reader->session->options, sample.fields.pid))
+	count_sample (&sample, record.misc & MISC_MODE_MASK, state, worker);
+      else if (has_whole_stacks (state))
+	source_counts_leave_out (counts_of (worker, state->stack_source),
+				 sample.fields.n_branches);
+      else
+	source_counts_leave_out (counts_of (worker, state->plain_source), 1);
     }
 }

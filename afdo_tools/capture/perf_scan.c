@@ -7,15 +7,9 @@
 
 #include "capture/perf_reader.h"
 
+#include "capture/mapping_record.h"
+
 #include <sys/sysmacros.h>
-
-/* Code lies within this distance of the kernel's anchor symbol.  Old
-   recorders say that the kernel starts at 0 or never ends.  */
-#define KERNEL_HEAD_SIZE (UINT64_C (1) << 24)
-#define KERNEL_CODE_SIZE (UINT64_C (1) << 31)
-
-/* The longest name of a mapped file: PATH_MAX, and the kernel's additions.  */
-#define MAX_MAPPED_NAME 4200
 
 static const struct trace_decoder *const decoders[] = { &spe_trace_decoder };
 
@@ -105,70 +99,6 @@ read_file_identity (struct afdo_cursor *body, uint16_t misc,
   afdo_cursor_take (body, 8);
 }
 
-/* Make IDENTITY and MAPPING, as an MMAP record has them, those of the kernel
-   itself.  The record's name ends in a symbol, and in place of an offset it
-   has that symbol's address.  This is how far KASLR moved the kernel.  */
-
-static void
-anchor_kernel (struct file_identity *identity, struct mapping *mapping)
-{
-  const char *symbol = identity->path + strlen (KERNEL_FILE_NAME);
-  uint64_t anchor = mapping->place ? mapping->place : mapping->start;
-  uint64_t end = afdo_saturating_add (mapping->start, mapping->size);
-
-  identity->kind = FILE_KERNEL;
-  identity->path = KERNEL_FILE_NAME;
-
-  /* The recorder may not have been allowed to see the addresses.  */
-  if (anchor == 0)
-    {
-      *mapping = (struct mapping){ 0 };
-      return;
-    }
-
-  identity->anchor = *symbol ? symbol : "_stext";
-  if (anchor - mapping->start > KERNEL_HEAD_SIZE)
-    mapping->start = anchor;
-  mapping->size = end > mapping->start
-		    ? MIN (end - mapping->start, KERNEL_CODE_SIZE)
-		    : KERNEL_CODE_SIZE;
-  mapping->place = KERNEL_ANCHOR_OFFSET - (anchor - mapping->start);
-}
-
-/* Give OWNER the MAPPING of the file IDENTITY, by RECORD.  MAPPING's place is
-   still an offset.  */
-
-static bool
-add_mapping (struct perf_reader *reader, const struct timed_record *record,
-	     uint32_t owner, const struct file_identity *identity,
-	     struct mapping *mapping)
-{
-  struct capture_session *session = reader->session;
-  struct mapped_file *file
-    = mapped_files_intern (&session->files, identity, session->options);
-
-  if (!file)
-    return afdo_fail (
-      session->diag,
-      _ ("%s: more than %d mapped files (MAX_MAPPED_FILES), or "
-	 "%d bytes in their names (MAX_MAPPED_NAME_BYTES); "
-	 "record for a shorter time"),
-      session->name, MAX_MAPPED_FILES, MAX_MAPPED_NAME_BYTES);
-
-  /* Memory with no file has its address for an offset.  */
-  uint64_t offset = mapping->place;
-  if (!file->counted || offset >= PLACE (1, 0))
-    offset = 0;
-  mapping->size = MIN (mapping->size, PLACE (1, 0) - offset);
-  mapping->counted = file->counted;
-  mapping->place = PLACE (file->index, offset);
-  mapping->first_time = time_of_change (reader, record);
-  file->first_offset = MIN (file->first_offset, offset);
-  file->extent = MAX (file->extent, offset + mapping->size);
-  address_spaces_map (session->spaces, owner, mapping);
-  return true;
-}
-
 static bool
 scan_mmap (struct perf_reader *reader, struct timed_record *record)
 {
@@ -195,26 +125,12 @@ scan_mmap (struct perf_reader *reader, struct timed_record *record)
   if (!read_trailer (reader, record, body.offset + length + 1))
     return true;
 
-  char path[MAX_MAPPED_NAME + 1];
-  *(char *) mempcpy (path, name, MIN (length, MAX_MAPPED_NAME)) = '\0';
-  mapped_file_trim_path (path);
-  identity.path = path;
-  if (mode != MISC_KERNEL && pid < TASK_KERNEL)
-    {
-      note_thread (reader, pid, tid, record->when);
-      return add_mapping (reader, record, pid, &identity, &mapping);
-    }
-  if (strncmp (path, KERNEL_FILE_NAME, strlen (KERNEL_FILE_NAME)) == 0)
-    {
-      anchor_kernel (&identity, &mapping);
-      return add_mapping (reader, record, TASK_KERNEL, &identity, &mapping);
-    }
-
-  /* A module's address is 0 if it was hidden.  */
-  identity.kind = FILE_MODULE;
-  mapping.place = 0;
-  return mapping.start == 0
-	 || add_mapping (reader, record, TASK_MODULES, &identity, &mapping);
+  if (mode == MISC_KERNEL)
+    pid = TASK_KERNEL;
+  note_thread (reader, pid, tid, record->when);
+  mapping.first_time = time_of_change (reader, record);
+  return mapping_record_add (reader->session, pid, name, length, &identity,
+			     &mapping);
 }
 
 static void
@@ -445,13 +361,5 @@ perf_reader_scan (struct perf_reader *reader, struct sample_block *block,
   block->sole_process = address_spaces_sole_process (reader->session->spaces);
   if (!reader->file.events.timed)
     block->last_sample = block->position + records.size;
-  if (address_spaces_overflowed (reader->session->spaces))
-    return afdo_fail (reader->session->diag,
-		      _ ("%s: more than %d mappings, forks and execs "
-			 "(MAX_MAPPING_CHANGES), %d pieces of files "
-			 "(MAX_MAPPED_PIECES) or %d tasks (MAX_TASKS); record "
-			 "for a shorter time"),
-		      reader->session->name, MAX_MAPPING_CHANGES,
-		      MAX_MAPPED_PIECES, MAX_TASKS);
-  return true;
+  return mapping_record_check_limits (reader->session);
 }

@@ -171,7 +171,10 @@ count_for_owner (struct walk *walk, struct spe_record *records, size_t n)
       next->time = time;
     }
   n = next - records;
-  spe_counter_add (walk->worker->counter, &owner.epoch, records, n);
+  if (capture_wants_pid (walk->capture->session->options, owner.epoch.pid))
+    spe_counter_add (walk->worker->counter, &owner.epoch, records, n);
+  else
+    walk->worker->counts->drops[DROP_OTHER_PROCESS] += n;
 
   for (size_t i = 0; owner.guessed && i < n; i++)
     walk->worker->n_guessed += !spe_is_kernel_address (records[i].pc);

@@ -24,6 +24,9 @@ struct text_reader
   /* Count all the lines of SCANNER, from the first, into SESSION.  The caller
      deals with a failure of the scanner itself.  */
   bool (*read) (struct capture_session *session, struct text_scanner *scanner);
+
+  /* True if it tells processes apart, and READ heeds --pid.  */
+  bool has_processes;
 };
 
 #endif /* AFDO_TEXT_READER_H */

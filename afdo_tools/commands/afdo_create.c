@@ -25,6 +25,7 @@ Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\
 Turn hardware samples of a program into a profile for gcc -fauto-profile.\n\
 \n\
 A CAPTURE is what perf record wrote: Arm SPE, branch stacks or plain samples.\n\
+It may also be text, from perf script, AutoFDO, llvm-profgen or BOLT.\n\
 The default is perf.data, and - is standard input.  Several are added up.\n\
 \n\
   --binary=FILE       the program or library that was recorded, built with -g\n\
@@ -34,6 +35,8 @@ The default is perf.data, and - is standard input.  Several are added up.\n\
                         debug files; may be repeated\n\
   --output-dir=DIR    write NAME.afdo there for every sampled program and\n\
                         library that --symdir has\n\
+  --pid=PID,...       count only these processes, with all their threads; may\n\
+                        be repeated\n\
   --gcc=RELEASE       the GCC that will use the profile, 11 to 16; the default\n\
                         is the one that built the binary\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
@@ -64,6 +67,7 @@ enum
   OPTION_GCOV,
   OPTION_SYMDIR,
   OPTION_OUTPUT_DIR,
+  OPTION_PID,
   OPTION_GCC,
   OPTION_GCOV_VERSION,
   OPTION_FORMAT,
@@ -80,6 +84,7 @@ static const struct option long_options[] = {
   { "gcov", required_argument, NULL, OPTION_GCOV },
   { "symdir", required_argument, NULL, OPTION_SYMDIR },
   { "output-dir", required_argument, NULL, OPTION_OUTPUT_DIR },
+  { "pid", required_argument, NULL, OPTION_PID },
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
   { "format", required_argument, NULL, OPTION_FORMAT },
@@ -112,6 +117,16 @@ settle_outputs (struct create_request *request)
     command_usage_error (_ ("--gcov and --report name the same file"));
 }
 
+/* Add the processes in LIST, which has commas between them, to REQUEST.  */
+
+static void
+parse_pids (struct create_request *request, char *list)
+{
+  for (const char *pid; (pid = strsep (&list, ","));)
+    AFDO_VEC_PUSH (request->pids,
+		   command_parse_number ("--pid", pid, 0, INT32_MAX));
+}
+
 static void
 parse_arguments (struct create_request *request, int argc, char **argv)
 {
@@ -137,6 +152,9 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 	break;
       case OPTION_OUTPUT_DIR:
 	request->output_dir = optarg;
+	break;
+      case OPTION_PID:
+	parse_pids (request, optarg);
 	break;
       case OPTION_GCC:
 	conversion->release = parse_release (optarg);
@@ -197,5 +215,6 @@ main (int argc, char **argv)
   create_run (&request, &diag);
   AFDO_VEC_FREE (request.symbol_dirs);
   AFDO_VEC_FREE (request.captures);
+  AFDO_VEC_FREE (request.pids);
   return command_finish (&diag);
 }

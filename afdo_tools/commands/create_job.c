@@ -173,7 +173,9 @@ read_captures (struct job *job)
 				     .progress = request->conversion.progress,
 				     .binaries = &named,
 				     .n_binaries = named != NULL,
-				     .find_context = job };
+				     .find_context = job,
+				     .pids = request->pids.items,
+				     .n_pids = request->pids.length };
 
   job->report
     = (struct create_report){ .captures = &job->captures,

@@ -18,6 +18,9 @@ struct create_request
   const char *binary;
   AFDO_VEC (const char *) symbol_dirs;
 
+  /* If there are any, the only processes to count.  */
+  AFDO_VEC (uint32_t) pids;
+
   /* Exactly one of these is NULL.  With OUTPUT, only BINARY is wanted.  */
   const char *output;
   const char *output_dir;

@@ -91,6 +91,11 @@ why_unsampled (const struct capture_result *captures,
 		       "--no-mmap or --synth=no"));
 
   const struct capture_source *best = &captures->sources.items[0];
+  if (best->drops[DROP_OTHER_PROCESS] != 0)
+    return xstrdup (
+      _ ("no process that --pid names has a sample in it; give "
+	 "the ID of a process that ran it, and not of a thread"));
+
   enum drop_reason reason = ruinous_drop (best);
   if (binary->match != MATCH_NONE && reason != N_DROP_REASONS)
     return xasprintf (_ ("it was loaded, but most of the capture is unusable, "
