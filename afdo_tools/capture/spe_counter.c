@@ -172,6 +172,9 @@ count_places (const struct spe_counter *counter, const struct tally *tally,
 	afdo_count_table_add (fell_through ? &places->not_taken
 					   : &places->addresses,
 			      mapping_place (mapping, from), 0, weight, time);
+      if (fell_through && tally->tag & SPE_EVENT_MISPREDICTED)
+	count_edge (&places->mispredicted, mapping, from, mapping,
+		    from + INSTRUCTION_SIZE, weight, time);
       return;
     }
 

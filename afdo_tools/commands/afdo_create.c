@@ -41,8 +41,9 @@ The default is perf.data, and - is standard input.  Several are added up.\n\
                         is the one that built the binary\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
                         nearest release that reads it\n\
-  --format=FORMAT     gcov (the default), or autofdo-text for counts by file\n\
-                        offset, which needs no debug information\n\
+  --format=FORMAT     gcov (the default) for GCC, llvm-text for Clang, fdata\n\
+                        for BOLT, unsymbolized for llvm-profgen, or\n\
+                        autofdo-text; the last three need no debug information\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
   --report=FILE       write what was read, used and dropped to FILE as JSON\n\
   --quiet             print only warnings and errors\n\
@@ -185,7 +186,8 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 
   conversion->format = output_format_find (format);
   if (!conversion->format)
-    command_usage_error (_ ("--format takes gcov or autofdo-text, not '%s'"),
+    command_usage_error (_ ("--format takes gcov, llvm-text, fdata, "
+			    "unsymbolized or autofdo-text, not '%s'"),
 			 format);
   settle_outputs (request);
   conversion->gcov_version = parse_gcov_version (gcov_version);

@@ -11,9 +11,12 @@
 #include "binary/instruction.h"
 #include "profile/autofdo_text_writer.h"
 #include "profile/block_tags.h"
+#include "profile/fdata_writer.h"
 #include "profile/gcov_writer.h"
+#include "profile/llvm_profile.h"
 #include "profile/lower.h"
 #include "profile/symbolize.h"
+#include "profile/unsymbolized_writer.h"
 #include "support/output_file.h"
 
 /* Fill in what FACTS says about the origin and the purpose of the profile of
@@ -104,12 +107,50 @@ write_autofdo_text (struct conversion *conversion,
 			     diag);
 }
 
+static bool
+write_unsymbolized (struct conversion *conversion,
+		    const struct observations *observations ATTRIBUTE_UNUSED,
+		    const char *name, struct afdo_diagnostics *diag)
+{
+  return unsymbolized_write (name, &conversion->counts, conversion->image,
+			     diag);
+}
+
+static bool
+write_fdata (struct conversion *conversion,
+	     const struct observations *observations, const char *name,
+	     struct afdo_diagnostics *diag)
+{
+  return fdata_write (name, &conversion->counts, observations,
+		      conversion->image, diag);
+}
+
+static bool
+write_llvm_text (struct conversion *conversion,
+		 const struct observations *observations ATTRIBUTE_UNUSED,
+		 const char *name, struct afdo_diagnostics *diag)
+{
+  const struct conversion_options *options = conversion->options;
+  struct afdo_profile *profile = afdo_profile_new ();
+  bool ok = llvm_profile_make (profile, &conversion->counts, conversion->image,
+			       conversion->debug_info, options->jobs,
+			       options->progress,
+			       &conversion->undescribed_share, diag)
+	    && llvm_text_write (name, profile, diag);
+
+  afdo_profile_free (profile);
+  return ok;
+}
+
 const struct output_format *
 output_format_find (const char *name)
 {
   static const struct output_format formats[] = {
     { "gcov", ".afdo", true, write_gcov },
     { "autofdo-text", ".txt", false, write_autofdo_text },
+    { "unsymbolized", ".raw", false, write_unsymbolized },
+    { "fdata", ".fdata", false, write_fdata },
+    { "llvm-text", ".prof", true, write_llvm_text },
   };
 
   for (size_t i = 0; i < ARRAY_SIZE (formats); i++)

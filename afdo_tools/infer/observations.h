@@ -69,8 +69,11 @@ struct observations
      For operations: from the previous branch's target to a taken branch.  */
   struct afdo_count_table ranges;
 
-  /* Taken branches, and those among them that were mispredicted.  */
+  /* Taken branches.  */
   struct afdo_count_table taken;
+
+  /* Those among them that were mispredicted.  One that was wrongly predicted
+     to be taken is here too, as a branch to the next instruction.  */
   struct afdo_count_table mispredicted;
 
   /* Conditional branches that fell through, under FROM.  TO is 0.  */
