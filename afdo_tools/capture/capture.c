@@ -22,6 +22,9 @@ static const struct capture_reader *const readers[] = { &perf_capture_reader };
 
 /* The first that knows a text reads it.  */
 static const struct text_reader *const text_readers[] = {
+  &fdata_text_reader,
+  &bolt_yaml_text_reader,
+  &preaggregated_text_reader,
   NULL,
 };
 
@@ -254,4 +257,7 @@ capture_result_free (struct capture_result *result)
   AFDO_VEC_FOR_EACH (file, result->files)
     free (file->path);
   AFDO_VEC_FREE (result->files);
+  AFDO_VEC_FOR_EACH (fit, result->fits)
+    free (fit->function);
+  AFDO_VEC_FREE (result->fits);
 }

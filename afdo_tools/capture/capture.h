@@ -78,6 +78,7 @@ enum drop_reason
   DROP_OTHER_PROCESS,
   DROP_INCOMPLETE_RECORD,
   DROP_REPEATED_RECORD,
+  DROP_MISFIT,
   N_DROP_REASONS
 };
 
@@ -142,6 +143,36 @@ struct capture_file
   /* The samples and SPE records that touch it.  */
   uint64_t records;
 };
+
+/* How well a function of the binary agrees with what captures that go by names
+   say of it.  */
+
+struct capture_fit
+{
+  /* As the captures call it.  */
+  char *function;
+
+  /* Its distinct branches or sampled addresses, and those that its code
+     allows.  */
+  uint64_t lines;
+  uint64_t fitting_lines;
+
+  /* The sum of their counts, and how much of that was used: none if too little
+     fits.  */
+  uint64_t count;
+  uint64_t used_count;
+};
+
+/* Add the numbers of FIT to those of SUM.  */
+
+static inline void
+capture_fit_add (struct capture_fit *sum, const struct capture_fit *fit)
+{
+  sum->lines += fit->lines;
+  sum->fitting_lines += fit->fitting_lines;
+  sum->count = afdo_saturating_add (sum->count, fit->count);
+  sum->used_count = afdo_saturating_add (sum->used_count, fit->used_count);
+}
 
 enum binary_match
 {
@@ -243,6 +274,9 @@ struct capture_result
 
   /* Most records first.  */
   AFDO_VEC (struct capture_file) files;
+
+  /* By function.  */
+  AFDO_VEC (struct capture_fit) fits;
 };
 
 /* Read the N_PATHS captures PATHS into *RESULT.  A path is a file, a pipe, a

@@ -45,6 +45,7 @@ static const struct
   = { "incomplete_record", N_ ("incomplete or damaged") },
   [DROP_REPEATED_RECORD]
   = { "repeated_record", N_ ("repeated by a snapshot") },
+  [DROP_MISFIT] = { "misfit", N_ ("that do not fit their function") },
 };
 
 const char *

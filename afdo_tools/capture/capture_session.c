@@ -59,6 +59,9 @@ capture_session_free (struct capture_session *session)
   AFDO_VEC_FOR_EACH (event, session->events)
     free (event->name);
   AFDO_VEC_FREE (session->events);
+  AFDO_VEC_FOR_EACH (fit, session->fits)
+    free (fit->function);
+  AFDO_VEC_FREE (session->fits);
 }
 
 void

@@ -95,6 +95,7 @@ struct capture_session
   AFDO_VEC (struct capture_source) sources;
 
   AFDO_VEC (struct capture_event) events;
+  AFDO_VEC (struct capture_fit) fits;
 
   /* The tallies of the thread that goes through the capture in order.  */
   uint64_t tallies[N_TALLIES];

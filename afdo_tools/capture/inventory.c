@@ -106,13 +106,34 @@ compare_file_records (const void *left, const void *right)
 				  : capture_file_compare (a, b);
 }
 
+static hashval_t
+hash_fit (const void *entry)
+{
+  return htab_hash_string (((const struct capture_fit *) entry)->function);
+}
+
+static int
+compare_fits (const void *left, const void *right)
+{
+  const struct capture_fit *a = left, *b = right;
+
+  return strcmp (a->function, b->function);
+}
+
+static int
+equal_fits (const void *left, const void *right)
+{
+  return compare_fits (left, right) == 0;
+}
+
 void
 inventory_start (struct inventory *inventory)
 {
   *inventory = (struct inventory){
     .events = htab_create (16, hash_event, equal_events, free),
     .sources = htab_create (16, hash_source, equal_sources, free),
-    .files = htab_create (64, hash_file, equal_files, free)
+    .files = htab_create (64, hash_file, equal_files, free),
+    .fits = htab_create (16, hash_fit, equal_fits, free)
   };
 }
 
@@ -145,6 +166,19 @@ add_event (struct inventory *inventory, const struct capture_event *event)
   ((struct capture_event *) *slot)->samples += event->samples;
 }
 
+static void
+add_fit (struct inventory *inventory, const struct capture_fit *fit)
+{
+  void **slot = htab_find_slot (inventory->fits, fit, INSERT);
+
+  if (!*slot)
+    {
+      struct capture_fit added = { .function = xstrdup (fit->function) };
+      *slot = XDUP (struct capture_fit, &added);
+    }
+  capture_fit_add (*slot, fit);
+}
+
 void
 inventory_add_capture (struct inventory *inventory,
 		       const struct capture_session *session,
@@ -156,6 +190,8 @@ inventory_add_capture (struct inventory *inventory,
       = afdo_saturating_add (inventory->tallies[i], session->tallies[i]);
   AFDO_VEC_FOR_EACH (event, session->events)
     add_event (inventory, event);
+  AFDO_VEC_FOR_EACH (fit, session->fits)
+    add_fit (inventory, fit);
   for (size_t i = 1; i < session->files.list.length; i++)
     inventory_file (inventory, &session->files.list.items[i]->identity)
       ->records
@@ -217,6 +253,14 @@ list_file (void **slot, void *result)
   return true;
 }
 
+static int
+list_fit (void **slot, void *result)
+{
+  AFDO_VEC_PUSH (((struct capture_result *) result)->fits,
+		 *(struct capture_fit *) *slot);
+  return true;
+}
+
 /* Return the copy that RESULT has of SOURCE.  */
 
 static const struct capture_source *
@@ -235,6 +279,8 @@ inventory_finish (struct inventory *inventory, struct capture_result *result)
   htab_traverse_noresize (inventory->events, list_event, result);
   htab_traverse_noresize (inventory->sources, list_source, result);
   htab_traverse_noresize (inventory->files, list_file, result);
+  htab_traverse_noresize (inventory->fits, list_fit, result);
+  AFDO_VEC_SORT (result->fits, compare_fits);
   AFDO_VEC_SORT (result->events, compare_events);
   AFDO_VEC_SORT (result->sources, capture_source_compare);
   AFDO_VEC_SORT (result->files, compare_file_records);
@@ -253,4 +299,5 @@ inventory_finish (struct inventory *inventory, struct capture_result *result)
   htab_delete (inventory->events);
   htab_delete (inventory->sources);
   htab_delete (inventory->files);
+  htab_delete (inventory->fits);
 }

@@ -15,10 +15,12 @@ struct inventory
   size_t n_captures;
   uint64_t tallies[N_TALLIES];
 
-  /* Of struct capture_event, capture_source and capture_file.  */
+  /* Of struct capture_event, capture_source, capture_file and
+     capture_fit.  */
   htab_t events;
   htab_t sources;
   htab_t files;
+  htab_t fits;
 };
 
 extern void inventory_start (struct inventory *inventory);

@@ -278,6 +278,10 @@ extern bool perf_event_counts_cycles (const struct perf_event *event);
 extern char *perf_event_name (const struct perf_events *events,
 			      const struct perf_event *event);
 
+/* Return the merit, for EVIDENCE, of the event of which only NAME is known. */
+extern enum event_merit perf_event_merit_of_name (const char *name,
+						  enum evidence evidence);
+
 /* Fill in the name, unit and merit of SOURCE, which EVENT gave.  */
 extern void perf_event_describe (const struct perf_events *events,
 				 const struct perf_event *event,

@@ -130,17 +130,38 @@ perf_event_name (const struct perf_events *events,
   return generic ? xstrdup (generic->name) : numeric_name (events, event);
 }
 
-/* Return the merit of EVENT, which is not generic and is called NAME.  */
+/* Return the merit of an event that is not generic and is called NAME.  */
 
 static enum event_merit
-guess_merit (const struct perf_event *event, const char *name)
+guess_merit (const char *name)
 {
-  if (event->type != TYPE_RAW && event->type < TYPE_FIRST_DYNAMIC)
-    return MERIT_BIASED;
   for (size_t i = 0; i < ARRAY_SIZE (telling_words); i++)
     if (strcasestr (name, telling_words[i].word))
       return telling_words[i].merit;
   return MERIT_UNKNOWN;
+}
+
+/* Return what an event of MERIT is worth for EVIDENCE.  Alone, samples of
+   branches show only where blocks end.  */
+
+static enum event_merit
+merit_for (enum event_merit merit, enum evidence evidence)
+{
+  return merit == MERIT_BRANCHES && evidence == EVIDENCE_SAMPLES
+	   ? MERIT_UNKNOWN
+	   : merit;
+}
+
+enum event_merit
+perf_event_merit_of_name (const char *name, enum evidence evidence)
+{
+  size_t length = strcspn (name, ":/");
+
+  for (size_t i = 0; i < ARRAY_SIZE (generic_events); i++)
+    if (strlen (generic_events[i].name) == length
+	&& memcmp (generic_events[i].name, name, length) == 0)
+      return merit_for (generic_events[i].merit, evidence);
+  return merit_for (guess_merit (name), evidence);
 }
 
 void
@@ -153,9 +174,10 @@ perf_event_describe (const struct perf_events *events,
   source->name = perf_event_name (events, event);
   source->unit = generic && generic->unit ? xstrdup (generic->unit)
 					  : numeric_name (events, event);
-  source->merit = generic ? generic->merit : guess_merit (event, source->name);
-
-  /* Alone, samples of branches show only where blocks end.  */
-  if (source->merit == MERIT_BRANCHES && source->evidence == EVIDENCE_SAMPLES)
-    source->merit = MERIT_UNKNOWN;
+  source->merit
+    = merit_for (generic ? generic->merit
+		 : event->type == TYPE_RAW || event->type >= TYPE_FIRST_DYNAMIC
+		   ? guess_merit (source->name)
+		   : MERIT_BIASED,
+		 source->evidence);
 }

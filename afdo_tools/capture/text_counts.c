@@ -8,6 +8,7 @@
 #include "capture/text_counts.h"
 
 #include "binary/elf_image.h"
+#include "capture/perf_event.h"
 
 /* An offset that is in the code of no binary.  */
 #define NO_OFFSET PLACE_OFFSET (UINT64_MAX)
@@ -146,4 +147,43 @@ text_counts_address (struct text_counts *counts, uint64_t address, uint64_t n)
 {
   credit (counts, TALLY_SAMPLES, n);
   add (&counts->counts->places.addresses, place_of (counts, address), 0, n);
+}
+
+void
+text_counts_mispredicted (struct text_counts *counts, uint64_t from,
+			  uint64_t to, uint64_t n)
+{
+  add (&counts->counts->places.mispredicted, place_of (counts, from),
+       place_of (counts, to), n);
+}
+
+void
+text_counts_pass_over (struct text_counts *counts, uint64_t n)
+{
+  credit (counts,
+	  counts->evidence == EVIDENCE_SAMPLES ? TALLY_SAMPLES
+					       : TALLY_BRANCH_ENTRIES,
+	  n);
+}
+
+void
+text_counts_drop (struct text_counts *counts, enum drop_reason reason,
+		  uint64_t n)
+{
+  text_counts_pass_over (counts, n);
+  raise_by (&counts->counts->drops[reason], n);
+}
+
+void
+text_counts_name_event (struct text_counts *counts, const char *name)
+{
+  struct capture_source *source = &AFDO_VEC_LAST (counts->session->sources);
+  char *unit
+    = xasprintf ("%s %.*s", source->unit, (int) strcspn (name, ":"), name);
+
+  free (source->name);
+  free (source->unit);
+  source->name = xstrdup (name);
+  source->unit = unit;
+  source->merit = perf_event_merit_of_name (name, source->evidence);
 }

@@ -61,4 +61,18 @@ extern void text_counts_not_taken (struct text_counts *counts,
 extern void text_counts_address (struct text_counts *counts, uint64_t address,
 				 uint64_t n);
 
+/* N of the branches from FROM to TO, which have been counted and may be
+   fall-throughs, were mispredicted.  */
+extern void text_counts_mispredicted (struct text_counts *counts,
+				      uint64_t from, uint64_t to, uint64_t n);
+
+/* Tally N items that tell nothing, or that are left out for REASON.  */
+extern void text_counts_pass_over (struct text_counts *counts, uint64_t n);
+extern void text_counts_drop (struct text_counts *counts,
+			      enum drop_reason reason, uint64_t n);
+
+/* Say that COUNTS, which has just been started, is of the event NAME.  */
+extern void text_counts_name_event (struct text_counts *counts,
+				    const char *name);
+
 #endif /* AFDO_TEXT_COUNTS_H */

@@ -29,4 +29,8 @@ struct text_reader
   bool has_processes;
 };
 
+extern const struct text_reader fdata_text_reader;
+extern const struct text_reader bolt_yaml_text_reader;
+extern const struct text_reader preaggregated_text_reader;
+
 #endif /* AFDO_TEXT_READER_H */

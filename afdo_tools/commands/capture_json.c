@@ -13,6 +13,7 @@ const char *
 evidence_key (enum evidence evidence)
 {
   return (evidence == EVIDENCE_STACKS	    ? "stacks"
+	  : evidence == EVIDENCE_EDGES	    ? "edges"
 	  : evidence == EVIDENCE_OPERATIONS ? "operations"
 					    : "samples");
 }

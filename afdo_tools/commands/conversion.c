@@ -29,6 +29,7 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
   static const uint32_t evidence_flags[] = {
     [EVIDENCE_SAMPLES] = AFDO_EVIDENCE_SAMPLES,
     [EVIDENCE_OPERATIONS] = AFDO_EVIDENCE_SPE,
+    [EVIDENCE_EDGES] = AFDO_EVIDENCE_BRANCH_STACKS,
     [EVIDENCE_STACKS] = AFDO_EVIDENCE_BRANCH_STACKS,
   };
   const struct conversion_options *options = conversion->options;

@@ -10,7 +10,7 @@
 #include "binary/elf_image.h"
 #include "commands/command.h"
 
-/* The most files that a line names.  */
+/* The most files or functions that a line names.  */
 #define FILES_NAMED 3
 
 void
@@ -86,7 +86,7 @@ list_print (const char *heading, char *list)
 static const char *
 items_name (const struct capture_source *source)
 {
-  return source->evidence == EVIDENCE_STACKS	   ? _ ("branch entries")
+  return source->evidence >= EVIDENCE_EDGES	   ? _ ("branch entries")
 	 : source->evidence == EVIDENCE_OPERATIONS ? _ ("SPE records")
 						   : _ ("samples");
 }
@@ -174,6 +174,32 @@ print_losses (const uint64_t *tallies)
   list_count (&list, tallies[TALLY_UNKNOWN_RECORDS],
 	      "record of an unknown type", "records of unknown types");
   list_print (_ ("gaps"), list);
+}
+
+/* Print how well the functions that CAPTURES name fit the binary.  */
+
+static void
+print_fits (const struct capture_result *captures)
+{
+  struct capture_fit total = { 0 };
+  size_t n_unused = 0;
+  char *list = NULL;
+
+  AFDO_VEC_FOR_EACH (fit, captures->fits)
+    {
+      capture_fit_add (&total, fit);
+      if (fit->used_count == 0 && n_unused++ < FILES_NAMED)
+	list_add (&list, _ ("%s (%" PRIu64 " of %" PRIu64 " lines fit)"),
+		  fit->function, fit->fitting_lines, fit->lines);
+    }
+  if (n_unused > FILES_NAMED)
+    list_add (&list, _ ("and %zu more"), n_unused - FILES_NAMED);
+  if (total.lines != 0)
+    command_say (_ ("%" PRIu64 " of %" PRIu64 " lines fit the binary, and "
+		    "%zu of %zu functions are used"),
+		 total.fitting_lines, total.lines,
+		 captures->fits.length - n_unused, captures->fits.length);
+  list_print (_ ("left out"), list);
 }
 
 /* Print the share of BINARY, and the sources that it passed over.  */
@@ -280,6 +306,7 @@ create_report_print (const struct create_report *report)
 {
   print_input (report);
   print_losses (report->captures->tallies);
+  print_fits (report->captures);
   AFDO_VEC_FOR_EACH (source, report->captures->sources)
     if (is_relevant (report, source))
       print_drops (source);

@@ -74,6 +74,23 @@ print_outcome (FILE *stream, const struct create_outcome *outcome)
 	   outcome->n_tagged);
 }
 
+static void
+print_fits (FILE *stream, const struct capture_result *captures)
+{
+  fputs (",\n\"fits\":[", stream);
+  AFDO_VEC_FOR_EACH (fit, captures->fits)
+    {
+      fputs (fit == captures->fits.items ? "\n" : ",\n", stream);
+      fputs ("{\"function\":", stream);
+      afdo_print_json_string (stream, fit->function);
+      fprintf (stream,
+	       ",\"lines\":%" PRIu64 ",\"fitting_lines\":%" PRIu64
+	       ",\"count\":%" PRIu64 ",\"used_count\":%" PRIu64 "}",
+	       fit->lines, fit->fitting_lines, fit->count, fit->used_count);
+    }
+  fputs ("]", stream);
+}
+
 bool
 create_report_write_json (const struct create_report *report, const char *name,
 			  struct afdo_diagnostics *diag)
@@ -86,6 +103,7 @@ create_report_write_json (const struct create_report *report, const char *name,
   FILE *stream = output.stream;
   fprintf (stream, "{\"captures\":%zu", report->captures->n_captures);
   capture_print_json (stream, report->captures);
+  print_fits (stream, report->captures);
   fputs (",\n\"binaries\":[", stream);
   for (size_t i = 0; i < report->outcomes.length; i++)
     {

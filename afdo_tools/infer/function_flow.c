@@ -41,6 +41,9 @@ struct builder
 
   bool has_dispatch;
   bool has_return;
+
+  /* True if some branch was seen to fall through.  */
+  bool has_not_taken;
 };
 
 static uint32_t
@@ -117,7 +120,8 @@ is_return_site (const struct builder *builder, uint32_t index)
 static bool
 is_unbalanced_call (const struct builder *builder, uint32_t index)
 {
-  if (index + 1 >= builder->code->instructions.length
+  if (builder->sampling->edges_only
+      || index + 1 >= builder->code->instructions.length
       || !is_return_site (builder, index + 1))
     return false;
 
@@ -200,6 +204,7 @@ add_call_instruction (struct builder *builder, uint32_t block, uint32_t index)
 
   observe (builder, block, at->departures, rate);
   if (machine_code_runs_on (builder->code, index)
+      && !builder->sampling->edges_only
       && !is_unbalanced_call (builder, index))
     observe (builder, block, at[1].arrivals, rate);
 
@@ -276,10 +281,29 @@ add_taken_way (struct builder *builder, uint32_t block, uint32_t index)
   uint32_t arc = target != NO_BLOCK ? add_edge (builder, block, target, true)
 				    : add_exit (builder, block);
 
-  observe (builder, arc, departures, builder->sampling->taken_rate);
+  if (insn->kind != INSTRUCTION_RETURN || !builder->sampling->edges_only)
+    observe (builder, arc, departures, builder->sampling->taken_rate);
   if (target == NO_BLOCK && insn->kind != INSTRUCTION_RETURN)
     add_call (builder, index, instruction_callee (insn, builder->code->image),
 	      arc, 1, departures);
+}
+
+/* Return true if it would show had the conditional branch INDEX fallen
+   through.  BOLT has no edge for that in a function whose graph it cannot
+   make, before a jump, or from a branch that leaves the function, as one to a
+   cold part does.  */
+
+static bool
+shows_fall_through (const struct builder *builder, uint32_t index)
+{
+  const struct instruction *insn = &builder->insns[index];
+  const struct elf_image *image = builder->code->image;
+
+  return !builder->sampling->edges_only
+	 || builder->evidence->at[index].not_taken != 0
+	 || (builder->has_not_taken && insn[1].kind != INSTRUCTION_JUMP
+	     && elf_image_function_at (image, insn->address)
+		  == elf_image_function_at (image, insn->target));
 }
 
 /* Add the way that BLOCK goes if its last instruction, INDEX, does not branch
@@ -303,7 +327,8 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
     }
 
   uint32_t arc = add_edge (builder, block, next, false);
-  if (insn->kind == INSTRUCTION_CONDITIONAL)
+  if (insn->kind == INSTRUCTION_CONDITIONAL
+      && shows_fall_through (builder, index))
     observe (builder, arc, at->not_taken, sampling->not_taken_rate);
   if (!instruction_is_call (insn))
     observe (builder, arc, at->runs_on * sampling->range_say,
@@ -331,8 +356,9 @@ add_block_ends (struct builder *builder, uint32_t block)
     {
       builder->flow->entry_block = block;
       builder->flow->entry_arc = add_entry (builder, block);
-      observe (builder, builder->flow->entry_arc, arrivals,
-	       builder->sampling->taken_rate);
+      if (arrivals != 0 || !builder->sampling->edges_only)
+	observe (builder, builder->flow->entry_arc, arrivals,
+		 builder->sampling->taken_rate);
     }
   else if (arrivals > 0 && !is_return_site (builder, range->first))
     observe (builder, add_entry (builder, block), arrivals,
@@ -428,6 +454,8 @@ function_flow_build (struct function_flow *flow, struct machine_code *code,
     if (instruction_is_call (&builder.insns[i])
 	&& is_unbalanced_call (&builder, i))
       code->instructions.items[i + 1].leader = true;
+  for (uint32_t i = 0; i < code->instructions.length; i++)
+    builder.has_not_taken |= evidence->at[i].not_taken != 0;
   machine_cfg_build (&builder.cfg, code);
 
   bool *is_case = find_cases (&builder);

@@ -25,6 +25,10 @@ enum evidence
      into one of TAKEN, NOT_TAKEN and ADDRESSES, and maybe into RANGES.  */
   EVIDENCE_OPERATIONS,
 
+  /* The edges of BOLT's graph, in TAKEN and NOT_TAKEN.  They lack returns, and
+     may lack entries from other binaries and some fall-throughs.  */
+  EVIDENCE_EDGES,
+
   /* Branch stacks, in RANGES and TAKEN.  */
   EVIDENCE_STACKS
 };
@@ -54,7 +58,7 @@ struct observations
 {
   enum evidence evidence;
 
-  /* For EVIDENCE_OPERATIONS, a mask of enum recorded_class.  */
+  /* For operations and edges, a mask of enum recorded_class.  */
   unsigned recorded;
 
   /* How many samples or records gave the observations, and the sum of their

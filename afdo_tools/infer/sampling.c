@@ -40,6 +40,7 @@ sampling_init (struct sampling *sampling,
   *sampling = (struct sampling){
     .unit = MAX (observations->total_period / n_samples, 1),
     .range_say = PREVIOUS_TARGET_SAY,
+    .edges_only = observations->evidence == EVIDENCE_EDGES,
     .correlation = 1,
   };
 

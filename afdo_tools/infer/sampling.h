@@ -37,6 +37,9 @@ struct sampling
      for branch instructions, and for time rather than executions.  */
   bool addresses_only;
 
+  /* True for EVIDENCE_EDGES, where not all silence is evidence.  */
+  bool edges_only;
+
   /* How many observations it takes to learn as much as from one that is
      independent of the others.  */
   double correlation;
