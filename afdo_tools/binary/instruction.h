@@ -55,6 +55,9 @@ struct instruction
 
   /* True if a jump table leads to it.  */
   bool case_label;
+
+  /* True if that is a table of pointers rather than of distances.  */
+  bool pointed_to;
 };
 
 static inline bool

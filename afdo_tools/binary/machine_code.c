@@ -283,7 +283,11 @@ machine_code_add_labels (struct machine_code *code, uint64_t table)
   afdo_count_table_add (&code->label_tables, table, 0, 1, 0);
   while (elf_image_read_pointer (code->image, table, &label)
 	 && machine_code_add_case (code, label))
-    table += elf_image_address_size (code->image);
+    {
+      code->instructions.items[machine_code_find (code, label)].pointed_to
+	= true;
+      table += elf_image_address_size (code->image);
+    }
 }
 
 /* Mark the targets of the jumps of CODE as leaders.  */

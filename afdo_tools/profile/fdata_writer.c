@@ -11,8 +11,8 @@
 
    BOLT throws away all that it is told of a function if one edge is missing
    from its own graph.  So only edges that the code itself shows, or that the
-   capture has seen, are written.  BOLT makes up for the others, since it takes
-   a block to run at least as often as any of its edges.  */
+   capture has seen, are written as such.  An indirect jump whose target is a
+   guess goes by way of the outside.  */
 
 #include "profile/fdata_writer.h"
 
@@ -78,24 +78,37 @@ seen_weight (const struct observations *observations,
 }
 
 static void
+print_line (const struct writer *writer, uint64_t from, uint64_t to,
+	    uint64_t mispredicted, uint64_t count)
+{
+  print_location (writer, from);
+  print_location (writer, to);
+  fprintf (writer->stream, "%" PRIu64 " %" PRIu64 "\n",
+	   MIN (mispredicted, INT64_MAX), MIN (count, INT64_MAX));
+}
+
+static void
 print_branch (const struct writer *writer, const struct machine_branch *branch)
 {
   uint64_t seen = seen_weight (writer->observations, branch);
-
-  if (branch->kind == BRANCH_RETURN
-      || branch->kind == BRANCH_UNMARKED_FALL_THROUGH
-      || (branch->kind == BRANCH_DOUBTFUL && seen == 0))
-    return;
-
-  /* The samples give the rate, and inference the count.  */
-  uint64_t count = MIN (branch->count, INT64_MAX);
   uint64_t missed = afdo_count_table_get (&writer->observations->mispredicted,
 					  branch->from, branch->to);
-  print_location (writer, branch->from);
-  print_location (writer, branch->to);
-  fprintf (writer->stream, "%" PRIu64 " %" PRIu64 "\n",
-	   seen ? afdo_count_scale (count, MIN (missed, seen), seen) : 0,
-	   count);
+
+  if (branch->kind == BRANCH_RETURN
+      || branch->kind == BRANCH_UNMARKED_FALL_THROUGH)
+    return;
+  if (branch->kind == BRANCH_DOUBTFUL && seen == 0)
+    {
+      print_line (writer, branch->from, ADDRESS_OUTSIDE, 0, branch->count);
+      print_line (writer, ADDRESS_OUTSIDE, branch->to, 0, branch->count);
+      return;
+    }
+
+  /* The samples give the rate of mispredictions, and inference the count.  */
+  print_line (writer, branch->from, branch->to,
+	      seen ? afdo_count_scale (branch->count, MIN (missed, seen), seen)
+		   : 0,
+	      branch->count);
 }
 
 bool

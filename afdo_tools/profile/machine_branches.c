@@ -40,6 +40,9 @@ struct finder
   size_t next_call;
   size_t n_indirect_jumps;
 
+  /* By instruction: true if a direct jump leads there.  */
+  bool *jumped_to;
+
   /* The latest is last.  */
   AFDO_VEC (struct open_run) open;
   uint64_t n_open;
@@ -133,6 +136,20 @@ add_departures (struct finder *finder, const struct instruction *insn,
     add_call (finder, insn->address, insn->target, count);
 }
 
+/* Return true if BOLT begins a block at INSN.  It follows the jump tables of
+   x86 switches, but not those of AArch64, nor a computed goto in
+   position-independent code.  */
+
+static bool
+is_marked (const struct finder *finder, const struct instruction *insn)
+{
+  const struct machine_code *code = &finder->code;
+
+  return finder->jumped_to[insn - code->instructions.items]
+	 || (insn->case_label && elf_image_machine (code->image) != EM_AARCH64
+	     && !(insn->pointed_to && elf_image_type (code->image) == ET_DYN));
+}
+
 /* Return the kind of EDGE, which leaves from the instruction LAST.  */
 
 static enum machine_branch_kind
@@ -145,7 +162,7 @@ edge_kind (const struct finder *finder, const struct counted_edge *edge,
       code, finder->function->blocks.items[edge->to].start)];
 
   if (!edge->taken)
-    return last->kind == INSTRUCTION_CONDITIONAL || target->leader
+    return last->kind == INSTRUCTION_CONDITIONAL || is_marked (finder, target)
 	     ? BRANCH_FALL_THROUGH
 	     : BRANCH_UNMARKED_FALL_THROUGH;
   return last->kind != INSTRUCTION_INDIRECT_JUMP
@@ -239,11 +256,21 @@ add_function (struct finder *finder, struct disassembler *disassembler,
 
   finder->function = function;
   finder->next_edge = finder->next_call = finder->n_indirect_jumps = 0;
+  finder->jumped_to = XCNEWVEC (bool, finder->code.instructions.length);
   AFDO_VEC_FOR_EACH (insn, finder->code.instructions)
-    finder->n_indirect_jumps += insn->kind == INSTRUCTION_INDIRECT_JUMP;
+    if (insn->kind == INSTRUCTION_JUMP
+	|| insn->kind == INSTRUCTION_CONDITIONAL)
+      {
+	uint32_t target = machine_code_find (&finder->code, insn->target);
+	if (target != NO_INSTRUCTION)
+	  finder->jumped_to[target] = true;
+      }
+    else if (insn->kind == INSTRUCTION_INDIRECT_JUMP)
+      finder->n_indirect_jumps++;
   for (size_t i = 0; i < function->blocks.length; i++)
     add_block (finder, i);
   note_entries (finder, function);
+  free (finder->jumped_to);
   machine_code_free (&finder->code);
 }
 

@@ -15,8 +15,8 @@ enum machine_branch_kind
   /* Into the next block, with no branch taken.  */
   BRANCH_FALL_THROUGH,
 
-  /* The same where only the capture shows that a block begins, as after a
-     call that may throw.  */
+  /* The same where BOLT would not know that a block begins, as after a call
+     that was seen to throw.  */
   BRANCH_UNMARKED_FALL_THROUGH,
 
   /* A jump or a call.  */
