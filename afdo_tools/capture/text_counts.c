@@ -13,6 +13,10 @@
 /* An offset that is in the code of no binary.  */
 #define NO_OFFSET PLACE_OFFSET (UINT64_MAX)
 
+/* The period that plain samples are given.  A block's count is its samples
+   over its instructions, which at a period of 1 would often round to 0.  */
+#define SAMPLE_PERIOD 1000
+
 bool
 text_given_file (struct capture_session *session, const char *format,
 		 uint32_t *file, const struct elf_image **image)
@@ -145,8 +149,16 @@ text_counts_not_taken (struct text_counts *counts, uint64_t address,
 void
 text_counts_address (struct text_counts *counts, uint64_t address, uint64_t n)
 {
+  uint64_t weight = n;
+
   credit (counts, TALLY_SAMPLES, n);
-  add (&counts->counts->places.addresses, place_of (counts, address), 0, n);
+  if (counts->evidence == EVIDENCE_SAMPLES)
+    {
+      weight = MIN (n, UINT64_MAX / SAMPLE_PERIOD) * SAMPLE_PERIOD;
+      raise_by (&source_counts_share (counts->counts, counts->file)->period,
+		weight - MIN (n, weight));
+    }
+  add (&counts->counts->places.addresses, place_of (counts, address), 0, weight);
 }
 
 void

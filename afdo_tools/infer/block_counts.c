@@ -266,7 +266,8 @@ drop_missing_flows (struct inference *inference)
 }
 
 /* Revise the evidence on the N flows in the light of their first solution.
-   Stacks need none of that: they run from caller to callee by themselves.  */
+   Stacks, and the edges made of them, need none of that: they run from caller
+   to callee by themselves.  */
 
 static void
 revise_evidence (struct inference *inference, size_t n)
@@ -275,7 +276,8 @@ revise_evidence (struct inference *inference, size_t n)
 
   if (sampling->addresses_only)
     discount_slow_blocks (inference->flows, n);
-  else if (sampling->correlation == 1 && sampling->taken_rate > 0)
+  else if (sampling->correlation == 1 && sampling->taken_rate > 0
+	   && !sampling->edges_only)
     share_call_evidence (inference->flows, n, sampling);
 }
 
