@@ -133,7 +133,6 @@ afdo_lower (const struct afdo_profile *source, unsigned release, unsigned jobs)
   lower_emit (&lowering);
 
   lowering.lowered->facts = source->facts;
-  afdo_profile_sort (lowering.lowered);
   afdo_profile_free (lowering.gathered);
   free (lowering.routines);
   AFDO_VEC_FREE (lowering.sites);

@@ -32,7 +32,7 @@ extern unsigned afdo_default_release (const struct afdo_facts *facts,
 extern bool afdo_release_shares_discriminators (const struct afdo_facts *facts,
 						unsigned release);
 
-/* Return a new, sorted profile that makes GCC RELEASE arrive at the counts of
+/* Return a new profile that makes GCC RELEASE arrive at the counts of
    SOURCE, using up to JOBS threads.  It is fit only for writing.  */
 extern struct afdo_profile *afdo_lower (const struct afdo_profile *source,
 					unsigned release, unsigned jobs);

@@ -76,7 +76,7 @@ finish_counts (const struct emitter *emitter, struct afdo_instance *instance)
       n_kept++;
     }
   instance->counts.length = n_kept;
-  cover->length = 0;
+  AFDO_VEC_FREE (*cover);
 
   /* The format keeps targets with a count.  */
   AFDO_VEC_FOR_EACH (target, instance->targets)
