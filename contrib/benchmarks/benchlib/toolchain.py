@@ -78,8 +78,9 @@ class Toolchain:
         query = [self.cc, "-O2", "-Q", "--help=optimizers"]
         return changed_options(run(query), run(query + ["-fauto-profile"]))
 
-    def _command(self, program: Program, tree: Path,
-                 options: Sequence[str]) -> list[str]:
+    def command(self, program: Program, tree: Path,
+                options: Sequence[str]) -> list[str]:
+        """Return how a command that compiles PROGRAM from TREE begins."""
         compiler = self.cxx if program.is_cxx else self.cc
         return [compiler, "-O2", *options, f"-I{tree}"] + [
             f"-I{tree / option[2:]}" if option.startswith("-I") else option
@@ -91,13 +92,13 @@ class Toolchain:
         objects = []
         for source in source_files(program, tree):
             objects.append(f"{source.stem}.o")
-            run([*self._command(program, tree, options), "-c", source, "-o",
+            run([*self.command(program, tree, options), "-c", source, "-o",
                  objects[-1]], folder)
         return objects
 
     def build(self, program: Program, tree: Path, options: Sequence[str],
               folder: Path) -> None:
         """Build PROGRAM from TREE with OPTIONS, as FOLDER/NAME."""
-        run([*self._command(program, tree, options),
+        run([*self.command(program, tree, options),
              *self.compile(program, tree, options, folder), "-Wl,--build-id",
              "-lm", "-o", program.name], folder)
