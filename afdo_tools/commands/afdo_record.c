@@ -39,6 +39,8 @@ LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
   --source=SOURCE       use only branch-stack, spe, cycles or cpu-clock\n\
   --emulate[=SOURCE]    run COMMAND under QEMU with an emulated PMU; the\n\
                           default is spe for AArch64, else branch-stack\n\
+  -g, --call-chains     add callers to branch stacks, so that a function can\n\
+                          be specialized for each; needs frame pointers\n\
   --rate=FACTOR         take this many times the usual number of samples\n\
   -c, --count=N         take a sample every N events, whatever the source\n\
   --perf-option=OPTION  give OPTION to perf record; may be repeated\n\
@@ -48,7 +50,7 @@ LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
   --version             print the version and exit\n\
 \n\
 These options of perf record are passed on, as gcc-auto-profile does:\n\
--B, -C, -D, -F, -G, -N, -g, -m, -t, -u, -v, -z and their long forms.\n\
+-B, -C, -D, -F, -G, -N, -m, -t, -u, -v, -z and their long forms.\n\
 Signals go to COMMAND, and its status is that of afdo_record.\n\
 \n\
 Examples:\n\
@@ -89,6 +91,7 @@ static const struct option long_options[] = {
   { "source", required_argument, NULL, OPTION_SOURCE },
   { "emulate", optional_argument, NULL, OPTION_EMULATE },
   { "rate", required_argument, NULL, OPTION_RATE },
+  { "call-chains", no_argument, NULL, 'g' },
   { "count", required_argument, NULL, 'c' },
   { "perf-option", required_argument, NULL, OPTION_PERF_OPTION },
   { "dry-run", no_argument, NULL, OPTION_DRY_RUN },
@@ -193,6 +196,9 @@ parse_option (struct record_request *request, struct seen *seen, int option)
     case OPTION_RATE:
       recording->rate
 	= command_parse_real ("--rate", optarg, LOWEST_RATE, HIGHEST_RATE);
+      break;
+    case 'g':
+      recording->call_chains = true;
       break;
     case 'c':
       recording->period = command_parse_number ("-c", optarg, 1, INT64_MAX);

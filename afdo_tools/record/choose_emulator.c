@@ -61,9 +61,11 @@ recorder_choose_emulator (struct recorder *recorder,
   enum record_source source = recording->source;
   command_words *words = &recorder->words;
 
+  /* SPE has no call chains.  */
   if (source == RECORD_BEST)
-    source
-      = is_for_aarch64 (recording->command[0]) ? RECORD_SPE : RECORD_STACKS;
+    source = !recording->call_chains && is_for_aarch64 (recording->command[0])
+	       ? RECORD_SPE
+	       : RECORD_STACKS;
 
   const char *name = source == RECORD_SPE      ? "spe"
 		     : source == RECORD_STACKS ? "branch-stack"
@@ -76,6 +78,8 @@ recorder_choose_emulator (struct recorder *recorder,
   words_add (words, "--period=%" PRIu64, period);
   if (source == RECORD_CYCLES)
     words_add (words, "--event=cycles");
+  if (recording->call_chains)
+    words_add (words, "--call-chains");
   words_add (&recorder->notes,
 	     _ ("recording emulated %s, with a period of %llu"), name,
 	     (unsigned long long) period);

@@ -101,6 +101,8 @@ set_words (struct chooser *chooser, enum record_source source,
   if (source == RECORD_STACKS)
     words_add (words, "--branch-filter=any%s%s", recording->user ? ",u" : "",
 	       recording->kernel ? ",k" : "");
+  if (recording->call_chains)
+    words_add (words, "-g");
   if (recording->frequency && source != RECORD_SPE)
     words_add (words, "--freq=%s", recording->frequency);
   else

@@ -37,6 +37,7 @@ struct recording
 
   enum record_source source;
   bool emulate;
+  bool call_chains;
 
   /* Whose code is sampled.  */
   bool user, kernel;

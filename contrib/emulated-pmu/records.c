@@ -32,6 +32,8 @@ record_sample_type (const struct settings *settings)
     type |= PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
   if (settings->source == SOURCE_BRANCH_STACK)
     type |= PERF_SAMPLE_BRANCH_STACK;
+  if (settings->chains != CHAINS_NONE)
+    type |= PERF_SAMPLE_CALLCHAIN;
   return type;
 }
 

@@ -75,6 +75,18 @@ enum filter
   FILTER_NONE
 };
 
+/* Which callers a sample lists.  */
+
+enum chains
+{
+  CHAINS_NONE,
+  CHAINS_EXACT,
+
+  /* A function has no frame until it makes a call, so until then the chain
+     passes over its caller.  */
+  CHAINS_LATE_FRAMES
+};
+
 #define MAX_STACK_DEPTH 64
 
 /* What to record; the options of the same names say more.  */
@@ -85,6 +97,7 @@ struct settings
   enum event event;
   enum attribution attribution;
   enum filter filter;
+  enum chains chains;
   uint64_t period;
   uint64_t seed;
   unsigned depth;

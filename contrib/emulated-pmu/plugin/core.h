@@ -8,6 +8,7 @@
 #ifndef PMU_CORE_H
 #define PMU_CORE_H
 
+#include "frames.h"
 #include "predictor.h"
 #include "records.h"
 
@@ -56,6 +57,7 @@ struct core
   uint64_t branch_cycle;
 
   struct predictor predictor;
+  struct frames frames;
 };
 
 /* How a block ended.  */

@@ -19,15 +19,16 @@ static const uint8_t branch_types[] = {
   [OP_RETURN] = PERF_BR_RET,
 };
 
-/* The body of a SAMPLE record.  A plain one ends before N_BRANCHES.  */
+/* The body of a SAMPLE record.  */
 
 struct sample
 {
   uint64_t address;
   uint64_t ids;
   uint64_t time;
-  uint64_t n_branches;
-  struct perf_branch_entry branches[MAX_STACK_DEPTH];
+
+  /* The call chain and the branch stack, if wanted, each after its length.  */
+  uint64_t words[1 + 1 + MAX_CHAIN_LENGTH + 1 + 3 * MAX_STACK_DEPTH];
 };
 
 /* Put the branch that ends BLOCK with OUTCOME on CORE's stack, if it was
@@ -49,26 +50,58 @@ push_branch (struct core *core, const struct block *block,
 	.type = branch_types[block->exit]
       };
   core->branch_cycle = core->cycles;
+  if (core->settings.chains != CHAINS_NONE)
+    frames_follow (&core->frames, block, outcome->next);
 }
 
-/* Record an interrupt of CORE at ADDRESS.  */
+/* Write the call chain of CORE, which is to go on at NEXT, to WORDS.  Return
+   its end.  */
+
+static uint64_t *
+put_chain (const struct core *core, uint64_t next, uint64_t *words)
+{
+  const struct frames *frames = &core->frames;
+  bool frameless = core->settings.chains == CHAINS_LATE_FRAMES && frames->leaf;
+  uint64_t *chain = words + 2;
+  size_t length = 0;
+
+  chain[length++] = next;
+  for (unsigned i = frameless; i < frames->depth && length < MAX_CHAIN_LENGTH;
+       i++)
+    chain[length++] = frames_return (frames, i);
+  words[0] = 1 + length;
+  words[1] = PERF_CONTEXT_USER;
+  return chain + length;
+}
+
+/* Likewise for its branch stack.  */
+
+static uint64_t *
+put_stack (const struct core *core, uint64_t *words)
+{
+  size_t length = MIN (core->n_branches, core->settings.depth);
+
+  *words++ = length;
+  for (size_t i = 0; i < length; i++)
+    words = mempcpy (
+      words, &core->branches[(core->n_branches - 1 - i) % MAX_STACK_DEPTH],
+      sizeof *core->branches);
+  return words;
+}
+
+/* Record an interrupt of CORE that reports ADDRESS, and comes before NEXT.  */
 
 static void
-write_sample (struct core *core, uint64_t address)
+write_sample (struct core *core, uint64_t address, uint64_t next)
 {
   struct session *session = core->session;
   struct sample sample;
-  size_t size = offsetof (struct sample, n_branches);
+  uint64_t *end = sample.words;
 
+  if (core->settings.chains != CHAINS_NONE)
+    end = put_chain (core, next, end);
   if (core->settings.source == SOURCE_BRANCH_STACK)
-    {
-      sample.n_branches = MIN (core->n_branches, core->settings.depth);
-      for (size_t i = 0; i < sample.n_branches; i++)
-	sample.branches[i]
-	  = core->branches[(core->n_branches - 1 - i) % MAX_STACK_DEPTH];
-      size = offsetof (struct sample, branches)
-	     + sample.n_branches * sizeof *sample.branches;
-    }
+    end = put_stack (core, end);
 
   core_lock (core);
   sample.address = address;
@@ -81,7 +114,7 @@ write_sample (struct core *core, uint64_t address)
   record_raw (session, PERF_RECORD_SAMPLE,
 	      PERF_RECORD_MISC_USER
 		| (core->settings.skid ? 0 : PERF_RECORD_MISC_EXACT_IP),
-	      &sample, size);
+	      &sample, (char *) end - (char *) &sample);
   session_unlock (session);
 }
 
@@ -133,7 +166,7 @@ step_through (struct core *core, const struct block *block,
       if (core->cycles >= core->interrupt_cycle)
 	{
 	  core->interrupt_cycle = NEVER;
-	  write_sample (core, core->settings.skid ? next : address);
+	  write_sample (core, core->settings.skid ? next : address, next);
 	}
       address = next;
     }

@@ -41,6 +41,9 @@ For branch stacks and plain samples:\n\
                            stacks) or cycles\n\
       --depth=N          entries in a stack, up to 64 (32)\n\
       --skid=N           interrupt N cycles after the counter overflows (0)\n\
+      --call-chains[=HOW]  add the callers: all (exact, the default), or\n\
+                           as if a function had no frame until it makes a\n\
+                           call (late-frames)\n\
 \n\
 For SPE, whose period counts all operations and loses its low 8 bits:\n\
       --filter=KIND      keep branches (the default), taken branches only,\n\
@@ -76,6 +79,7 @@ enum
   OPTION_EVENT,
   OPTION_DEPTH,
   OPTION_SKID,
+  OPTION_CALL_CHAINS,
   OPTION_FILTER,
   OPTION_ATTRIBUTION,
   OPTION_NO_TIMESTAMPS,
@@ -97,6 +101,7 @@ static const struct option long_options[]
       { "event", required_argument, NULL, OPTION_EVENT },
       { "depth", required_argument, NULL, OPTION_DEPTH },
       { "skid", required_argument, NULL, OPTION_SKID },
+      { "call-chains", optional_argument, NULL, OPTION_CALL_CHAINS },
       { "filter", required_argument, NULL, OPTION_FILTER },
       { "attribution", required_argument, NULL, OPTION_ATTRIBUTION },
       { "no-timestamps", no_argument, NULL, OPTION_NO_TIMESTAMPS },
@@ -112,6 +117,7 @@ static const char *const sources[]
   = { "none", "spe", "branch-stack", "samples", NULL };
 static const char *const events[]
   = { "instructions", "cycles", "taken-branches", NULL };
+static const char *const chains[] = { "none", "exact", "late-frames", NULL };
 static const char *const attributions[]
   = { "switch", "cpu-wide", "context", "thread", NULL };
 static const char *const filters[]
@@ -165,6 +171,9 @@ parse_counter_option (struct settings *settings, int option)
       = command_parse_number ("--depth", optarg, 1, MAX_STACK_DEPTH);
   else if (option == OPTION_SKID)
     settings->skid = command_parse_number ("--skid", optarg, 0, MAX_EFFECT);
+  else if (option == OPTION_CALL_CHAINS)
+    settings->chains
+      = optarg ? parse_word ("--call-chains", chains) : CHAINS_EXACT;
   else
     return false;
   return true;
