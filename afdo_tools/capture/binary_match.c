@@ -20,6 +20,7 @@
 #include "capture/binary_match.h"
 
 #include "binary/elf_image.h"
+#include "capture/collector.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -410,4 +411,32 @@ match_binary (const struct capture_session *session,
       match->other_builds.length = 0;
       warn_of_mixture (session, binary, match);
     }
+}
+
+const struct elf_image *
+likely_binary (const struct capture_session *session,
+	       const struct mapped_file *file)
+{
+  const struct capture_options *options = session->options;
+  struct mapped_file known = { .identity = file->identity };
+  const struct build_id *id = &known.identity.build_id;
+
+  known.identity.build_id = file->early_id;
+  if (id->size == 0)
+    probe_build_id (session, &known);
+  for (size_t i = 0; i < options->n_binaries; i++)
+    {
+      struct binary_identity binary;
+
+      binary_identity_start (&binary, options->binaries[i]);
+      bool likely = (known.identity.given
+		     || (id->size != 0 ? build_id_equal (id, &binary.build_id)
+				       : has_name (&known, &binary)));
+      binary_identity_free (&binary);
+      if (likely)
+	return options->binaries[i];
+    }
+  return options->find_binary && id->size != 0
+	   ? collector_find_image (session->collector, id)
+	   : NULL;
 }

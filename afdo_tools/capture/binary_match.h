@@ -58,6 +58,12 @@ extern bool vouch_for_file (const struct capture_session *session,
 			    const struct mapped_file *file,
 			    const struct binary_identity *binary);
 
+/* Return the binary that FILE will most likely be matched with, or NULL.  Any
+   thread may ask while SESSION is still being read.  */
+extern const struct elf_image *
+likely_binary (const struct capture_session *session,
+	       const struct mapped_file *file);
+
 extern void file_match_free (struct file_match *match);
 
 #endif /* AFDO_BINARY_MATCH_H */

@@ -17,6 +17,8 @@
 
 #include "capture/branch_stack.h"
 
+#include "capture/unwinder.h"
+
 /* The flags of an entry, as a little-endian machine has them.  */
 #define FLAG_MISPREDICTED UINT64_C (1)
 #define FLAG_ABORT UINT64_C (8)
@@ -48,6 +50,12 @@ enum branch_type
    small capture needs.  */
 #define FEW_RUN_SLOTS 256
 #define USUAL_RUN_SLOTS 4096
+
+/* The words of a call chain from here up only mark a change of privilege.  */
+#define FIRST_CHAIN_MARK (-UINT64_C (4095))
+
+/* The most frames of a chain that are looked at.  */
+#define MAX_CHAIN_FRAMES 256
 
 #define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
 
@@ -282,22 +290,32 @@ count_range (const struct walk *walk, const struct mapping *first,
     }
 }
 
-/* Count ENTRY, whose ends are in SOURCE and TARGET, as a taken branch, unless
-   the processor went there of its own accord.  */
+/* Return true if ENTRY, whose ends are in SOURCE and TARGET, is no branch of
+   the program: the processor went there of its own accord.  */
+
+static bool
+is_exceptional (struct branch entry, const struct mapping *source,
+		const struct mapping *target)
+{
+  const unsigned types = 1 << TYPE_SYSCALL | 1 << TYPE_SYSRET
+			 | 1 << TYPE_EXCEPTION_RETURN | 1 << TYPE_INTERRUPT
+			 | 1 << TYPE_SYSTEM_ERROR | 1 << TYPE_FAULT;
+
+  return (entry.from == 0 || entry.to == 0 || source->kernel != target->kernel
+	  || (entry.flags & FLAG_ABORT)
+	  || (types >> (entry.flags >> TYPE_SHIFT & 15) & 1));
+}
+
+/* Count ENTRY, whose ends are in SOURCE and TARGET, if it is a branch.  */
 
 static void
 count_taken (const struct walk *walk, struct branch entry,
 	     const struct mapping *source, const struct mapping *target)
 {
-  const unsigned exceptional
-    = 1 << TYPE_SYSCALL | 1 << TYPE_SYSRET | 1 << TYPE_EXCEPTION_RETURN
-      | 1 << TYPE_INTERRUPT | 1 << TYPE_SYSTEM_ERROR | 1 << TYPE_FAULT;
   struct observations *places = &walk->counts->places;
   uint64_t time = walk->sample->fields.time;
 
-  if (entry.from == 0 || entry.to == 0 || source->kernel != target->kernel
-      || (entry.flags & FLAG_ABORT)
-      || (exceptional >> (entry.flags >> TYPE_SHIFT & 15) & 1))
+  if (is_exceptional (entry, source, target))
     return;
   count_edge (&places->taken, source, entry.from, target, entry.to,
 	      walk->weight, time);
@@ -454,6 +472,69 @@ range_weight (const struct stack_sample *sample, struct stack stack)
   return MAX (period * USUAL_RANGE_CYCLES / cycles, 1);
 }
 
+/* Return the place of ADDRESS for SAMPLE, or ADDRESS_OUTSIDE if that is not
+   counted.  Leave its mapping in *MAPPING, which may be the one already.  */
+
+static inline uint64_t
+place_of (const struct stack_sample *sample, uint64_t address,
+	  struct mapping *mapping)
+{
+  if (!mapping_holds (mapping, address))
+    locate (sample, address, mapping);
+  return mapping->counted ? mapping_place (mapping, address) : ADDRESS_OUTSIDE;
+}
+
+/* Set PLACES to the part of SAMPLE's call chain that is on the same side of
+   the kernel's boundary as the address NEWEST, and return its length.  */
+
+static size_t
+place_chain (const struct stack_sample *sample, uint64_t newest,
+	     uint64_t places[MAX_CHAIN_FRAMES])
+{
+  struct afdo_cursor words = { .data = sample->fields.chain,
+			       .size = 8 * sample->fields.chain_length,
+			       .big_endian = sample->big_endian };
+  struct mapping mapping;
+  size_t n = 0;
+
+  locate (sample, newest, &mapping);
+  bool kernel = mapping.kernel;
+  while (afdo_cursor_left (&words) > 0 && n < MAX_CHAIN_FRAMES)
+    {
+      uint64_t address = afdo_cursor_u64 (&words);
+      if (address >= FIRST_CHAIN_MARK)
+	continue;
+      places[n] = place_of (sample, address, &mapping);
+      n += mapping.kernel == kernel;
+    }
+  return n;
+}
+
+/* Count the runs of STACK, whose sample has a call chain, by context.  */
+
+static void __attribute__ ((noinline))
+count_contexts (const struct walk *walk, struct stack stack)
+{
+  const struct stack_sample *sample = walk->sample;
+  uint64_t chain[MAX_CHAIN_FRAMES];
+  struct placed_branch branches[MAX_STACK_ENTRIES];
+  struct mapping source = { 0 }, target = { 0 };
+
+  for (size_t i = 0; i < stack.length; i++)
+    {
+      struct branch entry = stack_entry (stack, i);
+
+      branches[i].from = place_of (sample, entry.from, &source);
+      branches[i].to = place_of (sample, entry.to, &target);
+      branches[i].exceptional = is_exceptional (entry, &source, &target);
+    }
+
+  struct chained_stack chained
+    = { chain, place_chain (sample, stack_entry (stack, 0).to, chain),
+	branches, stack.length, walk->weight };
+  unwind_stack (&chained, walk->counts);
+}
+
 /* Count STACK, which belongs to SAMPLE and has only taken branches.  */
 
 static bool
@@ -469,6 +550,9 @@ count_stack (const struct stack_sample *sample, struct stack stack,
   struct branch oldest = stack_entry (stack, n);
   struct mapping source, current;
 
+  if (UNLIKELY (sample->fields.chain_length != 0)
+      && counts->session->options->context_depth != 0)
+    count_contexts (&walk, stack);
   locate (sample, oldest.to, &current);
   if (mapping_holds (&current, oldest.from))
     account (&walk, oldest, &current, &current);

@@ -221,6 +221,9 @@ struct capture_options
   unsigned jobs;
   const struct afdo_progress *progress;
 
+  /* How many callers of each range are wanted, up to MAX_CONTEXT_DEPTH.  */
+  unsigned context_depth;
+
   /* The binaries that are wanted.  There need be none.  */
   const struct elf_image *const *binaries;
   size_t n_binaries;

@@ -7,6 +7,8 @@
 
 #include "capture/capture_session.h"
 
+#include "capture/unwinder.h"
+
 #define FIRST_SHARE_SLOTS 8
 
 void
@@ -22,6 +24,7 @@ free_counts (struct source_counts *counts)
 {
   observations_free (&counts->places);
   afdo_count_table_free (&counts->runs);
+  unwinder_free (counts->unwinder);
   free (counts->shares);
   free (counts);
 }
@@ -86,6 +89,7 @@ capture_session_worker (struct capture_session *session, unsigned index)
 {
   if (!session->workers[index])
     session->workers[index] = XCNEW (struct capture_worker);
+  session->workers[index]->session = session;
   mapping_cache_refresh (&session->workers[index]->mappings, session->spaces);
   return session->workers[index];
 }
@@ -109,6 +113,7 @@ capture_worker_counts (struct capture_worker *worker, unsigned source)
   if (!worker->counts.items[source])
     {
       struct source_counts *counts = XCNEW (struct source_counts);
+      counts->session = worker->session;
       counts->n_share_slots = FIRST_SHARE_SLOTS;
       counts->shares = XCNEWVEC (struct file_share, counts->n_share_slots);
       worker->counts.items[source] = counts;

@@ -45,6 +45,11 @@ struct source_counts
   /* The entries of branch stacks, as branch_stack.c packs them.  */
   struct afdo_count_table runs;
 
+  /* For stacks that come with call chains: the session, and what unwinds them
+     once there has been one.  */
+  struct capture_session *session;
+  struct unwinder *unwinder;
+
   /* A hash table with every file that was touched, counted or not.  */
   struct file_share *shares;
   size_t n_share_slots;
@@ -60,6 +65,8 @@ struct source_counts
 
 struct capture_worker
 {
+  struct capture_session *session;
+
   /* By source index; NULL where there is nothing yet.  */
   AFDO_VEC (struct source_counts *) counts;
 
@@ -76,6 +83,7 @@ struct capture_session
   struct timespec written;
 
   const struct capture_options *options;
+  struct collector *collector;
   struct afdo_diagnostics *diag;
 
   /* The number of threads for this capture.  */

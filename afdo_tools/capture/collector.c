@@ -16,6 +16,7 @@
 #include "capture/binary_match.h"
 #include "capture/inventory.h"
 #include "capture/translation.h"
+#include "capture/unwinder.h"
 
 #include <pthread.h>
 
@@ -136,6 +137,15 @@ find_binary (struct collector *collector, const struct build_id *id)
   return ((struct found_binary *) *slot)->binary;
 }
 
+const struct elf_image *
+collector_find_image (struct collector *collector, const struct build_id *id)
+{
+  pthread_mutex_lock (&collector->lock);
+  const struct collected_binary *binary = find_binary (collector, id);
+  pthread_mutex_unlock (&collector->lock);
+  return binary ? binary->identity.image : NULL;
+}
+
 /* Make FILE of INTAKE stand for BINARY, which it matches as HOW says.  */
 
 static void
@@ -147,7 +157,8 @@ assign_file (struct intake *intake, const struct mapped_file *file,
   binary->match = MAX (binary->match, how);
   if (target->image)
     return;
-  file_target_set (target, intake->session, file, binary->identity.image);
+  file_target_set (target, file, binary->identity.image,
+		   intake->session->diag);
   if (!target->image)
     return;
   if (intake->records[file->index] != 0
@@ -254,7 +265,7 @@ add_counts (struct intake *intake, const struct capture_source *source,
 /* Return what worker number WORKER of SESSION has from source number SOURCE,
    or NULL.  */
 
-static const struct source_counts *
+static struct source_counts *
 counts_at (const struct capture_session *session, unsigned worker,
 	   size_t source)
 {
@@ -262,6 +273,43 @@ counts_at (const struct capture_session *session, unsigned worker,
 
   return owner && source < owner->counts.length ? owner->counts.items[source]
 						: NULL;
+}
+
+/* Add the contexts that INTAKE has from source number SOURCE to the binaries.
+   They are joined first, so that how far they are cut does not depend on how
+   the work was shared.  */
+
+static void
+add_contexts (struct intake *intake, size_t source)
+{
+  struct context_table *all = NULL;
+
+  for (unsigned worker = 0; worker < intake->session->jobs; worker++)
+    {
+      struct source_counts *counts
+	= counts_at (intake->session, worker, source);
+      if (!counts || counts->places.contexts.n_runs == 0)
+	continue;
+
+      AFDO_VEC_FOR_EACH (file, intake->assigned)
+	{
+	  struct file_target *target = &intake->targets[*file];
+	  const struct elf_image *taken_for
+	    = unwinder_image (counts->unwinder, *file);
+	  target->mistaken |= taken_for && taken_for != target->image;
+	}
+      if (all)
+	context_table_merge (all, &counts->places.contexts);
+      else
+	all = &counts->places.contexts;
+    }
+  if (!all)
+    return;
+
+  translate_contexts (all, intake->targets);
+  AFDO_VEC_FOR_EACH (file, intake->assigned)
+    context_table_trim (
+      &intake->targets[*file].evidence->observations.contexts, 0);
 }
 
 /* Add up the workers' numbers in the sources and tallies of INTAKE's session,
@@ -332,6 +380,7 @@ take_in (struct intake *intake)
       for (unsigned worker = 0; worker < session->jobs; worker++)
 	if (counts_at (session, worker, i))
 	  add_counts (intake, source, counts_at (session, worker, i));
+      add_contexts (intake, i);
     }
 }
 

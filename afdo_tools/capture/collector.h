@@ -19,6 +19,11 @@ extern struct collector *collector_new (const struct capture_options *options);
 extern bool collector_add (struct collector *collector,
 			   struct capture_session *session);
 
+/* Return the binary that the options of COLLECTOR find for ID, or NULL.  Any
+   thread may call this.  */
+extern const struct elf_image *
+collector_find_image (struct collector *collector, const struct build_id *id);
+
 /* Choose the evidence for each binary, fill in *RESULT and free COLLECTOR.  */
 extern void collector_finish (struct collector *collector,
 			      struct capture_result *result);

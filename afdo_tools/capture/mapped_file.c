@@ -90,6 +90,7 @@ mapped_files_start (struct mapped_files *files)
     .by_identity = htab_create (16, hash_identity, equal_identities, free),
     .build_ids = htab_create (16, hash_listed, equal_listed, free_listed)
   };
+  pthread_mutex_init (&files->lock, NULL);
   AFDO_VEC_PUSH (files->list, NULL);
 }
 
@@ -99,6 +100,7 @@ mapped_files_free (struct mapped_files *files)
   htab_delete (files->by_identity);
   htab_delete (files->build_ids);
   AFDO_VEC_FREE (files->list);
+  pthread_mutex_destroy (&files->lock);
 }
 
 char *
@@ -181,24 +183,22 @@ is_anonymous (const struct file_identity *identity)
 	     || strcmp (path, "/dev/zero") == 0);
 }
 
-/* Return false if the file IDENTITY is surely none that OPTIONS want.  */
+/* Return false if the file IDENTITY, whose build ID may be ID, is surely none
+   that OPTIONS want.  */
 
 static bool
-may_be_wanted (const struct mapped_files *files,
-	       const struct file_identity *identity,
+may_be_wanted (const struct file_identity *identity, const struct build_id *id,
 	       const struct capture_options *options)
 {
   if (identity->kind == FILE_KERNEL && !identity->anchor)
     return false;
-
-  struct build_id id = known_build_id (files, identity);
-  if (id.size == 0)
+  if (id->size == 0)
     return capture_wants_binaries (options) && !is_anonymous (identity);
 
   for (size_t i = 0; i < options->n_binaries; i++)
     {
       struct build_id wanted = build_id_of_image (options->binaries[i]);
-      if (build_id_equal (&id, &wanted))
+      if (build_id_equal (id, &wanted))
 	return true;
     }
   return options->find_binary != NULL;
@@ -224,15 +224,26 @@ mapped_files_intern (struct mapped_files *files,
   *file = (struct mapped_file){ .identity = *identity,
 				.index = files->list.length,
 				.first_offset = UINT64_MAX,
-				.counted
-				= may_be_wanted (files, identity, options) };
+				.early_id = known_build_id (files, identity) };
+  file->counted = may_be_wanted (identity, &file->early_id, options);
   char *path_copy = (char *) (file + 1);
   char *anchor_copy = stpcpy (path_copy, identity->path) + 1;
   strcpy (anchor_copy, anchor);
   file->identity.path = path_copy;
   file->identity.anchor = identity->anchor ? anchor_copy : NULL;
   *htab_find_slot (files->by_identity, file, INSERT) = file;
+  pthread_mutex_lock (&files->lock);
   AFDO_VEC_PUSH (files->list, file);
+  pthread_mutex_unlock (&files->lock);
+  return file;
+}
+
+const struct mapped_file *
+mapped_files_at (struct mapped_files *files, uint32_t index)
+{
+  pthread_mutex_lock (&files->lock);
+  const struct mapped_file *file = files->list.items[index];
+  pthread_mutex_unlock (&files->lock);
   return file;
 }
 

@@ -11,6 +11,7 @@
 #include "capture/capture.h"
 
 #include <libiberty/hashtab.h>
+#include <pthread.h>
 
 /* The most files in one capture, and the most bytes in all their names.  */
 #define MAX_MAPPED_FILES (1 << 20)
@@ -65,6 +66,9 @@ struct mapped_file
   /* True if its build ID is not the capture's word, but was read just now.  */
   bool probed;
 
+  /* Its build ID, as far as that was known when it was first mapped.  */
+  struct build_id early_id;
+
   /* False if it was clear from the start that nobody wants it.  */
   bool counted;
 };
@@ -73,6 +77,9 @@ struct mapped_files
 {
   /* By index.  The item for NO_FILE is NULL.  */
   AFDO_VEC (struct mapped_file *) list;
+
+  /* Held to add to LIST, and by other threads to look at it meanwhile.  */
+  pthread_mutex_t lock;
 
   htab_t by_identity;
 
@@ -91,6 +98,10 @@ extern struct mapped_file *
 mapped_files_intern (struct mapped_files *files,
 		     const struct file_identity *identity,
 		     const struct capture_options *options);
+
+/* Return file number INDEX of FILES, to any thread.  */
+extern const struct mapped_file *mapped_files_at (struct mapped_files *files,
+						  uint32_t index);
 
 /* Note that the capture lists ID for the file of KIND at PATH.  */
 extern void mapped_files_note_build_id (struct mapped_files *files,

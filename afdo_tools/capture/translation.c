@@ -29,9 +29,8 @@ make_target (const struct elf_image *image, bool anchored, uint64_t bias)
 }
 
 void
-file_target_set (struct file_target *target,
-		 const struct capture_session *session,
-		 const struct mapped_file *file, const struct elf_image *image)
+file_target_set (struct file_target *target, const struct mapped_file *file,
+		 const struct elf_image *image, struct afdo_diagnostics *diag)
 {
   const char *anchor = file->identity.anchor;
   uint64_t address;
@@ -40,12 +39,12 @@ file_target_set (struct file_target *target,
     *target = make_target (image, false, 0);
   else if (!anchor)
     afdo_warn (
-      session->diag,
+      diag,
       _ ("%s: the capture hides where the kernel lay; record as root, "
 	 "with kernel.kptr_restrict set to 0"),
       elf_image_path (image));
   else if (!elf_image_symbol_address (image, anchor, &address))
-    afdo_warn (session->diag,
+    afdo_warn (diag,
 	       _ ("%s: there is no symbol %s, by which the capture places the "
 		  "kernel; give the vmlinux that was not stripped"),
 	       elf_image_path (image), anchor);
@@ -53,11 +52,8 @@ file_target_set (struct file_target *target,
     *target = make_target (image, true, address - KERNEL_ANCHOR_OFFSET);
 }
 
-/* Return the address that PLACE has in TARGET, or ADDRESS_OUTSIDE if it is not
-   in its code.  */
-
-static uint64_t
-translate (const struct file_target *target, uint64_t place)
+uint64_t
+file_target_address (const struct file_target *target, uint64_t place)
 {
   uint64_t offset = PLACE_OFFSET (place), address = offset + target->bias;
 
@@ -164,19 +160,20 @@ translate_run (const struct file_target *target,
       return;
     }
 
-  uint64_t from = translate (target, run.from);
-  add_range (target->evidence, translate (target, run.start), from,
+  uint64_t from = file_target_address (target, run.from);
+  add_range (target->evidence, file_target_address (target, run.start), from,
 	     run.from - run.start, entry);
   add_run_edge (&target->evidence->observations, from,
-		translate (target, run.to), run.mispredicted, entry);
+		file_target_address (target, run.to), run.mispredicted, entry);
 }
 
 static void
 translate_range (const struct file_target *target,
 		 const struct afdo_count_entry *entry)
 {
-  add_range (target->evidence, translate (target, entry->from),
-	     translate (target, entry->to), entry->to - entry->from, entry);
+  add_range (target->evidence, file_target_address (target, entry->from),
+	     file_target_address (target, entry->to), entry->to - entry->from,
+	     entry);
 }
 
 static void
@@ -184,14 +181,14 @@ translate_taken (const struct file_target *target,
 		 const struct afdo_count_entry *entry)
 {
   struct binary_evidence *evidence = target->evidence;
-  uint64_t from = translate (target, entry->from);
+  uint64_t from = file_target_address (target, entry->from);
 
   /* In a stack, the range that the edge ends has been weighed.  */
   if (evidence->observations.evidence != EVIDENCE_STACKS
       && entry->from != ADDRESS_OUTSIDE)
     weigh (evidence, from != ADDRESS_OUTSIDE, entry);
-  add_edge (&evidence->observations.taken, from, translate (target, entry->to),
-	    entry);
+  add_edge (&evidence->observations.taken, from,
+	    file_target_address (target, entry->to), entry);
 }
 
 static void
@@ -199,15 +196,15 @@ translate_mispredicted (const struct file_target *target,
 			const struct afdo_count_entry *entry)
 {
   add_edge (&target->evidence->observations.mispredicted,
-	    translate (target, entry->from), translate (target, entry->to),
-	    entry);
+	    file_target_address (target, entry->from),
+	    file_target_address (target, entry->to), entry);
 }
 
 static void
 translate_not_taken (const struct file_target *target,
 		     const struct afdo_count_entry *entry)
 {
-  uint64_t address = translate (target, entry->from);
+  uint64_t address = file_target_address (target, entry->from);
 
   if (weigh (target->evidence, address != ADDRESS_OUTSIDE, entry))
     add (&target->evidence->observations.not_taken, address, 0, entry);
@@ -217,7 +214,7 @@ static void
 translate_address (const struct file_target *target,
 		   const struct afdo_count_entry *entry)
 {
-  uint64_t address = translate (target, entry->from);
+  uint64_t address = file_target_address (target, entry->from);
 
   if (weigh (target->evidence, address != ADDRESS_OUTSIDE, entry))
     add (&target->evidence->observations.addresses, address, 0, entry);
@@ -255,4 +252,49 @@ translate_counts (const struct source_counts *counts,
   translate_table (&places->mispredicted, targets, translate_mispredicted);
   translate_table (&places->not_taken, targets, translate_not_taken);
   translate_table (&places->addresses, targets, translate_address);
+}
+
+/* Add RUN, which lies in TARGET, to the contexts of its evidence.  */
+
+static void
+translate_context_run (const struct file_target *target,
+		       struct context_run run)
+{
+  struct context_table *table = &target->evidence->observations.contexts;
+  const struct calling_context *context = run.context;
+  uint64_t returns[MAX_CONTEXT_DEPTH];
+
+  for (uint32_t i = 0; i < context->depth; i++)
+    returns[i] = file_target_address (target, context->returns[i]);
+  run.context
+    = context->name
+	? context_table_named (table, context->name, strlen (context->name))
+	: context_table_chain (table, returns, context->depth);
+  if (run.start != RUN_LACKS)
+    run.start = file_target_address (target, run.start);
+  if (run.to != RUN_LACKS)
+    run.to = file_target_address (target, run.to);
+  run.from = file_target_address (target, run.from);
+  if (run.start != ADDRESS_OUTSIDE && run.from != ADDRESS_OUTSIDE)
+    context_table_add (table, &run);
+}
+
+void
+translate_contexts (const struct context_table *contexts,
+		    const struct file_target *targets)
+{
+  for (size_t i = 0; i < contexts->n_slots; i++)
+    {
+      const struct context_run *run = context_table_slot (contexts, i);
+      if (!run->context || run->from == ADDRESS_OUTSIDE)
+	continue;
+
+      const struct file_target *target = &targets[PLACE_FILE (run->from)];
+      if (!target->evidence || target->mistaken)
+	continue;
+
+      struct context_table *table = &target->evidence->observations.contexts;
+      context_table_trim (table, contexts->n_cuts);
+      translate_context_run (target, *run);
+    }
 }

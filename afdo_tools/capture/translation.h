@@ -42,6 +42,9 @@ struct file_target
   /* The offsets of the largest piece of its code, and the first address.  */
   struct elf_code_segment code;
 
+  /* True if it was taken for another binary when stacks were unwound.  */
+  bool mistaken;
+
   /* Where its observations go.  */
   struct binary_evidence *evidence;
 };
@@ -49,15 +52,24 @@ struct file_target
 /* Move the runs of EVIDENCE to its observations.  */
 extern void binary_evidence_finish (struct binary_evidence *evidence);
 
-/* Make FILE of SESSION the binary IMAGE in *TARGET.  */
+/* Make FILE the binary IMAGE in *TARGET, or warn why it cannot be.  */
 extern void file_target_set (struct file_target *target,
-			     const struct capture_session *session,
 			     const struct mapped_file *file,
-			     const struct elf_image *image);
+			     const struct elf_image *image,
+			     struct afdo_diagnostics *diag);
+
+/* Return the address that PLACE has in TARGET, or ADDRESS_OUTSIDE if it is not
+   in its code.  */
+extern uint64_t file_target_address (const struct file_target *target,
+				     uint64_t place);
 
 /* Add the tables of COUNTS to the evidence of TARGETS, an array by file
    index.  */
 extern void translate_counts (const struct source_counts *counts,
 			      const struct file_target *targets);
+
+/* Likewise for the CONTEXTS that all the workers of a capture have found.  */
+extern void translate_contexts (const struct context_table *contexts,
+				const struct file_target *targets);
 
 #endif /* AFDO_TRANSLATION_H */

@@ -44,6 +44,7 @@ The default is perf.data, and - is standard input.  Several are added up.\n\
   --format=FORMAT     gcov (the default) for GCC, llvm-text for Clang, fdata\n\
                         for BOLT, unsymbolized for llvm-profgen, or\n\
                         autofdo-text; the last three need no debug information\n\
+  --no-contexts       ignore the call chains of a capture that has them\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
   --report=FILE       write what was read, used and dropped to FILE as JSON\n\
   --quiet             print only warnings and errors\n\
@@ -72,6 +73,7 @@ enum
   OPTION_GCC,
   OPTION_GCOV_VERSION,
   OPTION_FORMAT,
+  OPTION_NO_CONTEXTS,
   OPTION_JOBS,
   OPTION_REPORT,
   OPTION_QUIET,
@@ -89,6 +91,7 @@ static const struct option long_options[] = {
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
   { "format", required_argument, NULL, OPTION_FORMAT },
+  { "no-contexts", no_argument, NULL, OPTION_NO_CONTEXTS },
   { "jobs", required_argument, NULL, OPTION_JOBS },
   { "report", required_argument, NULL, OPTION_REPORT },
   { "quiet", no_argument, NULL, OPTION_QUIET },
@@ -165,6 +168,9 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 	break;
       case OPTION_FORMAT:
 	format = optarg;
+	break;
+      case OPTION_NO_CONTEXTS:
+	conversion->no_contexts = true;
 	break;
       case OPTION_JOBS:
 	conversion->jobs

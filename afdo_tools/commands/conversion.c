@@ -9,6 +9,8 @@
 
 #include "binary/debug_info.h"
 #include "binary/instruction.h"
+#include "commands/use_contexts.h"
+#include "infer/context_shares.h"
 #include "profile/autofdo_text_writer.h"
 #include "profile/block_tags.h"
 #include "profile/fdata_writer.h"
@@ -71,9 +73,11 @@ write_gcov (struct conversion *conversion,
   latest_lowered = NULL;
 
   struct afdo_profile *source = latest_source = afdo_profile_new ();
-  bool ok = symbolize (
-    source, &conversion->counts, conversion->image, conversion->debug_info,
-    options->jobs, options->progress, &conversion->undescribed_share, diag);
+  bool ok
+    = conversion_share_contexts (conversion, observations, diag)
+      && symbolize (source, &conversion->counts, conversion->image,
+		    conversion->debug_info, options->jobs, options->progress,
+		    &conversion->undescribed_share, diag);
 
   if (ok)
     ok = block_tags_count (&source->graphs, &conversion->counts,
@@ -81,7 +85,8 @@ write_gcov (struct conversion *conversion,
   if (ok)
     {
       AFDO_VEC_FOR_EACH (graph, source->graphs)
-	conversion->n_tagged += (*graph)->state == AFDO_GRAPH_RAN;
+	conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
+				 && *(*graph)->name != AFDO_CONTEXT_MARK);
       set_facts (&source->facts, conversion, observations);
       conversion->release = source->facts.consumer;
       conversion->producers = source->facts.producers;
@@ -110,11 +115,19 @@ write_autofdo_text (struct conversion *conversion,
 
 static bool
 write_unsymbolized (struct conversion *conversion,
-		    const struct observations *observations ATTRIBUTE_UNUSED,
-		    const char *name, struct afdo_diagnostics *diag)
+		    const struct observations *observations, const char *name,
+		    struct afdo_diagnostics *diag)
 {
-  return unsymbolized_write (name, &conversion->counts, conversion->image,
-			     diag);
+  text_contexts contexts = { 0 };
+  bool ok
+    = conversion_name_contexts (conversion, observations, &contexts, diag)
+      && (contexts.length != 0 ? unsymbolized_write_contexts (
+	    name, &contexts, conversion->image, diag)
+			       : unsymbolized_write (name, &conversion->counts,
+						     conversion->image, diag));
+
+  text_contexts_free (&contexts);
+  return ok;
 }
 
 static bool
@@ -158,6 +171,16 @@ output_format_find (const char *name)
     if (strcmp (formats[i].name, name) == 0)
       return &formats[i];
   return NULL;
+}
+
+unsigned
+conversion_context_depth (const struct conversion_options *options)
+{
+  if (options->no_contexts)
+    return 0;
+  return (options->format->write == write_gcov		 ? MAX_SHARE_DEPTH
+	  : options->format->write == write_unsymbolized ? MAX_CONTEXT_DEPTH
+							 : 0);
 }
 
 bool

@@ -24,6 +24,9 @@ struct conversion_options
   unsigned release;
   unsigned gcov_version;
 
+  /* True if calling contexts are to be ignored.  */
+  bool no_contexts;
+
   unsigned jobs;
   const struct afdo_progress *progress;
 };
@@ -51,6 +54,9 @@ struct conversion
 
   /* The functions that ran and have the GCC plugin's block tags.  */
   size_t n_tagged;
+
+  /* The calling contexts that were written.  */
+  size_t n_contexts;
 };
 
 struct output_format
@@ -71,6 +77,10 @@ struct output_format
 
 /* Return the format called NAME, or NULL.  */
 extern const struct output_format *output_format_find (const char *name);
+
+/* Return how many callers of each range a conversion with OPTIONS can use.  */
+extern unsigned
+conversion_context_depth (const struct conversion_options *options);
 
 /* Set up *CONVERSION for IMAGE, and return false if IMAGE cannot serve.  That
    is better known before the captures are read.  The caller frees

@@ -169,13 +169,15 @@ read_captures (struct job *job)
 {
   const struct create_request *request = job->request;
   const struct elf_image *named = job->conversion.image;
-  struct capture_options options = { .jobs = request->conversion.jobs,
-				     .progress = request->conversion.progress,
-				     .binaries = &named,
-				     .n_binaries = named != NULL,
-				     .find_context = job,
-				     .pids = request->pids.items,
-				     .n_pids = request->pids.length };
+  struct capture_options options
+    = { .jobs = request->conversion.jobs,
+	.progress = request->conversion.progress,
+	.context_depth = conversion_context_depth (&request->conversion),
+	.binaries = &named,
+	.n_binaries = named != NULL,
+	.find_context = job,
+	.pids = request->pids.items,
+	.n_pids = request->pids.length };
 
   job->report
     = (struct create_report){ .captures = &job->captures,

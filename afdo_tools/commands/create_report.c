@@ -33,6 +33,7 @@ create_report_add (struct create_report *report,
       .release = conversion->release,
       .producers = conversion->producers,
       .n_tagged = conversion->n_tagged,
+      .n_contexts = conversion->n_contexts,
       .by_line = conversion->by_line,
       .undescribed_share = conversion->undescribed_share
     };
@@ -254,6 +255,11 @@ print_output (const struct create_outcome *outcome)
 	    dngettext (PACKAGE_TARNAME, "%zu function", "%zu functions",
 		       outcome->n_functions),
 	    outcome->n_functions);
+  if (outcome->n_contexts != 0)
+    list_add (&list,
+	      dngettext (PACKAGE_TARNAME, "%zu calling context",
+			 "%zu calling contexts", outcome->n_contexts),
+	      outcome->n_contexts);
   if (outcome->n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
   if (outcome->impossible_share >= 0.0005)

@@ -34,6 +34,7 @@ struct create_outcome
   unsigned release;
   uint64_t producers;
   size_t n_tagged;
+  size_t n_contexts;
   bool by_line;
   double undescribed_share;
 };

@@ -66,12 +66,12 @@ print_outcome (FILE *stream, const struct create_outcome *outcome)
 	   ",\"gcc\":%u,\"by_line\":%s,\"functions\":%zu,"
 	   "\"impossible_share\":%.6f,\"unknown_code_share\":%.6f,"
 	   "\"undescribed_share\":%.6f,\"expected_overlap\":%.6f,"
-	   "\"record_longer\":%.1f,\"tagged_functions\":%zu",
+	   "\"record_longer\":%.1f,\"tagged_functions\":%zu,\"contexts\":%zu",
 	   outcome->release, outcome->by_line ? "true" : "false",
 	   outcome->n_functions, outcome->impossible_share,
 	   outcome->unknown_code_share, outcome->undescribed_share,
 	   outcome->expected_overlap, outcome->record_longer,
-	   outcome->n_tagged);
+	   outcome->n_tagged, outcome->n_contexts);
 }
 
 static void

@@ -71,6 +71,9 @@ print_instance (const struct afdo_instance *instance, bool lowered)
     {
       printf (",\"size\":%" PRIu32 ",\"flags\":%" PRIu32 ",\"unit\":%" PRIu32,
 	      instance->size, instance->flags, instance->unit);
+      if (instance->context != 0)
+	printf (",\"context\":%" PRIu32 ",\"gain\":%" PRIu64,
+		instance->context, instance->gain);
       print_counts ("lines", &instance->lines);
       print_counts ("doubts", &instance->doubts);
       print_counts ("shortfalls", &instance->shortfalls);

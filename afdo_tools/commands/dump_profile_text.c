@@ -68,6 +68,8 @@ print_instance (const struct afdo_instance *instance, unsigned depth,
     printf (" head:%" PRIu64, instance->head);
   if (instance->first_seen != 0)
     printf (" first_seen:%" PRIu64, instance->first_seen);
+  if (instance->gain != 0)
+    printf (" gain:%" PRIu64, instance->gain);
   putchar ('\n');
 
   AFDO_VEC_FOR_EACH (entry, instance->counts)
@@ -80,7 +82,7 @@ print_instance (const struct afdo_instance *instance, unsigned depth,
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     {
       begin_entry (site->position, depth);
-      fputs ("inlined ", stdout);
+      fputs (site->callee->context ? "context " : "inlined ", stdout);
       print_instance (site->callee, depth + 1, demangle);
     }
 }

@@ -330,15 +330,22 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   return true;
 }
 
+static void
+free_function (struct counted_function *function)
+{
+  AFDO_VEC_FREE (function->blocks);
+  AFDO_VEC_FREE (function->edges);
+  AFDO_VEC_FREE (function->calls);
+}
+
 void
 block_counts_free (struct block_counts *counts)
 {
   AFDO_VEC_FOR_EACH (function, counts->functions)
-    {
-      AFDO_VEC_FREE (function->blocks);
-      AFDO_VEC_FREE (function->edges);
-      AFDO_VEC_FREE (function->calls);
-    }
+    free_function (function);
+  AFDO_VEC_FOR_EACH (share, counts->shares)
+    free_function (share);
+  AFDO_VEC_FREE (counts->shares);
   AFDO_VEC_FREE (counts->functions);
   AFDO_VEC_FREE (counts->loose_blocks);
 }

@@ -52,6 +52,10 @@ struct counted_call
 
   /* True for a jump that stands for a call and a return.  */
   bool tail;
+
+  /* The share of CALLEE's counts that these calls have to themselves, or NULL.
+   */
+  const struct counted_function *share;
 };
 
 /* A function that ran, with its cold part.  Counts estimate executions.  */
@@ -78,12 +82,23 @@ struct counted_function
 
   /* Sorted by address.  Every direct call is here, even with count 0.  */
   AFDO_VEC (struct counted_call) calls;
+
+  /* Where calling contexts divide these counts, a list of shares that add up
+     to them.  The first is for the callers that have none of their own.  */
+  const struct counted_function *next_share;
+
+  /* For each of the others, as in struct afdo_instance.  */
+  uint32_t context;
+  uint64_t gain;
 };
 
 struct block_counts
 {
   /* Sorted by address.  */
   AFDO_VEC (struct counted_function) functions;
+
+  /* The shares of those, each after the one that calls it.  */
+  AFDO_VEC (struct counted_function) shares;
 
   /* Code that is in no function, such as PLT stubs, as far as it was seen
      to run.  These blocks are sorted, and add up where they overlap.  */

@@ -99,17 +99,15 @@ find_slot (const struct context_table *table, const struct context_run *run)
     }
 }
 
-/* Give TABLE N_SLOTS slots, unless it has more.  */
+/* Give TABLE more slots.  */
 
 static void
-grow (struct context_table *table, size_t n_slots)
+grow (struct context_table *table)
 {
   struct context_table old = *table;
 
-  if (n_slots <= old.n_slots)
-    return;
-  table->n_slots = n_slots;
-  table->slots = XCNEWVEC (struct context_run, n_slots);
+  table->n_slots = MAX (old.n_slots * 2, FIRST_SLOTS);
+  table->slots = XCNEWVEC (struct context_run, table->n_slots);
   for (size_t i = 0; i < old.n_slots; i++)
     if (old.slots[i].context)
       *find_slot (table, &old.slots[i]) = old.slots[i];
@@ -120,7 +118,7 @@ void
 context_table_add (struct context_table *table, const struct context_run *run)
 {
   if (table->n_runs >= table->n_slots / 8 * 5)
-    grow (table, MAX (table->n_slots * 2, FIRST_SLOTS));
+    grow (table);
 
   struct context_run *slot = find_slot (table, run);
   if (slot->context)
@@ -151,12 +149,9 @@ context_table_merge (struct context_table *table,
 		     const struct context_table *other)
 {
   context_table_trim (table, other->n_cuts);
-
-  /* Runs come in hash order, and would pile up in a smaller table.  */
-  grow (table, other->n_slots);
   for (size_t i = 0; i < other->n_slots; i++)
     {
-      struct context_run run = other->slots[i];
+      struct context_run run = *context_table_slot (other, i);
       if (!run.context)
 	continue;
       run.context = run.context->name

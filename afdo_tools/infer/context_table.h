@@ -66,6 +66,15 @@ struct context_table
   unsigned n_cuts;
 };
 
+/* Return one of the slots of TABLE for each INDEX below their number.  In
+   their own order, its runs would pile up in a table that is still small.  */
+
+static inline const struct context_run *
+context_table_slot (const struct context_table *table, size_t index)
+{
+  return &table->slots[index * 0x9e3779b1 & (table->n_slots - 1)];
+}
+
 /* Return TABLE's context for the DEPTH callers at RETURNS, or for as many of
    them as it keeps.  It lasts until TABLE is trimmed.  */
 extern const struct calling_context *

@@ -90,16 +90,16 @@ take_component (uint32_t *discriminator)
   return (bits >> 1 & 0x1f) | (wide ? bits >> 2 & 0xfe0 : 0);
 }
 
-/* Return what a profile of BODY has for DISCRIMINATOR, and set *COPIES to the
-   executions of the source that one of its instructions stands for.  */
+/* Return what a profile has for DISCRIMINATOR under NUMBERING, and set *COPIES
+   to the executions of the source that one of its instructions stands for.  */
 
 static uint32_t
-decode_discriminator (const struct body *body, uint32_t discriminator,
+decode_discriminator (enum numbering numbering, uint32_t discriminator,
 		      uint32_t *copies)
 {
   *copies = 1;
-  if (body->numbering != NUMBERING_PACKED)
-    return body->numbering == NUMBERING_BY_PASS ? discriminator : 0;
+  if (numbering != NUMBERING_PACKED)
+    return numbering == NUMBERING_BY_PASS ? discriminator : 0;
   if ((discriminator & PROBE_MARK) == PROBE_MARK)
     return discriminator & PROBE_HAS_BASE ? PROBE_BASE (discriminator) : 0;
 
@@ -118,15 +118,36 @@ position_of (const struct body *body, uint32_t scope, uint32_t line,
   uint32_t first_line = body->debug->scopes[scope].definition->line;
 
   return (struct afdo_position){ (line - first_line) & LINE_OFFSET_MASK,
-				 decode_discriminator (body, discriminator,
-						       copies) };
+				 decode_discriminator (
+				   body->numbering, discriminator, copies) };
 }
 
-/* Return the symbol of PROFILE for NAME without what optimization appended.
-   Other dots stay: Clang looks for a static function with its .__uniq.  */
+struct afdo_position
+llvm_position (const struct debug_scope *scope, uint32_t line,
+	       uint32_t discriminator, bool by_pass)
+{
+  uint32_t copies;
 
-static const struct afdo_symbol *
-symbol_of (struct afdo_profile *profile, const char *name)
+  return (struct afdo_position){
+    (line - scope->definition->line) & LINE_OFFSET_MASK,
+    decode_discriminator (by_pass ? NUMBERING_BY_PASS : NUMBERING_PACKED,
+			  discriminator, &copies)
+  };
+}
+
+bool
+llvm_numbers_by_pass (const struct elf_image *image)
+{
+  uint64_t address;
+
+  return elf_image_symbol_address (image, "__llvm_fs_discriminator__",
+				   &address);
+}
+
+/* Other dots stay: Clang looks for a static function with its .__uniq.  */
+
+size_t
+llvm_name_length (const char *name)
 {
   static const char *const suffixes[]
     = { ".llvm.", ".specialized.", ".cold.",	".part.",
@@ -139,8 +160,15 @@ symbol_of (struct afdo_profile *profile, const char *name)
       if (suffix && suffix != name)
 	length = MIN (length, (size_t) (suffix - name));
     }
+  return length;
+}
 
-  char *stem = xstrndup (name, length);
+/* Return the symbol of PROFILE for NAME without what optimization appended. */
+
+static const struct afdo_symbol *
+symbol_of (struct afdo_profile *profile, const char *name)
+{
+  char *stem = xstrndup (name, llvm_name_length (name));
   const struct afdo_symbol *symbol = afdo_profile_symbol (profile, stem, NULL);
   free (stem);
   return symbol;
@@ -323,13 +351,10 @@ llvm_profile_make (struct afdo_profile *profile,
   size_t n = counts->functions.length;
   const struct elf_function **wanted
     = XNEWVEC (const struct elf_function *, n);
-  uint64_t address;
   struct maker maker = {
     .counts = counts,
     .llvm_numbering
-    = elf_image_symbol_address (image, "__llvm_fs_discriminator__", &address)
-	? NUMBERING_BY_PASS
-	: NUMBERING_PACKED,
+    = llvm_numbers_by_pass (image) ? NUMBERING_BY_PASS : NUMBERING_PACKED,
     .profiles = XNEWVEC (struct afdo_profile *, jobs),
     .visited = XCNEWVEC (bool, n),
   };

@@ -12,6 +12,7 @@
 #include "profile/source_profile.h"
 
 struct debug_info;
+struct debug_scope;
 
 /* The tree is that of a source profile, with LLVM's names and positions.  Only
    these parts of an instance are used: HEAD, COUNTS, CALLSITES, CALLS for all
@@ -29,6 +30,20 @@ extern bool llvm_profile_make (struct afdo_profile *profile,
 			       const struct afdo_progress *progress,
 			       double *undescribed_share,
 			       struct afdo_diagnostics *diag);
+
+/* Return how much of the function name NAME comes before what optimization
+   appended.  */
+extern size_t llvm_name_length (const char *name);
+
+/* Return true if IMAGE was built with -enable-fs-discriminator.  */
+extern bool llvm_numbers_by_pass (const struct elf_image *image);
+
+/* Return the position that llvm-profgen gives to LINE and DISCRIMINATOR in
+   SCOPE.  BY_PASS is as above.  */
+extern struct afdo_position llvm_position (const struct debug_scope *scope,
+					   uint32_t line,
+					   uint32_t discriminator,
+					   bool by_pass);
 
 /* Write PROFILE, made as above, to the file called NAME in LLVM's text format,
    whole or not at all.  */

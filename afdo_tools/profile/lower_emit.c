@@ -72,7 +72,8 @@ outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
       /* A call that was promoted to its likely targets is still indirect.  Of
 	 several bodies at one call, the consumer would keep the first.  */
       bool several
-	= (exact && i + 1 < instance->callsites.length
+	= (exact && i + 1 < instance->callsites.length && !call.callee->context
+	   && !instance->callsites.items[i + 1].callee->context
 	   && afdo_position_equal (instance->callsites.items[i + 1].position,
 				   call.position));
       bool promoted
@@ -260,7 +261,9 @@ plan_function (struct copy_plan *plan, const struct routine *routine)
 /* Add the bodies inlined in the tree INSTANCE to their routines' own profiles
    too, where those would be empty.  A consumer that does not offline loses the
    body of a call that it cannot inline, and only finds a nested call to inline
-   in time if the callee's own profile has it.  */
+   in time if the callee's own profile has it.  A calling context may be one
+   that it cannot inline, so a little of each keeps its paths from going cold.
+ */
 
 static void
 plan_fallbacks (struct copy_plan *plan, const struct afdo_instance *instance)
@@ -277,6 +280,9 @@ plan_fallbacks (struct copy_plan *plan, const struct afdo_instance *instance)
 	  && (!own || own->head == 0 || callee->unmangled)
 	  && lower_afford_copy (emitter, call->callee))
 	plan_copy (plan, callee, call->callee, 1, 1);
+      else if (!emitter->rules->offlines && call->callee->context
+	       && lower_afford_copy (emitter, call->callee))
+	plan_copy (plan, callee, call->callee, 1, MIN_KEPT_SHARE);
       plan_folded (plan, callee, call->callee);
       plan_fallbacks (plan, call->callee);
     }

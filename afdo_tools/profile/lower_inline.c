@@ -99,8 +99,17 @@ collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
     {
       struct site *site = site_for (lowering, numbers, instance->symbol,
 				    call->position, call->callee->symbol);
-      afdo_count_add (&site->inlined, call->callee->head);
-      site->was_inlined = true;
+      if (call->callee->context)
+	{
+	  afdo_count_add (&site->called, call->callee->head);
+	  afdo_count_add (&site->set_apart, call->callee->head);
+	  afdo_count_add (&site->gain, call->callee->gain);
+	}
+      else
+	{
+	  afdo_count_add (&site->inlined, call->callee->head);
+	  site->was_inlined = true;
+	}
       collect_sites (lowering, numbers, call->callee);
     }
 }
@@ -277,7 +286,8 @@ inline_site (struct site *site)
   site->inline_it = true;
   site->next_inlined = site->callee->first_inlined;
   site->callee->first_inlined = site;
-  afdo_count_add (&site->callee->calls_inlined, site->called);
+  afdo_count_add (&site->callee->calls_inlined,
+		  site->called - site->set_apart);
 }
 
 /* Return true if the body of SITE's callee is known to be in another unit.
@@ -332,12 +342,21 @@ advice_cost (struct planner *planner, const struct site *site)
   return walk.failed ? 0 : copies * (MAX (size, 2 * CALL_BYTES) - CALL_BYTES);
 }
 
+/* Return the calls that inlining SITE saves, or their worth.  A call and its
+   return are two taken branches.  */
+
+static double
+worth (const struct site *site)
+{
+  return site->called + site->gain / 2.0;
+}
+
 /* Return the most calls that inlining SITE could save for each byte.  */
 
 static double
 best_saving (const struct site *site)
 {
-  return ((double) site->called
+  return (worth (site)
 	  / (MAX (site->callee->size, 2 * CALL_BYTES) - CALL_BYTES));
 }
 
@@ -383,8 +402,7 @@ plan_advice (struct planner *planner)
       if (can_advise (site) && best_saving (site) >= bar)
 	{
 	  uint64_t cost = advice_cost (planner, site);
-	  if (cost != 0 && cost <= budget
-	      && (double) site->called / cost >= bar)
+	  if (cost != 0 && cost <= budget && worth (site) / cost >= bar)
 	    {
 	      budget -= cost;
 	      inline_site (site);

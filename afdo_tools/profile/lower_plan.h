@@ -74,6 +74,11 @@ struct site
   uint64_t called;
   bool was_inlined;
 
+  /* How many of the calls have counts of their own by calling context, and the
+     taken branches that inlining saves by that.  */
+  uint64_t set_apart;
+  uint64_t gain;
+
   /* True if the consumer is to inline it.  */
   bool inline_it;
 

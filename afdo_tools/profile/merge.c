@@ -90,6 +90,7 @@ static void
 add_everything (uint64_t *total, const struct afdo_instance *instance)
 {
   afdo_count_add (total, instance->head);
+  afdo_count_add (total, instance->gain);
   AFDO_VEC_FOR_EACH (entry, instance->counts)
     afdo_count_add (total, entry->count);
   AFDO_VEC_FOR_EACH (entry, instance->lines)

@@ -420,6 +420,12 @@ add_instance (struct sum *sum, struct afdo_instance *instance,
       case INSTANCE_UNIT:
 	scalars.unit = field.number;
 	break;
+      case INSTANCE_CONTEXT:
+	scalars.context = field.number;
+	break;
+      case INSTANCE_GAIN:
+	scalars.gain = field.number;
+	break;
       case INSTANCE_COUNTS:
 	ok = add_counts (sum, &instance->counts, &field);
 	break;

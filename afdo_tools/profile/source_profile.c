@@ -338,6 +338,9 @@ afdo_instance_add_scalars (struct afdo_instance *to,
   to->size = MAX (to->size, from->size);
   to->flags |= from->flags;
   to->unit = MAX (to->unit, from->unit);
+  to->context = MAX (to->context, from->context);
+  afdo_count_add (&to->gain,
+		  afdo_count_scale (from->gain, numerator, denominator));
 }
 
 static void

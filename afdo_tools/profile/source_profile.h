@@ -141,6 +141,15 @@ struct afdo_instance
      does.  Sums keep the largest.  */
   uint32_t unit;
 
+  /* Not 0 if this body was not inlined, but called, and has counts of its own
+     by its calling context.  The number names its graphs.  Sums keep the
+     largest.  */
+  uint32_t context;
+
+  /* For such a body, how many taken branches and indirect calls a copy of it
+     here would save, beyond the call itself.  */
+  uint64_t gain;
+
   struct afdo_counts counts;
 
   /* The same code counted by whole lines, for a consumer that cannot use

@@ -85,3 +85,21 @@ unsymbolized_write (const char *name, const struct block_counts *counts,
   machine_branches_free (&found);
   return ok;
 }
+
+bool
+unsymbolized_write_contexts (const char *name, const text_contexts *contexts,
+			     const struct elf_image *image,
+			     struct afdo_diagnostics *diag)
+{
+  struct afdo_output output;
+
+  if (!afdo_output_open (&output, name, diag))
+    return false;
+  AFDO_VEC_FOR_EACH (context, *contexts)
+    {
+      fprintf (output.stream, "[%s]\n", (*context)->name);
+      print_counts (output.stream, image, &(*context)->ranges,
+		    &(*context)->taken, 2);
+    }
+  return afdo_output_commit (&output, diag);
+}

@@ -8,12 +8,18 @@
 #ifndef AFDO_UNSYMBOLIZED_WRITER_H
 #define AFDO_UNSYMBOLIZED_WRITER_H
 
-#include "infer/block_counts.h"
+#include "profile/context_text.h"
 
 /* Write COUNTS, of IMAGE, to the file called NAME, whole or not at all.  */
 extern bool unsymbolized_write (const char *name,
 				const struct block_counts *counts,
 				const struct elf_image *image,
 				struct afdo_diagnostics *diag);
+
+/* Likewise for the ranges and branches of CONTEXTS.  */
+extern bool unsymbolized_write_contexts (const char *name,
+					 const text_contexts *contexts,
+					 const struct elf_image *image,
+					 struct afdo_diagnostics *diag);
 
 #endif /* AFDO_UNSYMBOLIZED_WRITER_H */
