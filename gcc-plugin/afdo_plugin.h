@@ -66,6 +66,8 @@ private:
   std::map<tree, unsigned> m_scope_numbers;
 };
 
+typedef std::vector<std::unique_ptr<description> > description_list;
+
 /* Makes the function of a node the current one for as long as it lasts.  */
 
 class function_scope
@@ -230,7 +232,32 @@ struct annotation_job
 /* Return the pass that does JOB, which must outlast it.  */
 extern opt_pass *make_pass_annotate (annotation_job *job);
 
+/* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */
+extern void dump_match (const description &function);
+
+/* contexts.cc */
+
+/* Inline the calls of FUNCTIONS, callers first, that gain by having the counts
+   of their calling context in UNIT.  */
+extern void inline_contexts (afdo_unit *unit,
+			     const description_list &functions);
+
 /* inlining.cc */
+
+/* Return true if we may inline into CFUN.  */
+extern bool may_inline_p ();
+
+/* Return true if the call E may be inlined for its count.  */
+extern bool candidate_p (cgraph_edge *e);
+
+/* Return the instructions of NODE, by GCC's estimate.  */
+extern int size_of (cgraph_node *node);
+
+/* Mark the call E to be inlined, for a REASON.  */
+extern void mark_call (cgraph_edge *e, const char *reason);
+
+/* Inline the calls of NODE, which is CFUN, that have been marked.  */
+extern void inline_marked_calls (cgraph_node *node);
 
 /* Inline the hot calls of FUNCTION, which is CFUN, that the sampled build of
    UNIT had inlined.  */
@@ -245,6 +272,10 @@ extern void inline_hottest_calls (const std::vector<cgraph_node *> &nodes,
 
 /* Bring the CFG, SSA form and call graph edges of CFUN up to date.  */
 extern void tidy_function ();
+
+/* Give the blocks and calls of FUNCTION, which is CFUN and ran, the counts of
+   its match.  */
+extern void apply_flow (const description &function);
 
 /* Give FUNCTION, which is CFUN, the counts of its match.  Its callers have
    theirs.  If IDLE_IS_COLD, a function that never ran is never expected to. */

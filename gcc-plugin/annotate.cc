@@ -10,8 +10,6 @@
 
 #include "afdo_plugin.h"
 
-typedef std::vector<std::unique_ptr<description> > description_list;
-
 /* Return descriptions of the unit's functions, callers first.  */
 
 static description_list
@@ -40,7 +38,7 @@ match_functions (afdo_unit *unit, description_list &functions)
     afdo_unit_declare (unit, &function->function);
 
   size_t n_matched = afdo_unit_match_blocks (unit);
-  if (n_matched == functions.size ())
+  if (n_matched == functions.size () && !afdo_unit_has_context_graphs (unit))
     return;
 
   afdo_unit_gather_lines (unit);
@@ -83,9 +81,7 @@ link_callees (description_list &functions)
     }
 }
 
-/* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */
-
-static void
+void
 dump_match (const description &function)
 {
   const afdo_match &match = function.function.match;
@@ -172,6 +168,7 @@ annotate (const annotation_job &job, description_list &functions)
       apply_counts (*function, afdo_unit_idle_is_cold (job.unit));
       nodes.push_back (function->node);
     }
+  inline_contexts (job.unit, functions);
   inline_hottest_calls (nodes, afdo_unit_total_count (job.unit));
 
   if (afdo_unit_lists_all (job.unit) && all_absent_p (functions))

@@ -139,7 +139,7 @@ record_iterations (const description &function)
     }
 }
 
-static void
+void
 apply_flow (const description &function)
 {
   const afdo_match &match = function.function.match;

@@ -78,9 +78,7 @@ inlinable_p (cgraph_edge *e)
   return summary && summary->inlinable;
 }
 
-/* Mark the call E to be inlined, for a REASON.  */
-
-static void
+void
 mark_call (cgraph_edge *e, const char *reason)
 {
   if (dump_enabled_p ())
@@ -114,18 +112,14 @@ choose_calls (afdo_unit *unit, description &function)
   return any;
 }
 
-/* Return true if we may inline into CFUN.  */
-
-static bool
+bool
 may_inline_p ()
 {
   return (!flag_no_inline && flag_early_inlining && ipa_fn_summaries
 	  && !DECL_DISREGARD_INLINE_LIMITS (current_function_decl));
 }
 
-/* Inline the calls of NODE, which is CFUN, that have been marked.  */
-
-static void
+void
 inline_marked_calls (cgraph_node *node)
 {
   /* Some are those of the calls that are about to go.  */
@@ -149,9 +143,7 @@ replay_inlining (afdo_unit *unit, description &function)
     }
 }
 
-/* Return the instructions of NODE, by GCC's estimate.  */
-
-static int
+int
 size_of (cgraph_node *node)
 {
   return MAX (ipa_size_summaries->get (node->ultimate_alias_target ())->size,
@@ -177,6 +169,12 @@ saving (cgraph_edge *e)
       && !opt_for_fn (e->caller->decl, flag_inline_functions))
     return 0;
   return (double) e->count.ipa ().to_gcov_type () / size_of (e->callee);
+}
+
+bool
+candidate_p (cgraph_edge *e)
+{
+  return saving (e) > 0;
 }
 
 /* Return the least saving at which the calls of NODES fit the unit's budget,

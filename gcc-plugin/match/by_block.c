@@ -180,11 +180,9 @@ observe_call (struct afdo_evidence_set *evidence, uint32_t call,
 					  call, target->name, target->count });
 }
 
-/* Match FUNCTION of UNIT with GRAPH, which has its key.  */
-
-static void
-match_unchanged (const struct afdo_unit *unit, struct afdo_function *function,
-		 const struct afdo_graph *graph)
+void
+afdo_match_graph (const struct afdo_unit *unit, struct afdo_function *function,
+		  const struct afdo_graph *graph)
 {
   struct afdo_evidence_set evidence
     = { .method = AFDO_BY_BLOCK, .source = graph->name, .coverage = 1 };
@@ -398,7 +396,7 @@ match_by_name (struct afdo_unit *unit, struct afdo_function *function)
   /* Of a function that any unit may define, the linker may have kept a copy
      that was optimized differently.  */
   if (same && (same->state == AFDO_GRAPH_RAN || !function->shared || !ran))
-    match_unchanged (unit, function, same);
+    afdo_match_graph (unit, function, same);
   else if (own || !function->local)
     {
       if (!match_changed (unit, function, &graphs, MIN_FIT) && ran)

@@ -389,6 +389,16 @@ gather (const struct afdo_unit *unit, const struct afdo_function *function,
   return *evidence;
 }
 
+void
+afdo_match_tree (const struct afdo_unit *unit, struct afdo_function *function,
+		 const struct afdo_instance *root)
+{
+  double weight;
+  struct afdo_evidence_set evidence = gather (unit, function, root, &weight);
+
+  afdo_unit_conclude (unit, function, &evidence, MIN_CHANGED_FIT);
+}
+
 /* STATEMENT is a call that this build has inlined, and that the sampled one
    made from LINE of CALLER.  Give CALLER a copy of the callee's counts, scaled
    to that call.  Return false if there are none.  */

@@ -216,6 +216,44 @@ extern void afdo_unit_match_lines (struct afdo_unit *unit);
  WHOLE_PROGRAM, functions of other units may be inlined too.  */
 extern void afdo_unit_balance (struct afdo_unit *unit, bool whole_program);
 
+/* What the profile has for a call by its calling context.  */
+struct afdo_context;
+
+/* Return true if UNIT's profile has graphs for calling contexts.  It takes the
+   lines to find those.  */
+extern bool afdo_unit_has_context_graphs (const struct afdo_unit *unit);
+
+/* For each call of FUNCTION that has a context, set its entry in CONTEXTS to a
+   new one.  FUNCTION runs in OUTER, or if that is NULL, out of line.  */
+extern void afdo_unit_find_contexts (struct afdo_unit *unit,
+				     const struct afdo_function *function,
+				     const struct afdo_context *outer,
+				     struct afdo_context **contexts);
+
+/* Return the taken branches that a copy for CONTEXT saves, beyond the call. */
+extern uint64_t afdo_context_gain (const struct afdo_context *context);
+
+/* Set *MATCH to the counts of FUNCTION in CONTEXT, and return true, unless
+   they do not fit it.  */
+extern bool afdo_context_match (struct afdo_unit *unit,
+				const struct afdo_context *context,
+				const struct afdo_function *function,
+				struct afdo_match *match);
+
+/* Take so many CALLS with the counts COPY off the match of FUNCTION, and
+   release COPY.  */
+extern void afdo_context_subtract (const struct afdo_unit *unit,
+				   struct afdo_function *function,
+				   struct afdo_match *copy, uint64_t calls);
+
+/* Say that CONTEXT stays a call of FUNCTION, which so has the contexts within
+   it.  */
+extern void afdo_context_decline (struct afdo_unit *unit,
+				  const struct afdo_context *context,
+				  const struct afdo_function *function);
+
+extern void afdo_context_free (struct afdo_context *context);
+
 /* Return a hash of SYMBOL that is the same for all the clones and variants
    of its function.  */
 extern uint32_t afdo_hash_function (const char *symbol);

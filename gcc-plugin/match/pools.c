@@ -105,6 +105,8 @@ afdo_pool_add (struct afdo_unit *unit, struct afdo_entry *entry,
       || strstr (instance->symbol->name, ".cold"))
     entry->pool->head = head;
 
+  if (!instance->context)
+    AFDO_VEC_PUSH (entry->trees, instance);
   if (entry->settled)
     pass_on (unit, entry, instance);
   else
@@ -275,7 +277,8 @@ afdo_unit_find_inlining (struct afdo_unit *unit,
 
   afdo_pair_lines (&pairing, body, pool);
   for (uint32_t i = 0; i < body->n_statements; i++)
-    if (pairing.inlined[i] && !lacks_part (pairing.inlined[i]))
+    if (pairing.inlined[i] && !pairing.inlined[i]->context
+	&& !lacks_part (pairing.inlined[i]))
       counts[body->statements[i].index]
 	= afdo_instance_max_count (pairing.inlined[i]);
   afdo_pairing_free (&pairing);

@@ -50,8 +50,8 @@ afdo_unit_open (const char *path, unsigned release)
   return unit;
 }
 
-static void
-clear_match (struct afdo_match *match)
+void
+afdo_match_clear (struct afdo_match *match)
 {
   free (match->counts);
   free (match->never);
@@ -64,10 +64,11 @@ afdo_unit_close (struct afdo_unit *unit)
 {
   AFDO_VEC_FOR_EACH (entry, unit->entries)
     {
-      clear_match (&(*entry)->function->match);
+      afdo_match_clear (&(*entry)->function->match);
       if ((*entry)->pool)
 	afdo_instance_free ((*entry)->pool);
       AFDO_VEC_FREE ((*entry)->pending);
+      AFDO_VEC_FREE ((*entry)->trees);
       free (*entry);
     }
   AFDO_VEC_FREE (unit->entries);
@@ -379,11 +380,11 @@ afdo_unit_conclude (const struct afdo_unit *unit,
   double fit = match.fit;
   if (fit < min_fit)
     {
-      clear_match (&match);
+      afdo_match_clear (&match);
       function->match.fit = MAX (function->match.fit, fit);
       return false;
     }
-  clear_match (&function->match);
+  afdo_match_clear (&function->match);
   function->match = match;
   return true;
 }

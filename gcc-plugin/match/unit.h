@@ -28,6 +28,9 @@ struct afdo_entry
   /* The trees in that sum whose inlined calls have still to be looked at.  */
   afdo_instances pending;
 
+  /* All the trees in it that are no calling context.  */
+  afdo_instances trees;
+
   /* True once its body is final.  */
   bool settled;
 
@@ -116,6 +119,18 @@ extern bool afdo_unit_conclude (const struct afdo_unit *unit,
 extern void afdo_hint_at_new_arms (struct afdo_evidence_set *evidence,
 				   const struct afdo_shape *shape,
 				   const bool *is_old);
+
+/* Match FUNCTION of UNIT with GRAPH, which has its shape, or with the lines of
+   the tree ROOT if they fit.  */
+extern void afdo_match_graph (const struct afdo_unit *unit,
+			      struct afdo_function *function,
+			      const struct afdo_graph *graph);
+extern void afdo_match_tree (const struct afdo_unit *unit,
+			     struct afdo_function *function,
+			     const struct afdo_instance *root);
+
+/* Release MATCH, and leave it absent.  */
+extern void afdo_match_clear (struct afdo_match *match);
 
 extern void afdo_evidence_free (struct afdo_evidence_set *evidence);
 
