@@ -19,28 +19,8 @@
 
 #include "capture/unwinder.h"
 
-/* The flags of an entry, as a little-endian machine has them.  */
-#define FLAG_MISPREDICTED UINT64_C (1)
-#define FLAG_ABORT UINT64_C (8)
-#define CYCLES_SHIFT 4
-#define TYPE_SHIFT 20
-#define SPECULATION_SHIFT 24
-#define FLAG_NOT_TAKEN (UINT64_C (1) << 33)
-
 /* Taken branches with none of these flags are ordinary.  */
 #define UNUSUAL_FLAGS (FLAG_ABORT | UINT64_C (8) << TYPE_SHIFT)
-
-#define SPECULATION_WRONG_PATH 1
-
-enum branch_type
-{
-  TYPE_SYSCALL = 7,
-  TYPE_SYSRET = 8,
-  TYPE_EXCEPTION_RETURN = 11,
-  TYPE_INTERRUPT = 12,
-  TYPE_SYSTEM_ERROR = 13,
-  TYPE_FAULT = 15
-};
 
 /* No loop that long runs without another taken branch, unless the stack shows
    it doing so again and again.  */

@@ -14,6 +14,26 @@
 /* The most entries that fit in a sample record.  */
 #define MAX_STACK_ENTRIES (UINT16_MAX / BRANCH_ENTRY_SIZE)
 
+/* The flags of an entry, as a little-endian machine has them.  */
+#define FLAG_MISPREDICTED UINT64_C (1)
+#define FLAG_ABORT UINT64_C (8)
+#define CYCLES_SHIFT 4
+#define TYPE_SHIFT 20
+#define SPECULATION_SHIFT 24
+#define FLAG_NOT_TAKEN (UINT64_C (1) << 33)
+
+#define SPECULATION_WRONG_PATH 1
+
+enum branch_type
+{
+  TYPE_SYSCALL = 7,
+  TYPE_SYSRET = 8,
+  TYPE_EXCEPTION_RETURN = 11,
+  TYPE_INTERRUPT = 12,
+  TYPE_SYSTEM_ERROR = 13,
+  TYPE_FAULT = 15
+};
+
 /* A sample on its way into the counts.  */
 
 struct stack_sample
@@ -47,6 +67,26 @@ sample_find_mapping (const struct stack_sample *sample, uint64_t address,
   if (mapping->first_time == sample->when)
     address_spaces_find (sample->mappings->spaces, sample->fields.pid,
 			 sample->when, sample->position, address, mapping);
+}
+
+/* Count the address of SAMPLE by itself into COUNTS.  IN_KERNEL is true if it
+   is known to be the kernel's.  */
+
+static inline void
+sample_count_address (const struct stack_sample *sample, bool in_kernel,
+		      struct source_counts *counts)
+{
+  const struct perf_sample *fields = &sample->fields;
+  struct mapping mapping;
+
+  counts->records++;
+  counts->items++;
+  sample_find_mapping (sample, fields->ip, &mapping);
+  mapping.kernel |= in_kernel;
+  if (source_counts_credit (counts, &mapping, fields->period))
+    afdo_count_table_add (&counts->places.addresses,
+			  mapping_place (&mapping, fields->ip), 0,
+			  fields->period, fields->time);
 }
 
 /* Add the ranges and edges of SAMPLE's stack, in which neighbours are

@@ -278,13 +278,17 @@ extern bool perf_event_counts_cycles (const struct perf_event *event);
 extern char *perf_event_name (const struct perf_events *events,
 			      const struct perf_event *event);
 
-/* Return the merit, for EVIDENCE, of the event of which only NAME is known. */
-extern enum event_merit perf_event_merit_of_name (const char *name,
-						  enum evidence evidence);
-
 /* Fill in the name, unit and merit of SOURCE, which EVENT gave.  */
 extern void perf_event_describe (const struct perf_events *events,
 				 const struct perf_event *event,
 				 struct capture_source *source);
+
+/* Return a new string with the event that perf calls NAME, without its PMU,
+   terms and modifiers.  */
+extern char *perf_event_plain_name (const char *name);
+
+/* Like perf_event_describe, for an event of which only the NAME is known.  */
+extern void perf_event_describe_name (const char *name,
+				      struct capture_source *source);
 
 #endif /* AFDO_PERF_EVENT_H */

@@ -51,7 +51,8 @@ static const struct
 } telling_words[]
   = { { "mis", MERIT_BIASED },	  { "refill", MERIT_BIASED },
       { "stall", MERIT_BIASED },  { "mem", MERIT_BIASED },
-      { "cache", MERIT_BIASED },  { "tlb", MERIT_BIASED },
+      { "cache", MERIT_BIASED },  { "access", MERIT_BIASED },
+      { "fault", MERIT_BIASED },  { "tlb", MERIT_BIASED },
       { "br_", MERIT_BRANCHES },  { "branch", MERIT_BRANCHES },
       { "brn", MERIT_BRANCHES },  { "inst", MERIT_INSTRUCTIONS },
       { "cycles", MERIT_CYCLES }, { "clk", MERIT_CYCLES } };
@@ -130,7 +131,7 @@ perf_event_name (const struct perf_events *events,
   return generic ? xstrdup (generic->name) : numeric_name (events, event);
 }
 
-/* Return the merit of an event that is not generic and is called NAME.  */
+/* Return the merit of a processor's own event that is called NAME.  */
 
 static enum event_merit
 guess_merit (const char *name)
@@ -141,27 +142,16 @@ guess_merit (const char *name)
   return MERIT_UNKNOWN;
 }
 
-/* Return what an event of MERIT is worth for EVIDENCE.  Alone, samples of
-   branches show only where blocks end.  */
+/* Give SOURCE the MERIT of its event, as far as its evidence allows.  */
 
-static enum event_merit
-merit_for (enum event_merit merit, enum evidence evidence)
+static void
+set_merit (struct capture_source *source, enum event_merit merit)
 {
-  return merit == MERIT_BRANCHES && evidence == EVIDENCE_SAMPLES
-	   ? MERIT_UNKNOWN
-	   : merit;
-}
-
-enum event_merit
-perf_event_merit_of_name (const char *name, enum evidence evidence)
-{
-  size_t length = strcspn (name, ":/");
-
-  for (size_t i = 0; i < ARRAY_SIZE (generic_events); i++)
-    if (strlen (generic_events[i].name) == length
-	&& memcmp (generic_events[i].name, name, length) == 0)
-      return merit_for (generic_events[i].merit, evidence);
-  return merit_for (guess_merit (name), evidence);
+  /* Alone, samples of branches show only where blocks end.  */
+  source->merit
+    = merit == MERIT_BRANCHES && source->evidence == EVIDENCE_SAMPLES
+	? MERIT_UNKNOWN
+	: merit;
 }
 
 void
@@ -174,10 +164,51 @@ perf_event_describe (const struct perf_events *events,
   source->name = perf_event_name (events, event);
   source->unit = generic && generic->unit ? xstrdup (generic->unit)
 					  : numeric_name (events, event);
-  source->merit
-    = merit_for (generic ? generic->merit
-		 : event->type == TYPE_RAW || event->type >= TYPE_FIRST_DYNAMIC
-		   ? guess_merit (source->name)
-		   : MERIT_BIASED,
-		 source->evidence);
+  if (generic)
+    set_merit (source, generic->merit);
+  else if (event->type != TYPE_RAW && event->type < TYPE_FIRST_DYNAMIC)
+    set_merit (source, MERIT_BIASED);
+  else
+    set_merit (source, guess_merit (source->name));
+}
+
+char *
+perf_event_plain_name (const char *name)
+{
+  static const char *const aliases[][2]
+    = { { "cpu-cycles", "cycles" }, { "branch-instructions", "branches" } };
+  const char *slash = strchr (name, '/');
+
+  /* The name is EVENT:MODIFIERS, EVENT/TERMS/ or PMU/EVENT,TERMS/.  */
+  if (slash && slash[1 + strcspn (slash + 1, "/,:=")] != '='
+      && slash[1] != '/')
+    name = slash + 1;
+
+  size_t length = strcspn (name, "/,:");
+  for (size_t i = 0; i < ARRAY_SIZE (aliases); i++)
+    if (strncmp (name, aliases[i][0], length) == 0 && !aliases[i][0][length])
+      return xstrdup (aliases[i][1]);
+  return xstrndup (name, length);
+}
+
+void
+perf_event_describe_name (const char *name, struct capture_source *source)
+{
+  char *plain = perf_event_plain_name (name);
+
+  source->name = xstrdup (name);
+  source->unit = xstrdup (plain);
+  set_merit (source, guess_merit (name));
+  for (size_t i = 0; i < ARRAY_SIZE (generic_events); i++)
+    if (strcmp (plain, generic_events[i].name) == 0)
+      {
+	free (source->unit);
+	source->unit = xstrdup (generic_events[i].unit ?: plain);
+	set_merit (source, generic_events[i].merit);
+      }
+
+  /* A raw event is known only by its terms.  */
+  if (strchr (name, '=') && source->merit == MERIT_UNKNOWN)
+    source->unit = reconcat (source->unit, name, NULL);
+  free (plain);
 }

@@ -78,24 +78,14 @@ static inline void
 count_address (const struct stack_sample *sample, unsigned mode,
 	       struct source_counts *counts)
 {
-  const struct perf_sample *fields = &sample->fields;
-
-  counts->records++;
-  counts->items++;
-  if (mode >= MISC_HYPERVISOR)
+  if (mode < MISC_HYPERVISOR)
+    sample_count_address (sample, mode == MISC_KERNEL, counts);
+  else
     {
+      counts->records++;
+      counts->items++;
       counts->drops[DROP_GUEST]++;
-      return;
     }
-
-  struct mapping mapping;
-  sample_find_mapping (sample, fields->ip, &mapping);
-  if (mode == MISC_KERNEL && mapping.file == NO_FILE)
-    counts->drops[DROP_KERNEL]++;
-  else if (source_counts_credit (counts, &mapping, fields->period))
-    afdo_count_table_add (&counts->places.addresses,
-			  mapping_place (&mapping, fields->ip), 0,
-			  fields->period, fields->time);
 }
 
 /* Count SAMPLE, which ran in MODE, as the best evidence that it holds.  */

@@ -190,12 +190,10 @@ void
 text_counts_name_event (struct text_counts *counts, const char *name)
 {
   struct capture_source *source = &AFDO_VEC_LAST (counts->session->sources);
-  char *unit
-    = xasprintf ("%s %.*s", source->unit, (int) strcspn (name, ":"), name);
+  char *format = source->unit;
 
   free (source->name);
-  free (source->unit);
-  source->name = xstrdup (name);
-  source->unit = unit;
-  source->merit = perf_event_merit_of_name (name, source->evidence);
+  perf_event_describe_name (name, source);
+  source->unit = reconcat (source->unit, format, " ", source->unit, NULL);
+  free (format);
 }

@@ -90,11 +90,8 @@ bool
 text_hex (struct text_line *line, uint64_t *value)
 {
   text_skip_blanks (line);
-
-  const char *at = line->at;
-  bool prefixed = at[0] == '0' && (at[1] | 0x20) == 'x';
-  return read_digits (line, at + 2 * prefixed, 16, N_ ("a hexadecimal number"),
-		      value);
+  return read_digits (line, text_skip_hex_prefix (line->at), 16,
+		      N_ ("a hexadecimal number"), value);
 }
 
 bool
@@ -109,15 +106,4 @@ text_end (struct text_line *line)
 {
   text_skip_blanks (line);
   return text_at_end (line) || text_expected (line, _ ("the end of the line"));
-}
-
-size_t
-text_word (struct text_line *line)
-{
-  text_skip_blanks (line);
-
-  const char *first = line->at;
-  while (line->at < line->end && !text_is_blank (*line->at))
-    line->at++;
-  return line->at - first;
 }

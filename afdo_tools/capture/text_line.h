@@ -8,7 +8,11 @@
 #ifndef AFDO_TEXT_LINE_H
 #define AFDO_TEXT_LINE_H
 
+#include "support/cursor.h"
 #include "support/diagnostic.h"
+
+/* This many bytes after any line can be read.  */
+#define TEXT_PADDING 64
 
 /* A line that is being parsed.  It has no line end and no blanks at its end.
    The byte at END can be read, and is white space.  */
@@ -60,6 +64,66 @@ text_hex_digit (char c)
   return text_is_digit (c) ? c & 15u : letter < 6 ? letter + 10 : 16;
 }
 
+/* Bytes that are dealt with at once.  */
+typedef uint8_t text_lanes __attribute__ ((vector_size (16)));
+typedef int8_t text_truths __attribute__ ((vector_size (16)));
+
+static inline text_lanes
+text_load_lanes (const char *text)
+{
+  text_lanes lanes;
+
+  memcpy (&lanes, text, sizeof lanes);
+  return lanes;
+}
+
+/* Return the index of the first of TRUTHS that holds, or else their number. */
+
+static inline unsigned
+text_first_lane (text_truths truths)
+{
+#ifdef __SSE2__
+  typedef char bytes __attribute__ ((vector_size (16)));
+  return __builtin_ctz (__builtin_ia32_pmovmskb128 ((bytes) truths) | 1 << 16);
+#else
+  uint64_t low = afdo_load_le64 (&truths);
+  uint64_t high = afdo_load_le64 ((const char *) &truths + 8);
+  return (low	 ? __builtin_ctzll (low)
+	  : high ? 64 + __builtin_ctzll (high)
+		 : 128)
+	 / 8;
+#endif
+}
+
+/* Set *VALUE to that of the hexadecimal digits at TEXT, up to sixteen, and
+   return their end.  If there are none, *VALUE means nothing.  */
+
+static inline const char *
+text_hex_digits (const char *text, uint64_t *value)
+{
+  typedef uint16_t pairs_type __attribute__ ((vector_size (16)));
+  typedef uint8_t bytes_type __attribute__ ((vector_size (8)));
+  text_lanes lanes = text_load_lanes (text);
+  text_truths letters = (text_lanes) ((lanes | 0x20) - 'a') < 6;
+  unsigned n
+    = text_first_lane (~(letters | ((text_lanes) (lanes - '0') < 10)));
+  pairs_type pairs = (pairs_type) ((lanes & 15) + ((text_lanes) letters & 9));
+
+  pairs = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? pairs << 4 | pairs >> 8
+						    : pairs >> 4 | pairs;
+  bytes_type bytes = __builtin_convertvector(pairs, bytes_type);
+  *value = __builtin_bswap64 (afdo_load_le64 (&bytes)) >> (-4 * n & 63);
+  return text + n;
+}
+
+/* Return TEXT, or what follows if it starts with 0x.  */
+
+static inline const char *
+text_skip_hex_prefix (const char *text)
+{
+  return text + 2 * (text[0] == '0' && (text[1] | 0x20) == 'x');
+}
+
 static inline bool
 text_at_end (const struct text_line *line)
 {
@@ -71,10 +135,15 @@ text_at_end (const struct text_line *line)
 static inline bool
 text_skip_blanks (struct text_line *line)
 {
-  const char *first = line->at;
+  const char *first = line->at, *at = first;
 
-  while (line->at < line->end && text_is_blank (*line->at))
-    line->at++;
+  for (unsigned n = sizeof (text_lanes);
+       n == sizeof (text_lanes) && at < line->end; at += n)
+    {
+      text_lanes lanes = text_load_lanes (at);
+      n = text_first_lane ((lanes != ' ') & (lanes != '\t'));
+    }
+  line->at = MIN (at, line->end);
   return line->at != first;
 }
 
@@ -109,6 +178,21 @@ extern bool text_end (struct text_line *line);
 
 /* Skip blanks, and move LINE past all up to the next blank.  Return the length
    of that word, which ends at LINE->at, and is 0 at the end of the line.  */
-extern size_t text_word (struct text_line *line);
+
+static inline size_t
+text_word (struct text_line *line)
+{
+  text_skip_blanks (line);
+
+  const char *first = line->at, *at = first;
+  for (unsigned n = sizeof (text_lanes);
+       n == sizeof (text_lanes) && at < line->end; at += n)
+    {
+      text_lanes lanes = text_load_lanes (at);
+      n = text_first_lane ((lanes == ' ') | (lanes == '\t'));
+    }
+  line->at = MIN (at, line->end);
+  return line->at - first;
+}
 
 #endif /* AFDO_TEXT_LINE_H */

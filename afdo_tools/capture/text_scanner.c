@@ -152,3 +152,55 @@ text_scanner_next_raw (struct text_scanner *scanner, struct text_line *line)
   return text_lines_next_raw (&scanner->lines, line)
 	 || (slide (scanner) && text_lines_next_raw (&scanner->lines, line));
 }
+
+/* Return the number of lines from START to END.  */
+
+static uint64_t
+count_lines (const char *start, const char *end)
+{
+  uint64_t n = 0;
+
+  /* No lane of the sums may overflow.  */
+  for (const size_t step = 128 * sizeof (text_lanes);
+       (size_t) (end - start) >= step; start += step)
+    {
+      text_lanes sums = { 0 };
+#pragma GCC unroll 8
+      for (size_t i = 0; i < step; i += sizeof sums)
+	sums -= (text_lanes) (text_load_lanes (start + i) == '\n');
+      for (size_t i = 0; i < sizeof sums; i++)
+	n += sums[i];
+    }
+  for (; start < end; start++)
+    n += *start == '\n';
+  return n;
+}
+
+bool
+text_scanner_take (struct text_scanner *scanner,
+		   const char *(*cut) (struct text_lines lines),
+		   struct text_block *block)
+{
+  struct text_lines *lines = &scanner->lines;
+
+  if (lines->next == lines->end && !slide (scanner))
+    return false;
+
+  /* The block gets the window, and gives its own memory for the next.  */
+  text_bytes full = scanner->window;
+  const char *end = scanner->ended ? lines->end : cut (*lines);
+  size_t rest = full.items + full.length - end;
+  scanner->window = block->bytes;
+  *block
+    = (struct text_block){ full, *lines,
+			   scanner->offset + scanner->ended - full.length };
+  block->lines.end = end;
+
+  scanner->window.length = 0;
+  AFDO_VEC_RESERVE (scanner->window, rest + 1);
+  memcpy (scanner->window.items, end, rest);
+  scanner->window.length = rest;
+  lines->number += count_lines (lines->next, end);
+  lines->next = lines->end = scanner->window.items;
+  return true;
+}

@@ -15,9 +15,6 @@
 /* The most bytes in one line.  */
 #define MAX_LINE_BYTES (1 << 22)
 
-/* This many bytes after any line can be read.  */
-#define TEXT_PADDING 64
-
 /* Whole lines in memory.  Each ends in a newline.  A copy can look ahead.  */
 
 struct text_lines
@@ -40,6 +37,19 @@ extern bool text_lines_next_raw (struct text_lines *lines,
    past the line's indentation.  */
 extern bool text_lines_next (struct text_lines *lines, struct text_line *line);
 
+typedef AFDO_VEC (char) text_bytes;
+
+/* Lines that have been taken out of a scanner.  */
+
+struct text_block
+{
+  text_bytes bytes;
+  struct text_lines lines;
+
+  /* Where BYTES start in the capture.  */
+  uint64_t position;
+};
+
 /* A window on a capture that is text.  It tallies the bytes, and reports the
    progress.  */
 
@@ -52,7 +62,7 @@ struct text_scanner
   struct text_lines lines;
 
   /* The window.  What follows LINES in it is the start of a line.  */
-  AFDO_VEC (char) window;
+  text_bytes window;
 
   /* How much of the input has been read, and whether that is all.  */
   uint64_t offset;
@@ -77,5 +87,12 @@ extern bool text_scanner_next (struct text_scanner *scanner,
 			       struct text_line *line);
 extern bool text_scanner_next_raw (struct text_scanner *scanner,
 				   struct text_line *line);
+
+/* Move the next lines of SCANNER to *BLOCK, which is all zeros or has been
+   used like this before.  Unless they are the last, CUT says where they end,
+   after at least one.  Return false as text_scanner_next does.  */
+extern bool text_scanner_take (struct text_scanner *scanner,
+			       const char *(*cut) (struct text_lines lines),
+			       struct text_block *block);
 
 #endif /* AFDO_TEXT_SCANNER_H */
