@@ -53,9 +53,14 @@ ends_at (const struct fdata_edge *edge, const struct machine_code *code,
 
   const struct elf_function *function
     = elf_image_function_at (code->image, address);
+
+  /* BOLT's counters give no offset for a jump into another function.  */
   if (function)
-    return edge->to_name && edge->to_offset == address - function->start
-	   && bolt_names_related (edge->to_name, function->name);
+    return edge->to_name
+	   && (edge->to == function->start
+	       || (bolt_names_related (edge->to_name, function->name)
+		   && (edge->to_offset == 0
+		       || edge->to_offset == address - function->start)));
 
   /* It is a stub, and the edge may show where that led.  */
   function = elf_image_import_definition (code->image, address);
@@ -118,6 +123,20 @@ ends_at_entry (const struct fdata_edge *edge, const struct machine_code *code)
   return !callee || callee->start == edge->to;
 }
 
+/* Return true if EDGE is a return that an instruction of CODE could make.  */
+
+static bool
+ends_after_call (const struct fdata_edge *edge,
+		 const struct machine_code *code)
+{
+  const struct instruction *site = instruction_at (code, edge->to);
+
+  if (edge->to_name || edge->to == ADDRESS_OUTSIDE)
+    return true;
+  return site && site != code->instructions.items
+	 && instruction_is_call (site - 1);
+}
+
 /* Set PATH and return true if EDGE begins at INSN of CODE, and passes at most
    JUMPS jumps after it.  */
 
@@ -132,7 +151,7 @@ try_instruction (struct fdata_path *path, const struct fdata_edge *edge,
     {
     case INSTRUCTION_RETURN:
       path->n_steps = 0;
-      return true;
+      return ends_after_call (edge, code);
 
     case INSTRUCTION_JUMP:
       return try_way (path, edge, code, insn, true, jumps);
@@ -164,7 +183,8 @@ try_instruction (struct fdata_path *path, const struct fdata_edge *edge,
 
   if (!anywhere)
     return insn->kind != INSTRUCTION_INDIRECT_JUMP
-	   && try_way (path, edge, code, insn, false, jumps);
+	   && try_way (path, edge, code, insn, false,
+		       edge->translated ? jumps : 0);
   path->n_steps = 0;
   add_step (path, insn->address, edge->to, true);
   return true;
@@ -183,7 +203,8 @@ try_shortest (struct fdata_path *path, const struct fdata_edge *edge,
 }
 
 /* The same for a translated EDGE, which begins at INSN or later in its block.
-   One that stays in the block is between two pieces that BOLT made of it.  */
+   That may be several of ours, as BOLT does not know every jump table.  An
+   edge that stays in the block is between two pieces that BOLT made of it.  */
 
 static bool
 try_block (struct fdata_path *path, const struct fdata_edge *edge,
@@ -196,8 +217,8 @@ try_block (struct fdata_path *path, const struct fdata_edge *edge,
     {
       bool ends = last->kind == INSTRUCTION_CONDITIONAL
 		  || !machine_code_runs_on (code, last - insns)
-		  || last[1].leader || last - insn == LONGEST_BLOCK;
-      if ((ends || instruction_is_call (last))
+		  || last - insn == LONGEST_BLOCK;
+      if ((ends || last[1].leader || instruction_is_call (last))
 	  && try_shortest (path, edge, code, last))
 	return true;
       if (ends)
@@ -215,13 +236,12 @@ bool
 fdata_edge_trace (struct fdata_path *path, const struct fdata_edge *edge,
 		  const struct machine_code *code)
 {
-  const struct instruction *insn = instruction_at (code, edge->from);
-
   /* To BOLT, an x86 lock prefix is an instruction of its own.  */
-  if (!insn && (insn = instruction_at (code, edge->from - 1))
-      && insn->kind != INSTRUCTION_PLAIN)
-    return false;
-  if (!insn)
+  const struct instruction *insn = instruction_at (code, edge->from)
+				     ?: instruction_at (code, edge->from - 1);
+
+  if (!insn
+      || (insn->address != edge->from && insn->kind != INSTRUCTION_PLAIN))
     return false;
   return edge->translated ? try_block (path, edge, code, insn)
 			  : try_shortest (path, edge, code, insn);

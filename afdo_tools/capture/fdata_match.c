@@ -48,6 +48,10 @@ struct symbol
   size_t n_fitting;
   uint64_t fitting_count;
   uint64_t count;
+
+  /* The part of FITTING_COUNT that passes no branch, and would fit nearly
+   * anywhere.  */
+  uint64_t idle_count;
 };
 
 /* One function of the binary.  */
@@ -151,13 +155,16 @@ place_symbol (struct matcher *matcher, struct symbol *symbol, uint64_t address)
   struct fdata_path path;
 
   symbol->address = address;
-  symbol->n_fitting = symbol->fitting_count = 0;
+  symbol->n_fitting = symbol->fitting_count = symbol->idle_count = 0;
   for (size_t i = 0; i < symbol->n_lines; i++)
     if (line_fits (matcher, &symbol->lines[i], code, &path))
       {
 	symbol->n_fitting++;
 	symbol->fitting_count = afdo_saturating_add (symbol->fitting_count,
 						     symbol->lines[i].weight);
+	if (!matcher->fdata->samples && path.n_steps == 0)
+	  symbol->idle_count = afdo_saturating_add (symbol->idle_count,
+						    symbol->lines[i].weight);
       }
 }
 
@@ -165,7 +172,8 @@ static bool
 is_used (const struct symbol *symbol)
 {
   return symbol->address != ADDRESS_OUTSIDE
-	 && symbol->fitting_count >= FITTING_SHARE * symbol->count;
+	 && symbol->fitting_count - symbol->idle_count
+	      >= FITTING_SHARE * (symbol->count - symbol->idle_count);
 }
 
 static bool
@@ -269,8 +277,28 @@ count_path (struct matcher *matcher, const struct afdo_count_entry *line,
     }
 }
 
-/* Count LINE as a branch from outside.  Return false if it leads to no entry
-   of a function, nor to an instruction of one that is used.  */
+/* Return true if control can come from outside to PLACE, which is no entry.
+   BOLT's counters claim that for any block that a cold part jumps to, as often
+   as it ran.  */
+
+static bool
+can_be_entered (struct matcher *matcher, uint64_t place)
+{
+  uint64_t address = address_of (matcher, place);
+
+  if (!is_used (&matcher->symbols[FDATA_NAME (place)]))
+    return false;
+
+  const struct machine_code *code = code_at (matcher, address);
+  if (!is_instruction (code, address))
+    return false;
+
+  const struct instruction *insn
+    = &code->instructions.items[machine_code_find (code, address)];
+  return !insn->leader || insn->case_label;
+}
+
+/* Count LINE as a branch from outside, or return false if it can be none.  */
 
 static bool
 count_arrival (struct matcher *matcher, const struct afdo_count_entry *line)
@@ -278,9 +306,7 @@ count_arrival (struct matcher *matcher, const struct afdo_count_entry *line)
   uint64_t to = address_of (matcher, line->to);
 
   if (to == ADDRESS_OUTSIDE
-      || (FDATA_OFFSET (line->to) != 0
-	  && !(is_used (&matcher->symbols[FDATA_NAME (line->to)])
-	       && is_instruction (code_at (matcher, to), to))))
+      || (FDATA_OFFSET (line->to) != 0 && !can_be_entered (matcher, line->to)))
     return false;
   text_counts_branch (matcher->counts, ADDRESS_OUTSIDE, to, line->weight, 0);
   return true;

@@ -22,8 +22,8 @@ text_error (const struct text_line *line, const char *format, ...)
   va_start (args, format);
   char *text = xvasprintf (format, args);
   va_end (args);
-  afdo_error (line->diag, "%s:%" PRIu64 ":%td: %s", line->name, line->number,
-	      line->at - line->start + 1, text);
+  afdo_error (line->diag, "%s:%" PRIu64 ":%d: %s", line->name, line->number,
+	      (int) (line->at - line->start) + 1, text);
   free (text);
   return false;
 }

@@ -27,6 +27,10 @@
    excess.  So an abort that was not seen costs as much as so many samples. */
 #define ABORT_COST 1000
 
+/* What silence counts for where a way may have gone unrecorded.  It is just
+   enough to keep off flow that nothing else asks for.  */
+#define FAINT_RATE 1e-4
+
 struct builder
 {
   struct function_flow *flow;
@@ -44,6 +48,9 @@ struct builder
 
   /* True if some branch was seen to fall through.  */
   bool has_not_taken;
+
+  /* True if BOLT's edges enter the function and say nothing else of it.  */
+  bool uncovered;
 };
 
 static uint32_t
@@ -69,6 +76,8 @@ dispatch_node (const struct builder *builder)
 static void
 observe (struct builder *builder, uint32_t arc, double weight, double rate)
 {
+  if (builder->uncovered && weight == 0)
+    rate = FAINT_RATE;
   if (rate > 0)
     {
       builder->flow->network.arcs.items[arc].samples
@@ -327,9 +336,10 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
     }
 
   uint32_t arc = add_edge (builder, block, next, false);
-  if (insn->kind == INSTRUCTION_CONDITIONAL
-      && shows_fall_through (builder, index))
-    observe (builder, arc, at->not_taken, sampling->not_taken_rate);
+  if (insn->kind == INSTRUCTION_CONDITIONAL)
+    observe (builder, arc, at->not_taken,
+	     shows_fall_through (builder, index) ? sampling->not_taken_rate
+						 : FAINT_RATE);
   if (!instruction_is_call (insn))
     observe (builder, arc, at->runs_on * sampling->range_say,
 	     sampling->range_rate * sampling->range_say);
@@ -435,6 +445,21 @@ add_blocks (struct builder *builder)
     }
 }
 
+/* Note which kinds of edges BOLT has for the function of BUILDER.  */
+
+static void
+survey_edges (struct builder *builder)
+{
+  bool has_taken = false;
+
+  for (uint32_t i = 0; i < builder->code->instructions.length; i++)
+    {
+      builder->has_not_taken |= builder->evidence->at[i].not_taken != 0;
+      has_taken |= builder->evidence->at[i].departures != 0;
+    }
+  builder->uncovered = !has_taken && !builder->has_not_taken;
+}
+
 void
 function_flow_build (struct function_flow *flow, struct machine_code *code,
 		     const struct function_evidence *evidence,
@@ -454,8 +479,8 @@ function_flow_build (struct function_flow *flow, struct machine_code *code,
     if (instruction_is_call (&builder.insns[i])
 	&& is_unbalanced_call (&builder, i))
       code->instructions.items[i + 1].leader = true;
-  for (uint32_t i = 0; i < code->instructions.length; i++)
-    builder.has_not_taken |= evidence->at[i].not_taken != 0;
+  if (sampling->edges_only)
+    survey_edges (&builder);
   machine_cfg_build (&builder.cfg, code);
 
   bool *is_case = find_cases (&builder);

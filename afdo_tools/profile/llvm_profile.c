@@ -43,8 +43,8 @@ enum numbering
      all.  */
   NUMBERING_BY_PASS,
 
-  /* GCC's, which agree with Clang's only in that the first block of a line has
-     none.  */
+  /* GCC's, which agree with Clang's only on which block of a line is the
+     first.  Profiles have that one alone.  */
   NUMBERING_FOREIGN
 };
 
@@ -217,8 +217,8 @@ add_code (struct body *body, const struct debug_row *row, uint64_t size,
 
   afdo_count_add (afdo_counts_slot (&instance->lines, LLVM_EXECUTED_BYTES),
 		  afdo_count_scale (count, size, 1));
-  if (body->numbering == NUMBERING_FOREIGN && row->discriminator != 0)
-    return;
+  if (body->numbering == NUMBERING_FOREIGN)
+    position.discriminator = row->discriminator;
 
   uint64_t *slot = afdo_counts_slot (&instance->counts, position);
   *slot = MAX (*slot, afdo_count_scale (count, copies, 1));
@@ -259,12 +259,19 @@ add_rows (struct body *body)
     {
       const struct debug_row *row = &body->debug->rows[i];
       uint64_t end = row->address + row->size;
-      if (row->size == 0)
-	continue;
 
       while (block < counted->blocks.length
 	     && blocks[block].end <= row->address)
 	block++;
+      if (row->size == 0)
+	{
+	  /* This may be all that is left of the start of a loop.  */
+	  if (body->numbering == NUMBERING_FOREIGN && row->is_stmt
+	      && block < counted->blocks.length)
+	    add_code (body, row, 0, blocks[block].count);
+	  continue;
+	}
+
       for (size_t j = block;
 	   j < counted->blocks.length && blocks[j].start < end; j++)
 	add_code (body, row,
@@ -276,6 +283,26 @@ add_rows (struct body *body)
 	if (calls[call].address >= row->address)
 	  add_call (body, row, &calls[call]);
     }
+}
+
+/* Cut each line of INSTANCE's tree down to its first block that ran.  No later
+   one can run without the first, so a 0 there is that of a copy.  */
+
+static void
+keep_first_blocks (struct afdo_instance *instance)
+{
+  struct afdo_count *counts = instance->counts.items;
+  uint32_t n = 0;
+
+  AFDO_VEC_FOR_EACH (count, instance->counts)
+    if (n == 0 || counts[n - 1].position.line != count->position.line)
+      counts[n++]
+	= (struct afdo_count){ { count->position.line, 0 }, count->count };
+    else if (counts[n - 1].count == 0)
+      counts[n - 1].count = count->count;
+  instance->counts.length = n;
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    keep_first_blocks (site->callee);
 }
 
 /* Raise each position of INSTANCE's tree to the sum of its calls.  */
@@ -330,7 +357,10 @@ visit_function (void *context, unsigned worker, size_t index,
   body.instances[0] = root;
   root->head = is_outlined (debug->name) ? 0 : body.counted->head;
   add_rows (&body);
-  cover_calls (root);
+  if (foreign)
+    keep_first_blocks (root);
+  else
+    cover_calls (root);
 
   afdo_instance_add (body.profile,
 		     afdo_profile_function (body.profile, root->symbol), root,
