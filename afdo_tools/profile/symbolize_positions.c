@@ -246,8 +246,9 @@ weigh_piece (const struct body *body, const struct sighting *first,
   testimony->macro |= first->kind == SIGHTING_MARKER && sequential;
   testimony->seen[first->kind] = true;
   testimony->count[first->kind] = MAX (testimony->count[first->kind], count);
-  if (first->kind == SIGHTING_MARKER
-      || (first->kind == SIGHTING_FIXED && !testimony->macro))
+  if (!first->inlined_call
+      && (first->kind == SIGHTING_MARKER
+	  || (first->kind == SIGHTING_FIXED && !testimony->macro)))
     note_column (testimony, first, count);
   if (first->kind == SIGHTING_MARKER && !testimony->marker)
     testimony->marker = first;

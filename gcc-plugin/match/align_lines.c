@@ -5,50 +5,10 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* An edit moves the lines of a function in runs.  So each line of the profile
-   is given a shift, such that as many as possible land on code, and calls on
-   calls of the same function, while the shift changes as seldom as possible.
-   The Viterbi algorithm finds those shifts.  Where there are no calls, the
-   pattern of lines with and without code has to serve.  */
-
 #include "match/align_lines.h"
 
+#include "match/align_runs.h"
 #include "match/names.h"
-
-/* The furthest that a line can move within its function.  */
-#define MAX_SHIFT 400
-
-/* What it is worth that a line lands on code and a call on its like, and what
-   it costs to change the shift.  */
-#define LINE_GAIN 2
-#define CALL_GAIN 6
-#define SHIFT_COST 6
-
-/* An inlined call with fewer bytes than this may have left no statement.  */
-#define FAINT_SIZE 16
-
-/* The statements on one line of a scope.  */
-
-struct new_line
-{
-  const struct afdo_statement *first, *end;
-};
-
-/* One scope and its instance.  */
-
-struct aligner
-{
-  const struct afdo_instance *instance;
-  struct new_line statements;
-
-  /* The lines of the instance, and the shift of each.  */
-  AFDO_VEC (int32_t) lines;
-  int32_t *shifts;
-
-  /* The lines of the scope, from its first to its last.  */
-  struct new_line *table;
-  int32_t first_line, last_line;
-};
 
 void *
 afdo_first_on_line (void *items, uint32_t n, size_t size, int32_t line)
@@ -66,225 +26,6 @@ afdo_first_on_line (void *items, uint32_t n, size_t size, int32_t line)
 	high = middle;
     }
   return low < n ? (char *) items + low * size : NULL;
-}
-
-static int
-compare_lines (const void *left, const void *right)
-{
-  return AFDO_COMPARE (*(const int32_t *) left, *(const int32_t *) right);
-}
-
-/* List the lines of both sides of ALIGNER.  */
-
-static void
-list_lines (struct aligner *aligner)
-{
-  const struct afdo_instance *instance = aligner->instance;
-  size_t length = 0;
-
-  AFDO_VEC_FOR_EACH (entry, instance->counts)
-    AFDO_VEC_PUSH (aligner->lines, entry->position.line);
-  AFDO_VEC_FOR_EACH (site, instance->callsites)
-    AFDO_VEC_PUSH (aligner->lines, site->position.line);
-  AFDO_VEC_SORT (aligner->lines, compare_lines);
-  AFDO_VEC_FOR_EACH (line, aligner->lines)
-    if (*line == (int16_t) *line
-	&& (length == 0 || *line != aligner->lines.items[length - 1]))
-      aligner->lines.items[length++] = *line;
-  aligner->lines.length = length;
-  aligner->shifts = XCNEWVEC (int32_t, length);
-
-  aligner->first_line = aligner->statements.first->line;
-  aligner->last_line = aligner->statements.end[-1].line;
-  aligner->table
-    = XCNEWVEC (struct new_line, aligner->last_line - aligner->first_line + 1);
-  for (const struct afdo_statement *statement = aligner->statements.first;
-       statement < aligner->statements.end; statement++)
-    {
-      struct new_line *line
-	= &aligner->table[statement->line - aligner->first_line];
-      line->first = line->first ? line->first : statement;
-      line->end = statement + 1;
-    }
-}
-
-/* Return the statements on LINE of ALIGNER's scope.  */
-
-static struct new_line
-statements_on (const struct aligner *aligner, int32_t line)
-{
-  if (line < aligner->first_line || line > aligner->last_line)
-    return (struct new_line){ NULL, NULL };
-  return aligner->table[line - aligner->first_line];
-}
-
-/* Return what it is worth that a call of CALLEE lands on LINE.  */
-
-static int
-call_gain (struct new_line line, const struct afdo_symbol *callee)
-{
-  int gain = -LINE_GAIN;
-
-  for (const struct afdo_statement *statement = line.first;
-       statement != line.end; statement++)
-    if (statement->kind == AFDO_STATEMENT_CALL && !*statement->callee.symbol)
-      gain = CALL_GAIN / 2;
-    else if (*statement->callee.symbol)
-      {
-	if (afdo_name_matches (&statement->callee, callee->name))
-	  return CALL_GAIN;
-	gain = MAX (gain, 0);
-      }
-  return gain;
-}
-
-/* What a line gains from a shift, and the most that it could.  */
-
-struct gain
-{
-  int actual;
-  int most;
-};
-
-static struct gain
-line_gain (const struct aligner *aligner, int32_t old, int32_t shift)
-{
-  const struct afdo_instance *instance = aligner->instance;
-  struct new_line line = statements_on (aligner, old + shift);
-  struct gain gain = { line.first ? LINE_GAIN : -LINE_GAIN, LINE_GAIN };
-
-  /* A prologue has no statement.  */
-  if (old == 0)
-    gain.actual = LINE_GAIN;
-  AFDO_FOR_EACH_ON_LINE (site, instance->callsites, old)
-    {
-      const struct afdo_instance *callee = site->callee;
-      int found = call_gain (line, callee->symbol);
-
-      /* Other tools' profiles have neither flags nor sizes.  */
-      if (found < CALL_GAIN && callee->flags != 0 && callee->size < FAINT_SIZE)
-	continue;
-      gain.actual += found;
-      gain.most += CALL_GAIN;
-    }
-  AFDO_FOR_EACH_ON_LINE (call, instance->calls, old)
-    if (!afdo_same_function (call->callee->name, instance->symbol->name))
-      {
-	gain.actual += call_gain (line, call->callee);
-	gain.most += CALL_GAIN;
-      }
-  return gain;
-}
-
-/* Return true if all the lines of ALIGNER are still where they were.  */
-
-static bool
-is_unchanged (const struct aligner *aligner)
-{
-  int loss = 0;
-
-  AFDO_VEC_FOR_EACH (line, aligner->lines)
-    {
-      struct gain gain = line_gain (aligner, *line, 0);
-      loss += gain.most - gain.actual;
-    }
-  return loss <= SHIFT_COST;
-}
-
-/* Return the index of the best of the N SCORES, the nearest to MIDDLE among
-   equals.  */
-
-static int
-best_index (const int *scores, int n, int middle)
-{
-  int best = middle;
-
-  for (int i = 0; i < n; i++)
-    if (scores[i] > scores[best]
-	|| (scores[i] == scores[best]
-	    && abs (i - middle) < abs (best - middle)))
-      best = i;
-  return best;
-}
-
-/* Choose the shifts of ALIGNER, which has lines.  */
-
-static void
-find_shifts (struct aligner *aligner)
-{
-  size_t n_lines = aligner->lines.length;
-  int span = (aligner->last_line - aligner->first_line
-	      + AFDO_VEC_LAST (aligner->lines) - aligner->lines.items[0]
-	      + abs (aligner->first_line - aligner->lines.items[0]));
-  int reach = MIN (span, MAX_SHIFT), width = 2 * reach + 1;
-  int *scores = XNEWVEC (int, width);
-
-  /* By line: the best shift before it, and which of its own come from that. */
-  int *leaders = XNEWVEC (int, n_lines);
-  bool *changes = XNEWVEC (bool, n_lines *width);
-
-  for (int i = 0; i < width; i++)
-    scores[i] = i == reach ? 0 : -SHIFT_COST;
-  for (size_t line = 0; line < n_lines; line++)
-    {
-      leaders[line] = best_index (scores, width, reach);
-      int changed = scores[leaders[line]] - SHIFT_COST;
-      for (int i = 0; i < width; i++)
-	{
-	  changes[line * width + i] = changed > scores[i];
-	  scores[i]
-	    = MAX (scores[i], changed)
-	      + line_gain (aligner, aligner->lines.items[line], i - reach)
-		  .actual;
-	}
-    }
-
-  int i = best_index (scores, width, reach);
-  for (size_t line = n_lines; line-- > 0;)
-    {
-      aligner->shifts[line] = i - reach;
-      if (changes[line * width + i])
-	i = leaders[line];
-    }
-  free (changes);
-  free (leaders);
-  free (scores);
-}
-
-/* Give the statements of ALIGNER, which are of BODY, their former lines in
-   PAIRING, and count what was found.  */
-
-static void
-record_lines (const struct aligner *aligner, const struct afdo_body *body,
-	      struct afdo_pairing *pairing)
-{
-  bool shifted = false;
-
-  for (size_t i = 0; i < aligner->lines.length; i++)
-    {
-      int32_t old = aligner->lines.items[i], shift = aligner->shifts[i];
-      struct new_line line = statements_on (aligner, old + shift);
-      struct gain gain = line_gain (aligner, old, shift);
-
-      shifted |= shift != 0;
-      pairing->wanted += gain.most;
-      if (shift != (i > 0 ? aligner->shifts[i - 1] : 0))
-	pairing->wanted += LINE_GAIN;
-
-      /* Of two lines that land on one, the first keeps it.  */
-      if (line.first
-	  && pairing->lines[line.first - body->statements] != AFDO_NO_LINE)
-	continue;
-      pairing->found += MAX (gain.actual, 0);
-      for (; line.first != line.end; line.first++)
-	pairing->lines[line.first - body->statements] = old;
-    }
-
-  /* Some tools leave out the lines that have no samples.  */
-  for (const struct afdo_statement *statement = aligner->statements.first;
-       !shifted && statement < aligner->statements.end; statement++)
-    pairing->lines[statement - body->statements] = statement->line;
-  pairing->shifted |= shifted;
 }
 
 /* Return the call that INSTANCE has inlined for STATEMENT, which was on LINE,
@@ -306,40 +47,70 @@ find_callsite (const struct afdo_instance *instance, const bool *taken,
   return NULL;
 }
 
-/* Return the one call on LINE of INSTANCE that is not TAKEN, if STATEMENT is
-   the only candidate among the STATEMENTS of its line: a callee that has been
-   renamed.  Otherwise return NULL.  */
+/* Return true if STATEMENT is the only call on its line among the STATEMENTS
+   of its scope.  */
+
+static bool
+is_only_call (struct afdo_statements statements,
+	      const struct afdo_statement *statement)
+{
+  const struct afdo_statement *other = statement;
+
+  while (other > statements.first && other[-1].line == statement->line)
+    other--;
+  for (; other < statements.end && other->line == statement->line; other++)
+    if (other != statement
+	&& (other->kind == AFDO_STATEMENT_CALL
+	    || other->kind == AFDO_STATEMENT_INLINED))
+      return false;
+  return true;
+}
+
+/* Return the call on LINE of INSTANCE that is not TAKEN, and that STATEMENT
+   made before its callee was renamed or given other parameters, or NULL.
+   STATEMENTS are those of its scope.  */
 
 static const struct afdo_callsite *
 find_renamed (const struct afdo_instance *instance, const bool *taken,
-	      struct new_line statements, int32_t line)
+	      struct afdo_statements statements,
+	      const struct afdo_statement *statement, int32_t line)
 {
   const struct afdo_callsite *found = NULL;
-  unsigned n_sites = 0, n_calls = 0;
+  unsigned n_sites = 0;
 
   AFDO_FOR_EACH_ON_LINE (site, instance->callsites, line)
-    found = site, n_sites++;
-  for (; statements.first != statements.end; statements.first++)
-    n_calls += (statements.first->kind == AFDO_STATEMENT_CALL
-		|| statements.first->kind == AFDO_STATEMENT_INLINED);
-  return (n_sites == 1 && n_calls == 1
-	      && !taken[found - instance->callsites.items]
+    {
+      n_sites++;
+      if (taken[site - instance->callsites.items])
+	continue;
+      found = site;
+
+      size_t length = afdo_overload_length (&statement->callee);
+      if (length > 0
+	  && strncmp (statement->callee.symbol, site->callee->symbol->name,
+		      length)
+	       == 0)
+	return site;
+    }
+  return (n_sites == 1 && statement->kind == AFDO_STATEMENT_INLINED
+	      && is_only_call (statements, statement)
 	    ? found
 	    : NULL);
 }
 
-/* Hand the inlined calls of ALIGNER's instance to the statements of BODY.  */
+/* Hand the inlined calls of INSTANCE to the STATEMENTS of one scope of BODY.
+ */
 
 static void
-record_callsites (const struct aligner *aligner, const struct afdo_body *body,
-		  struct afdo_pairing *pairing)
+record_callsites (struct afdo_pairing *pairing, const struct afdo_body *body,
+		  struct afdo_statements statements,
+		  const struct afdo_instance *instance)
 {
-  const struct afdo_instance *instance = aligner->instance;
   bool *taken = XCNEWVEC (bool, instance->callsites.length);
 
   for (int round = 0; round < 3; round++)
-    for (const struct afdo_statement *statement = aligner->statements.first;
-	 statement < aligner->statements.end; statement++)
+    for (const struct afdo_statement *statement = statements.first;
+	 statement < statements.end; statement++)
       {
 	size_t index = statement - body->statements;
 	int32_t line = pairing->lines[index];
@@ -353,9 +124,8 @@ record_callsites (const struct aligner *aligner, const struct afdo_body *body,
 	  continue;
 	if (round < 2)
 	  site = find_callsite (instance, taken, statement, line, round == 0);
-	else if (opens)
-	  site = find_renamed (instance, taken,
-			       statements_on (aligner, statement->line), line);
+	else
+	  site = find_renamed (instance, taken, statements, statement, line);
 	if (site)
 	  {
 	    taken[site - instance->callsites.items] = true;
@@ -367,24 +137,6 @@ record_callsites (const struct aligner *aligner, const struct afdo_body *body,
     if (!taken[i])
       AFDO_VEC_PUSH (pairing->strays, instance->callsites.items[i].callee);
   free (taken);
-}
-
-/* Pair the STATEMENTS of one scope of BODY with INSTANCE.  */
-
-static void
-pair_scope (struct afdo_pairing *pairing, const struct afdo_body *body,
-	    struct new_line statements, const struct afdo_instance *instance)
-{
-  struct aligner aligner = { .instance = instance, .statements = statements };
-
-  list_lines (&aligner);
-  if (!is_unchanged (&aligner))
-    find_shifts (&aligner);
-  record_lines (&aligner, body, pairing);
-  record_callsites (&aligner, body, pairing);
-  free (aligner.table);
-  free (aligner.shifts);
-  AFDO_VEC_FREE (aligner.lines);
 }
 
 void
@@ -407,11 +159,13 @@ afdo_pair_lines (struct afdo_pairing *pairing, const struct afdo_body *body,
       for (end = i;
 	   end < body->n_statements && body->statements[end].scope == scope;)
 	end++;
-      if (pairing->instances[scope])
-	pair_scope (
-	  pairing, body,
-	  (struct new_line){ body->statements + i, body->statements + end },
-	  pairing->instances[scope]);
+      if (!pairing->instances[scope])
+	continue;
+
+      struct afdo_statements statements
+	= { body->statements + i, body->statements + end };
+      afdo_align_runs (pairing, body, statements, pairing->instances[scope]);
+      record_callsites (pairing, body, statements, pairing->instances[scope]);
     }
 }
 
