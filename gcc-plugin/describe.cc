@@ -100,12 +100,76 @@ hash_binary (tree_code code, tree left, tree right, int depth)
   return combine (combine (a, b), code);
 }
 
+/* A test, which is NEGATED or not.  */
+
+struct comparison
+{
+  tree_code code;
+  tree left, right;
+  bool negated;
+};
+
+/* If TEST only asks for the truth of what another statement computed, make it
+   ask that statement's question, and return true.  */
+
+static bool
+look_through (comparison *test)
+{
+  if ((test->code != EQ_EXPR && test->code != NE_EXPR)
+      || !integer_zerop (test->right) || TREE_CODE (test->left) != SSA_NAME)
+    return false;
+
+  gimple *stmt = SSA_NAME_DEF_STMT (test->left);
+  if (gimple_call_builtin_p (stmt, BUILT_IN_EXPECT)
+      || gimple_call_internal_p (stmt, IFN_BUILTIN_EXPECT))
+    {
+      test->left = gimple_call_arg (stmt, 0);
+      return true;
+    }
+  if (!is_gimple_assign (stmt))
+    return false;
+
+  tree_code code = gimple_assign_rhs_code (stmt);
+  tree operand = gimple_assign_rhs1 (stmt);
+  if (TREE_CODE_CLASS (code) == tcc_comparison)
+    *test = { code, operand, gimple_assign_rhs2 (stmt),
+	      test->negated != (test->code == EQ_EXPR) };
+  else if ((CONVERT_EXPR_CODE_P (code) || code == BIT_NOT_EXPR)
+	   && TREE_CODE (TREE_TYPE (operand)) == BOOLEAN_TYPE)
+    *test = { test->code, operand, test->right,
+	      test->negated != (code == BIT_NOT_EXPR) };
+  else
+    return false;
+  return true;
+}
+
+/* Return a hash of COND that is the same for its negation.  Set *NEGATED for
+   just one of the two.  */
+
+static hashval_t
+hash_condition (gcond *cond, int depth, bool *negated)
+{
+  comparison test = { gimple_cond_code (cond), gimple_cond_lhs (cond),
+		      gimple_cond_rhs (cond), false };
+
+  while (look_through (&test))
+    ;
+  if (hash_operand (test.left, depth) > hash_operand (test.right, depth))
+    test = { swap_tree_comparison (test.code), test.right, test.left,
+	     test.negated };
+
+  tree_code inverse = invert_tree_comparison (test.code, false);
+  *negated = test.negated != (inverse < test.code);
+  return hash_binary (MIN (test.code, inverse), test.left, test.right, depth);
+}
+
 static hashval_t
 hash_statement (gimple *stmt, int depth)
 {
+  bool negated;
+
   if (gcond *cond = dyn_cast<gcond *> (stmt))
-    return hash_binary (gimple_cond_code (cond), gimple_cond_lhs (cond),
-			gimple_cond_rhs (cond), depth);
+    return hash_condition (cond, depth, &negated);
   if (gswitch *choice = dyn_cast<gswitch *> (stmt))
     return combine (hash_operand (gimple_switch_index (choice), depth),
 		    GIMPLE_SWITCH);
@@ -184,6 +248,7 @@ description::add_block (basic_block bb)
 {
   afdo_shape_block block
     = { 0, 0, (uint32_t) edges.size (), (uint32_t) calls.size () };
+  bool negated = false;
 
   if (bb->index >= NUM_FIXED_BLOCKS)
     for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
@@ -194,7 +259,9 @@ description::add_block (basic_block bb)
 	  continue;
 
 	block.content = combine (hash_statement (stmt, 0), block.content) | 1;
-	if (is_a<gcond *> (stmt) || is_a<gswitch *> (stmt))
+	if (gcond *cond = dyn_cast<gcond *> (stmt))
+	  block.test = hash_condition (cond, TEST_DEPTH, &negated) | 1;
+	else if (is_a<gswitch *> (stmt))
 	  block.test = hash_statement (stmt, TEST_DEPTH) | 1;
 	if (gcall *call = as_real_call (stmt))
 	  {
@@ -207,7 +274,9 @@ description::add_block (basic_block bb)
 
   for (unsigned i = 0; i < EDGE_COUNT (bb->succs); i++)
     edges.push_back (EDGE_SUCC (bb, i));
-  if (EDGE_COUNT (bb->succs) == 2 && (edges.back ()->flags & EDGE_TRUE_VALUE))
+  if (EDGE_COUNT (bb->succs) == 2
+      && (edges.back ()->flags
+	  & (negated ? EDGE_FALSE_VALUE : EDGE_TRUE_VALUE)))
     std::swap (edges[block.first_edge], edges.back ());
   m_blocks.push_back (block);
 }

@@ -43,8 +43,8 @@ struct afdo_shape
   /* In the order of the source, with one more at the end.  */
   struct afdo_shape_block *blocks;
 
-  /* The block that each edge leads to.  Of a condition's two edges, the one
-     for true comes first.  */
+  /* The block that each edge leads to.  A condition and its negation have
+     one hash, and their edges for the same outcome in the same order.  */
   uint32_t *edges;
 
   /* A hash of each callee's unqualified name.  */
