@@ -66,6 +66,7 @@ link_callees (description_list &functions)
     by_node[function->node] = &function->function;
   for (auto &function : functions)
     {
+      function->callees.clear ();
       for (gcall *call : function->calls)
 	{
 	  tree decl = gimple_call_fndecl (call);
@@ -146,9 +147,13 @@ static void
 annotate (const annotation_job &job, description_list &functions)
 {
   set_profile_summary (afdo_unit_max_count (job.unit));
+  link_callees (functions);
   match_functions (job.unit, functions);
+
+  /* Inlining may have changed the calls.  */
   link_callees (functions);
   afdo_unit_balance (job.unit, flag_generate_lto);
+  afdo_unit_guess_new_code (job.unit);
   if (const char *message = afdo_unit_error (job.unit))
     {
       error_at (UNKNOWN_LOCATION, "%s", message);

@@ -176,17 +176,44 @@ apply_idleness (const description &function, bool certain)
 	= certain ? bb->count.global0 () : bb->count.global0adjusted ();
 }
 
-/* Scale the static estimates of FUNCTION to so many CALLS.  */
+/* Scale the estimates of FUNCTION to so many CALLS.  */
 
 static void
 apply_calls (const description &function, gcov_type calls)
 {
-  for (unsigned block = 0; block < function.blocks.size (); block++)
+  const afdo_shape *shape = &function.function.body.shape;
+  const double *guesses = function.function.match.guesses;
+
+  for (unsigned block = 0; block < shape->n_blocks; block++)
     {
-      double count = function.function.body.guesses[block] * calls;
+      double count = guesses[block] * calls;
       function.blocks[block]->count
 	= profile_count::from_gcov_type (MIN (count + 0.5, 0x1p56)).guessed ();
     }
+  for (unsigned index = 0; index < shape->n_edges; index++)
+    if (unsigned slot = afdo_edge_slot (shape, index);
+	guesses[slot] != function.function.body.guesses[slot])
+      function.edges[index]->probability
+	= profile_probability::from_reg_br_prob_base (
+	  MAX (guesses[slot] * REG_BR_PROB_BASE, 1));
+}
+
+/* Keep FUNCTION, which is CFUN and has no counts, out of its callers if it may
+   run for long.  There it would take their low counts, and be optimized for
+   size.  */
+
+static void
+keep_apart (const description &function)
+{
+  tree decl = function.node->decl;
+  bool leads_on = false;
+
+  for (const afdo_callee &callee : function.callees)
+    leads_on |= callee.function && callee.function->match.method != AFDO_IDLE;
+  if ((leads_on || number_of_loops (cfun) > 1)
+      && !DECL_DECLARED_INLINE_P (decl)
+      && !DECL_DISREGARD_INLINE_LIMITS (decl))
+    DECL_UNINLINABLE (decl) = true;
 }
 
 /* What the callers of a function say of it.  */
@@ -198,6 +225,9 @@ struct call_summary_type
   /* True if a thunk calls it.  One may hold a copy of it, which has neither
      lines nor tags.  */
   bool has_thunk;
+
+  /* True if a function that ran calls it, and not from code that never did. */
+  bool reached;
 };
 
 /* A callback that adds the callers of NODE to the call_summary_type DATA.  */
@@ -211,8 +241,12 @@ add_callers (cgraph_node *node, void *data)
     if (e->caller->thunk)
       summary->has_thunk = true;
     else if (e->count.ipa ().initialized_p ())
-      summary->calls = MIN (summary->calls + e->count.ipa ().to_gcov_type (),
-			    INT64_MAX / 4);
+      {
+	summary->calls = MIN (summary->calls + e->count.ipa ().to_gcov_type (),
+			      INT64_MAX / 4);
+	summary->reached |= (e->caller->count.ipa ().nonzero_p ()
+			     && !(e->count == profile_count::zero ()));
+      }
   return false;
 }
 
@@ -226,13 +260,18 @@ apply_callers (const description &function, bool idle_is_cold)
   call_summary_type summary = {};
 
   function.node->call_for_symbol_and_aliases (add_callers, &summary, true);
-  if (method == AFDO_MISFIT || summary.has_thunk)
+  if (summary.has_thunk)
     return false;
 
   /* New code that is seldom called may still run for long.  */
-  if (method == AFDO_ABSENT
-      && summary.calls < MAX (get_hot_bb_threshold (), 2))
-    return false;
+  summary.calls
+    = MAX (summary.calls, (gcov_type) function.function.match.former_calls);
+  if (method != AFDO_IDLE && summary.calls < MAX (get_hot_bb_threshold (), 2))
+    {
+      if (summary.reached && function.function.match.may_run_long)
+	keep_apart (function);
+      return false;
+    }
 
   if (summary.calls > 0)
     apply_calls (function, summary.calls);

@@ -133,8 +133,6 @@ list_sites (struct afdo_unit *unit, bool whole_program, uint64_t thin)
       const struct afdo_function *function = (*entry)->function;
       const struct afdo_shape *shape = &function->body.shape;
 
-      if (function->match.method < AFDO_IDLE)
-	continue;
       for (uint32_t block = 0; block < shape->n_blocks; block++)
 	AFDO_FOR_EACH_CALL (call, shape, block)
 	  {
@@ -189,6 +187,12 @@ afdo_unit_balance (struct afdo_unit *unit, bool whole_program)
 	    afdo_add_executions (&function->body, counts, AFDO_ENTRY_BLOCK,
 				 calls - counts[AFDO_ENTRY_BLOCK]);
 	  afdo_unit_doubt_zeros (unit, function);
+	}
+      else if (function->match.method < AFDO_IDLE)
+	{
+	  /* It only had counts to pass them on to its callers.  */
+	  free (counts);
+	  function->match.counts = NULL;
 	}
       AFDO_VEC_FREE (sites[i]);
     }

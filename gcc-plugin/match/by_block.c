@@ -9,11 +9,11 @@
    counts slot by slot.  One that has changed takes those of the blocks that
    can be recognized, from its own graph and from those of its parts, since it
    may have been split elsewhere this time.  What is then left on both sides
-   may have been renamed.  */
+   may have been renamed, or have been taken out of a function that changed. */
 
 #include "match/align_blocks.h"
 #include "match/names.h"
-#include "match/unit.h"
+#include "match/new_code.h"
 #include "profile/graph_table.h"
 
 /* A copy that optimization made without its tag leaves a count too low.  It
@@ -258,16 +258,16 @@ observe_calls (struct afdo_evidence_set *evidence,
 }
 
 /* Add to EVIDENCE what GRAPH says of the blocks of FUNCTION that it is more
-   sure of than KNOWN says, and update that.  */
+   sure of than KNOWN says, and update that.  If WHOLE, the two have the same
+   entry.  */
 
 static void
 observe_changed (struct afdo_evidence_set *evidence,
 		 const struct afdo_function *function,
-		 const struct afdo_graph *graph, enum afdo_likeness *known)
+		 const struct afdo_graph *graph, bool whole,
+		 enum afdo_likeness *known)
 {
   const struct afdo_shape *shape = &function->body.shape;
-  bool whole
-    = !afdo_is_part (graph->name) && !afdo_is_part (function->name.symbol);
   struct afdo_block_pair *pairs
     = afdo_align_blocks (&graph->shape, shape, whole);
 
@@ -302,29 +302,28 @@ coverage (const struct afdo_shape *shape, const enum afdo_likeness *known)
 }
 
 /* Return the evidence for FUNCTION in BEST and in those of the GRAPHS that
-   are other pieces of the same function.  */
+   are other pieces of the same function.  If EXTRACTED, it used to be only a
+   piece of that.  */
 
 static struct afdo_evidence_set
 gather_changed (const struct afdo_function *function,
-		const struct afdo_graph *best, const graph_list *graphs)
+		const struct afdo_graph *best, const graph_list *graphs,
+		bool extracted)
 {
   const struct afdo_shape *shape = &function->body.shape;
   enum afdo_likeness *known = xcalloc (shape->n_blocks, sizeof *known);
   struct afdo_evidence_set evidence
     = { .method = AFDO_BY_CHANGED_BLOCK, .source = best->name };
 
-  observe_changed (&evidence, function, best, known);
+  observe_changed (&evidence, function, best,
+		   !extracted && !afdo_is_part (best->name)
+		     && !afdo_is_part (function->name.symbol),
+		   known);
   AFDO_VEC_FOR_EACH (graph, *graphs)
     if ((*graph)->state == AFDO_GRAPH_RAN && (*graph)->unit == best->unit
 	&& afdo_is_part ((*graph)->name) != afdo_is_part (best->name)
 	&& afdo_same_function ((*graph)->name, best->name))
-      observe_changed (&evidence, function, *graph, known);
-
-  bool *is_old = XNEWVEC (bool, shape->n_blocks);
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
-    is_old[block] = known[block] != AFDO_UNLIKE;
-  afdo_hint_at_new_arms (&evidence, shape, is_old);
-  free (is_old);
+      observe_changed (&evidence, function, *graph, false, known);
 
   evidence.coverage = coverage (shape, known);
   free (known);
@@ -332,11 +331,12 @@ gather_changed (const struct afdo_function *function,
 }
 
 /* Match FUNCTION of UNIT with the one of the GRAPHS that is most like it, if
-   that fits as well as MIN_FIT.  Return that graph, or NULL.  */
+   that fits as well as MIN_FIT.  If EXTRACTED, it used to be only a piece of
+   that.  Return that graph, or NULL.  */
 
 static const struct afdo_graph *
-match_changed (const struct afdo_unit *unit, struct afdo_function *function,
-	       const graph_list *graphs, double min_fit)
+match_changed (struct afdo_unit *unit, struct afdo_function *function,
+	       const graph_list *graphs, bool extracted, double min_fit)
 {
   const struct afdo_graph *best = NULL;
   struct afdo_evidence_set best_evidence = { 0 };
@@ -344,12 +344,12 @@ match_changed (const struct afdo_unit *unit, struct afdo_function *function,
   AFDO_VEC_FOR_EACH (graph, *graphs)
     {
       if ((*graph)->state != AFDO_GRAPH_RAN
-	  || (afdo_is_part ((*graph)->name)
+	  || (afdo_is_part ((*graph)->name) && !extracted
 	      && !afdo_is_part (function->name.symbol)))
 	continue;
 
       struct afdo_evidence_set evidence
-	= gather_changed (function, *graph, graphs);
+	= gather_changed (function, *graph, graphs, extracted);
       if (!best || evidence.coverage > best_evidence.coverage
 	  || (evidence.coverage == best_evidence.coverage
 	      && afdo_graph_max_count (*graph) > afdo_graph_max_count (best)))
@@ -361,6 +361,8 @@ match_changed (const struct afdo_unit *unit, struct afdo_function *function,
       else
 	afdo_evidence_free (&evidence);
     }
+  if (best)
+    best_evidence.guesses = afdo_revise_guesses (unit, &function->body);
   return (best && afdo_unit_conclude (unit, function, &best_evidence, min_fit)
 	    ? best
 	    : NULL);
@@ -374,37 +376,52 @@ min_renamed_fit (const struct afdo_function *function)
 	    : MIN_SMALL_RENAMED_FIT);
 }
 
-/* Match FUNCTION of UNIT with the graphs of its name.  */
+/* The graphs that have the name of a function.  */
+
+struct namesakes
+{
+  graph_list graphs;
+
+  /* True if they are of its own unit.  */
+  bool own;
+
+  /* True if it ran, and has changed since.  */
+  bool changed;
+};
+
+/* Match FUNCTION of UNIT with the graphs of its NAMESAKES.  */
 
 static void
-match_by_name (struct afdo_unit *unit, struct afdo_function *function)
+match_by_name (struct afdo_unit *unit, struct afdo_function *function,
+	       struct namesakes *namesakes)
 {
-  graph_list graphs = { 0 };
-  bool own = load_namesakes (unit, function, &graphs), ran = false;
+  const graph_list *graphs = &namesakes->graphs;
   const struct afdo_graph *same = NULL;
+  bool ran = false;
   size_t size;
   uint64_t key;
 
   free (afdo_function_describe (function, unit->file, &size, &key));
-  AFDO_VEC_FOR_EACH (graph, graphs)
+  AFDO_VEC_FOR_EACH (graph, *graphs)
     {
       ran |= (*graph)->state == AFDO_GRAPH_RAN;
       if ((*graph)->key == key)
 	same = *graph;
     }
 
+  namesakes->changed = ran && !same;
+
   /* Of a function that any unit may define, the linker may have kept a copy
      that was optimized differently.  */
   if (same && (same->state == AFDO_GRAPH_RAN || !function->shared || !ran))
     afdo_match_graph (unit, function, same);
-  else if (own || !function->local)
+  else if (namesakes->own || !function->local)
     {
-      if (!match_changed (unit, function, &graphs, MIN_FIT) && ran)
+      if (!match_changed (unit, function, graphs, false, MIN_FIT) && ran)
 	function->match.method = AFDO_MISFIT;
     }
   else
-    match_changed (unit, function, &graphs, min_renamed_fit (function));
-  AFDO_VEC_FREE (graphs);
+    match_changed (unit, function, graphs, false, min_renamed_fit (function));
 }
 
 /* Append to GRAPHS those among NUMBERS that belong to OWNER and are of no
@@ -424,7 +441,7 @@ load_orphans (struct afdo_unit *unit, const afdo_numbers *numbers,
 /* Match FUNCTION of UNIT with one of the ORPHANS of about its size.  */
 
 static void
-match_renamed (const struct afdo_unit *unit, struct afdo_function *function,
+match_renamed (struct afdo_unit *unit, struct afdo_function *function,
 	       graph_list *orphans)
 {
   uint32_t n_blocks = function->body.shape.n_blocks;
@@ -437,63 +454,113 @@ match_renamed (const struct afdo_unit *unit, struct afdo_function *function,
 	    || afdo_is_part ((*graph)->name)))
       AFDO_VEC_PUSH (candidates, *graph);
 
-  const struct afdo_graph *taken
-    = match_changed (unit, function, &candidates, min_renamed_fit (function));
+  const struct afdo_graph *taken = match_changed (
+    unit, function, &candidates, false, min_renamed_fit (function));
   for (size_t i = 0; taken && i < orphans->length; i++)
     if (orphans->items[i] == taken)
       orphans->items[i] = orphans->items[--orphans->length];
   AFDO_VEC_FREE (candidates);
 }
 
-/* Look for the former selves of the functions of UNIT that have no graph.  */
+/* Look for the former self of FUNCTION of UNIT among its overloads or, if no
+   other unit may define it, among the ORPHANS.  */
 
 static void
-match_orphans (struct afdo_unit *unit)
+match_orphans (struct afdo_unit *unit, struct afdo_function *function,
+	       graph_list *orphans)
 {
+  size_t length = afdo_overload_length (&function->name);
   afdo_numbers numbers = { 0 };
-  graph_list orphans = { 0 }, overloads = { 0 };
+  graph_list overloads = { 0 };
 
-  for (uint32_t i = 0; i < afdo_graph_table_length (graph_table (unit)); i++)
-    AFDO_VEC_PUSH (numbers, i);
-  load_orphans (unit, &numbers, unit->number, &orphans);
-
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
+  if (!function->shared)
+    match_renamed (unit, function, orphans);
+  else if (length > 0)
     {
-      struct afdo_function *function = (*entry)->function;
-      size_t length = afdo_overload_length (&function->name);
-
-      if (function->match.method != AFDO_ABSENT)
-	continue;
-      if (!function->shared)
-	match_renamed (unit, function, &orphans);
-      else if (length > 0)
-	{
-	  numbers.length = overloads.length = 0;
-	  find_graphs (unit, function->name.symbol, length, false, &numbers);
-	  numbers.length = MIN (numbers.length, MAX_RENAME_CANDIDATES);
-	  load_orphans (unit, &numbers, 0, &overloads);
-	  match_renamed (unit, function, &overloads);
-	}
+      find_graphs (unit, function->name.symbol, length, false, &numbers);
+      numbers.length = MIN (numbers.length, MAX_RENAME_CANDIDATES);
+      load_orphans (unit, &numbers, 0, &overloads);
+      match_renamed (unit, function, &overloads);
     }
   AFDO_VEC_FREE (overloads);
-  AFDO_VEC_FREE (orphans);
   AFDO_VEC_FREE (numbers);
+}
+
+static bool
+calls (const struct afdo_function *caller, const struct afdo_function *callee)
+{
+  for (uint32_t call = 0; call < caller->body.shape.n_calls; call++)
+    if (caller->body.callees[call].function == callee)
+      return true;
+  return false;
+}
+
+/* Look for FUNCTION of UNIT within the former selves of its callers.  The
+   NAMESAKES are by entry.  */
+
+static void
+match_extracted (struct afdo_unit *unit, struct afdo_function *function,
+		 const struct namesakes *namesakes)
+{
+  graph_list hosts = { 0 };
+
+  for (size_t i = 0; i < unit->entries.length; i++)
+    if (namesakes[i].changed
+	&& calls (unit->entries.items[i]->function, function))
+      AFDO_VEC_FOR_EACH (graph, namesakes[i].graphs)
+	if (hosts.length < MAX_RENAME_CANDIDATES)
+	  AFDO_VEC_PUSH (hosts, *graph);
+  match_changed (unit, function, &hosts, true, min_renamed_fit (function));
+  AFDO_VEC_FREE (hosts);
+}
+
+/* Match the functions of UNIT.  The NAMESAKES are by entry.  */
+
+static void
+match_functions (struct afdo_unit *unit, struct namesakes *namesakes,
+		 graph_list *orphans)
+{
+  for (size_t i = 0; i < unit->entries.length; i++)
+    match_by_name (unit, unit->entries.items[i]->function, &namesakes[i]);
+
+  /* A misfit may have taken in a helper that is larger than itself.  */
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    if ((*entry)->function->match.method < AFDO_IDLE)
+      match_orphans (unit, (*entry)->function, orphans);
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    if ((*entry)->function->match.method == AFDO_ABSENT)
+      match_extracted (unit, (*entry)->function, namesakes);
 }
 
 size_t
 afdo_unit_match_blocks (struct afdo_unit *unit)
 {
-  size_t n_matched = 0;
-
   if (!afdo_unit_has_graphs (unit))
     return 0;
 
+  size_t n = unit->entries.length, n_matched = 0;
+  struct namesakes *namesakes = XCNEWVEC (struct namesakes, n);
+  afdo_numbers numbers = { 0 };
+  graph_list orphans = { 0 };
+
+  /* Any of these graphs may have a precedent for another function.  */
   afdo_store_prepare (&unit->store);
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    match_by_name (unit, (*entry)->function);
-  match_orphans (unit);
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    n_matched += (*entry)->function->match.method >= AFDO_IDLE;
+  for (size_t i = 0; i < n; i++)
+    namesakes[i].own = load_namesakes (unit, unit->entries.items[i]->function,
+				       &namesakes[i].graphs);
+  for (uint32_t i = 0; i < afdo_graph_table_length (graph_table (unit)); i++)
+    AFDO_VEC_PUSH (numbers, i);
+  load_orphans (unit, &numbers, unit->number, &orphans);
+
+  match_functions (unit, namesakes, &orphans);
+  for (size_t i = 0; i < n; i++)
+    {
+      n_matched += unit->entries.items[i]->function->match.method >= AFDO_IDLE;
+      AFDO_VEC_FREE (namesakes[i].graphs);
+    }
+  AFDO_VEC_FREE (orphans);
+  AFDO_VEC_FREE (numbers);
+  free (namesakes);
   return n_matched;
 }
 

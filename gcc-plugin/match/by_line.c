@@ -15,8 +15,9 @@
 #include "match/names.h"
 #include "match/pools.h"
 
-/* The least fit of a function that seems unchanged, and of one that does not.
-   Lines are ambiguous enough that even the first is seldom perfect.  */
+/* The least fit of a function of which this share is recognized, and of any
+   other.  Lines are ambiguous enough that even the first is seldom perfect. */
+#define FAMILIAR_COVERAGE 0.75
 #define MIN_FIT 0.3
 #define MIN_CHANGED_FIT 0.5
 
@@ -327,22 +328,6 @@ observe_line (struct gatherer *gatherer, struct group statements)
     }
 }
 
-/* Hint that the blocks which hold only new statements are seldom entered.  */
-
-static void
-hint_at_new_lines (struct gatherer *gatherer)
-{
-  const struct afdo_body *body = gatherer->body;
-  bool *is_old = XCNEWVEC (bool, afdo_shape_n_slots (&body->shape));
-
-  for (uint32_t i = 0; i < body->n_statements; i++)
-    if (gatherer->pairing.lines[i] != AFDO_NO_LINE
-	&& body->statements[i].kind != AFDO_STATEMENT_INLINED)
-      is_old[body->statements[i].slot] = true;
-  afdo_hint_at_new_arms (&gatherer->evidence, &body->shape, is_old);
-  free (is_old);
-}
-
 /* Return the evidence for FUNCTION of UNIT in the tree ROOT.  Set *WEIGHT to
    that of the lines and calls that were found.  */
 
@@ -372,9 +357,6 @@ gather (const struct afdo_unit *unit, const struct afdo_function *function,
 	observe_line (&gatherer,
 		      (struct group){ first, body->statements + end });
     }
-
-  if (pairing->shifted)
-    hint_at_new_lines (&gatherer);
 
   struct afdo_evidence_set *evidence = &gatherer.evidence;
   *weight = pairing->found;
@@ -478,10 +460,10 @@ match_pool (struct afdo_unit *unit, struct afdo_entry *entry)
 
   struct afdo_evidence_set evidence
     = gather (unit, function, entry->pool, &weight);
-  bool unchanged = (evidence.method == AFDO_BY_LINE
-		    && function->match.method != AFDO_MISFIT);
+  bool familiar = (evidence.coverage >= FAMILIAR_COVERAGE
+		   && function->match.method != AFDO_MISFIT);
   if (!afdo_unit_conclude (unit, function, &evidence,
-			   unchanged ? MIN_FIT : MIN_CHANGED_FIT))
+			   familiar ? MIN_FIT : MIN_CHANGED_FIT))
     function->match.method = AFDO_MISFIT;
 }
 

@@ -260,45 +260,6 @@ find_open_arcs (struct estimator *estimator)
   return any;
 }
 
-/* Return a new array of the blocks of SHAPE that its entry reaches, in
-   postorder, and set *LENGTH.  */
-
-static uint32_t *
-postorder (const struct afdo_shape *shape, uint32_t *length)
-{
-  uint32_t *order = XNEWVEC (uint32_t, shape->n_blocks);
-  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
-
-  /* By block: one more than the number of its edges followed so far.  */
-  uint32_t *progress = XCNEWVEC (uint32_t, shape->n_blocks);
-  uint32_t depth = 0;
-
-  *length = 0;
-  stack[depth++] = AFDO_ENTRY_BLOCK;
-  progress[AFDO_ENTRY_BLOCK] = 1;
-  while (depth > 0)
-    {
-      uint32_t block = stack[depth - 1];
-      if (progress[block] > afdo_block_n_edges (shape, block))
-	{
-	  order[(*length)++] = stack[--depth];
-	  continue;
-	}
-
-      uint32_t next
-	= shape
-	    ->edges[shape->blocks[block].first_edge + progress[block]++ - 1];
-      if (progress[next] == 0)
-	{
-	  progress[next] = 1;
-	  stack[depth++] = next;
-	}
-    }
-  free (progress);
-  free (stack);
-  return order;
-}
-
 /* What has come into a block so far: the flow that is expected, and GCC's
    guess for the same edges.  */
 
@@ -381,7 +342,7 @@ expect_flows (const struct estimator *estimator)
   const struct afdo_flow_network *network = &estimator->network;
   double *expected = XNEWVEC (double, network->arcs.length);
   struct inflow *inflows = XCNEWVEC (struct inflow, body->shape.n_blocks);
-  uint32_t length, *order = postorder (&body->shape, &length);
+  uint32_t length, *order = afdo_postorder (&body->shape, &length);
 
   for (size_t i = 0; i < network->arcs.length; i++)
     expected[i] = network->arcs.items[i].flow;

@@ -14,7 +14,8 @@
 
    The order of calls is: open, declare every function, callers first, and
    match_blocks.  If that leaves any function unmatched: gather_lines, settle
-   every function, and match_lines.  Last comes balance.  */
+   every function, and match_lines.  Last come balance and
+   guess_new_code.  */
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -80,7 +81,7 @@ struct afdo_body
      the function, and an edge's probability.  */
   const double *guesses;
 
-  /* By call.  Only afdo_unit_balance needs these.  */
+  /* By call.  Matching by line does not need these.  */
   const struct afdo_callee *callees;
 
   /* Sorted by scope, line, discriminator and column.  */
@@ -134,6 +135,14 @@ struct afdo_match
   /* The targets of indirect calls, by call and then by falling count.  */
   struct afdo_call_target *targets;
   uint32_t n_targets;
+
+  /* For a function without counts: guesses like those of its body, but better
+     informed, and how often it used to be called if it is a misfit.  */
+  double *guesses;
+  uint64_t former_calls;
+
+  /* True if its lack of counts does not show that it seldom runs.  */
+  bool may_run_long;
 };
 
 struct afdo_function
@@ -215,6 +224,9 @@ extern void afdo_unit_match_lines (struct afdo_unit *unit);
 /* Make the counts of the calls in UNIT agree with those of their callees. If
  WHOLE_PROGRAM, functions of other units may be inlined too.  */
 extern void afdo_unit_balance (struct afdo_unit *unit, bool whole_program);
+
+/* Set the guesses in the match of each function of UNIT that has no counts. */
+extern void afdo_unit_guess_new_code (struct afdo_unit *unit);
 
 /* What the profile has for a call by its calling context.  */
 struct afdo_context;

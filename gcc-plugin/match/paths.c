@@ -162,3 +162,39 @@ afdo_connect_loops (const struct afdo_body *body, uint64_t *counts)
   free (stack);
   free (entered);
 }
+
+uint32_t *
+afdo_postorder (const struct afdo_shape *shape, uint32_t *length)
+{
+  uint32_t *order = XNEWVEC (uint32_t, shape->n_blocks);
+  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+
+  /* By block: one more than the number of its edges followed so far.  */
+  uint32_t *progress = XCNEWVEC (uint32_t, shape->n_blocks);
+  uint32_t depth = 0;
+
+  *length = 0;
+  stack[depth++] = AFDO_ENTRY_BLOCK;
+  progress[AFDO_ENTRY_BLOCK] = 1;
+  while (depth > 0)
+    {
+      uint32_t block = stack[depth - 1];
+      if (progress[block] > afdo_block_n_edges (shape, block))
+	{
+	  order[(*length)++] = stack[--depth];
+	  continue;
+	}
+
+      uint32_t next
+	= shape
+	    ->edges[shape->blocks[block].first_edge + progress[block]++ - 1];
+      if (progress[next] == 0)
+	{
+	  progress[next] = 1;
+	  stack[depth++] = next;
+	}
+    }
+  free (progress);
+  free (stack);
+  return order;
+}

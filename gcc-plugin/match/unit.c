@@ -19,9 +19,6 @@
 #define COLD_EDGE_SAMPLES 20
 #define COLD_FUNCTION_SAMPLES 1000
 
-/* The odds against a new branch into new code.  */
-#define OLD_WAY_ODDS 200
-
 /* GCC's counts have 61 bits, and it multiplies them.  */
 #define MAX_COUNT (UINT64_C (1) << 48)
 
@@ -56,6 +53,7 @@ afdo_match_clear (struct afdo_match *match)
   free (match->counts);
   free (match->never);
   free (match->targets);
+  free (match->guesses);
   *match = (struct afdo_match){ 0 };
 }
 
@@ -73,6 +71,7 @@ afdo_unit_close (struct afdo_unit *unit)
     }
   AFDO_VEC_FREE (unit->entries);
   AFDO_VEC_FREE (unit->orphans);
+  AFDO_VEC_FREE (unit->precedents);
   afdo_graphs_free (&unit->graphs);
   htab_delete (unit->by_name);
   afdo_store_close (&unit->store);
@@ -107,6 +106,12 @@ static uint64_t
 count_divisor (const struct afdo_unit *unit)
 {
   return unit->store.max_count / MAX_COUNT + 1;
+}
+
+uint64_t
+afdo_unit_scale (const struct afdo_unit *unit, uint64_t count)
+{
+  return MIN (afdo_count_scale (count, 1, count_divisor (unit)), MAX_COUNT);
 }
 
 uint64_t
@@ -167,41 +172,7 @@ afdo_evidence_free (struct afdo_evidence_set *evidence)
 {
   AFDO_VEC_FREE (evidence->observations);
   AFDO_VEC_FREE (evidence->targets);
-}
-
-/* Return true if BLOCK of SHAPE is code that is new, going by IS_OLD,
-   and that is skipped on the way to OTHER.  */
-
-static bool
-is_new_arm (const struct afdo_shape *shape, const bool *is_old, uint32_t block,
-	    uint32_t other)
-{
-  bool rejoins = (afdo_block_n_edges (shape, block) == 1
-		  && shape->edges[shape->blocks[block].first_edge] == other);
-
-  return (!is_old[block] && shape->blocks[block].content != 0
-	  && (rejoins || is_old[other]));
-}
-
-void
-afdo_hint_at_new_arms (struct afdo_evidence_set *evidence,
-		       const struct afdo_shape *shape, const bool *is_old)
-{
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
-    {
-      uint32_t edge = shape->blocks[block].first_edge;
-      if (afdo_block_n_edges (shape, block) != 2)
-	continue;
-
-      const uint32_t *next = &shape->edges[edge];
-      bool is_new[] = { is_new_arm (shape, is_old, next[0], next[1]),
-			is_new_arm (shape, is_old, next[1], next[0]) };
-      for (int i = 0; i < 2 && is_new[0] != is_new[1]; i++)
-	AFDO_VEC_PUSH (
-	  evidence->observations,
-	  (struct afdo_observation){ afdo_edge_slot (shape, edge + i),
-				     is_new[i] ? 1 : OLD_WAY_ODDS, 0, 0 });
-    }
+  free (evidence->guesses);
 }
 
 uint64_t
@@ -350,20 +321,22 @@ static void
 weigh_evidence (const struct afdo_unit *unit, const struct afdo_body *body,
 		struct afdo_evidence_set *evidence, struct afdo_match *match)
 {
-  uint64_t divisor = count_divisor (unit);
+  struct afdo_body revised = *body;
 
+  if (evidence->guesses)
+    revised.guesses = evidence->guesses;
   AFDO_VEC_FOR_EACH (observation, evidence->observations)
-    observation->count
-      = MIN (afdo_count_scale (observation->count, 1, divisor), MAX_COUNT);
+    observation->count = afdo_unit_scale (unit, observation->count);
   match->counts = XNEWVEC (uint64_t, afdo_shape_n_slots (&body->shape));
-  match->fit = evidence->coverage
-	       * afdo_estimate (body, &evidence->observations, match->counts);
+  match->fit
+    = evidence->coverage
+      * afdo_estimate (&revised, &evidence->observations, match->counts);
   match->method
     = match->counts[AFDO_ENTRY_BLOCK] != 0 ? evidence->method : AFDO_IDLE;
   match->source = evidence->source;
   if (match->method != AFDO_IDLE)
     find_certain_zeros (unit, body, &evidence->observations, match);
-  take_targets (match, &evidence->targets, divisor);
+  take_targets (match, &evidence->targets, count_divisor (unit));
 }
 
 bool

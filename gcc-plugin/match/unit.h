@@ -41,6 +41,18 @@ struct afdo_entry
   bool recursive;
 };
 
+/* How often a way out of all the branches with one hash was taken, or a
+   function with that hash was called.  */
+
+struct afdo_precedent
+{
+  uint32_t hash;
+  uint32_t way;
+  double count;
+};
+
+#define AFDO_CALL_WAY UINT32_MAX
+
 struct afdo_unit
 {
   struct afdo_store store;
@@ -58,6 +70,10 @@ struct afdo_unit
   /* The graphs that have been decoded.  Matches refer to their names.  */
   struct afdo_graphs graphs;
 
+  /* What those say, by hash and way.  It is listed on first use.  */
+  AFDO_VEC (struct afdo_precedent) precedents;
+  bool has_precedents;
+
   /* Trees of this unit's code that none of its functions has claimed.  */
   afdo_instances orphans;
 };
@@ -73,6 +89,9 @@ struct afdo_evidence_set
 
   /* From 0 to 1, how much of the function was recognized.  */
   double coverage;
+
+  /* If it is not NULL, this stands in for the guesses of the body.  */
+  double *guesses;
 };
 
 /* Return the entry of UNIT for the function SYMBOL, or NULL.  */
@@ -81,6 +100,9 @@ extern struct afdo_entry *afdo_unit_find (const struct afdo_unit *unit,
 
 /* Return true if UNIT's profile has graphs that its compiler would make.  */
 extern bool afdo_unit_has_graphs (const struct afdo_unit *unit);
+
+/* Return COUNT of UNIT's profile as GCC is to have it.  */
+extern uint64_t afdo_unit_scale (const struct afdo_unit *unit, uint64_t count);
 
 /* Return the count that one sample of UNIT's profile stands for.  Other tools
    count in samples.  */
@@ -112,13 +134,6 @@ extern bool afdo_unit_conclude (const struct afdo_unit *unit,
 				struct afdo_function *function,
 				struct afdo_evidence_set *evidence,
 				double min_fit);
-
-/* Hint to EVIDENCE that a branch of SHAPE between new code and the old way
-   mostly goes the old way.  What is added to working code tends to be for a
-   special case.  IS_OLD says which blocks were recognized.  */
-extern void afdo_hint_at_new_arms (struct afdo_evidence_set *evidence,
-				   const struct afdo_shape *shape,
-				   const bool *is_old);
 
 /* Match FUNCTION of UNIT with GRAPH, which has its shape, or with the lines of
    the tree ROOT if they fit.  */

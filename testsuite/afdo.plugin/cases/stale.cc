@@ -46,7 +46,7 @@ rewritten (int n)
     n = n / 3 + never;		/* was: first (n); */
   for (; n < 2; n++)		/* was: if (n % 3 == 0) */
     sink = sink * n;		/* was: second (n); */
-  sink = n;			/* was: third (n); */
+  sink = n;			/* count(400000) */ /* was: third (n); */
 }
 
 SEPARATE void added (int n) { if (n > never) sink = 31; }	/* new */

@@ -1,0 +1,369 @@
+/* Guessing how often the code that a profile lacks will run.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Much of what is new to a function is not new to its unit.  It came from a
+   helper or from a caller, by an edit or by a change of inlining, or it
+   repeats a test that is made elsewhere.  So a new branch is expected to go
+   the way that the same test went in the unit's graphs, and to avoid a call
+   that was never made at any of its old places.  Failing such a precedent, an
+   early return is taken to be for a special case.  Otherwise GCC's static
+   estimate stands, since an added test is as often true as false.  */
+
+#include "match/new_code.h"
+
+#include "match/paths.h"
+
+/* The most that a way weighs, out of 1, if it leads to a call that was never
+   made, and if it returns early.  */
+#define RARE 0.02
+#define EARLY_RETURN 0.1
+
+/* A precedent leaves this much to the static estimate.  */
+#define DOUBT (1.0 / 256)
+
+/* The least probability of leaving a loop, and the most executions of a block
+   for each call of its function.  */
+#define MIN_EXIT 1e-4
+#define MAX_FREQUENCY 1e9
+
+static int
+compare_precedents (const void *left, const void *right)
+{
+  const struct afdo_precedent *a = left, *b = right;
+  return (a->hash != b->hash ? AFDO_COMPARE (a->hash, b->hash)
+			     : AFDO_COMPARE (a->way, b->way));
+}
+
+/* Return how often EDGE of GRAPH was taken, or a negative number if that is
+   not known.  N_SOURCES has the number of edges into each block.  */
+
+static double
+edge_count (const struct afdo_graph *graph, const uint32_t *n_sources,
+	    uint32_t edge)
+{
+  uint32_t next = graph->shape.edges[edge];
+  const struct afdo_slot *slot
+    = &graph->slots[afdo_edge_slot (&graph->shape, edge)];
+
+  if (!slot->seen && n_sources[next] == 1)
+    slot = &graph->slots[next];
+  return slot->seen ? (double) slot->count + slot->share : -1;
+}
+
+/* Return what the ways out of BLOCK of SHAPE are known by.  */
+
+static uint32_t
+branch_hash (const struct afdo_shape *shape, uint32_t block)
+{
+  return shape->blocks[block].test + 2 * afdo_block_n_edges (shape, block);
+}
+
+/* Add the branch that ends BLOCK of GRAPH to the precedents of UNIT.  One of
+   its ways may follow from the rest.  */
+
+static void
+note_branch (struct afdo_unit *unit, const struct afdo_graph *graph,
+	     const uint32_t *n_sources, uint32_t block)
+{
+  const struct afdo_shape *shape = &graph->shape;
+  double left = (double) graph->slots[block].count + graph->slots[block].share;
+  unsigned n_unknown = 0;
+
+  AFDO_FOR_EACH_EDGE (edge, shape, block)
+    if (edge_count (graph, n_sources, edge) < 0)
+      n_unknown++;
+    else
+      left -= edge_count (graph, n_sources, edge);
+  if (n_unknown > graph->slots[block].seen)
+    return;
+
+  AFDO_FOR_EACH_EDGE (edge, shape, block)
+    {
+      double count = edge_count (graph, n_sources, edge);
+      AFDO_VEC_PUSH (
+	unit->precedents,
+	(struct afdo_precedent){ branch_hash (shape, block),
+				 edge - shape->blocks[block].first_edge,
+				 count < 0 ? MAX (left, 0) : count });
+    }
+}
+
+/* Add the branches and the calls of GRAPH to the precedents of UNIT.  */
+
+static void
+note_graph (struct afdo_unit *unit, const struct afdo_graph *graph)
+{
+  const struct afdo_shape *shape = &graph->shape;
+  uint32_t *n_sources = XCNEWVEC (uint32_t, shape->n_blocks);
+
+  for (uint32_t edge = 0; edge < shape->n_edges; edge++)
+    n_sources[shape->edges[edge]]++;
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    {
+      const struct afdo_slot *slot = &graph->slots[block];
+
+      if (shape->blocks[block].test != 0)
+	note_branch (unit, graph, n_sources, block);
+      AFDO_FOR_EACH_CALL (call, shape, block)
+	if (slot->seen && shape->calls[call] != AFDO_INDIRECT_CALL)
+	  AFDO_VEC_PUSH (
+	    unit->precedents,
+	    (struct afdo_precedent){ shape->calls[call], AFDO_CALL_WAY,
+				     (double) slot->count + slot->share });
+    }
+  free (n_sources);
+}
+
+/* List the precedents in the graphs that UNIT has decoded.  */
+
+static void
+list_precedents (struct afdo_unit *unit)
+{
+  struct afdo_precedent *last = NULL;
+
+  AFDO_VEC_FOR_EACH (graph, unit->graphs)
+    if ((*graph)->state == AFDO_GRAPH_RAN)
+      note_graph (unit, *graph);
+  AFDO_VEC_SORT (unit->precedents, compare_precedents);
+  AFDO_VEC_FOR_EACH (precedent, unit->precedents)
+    if (last && compare_precedents (last, precedent) == 0)
+      last->count += precedent->count;
+    else
+      *(last = last ? last + 1 : precedent) = *precedent;
+  if (last)
+    unit->precedents.length = last + 1 - unit->precedents.items;
+  unit->has_precedents = true;
+}
+
+static const struct afdo_precedent *
+find_precedent (const struct afdo_unit *unit, uint32_t hash, uint32_t way)
+{
+  struct afdo_precedent key = { hash, way, 0 };
+
+  return (unit->precedents.length == 0
+	    ? NULL
+	    : bsearch (&key, unit->precedents.items, unit->precedents.length,
+		       sizeof key, compare_precedents));
+}
+
+/* Set the PROBABILITIES of the edges out of BLOCK of SHAPE from the same
+   branch elsewhere in UNIT.  Return false if none ever ran.  */
+
+static bool
+follow_branches (const struct afdo_unit *unit, const struct afdo_shape *shape,
+		 uint32_t block, double *probabilities)
+{
+  uint32_t n_ways = afdo_block_n_edges (shape, block);
+  const struct afdo_precedent *ways
+    = find_precedent (unit, branch_hash (shape, block), n_ways - 1);
+  double total = 0;
+
+  if (!ways)
+    return false;
+
+  /* A branch is listed with all its ways.  */
+  ways -= n_ways - 1;
+  for (uint32_t way = 0; way < n_ways; way++)
+    total += ways[way].count;
+
+  double doubt = total * DOUBT + afdo_unit_sample_weight (unit);
+  for (uint32_t way = 0; way < n_ways && total > 0; way++)
+    probabilities[way]
+      = (ways[way].count + doubt * probabilities[way]) / (total + doubt);
+  return total > 0;
+}
+
+/* Return true if BLOCK of SHAPE calls a function that the code of UNIT could
+   have called, and never did.  */
+
+static bool
+makes_unused_call (const struct afdo_unit *unit,
+		   const struct afdo_shape *shape, uint32_t block)
+{
+  AFDO_FOR_EACH_CALL (call, shape, block)
+    {
+      const struct afdo_precedent *calls
+	= find_precedent (unit, shape->calls[call], AFDO_CALL_WAY);
+      if (calls && calls->count == 0)
+	return true;
+    }
+  return false;
+}
+
+/* Return true if BLOCK of SHAPE leads straight to a return.  */
+
+static bool
+only_returns (const struct afdo_shape *shape, uint32_t block)
+{
+  if (afdo_block_n_edges (shape, block) != 1
+      || shape->blocks[block].first_call
+	   != shape->blocks[block + 1].first_call)
+    return false;
+
+  uint32_t next = shape->edges[shape->blocks[block].first_edge];
+  return (next == AFDO_EXIT_BLOCK
+	  || (shape->blocks[block].content == 0 && next > block
+	      && only_returns (shape, next)));
+}
+
+/* Lower the PROBABILITIES of the edges out of BLOCK of SHAPE that lead to a
+   call that UNIT never made, or that return while another leads to more
+   tests.  */
+
+static void
+avoid_special_cases (const struct afdo_unit *unit,
+		     const struct afdo_shape *shape, uint32_t block,
+		     double *probabilities)
+{
+  const uint32_t *next = &shape->edges[shape->blocks[block].first_edge];
+  uint32_t n_ways = afdo_block_n_edges (shape, block);
+  bool goes_on = false, lowered = false;
+  double total = 0;
+
+  for (uint32_t way = 0; way < n_ways; way++)
+    goes_on |= next[way] > block && (shape->blocks[next[way]].test != 0);
+  for (uint32_t way = 0; way < n_ways; way++)
+    {
+      double most
+	= (makes_unused_call (unit, shape, next[way])	? RARE
+	   : goes_on && only_returns (shape, next[way]) ? EARLY_RETURN
+							: 1);
+
+      lowered |= probabilities[way] > most;
+      total += probabilities[way] = MIN (probabilities[way], most);
+    }
+  for (uint32_t way = 0; way < n_ways && lowered; way++)
+    probabilities[way] /= total;
+}
+
+/* Sends a flow through the blocks of a shape in reverse postorder.  */
+
+struct propagator
+{
+  const struct afdo_shape *shape;
+  double *guesses;
+
+  /* The blocks in postorder, and by block its place there.  */
+  uint32_t *order;
+  uint32_t *places;
+
+  /* By block: its executions for each time that it is reached from before,
+     if it heads a loop, or else 0.  */
+  double *rounds;
+};
+
+/* Set the guesses of the blocks of PROPAGATOR to the flow that comes of one
+   arrival at START.  Return how much of that comes back there.  */
+
+static double
+propagate (struct propagator *propagator, uint32_t start)
+{
+  const struct afdo_shape *shape = propagator->shape;
+  double *guesses = propagator->guesses, back = 0;
+
+  memset (guesses, 0, shape->n_blocks * sizeof *guesses);
+  guesses[start] = 1;
+  for (uint32_t place = propagator->places[start] + 1; place-- > 0;)
+    {
+      uint32_t block = propagator->order[place];
+
+      guesses[block] = MIN (
+	guesses[block] * MAX (propagator->rounds[block], 1), MAX_FREQUENCY);
+      AFDO_FOR_EACH_EDGE (edge, shape, block)
+	{
+	  uint32_t next = shape->edges[edge];
+	  double flow = guesses[block] * guesses[afdo_edge_slot (shape, edge)];
+
+	  if (next == start)
+	    back += flow;
+	  else if (propagator->places[next] < place)
+	    guesses[next] += flow;
+	}
+    }
+  return back;
+}
+
+/* Work out the GUESSES for the blocks of SHAPE from those for its edges, as Wu
+   and Larus do: inner loops first.  */
+
+static void
+guess_blocks (const struct afdo_shape *shape, double *guesses)
+{
+  uint32_t length;
+  struct propagator propagator
+    = { shape, guesses, afdo_postorder (shape, &length),
+	XCNEWVEC (uint32_t, shape->n_blocks),
+	XCNEWVEC (double, shape->n_blocks) };
+
+  for (uint32_t place = 0; place < length; place++)
+    propagator.places[propagator.order[place]] = place;
+  for (uint32_t place = 0; place < length; place++)
+    AFDO_FOR_EACH_EDGE (edge, shape, propagator.order[place])
+      if (propagator.places[shape->edges[edge]] >= place)
+	propagator.rounds[shape->edges[edge]] = 1;
+
+  for (uint32_t place = 0; place < length; place++)
+    {
+      uint32_t block = propagator.order[place];
+      if (propagator.rounds[block] == 0)
+	continue;
+
+      double back = propagate (&propagator, block);
+      propagator.rounds[block] = 1 / MAX (1 - back, MIN_EXIT);
+    }
+  propagate (&propagator, AFDO_ENTRY_BLOCK);
+  free (propagator.rounds);
+  free (propagator.places);
+  free (propagator.order);
+}
+
+double *
+afdo_revise_guesses (struct afdo_unit *unit, const struct afdo_body *body)
+{
+  const struct afdo_shape *shape = &body->shape;
+  size_t size = afdo_shape_n_slots (shape) * sizeof (double);
+  double *guesses = xmemdup (body->guesses, size, size);
+
+  if (!unit->has_precedents)
+    list_precedents (unit);
+  for (uint32_t block = 0; block < shape->n_blocks; block++)
+    {
+      double *probabilities
+	= &guesses[afdo_edge_slot (shape, shape->blocks[block].first_edge)];
+
+      if (shape->blocks[block].test != 0
+	  && !follow_branches (unit, shape, block, probabilities))
+	avoid_special_cases (unit, shape, block, probabilities);
+    }
+  if (memcmp (guesses, body->guesses, size) != 0)
+    guess_blocks (shape, guesses);
+  return guesses;
+}
+
+/* Give the function of ENTRY, which has no counts, what else UNIT knows.  */
+
+static void
+guess_function (struct afdo_unit *unit, const struct afdo_entry *entry)
+{
+  struct afdo_function *function = entry->function;
+  struct afdo_match *match = &function->match;
+
+  match->guesses = afdo_revise_guesses (unit, &function->body);
+  match->may_run_long
+    = (match->method == AFDO_MISFIT
+       || (match->method == AFDO_ABSENT && afdo_unit_lists_all (unit)));
+  if (match->method == AFDO_MISFIT && entry->pool)
+    match->former_calls = afdo_unit_scale (unit, entry->pool->head);
+}
+
+void
+afdo_unit_guess_new_code (struct afdo_unit *unit)
+{
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    if ((*entry)->function->match.method <= AFDO_IDLE)
+      guess_function (unit, *entry);
+}

@@ -1,0 +1,91 @@
+/* Counts follow code into and out of helpers, and new code learns from old.  */
+/* { dg-do run } */
+/* clang-format off */
+
+#define SEPARATE __attribute__ ((noipa))
+
+volatile int sink, zero;
+
+SEPARATE void first (int n) { sink = n; }
+SEPARATE void second (int n) { sink = -n; }
+SEPARATE void complain (int n) { sink = ~n; }
+
+SEPARATE void
+precedent (int n)
+{
+  if (n % 16 < 15)
+    first (n);
+  if (zero > 5)
+    complain (n);
+}
+
+/* It has taken in the body of its callee.  */
+SEPARATE void
+absorbing (int n)
+{
+  second (n);
+  if (n % 16 >= 15)		/* was: precedent (n); */
+    sink = 1;			/* count(25000) */ /* new */
+  if (n & 64)
+    second (n + 1);
+  second (n + 2);
+}
+
+SEPARATE void							/* new */
+added (int n)							/* new */
+{								/* new */
+  if (n % 16 < 15)						/* new */
+    sink = 2;			/* count(375000) */		/* new */
+}								/* new */
+
+SEPARATE void							/* new */
+checked (int n)							/* new */
+{								/* new */
+  if (n + zero < 0)						/* new */
+    complain (n);						/* new */
+  else								/* new */
+    second (n);			/* count(400000) */		/* new */
+}								/* new */
+
+SEPARATE void							/* new */
+guarded (int n)							/* new */
+{								/* new */
+  switch (n + zero)						/* new */
+    {								/* new */
+    case -9: case -7: case -4:					/* new */
+      return;							/* new */
+    }								/* new */
+  if (n & 2)			/* count(380000) */		/* new */
+    first (n);							/* new */
+}								/* new */
+
+/* This loop used to be in the function that now calls it, once.  */
+SEPARATE void
+extracted (void)		/* was: host (void) */
+{
+  for (int n = 0; n < 400000; n++)
+    {
+      if (n % 8 == 3)
+	first (n + 3);		/* count(50000) */
+      precedent (n + 1);
+      absorbing (n);		/* count(400000) */
+      added (n), checked (n), guarded (n);			/* new */
+    }
+}				/* was: if (zero) complain (0); } */
+
+SEPARATE void							/* new */
+host (void)							/* new */
+{								/* new */
+  extracted ();							/* new */
+  if (zero) complain (0);					/* new */
+}								/* new */
+
+int
+main (void)
+{
+  host ();
+  return 0;
+}
+
+/* { dg-final { check-counts } } */
+/* { dg-final { scan-ipa-dump {^Function extracted: changed-blocks.*, from host$} afdo } } */

@@ -1,0 +1,33 @@
+/* New code that is called once may run for long, and so may what it calls.
+   It must not be inlined into code that seldom runs, nor be taken for cold.  */
+/* { dg-do run } */
+/* { dg-options "-fno-early-inlining" } */
+/* clang-format off */
+
+volatile int sink;
+
+__attribute__ ((noipa)) void
+work (int limit)
+{
+  for (int n = 0; n < limit; n++)
+    sink = n;
+}
+
+static void							/* new */
+wrapper (int limit)						/* new */
+{								/* new */
+  for (int n = limit; n > 0; n -= 3)				/* new */
+    sink += n;							/* new */
+  work (limit);							/* new */
+}								/* new */
+
+int
+main (int argc, char **argv)
+{
+  wrapper (400000 * argc);	/* was: work (400000 * argc); */
+  return 0;
+}
+
+/* { dg-final { check-match wrapper absent } } */
+/* { dg-final { scan-assembler {\nwrapper[.\w]*:} } } */
+/* { dg-final { scan-assembler-not {\.text\.unlikely[^\n]*\n[^:]*(main|wrapper)[.\w]*:} } } */
