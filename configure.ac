@@ -21,6 +21,10 @@ AC_ARG_WITH([zydis],
   [AS_HELP_STRING([--without-zydis],
     [do not use Zydis to decode x86 code, even if it is installed])])
 
+AC_ARG_WITH([opencsd],
+  [AS_HELP_STRING([--without-opencsd],
+    [do not use OpenCSD to decode ETM traces, even if it is installed])])
+
 dnl AFDO_LIBRARY(HEADER, FUNCTION, LIBRARY, IF-NOT-FOUND, [IF-FOUND])
 AC_DEFUN([AFDO_LIBRARY],
   [afdo_found=no
@@ -51,6 +55,17 @@ AS_IF([test "$with_zydis" != no],
        [AC_MSG_ERROR([Zydis 4 is missing; on Debian, install libzydis-dev])])],
     [zydis=yes
      AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis can decode x86 code.])])])
+
+dnl The function is new in OpenCSD 1.2, which knows ETE.
+opencsd="no (--without-opencsd)"
+AS_IF([test "$with_opencsd" != no],
+  [AFDO_LIBRARY([opencsd/c_api/opencsd_c_api.h], [ocsd_dt_get_decode_stats],
+    [opencsd_c_api],
+    [opencsd="no; install libopencsd-dev to read ETM traces"
+     AS_IF([test "$with_opencsd" = yes],
+       [AC_MSG_ERROR([OpenCSD is missing; on Debian, install libopencsd-dev])])],
+    [opencsd=yes
+     AC_DEFINE([HAVE_OPENCSD], [1], [Define if OpenCSD can decode traces.])])])
 
 AC_ARG_WITH([plugin-gcc],
   [AS_HELP_STRING([--with-plugin-gcc=CC],
@@ -93,6 +108,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING is configured.
   Compiler:                      $CC $CFLAGS $WERROR
   Cross-compiling:               $cross_compiling
   x86 decoding (Zydis):          $zydis
+  ETM traces (OpenCSD):          $opencsd
   GCC plugin:                    $plugin
   QEMU, for the emulated PMU:    $have_qemu
   DejaGnu, for make check:       $have_runtest

@@ -1,4 +1,4 @@
-/* Finding binaries and debug files by build ID.
+/* Finding binaries and debug files by build ID or name.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -13,13 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* An ELF file that has a build ID.  */
+/* An ELF file that has a build ID or has been linked.  */
 
 struct entry
 {
   char *path;
 
-  /* The build ID without any zeros at its end.  */
+  /* The build ID without any zeros at its end.  It may be empty.  */
   uint8_t *key;
   size_t key_size;
 
@@ -66,7 +66,7 @@ compare_entries (const void *left, const void *right)
 	    ?: strcmp (a->path, b->path));
 }
 
-/* Add the file PATH to DIRS if it has a build ID.  */
+/* Add the file PATH to DIRS if it is such a file.  */
 
 static void
 add_file (struct symbol_dirs *dirs, const char *path)
@@ -77,15 +77,18 @@ add_file (struct symbol_dirs *dirs, const char *path)
     return;
 
   size_t size = key_size (file.build_id, file.build_id_size);
-  if (size != 0)
-    AFDO_VEC_PUSH (dirs->entries, (struct entry){
-				    .path = xstrdup (path),
-				    .key = xmemdup (file.build_id, size, size),
-				    .key_size = size,
-				    .root = dirs->roots.length,
-				    .has_code = !elf_file_lacks_code (&file),
-				    .has_dwarf = elf_file_has_dwarf (&file),
-				  });
+  if (size != 0 || file.header.e_type == ET_EXEC
+      || file.header.e_type == ET_DYN)
+    AFDO_VEC_PUSH (
+      dirs->entries,
+      (struct entry){
+	.path = xstrdup (path),
+	.key = xmemdup (size ? file.build_id : (const void *) "", size, size),
+	.key_size = size,
+	.root = dirs->roots.length,
+	.has_code = !elf_file_lacks_code (&file),
+	.has_dwarf = elf_file_has_dwarf (&file),
+      });
   elf_file_close (&file);
 }
 
@@ -171,9 +174,9 @@ static const char *
 find (const struct symbol_dirs *dirs, const uint8_t *build_id, size_t size,
       bool code)
 {
-  if (!dirs)
-    return NULL;
   size = key_size (build_id, size);
+  if (!dirs || size == 0)
+    return NULL;
   AFDO_VEC_FOR_EACH (entry, dirs->entries)
     if (compare_key (entry, build_id, size) == 0
 	&& (code ? entry->has_code : entry->has_dwarf))
@@ -193,4 +196,42 @@ symbol_dirs_find_debug (const struct symbol_dirs *dirs,
 			const uint8_t *build_id, size_t size)
 {
   return find (dirs, build_id, size, false);
+}
+
+const char *
+symbol_dirs_find_name (const struct symbol_dirs *dirs, const char *path)
+{
+  const struct entry *best = NULL;
+  unsigned most = 0;
+
+  AFDO_VEC_FOR_EACH (entry, dirs->entries)
+    {
+      if (!entry->has_code
+	  || strcmp (lbasename (entry->path), lbasename (path)) != 0)
+	continue;
+
+      unsigned names = path_common_ending (entry->path, path);
+      if (!best
+	  || (AFDO_COMPARE (most, names)
+		?: AFDO_COMPARE (best->has_dwarf, entry->has_dwarf)
+		?: AFDO_COMPARE (entry->root, best->root)
+		?: strcmp (entry->path, best->path))
+	       < 0)
+	{
+	  best = entry;
+	  most = names;
+	}
+    }
+  return best ? best->path : NULL;
+}
+
+unsigned
+path_common_ending (const char *a, const char *b)
+{
+  size_t i = strlen (a), j = strlen (b);
+  unsigned names = 0;
+
+  while (i > 0 && j > 0 && a[--i] == b[--j])
+    names += a[i] == '/';
+  return names;
 }

@@ -1,4 +1,4 @@
-/* Finding binaries and debug files by build ID.
+/* Finding binaries and debug files by build ID or name.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -39,5 +39,14 @@ extern const char *symbol_dirs_find_binary (const struct symbol_dirs *dirs,
 extern const char *symbol_dirs_find_debug (const struct symbol_dirs *dirs,
 					   const uint8_t *build_id,
 					   size_t size);
+
+/* Return the path of the file in DIRS that holds code and has the base name of
+   PATH, or NULL.  Among several, the one whose path ends most like it wins. */
+extern const char *symbol_dirs_find_name (const struct symbol_dirs *dirs,
+					  const char *path);
+
+/* Return how many whole names the paths A and B have in common at their
+   ends.  */
+extern unsigned path_common_ending (const char *a, const char *b);
 
 #endif /* AFDO_SYMBOL_DIRS_H */

@@ -30,6 +30,10 @@
 #define TASK_MODULES UINT32_MAX
 #define TASK_KERNEL (UINT32_MAX - 1)
 
+/* The task of a record whose thread is not known.  No process has this ID, so
+   only the kernel's addresses mean anything in it.  */
+#define TASK_UNKNOWN (TASK_KERNEL - 1)
+
 /* The most changes to mappings and tasks that one capture may hold.  */
 #define MAX_MAPPING_CHANGES (1 << 24)
 

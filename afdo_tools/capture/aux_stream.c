@@ -32,9 +32,6 @@
 /* Offsets are taken modulo this, so that adding sizes to them cannot wrap.  */
 #define OFFSET_LIMIT (UINT64_C (1) << 62)
 
-/* A span's CPU where the record has none.  */
-#define NO_CPU (PERF_UNKNOWN >> 1)
-
 /* The second halves of the keys of a set's NUMBERS.  */
 
 enum stream_key
@@ -87,10 +84,12 @@ aux_streams_add_span (struct aux_streams *streams, struct afdo_cursor body,
   tallies[TALLY_AUX_TRUNCATED] += (flags & AUX_TRUNCATED) != 0;
   tallies[TALLY_AUX_PARTIAL] += (flags & AUX_PARTIAL) != 0;
   tallies[TALLY_AUX_COLLISIONS] += (flags & AUX_COLLISION) != 0;
+  streams->flags |= flags;
   if (flags & AUX_OVERWRITE)
-    streams->snapshots = true;
+    streams->snapshots = !streams->true_offsets;
   else
     offset += size;
+  offset %= OFFSET_LIMIT;
   if (body.overrun || size == 0)
     return true;
 
@@ -100,11 +99,12 @@ aux_streams_add_span (struct aux_streams *streams, struct afdo_cursor body,
 			 "record for a shorter time"),
 		      streams->name, MAX_AUX_SPANS);
   AFDO_VEC_PUSH (streams->unclaimed_spans,
-		 (struct aux_span){ .end = offset % OFFSET_LIMIT,
+		 (struct aux_span){ .start = offset - MIN (size, offset),
+				    .end = offset,
 				    .when = when,
 				    .tid = trailer->tid,
-				    .cpu = trailer->cpu & NO_CPU,
-				    .partial = (flags & AUX_PARTIAL) != 0 });
+				    .cpu = MIN (trailer->cpu, NO_SPAN_CPU),
+				    .flags = flags & 0xfff });
   return true;
 }
 
@@ -196,7 +196,8 @@ aux_run_span (const struct aux_run *run, uint64_t offset)
   const struct aux_stream *stream = run->stream;
   size_t index = span_after (stream, offset);
   const struct aux_extent *extent = aux_run_extent (run, offset);
-  struct aux_span span = { .end = extent->end, .tid = PERF_UNKNOWN };
+  struct aux_span span
+    = { .start = extent->end, .end = extent->end, .tid = PERF_UNKNOWN };
 
   if (run->has_spans && index < stream->spans.length)
     span = stream->spans.items[index];
@@ -293,7 +294,7 @@ publish_run (struct aux_streams *streams, const struct aux_stream *stream,
       const struct aux_span *span = &stream->spans.items[i];
       if (span->end > stream->run.end)
 	break;
-      if (span->partial && span->end > run.start)
+      if ((span->flags & AUX_PARTIAL) && span->end > run.start)
 	{
 	  run.end = span->end;
 	  add_run (streams, run);
@@ -340,11 +341,11 @@ start_run (struct aux_streams *streams, struct aux_stream *stream,
     publish_run (streams, stream, false);
   free (stream->run.earlier);
   stream->started = true;
-  stream->origin = offset;
   stream->run = (struct aux_run){
     .stream = stream,
     .start = offset,
     .end = offset,
+    .origin = offset,
     .first_extent = stream->extents.length,
     .has_spans = !may_repeat && !streams->snapshots,
     .earlier = may_repeat ? XDUP (struct aux_tail, &stream->tail) : NULL
@@ -416,7 +417,7 @@ place_overlap (struct aux_streams *streams, struct aux_stream *stream,
       repeated = (distance - 1) % ring + 1;
     }
 
-  if (streams->snapshots || payload->offset == stream->origin
+  if (streams->snapshots || payload->offset == stream->run.origin
       || distance <= payload->bytes.size)
     start_run (streams, stream, waiting, true);
   return true;
@@ -438,7 +439,7 @@ place_payload (struct aux_streams *streams, struct aux_waiting *waiting)
   if (stream->started && streams->snapshots)
     return place_overlap (streams, stream, waiting);
 
-  if (!stream->started || offset > end || offset + size <= stream->origin)
+  if (!stream->started || offset > end || offset + size <= stream->run.origin)
     {
       /* A stream need not start at 0, unless a span says that it did.  */
       if (offset > end && !streams->snapshots
@@ -463,6 +464,10 @@ place_payload (struct aux_streams *streams, struct aux_waiting *waiting)
 static void
 count_missing_ends (struct aux_streams *streams)
 {
+  AFDO_VEC_FOR_EACH (span, streams->unclaimed_spans)
+    if (!streams->snapshots)
+      streams->missing_bytes = afdo_saturating_add (streams->missing_bytes,
+						    span->end - span->start);
   AFDO_VEC_FOR_EACH (item, streams->list)
     {
       const struct aux_stream *stream = *item;

@@ -27,21 +27,29 @@ enum aux_flag
   AUX_TRUNCATED = 1,
   AUX_OVERWRITE = 2,
   AUX_PARTIAL = 4,
-  AUX_COLLISION = 8
+  AUX_COLLISION = 8,
+
+  /* CoreSight data of one source, not in frames.  */
+  AUX_UNFRAMED = 0x100
 };
 
-/* What an AUX record says: the hardware had got to END in its stream at time
-   WHEN, as thread TID was running on CPU.  */
+#define NO_SPAN_CPU ((1u << 20) - 1)
+
+/* What an AUX record says: the hardware had got from START to END in its
+   stream at time WHEN, as thread TID was running on CPU.  */
 
 struct aux_span
 {
+  uint64_t start;
   uint64_t end;
   uint64_t when;
   uint32_t tid;
-  uint32_t cpu : 31;
 
-  /* Whether it ends within a record.  */
-  uint32_t partial : 1;
+  /* No CPU has a number as high as NO_SPAN_CPU.  */
+  uint32_t cpu : 20;
+
+  /* A set of enum aux_flag.  */
+  uint32_t flags : 12;
 };
 
 /* The bytes from START to END of a stream, which are at SKIP in BYTES and
@@ -69,6 +77,9 @@ struct aux_run
   struct aux_stream *stream;
   uint64_t start;
   uint64_t end;
+
+  /* Where it began, if that was in an earlier call or before a cut record.  */
+  uint64_t origin;
 
   /* Which of the stream's extents hold it.  */
   size_t first_extent;
@@ -112,10 +123,8 @@ struct aux_stream
   struct aux_run run;
   bool started;
 
-  /* The offset that the last payload claimed to end at, and the one at which
-     the last run began, in whichever call.  */
+  /* The offset that the last payload claimed to end at.  */
   uint64_t claimed_end;
-  uint64_t origin;
 
   /* The last bytes of RUN, and those that its decoder left over.  */
   struct aux_tail tail;
@@ -128,7 +137,7 @@ struct aux_waiting
   uint64_t when;
 };
 
-/* All zeros, but for the first two fields, is an empty set.  */
+/* All zeros, but for the first three fields, is an empty set.  */
 
 struct aux_streams
 {
@@ -136,13 +145,20 @@ struct aux_streams
   const char *name;
   struct afdo_diagnostics *diag;
 
+  /* Whether payloads have their true offsets even in snapshot mode.  */
+  bool true_offsets;
+
   AFDO_VEC (struct aux_stream *) list;
 
   /* The result of aux_streams_assemble.  */
   AFDO_VEC (struct aux_run) runs;
 
-  /* Whether the buffers were rings of which perf took snapshots.  */
+  /* Whether the buffers were rings of which perf took snapshots, under offsets
+     that cannot be trusted.  */
   bool snapshots;
+
+  /* The flags that any AUX record had.  */
+  unsigned flags;
 
   /* Bytes that the hardware wrote and the capture lacks.  */
   uint64_t missing_bytes;
@@ -189,7 +205,8 @@ extern bool aux_run_read (const struct aux_streams *streams,
 			  size_t size, uint8_t *buffer);
 
 /* Return the span that holds the byte at OFFSET of RUN.  If no record tells
-   of one, make it up from the payload, with no thread.  */
+   of one, make it up from the payload, with no thread, and starting at its
+   end.  */
 extern struct aux_span aux_run_span (const struct aux_run *run,
 				     uint64_t offset);
 

@@ -20,6 +20,7 @@
 #include "capture/binary_match.h"
 
 #include "binary/elf_image.h"
+#include "binary/symbol_dirs.h"
 #include "capture/collector.h"
 
 #include <elfutils/libdwelf.h>
@@ -131,7 +132,7 @@ probe_build_ids (struct capture_session *session, const uint64_t *records)
   for (size_t i = 1; i < session->files.list.length; i++)
     {
       struct mapped_file *file = session->files.list.items[i];
-      if (file->counted && records[i] != 0
+      if (file->counted && (!records || records[i] != 0)
 	  && file->identity.build_id.size == 0)
 	probe_build_id (session, file);
     }
@@ -159,20 +160,6 @@ has_name (const struct mapped_file *file, const struct binary_identity *binary)
     }
   free (name);
   return found;
-}
-
-/* Return how many whole names the paths A and B have in common at their
-   ends.  */
-
-static unsigned
-common_ending (const char *a, const char *b)
-{
-  size_t i = strlen (a), j = strlen (b);
-  unsigned names = 0;
-
-  while (i > 0 && j > 0 && a[--i] == b[--j])
-    names += a[i] == '/';
-  return names;
 }
 
 /* Return true if the mappings of FILE end where the code of IMAGE does, with
@@ -247,7 +234,7 @@ has_other_code (const struct capture_session *session,
 static unsigned
 likeness (const struct mapped_file *file, const struct binary_identity *binary)
 {
-  return 2 * common_ending (file->identity.path, binary->real_path)
+  return 2 * path_common_ending (file->identity.path, binary->real_path)
 	 + fits_code (file, binary->image);
 }
 
@@ -436,7 +423,7 @@ likely_binary (const struct capture_session *session,
       if (likely)
 	return options->binaries[i];
     }
-  return options->find_binary && id->size != 0
-	   ? collector_find_image (session->collector, id)
+  return options->find_binary
+	   ? collector_find_image (session->collector, &known.identity)
 	   : NULL;
 }

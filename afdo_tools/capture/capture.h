@@ -35,6 +35,15 @@ enum capture_tally
   TALLY_BRANCH_ENTRIES,
   TALLY_SPE_RECORDS,
 
+  /* The branches in a trace, taken or not.  */
+  TALLY_TRACE_BRANCHES,
+
+  /* The bytes of a trace that lay before a point of synchronization or were of
+     no known source, its overflows, and its packets that made no sense.  */
+  TALLY_TRACE_SKIPPED_BYTES,
+  TALLY_TRACE_OVERFLOWS,
+  TALLY_TRACE_BAD_PACKETS,
+
   /* The bytes of AUX payloads, of any kind.  */
   TALLY_AUX_BYTES,
 
@@ -79,6 +88,9 @@ enum drop_reason
   DROP_INCOMPLETE_RECORD,
   DROP_REPEATED_RECORD,
   DROP_MISFIT,
+  DROP_NO_ADDRESS,
+  DROP_OTHER_CODE,
+  DROP_AARCH32,
   N_DROP_REASONS
 };
 
@@ -123,6 +135,9 @@ struct capture_source
   uint64_t items;
 
   uint64_t drops[N_DROP_REASONS];
+
+  /* For a trace, the gaps that may have been in any binary.  */
+  uint64_t gaps;
 };
 
 /* An event that was recorded, with or without result.  */
@@ -196,6 +211,9 @@ struct capture_binary
   /* How its mappings were recognized.  */
   enum binary_match match;
 
+  /* The path that it ran under, or the first of several, or NULL.  */
+  const char *recorded_path;
+
   /* True if it has samples from a capture that did not record its ID.  */
   bool unproven;
 
@@ -215,6 +233,16 @@ struct capture_binary
   const struct capture_file *other_build;
 };
 
+/* How to list the AUX data of a capture.  SPE has only packets.  */
+
+enum listing_level
+{
+  LIST_NOTHING,
+  LIST_RAW,
+  LIST_PACKETS,
+  LIST_ELEMENTS
+};
+
 struct capture_options
 {
   /* The most threads to use, at least 1.  */
@@ -229,11 +257,16 @@ struct capture_options
   size_t n_binaries;
 
   /* If not NULL, this is asked for each sampled file that is none of
-     BINARIES: once for each build ID, and by one thread at a time.  It
-     returns an image that outlasts the result, or NULL.  */
-  const struct elf_image *(*find_binary) (void *context,
+     BINARIES: once for each PATH and ID, which may not be known, and by one
+     thread at a time.  It returns an image that outlasts the result, or NULL.
+     A file on this machine must give the same image each time.  */
+  const struct elf_image *(*find_binary) (void *context, const char *path,
 					  const struct build_id *id);
   void *find_context;
+
+  /* What to list on LISTING while reading, which takes JOBS to be 1.  */
+  enum listing_level listing_level;
+  FILE *listing;
 
   /* If there are any, only these processes are counted.  */
   const uint32_t *pids;

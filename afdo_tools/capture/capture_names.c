@@ -12,6 +12,10 @@ static const char *const tally_keys[N_TALLIES] = {
   [TALLY_SAMPLES] = "samples",
   [TALLY_BRANCH_ENTRIES] = "branch_entries",
   [TALLY_SPE_RECORDS] = "spe_records",
+  [TALLY_TRACE_BRANCHES] = "trace_branches",
+  [TALLY_TRACE_SKIPPED_BYTES] = "trace_skipped_bytes",
+  [TALLY_TRACE_OVERFLOWS] = "trace_overflows",
+  [TALLY_TRACE_BAD_PACKETS] = "trace_bad_packets",
   [TALLY_AUX_BYTES] = "aux_bytes",
   [TALLY_AUX_TRUNCATED] = "aux_truncated",
   [TALLY_AUX_PARTIAL] = "aux_partial",
@@ -46,6 +50,9 @@ static const struct
   [DROP_REPEATED_RECORD]
   = { "repeated_record", N_ ("repeated by a snapshot") },
   [DROP_MISFIT] = { "misfit", N_ ("that do not fit their function") },
+  [DROP_NO_ADDRESS] = { "no_address", N_ ("at no known address") },
+  [DROP_OTHER_CODE] = { "other_code", N_ ("that do not fit the code") },
+  [DROP_AARCH32] = { "aarch32", N_ ("in 32-bit code") },
 };
 
 const char *

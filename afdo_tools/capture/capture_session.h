@@ -25,6 +25,11 @@ struct file_share
   /* How many ranges of stacks were counted.  */
   uint64_t ranges;
 
+  /* How often a trace broke off in it, and how many of the traced branches
+     did not fit its code.  */
+  uint64_t gaps;
+  uint64_t misfits;
+
   /* The sum of the records' periods.  */
   uint64_t period;
 
@@ -59,6 +64,7 @@ struct source_counts
   uint64_t records;
   uint64_t items;
   uint64_t drops[N_DROP_REASONS];
+  uint64_t gaps;
 };
 
 /* What belongs to one thread.  */

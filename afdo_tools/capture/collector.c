@@ -36,17 +36,18 @@ struct collected_binary
   struct binary_identity identity;
   enum binary_match match;
   bool unproven;
+  const char *recorded_path;
   AFDO_VEC (struct source_evidence *) sources;
 
   /* One of the inventory's files with its name and another ID, or NULL.  */
   const struct capture_file *other_build;
 };
 
-/* The answer of the options' FIND_BINARY for one build ID.  */
+/* The answer of the options' FIND_BINARY for one file.  */
 
 struct found_binary
 {
-  struct build_id id;
+  const struct capture_file *file;
   struct collected_binary *binary;
 };
 
@@ -82,7 +83,7 @@ hash_found (const void *entry)
 {
   const struct found_binary *found = entry;
 
-  return iterative_hash (found->id.bytes, BUILD_ID_SIZE, 0);
+  return htab_hash_pointer (found->file);
 }
 
 static int
@@ -90,7 +91,7 @@ equal_found (const void *left, const void *right)
 {
   const struct found_binary *a = left, *b = right;
 
-  return build_id_equal (&a->id, &b->id);
+  return a->file == b->file;
 }
 
 static struct collected_binary *
@@ -117,31 +118,79 @@ collector_new (const struct capture_options *options)
   return collector;
 }
 
-/* Return the binary that the options find for ID, or NULL.  */
+/* Return the binary of COLLECTOR that has IMAGE, adding it if it is new.  */
 
 static struct collected_binary *
-find_binary (struct collector *collector, const struct build_id *id)
+binary_of_image (struct collector *collector, const struct elf_image *image)
+{
+  AFDO_VEC_FOR_EACH (binary, collector->binaries)
+    if ((*binary)->identity.image == image)
+      return *binary;
+  return add_binary (collector, image);
+}
+
+/* Return true if FILE is among those of SESSION that are BINARY.  */
+
+static bool
+is_match (const struct capture_session *session,
+	  const struct mapped_file *file,
+	  const struct collected_binary *binary)
+{
+  struct file_match match;
+  bool found = false;
+
+  match_binary (session, &binary->identity, &match);
+  AFDO_VEC_FOR_EACH (other, match.files)
+    found |= *other == file;
+  file_match_free (&match);
+  return found;
+}
+
+/* Return the binary that the options find for the file IDENTITY, or NULL.  */
+
+static struct collected_binary *
+search (struct collector *collector, const struct file_identity *identity)
 {
   const struct capture_options *options = collector->options;
-  struct found_binary wanted = { *id, NULL };
+  struct found_binary wanted
+    = { inventory_file (&collector->inventory, identity), NULL };
   void **slot = htab_find_slot (collector->found, &wanted, INSERT);
 
   if (!*slot)
     {
-      const struct elf_image *image
-	= options->find_binary (options->find_context, id);
+      const struct elf_image *image = options->find_binary (
+	options->find_context, identity->path, &identity->build_id);
       if (image)
-	wanted.binary = add_binary (collector, image);
+	wanted.binary = binary_of_image (collector, image);
       *slot = XDUP (struct found_binary, &wanted);
     }
   return ((struct found_binary *) *slot)->binary;
 }
 
+/* The same for FILE of SESSION.  A binary that is found by its name must pass
+   the tests of one that was given.  */
+
+static struct collected_binary *
+find_binary (struct collector *collector,
+	     const struct capture_session *session,
+	     const struct mapped_file *file)
+{
+  struct collected_binary *binary
+    = file->counted ? search (collector, &file->identity) : NULL;
+
+  return binary
+	     && (file->identity.build_id.size != 0
+		 || is_match (session, file, binary))
+	   ? binary
+	   : NULL;
+}
+
 const struct elf_image *
-collector_find_image (struct collector *collector, const struct build_id *id)
+collector_find_image (struct collector *collector,
+		      const struct file_identity *identity)
 {
   pthread_mutex_lock (&collector->lock);
-  const struct collected_binary *binary = find_binary (collector, id);
+  const struct collected_binary *binary = search (collector, identity);
   pthread_mutex_unlock (&collector->lock);
   return binary ? binary->identity.image : NULL;
 }
@@ -164,6 +213,11 @@ assign_file (struct intake *intake, const struct mapped_file *file,
   if (intake->records[file->index] != 0
       && !vouch_for_file (intake->session, file, &binary->identity))
     binary->unproven = true;
+
+  const char *path
+    = inventory_file (&intake->collector->inventory, &file->identity)->path;
+  if (!binary->recorded_path || strcmp (path, binary->recorded_path) < 0)
+    binary->recorded_path = path;
   intake->binaries[file->index] = binary;
   AFDO_VEC_PUSH (intake->assigned, file->index);
 }
@@ -204,15 +258,37 @@ assign_files (struct intake *intake)
        i++)
     {
       const struct mapped_file *file = files->list.items[i];
-      if (intake->binaries[i] || intake->records[i] == 0
-	  || file->identity.build_id.size == 0)
+      if (intake->binaries[i] || intake->records[i] == 0)
 	continue;
 
       struct collected_binary *binary
-	= find_binary (collector, &file->identity.build_id);
+	= find_binary (collector, intake->session, file);
       if (binary)
-	assign_file (intake, file, binary, MATCH_BUILD_ID);
+	assign_file (intake, file, binary,
+		     file->identity.build_id.size ? MATCH_BUILD_ID
+						  : MATCH_NAME);
     }
+}
+
+void
+collector_find_code (struct collector *collector,
+		     const struct capture_session *session,
+		     const struct mapped_file *file,
+		     struct file_target *target)
+{
+  const struct collected_binary *binary = NULL;
+
+  pthread_mutex_lock (&collector->lock);
+  for (size_t i = 0; !binary && i < collector->options->n_binaries; i++)
+    if (is_match (session, file, collector->binaries.items[i]))
+      binary = collector->binaries.items[i];
+  if (!binary && collector->options->find_binary)
+    binary = find_binary (collector, session, file);
+  pthread_mutex_unlock (&collector->lock);
+
+  *target = (struct file_target){ 0 };
+  if (binary)
+    file_target_set (target, file, binary->identity.image, session->diag);
 }
 
 /* Return what SOURCE has said about BINARY so far.  */
@@ -252,7 +328,9 @@ add_counts (struct intake *intake, const struct capture_source *source,
 
       struct observations *observations = &evidence->observations;
       evidence->items += share->items;
+      evidence->weight_outside += share->misfits;
       observations->n_samples += share->records;
+      observations->n_gaps += share->gaps;
       if (source->evidence == EVIDENCE_STACKS)
 	observations->n_ranges += share->ranges;
       observations->total_period
@@ -333,6 +411,7 @@ sum_workers (struct intake *intake)
 	  source->recorded |= counts->places.recorded;
 	  source->records += counts->records;
 	  source->items += counts->items;
+	  source->gaps += counts->gaps;
 	  for (size_t reason = 0; reason < N_DROP_REASONS; reason++)
 	    source->drops[reason] += counts->drops[reason];
 	  for (size_t slot = 0; slot < counts->n_share_slots; slot++)
@@ -458,14 +537,16 @@ choose_source (struct collected_binary *binary)
   return NULL;
 }
 
-/* Add BINARY to RESULT, and free it.  */
+/* Add BINARY to RESULT if it was NAMED or has been matched, and free it.  */
 
 static void
-finish_binary (struct collected_binary *binary, struct capture_result *result)
+finish_binary (struct collected_binary *binary, struct capture_result *result,
+	       bool named)
 {
   struct source_evidence *chosen = choose_source (binary);
   struct capture_binary finished = { .image = binary->identity.image,
 				     .match = binary->match,
+				     .recorded_path = binary->recorded_path,
 				     .unproven = binary->unproven,
 				     .other_build = binary->other_build };
 
@@ -477,6 +558,7 @@ finish_binary (struct collected_binary *binary, struct capture_result *result)
       finished.source = chosen->source;
       finished.items = evidence->items;
       finished.observations = evidence->observations;
+      finished.observations.n_gaps += chosen->source->gaps;
       if (outside != 0)
 	finished.outside_code_share
 	  = outside / (outside + evidence->weight_inside);
@@ -491,7 +573,8 @@ finish_binary (struct collected_binary *binary, struct capture_result *result)
       afdo_count_table_free (&(*candidate)->evidence.runs);
       free (*candidate);
     }
-  AFDO_VEC_PUSH (result->binaries, finished);
+  if (named || binary->match != MATCH_NONE)
+    AFDO_VEC_PUSH (result->binaries, finished);
   AFDO_VEC_FREE (binary->sources);
   binary_identity_free (&binary->identity);
   free (binary);
@@ -516,8 +599,8 @@ collector_finish (struct collector *collector, struct capture_result *result)
     qsort (collector->binaries.items + n_named,
 	   collector->binaries.length - n_named,
 	   sizeof *collector->binaries.items, compare_paths);
-  AFDO_VEC_FOR_EACH (binary, collector->binaries)
-    finish_binary (*binary, result);
+  for (size_t i = 0; i < collector->binaries.length; i++)
+    finish_binary (collector->binaries.items[i], result, i < n_named);
   inventory_finish (&collector->inventory, result);
   AFDO_VEC_FREE (collector->binaries);
   htab_delete (collector->found);

@@ -8,7 +8,7 @@
 #ifndef AFDO_COLLECTOR_H
 #define AFDO_COLLECTOR_H
 
-#include "capture/capture_session.h"
+#include "capture/translation.h"
 
 struct collector;
 
@@ -19,10 +19,19 @@ extern struct collector *collector_new (const struct capture_options *options);
 extern bool collector_add (struct collector *collector,
 			   struct capture_session *session);
 
-/* Return the binary that the options of COLLECTOR find for ID, or NULL.  Any
-   thread may call this.  */
+/* Return the binary that the options of COLLECTOR find for the file IDENTITY,
+   or NULL.  Any thread may call this.  */
 extern const struct elf_image *
-collector_find_image (struct collector *collector, const struct build_id *id);
+collector_find_image (struct collector *collector,
+		      const struct file_identity *identity);
+
+/* Set *TARGET to the binary that FILE of SESSION is, going by the files and
+   the build IDs so far.  Its image is NULL if there is none.  This is for a
+   reader that needs the code, and any thread may call it.  */
+extern void collector_find_code (struct collector *collector,
+				 const struct capture_session *session,
+				 const struct mapped_file *file,
+				 struct file_target *target);
 
 /* Choose the evidence for each binary, fill in *RESULT and free COLLECTOR.  */
 extern void collector_finish (struct collector *collector,

@@ -222,6 +222,7 @@ inventory_add_source (struct inventory *inventory,
   sum->merit = MAX (sum->merit, source->merit);
   sum->records += source->records;
   sum->items += source->items;
+  sum->gaps += source->gaps;
   for (size_t i = 0; i < N_DROP_REASONS; i++)
     sum->drops[i] += source->drops[i];
   return sum;

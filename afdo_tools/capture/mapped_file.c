@@ -231,6 +231,7 @@ mapped_files_intern (struct mapped_files *files,
   strcpy (anchor_copy, anchor);
   file->identity.path = path_copy;
   file->identity.anchor = identity->anchor ? anchor_copy : NULL;
+  file->key = file->identity;
   *htab_find_slot (files->by_identity, file, INSERT) = file;
   pthread_mutex_lock (&files->lock);
   AFDO_VEC_PUSH (files->list, file);

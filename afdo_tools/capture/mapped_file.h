@@ -55,6 +55,8 @@ struct file_identity
 
 struct mapped_file
 {
+  /* As the records give it, and with any build ID that was found since.  */
+  struct file_identity key;
   struct file_identity identity;
   uint32_t index;
 
@@ -115,8 +117,7 @@ extern void mapped_file_trim_path (char *path);
    wherever it lies.  For a module, that is the kernel's name for it.  */
 extern char *mapped_file_short_name (const char *path, enum file_kind kind);
 
-/* Give the files that came without a build ID the one listed for them.  No
-   file may be added afterwards.  */
+/* Give the files that came without a build ID the one listed for them.  */
 extern void mapped_files_apply_build_ids (struct mapped_files *files);
 
 #endif /* AFDO_MAPPED_FILE_H */

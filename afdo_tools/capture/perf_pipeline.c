@@ -219,7 +219,7 @@ decode_due_payloads (struct pipeline *pipeline)
   struct perf_reader *reader = pipeline->reader;
   size_t n = pipeline->n_due;
 
-  if (n == 0
+  if (n == 0 || reader->session->options->listing
       || (reader->n_undecoded < TRACE_RECORD_BATCH
 	  && (reader->file.input->seekable
 	      || pipeline->due_bytes < PAYLOAD_BATCH)))

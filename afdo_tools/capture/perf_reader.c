@@ -23,7 +23,9 @@ static const struct
       "--strip -i CAPTURE -o stacks.data', or record with 'perf record -b'") },
   { TRACE_INTEL_BTS, "Intel BTS", N_ ("record with 'perf record -b'") },
   { TRACE_CORESIGHT, "CoreSight ETM",
-    N_ ("turn it into branch stacks with 'perf inject --itrace=i1000il64 "
+    N_ ("this afdo-tools was built without OpenCSD, so install "
+	"libopencsd-dev and build it again, or turn the trace into branch "
+	"stacks with 'perf inject --itrace=i1000il64 "
 	"--strip -i CAPTURE -o stacks.data'") }
 };
 
@@ -143,6 +145,14 @@ finish (const struct perf_reader *reader)
 		  "pipe, so some samples may be lost or misplaced; save the "
 		  "capture and give it as a file"),
 	       session->name, reader->n_late);
+  if (session->options->listing && !reader->decoder)
+    return reader->trace_kind == TRACE_CORESIGHT
+	     ? name_foreign_trace (reader)
+	     : afdo_fail (
+	       session->diag,
+	       _ ("%s: this capture has no SPE or ETM data, and so no "
+		  "packets; leave out --packets to see what it holds"),
+	       session->name);
   return reader->decoder || !capture_wants_binaries (session->options)
 	 || session->tallies[TALLY_AUX_BYTES] == 0
 	 || name_foreign_trace (reader);

@@ -11,7 +11,12 @@
 
 #include <sys/sysmacros.h>
 
-static const struct trace_decoder *const decoders[] = { &spe_trace_decoder };
+static const struct trace_decoder *const decoders[] = {
+  &spe_trace_decoder,
+#ifdef HAVE_OPENCSD
+  &etm_trace_decoder,
+#endif
+};
 
 /* A record from the kernel, with what its trailer says.  */
 

@@ -11,10 +11,6 @@
 #include "capture/capture_session.h"
 #include "capture/spe_decoder.h"
 
-/* The task of a record whose thread is not known.  No process has this ID, so
-   only the kernel's addresses mean anything in it.  */
-#define TASK_UNKNOWN (TASK_KERNEL - 1)
-
 /* The most records that can be added at a time.  */
 #define SPE_BATCH_SIZE 128
 

@@ -10,6 +10,7 @@
    for spe_task.c to decode and attribute, and says what the recording should
    have done differently.  */
 
+#include "capture/spe_listing.h"
 #include "capture/spe_task.h"
 #include "capture/trace_decoder.h"
 #include "support/parallel.h"
@@ -294,11 +295,27 @@ conclude (struct spe_reader *reader)
   heed_kinds (reader, kinds);
 }
 
+/* Print the packets of AUX, which has all its N_PAYLOADS, to LISTING.  */
+
+static bool
+list_payloads (struct aux_streams *aux, size_t n_payloads, FILE *listing)
+{
+  bool ok = aux_streams_assemble (aux, n_payloads, true);
+
+  AFDO_VEC_FOR_EACH (run, aux->runs)
+    if (ok && run->start < run->end)
+      ok = spe_list_run (listing, aux, run);
+  return ok;
+}
+
 static bool
 decode_payloads (void *decoder, size_t n_payloads, bool last)
 {
   struct spe_reader *reader = decoder;
+  FILE *listing = reader->capture.session->options->listing;
 
+  if (listing)
+    return list_payloads (&reader->capture.aux, n_payloads, listing);
   survey (reader);
   if (!aux_streams_assemble (&reader->capture.aux, n_payloads, last))
     return false;

@@ -62,4 +62,7 @@ struct trace_decoder
 
 extern const struct trace_decoder spe_trace_decoder;
 
+/* This is there only with HAVE_OPENCSD.  */
+extern const struct trace_decoder etm_trace_decoder;
+
 #endif /* AFDO_TRACE_DECODER_H */

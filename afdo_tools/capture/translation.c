@@ -66,6 +66,17 @@ file_target_address (const struct file_target *target, uint64_t place)
 	   : ADDRESS_OUTSIDE;
 }
 
+bool
+file_target_offset (const struct file_target *target, uint64_t address,
+		    uint64_t *offset)
+{
+  if (!elf_image_address_to_offset (target->image, address, offset))
+    return false;
+  if (target->anchored)
+    *offset = address - target->bias;
+  return *offset < PLACE (1, 0);
+}
+
 /* Add the weight of ENTRY to TABLE, under FROM and TO.  */
 
 static void
@@ -177,14 +188,23 @@ translate_range (const struct file_target *target,
 }
 
 static void
+translate_half (const struct file_target *target,
+		const struct afdo_count_entry *entry)
+{
+  add (&target->evidence->observations.half,
+       file_target_address (target, entry->from),
+       file_target_address (target, entry->to), entry);
+}
+
+static void
 translate_taken (const struct file_target *target,
 		 const struct afdo_count_entry *entry)
 {
   struct binary_evidence *evidence = target->evidence;
   uint64_t from = file_target_address (target, entry->from);
 
-  /* In a stack, the range that the edge ends has been weighed.  */
-  if (evidence->observations.evidence != EVIDENCE_STACKS
+  /* In a stack or a trace, the range that the edge ends has been weighed.  */
+  if (evidence->observations.evidence < EVIDENCE_STACKS
       && entry->from != ADDRESS_OUTSIDE)
     weigh (evidence, from != ADDRESS_OUTSIDE, entry);
   add_edge (&evidence->observations.taken, from,
@@ -248,6 +268,7 @@ translate_counts (const struct source_counts *counts,
 
   translate_table (&counts->runs, targets, translate_run);
   translate_table (&places->ranges, targets, translate_range);
+  translate_table (&places->half, targets, translate_half);
   translate_table (&places->taken, targets, translate_taken);
   translate_table (&places->mispredicted, targets, translate_mispredicted);
   translate_table (&places->not_taken, targets, translate_not_taken);

@@ -63,6 +63,10 @@ extern void file_target_set (struct file_target *target,
 extern uint64_t file_target_address (const struct file_target *target,
 				     uint64_t place);
 
+/* Set *OFFSET to that of ADDRESS in TARGET, if that is in its code.  */
+extern bool file_target_offset (const struct file_target *target,
+				uint64_t address, uint64_t *offset);
+
 /* Add the tables of COUNTS to the evidence of TARGETS, an array by file
    index.  */
 extern void translate_counts (const struct source_counts *counts,

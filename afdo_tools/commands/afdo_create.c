@@ -24,15 +24,16 @@ Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\
   or:  afdo_create --symdir=DIR --output-dir=DIR [OPTION]... [CAPTURE]...\n\
 Turn hardware samples of a program into a profile for gcc -fauto-profile.\n\
 \n\
-A CAPTURE is what perf record wrote: Arm SPE, branch stacks or plain samples.\n\
-It may also be text, from perf script, AutoFDO, llvm-profgen or BOLT.\n\
+A CAPTURE is what perf record wrote: Arm SPE, branch stacks, plain samples or\n\
+an ETM trace.  It may also be text, from perf script, AutoFDO, llvm-profgen or BOLT.\n\
 The default is perf.data, and - is standard input.  Several are added up.\n\
 \n\
   --binary=FILE       the program or library that was recorded, built with -g\n\
   --profile=CAPTURE   another way to name one capture; the last counts\n\
   --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
-  --symdir=DIR        look under DIR, by build ID, for binaries and for their\n\
-                        debug files; may be repeated\n\
+  --symdir=DIR        look under DIR for binaries and their debug files, by\n\
+                        build ID or else by name; may be repeated\n\
+  --only=REGEX        look only for binaries whose recorded paths match REGEX\n\
   --output-dir=DIR    write NAME.afdo there for every sampled program and\n\
                         library that --symdir has\n\
   --pid=PID,...       count only these processes, with all their threads; may\n\
@@ -60,7 +61,9 @@ Examples:\n\
 \n\
   perf record -b -o - ./program | afdo_create --binary=program --gcc=16 -\n\
 \n\
-  afdo_create --symdir=build --output-dir=profiles captures/*.data\n");
+  afdo_create --symdir=build --output-dir=profiles captures/*.data\n\
+\n\
+  afdo_create --symdir=symbols --format=autofdo-text --gcov=all.txt etm.data\n");
 
 enum
 {
@@ -68,6 +71,7 @@ enum
   OPTION_PROFILE,
   OPTION_GCOV,
   OPTION_SYMDIR,
+  OPTION_ONLY,
   OPTION_OUTPUT_DIR,
   OPTION_PID,
   OPTION_GCC,
@@ -86,6 +90,7 @@ static const struct option long_options[] = {
   { "profile", required_argument, NULL, OPTION_PROFILE },
   { "gcov", required_argument, NULL, OPTION_GCOV },
   { "symdir", required_argument, NULL, OPTION_SYMDIR },
+  { "only", required_argument, NULL, OPTION_ONLY },
   { "output-dir", required_argument, NULL, OPTION_OUTPUT_DIR },
   { "pid", required_argument, NULL, OPTION_PID },
   { "gcc", required_argument, NULL, OPTION_GCC },
@@ -111,7 +116,10 @@ settle_outputs (struct create_request *request)
   if (!request->binary && request->symbol_dirs.length == 0)
     command_usage_error (
       _ ("name the program that was recorded with --binary"));
-  if (!request->binary && !request->output_dir)
+  if (!request->binary && !request->output_dir
+      && !(request->output
+	   && request->conversion.format
+		== output_format_find ("autofdo-text")))
     command_usage_error (
       _ ("--symdir needs --output-dir for all profiles, or --binary for one"));
   if (!request->output && !request->output_dir)
@@ -131,11 +139,28 @@ parse_pids (struct create_request *request, char *list)
 		   command_parse_number ("--pid", pid, 0, INT32_MAX));
 }
 
+/* Limit the search of REQUEST to the paths that match PATTERN.  */
+
+static void
+parse_only (struct create_request *request, const char *pattern)
+{
+  static regex_t compiled;
+
+  if (request->symbol_dirs.length == 0 || (request->binary && request->output))
+    command_usage_error (_ ("--only limits the search for binaries, which "
+			    "takes --symdir and no --binary"));
+  if (regcomp (&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+    command_usage_error (_ ("--only takes a regular expression, not '%s'"),
+			 pattern);
+  request->only = &compiled;
+}
+
 static void
 parse_arguments (struct create_request *request, int argc, char **argv)
 {
   struct conversion_options *conversion = &request->conversion;
   const char *profile = NULL, *format = "gcov", *gcov_version = NULL;
+  const char *only = NULL;
 
   incumbent_flags_translate (&argc, &argv, long_options);
   for (int option;
@@ -153,6 +178,9 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 	break;
       case OPTION_SYMDIR:
 	AFDO_VEC_PUSH (request->symbol_dirs, optarg);
+	break;
+      case OPTION_ONLY:
+	only = optarg;
 	break;
       case OPTION_OUTPUT_DIR:
 	request->output_dir = optarg;
@@ -196,6 +224,8 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 			    "unsymbolized or autofdo-text, not '%s'"),
 			 format);
   settle_outputs (request);
+  if (only)
+    parse_only (request, only);
   conversion->gcov_version = parse_gcov_version (gcov_version);
   check_release_reads_version (conversion->release, conversion->gcov_version);
 

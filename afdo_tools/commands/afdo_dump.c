@@ -35,7 +35,9 @@ counted from the line that declares the function.\n\
   --lowered         show a profile as GCC reads it\n\
   --function=NAME   show only the functions of a profile with this symbol name\n\
   --demangle        show the C++ names of a profile as the source has them\n\
-  --packets         list the SPE packets of a capture, or of bare SPE bytes\n\
+  --packets[=LEVEL] list the SPE or ETM packets of a capture, or bare SPE bytes;\n\
+                      for ETM, LEVEL is raw, packet (the default), or element\n\
+                      for the path through the code of --binary\n\
   --help            print this help and exit\n\
   --version         print the version and exit\n\
 \n\
@@ -51,7 +53,7 @@ Examples:\n\
 struct request
 {
   const char *path;
-  bool packets;
+  enum listing_level packets;
   struct dump_profile_options profile;
 };
 
@@ -79,7 +81,7 @@ static const struct option long_options[] = {
   { "lowered", no_argument, NULL, OPTION_LOWERED },
   { "function", required_argument, NULL, OPTION_FUNCTION },
   { "demangle", no_argument, NULL, OPTION_DEMANGLE },
-  { "packets", no_argument, NULL, OPTION_PACKETS },
+  { "packets", optional_argument, NULL, OPTION_PACKETS },
   { "help", no_argument, NULL, OPTION_HELP },
   { "version", no_argument, NULL, OPTION_VERSION },
   { NULL, 0, NULL, 0 },
@@ -102,8 +104,24 @@ check_form (const struct request *request)
   if ((options->annotate || options->source_dir) && !options->binary)
     command_usage_error (_ ("to find the source, name the program that was "
 			    "recorded with --binary"));
-  if (options->binary && !shows_source)
-    command_usage_error (_ ("--binary is only for --annotate and --html"));
+  if (options->binary && !shows_source && request->packets != LIST_ELEMENTS)
+    command_usage_error (
+      _ ("--binary is only for --annotate, --html and --packets=element"));
+}
+
+/* Return the level that TEXT, which may be NULL, names.  */
+
+static enum listing_level
+parse_level (const char *text)
+{
+  if (!text || strcmp (text, "packet") == 0)
+    return LIST_PACKETS;
+  if (strcmp (text, "raw") == 0)
+    return LIST_RAW;
+  if (strcmp (text, "element") != 0)
+    command_usage_error (
+      _ ("--packets takes raw, packet or element, not '%s'"), text);
+  return LIST_ELEMENTS;
 }
 
 static void
@@ -139,7 +157,7 @@ parse_arguments (struct request *request, int argc, char **argv)
 	request->profile.demangle = true;
 	break;
       case OPTION_PACKETS:
-	request->packets = true;
+	request->packets = parse_level (optarg);
 	break;
       case OPTION_HELP:
 	command_help (_ (help));
@@ -216,7 +234,8 @@ dump (struct request *request, struct afdo_diagnostics *diag)
     afdo_error (diag, _ ("%s: a profile has no packets; leave out --packets"),
 		request->path);
   else if (request->packets)
-    dump_capture_packets (request->path, diag);
+    dump_capture_packets (request->path, request->packets, options->binary,
+			  diag);
   else if (wants_profile || is_profile (&request->path))
     dump_profile (request->path, options, diag);
   else

@@ -36,7 +36,8 @@ LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
   --duration=SECONDS    stop watching after this long, and not at an interrupt\n\
   --kernel              sample the kernel, and not user code\n\
   --all                 sample both\n\
-  --source=SOURCE       use only branch-stack, spe, cycles or cpu-clock\n\
+  --source=SOURCE       use only branch-stack, spe, cycles or cpu-clock, or\n\
+                          etm for a full CoreSight trace of a short run\n\
   --emulate[=SOURCE]    run COMMAND under QEMU with an emulated PMU; the\n\
                           default is spe for AArch64, else branch-stack\n\
   -g, --call-chains     add callers to branch stacks, so that a function can\n\
@@ -130,14 +131,15 @@ parse_source (const char *text)
   static const char *const names[] = { [RECORD_STACKS] = "branch-stack",
 				       [RECORD_SPE] = "spe",
 				       [RECORD_CYCLES] = "cycles",
-				       [RECORD_CLOCK] = "cpu-clock" };
+				       [RECORD_CLOCK] = "cpu-clock",
+				       [RECORD_ETM] = "etm" };
 
   for (size_t i = 0; i < ARRAY_SIZE (names); i++)
     if (strcmp (text, names[i]) == 0)
       return i;
-  command_usage_error (
-    _ ("the sources are branch-stack, spe, cycles and cpu-clock, not '%s'"),
-    text);
+  command_usage_error (_ ("the sources are branch-stack, spe, cycles, "
+			  "cpu-clock and etm, not '%s'"),
+		       text);
 }
 
 /* Apply OPTION, a letter of perf record, to RECORDING.  */
@@ -264,6 +266,9 @@ parse_arguments (struct record_request *request, int argc, char **argv)
   if (recording->emulate && (seen.needs_perf || !recording->user))
     command_usage_error (_ ("--emulate records only the user code of a "
 			    "command; leave out the options for perf"));
+  if (recording->emulate && recording->source == RECORD_ETM)
+    command_usage_error (
+      _ ("the emulated PMU has no trace unit; use --emulate=spe"));
   if (!recording->command && !seen.target
       && (recording->emulate || !request->dry_run))
     command_usage_error (_ ("name a command to run, or give -a or -p"));

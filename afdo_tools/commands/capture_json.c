@@ -12,10 +12,13 @@
 const char *
 evidence_key (enum evidence evidence)
 {
-  return (evidence == EVIDENCE_STACKS	    ? "stacks"
-	  : evidence == EVIDENCE_EDGES	    ? "edges"
-	  : evidence == EVIDENCE_OPERATIONS ? "operations"
-					    : "samples");
+  static const char *const keys[] = { [EVIDENCE_SAMPLES] = "samples",
+				      [EVIDENCE_OPERATIONS] = "operations",
+				      [EVIDENCE_EDGES] = "edges",
+				      [EVIDENCE_STACKS] = "stacks",
+				      [EVIDENCE_TRACE] = "trace" };
+
+  return keys[evidence];
 }
 
 /* Begin the INDEXth object of an array, whose MEMBER is the string TEXT.  */

@@ -8,6 +8,7 @@
 #include "commands/conversion.h"
 
 #include "binary/debug_info.h"
+#include "binary/elf_image.h"
 #include "binary/instruction.h"
 #include "commands/use_contexts.h"
 #include "infer/context_shares.h"
@@ -33,6 +34,7 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
     [EVIDENCE_OPERATIONS] = AFDO_EVIDENCE_SPE,
     [EVIDENCE_EDGES] = AFDO_EVIDENCE_BRANCH_STACKS,
     [EVIDENCE_STACKS] = AFDO_EVIDENCE_BRANCH_STACKS,
+    [EVIDENCE_TRACE] = AFDO_EVIDENCE_TRACE,
   };
   const struct conversion_options *options = conversion->options;
 
@@ -52,6 +54,7 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
   facts->evidence = evidence_flags[observations->evidence];
   facts->samples = observations->n_ranges ? observations->n_ranges
 					  : observations->n_samples;
+  facts->gaps = observations->n_gaps;
   facts->weight
     = afdo_count_scale (facts->samples, conversion->counts.sample_weight, 1);
 }
@@ -106,11 +109,18 @@ write_gcov (struct conversion *conversion,
 
 static bool
 write_autofdo_text (struct conversion *conversion,
-		    const struct observations *observations ATTRIBUTE_UNUSED,
-		    const char *name, struct afdo_diagnostics *diag)
+		    const struct observations *observations, const char *name,
+		    struct afdo_diagnostics *diag)
 {
-  return autofdo_text_write (name, &conversion->counts, conversion->image,
-			     diag);
+  struct afdo_output output = { .stream = conversion->joint_stream };
+
+  if (!conversion->joint_stream && !afdo_output_open (&output, name, diag))
+    return false;
+  autofdo_text_print (
+    output.stream, &conversion->counts, observations, conversion->image,
+    conversion->recorded_path ? conversion->recorded_path
+			      : elf_image_path (conversion->image));
+  return conversion->joint_stream || afdo_output_commit (&output, diag);
 }
 
 static bool

@@ -37,6 +37,12 @@ struct conversion
   const struct elf_image *image;
   struct debug_info *debug_info;
 
+  /* The path that it ran under, or NULL.  */
+  const char *recorded_path;
+
+  /* If not NULL, the output is added to this, for a format that allows it.  */
+  FILE *joint_stream;
+
   /* The rest is set by conversion_run.  */
   struct block_counts counts;
 

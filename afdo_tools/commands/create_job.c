@@ -9,8 +9,10 @@
 
 #include "binary/elf_image.h"
 #include "binary/symbol_dirs.h"
+#include "capture/mapped_file.h"
 #include "commands/command.h"
 #include "commands/create_report.h"
+#include "support/output_file.h"
 
 #include <libgen.h>
 #include <sys/stat.h>
@@ -19,6 +21,12 @@
 /* Of a name that a capture gives, an output's name takes at most this.  */
 #define LONGEST_STEM 200
 
+struct opened_image
+{
+  struct elf_image *image;
+  char *real_path;
+};
+
 struct job
 {
   const struct create_request *request;
@@ -26,11 +34,14 @@ struct job
   struct symbol_dirs *dirs;
 
   /* The binary of the request, if any, comes first.  */
-  AFDO_VEC (struct elf_image *) images;
+  AFDO_VEC (struct opened_image) images;
 
   /* That of the request's binary, which is set up before the captures are
      read.  */
   struct conversion conversion;
+
+  /* The file that all binaries go to, if they do.  */
+  FILE *joint_stream;
 
   struct capture_result captures;
   struct create_report report;
@@ -49,20 +60,49 @@ pass_on (struct afdo_diagnostics *about, struct afdo_diagnostics *diag)
   afdo_diagnostics_clear (about);
 }
 
-/* Return the binary with ID in the directories of the job CONTEXT, or NULL. */
+/* Open the binary PATH for JOB, or return NULL with an error in DIAG.  */
+
+static struct elf_image *
+open_image (struct job *job, const char *path, struct afdo_diagnostics *diag)
+{
+  struct elf_image *image = elf_image_open (path, job->dirs, diag);
+
+  if (image)
+    AFDO_VEC_PUSH (job->images,
+		   (struct opened_image){ image, lrealpath (path) });
+  return image;
+}
+
+/* Return the binary in the directories of the job CONTEXT that ran as PATH and
+   has ID, if that is known.  Return NULL if there is none.  */
 
 static const struct elf_image *
-find_binary (void *context, const struct build_id *id)
+find_binary (void *context, const char *path, const struct build_id *id)
 {
   struct job *job = context;
-  const char *path = symbol_dirs_find_binary (job->dirs, id->bytes, id->size);
-  struct afdo_diagnostics about = { 0 };
 
-  struct elf_image *image
-    = path ? elf_image_open (path, job->dirs, &about) : NULL;
-  pass_on (&about, job->diag);
+  if (!create_report_seeks (&job->report, path))
+    return NULL;
+  if (strcmp (path, KERNEL_FILE_NAME) == 0)
+    path = "vmlinux";
+  path = id->size != 0
+	   ? symbol_dirs_find_binary (job->dirs, id->bytes, id->size)
+	   : symbol_dirs_find_name (job->dirs, path);
+  if (!path)
+    return NULL;
+
+  char *real_path = lrealpath (path);
+  struct elf_image *image = NULL;
+  AFDO_VEC_FOR_EACH (opened, job->images)
+    if (strcmp (opened->real_path, real_path) == 0)
+      image = opened->image;
+  free (real_path);
   if (image)
-    AFDO_VEC_PUSH (job->images, image);
+    return image;
+
+  struct afdo_diagnostics about = { 0 };
+  image = open_image (job, path, &about);
+  pass_on (&about, job->diag);
   return image;
 }
 
@@ -149,13 +189,15 @@ prepare (struct job *job)
     return false;
   if (request->binary)
     {
-      struct elf_image *image
-	= elf_image_open (request->binary, job->dirs, job->diag);
-      if (!image)
-	return false;
-      AFDO_VEC_PUSH (job->images, image);
-      if (!conversion_init (&job->conversion, &request->conversion, image,
-			    job->diag))
+      const char *found
+	= job->dirs && access (request->binary, F_OK) != 0
+	    ? symbol_dirs_find_name (job->dirs, request->binary)
+	    : NULL;
+      const struct elf_image *image
+	= open_image (job, found ? found : request->binary, job->diag);
+      if (!image
+	  || !conversion_init (&job->conversion, &request->conversion, image,
+			       job->diag))
 	return false;
     }
   return (!request->output_dir
@@ -182,7 +224,9 @@ read_captures (struct job *job)
   job->report
     = (struct create_report){ .captures = &job->captures,
 			      .first_capture = request->captures.items[0],
-			      .searched = request->output_dir && job->dirs };
+			      .searched
+			      = job->dirs && (request->output_dir || !named),
+			      .only = request->only };
   if (strcmp (job->report.first_capture, "-") == 0)
     job->report.first_capture = _ ("standard input");
   if (job->report.searched)
@@ -214,7 +258,8 @@ stem_of (const struct capture_result *captures,
 }
 
 /* Return a new name for the profile of binary number INDEX of JOB, where STEMS
-   are those of all its binaries.  Namesakes get their build IDs added.  */
+   are those of all its binaries.  Namesakes get their build IDs added, or
+   else their numbers.  */
 
 static char *
 output_name (const struct job *job, const char *const *stems, size_t index)
@@ -229,7 +274,10 @@ output_name (const struct job *job, const char *const *stems, size_t index)
       {
 	struct build_id id
 	  = build_id_of_image (job->captures.binaries.items[index].image);
-	build_id_format (&id, text);
+	if (id.size != 0)
+	  build_id_format (&id, text);
+	else
+	  sprintf (text, "%zu", index + 1);
       }
   return xasprintf ("%s/%.*s%s%s%s", request->output_dir, LONGEST_STEM,
 		    stems[index], *text ? "-" : "", text,
@@ -242,6 +290,8 @@ static bool
 convert (struct job *job, struct conversion *conversion,
 	 const struct capture_binary *binary, const char *output)
 {
+  conversion->recorded_path = binary->recorded_path;
+  conversion->joint_stream = job->joint_stream;
   if (!conversion_run (conversion, &binary->observations, output, job->diag))
     return false;
   create_report_add (&job->report, binary, conversion, output);
@@ -290,6 +340,25 @@ write_profiles (struct job *job)
   return ok;
 }
 
+/* Write the profiles of JOB, all to one file if that is what it asks for.  */
+
+static bool
+write_outputs (struct job *job)
+{
+  const struct create_request *request = job->request;
+  struct afdo_output output;
+
+  if (request->binary || !request->output)
+    return write_profiles (job);
+  if (!afdo_output_open (&output, request->output, job->diag))
+    return false;
+  job->joint_stream = output.stream;
+  if (write_profiles (job))
+    return afdo_output_commit (&output, job->diag);
+  afdo_output_abandon (&output);
+  return false;
+}
+
 static void
 conclude (const struct job *job)
 {
@@ -310,8 +379,11 @@ release (struct job *job)
   create_report_free (&job->report);
   capture_result_free (&job->captures);
   conversion_free (&job->conversion);
-  AFDO_VEC_FOR_EACH (image, job->images)
-    elf_image_close (*image);
+  AFDO_VEC_FOR_EACH (opened, job->images)
+    {
+      elf_image_close (opened->image);
+      free (opened->real_path);
+    }
   AFDO_VEC_FREE (job->images);
   symbol_dirs_free (job->dirs);
 }
@@ -336,7 +408,7 @@ create_run (const struct create_request *request,
 {
   struct job job = { .request = request, .diag = diag };
 
-  if (prepare (&job) && read_captures (&job) && write_profiles (&job))
+  if (prepare (&job) && read_captures (&job) && write_outputs (&job))
     conclude (&job);
   release (&job);
 }

@@ -10,6 +10,8 @@
 
 #include "commands/conversion.h"
 
+#include <regex.h>
+
 struct create_request
 {
   AFDO_VEC (const char *) captures;
@@ -21,7 +23,11 @@ struct create_request
   /* If there are any, the only processes to count.  */
   AFDO_VEC (uint32_t) pids;
 
-  /* Exactly one of these is NULL.  With OUTPUT, only BINARY is wanted.  */
+  /* If not NULL, what the recorded path of a binary to find must match.  */
+  const regex_t *only;
+
+  /* Exactly one of these is NULL.  With OUTPUT, only BINARY is wanted if there
+     is one, and otherwise the format holds several.  */
   const char *output;
   const char *output_dir;
 

@@ -87,7 +87,8 @@ list_print (const char *heading, char *list)
 static const char *
 items_name (const struct capture_source *source)
 {
-  return source->evidence >= EVIDENCE_EDGES	   ? _ ("branch entries")
+  return source->evidence == EVIDENCE_TRACE	   ? _ ("traced branches")
+	 : source->evidence >= EVIDENCE_EDGES	   ? _ ("branch entries")
 	 : source->evidence == EVIDENCE_OPERATIONS ? _ ("SPE records")
 						   : _ ("samples");
 }
@@ -107,6 +108,8 @@ print_input (const struct create_report *report)
   list_count (&list, tallies[TALLY_BRANCH_ENTRIES], "branch entry",
 	      "branch entries");
   list_count (&list, tallies[TALLY_SPE_RECORDS], "SPE record", "SPE records");
+  list_count (&list, tallies[TALLY_TRACE_BRANCHES], "traced branch",
+	      "traced branches");
   if (captures->sources.length == 0)
     list_add (&list, _ ("nothing sampled"));
 
@@ -170,6 +173,12 @@ print_losses (const uint64_t *tallies)
 	      "AUX spans with collisions");
   list_count (&list, tallies[TALLY_AUX_MISSING_BYTES], "missing AUX byte",
 	      "missing AUX bytes");
+  list_count (&list, tallies[TALLY_TRACE_OVERFLOWS], "overflow of the trace",
+	      "overflows of the trace");
+  list_count (&list, tallies[TALLY_TRACE_BAD_PACKETS], "bad trace packet",
+	      "bad trace packets");
+  list_count (&list, tallies[TALLY_TRACE_SKIPPED_BYTES],
+	      "byte of trace skipped", "bytes of trace skipped");
   list_count (&list, tallies[TALLY_DAMAGED_RECORDS], "damaged record",
 	      "damaged records");
   list_count (&list, tallies[TALLY_UNKNOWN_RECORDS],
@@ -246,6 +255,22 @@ add_origin (char **list, const struct create_outcome *outcome)
 	      __builtin_ctzll (gccs));
 }
 
+/* Add to *LIST how much of the run the trace behind OUTCOME shows.  */
+
+static void
+add_exactness (char **list, const struct create_outcome *outcome)
+{
+  uint64_t n_gaps = outcome->binary->observations.n_gaps;
+
+  if (n_gaps == 0)
+    list_add (list, _ ("with exact counts"));
+  else
+    list_add (list,
+	      dngettext (PACKAGE_TARNAME, "from a trace with %" PRIu64 " gap",
+			 "from a trace with %" PRIu64 " gaps", n_gaps),
+	      n_gaps);
+}
+
 static void
 print_output (const struct create_outcome *outcome)
 {
@@ -260,6 +285,8 @@ print_output (const struct create_outcome *outcome)
 	      dngettext (PACKAGE_TARNAME, "%zu calling context",
 			 "%zu calling contexts", outcome->n_contexts),
 	      outcome->n_contexts);
+  if (outcome->binary->observations.evidence == EVIDENCE_TRACE)
+    add_exactness (&list, outcome);
   if (outcome->n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
   if (outcome->impossible_share >= 0.0005)
@@ -276,7 +303,7 @@ print_output (const struct create_outcome *outcome)
   free (heading);
 }
 
-/* Return true if REPORT has a binary with the build ID of FILE.  */
+/* Return true if REPORT has a binary that is FILE.  */
 
 static bool
 was_found (const struct create_report *report, const struct capture_file *file)
@@ -284,7 +311,9 @@ was_found (const struct create_report *report, const struct capture_file *file)
   AFDO_VEC_FOR_EACH (outcome, report->outcomes)
     {
       struct build_id id = build_id_of_image (outcome->binary->image);
-      if (build_id_equal (&id, &file->build_id))
+      const char *path = outcome->binary->recorded_path;
+      if (file->build_id.size != 0 ? build_id_equal (&id, &file->build_id)
+				   : path && strcmp (path, file->path) == 0)
 	return true;
     }
   return false;
@@ -299,7 +328,8 @@ print_missing (const struct create_report *report)
   size_t n = 0;
 
   AFDO_VEC_FOR_EACH (file, report->captures->files)
-    if (file->records != 0 && !was_found (report, file) && n++ < FILES_NAMED)
+    if (file->records != 0 && create_report_seeks (report, file->path)
+	&& !was_found (report, file) && n++ < FILES_NAMED)
       list_add (&list, file->build_id.size ? "%s" : _ ("%s (no build ID)"),
 		file->path);
   if (n > FILES_NAMED)

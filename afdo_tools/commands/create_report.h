@@ -11,6 +11,8 @@
 #include "capture/capture.h"
 #include "commands/conversion.h"
 
+#include <regex.h>
+
 /* What became of one binary.  */
 
 struct create_outcome
@@ -46,8 +48,10 @@ struct create_report
   /* The name of the first capture.  */
   const char *first_capture;
 
-  /* True if the binaries were looked for in --symdir.  */
+  /* True if the binaries were looked for in --symdir, and what their
+     recorded paths had to match, or NULL.  */
   bool searched;
+  const regex_t *only;
 
   AFDO_VEC (struct create_outcome) outcomes;
 };
@@ -72,6 +76,14 @@ extern bool create_report_write_json (const struct create_report *report,
 				      struct afdo_diagnostics *diag);
 
 extern void create_report_free (struct create_report *report);
+
+/* Return true if the search of REPORT is for the file that ran as PATH.  */
+
+static inline bool
+create_report_seeks (const struct create_report *report, const char *path)
+{
+  return !report->only || regexec (report->only, path, 0, NULL, 0) == 0;
+}
 
 /* Return the share of the items of BINARY's source that lie in it.  */
 

@@ -54,7 +54,7 @@ print_binary (FILE *stream, const struct capture_binary *binary)
       fputs (i ? "," : "", stream);
       afdo_print_json_string (stream, binary->unused.items[i]->name);
     }
-  fputs ("]", stream);
+  fprintf (stream, "],\"gaps\":%" PRIu64, binary->observations.n_gaps);
 }
 
 static void

@@ -64,7 +64,8 @@ static enum drop_reason
 ruinous_drop (const struct capture_source *source)
 {
   static const enum drop_reason reasons[]
-    = { DROP_UNMAPPED, DROP_NOT_RETIRED, DROP_INCOMPLETE_RECORD };
+    = { DROP_UNMAPPED, DROP_NOT_RETIRED, DROP_INCOMPLETE_RECORD,
+	DROP_NO_ADDRESS };
 
   for (size_t i = 0; i < ARRAY_SIZE (reasons); i++)
     if (source->drops[reasons[i]] > source->items / 2)
@@ -83,6 +84,10 @@ why_unsampled (const struct capture_result *captures,
   if (captures->sources.length == 0 && captures->tallies[TALLY_AUX_BYTES] != 0)
     return xstrdup (_ ("the capture's AUX data holds no whole record; copy it "
 		       "again, or record a longer run"));
+  if (captures->sources.length == 0
+      && captures->tallies[TALLY_AUX_MISSING_BYTES] != 0)
+    return xstrdup (_ ("the capture tells of AUX data but holds none; record "
+		       "it again, with a larger buffer"));
   if (captures->sources.length == 0)
     return xstrdup (_ ("the capture has no samples at all; record a longer "
 		       "run, or with a shorter period"));
@@ -193,7 +198,14 @@ warn_of_doubts (const struct create_outcome *outcome,
 		  "plain samples; record on a machine that has LBR or BRBE, "
 		  "and not in a guest"),
 	       path, binary->source->name);
-  if (outcome->record_longer > 0)
+  if (outcome->record_longer > 0 && binary->source->evidence == EVIDENCE_TRACE)
+    afdo_warn (
+      diag,
+      _ ("%s: the trace shows only parts of the run, which give about "
+	 "%.0f%% of the true counts; record about %.0f times as many "
+	 "snapshots or windows, or all of the run"),
+      path, 100 * outcome->expected_overlap, MAX (outcome->record_longer, 2));
+  else if (outcome->record_longer > 0)
     afdo_warn (
       diag,
       _ ("%s: the capture is too thin to trust: %" PRIu64 " samples "
@@ -237,10 +249,10 @@ create_report_warn (const struct create_report *report,
 
   warn_of_losses (report->captures->tallies, diag);
   if (report->outcomes.length == 0 && busiest && busiest->build_id.size == 0)
-    afdo_warn (diag,
-	       _ ("no profile was written: the capture has no build IDs "
-		  "to search by; record with --buildid-mmap, or name the "
-		  "binary with --binary"));
+    afdo_warn (diag, _ ("no profile was written: the capture has no build IDs "
+			"to search by, and no file has a sampled name; record "
+			"with --buildid-mmap, or name the "
+			"binary with --binary"));
   else if (report->outcomes.length == 0)
     afdo_warn (diag, _ ("no profile was written: no sampled file was found; "
 			"put the binaries that were recorded under --symdir"));

@@ -8,14 +8,17 @@
 #ifndef AFDO_DUMP_CAPTURE_H
 #define AFDO_DUMP_CAPTURE_H
 
-#include "support/diagnostic.h"
+#include "capture/capture.h"
 
 /* Print a summary of the capture at PATH, as one object if JSON.  */
 extern bool dump_capture (const char *path, bool json,
 			  struct afdo_diagnostics *diag);
 
-/* Print each SPE packet in PATH, which is a perf.data file or bare bytes.  */
-extern bool dump_capture_packets (const char *path,
+/* Print each packet in PATH, which is a perf.data file or bare SPE bytes.  An
+   ETM trace is shown at LEVEL, and followed through BINARY unless that is
+   NULL.  */
+extern bool dump_capture_packets (const char *path, enum listing_level level,
+				  const char *binary,
 				  struct afdo_diagnostics *diag);
 
 #endif /* AFDO_DUMP_CAPTURE_H */

@@ -21,6 +21,8 @@ evidence_name (unsigned bit)
       return "spe";
     case AFDO_EVIDENCE_BRANCH_STACKS:
       return "branch-stacks";
+    case AFDO_EVIDENCE_TRACE:
+      return "trace";
     case AFDO_EVIDENCE_FOREIGN:
       return "foreign";
     default:

@@ -112,6 +112,7 @@ print_facts (const struct afdo_facts *facts)
       }
   printf ("],\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, facts->samples,
 	  facts->weight);
+  printf (",\"gaps\":%" PRIu64, facts->gaps);
 }
 
 /* Print the member with the counts of the N SLOTS of a graph.  */

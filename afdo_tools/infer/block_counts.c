@@ -8,8 +8,10 @@
 #include "infer/block_counts.h"
 
 #include "binary/elf_image.h"
+#include "binary/sorted_search.h"
 #include "infer/call_evidence.h"
 #include "infer/slow_blocks.h"
+#include "infer/trace_counts.h"
 #include "support/parallel.h"
 
 #include <math.h>
@@ -41,6 +43,7 @@ struct inference
 
   /* The functions of the image, and the sightings of each.  */
   const struct elf_function *functions;
+  size_t n_functions;
   sighting_vec *sightings;
 
   /* The weight at each place outside the functions, as FROM.  */
@@ -94,11 +97,58 @@ distribute_table (struct inference *inference,
 	continue;
 
       const struct elf_function *target = owner_of (inference, entry->to);
-      if (!target)
+      if (!target && !inference->sampling.exact)
 	afdo_count_table_add (&inference->loose, entry->to, 0, entry->weight,
 			      0);
-      else if (target != source)
+      else if (target && target != source)
 	add_sighting (inference, target, entry, SIGHTING_ARRIVAL);
+    }
+}
+
+/* Hand the start of RANGE, which was traced, to the function that holds it or
+   else to the loose blocks, and return the address of the rest.  */
+
+static uint64_t
+distribute_run (struct inference *inference, struct afdo_count_entry range)
+{
+  const struct elf_function *part
+    = elf_image_function_at (inference->image, range.from);
+  uint64_t end = range.to + TRACED_INSTRUCTION_SIZE;
+
+  if (part)
+    {
+      range.to = MIN (end, part->end) - 1;
+      add_sighting (inference, part->parent ? part->parent : part, &range,
+		    SIGHTING_RUN);
+      return range.to + 1;
+    }
+
+  size_t next = count_up_to (
+    inference->functions, inference->n_functions, sizeof *inference->functions,
+    offsetof (struct elf_function, start), range.from);
+  if (next < inference->n_functions)
+    end = MIN (end, inference->functions[next].start);
+  if (end - range.from >= TRACED_INSTRUCTION_SIZE)
+    AFDO_VEC_PUSH (inference->counts->loose_blocks,
+		   (struct counted_block){ range.from,
+					   end - TRACED_INSTRUCTION_SIZE, end,
+					   range.weight });
+  return end;
+}
+
+/* Hand out the RANGES of a trace, which may run from one function on into the
+   next.  */
+
+static void
+distribute_runs (struct inference *inference,
+		 const struct afdo_count_table *ranges)
+{
+  for (size_t i = 0; i < ranges->n_slots; i++)
+    {
+      struct afdo_count_entry rest = ranges->slots[i];
+      uint64_t start = rest.from;
+      while (rest.weight != 0 && rest.from - start <= rest.to - start)
+	rest.from = distribute_run (inference, rest);
     }
 }
 
@@ -112,7 +162,11 @@ plan_tasks (struct inference *inference,
 
   inference->functions = elf_image_functions (inference->image, &n_functions);
   inference->sightings = XCNEWVEC (sighting_vec, n_functions);
-  distribute_table (inference, &observations->ranges, SIGHTING_RANGE);
+  inference->n_functions = n_functions;
+  if (inference->sampling.exact)
+    distribute_runs (inference, &observations->ranges);
+  else
+    distribute_table (inference, &observations->ranges, SIGHTING_RANGE);
   distribute_table (inference, &observations->not_taken, SIGHTING_NOT_TAKEN);
   distribute_table (inference, &observations->addresses, SIGHTING_ADDRESS);
   distribute_table (inference, &observations->taken, SIGHTING_DEPARTURE);
@@ -147,7 +201,10 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
     {
       function_flow_build (&inference->flows[index], &code, &evidence,
 			   &inference->sampling);
-      afdo_flow_solve (&inference->flows[index].network);
+      if (inference->sampling.exact)
+	trace_count_arcs (&inference->flows[index], &code, &evidence);
+      else
+	afdo_flow_solve (&inference->flows[index].network);
     }
   function_evidence_free (&evidence);
   machine_code_free (&code);
@@ -161,7 +218,10 @@ count_function (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 
   if (inference->flows[index].revised)
     afdo_flow_solve (&inference->flows[index].network);
-  function_flow_count (&inference->flows[index], inference->sampling.unit,
+  if (!inference->sampling.exact)
+    afdo_flow_round (&inference->flows[index].network,
+		     inference->sampling.unit);
+  function_flow_count (&inference->flows[index],
 		       &inference->counts->functions.items[index]);
   function_flow_free (&inference->flows[index]);
   return true;
@@ -203,6 +263,30 @@ count_loose_code (struct inference *inference)
   return unknown;
 }
 
+static int
+compare_blocks (const void *left, const void *right)
+{
+  const struct counted_block *a = left, *b = right;
+
+  return (AFDO_COMPARE (a->start, b->start)
+	    ?: AFDO_COMPARE (a->end, b->end)
+	    ?: AFDO_COMPARE (a->count, b->count));
+}
+
+/* The same for a trace, whose blocks need only be sorted.  */
+
+static double
+count_loose_runs (struct inference *inference)
+{
+  double unknown = 0;
+
+  AFDO_VEC_SORT (inference->counts->loose_blocks, compare_blocks);
+  AFDO_VEC_FOR_EACH (block, inference->counts->loose_blocks)
+    if (!elf_image_import_name (inference->image, block->start))
+      unknown += block->count;
+  return unknown;
+}
+
 /* Work out what became of the observations, given the UNKNOWN weight.  */
 
 static void
@@ -219,6 +303,18 @@ tally_weights (struct inference *inference, double unknown)
   inference->counts->impossible_share = impossible / MAX (total, 1);
   inference->counts->misaligned_share = misaligned / MAX (total, 1);
   inference->counts->unknown_code_share = unknown / MAX (total, 1);
+}
+
+/* Note in COUNTS that their overlap with the truth is likely 1 less LOSS.  */
+
+static void
+expect_loss (struct block_counts *counts, double loss)
+{
+  /* The error falls as the square root of the number of samples.  */
+  double shortfall = loss / (1 - TRUSTED_OVERLAP);
+
+  counts->expected_overlap = MAX (1 - loss, 0);
+  counts->record_longer = shortfall > 1 ? shortfall * shortfall : 0;
 }
 
 /* Estimate the overlap of the N solved flows with the truth, which is 1 less
@@ -242,14 +338,8 @@ judge_density (struct inference *inference, size_t n)
 			   / arc->precision);
 	}
     }
-  if (total == 0)
-    return;
-
-  /* The error falls as the square root of the number of samples.  */
-  double loss = error / total / 2;
-  double shortfall = loss / (1 - TRUSTED_OVERLAP);
-  inference->counts->expected_overlap = MAX (1 - loss, 0);
-  inference->counts->record_longer = shortfall > 1 ? shortfall * shortfall : 0;
+  if (total != 0)
+    expect_loss (inference->counts, error / total / 2);
 }
 
 /* Close up the gaps in the flows of INFERENCE, and return their number.  */
@@ -290,8 +380,11 @@ count_functions (struct inference *inference, unsigned jobs)
   afdo_parallel_for (jobs, inference->tasks.length, solve_alone, inference);
 
   size_t n = drop_missing_flows (inference);
-  judge_density (inference, n);
-  revise_evidence (inference, n);
+  if (!inference->sampling.exact)
+    {
+      judge_density (inference, n);
+      revise_evidence (inference, n);
+    }
 
   AFDO_VEC_RESERVE (counts->functions, n);
   counts->functions.length = n;
@@ -319,7 +412,11 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   counts->sample_weight = MIN (inference.sampling.unit + 0.5, 0x1p63);
   plan_tasks (&inference, observations);
   count_functions (&inference, jobs);
-  tally_weights (&inference, count_loose_code (&inference));
+  if (inference.sampling.exact)
+    expect_loss (counts, trace_expected_loss (observations));
+  tally_weights (&inference, inference.sampling.exact
+			       ? count_loose_runs (&inference)
+			       : count_loose_code (&inference));
 
   AFDO_VEC_FOR_EACH (task, inference.tasks)
     AFDO_VEC_FREE (*task->sightings);

@@ -77,7 +77,7 @@ struct counted_function
 
   /* Sorted by FROM.  Up to rounding, the edges into a block add up to its
      count, as do those out of it, apart from HEAD, returns, and flow that
-     longjmp or an exception carries.  */
+     longjmp or an exception carries or that the gaps of a trace hide.  */
   AFDO_VEC (struct counted_edge) edges;
 
   /* Sorted by address.  Every direct call is here, even with count 0.  */

@@ -55,12 +55,11 @@ count_edges (struct function_flow *flow, struct counted_function *function)
 }
 
 void
-function_flow_count (struct function_flow *flow, double unit,
+function_flow_count (struct function_flow *flow,
 		     struct counted_function *function)
 {
   const struct afdo_flow_arc *arcs = flow->network.arcs.items;
 
-  afdo_flow_round (&flow->network, unit);
   *function = (struct counted_function){
     .symbol = flow->symbol,
     .head = arcs[flow->entry_arc].count,

@@ -72,6 +72,19 @@ add_range (struct gathering *gathering, const struct afdo_count_entry *entry)
 }
 
 static bool
+add_run (struct gathering *gathering, const struct afdo_count_entry *entry)
+{
+  uint32_t first = machine_code_find (gathering->code, entry->from);
+  uint32_t last = machine_code_find (gathering->code, entry->to);
+
+  /* These too are differences.  */
+  gathering->evidence->at[first].executions += entry->weight;
+  if (last + 1 < gathering->code->instructions.length)
+    gathering->evidence->at[last + 1].executions -= entry->weight;
+  return true;
+}
+
+static bool
 add_not_taken (struct gathering *gathering,
 	       const struct afdo_count_entry *entry)
 {
@@ -168,7 +181,7 @@ find_patched_jumps (struct machine_code *code, const sighting_vec *sightings)
 }
 
 /* Sum the differences that ranges left, and start a block wherever control
-   arrives other than by a return.  */
+   arrives other than by a return, or a traced count changes.  */
 
 static void
 finish_instructions (struct function_evidence *evidence,
@@ -179,6 +192,11 @@ finish_instructions (struct function_evidence *evidence,
   for (uint32_t i = 1; i < code->instructions.length; i++)
     {
       evidence->at[i].runs_on += evidence->at[i - 1].runs_on;
+      evidence->at[i].executions += evidence->at[i - 1].executions;
+      if (machine_code_runs_on (code, i - 1)
+	    ? evidence->at[i].executions != evidence->at[i - 1].executions
+	    : evidence->at[i].executions != 0)
+	insns[i].leader = true;
       if (evidence->at[i].arrivals > 0 && !instruction_is_call (&insns[i - 1]))
 	insns[i].leader = true;
     }
@@ -204,7 +222,7 @@ function_evidence_gather (struct function_evidence *evidence,
     = {
 	[SIGHTING_RANGE] = add_range,	  [SIGHTING_NOT_TAKEN] = add_not_taken,
 	[SIGHTING_ADDRESS] = add_address, [SIGHTING_DEPARTURE] = add_departure,
-	[SIGHTING_ARRIVAL] = add_arrival,
+	[SIGHTING_ARRIVAL] = add_arrival, [SIGHTING_RUN] = add_run,
       };
   struct gathering gathering = { evidence, code, find_range_limits (code) };
 

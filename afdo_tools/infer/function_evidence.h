@@ -17,6 +17,9 @@ enum sighting_kind
   SIGHTING_NOT_TAKEN,
   SIGHTING_ADDRESS,
 
+  /* The part of a traced range that is in the function.  */
+  SIGHTING_RUN,
+
   /* A taken branch from the function, or into it from elsewhere.  */
   SIGHTING_DEPARTURE,
   SIGHTING_ARRIVAL
@@ -48,6 +51,9 @@ struct instruction_evidence
 
   uint64_t not_taken;
   uint64_t addresses;
+
+  /* How often a trace shows it to have run.  */
+  uint64_t executions;
 };
 
 /* Where an indirect branch was seen to go.  */

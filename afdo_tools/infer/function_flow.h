@@ -71,9 +71,8 @@ extern void function_flow_build (struct function_flow *flow,
 				 const struct function_evidence *evidence,
 				 const struct sampling *sampling);
 
-/* Set *FUNCTION to the counts of FLOW, which has been solved.  A unit of flow
-   is UNIT executions.  */
-extern void function_flow_count (struct function_flow *flow, double unit,
+/* Set *FUNCTION to the counts of FLOW, whose arcs have theirs.  */
+extern void function_flow_count (struct function_flow *flow,
 				 struct counted_function *function);
 
 extern void function_flow_free (struct function_flow *flow);

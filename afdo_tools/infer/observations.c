@@ -11,6 +11,7 @@ void
 observations_free (struct observations *observations)
 {
   afdo_count_table_free (&observations->ranges);
+  afdo_count_table_free (&observations->half);
   afdo_count_table_free (&observations->taken);
   afdo_count_table_free (&observations->mispredicted);
   afdo_count_table_free (&observations->not_taken);

@@ -30,8 +30,15 @@ enum evidence
   EVIDENCE_EDGES,
 
   /* Branch stacks, in RANGES and TAKEN.  */
-  EVIDENCE_STACKS
+  EVIDENCE_STACKS,
+
+  /* A trace of every branch, in RANGES and TAKEN.  The weights are exact
+     counts, and each range ran from its first instruction to its last.  */
+  EVIDENCE_TRACE
 };
+
+/* Only AArch64 code is traced.  */
+#define TRACED_INSTRUCTION_SIZE 4
 
 /* The classes of operations that the recording let through.  Seeing none of
    a class says something only if the class was recorded.  */
@@ -68,6 +75,12 @@ struct observations
 
   /* For stacks, how many ranges went into RANGES.  */
   uint64_t n_ranges;
+
+  /* For a trace, how often it broke off while the program ran on.  If it did,
+     it is a sample of the run, and HALF has the ranges of about half of the
+     windows between the gaps once more.  */
+  uint64_t n_gaps;
+  struct afdo_count_table half;
 
   /* Straight runs, from the first instruction to the first byte of the last.
      For operations: from the previous branch's target to a taken branch.  */

@@ -44,6 +44,13 @@ sampling_init (struct sampling *sampling,
     .correlation = 1,
   };
 
+  if (observations->evidence == EVIDENCE_TRACE)
+    {
+      sampling->taken_rate = 1;
+      sampling->exact = true;
+      return;
+    }
+
   /* Each range ends in a taken branch, so the two tables would weigh the same
      if both were complete.  */
   if (observations->evidence == EVIDENCE_STACKS && ranges > 0)

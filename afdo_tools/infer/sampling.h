@@ -40,6 +40,9 @@ struct sampling
   /* True for EVIDENCE_EDGES, where not all silence is evidence.  */
   bool edges_only;
 
+  /* True for a trace, which leaves nothing to infer.  */
+  bool exact;
+
   /* How many observations it takes to learn as much as from one that is
      independent of the others.  */
   double correlation;

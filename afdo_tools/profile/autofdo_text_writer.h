@@ -10,10 +10,12 @@
 
 #include "infer/block_counts.h"
 
-/* Write COUNTS, of IMAGE, to the file called NAME, whole or not at all.  */
-extern bool autofdo_text_write (const char *name,
+/* Print to STREAM the COUNTS that OBSERVATIONS gave for IMAGE, which ran as
+   PATH.  Those of another binary may follow.  */
+extern void autofdo_text_print (FILE *stream,
 				const struct block_counts *counts,
+				const struct observations *observations,
 				const struct elf_image *image,
-				struct afdo_diagnostics *diag);
+				const char *path);
 
 #endif /* AFDO_AUTOFDO_TEXT_WRITER_H */

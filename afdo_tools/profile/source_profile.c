@@ -409,6 +409,7 @@ afdo_facts_add (struct afdo_facts *to, const struct afdo_facts *from,
   /* NUMERATOR repeats the samples, and DENOMINATOR makes each worth less.  */
   afdo_count_add (&to->samples,
 		  afdo_count_scale (from->samples, numerator, 1));
+  afdo_count_add (&to->gaps, from->gaps);
   afdo_count_add (&to->weight,
 		  afdo_count_scale (from->weight, numerator, denominator));
 }

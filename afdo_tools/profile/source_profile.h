@@ -184,7 +184,9 @@ enum afdo_evidence
   AFDO_EVIDENCE_BRANCH_STACKS = 1 << 2,
 
   /* The stock part of another tool's profile.  */
-  AFDO_EVIDENCE_FOREIGN = 1 << 3
+  AFDO_EVIDENCE_FOREIGN = 1 << 3,
+
+  AFDO_EVIDENCE_TRACE = 1 << 4
 };
 
 /* What holds for a profile as a whole.  */
@@ -210,6 +212,11 @@ struct afdo_facts
      counts.  The quotient is the count that one sample stands for.  */
   uint64_t samples;
   uint64_t weight;
+
+  /* How often the traces among the evidence broke off.  With no gap, what a
+     trace does not show did not run.  With some, it is as many samples of the
+     run, however many branches each holds.  */
+  uint64_t gaps;
 };
 
 /* A profile belongs to one thread at a time, except that threads may fill

@@ -38,6 +38,7 @@ static const char *const source_names[] = {
   [RECORD_SPE] = N_ ("Arm SPE"),
   [RECORD_CYCLES] = N_ ("samples of cycles"),
   [RECORD_CLOCK] = N_ ("samples of a clock"),
+  [RECORD_ETM] = N_ ("a CoreSight trace"),
 };
 
 struct chooser
@@ -103,9 +104,9 @@ set_words (struct chooser *chooser, enum record_source source,
 	       recording->kernel ? ",k" : "");
   if (recording->call_chains)
     words_add (words, "-g");
-  if (recording->frequency && source != RECORD_SPE)
+  if (recording->frequency && source != RECORD_SPE && source != RECORD_ETM)
     words_add (words, "--freq=%s", recording->frequency);
-  else
+  else if (source != RECORD_ETM)
     words_add (words, "--count=%" PRIu64, period);
 
   /* Build IDs that perf looks up at the end are missing from a pipe, and wrong
@@ -202,6 +203,21 @@ try_spe (struct chooser *chooser, const char *filter)
   return works;
 }
 
+/* Timestamps tell what ran before an exec from what ran after it.  */
+
+static bool
+try_etm (struct chooser *chooser)
+{
+  char *timed = concat ("cs_etm/timestamp/", chooser->privilege, NULL);
+  char *plain = concat ("cs_etm//", chooser->privilege, NULL);
+  bool works = (try_events (chooser, RECORD_ETM, timed, 0)
+		|| try_events (chooser, RECORD_ETM, plain, 0));
+
+  free (timed);
+  free (plain);
+  return works;
+}
+
 static bool
 try_source (struct chooser *chooser, enum record_source source)
 {
@@ -212,6 +228,8 @@ try_source (struct chooser *chooser, enum record_source source)
     case RECORD_SPE:
       /* Event 1 is that the operation retired.  */
       return try_spe (chooser, ",event_filter=2") || try_spe (chooser, "");
+    case RECORD_ETM:
+      return try_etm (chooser);
     case RECORD_CYCLES:
       return try_counter (chooser, source, "cycles", "P", CYCLE_PERIOD)
 	     || try_counter (chooser, source, "cycles", "", CYCLE_PERIOD);
@@ -230,6 +248,8 @@ why_absent (const struct machine *machine, enum record_source source)
   if (source == RECORD_SPE)
     return machine->spe_units.length ? NULL
 				     : _ ("the kernel shows no arm_spe unit");
+  if (source == RECORD_ETM)
+    return machine->has_etm ? NULL : _ ("the kernel shows no cs_etm unit");
   if (!machine->has_counters)
     return _ ("the kernel shows no counters, as in most virtual machines");
   if (source == RECORD_STACKS && !machine->stacks)

@@ -88,6 +88,8 @@ machine_read (struct machine *machine)
 	  machine->min_spe_period = MAX (machine->min_spe_period, least);
 	  words_add (&machine->spe_units, "%s", name);
 	}
+      else if (strcmp (name, "cs_etm") == 0)
+	machine->has_etm = true;
       else if (strcmp (name, "cpu") == 0 || has_file (unit, "cpus"))
 	add_counters (machine, unit);
     }

@@ -28,6 +28,9 @@ struct machine
   command_words spe_units;
   uint64_t min_spe_period;
 
+  /* Whether it can trace with CoreSight.  */
+  bool has_etm;
+
   /* The value of kernel.perf_event_paranoid.  */
   long paranoia;
 };

@@ -22,7 +22,10 @@ enum record_source
   RECORD_CYCLES,
   RECORD_CLOCK,
 
-  /* The first of those that works.  */
+  /* A trace is exact, but too large to take unasked.  */
+  RECORD_ETM,
+
+  /* The first of the others that works.  */
   RECORD_BEST
 };
 

@@ -99,6 +99,14 @@ afdo_output_commit (struct afdo_output *output, struct afdo_diagnostics *diag)
 }
 
 void
+afdo_output_abandon (struct afdo_output *output)
+{
+  fclose (output->stream);
+  afdo_output_remove_pending ();
+  release_names (output);
+}
+
+void
 afdo_output_remove_pending (void)
 {
   const char *name = pending;

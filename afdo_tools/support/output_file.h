@@ -34,6 +34,9 @@ extern bool afdo_output_open (struct afdo_output *output, const char *name,
 extern bool afdo_output_commit (struct afdo_output *output,
 				struct afdo_diagnostics *diag);
 
+/* Close OUTPUT, and leave what it would have replaced.  */
+extern void afdo_output_abandon (struct afdo_output *output);
+
 /* Remove the open output's temporary file.  Safe in a signal handler.  */
 extern void afdo_output_remove_pending (void);
 

@@ -135,10 +135,22 @@ afdo_unit_lists_all (const struct afdo_unit *unit)
   return facts->samples > 0 && !(facts->evidence & AFDO_EVIDENCE_FOREIGN);
 }
 
+/* Return true if UNIT's profile rests on a few windows of a trace.  However
+   long those are, they are too few looks at the run to rule anything out.  */
+
+static bool
+is_glimpse (const struct afdo_unit *unit)
+{
+  const struct afdo_facts *facts = &unit->store.file.section.facts;
+  return (facts->evidence == AFDO_EVIDENCE_TRACE && facts->gaps != 0
+	  && facts->gaps < COLD_FUNCTION_SAMPLES);
+}
+
 bool
 afdo_unit_idle_is_cold (const struct afdo_unit *unit)
 {
-  return unit->store.file.section.facts.samples >= COLD_FUNCTION_SAMPLES;
+  return (unit->store.file.section.facts.samples >= COLD_FUNCTION_SAMPLES
+	  && !is_glimpse (unit));
 }
 
 struct afdo_entry *
@@ -182,6 +194,17 @@ afdo_unit_sample_weight (const struct afdo_unit *unit)
   uint64_t weight = facts->samples ? facts->weight / facts->samples : 1;
 
   return MIN (MAX (weight / count_divisor (unit), 1), MAX_COUNT);
+}
+
+/* Return how often a branch must run, by UNIT's profile, for a way that it
+   was not seen to take to count as never taken.  */
+
+static uint64_t
+cold_edge_count (const struct afdo_unit *unit)
+{
+  return (is_glimpse (unit)
+	    ? UINT64_MAX
+	    : COLD_EDGE_SAMPLES * afdo_unit_sample_weight (unit));
 }
 
 /* Clear NEVER for EDGE of SHAPE, and for all that it leads to while that is
@@ -242,8 +265,7 @@ afdo_unit_doubt_zeros (const struct afdo_unit *unit,
 
   if (!match->never)
     match->never = XCNEWVEC (bool, n_slots);
-  doubt_zeros (&function->body, match,
-	       COLD_EDGE_SAMPLES * afdo_unit_sample_weight (unit), NULL);
+  doubt_zeros (&function->body, match, cold_edge_count (unit), NULL);
 }
 
 /* Find the zeros in MATCH, for BODY of UNIT, that OBSERVATIONS make sure of.
@@ -260,8 +282,7 @@ find_certain_zeros (const struct afdo_unit *unit, const struct afdo_body *body,
   AFDO_VEC_FOR_EACH (observation, *observations)
     observed[observation->slot] |= observation->count == 0;
   match->never = memset (XNEWVEC (bool, n_slots), true, n_slots);
-  doubt_zeros (body, match, COLD_EDGE_SAMPLES * afdo_unit_sample_weight (unit),
-	       observed);
+  doubt_zeros (body, match, cold_edge_count (unit), observed);
   free (observed);
 }
 

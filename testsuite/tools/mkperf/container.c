@@ -148,7 +148,7 @@ describe_recording (void)
       out = &features[FEATURE_PMU_MAPPINGS];
       put_u32 (out, 1);
       put_u32 (out, spe->type);
-      put_sized_string (out, "arm_spe_0");
+      put_sized_string (out, spe->etm ? "cs_etm" : "arm_spe_0");
     }
 
   if (compressed_type)

@@ -85,11 +85,18 @@ run_event (struct statement *s)
   struct event *event = &events[event_count];
   event->id = FIRST_ID + event_count++;
   event->spe = arg_flag (s, "spe");
-  event->per_thread = event->spe && arg_flag (s, "per_thread");
-  event->name = arg_string (s, "name", event->spe ? "arm_spe_0//" : "cycles");
-  event->type = arg_number (s, "type", event->spe ? DEFAULT_SPE_TYPE : 0);
+  event->etm = arg_flag (s, "etm");
+  event->per_thread = (event->spe || event->etm) && arg_flag (s, "per_thread");
+  event->name = arg_string (s, "name",
+			    event->spe	 ? "arm_spe_0//"
+			    : event->etm ? "cs_etm//u"
+					 : "cycles");
+  event->type
+    = arg_number (s, "type", event->spe || event->etm ? DEFAULT_SPE_TYPE : 0);
   event->config[0] = arg_number (
     s, "config", event->spe ? SPE_TIMESTAMPS | SPE_BRANCH_FILTER : 0);
+  if (event->etm)
+    read_etm_settings (s, event);
   event->config[1] = arg_number (s, "config1", 0);
   event->config[2] = arg_number (s, "config2", 0);
   event->config[3] = arg_number (s, "config3", 0);
@@ -127,7 +134,7 @@ const struct event *
 spe_event (void)
 {
   for (size_t i = 0; i < event_count; i++)
-    if (events[i].spe)
+    if (events[i].spe || events[i].etm)
       return &events[i];
   return NULL;
 }

@@ -24,6 +24,8 @@ static const struct
 } directives[] = {
   { "spe", run_spe },
   { "spe_bytes", run_spe_bytes },
+  { "etm", run_etm },
+  { "etm_run", run_etm_run },
   { "aux", run_aux },
   { "auxtrace", run_auxtrace },
   { "auxtrace_info", run_auxtrace_info },

@@ -15,9 +15,11 @@
 
 #define BIT(n) (UINT64_C (1) << (n))
 
-/* The records that perf adds to the kernel's.  */
+/* The records that perf adds to the kernel's, and one of the kernel's latest.
+ */
 enum
 {
+  RECORD_AUX_OUTPUT_HW_ID = 21,
   RECORD_ATTR = 64,
   RECORD_BUILD_ID = 67,
   RECORD_FINISHED_ROUND = 68,
@@ -43,8 +45,11 @@ struct event
   uint64_t read_format;
   uint64_t branch_type;
   uint64_t flags;
+  /* The flags that all its AUX records have.  */
+  uint64_t aux_flags;
   bool sample_id_all;
   bool spe;
+  bool etm;
   bool per_thread;
 };
 
@@ -67,7 +72,7 @@ void run_event (struct statement *s);
 /* The event numbered INDEX.  Declare the default one if there is none.  */
 const struct event *get_event (uint64_t index);
 
-/* The first SPE event, or null.  */
+/* The first SPE or ETM event, or null.  */
 const struct event *spe_event (void);
 
 /* Append EVENT to OUT as an attr of SIZE bytes.  */
@@ -122,7 +127,24 @@ void run_time_conv (struct statement *s);
 /* Write the records that precede SPE data, unless the script has.  */
 void start_spe (void);
 
+/* The bytes that wait in the buffer that S means.  */
+struct bytes *aux_bytes (struct statement *s);
+
 /* Write out whatever the buffers hold.  */
 void flush_buffers (void);
+
+/* etm.c and etm_run.c */
+
+void run_etm (struct statement *s);
+void run_etm_run (struct statement *s);
+
+/* Take what S says of the trace units, for EVENT.  */
+void read_etm_settings (struct statement *s, struct event *event);
+
+/* Append the words that describe them, for an event of TYPE, to OUT.  */
+void put_etm_info (struct bytes *out, uint64_t type);
+
+/* Write the records of EVENT that tell their IDs, if there are to be any.  */
+void write_etm_ids (const struct event *event);
 
 #endif

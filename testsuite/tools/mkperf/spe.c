@@ -7,6 +7,7 @@
 
 #include "mkperf.h"
 
+#define AUXTRACE_KIND_ETM 3
 #define AUXTRACE_KIND_SPE 4
 #define CPU_BLOCK_MAGIC UINT64_C (0x1010101010101010)
 #define MIDR_NEOVERSE_V1 0x411fd401
@@ -54,10 +55,14 @@ run_auxtrace_info (struct statement *s)
   uint64_t type = aux_event ()->type;
   const char *words = arg_string (s, "words", NULL);
   struct bytes *body = begin_record ();
-  put_u32 (body, arg_number (s, "kind", AUXTRACE_KIND_SPE));
+  put_u32 (body, arg_number (s, "kind",
+			     aux_event ()->etm ? AUXTRACE_KIND_ETM
+					       : AUXTRACE_KIND_SPE));
   put_u32 (body, 0);
   if (words)
     put_words (body, words);
+  else if (aux_event ()->etm)
+    put_etm_info (body, type);
   else if (arg_number (s, "version", 1) == 1)
     {
       put_u64 (body, type);
@@ -79,6 +84,8 @@ run_auxtrace_info (struct statement *s)
 	}
     }
   write_record (RECORD_AUXTRACE_INFO, 0, body);
+  if (aux_event ()->etm)
+    write_etm_ids (aux_event ());
 }
 
 void
@@ -131,6 +138,12 @@ current_buffer (struct statement *s)
     }
   buffers[i].writer = context;
   return &buffers[i];
+}
+
+struct bytes *
+aux_bytes (struct statement *s)
+{
+  return &current_buffer (s)->waiting;
 }
 
 /* Where in the stream the next byte of BUFFER goes.  */
@@ -309,7 +322,7 @@ write_aux (struct buffer *buffer, struct statement *s)
 			       ? head
 			       : buffer->span_start));
   put_u64 (body, arg_number (s, "size", head - buffer->span_start));
-  put_u64 (body, flags);
+  put_u64 (body, flags | aux_event ()->aux_flags);
   end_kernel_record (aux_event (), PERF_RECORD_AUX, 0);
   buffer->span_start = head;
 }

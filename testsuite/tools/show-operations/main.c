@@ -71,6 +71,7 @@ print_result (const struct capture_result *result)
 	  seen->recorded & RECORDED_NOT_TAKEN ? " not_taken" : "",
 	  seen->recorded & RECORDED_OTHER ? " other" : "");
 
+  printf ("gaps %" PRIu64 "\n", seen->n_gaps);
   for (int i = 0; i < N_TALLIES; i++)
     printf ("%s %" PRIu64 "\n", capture_tally_key (i), result->tallies[i]);
 

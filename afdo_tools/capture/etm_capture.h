@@ -1,0 +1,56 @@
+/* What the parts of the ETM reader share.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_ETM_CAPTURE_H
+#define AFDO_ETM_CAPTURE_H
+
+#include "capture/aux_stream.h"
+#include "capture/etm_code.h"
+#include "capture/etm_info.h"
+#include "capture/spe_settings.h"
+
+struct etm_capture
+{
+  struct capture_session *session;
+  struct etm_info info;
+  struct aux_streams aux;
+  struct etm_binaries binaries;
+
+  /* The index of the trace among the session's sources.  */
+  unsigned source;
+
+  /* How timestamps become the times of other records, if they can.  */
+  struct spe_clock clock;
+  bool has_clock;
+
+  /* The only process, or PERF_UNKNOWN if there are several.  */
+  uint32_t sole_process;
+};
+
+/* Bytes that the hardware wrote without a break.  */
+
+struct etm_span
+{
+  const struct aux_run *run;
+  uint64_t start;
+  uint64_t end;
+
+  /* They were written between these times.  */
+  uint64_t since;
+  uint64_t when;
+
+  /* What was running at the end.  Either may be PERF_UNKNOWN.  */
+  uint32_t tid;
+  uint32_t cpu;
+
+  bool framed;
+
+  /* Whether a gap at its start has been counted already.  */
+  bool after_gap;
+};
+
+#endif /* AFDO_ETM_CAPTURE_H */

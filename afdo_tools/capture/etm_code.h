@@ -1,0 +1,129 @@
+/* The code that a trace runs through, and how often it did.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_ETM_CODE_H
+#define AFDO_ETM_CODE_H
+
+#include "capture/translation.h"
+
+#include <pthread.h>
+
+/* The binaries of one capture, for all threads.  */
+
+struct etm_binaries
+{
+  struct capture_session *session;
+
+  /* The lock guards the list, which goes by file index and is NULL where
+     nobody has asked.  */
+  pthread_mutex_t lock;
+  AFDO_VEC (struct file_target *) targets;
+};
+
+/* Bring BINARIES up to date with its session, while no thread uses it.  */
+extern void etm_binaries_refresh (struct etm_binaries *binaries);
+
+extern void etm_binaries_free (struct etm_binaries *binaries);
+
+/* Return the binary that FILE is, or NULL if it is none that is wanted.  */
+extern const struct file_target *
+etm_binaries_find (struct etm_binaries *binaries, uint32_t file);
+
+/* What ends a block.  */
+
+enum etm_waypoint
+{
+  WAYPOINT_CONDITIONAL,
+  WAYPOINT_JUMP,
+  WAYPOINT_CALL,
+  WAYPOINT_INDIRECT,
+  WAYPOINT_INDIRECT_CALL,
+
+  /* An instruction that is traced like a branch but never is one, as ISB.  */
+  WAYPOINT_BARRIER,
+
+  /* A trap, or the end of the code.  Only an exception leads out.  */
+  WAYPOINT_NONE
+};
+
+/* What a unit does that changes the blocks.  A key is a place with these in
+   its low bits.  */
+
+enum etm_flavor
+{
+  FLAVOR_WAITS = 1,
+  FLAVOR_RETURN_STACK = 2,
+  FLAVOR_MASK = 3
+};
+
+/* One of the two ways out of a block.  */
+
+struct etm_way
+{
+  /* Where it leads, if that is known and following it takes nothing more.  */
+  struct etm_block *next;
+
+  /* How often it was taken in each half of the windows, and when first.  */
+  uint64_t counts[2];
+  uint64_t first_time;
+
+  struct etm_block *block;
+};
+
+/* The instructions from one that a trace can come to up to a waypoint.  Blocks
+   overlap where one can be entered in the middle.  */
+
+struct etm_block
+{
+  /* Going straight on, and branching.  */
+  struct etm_way ways[2];
+
+  /* The places of its first and last instructions, and of a direct branch's
+     target.  That is ADDRESS_OUTSIDE if it is not in the binary.  */
+  uint64_t start;
+  uint64_t last;
+  uint64_t target;
+
+  const struct file_target *binary;
+  enum etm_waypoint waypoint;
+
+  /* The block after its last instruction, once a return has looked for it.  */
+  struct etm_block *after;
+};
+
+/* The blocks that one thread has met.  All zeros is an empty set.  */
+
+struct etm_code
+{
+  /* A block's address in memory is the weight under its key.  */
+  struct afdo_count_table blocks;
+};
+
+extern struct etm_block *etm_code_add_block (struct etm_code *code,
+					     const struct file_target *binary,
+					     uint64_t key);
+
+/* Return the block of CODE with KEY, which is a place in BINARY and a flavor.
+   Return NULL if BINARY has no code there.  */
+
+static inline struct etm_block *
+etm_code_block (struct etm_code *code, const struct file_target *binary,
+		uint64_t key)
+{
+  uintptr_t found = afdo_count_table_get (&code->blocks, key, 0);
+
+  return found ? (struct etm_block *) found
+	       : etm_code_add_block (code, binary, key);
+}
+
+/* Add the ranges and the direct branches that CODE has counted to PLACES.  */
+extern void etm_code_flush (const struct etm_code *code,
+			    struct observations *places);
+
+extern void etm_code_free (struct etm_code *code);
+
+#endif /* AFDO_ETM_CODE_H */
