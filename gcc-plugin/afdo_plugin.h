@@ -268,6 +268,11 @@ extern void replay_inlining (afdo_unit *unit, description &function);
 extern void inline_hottest_calls (const std::vector<cgraph_node *> &nodes,
 				  uint64_t total);
 
+/* switches.cc */
+
+/* Put a test for the usual case in front of the hot switches of CFUN.  */
+extern void peel_switches ();
+
 /* counts.cc */
 
 /* Bring the CFG, SSA form and call graph edges of CFUN up to date.  */

@@ -175,6 +175,12 @@ annotate (const annotation_job &job, description_list &functions)
     }
   inline_contexts (job.unit, functions);
   inline_hottest_calls (nodes, afdo_unit_total_count (job.unit));
+  for (auto &function : functions)
+    if (function->function.match.method > AFDO_IDLE)
+      {
+	function_scope scope (function->node);
+	peel_switches ();
+      }
 
   if (afdo_unit_lists_all (job.unit) && all_absent_p (functions))
     warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,

@@ -34,6 +34,7 @@
 #include "diagnostic.h"
 #include "fold-const.h"
 #include "gimple-iterator.h"
+#include "gimple-fold.h"
 #include "tree-cfg.h"
 #include "tree-cfgcleanup.h"
 #include "tree-into-ssa.h"

@@ -232,7 +232,9 @@ doubt_edge (const struct afdo_shape *shape, uint32_t edge, bool *never)
 
 /* Clear those zeros of MATCH that are behind a branch of BODY that ran less
    than MIN_COUNT times or, if that is not NULL, that was not OBSERVED to leave
-   them out.  GCC's own certainties stay.  */
+   them out.  So are those behind a switch: its unused cases are the likeliest
+   to serve another input, and a jump table reaches them at no cost to the
+   others.  GCC's own certainties stay.  */
 
 static void
 doubt_zeros (const struct afdo_body *body, struct afdo_match *match,
@@ -251,7 +253,8 @@ doubt_zeros (const struct afdo_body *body, struct afdo_match *match,
 	  = !observed || observed[slot] || observed[shape->edges[edge]];
 
 	if (counts[block] != 0 && counts[slot] == 0 && body->guesses[slot] != 0
-	    && (counts[block] < min_count || !shown))
+	    && (counts[block] < min_count || !shown
+		|| afdo_block_n_edges (shape, block) > 2))
 	  doubt_edge (shape, edge, match->never);
       }
 }
