@@ -15,7 +15,7 @@
 #include "afdo_plugin.h"
 
 /* How many levels of calls are inlined.  */
-static const int MAX_REPLAY_DEPTH = 8;
+static const int MAX_DEPTH = 8;
 
 /* A call is worth inlining if its count for each instruction of the callee is
    at least this share of the profile's total.  */
@@ -26,7 +26,8 @@ static const int MAX_CALLEE_SIZE = 400;
 
 /* Such calls may add this share of a unit's code that ran, this share of its
    code that did not, which shrinks by more than that, and this many
-   instructions in any case.  */
+   instructions in any case.  Calls that save N times as much may add N times
+   as much.  */
 static const double GROWTH = 0.04;
 static const double IDLE_GROWTH = 0.15;
 static const int MIN_GROWTH = 50;
@@ -133,8 +134,8 @@ inline_marked_calls (cgraph_node *node)
 void
 replay_inlining (afdo_unit *unit, description &function)
 {
-  for (int depth = 0; depth < MAX_REPLAY_DEPTH && may_inline_p ()
-		      && choose_calls (unit, function);
+  for (int depth = 0;
+       depth < MAX_DEPTH && may_inline_p () && choose_calls (unit, function);
        depth++)
     {
       inline_marked_calls (function.node);
@@ -150,14 +151,46 @@ size_of (cgraph_node *node)
 	      1);
 }
 
+/* Return the instructions that inlining the call E would add.  */
+
+static int
+growth_of (cgraph_edge *e)
+{
+  return MAX (
+    size_of (e->callee) - ipa_call_summaries->get (e)->call_stmt_size, 1);
+}
+
+/* Return the count of the call E, or 0.  */
+
+static double
+count_of (cgraph_edge *e)
+{
+  return e->count.ipa ().nonzero_p () ? e->count.ipa ().to_gcov_type () : 0;
+}
+
+/* Return true if the call E is within an inlined copy of its callee.  */
+
+static bool
+recursive_p (cgraph_edge *e)
+{
+  tree callee = DECL_ORIGIN (e->callee->ultimate_alias_target ()->decl);
+
+  for (tree block = gimple_block (e->call_stmt);
+       block && TREE_CODE (block) == BLOCK; block = BLOCK_SUPERCONTEXT (block))
+    if (inlined_function_outer_scope_p (block)
+	&& block_ultimate_origin (block) == callee)
+      return true;
+  return false;
+}
+
 /* Return the count of the call E for each instruction that inlining it would
    add, or 0 if it is not to be inlined.  */
 
 static double
 saving (cgraph_edge *e)
 {
-  if (!e->count.ipa ().nonzero_p () || !e->maybe_hot_p () || !inlinable_p (e)
-      || size_of (e->callee) > MAX_CALLEE_SIZE)
+  if (count_of (e) == 0 || !e->maybe_hot_p () || !inlinable_p (e)
+      || size_of (e->callee) > MAX_CALLEE_SIZE || recursive_p (e))
     return 0;
 
   /* The caller may be recursive, or its stack small.  */
@@ -168,7 +201,7 @@ saving (cgraph_edge *e)
   if (!DECL_DECLARED_INLINE_P (e->callee->decl)
       && !opt_for_fn (e->caller->decl, flag_inline_functions))
     return 0;
-  return (double) e->count.ipa ().to_gcov_type () / size_of (e->callee);
+  return count_of (e) / growth_of (e);
 }
 
 bool
@@ -177,34 +210,90 @@ candidate_p (cgraph_edge *e)
   return saving (e) > 0;
 }
 
-/* Return the least saving at which the calls of NODES fit the unit's budget,
-   and at least MINIMUM.  Set *BUDGET.  */
+/* What the calls of a unit may add to it.  A unit where the program spends
+   much of its time is worth more than its size says, so the limit gives way
+   to calls that save enough.  */
 
-static double
-find_cutoff (const std::vector<cgraph_node *> &nodes, double minimum,
-	     int *budget)
+struct budget
 {
-  std::vector<std::pair<double, int> > calls;
-  double growth = MIN_GROWTH;
+  /* The least saving, and the instructions that calls with that may add.  */
+  double minimum;
+  double base;
+
+  /* Return true if calls that save SAVED may add GROWTH instructions.  */
+  bool
+  allows_p (double saved, double growth) const
+  {
+    return saved >= minimum * MAX (growth / base, 1);
+  }
+};
+
+static budget
+budget_for (const std::vector<cgraph_node *> &nodes, uint64_t total)
+{
+  budget result = { MIN_SAVING * total, MIN_GROWTH };
 
   for (cgraph_node *node : nodes)
-    {
-      if (node->count.ipa ().nonzero_p ())
-	growth += GROWTH * size_of (node);
-      else if (node->count.ipa_p () && !DECL_COMDAT (node->decl)
-	       && !DECL_EXTERNAL (node->decl))
-	growth += IDLE_GROWTH * size_of (node);
-      for (cgraph_edge *e = node->callees; e; e = e->next_callee)
-	if (double saved = saving (e); saved >= minimum)
-	  calls.emplace_back (-saved, size_of (e->callee));
-    }
+    if (node->count.ipa ().nonzero_p ())
+      result.base += GROWTH * size_of (node);
+    else if (node->count.ipa_p () && !DECL_COMDAT (node->decl)
+	     && !DECL_EXTERNAL (node->decl))
+      result.base += IDLE_GROWTH * size_of (node);
+  return result;
+}
 
-  int left = *budget = growth;
+/* Return the least saving at which the calls of NODES keep to LIMIT.  */
+
+static double
+find_cutoff (const std::vector<cgraph_node *> &nodes, const budget &limit)
+{
+  std::vector<std::pair<double, int> > calls;
+  double growth = 0;
+
+  for (cgraph_node *node : nodes)
+    for (cgraph_edge *e = node->callees; e; e = e->next_callee)
+      if (double saved = saving (e); saved >= limit.minimum)
+	calls.emplace_back (-saved, growth_of (e));
+
   std::sort (calls.begin (), calls.end ());
-  for (auto [negated, size] : calls)
-    if (size <= *budget && (left -= size) < 0)
+  for (auto [negated, added] : calls)
+    if (!limit.allows_p (-negated, growth += added))
       return -negated;
-  return minimum;
+  return limit.minimum;
+}
+
+/* Mark the calls of NODE that save CUTOFF and keep to LIMIT, and add their
+   size to *GROWTH.  Return true if there are any.  */
+
+static bool
+mark_hottest_calls (cgraph_node *node, double cutoff, const budget &limit,
+		    double *growth)
+{
+  bool any = false;
+
+  for (cgraph_edge *e = node->callees; e; e = e->next_callee)
+    if (double saved = saving (e);
+	saved >= cutoff && limit.allows_p (saved, *growth + growth_of (e)))
+      {
+	*growth += growth_of (e);
+	mark_call (e, "for its count");
+	any = true;
+      }
+  return any;
+}
+
+/* Take what was inlined of NODE, which is CFUN, off the counts of its
+   blocks.  */
+
+static void
+update_counts (cgraph_node *node)
+{
+  if (node->count.ipa_p ()
+      && !(node->count == ENTRY_BLOCK_PTR_FOR_FN (cfun)->count))
+    {
+      tidy_function ();
+      compute_fn_summary (node, true);
+    }
 }
 
 void
@@ -215,32 +304,23 @@ inline_hottest_calls (const std::vector<cgraph_node *> &nodes, uint64_t total)
   for (cgraph_node *node : nodes)
     compute_fn_summary (node, true);
 
-  int budget;
-  double cutoff = find_cutoff (nodes, MIN_SAVING * total, &budget);
-  for (auto next = nodes.rbegin (); next != nodes.rend (); ++next)
-    {
-      cgraph_node *node = *next;
-      function_scope scope (node);
-      bool any = false;
+  budget limit = budget_for (nodes, total);
+  double cutoff = find_cutoff (nodes, limit), growth = 0;
 
-      for (cgraph_edge *e = node->callees; e && may_inline_p ();
-	   e = e->next_callee)
-	if (saving (e) >= cutoff && size_of (e->callee) <= budget)
-	  {
-	    budget -= size_of (e->callee);
-	    mark_call (e, "for its count");
-	    any = true;
-	  }
-      if (any)
-	inline_marked_calls (node);
-    }
-
-  /* Take what was inlined off the counts of the callees' blocks.  */
+  /* With callers first, each copy of a call is judged by its own count.  */
   for (cgraph_node *node : nodes)
     {
       function_scope scope (node);
-      if (node->count.ipa_p ()
-	  && !(node->count == ENTRY_BLOCK_PTR_FOR_FN (cfun)->count))
-	tidy_function ();
+
+      update_counts (node);
+      for (int depth = 0; depth < MAX_DEPTH && may_inline_p ()
+			  && mark_hottest_calls (node, cutoff, limit, &growth);
+	   depth++)
+	inline_marked_calls (node);
+    }
+  for (cgraph_node *node : nodes)
+    {
+      function_scope scope (node);
+      update_counts (node);
     }
 }
