@@ -146,8 +146,10 @@ apply_flow (const description &function)
 
   for (unsigned block = 0; block < function.blocks.size (); block++)
     {
-      profile_count count
-	= profile_count::from_gcov_type (match.counts[block]);
+      /* Two estimates may be equal by chance, so their difference must not
+	 be a precise zero.  */
+      profile_count count = profile_count::from_gcov_type (
+	match.counts[block], match.never[block] ? PRECISE : ADJUSTED);
 
       /* Optimization can take a count that was only made up to connect others
 	 down to a zero, which must not pass for a certain one.  */

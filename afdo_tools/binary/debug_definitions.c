@@ -306,6 +306,8 @@ read_definition (struct debug_reader *reader,
   definition->external = is_set (attributes_get (&all, ATTRIBUTE_EXTERNAL));
   definition->artificial
     = is_set (attributes_get (&all, ATTRIBUTE_ARTIFICIAL));
+  definition->column
+    = attribute_number (attributes_get (&all, ATTRIBUTE_DECL_COLUMN));
 
   /* GCC gives no place to the body of a lambda or to an implicit member, but
      counts their lines from that of the class.  */

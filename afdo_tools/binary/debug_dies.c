@@ -93,6 +93,9 @@ keep_attribute (Dwarf_Attribute *attribute, void *data)
     case DW_AT_decl_line:
       which = ATTRIBUTE_DECL_LINE;
       break;
+    case DW_AT_decl_column:
+      which = ATTRIBUTE_DECL_COLUMN;
+      break;
     case DW_AT_external:
       which = ATTRIBUTE_EXTERNAL;
       break;

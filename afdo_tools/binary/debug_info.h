@@ -62,6 +62,9 @@ struct debug_definition
   const char *file;
   uint32_t line;
 
+  /* The column of the name, or 0.  */
+  uint32_t column;
+
   bool external;
   bool artificial;
 };

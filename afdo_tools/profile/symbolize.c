@@ -105,7 +105,8 @@ unit_number (const struct debug_function *function,
 }
 
 /* Return true if SCOPE of FUNCTION is a part that GCC split off its parent
-   and then inlined back.  */
+   and then inlined back.  The call of a part is at the function's name, and a
+   recursive one on that line comes after it.  */
 
 static bool
 is_rejoined_part (const struct debug_function *function,
@@ -117,6 +118,7 @@ is_rejoined_part (const struct debug_function *function,
 
   return (
     scope->call_line == outer->line && inner->line == outer->line
+    && (outer->column == 0 || scope->call_column <= outer->column)
     && inner->file == outer->file
     && (inner == outer
 	|| (inner->name && outer->name

@@ -127,23 +127,34 @@ observe_busiest (struct gatherer *gatherer, struct group group,
 	     shared ? MIN (trust, SHARED_TRUST) : trust);
 }
 
+/* Return true if GROUP has a statement of KIND.  */
+
+static bool
+holds (struct group group, enum afdo_statement_kind kind)
+{
+  for (; group.first < group.end; group.first++)
+    if (group.first->kind == kind)
+      return true;
+  return false;
+}
+
+static bool
+is_fixed (struct group group)
+{
+  return (holds (group, AFDO_STATEMENT_BRANCH)
+	  || holds (group, AFDO_STATEMENT_CALL));
+}
+
 /* Note that the position of GROUP ran COUNT times, with TRUST at most.  */
 
 static void
 observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
 	       float trust)
 {
-  bool firm = false;
-
-  for (const struct afdo_statement *statement = group.first;
-       statement < group.end; statement++)
-    firm |= statement->kind < AFDO_STATEMENT_OTHER;
-  if (!firm)
+  if (!holds (group, AFDO_STATEMENT_MARKER) && !is_fixed (group))
     {
-      /* A doubtful one is likely the arm of a conditional move.  */
-      if (trust != (float) DOUBTFUL_TRUST)
-	observe_busiest (gatherer, group, AFDO_STATEMENT_OTHER, false, count,
-			 MIN (trust, LOOSE_TRUST));
+      observe_busiest (gatherer, group, AFDO_STATEMENT_OTHER, false, count,
+		       MIN (trust, LOOSE_TRUST));
       return;
     }
 
@@ -210,9 +221,13 @@ observe_position (struct gatherer *gatherer, struct group group,
     {
       const struct afdo_count *doubt
 	= afdo_counts_find (&instance->doubts, best->position);
-      observe_group (gatherer, group, best->count,
-		     doubt && doubt->count > best->count / 2 ? DOUBTFUL_TRUST
-							     : FIRM_TRUST);
+
+      /* Plain code in doubt is likely the arm of a conditional move, and then
+	 has the count of its test.  Nothing would outvote that.  */
+      if (!doubt || doubt->count <= best->count / 2)
+	observe_group (gatherer, group, best->count, FIRM_TRUST);
+      else if (is_fixed (group) || !holds (group, AFDO_STATEMENT_OTHER))
+	observe_group (gatherer, group, best->count, DOUBTFUL_TRUST);
     }
   else if (!afdo_unit_lists_all (gatherer->unit))
     observe_group (gatherer, group, 0, LOOSE_TRUST);

@@ -1,0 +1,31 @@
+/* Lines whose code the sampled build has changed beyond recognition.  */
+/* { dg-do run } */
+/* clang-format off */
+
+volatile int sink, twenty_five = 25;
+int table[64];
+
+/* The arm becomes a conditional move, which runs as often as the test.  */
+__attribute__ ((noipa)) int
+wrap (int j, int size)
+{
+  j--; if (j < 0) j += size;
+  return table[j];
+}
+
+/* It is inlined into itself, on the line where a part would be.  With its
+   last call made a loop, it is entered 121,393 times.  */
+int leaves (int n) { return n < 2 ? 1 : leaves (n - 1) + leaves (n - 2); }
+
+int
+main (void)
+{
+  for (int n = 0; n < 200000; n++)
+    sink = wrap (1 + n % 64, 64);
+  sink = leaves (twenty_five);
+  return 0;
+}
+
+/* { dg-final { check-match wrap lines } } */
+/* { dg-final { scan-ipa-dump-not {^Function wrap: .*(\n  .*)*\n  bb 2: .*to 4: 0} afdo } } */
+/* { dg-final { scan-ipa-dump {^Function leaves: .*\n  bb 0: 1[0-3]\d{4},} afdo } } */
