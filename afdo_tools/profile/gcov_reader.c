@@ -8,7 +8,11 @@
 /* The stock format has no usable lengths, so the only way to tell a whole
    file from a truncated one is to read it to its end.  Other tools write the
    entries of a function in any order; sorting them first keeps insertion
-   cheap.  */
+   cheap.
+
+   A compiler needs few of the functions.  For it the file is skimmed, which
+   checks it just as well but builds no trees, and the functions are decoded
+   as they are asked for.  */
 
 #include "profile/gcov_reader.h"
 
@@ -18,6 +22,21 @@
 #define HEADER_SIZE 12
 #define SUMMARY_ROW_SIZE 20
 #define WORKING_SET_ROW_SIZE 12
+#define COUNT_SIZE 16
+#define TARGET_SIZE 20
+
+/* An entry of the table of names.  */
+
+struct name
+{
+  const char *text;
+
+  /* NULL if it has none.  */
+  const char *file;
+
+  /* NULL until it is needed.  */
+  const struct afdo_symbol *symbol;
+};
 
 struct reader
 {
@@ -28,7 +47,7 @@ struct reader
   struct afdo_diagnostics *diag;
 
   AFDO_VEC (const char *) files;
-  AFDO_VEC (const struct afdo_symbol *) symbols;
+  AFDO_VEC (struct name) names;
 
   /* The entries of the body being read, as the file has them.  */
   AFDO_VEC (struct afdo_count) counts;
@@ -180,10 +199,10 @@ read_names (struct reader *reader)
       if (!name || (file != GCOV_NO_FILE && file >= reader->files.length))
 	return fail_in (reader, _ ("its names"));
 
-      const struct afdo_symbol *symbol = afdo_profile_symbol (
-	reader->profile, name,
-	file == GCOV_NO_FILE ? NULL : reader->files.items[file]);
-      AFDO_VEC_PUSH (reader->symbols, symbol);
+      struct name entry
+	= { name, file == GCOV_NO_FILE ? NULL : reader->files.items[file],
+	    NULL };
+      AFDO_VEC_PUSH (reader->names, entry);
     }
   return true;
 }
@@ -191,11 +210,16 @@ read_names (struct reader *reader)
 /* Return the symbol that the file numbers INDEX, or NULL.  */
 
 static const struct afdo_symbol *
-symbol_at (const struct reader *reader, uint64_t index)
+symbol_at (struct reader *reader, uint64_t index)
 {
-  return index < reader->symbols.length && !reader->cursor.overrun
-	   ? reader->symbols.items[index]
-	   : NULL;
+  if (index >= reader->names.length || reader->cursor.overrun)
+    return NULL;
+
+  struct name *name = &reader->names.items[index];
+  if (!name->symbol)
+    name->symbol
+      = afdo_profile_symbol (reader->profile, name->text, name->file);
+  return name->symbol;
 }
 
 static struct afdo_position
@@ -357,26 +381,36 @@ read_body (struct reader *reader, unsigned depth)
   return NULL;
 }
 
-static bool
-read_functions (struct reader *reader)
-{
-  struct afdo_cursor *cursor = &reader->cursor;
+/* Add the next function to READER's profile.  */
 
+static bool
+read_function (struct reader *reader)
+{
+  uint64_t head = afdo_cursor_u64 (&reader->cursor);
+  uint64_t time = reader->version >= 3 ? afdo_cursor_u64 (&reader->cursor) : 0;
+  struct afdo_instance *body = read_body (reader, 0);
+
+  if (!body)
+    return false;
+  body->head = head;
+  body->first_seen = time;
+  absorb (reader, afdo_profile_function (reader->profile, body->symbol), body);
+  return true;
+}
+
+/* Read all that comes before the first function, and set *N_FUNCTIONS.  */
+
+static bool
+read_preamble (struct reader *reader, uint32_t *n_functions)
+{
+  afdo_cursor_take (&reader->cursor, HEADER_SIZE);
+  if ((reader->version >= 3 && !skip_summary (reader)) || !read_names (reader))
+    return false;
   if (!begin_part (reader, GCOV_TAG_FUNCTIONS))
     return fail_in (reader, _ ("its functions"));
-  for (uint32_t n = afdo_cursor_u32 (cursor); n > 0; n--)
-    {
-      uint64_t head = afdo_cursor_u64 (cursor);
-      uint64_t time = reader->version >= 3 ? afdo_cursor_u64 (cursor) : 0;
-      struct afdo_instance *body = read_body (reader, 0);
-      if (!body)
-	return false;
-      body->head = head;
-      body->first_seen = time;
-      absorb (reader, afdo_profile_function (reader->profile, body->symbol),
-	      body);
-    }
-  return !cursor->overrun || fail_cut_short (reader->diag, reader->name);
+  *n_functions = afdo_cursor_u32 (&reader->cursor);
+  return !reader->cursor.overrun
+	 || fail_cut_short (reader->diag, reader->name);
 }
 
 /* Check what follows the functions.  GCC does without the working set, and
@@ -406,6 +440,15 @@ read_trailer (struct reader *reader)
   return left == 0 || fail_in (reader, _ ("its trailer"));
 }
 
+static void
+free_reader (struct reader *reader)
+{
+  AFDO_VEC_FREE (reader->files);
+  AFDO_VEC_FREE (reader->names);
+  AFDO_VEC_FREE (reader->counts);
+  AFDO_VEC_FREE (reader->targets);
+}
+
 struct afdo_profile *
 afdo_gcov_decode (const char *name, const uint8_t *data, size_t size,
 		  unsigned version, struct afdo_diagnostics *diag)
@@ -415,17 +458,218 @@ afdo_gcov_decode (const char *name, const uint8_t *data, size_t size,
 			   .version = version,
 			   .profile = afdo_profile_new (),
 			   .diag = diag };
+  uint32_t n_functions = 0;
 
-  afdo_cursor_take (&reader.cursor, HEADER_SIZE);
-  bool ok = (version < 3 || skip_summary (&reader)) && read_names (&reader)
-	    && read_functions (&reader) && read_trailer (&reader);
+  bool ok = read_preamble (&reader, &n_functions);
+  for (; ok && n_functions > 0; n_functions--)
+    ok = read_function (&reader);
+  ok = ok && read_trailer (&reader);
 
-  AFDO_VEC_FREE (reader.files);
-  AFDO_VEC_FREE (reader.symbols);
-  AFDO_VEC_FREE (reader.counts);
-  AFDO_VEC_FREE (reader.targets);
+  free_reader (&reader);
   if (ok)
     return reader.profile;
   afdo_profile_free (reader.profile);
   return NULL;
+}
+
+/* A function that has been skimmed.  */
+
+struct record
+{
+  const struct name *name;
+  size_t offset;
+
+  /* Its run of the index's BODIES.  */
+  size_t first_body, end_body;
+};
+
+struct afdo_gcov_index
+{
+  struct reader reader;
+  struct afdo_gcov_totals totals;
+
+  /* Sorted by name and file.  */
+  AFDO_VEC (struct record) records;
+
+  /* The number of the name of each body, inlined or not.  */
+  AFDO_VEC (uint32_t) bodies;
+};
+
+/* Step over a position with its count and targets, and add it to the totals of
+   INDEX.  */
+
+static bool
+skim_count (struct afdo_gcov_index *index)
+{
+  struct afdo_cursor *cursor = &index->reader.cursor;
+  const uint8_t *entry = afdo_cursor_take (cursor, COUNT_SIZE);
+
+  if (!entry)
+    return false;
+
+  uint64_t count = afdo_load_le64 (entry + 8);
+  index->totals.max_count = MAX (index->totals.max_count, count);
+  afdo_count_add (&index->totals.total_count, count);
+  for (uint32_t n_targets = afdo_load_le32 (entry + 4); n_targets > 0;
+       n_targets--)
+    {
+      const uint8_t *target = afdo_cursor_take (cursor, TARGET_SIZE);
+      if (!target || afdo_load_le64 (target + 4) >= index->reader.names.length)
+	return false;
+    }
+  return true;
+}
+
+/* Step over the next body, which is inlined DEPTH deep, and add it to INDEX.
+ */
+
+static bool
+skim_body (struct afdo_gcov_index *index, unsigned depth)
+{
+  struct reader *reader = &index->reader;
+  uint32_t name = afdo_cursor_u32 (&reader->cursor);
+  uint32_t n_positions = afdo_cursor_u32 (&reader->cursor);
+  uint32_t n_sites = afdo_cursor_u32 (&reader->cursor);
+  bool ok = name < reader->names.length && !reader->cursor.overrun;
+
+  for (; ok && n_positions > 0; n_positions--)
+    ok = skim_count (index);
+  if (!ok)
+    return fail_in (reader, _ ("its functions"));
+  if (n_sites > 0 && depth == AFDO_MAX_PROFILE_DEPTH)
+    return fail_too_deep (reader->diag, reader->name);
+
+  AFDO_VEC_PUSH (index->bodies, name);
+  for (; ok && n_sites > 0; n_sites--)
+    {
+      read_position (reader);
+      ok = skim_body (index, depth + 1);
+    }
+  return ok;
+}
+
+static bool
+skim_function (struct afdo_gcov_index *index)
+{
+  struct reader *reader = &index->reader;
+  struct record record
+    = { .offset = reader->cursor.offset, .first_body = index->bodies.length };
+
+  afdo_cursor_take (&reader->cursor,
+		    (reader->version >= 3 ? 2 : 1) * sizeof (uint64_t));
+  if (!skim_body (index, 0))
+    return false;
+  record.name = &reader->names.items[index->bodies.items[record.first_body]];
+  record.end_body = index->bodies.length;
+  AFDO_VEC_PUSH (index->records, record);
+  return true;
+}
+
+static int
+compare_records (const void *left, const void *right)
+{
+  const struct name *a = ((const struct record *) left)->name;
+  const struct name *b = ((const struct record *) right)->name;
+  int order = strcmp (a->text, b->text);
+
+  return order ? order
+	       : strcmp (a->file ? a->file : "", b->file ? b->file : "");
+}
+
+struct afdo_gcov_index *
+afdo_gcov_skim (const char *name, const uint8_t *data, size_t size,
+		unsigned version, struct afdo_profile *profile,
+		struct afdo_gcov_totals *totals, struct afdo_diagnostics *diag)
+{
+  struct afdo_gcov_index *index = XCNEW (struct afdo_gcov_index);
+  uint32_t n_functions = 0;
+
+  index->reader = (struct reader){ .name = name,
+				   .cursor = { .data = data, .size = size },
+				   .version = version,
+				   .profile = profile,
+				   .diag = diag };
+  bool ok = read_preamble (&index->reader, &n_functions);
+  while (ok && index->records.length < n_functions)
+    ok = skim_function (index);
+  if (!ok || !read_trailer (&index->reader))
+    {
+      afdo_gcov_index_free (index);
+      return NULL;
+    }
+
+  AFDO_VEC_SORT (index->records, compare_records);
+  *totals = index->totals;
+  totals->n_functions = n_functions;
+  return index;
+}
+
+void
+afdo_gcov_index_free (struct afdo_gcov_index *index)
+{
+  if (!index)
+    return;
+  free_reader (&index->reader);
+  AFDO_VEC_FREE (index->records);
+  AFDO_VEC_FREE (index->bodies);
+  free (index);
+}
+
+const char *
+afdo_gcov_function_name (const struct afdo_gcov_index *index, uint32_t number)
+{
+  return index->records.items[number].name->text;
+}
+
+/* Return true if function NUMBER of INDEX repeats the one before it.  */
+
+static bool
+is_repeat (const struct afdo_gcov_index *index, size_t number)
+{
+  return (number > 0 && number < index->records.length
+	  && compare_records (&index->records.items[number - 1],
+			      &index->records.items[number])
+	       == 0);
+}
+
+const struct afdo_symbol *
+afdo_gcov_add_function (struct afdo_gcov_index *index, uint32_t number)
+{
+  struct reader *reader = &index->reader;
+  const struct name *name = index->records.items[number].name;
+
+  if (is_repeat (index, number))
+    return NULL;
+  do
+    {
+      reader->cursor.offset = index->records.items[number].offset;
+      if (!read_function (reader))
+	return NULL;
+    }
+  while (is_repeat (index, ++number));
+  return name->symbol;
+}
+
+bool *
+afdo_gcov_find_hosts (const struct afdo_gcov_index *index,
+		      bool (*wanted) (const char *, const void *),
+		      const void *context)
+{
+  const struct reader *reader = &index->reader;
+  bool *names = XNEWVEC (bool, reader->names.length);
+  bool *hosts = XCNEWVEC (bool, index->records.length);
+
+  for (size_t i = 0; i < reader->names.length; i++)
+    names[i] = wanted (reader->names.items[i].text, context);
+  for (size_t i = 0, first = 0; i < index->records.length; i++)
+    {
+      const struct record *record = &index->records.items[i];
+
+      first = is_repeat (index, i) ? first : i;
+      for (size_t body = record->first_body + 1; body < record->end_body;
+	   body++)
+	hosts[first] |= names[index->bodies.items[body]];
+    }
+  free (names);
+  return hosts;
 }

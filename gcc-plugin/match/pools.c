@@ -211,6 +211,16 @@ claim_instances (struct afdo_unit *unit, struct afdo_entry *entry,
   AFDO_VEC_FREE (instances);
 }
 
+/* Return true if the afdo_unit UNIT, and no other, defines the function SYMBOL
+   for all.  */
+
+static bool
+is_exported (const char *symbol, const void *unit)
+{
+  const struct afdo_entry *entry = afdo_unit_find (unit, symbol);
+  return entry && !entry->function->local && !entry->function->shared;
+}
+
 void
 afdo_unit_gather_lines (struct afdo_unit *unit)
 {
@@ -228,7 +238,7 @@ afdo_unit_gather_lines (struct afdo_unit *unit)
 	whole->split = true;
     }
 
-  afdo_store_find_unit (&unit->store, unit->number, &hosts);
+  afdo_store_find_unit (&unit->store, unit->number, is_exported, unit, &hosts);
   AFDO_VEC_FOR_EACH (number, hosts)
     {
       const struct afdo_instance *host

@@ -20,50 +20,35 @@ void
 afdo_store_close (struct afdo_store *store)
 {
   free (store->symbols);
+  afdo_gcov_index_free (store->index);
   afdo_profile_free (store->profile);
   if (store->is_open)
     afdo_profile_file_close (&store->file);
   afdo_diagnostics_clear (&store->diag);
 }
 
-/* Decode the stock part of STORE's file, which is all that it has.  */
-
-static void
-decode_stock_part (struct afdo_store *store)
-{
-  store->profile = afdo_profile_file_lowered (&store->file, &store->diag);
-  if (!store->profile)
-    store->profile = afdo_profile_new ();
-  afdo_profile_sort (store->profile);
-
-  store->symbols
-    = XNEWVEC (const struct afdo_symbol *, store->profile->functions.length);
-  AFDO_VEC_FOR_EACH (function, store->profile->functions)
-    {
-      uint64_t largest = afdo_instance_max_count (*function);
-
-      store->symbols[store->length++] = (*function)->symbol;
-      store->max_count = MAX (store->max_count, largest);
-      afdo_count_add (&store->total_count, afdo_instance_total (*function));
-    }
-}
-
 void
 afdo_store_prepare (struct afdo_store *store)
 {
+  const struct afdo_profile_file *file = &store->file;
+  struct afdo_gcov_totals totals = { 0 };
+
   if (store->profile)
     return;
-  if (!store->file.has_section)
-    {
-      decode_stock_part (store);
-      return;
-    }
-
   store->profile = afdo_profile_new ();
-  store->length = store->file.section.n_symbols;
+  if (file->has_section)
+    totals = (struct afdo_gcov_totals){ file->section.n_symbols,
+					file->section.max_count,
+					file->section.total_count };
+  else
+    store->index
+      = afdo_gcov_skim (file->name, file->data, file->size, file->version,
+			store->profile, &totals, &store->diag);
+
+  store->length = totals.n_functions;
   store->symbols = XCNEWVEC (const struct afdo_symbol *, store->length);
-  store->max_count = store->file.section.max_count;
-  store->total_count = store->file.section.total_count;
+  store->max_count = totals.max_count;
+  store->total_count = totals.total_count;
 }
 
 const char *
@@ -73,6 +58,8 @@ afdo_store_name (const struct afdo_store *store, uint32_t index)
     return "";
   if (store->symbols[index])
     return store->symbols[index]->name;
+  if (store->index)
+    return afdo_gcov_function_name (store->index, index);
 
   const char *name = afdo_section_symbol_name (&store->file.section, index);
   return name ? name : "";
@@ -100,20 +87,30 @@ afdo_store_load (struct afdo_store *store, uint32_t index)
   if (store->diag.error || index >= store->length)
     return NULL;
   if (!store->symbols[index])
-    store->symbols[index] = afdo_section_add_symbol (
-      store->profile, &store->file.section, index, &store->diag);
+    store->symbols[index]
+      = (store->index
+	   ? afdo_gcov_add_function (store->index, index)
+	   : afdo_section_add_symbol (store->profile, &store->file.section,
+				      index, &store->diag));
   return store->symbols[index] ? store->symbols[index]->function : NULL;
 }
 
 void
 afdo_store_find_unit (const struct afdo_store *store, uint32_t unit,
-		      afdo_numbers *numbers)
+		      bool (*defines) (const char *, const void *),
+		      const void *context, afdo_numbers *numbers)
 {
   struct afdo_cursor pairs = store->file.section.units;
 
-  if (!store->file.has_section)
-    for (uint32_t i = 0; i < store->length; i++)
-      AFDO_VEC_PUSH (*numbers, i);
+  if (store->index)
+    {
+      bool *hosts = afdo_gcov_find_hosts (store->index, defines, context);
+
+      for (uint32_t i = 0; i < store->length; i++)
+	if (hosts[i])
+	  AFDO_VEC_PUSH (*numbers, i);
+      free (hosts);
+    }
 
   while (afdo_cursor_left (&pairs) >= SECTION_UNITS_ENTRY_SIZE)
     {

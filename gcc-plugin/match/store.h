@@ -8,10 +8,11 @@
 #ifndef AFDO_STORE_H
 #define AFDO_STORE_H
 
+#include "profile/gcov_reader.h"
 #include "profile/profile_file.h"
 
 /* Functions are numbered in the order of their names.  A file of ours has an
-   index.  Another tool's has none, and is decoded whole on first use.  */
+   index.  Another tool's has none, and is skimmed for one on first use.  */
 
 struct afdo_store
 {
@@ -21,6 +22,9 @@ struct afdo_store
 
   /* What has been decoded, or NULL before the first use.  */
   struct afdo_profile *profile;
+
+  /* NULL unless the file is another tool's.  */
+  struct afdo_gcov_index *index;
 
   /* By number: a function's symbol, or NULL until it is decoded.  */
   const struct afdo_symbol **symbols;
@@ -53,9 +57,12 @@ extern const struct afdo_instance *afdo_store_load (struct afdo_store *store,
 typedef AFDO_VEC (uint32_t) afdo_numbers;
 
 /* Append to NUMBERS those of the functions of STORE that may hold code from
-   the main file with the afdo_unit_number UNIT.  */
+   the main file with the afdo_unit_number UNIT.  Another tool's profile has
+   no units, so there DEFINES is asked about each name, with CONTEXT.  */
 extern void afdo_store_find_unit (const struct afdo_store *store,
-				  uint32_t unit, afdo_numbers *numbers);
+				  uint32_t unit,
+				  bool (*defines) (const char *, const void *),
+				  const void *context, afdo_numbers *numbers);
 
 /* Return a new copy of graph number INDEX of STORE, or NULL.  */
 extern struct afdo_graph *afdo_store_graph (struct afdo_store *store,
