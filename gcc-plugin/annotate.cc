@@ -82,6 +82,29 @@ link_callees (description_list &functions)
     }
 }
 
+/* Give the thunks that lead to NODE their counts in UNIT, and return the sum
+   of those.  */
+
+static uint64_t
+count_thunks (afdo_unit *unit, cgraph_node *node)
+{
+  uint64_t sum = 0, entries;
+  ipa_ref *ref;
+
+  for (cgraph_edge *e = node->callers; e; e = e->next_caller)
+    if (e->caller->thunk
+	&& afdo_unit_thunk_entries (unit, symbol_name (e->caller->decl),
+				    &entries))
+      {
+	e->count = e->caller->count
+	  = profile_count::from_gcov_type (entries, ADJUSTED);
+	sum += entries;
+      }
+  FOR_EACH_ALIAS (node, ref)
+    sum += count_thunks (unit, as_a<cgraph_node *> (ref->referring));
+  return sum;
+}
+
 void
 dump_match (const description &function)
 {
@@ -152,6 +175,9 @@ annotate (const annotation_job &job, description_list &functions)
 
   /* Inlining may have changed the calls.  */
   link_callees (functions);
+  for (auto &function : functions)
+    afdo_unit_add_thunks (job.unit, &function->function,
+			  count_thunks (job.unit, function->node));
   afdo_unit_balance (job.unit, flag_generate_lto);
   afdo_unit_guess_new_code (job.unit);
   if (const char *message = afdo_unit_error (job.unit))

@@ -155,7 +155,7 @@ apply_flow (const description &function)
 	 down to a zero, which must not pass for a certain one.  */
       bool certain
 	= (match.never[block]
-	   || (match.counts[block] > 1 && match.method != AFDO_BY_CALLEES));
+	   || (match.counts[block] > 1 && match.method < AFDO_BY_CALLEES));
       function.blocks[block]->count = certain ? count : count.guessed ();
       apply_probabilities (function, block);
     }
@@ -224,8 +224,8 @@ struct call_summary_type
 {
   gcov_type calls;
 
-  /* True if a thunk calls it.  One may hold a copy of it, which has neither
-     lines nor tags.  */
+  /* True if a thunk that the profile does not know calls it.  One may hold a
+     copy of it.  */
   bool has_thunk;
 
   /* True if a function that ran calls it, and not from code that never did. */
@@ -240,7 +240,7 @@ add_callers (cgraph_node *node, void *data)
   call_summary_type *summary = static_cast<call_summary_type *> (data);
 
   for (cgraph_edge *e = node->callers; e; e = e->next_caller)
-    if (e->caller->thunk)
+    if (e->caller->thunk && !e->count.ipa ().initialized_p ())
       summary->has_thunk = true;
     else if (e->count.ipa ().initialized_p ())
       {

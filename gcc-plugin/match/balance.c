@@ -9,10 +9,14 @@
    its loops, and catch its entry or the call of it only by luck.  But GCC
    scales what it inlines by the ratio of those two, and a call that has a
    count of 0 would make the hottest loop cold.  So where both are thin, the
-   smaller is raised to the larger.  */
+   smaller is raised to the larger.
 
+   A C++ thunk often holds a copy of its function.  That has neither lines nor
+   tags, so only the entries of the thunk are known.  */
+
+#include "match/names.h"
 #include "match/paths.h"
-#include "match/unit.h"
+#include "match/pools.h"
 
 /* A count of fewer samples than this is thin.  */
 #define THIN_SAMPLES 50
@@ -150,6 +154,79 @@ list_sites (struct afdo_unit *unit, bool whole_program, uint64_t thin)
 	  }
     }
   return sites;
+}
+
+bool
+afdo_unit_thunk_entries (struct afdo_unit *unit, const char *symbol,
+			 uint64_t *entries)
+{
+  afdo_instances instances = { 0 };
+  uint64_t sum = 0;
+
+  afdo_find_instances (unit, symbol, afdo_stem_length (symbol), true,
+		       &instances);
+  AFDO_VEC_FOR_EACH (instance, instances)
+    afdo_count_add (&sum, (*instance)->head);
+  *entries = afdo_unit_scale (unit, sum);
+
+  bool found = instances.length > 0;
+  AFDO_VEC_FREE (instances);
+  return found;
+}
+
+/* Scale the counts of FUNCTION, and of its targets, to so many ENTRIES.  */
+
+static void
+scale_counts (struct afdo_function *function, uint64_t entries)
+{
+  struct afdo_match *match = &function->match;
+  uint64_t before = match->counts[AFDO_ENTRY_BLOCK];
+
+  for (uint32_t i = 0; i < afdo_shape_n_slots (&function->body.shape); i++)
+    match->counts[i] = MIN (
+      afdo_count_scale (match->counts[i], entries, before), AFDO_MAX_COUNT);
+  for (uint32_t i = 0; i < match->n_targets; i++)
+    match->targets[i].count
+      = MIN (afdo_count_scale (match->targets[i].count, entries, before),
+	     AFDO_MAX_COUNT);
+}
+
+/* Give FUNCTION so many ENTRIES, which go the ways that GCC guesses.  */
+
+static void
+guess_counts (struct afdo_function *function, uint64_t entries)
+{
+  struct afdo_match *match = &function->match;
+  afdo_observations observations = { 0 };
+
+  AFDO_VEC_PUSH (observations,
+		 (struct afdo_observation){ AFDO_ENTRY_BLOCK, entries, 1, 1 });
+  match->counts = XRESIZEVEC (uint64_t, match->counts,
+			      afdo_shape_n_slots (&function->body.shape));
+  afdo_estimate (&function->body, &observations, match->counts);
+  match->method = AFDO_BY_THUNKS;
+  AFDO_VEC_FREE (observations);
+}
+
+void
+afdo_unit_add_thunks (const struct afdo_unit *unit,
+		      struct afdo_function *function, uint64_t entries)
+{
+  const uint64_t *counts = function->match.counts;
+  uint64_t own = counts ? counts[AFDO_ENTRY_BLOCK] : 0, largest = 0;
+  uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
+
+  /* Unless it has clearly fewer, the thunks may just have jumped to it.  */
+  if (function->match.method < AFDO_IDLE || !falls_short (own, entries)
+      || (own > 0 && entries < thin))
+    return;
+
+  for (uint32_t i = 0; own > 0 && i < function->body.shape.n_blocks; i++)
+    largest = MAX (largest, counts[i]);
+  if (largest < thin)
+    guess_counts (function, own + entries);
+  else
+    scale_counts (function, own + entries);
 }
 
 void

@@ -14,7 +14,7 @@
 
    The order of calls is: open, declare every function, callers first, and
    match_blocks.  If that leaves any function unmatched: gather_lines, settle
-   every function, and match_lines.  Last come balance and
+   every function, and match_lines.  Last come add_thunks, balance and
    guess_new_code.  */
 
 #include <stdbool.h>
@@ -108,7 +108,10 @@ enum afdo_method
   AFDO_BY_CHANGED_LINE,
 
   /* It has no samples, but must have run to call a function that has.  */
-  AFDO_BY_CALLEES
+  AFDO_BY_CALLEES,
+
+  /* It has no samples, but a thunk that holds a copy of it has.  */
+  AFDO_BY_THUNKS
 };
 
 struct afdo_call_target
@@ -220,6 +223,16 @@ extern void afdo_unit_settle (struct afdo_unit *unit,
 
 /* Match the functions of UNIT that have no counts yet by line.  */
 extern void afdo_unit_match_lines (struct afdo_unit *unit);
+
+/* Set *ENTRIES to how often the thunk SYMBOL was entered.  Return false if
+   UNIT's profile does not have it.  */
+extern bool afdo_unit_thunk_entries (struct afdo_unit *unit,
+				     const char *symbol, uint64_t *entries);
+
+/* Say that the thunks of FUNCTION were entered ENTRIES times in all.  */
+extern void afdo_unit_add_thunks (const struct afdo_unit *unit,
+				  struct afdo_function *function,
+				  uint64_t entries);
 
 /* Make the counts of the calls in UNIT agree with those of their callees. If
  WHOLE_PROGRAM, functions of other units may be inlined too.  */

@@ -19,9 +19,6 @@
 #define COLD_EDGE_SAMPLES 20
 #define COLD_FUNCTION_SAMPLES 1000
 
-/* GCC's counts have 61 bits, and it multiplies them.  */
-#define MAX_COUNT (UINT64_C (1) << 48)
-
 static hashval_t
 hash_entry (const void *item)
 {
@@ -105,13 +102,14 @@ afdo_unit_has_graphs (const struct afdo_unit *unit)
 static uint64_t
 count_divisor (const struct afdo_unit *unit)
 {
-  return unit->store.max_count / MAX_COUNT + 1;
+  return unit->store.max_count / AFDO_MAX_COUNT + 1;
 }
 
 uint64_t
 afdo_unit_scale (const struct afdo_unit *unit, uint64_t count)
 {
-  return MIN (afdo_count_scale (count, 1, count_divisor (unit)), MAX_COUNT);
+  return MIN (afdo_count_scale (count, 1, count_divisor (unit)),
+	      AFDO_MAX_COUNT);
 }
 
 uint64_t
@@ -193,7 +191,7 @@ afdo_unit_sample_weight (const struct afdo_unit *unit)
   const struct afdo_facts *facts = &unit->store.file.section.facts;
   uint64_t weight = facts->samples ? facts->weight / facts->samples : 1;
 
-  return MIN (MAX (weight / count_divisor (unit), 1), MAX_COUNT);
+  return MIN (MAX (weight / count_divisor (unit), 1), AFDO_MAX_COUNT);
 }
 
 /* Return how often a branch must run, by UNIT's profile, for a way that it
@@ -326,9 +324,9 @@ take_targets (struct afdo_match *match, afdo_call_targets *targets,
       struct afdo_call_target *last
 	= length ? &targets->items[length - 1] : NULL;
 
-      target->count = MIN (target->count / divisor, MAX_COUNT);
+      target->count = MIN (target->count / divisor, AFDO_MAX_COUNT);
       if (last && compare_target_names (last, target) == 0)
-	last->count = MIN (last->count + target->count, MAX_COUNT);
+	last->count = MIN (last->count + target->count, AFDO_MAX_COUNT);
       else
 	targets->items[length++] = *target;
     }
@@ -398,6 +396,7 @@ afdo_method_name (enum afdo_method method)
     [AFDO_BY_LINE] = "lines",
     [AFDO_BY_CHANGED_LINE] = "changed-lines",
     [AFDO_BY_CALLEES] = "callees",
+    [AFDO_BY_THUNKS] = "thunks",
   };
 
   return names[method];
