@@ -16,6 +16,9 @@ Each program is trained on one input and tested on another, in these builds:
 With --edit or --previous there are two more, from another version's profile:
   stale           like "plugin"
   stale-untagged  like "untagged"
+
+With --contexts there are three more, from the same samples with call chains:
+  ours-contexts, plugin-contexts, untagged-contexts
 """
 
 import argparse
@@ -59,10 +62,15 @@ class Experiment:
     # The same for the version that stale profiles come from.
     former: "Experiment | None" = None
 
+    # Whether the samples have call chains.
+    chains: bool = False
+
     def capture(self) -> Path:
         samples = self.arguments.samples or SAMPLES[self.source]
-        return self.emulator.record(self.subject.training(),
-                                    pmu.SOURCES[self.source],
+        sampling = pmu.SOURCES[self.source]
+        if self.chains:
+            sampling = sampling._replace(options=(pmu.CALL_CHAINS,))
+        return self.emulator.record(self.subject.training(), sampling,
                                     samples) / "perf.data"
 
     def build_with(self, variant: str, profile: Path) -> Path:
@@ -113,6 +121,15 @@ def build_with_plugin(variant: str, experiment: Experiment) -> Path:
 # The plugin's variants with a fresh profile, by those with a stale one.
 STALE = {"stale": "plugin", "stale-untagged": "untagged"}
 
+# The variants without calling contexts, by those with them.
+CONTEXTS = {f"{name}-contexts": name
+            for name in ("ours", "plugin", "untagged")}
+
+
+def build_with_contexts(variant: str, experiment: Experiment) -> Path:
+    return VARIANTS[variant](replace(experiment, chains=True))
+
+
 # The columns of the tables.  The first is the reference for the output.
 VARIANTS: dict[str, Callable[[Experiment], Path]] = {
     PLAIN: lambda experiment: experiment.subject.plain(),
@@ -122,6 +139,8 @@ VARIANTS: dict[str, Callable[[Experiment], Path]] = {
     "create_gcov": build_with_create_gcov,
     **{name: partial(build_with_plugin, name)
        for name in (*STALE.values(), *STALE)},
+    **{name: partial(build_with_contexts, flat)
+       for name, flat in CONTEXTS.items()},
 }
 
 
@@ -207,6 +226,8 @@ def parse_arguments() -> argparse.Namespace:
         help="also compare two variants function by function")
     add("--overlap", action="store_true",
         help="also compare the plugin's block counts with PGO's")
+    add("--contexts", action="store_true",
+        help="also measure with call chains; not for SPE, which has none")
     staleness = parser.add_mutually_exclusive_group().add_argument
     staleness("--edit", type=int, metavar="SEED",
               help="measure the programs after an edit of a third of their "
@@ -226,6 +247,8 @@ def parse_arguments() -> argparse.Namespace:
         wanted.discard("create_gcov")
     if arguments.edit is None and not arguments.previous:
         wanted -= set(STALE)
+    if not arguments.contexts:
+        wanted -= set(CONTEXTS)
     if arguments.previous and len(arguments.programs) != 1:
         parser.error("--previous needs --programs with one name")
     arguments.variants = [name for name in VARIANTS if name in wanted]
