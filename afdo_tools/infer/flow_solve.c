@@ -40,6 +40,10 @@
 /* Without some cost, a cycle of unobserved arcs could carry any flow.  */
 #define MIN_EXPOSURE 1e-9
 
+/* The barrier and the samples must fit in one double together.  An arc has
+   more than this only where a profile gave counts in place of samples.  */
+#define MOST_SAMPLES 0x1p20
+
 /* In working out precision, flows and exposures are at least these.  */
 #define PRECISION_MIN_FLOW 1e-3
 #define PRECISION_MIN_EXPOSURE 1e-3
@@ -226,16 +230,33 @@ solve_network (struct afdo_flow_network *network)
   afdo_laplacian_free (solver.circuit);
 }
 
+/* Divide the samples of NETWORK by a power of 2 that brings them all within
+   MOST_SAMPLES, and return that.  Its flows shrink in proportion.  */
+
+static double
+shrink_samples (struct afdo_flow_network *network)
+{
+  double scale = 1;
+
+  AFDO_VEC_FOR_EACH (arc, network->arcs)
+    while (arc->samples > MOST_SAMPLES * scale)
+      scale *= 2;
+  AFDO_VEC_FOR_EACH (arc, network->arcs)
+    arc->samples /= scale;
+  return scale;
+}
+
 void
 afdo_flow_solve (struct afdo_flow_network *network)
 {
   struct afdo_flow_network joined;
   uint32_t *runs = afdo_flow_join_series (&joined, network);
+  double scale = shrink_samples (&joined);
 
   solve_network (&joined);
   for (size_t i = 0; i < network->arcs.length; i++)
     {
-      network->arcs.items[i].flow = joined.arcs.items[runs[i]].flow;
+      network->arcs.items[i].flow = joined.arcs.items[runs[i]].flow * scale;
       network->arcs.items[i].precision = joined.arcs.items[runs[i]].precision;
     }
   AFDO_VEC_FREE (joined.arcs);
