@@ -13,7 +13,8 @@ Each program is trained on one input and tested on another, in these builds:
   plugin       the plugin, with a profile of a build that it tagged
   untagged     the plugin, with the same profile as "ours"
 
-With --edit or --previous there are two more, from another version's profile:
+With --edit, --previous or --next there are two more, from the profile of an
+earlier version:
   stale           like "plugin"
   stale-untagged  like "untagged"
 
@@ -234,6 +235,8 @@ def parse_arguments() -> argparse.Namespace:
                    "hot functions")
     staleness("--previous", type=Path, metavar="DIR",
               help="where an earlier release of the one program is unpacked")
+    staleness("--next", type=Path, metavar="DIR",
+              help="likewise for a later release, which is then measured")
     add("--plot", type=Path, default=Path("gain.svg"), metavar="FILE",
         help="where to draw the taken branches (%(default)s)")
     options.add_jobs(parser)
@@ -245,12 +248,15 @@ def parse_arguments() -> argparse.Namespace:
         if "create_gcov" in (arguments.functions or ()):
             parser.error("that comparison needs CREATE_GCOV to be set")
         wanted.discard("create_gcov")
-    if arguments.edit is None and not arguments.previous:
+    other_release = arguments.previous or arguments.next
+    if arguments.edit is None and not other_release:
         wanted -= set(STALE)
     if not arguments.contexts:
         wanted -= set(CONTEXTS)
-    if arguments.previous and len(arguments.programs) != 1:
-        parser.error("--previous needs --programs with one name")
+    if other_release and len(arguments.programs) != 1:
+        parser.error("--previous and --next need --programs with one name")
+    if other_release and not other_release.is_dir():
+        parser.error(f"{other_release} is not a folder of sources")
     arguments.variants = [name for name in VARIANTS if name in wanted]
     return arguments
 
@@ -265,6 +271,9 @@ def with_former_version(experiment: Experiment) -> Experiment:
                               arguments.previous)
         return replace(experiment,
                        former=replace(experiment, subject=version(tree)))
+    if arguments.next:
+        tree = programs.adopt(subject.cache, subject.program, arguments.next)
+        return replace(experiment, subject=version(tree), former=experiment)
     if arguments.edit is not None:
         counts = experiment.emulator.run(subject.training())
         tree = edit.edited_tree(subject, counts, arguments.edit)
