@@ -238,7 +238,8 @@ extern void afdo_unit_add_thunks (const struct afdo_unit *unit,
  WHOLE_PROGRAM, functions of other units may be inlined too.  */
 extern void afdo_unit_balance (struct afdo_unit *unit, bool whole_program);
 
-/* Set the guesses in the match of each function of UNIT that has no counts. */
+/* Set the guesses in the match of each function of UNIT that has no counts,
+   and raise the counts of those that changed code calls more than before.  */
 extern void afdo_unit_guess_new_code (struct afdo_unit *unit);
 
 /* What the profile has for a call by its calling context.  */

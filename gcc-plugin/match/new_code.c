@@ -25,6 +25,9 @@
 /* A precedent leaves this much to the static estimate.  */
 #define DOUBT (1.0 / 256)
 
+/* A count of this many samples is not chance.  */
+#define FIRM_SAMPLES 50
+
 /* The least probability of leaving a loop, and the most executions of a block
    for each call of its function.  */
 #define MIN_EXIT 1e-4
@@ -360,10 +363,65 @@ guess_function (struct afdo_unit *unit, const struct afdo_entry *entry)
     match->former_calls = afdo_unit_scale (unit, entry->pool->head);
 }
 
+/* If FUNCTION now has several times as many CALLS as entries, multiply its
+   counts to match.  */
+
+static void
+follow_calls (const struct afdo_unit *unit, struct afdo_function *function,
+	      uint64_t calls)
+{
+  struct afdo_match *match = &function->match;
+  uint32_t n_slots = afdo_shape_n_slots (&function->body.shape);
+  uint64_t largest = 1,
+	   factor = calls / MAX (match->counts[AFDO_ENTRY_BLOCK], 1);
+
+  /* Its entries may have been missed, so keep within the rest of the profile.
+   */
+  for (uint32_t slot = 0; slot < n_slots; slot++)
+    largest = MAX (largest, match->counts[slot]);
+  factor
+    = MIN (factor, afdo_unit_scale (unit, unit->store.max_count) / largest);
+  if (factor < 2 || calls < FIRM_SAMPLES * afdo_unit_sample_weight (unit))
+    return;
+
+  for (uint32_t slot = 0; slot < n_slots; slot++)
+    match->counts[slot] *= factor;
+  for (uint32_t i = 0; i < match->n_targets; i++)
+    match->targets[i].count = MIN (match->targets[i].count, largest) * factor;
+}
+
+/* Add the calls of FUNCTION, which has counts, to CALLS, which is by the
+   number of the callee.  */
+
+static void
+add_calls (const struct afdo_function *function, uint64_t *calls)
+{
+  const struct afdo_body *body = &function->body;
+
+  for (uint32_t block = 0; block < body->shape.n_blocks; block++)
+    AFDO_FOR_EACH_CALL (call, &body->shape, block)
+      if (body->callees[call].function)
+	afdo_count_add (&calls[body->callees[call].function->number],
+			function->match.counts[block]);
+}
+
 void
 afdo_unit_guess_new_code (struct afdo_unit *unit)
 {
+  /* Only the calls from functions that have changed can be news.  */
+  uint64_t *calls = XCNEWVEC (uint64_t, unit->entries.length);
+
   AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if ((*entry)->function->match.method <= AFDO_IDLE)
-      guess_function (unit, *entry);
+    {
+      struct afdo_function *function = (*entry)->function;
+      enum afdo_method method = function->match.method;
+
+      if (method <= AFDO_IDLE)
+	guess_function (unit, *entry);
+      else
+	follow_calls (unit, function, calls[function->number]);
+      if (method == AFDO_BY_CHANGED_BLOCK || method == AFDO_BY_CHANGED_LINE)
+	add_calls (function, calls);
+    }
+  free (calls);
 }

@@ -59,6 +59,14 @@ guarded (int n)							/* new */
     first (n);							/* new */
 }								/* new */
 
+/* It has not changed, but has a new caller.  */
+SEPARATE void
+promoted (int n)
+{
+  if (n & 128)
+    sink = 5;			/* count(200000) */
+}
+
 /* This loop used to be in the function that now calls it, once.  */
 SEPARATE void
 extracted (void)		/* was: host (void) */
@@ -68,8 +76,10 @@ extracted (void)		/* was: host (void) */
       if (n % 8 == 3)
 	first (n + 3);		/* count(50000) */
       precedent (n + 1);
+      if (n % 16 == 0)
+	promoted (n);
       absorbing (n);		/* count(400000) */
-      added (n), checked (n), guarded (n);			/* new */
+      added (n), checked (n), guarded (n), promoted (n);	/* new */
     }
 }				/* was: if (zero) complain (0); } */
 
