@@ -147,10 +147,29 @@ etm_code_add_block (struct etm_code *code, const struct file_target *binary,
   return block;
 }
 
-/* Add what went through WAY, which is TAKEN or not, to PLACES.  */
+struct etm_way *
+etm_code_add_link (struct etm_code *code, struct etm_block *block,
+		   uint64_t key)
+{
+  struct etm_way link = { .next = etm_code_block (code, block->binary, key),
+			  .first_time = UINT64_MAX,
+			  .block = block };
+
+  if (!link.next)
+    return NULL;
+
+  struct etm_way *added = XDUP (struct etm_way, &link);
+  afdo_count_table_add (&code->links, (uintptr_t) block, key,
+			(uintptr_t) added, 0);
+  return added;
+}
+
+/* Add what went through WAY to PLACES, with a branch to *TARGET unless that is
+   NULL.  */
 
 static void
-flush_way (const struct etm_way *way, bool taken, struct observations *places)
+flush_way (const struct etm_way *way, const uint64_t *target,
+	   struct observations *places)
 {
   const struct etm_block *block = way->block;
   uint64_t count = way->counts[0] + way->counts[1];
@@ -162,17 +181,17 @@ flush_way (const struct etm_way *way, bool taken, struct observations *places)
   if (way->counts[0] != 0)
     afdo_count_table_add (&places->half, block->start, block->last,
 			  way->counts[0], 0);
-  if (taken && block->waypoint <= WAYPOINT_CALL)
-    afdo_count_table_add (&places->taken, block->last, block->target, count,
+  if (target)
+    afdo_count_table_add (&places->taken, block->last, *target, count,
 			  way->first_time);
 }
 
-/* Return the block in slot number INDEX of CODE, or NULL.  */
+/* Return what slot number INDEX of TABLE leads to, or NULL.  */
 
-static struct etm_block *
-block_in_slot (const struct etm_code *code, size_t index)
+static void *
+in_slot (const struct afdo_count_table *table, size_t index)
 {
-  return (struct etm_block *) (uintptr_t) code->blocks.slots[index].weight;
+  return (void *) (uintptr_t) table->slots[index].weight;
 }
 
 void
@@ -180,14 +199,34 @@ etm_code_flush (const struct etm_code *code, struct observations *places)
 {
   afdo_count_table_reserve (&places->ranges, code->blocks.n_entries);
   for (size_t i = 0; i < code->blocks.n_slots; i++)
-    for (int taken = 0; taken < 2 && block_in_slot (code, i); taken++)
-      flush_way (&block_in_slot (code, i)->ways[taken], taken, places);
+    {
+      const struct etm_block *block = in_slot (&code->blocks, i);
+      if (!block)
+	continue;
+      flush_way (&block->ways[0], NULL, places);
+      flush_way (&block->ways[1],
+		 block->waypoint <= WAYPOINT_CALL ? &block->target : NULL,
+		 places);
+    }
+  for (size_t i = 0; i < code->links.n_slots; i++)
+    {
+      const struct etm_way *link = in_slot (&code->links, i);
+      if (link)
+	flush_way (link, &link->next->start, places);
+    }
+}
+
+static void
+free_table (struct afdo_count_table *table)
+{
+  for (size_t i = 0; i < table->n_slots; i++)
+    free (in_slot (table, i));
+  afdo_count_table_free (table);
 }
 
 void
 etm_code_free (struct etm_code *code)
 {
-  for (size_t i = 0; i < code->blocks.n_slots; i++)
-    free (block_in_slot (code, i));
-  afdo_count_table_free (&code->blocks);
+  free_table (&code->blocks);
+  free_table (&code->links);
 }

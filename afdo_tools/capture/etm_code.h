@@ -60,7 +60,8 @@ enum etm_flavor
   FLAVOR_MASK = 3
 };
 
-/* One of the two ways out of a block.  */
+/* A way out of a block: one of its own two, or a link from an indirect branch
+   to one of its targets in the same binary.  */
 
 struct etm_way
 {
@@ -90,17 +91,16 @@ struct etm_block
 
   const struct file_target *binary;
   enum etm_waypoint waypoint;
-
-  /* The block after its last instruction, once a return has looked for it.  */
-  struct etm_block *after;
 };
 
 /* The blocks that one thread has met.  All zeros is an empty set.  */
 
 struct etm_code
 {
-  /* A block's address in memory is the weight under its key.  */
+  /* Where a block lies in memory is the weight under its key.  Where a link
+     does is the weight under where its block does, and its target's key.  */
   struct afdo_count_table blocks;
+  struct afdo_count_table links;
 };
 
 extern struct etm_block *etm_code_add_block (struct etm_code *code,
@@ -120,7 +120,24 @@ etm_code_block (struct etm_code *code, const struct file_target *binary,
 	       : etm_code_add_block (code, binary, key);
 }
 
-/* Add the ranges and the direct branches that CODE has counted to PLACES.  */
+extern struct etm_way *etm_code_add_link (struct etm_code *code,
+					  struct etm_block *block,
+					  uint64_t key);
+
+/* Return the link of CODE from BLOCK to the block with KEY, or NULL if there
+   is no such block.  */
+
+static inline struct etm_way *
+etm_code_link (struct etm_code *code, struct etm_block *block, uint64_t key)
+{
+  uintptr_t found
+    = afdo_count_table_get (&code->links, (uintptr_t) block, key);
+
+  return found ? (struct etm_way *) found
+	       : etm_code_add_link (code, block, key);
+}
+
+/* Add the ranges and the branches that CODE has counted to PLACES.  */
 extern void etm_code_flush (const struct etm_code *code,
 			    struct observations *places);
 

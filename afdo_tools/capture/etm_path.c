@@ -126,7 +126,7 @@ confirm (struct etm_path *path)
 						      : " not taken");
     }
   path->time += n;
-  path->trail_length = 0;
+  path->trail_length = path->n_sure = 0;
   credit (path, n);
 }
 
@@ -147,15 +147,18 @@ open_window (struct etm_path *path)
   path->half = afdo_count_hash (path->seed ^ path->seed >> 29, 0) >> 31 & 1;
 }
 
-/* Drop the trail of PATH, which the code has turned out not to fit.  */
+/* Drop what PATH took since its last address, which the code does not fit.  */
 
 static void
 reject (struct etm_path *path)
 {
+  size_t n_wrong = path->trail_length - path->n_sure;
+
+  path->trail_length = path->n_sure;
+  confirm (path);
   list (path, "other code");
   lose_track (path, DROP_OTHER_CODE);
-  drop (path, path->trail_length);
-  path->trail_length = 0;
+  drop (path, n_wrong);
   share_of (path)->gaps++;
 }
 
@@ -201,6 +204,29 @@ arrive (struct etm_path *path, uint64_t place)
     count_branch (path, ADDRESS_OUTSIDE, place);
 }
 
+/* Take the indirect branch of PATH to PLACE, if that is in the same binary and
+   the branch is not counted yet.  Most addresses need no more than this.  */
+
+static bool
+take_link (struct etm_path *path, uint64_t place)
+{
+  if (path->state != STATE_BRANCHING || PLACE_FILE (place) != path->file
+      || path->trail_length == 0 || path->listing)
+    return false;
+
+  struct etm_way *link
+    = etm_code_link (&path->counter->code, path->block, place | path->flavor);
+  if (!link)
+    return false;
+  path->trail[path->trail_length - 1] = link;
+  path->n_sure = path->trail_length;
+  path->block = link->next;
+  path->state = STATE_RUNNING;
+  if (path->n_sure > ETM_TRAIL_SIZE / 2)
+    confirm (path);
+  return true;
+}
+
 /* Let the indirect branch of PATH, which no address followed, be a return.  */
 
 static void
@@ -211,23 +237,25 @@ take_return (struct etm_path *path)
       reject (path);
       return;
     }
-  confirm (path);
   if (path->n_calls == 0)
     {
+      confirm (path);
       arrive (path, ADDRESS_OUTSIDE);
       lose_track (path, DROP_NO_ADDRESS);
+      share_of (path)->gaps++;
       return;
     }
 
   path->n_calls--;
-  struct etm_block *call
+  const struct etm_block *call
     = path->calls[--path->call_top % ETM_RETURN_STACK_SIZE];
   uint64_t place = call->last + TRACED_INSTRUCTION_SIZE;
-  if (!call->after)
-    call->after = neighbor (path, call, place);
+  if (take_link (path, place))
+    return;
+  confirm (path);
   arrive (path, place);
   path->file = PLACE_FILE (place);
-  enter (path, call->after);
+  enter (path, neighbor (path, call, place));
 }
 
 /* Take PATH past the waypoint of its block, which is TAKEN or not.  */
@@ -360,6 +388,8 @@ take_address (struct etm_path *path, uint64_t address)
   const struct etm_region *region = etm_memory_find (&path->memory, address);
   uint64_t place = place_in (region, address);
 
+  if (take_link (path, place))
+    return;
   if (path->state == STATE_RUNNING && !block_holds (path->block, place))
     reject (path);
   confirm (path);
@@ -416,7 +446,10 @@ count_part (struct etm_path *path, uint64_t end)
   afdo_count_table_add (&places->ranges, block->start, last, 1, path->time);
   if (path->half == 0)
     afdo_count_table_add (&places->half, block->start, last, 1, 0);
-  credit (path, 1);
+
+  /* This is no branch, but may be all that is seen of the file.  */
+  share_of (path)->records++;
+  share_of (path)->period++;
   if (path->listing)
     list_range (path, block, last, "");
 }
@@ -474,6 +507,8 @@ take_plain_address (struct etm_path *path, uint64_t address)
 {
   path->in_gap = false;
   take_address (path, address);
+  if (path->phase == PHASE_LEAVING)
+    confirm (path);
   path->phase = path->phase == PHASE_LEAVING ? PHASE_DONE : PHASE_COUNTING;
 }
 
@@ -552,7 +587,7 @@ etm_path_start (struct etm_path *path, struct etm_counter *counter,
   path->file = NO_FILE;
   path->kernel = false;
   path->in_gap = span->after_gap;
-  path->trail_length = 0;
+  path->trail_length = path->n_sure = 0;
   path->listing
     = options->listing_level == LIST_ELEMENTS ? options->listing : NULL;
   lose_track (path, DROP_NO_ADDRESS);

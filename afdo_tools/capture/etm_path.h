@@ -11,7 +11,7 @@
 #include "capture/etm_event.h"
 #include "capture/etm_memory.h"
 
-/* The most branches that wait to be confirmed.  */
+/* The most branches that wait to be counted.  */
 #define ETM_TRAIL_SIZE 1024
 
 /* No unit remembers more calls.  */
@@ -98,7 +98,9 @@ struct etm_path
   unsigned n_calls;
   unsigned call_top;
 
-  /* The ways taken since the last address.  */
+  /* The ways taken that are not counted yet, all in FILE.  An address has
+     borne out the first N_SURE.  */
+  size_t n_sure;
   size_t trail_length;
   struct etm_way *trail[ETM_TRAIL_SIZE];
 };
