@@ -216,6 +216,12 @@ elf_image_code_segments (const struct elf_image *image, size_t *n)
   return image->code.items;
 }
 
+uint64_t
+elf_image_lowest_address (const struct elf_image *image)
+{
+  return image->regions.items[0].address;
+}
+
 bool
 elf_image_offset_to_address (const struct elf_image *image, uint64_t offset,
 			     uint64_t *address)

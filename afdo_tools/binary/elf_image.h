@@ -98,6 +98,9 @@ struct elf_code_segment
 extern const struct elf_code_segment *
 elf_image_code_segments (const struct elf_image *image, size_t *n);
 
+/* Return the lowest address at which IMAGE loads anything.  */
+extern uint64_t elf_image_lowest_address (const struct elf_image *image);
+
 /* Translate between a file OFFSET and an ADDRESS of IMAGE.  Return false if
    the place is in no executable segment.  */
 extern bool elf_image_offset_to_address (const struct elf_image *image,

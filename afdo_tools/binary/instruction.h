@@ -66,6 +66,16 @@ instruction_is_branch (const struct instruction *insn)
   return insn->kind >= INSTRUCTION_CALL && insn->kind <= INSTRUCTION_RETURN;
 }
 
+/* Return true if INSN is a branch that has its target in it.  */
+
+static inline bool
+instruction_is_direct (const struct instruction *insn)
+{
+  return insn->kind == INSTRUCTION_CALL
+	 || insn->kind == INSTRUCTION_CONDITIONAL
+	 || insn->kind == INSTRUCTION_JUMP;
+}
+
 static inline bool
 instruction_is_call (const struct instruction *insn)
 {

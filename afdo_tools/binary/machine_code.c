@@ -339,3 +339,14 @@ machine_code_free (struct machine_code *code)
 {
   AFDO_VEC_FREE (code->instructions);
 }
+
+bool
+disassembler_has_branch (const struct disassembler *disassembler,
+			 uint64_t from, uint64_t to)
+{
+  struct instruction insn;
+
+  return disassembler_decode (disassembler, from, &insn)
+	 && instruction_is_branch (&insn)
+	 && (!instruction_is_direct (&insn) || insn.target == to);
+}

@@ -46,6 +46,10 @@ extern void disassembler_free (struct disassembler *disassembler);
 extern bool disassembler_decode (const struct disassembler *disassembler,
 				 uint64_t address, struct instruction *insn);
 
+/* Return true if the instruction at FROM is a branch that can go to TO.  */
+extern bool disassembler_has_branch (const struct disassembler *disassembler,
+				     uint64_t from, uint64_t to);
+
 /* Set *CODE to the instructions of FUNCTION, which is not a cold part.
    Return false, with nothing to free, if the binary lacks its bytes.  */
 extern bool machine_code_decode (struct machine_code *code,

@@ -282,7 +282,8 @@ vouch_for_file (const struct capture_session *session,
 	       path);
 
   /* A loader's first mapping reserves room for the data too.  */
-  else if (file->first_offset != 0 && !fits_code (file, binary->image))
+  else if (file->first_offset != 0 && file->extent != 0
+	   && !fits_code (file, binary->image))
     afdo_warn (session->diag,
 	       _ ("%s: the file that was recorded had code of another size, "
 		  "so the counts are likely wrong; give the build that ran"),

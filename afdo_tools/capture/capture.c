@@ -22,10 +22,8 @@ static const struct capture_reader *const readers[] = { &perf_capture_reader };
 
 /* The first that knows a text reads it.  */
 static const struct text_reader *const text_readers[] = {
-  &fdata_text_reader,
-  &bolt_yaml_text_reader,
-  &preaggregated_text_reader,
-  NULL,
+  &fdata_text_reader,	    &bolt_yaml_text_reader, &preaggregated_text_reader,
+  &count_lists_text_reader, &script_text_reader,
 };
 
 /* One call of capture_read.  */
@@ -94,10 +92,9 @@ static const struct text_reader *
 find_text_reader (struct text_lines head)
 {
   head.diag = NULL;
-  for (const struct text_reader *const *reader = text_readers; *reader;
-       reader++)
-    if ((*reader)->recognize (head))
-      return *reader;
+  for (size_t i = 0; i < ARRAY_SIZE (text_readers); i++)
+    if (text_readers[i]->recognize (head))
+      return text_readers[i];
   return NULL;
 }
 

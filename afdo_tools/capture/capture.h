@@ -124,6 +124,10 @@ struct capture_source
      They serve only if no stack does.  */
   bool leftover;
 
+  /* True if it is from a text that leaves some things to be worked out from
+     the binary's code.  */
+  bool incomplete;
+
   enum event_merit merit;
 
   /* The only EM_* machine that has such a source, or 0.  */

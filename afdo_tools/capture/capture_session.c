@@ -105,6 +105,15 @@ capture_session_advance (struct capture_session *session, uint64_t bytes)
 			  total ? MIN (done, total) : done, total);
 }
 
+void
+source_counts_start_tallies (struct source_counts *counts)
+{
+  counts->n_share_slots = FIRST_SHARE_SLOTS;
+  counts->shares = XCNEWVEC (struct file_share, counts->n_share_slots);
+  counts->n_shares = counts->records = counts->items = 0;
+  memset (counts->drops, 0, sizeof counts->drops);
+}
+
 struct source_counts *
 capture_worker_counts (struct capture_worker *worker, unsigned source)
 {
@@ -114,8 +123,7 @@ capture_worker_counts (struct capture_worker *worker, unsigned source)
     {
       struct source_counts *counts = XCNEW (struct source_counts);
       counts->session = worker->session;
-      counts->n_share_slots = FIRST_SHARE_SLOTS;
-      counts->shares = XCNEWVEC (struct file_share, counts->n_share_slots);
+      source_counts_start_tallies (counts);
       worker->counts.items[source] = counts;
     }
   return worker->counts.items[source];

@@ -148,6 +148,9 @@ extern void capture_session_advance (struct capture_session *session,
 extern struct source_counts *
 capture_worker_counts (struct capture_worker *worker, unsigned source);
 
+/* Give COUNTS new, empty shares, and clear its numbers.  */
+extern void source_counts_start_tallies (struct source_counts *counts);
+
 extern struct file_share *
 source_counts_find_share (struct source_counts *counts, uint32_t file);
 

@@ -17,6 +17,7 @@
 #include "capture/inventory.h"
 #include "capture/translation.h"
 #include "capture/unwinder.h"
+#include "infer/text_evidence.h"
 
 #include <pthread.h>
 
@@ -555,6 +556,8 @@ finish_binary (struct collected_binary *binary, struct capture_result *result,
       struct binary_evidence *evidence = &chosen->evidence;
       double outside = evidence->weight_outside;
       binary_evidence_finish (evidence);
+      if (chosen->source->incomplete)
+	text_evidence_complete (&evidence->observations, finished.image);
       finished.source = chosen->source;
       finished.items = evidence->items;
       finished.observations = evidence->observations;

@@ -219,6 +219,7 @@ inventory_add_source (struct inventory *inventory,
       free (sum->name);
       sum->name = xstrdup (source->name);
     }
+  sum->incomplete |= source->incomplete;
   sum->merit = MAX (sum->merit, source->merit);
   sum->records += source->records;
   sum->items += source->items;

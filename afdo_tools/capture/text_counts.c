@@ -13,10 +13,6 @@
 /* An offset that is in the code of no binary.  */
 #define NO_OFFSET PLACE_OFFSET (UINT64_MAX)
 
-/* The period that plain samples are given.  A block's count is its samples
-   over its instructions, which at a period of 1 would often round to 0.  */
-#define SAMPLE_PERIOD 1000
-
 bool
 text_given_file (struct capture_session *session, const char *format,
 		 uint32_t *file, const struct elf_image **image)
@@ -39,14 +35,12 @@ text_given_file (struct capture_session *session, const char *format,
   return true;
 }
 
-bool
-text_counts_start (struct text_counts *counts, struct capture_session *session,
-		   const char *format, enum evidence evidence,
-		   unsigned recorded)
+void
+text_counts_add_source (struct text_counts *counts,
+			struct capture_session *session, const char *format,
+			enum evidence evidence, unsigned recorded)
 {
   *counts = (struct text_counts){ .session = session, .evidence = evidence };
-  if (!text_given_file (session, format, &counts->file, &counts->image))
-    return false;
 
   unsigned index = capture_session_add_source (session, evidence);
   struct capture_source *source = &session->sources.items[index];
@@ -56,7 +50,15 @@ text_counts_start (struct text_counts *counts, struct capture_session *session,
   source->merit = MERIT_UNKNOWN;
   counts->counts
     = capture_worker_counts (capture_session_worker (session, 0), index);
-  return true;
+}
+
+bool
+text_counts_start (struct text_counts *counts, struct capture_session *session,
+		   const char *format, enum evidence evidence,
+		   unsigned recorded)
+{
+  text_counts_add_source (counts, session, format, evidence, recorded);
+  return text_given_file (session, format, &counts->file, &counts->image);
 }
 
 /* Return the place of ADDRESS in the binary of COUNTS.  */
@@ -64,10 +66,11 @@ text_counts_start (struct text_counts *counts, struct capture_session *session,
 static uint64_t
 place_of (const struct text_counts *counts, uint64_t address)
 {
-  uint64_t offset;
+  uint64_t offset = address;
 
-  if (!counts->image
-      || !elf_image_address_to_offset (counts->image, address, &offset))
+  if (!counts->by_offset
+      && (!counts->image
+	  || !elf_image_address_to_offset (counts->image, address, &offset)))
     offset = NO_OFFSET;
   return PLACE (counts->file, MIN (offset, NO_OFFSET));
 }
@@ -154,11 +157,12 @@ text_counts_address (struct text_counts *counts, uint64_t address, uint64_t n)
   credit (counts, TALLY_SAMPLES, n);
   if (counts->evidence == EVIDENCE_SAMPLES)
     {
-      weight = MIN (n, UINT64_MAX / SAMPLE_PERIOD) * SAMPLE_PERIOD;
+      weight = MIN (n, UINT64_MAX / TEXT_SAMPLE_PERIOD) * TEXT_SAMPLE_PERIOD;
       raise_by (&source_counts_share (counts->counts, counts->file)->period,
 		weight - MIN (n, weight));
     }
-  add (&counts->counts->places.addresses, place_of (counts, address), 0, weight);
+  add (&counts->counts->places.addresses, place_of (counts, address), 0,
+       weight);
 }
 
 void
@@ -196,4 +200,17 @@ text_counts_name_event (struct text_counts *counts, const char *name)
   perf_event_describe_name (name, source);
   source->unit = reconcat (source->unit, format, " ", source->unit, NULL);
   free (format);
+}
+
+void
+text_counts_in_context (struct text_counts *counts,
+			const struct context_run *run)
+{
+  struct context_run placed = *run;
+  uint64_t *const ends[] = { &placed.start, &placed.from, &placed.to };
+
+  for (size_t i = 0; i < ARRAY_SIZE (ends); i++)
+    if (*ends[i] != RUN_LACKS && *ends[i] != ADDRESS_OUTSIDE)
+      *ends[i] = place_of (counts, *ends[i]);
+  context_table_add (&counts->counts->places.contexts, &placed);
 }

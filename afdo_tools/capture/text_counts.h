@@ -10,6 +10,10 @@
 
 #include "capture/capture_session.h"
 
+/* The period that plain samples are given.  A block's count is its samples
+   over its instructions, which at a period of 1 would often round to 0.  */
+#define TEXT_SAMPLE_PERIOD 1000
+
 /* The way in for a format that has been added up already, and has no processes
    or mappings.  Addresses are those of the ELF file.  Any that is not in its
    code, such as ADDRESS_OUTSIDE, is outside the binary, and a range or lone
@@ -26,6 +30,10 @@ struct text_counts
   enum evidence evidence;
   struct source_counts *counts;
   uint32_t file;
+
+  /* True if the addresses are offsets in FILE instead, which need not be the
+     binary that the user named.  */
+  bool by_offset;
 };
 
 /* Set *FILE to the index of a file of SESSION that stands for the binary that
@@ -43,6 +51,12 @@ extern bool text_counts_start (struct text_counts *counts,
 			       struct capture_session *session,
 			       const char *format, enum evidence evidence,
 			       unsigned recorded);
+
+/* The same, but leave the file to the caller, who may change it at will.  */
+extern void text_counts_add_source (struct text_counts *counts,
+				    struct capture_session *session,
+				    const char *format, enum evidence evidence,
+				    unsigned recorded);
 
 /* The code from START to the instruction at END ran straight N times.  */
 extern void text_counts_range (struct text_counts *counts, uint64_t start,
@@ -65,6 +79,11 @@ extern void text_counts_address (struct text_counts *counts, uint64_t address,
    fall-throughs, were mispredicted.  */
 extern void text_counts_mispredicted (struct text_counts *counts,
 				      uint64_t from, uint64_t to, uint64_t n);
+
+/* Note the context of RUN, which has been counted.  That must be one of the
+   table of COUNTS.  */
+extern void text_counts_in_context (struct text_counts *counts,
+				    const struct context_run *run);
 
 /* Tally N items that tell nothing, or that are left out for REASON.  */
 extern void text_counts_pass_over (struct text_counts *counts, uint64_t n);

@@ -107,3 +107,19 @@ text_end (struct text_line *line)
   text_skip_blanks (line);
   return text_at_end (line) || text_expected (line, _ ("the end of the line"));
 }
+
+struct build_id
+text_build_id (struct text_line *line)
+{
+  uint8_t bytes[BUILD_ID_SIZE] = { 0 };
+  size_t n = 0;
+
+  line->at = text_skip_hex_prefix (line->at);
+  for (;
+       text_hex_digit (line->at[0]) < 16 && text_hex_digit (line->at[1]) < 16;
+       line->at += 2)
+    if (n < BUILD_ID_SIZE)
+      bytes[n++]
+	= 16 * text_hex_digit (line->at[0]) + text_hex_digit (line->at[1]);
+  return build_id_make (bytes, n);
+}

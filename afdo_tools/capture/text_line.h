@@ -8,8 +8,8 @@
 #ifndef AFDO_TEXT_LINE_H
 #define AFDO_TEXT_LINE_H
 
+#include "capture/capture.h"
 #include "support/cursor.h"
-#include "support/diagnostic.h"
 
 /* This many bytes after any line can be read.  */
 #define TEXT_PADDING 64
@@ -175,6 +175,9 @@ extern bool text_decimal (struct text_line *line, uint64_t *value);
 
 /* Nothing: the line must end.  */
 extern bool text_end (struct text_line *line);
+
+/* Move LINE past the hexadecimal digits of a build ID, and return that.  */
+extern struct build_id text_build_id (struct text_line *line);
 
 /* Skip blanks, and move LINE past all up to the next blank.  Return the length
    of that word, which ends at LINE->at, and is 0 at the end of the line.  */

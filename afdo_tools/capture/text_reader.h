@@ -32,5 +32,7 @@ struct text_reader
 extern const struct text_reader fdata_text_reader;
 extern const struct text_reader bolt_yaml_text_reader;
 extern const struct text_reader preaggregated_text_reader;
+extern const struct text_reader count_lists_text_reader;
+extern const struct text_reader script_text_reader;
 
 #endif /* AFDO_TEXT_READER_H */

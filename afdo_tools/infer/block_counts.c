@@ -364,7 +364,7 @@ revise_evidence (struct inference *inference, size_t n)
 {
   const struct sampling *sampling = &inference->sampling;
 
-  if (sampling->addresses_only)
+  if (sampling->addresses_only && !sampling->branches_only)
     discount_slow_blocks (inference->flows, n);
   else if (sampling->correlation == 1 && sampling->taken_rate > 0
 	   && !sampling->edges_only)

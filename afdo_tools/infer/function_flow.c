@@ -234,8 +234,9 @@ add_block_body (struct builder *builder, uint32_t block)
 
   for (uint32_t i = range->first; i <= range->last; i++)
     {
-      if (sampling->addresses_only
-	  || !instruction_is_branch (&builder->insns[i]))
+      if (instruction_is_branch (&builder->insns[i])
+	    ? sampling->addresses_only
+	    : !sampling->branches_only)
 	observe (builder, block, builder->evidence->at[i].addresses,
 		 sampling->address_rate);
       if (instruction_is_call (&builder->insns[i]))

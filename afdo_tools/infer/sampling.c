@@ -75,5 +75,7 @@ sampling_init (struct sampling *sampling,
     {
       sampling->address_rate = 1;
       sampling->addresses_only = true;
+      sampling->branches_only
+	= observations->recorded == (RECORDED_TAKEN | RECORDED_NOT_TAKEN);
     }
 }

@@ -37,6 +37,9 @@ struct sampling
      for branch instructions, and for time rather than executions.  */
   bool addresses_only;
 
+  /* True if those are of branch instructions alone, and of executions.  */
+  bool branches_only;
+
   /* True for EVIDENCE_EDGES, where not all silence is evidence.  */
   bool edges_only;
 

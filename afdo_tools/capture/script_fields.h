@@ -1,0 +1,26 @@
+/* The fields of a sample as perf script prints them.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SCRIPT_FIELDS_H
+#define AFDO_SCRIPT_FIELDS_H
+
+#include "capture/script_chunk.h"
+
+/* Fill in SAMPLE of CHUNK from LINE, up to any branch stack, and leave LINE at
+   that or at its end.  If BEFORE_CHAIN, a call chain follows in place of the
+   field ip.  Return false if the line has none of the fields.  */
+extern bool script_parse_fields (struct script_chunk *chunk,
+				 struct text_line *line, bool before_chain,
+				 struct script_sample *sample);
+
+/* If the text from START to END, which follows ADDRESS and any symbol, ends in
+   a path in parentheses, make that its owner in CHUNK.  */
+extern void script_parse_owner (struct script_chunk *chunk, const char *start,
+				const char *end,
+				struct script_address *address);
+
+#endif /* AFDO_SCRIPT_FIELDS_H */
