@@ -36,7 +36,9 @@ VARIANTS = ("perf2bolt-samples", "ours-samples", "ours-spe",
             "perf2bolt-stacks", "ours-stacks")
 
 # BOLT moves functions only if it has the relocations, and splits them itself.
-BUILD_OPTIONS = ("-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition")
+# Release 19 fails on a computed goto in a PIE.
+BUILD_OPTIONS = ("-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition",
+                 "-no-pie")
 BOLT_OPTIONS = ("--reorder-blocks=ext-tsp", "--reorder-functions=cdsort",
                 "--split-functions", "--split-all-cold")
 
