@@ -161,8 +161,10 @@ parse_record (struct parser *parser, struct text_line *line)
 static bool
 parse_events (struct parser *parser, struct text_line *line)
 {
-  text_skip_blanks (line);
-  char *events = xstrndup (line->at, line->end - line->at);
+  char *events = text_rest (line);
+  if (!events)
+    return false;
+
   bool ok = parser->fdata.counts.n_entries == 0
 	    || (parser->events && strcmp (events, parser->events) == 0);
 

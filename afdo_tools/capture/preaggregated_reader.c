@@ -166,8 +166,9 @@ recognize (struct text_lines head)
 static bool
 choose_event (struct parser *parser, struct text_line *line)
 {
-  text_skip_blanks (line);
-  char *name = xstrndup (line->at, line->end - line->at);
+  char *name = text_rest (line);
+  if (!name)
+    return false;
 
   for (parser->current = 0; parser->current < parser->events.length;
        parser->current++)

@@ -123,3 +123,14 @@ text_build_id (struct text_line *line)
 	= 16 * text_hex_digit (line->at[0]) + text_hex_digit (line->at[1]);
   return build_id_make (bytes, n);
 }
+
+char *
+text_rest (struct text_line *line)
+{
+  text_skip_blanks (line);
+
+  const char *first = line->at;
+  while (!text_at_end (line) && (!ISCNTRL (*line->at) || *line->at == '\t'))
+    line->at++;
+  return text_end (line) ? xstrndup (first, line->at - first) : NULL;
+}

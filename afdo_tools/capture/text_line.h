@@ -92,6 +92,10 @@ text_first_lane (text_truths truths)
 	  : high ? 64 + __builtin_ctzll (high)
 		 : 128)
 	 / 8;
+/* Skip blanks, and return a new string with the rest of LINE.  If that has a
+   control character, record an error and return NULL.  */
+extern char *text_rest (struct text_line *line);
+
 #endif
 }
 
