@@ -16,10 +16,10 @@ void
 etm_binaries_refresh (struct etm_binaries *binaries)
 {
   struct capture_session *session = binaries->session;
-  bool grown = binaries->targets.length < session->files.list.length;
+  bool grown = binaries->list.length < session->files.list.length;
 
-  while (binaries->targets.length < session->files.list.length)
-    AFDO_VEC_PUSH (binaries->targets, NULL);
+  while (binaries->list.length < session->files.list.length)
+    AFDO_VEC_PUSH (binaries->list, NULL);
   mapped_files_apply_build_ids (&session->files);
   if (grown)
     probe_build_ids (session, NULL);
@@ -28,30 +28,37 @@ etm_binaries_refresh (struct etm_binaries *binaries)
 void
 etm_binaries_free (struct etm_binaries *binaries)
 {
-  AFDO_VEC_FOR_EACH (target, binaries->targets)
-    free (*target);
-  AFDO_VEC_FREE (binaries->targets);
+  AFDO_VEC_FOR_EACH (binary, binaries->list)
+    free (*binary);
+  AFDO_VEC_FREE (binaries->list);
+  kernel_memory_close (binaries->kernel_memory);
 }
 
-const struct file_target *
-etm_binaries_find (struct etm_binaries *binaries, uint32_t file)
+const struct etm_binary *
+etm_binaries_find (struct etm_binaries *binaries,
+		   const struct mapping *mapping)
 {
   const struct capture_session *session = binaries->session;
-  struct file_target **slot = &binaries->targets.items[file];
+  const struct mapped_file *file = session->files.list.items[mapping->file];
+  struct etm_binary **slot = &binaries->list.items[mapping->file];
 
   pthread_mutex_lock (&binaries->lock);
   if (!*slot)
     {
-      *slot = XNEW (struct file_target);
-      collector_find_code (session->collector, session,
-			   session->files.list.items[file], *slot);
+      *slot = XCNEW (struct etm_binary);
+      collector_find_code (session->collector, session, file,
+			   &(*slot)->target);
+      if (file->identity.kind == FILE_KERNEL)
+	{
+	  (*slot)->memory = binaries->kernel_memory;
+	  (*slot)->base = mapping->start - PLACE_OFFSET (mapping->place);
+	}
     }
 
-  const struct file_target *target = *slot;
+  const struct etm_binary *binary = *slot;
+  const struct elf_image *image = binary->target.image;
   pthread_mutex_unlock (&binaries->lock);
-  return target->image && elf_image_machine (target->image) == EM_AARCH64
-	   ? target
-	   : NULL;
+  return image && elf_image_machine (image) == EM_AARCH64 ? binary : NULL;
 }
 
 /* Return true if the instruction WORD, which is no branch, has an atom in a
@@ -98,16 +105,24 @@ find_waypoint (const uint8_t *bytes, size_t size, uint64_t address,
   return WAYPOINT_NONE;
 }
 
-/* Return the code of IMAGE at ADDRESS, and set *SIZE to how much there is.  */
+/* Return the code of BINARY at PLACE, which is ADDRESS in its image, and set
+ *SIZE to how much there is.  */
 
 static const uint8_t *
-code_at (const struct elf_image *image, uint64_t address, size_t *size)
+code_at (const struct etm_binary *binary, uint64_t place, uint64_t address,
+	 size_t *size)
 {
+  const struct elf_image *image = binary->target.image;
+  const uint8_t *bytes
+    = binary->memory ? kernel_memory_bytes (
+	binary->memory, binary->base + PLACE_OFFSET (place), size)
+		     : NULL;
   size_t n;
   const struct elf_code_segment *segments
     = elf_image_code_segments (image, &n);
-  const uint8_t *bytes = elf_image_bytes (image, address, size);
 
+  if (!bytes)
+    bytes = elf_image_bytes (image, address, size);
   for (size_t i = 0; i < n; i++)
     if (address - segments[i].address < segments[i].size)
       *size = MIN (*size, segments[i].address + segments[i].size - address);
@@ -115,15 +130,15 @@ code_at (const struct elf_image *image, uint64_t address, size_t *size)
 }
 
 struct etm_block *
-etm_code_add_block (struct etm_code *code, const struct file_target *binary,
+etm_code_add_block (struct etm_code *code, const struct etm_binary *binary,
 		    uint64_t key)
 {
   uint64_t start = key & ~(uint64_t) FLAVOR_MASK;
-  uint64_t address = file_target_address (binary, start), offset;
+  uint64_t address = file_target_address (&binary->target, start), offset;
   size_t size = 0;
   const uint8_t *bytes = address == ADDRESS_OUTSIDE
 			   ? NULL
-			   : code_at (binary->image, address, &size);
+			   : code_at (binary, start, address, &size);
 
   size = MIN (size, PLACE (1, 0) - PLACE_OFFSET (start));
   if (size < TRACED_INSTRUCTION_SIZE)
@@ -136,10 +151,11 @@ etm_code_add_block (struct etm_code *code, const struct file_target *binary,
   block->binary = binary;
   block->start = start;
   block->last = start + (insn.address - address);
-  block->target = (block->waypoint <= WAYPOINT_CALL
-		       && file_target_offset (binary, insn.target, &offset)
-		     ? PLACE (PLACE_FILE (start), offset)
-		     : ADDRESS_OUTSIDE);
+  block->target
+    = (block->waypoint <= WAYPOINT_CALL
+	   && file_target_offset (&binary->target, insn.target, &offset)
+	 ? PLACE (PLACE_FILE (start), offset)
+	 : ADDRESS_OUTSIDE);
   for (int i = 0; i < 2; i++)
     block->ways[i]
       = (struct etm_way){ .first_time = UINT64_MAX, .block = block };

@@ -8,9 +8,21 @@
 #ifndef AFDO_ETM_CODE_H
 #define AFDO_ETM_CODE_H
 
+#include "capture/kernel_memory.h"
 #include "capture/translation.h"
 
 #include <pthread.h>
+
+/* Where the code of a mapped file is to be had.  */
+
+struct etm_binary
+{
+  struct file_target target;
+
+  /* If not NULL, this has it as it ran, with offset 0 at BASE.  */
+  const struct kernel_memory *memory;
+  uint64_t base;
+};
 
 /* The binaries of one capture, for all threads.  */
 
@@ -18,10 +30,13 @@ struct etm_binaries
 {
   struct capture_session *session;
 
+  /* NULL if the capture has none.  */
+  struct kernel_memory *kernel_memory;
+
   /* The lock guards the list, which goes by file index and is NULL where
      nobody has asked.  */
   pthread_mutex_t lock;
-  AFDO_VEC (struct file_target *) targets;
+  AFDO_VEC (struct etm_binary *) list;
 };
 
 /* Bring BINARIES up to date with its session, while no thread uses it.  */
@@ -29,9 +44,11 @@ extern void etm_binaries_refresh (struct etm_binaries *binaries);
 
 extern void etm_binaries_free (struct etm_binaries *binaries);
 
-/* Return the binary that FILE is, or NULL if it is none that is wanted.  */
-extern const struct file_target *
-etm_binaries_find (struct etm_binaries *binaries, uint32_t file);
+/* Return the binary that MAPPING is of, or NULL if it is none that is wanted.
+ */
+extern const struct etm_binary *
+etm_binaries_find (struct etm_binaries *binaries,
+		   const struct mapping *mapping);
 
 /* What ends a block.  */
 
@@ -89,7 +106,7 @@ struct etm_block
   uint64_t last;
   uint64_t target;
 
-  const struct file_target *binary;
+  const struct etm_binary *binary;
   enum etm_waypoint waypoint;
 };
 
@@ -104,14 +121,14 @@ struct etm_code
 };
 
 extern struct etm_block *etm_code_add_block (struct etm_code *code,
-					     const struct file_target *binary,
+					     const struct etm_binary *binary,
 					     uint64_t key);
 
 /* Return the block of CODE with KEY, which is a place in BINARY and a flavor.
    Return NULL if BINARY has no code there.  */
 
 static inline struct etm_block *
-etm_code_block (struct etm_code *code, const struct file_target *binary,
+etm_code_block (struct etm_code *code, const struct etm_binary *binary,
 		uint64_t key)
 {
   uintptr_t found = afdo_count_table_get (&code->blocks, key, 0);

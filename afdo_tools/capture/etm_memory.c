@@ -163,7 +163,6 @@ etm_memory_add (struct etm_memory *memory, uint64_t address)
   if (mapping.file == NO_FILE)
     region->place = 0;
   else if (mapping.counted)
-    region->binary
-      = etm_binaries_find (&memory->capture->binaries, mapping.file);
+    region->binary = etm_binaries_find (&memory->capture->binaries, &mapping);
   return region;
 }

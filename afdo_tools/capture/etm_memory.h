@@ -24,7 +24,7 @@ struct etm_region
   enum drop_reason reason;
 
   /* NULL unless the file is a binary that is wanted.  */
-  const struct file_target *binary;
+  const struct etm_binary *binary;
 
   bool kernel;
 };

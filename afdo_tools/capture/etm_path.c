@@ -55,7 +55,7 @@ static void
 list_range (const struct etm_path *path, const struct etm_block *block,
 	    uint64_t last, const char *ending)
 {
-  uint64_t start = file_target_address (block->binary, block->start);
+  uint64_t start = file_target_address (&block->binary->target, block->start);
 
   list (path, "range %" PRIx64 "-%" PRIx64 "%s", start,
 	start + (last - block->start), ending);

@@ -69,7 +69,9 @@ open_reader (struct capture_session *session, const struct perf_file *file,
     .session = session,
     .aux
     = { .name = session->name, .diag = session->diag, .true_offsets = true },
-    .binaries = { .session = session, .lock = PTHREAD_MUTEX_INITIALIZER },
+    .binaries = { .session = session,
+		  .kernel_memory = kernel_memory_open (file->input->path),
+		  .lock = PTHREAD_MUTEX_INITIALIZER },
     .source = UINT32_MAX,
   };
   reader->events = &file->events;

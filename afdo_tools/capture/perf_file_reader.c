@@ -42,6 +42,11 @@ enum feature
   FEATURE_EVENT_DESC = 12,
   FEATURE_PMU_MAPPINGS = 16,
   FEATURE_DIR_FORMAT = 24,
+
+  /* These are simpleperf's.  */
+  FEATURE_ETM_BRANCH_LIST = 133,
+  FEATURE_INIT_MAP = 134,
+
   N_FEATURES = 256
 };
 
@@ -279,6 +284,28 @@ has_feature (const struct perf_file *file, unsigned feature)
   return file->features[feature / 64] >> feature % 64 & 1;
 }
 
+/* Note that FILE has a prelude of SIZE bytes at OFFSET.  Set *WHOLE to false
+   if it ends too early for that.  */
+
+static bool
+locate_prelude (struct perf_file *file, uint64_t offset, uint64_t size,
+		bool *whole)
+{
+  if (!file->input->seekable)
+    return afdo_fail (file->diag,
+		      _ ("%s: this capture lists its mappings last, so it "
+			 "cannot come through a pipe; give it as a file"),
+		      file->input->name);
+  if (offset > file->input->size || size > file->input->size - offset)
+    *whole = false;
+  else
+    {
+      file->prelude_start = offset;
+      file->prelude_end = offset + size;
+    }
+  return true;
+}
+
 /* Read the features that TABLE locates.  Set *WHOLE to false if the file ends
    too early for one.  */
 
@@ -294,6 +321,16 @@ read_listed_features (struct perf_file *file, struct afdo_cursor *table,
       uint64_t offset = afdo_cursor_u64 (table);
       uint64_t size = afdo_cursor_u64 (table);
       feature_reader *reader = find_feature_reader (feature);
+      if (feature == FEATURE_INIT_MAP && size != 0
+	  && !locate_prelude (file, offset, size, whole))
+	return false;
+      if (feature == FEATURE_ETM_BRANCH_LIST)
+	afdo_warn (
+	  file->diag,
+	  _ ("%s: simpleperf has replaced the trace by a list of its "
+	     "own; record without --decode-etm, or give the text that "
+	     "simpleperf inject makes of it"),
+	  file->input->name);
       if (!reader || size == 0)
 	continue;
 

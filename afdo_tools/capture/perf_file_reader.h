@@ -66,6 +66,11 @@ struct perf_file
   uint64_t data_start;
   uint64_t data_end;
 
+  /* Where more records lie that come before those.  simpleperf lists the
+     mappings of a whole system there.  Both are 0 if there are none.  */
+  uint64_t prelude_start;
+  uint64_t prelude_end;
+
   /* Which features follow the data and are still to be read.  */
   uint64_t features[4];
 

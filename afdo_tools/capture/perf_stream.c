@@ -17,6 +17,8 @@
 
 #include "capture/perf_file_reader.h"
 
+#include "capture/packed_bytes.h"
+
 #include <unistd.h>
 #include <zstd.h>
 
@@ -75,6 +77,7 @@ struct perf_stream
   /* How many bytes of payload the end of the file has cut off.  */
   uint64_t missing_payload;
 
+  bool in_prelude;
   bool finished;
 };
 
@@ -274,6 +277,53 @@ damaged (const struct perf_file *file)
 		    file->stream->input->name, head_offset (file->stream));
 }
 
+/* Return true unless the compressed data of FILE has grown too much.  */
+
+static bool
+check_expansion (const struct perf_file *file)
+{
+  const struct perf_stream *stream = file->stream;
+
+  return stream->n_unpacked <= UNCHECKED_EXPANSION
+	 || stream->n_unpacked / MAX_CAPTURE_EXPANSION <= stream->n_packed
+	 || afdo_fail (file->diag,
+		       _ ("%s: the compressed records grow more than %d times "
+			  "(MAX_CAPTURE_EXPANSION), so they must be damaged; "
+			  "record the capture again, without -z"),
+		       stream->input->name, MAX_CAPTURE_EXPANSION);
+}
+
+/* Replace BYTES, a payload of FILE, by what they unpack to, if they are
+   compressed as by simpleperf -z.  On failure, release them.  */
+
+static bool
+unpack_payload (struct perf_file *file, struct stored_bytes *bytes)
+{
+  struct perf_stream *stream = file->stream;
+  struct stored_bytes unpacked = { 0 };
+  uint64_t size;
+
+  if (!packed_bytes_recognize (bytes))
+    return true;
+  stream->n_packed += bytes->size;
+
+  bool ok = packed_bytes_unpack (
+    bytes, NULL,
+    MAX (UNCHECKED_EXPANSION, MAX_CAPTURE_EXPANSION * (bytes->size + 1)),
+    &size);
+  stream->n_unpacked += size;
+  ok = (ok || byte_store_failed (file->input->name, file->diag))
+       && check_expansion (file)
+       && ((byte_store_reserve (&file->store, size, &unpacked)
+	    && packed_bytes_unpack (bytes, &unpacked, size, &size))
+	   || byte_store_failed (file->input->name, file->diag));
+  byte_store_release (&file->store, bytes);
+  *bytes = unpacked;
+  if (!ok)
+    byte_store_release (&file->store, bytes);
+  return ok;
+}
+
 /* Give BLOCK the payload of the AUXTRACE record that has just left the queue
    with BODY.  */
 
@@ -305,9 +355,9 @@ take_payload (struct perf_file *file, struct afdo_cursor body,
       byte_store_release (&file->store, bytes);
       return false;
     }
-  block->has_payload = true;
   stream->missing_payload = size - bytes->size;
-  return true;
+  block->has_payload = !stream->zstd || unpack_payload (file, bytes);
+  return block->has_payload;
 }
 
 /* Start to unpack RECORD, a compressed one.  */
@@ -350,13 +400,8 @@ unpack (struct perf_file *file)
       stream->input->name, head_offset (stream), ZSTD_getErrorName (status));
 
   stream->n_unpacked += out.pos - queue->end;
-  if (stream->n_unpacked > UNCHECKED_EXPANSION
-      && stream->n_unpacked / MAX_CAPTURE_EXPANSION > stream->n_packed)
-    return afdo_fail (file->diag,
-		      _ ("%s: the compressed records grow more than %d times "
-			 "(MAX_CAPTURE_EXPANSION), so they must be damaged; "
-			 "record the capture again, without -z"),
-		      stream->input->name, MAX_CAPTURE_EXPANSION);
+  if (!check_expansion (file))
+    return false;
   stream->unpacking
     = out.pos > queue->end || stream->packed.pos < stream->packed.size;
   queue->end = out.pos;
@@ -397,7 +442,22 @@ take_special (struct perf_file *file, struct perf_block *block, bool *full)
   return start_unpacking (file, &record);
 }
 
-/* Go on to the next file of FILE's directory, if there is one.  */
+/* Make STREAM go on with the records from OFFSET to END of its input.  */
+
+static void
+start_part (struct perf_stream *stream, uint64_t offset, uint64_t end)
+{
+  stream->offset = offset;
+  stream->end = end;
+  stream->outer.start = stream->outer.end;
+  stream->inner.start = stream->inner.end;
+  stream->missing_payload = 0;
+  if (stream->zstd)
+    ZSTD_DCtx_reset (stream->zstd, ZSTD_reset_session_only);
+}
+
+/* Go on from the prelude of FILE to its other records, or from those to the
+   next file of its directory, if there is one.  */
 
 static bool
 next_part (struct perf_file *file)
@@ -405,6 +465,12 @@ next_part (struct perf_file *file)
   struct perf_stream *stream = file->stream;
   const char *path = file->input->path;
 
+  if (stream->in_prelude)
+    {
+      stream->in_prelude = false;
+      start_part (stream, file->data_start, file->data_end);
+      return true;
+    }
   stream->finished = true;
   if (!file->has_parts)
     return true;
@@ -424,13 +490,7 @@ next_part (struct perf_file *file)
 
   stream->finished = false;
   stream->input = &stream->part;
-  stream->offset = 0;
-  stream->end = UINT64_MAX;
-  stream->outer.start = stream->outer.end;
-  stream->inner.start = stream->inner.end;
-  stream->missing_payload = 0;
-  if (stream->zstd)
-    ZSTD_DCtx_reset (stream->zstd, ZSTD_reset_session_only);
+  start_part (stream, 0, UINT64_MAX);
   if (!capture_input_open (&stream->part, stream->part_name, file->diag))
     return false;
   return stream->part.seekable || damaged (file);
@@ -516,9 +576,12 @@ start_stream (struct perf_file *file)
 {
   file->stream = XCNEW (struct perf_stream);
   file->stream->input = file->input;
-  file->stream->offset = file->data_start;
-  file->stream->end = file->data_end;
   file->stream->read_size = PERF_BLOCK_SIZE;
+  file->stream->in_prelude = file->prelude_end != 0;
+  if (file->stream->in_prelude)
+    start_part (file->stream, file->prelude_start, file->prelude_end);
+  else
+    start_part (file->stream, file->data_start, file->data_end);
 }
 
 bool

@@ -7,6 +7,8 @@
 
 #include "mkperf.h"
 
+#include <zstd.h>
+
 #define AUXTRACE_KIND_ETM 3
 #define AUXTRACE_KIND_SPE 4
 #define CPU_BLOCK_MAGIC UINT64_C (0x1010101010101010)
@@ -327,17 +329,34 @@ write_aux (struct buffer *buffer, struct statement *s)
   buffer->span_start = head;
 }
 
+/* Compress PAYLOAD by itself, as simpleperf does.  */
+
+static void
+compress_payload (struct bytes *payload)
+{
+  struct bytes packed = { 0 };
+
+  put_zeros (&packed, ZSTD_compressBound (payload->size));
+  packed.size = ZSTD_compress (packed.data, packed.size, payload->data,
+			       payload->size, 1);
+  free (payload->data);
+  *payload = packed;
+}
+
 /* Write the first SIZE waiting bytes of BUFFER, as S says.  */
 
 static void
 write_payload_record (const struct buffer *buffer, struct statement *s,
 		      size_t size)
 {
-  static const unsigned char padding[8];
   bool per_thread = aux_event ()->per_thread;
-  struct bytes *body = begin_record ();
+  struct bytes *body = begin_record (), payload = { 0 };
 
-  put_u64 (body, size + -size % 8);
+  put_data (&payload, buffer->waiting.data, size);
+  put_zeros (&payload, -size % 8);
+  if (arg_flag (s, "compressed"))
+    compress_payload (&payload);
+  put_u64 (body, payload.size);
   put_u64 (body, arg_number (s, "offset", buffer->offset));
   put_u64 (body, 0);
   put_u32 (body, per_thread ? (uint64_t) (buffer - buffers) : buffer->owner);
@@ -346,8 +365,8 @@ write_payload_record (const struct buffer *buffer, struct statement *s,
   put_u32 (body, per_thread ? UINT32_MAX : buffer->owner);
   put_u32 (body, 0);
   write_record (RECORD_AUXTRACE, 0, body);
-  write_payload (buffer->waiting.data, size);
-  write_payload (padding, -size % 8);
+  write_payload (payload.data, payload.size);
+  free (payload.data);
 }
 
 /* Take waiting bytes out of BUFFER, as S says.  */
