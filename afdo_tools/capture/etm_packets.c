@@ -52,6 +52,9 @@ struct etm_packets
   bool synchronized;
   unsigned n_zeros;
 
+  /* The last context ID, or 0.  OpenCSD's is not set until one comes.  */
+  uint32_t thread;
+
   /* What the next address packet gives.  */
   enum etm_event_kind address_kind;
 };
@@ -81,10 +84,12 @@ emit_loss (struct etm_packets *packets, enum etm_event_kind kind)
 static void
 emit_context (struct etm_packets *packets, const etmv4_context_t *context)
 {
+  if (etm_unit_uses_vmid (packets->unit) ? context->updated_v
+					 : context->updated_c)
+    packets->thread
+      = etm_unit_uses_vmid (packets->unit) ? context->VMID : context->ctxtID;
   if (context->updated)
-    emit (packets, ETM_CONTEXT, context->SF,
-	  etm_unit_uses_vmid (packets->unit) ? context->VMID
-					     : context->ctxtID);
+    emit (packets, ETM_CONTEXT, context->SF, packets->thread);
 }
 
 static void
@@ -369,6 +374,7 @@ etm_packets_restart (struct etm_packets *packets)
   packets->queue.first = packets->queue.depth = 0;
   packets->synchronized = false;
   packets->n_zeros = 0;
+  packets->thread = 0;
   packets->address_kind = ETM_ADDRESS;
 }
 
