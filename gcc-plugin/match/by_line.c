@@ -95,6 +95,21 @@ shortfall (const struct gatherer *gatherer,
   return entry ? entry->count : 0;
 }
 
+/* Return true if the sampled build has a trace of one of the markers, branches
+   and calls of GROUP.  */
+
+static bool
+was_sighted (const struct gatherer *gatherer, struct group group)
+{
+  for (; group.first < group.end; group.first++)
+    if (group.first->kind < AFDO_STATEMENT_OTHER
+	&& afdo_counts_find (
+	  &gatherer->instance->shortfalls,
+	  (struct afdo_position){ gatherer->line, group.first->column }))
+      return true;
+  return false;
+}
+
 /* Note that the busiest of the statements of GROUP that are no later in kind
    than LAST ran COUNT times, with TRUST at most.  If WHOLE, leave out those
    that fall short of their line.  */
@@ -127,31 +142,18 @@ observe_busiest (struct gatherer *gatherer, struct group group,
 	     shared ? MIN (trust, SHARED_TRUST) : trust);
 }
 
-/* Return true if GROUP has a statement of KIND.  */
-
-static bool
-holds (struct group group, enum afdo_statement_kind kind)
-{
-  for (; group.first < group.end; group.first++)
-    if (group.first->kind == kind)
-      return true;
-  return false;
-}
-
-static bool
-is_fixed (struct group group)
-{
-  return (holds (group, AFDO_STATEMENT_BRANCH)
-	  || holds (group, AFDO_STATEMENT_CALL));
-}
-
 /* Note that the position of GROUP ran COUNT times, with TRUST at most.  */
 
 static void
 observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
 	       float trust)
 {
-  if (!holds (group, AFDO_STATEMENT_MARKER) && !is_fixed (group))
+  bool firm = false;
+
+  for (const struct afdo_statement *statement = group.first;
+       statement < group.end; statement++)
+    firm |= statement->kind < AFDO_STATEMENT_OTHER;
+  if (!firm)
     {
       observe_busiest (gatherer, group, AFDO_STATEMENT_OTHER, false, count,
 		       MIN (trust, LOOSE_TRUST));
@@ -222,11 +224,12 @@ observe_position (struct gatherer *gatherer, struct group group,
       const struct afdo_count *doubt
 	= afdo_counts_find (&instance->doubts, best->position);
 
-      /* Plain code in doubt is likely the arm of a conditional move, and then
-	 has the count of its test.  Nothing would outvote that.  */
+      /* Code in doubt that has lost its marker is likely the arm of a
+	 conditional move, and then has the count of its test.  Nothing would
+	 outvote that.  */
       if (!doubt || doubt->count <= best->count / 2)
 	observe_group (gatherer, group, best->count, FIRM_TRUST);
-      else if (is_fixed (group) || !holds (group, AFDO_STATEMENT_OTHER))
+      else if (was_sighted (gatherer, group))
 	observe_group (gatherer, group, best->count, DOUBTFUL_TRUST);
     }
   else if (!afdo_unit_lists_all (gatherer->unit))

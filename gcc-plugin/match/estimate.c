@@ -15,7 +15,8 @@
 
    A second step keeps what the counts have decided, and fills in the rest,
    such as the arms of a branch that became a conditional move, from GCC's
-   static estimates.  */
+   static estimates.  Where the sampled build merged two equal tests, one has
+   no counts and the other those of both, which are then the better guide.  */
 
 #include "match/estimate.h"
 
@@ -46,6 +47,11 @@
 #define DECIDED_WEIGHT 1e5
 #define RESIDUE 1e-3
 
+/* A test that ran this many times as often as it can have has been merged with
+   its like, which is expected this far to go the same way.  */
+#define MERGED_RATIO 1.5
+#define TWIN_TRUST 0.9
+
 /* The solver's unit is at least the largest count over this.  */
 #define MAX_RANGE 1e7
 
@@ -65,6 +71,9 @@ struct estimator
 
   /* By slot: the flow that is hinted at, or 0.  */
   double *hints;
+
+  /* By slot: the probability by which an open edge shares in a flow.  */
+  double *odds;
 };
 
 /* Give each block of ESTIMATOR's body two nodes, and each slot an arc.  */
@@ -267,6 +276,9 @@ struct inflow
 {
   double expected;
   double guessed;
+
+  /* True if some of it goes by better odds than that guess.  */
+  bool informed;
 };
 
 /* Return the flow for each unit of the guesses over all that ESTIMATOR has
@@ -315,7 +327,7 @@ expect_edges (const struct estimator *estimator, uint32_t block,
     else if (edge_hint (estimator, edge) != 0)
       hinted += edge_hint (estimator, edge);
     else
-      guessed += guesses[afdo_edge_slot (shape, edge)];
+      guessed += estimator->odds[afdo_edge_slot (shape, edge)];
 
   left = MAX (left, 0);
   double for_hints = guessed > 0 ? MIN (left, hinted) : left;
@@ -326,9 +338,11 @@ expect_edges (const struct estimator *estimator, uint32_t block,
       if (estimator->open[slot] && edge_hint (estimator, edge) != 0)
 	expected[slot] = for_hints * edge_hint (estimator, edge) / hinted;
       else if (estimator->open[slot] && guessed > 0)
-	expected[slot] = (left - for_hints) * guesses[slot] / guessed;
+	expected[slot] = (left - for_hints) * estimator->odds[slot] / guessed;
       inflows[shape->edges[edge]].expected += expected[slot];
       inflows[shape->edges[edge]].guessed += guesses[block] * guesses[slot];
+      inflows[shape->edges[edge]].informed
+	|= estimator->odds[slot] != guesses[slot];
     }
 }
 
@@ -352,16 +366,89 @@ expect_flows (const struct estimator *estimator)
       uint32_t block = order[length];
       const struct inflow *inflow = &inflows[block];
 
-      /* A loop's header runs more often than it has been entered so far.  */
+      /* A loop's header runs more often than it has been entered so far.  The
+	 even split of the first step tempers a mere guess.  */
       if (estimator->open[block] && inflow->guessed > 0)
 	expected[block]
-	  = MAX (expected[block],
+	  = MAX (inflow->informed ? 0 : expected[block],
 		 inflow->expected * body->guesses[block] / inflow->guessed);
       expect_edges (estimator, block, expected, inflows);
     }
   free (order);
   free (inflows);
   return expected;
+}
+
+/* If the condition that ends BLOCK of ESTIMATOR's body, or its arms, were SEEN
+   to run much more often than the flow allows, return the probability of its
+   first way by those counts.  Otherwise return a negative number.  */
+
+static double
+merged_odds (const struct estimator *estimator, const double *seen,
+	     uint32_t block)
+{
+  const struct afdo_shape *shape = &estimator->body->shape;
+  const struct afdo_flow_arc *arcs = estimator->network.arcs.items;
+  uint32_t edge = shape->blocks[block].first_edge;
+  double ways[2];
+
+  /* A block with other ways in says nothing about this one.  */
+  for (int way = 0; way < 2; way++)
+    {
+      uint32_t next = shape->edges[edge + way];
+      ways[way]
+	= (arcs[next].flow
+	       <= arcs[afdo_edge_slot (shape, edge + way)].flow * (1 + NOISE)
+	     ? seen[next]
+	     : 0);
+    }
+
+  double total = MAX (seen[block], ways[0] + ways[1]);
+  if (total <= MERGED_RATIO * arcs[block].flow || ways[0] + ways[1] == 0)
+    return -1;
+  return ways[0] > 0 ? ways[0] / total : 1 - ways[1] / total;
+}
+
+static bool
+is_condition (const struct afdo_shape *shape, uint32_t block)
+{
+  return shape->blocks[block].test != 0
+	 && afdo_block_n_edges (shape, block) == 2;
+}
+
+/* Give ESTIMATOR its odds: the guesses, but for conditions that have no counts
+   and whose like has too many.  */
+
+static void
+find_odds (struct estimator *estimator)
+{
+  const struct afdo_shape *shape = &estimator->body->shape;
+  size_t size = afdo_shape_n_slots (shape) * sizeof (double);
+  double *seen = xcalloc (1, size);
+
+  estimator->odds = xmemdup (estimator->body->guesses, size, size);
+  AFDO_VEC_FOR_EACH (observation, *estimator->observations)
+    if (observation->excess_cost != 0)
+      seen[observation->slot]
+	= MAX (seen[observation->slot], observation->count / estimator->unit);
+
+  for (uint32_t twin = 0; twin < shape->n_blocks; twin++)
+    {
+      double odds = is_condition (shape, twin)
+		      ? merged_odds (estimator, seen, twin)
+		      : -1;
+
+      for (uint32_t block = 0; odds >= 0 && block < shape->n_blocks; block++)
+	if (shape->blocks[block].test == shape->blocks[twin].test
+	    && is_condition (shape, block))
+	  {
+	    double *ways = &estimator->odds[afdo_edge_slot (
+	      shape, shape->blocks[block].first_edge)];
+	    ways[0] += TWIN_TRUST * (odds - ways[0]);
+	    ways[1] = 1 - ways[0];
+	  }
+    }
+  free (seen);
 }
 
 /* Decide the open arcs of ESTIMATOR by the guesses.  */
@@ -371,6 +458,8 @@ follow_guesses (struct estimator *estimator)
 {
   struct afdo_flow_arc *arcs = estimator->network.arcs.items;
   size_t n_arcs = estimator->network.arcs.length;
+
+  find_odds (estimator);
   double *expected = expect_flows (estimator);
 
   for (size_t i = 0; i < n_arcs; i++)
@@ -424,6 +513,7 @@ afdo_estimate (const struct afdo_body *body,
   for (uint32_t slot = 0; slot < afdo_shape_n_slots (&body->shape); slot++)
     counts[slot] = estimator.network.arcs.items[slot].count;
   afdo_connect_loops (body, counts);
+  free (estimator.odds);
   free (estimator.hints);
   free (estimator.open);
   AFDO_VEC_FREE (estimator.network.arcs);
