@@ -22,8 +22,6 @@
 
 #include <libiberty/demangle.h>
 
-#define SMALLEST_PAGE 4096
-
 /* The distinct branches that must vote for a bias.  */
 #define LEAST_VOTES 2
 

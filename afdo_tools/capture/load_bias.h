@@ -15,6 +15,9 @@ struct disassembler;
 struct elf_code_segment;
 struct elf_image;
 
+/* Any bias is a multiple of this.  */
+#define SMALLEST_PAGE 4096
+
 /* A bias is a run-time address less the ELF address.  Oldest first.  */
 typedef AFDO_VEC (uint64_t) bias_vec;
 

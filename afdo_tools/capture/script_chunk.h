@@ -84,6 +84,9 @@ struct script_sample
   uint32_t n_branches;
 };
 
+/* There are so few kinds of branches that this is plenty.  */
+#define ENDING_BITS 7
+
 struct script_chunk
 {
   struct text_block block;
@@ -106,7 +109,7 @@ struct script_chunk
   {
     uint64_t text[2];
     uint64_t flags;
-  } endings[32];
+  } endings[1 << ENDING_BITS];
 };
 
 /* Return the number that NAMES has for the LENGTH bytes at TEXT.  */

@@ -23,7 +23,6 @@
 
 /* The widths of these fields, with the blank before an address.  */
 #define COMM_WIDTH 16
-#define PERIOD_WIDTH 10
 #define ADDRESS_WIDTH 17
 
 /* A sample's address is taken to be this near to its newest branch.  */
@@ -64,7 +63,8 @@ struct word
 
 struct words
 {
-  struct word list[MOST_WORDS];
+  /* The last is only room for those that are not kept.  */
+  struct word list[MOST_WORDS + 1];
   int n;
 
   /* Where the last word ends, even if it is not in LIST.  */
@@ -74,8 +74,8 @@ struct words
 static const char *
 skip_digits (const char *text)
 {
-  while (text_is_digit (*text))
-    text++;
+  for (unsigned n = sizeof (text_lanes); n == sizeof (text_lanes); text += n)
+    n = text_first_lane ((text_lanes) (text_load_lanes (text) - '0') > 9);
   return text;
 }
 
@@ -87,7 +87,8 @@ skip_id (const char *text)
   return skip_digits (text + (text[0] == '-' && text[1] == '1'));
 }
 
-/* Return the value of the digits at TEXT.  A sign makes it the largest.  */
+/* Return the value of the digits at TEXT.  One with a sign, or too large,
+   is merely very large.  */
 
 static uint64_t
 decimal_at (const char *text)
@@ -95,7 +96,8 @@ decimal_at (const char *text)
   uint64_t value = *text == '-' ? UINT64_MAX : 0;
 
   for (; text_is_digit (*text); text++)
-    value = value < UINT64_MAX / 10 ? 10 * value + (*text - '0') : UINT64_MAX;
+    if (__builtin_expect (value < UINT64_MAX / 10, true))
+      value = 10 * value + (*text - '0');
   return value;
 }
 
@@ -129,23 +131,27 @@ classify (struct word *word)
 static void
 split (struct text_line *line, struct words *words)
 {
-  words->n = 0;
-  words->end = line->start;
-  for (size_t length; (length = text_word (line)) != 0;)
+  struct text_line rest = *line;
+  const char *end = line->start;
+  int n = 0;
+
+  for (size_t length; (length = text_word (&rest)) != 0; end = rest.at)
     {
-      struct word word = { .start = line->at - length,
-			   .end = line->at,
-			   .width = line->at - words->end };
-      word.kind = classify (&word);
-      if (word.kind == WORD_OTHER && script_is_entry (word.start, word.end))
+      struct word *word = &words->list[n];
+      word->start = rest.at - length;
+      word->end = rest.at;
+      word->width = rest.at - end;
+      word->kind = classify (word);
+      if (word->kind == WORD_OTHER && script_is_entry (word->start, rest.at))
 	{
-	  line->at = word.start;
-	  return;
+	  rest.at = word->start;
+	  break;
 	}
-      if (words->n < MOST_WORDS)
-	words->list[words->n++] = word;
-      words->end = word.end;
+      n += n < MOST_WORDS;
     }
+  line->at = rest.at;
+  words->n = n;
+  words->end = end;
 }
 
 static bool

@@ -10,6 +10,9 @@
 
 #include "capture/script_chunk.h"
 
+/* What perf pads the field period to.  */
+#define PERIOD_WIDTH 10
+
 /* Fill in SAMPLE of CHUNK from LINE, up to any branch stack, and leave LINE at
    that or at its end.  If BEFORE_CHAIN, a call chain follows in place of the
    field ip.  Return false if the line has none of the fields.  */

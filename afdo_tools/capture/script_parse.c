@@ -80,18 +80,6 @@ next_useful (struct text_lines *lines, struct text_line *line)
   return false;
 }
 
-/* Return true if the text from START to END has an entry of a stack.  */
-
-static bool
-holds_stack (const char *start, const char *end)
-{
-  for (; (start = memchr (start, '/', end - start)); start++)
-    if (memcmp (start, "/-/-", 4) == 0
-	|| (memcmp (start, "/0x", 3) == 0 && text_hex_digit (start[3]) < 16))
-      return true;
-  return false;
-}
-
 /* Return true if LINE, which is at its first word, is one of a call chain.  */
 
 static bool
@@ -105,7 +93,7 @@ is_frame (const struct text_line *line)
 
   const char *end = text_hex_digits (digits, &value);
   return end != digits && (end == line->end || text_is_blank (*end))
-	 && !holds_stack (end, line->end);
+	 && !script_holds_stack (end, line->end);
 }
 
 /* Return true if LINE, which is at its first word, is the field srcline.  That
@@ -127,7 +115,8 @@ is_source_line (struct text_line line)
 	 || script_is_entry (line.at - length, line.at);
 }
 
-/* Return true if LINE is a number that may be a count, and not an ID.  */
+/* Return true if LINE is a number that may be a count.  A process ID or a
+   period stands alone too before a call chain, but perf pads those.  */
 
 static bool
 may_be_count (const struct text_line *line)
@@ -140,7 +129,7 @@ may_be_count (const struct text_line *line)
   if (n_digits == width)
     return width < ID_WIDTH || *line->end != ' ';
   return n_digits < ID_WIDTH - 1 && width != ID_WIDTH && width != NEW_ID_WIDTH
-	 && width < 16;
+	 && width < PERIOD_WIDTH;
 }
 
 /* Start a sample of PARSER at LINE.  */
@@ -172,7 +161,7 @@ parse_frame (struct parser *parser, struct text_line *line)
     {
       start_sample (parser, line);
       if (!parser->has_headless)
-	parser->has_stacks = holds_stack (line->end, parser->lines.end);
+	parser->has_stacks = script_holds_stack (line->end, parser->lines.end);
       parser->headless = parser->has_headless = true;
     }
   parser->n_lone = 0;
@@ -215,16 +204,7 @@ static bool
 parse_stack (struct parser *parser, struct text_line *line)
 {
   struct script_sample *sample = parser->open;
-  struct text_line trial = *line;
-  size_t length = text_word (&trial);
 
-  /* No address has a plus sign in it, unless it comes with a file.  */
-  const char *sign = memchr (line->at, '+', length);
-  if ((sign && !memchr (line->at, '(', sign - line->at))
-      || memmem (line->at, length, "[unknown]/", strlen ("[unknown]/")))
-    return text_error (line, _ ("this branch stack has symbols in place of "
-				"addresses; print the field brstack, and not "
-				"brstacksym"));
   parser->open = NULL;
   parser->n_lone = 0;
   return script_parse_stack (parser->chunk, line, &sample->n_branches);
@@ -276,7 +256,7 @@ parse_first_line (struct parser *parser, struct text_line *line)
 		  && next_useful (&ahead, &next);
   bool before_chain = has_next && is_frame (&next);
   if (has_next && may_be_count (line)
-      && (next.at != next.start || holds_stack (next.at, next.end)))
+      && (next.at != next.start || script_holds_stack (next.at, next.end)))
     {
       parser->open = NULL;
       parser->n_lone = 0;
@@ -392,7 +372,7 @@ script_find_cut (struct text_lines lines)
       text_lines_next_raw (&lines, &line);
       if (is_void (&line))
 	blank = !blank && text_at_end (&line) ? end : blank;
-      else if (holds_stack (line.at, line.end))
+      else if (script_holds_stack (line.at, line.end))
 	return end;
       else
 	{

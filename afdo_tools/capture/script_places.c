@@ -204,6 +204,7 @@ find_biases_by_branches (struct script_worker *worker)
 {
   const struct script_chunk *chunk = &worker->chunk;
   struct afdo_count_table branches = { 0 }, sources = { 0 };
+  uint64_t explained_page = UINT64_MAX;
 
   AFDO_VEC_FOR_EACH (sample, chunk->samples)
     {
@@ -211,10 +212,14 @@ find_biases_by_branches (struct script_worker *worker)
       for (size_t i = 0; i < sample->n_branches; i++, index += ENTRY_WORDS)
 	{
 	  const uint64_t *entry = &chunk->words.items[index];
-	  if (!(entry[2] & FLAG_NOT_TAKEN)
-	      && is_unexplained (worker, entry[0],
-				 script_chunk_owner (chunk, index)))
+	  if (entry[0] / SMALLEST_PAGE == explained_page
+	      || (entry[2] & FLAG_NOT_TAKEN))
+	    continue;
+	  if (is_unexplained (worker, entry[0],
+			      script_chunk_owner (chunk, index)))
 	    afdo_count_table_add (&branches, entry[0], entry[1], 1, 0);
+	  else
+	    explained_page = entry[0] / SMALLEST_PAGE;
 	}
 
       /* An SPE record may be of a branch that was not taken.  */
@@ -306,7 +311,7 @@ place_by_mapping (struct placing *placing, uint64_t address, uint32_t owner)
 {
   struct script_worker *worker = placing->worker;
   const struct mapping *mapping = mapping_cache_find (
-    &worker->shared->mappings, placing->task, placing->when, address);
+    &worker->mappings, placing->task, placing->when, address);
   uint32_t named = owner_of (worker, owner)->file;
 
   /* An offset in a library may look like an address in the program.  */
@@ -485,6 +490,7 @@ script_settle_layout (struct script_worker *worker)
   if (!reader->layout.has_mappings && !do_without_mappings (worker))
     return false;
   map_new_files (reader);
+  mapping_cache_refresh (&worker->mappings, reader->session->spaces);
   mapping_cache_refresh (&worker->shared->mappings, reader->session->spaces);
 
   worker->layout = reader->layout;
@@ -503,13 +509,31 @@ place_stack (struct placing *placing, size_t index, size_t n)
 {
   const struct script_chunk *chunk = &placing->worker->chunk;
   uint64_t *words = chunk->words.items;
+  size_t end = index + n * ENTRY_WORDS;
 
-  for (size_t end = index + n * ENTRY_WORDS; index < end; index += ENTRY_WORDS)
+  while (index < end)
     {
+      /* Most entries have no owners, and stay where the one before went.  */
+      const uint64_t start = placing->start, shift = placing->shift;
+      const uint64_t size
+	= index >= chunk->owners.length && placing->owner == 0 ? placing->size
+							       : 0;
+      for (; index < end && words[index] - start < size
+	     && words[index + 1] - start < size;
+	   index += ENTRY_WORDS)
+	{
+	  words[index] = htole64 (words[index] + shift);
+	  words[index + 1] = htole64 (words[index + 1] + shift);
+	  words[index + 2] = htole64 (words[index + 2]);
+	}
+      if (index == end)
+	break;
+
       for (size_t i = index; i < index + 2; i++)
 	words[i]
 	  = htole64 (place (placing, words[i], script_chunk_owner (chunk, i)));
       words[index + 2] = htole64 (words[index + 2]);
+      index += ENTRY_WORDS;
     }
 }
 

@@ -94,6 +94,9 @@ struct script_worker
   struct capture_worker *shared;
   struct script_chunk chunk;
 
+  /* For the real tasks, so that they do not displace TASK_OF_PLACES.  */
+  struct mapping_cache mappings;
+
   /* What the chunk's turn leaves for counting it.  The events and owners are
      by the numbers of their names.  */
   struct script_layout layout;

@@ -10,6 +10,9 @@
 
 #include "capture/script_chunk.h"
 
+/* Return true if the text from START to END has an entry of a stack.  */
+extern bool script_holds_stack (const char *start, const char *end);
+
 /* Return true if the word from START to END is, or is meant to be, an entry of
    a branch stack.  With a file name in it, it may be only the first part.  */
 extern bool script_is_entry (const char *start, const char *end);

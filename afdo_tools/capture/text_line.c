@@ -90,8 +90,15 @@ bool
 text_hex (struct text_line *line, uint64_t *value)
 {
   text_skip_blanks (line);
-  return read_digits (line, text_skip_hex_prefix (line->at), 16,
-		      N_ ("a hexadecimal number"), value);
+
+  const char *digits = text_skip_hex_prefix (line->at);
+  const char *end = text_hex_digits (digits, value);
+  if (end != digits && text_hex_digit (*end) == 16)
+    {
+      line->at = end;
+      return true;
+    }
+  return read_digits (line, digits, 16, N_ ("a hexadecimal number"), value);
 }
 
 bool

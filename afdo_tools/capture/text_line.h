@@ -77,26 +77,47 @@ text_load_lanes (const char *text)
   return lanes;
 }
 
+/* Return a bit for each of TRUTHS, with the first lowest.  */
+
+static inline uint64_t
+text_lane_bits (text_truths truths)
+{
+#ifdef __SSE2__
+  typedef char bytes __attribute__ ((vector_size (16)));
+  return (unsigned) __builtin_ia32_pmovmskb128 ((bytes) truths);
+#else
+  const uint64_t bits = 0x8040201008040201, sum = 0x0101010101010101;
+  uint64_t low = afdo_load_le64 (&truths) & bits;
+  uint64_t high = afdo_load_le64 ((const char *) &truths + 8) & bits;
+  return low * sum >> 56 | high * sum >> 56 << 8;
+#endif
+}
+
 /* Return the index of the first of TRUTHS that holds, or else their number. */
 
 static inline unsigned
 text_first_lane (text_truths truths)
 {
-#ifdef __SSE2__
-  typedef char bytes __attribute__ ((vector_size (16)));
-  return __builtin_ctz (__builtin_ia32_pmovmskb128 ((bytes) truths) | 1 << 16);
-#else
-  uint64_t low = afdo_load_le64 (&truths);
-  uint64_t high = afdo_load_le64 ((const char *) &truths + 8);
-  return (low	 ? __builtin_ctzll (low)
-	  : high ? 64 + __builtin_ctzll (high)
-		 : 128)
-	 / 8;
-/* Skip blanks, and return a new string with the rest of LINE.  If that has a
-   control character, record an error and return NULL.  */
-extern char *text_rest (struct text_line *line);
+  return __builtin_ctzll (text_lane_bits (truths) | 1 << sizeof truths);
+}
 
-#endif
+/* Set *VALUE to that of LANES as sixteen hexadecimal digits, and return a bit
+   for each lane that is no digit, and so has made up four bits.  The higher
+   bits are set too.  */
+
+static inline uint64_t
+text_hex_lanes (text_lanes lanes, uint64_t *value)
+{
+  typedef uint16_t pairs_type __attribute__ ((vector_size (16)));
+  typedef uint8_t bytes_type __attribute__ ((vector_size (8)));
+  text_truths letters = (text_lanes) ((lanes | 0x20) - 'a') < 6;
+  pairs_type pairs = (pairs_type) ((lanes & 15) + ((text_lanes) letters & 9));
+
+  pairs = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? pairs << 4 | pairs >> 8
+						    : pairs >> 4 | pairs;
+  bytes_type bytes = __builtin_convertvector(pairs, bytes_type);
+  *value = __builtin_bswap64 (afdo_load_le64 (&bytes));
+  return ~text_lane_bits (letters | ((text_lanes) (lanes - '0') < 10));
 }
 
 /* Set *VALUE to that of the hexadecimal digits at TEXT, up to sixteen, and
@@ -105,18 +126,10 @@ extern char *text_rest (struct text_line *line);
 static inline const char *
 text_hex_digits (const char *text, uint64_t *value)
 {
-  typedef uint16_t pairs_type __attribute__ ((vector_size (16)));
-  typedef uint8_t bytes_type __attribute__ ((vector_size (8)));
-  text_lanes lanes = text_load_lanes (text);
-  text_truths letters = (text_lanes) ((lanes | 0x20) - 'a') < 6;
   unsigned n
-    = text_first_lane (~(letters | ((text_lanes) (lanes - '0') < 10)));
-  pairs_type pairs = (pairs_type) ((lanes & 15) + ((text_lanes) letters & 9));
+    = __builtin_ctzll (text_hex_lanes (text_load_lanes (text), value));
 
-  pairs = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? pairs << 4 | pairs >> 8
-						    : pairs >> 4 | pairs;
-  bytes_type bytes = __builtin_convertvector(pairs, bytes_type);
-  *value = __builtin_bswap64 (afdo_load_le64 (&bytes)) >> (-4 * n & 63);
+  *value >>= -4 * n & 63;
   return text + n;
 }
 
@@ -179,6 +192,10 @@ extern bool text_decimal (struct text_line *line, uint64_t *value);
 
 /* Nothing: the line must end.  */
 extern bool text_end (struct text_line *line);
+
+/* Skip blanks, and return a new string with the rest of LINE.  If that has a
+   control character, record an error and return NULL.  */
+extern char *text_rest (struct text_line *line);
 
 /* Move LINE past the hexadecimal digits of a build ID, and return that.  */
 extern struct build_id text_build_id (struct text_line *line);

@@ -14,7 +14,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchlib import converters, options, plugin, pmu
@@ -119,12 +119,8 @@ class Bench:
         costs = {}
         if profgen := options.other_tool("LLVM_PROFGEN", "llvm-profgen-19"):
             text = self.scratch / "script"
-            script = self.best_cost(redirected(
-                ["perf", "script", "--show-mmap-events", "-F", "ip,brstack",
-                 "-i", capture.files[0]], text))
-            alone = self.converter_cost(
-                [profgen, f"--binary={capture.binary}", f"--perfscript={text}",
-                 f"--output={self.output}"])
+            script = self.best_cost(perf_script(capture, text))
+            alone = self.profgen_cost(profgen, replace(capture, files=[text]))
             text.unlink()
             costs["llvm-profgen alone"] = alone
             costs["llvm-profgen with perf script"] = script.followed_by(alone)
@@ -133,6 +129,24 @@ class Bench:
                 [perf2bolt, "-p", capture.files[0], "-o", self.output,
                  capture.binary])
         return costs
+
+    def compare_script(self, case: str, capture: Capture) -> None:
+        """Time the readers of what perf script prints of CAPTURE's stacks."""
+        say(f"timing {case}")
+        text = replace(capture, files=[self.scratch / "script"])
+        run(perf_script(capture, text.files[0]))
+        costs = {BARE_READ: self.read_cost(text.files),
+                 OURS: self.our_cost(text)}
+        if profgen := options.other_tool("LLVM_PROFGEN", "llvm-profgen-19"):
+            costs["llvm-profgen"] = self.profgen_cost(profgen, text)
+        self.comparisons += [Timing(case, tool, text.size, cost)
+                             for tool, cost in costs.items()]
+        text.files[0].unlink()
+
+    def profgen_cost(self, profgen: str | Path, text: Capture) -> Cost:
+        return self.converter_cost(
+            [profgen, f"--binary={text.binary}",
+             f"--perfscript={text.files[0]}", f"--output={self.output}"])
 
     def stress(self, case: str, capture: Capture, pipe: bool = False) -> None:
         """Time afdo_create alone on CAPTURE."""
@@ -165,6 +179,12 @@ class Bench:
             raise Failure(f"{count} copies differ from a weight of {count}")
 
 
+def perf_script(capture: Capture, output: Path) -> Command:
+    """Return the command that prints CAPTURE for llvm-profgen to OUTPUT."""
+    return redirected(["perf", "script", "--show-mmap-events", "-F",
+                       "ip,brstack", "-i", capture.files[0]], output)
+
+
 def check_report(text: str, capture: Capture) -> None:
     """Fail unless afdo_create's report TEXT shows that it used CAPTURE."""
     report = json.loads(text)
@@ -178,6 +198,11 @@ def check_report(text: str, capture: Capture) -> None:
 def time_stacks(bench: Bench) -> None:
     bench.compare("Lua, stacks", bench.captures.lua("stacks", STACKS_SIZE),
                   llvm=True)
+
+
+def time_script(bench: Bench) -> None:
+    bench.compare_script("Lua, perf script",
+                         bench.captures.lua("stacks", STACKS_SIZE))
 
 
 def time_spe(bench: Bench) -> None:
@@ -245,8 +270,9 @@ def time_plugin(bench: Bench) -> None:
 
 
 CASES: dict[str, Callable[[Bench], None]] = {
-    "stacks": time_stacks, "spe": time_spe, "cc1": time_cc1,
-    "ten-times": time_ten_times, "past-4-gib": time_past_4_gib,
+    "stacks": time_stacks, "script": time_script, "spe": time_spe,
+    "cc1": time_cc1, "ten-times": time_ten_times,
+    "past-4-gib": time_past_4_gib,
     "system-wide": time_system_wide, "many-captures": time_many_captures,
     "merge": time_merge, "plugin": time_plugin}
 NEED_CC1 = ("cc1", "merge", "plugin")
