@@ -37,9 +37,6 @@
 /* The most frames of a chain that are looked at.  */
 #define MAX_CHAIN_FRAMES 256
 
-/* How far past the target of its newest branch a sample is likely to be.  */
-#define LIKELY_SKID 4096
-
 #define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
 
 /* The cycles up to which a range is nothing out of the ordinary, and the most
@@ -482,26 +479,12 @@ place_chain (const struct stack_sample *sample, uint64_t newest,
 
   locate (sample, newest, &mapping);
 
-  bool kernel = mapping.kernel, counted = mapping.counted;
-  uint64_t newest_place = mapping_place (&mapping, newest);
-  uint32_t offsets_in = NO_FILE;
+  bool kernel = mapping.kernel;
   while (afdo_cursor_left (&words) > 0 && n < MAX_CHAIN_FRAMES)
     {
       uint64_t address = afdo_cursor_u64 (&words);
       if (address >= FIRST_CHAIN_MARK)
 	continue;
-
-      /* The script command of perf 6.1 prints offsets in files, without saying
-	 which.  Those in another file will fit no call of this one.  */
-      if (n == 0 && !kernel && address - newest >= LIKELY_SKID
-	  && address - PLACE_OFFSET (newest_place) < LIKELY_SKID)
-	offsets_in = PLACE_FILE (newest_place);
-      if (offsets_in != NO_FILE)
-	{
-	  places[n++] = counted ? PLACE (offsets_in, PLACE_OFFSET (address))
-				: ADDRESS_OUTSIDE;
-	  continue;
-	}
       places[n] = place_of (sample, address, &mapping);
       n += mapping.kernel == kernel;
     }

@@ -119,6 +119,11 @@ find_owner (struct script_reader *reader, const struct script_name *name,
     *owner = (struct script_owner){
       script_note_file (reader, file) ? OWNER_BINARY : OWNER_FILE, file->index
     };
+
+  /* Its addresses would differ in each process, and fill the tables.  */
+  if (file && owner->kind == OWNER_FILE && !reader->layout.has_mappings
+      && file->counted)
+    file->counted = false;
   free (path);
   return file || !is_file;
 }
@@ -596,5 +601,6 @@ script_place_sample (struct script_worker *worker,
 				  ?: sample->has_arrow ? 0
 						       : address.owner);
   worker->n_wanted++;
+  worker->n_stacks += sample->n_branches != 0;
   worker->n_placed += placing.placed;
 }

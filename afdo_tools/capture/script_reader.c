@@ -137,15 +137,16 @@ check_places (const struct script_reader *reader,
 	      const struct script_worker *workers)
 {
   const struct capture_session *session = reader->session;
-  uint64_t n_wanted = 0, n_placed = 0, n_nameless = 0;
+  uint64_t n_wanted = 0, n_stacks = 0, n_placed = 0, n_nameless = 0;
 
   for (unsigned i = 0; i < session->jobs; i++)
     {
       n_wanted += workers[i].n_wanted;
+      n_stacks += workers[i].n_stacks;
       n_placed += workers[i].n_placed;
       n_nameless += workers[i].n_nameless;
     }
-  if (n_nameless != 0)
+  if (n_nameless > n_stacks)
     return afdo_fail (session->diag,
 		      _ ("%s: the call chains have offsets in files that they "
 			 "do not name; add dso to the fields of perf script "

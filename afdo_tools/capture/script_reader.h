@@ -104,10 +104,11 @@ struct script_worker
   AFDO_VEC (struct script_event) events;
   AFDO_VEC (struct script_owner) owners;
 
-  /* The samples of wanted processes; those of them that touch the binary's
-     code, when there are no mappings; and those that have only offsets in
-     files which are not named.  */
+  /* The samples of wanted processes; those of them that have a stack; those
+     that touch the binary's code, when there are no mappings; and those that
+     have only offsets in files which are not named.  */
   uint64_t n_wanted;
+  uint64_t n_stacks;
   uint64_t n_placed;
   uint64_t n_nameless;
 };

@@ -49,6 +49,22 @@ text_lines_next (struct text_lines *lines, struct text_line *line)
   return false;
 }
 
+/* Turn the carriage returns in the window of SCANNER into newlines, if the
+   text starts with some that no newline goes with.  */
+
+static void
+mend_line_ends (struct text_scanner *scanner)
+{
+  char *at = scanner->window.items, *end = at + scanner->window.length;
+
+  if (scanner->offset == scanner->window.length
+      && !memchr (at, '\n', end - at))
+    scanner->ends_in_returns
+      |= end - at > 1 && memchr (at, '\r', end - at - 1);
+  while (scanner->ends_in_returns && (at = memchr (at, '\r', end - at)))
+    *at = '\n';
+}
+
 /* Add more of its input to the window of SCANNER.  */
 
 static bool
@@ -67,6 +83,7 @@ read_more (struct text_scanner *scanner)
   session->tallies[TALLY_BYTES] = scanner->offset += n;
   capture_session_advance (session, n);
 
+  mend_line_ends (scanner);
   if (scanner->ended && scanner->window.length != 0
       && AFDO_VEC_LAST (scanner->window) != '\n')
     AFDO_VEC_PUSH (scanner->window, '\n');

@@ -68,6 +68,9 @@ struct text_scanner
   uint64_t offset;
   bool ended;
 
+  /* True if a carriage return alone ends a line.  */
+  bool ends_in_returns;
+
   /* True if reading failed.  The error has been recorded.  */
   bool failed;
 };

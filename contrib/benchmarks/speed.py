@@ -126,8 +126,8 @@ class Bench:
             costs["llvm-profgen with perf script"] = script.followed_by(alone)
         if perf2bolt := options.other_tool("PERF2BOLT", "perf2bolt-19"):
             costs["perf2bolt with perf script"] = self.converter_cost(
-                [perf2bolt, "-p", capture.files[0], "-o", self.output,
-                 capture.binary])
+                [perf2bolt, "--aggregate-only", "-p", capture.files[0], "-o",
+                 self.output, capture.binary])
         return costs
 
     def compare_script(self, case: str, capture: Capture) -> None:
