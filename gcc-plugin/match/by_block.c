@@ -387,6 +387,9 @@ struct namesakes
 
   /* True if it ran, and has changed since.  */
   bool changed;
+
+  /* True if it cannot have had another name, but for its parameters.  */
+  bool overloaded;
 };
 
 /* Match FUNCTION of UNIT with the graphs of its NAMESAKES.  */
@@ -438,52 +441,67 @@ load_orphans (struct afdo_unit *unit, const afdo_numbers *numbers,
       load_graph (unit, *number, graphs);
 }
 
-/* Match FUNCTION of UNIT with one of the ORPHANS of about its size.  */
+/* Match FUNCTION of UNIT with one of the ORPHANS of about its size, if that
+   fits as well as MIN_FIT, and take it off the list.  Its name must begin with
+   the first LENGTH characters of FUNCTION's.  Return true if any does.  */
 
-static void
-match_renamed (struct afdo_unit *unit, struct afdo_function *function,
-	       graph_list *orphans)
+static bool
+match_orphan (struct afdo_unit *unit, struct afdo_function *function,
+	      graph_list *orphans, size_t length, double min_fit)
 {
   uint32_t n_blocks = function->body.shape.n_blocks;
   graph_list candidates = { 0 };
+  bool any = false;
 
   AFDO_VEC_FOR_EACH (graph, *orphans)
-    if (candidates.length < MAX_RENAME_CANDIDATES
-	&& (*graph)->shape.n_blocks <= 2 * n_blocks
-	&& (2 * (*graph)->shape.n_blocks >= n_blocks
-	    || afdo_is_part ((*graph)->name)))
-      AFDO_VEC_PUSH (candidates, *graph);
+    {
+      if (strncmp ((*graph)->name, function->name.symbol, length) != 0)
+	continue;
+      any = true;
+      if (candidates.length < MAX_RENAME_CANDIDATES
+	  && (*graph)->state == AFDO_GRAPH_RAN
+	  && (length > 0
+	      || ((*graph)->shape.n_blocks <= 2 * n_blocks
+		  && (2 * (*graph)->shape.n_blocks >= n_blocks
+		      || afdo_is_part ((*graph)->name)))))
+	AFDO_VEC_PUSH (candidates, *graph);
+    }
 
-  const struct afdo_graph *taken = match_changed (
-    unit, function, &candidates, false, min_renamed_fit (function));
+  const struct afdo_graph *taken
+    = match_changed (unit, function, &candidates, false, min_fit);
   for (size_t i = 0; taken && i < orphans->length; i++)
     if (orphans->items[i] == taken)
       orphans->items[i] = orphans->items[--orphans->length];
   AFDO_VEC_FREE (candidates);
+  return any;
 }
 
-/* Look for the former self of FUNCTION of UNIT among its overloads or, if no
-   other unit may define it, among the ORPHANS.  */
+/* Look for FUNCTION of UNIT as it was with other parameters, among the ORPHANS
+   unless any unit may define it.  Return true if no other name can have been
+   its own.  */
 
-static void
-match_orphans (struct afdo_unit *unit, struct afdo_function *function,
-	       graph_list *orphans)
+static bool
+match_overload (struct afdo_unit *unit, struct afdo_function *function,
+		graph_list *orphans)
 {
   size_t length = afdo_overload_length (&function->name);
+
+  if (length == 0)
+    return function->shared;
+  if (!function->shared)
+    return match_orphan (unit, function, orphans, length, MIN_FIT);
+
+  /* These may still be there, in other units.  */
   afdo_numbers numbers = { 0 };
   graph_list overloads = { 0 };
-
-  if (!function->shared)
-    match_renamed (unit, function, orphans);
-  else if (length > 0)
-    {
-      find_graphs (unit, function->name.symbol, length, false, &numbers);
-      numbers.length = MIN (numbers.length, MAX_RENAME_CANDIDATES);
-      load_orphans (unit, &numbers, 0, &overloads);
-      match_renamed (unit, function, &overloads);
-    }
+  find_graphs (unit, function->name.symbol, length, false, &numbers);
+  numbers.length = MIN (numbers.length, MAX_RENAME_CANDIDATES);
+  load_orphans (unit, &numbers, 0, &overloads);
+  match_orphan (unit, function, &overloads, length,
+		min_renamed_fit (function));
   AFDO_VEC_FREE (overloads);
   AFDO_VEC_FREE (numbers);
+  return true;
 }
 
 static bool
@@ -520,13 +538,21 @@ static void
 match_functions (struct afdo_unit *unit, struct namesakes *namesakes,
 		 graph_list *orphans)
 {
+  struct afdo_entry **entries = unit->entries.items;
+
   for (size_t i = 0; i < unit->entries.length; i++)
-    match_by_name (unit, unit->entries.items[i]->function, &namesakes[i]);
+    match_by_name (unit, entries[i]->function, &namesakes[i]);
+  for (size_t i = 0; i < unit->entries.length; i++)
+    if (entries[i]->function->match.method < AFDO_IDLE)
+      namesakes[i].overloaded
+	= match_overload (unit, entries[i]->function, orphans);
 
   /* A misfit may have taken in a helper that is larger than itself.  */
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if ((*entry)->function->match.method < AFDO_IDLE)
-      match_orphans (unit, (*entry)->function, orphans);
+  for (size_t i = 0; i < unit->entries.length; i++)
+    if (entries[i]->function->match.method < AFDO_IDLE
+	&& !namesakes[i].overloaded)
+      match_orphan (unit, entries[i]->function, orphans, 0,
+		    min_renamed_fit (entries[i]->function));
   AFDO_VEC_FOR_EACH (entry, unit->entries)
     if ((*entry)->function->match.method == AFDO_ABSENT)
       match_extracted (unit, (*entry)->function, namesakes);

@@ -521,6 +521,8 @@ find_former_self (const struct afdo_unit *unit,
       double weight;
       if (!*candidate || 2 * (*candidate)->counts.length < n_lines
 	  || belongs_to_another (unit, function, (*candidate)->symbol)
+	  || afdo_is_other_instance (&function->name,
+				     (*candidate)->symbol->name)
 	  || n_tried++ >= MAX_RENAME_CANDIDATES)
 	continue;
 

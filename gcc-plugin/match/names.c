@@ -62,8 +62,51 @@ afdo_name_matches (const struct afdo_name *name, const char *text)
 	  && memcmp (name->plain, text, length) == 0);
 }
 
-size_t
-afdo_overload_length (const struct afdo_name *name)
+#define DIGITS "0123456789"
+
+/* Return the end of the mangled template arguments that begin at TEXT, or
+   NULL. This follows types and literals, but few expressions.  */
+
+static const char *
+skip_template_arguments (const char *text)
+{
+  /* The depth of brackets, and that of the innermost literal.  */
+  unsigned depth = 0, literal = 0;
+
+  do
+    {
+      size_t n_digits = strspn (text, DIGITS);
+      size_t n_index
+	= *text ? strspn (text + 1, DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ") : 0;
+
+      if (n_digits > 0 && depth == literal && text[n_digits] == 'E')
+	text += n_digits;
+      else if (n_digits > 0)
+	text += n_digits + strnlen (text + n_digits, strtoul (text, NULL, 10));
+      else if (!*text)
+	return NULL;
+      else if (strchr ("AST", *text) && text[1 + n_index] == '_')
+	text += n_index + 2;
+      else if (*text == 'E')
+	{
+	  literal = depth == literal ? 0 : literal;
+	  depth--, text++;
+	}
+      else
+	{
+	  depth += strchr ("FIJLNXZ", *text) != NULL;
+	  literal = *text++ == 'L' ? depth : literal;
+	}
+    }
+  while (depth > 0);
+  return text;
+}
+
+/* Return the length of NAME's symbol up to the end of its unqualified name, or
+   0 if it is not mangled.  */
+
+static size_t
+qualified_length (const struct afdo_name *name)
 {
   if (!is_mangled (name->symbol))
     return 0;
@@ -74,9 +117,25 @@ afdo_overload_length (const struct afdo_name *name)
   size_t end = found ? found - name->symbol + strlen (mangled) : 0;
 
   free (mangled);
+  return end;
+}
+
+size_t
+afdo_overload_length (const struct afdo_name *name)
+{
+  const char *end = name->symbol + qualified_length (name);
 
   /* The instances of a template are different functions.  */
-  return name->symbol[end] == 'I' ? 0 : end;
+  if (end != name->symbol && *end == 'I')
+    end = skip_template_arguments (end);
+  return end ? end - name->symbol : 0;
+}
+
+bool
+afdo_is_other_instance (const struct afdo_name *name, const char *symbol)
+{
+  return (strncmp (name->symbol, symbol, qualified_length (name)) == 0
+	  && strncmp (name->symbol, symbol, afdo_overload_length (name)) != 0);
 }
 
 /* Return the length of PATH without any line number.  */
@@ -86,7 +145,7 @@ path_length (const char *path)
 {
   const char *colon = strrchr (path, ':');
 
-  return (colon && colon[1 + strspn (colon + 1, "0123456789")] == '\0'
+  return (colon && colon[1 + strspn (colon + 1, DIGITS)] == '\0'
 	    ? (size_t) (colon - path)
 	    : strlen (path));
 }

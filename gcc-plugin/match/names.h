@@ -33,6 +33,11 @@ extern bool afdo_name_matches (const struct afdo_name *name, const char *text);
    parameters would leave alone, or 0 if it is not mangled.  */
 extern size_t afdo_overload_length (const struct afdo_name *name);
 
+/* Return true if SYMBOL is of the same template as NAME, with other
+   arguments.  */
+extern bool afdo_is_other_instance (const struct afdo_name *name,
+				    const char *symbol);
+
 /* Return how many components the paths A and B have in common at their
    ends.  A may be followed by a colon and a line number.  */
 extern unsigned afdo_path_likeness (const char *a, const char *b);

@@ -83,6 +83,17 @@ helper (int n, int)		/* was: helper (int n) */
   sink = 19, other = 20, sink = 21, other = 22, sink = 23;
 }
 
+/* The instances of a template are alike, but for their counts.  */
+enum step { coarse = 2, fine = 20 };
+
+template <step every> static SEPARATE void
+instance (int n, long)		/* was: instance (int n) */
+{
+  if (n % 8 == 2)
+    first (n);
+  second (every);
+}
+
 int
 main ()
 {
@@ -94,8 +105,13 @@ main ()
       enclosed (n);
       unknown (n);
       helper (n, 0);		/* was:       helper (n); */
+      instance<fine> (n, 0);	/* was:       instance<fine> (n); */
+      if (n % 4 == 0)
+	instance<coarse> (n, 0);	/* was: 	instance<coarse> (n); */
     }
   return 0;
 }
 
 /* { dg-final { check-counts } } */
+/* { dg-final { scan-ipa-dump {^Function \w*step2E\w*: .*, from \w*step2E} afdo } } */
+/* { dg-final { scan-ipa-dump {^Function \w*step20E\w*: .*, from \w*step20E} afdo } } */
