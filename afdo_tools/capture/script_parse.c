@@ -149,6 +149,33 @@ start_sample (struct parser *parser, const struct text_line *line)
   return parser->open = &AFDO_VEC_LAST (chunk->samples);
 }
 
+/* Add to the open sample of PARSER the frames that come next with no other
+   field.  Most lines of a text with call chains are such.  */
+
+static void
+scan_bare_frames (struct parser *parser)
+{
+  const size_t length = sizeof "\t" + sizeof (text_lanes);
+  const char *at = parser->lines.next;
+  uint64_t frame;
+
+  for (; (size_t) (parser->lines.end - at) >= length && at[0] == '\t'
+	 && at[length - 1] == '\n';
+       at += length)
+    {
+      /* The padding reads as zeros.  */
+      text_lanes lanes = text_load_lanes (at + 1);
+      uint16_t blanks = text_lane_bits (lanes == ' ');
+      if ((uint16_t) text_hex_lanes (lanes, &frame) != blanks
+	  || (blanks & (blanks + 1)) != 0 || blanks == UINT16_MAX)
+	break;
+      AFDO_VEC_PUSH (parser->chunk->words, frame);
+      parser->open->n_frames++;
+      parser->lines.number++;
+    }
+  parser->lines.next = at;
+}
+
 /* Add the frame on LINE to the open sample of PARSER, or to a new one.  */
 
 static bool
@@ -178,6 +205,7 @@ parse_frame (struct parser *parser, struct text_line *line)
   if (parser->open->n_frames++ == 0)
     parser->open->after_ip
       = (struct script_name){ line->at, line->end - line->at };
+  scan_bare_frames (parser);
   return true;
 }
 

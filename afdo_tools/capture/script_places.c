@@ -549,21 +549,23 @@ place_chain (struct placing *placing, const struct script_sample *sample)
 {
   const struct script_worker *worker = placing->worker;
   uint64_t *frames = &worker->chunk.words.items[sample->first_word];
+  uint32_t leaf_file = NO_FILE, other_file = NO_FILE;
 
+  /* With a stack, frames that have no owner can be guessed at.  The unwinder
+     sees whether one follows a call of the binary.  */
+  if (sample->n_branches != 0)
+    {
+      uint64_t target = le64toh (frames[sample->n_frames + 1]);
+      leaf_file = target < NOWHERE ? PLACE_FILE (target) : NO_FILE;
+      other_file = worker->layout.binary_file;
+    }
   for (size_t i = 0; i < sample->n_frames; i++)
     {
       uint32_t owner
 	= script_chunk_owner (&worker->chunk, sample->first_word + i);
-      uint32_t file = owner_of (worker, owner)->file;
-
-      /* The unwinder sees whether a frame follows a call of the binary.  */
-      if (owner == 0 && sample->n_branches != 0)
-	{
-	  uint64_t target = le64toh (frames[sample->n_frames + 1]);
-	  file = i != 0		    ? worker->layout.binary_file
-		 : target < NOWHERE ? PLACE_FILE (target)
-				    : NO_FILE;
-	}
+      uint32_t file = owner != 0 ? owner_of (worker, owner)->file
+		      : i == 0	 ? leaf_file
+				 : other_file;
       frames[i] = htole64 (worker->layout.frames_are_offsets
 			       && frames[i] < LOWEST_LOAD_ADDRESS
 			     ? place_offset (placing, frames[i], file)

@@ -132,7 +132,7 @@ recall_ending (struct script_chunk *chunk, const char *text, const char *end)
 /* Return the flags of an entry, from TEXT to END.  They include BAD_FLAGS
    unless it is an ordinary one.  */
 
-static inline uint64_t
+static inline __attribute__ ((always_inline)) uint64_t
 scan_flags (struct script_chunk *chunk, const char *text, const char *end)
 {
   const uint64_t mask = (UINT64_C (1) << 56) - 1;
