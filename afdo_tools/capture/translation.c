@@ -285,19 +285,21 @@ translate_context_run (const struct file_target *target,
   const struct calling_context *context = run.context;
   uint64_t returns[MAX_CONTEXT_DEPTH];
 
+  if (run.start != RUN_LACKS)
+    run.start = file_target_address (target, run.start);
+  if (run.to != RUN_LACKS)
+    run.to = file_target_address (target, run.to);
+  run.from = file_target_address (target, run.from);
+  if (run.start == ADDRESS_OUTSIDE || run.from == ADDRESS_OUTSIDE)
+    return;
+
   for (uint32_t i = 0; i < context->depth; i++)
     returns[i] = file_target_address (target, context->returns[i]);
   run.context
     = context->name
 	? context_table_named (table, context->name, strlen (context->name))
 	: context_table_chain (table, returns, context->depth);
-  if (run.start != RUN_LACKS)
-    run.start = file_target_address (target, run.start);
-  if (run.to != RUN_LACKS)
-    run.to = file_target_address (target, run.to);
-  run.from = file_target_address (target, run.from);
-  if (run.start != ADDRESS_OUTSIDE && run.from != ADDRESS_OUTSIDE)
-    context_table_add (table, &run);
+  context_table_add (table, &run);
 }
 
 void

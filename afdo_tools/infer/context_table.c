@@ -11,6 +11,14 @@
 
 #define FIRST_SLOTS 64
 
+/* Return the most callers that a context has after N_CUTS.  */
+
+static uint32_t
+depth_after (unsigned n_cuts)
+{
+  return MAX_CONTEXT_DEPTH >> n_cuts;
+}
+
 static hashval_t
 hash_context (const void *entry)
 {
@@ -48,6 +56,8 @@ intern (struct context_table *table, const struct calling_context *wanted)
 			     : wanted->depth * sizeof *wanted->returns;
   struct calling_context *copy = xmalloc (sizeof *copy + size);
   *copy = *wanted;
+  table->n_callers += wanted->depth;
+  table->deepest = MAX (table->deepest, wanted->depth);
   if (wanted->name)
     copy->name = memcpy (copy + 1, wanted->name, size);
   else
@@ -61,7 +71,7 @@ context_table_chain (struct context_table *table, const uint64_t *returns,
 {
   struct calling_context wanted
     = { .returns = returns,
-	.depth = MIN (depth, (size_t) MAX_CONTEXT_DEPTH >> table->n_cuts) };
+	.depth = MIN (depth, depth_after (table->n_cuts)) };
 
   for (uint32_t i = 0; i < wanted.depth; i++)
     wanted.hash = afdo_count_hash (wanted.hash, returns[i]);
@@ -133,9 +143,15 @@ context_table_add (struct context_table *table, const struct context_run *run)
 void
 context_table_trim (struct context_table *table, unsigned n_cuts)
 {
-  if (table->n_runs > MAX_CONTEXT_RUNS && MAX_CONTEXT_DEPTH >> table->n_cuts)
-    n_cuts = MAX (n_cuts, table->n_cuts + 1);
-  if (n_cuts <= table->n_cuts)
+  bool too_full = (table->n_runs > MAX_CONTEXT_RUNS
+		   || table->n_callers > MAX_CONTEXT_CALLERS);
+
+  n_cuts = MAX (n_cuts, table->n_cuts);
+  while (too_full && table->deepest > 0
+	 && depth_after (n_cuts) >= table->deepest)
+    n_cuts++;
+  table->n_cuts = n_cuts;
+  if (depth_after (n_cuts) >= table->deepest)
     return;
 
   struct context_table old = *table;

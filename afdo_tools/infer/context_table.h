@@ -13,10 +13,12 @@
 #include <libiberty/hashtab.h>
 
 /* The most callers that a context has.  */
-#define MAX_CONTEXT_DEPTH 16
+#define MAX_CONTEXT_DEPTH 128
 
-/* The most runs that a table holds before its contexts are cut shorter.  */
+/* The most runs that a table holds before its contexts are cut shorter, and
+   the most callers in all of those.  */
 #define MAX_CONTEXT_RUNS (1 << 19)
+#define MAX_CONTEXT_CALLERS (1 << 22)
 
 /* The start of a run that is only an edge, and the target of one that is only
    a range.  */
@@ -57,6 +59,10 @@ struct context_run
 struct context_table
 {
   htab_t contexts;
+  size_t n_callers;
+
+  /* The depth of the deepest of them.  */
+  uint32_t deepest;
 
   struct context_run *slots;
   size_t n_slots;
@@ -76,7 +82,8 @@ context_table_slot (const struct context_table *table, size_t index)
 }
 
 /* Return TABLE's context for the DEPTH callers at RETURNS, or for as many of
-   them as it keeps.  It lasts until TABLE is trimmed.  */
+   them as it keeps.  It must then get a run, and lasts until TABLE is trimmed.
+ */
 extern const struct calling_context *
 context_table_chain (struct context_table *table, const uint64_t *returns,
 		     size_t depth);

@@ -31,6 +31,13 @@ struct resolver
 
   /* By text.  */
   AFDO_VEC (struct named_call) calls;
+
+  /* The length of the longest text.  */
+  size_t longest;
+
+  /* Under the addresses of a named context and of the text of a body, that of
+     their context by chain.  */
+  struct afdo_count_table known;
 };
 
 /* A part of a longer string.  */
@@ -171,6 +178,8 @@ name_calls (struct resolver *resolver, struct call_sites *sites,
 	}
     }
   AFDO_VEC_SORT (resolver->calls, compare_calls);
+  AFDO_VEC_FOR_EACH (call, resolver->calls)
+    resolver->longest = MAX (resolver->longest, strlen (call->text));
 }
 
 static int
@@ -221,7 +230,8 @@ take_call (const struct resolver *resolver, const char *name, size_t *end,
   const struct call_site *best = NULL;
   size_t last = *end;
 
-  for (size_t next = last, start; next > 0; next = previous_end (start))
+  for (size_t next = last, start; next > 0 && last - next < resolver->longest;
+       next = previous_end (start))
     {
       start = frame_start (name, next);
 
@@ -236,17 +246,15 @@ take_call (const struct resolver *resolver, const char *name, size_t *end,
   return best;
 }
 
-/* Return the context in CHAINS for the run at ADDRESS under NAME.  A name does
-   not show whether its chain was cut short, so each is taken to be whole.  */
+/* Return the context in CHAINS for the frames BODY of FUNCTION under NAME.  A
+   name does not show whether it was cut short, so each is taken to be whole.
+ */
 
 static const struct calling_context *
 resolve_name (const struct resolver *resolver, struct context_table *chains,
-	      const char *name, uint64_t address)
+	      const char *name, const struct elf_function *function,
+	      const char *body)
 {
-  const struct elf_function *function
-    = function_holding (resolver->image, address);
-  const char *body
-    = function ? frame_map_body (resolver->frames, function, address) : NULL;
   uint64_t returns[MAX_CONTEXT_DEPTH];
   size_t n = 0, end = body ? strlen (name) : 0;
 
@@ -263,6 +271,31 @@ resolve_name (const struct resolver *resolver, struct context_table *chains,
       function = site->caller;
     }
   return context_table_chain (chains, returns, n);
+}
+
+/* Add RUN, which has a named context, to CHAINS.  */
+
+static void
+resolve_run (struct resolver *resolver, struct context_table *chains,
+	     struct context_run run)
+{
+  const struct elf_function *function
+    = function_holding (resolver->image, run.from);
+  const char *body
+    = function ? frame_map_body (resolver->frames, function, run.from) : NULL;
+  uintptr_t named = (uintptr_t) run.context;
+  uintptr_t known
+    = afdo_count_table_get (&resolver->known, named, (uintptr_t) body);
+
+  if (known == 0)
+    {
+      known = (uintptr_t) resolve_name (resolver, chains, run.context->name,
+					function, body);
+      afdo_count_table_add (&resolver->known, named, (uintptr_t) body, known,
+			    0);
+    }
+  run.context = (const struct calling_context *) known;
+  context_table_add (chains, &run);
 }
 
 bool
@@ -285,17 +318,15 @@ contexts_resolve_names (struct context_table *chains,
 
   for (size_t i = 0; i < named->n_slots; i++)
     {
-      struct context_run run = *context_table_slot (named, i);
-      if (!run.context || !run.context->name)
-	continue;
-      run.context
-	= resolve_name (&resolver, chains, run.context->name, run.from);
-      context_table_add (chains, &run);
+      const struct context_run *run = context_table_slot (named, i);
+      if (run->context && run->context->name)
+	resolve_run (&resolver, chains, *run);
     }
 
   AFDO_VEC_FOR_EACH (call, resolver.calls)
     free (call->text);
   AFDO_VEC_FREE (resolver.calls);
+  afdo_count_table_free (&resolver.known);
   frame_map_free (resolver.frames);
   return true;
 }

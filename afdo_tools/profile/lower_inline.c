@@ -31,6 +31,15 @@
    entry and exit.  No call is taken to be cheaper to inline than this.  */
 #define CALL_BYTES 16
 
+/* The bytes that calling contexts may add before they compete with other
+   advice: this percentage of the code that ran, and so many in any case.  */
+#define CONTEXT_BUDGET 1
+#define MIN_CONTEXT_BUDGET MAX_ADVISED_SIZE
+
+/* The taken branches that cost as much as a call: its own two, and as much
+   again for its arguments and frame.  */
+#define CALL_BRANCHES 4
+
 /* The most routines that are taken to be folded into one.  */
 #define MAX_FOLDED 4
 
@@ -342,13 +351,12 @@ advice_cost (struct planner *planner, const struct site *site)
   return walk.failed ? 0 : copies * (MAX (size, 2 * CALL_BYTES) - CALL_BYTES);
 }
 
-/* Return the calls that inlining SITE saves, or their worth.  A call and its
-   return are two taken branches.  */
+/* Return the calls that inlining SITE saves, or their worth.  */
 
 static double
 worth (const struct site *site)
 {
-  return site->called + site->gain / 2.0;
+  return site->called + (double) site->gain / CALL_BRANCHES;
 }
 
 /* Return the most calls that inlining SITE could save for each byte.  */
@@ -378,7 +386,7 @@ static void
 plan_advice (struct planner *planner)
 {
   const struct lowering *lowering = planner->lowering;
-  uint64_t budget = 0;
+  uint64_t budget = 0, for_contexts = 0;
   double n_calls = 0, bar = 0;
 
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
@@ -387,8 +395,11 @@ plan_advice (struct planner *planner)
       budget += (tree_size (*function)
 		 * (routine->total == 0 ? lowering->rules->idle_budget
 					: lowering->rules->ran_budget));
+      if (routine->total != 0)
+	for_contexts += tree_size (*function) * CONTEXT_BUDGET;
     }
   budget /= 100;
+  for_contexts = MAX (for_contexts / 100, MIN_CONTEXT_BUDGET);
   AFDO_VEC_FOR_EACH (site, lowering->sites)
     {
       n_calls += site->called;
@@ -402,9 +413,12 @@ plan_advice (struct planner *planner)
       if (can_advise (site) && best_saving (site) >= bar)
 	{
 	  uint64_t cost = advice_cost (planner, site);
-	  if (cost != 0 && cost <= budget && worth (site) / cost >= bar)
+	  uint64_t *purse = site->gain != 0 && cost <= for_contexts
+			      ? &for_contexts
+			      : &budget;
+	  if (cost != 0 && cost <= *purse && worth (site) / cost >= bar)
 	    {
-	      budget -= cost;
+	      *purse -= cost;
 	      inline_site (site);
 	    }
 	}
