@@ -1,17 +1,20 @@
 /* Functions that behave differently by caller.  Each has too much code for GCC
-   to inline it unasked, and calls hit with a number of its own on each path.  */
+   to inline it unasked.  */
+
+#include "hit.h"
 
 #define NOINLINE __attribute__ ((noipa))
 #define WORK(n) (sink = n, sink = sink * 3, sink = sink ^ n, sink = sink + 7)
-#define MUCH_WORK(n) (WORK (n), WORK (n), WORK (n), WORK (n), WORK (n))
+#define MUCH_WORK(n) (WORK (n), WORK (n))
 
 volatile unsigned sink;
 volatile int yes = 1, no = 0;
 
 NOINLINE void
-hit (int number)
+unit_of_count (void)
 {
-  sink = number;
+  hit (0);
+  sink = 0;
 }
 
 void
@@ -69,11 +72,30 @@ steady (int round)
   MUCH_WORK (8);
 }
 
+/* GCC cannot be made to inline this.  */
+
+NOINLINE void
+apart (int first)
+{
+  if (first)
+    {
+      hit (6);
+      sink = 15;
+    }
+  else
+    {
+      sink = 16;
+      hit (7);
+    }
+  MUCH_WORK (9);
+}
+
 NOINLINE void
 rare_caller (int round)
 {
   choose (yes);
   outer (yes);
+  apart (yes);
   steady (round);
   sink = 0;
 }
@@ -83,6 +105,7 @@ usual_caller (int round)
 {
   choose (no);
   outer (no);
+  apart (no);
   steady (round);
   sink = 0;
 }
@@ -90,8 +113,9 @@ usual_caller (int round)
 int
 main (void)
 {
-  for (int round = 0; round < 40000; round++)
+  for (int round = 0; round < rounds; round++)
     {
+      unit_of_count ();
       rare_caller (round);
       usual_caller (round);
       usual_caller (round);
