@@ -9,6 +9,8 @@
 
 #include "capture/unwinder.h"
 
+#include <stdatomic.h>
+
 #define FIRST_SHARE_SLOTS 8
 
 void
@@ -97,7 +99,7 @@ capture_session_worker (struct capture_session *session, unsigned index)
 void
 capture_session_advance (struct capture_session *session, uint64_t bytes)
 {
-  uint64_t done = *session->bytes_done += bytes;
+  uint64_t done = atomic_fetch_add (session->bytes_done, bytes) + bytes;
   uint64_t total = session->bytes_total;
 
   if (session->options->progress)

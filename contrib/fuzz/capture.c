@@ -1,4 +1,4 @@
-/* Fuzzing perf.data, through to inference and the profile.
+/* Fuzzing perf.data and text, through to inference and the profile.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -37,12 +37,20 @@ open_images (const char *list_name)
   fclose (list);
 }
 
-/* Return a binary whose build ID, or else name, is among the SIZE bytes at
-   DATA, or NULL.  */
+/* Return a binary whose path, build ID or else name is among the SIZE bytes at
+   DATA, or NULL.  A text has the path in a comment at its start.  */
 
 static const struct elf_image *
 mentioned_image (const uint8_t *data, size_t size)
 {
+  AFDO_VEC_FOR_EACH (image, images)
+    {
+      const char *path = elf_image_path (*image);
+      size_t length = strlen (path);
+      if (size > length + 2 && memcmp (data + 2, path, length) == 0
+	  && data[length + 2] == '\n')
+	return *image;
+    }
   AFDO_VEC_FOR_EACH (image, images)
     {
       struct build_id id = build_id_of_image (*image);
@@ -65,8 +73,10 @@ static void
 convert (const char *path, const struct elf_image *image, unsigned release)
 {
   struct afdo_diagnostics diag = { 0 };
-  struct capture_options reading
-    = { .jobs = 1, .binaries = &image, .n_binaries = image != NULL };
+  struct capture_options reading = { .jobs = 1,
+				     .binaries = &image,
+				     .n_binaries = image != NULL,
+				     .context_depth = MAX_CONTEXT_DEPTH };
   struct conversion_options options
     = { .format = output_format_find ("gcov"), .release = release, .jobs = 1 };
   struct capture_result result;
