@@ -291,9 +291,7 @@ add_taken_way (struct builder *builder, uint32_t block, uint32_t index)
   uint32_t arc = target != NO_BLOCK ? add_edge (builder, block, target, true)
 				    : add_exit (builder, block);
 
-  if (insn->kind == INSTRUCTION_RETURN && builder->sampling->edges_only)
-    observe (builder, arc, 0, FAINT_RATE);
-  else
+  if (insn->kind != INSTRUCTION_RETURN || !builder->sampling->edges_only)
     observe (builder, arc, departures, builder->sampling->taken_rate);
   if (target == NO_BLOCK && insn->kind != INSTRUCTION_RETURN)
     add_call (builder, index, instruction_callee (insn, builder->code->image),

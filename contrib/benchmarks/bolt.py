@@ -80,11 +80,13 @@ class Experiment:
             f"{self.subject.name}/perf2bolt", [self.llvm_bolt, capture],
             make) / "profile.fdata"
 
-    def _rewrite(self, profile: Path) -> Path:
+    def rewrite(self, profile: Path) -> Path:
+        """Return what BOLT makes of PROFILE.  Its log lies beside it."""
         def make(folder: Path) -> None:
-            run([self.llvm_bolt, plain, f"--data={profile}", *BOLT_OPTIONS,
-                 "-v=2", f"--log-file={folder}/log",
-                 "-o", folder / plain.name])
+            # Its --log-file would lack the mismatches.
+            run(["sh", "-c", '"$@" 2> log || ! tail log >&2', "sh",
+                 self.llvm_bolt, plain, f"--data={profile}", *BOLT_OPTIONS,
+                 "-v=2", "-o", plain.name], folder)
 
         plain = self.subject.plain()
         key = [self.llvm_bolt, BOLT_OPTIONS, plain, digest_files([profile])]
@@ -97,14 +99,14 @@ class Experiment:
             return self.subject.plain()
         converter, _, source = variant.partition("-")
         if converter == "perf2bolt":
-            return self._rewrite(self._their_profile(source))
+            return self.rewrite(self._their_profile(source))
         with tempfile.TemporaryDirectory() as folder:
             profile = Path(folder, "profile.fdata")
             run([*converters.afdo_create(self.afdo_create,
                                          self.subject.plain(),
                                          self._capture(source), profile),
                  "--format=fdata"])
-            return self._rewrite(profile)
+            return self.rewrite(profile)
 
     def measure(self, variants: list[str]) -> Trial:
         subject = self.subject

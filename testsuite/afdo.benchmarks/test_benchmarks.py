@@ -15,6 +15,7 @@ from unittest import mock
 from xml.etree import ElementTree
 
 import accuracy
+import bolt
 import gain
 import speed
 from benchlib import (by_function, elf, gain_report, measures, pmu, process,
@@ -257,6 +258,20 @@ class WithRealTools(InFolder):
     def test_functions_get_their_own_branches(self) -> None:
         text = by_function.comparison(self.trial("plain"), "plain", "plain")
         self.assertEqual(cells(text, "step")[:3], ["0", "5", "5"])
+
+    @unittest.skipUnless(shutil.which("llvm-bolt-19"), "needs BOLT")
+    def test_an_edge_that_bolt_lacks_is_found(self) -> None:
+        self.subject.options += bolt.BUILD_OPTIONS
+        experiment = bolt.Experiment(
+            self.subject, self.emulator,
+            Path(shutil.which("afdo_create") or ""), bolt.find_llvm_bolt())
+        trial = experiment.measure(["ours-stacks"])
+        self.assertEqual(bolt.mismatches([trial]), [])
+
+        profile = self.folder / "wrong.fdata"
+        profile.write_text("1 main 1 1 step/1 0 0 5\n")
+        trial.builds["ours-stacks"].binary = experiment.rewrite(profile)
+        self.assertEqual(len(bolt.mismatches([trial])), 1)
 
     def test_exact_counts_score_one(self) -> None:
         segment = elf.code_segment(self.subject.plain())
