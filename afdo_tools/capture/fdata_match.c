@@ -100,7 +100,8 @@ code_at (struct matcher *matcher, uint64_t address)
 
   if (!function)
     return NULL;
-  function = function->parent ?: function;
+  if (function->parent)
+    function = function->parent;
 
   struct machine_code *code = &function_at (matcher, function->start)->code;
   if (!code->function)

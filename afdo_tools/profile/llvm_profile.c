@@ -101,7 +101,7 @@ decode_discriminator (enum numbering numbering, uint32_t discriminator,
   if (numbering != NUMBERING_PACKED)
     return numbering == NUMBERING_BY_PASS ? discriminator : 0;
   if ((discriminator & PROBE_MARK) == PROBE_MARK)
-    return discriminator & PROBE_HAS_BASE ? PROBE_BASE (discriminator) : 0;
+    return (discriminator & PROBE_HAS_BASE) ? PROBE_BASE (discriminator) : 0;
 
   uint32_t base = take_component (&discriminator);
   *copies = take_component (&discriminator) ?: 1;

@@ -15,11 +15,11 @@ and tested on another.  A variant is a converter and a source of samples:
 LLVM_BOLT may name another llvm-bolt than Debian's release 19.
 """
 
-import argparse
 import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 from benchlib import converters, measures, options, pmu
@@ -163,7 +163,8 @@ def main() -> None:
         Experiment(Subject(cache, PROGRAMS[name], toolchain, BUILD_OPTIONS),
                    emulator, *tools) for name in arguments.programs]
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        trials = list(pool.map(lambda one: one.measure(variants), experiments))
+        trials = list(pool.map(partial(Experiment.measure, variants=variants),
+                               experiments))
 
     print("Ratios to the binary that BOLT has not rewritten.\n")
     for cost in COUNTED:

@@ -1,8 +1,8 @@
 // A program with the shapes of code that LLVM's tools are particular about.
 // Copyright (C) 2026 The afdo-tools authors.  See the file COPYING3.
 
-// It is compiled twice, the second time with -DSECOND, for two static functions
-// of one name.  The layout of the lines matters.
+// It is compiled twice, the second time with -DSECOND, for two static
+// functions of one name.  The layout of the lines matters.
 
 // clang-format off
 
