@@ -111,7 +111,7 @@ is_source_line (struct text_line line)
       && !(colon && (text_is_digit (colon[1]) || colon[1] == '?')))
     return false;
   length = text_word (&line);
-  return length == 0 || line.at[-length] == '('
+  return length == 0 || *(line.at - length) == '('
 	 || script_is_entry (line.at - length, line.at);
 }
 
@@ -255,7 +255,7 @@ parse_bare_stack (struct parser *parser, struct text_line *line)
 {
   if (parser->n_lone != 0)
     gather_lone_addresses (parser);
-  if (!parser->open || parser->open->n_frames == 0)
+  if (!parser->open || parser->open->ip.present)
     start_sample (parser, line);
   return parse_stack (parser, line);
 }

@@ -77,7 +77,8 @@ flags_of_word (const char *text, size_t length)
   static const char wrong_path[] = "SPEC_WRONG_PATH";
 
   for (uint64_t i = 0; i < ARRAY_SIZE (types); i++)
-    if (strncasecmp (text, types[i], length) == 0 && !types[i][length])
+    if (strlen (types[i]) == length
+	&& strncasecmp (text, types[i], length) == 0)
       return i << TYPE_SHIFT;
   for (size_t i = 0; i < ARRAY_SIZE (faults); i++)
     if (strncasecmp (text, faults[i], strlen (faults[i])) == 0)
@@ -137,12 +138,12 @@ scan_flags (struct script_chunk *chunk, const char *text, const char *end)
 {
   const uint64_t mask = (UINT64_C (1) << 56) - 1;
   uint64_t head = afdo_load_le64 (text) & mask;
+  bool predicted = head == (afdo_load_le64 ("/P/-/-/") & mask);
+  bool unknown = head == (afdo_load_le64 ("/-/-/-/") & mask);
   bool mispredicted = head == (afdo_load_le64 ("/M/-/-/") & mask);
   unsigned first = text[7] - '0', second = text[8] - '0';
 
-  if (UNLIKELY (!((head == (afdo_load_le64 ("/P/-/-/") & mask)) | mispredicted
-		  | (head == (afdo_load_le64 ("/-/-/-/") & mask))))
-      || UNLIKELY (first > 9))
+  if (UNLIKELY (!(predicted | mispredicted | unknown)) || UNLIKELY (first > 9))
     return BAD_FLAGS;
 
   /* Whether there is a second digit is as good as random.  */

@@ -128,7 +128,10 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
   if ((choice >> 1 & 7) == 0)
     check_outcome (dump_capture (input.path, choice & 16, &diag), &diag);
   else if ((choice >> 1 & 7) == 1)
-    check_outcome (dump_capture_packets (input.path, &diag), &diag);
+    check_outcome (
+      dump_capture_packets (
+	input.path, choice & 16 ? LIST_PACKETS : LIST_ELEMENTS, NULL, &diag),
+      &diag);
   else
     convert (input.path, mentioned_image (data, size), choice & 16 ? 12 : 16);
   close (input.fd);
