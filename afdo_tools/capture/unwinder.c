@@ -23,17 +23,18 @@
 #include "capture/binary_match.h"
 #include "capture/translation.h"
 
-#include <limits.h>
-
 /* The index of no frame, and where a frame returns to if that is unknown.  */
 #define NO_FRAME UINT32_MAX
 #define UNKNOWN_RETURN 0
+
+/* Enough for the branches that a large program takes often.  */
+#define TRANSFER_SLOTS (1 << 15)
 
 /* What a taken branch does to the frames.  */
 
 enum transfer_kind
 {
-  TRANSFER_JUMP = 1,
+  TRANSFER_JUMP,
   TRANSFER_CALL,
   TRANSFER_TAIL_CALL,
   TRANSFER_RETURN
@@ -41,10 +42,18 @@ enum transfer_kind
 
 struct transfer
 {
-  uint8_t kind;
+  /* The places that the branch leaves and reaches, as they were recorded.  */
+  uint64_t from;
+  uint64_t to;
 
-  /* The bytes of the instruction, or 0 if it cannot be read.  */
-  uint8_t length;
+  /* For a call, the place after it, and for a return, the place that it leads
+     to.  ADDRESS_OUTSIDE if the code there cannot be read.  */
+  uint64_t next;
+
+  enum transfer_kind kind;
+
+  /* True if the code at FROM can be read.  */
+  bool readable;
 };
 
 /* One call of a function.  */
@@ -80,10 +89,11 @@ struct unwinder
   /* By file index.  */
   AFDO_VEC (struct file_code) files;
 
-  /* For each branch so far, its length and kind as the weight.  */
-  struct afdo_count_table transfers;
+  /* Recent branches, each in the one slot that its ends choose.  */
+  struct transfer transfers[TRANSFER_SLOTS];
 
-  /* For the stack in hand: its frames, and that of each branch's source.  */
+  /* For the stack in hand: its frames, and that of each branch's source, or
+     NO_FRAME if the run that it ends is not to be counted.  */
   AFDO_VEC (struct frame) frames;
   AFDO_VEC (uint32_t) frame_of;
 };
@@ -102,7 +112,6 @@ unwinder_free (struct unwinder *unwinder)
   if (!unwinder)
     return;
   AFDO_VEC_FREE (unwinder->files);
-  afdo_count_table_free (&unwinder->transfers);
   AFDO_VEC_FREE (unwinder->frames);
   AFDO_VEC_FREE (unwinder->frame_of);
   free (unwinder);
@@ -177,13 +186,12 @@ locate (const struct unwinder *unwinder, uint64_t place)
   return found;
 }
 
-/* Return what the branch from the place FROM to the place TO does.  */
+/* Return what the branch from SOURCE to TARGET does.  Set *LENGTH to its
+   bytes, or to 0 if they cannot be read.  */
 
-static struct transfer
-study_branch (const struct unwinder *unwinder, uint64_t from, uint64_t to)
+static enum transfer_kind
+classify (struct location source, struct location target, unsigned *length)
 {
-  struct location source = locate (unwinder, from);
-  struct location target = locate (unwinder, to);
   bool enters = target.function && target.address == target.function->start;
   struct instruction insn = { .address = source.address };
   size_t size = 0;
@@ -192,42 +200,59 @@ study_branch (const struct unwinder *unwinder, uint64_t from, uint64_t to)
 	? elf_image_bytes (source.code->target.image, insn.address, &size)
 	: NULL;
 
+  if (size != 0)
+    source.code->instructions->decode (&insn, bytes, size);
+  *length = insn.length;
+
   /* Foreign code either calls us back, or has been called and is done.  */
   if (size == 0)
-    return (struct transfer){ !target.function ? TRANSFER_JUMP
-			      : enters	       ? TRANSFER_CALL
-					       : TRANSFER_RETURN,
-			      0 };
-
-  source.code->instructions->decode (&insn, bytes, size);
+    return (!target.function ? TRANSFER_JUMP
+	    : enters	     ? TRANSFER_CALL
+			     : TRANSFER_RETURN);
   if (instruction_is_call (&insn))
-    return (struct transfer){ TRANSFER_CALL, insn.length };
+    return TRANSFER_CALL;
   if (insn.kind == INSTRUCTION_RETURN)
-    return (struct transfer){ TRANSFER_RETURN, insn.length };
-  if (enters && source.function && source.function != target.function)
-    return (struct transfer){ TRANSFER_TAIL_CALL, insn.length };
-  return (struct transfer){ TRANSFER_JUMP, insn.length };
+    return TRANSFER_RETURN;
+  return (enters && source.function && source.function != target.function
+	    ? TRANSFER_TAIL_CALL
+	    : TRANSFER_JUMP);
 }
 
-/* The same, from memory if the branch has been seen before.  */
-
-static inline struct transfer
-classify (struct unwinder *unwinder, uint64_t from, uint64_t to)
+static struct transfer __attribute__ ((noinline))
+study_branch (struct unwinder *unwinder, const struct placed_branch *branch)
 {
-  uint64_t known = afdo_count_table_get (&unwinder->transfers, from, to);
+  uint64_t from = readable (unwinder, branch->from);
+  uint64_t to = readable (unwinder, branch->to);
+  unsigned length;
+  enum transfer_kind kind
+    = classify (locate (unwinder, from), locate (unwinder, to), &length);
 
-  if (known != 0)
-    return (struct transfer){ known & UINT8_MAX, known >> CHAR_BIT };
+  return (struct transfer){ .from = branch->from,
+			    .to = branch->to,
+			    .next = (kind == TRANSFER_RETURN ? to
+				     : length != 0	     ? from + length
+						   : ADDRESS_OUTSIDE),
+			    .kind = kind,
+			    .readable = from != ADDRESS_OUTSIDE };
+}
 
-  struct transfer transfer = study_branch (unwinder, from, to);
-  afdo_count_table_add (&unwinder->transfers, from, to,
-			transfer.length << CHAR_BIT | transfer.kind, 0);
-  return transfer;
+/* Return what BRANCH does.  The result lasts until the next call.  */
+
+static inline const struct transfer *
+transfer_of (struct unwinder *unwinder, const struct placed_branch *branch)
+{
+  struct transfer *slot
+    = &unwinder->transfers[afdo_count_hash (branch->from, branch->to)
+			   % TRANSFER_SLOTS];
+
+  if (slot->from != branch->from || slot->to != branch->to)
+    *slot = study_branch (unwinder, branch);
+  return slot;
 }
 
 /* Add FRAME to UNWINDER, and return its index.  */
 
-static uint32_t
+static inline uint32_t
 add_frame (struct unwinder *unwinder, struct frame frame)
 {
   AFDO_VEC_PUSH (unwinder->frames, frame);
@@ -271,13 +296,15 @@ add_chain (struct unwinder *unwinder, const struct chained_stack *stack)
 
   if (!chain_fits (unwinder, stack))
     return frame;
+
+  uint64_t place = readable (unwinder, stack->chain[stack->chain_length - 1]);
   for (size_t i = stack->chain_length - 1; i > 0; i--)
     {
-      uint64_t place = readable (unwinder, stack->chain[i]);
-      if (place != ADDRESS_OUTSIDE
-	  || readable (unwinder, stack->chain[i - 1]) != ADDRESS_OUTSIDE)
+      uint64_t callee = readable (unwinder, stack->chain[i - 1]);
+      if (place != ADDRESS_OUTSIDE || callee != ADDRESS_OUTSIDE)
 	frame
 	  = add_frame (unwinder, (struct frame){ place, frame, false, NULL });
+      place = callee;
     }
   return frame;
 }
@@ -316,28 +343,21 @@ undo_call (struct unwinder *unwinder, uint32_t frame, uint64_t next)
   return insert_caller (unwinder, frame, next);
 }
 
-/* Return the frame that ran before BRANCH, which led into FRAME.  */
+/* Return the frame that ran before TRANSFER, which led into FRAME.  */
 
-static uint32_t
-undo_branch (struct unwinder *unwinder, uint32_t frame,
-	     const struct placed_branch *branch)
+static inline uint32_t
+undo_transfer (struct unwinder *unwinder, uint32_t frame,
+	       const struct transfer *transfer)
 {
-  if (branch->exceptional)
-    return frame;
-
-  uint64_t from = readable (unwinder, branch->from);
-  uint64_t to = readable (unwinder, branch->to);
-  struct transfer transfer = classify (unwinder, from, to);
-  uint64_t next = transfer.length ? from + transfer.length : ADDRESS_OUTSIDE;
-
-  switch (transfer.kind)
+  switch (transfer->kind)
     {
     case TRANSFER_CALL:
-      return undo_call (unwinder, frame, next);
+      return undo_call (unwinder, frame, transfer->next);
     case TRANSFER_TAIL_CALL:
-      return insert_caller (unwinder, frame, next);
+      return insert_caller (unwinder, frame, transfer->next);
     case TRANSFER_RETURN:
-      return add_frame (unwinder, (struct frame){ to, frame, true, NULL });
+      return add_frame (unwinder,
+			(struct frame){ transfer->next, frame, true, NULL });
     default:
       return frame;
     }
@@ -396,9 +416,8 @@ count_runs (struct unwinder *unwinder, const struct chained_stack *stack,
       uint64_t start = branch[1].to;
       uint32_t file = PLACE_FILE (branch->from);
 
-      if (branch->exceptional || start > branch->from
-	  || PLACE_FILE (start) != file
-	  || readable (unwinder, branch->from) == ADDRESS_OUTSIDE)
+      if (unwinder->frame_of.items[i] == NO_FRAME || start > branch->from
+	  || PLACE_FILE (start) != file)
 	continue;
 
       /* A frame passes from one file to another through a stub.  */
@@ -432,8 +451,14 @@ unwind_stack (const struct chained_stack *stack, struct source_counts *counts)
   uint32_t frame = add_chain (unwinder, stack);
   for (size_t i = 0; i < stack->n_branches; i++)
     {
-      frame = undo_branch (unwinder, frame, &stack->branches[i]);
-      AFDO_VEC_PUSH (unwinder->frame_of, frame);
+      const struct placed_branch *branch = &stack->branches[i];
+      const struct transfer *transfer
+	= branch->exceptional ? NULL : transfer_of (unwinder, branch);
+
+      if (transfer)
+	frame = undo_transfer (unwinder, frame, transfer);
+      AFDO_VEC_PUSH (unwinder->frame_of,
+		     transfer && transfer->readable ? frame : NO_FRAME);
     }
   count_runs (unwinder, stack, &counts->places.contexts);
 }
