@@ -18,9 +18,6 @@
 #include "match/paths.h"
 #include "match/pools.h"
 
-/* A count of fewer samples than this is thin.  */
-#define THIN_SAMPLES 50
-
 /* Counts that differ by less than one part in this many agree.  */
 #define TOLERANCE 8
 

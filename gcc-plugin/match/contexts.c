@@ -19,6 +19,9 @@
    taken from one another must not make a path seem dead.  */
 #define MIN_KEPT_SHARE 256
 
+/* A function runs for long if a block has this many times its entries.  */
+#define LONG_RUN 8
+
 /* A tree of the profile, and the context whose graphs have its counts.  */
 
 struct context_tree
@@ -176,6 +179,29 @@ match_trees (struct afdo_unit *unit, const struct afdo_context *context,
   afdo_instance_free (sum);
 }
 
+/* Return true if COUNTS of BODY, less LESS unless that is NULL, have hot code
+   behind a thin entry.  GCC scales what it inlines by the count of the call,
+   which would then make that code cold or hot by chance.  */
+
+static bool
+runs_long_unseen (const struct afdo_unit *unit, const struct afdo_body *body,
+		  const uint64_t *counts, const uint64_t *less)
+{
+  uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
+  uint64_t entries = 0, largest = 0;
+
+  for (uint32_t block = 0; block < body->shape.n_blocks; block++)
+    {
+      uint64_t count
+	= counts[block] - MIN (counts[block], less ? less[block] : 0);
+
+      largest = MAX (largest, count);
+      if (block == AFDO_ENTRY_BLOCK)
+	entries = count;
+    }
+  return entries < thin && largest / LONG_RUN > MAX (entries, thin / LONG_RUN);
+}
+
 bool
 afdo_context_match (struct afdo_unit *unit, const struct afdo_context *context,
 		    const struct afdo_function *function,
@@ -189,7 +215,10 @@ afdo_context_match (struct afdo_unit *unit, const struct afdo_context *context,
   if (copy.match.method <= AFDO_IDLE)
     match_trees (unit, context, &copy);
   *match = copy.match;
-  if (match->method <= AFDO_IDLE)
+  if (match->method <= AFDO_IDLE
+      || runs_long_unseen (unit, &function->body, match->counts, NULL)
+      || runs_long_unseen (unit, &function->body, function->match.counts,
+			   match->counts))
     afdo_match_clear (match);
   return match->method > AFDO_IDLE;
 }

@@ -260,7 +260,7 @@ extern void afdo_unit_find_contexts (struct afdo_unit *unit,
 extern uint64_t afdo_context_gain (const struct afdo_context *context);
 
 /* Set *MATCH to the counts of FUNCTION in CONTEXT, and return true, unless
-   they do not fit it.  */
+ * they do not fit it, or they or what they leave are too thin to scale.  */
 extern bool afdo_context_match (struct afdo_unit *unit,
 				const struct afdo_context *context,
 				const struct afdo_function *function,

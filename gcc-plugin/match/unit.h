@@ -16,6 +16,9 @@
 /* GCC's counts have 61 bits, and it multiplies them.  */
 #define AFDO_MAX_COUNT (UINT64_C (1) << 48)
 
+/* A count of fewer samples than this is thin.  */
+#define THIN_SAMPLES 50
+
 typedef AFDO_VEC (const struct afdo_instance *) afdo_instances;
 typedef AFDO_VEC (struct afdo_call_target) afdo_call_targets;
 
