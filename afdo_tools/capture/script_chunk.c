@@ -7,26 +7,28 @@
 
 #include "capture/script_chunk.h"
 
+/* Return true if NUMBER, which may be 0, stands in NAMES for the LENGTH bytes
+   at TEXT.  */
+
+static bool
+stands_for (const struct script_names *names, uint32_t number,
+	    const char *text, size_t length)
+{
+  return number != 0 && names->list.items[number - 1].length == length
+	 && memcmp (names->list.items[number - 1].text, text, length) == 0;
+}
+
 uint32_t
 script_names_number (struct script_names *names, const char *text,
 		     size_t length)
 {
-  uint32_t number = names->latest;
-  hashval_t hash = 0;
+  if (stands_for (names, names->latest, text, length))
+    return names->latest;
 
-  for (int attempt = 0; attempt < 2; attempt++)
-    {
-      const struct script_name *name
-	= number ? &names->list.items[number - 1] : NULL;
-      if (name && name->length == length
-	  && memcmp (name->text, text, length) == 0)
-	return names->latest = number;
-      if (attempt == 0)
-	{
-	  hash = iterative_hash (text, length, 0);
-	  number = afdo_count_table_get (&names->numbers, hash, length);
-	}
-    }
+  hashval_t hash = iterative_hash (text, length, 0);
+  uint32_t number = afdo_count_table_get (&names->numbers, hash, length);
+  if (stands_for (names, number, text, length))
+    return names->latest = number;
 
   /* A name whose hash is taken merely gets more than one number.  */
   AFDO_VEC_PUSH (names->list, (struct script_name){ text, length });

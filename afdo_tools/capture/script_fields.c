@@ -408,5 +408,5 @@ script_parse_fields (struct script_chunk *chunk, struct text_line *line,
 					   event->end - event->start - 1);
     }
   return before_chain || sample->ip.present || marks.time >= 0
-	 || (marks.event >= 0 && marks.event > 0) || !text_at_end (line);
+	 || marks.event > 0 || !text_at_end (line);
 }

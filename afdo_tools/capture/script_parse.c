@@ -155,7 +155,8 @@ start_sample (struct parser *parser, const struct text_line *line)
 static void
 scan_bare_frames (struct parser *parser)
 {
-  const size_t length = sizeof "\t" + sizeof (text_lanes);
+  /* A tab, an address that is padded to sixteen digits, and a newline.  */
+  const size_t length = 1 + sizeof (text_lanes) + 1;
   const char *at = parser->lines.next;
   uint64_t frame;
 

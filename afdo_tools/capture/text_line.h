@@ -129,7 +129,7 @@ text_hex_digits (const char *text, uint64_t *value)
   unsigned n
     = __builtin_ctzll (text_hex_lanes (text_load_lanes (text), value));
 
-  *value >>= -4 * n & 63;
+  *value >>= (64 - 4 * n) % 64;
   return text + n;
 }
 
