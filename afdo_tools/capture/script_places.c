@@ -216,7 +216,7 @@ find_biases_by_branches (struct script_worker *worker)
       size_t index = sample->first_word + sample->n_frames;
       for (size_t i = 0; i < sample->n_branches; i++, index += ENTRY_WORDS)
 	{
-	  const uint64_t *entry = &chunk->words.items[index];
+	  const uint64_t *entry = chunk->words.items + index;
 	  if (entry[0] / SMALLEST_PAGE == explained_page
 	      || (entry[2] & FLAG_NOT_TAKEN))
 	    continue;
@@ -548,7 +548,7 @@ static void
 place_chain (struct placing *placing, const struct script_sample *sample)
 {
   const struct script_worker *worker = placing->worker;
-  uint64_t *frames = &worker->chunk.words.items[sample->first_word];
+  uint64_t *frames = worker->chunk.words.items + sample->first_word;
   uint32_t leaf_file = NO_FILE, other_file = NO_FILE;
 
   /* With a stack, frames that have no owner can be guessed at.  The unwinder

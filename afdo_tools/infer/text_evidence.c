@@ -143,7 +143,7 @@ cut_at_calls (const struct completion *completion,
 	      struct afdo_count_table *pieces)
 {
   AFDO_VEC (struct instruction) calls = { 0 };
-  uint64_t at = range->from, start = range->from;
+  uint64_t at = range->from;
 
   for (size_t n = 0; at < range->to && n < LONGEST_RANGE; n++)
     {
@@ -156,6 +156,7 @@ cut_at_calls (const struct completion *completion,
     }
   if (at == range->to)
     {
+      uint64_t start = range->from;
       AFDO_VEC_FOR_EACH (call, calls)
 	{
 	  add (pieces, start, call->address, range->weight);

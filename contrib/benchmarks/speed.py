@@ -203,6 +203,8 @@ def time_stacks(bench: Bench) -> None:
 def time_script(bench: Bench) -> None:
     bench.compare_script("Lua, perf script",
                          bench.captures.lua("stacks", STACKS_SIZE))
+    bench.compare_script("The same with call chains", bench.captures.lua(
+        "stacks", STACKS_SIZE / 2, "--call-chains"))
 
 
 def time_spe(bench: Bench) -> None:
