@@ -58,10 +58,7 @@ struct inference
 static const struct elf_function *
 owner_of (const struct inference *inference, uint64_t address)
 {
-  const struct elf_function *part
-    = elf_image_function_at (inference->image, address);
-
-  return part && part->parent ? part->parent : part;
+  return function_holding (inference->image, address);
 }
 
 static void
@@ -445,4 +442,47 @@ block_counts_free (struct block_counts *counts)
   AFDO_VEC_FREE (counts->shares);
   AFDO_VEC_FREE (counts->functions);
   AFDO_VEC_FREE (counts->loose_blocks);
+}
+
+const struct elf_function *
+function_holding (const struct elf_image *image, uint64_t address)
+{
+  const struct elf_function *part = elf_image_function_at (image, address);
+
+  return part && part->parent ? part->parent : part;
+}
+
+static int
+compare_symbol_to_function (const void *key, const void *item)
+{
+  const struct elf_function *symbol = key;
+  const struct counted_function *function = item;
+
+  return AFDO_COMPARE (symbol->start, function->symbol->start);
+}
+
+struct counted_function *
+counts_of_function (const struct block_counts *counts,
+		    const struct elf_function *function)
+{
+  if (counts->functions.length == 0)
+    return NULL;
+  return bsearch (function, counts->functions.items, counts->functions.length,
+		  sizeof *counts->functions.items, compare_symbol_to_function);
+}
+
+size_t
+first_edge_from (const struct counted_function *function, size_t block)
+{
+  size_t low = 0, high = function->edges.length;
+
+  while (low < high)
+    {
+      size_t middle = low + (high - low) / 2;
+      if (function->edges.items[middle].from < block)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+  return low;
 }

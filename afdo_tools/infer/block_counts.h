@@ -136,4 +136,19 @@ extern bool block_counts_infer (struct block_counts *counts,
 
 extern void block_counts_free (struct block_counts *counts);
 
+/* Return the main part of the function of IMAGE that holds ADDRESS, or NULL.
+ */
+extern const struct elf_function *
+function_holding (const struct elf_image *image, uint64_t address);
+
+/* Return the entry of COUNTS for FUNCTION, or NULL if that never ran.  */
+extern struct counted_function *
+counts_of_function (const struct block_counts *counts,
+		    const struct elf_function *function);
+
+/* Return the index of the first edge of FUNCTION out of BLOCK or a later
+   one.  */
+extern size_t first_edge_from (const struct counted_function *function,
+			       size_t block);
+
 #endif /* AFDO_BLOCK_COUNTS_H */

@@ -47,33 +47,6 @@ struct call_sites
   struct afdo_count_table known;
 };
 
-const struct elf_function *
-function_holding (const struct elf_image *image, uint64_t address)
-{
-  const struct elf_function *part = elf_image_function_at (image, address);
-
-  return part && part->parent ? part->parent : part;
-}
-
-static int
-compare_symbol_to_function (const void *key, const void *item)
-{
-  const struct elf_function *symbol = key;
-  const struct counted_function *function = item;
-
-  return AFDO_COMPARE (symbol->start, function->symbol->start);
-}
-
-struct counted_function *
-counts_of_function (const struct block_counts *counts,
-		    const struct elf_function *function)
-{
-  if (counts->functions.length == 0)
-    return NULL;
-  return bsearch (function, counts->functions.items, counts->functions.length,
-		  sizeof *counts->functions.items, compare_symbol_to_function);
-}
-
 struct call_sites *
 call_sites_new (const struct elf_image *image,
 		const struct block_counts *counts,

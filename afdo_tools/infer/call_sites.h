@@ -70,14 +70,4 @@ extern const struct call_link *
 call_sites_link (struct call_sites *sites, const struct elf_function *callee,
 		 uint64_t next);
 
-/* Return the main part of the function of IMAGE that holds ADDRESS, or NULL.
- */
-extern const struct elf_function *
-function_holding (const struct elf_image *image, uint64_t address);
-
-/* Return the entry of COUNTS for FUNCTION, or NULL if that never ran.  */
-extern struct counted_function *
-counts_of_function (const struct block_counts *counts,
-		    const struct elf_function *function);
-
 #endif /* AFDO_CALL_SITES_H */

@@ -61,25 +61,6 @@ raise_slot (struct context_weights *weights, size_t slot, uint64_t weight)
   weights->slots[slot] = afdo_saturating_add (weights->slots[slot], weight);
 }
 
-/* Return the index of the first edge of FUNCTION out of BLOCK or a later
-   one.  */
-
-static size_t
-first_edge (const struct counted_function *function, size_t block)
-{
-  size_t low = 0, high = function->edges.length;
-
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      if (function->edges.items[middle].from < block)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low;
-}
-
 /* Add the branch that ends RUN to WEIGHTS.  */
 
 static void
@@ -98,8 +79,8 @@ add_branch (struct context_weights *weights, const struct tree_run *run)
 
   if (block == function->blocks.length || blocks[block].last != run->from)
     return;
-  for (size_t i = first_edge (function, block),
-	      end = first_edge (function, block + 1);
+  for (size_t i = first_edge_from (function, block),
+	      end = first_edge_from (function, block + 1);
        i < end; i++)
     if (function->edges.items[i].taken
 	&& blocks[function->edges.items[i].to].start == run->to)
@@ -144,8 +125,8 @@ untaken_weight (const struct context_weights *weights, size_t block)
   const struct counted_function *function = weights->function;
   uint64_t left = weights->slots[block];
 
-  for (size_t i = first_edge (function, block),
-	      end = first_edge (function, block + 1);
+  for (size_t i = first_edge_from (function, block),
+	      end = first_edge_from (function, block + 1);
        i < end; i++)
     left -= MIN (left, weights->slots[edge_slot (function, i)]);
   return left;
@@ -202,7 +183,7 @@ context_weights_gain (const struct context_weights *part,
 
   for (size_t i = 0, end; i < function->edges.length; i = end)
     {
-      end = first_edge (function, function->edges.items[i].from + 1);
+      end = first_edge_from (function, function->edges.items[i].from + 1);
       gain += choice_gain (part, whole, edge_slot (function, i),
 			   edge_slot (function, end), unit);
     }
@@ -249,8 +230,8 @@ add_arc (struct afdo_flow_network *network, uint32_t from, uint32_t to,
 static bool
 runs_on (const struct counted_function *function, size_t block)
 {
-  for (size_t i = first_edge (function, block),
-	      end = first_edge (function, block + 1);
+  for (size_t i = first_edge_from (function, block),
+	      end = first_edge_from (function, block + 1);
        i < end; i++)
     if (!function->edges.items[i].taken)
       return true;
@@ -361,8 +342,8 @@ divide_block (struct division *division, size_t block)
       AFDO_VEC_PUSH (division->shares[i]->blocks, whole->blocks.items[block]);
       division->shares[i]->blocks.items[block].count = 0;
     }
-  for (size_t edge = first_edge (whole, block),
-	      end = first_edge (whole, block + 1);
+  for (size_t edge = first_edge_from (whole, block),
+	      end = first_edge_from (whole, block + 1);
        edge < end; edge++)
     {
       struct counted_edge copy = whole->edges.items[edge];

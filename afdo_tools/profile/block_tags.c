@@ -14,7 +14,7 @@
 #include "binary/debug_info.h"
 #include "binary/elf_image.h"
 #include "binary/sorted_search.h"
-#include "infer/call_sites.h"
+#include "infer/block_counts.h"
 #include "profile/source_profile.h"
 #include "profile/tag_format.h"
 
@@ -189,19 +189,10 @@ context_graph (struct reader *reader, const struct afdo_graph *graph,
 static const struct counted_edge *
 edge_onward (const struct counted_function *function, uint32_t block)
 {
-  size_t low = 0, high = function->edges.length;
-
-  while (low < high)
+  for (size_t i = first_edge_from (function, block);
+       i < function->edges.length; i++)
     {
-      size_t middle = low + (high - low) / 2;
-      if (function->edges.items[middle].from < block)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  for (; low < function->edges.length; low++)
-    {
-      const struct counted_edge *edge = &function->edges.items[low];
+      const struct counted_edge *edge = &function->edges.items[i];
       if (edge->from != block || !edge->taken)
 	return edge->from == block ? edge : NULL;
     }
