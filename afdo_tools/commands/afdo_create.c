@@ -45,7 +45,9 @@ The default is perf.data, and - is standard input.  Several are added up.\n\
   --format=FORMAT     gcov (the default) for GCC, llvm-text for Clang, fdata\n\
                         for BOLT, unsymbolized for llvm-profgen, or\n\
                         autofdo-text; the last three need no debug information\n\
-  --no-contexts       ignore the call chains of a capture that has them\n\
+  --contexts          where the capture has call chains, give a function\n\
+                        separate counts for the callers that it differs by\n\
+  --no-contexts       leave callers out of an unsymbolized profile too\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
   --report=FILE       write what was read, used and dropped to FILE as JSON\n\
   --quiet             print only warnings and errors\n\
@@ -77,6 +79,7 @@ enum
   OPTION_GCC,
   OPTION_GCOV_VERSION,
   OPTION_FORMAT,
+  OPTION_CONTEXTS,
   OPTION_NO_CONTEXTS,
   OPTION_JOBS,
   OPTION_REPORT,
@@ -96,6 +99,7 @@ static const struct option long_options[] = {
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
   { "format", required_argument, NULL, OPTION_FORMAT },
+  { "contexts", no_argument, NULL, OPTION_CONTEXTS },
   { "no-contexts", no_argument, NULL, OPTION_NO_CONTEXTS },
   { "jobs", required_argument, NULL, OPTION_JOBS },
   { "report", required_argument, NULL, OPTION_REPORT },
@@ -197,8 +201,11 @@ parse_arguments (struct create_request *request, int argc, char **argv)
       case OPTION_FORMAT:
 	format = optarg;
 	break;
+      case OPTION_CONTEXTS:
+	conversion->contexts = CONTEXTS_USED;
+	break;
       case OPTION_NO_CONTEXTS:
-	conversion->no_contexts = true;
+	conversion->contexts = CONTEXTS_IGNORED;
 	break;
       case OPTION_JOBS:
 	conversion->jobs

@@ -186,11 +186,11 @@ output_format_find (const char *name)
 unsigned
 conversion_context_depth (const struct conversion_options *options)
 {
-  if (options->no_contexts)
-    return 0;
-  return (options->format->write == write_gcov		 ? MAX_SHARE_DEPTH
-	  : options->format->write == write_unsymbolized ? MAX_CONTEXT_DEPTH
-							 : 0);
+  if (options->format->write == write_gcov)
+    return options->contexts == CONTEXTS_USED ? MAX_SHARE_DEPTH : 0;
+  if (options->format->write == write_unsymbolized)
+    return options->contexts != CONTEXTS_IGNORED ? MAX_CONTEXT_DEPTH : 0;
+  return 0;
 }
 
 bool

@@ -13,6 +13,17 @@
 struct debug_info;
 struct output_format;
 
+/* Whether calling contexts are used.  On most programs they gain nothing for
+   GCC and add a little code, so by default only the format that llvm-profgen
+   has for them gets them.  */
+
+enum context_use
+{
+  CONTEXTS_BY_FORMAT,
+  CONTEXTS_USED,
+  CONTEXTS_IGNORED
+};
+
 /* What the user asked for.  */
 
 struct conversion_options
@@ -24,8 +35,7 @@ struct conversion_options
   unsigned release;
   unsigned gcov_version;
 
-  /* True if calling contexts are to be ignored.  */
-  bool no_contexts;
+  enum context_use contexts;
 
   unsigned jobs;
   const struct afdo_progress *progress;

@@ -17,7 +17,7 @@ has_contexts (const struct conversion *conversion,
 	      const struct observations *observations)
 {
   return (observations->contexts.n_runs != 0
-	  && !conversion->options->no_contexts
+	  && conversion_context_depth (conversion->options) != 0
 	  && conversion->counts.functions.length != 0);
 }
 

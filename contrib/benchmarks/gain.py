@@ -74,6 +74,9 @@ class Experiment:
         return self.emulator.record(self.subject.training(), sampling,
                                     samples) / "perf.data"
 
+    def conversion_options(self) -> list[str]:
+        return ["--contexts"] if self.chains else []
+
     def build_with(self, variant: str, profile: Path) -> Path:
         return self.subject.build(variant, ["-fauto-profile=profile.afdo"],
                                   profile)
@@ -89,8 +92,9 @@ def build_with_ours(experiment: Experiment) -> Path:
     tool = options.our_tool(experiment.arguments.build, "afdo_create")
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile.afdo")
-        run(converters.afdo_create(tool, experiment.subject.plain(),
-                                   experiment.capture(), profile))
+        run([*converters.afdo_create(tool, experiment.subject.plain(),
+                                     experiment.capture(), profile),
+             *experiment.conversion_options()])
         return experiment.build_with("ours", profile)
 
 
@@ -116,7 +120,8 @@ def build_with_plugin(variant: str, experiment: Experiment) -> Path:
                else plugin.tagged(trained.subject, path))
     return plugin.build_from_capture(
         experiment.subject, variant, path,
-        options.our_tool(build, "afdo_create"), sampled, trained.capture())
+        options.our_tool(build, "afdo_create"), sampled, trained.capture(),
+        trained.conversion_options())
 
 
 # The plugin's variants with a fresh profile, by those with a stale one.

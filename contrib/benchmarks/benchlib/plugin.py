@@ -4,6 +4,7 @@
 """Builds with the GCC plugin."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import converters, elf
@@ -53,9 +54,13 @@ def tagged(subject: Subject, plugin: Path) -> Path:
 
 def build_from_capture(subject: Subject, variant: str, plugin: Path,
                        afdo_create: Path, sampled: Path,
-                       capture: Path) -> Path:
-    """Return SUBJECT built with the CAPTURE of the binary SAMPLED."""
+                       capture: Path, more: Sequence[str]) -> Path:
+    """Return SUBJECT built with the CAPTURE of the binary SAMPLED.
+
+    The conversion gets MORE options.
+    """
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile.afdo")
-        run(converters.afdo_create(afdo_create, sampled, capture, profile))
+        run([*converters.afdo_create(afdo_create, sampled, capture, profile),
+             *more])
         return subject.build(variant, use_options(plugin), profile)
