@@ -62,7 +62,8 @@ intern (struct context_table *table, const struct calling_context *wanted)
     copy->name = memcpy (copy + 1, wanted->name, size);
   else
     copy->returns = size ? memcpy (copy + 1, wanted->returns, size) : NULL;
-  return *slot = copy;
+  *slot = copy;
+  return copy;
 }
 
 const struct calling_context *
