@@ -392,15 +392,16 @@ merged_odds (const struct estimator *estimator, const double *seen,
   uint32_t edge = shape->blocks[block].first_edge;
   double ways[2];
 
-  /* A block with other ways in says nothing about this one.  */
+  /* A block that has or may have other ways in says nothing about this one. */
   for (int way = 0; way < 2; way++)
     {
       uint32_t next = shape->edges[edge + way];
-      ways[way]
-	= (arcs[next].flow
-	       <= arcs[afdo_edge_slot (shape, edge + way)].flow * (1 + NOISE)
-	     ? seen[next]
-	     : 0);
+      uint32_t slot = afdo_edge_slot (shape, edge + way);
+
+      ways[way] = (!estimator->open[slot]
+		       && arcs[next].flow <= arcs[slot].flow * (1 + NOISE)
+		     ? seen[next]
+		     : 0);
     }
 
   double total = MAX (seen[block], ways[0] + ways[1]);

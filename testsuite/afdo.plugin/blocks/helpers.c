@@ -13,7 +13,7 @@ SEPARATE void complain (int n) { sink = ~n; }
 SEPARATE void
 precedent (int n)
 {
-  if (n % 16 < 15)
+  if (n % 5 < 4)
     first (n);
   if (zero > 5)
     complain (n);
@@ -24,8 +24,8 @@ SEPARATE void
 absorbing (int n)
 {
   second (n);
-  if (n % 16 >= 15)		/* was: precedent (n); */
-    sink = 1;			/* count(25000) */ /* new */
+  if (n % 5 >= 4)		/* was: precedent (n); */
+    sink = 1;			/* count(80000) */ /* new */
   if (n & 64)
     second (n + 1);
   second (n + 2);
@@ -34,8 +34,8 @@ absorbing (int n)
 SEPARATE void							/* new */
 added (int n)							/* new */
 {								/* new */
-  if (n % 16 < 15)						/* new */
-    sink = 2;			/* count(375000) */		/* new */
+  if (n % 5 < 4)						/* new */
+    sink = 2;			/* count(320000) */		/* new */
 }								/* new */
 
 SEPARATE void							/* new */
@@ -55,7 +55,7 @@ guarded (int n)							/* new */
     case -9: case -7: case -4:					/* new */
       return;							/* new */
     }								/* new */
-  if (n & 2)			/* count(380000) */		/* new */
+  if (n & 2)			/* count(340000) */		/* new */
     first (n);							/* new */
 }								/* new */
 
