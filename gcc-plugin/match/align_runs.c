@@ -407,8 +407,8 @@ extend_chains (struct search *search, size_t i)
 	  chain->score -= cost;
 	}
       search->links[i * search->width + j] = chain->cell;
-      *chain = (struct chain){ chain->score + MAX (gain, 0),
-			       i * search->width + j };
+      chain->score += MAX (gain, 0);
+      chain->cell = i * search->width + j;
     }
 
   struct chain best = { 0, NO_CELL };

@@ -209,7 +209,7 @@ only_returns (const struct afdo_shape *shape, uint32_t block)
 
   uint32_t next = shape->edges[shape->blocks[block].first_edge];
   return (next == AFDO_EXIT_BLOCK
-	  || (shape->blocks[block].content == 0 && next > block
+	  || (next > block && shape->blocks[block].content == 0
 	      && only_returns (shape, next)));
 }
 

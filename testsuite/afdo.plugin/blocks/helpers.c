@@ -1,4 +1,4 @@
-/* Counts follow code into and out of helpers, and new code learns from old.  */
+/* Counts follow code in and out of helpers, and new code learns from old.  */
 /* { dg-do run } */
 /* clang-format off */
 

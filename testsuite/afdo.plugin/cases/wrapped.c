@@ -1,5 +1,5 @@
 /* New code that is called once may run for long, and so may what it calls.
-   It must not be inlined into code that seldom runs, nor be taken for cold.  */
+   It must not be inlined where it seldom runs, nor be taken for cold.  */
 /* { dg-do run } */
 /* { dg-options "-fno-early-inlining" } */
 /* clang-format off */
