@@ -12,6 +12,10 @@
 #define KERNEL_HEAD_SIZE (UINT64_C (1) << 24)
 #define KERNEL_CODE_SIZE (UINT64_C (1) << 31)
 
+/* Some kernels have code below _stext, where simpleperf says that they start.
+   It is within this distance.  */
+#define KERNEL_EARLY_SIZE (UINT64_C (1) << 21)
+
 /* The longest name of a mapped file: PATH_MAX, and the kernel's additions.  */
 #define MAX_MAPPED_NAME 4200
 
@@ -55,6 +59,8 @@ anchor_kernel (struct file_identity *identity, struct mapping *mapping)
   identity->anchor = *symbol ? symbol : "_stext";
   if (anchor - mapping->start > KERNEL_HEAD_SIZE)
     mapping->start = anchor;
+  if (strcmp (identity->anchor, "_stext") == 0 && anchor > KERNEL_EARLY_SIZE)
+    mapping->start = MIN (mapping->start, anchor - KERNEL_EARLY_SIZE);
   mapping->size = end > mapping->start
 		    ? MIN (end - mapping->start, KERNEL_CODE_SIZE)
 		    : KERNEL_CODE_SIZE;
