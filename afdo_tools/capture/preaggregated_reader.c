@@ -74,18 +74,13 @@ static bool
 parse_prefix (struct parser *parser, struct text_line *line, const char *colon,
 	      bool *ours)
 {
-  struct build_id id = { 0 };
-
   *ours = false;
   if (text_accept (line, "X:"))
     return true;
-  for (; colon - line->at >= 2 && text_hex_digit (line->at[0]) < 16
-	 && text_hex_digit (line->at[1]) < 16;
-       line->at += 2)
-    if (id.size < BUILD_ID_SIZE)
-      id.bytes[id.size++]
-	= text_hex_digit (line->at[0]) << 4 | text_hex_digit (line->at[1]);
-  if (line->at != colon || id.size == 0)
+
+  const char *first = line->at;
+  struct build_id id = text_build_id (line);
+  if (line->at != colon || first == colon)
     return text_expected (line, _ ("a build ID"));
   line->at++;
 

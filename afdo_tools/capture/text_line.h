@@ -126,10 +126,9 @@ text_hex_lanes (text_lanes lanes, uint64_t *value)
 static inline const char *
 text_hex_digits (const char *text, uint64_t *value)
 {
-  unsigned n
-    = __builtin_ctzll (text_hex_lanes (text_load_lanes (text), value));
+  int n = __builtin_ctzll (text_hex_lanes (text_load_lanes (text), value));
 
-  *value >>= (64 - 4 * n) % 64;
+  *value >>= (64 - 4 * n) & 63;
   return text + n;
 }
 

@@ -163,13 +163,6 @@ text_scanner_next (struct text_scanner *scanner, struct text_line *line)
   return true;
 }
 
-bool
-text_scanner_next_raw (struct text_scanner *scanner, struct text_line *line)
-{
-  return text_lines_next_raw (&scanner->lines, line)
-	 || (slide (scanner) && text_lines_next_raw (&scanner->lines, line));
-}
-
 /* Return the number of lines from START to END.  */
 
 static uint64_t

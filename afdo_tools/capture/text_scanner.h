@@ -83,13 +83,10 @@ extern bool text_scanner_open (struct text_scanner *scanner,
 
 extern void text_scanner_close (struct text_scanner *scanner);
 
-/* Like text_lines_next and text_lines_next_raw, for all the lines of SCANNER.
-   A line lasts until the next call.  They return false at the end, and also if
-   reading fails.  */
+/* Like text_lines_next, for all the lines of SCANNER.  A line lasts until the
+   next call.  Return false at the end, and also if reading fails.  */
 extern bool text_scanner_next (struct text_scanner *scanner,
 			       struct text_line *line);
-extern bool text_scanner_next_raw (struct text_scanner *scanner,
-				   struct text_line *line);
 
 /* Move the next lines of SCANNER to *BLOCK, which is all zeros or has been
    used like this before.  Unless they are the last, CUT says where they end,

@@ -29,22 +29,6 @@ afdo_count_table_reserve (struct afdo_count_table *table, size_t n_entries)
   free (old.slots);
 }
 
-void
-afdo_count_table_merge (struct afdo_count_table *table,
-			const struct afdo_count_table *other)
-{
-  /* Entries come in hash order, and would pile up in a smaller table.  */
-  afdo_count_table_reserve (table, other->n_slots / 2);
-
-  for (size_t i = 0; i < other->n_slots; i++)
-    {
-      const struct afdo_count_entry *entry = &other->slots[i];
-      if (entry->weight != 0)
-	afdo_count_table_add (table, entry->from, entry->to, entry->weight,
-			      entry->first_time);
-    }
-}
-
 static int
 compare_entries (const void *left, const void *right)
 {

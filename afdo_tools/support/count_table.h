@@ -89,10 +89,6 @@ afdo_count_table_get (const struct afdo_count_table *table, uint64_t from,
   return table->n_slots ? afdo_count_table_slot (table, from, to)->weight : 0;
 }
 
-/* Add every entry of OTHER to TABLE.  */
-extern void afdo_count_table_merge (struct afdo_count_table *table,
-				    const struct afdo_count_table *other);
-
 /* Return a new array of TABLE's N_ENTRIES entries, by FROM and then TO.  */
 extern struct afdo_count_entry *
 afdo_count_table_sorted (const struct afdo_count_table *table);
