@@ -18,6 +18,13 @@
 /* A file up to this size is read by one thread, beside others like it.  */
 #define SMALL_CAPTURE (4 << 20)
 
+/* What follows the first byte of LLVM's binary sample profiles.  */
+#define LLVM_MAGIC "\xe4\xd0\xb1\xf4\xc9\x94\xa8S"
+
+static const char llvm_profile[]
+  = N_ ("this is a profile for Clang, whose lines GCC numbers differently; "
+	"give the capture, or what llvm-profgen --skip-symbolization writes");
+
 static const struct capture_reader *const readers[] = { &perf_capture_reader };
 
 /* The first that knows a text reads it.  */
@@ -54,6 +61,8 @@ foreign_kind (const struct capture_input *input)
     { ELFMAG, N_ ("this is a binary, not a capture; give it with --binary") },
     { "adcg", N_ ("this is a profile, not a capture; afdo_merge and afdo_dump "
 		  "read those") },
+    { "\x84" LLVM_MAGIC, llvm_profile },
+    { "\xff" LLVM_MAGIC, llvm_profile },
     { "\x1f\x8b",
       N_ ("the file is compressed by gzip; pipe it in with zcat") },
     { "\x28\xb5\x2f\xfd",
@@ -86,6 +95,28 @@ foreign_kind (const struct capture_input *input)
 	      : NULL;
 }
 
+/* Return true if HEAD starts as LLVM's sample profiles do: with a line that
+   ends in two counts, and an indented one that starts with a position.  */
+
+static bool
+is_llvm_profile (struct text_lines head)
+{
+  struct text_line line;
+
+  if (!text_lines_next (&head, &line))
+    return false;
+  for (int i = 0; i < 2; i++)
+    {
+      const char *colon = memrchr (line.at, ':', line.end - line.at);
+      if (!colon || colon + 1 == line.end
+	  || colon + 1 + strspn (colon + 1, "0123456789") != line.end)
+	return false;
+      line.end = colon;
+    }
+  return text_lines_next (&head, &line) && line.at != line.start
+	 && line.at[strspn (line.at, "0123456789.")] == ':';
+}
+
 /* Return the reader for the text that begins with HEAD, or NULL.  */
 
 static const struct text_reader *
@@ -105,6 +136,9 @@ read_lines (struct capture_session *session, struct text_scanner *scanner)
 {
   const struct text_reader *reader = find_text_reader (scanner->lines);
 
+  if (is_llvm_profile (scanner->lines))
+    return afdo_fail (session->diag, "%s: %s", session->name,
+		      _ (llvm_profile));
   if (!reader)
     return afdo_fail (session->diag,
 		      _ ("%s: this is not a perf.data capture, nor text of a "

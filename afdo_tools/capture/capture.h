@@ -128,6 +128,9 @@ struct capture_source
      the binary's code.  */
   bool incomplete;
 
+  /* True if its operations are a list of branches, and no SPE records.  */
+  bool listed_branches;
+
   enum event_merit merit;
 
   /* The only EM_* machine that has such a source, or 0.  */
@@ -232,6 +235,9 @@ struct capture_binary
 
   /* The other sources that had something for it, and were passed over.  */
   AFDO_VEC (const struct capture_source *) unused;
+
+  /* How many captures had nothing but those for it.  */
+  size_t n_unused_captures;
 
   /* A sampled file with its name that is another build, or NULL.  */
   const struct capture_file *other_build;

@@ -25,11 +25,21 @@
    as many items in the binary.  */
 #define OVERWHELMING 100
 
+/* How many captures have had items for something, and the number of the last
+   of them.  */
+
+struct contributors
+{
+  size_t count;
+  size_t last;
+};
+
 struct source_evidence
 {
   /* One of the inventory's.  */
   const struct capture_source *source;
   struct binary_evidence evidence;
+  struct contributors captures;
 };
 
 struct collected_binary
@@ -39,6 +49,7 @@ struct collected_binary
   bool unproven;
   const char *recorded_path;
   AFDO_VEC (struct source_evidence *) sources;
+  struct contributors captures;
 
   /* One of the inventory's files with its name and another ID, or NULL.  */
   const struct capture_file *other_build;
@@ -294,20 +305,31 @@ collector_find_code (struct collector *collector,
 
 /* Return what SOURCE has said about BINARY so far.  */
 
-static struct binary_evidence *
+static struct source_evidence *
 evidence_of (struct collected_binary *binary,
 	     const struct capture_source *source)
 {
   for (size_t i = binary->sources.length; i-- > 0;)
     if (binary->sources.items[i]->source == source)
-      return &binary->sources.items[i]->evidence;
+      return binary->sources.items[i];
 
   struct source_evidence *added = XCNEW (struct source_evidence);
   added->source = source;
   added->evidence.observations.evidence = source->evidence;
   added->evidence.observations.recorded = source->recorded;
   AFDO_VEC_PUSH (binary->sources, added);
-  return &added->evidence;
+  return added;
+}
+
+/* Count the capture of INTAKE among CAPTURES, once.  */
+
+static void
+contribute (const struct intake *intake, struct contributors *captures)
+{
+  size_t number = intake->collector->inventory.n_captures;
+
+  captures->count += captures->last != number;
+  captures->last = number;
 }
 
 /* Add COUNTS, which one worker of INTAKE has from SOURCE, to the binaries.  */
@@ -319,13 +341,20 @@ add_counts (struct intake *intake, const struct capture_source *source,
   /* An edge can enter a file in which the source has no record.  */
   AFDO_VEC_FOR_EACH (file, intake->assigned)
     intake->targets[*file].evidence
-      = evidence_of (intake->binaries[*file], source);
+      = &evidence_of (intake->binaries[*file], source)->evidence;
   for (size_t i = 0; i < counts->n_share_slots; i++)
     {
       const struct file_share *share = &counts->shares[i];
       struct binary_evidence *evidence = intake->targets[share->file].evidence;
       if (!evidence)
 	continue;
+
+      struct collected_binary *binary = intake->binaries[share->file];
+      if (share->items != 0)
+	{
+	  contribute (intake, &binary->captures);
+	  contribute (intake, &evidence_of (binary, source)->captures);
+	}
 
       struct observations *observations = &evidence->observations;
       evidence->items += share->items;
@@ -560,6 +589,8 @@ finish_binary (struct collected_binary *binary, struct capture_result *result,
 	text_evidence_complete (&evidence->observations, finished.image);
       finished.source = chosen->source;
       finished.items = evidence->items;
+      finished.n_unused_captures
+	= binary->captures.count - chosen->captures.count;
       finished.observations = evidence->observations;
       finished.observations.n_gaps += chosen->source->gaps;
       if (outside != 0)

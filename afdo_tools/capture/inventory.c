@@ -220,6 +220,7 @@ inventory_add_source (struct inventory *inventory,
       sum->name = xstrdup (source->name);
     }
   sum->incomplete |= source->incomplete;
+  sum->listed_branches |= source->listed_branches;
   sum->merit = MAX (sum->merit, source->merit);
   sum->records += source->records;
   sum->items += source->items;

@@ -115,6 +115,7 @@ script_settle_events (struct script_worker *worker)
     {
       struct script_event *event = events[sample->event];
       event->has_stacks |= has_real_stack (chunk, sample);
+      event->has_arrows |= sample->has_arrow;
       event->lacks_periods |= sample->period == 0;
       event->n_samples
 	= afdo_saturating_add (event->n_samples, sample->repeats);
@@ -347,6 +348,7 @@ describe_event (void **slot, void *context)
   sources[SCRIPT_ADDRESSES].incomplete = event->like_spe || !*event->name;
   sources[SCRIPT_ENTRIES].recorded = RECORDED_TAKEN;
   sources[SCRIPT_PAIRS].incomplete = true;
+  sources[SCRIPT_PAIRS].listed_branches = event->has_arrows;
   AFDO_VEC_PUSH (session->events,
 		 (struct capture_event){ xstrdup (name), event->n_samples });
 

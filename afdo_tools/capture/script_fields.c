@@ -28,6 +28,11 @@
 /* A sample's address is taken to be this near to its newest branch.  */
 #define NEAR_BRANCH 0x10000
 
+/* With no padding, a number below the first is taken for no address, and one
+   below the second only if the rest of the line suits that.  */
+#define LOWEST_BARE_ADDRESS 0x1000
+#define LOWEST_SURE_ADDRESS 0x200000
+
 #define NANOSECOND_DIGITS 9
 
 enum word_kind
@@ -160,6 +165,18 @@ is_number (const struct words *words, int i)
   return i < words->n
 	 && (words->list[i].kind == WORD_DECIMAL
 	     || words->list[i].kind == WORD_HEX);
+}
+
+/* Return true if word I of WORDS is a number, and no word like "add".  */
+
+static bool
+is_figure (const struct words *words, int i)
+{
+  if (!is_number (words, i))
+    return false;
+
+  const struct word *word = &words->list[i];
+  return word->start + strcspn (word->start, "0123456789 \t\n") < word->end;
 }
 
 /* Return true if word I of WORDS is padded as an address is.  */
@@ -301,15 +318,30 @@ find_ip (const struct words *words, int first, const struct text_line *line)
     return ip;
 
   /* With no padding, it ends the first run of numbers.  */
-  for (ip = first; ip < words->n && !is_number (words, ip);)
+  for (ip = first; ip < words->n && !is_figure (words, ip);)
     ip++;
-  while (is_number (words, ip + 1))
+  while (is_figure (words, ip + 1))
     ip++;
   if (ip == words->n - 1 && !text_at_end (line)
       && words->list[ip].kind == WORD_DECIMAL
       && !is_address_before_stack (words, ip, *line))
     return words->n;
   return ip;
+}
+
+/* Return true if WORDS, which have no time, event or stack, show that word IP
+   is an address.  Without its padding, it may be a number in a sentence.  */
+
+static bool
+is_credible_address (const struct words *words, int ip)
+{
+  if (ip == words->n || is_padded (words, ip))
+    return ip < words->n;
+
+  uint64_t value = words->list[ip].value;
+  return value >= LOWEST_SURE_ADDRESS
+	 || (value >= LOWEST_BARE_ADDRESS
+	     && (ip + 2 >= words->n || words->end[-1] == ')'));
 }
 
 /* Give SAMPLE of CHUNK the addresses among WORDS, which have MARKS, and IP.
@@ -407,6 +439,7 @@ script_parse_fields (struct script_chunk *chunk, struct text_line *line,
       sample->event = script_names_number (&chunk->events, event->start,
 					   event->end - event->start - 1);
     }
-  return before_chain || sample->ip.present || marks.time >= 0
-	 || marks.event > 0 || !text_at_end (line);
+  return before_chain || marks.time >= 0 || marks.event > 0
+	 || !text_at_end (line) || (marks.event == 0 && sample->addr.present)
+	 || is_credible_address (&words, ip);
 }

@@ -413,26 +413,61 @@ script_find_cut (struct text_lines lines)
   return cut ?: blank ?: lines.end;
 }
 
+/* Parse the fields of LINE into *SAMPLE, keeping nothing else.  */
+
+static bool
+try_fields (struct text_line *line, struct script_sample *sample)
+{
+  struct script_chunk chunk = { 0 };
+  bool parsed = script_parse_fields (&chunk, line, false, sample);
+
+  script_chunk_free (&chunk);
+  return parsed;
+}
+
 /* Return true if LINE, which is at its first word, is hardly from anything but
    perf script.  */
 
 static bool
 is_telling (struct text_line line)
 {
-  struct script_chunk chunk = { 0 };
   struct script_sample sample = { 0 };
   const char *word = line.at;
 
   if (is_frame (&line) || find_record (&line))
     return true;
 
-  bool parsed = script_parse_fields (&chunk, &line, false, &sample);
-  script_chunk_free (&chunk);
+  bool parsed = try_fields (&line, &sample);
   if (!parsed || !sample.ip.present || !text_at_end (&line))
     return parsed && (sample.time != 0 || !text_at_end (&line));
   return sample.ip.value >= LOWEST_LIKELY_ADDRESS
 	 && (sample.event != 0 || sample.after_ip.text - line.start >= 16
 	     || !memchr (word, ' ', line.end - word));
+}
+
+void
+script_skip_banner (struct text_lines *lines)
+{
+  struct text_lines rest = *lines;
+  struct text_line line, next;
+
+  rest.diag = NULL;
+  for (int i = 0; i < RECOGNIZED_WITHIN && next_useful (&rest, &line); i++)
+    {
+      struct script_sample sample = { 0 };
+      if (is_telling (line) || text_is_digit (*line.at)
+	  || script_holds_stack (line.at, line.end)
+	  || (try_fields (&line, &sample) && sample.ip.present))
+	return;
+
+      /* The first line of a call chain may have nothing but a command.  */
+      struct text_lines ahead = rest;
+      if (text_lines_next_raw (&ahead, &next) && !is_void (&next)
+	  && is_frame (&next))
+	return;
+      lines->next = rest.next;
+      lines->number = rest.number;
+    }
 }
 
 bool

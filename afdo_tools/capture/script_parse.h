@@ -13,6 +13,10 @@
 /* Return true if HEAD, the first lines of a text, look like perf script's.  */
 extern bool script_recognize (struct text_lines head);
 
+/* Move LINES, the first of a text, past what a wrapper of perf or a shell said
+   before perf's own output.  */
+extern void script_skip_banner (struct text_lines *lines);
+
 /* Return the end of the last sample in LINES that is surely whole.  */
 extern const char *script_find_cut (struct text_lines lines);
 

@@ -152,7 +152,11 @@ check_places (const struct script_reader *reader,
 			 "do not name; add dso to the fields of perf script "
 			 "(-F), or leave the chains out with -G"),
 		      session->name);
-  if (!reader->layout.has_mappings && reader->layout.binary_file != NO_FILE
+
+  /* If the text names only other files, the binary simply did not run.  */
+  bool names_files = session->files.list.length > 1;
+  if (!reader->layout.has_mappings && reader->image
+      && (reader->layout.binary_file != NO_FILE || !names_files)
       && n_wanted != 0 && n_placed == 0)
     return afdo_fail (
       session->diag,
@@ -194,6 +198,7 @@ read_script (struct capture_session *session, struct text_scanner *scanner)
   struct script_reader *reader = &pipeline.reader;
 
   start_reader (reader, session);
+  script_skip_banner (&scanner->lines);
   afdo_parallel_for (session->jobs, session->jobs, work, &pipeline);
   script_describe_events (reader);
   bool ok = !pipeline.failed && !scanner->failed

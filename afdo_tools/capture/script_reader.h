@@ -42,9 +42,10 @@ struct script_event
   /* True if perf makes an event of this name out of SPE records.  */
   bool like_spe;
 
-  /* Whether any sample so far had a stack that is no SPE record, and whether
-     any had no period.  */
+  /* Whether any sample so far had a stack that is no SPE record, whether any
+     was a branch with an arrow, and whether any had no period.  */
   bool has_stacks;
+  bool has_arrows;
   bool lacks_periods;
 
   uint64_t n_samples;

@@ -48,6 +48,7 @@ text_counts_add_source (struct text_counts *counts,
   source->unit = xstrdup (format);
   source->recorded = recorded;
   source->merit = MERIT_UNKNOWN;
+  source->listed_branches = evidence == EVIDENCE_OPERATIONS;
   counts->counts
     = capture_worker_counts (capture_session_worker (session, 0), index);
 }

@@ -25,8 +25,9 @@ Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\
 Turn hardware samples of a program into a profile for gcc -fauto-profile.\n\
 \n\
 A CAPTURE is what perf record wrote: Arm SPE, branch stacks, plain samples or\n\
-an ETM trace.  It may also be text, from perf script, AutoFDO, llvm-profgen or BOLT.\n\
-The default is perf.data, and - is standard input.  Several are added up.\n\
+an ETM trace.  It may also be text, from perf script, AutoFDO, llvm-profgen or\n\
+BOLT.  The default is perf.data, and - is standard input.  Several of one kind\n\
+are added up.\n\
 \n\
   --binary=FILE       the program or library that was recorded, built with -g\n\
   --profile=CAPTURE   another way to name one capture; the last counts\n\
@@ -229,6 +230,11 @@ parse_arguments (struct create_request *request, int argc, char **argv)
   if (!conversion->format)
     command_usage_error (_ ("--format takes gcov, llvm-text, fdata, "
 			    "unsymbolized or autofdo-text, not '%s'"),
+			 format);
+  if (conversion->contexts == CONTEXTS_USED
+      && conversion_context_depth (conversion) == 0)
+    command_usage_error (_ ("--contexts is for the formats gcov and "
+			    "unsymbolized, not '%s'"),
 			 format);
   settle_outputs (request);
   if (only)

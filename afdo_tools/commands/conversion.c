@@ -204,7 +204,13 @@ conversion_init (struct conversion *conversion,
   if (!options->format->needs_debug_info)
     return true;
   conversion->debug_info = debug_info_open (image, diag);
-  return conversion->debug_info != NULL;
+  if (conversion->debug_info)
+    return true;
+  diag->error = reconcat (
+    diag->error, diag->error,
+    _ ("; afdo_create --format=autofdo-text needs no debug information"),
+    NULL);
+  return false;
 }
 
 bool

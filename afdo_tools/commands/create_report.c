@@ -89,6 +89,7 @@ items_name (const struct capture_source *source)
 {
   return source->evidence == EVIDENCE_TRACE	   ? _ ("traced branches")
 	 : source->evidence >= EVIDENCE_EDGES	   ? _ ("branch entries")
+	 : source->listed_branches		   ? _ ("branches")
 	 : source->evidence == EVIDENCE_OPERATIONS ? _ ("SPE records")
 						   : _ ("samples");
 }

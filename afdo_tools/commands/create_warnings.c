@@ -241,27 +241,62 @@ warn_of_losses (const uint64_t *tallies, struct afdo_diagnostics *diag)
 	       tallies[TALLY_AUX_COLLISIONS]);
 }
 
-void
-create_report_warn (const struct create_report *report,
+/* Warn that the search of REPORT has found no binary.  */
+
+static void
+warn_of_none_found (const struct create_report *report,
 		    struct afdo_diagnostics *diag)
 {
-  const struct capture_file *busiest = busiest_file (report->captures);
+  const struct capture_result *captures = report->captures;
+  const struct capture_file *busiest = busiest_file (captures), *sought = NULL;
 
-  warn_of_losses (report->captures->tallies, diag);
-  if (report->outcomes.length == 0 && busiest && busiest->build_id.size == 0)
+  AFDO_VEC_FOR_EACH (file, captures->files)
+    if (!sought && file->records != 0
+	&& create_report_seeks (report, file->path))
+      sought = file;
+
+  if (!busiest)
+    {
+      char *why = why_unsampled (captures, &(struct capture_binary){ 0 });
+      afdo_warn (diag, _ ("no profile was written: %s"), why);
+      free (why);
+    }
+  else if (!sought)
+    afdo_warn (diag,
+	       _ ("no profile was written: --only matches no sampled file, "
+		  "such as %s; give a pattern for the path that it ran under"),
+	       busiest->path);
+  else if (sought->build_id.size == 0)
     afdo_warn (diag, _ ("no profile was written: the capture has no build IDs "
 			"to search by, and no file has a sampled name; record "
 			"with --buildid-mmap, or name the "
 			"binary with --binary"));
-  else if (report->outcomes.length == 0)
+  else
     afdo_warn (diag, _ ("no profile was written: no sampled file was found; "
 			"put the binaries that were recorded under --symdir"));
+}
+
+void
+create_report_warn (const struct create_report *report,
+		    struct afdo_diagnostics *diag)
+{
+  warn_of_losses (report->captures->tallies, diag);
+  if (report->outcomes.length == 0)
+    warn_of_none_found (report, diag);
 
   AFDO_VEC_FOR_EACH (outcome, report->outcomes)
     {
       const struct capture_binary *binary = outcome->binary;
       if (binary->other_build)
 	warn_of_other_build (binary, diag);
+      if (binary->n_unused_captures != 0)
+	afdo_warn (
+	  diag,
+	  _ ("%s: %d of the captures cannot be added to the counts of "
+	     "%s, and had no effect; convert each kind by itself, and "
+	     "weigh the profiles with afdo_merge --weight"),
+	  elf_image_path (binary->image), (int) binary->n_unused_captures,
+	  binary->source->name);
       if (outcome->n_functions != 0)
 	warn_of_doubts (outcome, diag);
       else if (outcome->output && (binary->source || !binary->other_build))

@@ -12,6 +12,20 @@
 #include "capture/perf_file_reader.h"
 #include "capture/spe_listing.h"
 
+#include <libiberty/safe-ctype.h>
+
+/* Return true if INPUT starts as text does.  An SPE record cannot, since its
+   address has a header that is not ASCII.  */
+
+static bool
+is_text (const struct capture_input *input)
+{
+  for (size_t i = 0; i < input->head_size; i++)
+    if (!ISPRINT (input->head[i]) && !ISSPACE (input->head[i]))
+      return false;
+  return input->head_size == INPUT_HEAD_SIZE;
+}
+
 /* Print INPUT, which is nothing but SPE packets.  */
 
 static bool
@@ -83,6 +97,11 @@ dump_capture_packets (const char *path, enum listing_level level,
   bool done = capture_input_open (&input, path, diag);
   if (done && perf_file_recognize (&input))
     done = print_perf_file (&input, &options, diag);
+  else if (done && is_text (&input))
+    done = afdo_fail (diag,
+		      _ ("%s: this is text, which has no packets; give the "
+			 "perf.data, or leave out --packets"),
+		      input.name);
   else if (done)
     done = print_bare_bytes (&input, diag);
   capture_input_close (&input);

@@ -62,6 +62,14 @@ conversion_share_contexts (struct conversion *conversion,
 {
   struct context_tree tree = { 0 };
 
+  if (conversion->options->contexts == CONTEXTS_USED
+      && observations->contexts.n_runs == 0
+      && conversion->counts.functions.length != 0)
+    afdo_warn (diag,
+	       _ ("%s: there are no calling contexts, as its samples have no "
+		  "call chains together with branch stacks; record with -g "
+		  "and -j any"),
+	       elf_image_path (conversion->image));
   if (!has_contexts (conversion, observations))
     return true;
 
