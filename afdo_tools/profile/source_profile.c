@@ -7,6 +7,8 @@
 
 #include "profile/source_profile.h"
 
+#include "support/huge_pages.h"
+
 #include <libiberty/hashtab.h>
 
 struct afdo_symbol_table
@@ -126,7 +128,8 @@ afdo_symbol_compare (const struct afdo_symbol *a, const struct afdo_symbol *b)
 struct afdo_instance *
 afdo_instance_new (const struct afdo_symbol *symbol)
 {
-  struct afdo_instance *instance = XNEW (struct afdo_instance);
+  struct afdo_instance *instance
+    = afdo_note_allocation (XNEW (struct afdo_instance), sizeof *instance);
 
   *instance = (struct afdo_instance){ .symbol = symbol };
   return instance;

@@ -7,6 +7,8 @@
 
 #include "support/count_table.h"
 
+#include "support/huge_pages.h"
+
 #define FIRST_SIZE 16
 
 void
@@ -19,7 +21,8 @@ afdo_count_table_reserve (struct afdo_count_table *table, size_t n_entries)
   if (table->n_slots == old.n_slots)
     return;
 
-  table->slots = XCNEWVEC (struct afdo_count_entry, table->n_slots);
+  size_t size = table->n_slots * sizeof *table->slots;
+  table->slots = memset (afdo_note_allocation (xmalloc (size), size), 0, size);
   for (size_t i = 0; i < old.n_slots; i++)
     {
       const struct afdo_count_entry *entry = &old.slots[i];

@@ -7,6 +7,8 @@
 
 #include "support/vec.h"
 
+#include "support/huge_pages.h"
+
 /* Return ITEMS moved to a block with room for at least WANTED items of
    ITEM_SIZE bytes, and update *CAPACITY.  */
 
@@ -18,5 +20,5 @@ afdo_vec_grow (void *items, size_t *capacity, size_t wanted, size_t item_size)
   *capacity = MAX (wanted, *capacity + *capacity / 2 + 2);
   if (__builtin_mul_overflow (*capacity, item_size, &bytes))
     xmalloc_failed (SIZE_MAX);
-  return xrealloc (items, bytes);
+  return afdo_note_allocation (xrealloc (items, bytes), bytes);
 }
