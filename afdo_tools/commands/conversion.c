@@ -96,7 +96,8 @@ write_gcov (struct conversion *conversion,
       conversion->by_line = !afdo_release_shares_discriminators (
 	&source->facts, conversion->release);
 
-      /* Lowering needs as much memory as the DWARF took.  */
+      /* Lowering needs as much memory as these took.  */
+      block_counts_free (&conversion->counts);
       debug_info_close (conversion->debug_info);
       conversion->debug_info = NULL;
       latest_lowered = afdo_lower (source, conversion->release, options->jobs);
@@ -220,10 +221,12 @@ conversion_run (struct conversion *conversion,
 {
   const struct conversion_options *options = conversion->options;
 
-  return block_counts_infer (&conversion->counts, conversion->image,
-			     observations, options->jobs, options->progress,
-			     diag)
-	 && options->format->write (conversion, observations, name, diag);
+  if (!block_counts_infer (&conversion->counts, conversion->image,
+			   observations, options->jobs, options->progress,
+			   diag))
+    return false;
+  conversion->n_functions = conversion->counts.functions.length;
+  return options->format->write (conversion, observations, name, diag);
 }
 
 void

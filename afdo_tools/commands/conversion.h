@@ -53,8 +53,10 @@ struct conversion
   /* If not NULL, the output is added to this, for a format that allows it.  */
   FILE *joint_stream;
 
-  /* The rest is set by conversion_run.  */
+  /* The rest is set by conversion_run.  The arrays of COUNTS may be gone by
+     its end.  */
   struct block_counts counts;
+  size_t n_functions;
 
   /* The GCC that the profile is for, or 0 if the format is not GCC's.  */
   unsigned release;

@@ -24,7 +24,7 @@ create_report_add (struct create_report *report,
     outcome = (struct create_outcome){
       .binary = binary,
       .output = xstrdup (output),
-      .n_functions = conversion->counts.functions.length,
+      .n_functions = conversion->n_functions,
       .impossible_share = conversion->counts.impossible_share,
       .unknown_code_share = conversion->counts.unknown_code_share,
       .misaligned_share = conversion->counts.misaligned_share,

@@ -31,6 +31,13 @@ struct task
   uint64_t weight;
   uint64_t impossible_weight;
   uint64_t misaligned_weight;
+
+  /* The instructions that ran, and the error to be expected in that.  */
+  double executed;
+  double error;
+
+  /* Its counts, or all zeros if nothing fits it.  */
+  struct counted_function counted;
 };
 
 struct inference
@@ -175,6 +182,56 @@ plan_tasks (struct inference *inference,
 				    .sightings = &inference->sightings[i] });
 }
 
+static bool
+has_slow_blocks (const struct sampling *sampling)
+{
+  return sampling->addresses_only && !sampling->branches_only;
+}
+
+/* Return true if the evidence is to be revised once all functions have a first
+   solution.  Stacks, and the edges made of them, need none of that: they run
+   from caller to callee by themselves.  */
+
+static bool
+needs_revision (const struct sampling *sampling)
+{
+  return (!sampling->exact
+	  && (has_slow_blocks (sampling)
+	      || (sampling->correlation == 1 && sampling->taken_rate > 0
+		  && !sampling->edges_only)));
+}
+
+/* Work out the error of FLOW, which is TASK's and is solved.  Normal noise
+   averages sqrt (2 / pi) deviations.  */
+
+static void
+judge_flow (struct task *task, const struct function_flow *flow,
+	    const struct sampling *sampling)
+{
+  for (size_t block = 0; block < flow->blocks.length; block++)
+    {
+      const struct afdo_flow_arc *arc = &flow->network.arcs.items[block];
+      uint32_t size = flow->blocks.items[block].n_instructions;
+
+      task->executed += size * arc->flow;
+      task->error += size
+		     * sqrt (M_2_PI * sampling->correlation * arc->flow
+			     / arc->precision);
+    }
+}
+
+/* Turn FLOW into *FUNCTION, and release it.  */
+
+static void
+count_flow (struct counted_function *function, struct function_flow *flow,
+	    const struct sampling *sampling)
+{
+  if (!sampling->exact)
+    afdo_flow_round (&flow->network, sampling->unit);
+  function_flow_count (flow, function);
+  function_flow_free (flow);
+}
+
 /* Build and solve the network of one function, unless nothing fits it.  */
 
 static bool
@@ -182,6 +239,8 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 {
   struct inference *inference = context;
   struct task *task = &inference->tasks.items[index];
+  struct function_flow *flow = &inference->flows[index];
+  const struct sampling *sampling = &inference->sampling;
   struct machine_code code;
   struct function_evidence evidence;
 
@@ -196,31 +255,19 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   task->misaligned_weight = evidence.misaligned_weight;
   if (evidence.weight > 0)
     {
-      function_flow_build (&inference->flows[index], &code, &evidence,
-			   &inference->sampling);
-      if (inference->sampling.exact)
-	trace_count_arcs (&inference->flows[index], &code, &evidence);
+      function_flow_build (flow, &code, &evidence, sampling);
+      if (sampling->exact)
+	trace_count_arcs (flow, &code, &evidence);
       else
-	afdo_flow_solve (&inference->flows[index].network);
+	{
+	  afdo_flow_solve (&flow->network);
+	  judge_flow (task, flow, sampling);
+	}
+      if (!needs_revision (sampling))
+	count_flow (&task->counted, flow, sampling);
     }
   function_evidence_free (&evidence);
   machine_code_free (&code);
-  return true;
-}
-
-static bool
-count_function (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
-{
-  struct inference *inference = context;
-
-  if (inference->flows[index].revised)
-    afdo_flow_solve (&inference->flows[index].network);
-  if (!inference->sampling.exact)
-    afdo_flow_round (&inference->flows[index].network,
-		     inference->sampling.unit);
-  function_flow_count (&inference->flows[index],
-		       &inference->counts->functions.items[index]);
-  function_flow_free (&inference->flows[index]);
   return true;
 }
 
@@ -314,29 +361,21 @@ expect_loss (struct block_counts *counts, double loss)
   counts->record_longer = shortfall > 1 ? shortfall * shortfall : 0;
 }
 
-/* Estimate the overlap of the N solved flows with the truth, which is 1 less
-   half the relative error.  Normal noise averages sqrt (2 / pi) deviations. */
+/* Estimate the overlap of the solved flows with the truth, which is 1 less
+   half the relative error.  */
 
 static void
-judge_density (struct inference *inference, size_t n)
+judge_density (struct inference *inference)
 {
-  double total = 0, error = 0;
+  double executed = 0, error = 0;
 
-  for (size_t i = 0; i < n; i++)
+  AFDO_VEC_FOR_EACH (task, inference->tasks)
     {
-      const struct function_flow *flow = &inference->flows[i];
-      for (size_t block = 0; block < flow->blocks.length; block++)
-	{
-	  const struct afdo_flow_arc *arc = &flow->network.arcs.items[block];
-	  uint32_t size = flow->blocks.items[block].n_instructions;
-	  total += size * arc->flow;
-	  error += size
-		   * sqrt (M_2_PI * inference->sampling.correlation * arc->flow
-			   / arc->precision);
-	}
+      executed += task->executed;
+      error += task->error;
     }
-  if (total != 0)
-    expect_loss (inference->counts, error / total / 2);
+  if (executed != 0)
+    expect_loss (inference->counts, error / executed / 2);
 }
 
 /* Close up the gaps in the flows of INFERENCE, and return their number.  */
@@ -352,40 +391,49 @@ drop_missing_flows (struct inference *inference)
   return n;
 }
 
-/* Revise the evidence on the N flows in the light of their first solution.
-   Stacks, and the edges made of them, need none of that: they run from caller
-   to callee by themselves.  */
+static bool
+solve_again (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct inference *inference = context;
+  struct function_flow *flow = &inference->flows[index];
+
+  if (flow->revised)
+    afdo_flow_solve (&flow->network);
+  count_flow (&inference->counts->functions.items[index], flow,
+	      &inference->sampling);
+  return true;
+}
+
+/* Revise the evidence in the light of the first solution, and count that.  */
 
 static void
-revise_evidence (struct inference *inference, size_t n)
+count_revised (struct inference *inference, unsigned jobs)
 {
-  const struct sampling *sampling = &inference->sampling;
+  size_t n = drop_missing_flows (inference);
 
-  if (sampling->addresses_only && !sampling->branches_only)
+  if (has_slow_blocks (&inference->sampling))
     discount_slow_blocks (inference->flows, n);
-  else if (sampling->correlation == 1 && sampling->taken_rate > 0
-	   && !sampling->edges_only)
-    share_call_evidence (inference->flows, n, sampling);
+  else
+    share_call_evidence (inference->flows, n, &inference->sampling);
+
+  AFDO_VEC_RESERVE (inference->counts->functions, n);
+  inference->counts->functions.length = n;
+  afdo_parallel_for (jobs, n, solve_again, inference);
 }
 
 static void
 count_functions (struct inference *inference, unsigned jobs)
 {
-  struct block_counts *counts = inference->counts;
-
   inference->flows = XCNEWVEC (struct function_flow, inference->tasks.length);
   afdo_parallel_for (jobs, inference->tasks.length, solve_alone, inference);
+  judge_density (inference);
 
-  size_t n = drop_missing_flows (inference);
-  if (!inference->sampling.exact)
-    {
-      judge_density (inference, n);
-      revise_evidence (inference, n);
-    }
-
-  AFDO_VEC_RESERVE (counts->functions, n);
-  counts->functions.length = n;
-  afdo_parallel_for (jobs, n, count_function, inference);
+  if (needs_revision (&inference->sampling))
+    count_revised (inference, jobs);
+  else
+    AFDO_VEC_FOR_EACH (task, inference->tasks)
+      if (task->counted.symbol)
+	AFDO_VEC_PUSH (inference->counts->functions, task->counted);
   free (inference->flows);
 }
 

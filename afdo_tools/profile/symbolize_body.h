@@ -276,6 +276,9 @@ extern uint32_t *body_find_classes (const struct body *body);
 /* Fill in the rest of BODY, whose scopes have their owners.  */
 extern void body_find_sightings (struct body *body);
 
+/* Sort its sightings by scope, position, kind and column.  */
+extern void body_sort_sightings (struct body *body);
+
 /* Return how often the position of the sightings from FIRST up to END ran.
    They are all those of BODY with one position, kind and column.  Set
    *SEQUENTIAL if some of them follow one another, so that they are not just

@@ -593,55 +593,6 @@ add_unmarked_entries (struct body *body)
     }
 }
 
-static int
-compare_sightings (const void *left, const void *right)
-{
-  const struct sighting *a = left, *b = right;
-
-  if (a->scope != b->scope)
-    return AFDO_COMPARE (a->scope, b->scope);
-  if (!afdo_position_equal (a->position, b->position))
-    return AFDO_COMPARE (afdo_position_key (a->position),
-			 afdo_position_key (b->position));
-  if (a->kind != b->kind)
-    return AFDO_COMPARE (a->kind, b->kind);
-  if (a->column != b->column)
-    return AFDO_COMPARE (a->column, b->column);
-  if (a->copy != b->copy)
-    return AFDO_COMPARE (a->copy, b->copy);
-  if (a->block != b->block)
-    return AFDO_COMPARE (a->block, b->block);
-  return AFDO_COMPARE (a->serial, b->serial);
-}
-
-/* Sort the sightings of BODY.  Most scopes have only a few, so dealing them
-   out by scope first saves most of the comparisons.  */
-
-static void
-sort_sightings (struct body *body)
-{
-  size_t n = body->sightings.length, n_scopes = body->debug->n_scopes;
-  if (n < 2)
-    return;
-
-  struct sighting *items = body->sightings.items;
-  struct sighting *unsorted
-    = xmemdup (items, n * sizeof *items, n * sizeof *items);
-  size_t *ends = XCNEWVEC (size_t, n_scopes + 1);
-
-  for (size_t i = 0; i < n; i++)
-    ends[unsorted[i].scope + 1]++;
-  for (size_t scope = 1; scope < n_scopes; scope++)
-    ends[scope] += ends[scope - 1];
-  for (size_t i = 0; i < n; i++)
-    items[ends[unsorted[i].scope]++] = unsorted[i];
-  for (size_t scope = 0, start = 0; scope < n_scopes; start = ends[scope++])
-    qsort (items + start, ends[scope] - start, sizeof *items,
-	   compare_sightings);
-  free (ends);
-  free (unsorted);
-}
-
 void
 body_find_sightings (struct body *body)
 {
@@ -680,5 +631,5 @@ body_find_sightings (struct body *body)
     }
 
   add_unmarked_entries (body);
-  sort_sightings (body);
+  body_sort_sightings (body);
 }
