@@ -164,7 +164,7 @@ add_locals (struct bolt_names *names, local_name_vec *locals)
 
       number = repeated ? number + 1 : 1;
       if (local->is_code)
-	add_name (names, xasprintf ("%s/%zu", local->stem, number),
+	add_name (names, afdo_format ("%s/%zu", local->stem, number),
 		  local->address, !local->has_file);
     }
   AFDO_VEC_FOR_EACH (local, *locals)
@@ -184,7 +184,7 @@ bolt_names_start (struct bolt_names *names, const struct elf_image *image)
   AFDO_VEC_FOR_EACH (function, image->functions)
     if (!*function->name)
       add_name (names,
-		xasprintf (BOLT_UNWOUND_PREFIX "%" PRIx64, function->start),
+		afdo_format (BOLT_UNWOUND_PREFIX "%" PRIx64, function->start),
 		function->start, true);
   add_symbols (names, &locals);
   add_locals (names, &locals);

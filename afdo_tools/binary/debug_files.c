@@ -46,8 +46,8 @@ add_build_id_paths (path_vec *paths, const struct symbol_dirs *dirs,
   char *hex = XNEWVEC (char, 2 * size + 1);
   for (size_t i = 0; i < size; i++)
     sprintf (hex + 2 * i, "%02x", build_id[i]);
-  AFDO_VEC_PUSH (*paths, xasprintf ("%s/.build-id/%.2s/%s.debug",
-				    SYSTEM_DEBUG_DIRECTORY, hex, hex + 2));
+  AFDO_VEC_PUSH (*paths, afdo_format ("%s/.build-id/%.2s/%s.debug",
+				      SYSTEM_DEBUG_DIRECTORY, hex, hex + 2));
   free (hex);
 }
 

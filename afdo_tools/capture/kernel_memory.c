@@ -32,8 +32,8 @@ kernel_memory_open (const char *path)
   if (!path || strcmp (lbasename (path), "data") != 0)
     return NULL;
 
-  char *name
-    = xasprintf ("%.*skcore_dir/kcore", (int) (lbasename (path) - path), path);
+  char *name = afdo_format ("%.*skcore_dir/kcore",
+			    (int) (lbasename (path) - path), path);
   int fd = open (name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   free (name);
   if (fd < 0)

@@ -113,11 +113,11 @@ numeric_name (const struct perf_events *events, const struct perf_event *event)
   const char *pmu = pmu_name (events, event);
 
   if (is_core_event (events, event))
-    return xasprintf ("r%" PRIx64, event->config[0]);
+    return afdo_format ("r%" PRIx64, event->config[0]);
   if (event->type >= TYPE_FIRST_DYNAMIC)
-    return xasprintf ("%s/config=%#" PRIx64 "/", pmu, event->config[0]);
-  return xasprintf ("%" PRIu32 ":%#" PRIx32, event->type,
-		    (uint32_t) event->config[0]);
+    return afdo_format ("%s/config=%#" PRIx64 "/", pmu, event->config[0]);
+  return afdo_format ("%" PRIu32 ":%#" PRIx32, event->type,
+		      (uint32_t) event->config[0]);
 }
 
 char *

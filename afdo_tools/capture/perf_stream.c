@@ -478,8 +478,8 @@ next_part (struct perf_file *file)
   capture_input_close (&stream->part);
   free (stream->part_name);
   stream->part_name
-    = xasprintf ("%.*sdata.%u", path ? (int) (lbasename (path) - path) : 0,
-		 path ? path : "", stream->n_parts++);
+    = afdo_format ("%.*sdata.%u", path ? (int) (lbasename (path) - path) : 0,
+		   path ? path : "", stream->n_parts++);
   if (!path || access (stream->part_name, F_OK) != 0)
     return stream->n_parts > 1
 	   || afdo_fail (file->diag,

@@ -20,7 +20,7 @@ text_error (const struct text_line *line, const char *format, ...)
   if (!line->diag)
     return false;
   va_start (args, format);
-  char *text = xvasprintf (format, args);
+  char *text = afdo_vformat (format, args);
   va_end (args);
   afdo_error (line->diag, "%s:%" PRIu64 ":%d: %s", line->name, line->number,
 	      (int) (line->at - line->start) + 1, text);
@@ -58,7 +58,7 @@ text_expect (struct text_line *line, const char *text)
   if (text_accept (line, text))
     return true;
 
-  char *quoted = xasprintf ("'%s'", text);
+  char *quoted = afdo_format ("'%s'", text);
   text_expected (line, quoted);
   free (quoted);
   return false;

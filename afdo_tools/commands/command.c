@@ -115,7 +115,7 @@ command_progress (void)
 
 static void ATTRIBUTE_PRINTF (1, 0) say (const char *format, va_list args)
 {
-  char *text = xvasprintf (format, args);
+  char *text = afdo_vformat (format, args);
   char *line;
   size_t length;
 

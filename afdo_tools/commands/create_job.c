@@ -279,9 +279,9 @@ output_name (const struct job *job, const char *const *stems, size_t index)
 	else
 	  sprintf (text, "%zu", index + 1);
       }
-  return xasprintf ("%s/%.*s%s%s%s", request->output_dir, LONGEST_STEM,
-		    stems[index], *text ? "-" : "", text,
-		    request->conversion.format->suffix);
+  return afdo_format ("%s/%.*s%s%s%s", request->output_dir, LONGEST_STEM,
+		      stems[index], *text ? "-" : "", text,
+		      request->conversion.format->suffix);
 }
 
 /* Write the profile of BINARY to OUTPUT by way of CONVERSION.  */

@@ -56,7 +56,7 @@ list_add (char **list, const char *format, ...)
   va_list args;
 
   va_start (args, format);
-  char *item = xvasprintf (format, args);
+  char *item = afdo_vformat (format, args);
   va_end (args);
   *list = reconcat (*list, *list ? *list : "", *list ? ", " : "", item, NULL);
   free (item);
@@ -116,8 +116,8 @@ print_input (const struct create_report *report)
 
   char *heading
     = captures->n_captures == 1
-	? xasprintf (_ ("read %s"), report->first_capture)
-	: xasprintf (_ ("read %zu captures"), captures->n_captures);
+	? afdo_format (_ ("read %s"), report->first_capture)
+	: afdo_format (_ ("read %zu captures"), captures->n_captures);
   list_print (heading, list);
   free (heading);
 }
@@ -135,7 +135,7 @@ print_drops (const struct capture_source *source)
 		drop_reason_text (i));
 
   char *heading
-    = xasprintf (_ ("%s of %s dropped"), items_name (source), source->name);
+    = afdo_format (_ ("%s of %s dropped"), items_name (source), source->name);
   list_print (heading, list);
   free (heading);
 }
@@ -297,9 +297,9 @@ print_output (const struct create_outcome *outcome)
     add_origin (&list, outcome);
 
   char *heading = outcome->release != 0
-		    ? xasprintf (_ ("wrote %s for GCC %u"), outcome->output,
-				 outcome->release)
-		    : xasprintf (_ ("wrote %s"), outcome->output);
+		    ? afdo_format (_ ("wrote %s for GCC %u"), outcome->output,
+				   outcome->release)
+		    : afdo_format (_ ("wrote %s"), outcome->output);
   list_print (heading, list);
   free (heading);
 }

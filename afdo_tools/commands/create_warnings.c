@@ -103,10 +103,11 @@ why_unsampled (const struct capture_result *captures,
 
   enum drop_reason reason = ruinous_drop (best);
   if (binary->match != MATCH_NONE && reason != N_DROP_REASONS)
-    return xasprintf (_ ("it was loaded, but most of the capture is unusable, "
-			 "with %" PRIu64 " %s; record it again, and give the "
-			 "file as perf wrote it"),
-		      best->drops[reason], drop_reason_text (reason));
+    return afdo_format (
+      _ ("it was loaded, but most of the capture is unusable, "
+	 "with %" PRIu64 " %s; record it again, and give the "
+	 "file as perf wrote it"),
+      best->drops[reason], drop_reason_text (reason));
   if (binary->match != MATCH_NONE)
     return xstrdup (
       _ ("it was loaded, but no usable sample fell in it; record "
@@ -115,7 +116,7 @@ why_unsampled (const struct capture_result *captures,
   if (!busiest)
     return xstrdup (_ ("no sample fell in a mapped file; record user code, as "
 		       "with the event modifier :u"));
-  return xasprintf (
+  return afdo_format (
     busiest->build_id.size
       ? _ ("nothing with its build ID or name ran, and most samples are in "
 	   "%s; give the binary that was recorded")

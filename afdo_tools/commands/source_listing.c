@@ -139,7 +139,7 @@ fit (const struct source_place *place, const char *file)
 {
   const char *colon = strrchr (file, ':');
   char *full = colon && colon[1 + strspn (colon + 1, "0123456789")] == '\0'
-		 ? xasprintf ("%s:%" PRIu32, place->file->path, place->line)
+		 ? afdo_format ("%s:%" PRIu32, place->file->path, place->line)
 		 : xstrdup (place->file->path);
   size_t a = strlen (full), b = strlen (file), common = 0;
 

@@ -129,7 +129,7 @@ afdo_graph_parse (const uint8_t *data, size_t size)
 char *
 afdo_context_graph_name (const char *name, uint32_t context)
 {
-  return xasprintf ("%c%08" PRIx32 ":%s", AFDO_CONTEXT_MARK, context, name);
+  return afdo_format ("%c%08" PRIx32 ":%s", AFDO_CONTEXT_MARK, context, name);
 }
 
 void

@@ -48,9 +48,9 @@ struct frame_map
 static char *
 call_text (const char *body, struct afdo_position position)
 {
-  return position.discriminator ? xasprintf ("%s:%d.%u", body, position.line,
-					     position.discriminator)
-				: xasprintf ("%s:%d", body, position.line);
+  return position.discriminator ? afdo_format ("%s:%d.%u", body, position.line,
+					       position.discriminator)
+				: afdo_format ("%s:%d", body, position.line);
 }
 
 /* Return a new string with the frames of scope number INDEX of FUNCTION, or
@@ -76,8 +76,8 @@ scope_text (const struct frame_map *map, const struct function_frames *frames,
   char *call = call_text (
     outer, llvm_position (&function->scopes[scope->parent], scope->call_line,
 			  scope->call_discriminator, map->by_pass));
-  char *text = xasprintf ("%s" FRAME_SEPARATOR "%.*s", call,
-			  (int) llvm_name_length (name), name);
+  char *text = afdo_format ("%s" FRAME_SEPARATOR "%.*s", call,
+			    (int) llvm_name_length (name), name);
   free (call);
   return text;
 }

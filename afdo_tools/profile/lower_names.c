@@ -301,7 +301,7 @@ name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
   for (size_t i = 0; i < n; i++)
     {
       const struct afdo_symbol *symbol = routines[i].symbol;
-      char *name = xasprintf ("%s.lto_priv.%zu", symbol->name, i);
+      char *name = afdo_format ("%s.lto_priv.%zu", symbol->name, i);
 
       routines[i].own_name
 	= (routines[i].total == 0

@@ -189,7 +189,8 @@ definition_symbol (const struct function_names *names,
     return afdo_profile_symbol (profile, name, definition->file);
 
   /* DWARF gives all local overloads and lambdas the same name.  */
-  char *place = xasprintf ("%s:%" PRIu32, definition->file, definition->line);
+  char *place
+    = afdo_format ("%s:%" PRIu32, definition->file, definition->line);
   const struct afdo_symbol *symbol
     = afdo_profile_symbol (profile, name, place);
   free (place);

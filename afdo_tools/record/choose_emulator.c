@@ -41,7 +41,7 @@ find_emulator (void)
 {
   char *self = lrealpath ("/proc/self/exe");
   char *path
-    = xasprintf ("%.*semulated-pmu", (int) (lbasename (self) - self), self);
+    = afdo_format ("%.*semulated-pmu", (int) (lbasename (self) - self), self);
 
   if (access (path, X_OK) != 0)
     {

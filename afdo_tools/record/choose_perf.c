@@ -266,8 +266,8 @@ gist (const char *complaint)
   const char *start = heading ? heading + strlen ("Error:") : complaint;
 
   start += strspn (start, " \t\n");
-  return xasprintf (_ ("perf says '%.*s'"), (int) strcspn (start, "\n"),
-		    start);
+  return afdo_format (_ ("perf says '%.*s'"), (int) strcspn (start, "\n"),
+		      start);
 }
 
 static bool

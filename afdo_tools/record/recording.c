@@ -13,7 +13,7 @@ words_add (command_words *words, const char *format, ...)
   va_list args;
 
   va_start (args, format);
-  AFDO_VEC_PUSH (*words, xvasprintf (format, args));
+  AFDO_VEC_PUSH (*words, afdo_vformat (format, args));
   va_end (args);
 }
 

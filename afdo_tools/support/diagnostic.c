@@ -20,7 +20,7 @@ afdo_error (struct afdo_diagnostics *diag, const char *format, ...)
   va_start (args, format);
   pthread_mutex_lock (&lock);
   if (!diag->error)
-    diag->error = xvasprintf (format, args);
+    diag->error = afdo_vformat (format, args);
   pthread_mutex_unlock (&lock);
   va_end (args);
 }
@@ -40,7 +40,7 @@ afdo_warn (struct afdo_diagnostics *diag, const char *format, ...)
   va_list args;
 
   va_start (args, format);
-  char *text = xvasprintf (format, args);
+  char *text = afdo_vformat (format, args);
   va_end (args);
 
   pthread_mutex_lock (&lock);

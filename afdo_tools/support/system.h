@@ -34,6 +34,13 @@
 /* -1, 0 or 1 as A is below, equal to or above B.  */
 #define AFDO_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Return a new string, printed by FORMAT.  libiberty's xasprintf will not do:
+   it misreads the arguments after a %zu, and those that a translation puts in
+   another order.  */
+extern char *afdo_format (const char *format, ...) ATTRIBUTE_PRINTF_1;
+extern char *afdo_vformat (const char *format, va_list args)
+  ATTRIBUTE_PRINTF (1, 0);
+
 /* Return A + B, or the largest count if that would wrap.  */
 
 static inline uint64_t

@@ -37,7 +37,7 @@ emulator_find_program (const char *name, struct afdo_diagnostics *diag)
     {
       int length = strcspn (rest, ":");
       char *file
-	= xasprintf ("%.*s%s%s", length, rest, length ? "/" : "", name);
+	= afdo_format ("%.*s%s%s", length, rest, length ? "/" : "", name);
       if (access (file, X_OK) == 0)
 	return file;
       free (file);
