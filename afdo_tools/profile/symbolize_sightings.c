@@ -368,7 +368,8 @@ count_trailing_markers (const struct body *body, uint32_t block,
     {
       if (!is_marker (body, marker)
 	  || (loop && marker[1].is_stmt && marker[1].line == marker->line
-	      && marker[1].column > marker->column))
+	      && marker[1].column > marker->column
+	      && !is_entry_marker (body, marker)))
 	continue;
       /* What follows the line of a loop's test is in the loop.  */
       if (loop && marker->scope == loop->scope && marker->line > loop->line)

@@ -14,8 +14,7 @@ wrap (int j, int size)
 }
 
 /* It is inlined into itself, on the line where a part would be.  With its
-   last call made a loop, it is entered 121,393 times; GCC 16 leaves traces
-   of only 70% of those.  */
+   last call made a loop, it is entered 121,393 times.  */
 int leaves (int n) { return n < 2 ? 1 : leaves (n - 1) + leaves (n - 2); }
 
 int
@@ -29,4 +28,4 @@ main (void)
 
 /* { dg-final { check-match wrap lines } } */
 /* { dg-final { scan-ipa-dump-not {^Function wrap: .*(\n  .*)*\n  bb 2: .*to 4: 0} afdo } } */
-/* { dg-final { scan-ipa-dump {^Function leaves: .*\n  bb 0: ([89]|1[0-3])\d{4},} afdo } } */
+/* { dg-final { scan-ipa-dump {^Function leaves: .*\n  bb 0: 1[12]\d{4},} afdo } } */
