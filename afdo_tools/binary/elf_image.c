@@ -297,3 +297,10 @@ elf_image_function_at (const struct elf_image *image, uint64_t address)
     return NULL;
   return &image->functions.items[above - 1];
 }
+
+bool
+elf_function_is_thunk (const struct elf_function *function)
+{
+  const char *name = function->name;
+  return strncmp (name, "_ZT", 3) == 0 && name[3] && strchr ("chv", name[3]);
+}

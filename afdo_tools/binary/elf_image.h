@@ -133,6 +133,9 @@ elf_image_functions (const struct elf_image *image, size_t *n);
 extern const struct elf_function *
 elf_image_function_at (const struct elf_image *image, uint64_t address);
 
+/* Return true if FUNCTION is a C++ thunk.  */
+extern bool elf_function_is_thunk (const struct elf_function *function);
+
 /* Return the name of the function that a call reaches through ADDRESS, or
    NULL.  ADDRESS may be that of a PLT stub, of a GOT slot (for -fno-plt), or
    the stand-in that a module's undefined symbol was given.  In a shared

@@ -492,6 +492,16 @@ block_counts_free (struct block_counts *counts)
   AFDO_VEC_FREE (counts->loose_blocks);
 }
 
+double
+executed_bytes (const struct counted_function *function)
+{
+  double bytes = 0;
+
+  AFDO_VEC_FOR_EACH (block, function->blocks)
+    bytes += (double) block->count * (block->end - block->start);
+  return bytes;
+}
+
 const struct elf_function *
 function_holding (const struct elf_image *image, uint64_t address)
 {

@@ -146,6 +146,9 @@ extern struct counted_function *
 counts_of_function (const struct block_counts *counts,
 		    const struct elf_function *function);
 
+/* Return the bytes of code that FUNCTION executed.  */
+extern double executed_bytes (const struct counted_function *function);
+
 /* Return the index of the first edge of FUNCTION out of BLOCK or a later
    one.  */
 extern size_t first_edge_from (const struct counted_function *function,

@@ -404,12 +404,13 @@ llvm_profile_make (struct afdo_profile *profile,
 
   double total = 0, unvisited = 0;
   for (size_t i = 0; i < n; i++)
-    AFDO_VEC_FOR_EACH (block, counts->functions.items[i].blocks)
-      {
-	double bytes = (double) block->count * (block->end - block->start);
-	total += bytes;
-	unvisited += maker.visited[i] ? 0 : bytes;
-      }
+    {
+      double bytes = executed_bytes (&counts->functions.items[i]);
+
+      total += bytes;
+      if (!maker.visited[i] && !elf_function_is_thunk (wanted[i]))
+	unvisited += bytes;
+    }
   *undescribed_share = total > 0 ? unvisited / total : 0;
 
   free (wanted);

@@ -410,7 +410,8 @@ finish_roots (struct worker *worker)
       }
 }
 
-/* Return the share of the executed bytes that were in no visited function.  */
+/* Return the share of the executed bytes that were in no visited function.
+   Thunks do not count, as no option makes GCC describe them.  */
 
 static double
 unvisited_share (const struct symbolizer *symbolizer)
@@ -419,11 +420,11 @@ unvisited_share (const struct symbolizer *symbolizer)
 
   AFDO_VEC_FOR_EACH (function, symbolizer->counts->functions)
     {
-      double bytes = 0;
-      AFDO_VEC_FOR_EACH (block, function->blocks)
-	bytes += (double) block->count * (block->end - block->start);
+      double bytes = executed_bytes (function);
+
       total += bytes;
-      if (!symbolizer->symbols[function->symbol - symbolizer->names.functions])
+      if (!symbolizer->symbols[function->symbol - symbolizer->names.functions]
+	  && !elf_function_is_thunk (function->symbol))
 	unvisited += bytes;
     }
   return total > 0 ? unvisited / total : 0;
