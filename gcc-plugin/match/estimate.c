@@ -452,16 +452,16 @@ find_odds (struct estimator *estimator)
   free (seen);
 }
 
-/* Decide the open arcs of ESTIMATOR by the guesses.  */
+/* Solve ESTIMATOR's network for the flows that are expected.  Close the open
+   arcs whose guess had to give way, and return true if there were any.  */
 
-static void
-follow_guesses (struct estimator *estimator)
+static bool
+solve_expected (struct estimator *estimator)
 {
   struct afdo_flow_arc *arcs = estimator->network.arcs.items;
   size_t n_arcs = estimator->network.arcs.length;
-
-  find_odds (estimator);
   double *expected = expect_flows (estimator);
+  bool refuted = false;
 
   for (size_t i = 0; i < n_arcs; i++)
     {
@@ -470,10 +470,42 @@ follow_guesses (struct estimator *estimator)
     }
   afdo_flow_solve (&estimator->network);
   for (size_t i = 0; i < n_arcs; i++)
-    if (estimator->open[i] ? arcs[i].flow < expected[i] * RESIDUE
-			   : expected[i] == 0)
-      arcs[i].flow = 0;
+    {
+      bool *open = &estimator->open[i];
+
+      if (*open ? arcs[i].flow < expected[i] * RESIDUE : expected[i] == 0)
+	arcs[i].flow = 0;
+      if (*open && arcs[i].flow * OUTVOTED_RATIO < expected[i])
+	*open = false, refuted = true;
+    }
   free (expected);
+  return refuted;
+}
+
+/* Decide the open arcs of ESTIMATOR by the guesses.  */
+
+static void
+follow_guesses (struct estimator *estimator)
+{
+  struct afdo_flow_arc *arcs = estimator->network.arcs.items;
+  size_t n_arcs = estimator->network.arcs.length;
+  double *flows = XNEWVEC (double, n_arcs);
+
+  for (size_t i = 0; i < n_arcs; i++)
+    flows[i] = arcs[i].flow;
+  find_odds (estimator);
+
+  /* Nothing ties the rounds of a loop to its entries.  So one whose entries
+     were refuted keeps the rounds expected of them, until it is guessed anew.
+   */
+  if (solve_expected (estimator))
+    {
+      for (size_t i = 0; i < n_arcs; i++)
+	if (estimator->open[i])
+	  arcs[i].flow = flows[i];
+      solve_expected (estimator);
+    }
+  free (flows);
 }
 
 static double
