@@ -55,6 +55,7 @@ private:
   void add_statement (afdo_statement statement, location_t location);
   void add_statements (basic_block bb);
 
+  std::string m_debug_name;
   std::vector<unsigned> m_numbers;
   std::vector<afdo_shape_block> m_blocks;
   std::vector<uint32_t> m_edges, m_calls;

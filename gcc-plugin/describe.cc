@@ -221,6 +221,10 @@ description::description (cgraph_node *described)
   function.shared
     = (TREE_PUBLIC (decl) && (DECL_COMDAT (decl) || DECL_EXTERNAL (decl)));
   function.local = !TREE_PUBLIC (decl);
+  if (function.local && DECL_NAME (decl) && !DECL_ARTIFICIAL (decl))
+    if (const char *name = lang_hooks.dwarf_name (decl, 0))
+      m_debug_name = name;
+  function.debug_name = m_debug_name.c_str ();
 
   /* A part is local, but its name and its origin are its function's.  */
   if (node->split_part && DECL_ABSTRACT_ORIGIN (decl))
@@ -366,7 +370,7 @@ description::scope_of (tree block)
 			    (int16_t) (LOCATION_LINE (location)
 				       - DECL_SOURCE_LINE (m_scopes[parent])),
 			    inlined_call_discriminator (location), 0, scope,
-			    name_of (callee) });
+			    name_of (callee), AFDO_IN_PLACE });
   return m_scope_numbers[block] = scope;
 }
 
@@ -391,10 +395,26 @@ description::add_statement (afdo_statement statement, location_t location)
   m_statements.push_back (statement);
 }
 
+/* Return true if the source has the statement A before B.  */
+
+static bool
+written_before_p (gimple *a, gimple *b)
+{
+  expanded_location first = expand_location (gimple_location (a));
+  expanded_location second = expand_location (gimple_location (b));
+
+  return (first.file == second.file
+	  && (std::tie (first.line, first.column)
+	      < std::tie (second.line, second.column)));
+}
+
 void
 description::add_statements (basic_block bb)
 {
   unsigned next_call = m_blocks[slot (bb)].first_call;
+
+  /* The label that no code has followed yet, if any.  */
+  gimple *label = nullptr;
 
   for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
        gsi_next (&gsi))
@@ -402,7 +422,12 @@ description::add_statements (basic_block bb)
       gimple *stmt = gsi_stmt (gsi);
       afdo_statement statement = {};
 
+      if (!is_gimple_debug (stmt))
+	label = is_a<glabel *> (stmt) ? stmt : nullptr;
       statement.slot = slot (bb);
+      if (label && written_before_p (stmt, label))
+	statement.displacement
+	  = single_pred_p (bb) ? AFDO_BEHIND_LABEL : AFDO_BEHIND_JOIN;
       if (gimple_debug_begin_stmt_p (stmt))
 	statement.kind = AFDO_STATEMENT_MARKER;
       else if (codeless_p (stmt))

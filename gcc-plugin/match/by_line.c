@@ -120,6 +120,7 @@ observe_busiest (struct gatherer *gatherer, struct group group,
 		 float trust)
 {
   const struct afdo_statement *busiest = NULL;
+  enum afdo_displacement displacement = AFDO_IN_PLACE;
   bool shared = false;
 
   for (const struct afdo_statement *statement = group.first;
@@ -130,14 +131,18 @@ observe_busiest (struct gatherer *gatherer, struct group group,
 	  || (whole && shortfall (gatherer, statement) != 0))
 	continue;
       shared |= busiest != NULL;
-      if (count == 0)
+      displacement = MAX (displacement, statement->displacement);
+      if (count == 0 && statement->displacement != AFDO_BEHIND_JOIN)
 	observe (gatherer, statement->slot, 0, trust);
       if (!busiest || count == 0
 	  || (guessed_frequency (gatherer->body, statement->slot)
 	      > guessed_frequency (gatherer->body, busiest->slot)))
 	busiest = statement;
     }
-  if (busiest && count != 0)
+
+  /* A displaced marker adds the count of its label to that of the others.  */
+  if (busiest && count != 0
+      && displacement < (shared ? AFDO_BEHIND_LABEL : AFDO_BEHIND_JOIN))
     observe (gatherer, busiest->slot, count,
 	     shared ? MIN (trust, SHARED_TRUST) : trust);
 }

@@ -44,6 +44,20 @@ enum afdo_statement_kind
   AFDO_STATEMENT_INLINED
 };
 
+/* GCC moves the markers that stand just before a label to behind it, even that
+   of an empty statement after a jump.  */
+
+enum afdo_displacement
+{
+  AFDO_IN_PLACE,
+
+  /* It runs as often as the label's block, which has one way in.  */
+  AFDO_BEHIND_LABEL,
+
+  /* A profile may have the count of that block, or of one way into it.  */
+  AFDO_BEHIND_JOIN
+};
+
 struct afdo_statement
 {
   enum afdo_statement_kind kind;
@@ -61,6 +75,8 @@ struct afdo_statement
 
   /* Empty unless this is a direct or inlined call.  */
   struct afdo_name callee;
+
+  enum afdo_displacement displacement;
 };
 
 /* What a call leads to.  Both are NULL for an indirect one.  */
@@ -151,6 +167,9 @@ struct afdo_match
 struct afdo_function
 {
   struct afdo_name name;
+
+  /* The name that DWARF has for it if it is local, or else an empty one.  */
+  const char *debug_name;
 
   /* Where it is defined.  */
   const char *file;

@@ -113,6 +113,14 @@ afdo_pool_add (struct afdo_unit *unit, struct afdo_entry *entry,
     AFDO_VEC_PUSH (entry->pending, instance);
 }
 
+/* Return true if the names A and B spell out different template arguments.  */
+
+static bool
+arguments_differ (const char *a, const char *b)
+{
+  return strchr (a, '<') && strchr (b, '<') && strcmp (a, b) != 0;
+}
+
 /* Return the entry of UNIT for the function of INSTANCE, or NULL.  */
 
 static struct afdo_entry *
@@ -125,7 +133,8 @@ find_owner (const struct afdo_unit *unit, const struct afdo_instance *instance)
   if (!owner && line != 0)
     AFDO_VEC_FOR_EACH (entry, unit->entries)
       if ((*entry)->function->line == line
-	  && afdo_name_matches (&(*entry)->function->name, symbol->name))
+	  && afdo_name_matches (&(*entry)->function->name, symbol->name)
+	  && !arguments_differ ((*entry)->function->debug_name, symbol->name))
 	owner = *entry;
   return (owner && file_agreement (unit, owner->function, symbol) != OTHER_FILE
 	    ? owner
