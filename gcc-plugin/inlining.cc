@@ -116,7 +116,8 @@ choose_calls (afdo_unit *unit, description &function)
 bool
 may_inline_p ()
 {
-  return (!flag_no_inline && flag_early_inlining && ipa_fn_summaries
+  return (!flag_no_inline && flag_early_inlining && !optimize_size
+	  && !optimize_debug && ipa_fn_summaries
 	  && !DECL_DISREGARD_INLINE_LIMITS (current_function_decl));
 }
 

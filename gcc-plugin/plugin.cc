@@ -26,6 +26,10 @@ struct arguments
   const char *report;
 };
 
+/* The most instructions of an interpreter's dispatch that are copied into each
+   of its cases.  GCC's own limit is 8, and it counts some of them twice.  */
+static const int MAX_DISPATCH_INSNS = 32;
+
 static annotation_job job;
 
 /* Return the target that the compiler of VERSION was configured for, or an
@@ -147,6 +151,11 @@ enable_feedback_options ()
   SET_OPTION_IF_UNSET (&global_options, &global_options_set,
 		       flag_cunroll_grow_size,
 		       flag_unroll_loops || flag_peel_loops || optimize >= 3);
+
+  /* GCC merges the ends of the cases of a computed goto, and copies them back
+     only if they are tiny.  With counts, it leaves cold functions alone.  */
+  SET_OPTION_IF_UNSET (&global_options, &global_options_set,
+		       param_max_goto_duplication_insns, MAX_DISPATCH_INSNS);
 
   /* Where the sampled build guessed a target right, it made no indirect call
      to show that.  */
