@@ -63,6 +63,7 @@ class CrossBuilder:
              "--enable-languages=c", "--enable-checking=release",
              "--disable-multilib", "--disable-nls", "--disable-lto",
              "--disable-plugin", "--disable-analyzer", "--without-isl",
+             "--without-zstd",
              f"--with-gmp-include={self.libraries}/usr/include/{target}",
              f"--with-mpfr-include={self.libraries}/usr/include",
              f"--with-gmp-lib={self.libraries}/usr/lib/{target}",
