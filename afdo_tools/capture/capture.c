@@ -140,10 +140,12 @@ read_lines (struct capture_session *session, struct text_scanner *scanner)
     return afdo_fail (session->diag, "%s: %s", session->name,
 		      _ (llvm_profile));
   if (!reader)
-    return afdo_fail (session->diag,
-		      _ ("%s: this is not a perf.data capture, nor text of a "
-			 "known format; give the file that perf record wrote"),
-		      session->name);
+    return afdo_fail (
+      session->diag,
+      _ ("%s: this is not a perf.data capture, nor a profile, nor "
+	 "text of a known format; give the file that perf "
+	 "record wrote"),
+      session->name);
   if (session->options->n_pids != 0 && !reader->has_processes)
     return afdo_fail (session->diag,
 		      _ ("%s: this %s has no processes to choose among; leave "

@@ -262,7 +262,7 @@ bias_finder_try_symbol (struct bias_finder *finder, uint64_t address,
   size_t n, n_found = 0;
   const struct elf_function *functions
     = elf_image_functions (finder->image, &n);
-  uint64_t given, bias = 0;
+  uint64_t given = 0, bias = 0;
 
   bool exact = plus && memcmp (plus, "+0x", 3) == 0
 	       && text_hex_digits (plus + 3, &given) == symbol + length;

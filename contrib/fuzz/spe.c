@@ -69,7 +69,8 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
   struct named_input input = input_as_file (data, MIN (size, 256));
   struct afdo_diagnostics diag = { 0 };
 
-  check_outcome (dump_capture_packets (input.path, &diag), &diag);
+  check_outcome (dump_capture_packets (input.path, LIST_PACKETS, NULL, &diag),
+		 &diag);
   close (input.fd);
 
   /* Neither small reads nor a thread that starts midway may change the
