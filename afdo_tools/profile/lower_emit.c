@@ -39,12 +39,6 @@ struct copy_plan
   AFDO_VEC (struct copy) copies;
 };
 
-static struct routine *
-routine_of (const struct emitter *emitter, const struct afdo_symbol *symbol)
-{
-  return &emitter->lowering->routines[symbol->id];
-}
-
 static struct afdo_instance *
 outlined_tree (struct routine *routine)
 {
@@ -58,7 +52,8 @@ outlined_tree (struct routine *routine)
 static void
 outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
 {
-  const struct routine *caller = routine_of (emitter, instance->symbol);
+  const struct routine *caller
+    = lower_routine (emitter->lowering, instance->symbol);
   bool exact = lower_shares_discriminators (emitter->rules, instance->flags);
   uint32_t n_kept = 0;
 
@@ -67,7 +62,8 @@ outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
     {
       struct afdo_callsite call = instance->callsites.items[i];
       const struct site *site = lower_find_site (
-	caller, call.position, routine_of (emitter, call.callee->symbol));
+	caller, call.position,
+	lower_routine (emitter->lowering, call.callee->symbol));
 
       /* A call that was promoted to its likely targets is still indirect.  Of
 	 several bodies at one call, the consumer would keep the first.  */
@@ -142,14 +138,16 @@ copy_tree (struct emitter *emitter, struct afdo_instance *to,
 	   const struct afdo_instance *from, uint64_t numerator,
 	   uint64_t denominator, unsigned depth)
 {
-  const struct routine *caller = routine_of (emitter, from->symbol);
+  const struct routine *caller
+    = lower_routine (emitter->lowering, from->symbol);
 
   afdo_instance_add_scalars (to, from, numerator, denominator);
   copy_counts (&to->counts, &from->counts, numerator, denominator);
   copy_counts (lower_cover (to), &from->lines, numerator, denominator);
   AFDO_VEC_FOR_EACH (target, from->targets)
     {
-      const struct routine *callee = routine_of (emitter, target->callee);
+      const struct routine *callee
+	= lower_routine (emitter->lowering, target->callee);
       afdo_count_add (
 	afdo_targets_slot (&to->targets, target->position, callee->plain_name),
 	afdo_count_scale (target->count, numerator, denominator));
@@ -160,15 +158,17 @@ copy_tree (struct emitter *emitter, struct afdo_instance *to,
   AFDO_VEC_FOR_EACH (call, from->callsites)
     {
       const struct site *site = lower_find_site (
-	caller, call->position, routine_of (emitter, call->callee->symbol));
+	caller, call->position,
+	lower_routine (emitter->lowering, call->callee->symbol));
       copy_tree (emitter, lower_callee (to, site), call->callee, numerator,
 		 denominator, depth + 1);
     }
 
   AFDO_VEC_FOR_EACH (call, from->calls)
     {
-      const struct site *site = lower_find_site (
-	caller, call->position, routine_of (emitter, call->callee));
+      const struct site *site
+	= lower_find_site (caller, call->position,
+			   lower_routine (emitter->lowering, call->callee));
       const struct afdo_instance *body = call->callee->function;
       uint64_t count = afdo_count_scale (call->count, numerator, denominator);
 
@@ -273,7 +273,7 @@ plan_fallbacks (struct copy_plan *plan, const struct afdo_instance *instance)
   AFDO_VEC_FOR_EACH (call, instance->callsites)
     {
       const struct routine *callee
-	= routine_of (emitter, call->callee->symbol);
+	= lower_routine (emitter->lowering, call->callee->symbol);
       const struct afdo_instance *own = callee->symbol->function;
 
       if (!emitter->rules->offlines && call->callee->head != 0

@@ -49,12 +49,6 @@
 /* Sizes and numbers of copies go no higher than this.  */
 #define MAX_MEASURE UINT32_MAX
 
-static struct routine *
-routine_of (const struct lowering *lowering, const struct afdo_symbol *symbol)
-{
-  return &lowering->routines[symbol->id];
-}
-
 /* Return the site of LOWERING where CALLER calls CALLEE at POSITION, making it
    if need be.  NUMBERS has one more than the index of each.  */
 
@@ -69,8 +63,8 @@ site_for (struct lowering *lowering, struct afdo_count_table *numbers,
 
   if (number == 0)
     {
-      struct site site = { .caller = routine_of (lowering, caller),
-			   .callee = routine_of (lowering, callee),
+      struct site site = { .caller = lower_routine (lowering, caller),
+			   .callee = lower_routine (lowering, callee),
 			   .position = position };
       AFDO_VEC_PUSH (lowering->sites, site);
       number = lowering->sites.length;
@@ -85,7 +79,7 @@ static void
 collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
 	       const struct afdo_instance *instance)
 {
-  struct routine *routine = routine_of (lowering, instance->symbol);
+  struct routine *routine = lower_routine (lowering, instance->symbol);
   uint64_t size = instance->size;
 
   AFDO_VEC_FOR_EACH (entry, instance->counts)
@@ -172,7 +166,7 @@ build_call_graph (struct lowering *lowering)
   lowering->n_routines = lowering->gathered->symbols.length;
   lowering->routines = XCNEWVEC (struct routine, lowering->n_routines + 1);
   AFDO_VEC_FOR_EACH (symbol, lowering->gathered->symbols)
-    routine_of (lowering, *symbol)->symbol = *symbol;
+    lower_routine (lowering, *symbol)->symbol = *symbol;
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
     collect_sites (lowering, &numbers, *function);
   afdo_count_table_free (&numbers);
@@ -208,8 +202,8 @@ link_foldings (struct lowering *lowering)
   AFDO_VEC_SORT (lowering->foldings, compare_foldings);
   AFDO_VEC_FOR_EACH (folding, lowering->foldings)
     {
-      struct routine *folded = routine_of (lowering, folding->folded);
-      struct routine *original = routine_of (lowering, folding->original);
+      struct routine *folded = lower_routine (lowering, folding->folded);
+      struct routine *original = lower_routine (lowering, folding->original);
       unsigned n = 0;
 
       for (struct routine *other = original->first_folded; other;
@@ -391,7 +385,7 @@ plan_advice (struct planner *planner)
 
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
     {
-      struct routine *routine = routine_of (lowering, (*function)->symbol);
+      struct routine *routine = lower_routine (lowering, (*function)->symbol);
       budget += (tree_size (*function)
 		 * (routine->total == 0 ? lowering->rules->idle_budget
 					: lowering->rules->ran_budget));

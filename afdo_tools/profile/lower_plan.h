@@ -173,6 +173,15 @@ struct lowering
   struct afdo_profile *lowered;
 };
 
+/* Return the routine of SYMBOL, which is of the gathered profile.  */
+
+static inline struct routine *
+lower_routine (const struct lowering *lowering,
+	       const struct afdo_symbol *symbol)
+{
+  return &lowering->routines[symbol->id];
+}
+
 static inline size_t
 lower_shard (const struct lowering *lowering, const struct afdo_symbol *symbol)
 {
