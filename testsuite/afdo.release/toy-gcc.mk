@@ -12,7 +12,10 @@ RECURSE = $(MAKE) -f $(CURDIR)/Makefile
 autoprofiledbootstrap: stage1-gcc/cc1plus
 	mkdir -p prev-gcc gcc
 	cd prev-gcc && $(RECORD) $(RECURSE) second-half
-	cd gcc && $(RECURSE) cc1plus.fda
+	$(RECURSE) all-stageautofeedback-gcc
+
+all-stageautofeedback-gcc:
+	cd gcc && $(RECURSE) cp/parser.o cp/g++spec.o
 
 stage1-gcc/cc1plus:
 	mkdir -p $(@D)
@@ -26,6 +29,13 @@ first-half:
 second-half: first-half
 	test ! -f $(srcdir)/break
 	touch $@
+
+# An "object" holds the options that it would be compiled with.
+ALL_COMPILERFLAGS = -O2
+cp/parser.o: cc1plus.fda
+cp/parser.o cp/g++spec.o:
+	mkdir -p $(@D)
+	echo $(ALL_COMPILERFLAGS) > $@
 
 cc1plus.fda: ../stage1-gcc/cc1plus ../prev-gcc/perf.data
 ifeq ($(shell cat $(srcdir)/gcc/BASE-VER),12.2.0)
