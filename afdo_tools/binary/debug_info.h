@@ -39,9 +39,6 @@ struct debug_producer
   /* The compiler's release, such as 12, or 0 if that is unknown.  */
   unsigned release;
 
-  /* True if GCC recorded its options and they ask for no optimization.  */
-  bool unoptimized;
-
   /* True if GCC made the code at link time.  */
   bool lto;
 };

@@ -24,18 +24,6 @@ first_number (const char *text)
   return 0;
 }
 
-/* Return true if TEXT lists GCC's options, and they do not optimize.  */
-
-static bool
-is_unoptimized (const char *text)
-{
-  const char *last = NULL;
-
-  for (const char *at = text; (at = strstr (at, " -O")); at++)
-    last = at;
-  return last ? starts_with (last, " -O0") : strstr (text, " -g") != NULL;
-}
-
 /* GCC writes "GNU LANGUAGE RELEASE OPTIONS", and Clang "VENDOR clang version
    RELEASE".  */
 
@@ -52,9 +40,6 @@ debug_parse_producer (const char *text)
       producer.compiler = DEBUG_COMPILER_GCC;
       producer.release = first_number (text);
       producer.lto = starts_with (text, "GNU GIMPLE ");
-
-      /* At link time each function keeps the options of its own unit.  */
-      producer.unoptimized = !producer.lto && is_unoptimized (text);
     }
   else if (clang)
     {

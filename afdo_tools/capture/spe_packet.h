@@ -52,9 +52,8 @@ enum spe_operation_class
   SPE_CLASS_BRANCH
 };
 
-/* Bits in the payload of a branch's operation packet.  */
+/* A bit in the payload of a branch's operation packet.  */
 #define SPE_BRANCH_CONDITIONAL 0x01
-#define SPE_BRANCH_INDIRECT 0x02
 
 /* Bits in the payload of an events packet.  */
 #define SPE_EVENT_RETIRED 0x02

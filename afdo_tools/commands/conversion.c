@@ -171,11 +171,13 @@ const struct output_format *
 output_format_find (const char *name)
 {
   static const struct output_format formats[] = {
-    { "gcov", ".afdo", true, write_gcov },
-    { "autofdo-text", ".txt", false, write_autofdo_text },
-    { "unsymbolized", ".raw", false, write_unsymbolized },
-    { "fdata", ".fdata", false, write_fdata },
-    { "llvm-text", ".prof", true, write_llvm_text },
+    { "gcov", ".afdo", write_gcov, .needs_debug_info = true,
+      .context_depth = MAX_SHARE_DEPTH },
+    { "autofdo-text", ".txt", write_autofdo_text, .needs_debug_info = false },
+    { "unsymbolized", ".raw", write_unsymbolized,
+      .context_depth = MAX_CONTEXT_DEPTH, .contexts_by_default = true },
+    { "fdata", ".fdata", write_fdata, .needs_debug_info = false },
+    { "llvm-text", ".prof", write_llvm_text, .needs_debug_info = true },
   };
 
   for (size_t i = 0; i < ARRAY_SIZE (formats); i++)
@@ -187,11 +189,11 @@ output_format_find (const char *name)
 unsigned
 conversion_context_depth (const struct conversion_options *options)
 {
-  if (options->format->write == write_gcov)
-    return options->contexts == CONTEXTS_USED ? MAX_SHARE_DEPTH : 0;
-  if (options->format->write == write_unsymbolized)
-    return options->contexts != CONTEXTS_IGNORED ? MAX_CONTEXT_DEPTH : 0;
-  return 0;
+  bool used = (options->contexts == CONTEXTS_BY_FORMAT
+		 ? options->format->contexts_by_default
+		 : options->contexts == CONTEXTS_USED);
+
+  return used ? options->format->context_depth : 0;
 }
 
 bool

@@ -84,13 +84,18 @@ struct output_format
   /* What the names of its files end in.  */
   const char *suffix;
 
-  bool needs_debug_info;
-
   /* Write the counts of CONVERSION, which came from OBSERVATIONS, to the
      file called NAME.  */
   bool (*write) (struct conversion *conversion,
 		 const struct observations *observations, const char *name,
 		 struct afdo_diagnostics *diag);
+
+  /* How many callers of each range it can use, and whether it gets them
+     unasked.  */
+  unsigned context_depth;
+  bool contexts_by_default;
+
+  bool needs_debug_info;
 };
 
 /* Return the format called NAME, or NULL.  */

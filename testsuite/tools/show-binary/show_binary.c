@@ -146,8 +146,7 @@ show_producer (struct debug_info *info)
   static const char *const names[] = { "other", "gcc", "clang", "assembler" };
   const struct debug_producer *producer = debug_info_main_producer (info);
 
-  printf ("%s %u%s%s\n", names[producer->compiler], producer->release,
-	  producer->unoptimized ? " unoptimized" : "",
+  printf ("%s %u%s\n", names[producer->compiler], producer->release,
 	  producer->lto ? " lto" : "");
 }
 
