@@ -8,16 +8,20 @@ include $(BUILD_CONFIG:%=$(srcdir)/config/%.mk)
 
 RECORD = $(srcdir)/gcc/config/i386/$(AUTO_PROFILE)
 RECURSE = $(MAKE) -f $(CURDIR)/Makefile
+PERF = false
 
+# GCC renames the folders at each stage.
 autoprofiledbootstrap: stage1-gcc/cc1plus
-	mkdir -p prev-gcc gcc
-	cd prev-gcc && $(RECORD) $(RECURSE) second-half
+	mkdir -p stage2-gcc stage3-gcc
+	ln -sfn stage1-gcc prev-gcc && ln -sfn stage2-gcc gcc
+	cd gcc && $(RECORD) $(RECURSE) second-half
+	ln -sfn stage2-gcc prev-gcc && ln -sfn stage3-gcc gcc
 	$(RECURSE) all-stageautofeedback-gcc
 
 all-stageautofeedback-gcc:
 	cd gcc && $(RECURSE) cp/parser.o cp/g++spec.o
 
-stage1-gcc/cc1plus:
+stage1-gcc/cc1plus: $(srcdir)/busy.c
 	mkdir -p $(@D)
 	gcc $(STAGE1_CFLAGS) -Wl,--build-id=none $(LDFLAGS) -o $@ $(srcdir)/busy.c
 
@@ -42,7 +46,8 @@ ifeq ($(shell cat $(srcdir)/gcc/BASE-VER),12.2.0)
 	$(CREATE_GCOV) -binary $< -gcov $@ -profile ../prev-gcc/perf.data \
 	  -gcov_version 1
 else
-	-$(CREATE_GCOV) -binary $< -gcov cc1plus_gcc.fda \
-	  -profile ../prev-gcc/perf.data -profiler perf -gcov_version 3
+	-$(PERF) buildid-list -i ../prev-gcc/perf.data | grep '/cc1plus$$' && \
+	  $(CREATE_GCOV) -binary $< -gcov cc1plus_gcc.fda \
+	    -profile ../prev-gcc/perf.data -profiler perf -gcov_version 3
 	$(PROFILE_MERGER) cc1plus_gcc.fda --output_file $@ -gcov_version 3
 endif
