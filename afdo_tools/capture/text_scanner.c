@@ -10,8 +10,6 @@
 /* The bytes that are read at once.  They should stay in the cache.  */
 #define READ_SIZE (256 << 10)
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
 bool
 text_lines_next_raw (struct text_lines *lines, struct text_line *line)
 {
@@ -32,7 +30,7 @@ text_lines_next_raw (struct text_lines *lines, struct text_line *line)
 			      .diag = lines->diag };
 
   /* Files that were joined have one each.  */
-  if (text_accept (line, byte_order_mark))
+  if (text_accept (line, BYTE_ORDER_MARK))
     line->start = line->at;
   return true;
 }

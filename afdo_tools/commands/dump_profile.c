@@ -8,6 +8,7 @@
 #include "commands/dump_profile.h"
 
 #include "profile/profile_file.h"
+#include "support/output_file.h"
 #include "support/parallel.h"
 
 const char *
@@ -139,6 +140,10 @@ bool
 dump_profile (const char *path, const struct dump_profile_options *options,
 	      struct afdo_diagnostics *diag)
 {
+  if (!afdo_output_spares (options->html, path, diag)
+      || !afdo_output_spares (options->html, options->binary, diag))
+    return false;
+
   struct profile_view view;
   bool ok = profile_view_read (&view, path, options, diag)
 	    && print_view (&view, options, diag);

@@ -117,7 +117,7 @@ read_flagfile (const char *path, const struct option *own, unsigned depth)
   FILE *stream = fopen (path, "r");
   while (stream && getline (&line, &size, stream) >= 0)
     {
-      const char *start = line + strspn (line, " \t");
+      const char *start = line + strspn (line, BYTE_ORDER_MARK " \t");
       size_t length = strlen (start);
 
       while (length > 0 && strchr (" \t\r\n", start[length - 1]))
@@ -193,6 +193,8 @@ translate (char **word, const struct option *own, unsigned depth)
       AFDO_VEC_PUSH (translated, *word);
       if (!option)
 	continue;
+
+      /* getopt knows only our own spelling of hyphens and underscores.  */
       memcpy (text, option->name, strlen (option->name));
       if (option->has_arg == required_argument && !strchr (text, '=')
 	  && word[1])

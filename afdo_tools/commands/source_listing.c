@@ -13,16 +13,19 @@
 
 #include "binary/debug_info.h"
 #include "binary/elf_image.h"
+#include "profile/clone_names.h"
+
+#include <unistd.h>
 
 /* It is worth a warning if more than this part of the counts has no place.  */
 #define UNPLACED_TOLERANCE 0.01
 
-/* Return the symbol of NAMES for NAME without its suffixes.  */
+/* Return the symbol of NAMES for NAME without the suffixes of a clone.  */
 
 static const struct afdo_symbol *
 stem_symbol (struct afdo_profile *names, const char *name)
 {
-  char *stem = xstrndup (name, strcspn (name, "."));
+  char *stem = strip_clone_suffixes (xstrdup (name));
   const struct afdo_symbol *symbol = afdo_profile_symbol (names, stem, NULL);
 
   free (stem);
@@ -248,6 +251,11 @@ source_listing_init (struct source_listing *listing,
 {
   *listing = (struct source_listing){ .names = afdo_profile_new (),
 				      .paths = afdo_profile_new () };
+
+  if (options->source_dir && access (options->source_dir, X_OK) != 0)
+    return afdo_fail (
+      diag, _ ("%s: cannot look for sources there: %s; check --source-dir"),
+      options->source_dir, xstrerror (errno));
 
   struct elf_image *image = elf_image_open (options->binary, NULL, diag);
   bool ok = image && find_places (listing, image, view->profile, diag);

@@ -50,7 +50,8 @@ open_source (const char *path, const struct dump_profile_options *options,
   return open_regular (path, status);
 }
 
-/* Read the next line of STREAM into TEXT, or return false at its end.  */
+/* Read the next line of STREAM into TEXT, or return false at its end.  As for
+   GCC, a line ends in LF, CR LF or CR.  */
 
 static bool
 read_line (FILE *stream, char text[LONGEST_LINE + 1])
@@ -60,12 +61,14 @@ read_line (FILE *stream, char text[LONGEST_LINE + 1])
 
   if (c == EOF)
     return false;
-  for (; c != EOF && c != '\n'; c = getc (stream))
+  for (; c != EOF && c != '\n' && c != '\r'; c = getc (stream))
     {
-      size_t width = c == '\t' ? TAB_WIDTH - length % TAB_WIDTH : c != '\r';
+      size_t width = c == '\t' ? TAB_WIDTH - length % TAB_WIDTH : 1;
       while (width-- > 0 && length < LONGEST_LINE)
 	text[length++] = c == '\t' || c == '\f' || c == '\0' ? ' ' : c;
     }
+  if (c == '\r' && (c = getc (stream)) != '\n')
+    ungetc (c, stream);
   text[length] = '\0';
   return true;
 }
@@ -107,6 +110,10 @@ fill_lines (struct listed_file *file, FILE *stream)
   size_t kept = 0;
   bool whole = true;
 
+  if (stream
+      && !(fgets (text, sizeof BYTE_ORDER_MARK, stream)
+	   && strcmp (text, BYTE_ORDER_MARK) == 0))
+    rewind (stream);
   for (size_t i = 0; i < file->lines.length; i++)
     {
       struct listed_line line = file->lines.items[i];
@@ -129,7 +136,7 @@ listed_file_read (struct listed_file *file, uint64_t min_count,
 		  const struct dump_profile_options *options,
 		  struct afdo_diagnostics *diag)
 {
-  struct stat source, binary;
+  struct stat source, original, binary;
 
   choose_lines (file, min_count, CONTEXT_LINES);
   if (file->lines.length == 0)
@@ -148,7 +155,9 @@ listed_file_read (struct listed_file *file, uint64_t min_count,
   fclose (stream);
 
   /* The date of a copy in another directory means nothing.  */
-  if (!options->source_dir && stat (options->binary, &binary) == 0
+  if (stat (file->path, &original) == 0 && original.st_dev == source.st_dev
+      && original.st_ino == source.st_ino
+      && stat (options->binary, &binary) == 0
       && source.st_mtime > binary.st_mtime)
     afdo_warn (diag,
 	       _ ("%s: it seems to have changed since the binary was built; "

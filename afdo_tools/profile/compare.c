@@ -13,6 +13,8 @@
 
 #include "profile/compare.h"
 
+#include "profile/clone_names.h"
+
 /* A function is steady if its shares differ by less than this part of the
    larger.  */
 #define STEADY_TOLERANCE 0.1
@@ -53,7 +55,7 @@ struct comparer
 static const struct afdo_symbol *
 plain_symbol (struct comparer *comparer, const char *name, const char *file)
 {
-  char *stem = xstrndup (name, *name ? 1 + strcspn (name + 1, ".") : 0);
+  char *stem = strip_clone_suffixes (xstrdup (name));
   const struct afdo_symbol *symbol
     = afdo_profile_symbol (comparer->symbols, stem, file);
 

@@ -7,48 +7,13 @@
 
 #include "profile/lower_plan.h"
 
+#include "profile/clone_names.h"
+
 #include <libiberty/demangle.h>
 
 /* Of functions that the consumer cannot tell apart, one is written if it has
    at least this percentage of their counts.  */
 #define DOMINANT_SHARE 80
-
-/* The suffixes of the copies and pieces that are made after annotation.
-   Others, such as ._omp_fn.0, name functions of their own.  */
-static const char *const late_suffixes[]
-  = { "cold", "constprop", "isra",  "llvm",  "localalias",
-      "part", "lto_priv",  "clone", "__uniq" };
-
-/* Return the length of the late suffix, with its number, at DOT, or 0.  */
-
-static size_t
-late_suffix_length (const char *dot)
-{
-  size_t length = strcspn (dot + 1, ".");
-
-  for (size_t i = 0; i < ARRAY_SIZE (late_suffixes); i++)
-    if (strlen (late_suffixes[i]) == length
-	&& memcmp (dot + 1, late_suffixes[i], length) == 0)
-      {
-	const char *end = dot + 1 + length;
-	size_t digits = *end ? strspn (end + 1, "0123456789") : 0;
-	return 1 + length + (digits ? 1 + digits : 0);
-      }
-  return 0;
-}
-
-static void
-strip_late_suffixes (char *name)
-{
-  for (char *dot = strchr (name, '.'); dot; dot = strchr (dot, '.'))
-    {
-      size_t length = late_suffix_length (dot);
-      if (length == 0)
-	dot++;
-      else
-	memmove (dot, dot + length, strlen (dot + length) + 1);
-    }
-}
 
 static bool
 is_mangled (const char *name)
@@ -198,7 +163,7 @@ make_alias (const struct afdo_symbol *symbol)
   struct alias alias
     = { symbol, xstrdup (symbol->name), xstrdup (lbasename (symbol->file)) };
 
-  strip_late_suffixes (alias.name);
+  strip_clone_suffixes (alias.name);
   char *digit = symbol->function ? NULL : structor_digit (alias.name);
   if (digit)
     *digit = '2';

@@ -13,6 +13,22 @@
 /* The temporary file of the open output.  */
 static char *_Atomic pending;
 
+bool
+afdo_output_spares (const char *name, const char *input,
+		    struct afdo_diagnostics *diag)
+{
+  struct stat written, source;
+
+  if (!name || !input || stat (name, &written) != 0
+      || stat (input, &source) != 0 || !S_ISREG (written.st_mode)
+      || written.st_dev != source.st_dev || written.st_ino != source.st_ino)
+    return true;
+  return afdo_fail (diag,
+		    _ ("%s: this output is also an input, and would be lost; "
+		       "name another output"),
+		    name);
+}
+
 static bool
 fail_to_write (const struct afdo_output *output, struct afdo_diagnostics *diag)
 {

@@ -24,6 +24,10 @@ struct afdo_output
   char *temporary;
 };
 
+/* Fail if writing NAME would destroy the file INPUT.  Either may be NULL.  */
+extern bool afdo_output_spares (const char *name, const char *input,
+				struct afdo_diagnostics *diag);
+
 /* Start to write NAME, where "-" is standard output.  Only one output is
    open at a time.  */
 extern bool afdo_output_open (struct afdo_output *output, const char *name,

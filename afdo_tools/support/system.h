@@ -26,6 +26,9 @@
 #define _(text) dgettext (PACKAGE_TARNAME, text)
 #define N_(text) text
 
+/* What some editors put at the start of a text file.  */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 #undef MIN
 #undef MAX
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
