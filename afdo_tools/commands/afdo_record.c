@@ -242,6 +242,9 @@ settle_outputs (struct record_request *request)
       _ ("name the program that was recorded with --binary"));
   if (!create->output)
     create->output = "fbdata.afdo";
+  if (strcmp (create->output, "-") == 0)
+    command_usage_error (
+      _ ("the command has standard output; give --gcov the name of a file"));
   if (!create->binary && !request->output)
     request->output = "perf.data";
   if (create->binary && request->output
@@ -311,6 +314,7 @@ main (int argc, char **argv)
 
   struct record_request request = {
     .recording = { .source = RECORD_BEST, .user = true, .rate = 1 },
+    .create.needs_samples = true,
     .create.conversion
     = { .jobs = afdo_default_jobs (), .format = output_format_find ("gcov") },
   };

@@ -108,26 +108,6 @@ find_binary (void *context, const char *path, const struct build_id *id)
 
 /* Return true if NAME, which may be NULL, is the file with STATUS.  */
 
-static bool
-is_file (const char *name, const struct stat *status)
-{
-  struct stat other;
-
-  return name && stat (name, &other) == 0 && other.st_dev == status->st_dev
-	 && other.st_ino == status->st_ino;
-}
-
-/* Return true if REQUEST reads the file with STATUS.  */
-
-static bool
-is_input (const struct create_request *request, const struct stat *status)
-{
-  AFDO_VEC_FOR_EACH (capture, request->captures)
-    if (is_file (*capture, status))
-      return true;
-  return is_file (request->binary, status);
-}
-
 /* Fail if REQUEST's output NAME, which may be NULL, plainly cannot or must not
    be written.  That is better known before a long capture, or one that cannot
    be repeated.  */
@@ -136,16 +116,13 @@ static bool
 check_output (const struct create_request *request, const char *name,
 	      struct afdo_diagnostics *diag)
 {
-  struct stat status;
-
   if (!name || strcmp (name, "-") == 0)
     return true;
-  if (stat (name, &status) == 0)
-    return !S_ISREG (status.st_mode) || !is_input (request, &status)
-	   || afdo_fail (diag,
-			 _ ("%s: this output is also an input, and would be "
-			    "lost; name another output"),
-			 name);
+  AFDO_VEC_FOR_EACH (capture, request->captures)
+    if (!afdo_output_spares (name, *capture, diag))
+      return false;
+  if (access (name, F_OK) == 0)
+    return afdo_output_spares (name, request->binary, diag);
 
   char *copy = xstrdup (name);
   const char *folder = dirname (copy);
@@ -340,6 +317,22 @@ write_profiles (struct job *job)
   return ok;
 }
 
+/* Fail because JOB's one binary has no samples, with a warning that says why.
+ */
+
+static bool
+refuse_empty (struct job *job)
+{
+  create_report_add (&job->report, &job->captures.binaries.items[0],
+		     &job->conversion, job->request->output);
+  create_report_warn (&job->report, job->diag);
+  command_print_warnings (job->diag);
+  return afdo_fail (job->diag,
+		    _ ("%s: not written, as there are no samples for it; for "
+		       "a short run, raise --rate"),
+		    job->request->output);
+}
+
 /* Write the profiles of JOB, all to one file if that is what it asks for.  */
 
 static bool
@@ -348,6 +341,8 @@ write_outputs (struct job *job)
   const struct create_request *request = job->request;
   struct afdo_output output;
 
+  if (request->needs_samples && !job->captures.binaries.items[0].source)
+    return refuse_empty (job);
   if (request->binary || !request->output)
     return write_profiles (job);
   if (!afdo_output_open (&output, request->output, job->diag))

@@ -34,6 +34,9 @@ struct create_request
   /* Where the report goes, or NULL.  */
   const char *report;
 
+  /* True to fail, and write nothing, if BINARY has no samples.  */
+  bool needs_samples;
+
   bool quiet;
   struct conversion_options conversion;
 };

@@ -9,6 +9,7 @@
 
 #include "commands/command.h"
 #include "record/process.h"
+#include "support/output_file.h"
 
 #include <unistd.h>
 
@@ -78,16 +79,20 @@ static bool
 prepare (const struct record_request *request, struct recorder *recorder,
 	 struct afdo_diagnostics *diag)
 {
-  if (request->create.binary && !create_check (&request->create, diag))
+  if (request->create.binary
+      && !(
+	create_check (&request->create, diag)
+	&& afdo_output_spares (request->output, request->create.binary, diag)))
     return false;
   if (request->recording.emulate)
-    recorder_choose_emulator (recorder, &request->recording);
+    recorder_choose_emulator (recorder, &request->recording, diag);
   else if (!recorder_choose_perf (recorder, &request->recording, diag))
     return false;
 
   if (!request->recording.quiet)
     AFDO_VEC_FOR_EACH (note, recorder->notes)
       command_say ("%s", *note);
+  command_print_warnings (diag);
   return true;
 }
 

@@ -68,7 +68,7 @@ conversion_share_contexts (struct conversion *conversion,
     afdo_warn (diag,
 	       _ ("%s: there are no calling contexts, as its samples have no "
 		  "call chains together with branch stacks; record with -g "
-		  "and -j any"),
+		  "on a machine with BRBE or LBR, and for perf add -b"),
 	       elf_image_path (conversion->image));
   if (!has_contexts (conversion, observations))
     return true;

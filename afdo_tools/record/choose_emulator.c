@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "record/recording.h"
+#include "record/process.h"
 
 #include <elf.h>
 #include <unistd.h>
@@ -15,16 +15,16 @@
 #define SPE_PERIOD 1024
 #define COUNTER_PERIOD 10007
 
-/* Return true if the file that COMMAND runs is for AArch64.  One on the path
-   is for the same machine as this program.  */
+/* Return true if the file that COMMAND runs is for AArch64.  */
 
 static bool
 is_for_aarch64 (const char *command)
 {
-  FILE *stream
-    = fopen (strchr (command, '/') ? command : "/proc/self/exe", "rb");
+  char *path = process_find (command);
+  FILE *stream = path ? fopen (path, "rb") : NULL;
   Elf64_Ehdr header;
 
+  free (path);
   if (!stream)
     return false;
   bool found = fread (&header, sizeof header, 1, stream) == 1
@@ -56,10 +56,15 @@ find_emulator (void)
 
 void
 recorder_choose_emulator (struct recorder *recorder,
-			  const struct recording *recording)
+			  const struct recording *recording,
+			  struct afdo_diagnostics *diag)
 {
   enum record_source source = recording->source;
   command_words *words = &recorder->words;
+
+  if (recording->kernel)
+    afdo_warn (diag, _ ("only user code is sampled, as no kernel is emulated; "
+			"leave out --all"));
 
   /* SPE has no call chains.  */
   if (source == RECORD_BEST)

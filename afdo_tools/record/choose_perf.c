@@ -101,7 +101,7 @@ set_words (struct chooser *chooser, enum record_source source,
   words_add (words, "--event=%s", events);
   if (source == RECORD_STACKS)
     words_add (words, "--branch-filter=any%s%s", recording->user ? ",u" : "",
-	       recording->kernel ? ",k" : "");
+	       strchr (chooser->privilege, 'k') ? ",k" : "");
   if (recording->call_chains)
     words_add (words, "-g");
   if (recording->frequency && source != RECORD_SPE && source != RECORD_ETM)
@@ -119,22 +119,32 @@ set_words (struct chooser *chooser, enum record_source source,
 		recording->perf_options.length);
 }
 
-/* The same, and return true if that works.  */
+/* Return true if the recorder of CHOOSER works.  */
+
+static bool
+try_words (struct chooser *chooser)
+{
+  static const char *const idle[] = { "-o", "-", "--", "true" };
+  const command_words *words = &chooser->recorder->words;
+  command_words trial = { 0 };
+
+  words_append (&trial, words->items, words->length);
+  words_append (&trial, (char *const *) idle, ARRAY_SIZE (idle));
+  bool works = run_trial (chooser, &trial);
+  words_free (&trial);
+  return works;
+}
+
+/* Like set_words, and return true if that works.  */
 
 static bool
 try_events (struct chooser *chooser, enum record_source source,
 	    const char *events, uint64_t period)
 {
-  static const char *const idle[] = { "-o", "-", "--", "true" };
   struct recorder *recorder = chooser->recorder;
-  command_words trial = { 0 };
 
   set_words (chooser, source, events, period);
-  words_append (&trial, recorder->words.items, recorder->words.length);
-  words_append (&trial, (char *const *) idle, ARRAY_SIZE (idle));
-  bool works = run_trial (chooser, &trial);
-  words_free (&trial);
-
+  bool works = try_words (chooser);
   if (!works && !chooser->no_build_ids
       && (strstr (chooser->complaint, "build id in mmap")
 	  || strstr (chooser->complaint, "option `buildid-mmap")))
@@ -295,12 +305,14 @@ explain_failure (const struct chooser *chooser, enum record_source source,
       _ ("cannot run perf: %s; install it (on Debian, linux-perf), or "
 	 "use --emulate"),
       xstrerror (chooser->error));
-  else if (strstr (chooser->complaint, "perf_event_mlock_kb"))
+  else if (strstr (chooser->complaint, "Permission error mapping pages"))
     afdo_error (diag, _ ("perf may not lock enough memory; lower -m, or raise "
 			 "kernel.perf_event_mlock_kb"));
   else if (!is_about_permission (chooser->complaint))
-    afdo_error (diag, _ ("cannot record %s: %s; mend that, or use --emulate"),
-		_ (source_names[source]), said);
+    afdo_error (
+      diag,
+      _ ("cannot record %s: %s; mend that, or run a command with --emulate"),
+      _ (source_names[source]), said);
   else if (paranoia > needed)
     afdo_error (diag,
 		_ ("no permission to record, as kernel.perf_event_paranoid is "
@@ -313,6 +325,21 @@ explain_failure (const struct chooser *chooser, enum record_source source,
 	       "allows it; a container must allow perf_event_open, and "
 	       "another user's process needs CAP_PERFMON"));
   free (said);
+}
+
+/* Keep CHOOSER to user code if it may not sample the kernel.  perf would do so
+   without a word.  */
+
+static void
+check_kernel (struct chooser *chooser, struct afdo_diagnostics *diag)
+{
+  set_words (chooser, RECORD_CLOCK, "cpu-clock:k", CLOCK_PERIOD);
+  if (try_words (chooser) || !is_about_permission (chooser->complaint))
+    return;
+  chooser->privilege = "u";
+  afdo_warn (diag, _ ("only user code is sampled, as the kernel needs more "
+		      "permission; run 'sysctl kernel.perf_event_paranoid=1' "
+		      "as root, or leave out --all"));
 }
 
 /* Try the sources from FIRST to LAST until one works.  */
@@ -358,6 +385,8 @@ recorder_choose_perf (struct recorder *recorder,
 							     : "k" };
 
   machine_read (&chooser.machine);
+  if (recording->user && recording->kernel)
+    check_kernel (&chooser, diag);
   bool ok = recording->source == RECORD_BEST
 	      ? choose (&chooser, RECORD_STACKS, RECORD_CLOCK, diag)
 	      : choose (&chooser, recording->source, recording->source, diag);

@@ -8,6 +8,7 @@
 #include "record/process.h"
 
 #include <fcntl.h>
+#include <paths.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,27 @@ static const int forwarded[]
 /* The arguments of process_forward_signals.  */
 static volatile pid_t receiver;
 static volatile sig_atomic_t replacement;
+
+char *
+process_find (const char *name)
+{
+  if (strchr (name, '/'))
+    return access (name, X_OK) == 0 ? xstrdup (name) : NULL;
+  for (const char *folder = getenv ("PATH") ?: _PATH_DEFPATH;; folder++)
+    {
+      int length = strcspn (folder, ":");
+      char *path
+	= afdo_format ("%.*s%s/%s", length, folder, length ? "" : ".", name);
+
+      if (access (path, X_OK) == 0)
+	return path;
+      free (path);
+      folder += length;
+      errno = ENOENT;
+      if (*folder == '\0')
+	return NULL;
+    }
+}
 
 int
 process_start (pid_t *pid, const command_words *words,

@@ -26,6 +26,10 @@ struct process_setup
   sigset_t blocked;
 };
 
+/* Return, in new memory, the file that the command NAME would run.  If there
+   is none, set errno and return NULL.  */
+extern char *process_find (const char *name);
+
 /* Start WORDS, looking on the path for the first, and set *PID.  Return 0 or
    an error number.  */
 extern int process_start (pid_t *pid, const command_words *words,

@@ -13,6 +13,7 @@
    signals can go straight there, and later its status.  */
 
 #include "record/process.h"
+#include "support/output_file.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -64,6 +65,11 @@ recorder_supervise (int argc, char **argv)
     fcntl (setup.messages, F_SETFD, FD_CLOEXEC);
 
   int error = process_start (&pid, &command, &setup);
+
+  /* perf takes a pause of its child for the end.  Leave the job, so that
+     Control-Z stops the command and not this.  */
+  setpgid (0, 0);
+
   bool sent = send_number (reports, error ? -error : pid)
 	      && (error || send_number (reports, process_wait (pid)));
   _exit (sent ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -126,6 +132,18 @@ watch (command_words *words, const struct process_setup *setup,
   return wait_for_perf (perf, diag);
 }
 
+/* Fail, and set *OUTCOME, as the command NAME met ERROR at its start.  */
+
+static bool
+cannot_run (const char *name, int error, struct record_outcome *outcome,
+	    struct afdo_diagnostics *diag)
+{
+  outcome->status = error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+  return afdo_fail (
+    diag, _ ("%s: cannot run the command: %s; check its name and permissions"),
+    name, xstrerror (error));
+}
+
 /* Follow the command NAME through its supervisor's REPORTS to its end, and set
  *OUTCOME.  */
 
@@ -138,14 +156,7 @@ follow_command (const char *name, int reports, struct record_outcome *outcome,
   if (!receive_number (reports, &pid))
     return recorder_failed ("perf", diag);
   if (pid < 0)
-    {
-      outcome->status = -pid == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-      return afdo_fail (
-	diag,
-	_ ("%s: cannot run the command: %s; check its name and "
-	   "permissions"),
-	name, xstrerror (-pid));
-    }
+    return cannot_run (name, -pid, outcome, diag);
 
   process_forward_signals (pid, 0);
   bool ended = receive_number (reports, &status);
@@ -286,6 +297,21 @@ record_with_perf (command_words *words, const struct recording *recording,
   return ok;
 }
 
+/* Return true if the command NAME exists, and is not the file OUTPUT.  The
+   recorder would replace an earlier capture before it found that out.  */
+
+static bool
+check_command (const char *name, const char *output,
+	       struct record_outcome *outcome, struct afdo_diagnostics *diag)
+{
+  char *path = process_find (name);
+  bool ok = path ? afdo_output_spares (output, path, diag)
+		 : cannot_run (name, errno, outcome, diag);
+
+  free (path);
+  return ok;
+}
+
 bool
 recorder_run (const struct recorder *recorder,
 	      const struct recording *recording, const char *output,
@@ -295,6 +321,9 @@ recorder_run (const struct recorder *recorder,
   command_words words = { 0 };
 
   *outcome = (struct record_outcome){ 0 };
+  if (recording->command
+      && !check_command (recording->command[0], output, outcome, diag))
+    return false;
   words_append (&words, recorder->words.items, recorder->words.length);
   if (recording->emulate && stream >= 0)
     add_descriptor (&words, "--output", stream);

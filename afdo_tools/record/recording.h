@@ -100,7 +100,8 @@ extern bool recorder_choose_perf (struct recorder *recorder,
 				  const struct recording *recording,
 				  struct afdo_diagnostics *diag);
 extern void recorder_choose_emulator (struct recorder *recorder,
-				      const struct recording *recording);
+				      const struct recording *recording,
+				      struct afdo_diagnostics *diag);
 
 /* Make RECORDING with RECORDER, and set *OUTCOME.  Write the capture to the
    pipe STREAM, or if that is -1 to the file OUTPUT.  Return false if there is
