@@ -19,8 +19,13 @@
 #define SHOWN_FUNCTIONS 200
 #define SHOWN_LINES 5000
 #define SHOWN_DEPTH 24
+#define SHOWN_ROWS 6
 
-/* The smallest box of the picture as a part of the whole, and the smallest
+/* If no function has this part of the counts, as in a compiler, one row for
+   them all would be only slivers.  */
+#define FLAT_SHARE 0.1
+
+/* The smallest box of the picture as a part of its row, and the smallest
    branch of a tree as a part of its function.  */
 #define SMALLEST_BOX 0.002
 #define SMALLEST_BRANCH 0.01
@@ -51,6 +56,7 @@ a { color: inherit; text-decoration-color: #8888 }\n\
 small { opacity: .7; font-weight: normal }\n\
 code, table { font: 13px/1.45 ui-monospace, monospace }\n\
 .row { display: flex; align-items: flex-start }\n\
+body > .row { margin-bottom: 8px }\n\
 .row div { min-width: 0 }\n\
 .row a { display: block; height: 26px; font: 12px/26px ui-monospace, monospace;\n\
  text-indent: 4px; white-space: nowrap; overflow: hidden;\n\
@@ -82,6 +88,9 @@ struct page
 {
   FILE *stream;
   const struct profile_view *view;
+
+  /* The count that fills a row of the picture.  */
+  uint64_t row_total;
 
   /* All zeros without a binary.  */
   struct source_listing listing;
@@ -203,7 +212,7 @@ print_box (const struct page *page, const struct ranked_function *node,
 	   uint64_t whole, size_t rank, unsigned depth)
 {
   ranked_calls calls
-    = hot_calls (node->instance, depth, SMALLEST_BOX * page->view->total);
+    = hot_calls (node->instance, depth, SMALLEST_BOX * page->row_total);
 
   fprintf (page->stream, "<div style=width:%.3f%%><a class=h%u",
 	   100.0 * node->total / whole, tree_heat (page, node->total));
@@ -214,7 +223,7 @@ print_box (const struct page *page, const struct ranked_function *node,
   fprintf (page->stream, " title=\"%.2f%% ", percent (page, node->total));
   print_name (page, node->instance);
   fputs ("\">", page->stream);
-  if (node->total > SMALLEST_LABEL * page->view->total)
+  if (node->total > SMALLEST_LABEL * page->row_total)
     print_short_name (page, node->instance);
   fputs ("</a><div class=row>", page->stream);
   AFDO_VEC_FOR_EACH (call, calls)
@@ -223,16 +232,29 @@ print_box (const struct page *page, const struct ranked_function *node,
   AFDO_VEC_FREE (calls);
 }
 
+/* Print the line of a tree for NODE.  INLINED functions are often templates,
+   whose whole names would hide the tree.  */
+
 static void
-print_label (const struct page *page, const struct ranked_function *node)
+print_label (const struct page *page, const struct ranked_function *node,
+	     bool inlined)
 {
   const struct afdo_instance *instance = node->instance;
 
   fprintf (page->stream, "<span class='share h%u'>%.2f%%</span> <a",
 	   tree_heat (page, node->total), percent (page, node->total));
   print_source_link (page, instance);
+  if (inlined)
+    {
+      fputs (" title=\"", page->stream);
+      print_name (page, instance);
+      putc ('"', page->stream);
+    }
   fputs ("><code>", page->stream);
-  print_name (page, instance);
+  if (inlined)
+    print_short_name (page, instance);
+  else
+    print_name (page, instance);
   fputs ("</code></a> <small>", page->stream);
   afdo_print_html (page->stream, lbasename (instance->symbol->file));
   if (*instance->symbol->file && instance->head != 0)
@@ -256,7 +278,7 @@ print_tree (const struct page *page, ranked_calls calls, unsigned depth,
   AFDO_VEC_FOR_EACH (call, calls)
     {
       fputs ("<li>", page->stream);
-      print_label (page, call);
+      print_label (page, call, true);
       print_tree (page, hot_calls (call->instance, depth, least), depth + 1,
 		  least);
       fputs ("</li>\n", page->stream);
@@ -278,7 +300,7 @@ print_function (const struct page *page, size_t rank)
   else
     fprintf (page->stream, "<details id=f%zu%s><summary>", rank,
 	     rank == 0 ? " open" : "");
-  print_label (page, function);
+  print_label (page, function, false);
   fputs (leaf ? "" : "</summary>", page->stream);
   print_tree (page, calls, 1, least);
   fputs (leaf ? "</div>\n" : "</details>\n", page->stream);
@@ -291,21 +313,54 @@ print_heading (const struct page *page, const char *title, const char *text)
 	   text);
 }
 
+/* Return the count that fills a row of the picture of VIEW.  */
+
+static uint64_t
+choose_row_total (const struct profile_view *view)
+{
+  uint64_t hottest
+    = view->functions.length ? view->functions.items[0].total : 0;
+
+  return hottest < FLAT_SHARE * view->total ? 2 * hottest : view->total;
+}
+
+/* Draw as many of the N hottest functions as fit in the picture.  */
+
+static void
+print_picture (const struct page *page, size_t n)
+{
+  const struct ranked_function *functions = page->view->functions.items;
+  size_t i = 0;
+
+  while (functions[n - 1].total < SMALLEST_BOX * page->row_total)
+    n--;
+  for (unsigned row = 0; row < SHOWN_ROWS && i < n; row++)
+    {
+      uint64_t room = page->row_total;
+
+      fputs ("<div class=row>\n", page->stream);
+      for (; i < n && functions[i].total <= room; i++)
+	{
+	  room -= functions[i].total;
+	  print_box (page, &functions[i], page->row_total, i, 0);
+	}
+      fputs ("</div>\n", page->stream);
+    }
+}
+
 /* Print the picture and the trees of the N hottest functions.  */
 
 static void
 print_functions (const struct page *page, size_t n)
 {
-  const struct profile_view *view = page->view;
+  char *text = afdo_format (
+    _ ("A full row is %.3g%% of all counts. Under each function are the calls "
+       "that were inlined into it."),
+    percent (page, page->row_total));
 
-  print_heading (page, _ ("Where the counts are"),
-		 _ ("A box is as wide as its share of all counts. Under each "
-		    "function are the calls that were inlined into it."));
-  fputs ("<div class=row>\n", page->stream);
-  for (size_t i = 0; i < n; i++)
-    if (view->functions.items[i].total > SMALLEST_BOX * view->total)
-      print_box (page, &view->functions.items[i], view->total, i, 0);
-  fputs ("</div>\n", page->stream);
+  print_heading (page, _ ("Where the counts are"), text);
+  free (text);
+  print_picture (page, n);
 
   print_heading (page, _ ("Hottest functions"),
 		 _ ("Open a function to see its inline tree."));
@@ -384,7 +439,7 @@ dump_profile_html (const struct profile_view *view,
 		   const struct dump_profile_options *options,
 		   struct afdo_diagnostics *diag)
 {
-  struct page page = { .view = view };
+  struct page page = { .view = view, .row_total = choose_row_total (view) };
   struct afdo_output output;
   bool ok = (!options->binary
 	     || source_listing_init (&page.listing, view, options, SHOWN_LINES,
