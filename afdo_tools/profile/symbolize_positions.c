@@ -347,6 +347,54 @@ body_line_end (const struct body *body, const struct sighting *first)
   return next;
 }
 
+/* If MARKER of BODY is the test of a "for" or "while" that has been moved to
+   the bottom of its loop, return how often that loop was entered.  */
+
+static uint64_t
+entries_of_rotated_loop (const struct body *body,
+			 const struct sighting *marker)
+{
+  const struct closing_marker *last
+    = closing_marker (body, marker->block, marker->scope);
+  uint64_t entries = 0;
+
+  if (marker->on_edge || marker->repeated || !last
+      || !afdo_position_equal (last->position, marker->position))
+    return 0;
+  for (uint32_t n = 0; n < body_n_out_edges (body, marker->block); n++)
+    {
+      const struct counted_edge *back = body_out_edge (body, marker->block, n);
+      const struct debug_row *top
+	= body_row_at (body, body->counted->blocks.items[back->to].start);
+
+      if (!body_closes_loop (body, back) || !top || top->scope != marker->scope
+	  || (body_position (body, top->scope, top->line, 0).line
+	      <= marker->position.line))
+	continue;
+      for (uint32_t i = 0; i < body_n_in_edges (body, back->to); i++)
+	if (!body_closes_loop (body, body_in_edge (body, back->to, i)))
+	  afdo_count_add (&entries, body_in_edge (body, back->to, i)->count);
+    }
+  return entries;
+}
+
+/* The sightings from FIRST up to END are those of one position, on a line
+   whose start has left no trace.  If it is a loop's test, then the first test
+   was lost too, and GCC would find that the loop is never entered.  Add those
+   to TESTIMONY.  */
+
+static void
+restore_first_test (const struct body *body, const struct sighting *first,
+		    const struct sighting *end, struct testimony *testimony)
+{
+  uint64_t entries = 0;
+
+  for (; first < end; first++)
+    if (first->kind == SIGHTING_MARKER)
+      entries = MAX (entries, entries_of_rotated_loop (body, first));
+  afdo_count_add (&testimony->count[SIGHTING_MARKER], entries);
+}
+
 /* Count the positions of the line whose sightings in BODY go from FIRST up to
    END.  */
 
@@ -354,6 +402,7 @@ static void
 count_line_positions (struct body *body, const struct sighting *first,
 		      const struct sighting *end)
 {
+  bool start_is_lost = first->position.discriminator != 0;
 
   for (const struct sighting *piece = first; first < end; first = piece)
     {
@@ -367,6 +416,8 @@ count_line_positions (struct body *body, const struct sighting *first,
 	  weigh_piece (body, piece, next, &testimony);
 	  piece = next;
 	}
+      if (start_is_lost && testimony.marker)
+	restore_first_test (body, first, piece, &testimony);
       record_position (body, first, &testimony);
     }
 }

@@ -5,7 +5,7 @@
 
 #define APART __attribute__ ((noipa))
 
-int data[1000], length = 1000;
+int data[1000], spare[24], length = 1000;
 volatile int sink;
 
 APART void
@@ -106,6 +106,18 @@ scheduled (int divisor)
   return sum;
 }
 
+/* The first test is folded away, and its marker is lost with the empty block
+   that held it.  */
+
+APART void
+guarded (int i)
+{
+  int n;
+  if (i % 4)
+    for (n = 0; n < 24; n++)
+      spare[n] = i;
+}
+
 int
 main (void)
 {
@@ -118,6 +130,7 @@ main (void)
       unrolled (i);
       hoisted (i % 8, i);
       before_label (i);
+      guarded (i);
       if (i % 200 == 0)
 	conditional_sum (3), scheduled (i + 1);
     }
