@@ -36,7 +36,7 @@ second-half: first-half
 
 # An "object" holds the options that it would be compiled with.
 ALL_COMPILERFLAGS = -O2
-cp/parser.o: cc1plus.fda
+cp/parser.o: cc1plus.fda lto1.fda
 cp/parser.o cp/g++spec.o:
 	mkdir -p $(@D)
 	echo $(ALL_COMPILERFLAGS) > $@
@@ -51,3 +51,8 @@ else
 	    -profile ../prev-gcc/perf.data -profiler perf -gcov_version 3
 	$(PROFILE_MERGER) cc1plus_gcc.fda --output_file $@ -gcov_version 3
 endif
+
+# No lto1 is built, as after --disable-lto.
+lto1.fda: ../stage1-gcc/lto1
+	$(CREATE_GCOV) -binary $< -gcov lto1_gcc.fda -profile ../prev-gcc/perf.data
+	$(PROFILE_MERGER) --output_file $@
