@@ -112,9 +112,8 @@ scheduled (int divisor)
 APART void
 guarded (int i)
 {
-  int n;
   if (i % 4)
-    for (n = 0; n < 24; n++)
+    for (int n = 0; n < 24; n++)
       spare[n] = i;
 }
 
