@@ -130,7 +130,7 @@ def measure_bootstrap(arguments: argparse.Namespace) -> dict[str, Results]:
         key = digest_files([stage])
         return bench.cache.step("cc1/stage", key, make) / stage.name
 
-    bench = Bench(arguments, "gcc")
+    bench = Bench(arguments, arguments.gcc)
     results = {}
     for name, units in TEST.items():
         builds = {variant: keep(arguments.bootstrap / "build" / stage / name)
@@ -156,6 +156,9 @@ def main() -> None:
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("--cross", type=Path, metavar="GCC-SOURCES")
     job.add_argument("--bootstrap", type=Path, metavar="FOLDER")
+    parser.add_argument("--gcc", default="gcc", metavar="CC",
+                        help="with --bootstrap, an installed GCC of that "
+                             "release, to preprocess the files (%(default)s)")
     parser.add_argument("--libraries", type=Path, default=Path("/"),
                         metavar="DIR",
                         help="where arm64's libgmp-dev, libmpfr-dev and "
