@@ -279,6 +279,9 @@ record_with_perf (command_words *words, const struct recording *recording,
   sigaddset (&setup.blocked, SIGHUP);
   sigaddset (&setup.blocked, SIGQUIT);
 
+  /* This would pause the sleep of --duration, which perf takes for the end. */
+  sigaddset (&setup.blocked, SIGTSTP);
+
   words_add (words, "-o");
   words_add (words, "%s", stream < 0 ? output : "-");
   bool ok = recording->command
