@@ -106,8 +106,6 @@ find_binary (void *context, const char *path, const struct build_id *id)
   return image;
 }
 
-/* Return true if NAME, which may be NULL, is the file with STATUS.  */
-
 /* Fail if REQUEST's output NAME, which may be NULL, plainly cannot or must not
    be written.  That is better known before a long capture, or one that cannot
    be repeated.  */

@@ -79,10 +79,9 @@ static bool
 prepare (const struct record_request *request, struct recorder *recorder,
 	 struct afdo_diagnostics *diag)
 {
-  if (request->create.binary
-      && !(
-	create_check (&request->create, diag)
-	&& afdo_output_spares (request->output, request->create.binary, diag)))
+  if (request->create.binary && !create_check (&request->create, diag))
+    return false;
+  if (!afdo_output_spares (request->output, request->create.binary, diag))
     return false;
   if (request->recording.emulate)
     recorder_choose_emulator (recorder, &request->recording, diag);

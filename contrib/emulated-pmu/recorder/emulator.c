@@ -7,6 +7,8 @@
 
 #include "emulator.h"
 
+#include "record/process.h"
+
 #include <elf.h>
 #include <signal.h>
 #include <spawn.h>
@@ -30,22 +32,12 @@ static volatile pid_t child;
 char *
 emulator_find_program (const char *name, struct afdo_diagnostics *diag)
 {
-  if (strchr (name, '/'))
-    return xstrdup (name);
+  char *file = strchr (name, '/') ? xstrdup (name) : process_find (name);
 
-  for (const char *rest = getenv ("PATH"); rest && *rest;)
-    {
-      int length = strcspn (rest, ":");
-      char *file
-	= afdo_format ("%.*s%s%s", length, rest, length ? "/" : "", name);
-      if (access (file, X_OK) == 0)
-	return file;
-      free (file);
-      rest += length + (rest[length] == ':');
-    }
-  afdo_error (diag, _ ("%s: not found on PATH; give the program's folder too"),
-	      name);
-  return NULL;
+  if (!file)
+    afdo_error (
+      diag, _ ("%s: not found on PATH; give the program's folder too"), name);
+  return file;
 }
 
 const struct emulator *
