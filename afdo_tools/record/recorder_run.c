@@ -17,12 +17,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* The first argument of a supervisor.  The descriptors for its reports and for
    the command's output and messages follow, and then the command.  */
 #define SUPERVISE "--supervise-for-afdo_record"
+
+/* The first argument of a child that only lets the seconds in the next one go
+   by.  */
+#define KEEP_TIME "--keep-time-for-afdo_record"
 
 /* The statuses of a shell for a command that it could not start.  */
 #define STATUS_CANNOT_RUN 126
@@ -45,12 +50,29 @@ receive_number (int fd, int *number)
   return read (fd, number, sizeof *number) == sizeof *number;
 }
 
-void
-recorder_supervise (int argc, char **argv)
-{
-  if (argc < 6 || strcmp (argv[1], SUPERVISE) != 0)
-    return;
+/* perf takes a pause of its child for the end.  So the child has a process
+   group of its own, which is not stopped with the job.  */
 
+static void
+leave_job (void)
+{
+  setpgid (0, 0);
+}
+
+static void ATTRIBUTE_NORETURN
+keep_time (const char *seconds)
+{
+  /* Do not outlive a job that is killed.  */
+  prctl (PR_SET_PDEATHSIG, SIGKILL);
+  leave_job ();
+  execlp ("sleep", "sleep", seconds, (char *) NULL);
+  perror ("sleep");
+  _exit (STATUS_NOT_FOUND);
+}
+
+static void ATTRIBUTE_NORETURN
+supervise (int argc, char **argv)
+{
   int reports = atoi (argv[2]);
   struct process_setup setup
     = { .output = atoi (argv[3]), .messages = atoi (argv[4]) };
@@ -65,14 +87,30 @@ recorder_supervise (int argc, char **argv)
     fcntl (setup.messages, F_SETFD, FD_CLOEXEC);
 
   int error = process_start (&pid, &command, &setup);
-
-  /* perf takes a pause of its child for the end.  Leave the job, so that
-     Control-Z stops the command and not this.  */
-  setpgid (0, 0);
+  leave_job ();
 
   bool sent = send_number (reports, error ? -error : pid)
 	      && (error || send_number (reports, process_wait (pid)));
   _exit (sent ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+void
+recorder_supervise (int argc, char **argv)
+{
+  if (argc == 3 && strcmp (argv[1], KEEP_TIME) == 0)
+    keep_time (argv[2]);
+  if (argc >= 6 && strcmp (argv[1], SUPERVISE) == 0)
+    supervise (argc, argv);
+}
+
+/* Append to WORDS, which run perf, this program as its child in ROLE.  */
+
+static void
+add_child (command_words *words, const char *role)
+{
+  words_add (words, "--");
+  AFDO_VEC_PUSH (*words, lrealpath ("/proc/self/exe"));
+  words_add (words, "%s", role);
 }
 
 /* Start the recorder WORDS as SETUP says, with signals held.  */
@@ -122,8 +160,7 @@ watch (command_words *words, const struct process_setup *setup,
 
   if (duration)
     {
-      words_add (words, "--");
-      words_add (words, "sleep");
+      add_child (words, KEEP_TIME);
       words_add (words, "%s", duration);
     }
   if (!start (&perf, words, setup, diag))
@@ -197,9 +234,7 @@ run_perf (command_words *words, struct process_setup *setup, char **command,
   setup->inherited[1] = copy_descriptor (output);
   setup->inherited[2] = copy_descriptor (STDERR_FILENO);
 
-  words_add (words, "--");
-  AFDO_VEC_PUSH (*words, lrealpath ("/proc/self/exe"));
-  words_add (words, SUPERVISE);
+  add_child (words, SUPERVISE);
   for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
     words_add (words, "%d", setup->inherited[i]);
   words_append (words, command, countargv (command));
@@ -278,9 +313,6 @@ record_with_perf (command_words *words, const struct recording *recording,
   /* These would kill perf in the middle of its file.  */
   sigaddset (&setup.blocked, SIGHUP);
   sigaddset (&setup.blocked, SIGQUIT);
-
-  /* This would pause the sleep of --duration, which perf takes for the end. */
-  sigaddset (&setup.blocked, SIGTSTP);
 
   words_add (words, "-o");
   words_add (words, "%s", stream < 0 ? output : "-");
