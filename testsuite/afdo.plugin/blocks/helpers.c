@@ -25,7 +25,7 @@ absorbing (int n)
 {
   second (n);
   if (n % 5 >= 4)		/* was: precedent (n); */
-    sink = 1;			/* count(80000) */ /* new */
+    sink = 1;			/* count(200000) */ /* new */
   if (n & 64)
     second (n + 1);
   second (n + 2);
@@ -35,7 +35,7 @@ SEPARATE void							/* new */
 added (int n)							/* new */
 {								/* new */
   if (n % 5 < 4)						/* new */
-    sink = 2;			/* count(320000) */		/* new */
+    sink = 2;			/* count(800000) */		/* new */
 }								/* new */
 
 SEPARATE void							/* new */
@@ -44,7 +44,7 @@ checked (int n)							/* new */
   if (n + zero < 0)						/* new */
     complain (n);						/* new */
   else								/* new */
-    second (n);			/* count(400000) */		/* new */
+    second (n);			/* count(1000000) */		/* new */
 }								/* new */
 
 SEPARATE void							/* new */
@@ -55,7 +55,7 @@ guarded (int n)							/* new */
     case -9: case -7: case -4:					/* new */
       return;							/* new */
     }								/* new */
-  if (n & 2)			/* count(340000) */		/* new */
+  if (n & 2)			/* count(850000) */		/* new */
     first (n);							/* new */
 }								/* new */
 
@@ -63,22 +63,22 @@ guarded (int n)							/* new */
 SEPARATE void
 promoted (int n)
 {
-  if (n & 128)
-    sink = 5;			/* count(200000) */
+  if (n & 7 * 128)
+    sink = 5;			/* count(980000) */
 }
 
 /* This loop used to be in the function that now calls it, once.  */
 SEPARATE void
 extracted (void)		/* was: host (void) */
 {
-  for (int n = 0; n < 400000; n++)
+  for (int n = 0; n < 1000000; n++)
     {
       if (n % 8 == 3)
-	first (n + 3);		/* count(50000) */
+	first (n + 3);		/* count(125000) */
       precedent (n + 1);
-      if (n % 16 == 0)
+      if (n % 8 == 0)
 	promoted (n);
-      absorbing (n);		/* count(400000) */
+      absorbing (n);		/* count(1000000) */
       added (n), checked (n), guarded (n), promoted (n);	/* new */
     }
 }				/* was: if (zero) complain (0); } */

@@ -20,13 +20,13 @@ twins (int n)
 {
   if (n % 4 == 0)
     {
-      note (7);			/* count(25000) */
+      note (7);			/* count(400000) */
       return 1;
     }
   sink = n;
   if (n % 2 != 0)
     {
-      note (7);			/* count(50000) */
+      note (7);			/* count(800000) */
       return 1;
     }
   return sink;
@@ -39,13 +39,13 @@ classify (int n)
   switch (n)
     {
     case 0:
-      kind = 5;			/* count(50000) */
+      kind = 5;			/* count(800000) */
       break;
     case 1:
-      kind = 9;			/* count(25000) */
+      kind = 9;			/* count(400000) */
       break;
     case 2:
-      kind = 2;			/* count(12500) */
+      kind = 2;			/* count(200000) */
       break;
     case 3:
       kind = 7;
@@ -75,9 +75,10 @@ divide (int rounds)
 static void
 run (void)
 {
-  for (int n = 1; n <= 100000; n++)
+  for (int n = 1; n <= 1600000; n++)
     {
-      add ();			/* count(100000) */
+      if (n % 16 == 0)
+	add ();			/* count(100000) */
       twins (n);
       classify (__builtin_ctz (n));
     }

@@ -1,5 +1,7 @@
-/* Calls are inlined for their counts, and each copy of a call for its own.  */
+/* Calls are inlined for their counts, and each copy of a call for its own.
+   The option keeps the calls that noise leaves to outer from being hot.  */
 /* { dg-do run } */
+/* { dg-options "--param=hot-bb-count-fraction=10" } */
 /* clang-format off */
 
 volatile int sink;

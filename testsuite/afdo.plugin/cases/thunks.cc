@@ -24,8 +24,8 @@ struct both : first, second
 
   void mixed (int n) override
   {
-    if (n % 5 == 0)		/* count(400000) */
-      sink = n;			/* count(80000) */
+    if (n % 8 != 0)		/* count(400000) */
+      sink = n;			/* count(350000) */
   }
 
   __attribute__ ((noinline)) void jumped_to (int n) override

@@ -24,7 +24,8 @@ wrapper (int limit)						/* new */
 int
 main (int argc, char **argv)
 {
-  wrapper (400000 * argc);	/* was: work (400000 * argc); */
+  /* So many rounds that a stray sample here does not make the call hot.  */
+  wrapper (4000000 * argc);	/* was: work (4000000 * argc); */
   return 0;
 }
 

@@ -2,7 +2,7 @@
 /* { dg-do run } */
 /* clang-format off */
 
-volatile int sink, twenty_five = 25;
+volatile int sink, twenty_nine = 29;
 int table[64];
 
 /* The arm becomes a conditional move, which runs as often as the test.  */
@@ -14,7 +14,7 @@ wrap (int j, int size)
 }
 
 /* It is inlined into itself, on the line where a part would be.  With its
-   last call made a loop, it is entered 121,393 times.  */
+   last call made a loop, it is entered 832,040 times.  */
 int leaves (int n) { return n < 2 ? 1 : leaves (n - 1) + leaves (n - 2); }
 
 int
@@ -22,10 +22,10 @@ main (void)
 {
   for (int n = 0; n < 200000; n++)
     sink = wrap (1 + n % 64, 64);
-  sink = leaves (twenty_five);
+  sink = leaves (twenty_nine);
   return 0;
 }
 
 /* { dg-final { check-match wrap lines } } */
 /* { dg-final { scan-ipa-dump-not {^Function wrap: .*(\n  .*)*\n  bb 2: .*to 4: 0} afdo } } */
-/* { dg-final { scan-ipa-dump {^Function leaves: .*\n  bb 0: 1[12]\d{4},} afdo } } */
+/* { dg-final { scan-ipa-dump {^Function leaves: .*\n  bb 0: (7[6-9]|8\d)\d{4},} afdo } } */
