@@ -181,7 +181,8 @@ follow_branches (const struct afdo_unit *unit, const struct afdo_shape *shape,
 }
 
 /* Return true if BLOCK of SHAPE calls a function that the code of UNIT could
-   have called, and never did.  */
+   have called, and never did.  Less than a sample's worth of calls is only
+   what inference put on a branch that nothing saw.  */
 
 static bool
 makes_unused_call (const struct afdo_unit *unit,
@@ -191,7 +192,7 @@ makes_unused_call (const struct afdo_unit *unit,
     {
       const struct afdo_precedent *calls
 	= find_precedent (unit, shape->calls[call], AFDO_CALL_WAY);
-      if (calls && calls->count == 0)
+      if (calls && calls->count < afdo_unit_sample_weight (unit))
 	return true;
     }
   return false;
@@ -372,8 +373,11 @@ follow_calls (const struct afdo_unit *unit, struct afdo_function *function,
 {
   struct afdo_match *match = &function->match;
   uint32_t n_slots = afdo_shape_n_slots (&function->body.shape);
-  uint64_t largest = 1,
-	   factor = calls / MAX (match->counts[AFDO_ENTRY_BLOCK], 1);
+  uint64_t entries = MAX (match->counts[AFDO_ENTRY_BLOCK], 1);
+  uint64_t largest = 1, factor = calls / entries;
+
+  /* A whole factor keeps the flow exact.  Take the nearest.  */
+  factor += factor >= 2 && calls % entries > entries / 2;
 
   /* Its entries may have been missed, so keep within the rest of the profile.
    */
