@@ -89,6 +89,13 @@ capture_input_read (struct capture_input *input, uint64_t offset,
 }
 
 bool
+capture_input_drain (struct capture_input *input,
+		     struct afdo_diagnostics *diag)
+{
+  return input->seekable || skip_to (input, UINT64_MAX, diag);
+}
+
+bool
 capture_input_missing (const char *path, struct afdo_diagnostics *diag)
 {
   return afdo_fail (

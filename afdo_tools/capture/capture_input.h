@@ -53,4 +53,8 @@ extern bool capture_input_read (struct capture_input *input, uint64_t offset,
 				uint8_t *buffer, size_t size, size_t *done,
 				struct afdo_diagnostics *diag);
 
+/* If INPUT is a pipe, read the rest, so that its writer can finish.  */
+extern bool capture_input_drain (struct capture_input *input,
+				 struct afdo_diagnostics *diag);
+
 #endif /* AFDO_CAPTURE_INPUT_H */

@@ -173,7 +173,9 @@ attempt_read (struct capture_session *session, struct capture_input *input,
   if (ok)
     {
       perf_reader_add_events (&reader);
-      ok = perf_reader_run (&reader) && (reader.too_hasty || finish (&reader));
+      ok = perf_reader_run (&reader)
+	   && capture_input_drain (input, session->diag)
+	   && (reader.too_hasty || finish (&reader));
     }
   if (reader.decoder_state)
     reader.decoder->close (reader.decoder_state);
