@@ -36,7 +36,9 @@ AC_CHECK_DECLS([basename(char *)])
 AC_SEARCH_LIBS([sqrt], [m])
 
 missing=
-AFDO_LIBRARY([libiberty/libiberty.h], [xmalloc], [iberty],
+AC_CHECK_HEADERS([libiberty/libiberty.h], [header=libiberty/demangle.h],
+  [header=demangle.h])
+AFDO_LIBRARY([$header], [xmalloc], [iberty],
   [missing="$missing libiberty-dev"])
 AFDO_LIBRARY([libelf.h], [elf_begin], [elf], [missing="$missing libelf-dev"])
 AFDO_LIBRARY([elfutils/libdw.h], [dwarf_begin], [dw],

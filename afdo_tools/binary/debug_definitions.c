@@ -60,7 +60,8 @@ debug_definitions_start (struct debug_reader *reader)
     = htab_create (1024, hash_definition, definition_has_key, free);
   reader->unit_files
     = htab_create (64, hash_unit_files, unit_files_have_key, free_unit_files);
-  reader->strings = htab_create (64, htab_hash_string, htab_eq_string, free);
+  reader->strings
+    = htab_create (64, htab_hash_string, afdo_equal_strings, free);
 }
 
 void

@@ -12,10 +12,10 @@
 #include "binary/debug_lines.h"
 #include "binary/elf_file.h"
 #include "binary/elf_image.h"
+#include "support/hashtab.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <libiberty/hashtab.h>
 
 /* The most scopes that may hold one instruction.  */
 #define DEBUG_MAX_INLINE_DEPTH 4096

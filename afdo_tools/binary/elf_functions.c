@@ -19,9 +19,9 @@
 #include "binary/elf_internal.h"
 
 #include "support/cursor.h"
+#include "support/hashtab.h"
 
 #include <dwarf.h>
-#include <libiberty/hashtab.h>
 
 /* The kinds of candidates, best first.  */
 

@@ -20,8 +20,6 @@
 #include "binary/machine_code.h"
 #include "capture/text_line.h"
 
-#include <libiberty/demangle.h>
-
 /* The distinct branches that must vote for a bias.  */
 #define LEAST_VOTES 2
 

@@ -9,8 +9,8 @@
 #define AFDO_MAPPED_FILE_H
 
 #include "capture/capture.h"
+#include "support/hashtab.h"
 
-#include <libiberty/hashtab.h>
 #include <pthread.h>
 
 /* The most files in one capture, and the most bytes in all their names.  */

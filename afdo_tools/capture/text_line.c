@@ -7,8 +7,6 @@
 
 #include "capture/text_line.h"
 
-#include <libiberty/safe-ctype.h>
-
 /* The most bytes of a bad line that a message quotes.  */
 #define QUOTED_BYTES 24
 
@@ -38,7 +36,8 @@ text_expected (const struct text_line *line, const char *what)
 		       _ ("the line ends where %s should be; see whether the "
 			  "file was cut short"),
 		       what);
-  while (length < QUOTED_BYTES && ISGRAPH (line->at[length]))
+  while (length < QUOTED_BYTES && afdo_is_printable (line->at[length])
+	 && line->at[length] != ' ')
     length++;
   if (length == 0)
     return text_error (line,
@@ -137,7 +136,9 @@ text_rest (struct text_line *line)
   text_skip_blanks (line);
 
   const char *first = line->at;
-  while (!text_at_end (line) && (!ISCNTRL (*line->at) || *line->at == '\t'))
+  while (!text_at_end (line)
+	 && (afdo_is_printable (*line->at) || *line->at == '\t'
+	     || (*line->at & 0x80)))
     line->at++;
   return text_end (line) ? xstrndup (first, line->at - first) : NULL;
 }

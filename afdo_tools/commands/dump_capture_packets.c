@@ -12,8 +12,6 @@
 #include "capture/perf_file_reader.h"
 #include "capture/spe_listing.h"
 
-#include <libiberty/safe-ctype.h>
-
 /* Return true if INPUT starts as text does.  An SPE record cannot, since its
    address has a header that is not ASCII.  */
 
@@ -21,7 +19,8 @@ static bool
 is_text (const struct capture_input *input)
 {
   for (size_t i = 0; i < input->head_size; i++)
-    if (!ISPRINT (input->head[i]) && !ISSPACE (input->head[i]))
+    if (!afdo_is_printable (input->head[i])
+	&& (input->head[i] < '\t' || input->head[i] > '\r'))
       return false;
   return input->head_size == INPUT_HEAD_SIZE;
 }

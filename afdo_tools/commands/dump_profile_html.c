@@ -13,8 +13,6 @@
 #include "support/escape.h"
 #include "support/output_file.h"
 
-#include <libiberty/demangle.h>
-
 /* What keeps the page of a large program small enough for a browser.  */
 #define SHOWN_FUNCTIONS 200
 #define SHOWN_LINES 5000

@@ -9,8 +9,6 @@
 
 #include "support/escape.h"
 
-#include <libiberty/demangle.h>
-
 char *
 readable_name (const char *name)
 {

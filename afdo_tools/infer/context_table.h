@@ -8,9 +8,8 @@
 #ifndef AFDO_CONTEXT_TABLE_H
 #define AFDO_CONTEXT_TABLE_H
 
+#include "support/hashtab.h"
 #include "support/system.h"
-
-#include <libiberty/hashtab.h>
 
 /* The most callers that a context has.  */
 #define MAX_CONTEXT_DEPTH 128

@@ -101,19 +101,13 @@ note_names (void **slot, void *names)
   return 1;
 }
 
-static int
-equal_strings (const void *left, const void *right)
-{
-  return strcmp (left, right) == 0;
-}
-
 /* Return a new array that says for each function of IMAGE whether it has a run
    of NAMED or is named there.  */
 
 static bool *
 find_wanted (const struct context_table *named, const struct elf_image *image)
 {
-  htab_t names = htab_create (64, htab_hash_string, equal_strings, free);
+  htab_t names = htab_create (64, htab_hash_string, afdo_equal_strings, free);
   size_t n;
   const struct elf_function *functions = elf_image_functions (image, &n);
   bool *wanted = XCNEWVEC (bool, n + 1);

@@ -9,8 +9,6 @@
 
 #include "profile/clone_names.h"
 
-#include <libiberty/demangle.h>
-
 /* Of functions that the consumer cannot tell apart, one is written if it has
    at least this percentage of their counts.  */
 #define DOMINANT_SHARE 80

@@ -7,9 +7,8 @@
 
 #include "profile/source_profile.h"
 
+#include "support/hashtab.h"
 #include "support/huge_pages.h"
-
-#include <libiberty/hashtab.h>
 
 struct afdo_symbol_table
 {
@@ -48,7 +47,7 @@ afdo_profile_new (void)
   struct afdo_symbol_table *table = XCNEW (struct afdo_symbol_table);
 
   table->symbols = htab_create (0, hash_symbol, symbols_equal, free);
-  table->files = htab_create (0, htab_hash_string, htab_eq_string, free);
+  table->files = htab_create (0, htab_hash_string, afdo_equal_strings, free);
   profile->symbol_table = table;
   return profile;
 }

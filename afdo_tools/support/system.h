@@ -21,7 +21,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Debian gives libiberty's headers a folder, and Fedora does not.  */
+#ifdef HAVE_LIBIBERTY_LIBIBERTY_H
+#include <libiberty/demangle.h>
 #include <libiberty/libiberty.h>
+#else
+#include <demangle.h>
+#include <libiberty.h>
+#endif
 
 #define _(text) dgettext (PACKAGE_TARNAME, text)
 #define N_(text) text
@@ -43,6 +50,14 @@
 extern char *afdo_format (const char *format, ...) ATTRIBUTE_PRINTF_1;
 extern char *afdo_vformat (const char *format, va_list args)
   ATTRIBUTE_PRINTF (1, 0);
+
+/* Return true if C is a printing character of ASCII, whatever the locale.  */
+
+static inline bool
+afdo_is_printable (int c)
+{
+  return c >= ' ' && c <= '~';
+}
 
 /* Return A + B, or the largest count if that would wrap.  */
 

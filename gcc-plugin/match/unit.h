@@ -10,8 +10,7 @@
 
 #include "match/estimate.h"
 #include "match/store.h"
-
-#include <libiberty/hashtab.h>
+#include "support/hashtab.h"
 
 /* GCC's counts have 61 bits, and it multiplies them.  */
 #define AFDO_MAX_COUNT (UINT64_C (1) << 48)
