@@ -31,6 +31,26 @@ evidence_name (unsigned bit)
     }
 }
 
+const char *
+count_unit_name (unsigned bit)
+{
+  switch (1u << bit)
+    {
+    case AFDO_UNIT_EXECUTIONS:
+      return "executions";
+    case AFDO_UNIT_CYCLES:
+      return "cycles";
+    case AFDO_UNIT_NANOSECONDS:
+      return "nanoseconds";
+    case AFDO_UNIT_SAMPLES:
+      return "samples";
+    case AFDO_UNIT_EVENTS:
+      return "events";
+    default:
+      return NULL;
+    }
+}
+
 /* Return the part of FILE that OPTIONS ask for, or NULL.  */
 
 static struct afdo_profile *

@@ -95,4 +95,7 @@ extern void dump_symbol (const struct afdo_symbol *symbol, bool demangle);
 /* Return a word for the kind of evidence that is bit number BIT, or NULL.  */
 extern const char *evidence_name (unsigned bit);
 
+/* Likewise for the unit of counts.  */
+extern const char *count_unit_name (unsigned bit);
+
 #endif /* AFDO_DUMP_PROFILE_H */

@@ -89,6 +89,23 @@ print_instance (const struct afdo_instance *instance, bool lowered)
   fputs ("]}", stdout);
 }
 
+/* Print MEMBER, with the word that NAME has for each bit of SET.  */
+
+static void
+print_set (const char *member, uint32_t set, const char *(*name) (unsigned) )
+{
+  const char *separator = "";
+
+  printf (",\"%s\":[", member);
+  for (unsigned bit = 0; bit < 32; bit++)
+    if (set >> bit & 1 && name (bit))
+      {
+	printf ("%s\"%s\"", separator, name (bit));
+	separator = ",";
+      }
+  putchar (']');
+}
+
 static void
 print_facts (const struct afdo_facts *facts)
 {
@@ -102,15 +119,10 @@ print_facts (const struct afdo_facts *facts)
 	separator = ",";
       }
 
-  separator = "";
-  fputs ("],\"evidence\":[", stdout);
-  for (unsigned bit = 0; bit < 32; bit++)
-    if (facts->evidence >> bit & 1 && evidence_name (bit))
-      {
-	printf ("%s\"%s\"", separator, evidence_name (bit));
-	separator = ",";
-      }
-  printf ("],\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, facts->samples,
+  putchar (']');
+  print_set ("evidence", facts->evidence, evidence_name);
+  print_set ("units", facts->units, count_unit_name);
+  printf (",\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, facts->samples,
 	  facts->weight);
   printf (",\"gaps\":%" PRIu64, facts->gaps);
 }

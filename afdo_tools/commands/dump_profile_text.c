@@ -98,6 +98,9 @@ print_facts (const struct afdo_facts *facts)
   for (unsigned bit = 0; bit < 32; bit++)
     if (facts->evidence >> bit & 1 && evidence_name (bit))
       printf (_ ("# evidence: %s\n"), evidence_name (bit));
+  for (unsigned bit = 0; bit < 32; bit++)
+    if (facts->units >> bit & 1 && count_unit_name (bit))
+      printf (_ ("# unit: %s\n"), count_unit_name (bit));
   if (facts->gaps != 0)
     printf (_ ("# gaps in the trace: %" PRIu64 "\n"), facts->gaps);
   if (facts->samples != 0)

@@ -148,6 +148,9 @@ store_section_field (struct afdo_section *section, const struct field *field)
     case SECTION_GAPS:
       section->facts.gaps = field->number;
       return true;
+    case SECTION_COUNT_UNITS:
+      section->facts.units = field->number;
+      return true;
     case SECTION_WEIGHT:
       section->facts.weight = field->number;
       return true;

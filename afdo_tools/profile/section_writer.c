@@ -164,6 +164,7 @@ put_facts (afdo_buffer *buffer, const struct afdo_facts *facts)
   put_number_field (buffer, SECTION_SAMPLES, facts->samples);
   put_number_field (buffer, SECTION_WEIGHT, facts->weight);
   put_number_field (buffer, SECTION_GAPS, facts->gaps);
+  put_number_field (buffer, SECTION_COUNT_UNITS, facts->units);
 }
 
 /* Append TEXT to STRINGS, and return its offset.  */

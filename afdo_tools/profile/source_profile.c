@@ -406,6 +406,7 @@ afdo_facts_add (struct afdo_facts *to, const struct afdo_facts *from,
   to->producers |= from->producers;
   to->consumer = MAX (to->consumer, from->consumer);
   to->evidence |= from->evidence;
+  to->units |= from->units;
   to->foreign_versions |= from->foreign_versions;
 
   /* NUMERATOR repeats the samples, and DENOMINATOR makes each worth less.  */

@@ -189,6 +189,21 @@ enum afdo_evidence
   AFDO_EVIDENCE_TRACE = 1 << 4
 };
 
+/* What a count measures.  */
+
+enum afdo_count_unit
+{
+  AFDO_UNIT_EXECUTIONS = 1 << 0,
+  AFDO_UNIT_CYCLES = 1 << 1,
+  AFDO_UNIT_NANOSECONDS = 1 << 2,
+
+  /* Samples whose period or event is not known.  */
+  AFDO_UNIT_SAMPLES = 1 << 3,
+
+  /* Occurrences of any other event.  */
+  AFDO_UNIT_EVENTS = 1 << 4
+};
+
 /* What holds for a profile as a whole.  */
 
 struct afdo_facts
@@ -203,6 +218,10 @@ struct afdo_facts
 
   /* A set of enum afdo_evidence.  Sums take the union.  */
   uint32_t evidence;
+
+  /* A set of enum afdo_count_unit, or 0 if that was not recorded.  Sums take
+     the union.  */
+  uint32_t units;
 
   /* Bit N is set if foreign counts came from version N of the stock format.
      Sums take the union.  */
