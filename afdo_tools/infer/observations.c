@@ -14,6 +14,7 @@ observations_free (struct observations *observations)
   afdo_count_table_free (&observations->half);
   afdo_count_table_free (&observations->taken);
   afdo_count_table_free (&observations->mispredicted);
+  afdo_count_table_free (&observations->thunked);
   afdo_count_table_free (&observations->not_taken);
   afdo_count_table_free (&observations->addresses);
   context_table_free (&observations->contexts);

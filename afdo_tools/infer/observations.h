@@ -93,6 +93,10 @@ struct observations
      to be taken is here too, as a branch to the next instruction.  */
   struct afdo_count_table mispredicted;
 
+  /* Taken branches into a thunk, such as a retpoline, each with the place
+     where the thunk then went as its TO.  */
+  struct afdo_count_table thunked;
+
   /* Conditional branches that fell through, under FROM.  TO is 0.  */
   struct afdo_count_table not_taken;
 
