@@ -7,6 +7,7 @@
 
 #include "commands/dump_profile.h"
 
+#include "profile/merge.h"
 #include "profile/profile_file.h"
 #include "support/output_file.h"
 #include "support/parallel.h"
@@ -80,6 +81,25 @@ read_part (const struct afdo_profile_file *file,
   return NULL;
 }
 
+/* Return the sum of the profiles that are joined in FILE, or NULL.  */
+
+static struct afdo_profile *
+read_sum (struct afdo_profile_file *file, struct afdo_diagnostics *diag)
+{
+  struct afdo_merge_input input = { .path = file->name, .weight = 1 };
+  struct afdo_merge_options options
+    = { .jobs = afdo_default_jobs (), .opened = file };
+  struct afdo_merge_result result;
+
+  if (!afdo_merge (&result, &input, 1, &options, diag))
+    return NULL;
+  afdo_warn (diag,
+	     _ ("%s: this is the sum of the profiles that it holds, but GCC "
+		"reads only the first; add them up with afdo_merge"),
+	     file->name);
+  return result.profile;
+}
+
 int
 compare_ranks (const void *left, const void *right)
 {
@@ -114,12 +134,17 @@ profile_view_read (struct profile_view *view, const char *path,
   struct afdo_profile_file file;
 
   *view = (struct profile_view){ 0 };
-  if (!afdo_profile_file_open (&file, path, diag))
+  if (!afdo_profile_file_open_joined (&file, path, diag))
     return false;
   view->name = file.name;
-  view->profile = read_part (&file, options, diag);
   view->version = file.version;
-  view->lowered = options->lowered || !file.has_section;
+  if (!options->lowered && !afdo_profile_file_at_last (&file))
+    view->profile = read_sum (&file, diag);
+  else if (afdo_profile_file_check_last (&file, diag))
+    {
+      view->profile = read_part (&file, options, diag);
+      view->lowered = options->lowered || !file.has_section;
+    }
   afdo_profile_file_close (&file);
   if (!view->profile)
     return false;

@@ -5,8 +5,8 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* The stock format has no usable lengths, so the only way to tell a whole
-   file from a truncated one is to read it to its end.  Other tools write the
+/* Other tools write no usable lengths, so the only way to tell a whole file
+   of theirs from a truncated one is to read it to its end.  They write the
    entries of a function in any order; sorting them first keeps insertion
    cheap.
 
@@ -413,31 +413,68 @@ read_preamble (struct reader *reader, uint32_t *n_functions)
 	 || fail_cut_short (reader->diag, reader->name);
 }
 
-/* Check what follows the functions.  GCC does without the working set, and
-   up to release 15 without the modules, so a file may end before either.  */
+/* Return true if the bytes at CURSOR are WORD.  */
 
 static bool
-read_trailer (struct reader *reader)
+is_at_word (struct afdo_cursor cursor, uint32_t word)
+{
+  return afdo_cursor_u32 (&cursor) == word;
+}
+
+/* Return true if a stock part may end at CURSOR: with the file, or before
+   another profile.  */
+
+static bool
+is_at_end (const struct afdo_cursor *cursor)
+{
+  return afdo_cursor_left (cursor) == 0 || is_at_word (*cursor, GCOV_MAGIC);
+}
+
+/* Return true if a section, or what is left of one, begins at CURSOR.  */
+
+static bool
+is_at_section (const struct afdo_cursor *cursor)
+{
+  size_t left = MIN (afdo_cursor_left (cursor), SECTION_MAGIC_SIZE);
+
+  return (left > 0
+	  && memcmp (cursor->data + cursor->offset, SECTION_MAGIC, left) == 0);
+}
+
+/* Step over the parts that follow the functions.  GCC does without the working
+   set, and up to release 15 without the modules, so either may be missing.  */
+
+static bool
+skip_trailer (struct reader *reader)
 {
   struct afdo_cursor *cursor = &reader->cursor;
 
-  if (afdo_cursor_left (cursor) > 0
+  if (!is_at_end (cursor)
       && (!begin_part (reader, GCOV_TAG_MODULES)
 	  || afdo_cursor_u32 (cursor) != 0 || cursor->overrun))
     return fail_in (reader, _ ("its trailer"));
-  if (afdo_cursor_left (cursor) > 0
+  if (!is_at_end (cursor)
       && (!begin_part (reader, GCOV_TAG_WORKING_SET)
 	  || !afdo_cursor_take (cursor,
 				GCOV_WORKING_SET_ROWS * WORKING_SET_ROW_SIZE)))
     return fail_in (reader, _ ("its trailer"));
+  return true;
+}
+
+/* Likewise, and check that nothing else is left.  */
+
+static bool
+read_trailer (struct reader *reader)
+{
+  if (!skip_trailer (reader))
+    return false;
 
   /* To take what is left of one of our files for another tool's would put
      lowered counts into a sum.  */
-  size_t left = MIN (afdo_cursor_left (cursor), SECTION_MAGIC_SIZE);
-  if (left > 0
-      && memcmp (cursor->data + cursor->offset, SECTION_MAGIC, left) == 0)
+  if (is_at_section (&reader->cursor))
     return fail_cut_short (reader->diag, reader->name);
-  return left == 0 || fail_in (reader, _ ("its trailer"));
+  return (afdo_cursor_left (&reader->cursor) == 0
+	  || fail_in (reader, _ ("its trailer")));
 }
 
 static void
@@ -576,23 +613,100 @@ compare_records (const void *left, const void *right)
 	       : strcmp (a->file ? a->file : "", b->file ? b->file : "");
 }
 
-struct afdo_gcov_index *
-afdo_gcov_skim (const char *name, const uint8_t *data, size_t size,
+/* Return a new index of the stock part that begins the SIZE bytes at DATA, or
+   NULL.  Its reader stands after the last function.  The other arguments are
+   those of afdo_gcov_skim.  */
+
+static struct afdo_gcov_index *
+skim_functions (const char *name, const uint8_t *data, size_t size,
 		unsigned version, struct afdo_profile *profile,
-		struct afdo_gcov_totals *totals, struct afdo_diagnostics *diag)
+		struct afdo_diagnostics *diag)
 {
   struct afdo_gcov_index *index = XCNEW (struct afdo_gcov_index);
-  uint32_t n_functions = 0;
 
   index->reader = (struct reader){ .name = name,
 				   .cursor = { .data = data, .size = size },
 				   .version = version,
 				   .profile = profile,
 				   .diag = diag };
-  bool ok = read_preamble (&index->reader, &n_functions);
-  while (ok && index->records.length < n_functions)
+  bool ok = read_preamble (&index->reader, &index->totals.n_functions);
+  while (ok && index->records.length < index->totals.n_functions)
     ok = skim_function (index);
-  if (!ok || !read_trailer (&index->reader))
+  if (ok)
+    return index;
+  afdo_gcov_index_free (index);
+  return NULL;
+}
+
+/* Step over the part at READER by its length, if it has TAG, and return true
+   if NEXT_TAG follows.  */
+
+static bool
+jump_over_part (struct reader *reader, uint32_t tag, uint32_t next_tag)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+
+  if (afdo_cursor_u32 (cursor) != tag)
+    return false;
+
+  /* The length is rounded up to whole words.  */
+  afdo_cursor_take (cursor, 4 * (uint64_t) afdo_cursor_u32 (cursor) - 3);
+  for (int i = 0; i < 3 && !is_at_word (*cursor, next_tag); i++)
+    afdo_cursor_take (cursor, 1);
+  return is_at_word (*cursor, next_tag);
+}
+
+/* Return the size of the stock part, of that VERSION, that begins the SIZE
+   bytes at DATA, if its lengths lead to a section.  Otherwise return 0.  */
+
+static size_t
+size_by_lengths (const uint8_t *data, size_t size, unsigned version)
+{
+  struct afdo_diagnostics ignored = { 0 };
+  struct reader reader = { .name = "",
+			   .cursor = { .data = data, .size = size },
+			   .diag = &ignored };
+
+  afdo_cursor_take (&reader.cursor, HEADER_SIZE);
+  bool ok = ((version < 3 || skip_summary (&reader))
+	     && jump_over_part (&reader, GCOV_TAG_NAMES, GCOV_TAG_FUNCTIONS)
+	     && jump_over_part (&reader, GCOV_TAG_FUNCTIONS, GCOV_TAG_MODULES)
+	     && skip_trailer (&reader) && is_at_section (&reader.cursor));
+  afdo_diagnostics_clear (&ignored);
+  return ok ? reader.cursor.offset : 0;
+}
+
+size_t
+afdo_gcov_size (const char *name, const uint8_t *data, size_t size,
+		unsigned version, struct afdo_diagnostics *diag)
+{
+  size_t found = size_by_lengths (data, size, version);
+  if (found != 0)
+    return found;
+
+  /* If nothing can follow, leave the checking to whoever reads it.  */
+  uint32_t magic = htole32 (GCOV_MAGIC);
+  if (!memmem (data + 1, size - 1, &magic, sizeof magic)
+      && !memmem (data, size, SECTION_MAGIC, SECTION_MAGIC_SIZE))
+    return size;
+
+  struct afdo_gcov_index *index
+    = skim_functions (name, data, size, version, NULL, diag);
+  if (index && skip_trailer (&index->reader))
+    found = index->reader.cursor.offset;
+  afdo_gcov_index_free (index);
+  return found;
+}
+
+struct afdo_gcov_index *
+afdo_gcov_skim (const char *name, const uint8_t *data, size_t size,
+		unsigned version, struct afdo_profile *profile,
+		struct afdo_gcov_totals *totals, struct afdo_diagnostics *diag)
+{
+  struct afdo_gcov_index *index
+    = skim_functions (name, data, size, version, profile, diag);
+
+  if (!index || !read_trailer (&index->reader))
     {
       afdo_gcov_index_free (index);
       return NULL;
@@ -600,7 +714,6 @@ afdo_gcov_skim (const char *name, const uint8_t *data, size_t size,
 
   AFDO_VEC_SORT (index->records, compare_records);
   *totals = index->totals;
-  totals->n_functions = n_functions;
   return index;
 }
 

@@ -17,8 +17,14 @@ extern bool afdo_gcov_version (const char *name, const uint8_t *data,
 			       size_t size, unsigned *version,
 			       struct afdo_diagnostics *diag);
 
-/* Return the profile in those bytes, which have that VERSION and no section
-   after them, or NULL.  Entries that repeat are added up.  */
+/* Return how many of those bytes, which have that VERSION, are the first
+   stock part, or 0 after an error.  For ours that takes constant time.  */
+extern size_t afdo_gcov_size (const char *name, const uint8_t *data,
+			      size_t size, unsigned version,
+			      struct afdo_diagnostics *diag);
+
+/* Return the profile in such bytes, which are one stock part and no more, or
+   NULL.  Entries that repeat are added up.  */
 extern struct afdo_profile *afdo_gcov_decode (const char *name,
 					      const uint8_t *data, size_t size,
 					      unsigned version,

@@ -38,31 +38,52 @@ close_file (struct afdo_profile_file *file)
   free (file);
 }
 
-/* Add input number INDEX, divided by DIVISOR, to RESULT.  */
+/* Add the profile that FILE stands at, times WEIGHT / DIVISOR, to RESULT.  */
+
+static bool
+add_profile (struct merger *merger, struct afdo_merge_result *result,
+	     const struct afdo_profile_file *file, uint64_t weight,
+	     uint64_t divisor)
+{
+  uint32_t consumer = file->section.facts.consumer;
+
+  if (consumer != 0)
+    result->consumers |= UINT64_C (1) << MIN (consumer, 63);
+  return afdo_profile_file_add (result->profile, file, weight, divisor,
+				merger->options->jobs, merger->diag);
+}
+
+/* Add all the profiles of input number INDEX, divided by DIVISOR, to RESULT.
+ */
 
 static bool
 add_input (struct merger *merger, struct afdo_merge_result *result,
 	   size_t index, uint64_t divisor)
 {
   const struct afdo_merge_input *input = &merger->inputs[index];
-  struct afdo_profile_file *file = merger->streams[index];
+  struct afdo_profile_file *lent = index == 0 ? merger->options->opened : NULL;
+  struct afdo_profile_file *file = lent ?: merger->streams[index];
+  bool ok = true;
 
-  if (!file)
+  if (file)
+    ok = afdo_profile_file_seek (file, 0, merger->diag);
+  else
     {
       file = XNEW (struct afdo_profile_file);
-      if (!afdo_profile_file_open (file, input->path, merger->diag))
+      if (!afdo_profile_file_open_joined (file, input->path, merger->diag))
 	{
 	  free (file);
 	  return false;
 	}
     }
 
-  uint32_t consumer = file->section.facts.consumer;
-  if (consumer != 0)
-    result->consumers |= UINT64_C (1) << MIN (consumer, 63);
-  bool ok
-    = afdo_profile_file_add (result->profile, file, input->weight, divisor,
-			     merger->options->jobs, merger->diag);
+  while (ok
+	 && (ok = add_profile (merger, result, file, input->weight, divisor))
+	 && !afdo_profile_file_at_last (file))
+    ok = afdo_profile_file_seek (file, file->contents.offset, merger->diag);
+
+  if (lent)
+    return ok;
   if (file->mapping)
     close_file (file);
   else

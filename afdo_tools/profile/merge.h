@@ -32,6 +32,9 @@ struct afdo_merge_options
 {
   unsigned jobs;
   const struct afdo_progress *progress;
+
+  /* The first input if the caller has opened it already, or NULL.  */
+  struct afdo_profile_file *opened;
 };
 
 struct afdo_merge_result
@@ -43,10 +46,10 @@ struct afdo_merge_result
   uint64_t consumers;
 };
 
-/* Add up the N_INPUTS files of INPUTS into *RESULT.  The sum is exact, and so
-   the same in any order and grouping, unless it would pass
-   AFDO_MAX_MERGED_TOTAL.  Then every input is scaled down alike, with a
-   warning.  */
+/* Add up the N_INPUTS files of INPUTS into *RESULT, each with all the profiles
+   that it holds.  The sum is exact, and so the same in any order and grouping,
+   unless it would pass AFDO_MAX_MERGED_TOTAL.  Then every input is scaled down
+   alike, with a warning.  */
 extern bool afdo_merge (struct afdo_merge_result *result,
 			const struct afdo_merge_input *inputs, size_t n_inputs,
 			const struct afdo_merge_options *options,

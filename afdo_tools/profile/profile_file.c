@@ -9,6 +9,7 @@
 
 #include "profile/file_format.h"
 #include "profile/gcov_reader.h"
+#include "profile/read_errors.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -36,8 +37,8 @@ copy_stream (struct afdo_profile_file *file, int fd)
   while (size > 0
 	 && (copy->length < 4 || afdo_load_le32 (copy->items) == GCOV_MAGIC));
 
-  file->data = copy->items;
-  file->size = copy->length;
+  file->contents.data = copy->items;
+  file->contents.size = copy->length;
   return size >= 0;
 }
 
@@ -57,32 +58,68 @@ load (struct afdo_profile_file *file, int fd)
   void *mapping = mmap (NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
   if (mapping == MAP_FAILED)
     return false;
-  file->data = file->mapping = mapping;
-  file->size = status.st_size;
+  file->contents.data = file->mapping = mapping;
+  file->contents.size = status.st_size;
   return true;
 }
 
-/* Find the version and the section of FILE.  */
+/* Step over the section of FILE, if one follows its stock part.  */
 
 static bool
-find_parts (struct afdo_profile_file *file, struct afdo_diagnostics *diag)
+take_section (struct afdo_profile_file *file, struct afdo_diagnostics *diag)
 {
-  if (!afdo_gcov_version (file->name, file->data, file->size, &file->version,
-			  diag))
-    return false;
+  struct afdo_cursor *contents = &file->contents;
+  const uint8_t *start = contents->data + contents->offset;
+  size_t left = afdo_cursor_left (contents);
 
-  size_t section_size = afdo_section_size (file->data, file->size);
-  file->stock_size = file->size - section_size;
-  file->has_section = section_size != 0;
-  return !file->has_section
-	 || afdo_section_open (&file->section, file->name,
-			       file->data + file->stock_size, section_size,
-			       diag);
+  file->section = (struct afdo_section){ 0 };
+  file->has_section
+    = (left > 0
+       && memcmp (start, SECTION_MAGIC, MIN (left, SECTION_MAGIC_SIZE)) == 0);
+  if (file->has_section
+      && !afdo_section_open (&file->section, file->name, start, left, diag))
+    return false;
+  contents->offset += file->section.size;
+  return true;
 }
 
 bool
-afdo_profile_file_open (struct afdo_profile_file *file, const char *path,
+afdo_profile_file_seek (struct afdo_profile_file *file, size_t offset,
 			struct afdo_diagnostics *diag)
+{
+  struct afdo_cursor *contents = &file->contents;
+  size_t left = contents->size - offset;
+
+  file->data = offset ? contents->data + offset : contents->data;
+  if (!afdo_gcov_version (file->name, file->data, left, &file->version, diag))
+    return false;
+  file->stock_size
+    = afdo_gcov_size (file->name, file->data, left, file->version, diag);
+  contents->offset = offset + file->stock_size;
+  if (file->stock_size == 0 || !take_section (file, diag))
+    return false;
+  file->size = contents->offset - offset;
+
+  struct afdo_cursor rest = *contents;
+  return (afdo_profile_file_at_last (file)
+	  || afdo_cursor_u32 (&rest) == GCOV_MAGIC
+	  || fail_damaged (diag, file->name, _ ("its trailer")));
+}
+
+bool
+afdo_profile_file_check_last (const struct afdo_profile_file *file,
+			      struct afdo_diagnostics *diag)
+{
+  return (afdo_profile_file_at_last (file)
+	  || afdo_fail (diag,
+			_ ("%s: it holds several profiles, of which GCC reads "
+			   "only the first; add them up with afdo_merge"),
+			file->name));
+}
+
+bool
+afdo_profile_file_open_joined (struct afdo_profile_file *file,
+			       const char *path, struct afdo_diagnostics *diag)
 {
   bool is_stdin = strcmp (path, "-") == 0;
 
@@ -98,7 +135,19 @@ afdo_profile_file_open (struct afdo_profile_file *file, const char *path,
   if (fd >= 0)
     close (fd);
 
-  if (ok && find_parts (file, diag))
+  if (ok && afdo_profile_file_seek (file, 0, diag))
+    return true;
+  afdo_profile_file_close (file);
+  return false;
+}
+
+bool
+afdo_profile_file_open (struct afdo_profile_file *file, const char *path,
+			struct afdo_diagnostics *diag)
+{
+  if (!afdo_profile_file_open_joined (file, path, diag))
+    return false;
+  if (afdo_profile_file_check_last (file, diag))
     return true;
   afdo_profile_file_close (file);
   return false;
@@ -110,15 +159,17 @@ afdo_profile_file_open_memory (struct afdo_profile_file *file,
 			       size_t size, struct afdo_diagnostics *diag)
 {
   *file
-    = (struct afdo_profile_file){ .name = name, .data = data, .size = size };
-  return find_parts (file, diag);
+    = (struct afdo_profile_file){ .name = name,
+				  .contents = { .data = data, .size = size } };
+  return (afdo_profile_file_seek (file, 0, diag)
+	  && afdo_profile_file_check_last (file, diag));
 }
 
 void
 afdo_profile_file_close (struct afdo_profile_file *file)
 {
   if (file->mapping)
-    munmap (file->mapping, file->size);
+    munmap (file->mapping, file->contents.size);
   AFDO_VEC_FREE (file->copy);
 }
 

@@ -11,10 +11,16 @@
 #include "profile/byte_buffer.h"
 #include "profile/section_reader.h"
 
+/* A file may hold several profiles, end to end.  This stands at one of them.
+ */
+
 struct afdo_profile_file
 {
   /* The name for messages.  */
   const char *name;
+
+  /* The whole file.  Its offset is where this profile ends.  */
+  struct afdo_cursor contents;
 
   const uint8_t *data;
   size_t size;
@@ -27,12 +33,13 @@ struct afdo_profile_file
   bool has_section;
   struct afdo_section section;
 
-  /* What holds DATA: a mapping of the file, or else a copy of a stream.  */
+  /* What holds CONTENTS: a mapping of the file, or else a copy of a stream. */
   void *mapping;
   afdo_buffer copy;
 };
 
-/* Open PATH, where "-" is standard input.  PATH must outlast *FILE.  */
+/* Open PATH, where "-" is standard input, and which must hold just one
+   profile.  PATH must outlast *FILE.  */
 extern bool afdo_profile_file_open (struct afdo_profile_file *file,
 				    const char *path,
 				    struct afdo_diagnostics *diag);
@@ -42,6 +49,29 @@ extern bool afdo_profile_file_open_memory (struct afdo_profile_file *file,
 					   const char *name,
 					   const uint8_t *data, size_t size,
 					   struct afdo_diagnostics *diag);
+
+/* Likewise for a PATH that may hold several, and stand at the first.  */
+extern bool afdo_profile_file_open_joined (struct afdo_profile_file *file,
+					   const char *path,
+					   struct afdo_diagnostics *diag);
+
+/* Return true if nothing in FILE follows the profile that it stands at.  */
+
+static inline bool
+afdo_profile_file_at_last (const struct afdo_profile_file *file)
+{
+  return afdo_cursor_left (&file->contents) == 0;
+}
+
+/* Move FILE to the profile that begins at OFFSET, which is 0 or where another
+   ends.  */
+extern bool afdo_profile_file_seek (struct afdo_profile_file *file,
+				    size_t offset,
+				    struct afdo_diagnostics *diag);
+
+/* Fail if more profiles follow the one that FILE stands at.  */
+extern bool afdo_profile_file_check_last (const struct afdo_profile_file *file,
+					  struct afdo_diagnostics *diag);
 
 /* Release FILE, which was opened with success.  */
 extern void afdo_profile_file_close (struct afdo_profile_file *file);

@@ -106,23 +106,6 @@ warn_of_unknown_field (const struct afdo_section *section,
 	     section->name);
 }
 
-size_t
-afdo_section_size (const uint8_t *data, size_t size)
-{
-  if (size < SECTION_MAGIC_SIZE + SECTION_TRAILER_SIZE
-      || memcmp (data + size - SECTION_MAGIC_SIZE, SECTION_MAGIC,
-		 SECTION_MAGIC_SIZE)
-	   != 0)
-    return 0;
-
-  uint64_t claimed = afdo_load_le64 (data + size - SECTION_TRAILER_SIZE);
-  if (claimed > size || claimed < SECTION_MAGIC_SIZE + SECTION_TRAILER_SIZE
-      || memcmp (data + size - claimed, SECTION_MAGIC, SECTION_MAGIC_SIZE)
-	   != 0)
-    return 0;
-  return claimed;
-}
-
 /* Store FIELD in SECTION.  Return false if its key is unknown.  */
 
 static bool
@@ -180,30 +163,55 @@ store_section_field (struct afdo_section *section, const struct field *field)
     }
 }
 
+/* Fail for the record of SECTION, in which CURSOR met a fault.  */
+
+static bool
+fail_in_header (const struct afdo_section *section,
+		const struct afdo_cursor *cursor,
+		struct afdo_diagnostics *diag)
+{
+  bool ends_whole
+    = (cursor->size >= SECTION_MAGIC_SIZE + SECTION_TRAILER_SIZE
+       && memcmp (cursor->data + cursor->size - SECTION_MAGIC_SIZE,
+		  SECTION_MAGIC, SECTION_MAGIC_SIZE)
+	    == 0);
+
+  return (cursor->overrun && !ends_whole
+	    ? fail_cut_short (diag, section->name)
+	    : fail_damaged (diag, section->name, _ ("its header")));
+}
+
 bool
 afdo_section_open (struct afdo_section *section, const char *name,
 		   const uint8_t *data, size_t size,
 		   struct afdo_diagnostics *diag)
 {
-  struct afdo_cursor cursor = { .data = data,
-				.size = size - SECTION_TRAILER_SIZE,
-				.offset = SECTION_MAGIC_SIZE };
+  struct afdo_cursor cursor = { .data = data, .size = size };
   struct field field = { 0 };
 
   *section = (struct afdo_section){ .name = name };
+  afdo_cursor_take (&cursor, SECTION_MAGIC_SIZE);
   if (!next_field (&cursor, &field) || field.key != SECTION_READER_VERSION)
-    return fail_damaged (diag, name, _ ("its header"));
+    return fail_in_header (section, &cursor, diag);
   if (field.number > SECTION_VERSION)
     return afdo_fail (
       diag, _ ("%s: the profile needs a newer afdo-tools; upgrade"), name);
 
+  bool all_known = true;
   while (next_field (&cursor, &field))
-    if (!store_section_field (section, &field))
-      warn_of_unknown_field (section, diag);
+    all_known &= store_section_field (section, &field);
+
+  section->size = afdo_cursor_u64 (&cursor);
+  const uint8_t *magic = afdo_cursor_take (&cursor, SECTION_MAGIC_SIZE);
+  if (!magic || section->size != cursor.offset
+      || memcmp (magic, SECTION_MAGIC, SECTION_MAGIC_SIZE) != 0)
+    return fail_in_header (section, &cursor, diag);
+  if (!all_known)
+    warn_of_unknown_field (section, diag);
 
   const struct afdo_cursor *strings = &section->strings;
-  if (cursor.overrun || afdo_cursor_left (&cursor) != 0 || strings->size == 0
-      || strings->size > UINT32_MAX || strings->data[strings->size - 1] != '\0'
+  if (strings->size == 0 || strings->size > UINT32_MAX
+      || strings->data[strings->size - 1] != '\0'
       || section->index.size % SECTION_INDEX_ENTRY_SIZE != 0
       || section->index.size / SECTION_INDEX_ENTRY_SIZE > strings->size)
     return fail_damaged (diag, name, _ ("its header"));

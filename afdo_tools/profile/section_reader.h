@@ -21,6 +21,9 @@ struct afdo_section
   /* The name of the file, for messages.  */
   const char *name;
 
+  /* Its size in bytes.  */
+  uint64_t size;
+
   struct afdo_facts facts;
   uint32_t n_symbols;
 
@@ -32,11 +35,8 @@ struct afdo_section
   struct afdo_cursor strings, index, bodies, units, graphs;
 };
 
-/* Return the size of the section that ends the SIZE bytes at DATA, or 0.  */
-extern size_t afdo_section_size (const uint8_t *data, size_t size);
-
-/* Open the section that is the SIZE bytes at DATA, from the file NAME.  Both
-   must outlast *SECTION, which owns nothing.  */
+/* Open the section that begins the SIZE bytes at DATA, from the file NAME.
+   Both must outlast *SECTION, which owns nothing.  */
 extern bool afdo_section_open (struct afdo_section *section, const char *name,
 			       const uint8_t *data, size_t size,
 			       struct afdo_diagnostics *diag);
