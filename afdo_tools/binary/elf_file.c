@@ -187,27 +187,29 @@ elf_file_contents (const struct elf_file *file, const char *name)
 }
 
 /* Decompress FILE's SECTION into SIZE bytes with zstd, which libelf knows
-   only from release 0.189.  */
+   only from release 0.189, and only if it was built to.  */
 
 static bool
 decompress_zstd (const struct elf_file *file, struct elf_section *section,
 		 size_t size)
 {
   Elf_Data *data = elf_getdata (section->scn, NULL);
+  Elf_Data *raw = elf_rawdata (section->scn, NULL);
   size_t skip = gelf_fsize (file->elf, ELF_T_CHDR, 1, EV_CURRENT);
   GElf_Shdr header = section->header;
 
   section->buffer = malloc (size);
-  if (!section->buffer
+  if (!raw || !section->buffer
       || (ZSTD_decompress (section->buffer, size,
 			   (const char *) data->d_buf + skip,
 			   data->d_size - skip)
 	  != size))
     return false;
 
-  data->d_buf = section->buffer;
-  data->d_size = size;
-  data->d_type = ELF_T_BYTE;
+  /* libdw reads the raw data from release 0.189, and the other before.  */
+  raw->d_buf = data->d_buf = section->buffer;
+  raw->d_size = data->d_size = size;
+  raw->d_type = data->d_type = ELF_T_BYTE;
   header.sh_flags &= ~SHF_COMPRESSED;
   return gelf_update_shdr (section->scn, &header);
 }
