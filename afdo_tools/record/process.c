@@ -55,10 +55,11 @@ process_start (pid_t *pid, const command_words *words,
   if (setup->messages)
     posix_spawn_file_actions_adddup2 (&actions, setup->messages,
 				      STDERR_FILENO);
+
+  /* A file action could do this only from glibc 2.29.  */
   for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
     if (setup->inherited[i])
-      posix_spawn_file_actions_adddup2 (&actions, setup->inherited[i],
-					setup->inherited[i]);
+      fcntl (setup->inherited[i], F_SETFD, 0);
 
   /* Our commands ignore this one.  */
   sigemptyset (&restored);

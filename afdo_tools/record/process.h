@@ -19,7 +19,7 @@ struct process_setup
      ours.  */
   int output, messages;
 
-  /* Descriptors that it inherits though they close on exec, or 0.  */
+  /* Descriptors that it inherits, or 0.  They no longer close on exec.  */
   int inherited[3];
 
   /* The signals that it starts with blocked.  */

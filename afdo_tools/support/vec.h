@@ -40,7 +40,7 @@ extern void *afdo_vec_grow (void *items, size_t *capacity, size_t wanted,
 
 /* Loop with ITEM, a new variable, pointing to each item of VEC in turn.  */
 #define AFDO_VEC_FOR_EACH(item, vec)                  \
-  for (__typeof__ (&*(vec).items) item = (vec).items; \
+  for (__typeof__ (*(vec).items) *item = (vec).items; \
        item && item < (vec).items + (vec).length; item++)
 
 /* Remove the first N items of VEC.  */
