@@ -35,26 +35,30 @@ dnl libiberty.h declares basename wrongly unless it is told this.
 AC_CHECK_DECLS([basename(char *)])
 AC_SEARCH_LIBS([sqrt], [m])
 
-missing=
+dnl AFDO_NEED(HEADER, FUNCTION, LIBRARY, DEBIAN-PACKAGE, FEDORA-PACKAGE)
+AC_DEFUN([AFDO_NEED],
+  [AFDO_LIBRARY([$1], [$2], [$3], [debian="$debian $4" fedora="$fedora $5"])])
+
+debian= fedora=
 AC_CHECK_HEADERS([libiberty/libiberty.h], [header=libiberty/demangle.h],
   [header=demangle.h])
-AFDO_LIBRARY([$header], [xmalloc], [iberty],
-  [missing="$missing libiberty-dev"])
-AFDO_LIBRARY([libelf.h], [elf_begin], [elf], [missing="$missing libelf-dev"])
-AFDO_LIBRARY([elfutils/libdw.h], [dwarf_begin], [dw],
-  [missing="$missing libdw-dev"])
-AFDO_LIBRARY([zstd.h], [ZSTD_decompressStream], [zstd],
-  [missing="$missing libzstd-dev"])
-AS_IF([test -n "$missing"],
-  [AC_MSG_ERROR([libraries are missing; on Debian, install$missing])])
+AFDO_NEED([$header], [xmalloc], [iberty], [libiberty-dev], [binutils-devel])
+AFDO_NEED([libelf.h], [elf_begin], [elf], [libelf-dev], [elfutils-libelf-devel])
+AFDO_NEED([elfutils/libdw.h], [dwarf_begin], [dw], [libdw-dev], [elfutils-devel])
+AFDO_NEED([zstd.h], [ZSTD_decompressStream], [zstd], [libzstd-dev],
+  [libzstd-devel])
+AS_IF([test -n "$debian"],
+  [AC_MSG_ERROR([libraries are missing.
+  On Debian, install$debian
+  On Fedora or RHEL, install$fedora])])
 
 dnl The function is new in Zydis 4.
 zydis="no (--without-zydis)"
 AS_IF([test "$with_zydis" != no],
   [AFDO_LIBRARY([Zydis/Zydis.h], [ZydisDecoderDecodeFull], [Zydis],
-    [zydis="no; install libzydis-dev, version 4, to convert for x86-64"
+    [zydis="no; for x86-64, install libzydis-dev or zydis-devel, version 4"
      AS_IF([test "$with_zydis" = yes],
-       [AC_MSG_ERROR([Zydis 4 is missing; on Debian, install libzydis-dev])])],
+       [AC_MSG_ERROR([Zydis 4 is missing; install libzydis-dev or zydis-devel])])],
     [zydis=yes
      AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis can decode x86 code.])])])
 
@@ -63,9 +67,9 @@ opencsd="no (--without-opencsd)"
 AS_IF([test "$with_opencsd" != no],
   [AFDO_LIBRARY([opencsd/c_api/opencsd_c_api.h], [ocsd_dt_get_decode_stats],
     [opencsd_c_api],
-    [opencsd="no; install libopencsd-dev to read ETM traces"
+    [opencsd="no; install libopencsd-dev or opencsd-devel to read ETM traces"
      AS_IF([test "$with_opencsd" = yes],
-       [AC_MSG_ERROR([OpenCSD is missing; on Debian, install libopencsd-dev])])],
+       [AC_MSG_ERROR([OpenCSD is missing; install libopencsd-dev or opencsd-devel])])],
     [opencsd=yes
      AC_DEFINE([HAVE_OPENCSD], [1], [Define if OpenCSD can decode traces.])])])
 
@@ -88,7 +92,7 @@ AS_IF([test -n "$PLUGIN_GCC"],
      [AC_LANG_DEFINES_PROVIDED[#include "$srcdir/gcc-plugin/gcc_api.h"]],
      [plugin="for $PLUGIN_GCC"
       AC_MSG_RESULT([yes])],
-     [plugin="no; it needs GCC 12 to 16, g++, gcc-N-plugin-dev and libgmp-dev"
+     [plugin="no; it needs GCC 12 to 16, g++, and gcc-N-plugin-dev or gcc-plugin-devel"
       PLUGIN_GCC=
       AC_MSG_RESULT([no])])
    CPPFLAGS=$afdo_saved_CPPFLAGS
