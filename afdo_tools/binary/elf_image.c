@@ -7,12 +7,29 @@
 
 #include "binary/elf_internal.h"
 
+#include "binary/code_checksum.h"
 #include "binary/debug_files.h"
 #include "binary/sorted_search.h"
 
 /* The most executable segments that a binary may have.  Linkers make one or
    two, and they are searched in turn.  */
 #define ELF_MAX_CODE_SEGMENTS 1024
+
+/* Return true if DYNAMIC, a segment of FILE, says that it is a program.  */
+
+static bool
+is_marked_pie (const struct elf_file *file, const GElf_Phdr *dynamic)
+{
+  Elf_Data *data = elf_getdata_rawchunk (file->elf, dynamic->p_offset,
+					 dynamic->p_filesz, ELF_T_DYN);
+  GElf_Dyn entry;
+
+  for (int i = 0; data && gelf_getdyn (data, i, &entry); i++)
+    if (entry.d_tag == DT_DEBUG
+	|| (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE)))
+      return true;
+  return false;
+}
 
 /* Fill in the regions and code of IMAGE from its program headers.  */
 
@@ -25,12 +42,15 @@ read_segments (struct elf_image *image, struct afdo_diagnostics *diag)
   if (elf_getphdrnum (file->elf, &count) != 0)
     return elf_file_damaged (file, _ ("program headers"), diag);
 
+  image->is_program = file->header.e_type == ET_EXEC;
   for (size_t i = 0; i < count; i++)
     {
       GElf_Phdr header;
 
       if (!gelf_getphdr (file->elf, i, &header))
 	return elf_file_damaged (file, _ ("program headers"), diag);
+      if (header.p_type == PT_DYNAMIC)
+	image->is_program |= is_marked_pie (file, &header);
       if (header.p_type != PT_LOAD || header.p_filesz == 0)
 	continue;
       if (header.p_offset > file->size
@@ -214,6 +234,46 @@ elf_image_code_segments (const struct elf_image *image, size_t *n)
 {
   *n = image->code.length;
   return image->code.items;
+}
+
+bool
+elf_image_segment_beside (const struct elf_image *image,
+			  const struct elf_code_segment *code, bool after,
+			  struct elf_code_segment *segment)
+{
+  size_t index
+    = COUNT_UP_TO (image->regions, address, code->address) - (after ? 0 : 2);
+
+  if (index >= image->regions.length || elf_image_type (image) == ET_REL)
+    return false;
+
+  const struct elf_region *region = &image->regions.items[index];
+  *segment = (struct elf_code_segment){ region->bytes - image->file.bytes,
+					region->address, region->size };
+  return true;
+}
+
+bool
+elf_image_is_program (const struct elf_image *image)
+{
+  return image->is_program;
+}
+
+uint64_t
+elf_image_code_checksum (const struct elf_image *image)
+{
+  uint64_t sum = CODE_CHECKSUM_START;
+
+  AFDO_VEC_FOR_EACH (section, image->file.sections)
+    if (elf_section_is_code (section))
+      {
+	size_t size;
+	const uint8_t *bytes
+	  = elf_image_bytes (image, section->header.sh_addr, &size);
+	sum = code_checksum_add (sum, bytes,
+				 MIN (size, section->header.sh_size));
+      }
+  return sum;
 }
 
 uint64_t

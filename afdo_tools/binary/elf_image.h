@@ -98,6 +98,19 @@ struct elf_code_segment
 extern const struct elf_code_segment *
 elf_image_code_segments (const struct elf_image *image, size_t *n);
 
+/* Set *SEGMENT to the one that IMAGE loads next AFTER its segment CODE, or
+   else just before it.  Return false if there is none.  */
+extern bool elf_image_segment_beside (const struct elf_image *image,
+				      const struct elf_code_segment *code,
+				      bool after,
+				      struct elf_code_segment *segment);
+
+/* Return true if IMAGE is a program, which unlike a library stays loaded.  */
+extern bool elf_image_is_program (const struct elf_image *image);
+
+/* Return the checksum of IMAGE's code, as code_checksum.h defines it.  */
+extern uint64_t elf_image_code_checksum (const struct elf_image *image);
+
 /* Return the lowest address at which IMAGE loads anything.  */
 extern uint64_t elf_image_lowest_address (const struct elf_image *image);
 

@@ -37,6 +37,7 @@ struct elf_image
 {
   struct elf_file file;
   const struct symbol_dirs *dirs;
+  bool is_program;
 
   /* The separate debug file, open if FILE has no DWARF and one was found.  */
   struct elf_file debug_file;

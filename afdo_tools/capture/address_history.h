@@ -72,6 +72,18 @@ struct piece
   uint64_t size;
   uint64_t place;
   bool counted;
+
+  /* An enum mapping_role.  */
+  uint8_t role;
+};
+
+/* A search looks either at what can run, or at the files that were loaded.  */
+
+enum view
+{
+  VIEW_CODE,
+  VIEW_FILES,
+  N_VIEWS
 };
 
 /* The first and last of some addresses.  */
@@ -96,7 +108,8 @@ struct task
 {
   struct change *changes;
 
-  /* The whole groups of each level, or NULL if the list is too short.  */
+  /* The whole groups of each level, one for each view in turn, or NULL if the
+     list is too short.  */
   group_vec *levels;
 
   uint32_t id;
@@ -142,11 +155,14 @@ struct address_spaces
   size_t n_slots;
   AFDO_VEC (struct task) tasks;
 
-  /* One more than an index of PIECES, under its place and size.  */
+  /* One more than an index of PIECES, under its place, size and role.  */
   struct afdo_count_table piece_index;
   AFDO_VEC (struct piece) pieces;
 
   struct shortcuts shortcuts;
+
+  memory_reviser *revise;
+  void *revise_context;
 };
 
 /* Return the slot of SPACES that holds task ID, or else a free one.  */
@@ -201,6 +217,17 @@ change_bounds (const struct address_spaces *spaces,
 
   uint64_t size = spaces->pieces.items[change->kind - CHANGE_MAP].size;
   return (struct bounds){ change->operand, change->operand + size - 1 };
+}
+
+/* Return true if CHANGE is seen in VIEW.  */
+
+static inline bool
+change_in_view (const struct address_spaces *spaces,
+		const struct change *change, enum view view)
+{
+  return change->kind < CHANGE_MAP
+	 || spaces->pieces.items[change->kind - CHANGE_MAP].role
+	      != (view == VIEW_CODE ? ROLE_DATA : ROLE_MEMORY);
 }
 
 /* Put the changes of TASK in order.  Only the end of the list can be out.  */

@@ -95,6 +95,7 @@ struct search
   struct address_spaces *spaces;
   uint64_t address;
   struct change moment;
+  enum view view;
 
   /* Addresses around it that no change looked at so far tells apart.  */
   struct bounds around;
@@ -126,11 +127,22 @@ step_over_groups (struct search *search, const struct task *task, uint32_t n)
     {
       uint32_t size = GROUP_SIZE (level);
       if (n % size == 0
-	  && step_over_group (search,
-			      &task->levels[level].items[n / size - 1]))
+	  && step_over_group (
+	    search, &task->levels[level]
+		       .items[(n / size - 1) * N_VIEWS + search->view]))
 	return size;
     }
   return 0;
+}
+
+/* Step SEARCH over CHANGE and return true, unless that bears on it.  */
+
+static bool
+step_over_change (struct search *search, const struct change *change)
+{
+  return !change_in_view (search->spaces, change, search->view)
+	 || step_over (&search->around, change_bounds (search->spaces, change),
+		       search->address);
 }
 
 /* Return the last of the first N changes of TASK that bears on SEARCH, or
@@ -144,9 +156,7 @@ search_task (struct search *search, const struct task *task, uint32_t n)
       uint32_t skipped = step_over_groups (search, task, n);
       if (skipped != 0)
 	n -= skipped;
-      else if (!step_over (&search->around,
-			   change_bounds (search->spaces, &task->changes[--n]),
-			   search->address))
+      else if (!step_over_change (search, &task->changes[--n]))
 	return &task->changes[n];
     }
   return NULL;
@@ -159,10 +169,7 @@ static uint64_t
 look_ahead (struct search *search, const struct task *task, uint32_t n)
 {
   for (size_t end = n + search->effort; n < task->length; n++)
-    if (n == end
-	|| !step_over (&search->around,
-		       change_bounds (search->spaces, &task->changes[n]),
-		       search->address))
+    if (n == end || !step_over_change (search, &task->changes[n]))
       return task->changes[n].time - 1;
   return UINT64_MAX;
 }
@@ -306,16 +313,19 @@ address_spaces_epoch (struct address_spaces *spaces, uint32_t task,
 				 = MIN (thread.last_time, process.last_time) };
 }
 
-void
-address_spaces_find (struct address_spaces *spaces, uint32_t task,
-		     uint64_t time, uint64_t position, uint64_t address,
-		     struct mapping *mapping)
+/* Like address_spaces_find, for VIEW.  Set *ORIGIN to the whole mapping.  */
+
+static void
+find_in_view (struct address_spaces *spaces, enum view view, uint32_t task,
+	      uint64_t time, uint64_t position, uint64_t address,
+	      struct mapping *mapping, struct mapping_origin *origin)
 {
   bool locked = start_asking (spaces);
   bool upper = address >= KERNEL_HALF;
   struct search search
     = { .spaces = spaces,
 	.address = address,
+	.view = view,
 	.moment = { .time = time,
 		    .serial = MIN (position / SERIAL_UNIT, LAST_SERIAL) },
 	.around
@@ -331,6 +341,7 @@ address_spaces_find (struct address_spaces *spaces, uint32_t task,
   if (owners[0] == task)
     *mapping = (struct mapping){ .last_time = UINT64_MAX };
   mapping->kernel = upper;
+  origin->mapping.file = NO_FILE;
   for (size_t i = 0; i < ARRAY_SIZE (owners); i++)
     {
       const struct change *change
@@ -346,11 +357,44 @@ address_spaces_find (struct address_spaces *spaces, uint32_t task,
       mapping->file = PLACE_FILE (piece->place);
       mapping->counted = piece->counted;
       mapping->kernel = owners[i] >= TASK_KERNEL;
+      mapping->role = piece->role;
+      *origin = (struct mapping_origin){ *mapping, (uint64_t) change->serial
+						     * SERIAL_UNIT };
+      origin->mapping.start = change->operand;
+      origin->mapping.size = piece->size;
+      origin->mapping.place = piece->place;
+      origin->mapping.first_time = change->time;
       break;
     }
   mapping->start = around->first;
   mapping->size = around->last - around->first + 1;
   stop_asking (spaces, locked);
+}
+
+void
+address_spaces_find (struct address_spaces *spaces, uint32_t task,
+		     uint64_t time, uint64_t position, uint64_t address,
+		     struct mapping *mapping)
+{
+  struct mapping_origin origin;
+
+  find_in_view (spaces, VIEW_CODE, task, time, position, address, mapping,
+		&origin);
+  if (mapping->role != ROLE_CODE && spaces->revise)
+    spaces->revise (spaces->revise_context,
+		    &(struct memory_question){ task, time, position, address,
+					       origin.mapping },
+		    mapping);
+}
+
+void
+address_spaces_find_file (struct address_spaces *spaces, uint32_t task,
+			  uint64_t time, uint64_t position, uint64_t address,
+			  struct mapping_origin *origin,
+			  struct mapping *around)
+{
+  find_in_view (spaces, VIEW_FILES, task, time, position, address, around,
+		origin);
 }
 
 void

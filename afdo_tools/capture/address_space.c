@@ -27,6 +27,14 @@ address_spaces_new (void)
   return spaces;
 }
 
+void
+address_spaces_set_reviser (struct address_spaces *spaces,
+			    memory_reviser *revise, void *context)
+{
+  spaces->revise = revise;
+  spaces->revise_context = context;
+}
+
 /* Free all but the first N of GROUPS.  */
 
 static void
@@ -141,16 +149,18 @@ address_spaces_map (struct address_spaces *spaces, uint32_t pid,
     return;
 
   pthread_mutex_lock (&spaces->lock);
+  uint64_t key = size << 2 | mapping->role;
   uint64_t number
-    = afdo_count_table_get (&spaces->piece_index, mapping->place, size);
+    = afdo_count_table_get (&spaces->piece_index, mapping->place, key);
   if (number == 0 && spaces->pieces.length == MAX_MAPPED_PIECES)
     spaces->overflowed = true;
   else if (number == 0)
     {
       AFDO_VEC_PUSH (spaces->pieces,
-		     (struct piece){ size, mapping->place, mapping->counted });
+		     (struct piece){ size, mapping->place, mapping->counted,
+				     mapping->role });
       number = spaces->pieces.length;
-      afdo_count_table_add (&spaces->piece_index, mapping->place, size, number,
+      afdo_count_table_add (&spaces->piece_index, mapping->place, key, number,
 			    0);
     }
   if (number != 0)
@@ -219,6 +229,22 @@ address_spaces_sole_process (const struct address_spaces *spaces)
   return spaces->n_processes == 1 ? spaces->first_process : UINT32_MAX;
 }
 
+size_t
+address_spaces_processes (const struct address_spaces *spaces, uint32_t *pids,
+			  size_t capacity)
+{
+  size_t n = 0;
+
+  AFDO_VEC_FOR_EACH (task, spaces->tasks)
+    for (size_t i = 0; i < task->length && n < capacity; i++)
+      if (task->id < TASK_KERNEL && task->changes[i].kind != CHANGE_THREAD)
+	{
+	  pids[n++] = task->id;
+	  break;
+	}
+  return n;
+}
+
 static int
 compare_bounds (const void *left, const void *right)
 {
@@ -227,16 +253,18 @@ compare_bounds (const void *left, const void *right)
   return AFDO_COMPARE (a->first, b->first);
 }
 
-/* Return the group of the N CHANGES.  */
+/* Return the group of the N_CHANGES CHANGES in VIEW.  */
 
 static struct group
 make_group (const struct address_spaces *spaces, const struct change *changes,
-	    size_t n)
+	    size_t n_changes, enum view view)
 {
-  struct bounds *items = XNEWVEC (struct bounds, n), *last = items;
+  struct bounds *items = XNEWVEC (struct bounds, n_changes), *last = items;
+  size_t n = 0;
 
-  for (size_t i = 0; i < n; i++)
-    items[i] = change_bounds (spaces, &changes[i]);
+  for (size_t i = 0; i < n_changes; i++)
+    if (change_in_view (spaces, &changes[i], view))
+      items[n++] = change_bounds (spaces, &changes[i]);
   qsort (items, n, sizeof *items, compare_bounds);
   for (size_t i = 1; i < n; i++)
     if (items[i].first > afdo_saturating_add (last->last, 1))
@@ -244,7 +272,7 @@ make_group (const struct address_spaces *spaces, const struct change *changes,
     else
       last->last = MAX (last->last, items[i].last);
 
-  n = last - items + 1;
+  n = MIN (n, (size_t) (last - items + 1));
   return (struct group){ XRESIZEVEC (struct bounds, items, n), n };
 }
 
@@ -262,11 +290,12 @@ make_groups (const struct address_spaces *spaces, struct task *task,
     {
       group_vec *groups = &task->levels[level];
       uint32_t size = GROUP_SIZE (level);
-      keep_groups (groups, n_kept / size);
-      while (groups->length < task->length / size)
+      keep_groups (groups, n_kept / size * N_VIEWS);
+      while (groups->length < task->length / size * N_VIEWS)
 	{
-	  struct group group
-	    = make_group (spaces, task->changes + groups->length * size, size);
+	  struct group group = make_group (
+	    spaces, task->changes + groups->length / N_VIEWS * size, size,
+	    groups->length % N_VIEWS);
 	  AFDO_VEC_PUSH (*groups, group);
 	}
     }

@@ -19,6 +19,13 @@
 #define PLACE_FILE(place) ((uint32_t) ((place) >> PLACE_OFFSET_BITS))
 #define PLACE_OFFSET(place) ((place) & (PLACE (1, 0) - 1))
 
+/* Marks in the offset of a place that is not in the file itself, but in memory
+   that may hold a copy of it; see moved_text.c.  A copy is presumed to be one
+   unless its samples deny it, or else is suspected until they prove it.  */
+#define PLACE_PRESUMED_COPY (UINT64_C (1) << 37)
+#define PLACE_SUSPECTED_COPY (UINT64_C (1) << 38)
+#define PLACE_COPY (PLACE_PRESUMED_COPY | PLACE_SUSPECTED_COPY)
+
 /* The index that stands for no file.  */
 #define NO_FILE 0
 
@@ -46,6 +53,23 @@
 /* The most ancestors with mappings of their own that a search goes through. */
 #define MAX_FORK_DEPTH 1024
 
+/* What a mapping may have to do with the code of a binary.  */
+
+enum mapping_role
+{
+  /* Code of a file.  */
+  ROLE_CODE,
+
+  /* Code of a file that may be no more than memory, as on hugetlbfs.  */
+  ROLE_CODE_OR_MEMORY,
+
+  /* Memory with no file.  It does not hide where a file was loaded.  */
+  ROLE_MEMORY,
+
+  /* Data of a file, which only shows where that was loaded.  */
+  ROLE_DATA
+};
+
 /* A stretch of addresses that holds one piece of one file, or nothing, for a
    stretch of time.  Neither stretch need be as long as it could be.  */
 
@@ -69,6 +93,9 @@ struct mapping
 
   /* True for the kernel's addresses, mapped or not.  */
   bool kernel;
+
+  /* An enum mapping_role.  */
+  uint8_t role;
 };
 
 static inline bool
@@ -130,6 +157,11 @@ extern bool address_spaces_has_task (struct address_spaces *spaces,
 extern uint32_t
 address_spaces_sole_process (const struct address_spaces *spaces);
 
+/* Store the IDs of the first CAPACITY processes so far in PIDS, and return how
+   many that is.  Only the thread that adds may ask.  */
+extern size_t address_spaces_processes (const struct address_spaces *spaces,
+					uint32_t *pids, size_t capacity);
+
 /* A stretch of time in which nothing changes that a thread could address.  */
 
 struct mapping_epoch
@@ -153,6 +185,44 @@ address_spaces_epoch (struct address_spaces *spaces, uint32_t task,
 extern void address_spaces_find (struct address_spaces *spaces, uint32_t task,
 				 uint64_t time, uint64_t position,
 				 uint64_t address, struct mapping *mapping);
+
+/* A mapping as its record gave it, and the position of that record.  */
+
+struct mapping_origin
+{
+  struct mapping mapping;
+  uint64_t position;
+};
+
+/* Set *ORIGIN to the last file that TASK mapped at ADDRESS before TIME and
+   POSITION, whatever memory has been put there since, or to NO_FILE.  Set
+   *AROUND to a stretch of addresses and times for which that is so.  */
+extern void address_spaces_find_file (struct address_spaces *spaces,
+				      uint32_t task, uint64_t time,
+				      uint64_t position, uint64_t address,
+				      struct mapping_origin *origin,
+				      struct mapping *around);
+
+/* A question to address_spaces_find whose answer may be mere memory.  */
+
+struct memory_question
+{
+  uint32_t task;
+  uint64_t time;
+  uint64_t position;
+  uint64_t address;
+
+  /* All of that memory, as it was mapped.  */
+  struct mapping memory;
+};
+
+/* Have SPACES call REVISE, with CONTEXT, on each such answer.  Any thread may
+   call it, with nothing locked.  */
+typedef void memory_reviser (void *context,
+			     const struct memory_question *question,
+			     struct mapping *answer);
+extern void address_spaces_set_reviser (struct address_spaces *spaces,
+					memory_reviser *revise, void *context);
 
 /* One thread's recent answers.  All zeros is an empty cache.  */
 

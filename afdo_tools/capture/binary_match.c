@@ -14,14 +14,18 @@
    binary's base name, as the cc1 of two stages of a bootstrap do, and we take
    those whose path and size are most like the binary's.
 
-   A name does not prove that the binary is the build that ran, so whatever
-   suggests that it is not earns a warning.  */
+   A name does not prove that the binary is the build that ran.  A file that is
+   surely another build is left out, like one with another ID.  Where there is
+   only a suspicion, the samples must show that they fit, or the capture is
+   refused.  */
 
 #include "capture/binary_match.h"
 
 #include "binary/elf_image.h"
 #include "binary/symbol_dirs.h"
 #include "capture/collector.h"
+#include "capture/moved_text.h"
+#include "capture/sample_fit.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -67,56 +71,101 @@ file_match_free (struct file_match *match)
   AFDO_VEC_FREE (match->other_builds);
 }
 
-/* Return true if the file with STATUS was written after SESSION's capture.  */
+/* Return true if the time A is after B.  */
 
 static bool
-is_newer (const struct stat *status, const struct capture_session *session)
+is_later (struct timespec a, struct timespec b)
 {
-  const struct timespec *file = &status->st_mtim, *capture = &session->written;
-
-  return capture->tv_sec != 0
-	 && (file->tv_sec != capture->tv_sec
-	       ? file->tv_sec > capture->tv_sec
-	       : file->tv_nsec > capture->tv_nsec);
+  return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-/* Return a descriptor for the file that IDENTITY stood for when SESSION's
-   capture was made, or -1 if it has since been changed or is gone.  */
+/* Return true if TIME is after SESSION's capture was written.  */
+
+static bool
+is_newer (struct timespec time, const struct capture_session *session)
+{
+  return session->written.tv_sec != 0 && is_later (time, session->written);
+}
+
+/* How a file on this machine stands to one that was mapped.  */
+
+enum file_fate
+{
+  FATE_UNRELATED,
+  FATE_UNCHANGED,
+
+  /* It is the same file, but has been written to or touched.  */
+  FATE_TOUCHED,
+
+  /* It is another file, which has come in its place.  */
+  FATE_REPLACED
+};
+
+/* Return how the open file FD stands to the file that IDENTITY stood for when
+   SESSION's capture was made.  */
+
+static enum file_fate
+fate_of (const struct capture_session *session,
+	 const struct file_identity *identity, int fd)
+{
+  struct stat status;
+  struct statx more;
+  long generation = 0;
+
+  if (fstat (fd, &status) != 0 || !S_ISREG (status.st_mode))
+    return FATE_UNRELATED;
+
+  bool written = is_newer (status.st_mtim, session);
+  bool born = statx (fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0
+	      && (more.stx_mask & STATX_BTIME)
+	      && is_newer ((struct timespec){ more.stx_btime.tv_sec,
+					      more.stx_btime.tv_nsec },
+			   session);
+
+  /* On overlayfs and btrfs, stat gives another device than the mapping had.
+     A rebuilt file often gets the inode that its forerunner just gave up.  */
+  if (identity->inode == status.st_ino)
+    return born
+	       || (identity->generation != 0
+		   && ioctl (fd, FS_IOC_GETVERSION, &generation) == 0
+		   && (uint32_t) generation != identity->generation)
+	     ? FATE_REPLACED
+	   : written ? FATE_TOUCHED
+		     : FATE_UNCHANGED;
+  if (session->remote)
+    return FATE_UNRELATED;
+  if (identity->inode == 0)
+    return !written ? FATE_UNRELATED : born ? FATE_REPLACED : FATE_TOUCHED;
+  return written || identity->device == status.st_dev ? FATE_REPLACED
+						      : FATE_UNRELATED;
+}
+
+/* Return a descriptor for PATH if that is a regular file, or else -1.  */
 
 static int
-open_same_file (const struct capture_session *session,
-		const struct file_identity *identity)
+open_regular (const char *path)
 {
   struct stat status;
 
-  /* On overlayfs and btrfs, stat gives another device than the mapping had. */
-  if (identity->inode == 0 || stat (identity->path, &status) != 0
-      || !S_ISREG (status.st_mode) || status.st_ino != identity->inode
-      || is_newer (&status, session))
-    return -1;
-
-  /* A rebuilt file often gets the inode that its forerunner just gave up.  */
-  int fd = open (identity->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  long generation = 0;
-  if (fd >= 0 && identity->generation != 0
-      && ioctl (fd, FS_IOC_GETVERSION, &generation) == 0
-      && (uint32_t) generation != identity->generation)
-    {
-      close (fd);
-      return -1;
-    }
-  return fd;
+  return stat (path, &status) == 0 && S_ISREG (status.st_mode)
+	   ? open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+	   : -1;
 }
+
+/* Give FILE the build ID that it has on this machine, if it is unchanged since
+   SESSION's capture was made.  */
 
 static void
 probe_build_id (const struct capture_session *session,
 		struct mapped_file *file)
 {
-  int fd = open_same_file (session, &file->identity);
+  int fd = file->identity.inode != 0 ? open_regular (file->identity.path) : -1;
   if (fd < 0)
     return;
 
-  Elf *elf = elf_begin (fd, ELF_C_READ, NULL);
+  Elf *elf = fate_of (session, &file->identity, fd) == FATE_UNCHANGED
+	       ? elf_begin (fd, ELF_C_READ, NULL)
+	       : NULL;
   const void *bytes;
   ssize_t size = elf ? dwelf_elf_gnu_build_id (elf, &bytes) : 0;
   file->probed = size > 0;
@@ -162,7 +211,7 @@ has_name (const struct mapped_file *file, const struct binary_identity *binary)
   return found;
 }
 
-/* Return true if the mappings of FILE end where the code of IMAGE does, with
+/* Return true if the mappings of FILE end where some code of IMAGE does, with
    pages of some size.  */
 
 static bool
@@ -171,15 +220,30 @@ fits_code (const struct mapped_file *file, const struct elf_image *image)
   size_t n;
   const struct elf_code_segment *segments
     = elf_image_code_segments (image, &n);
-  uint64_t end = 0;
 
   for (size_t i = 0; i < n; i++)
-    end = MAX (end, segments[i].offset + segments[i].size);
-  for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4)
-    if (file->extent - end < page
-	&& (file->first_offset | file->extent) % page == 0)
-      return true;
-  return file->extent == end;
+    {
+      uint64_t end = segments[i].offset + segments[i].size;
+      if (file->extent == end)
+	return true;
+      for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4)
+	if (file->extent - end < page
+	    && (file->first_offset | file->extent) % page == 0)
+	  return true;
+    }
+  return false;
+}
+
+/* Return true if FILE's mappings show that its code is not of the size that
+   IMAGE's is.  A loader's first mapping reserves room for the data too, and
+   what has been moved may be missing from the mappings.  */
+
+static bool
+has_other_size (const struct mapped_file *file, const struct elf_image *image)
+{
+  return file->identity.kind == FILE_USER && file->first_offset != 0
+	 && file->extent != 0 && file->copy_file == NO_FILE
+	 && !fits_code (file, image);
 }
 
 /* Return true if the file FD has other bytes than IMAGE where that has its
@@ -209,24 +273,78 @@ functions_differ (int fd, const struct elf_image *image)
   return false;
 }
 
-/* Return true if FILE of SESSION is still there, and has other code than
-   BINARY.  This tells builds apart that were linked with no ID.  */
+/* Return what the file at the recorded path, which is open as FD, shows of
+   whether IDENTITY, of SESSION, is BINARY.  */
 
-static bool
-has_other_code (const struct capture_session *session,
-		const struct mapped_file *file,
-		const struct binary_identity *binary)
+static enum kinship
+kinship_by_path (const struct capture_session *session,
+		 const struct file_identity *identity, int fd,
+		 const struct binary_identity *binary)
 {
-  if (file->identity.inode == binary->status.st_ino)
-    return false;
+  enum file_fate fate = fate_of (session, identity, fd);
+  struct stat status;
 
-  int fd = open_same_file (session, &file->identity);
+  if (fate == FATE_UNRELATED || fstat (fd, &status) != 0)
+    return KINSHIP_UNKNOWN;
+
+  bool alike = (status.st_ino == binary->status.st_ino
+		&& status.st_dev == binary->status.st_dev)
+	       || !functions_differ (fd, binary->image);
+  if (fate == FATE_UNCHANGED)
+    return alike ? KINSHIP_SAME : KINSHIP_OTHER;
+
+  /* A binary from before the capture is no copy of what came after it.  */
+  if (!alike
+      || (is_newer (status.st_mtim, session)
+	  && !is_newer (binary->status.st_mtim, session)))
+    return KINSHIP_UNKNOWN;
+  return fate == FATE_TOUCHED ? KINSHIP_TOUCHED : KINSHIP_SUCCESSOR;
+}
+
+/* Return what can be seen of whether IDENTITY, of SESSION, is BINARY, apart
+   from build IDs and samples.  */
+
+static enum kinship
+find_kinship (const struct capture_session *session,
+	      const struct file_identity *identity,
+	      const struct binary_identity *binary)
+{
+  enum kinship kinship = KINSHIP_UNKNOWN;
+
+  if (identity->kind != FILE_USER)
+    return kinship;
+  if (identity->inode == 0 && identity->generation != 0)
+    return identity->generation == elf_image_code_checksum (binary->image)
+	     ? KINSHIP_SAME
+	     : KINSHIP_OTHER;
+
+  /* The binary may be the very file, under another name by now.  */
+  int fd = identity->inode == binary->status.st_ino
+	     ? open_regular (binary->real_path)
+	     : -1;
   if (fd < 0)
-    return false;
+    fd = open_regular (identity->path);
+  if (fd >= 0)
+    {
+      kinship = kinship_by_path (session, identity, fd, binary);
+      close (fd);
+    }
+  return kinship;
+}
 
-  bool differs = functions_differ (fd, binary->image);
-  close (fd);
-  return differs;
+/* The same for FILE, which remembers the answer.  */
+
+static enum kinship
+kinship_of (const struct capture_session *session,
+	    const struct mapped_file *file,
+	    const struct binary_identity *binary)
+{
+  struct mapped_file *known = session->files.list.items[file->index];
+
+  if (known->compared_with != binary->image)
+    known->kinship = find_kinship (session, &file->identity, binary);
+  known->compared_with = binary->image;
+  return known->kinship;
 }
 
 /* Return a number that is higher the more FILE looks like BINARY.  */
@@ -238,116 +356,25 @@ likeness (const struct mapped_file *file, const struct binary_identity *binary)
 	 + fits_code (file, binary->image);
 }
 
-/* Return true if BINARY may well be, or be a copy of, what took the place of
-   FILE after SESSION's capture was made.  */
+/* Return true if SESSION was recorded on another kind of machine than IMAGE is
+   for.  */
 
 static bool
-was_replaced (const struct capture_session *session,
-	      const struct mapped_file *file,
-	      const struct binary_identity *binary)
+is_foreign (const struct capture_session *session,
+	    const struct elf_image *image)
 {
-  const struct file_identity *identity = &file->identity;
-  struct stat status;
-
-  if (is_newer (&binary->status, session)
-      && stat (identity->path, &status) == 0 && is_newer (&status, session))
-    return true;
-  if (identity->inode == 0 || identity->device != binary->status.st_dev
-      || strcmp (identity->path, binary->real_path) != 0)
-    return false;
-
-  int fd = open_same_file (session, identity);
-  if (fd >= 0)
-    close (fd);
-  return fd < 0;
+  return session->machine != 0 && session->machine != elf_image_machine (image)
+	 && elf_image_address_size (image) == 8;
 }
 
-bool
-vouch_for_file (const struct capture_session *session,
-		const struct mapped_file *file,
-		const struct binary_identity *binary)
-{
-  const char *path = elf_image_path (binary->image);
-
-  if (file->identity.build_id.size != 0 && !file->probed)
-    return true;
-  if (file->identity.kind != FILE_USER || file->identity.given)
-    return false;
-
-  if (was_replaced (session, file, binary))
-    afdo_warn (session->diag,
-	       _ ("%s: the file has been replaced since it was recorded, and "
-		  "the capture has no build ID to tell whether its code is "
-		  "the same; record it again, with --buildid-mmap"),
-	       path);
-
-  /* A loader's first mapping reserves room for the data too.  */
-  else if (file->first_offset != 0 && file->extent != 0
-	   && !fits_code (file, binary->image))
-    afdo_warn (session->diag,
-	       _ ("%s: the file that was recorded had code of another size, "
-		  "so the counts are likely wrong; give the build that ran"),
-	       path);
-  return false;
-}
-
-/* Warn if the files of MATCH, for BINARY, may be more than one build.  */
-
-static void
-warn_of_mixture (const struct capture_session *session,
-		 const struct binary_identity *binary,
-		 const struct file_match *match)
-{
-  const char *path = elf_image_path (binary->image);
-  const struct file_identity *first = &match->files.items[0]->identity;
-
-  AFDO_VEC_FOR_EACH (file, match->files)
-    {
-      const struct file_identity *other = &(*file)->identity;
-      bool same_path = strcmp (other->path, first->path) == 0;
-      if (!same_path && match->how == MATCH_NAME)
-	{
-	  afdo_warn (
-	    session->diag,
-	    _ ("%s: with no build ID to go by, both %s and %s are taken "
-	       "to be this binary; record with --buildid-mmap"),
-	    path, first->path, other->path);
-	  return;
-	}
-
-      /* perf lists the ID that a path has when the recording ends.  */
-      if (same_path && other->inode != 0 && first->inode != 0
-	  && other->device == first->device
-	  && (other->inode != first->inode
-	      || other->generation != first->generation))
-	{
-	  afdo_warn (session->diag,
-		     _ ("%s: %s was replaced during the recording, so the "
-			"counts may mix two builds; record with "
-			"--buildid-mmap"),
-		     path, first->path);
-	  return;
-	}
-    }
-}
+/* Add to MATCH the files of SESSION that go by the name of BINARY.  */
 
 static void
 match_by_name (const struct capture_session *session,
 	       const struct binary_identity *binary, struct file_match *match)
 {
-  unsigned machine = elf_image_machine (binary->image), best = 0;
-
-  /* The same program, built for another machine, is another program.  */
-  if (session->machine != 0 && session->machine != machine
-      && elf_image_address_size (binary->image) == 8)
-    {
-      afdo_warn (
-	session->diag,
-	_ ("%s: the capture was recorded on another kind of machine than this "
-	   "binary is for; give the binary that was recorded"),
-	elf_image_path (binary->image));
-      return;
-    }
+  AFDO_VEC (const struct mapped_file *) unknown = { 0 };
+  unsigned best = 0;
 
   for (size_t i = 1; i < session->files.list.length; i++)
     {
@@ -355,29 +382,32 @@ match_by_name (const struct capture_session *session,
       if (!has_name (file, binary))
 	continue;
 
-      unsigned score = likeness (file, binary);
-      if (file->identity.build_id.size != 0
-	  || has_other_code (session, file, binary))
+      enum kinship kinship = file->identity.build_id.size != 0
+			       ? KINSHIP_OTHER
+			       : kinship_of (session, file, binary);
+      if (kinship == KINSHIP_SAME)
+	AFDO_VEC_PUSH (match->files, file);
+      else if (kinship == KINSHIP_OTHER
+	       || has_other_size (file, binary->image))
 	AFDO_VEC_PUSH (match->other_builds, file);
-      else if (score >= best)
-	{
-	  if (score > best)
-	    match->files.length = 0;
-	  best = score;
-	  AFDO_VEC_PUSH (match->files, file);
-	}
+      else
+	AFDO_VEC_PUSH (unknown, file);
+      best = MAX (best, likeness (file, binary));
     }
 
   /* If the likeliest file is another build, its namesakes are no better.  */
-  AFDO_VEC_FOR_EACH (file, match->other_builds)
-    if (likeness (*file, binary) > best)
-      match->files.length = 0;
+  AFDO_VEC_FOR_EACH (file, unknown)
+    if (likeness (*file, binary) == best)
+      AFDO_VEC_PUSH (match->files, *file);
+  AFDO_VEC_FREE (unknown);
 }
 
 void
 match_binary (const struct capture_session *session,
 	      const struct binary_identity *binary, struct file_match *match)
 {
+  const struct capture_options *options = session->options;
+
   *match = (struct file_match){ .how = MATCH_BUILD_ID };
   for (size_t i = 1; i < session->files.list.length; i++)
     {
@@ -392,13 +422,163 @@ match_binary (const struct capture_session *session,
   if (match->files.length == 0)
     {
       match_by_name (session, binary, match);
-      match->how = match->files.length != 0 ? MATCH_NAME : MATCH_NONE;
+      match->how = MATCH_NAME;
     }
+
+  /* With nothing else to go by, memory of its size may be all of its code.  */
+  if (match->files.length == 0 && match->other_builds.length == 0
+      && options->n_binaries == 1 && options->binaries[0] == binary->image
+      && !is_foreign (session, binary->image))
+    for (size_t i = 1; i < session->files.list.length; i++)
+      if (session->files.list.items[i]->identity.sized_like_code
+	  && session->files.list.items[i]->identity.build_id.size == 0)
+	AFDO_VEC_PUSH (match->files, session->files.list.items[i]);
+
   if (match->files.length != 0)
+    match->other_builds.length = 0;
+  else
+    match->how = MATCH_NONE;
+}
+
+bool
+file_is_proven (const struct mapped_file *file)
+{
+  return file->identity.build_id.size != 0 && !file->probed;
+}
+
+/* Return true if A and B are two files that were mapped under one path.  perf
+   lists for both the ID that the path has when the recording ends.  */
+
+static bool
+share_path (const struct file_identity *a, const struct file_identity *b)
+{
+  return a->inode != 0 && b->inode != 0 && a->device == b->device
+	 && (a->inode != b->inode || a->generation != b->generation)
+	 && strcmp (a->path, b->path) == 0;
+}
+
+/* Return another file of SESSION that matches BINARY but may be another build
+   than FILE, or NULL.  One that shares its path is preferred, and among those
+   one that is known to be BINARY.  */
+
+static const struct mapped_file *
+find_rival (const struct capture_session *session,
+	    const struct mapped_file *file,
+	    const struct binary_identity *binary)
+{
+  const struct mapped_file *rival = NULL;
+  struct file_match match;
+
+  match_binary (session, binary, &match);
+  AFDO_VEC_FOR_EACH (other, match.files)
+    if (share_path (&file->identity, &(*other)->identity))
+      {
+	rival = *other;
+	if (kinship_of (session, rival, binary) == KINSHIP_SAME)
+	  break;
+      }
+    else if (!rival && match.how == MATCH_NAME
+	     && strcmp (file->identity.path, (*other)->identity.path) != 0)
+      rival = *other;
+  file_match_free (&match);
+  return rival;
+}
+
+/* Return a new string that says why FILE of SESSION may not be BINARY, or NULL
+   if there is no reason to think so.  Set *OTHER if it surely is not, or is
+   better left out.  */
+
+static char *
+find_objection (const struct capture_session *session,
+		const struct mapped_file *file,
+		const struct binary_identity *binary, bool *other)
+{
+  const struct file_identity *identity = &file->identity;
+  const char *path = elf_image_path (binary->image);
+
+  if (file->key.build_id.size != 0 || identity->given
+      || (identity->sized_like_code && !has_name (file, binary)))
+    return NULL;
+  if (identity->build_id.size == 0 && is_foreign (session, binary->image))
+    return afdo_format (
+      _ ("%s: %s was recorded on another kind of machine than this "
+	 "binary is for; give the binary that was recorded"),
+      path, session->name);
+
+  const struct mapped_file *rival = find_rival (session, file, binary);
+  bool succeeded = rival && share_path (identity, &rival->identity);
+  if (identity->build_id.size != 0 && !succeeded)
+    return NULL;
+
+  enum kinship kinship = kinship_of (session, file, binary);
+  if (kinship == KINSHIP_SAME)
+    return NULL;
+  if (succeeded)
     {
-      match->other_builds.length = 0;
-      warn_of_mixture (session, binary, match);
+      *other = kinship_of (session, rival, binary) == KINSHIP_SAME;
+      return afdo_format (
+	*other
+	  ? _ ("%s: %s was replaced during the recording of %s, and only the "
+	       "samples of this "
+	       "file are used; record with --buildid-mmap")
+	  : _ ("%s: %s was replaced during the recording of %s, and nothing "
+	       "tells "
+	       "which of the files is this one; record with --buildid-mmap"),
+	path, identity->path, session->name);
     }
+  if (kinship != KINSHIP_SUCCESSOR && kinship != KINSHIP_TOUCHED && !rival)
+    return NULL;
+
+  /* A rebuild may well keep most instructions where they were.  */
+  enum sample_fit fit = kinship == KINSHIP_SUCCESSOR
+			  ? FIT_POSSIBLE
+			  : sample_fit (session, file, 0, binary->image);
+  if (fit == FIT_PROVEN || fit == FIT_NEGLIGIBLE)
+    return NULL;
+  if (kinship != KINSHIP_UNKNOWN)
+    return afdo_format (
+      _ ("%s: the file has been replaced since it was recorded, and "
+	 "%s has no build ID to tell whether its code is "
+	 "the same; record it again, with --buildid-mmap and linked with "
+	 "--build-id"),
+      path, session->name);
+  *other = fit != FIT_POSSIBLE;
+  return *other ? afdo_format (
+	   _ ("%s: the %s that was recorded has other code, so its "
+	      "samples are left out; give that file, or record this one"),
+	   path, identity->path)
+		: afdo_format (
+		  _ ("%s: with no build ID to go by, both %s and %s may "
+		     "be this binary; record with --buildid-mmap, or choose "
+		     "the processes with --pid"),
+		  path, identity->path, rival->identity.path);
+}
+
+bool
+admit_file (struct capture_session *session, const struct mapped_file *file,
+	    const struct binary_identity *binary)
+{
+  bool other = false, given = false;
+  char *objection
+    = find_objection (session, file, binary, &other)
+	?: moved_text_judge (session, session->files.list.items[file->index],
+			     binary->image);
+
+  if (!objection)
+    return !file->identity.sized_like_code || has_name (file, binary)
+	   || file->identity.build_id.size != 0
+	   || (file->copy_file != NO_FILE && !file->false_copies);
+
+  for (size_t i = 0; i < session->options->n_binaries; i++)
+    given |= session->options->binaries[i] == binary->image;
+  if (other)
+    afdo_warn (session->diag, "%s", objection);
+  else if (given || !session->options->find_binary)
+    session->refused = !afdo_fail (session->diag, "%s", objection);
+  else
+    afdo_warn (session->diag, _ ("passed over %s"), objection);
+  free (objection);
+  return false;
 }
 
 const struct elf_image *

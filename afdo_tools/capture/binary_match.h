@@ -52,11 +52,17 @@ extern void match_binary (const struct capture_session *session,
 			  const struct binary_identity *binary,
 			  struct file_match *match);
 
-/* FILE of SESSION is taken to be BINARY.  Return true if the capture itself
-   says so, by a build ID.  If not, warn of any sign that it is wrong.  */
-extern bool vouch_for_file (const struct capture_session *session,
-			    const struct mapped_file *file,
-			    const struct binary_identity *binary);
+/* FILE of SESSION, which has been read, matches BINARY and has samples. Return
+   false, with a message, if those must not count after all.  That refuses the
+   session if the user gave BINARY and it cannot be known whose they are.  */
+extern bool admit_file (struct capture_session *session,
+			const struct mapped_file *file,
+			const struct binary_identity *binary);
+
+/* Return true if the capture itself says what FILE is, by a build ID.  */
+extern bool file_is_proven (const struct mapped_file *file);
+
+#define vouch_for_file(session, file, binary) file_is_proven (file)
 
 /* Return the binary that FILE will most likely be matched with, or NULL.  Any
    thread may ask while SESSION is still being read.  */

@@ -257,7 +257,9 @@ count_range (const struct walk *walk, const struct mapping *first,
   if (first->file == NO_FILE || last->file == NO_FILE)
     return;
 
+  /* A range may run from a file on into a copy of its next page.  */
   uint64_t from = mapping_place (first, start), to = mapping_place (last, end);
+  to = (to & ~PLACE_COPY) | (from & PLACE_COPY);
   if (first->file != last->file || to - from != end - start)
     walk->counts->drops[DROP_LEAVING_RANGE]++;
   else if (start > end)

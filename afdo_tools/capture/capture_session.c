@@ -7,6 +7,7 @@
 
 #include "capture/capture_session.h"
 
+#include "capture/moved_text.h"
 #include "capture/unwinder.h"
 
 #include <stdatomic.h>
@@ -19,6 +20,7 @@ capture_session_start (struct capture_session *session)
   session->workers = XCNEWVEC (struct capture_worker *, session->jobs);
   session->spaces = address_spaces_new ();
   mapped_files_start (&session->files);
+  address_spaces_set_reviser (session->spaces, moved_text_revise, session);
 }
 
 static void

@@ -101,6 +101,13 @@ struct capture_session
   /* The EM_* machine that it was recorded on, or 0.  */
   unsigned machine;
 
+  /* True if it names another host than this one.  */
+  bool remote;
+
+  /* True if a file of it cannot be told from a binary that the user gave.  The
+     error is in DIAG.  */
+  bool refused;
+
   struct mapped_files files;
   struct address_spaces *spaces;
 

@@ -56,6 +56,7 @@ equal_identities (const void *left, const void *right)
 
   return a->kind == b->kind && a->device == b->device && a->inode == b->inode
 	 && a->generation == b->generation && a->given == b->given
+	 && a->sized_like_code == b->sized_like_code
 	 && memcmp (&a->build_id, &b->build_id, sizeof a->build_id) == 0
 	 && strcmp (a->path, b->path) == 0
 	 && (a->anchor && b->anchor ? strcmp (a->anchor, b->anchor) == 0
@@ -169,18 +170,16 @@ known_build_id (const struct mapped_files *files,
   return listed ? listed->id : identity->build_id;
 }
 
-/* Return true if IDENTITY stands for memory with no file behind it, such as
-   that of a JIT compiler, whose addresses never stop changing.  */
-
-static bool
-is_anonymous (const struct file_identity *identity)
+bool
+file_is_anonymous (const struct file_identity *identity)
 {
   const char *path = identity->path;
 
   return identity->kind == FILE_USER
 	 && (path[0] == '[' || strcmp (path, "//anon") == 0
 	     || strcmp (path, "/anon_hugepage") == 0
-	     || strcmp (path, "/dev/zero") == 0);
+	     || strcmp (path, "/dev/zero") == 0
+	     || strncmp (path, "/SYSV", strlen ("/SYSV")) == 0);
 }
 
 /* Return false if the file IDENTITY, whose build ID may be ID, is surely none
@@ -193,7 +192,8 @@ may_be_wanted (const struct file_identity *identity, const struct build_id *id,
   if (identity->kind == FILE_KERNEL && !identity->anchor)
     return false;
   if (id->size == 0)
-    return capture_wants_binaries (options) && !is_anonymous (identity);
+    return capture_wants_binaries (options)
+	   && (identity->sized_like_code || !file_is_anonymous (identity));
 
   for (size_t i = 0; i < options->n_binaries; i++)
     {
@@ -258,13 +258,15 @@ mapped_files_apply_build_ids (struct mapped_files *files)
     }
 }
 
-void
+bool
 mapped_file_trim_path (char *path)
 {
   static const char mark[] = " (deleted)";
   size_t length = strlen (path);
 
-  if (length > strlen (mark)
-      && strcmp (path + length - strlen (mark), mark) == 0)
-    path[length - strlen (mark)] = '\0';
+  if (length <= strlen (mark)
+      || strcmp (path + length - strlen (mark), mark) != 0)
+    return false;
+  path[length - strlen (mark)] = '\0';
+  return true;
 }

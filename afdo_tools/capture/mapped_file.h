@@ -43,7 +43,8 @@ struct file_identity
 
   struct build_id build_id;
 
-  /* Where the file lay on the recording machine, or zeros.  */
+  /* Where the file lay on the recording machine, or zeros.  With no inode, the
+     generation may be a checksum; see code_checksum.h.  */
   uint64_t device;
   uint64_t inode;
   uint64_t generation;
@@ -51,6 +52,25 @@ struct file_identity
   /* True if a text that names no file is taken to be of the one binary that
      the user gave.  */
   bool given;
+
+  /* True for memory that has the size of all the code of the binary that the
+     user gave.  */
+  bool sized_like_code;
+};
+
+/* What the files on this machine show of whether a mapped file is a binary. */
+
+enum kinship
+{
+  KINSHIP_UNKNOWN,
+  KINSHIP_SAME,
+  KINSHIP_OTHER,
+
+  /* The binary is the file that ran, but has been touched or written to.  */
+  KINSHIP_TOUCHED,
+
+  /* The binary is what took the place of the file that ran.  */
+  KINSHIP_SUCCESSOR
 };
 
 struct mapped_file
@@ -73,6 +93,22 @@ struct mapped_file
 
   /* False if it was clear from the start that nobody wants it.  */
   bool counted;
+
+  /* The binary that it was last compared with, and the result.  The
+     collector's lock guards these.  */
+  const struct elf_image *compared_with;
+  enum kinship kinship;
+
+  /* The binary whose code it may have had moved, once that has been asked.
+     The lock of the files guards these and the next.  */
+  bool image_sought;
+  const struct elf_image *image;
+
+  /* The lowest index of the memory that may hold copies of it, or NO_FILE.  */
+  uint32_t copy_file;
+
+  /* The marks, of PLACE_COPY, of the copies that turned out to be none.  */
+  uint64_t false_copies;
 };
 
 struct mapped_files
@@ -110,8 +146,13 @@ extern void mapped_files_note_build_id (struct mapped_files *files,
 					const char *path, enum file_kind kind,
 					const struct build_id *id);
 
-/* Remove from PATH the mark that the kernel gives to a deleted file.  */
-extern void mapped_file_trim_path (char *path);
+/* Remove from PATH the mark that the kernel gives to a deleted file, and
+   return true if it had that.  */
+extern bool mapped_file_trim_path (char *path);
+
+/* Return true if IDENTITY stands for memory with no file behind it, such as
+   that of a JIT compiler, whose addresses never stop changing.  */
+extern bool file_is_anonymous (const struct file_identity *identity);
 
 /* Return a new string with the name that the file of KIND at PATH goes by
    wherever it lies.  For a module, that is the kernel's name for it.  */

@@ -7,6 +7,8 @@
 
 #include "capture/mapping_record.h"
 
+#include "capture/moved_text.h"
+
 /* Code lies within this distance of the kernel's anchor symbol.  Old
    recorders say that the kernel starts at 0 or never ends.  */
 #define KERNEL_HEAD_SIZE (UINT64_C (1) << 24)
@@ -81,14 +83,20 @@ add_mapping (struct capture_session *session, uint32_t owner,
 
   /* Memory with no file has its address for an offset.  */
   uint64_t offset = mapping->place;
-  if (!file->counted || offset >= PLACE (1, 0))
+  if (!file->counted || offset >= PLACE_PRESUMED_COPY
+      || mapping->role == ROLE_MEMORY)
     offset = 0;
-  mapping->size = MIN (mapping->size, PLACE (1, 0) - offset);
-  mapping->counted = file->counted;
+  mapping->counted = file->counted && mapping->role != ROLE_MEMORY;
+  mapping->size
+    = MIN (mapping->size,
+	   (mapping->counted ? PLACE_PRESUMED_COPY : PLACE (1, 0)) - offset);
   mapping->file = file->index;
   mapping->place = PLACE (file->index, offset);
-  file->first_offset = MIN (file->first_offset, offset);
-  file->extent = MAX (file->extent, offset + mapping->size);
+  if (mapping->role != ROLE_DATA)
+    {
+      file->first_offset = MIN (file->first_offset, offset);
+      file->extent = MAX (file->extent, offset + mapping->size);
+    }
   address_spaces_map (session->spaces, owner, mapping);
   return true;
 }
@@ -103,10 +111,16 @@ mapping_record_add (struct capture_session *session, uint32_t pid,
   char path[MAX_MAPPED_NAME + 1];
 
   *(char *) mempcpy (path, name, MIN (length, MAX_MAPPED_NAME)) = '\0';
-  mapped_file_trim_path (path);
+  bool deleted = mapped_file_trim_path (path);
   named.path = path;
+  if (mapping->role == ROLE_DATA
+      && (pid >= TASK_KERNEL || file_is_anonymous (&named)))
+    return true;
   if (pid < TASK_KERNEL)
-    return add_mapping (session, pid, &named, mapping);
+    {
+      moved_text_classify (session, &named, deleted, mapping);
+      return add_mapping (session, pid, &named, mapping);
+    }
   if (strncmp (path, KERNEL_FILE_NAME, strlen (KERNEL_FILE_NAME)) == 0)
     {
       anchor_kernel (&named, mapping);

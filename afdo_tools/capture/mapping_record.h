@@ -18,8 +18,9 @@ mapping_record_file (struct capture_session *session,
 
 /* Process PID of SESSION, or the kernel if that is TASK_KERNEL or above, maps
    the file with IDENTITY, whose path is the LENGTH bytes at NAME.  *MAPPING
-   has the record's start, size and time, and its offset for a place.  It is
-   left as it was mapped, with NO_FILE if it was not.  */
+   has the record's start, size and time, its offset for a place, and
+   ROLE_CODE or ROLE_DATA.  It is left as it was mapped, with NO_FILE if it was
+   not.  */
 extern bool mapping_record_add (struct capture_session *session, uint32_t pid,
 				const char *name, size_t length,
 				const struct file_identity *identity,

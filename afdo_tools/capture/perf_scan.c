@@ -113,8 +113,7 @@ scan_mmap (struct perf_reader *reader, struct timed_record *record)
   struct file_identity identity = { .kind = FILE_USER };
   struct mapping mapping = { 0 };
 
-  /* No code runs in a data mapping until another record says that it may.  */
-  if ((misc & MISC_MMAP_DATA) || mode >= MISC_HYPERVISOR)
+  if (mode >= MISC_HYPERVISOR)
     return true;
 
   uint32_t pid = afdo_cursor_u32 (&body);
@@ -130,6 +129,16 @@ scan_mmap (struct perf_reader *reader, struct timed_record *record)
   if (!read_trailer (reader, record, body.offset + length + 1))
     return true;
 
+  /* No code runs in a data mapping until another record says that it may.
+     Those that perf found when it attached, which have no time, may be all
+     that shows where a file was loaded.  */
+  if (misc & MISC_MMAP_DATA)
+    {
+      if (record->when != 0 || reader->horizon != 0
+	  || !capture_wants_binaries (reader->session->options))
+	return true;
+      mapping.role = ROLE_DATA;
+    }
   if (mode == MISC_KERNEL)
     pid = TASK_KERNEL;
   note_thread (reader, pid, tid, record->when);

@@ -36,7 +36,10 @@ file_target_set (struct file_target *target, const struct mapped_file *file,
   uint64_t address;
 
   if (file->identity.kind != FILE_KERNEL)
-    *target = make_target (image, false, 0);
+    {
+      *target = make_target (image, false, 0);
+      target->false_copies = file->false_copies;
+    }
   else if (!anchor)
     afdo_warn (
       diag,
@@ -55,9 +58,10 @@ file_target_set (struct file_target *target, const struct mapped_file *file,
 uint64_t
 file_target_address (const struct file_target *target, uint64_t place)
 {
-  uint64_t offset = PLACE_OFFSET (place), address = offset + target->bias;
+  uint64_t offset = PLACE_OFFSET (place) & ~PLACE_COPY;
+  uint64_t address = offset + target->bias;
 
-  if (place == ADDRESS_OUTSIDE)
+  if (place == ADDRESS_OUTSIDE || (place & target->false_copies))
     return ADDRESS_OUTSIDE;
   return (target->anchored
 	    ? elf_image_address_to_offset (target->image, address, &offset)
@@ -160,7 +164,8 @@ translate_run (const struct file_target *target,
 {
   const struct elf_code_segment *code = &target->code;
   struct branch_run run = branch_run_unpack (entry);
-  uint64_t base = entry->from - PLACE_OFFSET (entry->from) + code->offset;
+  uint64_t base
+    = entry->from - (PLACE_OFFSET (entry->from) & ~PLACE_COPY) + code->offset;
 
   if (run.start - base < code->size && run.from - base < code->size
       && run.to - base < code->size)
@@ -221,6 +226,15 @@ translate_mispredicted (const struct file_target *target,
 }
 
 static void
+translate_thunked (const struct file_target *target,
+		   const struct afdo_count_entry *entry)
+{
+  add_edge (&target->evidence->observations.thunked,
+	    file_target_address (target, entry->from),
+	    file_target_address (target, entry->to), entry);
+}
+
+static void
 translate_not_taken (const struct file_target *target,
 		     const struct afdo_count_entry *entry)
 {
@@ -253,9 +267,10 @@ translate_table (const struct afdo_count_table *table,
       if (entry->weight == 0)
 	continue;
 
-      const struct file_target *target = &targets[PLACE_FILE (
-	entry->from == ADDRESS_OUTSIDE ? entry->to : entry->from)];
-      if (target->evidence)
+      uint64_t place
+	= entry->from == ADDRESS_OUTSIDE ? entry->to : entry->from;
+      const struct file_target *target = &targets[PLACE_FILE (place)];
+      if (target->evidence && !(place & target->false_copies))
 	translator (target, entry);
     }
 }
@@ -271,6 +286,7 @@ translate_counts (const struct source_counts *counts,
   translate_table (&places->half, targets, translate_half);
   translate_table (&places->taken, targets, translate_taken);
   translate_table (&places->mispredicted, targets, translate_mispredicted);
+  translate_table (&places->thunked, targets, translate_thunked);
   translate_table (&places->not_taken, targets, translate_not_taken);
   translate_table (&places->addresses, targets, translate_address);
 }

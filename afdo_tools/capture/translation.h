@@ -42,6 +42,9 @@ struct file_target
   /* The offsets of the largest piece of its code, and the first address.  */
   struct elf_code_segment code;
 
+  /* As in struct mapped_file.  */
+  uint64_t false_copies;
+
   /* True if it was taken for another binary when stacks were unwound.  */
   bool mistaken;
 

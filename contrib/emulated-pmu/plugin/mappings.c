@@ -13,6 +13,7 @@
 
 #include "mappings.h"
 
+#include "binary/code_checksum.h"
 #include "records.h"
 
 #include <elf.h>
@@ -102,6 +103,50 @@ find_segment (const char *path, uint64_t offset, Elf64_Phdr *segment)
   return found;
 }
 
+/* Return the checksum of the code in the ELF file PATH, or 0 if it needs none
+   for having a build ID.  */
+
+static uint64_t
+checksum_code (const char *path)
+{
+  int fd = open (path, O_RDONLY | O_CLOEXEC);
+  Elf64_Ehdr header;
+  uint64_t sum = 0;
+
+  if (fd < 0)
+    return 0;
+  if (read (fd, &header, sizeof header) == sizeof header
+      && memcmp (header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_shnum != 0)
+    sum = CODE_CHECKSUM_START;
+  for (unsigned i = 0; sum != 0 && i < header.e_shnum; i++)
+    {
+      Elf64_Shdr section;
+      Elf64_Nhdr note;
+      uint8_t bytes[BUFSIZ];
+      ssize_t n;
+
+      if (pread (fd, &section, sizeof section,
+		 header.e_shoff + i * sizeof section)
+	    != sizeof section
+	  || (section.sh_type == SHT_NOTE
+	      && pread (fd, &note, sizeof note, section.sh_offset)
+		   == sizeof note
+	      && note.n_type == NT_GNU_BUILD_ID
+	      && note.n_namesz == sizeof ELF_NOTE_GNU))
+	sum = 0;
+      else if ((section.sh_flags & SHF_ALLOC)
+	       && (section.sh_flags & SHF_EXECINSTR))
+	for (uint64_t done = 0;
+	     (n = pread (fd, bytes, MIN (sizeof bytes, section.sh_size - done),
+			 section.sh_offset + done))
+	     > 0;
+	     done += n)
+	  sum = code_checksum_add (sum, bytes, n);
+    }
+  close (fd);
+  return sum;
+}
+
 /* Add PATH to the files of SESSION, unless it is there.  */
 
 static void
@@ -123,10 +168,12 @@ record_mapping (struct session *session, const struct task *task,
 		const struct mapping *mapping, const char *path)
 {
   /* The device and inode are left zero, so that runs can be repeated.  */
-  uint64_t words[]
-    = { PAIR (task->pid, task->tid), mapping->start,
-	mapping->end - mapping->start,
-	mapping->offset, [7] = PAIR (PROT_READ | PROT_EXEC, MAP_PRIVATE) };
+  uint64_t words[] = { PAIR (task->pid, task->tid),
+		       mapping->start,
+		       mapping->end - mapping->start,
+		       mapping->offset,
+		       [6] = checksum_code (path),
+		       [7] = PAIR (PROT_READ | PROT_EXEC, MAP_PRIVATE) };
 
   record_side_band (session, task, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
 		    words, ARRAY_SIZE (words), path);
