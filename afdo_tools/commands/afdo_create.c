@@ -5,6 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
+#include "commands/argument_files.h"
 #include "commands/consumer_options.h"
 #include "commands/create_job.h"
 #include "commands/incumbent_flags.h"
@@ -30,11 +31,12 @@ BOLT.  The default is perf.data, and - is standard input.  Several of one kind\n
 are added up.\n\
 \n\
   --binary=FILE       the program or library that was recorded, built with -g\n\
-  --profile=CAPTURE   another way to name one capture; the last counts\n\
+  --profile=CAPTURE   another way to name one capture\n\
   --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
   --symdir=DIR        look under DIR for binaries and their debug files, by\n\
                         build ID or else by name; may be repeated\n\
-  --only=REGEX        look only for binaries whose recorded paths match REGEX\n\
+  --only=REGEX        look only for binaries whose recorded paths match REGEX;\n\
+                        may be repeated\n\
   --output-dir=DIR    write NAME.afdo there for every sampled program and\n\
                         library that --symdir has\n\
   --pid=PID,...       count only these processes, with all their threads; may\n\
@@ -165,7 +167,7 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 {
   struct conversion_options *conversion = &request->conversion;
   const char *profile = NULL, *format = "gcov", *gcov_version = NULL;
-  const char *only = NULL;
+  char *only = NULL;
 
   incumbent_flags_translate (&argc, &argv, long_options);
   for (int option;
@@ -173,10 +175,10 @@ parse_arguments (struct create_request *request, int argc, char **argv)
     switch (option)
       {
       case OPTION_BINARY:
-	request->binary = optarg;
+	command_set_input ("--binary", &request->binary, optarg);
 	break;
       case OPTION_PROFILE:
-	profile = optarg;
+	command_set_input ("--profile", &profile, optarg);
 	break;
       case OPTION_GCOV:
 	request->output = optarg;
@@ -185,7 +187,7 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 	AFDO_VEC_PUSH (request->symbol_dirs, optarg);
 	break;
       case OPTION_ONLY:
-	only = optarg;
+	only = reconcat (only, only ?: "", only ? "|" : "", optarg, NULL);
 	break;
       case OPTION_OUTPUT_DIR:
 	request->output_dir = optarg;
@@ -239,9 +241,12 @@ parse_arguments (struct create_request *request, int argc, char **argv)
   settle_outputs (request);
   if (only)
     parse_only (request, only);
+  free (only);
   conversion->gcov_version = parse_gcov_version (gcov_version);
   check_release_reads_version (conversion->release, conversion->gcov_version);
 
+  if (!profile && optind == argc)
+    argument_files_refuse_empty ();
   if (profile || optind == argc)
     AFDO_VEC_PUSH (request->captures, profile ? profile : "perf.data");
   while (optind < argc)
@@ -263,7 +268,8 @@ main (int argc, char **argv)
     = { .jobs = afdo_default_jobs (), .progress = command_progress () },
   };
   parse_arguments (&request, argc, argv);
-  create_run (&request, &diag);
+  if (create_claim_outputs (&request, &diag))
+    create_run (&request, &diag);
   AFDO_VEC_FREE (request.symbol_dirs);
   AFDO_VEC_FREE (request.captures);
   AFDO_VEC_FREE (request.pids);

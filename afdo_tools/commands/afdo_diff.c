@@ -8,6 +8,7 @@
 #include "commands/command.h"
 #include "commands/diff_report.h"
 #include "commands/dump_profile.h"
+#include "support/output_file.h"
 
 #define DEFAULT_TOP 10
 
@@ -177,7 +178,10 @@ main (int argc, char **argv)
   parse_arguments (&request, argc, argv);
 
   const char *const *paths = request.report.paths;
-  if (profile_view_read (&views[0], paths[0], &request.reading, &diag)
+  afdo_note_input (paths[0]);
+  afdo_note_input (paths[1]);
+  if (afdo_output_claim ("-", &diag)
+      && profile_view_read (&views[0], paths[0], &request.reading, &diag)
       && profile_view_read (&views[1], paths[1], &request.reading, &diag))
     compare (&request, views, &diag);
   profile_view_free (&views[0]);

@@ -9,6 +9,7 @@
 #include "commands/dump_capture.h"
 #include "commands/dump_profile.h"
 #include "commands/incumbent_flags.h"
+#include "support/output_file.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -142,16 +143,17 @@ parse_arguments (struct request *request, int argc, char **argv)
 	request->profile.html = optarg ? optarg : "-";
 	break;
       case OPTION_BINARY:
-	request->profile.binary = optarg;
+	command_set_input ("--binary", &request->profile.binary, optarg);
 	break;
       case OPTION_SOURCE_DIR:
-	request->profile.source_dir = optarg;
+	command_set_once ("--source-dir", &request->profile.source_dir,
+			  optarg);
 	break;
       case OPTION_LOWERED:
 	request->profile.lowered = true;
 	break;
       case OPTION_FUNCTION:
-	request->profile.function = optarg;
+	command_set_once ("--function", &request->profile.function, optarg);
 	break;
       case OPTION_DEMANGLE:
 	request->profile.demangle = true;
@@ -250,6 +252,9 @@ main (int argc, char **argv)
 
   command_start ("afdo_dump", &argc, &argv);
   parse_arguments (&request, argc, argv);
-  dump (&request, &diag);
+  afdo_note_input (request.path);
+  afdo_note_input (request.profile.binary);
+  if (afdo_output_claim (request.profile.html ?: "-", &diag))
+    dump (&request, &diag);
   return command_finish (&diag);
 }

@@ -5,12 +5,15 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
+#include "commands/argument_files.h"
 #include "commands/command.h"
 #include "commands/consumer_options.h"
+#include "commands/empty_profile.h"
 #include "commands/incumbent_flags.h"
 #include "profile/gcov_writer.h"
 #include "profile/lower.h"
 #include "profile/merge.h"
+#include "support/output_file.h"
 #include "support/parallel.h"
 
 static const char help[] = N_ ("\
@@ -77,6 +80,7 @@ static const struct option long_options[] = {
 static void
 add_input (struct request *request, const char *path, uint64_t weight)
 {
+  afdo_note_input (path);
   AFDO_VEC_PUSH (request->inputs, (struct afdo_merge_input){ path, weight });
 }
 
@@ -124,6 +128,8 @@ parse_arguments (struct request *request, int argc, char **argv)
 
   while (optind < argc)
     add_input (request, argv[optind++], weight);
+  if (request->inputs.length == 0)
+    argument_files_refuse_empty ();
   if (first_weighted == request->inputs.length && first_weighted > 0)
     command_usage_error (
       _ ("--weight must come before the profiles that it applies to"));
@@ -222,15 +228,18 @@ main (int argc, char **argv)
 {
   struct request request = { .output = "fbdata.afdo" };
   struct afdo_diagnostics diag = { 0 };
-  struct afdo_merge_result result;
+  struct afdo_merge_result result = { 0 };
 
   command_start ("afdo_merge", &argc, &argv);
   request.merge.jobs = afdo_default_jobs ();
   request.merge.progress = command_progress ();
   parse_arguments (&request, argc, argv);
 
-  if (afdo_merge (&result, request.inputs.items, request.inputs.length,
-		  &request.merge, &diag))
+  if (afdo_output_claim (request.output, &diag)
+      && afdo_merge (&result, request.inputs.items, request.inputs.length,
+		     &request.merge, &diag)
+      && (!profile_is_empty (result.profile)
+	  || empty_profile_may_replace (request.output, &diag)))
     write_sum (&request, &result, &diag);
 
   afdo_profile_free (result.profile);

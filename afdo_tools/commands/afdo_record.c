@@ -32,7 +32,8 @@ LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
   --gcov=FILE           where to write the profile; the default is fbdata.afdo\n\
   --gcc=RELEASE         the GCC that will use it, as for afdo_create\n\
   -a, --all-cpus        watch the whole system\n\
-  -p, --pid=PID         watch a process that is running already\n\
+  -p, --pid=PID         watch a process that is running already; may be\n\
+                          repeated\n\
   --duration=SECONDS    stop watching after this long, and not at an interrupt\n\
   --kernel              sample the kernel, and not user code\n\
   --all                 sample both\n\
@@ -123,6 +124,9 @@ struct seen
 
   /* An option that the emulator could not follow.  */
   bool needs_perf;
+
+  /* The argument of -u, or NULL.  */
+  const char *user;
 };
 
 static enum record_source
@@ -142,6 +146,21 @@ parse_source (const char *text)
 		       text);
 }
 
+/* Add the argument of OPTION to the list that it has among WORDS, and return
+   false if it has none.  perf would use only the last of several.  */
+
+static bool
+extend_list (command_words *words, int option)
+{
+  AFDO_VEC_FOR_EACH (word, *words)
+    if ((*word)[0] == '-' && (*word)[1] == option && (*word)[2])
+      {
+	*word = reconcat (*word, *word, ",", optarg, NULL);
+	return true;
+      }
+  return false;
+}
+
 /* Apply OPTION, a letter of perf record, to RECORDING.  */
 
 static void
@@ -153,9 +172,12 @@ parse_perf_option (struct recording *recording, struct seen *seen, int option)
   /* The size of the buffers means nothing to the emulator, and does no harm.
    */
   seen->needs_perf |= strchr ("BNmv", option) == NULL;
+  if (option == 'u')
+    command_set_once ("-u", &seen->user, optarg);
   if (option == 'F')
     recording->frequency = optarg;
-  else
+  else if (!strchr ("Cpt", option)
+	   || !extend_list (&recording->perf_options, option))
     words_add (&recording->perf_options, "-%c%s", option,
 	       optarg ? optarg : "");
 }
@@ -171,7 +193,7 @@ parse_option (struct record_request *request, struct seen *seen, int option)
       request->output = optarg;
       break;
     case OPTION_BINARY:
-      request->create.binary = optarg;
+      command_set_input ("--binary", &request->create.binary, optarg);
       break;
     case OPTION_GCOV:
       request->create.output = optarg;

@@ -7,6 +7,7 @@
 
 #include "commands/command.h"
 
+#include "commands/argument_files.h"
 #include "support/escape.h"
 #include "support/output_file.h"
 
@@ -20,9 +21,6 @@
 #define PROGRESS_INTERVAL 100
 
 static const char *command_name;
-
-/* The arguments after expansion, which live as long as the process.  */
-static char **volatile arguments;
 
 /* These two are guarded by the lock of stderr.  */
 static uint64_t next_progress_time;
@@ -40,7 +38,7 @@ milliseconds (void)
 static void
 clean_up_and_die (int number)
 {
-  afdo_output_remove_pending ();
+  afdo_outputs_discard ();
   signal (number, SIG_DFL);
   raise (number);
 }
@@ -48,7 +46,7 @@ clean_up_and_die (int number)
 static void
 catch_signals (void)
 {
-  static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+  static const int fatal[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM };
 
   for (size_t i = 0; i < ARRAY_SIZE (fatal); i++)
     if (signal (fatal[i], clean_up_and_die) == SIG_IGN)
@@ -70,10 +68,9 @@ command_start (const char *name, int *argc, char ***argv)
   bindtextdomain (PACKAGE_TARNAME, LOCALEDIR);
 
   xmalloc_set_program_name (name);
-  xatexit (afdo_output_remove_pending);
+  xatexit (afdo_outputs_discard);
   catch_signals ();
-  expandargv (argc, argv);
-  arguments = *argv;
+  argument_files_expand (argc, argv);
 }
 
 static void
@@ -163,8 +160,9 @@ command_finish (struct afdo_diagnostics *diag)
     afdo_error (diag, _ ("cannot write to standard output: %s"),
 		xstrerror (errno));
 
+  int status = afdo_outputs_commit (diag) ? EXIT_SUCCESS : EXIT_FAILURE;
+
   /* A failure gets one message: warnings would only hide it.  */
-  int status = diag->error ? EXIT_FAILURE : EXIT_SUCCESS;
   if (diag->error)
     command_say (_ ("error: %s"), diag->error);
   else
@@ -207,6 +205,30 @@ command_usage_error (const char *format, ...)
   say (format, args);
   va_end (args);
   command_usage_exit ();
+}
+
+void
+command_set_once (const char *option, const char **value, const char *text)
+{
+  if (*value && strcmp (*value, text) != 0)
+    command_usage_error (_ ("%s is given twice, and '%s' would be left out; "
+			    "give it once"),
+			 option, *value);
+  *value = text;
+}
+
+void
+command_set_input (const char *option, const char **name, const char *text)
+{
+  if (*name && strcmp (*name, "-") != 0 && access (*name, F_OK) != 0)
+    {
+      command_say (
+	_ ("warning: %s=%s names no file, and a later one takes its "
+	   "place; leave it out"),
+	option, *name);
+      *name = NULL;
+    }
+  command_set_once (option, name, text);
 }
 
 uint64_t

@@ -21,8 +21,8 @@
    since GCC's build writes long options with one dash.  */
 extern void command_start (const char *name, int *argc, char ***argv);
 
-/* Print and clear DIAG, and return the exit status: a failure if it held an
-   error or if standard output could not be written.  */
+/* Put the outputs in place, print and clear DIAG, and return the exit status:
+   a failure if it held an error or if an output could not be written.  */
 extern int command_finish (struct afdo_diagnostics *diag);
 
 /* Print and clear the warnings of DIAG.  */
@@ -39,6 +39,16 @@ extern void command_version (void) ATTRIBUTE_NORETURN;
 extern void command_usage_error (const char *format,
 				 ...) ATTRIBUTE_PRINTF_1 ATTRIBUTE_NORETURN;
 extern void command_usage_exit (void) ATTRIBUTE_NORETURN;
+
+/* Set *VALUE to TEXT, the argument of OPTION, which says what to work on.  To
+   give it two values is wrong usage, since the user would expect both.  */
+extern void command_set_once (const char *option, const char **value,
+			      const char *text);
+
+/* Likewise for the *NAME of an input.  As with create_gcov, a script may
+   override a default that is no file.  */
+extern void command_set_input (const char *option, const char **name,
+			       const char *text);
 
 /* Return TEXT, the argument of OPTION, as a number from LOWEST to HIGHEST.
    Anything else is wrong usage.  */

@@ -10,6 +10,7 @@
 #include "binary/debug_info.h"
 #include "binary/elf_image.h"
 #include "binary/instruction.h"
+#include "commands/empty_profile.h"
 #include "commands/use_contexts.h"
 #include "infer/context_shares.h"
 #include "profile/autofdo_text_writer.h"
@@ -90,6 +91,7 @@ write_gcov (struct conversion *conversion,
       AFDO_VEC_FOR_EACH (graph, source->graphs)
 	conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
 				 && *(*graph)->name != AFDO_CONTEXT_MARK);
+      conversion->has_counts = !profile_is_empty (source);
       set_facts (&source->facts, conversion, observations);
       conversion->release = source->facts.consumer;
       conversion->producers = source->facts.producers;
@@ -121,7 +123,7 @@ write_autofdo_text (struct conversion *conversion,
     output.stream, &conversion->counts, observations, conversion->image,
     conversion->recorded_path ? conversion->recorded_path
 			      : elf_image_path (conversion->image));
-  return conversion->joint_stream || afdo_output_commit (&output, diag);
+  return conversion->joint_stream || afdo_output_close (&output, diag);
 }
 
 static bool
@@ -163,6 +165,7 @@ write_llvm_text (struct conversion *conversion,
 			       &conversion->undescribed_share, diag)
 	    && llvm_text_write (name, profile, diag);
 
+  conversion->has_counts = !profile_is_empty (profile);
   afdo_profile_free (profile);
   return ok;
 }
@@ -228,6 +231,8 @@ conversion_run (struct conversion *conversion,
 			   diag))
     return false;
   conversion->n_functions = conversion->counts.functions.length;
+  conversion->has_counts = conversion->n_functions != 0
+			   || conversion->counts.loose_blocks.length != 0;
   return options->format->write (conversion, observations, name, diag);
 }
 

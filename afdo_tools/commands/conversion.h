@@ -58,6 +58,9 @@ struct conversion
   struct block_counts counts;
   size_t n_functions;
 
+  /* False if the output is an empty profile.  */
+  bool has_counts;
+
   /* The GCC that the profile is for, or 0 if the format is not GCC's.  */
   unsigned release;
 

@@ -12,9 +12,9 @@
 #include "capture/mapped_file.h"
 #include "commands/command.h"
 #include "commands/create_report.h"
+#include "commands/empty_profile.h"
 #include "support/output_file.h"
 
-#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,6 +67,7 @@ open_image (struct job *job, const char *path, struct afdo_diagnostics *diag)
 {
   struct elf_image *image = elf_image_open (path, job->dirs, diag);
 
+  afdo_note_input (path);
   if (image)
     AFDO_VEC_PUSH (job->images,
 		   (struct opened_image){ image, lrealpath (path) });
@@ -104,34 +105,6 @@ find_binary (void *context, const char *path, const struct build_id *id)
   image = open_image (job, path, &about);
   pass_on (&about, job->diag);
   return image;
-}
-
-/* Fail if REQUEST's output NAME, which may be NULL, plainly cannot or must not
-   be written.  That is better known before a long capture, or one that cannot
-   be repeated.  */
-
-static bool
-check_output (const struct create_request *request, const char *name,
-	      struct afdo_diagnostics *diag)
-{
-  if (!name || strcmp (name, "-") == 0)
-    return true;
-  AFDO_VEC_FOR_EACH (capture, request->captures)
-    if (!afdo_output_spares (name, *capture, diag))
-      return false;
-  if (access (name, F_OK) == 0)
-    return afdo_output_spares (name, request->binary, diag);
-
-  char *copy = xstrdup (name);
-  const char *folder = dirname (copy);
-  bool ok
-    = access (folder, W_OK | X_OK) == 0
-      || afdo_fail (diag,
-		    _ ("%s: cannot write in the directory %s: %s; create "
-		       "it, or name another output"),
-		    name, folder, xstrerror (errno));
-  free (copy);
-  return ok;
 }
 
 static bool
@@ -175,10 +148,7 @@ prepare (struct job *job)
 			       job->diag))
 	return false;
     }
-  return (!request->output_dir
-	  || make_output_dir (request->output_dir, job->diag))
-	 && check_output (request, request->output, job->diag)
-	 && check_output (request, request->report, job->diag);
+  return true;
 }
 
 static bool
@@ -315,22 +285,6 @@ write_profiles (struct job *job)
   return ok;
 }
 
-/* Fail because JOB's one binary has no samples, with a warning that says why.
- */
-
-static bool
-refuse_empty (struct job *job)
-{
-  create_report_add (&job->report, &job->captures.binaries.items[0],
-		     &job->conversion, job->request->output);
-  create_report_warn (&job->report, job->diag);
-  command_print_warnings (job->diag);
-  return afdo_fail (job->diag,
-		    _ ("%s: not written, as there are no samples for it; for "
-		       "a short run, raise --rate"),
-		    job->request->output);
-}
-
 /* Write the profiles of JOB, all to one file if that is what it asks for.  */
 
 static bool
@@ -339,18 +293,33 @@ write_outputs (struct job *job)
   const struct create_request *request = job->request;
   struct afdo_output output;
 
-  if (request->needs_samples && !job->captures.binaries.items[0].source)
-    return refuse_empty (job);
   if (request->binary || !request->output)
     return write_profiles (job);
   if (!afdo_output_open (&output, request->output, job->diag))
     return false;
   job->joint_stream = output.stream;
-  if (write_profiles (job))
-    return afdo_output_commit (&output, job->diag);
-  afdo_output_abandon (&output);
-  return false;
+
+  bool ok = write_profiles (job);
+  return afdo_output_close (&output, job->diag) && ok;
 }
+
+/* Fail if the output NAME of JOB has no counts, and must have some.  */
+
+static bool
+check_for_counts (const struct job *job, const char *name)
+{
+  AFDO_VEC_FOR_EACH (outcome, job->report.outcomes)
+    if (outcome->has_counts && strcmp (outcome->output, name) == 0)
+      return true;
+  if (job->request->needs_samples)
+    return afdo_fail (job->diag,
+		      _ ("%s: not written, as there are no samples for it; "
+			 "for a short run, raise --rate"),
+		      name);
+  return empty_profile_may_replace (name, job->diag);
+}
+
+/* Put the outputs of JOB in place if they are fit for it, and report.  */
 
 static void
 conclude (const struct job *job)
@@ -358,11 +327,18 @@ conclude (const struct job *job)
   const struct create_request *request = job->request;
 
   create_report_warn (&job->report, job->diag);
-  if (request->report
-      && !create_report_write_json (&job->report, request->report, job->diag))
-    return;
+  if (request->output)
+    check_for_counts (job, request->output);
+  else
+    AFDO_VEC_FOR_EACH (outcome, job->report.outcomes)
+      if (outcome->output)
+	check_for_counts (job, outcome->output);
+  if (request->report && !job->diag->error)
+    create_report_write_json (&job->report, request->report, job->diag);
+
+  /* These say why a profile is empty.  */
   command_print_warnings (job->diag);
-  if (!request->quiet)
+  if (afdo_outputs_commit (job->diag) && !request->quiet)
     create_report_print (&job->report);
 }
 
@@ -379,6 +355,18 @@ release (struct job *job)
     }
   AFDO_VEC_FREE (job->images);
   symbol_dirs_free (job->dirs);
+}
+
+bool
+create_claim_outputs (const struct create_request *request,
+		      struct afdo_diagnostics *diag)
+{
+  afdo_note_input (request->binary);
+  AFDO_VEC_FOR_EACH (capture, request->captures)
+    afdo_note_input (*capture);
+  return (!request->output_dir || make_output_dir (request->output_dir, diag))
+	 && afdo_output_claim (request->output, diag)
+	 && afdo_output_claim (request->report, diag);
 }
 
 bool

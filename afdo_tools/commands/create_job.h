@@ -41,8 +41,13 @@ struct create_request
   struct conversion_options conversion;
 };
 
-/* Return true if the binary and the outputs of REQUEST, which names a binary,
-   are fit for use.  That is worth knowing before a long recording.  */
+/* Claim the outputs of REQUEST, and return true if they can be written.  This
+   comes before create_run.  */
+extern bool create_claim_outputs (const struct create_request *request,
+				  struct afdo_diagnostics *diag);
+
+/* Return true if the binary that REQUEST names is fit for use.  That is worth
+   knowing before a long recording.  */
 extern bool create_check (const struct create_request *request,
 			  struct afdo_diagnostics *diag);
 

@@ -22,8 +22,9 @@ struct create_outcome
   /* The file that was written, or NULL if the binary was passed over.  */
   char *output;
 
-  /* The functions that ran.  */
+  /* The functions that ran, and whether the output has any counts.  */
   size_t n_functions;
+  bool has_counts;
 
   /* As in struct block_counts.  */
   double impossible_share;

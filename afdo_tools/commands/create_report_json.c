@@ -118,5 +118,5 @@ create_report_write_json (const struct create_report *report, const char *name,
       afdo_print_json_string (stream, diag->warnings.items[i]);
     }
   fputs ("]}\n", stream);
-  return afdo_output_commit (&output, diag);
+  return afdo_output_close (&output, diag);
 }

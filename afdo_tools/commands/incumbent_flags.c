@@ -11,6 +11,8 @@
 
 #include "commands/incumbent_flags.h"
 
+#include "support/output_file.h"
+
 /* Flag files may name others, but not for ever.  */
 #define MAX_FLAGFILE_DEPTH 16
 
@@ -114,6 +116,8 @@ read_flagfile (const char *path, const struct option *own, unsigned depth)
   if (depth == MAX_FLAGFILE_DEPTH)
     command_usage_error (_ ("%s: the flag files name each other in a circle"),
 			 path);
+  afdo_note_input (path);
+
   FILE *stream = fopen (path, "r");
   while (stream && getline (&line, &size, stream) >= 0)
     {

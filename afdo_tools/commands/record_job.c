@@ -11,6 +11,7 @@
 #include "record/process.h"
 #include "support/output_file.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Convert the capture NAME as REQUEST says.  */
@@ -73,6 +74,82 @@ record_and_convert (struct record_request *request,
     outcome->status = EXIT_FAILURE;
 }
 
+/* Return a new name under which to keep the earlier capture at OUTPUT, as perf
+   does, or NULL if there is none.  perf itself looks after a directory.  */
+
+static char *
+name_for_old_capture (const char *output)
+{
+  struct stat status;
+
+  return output && strcmp (output, "-") != 0 && stat (output, &status) == 0
+	     && S_ISREG (status.st_mode) && status.st_size != 0
+	   ? concat (output, ".old", NULL)
+	   : NULL;
+}
+
+/* Record with RECORDER into the file of REQUEST.  The recorder writes it in
+   place, so that even a killed one leaves its samples.  The earlier capture
+   becomes OLD, unless that is NULL, or comes back after a failure.  */
+
+static bool
+record_to_file (const struct record_request *request, const char *old,
+		const struct recorder *recorder,
+		struct record_outcome *outcome, struct afdo_diagnostics *diag)
+{
+  const char *output = request->output;
+
+  if (!old)
+    return recorder_run (recorder, &request->recording, output, -1, outcome,
+			 diag);
+
+  char *older = afdo_format ("%s.%ld", old, (long) getpid ());
+  process_hold_signals ();
+  rename (old, older);
+
+  bool ok = rename (output, old) == 0;
+  if (!ok)
+    afdo_error (
+      diag,
+      _ ("%s: cannot keep the earlier capture as %s: %s; move it, or "
+	 "name another output"),
+      output, old, xstrerror (errno));
+  else if (!(ok = recorder_run (recorder, &request->recording, output, -1,
+				outcome, diag)))
+    rename (old, output);
+  if (ok)
+    unlink (older);
+  else
+    rename (older, old);
+  free (older);
+  return ok;
+}
+
+/* Claim the files that REQUEST writes, of which OLD may be one.  */
+
+static bool
+claim_outputs (const struct record_request *request, const char *old,
+	       struct afdo_diagnostics *diag)
+{
+  char **command = request->recording.command;
+  char *program = command ? process_find (command[0]) : NULL;
+  struct stat status;
+
+  /* The command may read any file that it is given.  */
+  afdo_note_input ("-");
+  afdo_note_input (program);
+  free (program);
+  for (size_t i = 1; command && command[i]; i++)
+    afdo_note_input (command[i]);
+
+  bool is_directory = request->output && stat (request->output, &status) == 0
+		      && S_ISDIR (status.st_mode);
+  return (!request->create.binary
+	  || create_claim_outputs (&request->create, diag))
+	 && (is_directory || afdo_output_claim (request->output, diag))
+	 && afdo_output_claim (old, diag);
+}
+
 /* Return true if REQUEST can be met, and set *RECORDER to the means.  */
 
 static bool
@@ -80,8 +157,6 @@ prepare (const struct record_request *request, struct recorder *recorder,
 	 struct afdo_diagnostics *diag)
 {
   if (request->create.binary && !create_check (&request->create, diag))
-    return false;
-  if (!afdo_output_spares (request->output, request->create.binary, diag))
     return false;
   if (request->recording.emulate)
     recorder_choose_emulator (recorder, &request->recording, diag);
@@ -100,9 +175,11 @@ record_run (struct record_request *request, struct record_outcome *outcome,
 	    struct afdo_diagnostics *diag)
 {
   struct recorder recorder = { 0 };
+  char *old = name_for_old_capture (request->output);
 
   *outcome = (struct record_outcome){ 0 };
-  if (!prepare (request, &recorder, diag))
+  if (!claim_outputs (request, old, diag)
+      || !prepare (request, &recorder, diag))
     outcome->status = EXIT_FAILURE;
   else if (request->dry_run)
     AFDO_VEC_FOR_EACH (word, recorder.words)
@@ -110,11 +187,11 @@ record_run (struct record_request *request, struct record_outcome *outcome,
 	      word == &AFDO_VEC_LAST (recorder.words) ? '\n' : ' ');
   else if (!request->output)
     record_and_convert (request, &recorder, outcome, diag);
-  else if (recorder_run (&recorder, &request->recording, request->output, -1,
-			 outcome, diag)
+  else if (record_to_file (request, old, &recorder, outcome, diag)
 	   && request->create.binary)
     convert (&request->create, request->output, diag);
 
+  free (old);
   words_free (&recorder.words);
   words_free (&recorder.notes);
 }

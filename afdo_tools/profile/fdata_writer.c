@@ -131,7 +131,7 @@ fdata_write (const char *name, const struct block_counts *counts,
       AFDO_VEC_FOR_EACH (branch, found.branches)
 	print_branch (&writer, branch);
       bolt_names_free (&writer.names);
-      ok = afdo_output_commit (&output, diag);
+      ok = afdo_output_close (&output, diag);
     }
   machine_branches_free (&found);
   return ok;

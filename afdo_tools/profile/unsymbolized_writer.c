@@ -80,7 +80,7 @@ unsymbolized_write (const char *name, const struct block_counts *counts,
 				branch->count, 0);
       print_counts (output.stream, image, &found.runs, &taken, 0);
       afdo_count_table_free (&taken);
-      ok = afdo_output_commit (&output, diag);
+      ok = afdo_output_close (&output, diag);
     }
   machine_branches_free (&found);
   return ok;
@@ -101,5 +101,5 @@ unsymbolized_write_contexts (const char *name, const text_contexts *contexts,
       print_counts (output.stream, image, &(*context)->ranges,
 		    &(*context)->taken, 2);
     }
-  return afdo_output_commit (&output, diag);
+  return afdo_output_close (&output, diag);
 }

@@ -1,4 +1,4 @@
-/* Output that appears whole or not at all.
+/* The outputs of a command, which appear together or not at all.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -7,43 +7,216 @@
 
 #include "support/output_file.h"
 
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The temporary file of the open output.  */
-static char *_Atomic pending;
+/* The most symbolic links that Linux follows for one name.  */
+#define MAX_LINKS 40
 
-bool
-afdo_output_spares (const char *name, const char *input,
-		    struct afdo_diagnostics *diag)
+struct file_id
 {
-  struct stat written, source;
+  dev_t device;
+  ino_t inode;
+};
 
-  if (!name || !input || stat (name, &written) != 0
-      || stat (input, &source) != 0 || !S_ISREG (written.st_mode)
-      || written.st_dev != source.st_dev || written.st_ino != source.st_ino)
-    return true;
-  return afdo_fail (diag,
-		    _ ("%s: this output is also an input, and would be lost; "
-		       "name another output"),
-		    name);
+/* A file that the command will write.  */
+
+struct claim
+{
+  struct claim *next;
+  char *name;
+  bool opened;
+
+  /* What is there now.  The mode is 0 if nothing is.  */
+  struct stat old;
+
+  /* The file to replace or create, or NULL for a device or a pipe.  */
+  char *target;
+
+  /* The file with the new contents, or NULL.  */
+  char *_Atomic temporary;
+};
+
+static pthread_mutex_t inputs_lock = PTHREAD_MUTEX_INITIALIZER;
+static AFDO_VEC (struct file_id) inputs;
+
+/* Newest first.  None is ever freed, since a signal handler walks them.  */
+static struct claim *_Atomic claims;
+
+/* Like stat, but the NAME "-" is the descriptor STANDARD.  */
+
+static bool
+look_up (const char *name, int standard, struct stat *status)
+{
+  return (strcmp (name, "-") == 0 ? fstat (standard, status)
+				  : stat (name, status))
+	 == 0;
+}
+
+void
+afdo_note_input (const char *name)
+{
+  struct stat status;
+
+  if (!name || !look_up (name, STDIN_FILENO, &status)
+      || !S_ISREG (status.st_mode))
+    return;
+  pthread_mutex_lock (&inputs_lock);
+  AFDO_VEC_PUSH (inputs, (struct file_id){ status.st_dev, status.st_ino });
+  pthread_mutex_unlock (&inputs_lock);
 }
 
 static bool
-fail_to_write (const struct afdo_output *output, struct afdo_diagnostics *diag)
+cannot_write (const char *name, struct afdo_diagnostics *diag)
 {
   return afdo_fail (
     diag,
     _ ("%s: cannot write: %s; check its folder and the free space there"),
-    output->name, xstrerror (errno));
+    name, xstrerror (errno));
 }
 
-static void
-release_names (struct afdo_output *output)
+/* Return a new string with the directory of PATH and its final slash.  */
+
+static char *
+directory_of (const char *path)
 {
-  pending = NULL;
-  free (output->temporary);
-  free (output->target);
+  size_t length = lbasename (path) - path;
+
+  return length != 0 ? xstrndup (path, length) : xstrdup ("./");
+}
+
+/* Return the canonical name of the file that opening NAME would write.  Unlike
+   realpath, this needs no file to be there yet.  */
+
+static char *
+resolve (const char *name)
+{
+  char *path = xstrdup (name), link[PATH_MAX];
+  ssize_t length;
+
+  for (int i = 0;
+       i < MAX_LINKS && (length = readlink (path, link, sizeof link)) > 0; i++)
+    {
+      char *from = path;
+      path = afdo_format ("%.*s%.*s",
+			  *link == '/' ? 0 : (int) (lbasename (from) - from),
+			  from, (int) length, link);
+      free (from);
+    }
+
+  char *directory = directory_of (path), *real = lrealpath (directory);
+  path = reconcat (path, real, real[strlen (real) - 1] == '/' ? "" : "/",
+		   lbasename (path), NULL);
+  free (real);
+  free (directory);
+  return path;
+}
+
+static bool
+is_elf_file (const char *path)
+{
+  char magic[SELFMAG];
+  int fd = open (path, O_RDONLY | O_CLOEXEC);
+  bool found = fd >= 0 && read (fd, magic, SELFMAG) == SELFMAG
+	       && memcmp (magic, ELFMAG, SELFMAG) == 0;
+
+  if (fd >= 0)
+    close (fd);
+  return found;
+}
+
+/* Return true if the file ID is what CLAIM would write over.  */
+
+static bool
+writes_over (const struct claim *claim, struct file_id id)
+{
+  return claim->old.st_mode != 0 && claim->old.st_dev == id.device
+	 && claim->old.st_ino == id.inode;
+}
+
+static bool
+spares_inputs (const struct claim *claim, struct afdo_diagnostics *diag)
+{
+  AFDO_VEC_FOR_EACH (input, inputs)
+    if (writes_over (claim, *input))
+      return afdo_fail (diag,
+			_ ("%s: this output is also an input, and would be "
+			   "lost; name another output"),
+			claim->name);
+  return true;
+}
+
+/* Return true if A and B would write one file.  Several may be /dev/null.  */
+
+static bool
+collide (const struct claim *a, const struct claim *b)
+{
+  return (a->target && b->target && strcmp (a->target, b->target) == 0)
+	 || (!S_ISCHR (a->old.st_mode)
+	     && writes_over (
+	       a, (struct file_id){ b->old.st_dev, b->old.st_ino }));
+}
+
+/* Fail if CLAIM, the newest, cannot or must not be written.  */
+
+static bool
+check_claim (const struct claim *claim, struct afdo_diagnostics *diag)
+{
+  if (!spares_inputs (claim, diag))
+    return false;
+  for (const struct claim *other = claim->next; other; other = other->next)
+    if (collide (claim, other))
+      return afdo_fail (diag,
+			_ ("%s: this is the same file as the output %s; give "
+			   "each its own"),
+			claim->name, other->name);
+  if (!claim->target)
+    return true;
+  if (is_elf_file (claim->target))
+    return afdo_fail (diag,
+		      _ ("%s: this output is a binary or a debug file, and "
+			 "would be lost; name another output"),
+		      claim->name);
+
+  char *directory = directory_of (claim->target);
+  bool ok
+    = access (directory, W_OK | X_OK) == 0
+      || afdo_fail (diag,
+		    _ ("%s: cannot write in the directory %s: %s; create "
+		       "it, or name another output"),
+		    claim->name, directory, xstrerror (errno));
+  free (directory);
+  return ok;
+}
+
+bool
+afdo_output_claim (const char *name, struct afdo_diagnostics *diag)
+{
+  struct stat old = { 0 };
+
+  if (!name)
+    return true;
+  if (!look_up (name, STDOUT_FILENO, &old) && (errno != ENOENT || !*name))
+    return cannot_write (name, diag);
+  if (S_ISDIR (old.st_mode))
+    {
+      errno = EISDIR;
+      return cannot_write (name, diag);
+    }
+
+  struct claim *claim = XCNEW (struct claim);
+  claim->next = claims;
+  claim->name = xstrdup (name);
+  claim->old = old;
+  if (strcmp (name, "-") != 0 && (old.st_mode == 0 || S_ISREG (old.st_mode)))
+    claim->target = resolve (name);
+  claims = claim;
+  return check_claim (claim, diag);
 }
 
 /* Return the permissions that a newly created file would get.  */
@@ -57,20 +230,18 @@ default_mode (void)
   return 0666 & ~mask;
 }
 
-/* Open a file with permissions MODE beside the one that OUTPUT replaces.  */
+/* Open a file beside the one that CLAIM replaces.  */
 
 static FILE *
-open_temporary (struct afdo_output *output, mode_t mode)
+open_temporary (struct claim *claim)
 {
-  /* Write through a symbolic link, as opening it would.  */
-  output->target = lrealpath (output->name);
-  output->temporary = concat (output->target, ".XXXXXX", NULL);
-  pending = output->temporary;
+  claim->temporary = concat (claim->target, ".XXXXXX", NULL);
 
-  int fd = mkstemp (output->temporary);
+  int fd = mkostemp (claim->temporary, O_CLOEXEC);
   if (fd < 0)
     return NULL;
-  fchmod (fd, mode);
+  fchmod (fd,
+	  claim->old.st_mode ? claim->old.st_mode & 0777 : default_mode ());
   return fdopen (fd, "wb");
 }
 
@@ -78,55 +249,91 @@ bool
 afdo_output_open (struct afdo_output *output, const char *name,
 		  struct afdo_diagnostics *diag)
 {
-  struct stat old;
+  struct claim *claim = claims;
 
-  *output = (struct afdo_output){ .name = name };
-  if (strcmp (name, "-") == 0)
+  while (claim && (claim->opened || strcmp (claim->name, name) != 0))
+    claim = claim->next;
+  if (!claim && !afdo_output_claim (name, diag))
+    return false;
+  claim = claim ?: claims;
+  claim->opened = true;
+
+  output->name = name;
+  if (claim->target)
+    output->stream = open_temporary (claim);
+  else if (strcmp (name, "-") == 0)
     output->stream = fdopen (dup (STDOUT_FILENO), "wb");
-  else if (stat (name, &old) != 0)
-    output->stream = open_temporary (output, default_mode ());
-  else if (S_ISREG (old.st_mode))
-    output->stream = open_temporary (output, old.st_mode & 0777);
   else
     output->stream = fopen (name, "wb");
-
-  if (output->stream)
-    return true;
-  fail_to_write (output, diag);
-  release_names (output);
-  return false;
+  return output->stream || cannot_write (name, diag);
 }
 
 bool
-afdo_output_commit (struct afdo_output *output, struct afdo_diagnostics *diag)
+afdo_output_close (struct afdo_output *output, struct afdo_diagnostics *diag)
 {
   bool ok = !ferror (output->stream);
 
   ok &= fclose (output->stream) == 0;
-  if (ok && output->temporary)
-    ok = rename (output->temporary, output->target) == 0;
+  return ok || cannot_write (output->name, diag);
+}
+
+/* Put the outputs from CLAIM on in their places.  If one cannot be, put back
+   what the others have replaced.  */
+
+static bool
+move_into_place (struct claim *claim, struct afdo_diagnostics *diag)
+{
+  while (claim && !claim->temporary)
+    claim = claim->next;
+  if (!claim)
+    return true;
+
+  char *backup = concat (claim->temporary, "~", NULL);
+  bool saved = claim->next && link (claim->target, backup) == 0;
+  bool ok = rename (claim->temporary, claim->target) == 0;
+
   if (!ok)
+    cannot_write (claim->name, diag);
+  else if (!(ok = move_into_place (claim->next, diag)))
     {
-      fail_to_write (output, diag);
-      afdo_output_remove_pending ();
+      if (saved)
+	rename (backup, claim->target);
+      else if (claim->old.st_mode == 0)
+	unlink (claim->target);
     }
-  release_names (output);
+  if (saved)
+    unlink (backup);
+  free (backup);
+  return ok;
+}
+
+bool
+afdo_outputs_commit (struct afdo_diagnostics *diag)
+{
+  /* Some inputs are found only as the work goes on.  */
+  for (const struct claim *claim = claims; claim; claim = claim->next)
+    if (claim->temporary)
+      spares_inputs (claim, diag);
+
+  bool ok = !diag->error && move_into_place (claims, diag);
+  afdo_outputs_discard ();
+  for (struct claim *claim = claims; claim; claim = claim->next)
+    free (atomic_exchange (&claim->temporary, NULL));
   return ok;
 }
 
 void
-afdo_output_abandon (struct afdo_output *output)
+afdo_outputs_discard (void)
 {
-  fclose (output->stream);
-  afdo_output_remove_pending ();
-  release_names (output);
+  for (const struct claim *claim = claims; claim; claim = claim->next)
+    if (claim->temporary)
+      unlink (claim->temporary);
 }
 
-void
-afdo_output_remove_pending (void)
+bool
+afdo_output_spares (const char *name ATTRIBUTE_UNUSED, const char *input,
+		    struct afdo_diagnostics *diag ATTRIBUTE_UNUSED)
 {
-  const char *name = pending;
-
-  if (name)
-    unlink (name);
+  afdo_note_input (input);
+  return true;
 }

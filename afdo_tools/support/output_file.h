@@ -1,4 +1,4 @@
-/* Output that appears whole or not at all.
+/* The outputs of a command, which appear together or not at all.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -8,9 +8,12 @@
 #ifndef AFDO_OUTPUT_FILE_H
 #define AFDO_OUTPUT_FILE_H
 
-#include "support/diagnostic.h"
+/* Every command keeps one rule: no output is an input or another output,
+   whatever links lead to it, and a failure leaves each old output as it was.
+   So outputs are written under temporary names, and take their places when
+   the command has succeeded.  The name "-" is standard input or output.  */
 
-/* A file being written under a temporary name.  */
+#include "support/diagnostic.h"
 
 struct afdo_output
 {
@@ -18,30 +21,36 @@ struct afdo_output
 
   /* The name as the user gave it.  */
   const char *name;
-
-  /* The file to replace and its stand-in; both NULL for a device or pipe.  */
-  char *target;
-  char *temporary;
 };
+
+/* Note that the command reads the file NAME, which may be NULL or missing.
+   Any thread may call this, and only this.  ELF files need no note, as no
+   output ever replaces one.  */
+extern void afdo_note_input (const char *name);
+
+/* Say that NAME, unless it is NULL, will be an output, and fail if it cannot
+   or must not be.  That is better known before a long piece of work.  */
+extern bool afdo_output_claim (const char *name,
+			       struct afdo_diagnostics *diag);
+
+/* Start to write NAME, which is claimed now if it has not been.  */
+extern bool afdo_output_open (struct afdo_output *output, const char *name,
+			      struct afdo_diagnostics *diag);
+
+/* Close OUTPUT, and fail if any write to it did.  */
+extern bool afdo_output_close (struct afdo_output *output,
+			       struct afdo_diagnostics *diag);
+
+/* Put all the outputs that were written in their places, unless DIAG has an
+   error.  Return false, and leave all the old ones, if it has one then.  */
+extern bool afdo_outputs_commit (struct afdo_diagnostics *diag);
+
+/* Remove the temporary files.  Safe in a signal handler.  */
+extern void afdo_outputs_discard (void);
 
 /* Fail if writing NAME would destroy the file INPUT.  Either may be NULL.  */
 extern bool afdo_output_spares (const char *name, const char *input,
 				struct afdo_diagnostics *diag);
-
-/* Start to write NAME, where "-" is standard output.  Only one output is
-   open at a time.  */
-extern bool afdo_output_open (struct afdo_output *output, const char *name,
-			      struct afdo_diagnostics *diag);
-
-/* Close OUTPUT and rename it into place.  If any write to it has failed,
-   remove it instead and return false.  */
-extern bool afdo_output_commit (struct afdo_output *output,
-				struct afdo_diagnostics *diag);
-
-/* Close OUTPUT, and leave what it would have replaced.  */
-extern void afdo_output_abandon (struct afdo_output *output);
-
-/* Remove the open output's temporary file.  Safe in a signal handler.  */
-extern void afdo_output_remove_pending (void);
+#define afdo_output_commit afdo_output_close
 
 #endif /* AFDO_OUTPUT_FILE_H */

@@ -151,9 +151,7 @@ record_program (struct run *run, struct afdo_diagnostics *diag)
   task_finish_all (run->session);
   perf_file_finish (&file);
   ok = ok && check_session (run, diag);
-  if (!ok)
-    afdo_output_remove_pending ();
-  return afdo_output_commit (&output, diag) && ok;
+  return afdo_output_close (&output, diag) && ok;
 }
 
 /* Unless NAME is NULL, have PRINT write that file from RUN's session.  */
@@ -170,7 +168,7 @@ write_counts (const struct run *run, const char *name,
   if (!afdo_output_open (&output, name, diag))
     return false;
   print (run->session, output.stream);
-  return afdo_output_commit (&output, diag);
+  return afdo_output_close (&output, diag);
 }
 
 /* Run the program of RUN and write all that its options ask for.  */
@@ -180,6 +178,11 @@ measure (struct run *run, struct afdo_diagnostics *diag)
 {
   const struct options *options = &run->options;
   bool recording = options->settings.source != SOURCE_NONE;
+
+  if (!afdo_output_claim (recording ? options->output : NULL, diag)
+      || !afdo_output_claim (options->counts, diag)
+      || !afdo_output_claim (options->totals, diag))
+    return;
 
   if (recording ? record_program (run, diag)
 		: run_program (run, false, diag) && check_session (run, diag))

@@ -14,6 +14,7 @@
 #include "profile/gcov_writer.h"
 #include "profile/profile_file.h"
 #include "profile/section_writer.h"
+#include "support/output_file.h"
 
 static bool
 same_counts (const struct afdo_counts *a, const struct afdo_counts *b)
@@ -232,7 +233,8 @@ write_profile (uint64_t seed, unsigned n_functions, const char *name)
   struct afdo_profile *source = generate_profile (seed, n_functions, 0);
   struct afdo_profile *lowered = generate_profile (seed, n_functions, 2);
   struct afdo_diagnostics diag = { 0 };
-  bool ok = afdo_gcov_write (name, 2, lowered, source, 1, &diag);
+  bool ok = afdo_gcov_write (name, 2, lowered, source, 1, &diag)
+	    && afdo_outputs_commit (&diag);
 
   if (!ok)
     fprintf (stderr, "%s\n", diag.error);
