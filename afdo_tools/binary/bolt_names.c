@@ -14,6 +14,7 @@
 #include "binary/bolt_names.h"
 
 #include "binary/elf_internal.h"
+#include "support/symbol_name.h"
 
 /* A name that is still to be numbered.  */
 
@@ -30,26 +31,11 @@ struct local_name
 
 typedef AFDO_VEC (struct local_name) local_name_vec;
 
-/* Return the length of the part of the name TEXT that every link gives.  */
-
-static size_t
-common_length (const char *text)
-{
-  static const char *const markers[]
-    = { ".lto_priv.", ".constprop.", ".llvm.", ".__uniq." };
-  const char *at = text + strcspn (text, "./");
-
-  for (; *at == '.'; at += 1 + strcspn (at + 1, "./"))
-    for (size_t i = 0; i < ARRAY_SIZE (markers); i++)
-      if (strncmp (at, markers[i], strlen (markers[i])) == 0)
-	return at - text + strlen (markers[i]);
-  return at - text;
-}
-
 static int
 compare_common_parts (const char *a, const char *b)
 {
-  size_t a_length = common_length (a), b_length = common_length (b);
+  size_t a_length = afdo_bolt_name_length (a),
+	 b_length = afdo_bolt_name_length (b);
 
   return (memcmp (a, b, MIN (a_length, b_length))
 	    ?: AFDO_COMPARE (a_length, b_length));

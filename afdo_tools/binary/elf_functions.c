@@ -20,6 +20,7 @@
 
 #include "support/cursor.h"
 #include "support/hashtab.h"
+#include "support/symbol_name.h"
 
 #include <dwarf.h>
 
@@ -70,26 +71,6 @@ holds_stubs (const struct elf_section *section)
 	  || strcmp (section->name, ".iplt") == 0);
 }
 
-/* Return the length of NAME without its .cold suffix, or without the .cold.N
-   of GCC 8.  */
-
-static size_t
-length_without_cold (const char *name)
-{
-  const char *suffix = strstr (name, ".cold");
-
-  if (suffix)
-    {
-      const char *rest = suffix + strlen (".cold");
-
-      if (*rest == '.')
-	rest += 1 + strspn (rest + 1, "0123456789");
-      if (*rest == '\0')
-	return suffix - name;
-    }
-  return strlen (name);
-}
-
 /* Set *CANDIDATE from SYMBOL, and return true if that may be a function.  */
 
 static bool
@@ -114,7 +95,7 @@ read_candidate (struct candidate *candidate, const struct elf_symbol *symbol)
 
   uint64_t room
     = section->header.sh_size - (symbol->address - section->header.sh_addr);
-  size_t length = length_without_cold (name);
+  size_t length = afdo_length_without_cold (name);
   *candidate = (struct candidate){
     .start = symbol->address,
     .end = symbol->address + (symbol->size ? MIN (symbol->size, room) : room),
@@ -250,19 +231,15 @@ compare_places (const void *left, const void *right)
 	    ?: AFDO_COMPARE (a->file_index, b->file_index));
 }
 
-/* Return true if COMPLETE is the name of a C1 constructor or D1 destructor,
-   and BASE that of its C2 or D2.  */
+/* Return true if A and B are one name, or those of two variants of a
+   constructor or destructor.  */
 
 static bool
-is_complete_variant (const char *complete, const char *base)
+is_same_or_variant (const char *a, const char *b)
 {
-  size_t i = 0;
+  size_t length = afdo_gcc_name_length (a);
 
-  while (complete[i] && complete[i] == base[i])
-    i++;
-  return (i > 2 && complete[0] == '_' && complete[1] == 'Z'
-	  && strchr ("CDI", complete[i - 1]) && complete[i] == '1'
-	  && base[i] == '2' && strcmp (complete + i + 1, base + i + 1) == 0);
+  return afdo_same_function (a, b) && strcmp (a + length, b + length) == 0;
 }
 
 /* Return true if the first of the N PEERS, which are sorted by name, only
@@ -274,11 +251,11 @@ is_redundant (const struct candidate *peers, size_t n)
   /* A C2 comes after its C1, with only overloads between them.  */
   const size_t max_overloads = 64;
 
-  if (strstr (peers->name, ".localalias") || strchr (peers->name, '@'))
+  if (afdo_find_suffix (peers->name, AFDO_SUFFIX_ALIAS)
+      || strchr (peers->name, '@'))
     return true;
   for (size_t i = 1; i < MIN (n, max_overloads); i++)
-    if (is_complete_variant (peers->name, peers[i].name)
-	|| strcmp (peers->name, peers[i].name) == 0)
+    if (is_same_or_variant (peers->name, peers[i].name))
       return true;
   return false;
 }
@@ -476,7 +453,7 @@ mark_namesakes (struct elf_image *image, const struct candidate *relatives,
 
       if (c->cold
 	  || (*suffix
-	      && strncmp (suffix, ".lto_priv.", strlen (".lto_priv."))))
+	      && suffix != afdo_find_suffix (c->name, AFDO_SUFFIX_UNIQUE)))
 	continue;
       first = first ?: c;
       several |= c->start != first->start;
@@ -518,7 +495,7 @@ relate_functions (struct elf_image *image, candidate_vec *candidates)
 {
   AFDO_VEC_FOR_EACH (candidate, *candidates)
     {
-      candidate->stem_length = strcspn (candidate->name, ".");
+      candidate->stem_length = afdo_stem_length (candidate->name);
       candidate->hash
 	= iterative_hash (candidate->name, candidate->stem_length, 0);
     }

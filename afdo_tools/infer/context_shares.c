@@ -17,6 +17,7 @@
 
 #include "binary/elf_image.h"
 #include "infer/context_flow.h"
+#include "support/symbol_name.h"
 
 /* The most bytes that a function may have to be copied.  */
 #define MAX_COPIED_SIZE 4096
@@ -119,12 +120,6 @@ plan_of (const struct planner *planner, const struct elf_function *function)
 	   : NULL;
 }
 
-static bool
-is_part (const struct elf_function *function)
-{
-  return strstr (function->name, ".part.");
-}
-
 /* Return true if a compiler could inline FUNCTION and find its counts.  Those
    of a function that was split, or folded with others, are not its alone.  */
 
@@ -134,10 +129,10 @@ can_copy (const struct counted_function *function)
   const struct elf_function *symbol = function->symbol;
 
   AFDO_VEC_FOR_EACH (call, function->calls)
-    if (is_part (call->callee))
+    if (afdo_is_split_part (call->callee->name))
       return false;
-  return (*symbol->name && !is_part (symbol) && symbol->n_aliases == 0
-	  && size_of (symbol) <= MAX_COPIED_SIZE);
+  return (*symbol->name && !afdo_is_split_part (symbol->name)
+	  && symbol->n_aliases == 0 && size_of (symbol) <= MAX_COPIED_SIZE);
 }
 
 /* Return true if the farthest call of NODE could be inlined.  */

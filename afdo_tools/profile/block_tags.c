@@ -17,6 +17,7 @@
 #include "infer/block_counts.h"
 #include "profile/source_profile.h"
 #include "profile/tag_format.h"
+#include "support/symbol_name.h"
 
 /* The bytes of a graph's description in the table.  */
 
@@ -308,11 +309,8 @@ static void
 collect_graphs (struct reader *reader, struct afdo_graphs *graphs)
 {
   AFDO_VEC_FOR_EACH (description, reader->descriptions)
-    if (description->data
-	&& memmem (
-	  description->data,
-	  strnlen ((const char *) description->data, description->size),
-	  ".part.", 6))
+    if (description->data && memchr (description->data, 0, description->size)
+	&& afdo_is_split_part ((const char *) description->data))
       find_graph (reader, description->key);
   AFDO_VEC_FOR_EACH (description, reader->descriptions)
     if (description->graph)

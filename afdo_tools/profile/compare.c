@@ -13,7 +13,7 @@
 
 #include "profile/compare.h"
 
-#include "profile/clone_names.h"
+#include "support/symbol_name.h"
 
 /* A function is steady if its shares differ by less than this part of the
    larger.  */
@@ -55,7 +55,7 @@ struct comparer
 static const struct afdo_symbol *
 plain_symbol (struct comparer *comparer, const char *name, const char *file)
 {
-  char *stem = strip_clone_suffixes (xstrdup (name));
+  char *stem = xstrndup (name, afdo_gcc_name_length (name));
   const struct afdo_symbol *symbol
     = afdo_profile_symbol (comparer->symbols, stem, file);
 

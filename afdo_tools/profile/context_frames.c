@@ -11,6 +11,7 @@
 #include "binary/elf_image.h"
 #include "binary/sorted_search.h"
 #include "profile/llvm_profile.h"
+#include "support/symbol_name.h"
 
 /* The longest text that the frames of one address may have.  */
 #define MAX_FRAMES_TEXT (1 << 16)
@@ -67,7 +68,7 @@ scope_text (const struct frame_map *map, const struct function_frames *frames,
   if (!name || !*name)
     return NULL;
   if (index == 0)
-    return xstrndup (name, llvm_name_length (name));
+    return xstrndup (name, afdo_llvm_name_length (name));
 
   const char *outer = frames->scopes.items[scope->parent];
   if (!outer || strlen (outer) > MAX_FRAMES_TEXT)
@@ -77,7 +78,7 @@ scope_text (const struct frame_map *map, const struct function_frames *frames,
     outer, llvm_position (&function->scopes[scope->parent], scope->call_line,
 			  scope->call_discriminator, map->by_pass));
   char *text = afdo_format ("%s" FRAME_SEPARATOR "%.*s", call,
-			    (int) llvm_name_length (name), name);
+			    (int) afdo_llvm_name_length (name), name);
   free (call);
   return text;
 }

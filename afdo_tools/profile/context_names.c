@@ -15,6 +15,7 @@
 #include "binary/elf_image.h"
 #include "profile/context_frames.h"
 #include "profile/llvm_profile.h"
+#include "support/symbol_name.h"
 
 /* A call, with its frames.  */
 
@@ -115,8 +116,8 @@ find_wanted (const struct context_table *named, const struct elf_image *image)
   htab_traverse_noresize (named->contexts, note_names, names);
   for (size_t i = 0; i < n; i++)
     {
-      char *name
-	= xstrndup (functions[i].name, llvm_name_length (functions[i].name));
+      char *name = xstrndup (functions[i].name,
+			     afdo_llvm_name_length (functions[i].name));
       wanted[i] = !functions[i].parent && htab_find (names, name);
       free (name);
     }

@@ -21,6 +21,7 @@
 
 #include "binary/debug_info.h"
 #include "binary/elf_image.h"
+#include "support/symbol_name.h"
 
 /* Line offsets are kept modulo this.  */
 #define LINE_OFFSET_MASK 0xffff
@@ -144,43 +145,15 @@ llvm_numbers_by_pass (const struct elf_image *image)
 				   &address);
 }
 
-/* Other dots stay: Clang looks for a static function with its .__uniq.  */
-
-size_t
-llvm_name_length (const char *name)
-{
-  static const char *const suffixes[]
-    = { ".llvm.", ".specialized.", ".cold.",	".part.",
-	".isra.", ".constprop.",   ".lto_priv." };
-  size_t length = strlen (name);
-
-  for (size_t i = 0; i < ARRAY_SIZE (suffixes); i++)
-    {
-      const char *suffix = strstr (name, suffixes[i]);
-      if (suffix && suffix != name)
-	length = MIN (length, (size_t) (suffix - name));
-    }
-  return length;
-}
-
 /* Return the symbol of PROFILE for NAME without what optimization appended. */
 
 static const struct afdo_symbol *
 symbol_of (struct afdo_profile *profile, const char *name)
 {
-  char *stem = xstrndup (name, llvm_name_length (name));
+  char *stem = xstrndup (name, afdo_llvm_name_length (name));
   const struct afdo_symbol *symbol = afdo_profile_symbol (profile, stem, NULL);
   free (stem);
   return symbol;
-}
-
-/* Return true if NAME is that of code that was cut out of a function, so that
-   to enter it is not to enter the function.  */
-
-static bool
-is_outlined (const char *name)
-{
-  return afdo_is_part (name) || strstr (name, ".cold.");
 }
 
 /* Return the instance of scope number INDEX of BODY.  */
@@ -231,7 +204,7 @@ add_call (struct body *body, const struct debug_row *row,
 	  const struct counted_call *call)
 {
   if (call->count == 0 || !*call->callee->name
-      || is_outlined (call->callee->name))
+      || afdo_is_outlined (call->callee->name))
     return;
 
   struct afdo_instance *instance = instance_of (body, row->scope);
@@ -355,7 +328,7 @@ visit_function (void *context, unsigned worker, size_t index,
     = afdo_instance_new (symbol_of (body.profile, name));
   body.instances = XCNEWVEC (struct afdo_instance *, debug->n_scopes);
   body.instances[0] = root;
-  root->head = is_outlined (debug->name) ? 0 : body.counted->head;
+  root->head = afdo_is_outlined (debug->name) ? 0 : body.counted->head;
   add_rows (&body);
   if (foreign)
     keep_first_blocks (root);

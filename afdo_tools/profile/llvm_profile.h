@@ -31,10 +31,6 @@ extern bool llvm_profile_make (struct afdo_profile *profile,
 			       double *undescribed_share,
 			       struct afdo_diagnostics *diag);
 
-/* Return how much of the function name NAME comes before what optimization
-   appended.  */
-extern size_t llvm_name_length (const char *name);
-
 /* Return true if IMAGE was built with -enable-fs-discriminator.  */
 extern bool llvm_numbers_by_pass (const struct elf_image *image);
 

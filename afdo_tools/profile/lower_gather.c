@@ -8,6 +8,7 @@
 #include "profile/lower_plan.h"
 
 #include "support/parallel.h"
+#include "support/symbol_name.h"
 
 /* The count that one sample stands for is brought up to at least this, so that
    it is well above the 1 that stands for "never".  */
@@ -159,7 +160,7 @@ add_targets (const struct gatherer *gatherer, struct afdo_targets *to,
 	     const struct afdo_targets *from, bool exact, struct ratio ratio)
 {
   AFDO_VEC_FOR_EACH (target, *from)
-    if (!afdo_is_part (target->callee->name)
+    if (!afdo_is_split_part (target->callee->name)
 	&& !afdo_position_equal (target->position, AFDO_FOLDED_INTO))
       afdo_count_add (
 	afdo_targets_slot (to, consumer_position (target->position, exact),
@@ -177,7 +178,7 @@ is_split (const struct gatherer *gatherer,
   const char *name = gatherer->symbols[instance->symbol->id]->name;
 
   AFDO_VEC_FOR_EACH (call, instance->calls)
-    if (afdo_is_part (call->callee->name)
+    if (afdo_is_split_part (call->callee->name)
 	&& strcmp (gatherer->symbols[call->callee->id]->name, name) == 0)
       return true;
   return false;
@@ -376,7 +377,7 @@ lower_gather (struct lowering *lowering)
   for (int parts = 0; parts < 2; parts++)
     {
       AFDO_VEC_FOR_EACH (function, lowering->source->functions)
-	if (afdo_is_part ((*function)->symbol->name) == parts)
+	if (afdo_is_split_part ((*function)->symbol->name) == parts)
 	  queue_piece (&gatherer, (struct piece){ *function, parts, ratio });
       add_queued (&gatherer);
     }

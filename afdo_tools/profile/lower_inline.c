@@ -15,6 +15,7 @@
 #include "profile/lower_plan.h"
 
 #include "support/count_table.h"
+#include "support/symbol_name.h"
 
 /* The most bytes that a callee may have if a call of it that was only
    sometimes inlined is to be inlined always.  */
@@ -175,7 +176,7 @@ build_call_graph (struct lowering *lowering)
       struct routine *routine = &lowering->routines[i];
       routine->stays_out
 	= (!lowering->rules->unified_structors && routine->total != 0
-	   && lower_is_structor (routine->symbol->name));
+	   && afdo_structor_digit (routine->symbol->name) != 0);
     }
   AFDO_VEC_SORT (lowering->sites, compare_sites);
   AFDO_VEC_FOR_EACH (site, lowering->sites)

@@ -7,72 +7,11 @@
 
 #include "profile/lower_plan.h"
 
-#include "profile/clone_names.h"
+#include "support/symbol_name.h"
 
 /* Of functions that the consumer cannot tell apart, one is written if it has
    at least this percentage of their counts.  */
 #define DOMINANT_SHARE 80
-
-static bool
-is_mangled (const char *name)
-{
-  return name[0] == '_' && name[1] == 'Z';
-}
-
-/* The longest name that is searched for the mark of a constructor.  The
-   demangler works on the stack.  */
-#define MAX_STRUCTOR_NAME 4096
-
-/* Return a number for the kind of constructor or destructor that NAME is, by
-   the LETTER C or D, or 0 if it is none.  */
-
-static int
-structor_kind (const char *name, char letter)
-{
-  return (letter == 'C' ? (int) is_gnu_v3_mangled_ctor (name)
-			: (int) is_gnu_v3_mangled_dtor (name));
-}
-
-/* If NAME is that of a constructor or destructor of the kinds 1, 2 or 4,
-   return the digit that says which.  If not, return NULL.  NAME is changed
-   meanwhile.  */
-
-static char *
-structor_digit (char *name)
-{
-  if (!is_mangled (name) || strlen (name) > MAX_STRUCTOR_NAME)
-    return NULL;
-
-  for (char *mark = strpbrk (name, "CD"); mark;
-       mark = strpbrk (mark + 1, "CD"))
-    {
-      /* An inherited constructor is CI1, and so on.  */
-      char *digit = mark + 1 + (mark[0] == 'C' && mark[1] == 'I');
-      char old = *digit;
-      if (old != '1' && old != '2' && old != '4')
-	continue;
-
-      int kind = structor_kind (name, *mark);
-      if (kind == 0)
-	continue;
-      *digit = old == '2' ? '1' : '2';
-      int other_kind = structor_kind (name, *mark);
-      *digit = old;
-      if (other_kind != 0 && other_kind != kind)
-	return digit;
-    }
-  return NULL;
-}
-
-bool
-lower_is_structor (const char *name)
-{
-  char *copy = xstrdup (name);
-  bool found = structor_digit (copy) != NULL;
-
-  free (copy);
-  return found;
-}
 
 /* A symbol of the source, on its way to being one of a routine.  */
 
@@ -136,7 +75,7 @@ share_mangled_name (struct alias *aliases, size_t n)
 
   for (size_t i = 0; i < n; i++)
     {
-      const char **name = &names[is_mangled (aliases[i].name)];
+      const char **name = &names[afdo_is_mangled (aliases[i].name)];
       if (*name && strcmp (*name, aliases[i].name) != 0)
 	return;
       *name = aliases[i].name;
@@ -145,7 +84,7 @@ share_mangled_name (struct alias *aliases, size_t n)
     return;
 
   for (size_t i = 0; i < n; i++)
-    if (!is_mangled (aliases[i].name))
+    if (!afdo_is_mangled (aliases[i].name))
       {
 	free (aliases[i].name);
 	aliases[i].name = xstrdup (names[1]);
@@ -159,12 +98,12 @@ static struct alias
 make_alias (const struct afdo_symbol *symbol)
 {
   struct alias alias
-    = { symbol, xstrdup (symbol->name), xstrdup (lbasename (symbol->file)) };
+    = { symbol, xstrndup (symbol->name, afdo_gcc_name_length (symbol->name)),
+	xstrdup (lbasename (symbol->file)) };
+  size_t digit = symbol->function ? 0 : afdo_structor_digit (alias.name);
 
-  strip_clone_suffixes (alias.name);
-  char *digit = symbol->function ? NULL : structor_digit (alias.name);
   if (digit)
-    *digit = '2';
+    alias.name[digit] = '2';
   return alias;
 }
 
@@ -190,7 +129,7 @@ lower_unify_names (struct lowering *lowering)
 	end++;
       share_mangled_name (&aliases[first], end - first);
       for (size_t i = first; i < end; i++)
-	if (is_mangled (aliases[i].name) && line_suffix (aliases[i].file))
+	if (afdo_is_mangled (aliases[i].name) && line_suffix (aliases[i].file))
 	  *line_suffix (aliases[i].file) = '\0';
     }
 
@@ -220,7 +159,7 @@ lower_unify_names (struct lowering *lowering)
 static size_t
 kept_length (const struct lowering *lowering, const char *name)
 {
-  return lowering->rules->bare_names ? strcspn (name, ".") : strlen (name);
+  return lowering->rules->bare_names ? afdo_stem_length (name) : strlen (name);
 }
 
 /* Give ROUTINE the names that do not depend on other routines.  */
@@ -230,19 +169,19 @@ name_routine (struct lowering *lowering, struct routine *routine)
 {
   const struct afdo_symbol *symbol = routine->symbol;
   char *name = xstrndup (symbol->name, kept_length (lowering, symbol->name));
-  char *digit = (lowering->rules->unified_structors && routine->first_inlined
-		   ? structor_digit (name)
-		   : NULL);
+  size_t digit = (lowering->rules->unified_structors && routine->first_inlined
+		    ? afdo_structor_digit (name)
+		    : 0);
 
   routine->unmangled = line_suffix (symbol->file) != NULL;
   routine->own_name = afdo_profile_symbol (lowering->lowered, name, NULL);
   routine->plain_name = routine->inline_name = routine->own_name;
   if (digit)
     {
-      *digit = '4';
+      name[digit] = '4';
       routine->inline_name
 	= afdo_profile_symbol (lowering->lowered, name, NULL);
-      *digit = '1';
+      name[digit] = '1';
       routine->replay_name
 	= afdo_profile_symbol (lowering->lowered, name, NULL);
     }

@@ -209,9 +209,6 @@ extern bool lower_shares_discriminators (const struct release_rules *rules,
 extern const struct afdo_symbol **
 lower_unify_names (struct lowering *lowering);
 
-/* Return true if NAME is that of a constructor or destructor.  */
-extern bool lower_is_structor (const char *name);
-
 /* The steps, in order.  */
 extern void lower_gather (struct lowering *lowering);
 extern void lower_plan_inlining (struct lowering *lowering);

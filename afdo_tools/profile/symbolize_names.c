@@ -8,6 +8,7 @@
 #include "profile/symbolize_names.h"
 
 #include "binary/sorted_search.h"
+#include "support/symbol_name.h"
 
 /* Functions with like code are taken to have been folded only within these
    sizes.  Smaller ones are inlined before that happens, and are too often
@@ -47,7 +48,7 @@ hash_bytes (const void *data, size_t size)
 static uint64_t
 hash_stem (const char *name)
 {
-  return hash_bytes (name, strcspn (name, "."));
+  return hash_bytes (name, afdo_stem_length (name));
 }
 
 static int
@@ -82,7 +83,7 @@ foldable_code (const struct elf_image *image,
   size_t available;
 
   if (size < MIN_FOLDED_SIZE || size > MAX_FOLDED_SIZE || !*function->name
-      || strchr (function->name, '.'))
+      || function->name[afdo_stem_length (function->name)])
     return NULL;
 
   const uint8_t *code = elf_image_bytes (image, function->start, &available);

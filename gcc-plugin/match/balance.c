@@ -160,7 +160,7 @@ afdo_unit_thunk_entries (struct afdo_unit *unit, const char *symbol,
   afdo_instances instances = { 0 };
   uint64_t sum = 0;
 
-  afdo_find_instances (unit, symbol, afdo_stem_length (symbol), true,
+  afdo_find_instances (unit, symbol, afdo_gcc_name_length (symbol), true,
 		       &instances);
   AFDO_VEC_FOR_EACH (instance, instances)
     afdo_count_add (&sum, (*instance)->head);

@@ -65,7 +65,8 @@ afdo_function_describe (const struct afdo_function *function, const char *path,
 }
 
 /* Append to NUMBERS those of the graphs of UNIT whose names begin with the
-   first LENGTH characters of NAME.  If WHOLE, that must be all of the stem. */
+   first LENGTH characters of NAME.  If WHOLE, that must be all of the name
+   of their function.  */
 
 static void
 find_graphs (const struct afdo_unit *unit, const char *name, size_t length,
@@ -81,7 +82,7 @@ find_graphs (const struct afdo_unit *unit, const char *name, size_t length,
       if (strncmp (found, prefix, length) != 0
 	  || (whole && (unsigned char) found[length] > '.'))
 	break;
-      if (!whole || afdo_stem_length (found) == length)
+      if (!whole || afdo_gcc_name_length (found) == length)
 	AFDO_VEC_PUSH (*numbers, i);
     }
   free (prefix);
@@ -94,12 +95,12 @@ afdo_unit_was_split (const struct afdo_unit *unit, const char *symbol)
   bool split = false, here = false, split_elsewhere = false;
 
   if (afdo_unit_has_graphs (unit))
-    find_graphs (unit, symbol, afdo_stem_length (symbol), true, &numbers);
+    find_graphs (unit, symbol, afdo_gcc_name_length (symbol), true, &numbers);
   AFDO_VEC_FOR_EACH (number, numbers)
     {
       uint32_t owner = afdo_graph_table_unit (graph_table (unit), *number);
-      bool is_part
-	= afdo_is_part (afdo_graph_table_name (graph_table (unit), *number));
+      bool is_part = afdo_is_split_part (
+	afdo_graph_table_name (graph_table (unit), *number));
 
       here |= owner == unit->number;
       *(owner == unit->number ? &split : &split_elsewhere) |= is_part;
@@ -122,8 +123,8 @@ load_graph (struct afdo_unit *unit, uint32_t index, graph_list *graphs)
     }
 }
 
-/* Append to GRAPHS those with FUNCTION's stem: the ones of its own unit, or if
-   there are none, any.  Return true in the first case.  */
+/* Append to GRAPHS those with FUNCTION's name, under any number: the ones of
+   its own unit, or if there are none, any.  Return true in the first case.  */
 
 static bool
 load_namesakes (struct afdo_unit *unit, const struct afdo_function *function,
@@ -131,9 +132,11 @@ load_namesakes (struct afdo_unit *unit, const struct afdo_function *function,
 {
   const char *symbol = function->name.symbol;
   uint32_t own = graph_unit (function, unit->file);
+  size_t length = afdo_length_without_number (symbol);
   afdo_numbers numbers = { 0 };
 
-  find_graphs (unit, symbol, afdo_stem_length (symbol), true, &numbers);
+  find_graphs (unit, symbol, length, length == afdo_gcc_name_length (symbol),
+	       &numbers);
   AFDO_VEC_FOR_EACH (number, numbers)
     if (afdo_graph_table_unit (graph_table (unit), *number) == own)
       load_graph (unit, *number, graphs);
@@ -316,12 +319,13 @@ gather_changed (const struct afdo_function *function,
     = { .method = AFDO_BY_CHANGED_BLOCK, .source = best->name };
 
   observe_changed (&evidence, function, best,
-		   !extracted && !afdo_is_part (best->name)
-		     && !afdo_is_part (function->name.symbol),
+		   !extracted && !afdo_is_split_part (best->name)
+		     && !afdo_is_split_part (function->name.symbol),
 		   known);
   AFDO_VEC_FOR_EACH (graph, *graphs)
     if ((*graph)->state == AFDO_GRAPH_RAN && (*graph)->unit == best->unit
-	&& afdo_is_part ((*graph)->name) != afdo_is_part (best->name)
+	&& afdo_is_split_part ((*graph)->name)
+	     != afdo_is_split_part (best->name)
 	&& afdo_same_function ((*graph)->name, best->name))
       observe_changed (&evidence, function, *graph, false, known);
 
@@ -344,8 +348,8 @@ match_changed (struct afdo_unit *unit, struct afdo_function *function,
   AFDO_VEC_FOR_EACH (graph, *graphs)
     {
       if ((*graph)->state != AFDO_GRAPH_RAN
-	  || (afdo_is_part ((*graph)->name) && !extracted
-	      && !afdo_is_part (function->name.symbol)))
+	  || (afdo_is_split_part ((*graph)->name) && !extracted
+	      && !afdo_is_split_part (function->name.symbol)))
 	continue;
 
       struct afdo_evidence_set evidence
@@ -463,7 +467,7 @@ match_orphan (struct afdo_unit *unit, struct afdo_function *function,
 	  && (length > 0
 	      || ((*graph)->shape.n_blocks <= 2 * n_blocks
 		  && (2 * (*graph)->shape.n_blocks >= n_blocks
-		      || afdo_is_part ((*graph)->name)))))
+		      || afdo_is_split_part ((*graph)->name)))))
 	AFDO_VEC_PUSH (candidates, *graph);
     }
 
@@ -532,6 +536,20 @@ match_extracted (struct afdo_unit *unit, struct afdo_function *function,
   AFDO_VEC_FREE (hosts);
 }
 
+/* Give FUNCTION of UNIT, a target clone with no counts, those of another that
+   ran.  The NAMESAKES are by entry.  */
+
+static void
+match_target_clone (struct afdo_unit *unit, struct afdo_function *function,
+		    const struct namesakes *namesakes)
+{
+  for (size_t i = 0; i < unit->entries.length; i++)
+    if (function->match.method <= AFDO_IDLE
+	&& afdo_unit_are_target_clones (unit, function,
+					unit->entries.items[i]->function))
+      match_changed (unit, function, &namesakes[i].graphs, false, MIN_FIT);
+}
+
 /* Match the functions of UNIT.  The NAMESAKES are by entry.  */
 
 static void
@@ -542,6 +560,9 @@ match_functions (struct afdo_unit *unit, struct namesakes *namesakes,
 
   for (size_t i = 0; i < unit->entries.length; i++)
     match_by_name (unit, entries[i]->function, &namesakes[i]);
+  AFDO_VEC_FOR_EACH (entry, unit->entries)
+    if (afdo_unit_is_target_clone (unit, (*entry)->function))
+      match_target_clone (unit, (*entry)->function, namesakes);
   for (size_t i = 0; i < unit->entries.length; i++)
     if (entries[i]->function->match.method < AFDO_IDLE)
       namesakes[i].overloaded

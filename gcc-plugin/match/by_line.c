@@ -422,7 +422,8 @@ borrow_callee (struct afdo_unit *unit, struct afdo_instance *caller,
     return false;
 
   const char *name = call->callee->name;
-  afdo_find_instances (unit, name, afdo_stem_length (name), true, &instances);
+  afdo_find_instances (unit, name, afdo_gcc_name_length (name), true,
+		       &instances);
   AFDO_VEC_FREE (instances);
 
   const struct afdo_instance *callee = call->callee->function;
@@ -568,7 +569,7 @@ adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
   afdo_instances others = { 0 };
   const char *symbol = function->name.symbol;
   afdo_find_instances (unit, symbol,
-		       length ? length : afdo_stem_length (symbol),
+		       length ? length : afdo_gcc_name_length (symbol),
 		       length == 0, &others);
   former = find_former_self (unit, function, &others);
   if (former)

@@ -21,6 +21,7 @@
 #include <stddef.h>
 
 #include "profile/graph_shape.h"
+#include "support/symbol_name.h"
 
 struct afdo_name
 {
@@ -298,10 +299,6 @@ extern void afdo_context_decline (struct afdo_unit *unit,
 				  const struct afdo_function *function);
 
 extern void afdo_context_free (struct afdo_context *context);
-
-/* Return a hash of SYMBOL that is the same for all the clones and variants
-   of its function.  */
-extern uint32_t afdo_hash_function (const char *symbol);
 
 /* Return a word for METHOD.  */
 extern const char *afdo_method_name (enum afdo_method method);

@@ -9,56 +9,27 @@
 
 #include "support/system.h"
 
-static bool
-is_mangled (const char *symbol)
-{
-  return symbol[0] == '_' && symbol[1] == 'Z';
-}
-
-/* Return character I of the stem of SYMBOL, or 0 at its end.  All the
-   variants of a constructor or destructor read as the base one.  */
-
-static char
-stem_character (const char *symbol, size_t i)
-{
-  char c = symbol[i];
-
-  if ((c == '1' || c == '4') && i > 2 && is_mangled (symbol)
-      && (symbol[i - 1] == 'C' || symbol[i - 1] == 'D') && symbol[i + 1]
-      && strchr ("EIB", symbol[i + 1]))
-    return '2';
-  return c == '.' ? 0 : c;
-}
-
-bool
-afdo_same_function (const char *a, const char *b)
-{
-  for (size_t i = 0; stem_character (a, i) == stem_character (b, i); i++)
-    if (!stem_character (a, i))
-      return true;
-  return false;
-}
-
-uint32_t
-afdo_hash_function (const char *symbol)
-{
-  uint32_t hash = 0;
-
-  for (size_t i = 0; stem_character (symbol, i); i++)
-    hash = hash * 67 + (unsigned char) stem_character (symbol, i);
-  return hash;
-}
-
 bool
 afdo_name_matches (const struct afdo_name *name, const char *text)
 {
+  size_t stem = afdo_stem_length (name->symbol);
+
   if (afdo_same_function (name->symbol, text))
     return true;
 
+  /* DWARF lacks the suffix of a nested function or of a target clone, and the
+     asm label of a static function.  */
+  if (strncmp (name->symbol, text, stem) == 0
+      && (!text[stem]
+	  || (afdo_is_nested (name->symbol) && afdo_is_nested (text)
+	      && text[stem] == '.')))
+    return true;
+  if (!afdo_is_mangled (name->symbol))
+    return *text && strcmp (name->plain, text) == 0;
+
   /* Template arguments are spelt out in some places and not in others.  */
   size_t length = strcspn (name->plain, "<");
-  return (is_mangled (name->symbol) && length > 0
-	  && length == strcspn (text, "<")
+  return (length > 0 && length == strcspn (text, "<")
 	  && memcmp (name->plain, text, length) == 0);
 }
 
@@ -108,7 +79,7 @@ skip_template_arguments (const char *text)
 static size_t
 qualified_length (const struct afdo_name *name)
 {
-  if (!is_mangled (name->symbol))
+  if (!afdo_is_mangled (name->symbol))
     return 0;
 
   int length = strcspn (name->plain, "<");

@@ -10,21 +10,6 @@
 
 #include "match/match.h"
 
-#include <string.h>
-
-/* Return the length of SYMBOL without the suffixes of clones, parts and
-   link-time optimization.  */
-
-static inline size_t
-afdo_stem_length (const char *symbol)
-{
-  return strcspn (symbol, ".");
-}
-
-/* Return true if symbols A and B have one stem.  The variants of a
-   constructor or destructor count as one, since DWARF confuses them.  */
-extern bool afdo_same_function (const char *a, const char *b);
-
 /* Return true if a profile may call the function NAME by TEXT.  DWARF has
    only the unqualified name of a C++ function that is local to its unit.  */
 extern bool afdo_name_matches (const struct afdo_name *name, const char *text);

@@ -57,7 +57,7 @@ afdo_find_instances (struct afdo_unit *unit, const char *name, size_t length,
 	break;
 
       const struct afdo_instance *instance
-	= (!whole || afdo_stem_length (found) == length
+	= (!whole || afdo_gcc_name_length (found) == length
 	     ? afdo_store_load (&unit->store, i)
 	     : NULL);
       if (instance)
@@ -73,19 +73,64 @@ static void
 find_namesakes (struct afdo_unit *unit, const char *symbol,
 		afdo_instances *instances)
 {
-  size_t length = afdo_stem_length (symbol);
-  char *variant = xstrdup (symbol);
+  size_t length = afdo_gcc_name_length (symbol), n_before = instances->length;
 
   afdo_find_instances (unit, symbol, length, true, instances);
-  for (size_t i = 0; i < length && instances->length == 0; i++)
-    for (const char *digit = "14"; symbol[i] == '2' && *digit; digit++)
-      {
-	variant[i] = *digit;
-	if (instances->length == 0 && afdo_same_function (variant, symbol))
-	  afdo_find_instances (unit, variant, length, true, instances);
-	variant[i] = symbol[i];
-      }
+
+  size_t digit
+    = instances->length == n_before ? afdo_structor_digit (symbol) : 0;
+  if (digit == 0 || symbol[digit] != '2')
+    return;
+
+  char *variant = xstrdup (symbol);
+  for (const char *kind = "14"; *kind && instances->length == n_before; kind++)
+    {
+      variant[digit] = *kind;
+      afdo_find_instances (unit, variant, length, true, instances);
+    }
   free (variant);
+}
+
+/* Append to INSTANCES those that UNIT's profile has for the nested function
+   SYMBOL, under any number.  */
+
+static void
+find_renumbered (struct afdo_unit *unit, const char *symbol,
+		 afdo_instances *instances)
+{
+  afdo_instances found = { 0 };
+
+  afdo_find_instances (unit, symbol, afdo_length_without_number (symbol),
+		       false, &found);
+  AFDO_VEC_FOR_EACH (instance, found)
+    if (afdo_is_nested ((*instance)->symbol->name))
+      AFDO_VEC_PUSH (*instances, *instance);
+  AFDO_VEC_FREE (found);
+}
+
+/* Set INSTANCES to those of UNIT's profile that may be of ENTRY.  */
+
+static void
+find_candidates (struct afdo_unit *unit, const struct afdo_entry *entry,
+		 afdo_instances *instances)
+{
+  const struct afdo_function *function = entry->function;
+  const char *symbol = function->name.symbol;
+
+  if (afdo_is_nested (symbol)
+      && afdo_unit_find_renamed (unit, function->name.plain) == entry)
+    find_renumbered (unit, symbol, instances);
+  else
+    find_namesakes (unit, symbol, instances);
+
+  if (!afdo_unit_is_target_clone (unit, function))
+    return;
+  AFDO_VEC_FOR_EACH (instance, *instances)
+    if (afdo_instance_max_count (*instance) != 0)
+      return;
+  AFDO_VEC_FOR_EACH (other, unit->entries)
+    if (afdo_unit_are_target_clones (unit, function, (*other)->function))
+      find_namesakes (unit, (*other)->function->name.symbol, instances);
 }
 
 static void pass_on (struct afdo_unit *, struct afdo_entry *,
@@ -101,8 +146,7 @@ afdo_pool_add (struct afdo_unit *unit, struct afdo_entry *entry,
   /* Only entries into the function itself are calls of it.  */
   uint64_t head = entry->pool->head;
   afdo_instance_add (unit->store.profile, entry->pool, instance, 1, 1);
-  if (afdo_is_part (instance->symbol->name)
-      || strstr (instance->symbol->name, ".cold"))
+  if (afdo_is_outlined (instance->symbol->name))
     entry->pool->head = head;
 
   if (!instance->context)
@@ -127,7 +171,9 @@ static struct afdo_entry *
 find_owner (const struct afdo_unit *unit, const struct afdo_instance *instance)
 {
   const struct afdo_symbol *symbol = instance->symbol;
-  struct afdo_entry *owner = afdo_unit_find (unit, symbol->name);
+  struct afdo_entry *owner
+    = (afdo_unit_find (unit, symbol->name)
+	 ?: afdo_unit_find_renamed (unit, symbol->name));
   uint32_t line = afdo_path_line (symbol->file);
 
   if (!owner && line != 0)
@@ -206,7 +252,7 @@ claim_instances (struct afdo_unit *unit, struct afdo_entry *entry,
   afdo_instances instances = { 0 };
   unsigned best = NO_FILE;
 
-  find_namesakes (unit, entry->function->name.symbol, &instances);
+  find_candidates (unit, entry, &instances);
   AFDO_VEC_FOR_EACH (instance, instances)
     best = MAX (best,
 		file_agreement (unit, entry->function, (*instance)->symbol));
@@ -278,7 +324,7 @@ static bool
 lacks_part (const struct afdo_instance *instance)
 {
   AFDO_VEC_FOR_EACH (call, instance->calls)
-    if (afdo_is_part (call->callee->name))
+    if (afdo_is_split_part (call->callee->name))
       return true;
   return false;
 }

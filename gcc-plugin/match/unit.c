@@ -33,6 +33,20 @@ entry_has_name (const void *item, const void *symbol)
   return afdo_same_function (entry->function->name.symbol, symbol);
 }
 
+static hashval_t
+hash_source_name (const void *item)
+{
+  const struct afdo_entry *entry = item;
+  return htab_hash_string (entry->function->name.plain);
+}
+
+static int
+entry_has_source_name (const void *item, const void *name)
+{
+  const struct afdo_entry *entry = item;
+  return strcmp (entry->function->name.plain, name) == 0;
+}
+
 struct afdo_unit *
 afdo_unit_open (const char *path, unsigned release)
 {
@@ -40,6 +54,8 @@ afdo_unit_open (const char *path, unsigned release)
 
   unit->release = release;
   unit->by_name = htab_create (64, hash_entry, entry_has_name, NULL);
+  unit->by_source_name
+    = htab_create (16, hash_source_name, entry_has_source_name, NULL);
   afdo_store_open (&unit->store, path);
   return unit;
 }
@@ -71,6 +87,7 @@ afdo_unit_close (struct afdo_unit *unit)
   AFDO_VEC_FREE (unit->precedents);
   afdo_graphs_free (&unit->graphs);
   htab_delete (unit->by_name);
+  htab_delete (unit->by_source_name);
   afdo_store_close (&unit->store);
   free (unit);
 }
@@ -158,6 +175,40 @@ afdo_unit_find (const struct afdo_unit *unit, const char *symbol)
 			      afdo_hash_function (symbol));
 }
 
+struct afdo_entry *
+afdo_unit_find_renamed (const struct afdo_unit *unit, const char *name)
+{
+  struct afdo_entry *entry = htab_find_with_hash (unit->by_source_name, name,
+						  htab_hash_string (name));
+  return entry && !entry->has_homonym ? entry : NULL;
+}
+
+bool
+afdo_unit_is_target_clone (const struct afdo_unit *unit,
+			   const struct afdo_function *function)
+{
+  char *name = afdo_default_version (function->name.symbol);
+  const struct afdo_entry *entry = name ? afdo_unit_find (unit, name) : NULL;
+
+  /* Versions that were written one by one have lines of their own.  */
+  free (name);
+  return (entry && entry->function->line == function->line
+	  && !afdo_is_split_part (function->name.symbol));
+}
+
+bool
+afdo_unit_are_target_clones (const struct afdo_unit *unit,
+			     const struct afdo_function *function,
+			     const struct afdo_function *other)
+{
+  const char *symbol = function->name.symbol;
+
+  return (
+    other != function && other->line == function->line
+    && strncmp (symbol, other->name.symbol, afdo_stem_length (symbol) + 1) == 0
+    && afdo_unit_is_target_clone (unit, other));
+}
+
 void
 afdo_unit_declare (struct afdo_unit *unit, struct afdo_function *function)
 {
@@ -166,7 +217,7 @@ afdo_unit_declare (struct afdo_unit *unit, struct afdo_function *function)
 
   function->number = unit->entries.length;
   entry->function = function;
-  entry->split = afdo_is_part (symbol);
+  entry->split = afdo_is_split_part (symbol);
   AFDO_VEC_PUSH (unit->entries, entry);
   if (entry->split)
     return;
@@ -175,6 +226,14 @@ afdo_unit_declare (struct afdo_unit *unit, struct afdo_function *function)
 					  afdo_hash_function (symbol), INSERT);
   if (!*slot)
     *slot = entry;
+
+  const char *plain = function->name.plain;
+  if (!function->local || afdo_is_mangled (symbol) || !strcmp (symbol, plain))
+    return;
+  slot = htab_find_slot_with_hash (unit->by_source_name, plain,
+				   htab_hash_string (plain), INSERT);
+  entry->has_homonym = *slot != NULL;
+  *slot = entry;
 }
 
 void

@@ -42,6 +42,10 @@ struct afdo_entry
   /* True if it is a part, or has had one split off.  */
   bool split;
 
+  /* True if another function has the same name in the source, and both are in
+     the table of those.  */
+  bool has_homonym;
+
   /* True if it closes a cycle of calls.  */
   bool recursive;
 };
@@ -71,6 +75,10 @@ struct afdo_unit
 
   /* The entries that are not parts, by afdo_same_function.  */
   htab_t by_name;
+
+  /* Those of them that are local and have a symbol which is neither mangled
+     nor their name in the source, by that name.  */
+  htab_t by_source_name;
 
   /* The graphs that have been decoded.  Matches refer to their names.  */
   struct afdo_graphs graphs;
@@ -102,6 +110,20 @@ struct afdo_evidence_set
 /* Return the entry of UNIT for the function SYMBOL, or NULL.  */
 extern struct afdo_entry *afdo_unit_find (const struct afdo_unit *unit,
 					  const char *symbol);
+
+/* Return the entry of UNIT for the one nested or relabelled local function
+   that the source calls NAME, or NULL.  */
+extern struct afdo_entry *afdo_unit_find_renamed (const struct afdo_unit *unit,
+						  const char *name);
+
+/* Return true if target_clones made FUNCTION of UNIT, and if it made OTHER
+   from the same source.  Which of them runs depends on the machine, so one
+   that was never executed is given the counts of the others.  */
+extern bool afdo_unit_is_target_clone (const struct afdo_unit *unit,
+				       const struct afdo_function *function);
+extern bool afdo_unit_are_target_clones (const struct afdo_unit *unit,
+					 const struct afdo_function *function,
+					 const struct afdo_function *other);
 
 /* Return true if UNIT's profile has graphs that its compiler would make.  */
 extern bool afdo_unit_has_graphs (const struct afdo_unit *unit);
