@@ -14,6 +14,7 @@
 
 #include <elf.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* A file up to this size is read by one thread, beside others like it.  */
 #define SMALL_CAPTURE (4 << 20)
@@ -139,6 +140,11 @@ read_lines (struct capture_session *session, struct text_scanner *scanner)
   if (is_llvm_profile (scanner->lines))
     return afdo_fail (session->diag, "%s: %s", session->name,
 		      _ (llvm_profile));
+  if ((reader
+       || capture_find_header ((const uint8_t *) scanner->window.items,
+			       scanner->window.length))
+      && !text_scanner_check (scanner))
+    return false;
   if (!reader)
     return afdo_fail (
       session->diag,
@@ -209,6 +215,9 @@ read_path (struct reading *reading, const char *path, unsigned jobs)
   bool ok = capture_input_open (&input, path, reading->diag)
 	    && read_input (reading, &input, jobs);
 
+  while (ok && input.followed)
+    ok = capture_input_next (&input, reading->diag)
+	 && read_input (reading, &input, jobs);
   capture_input_close (&input);
   return ok;
 }
@@ -221,6 +230,38 @@ read_small (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   return read_path (reading, reading->small.items[index], 1);
 }
 
+/* Set *STATUS to that of the capture PATH, and return true if there is one. */
+
+static bool
+stat_capture (const char *path, struct stat *status)
+{
+  return (strcmp (path, "-") == 0 ? fstat (STDIN_FILENO, status)
+				  : stat (path, status))
+	 == 0;
+}
+
+/* Return true if PATH, with STATUS, is what one of the N captures EARLIER is
+   too, and cannot be read again.  */
+
+static bool
+is_used_up (const char *path, const struct stat *status,
+	    const char *const *earlier, size_t n)
+{
+  if (S_ISDIR (status->st_mode)
+      || (S_ISREG (status->st_mode) && strcmp (path, "-") != 0))
+    return false;
+  for (size_t i = 0; i < n; i++)
+    {
+      struct stat other;
+      if (strcmp (earlier[i], path) == 0
+	  || (!S_ISREG (status->st_mode) && stat_capture (earlier[i], &other)
+	      && other.st_dev == status->st_dev
+	      && other.st_ino == status->st_ino))
+	return true;
+    }
+  return false;
+}
+
 /* Sort the N_PATHS captures PATHS into the small and the large of READING, and
    add up their sizes.  A missing one is better found out now than late.  */
 
@@ -231,9 +272,14 @@ survey (struct reading *reading, const char *const *paths, size_t n_paths)
 
   for (size_t i = 0; i < n_paths; i++)
     {
-      struct stat status = { 0 };
-      if (strcmp (paths[i], "-") != 0 && stat (paths[i], &status) != 0)
+      struct stat status;
+      if (!stat_capture (paths[i], &status))
 	return capture_input_missing (paths[i], reading->diag);
+      if (is_used_up (paths[i], &status, paths, i))
+	return afdo_fail (reading->diag,
+			  _ ("%s: standard input or a pipe is named twice, "
+			     "but can be read only once; name it once"),
+			  paths[i]);
 
       bool sized = S_ISREG (status.st_mode);
       all_sized &= sized;

@@ -16,11 +16,6 @@
 #include <elf.h>
 
 #define MAGIC_SIZE 8
-#define PIPE_HEADER_SIZE 16
-#define FILE_HEADER_SIZE 104
-
-/* The header before there were features.  */
-#define OLD_HEADER_SIZE 72
 
 /* An offset and a size.  */
 #define SECTION_SIZE 16
@@ -30,6 +25,16 @@
 
 /* The most bytes in a section that is read into memory.  */
 #define MAX_SECTION_BYTES (1 << 27)
+
+/* The most bytes between the table of features and the first of them.  perf
+   leaves room for those that it then fails to write.  */
+#define MAX_TABLE_SLACK (N_FEATURES * SECTION_SIZE)
+
+/* The most zeros after the last section.  ChromeOS's quipper leaves some.  */
+#define MAX_END_PADDING 8
+
+/* No line that perf record ends with is longer.  */
+#define MAX_MESSAGE_BYTES 4096
 
 /* The most PMUs that are remembered.  */
 #define MAX_PMUS 4096
@@ -296,6 +301,8 @@ locate_prelude (struct perf_file *file, uint64_t offset, uint64_t size,
 		      _ ("%s: this capture lists its mappings last, so it "
 			 "cannot come through a pipe; give it as a file"),
 		      file->input->name);
+  if (!capture_input_skip (file->input, offset + size, file->diag))
+    return false;
   if (offset > file->input->size || size > file->input->size - offset)
     *whole = false;
   else
@@ -304,6 +311,15 @@ locate_prelude (struct perf_file *file, uint64_t offset, uint64_t size,
       file->prelude_end = offset + size;
     }
   return true;
+}
+
+/* Note that the SIZE bytes at OFFSET are a part of FILE.  */
+
+static void
+note_extent (struct perf_file *file, uint64_t offset, uint64_t size)
+{
+  if (size != 0)
+    file->end = MAX (file->end, afdo_saturating_add (offset, size));
 }
 
 /* Read the features that TABLE locates.  Set *WHOLE to false if the file ends
@@ -321,6 +337,7 @@ read_listed_features (struct perf_file *file, struct afdo_cursor *table,
       uint64_t offset = afdo_cursor_u64 (table);
       uint64_t size = afdo_cursor_u64 (table);
       feature_reader *reader = find_feature_reader (feature);
+      note_extent (file, offset, size);
       if (feature == FEATURE_INIT_MAP && size != 0
 	  && !locate_prelude (file, offset, size, whole))
 	return false;
@@ -347,26 +364,73 @@ read_listed_features (struct perf_file *file, struct afdo_cursor *table,
   return true;
 }
 
-bool
-perf_file_read_features (struct perf_file *file)
+/* Return the size of the table of the features that FILE has still to read. */
+
+static size_t
+table_size (const struct perf_file *file)
 {
   size_t count = 0;
 
   for (size_t i = 0; i < ARRAY_SIZE (file->features); i++)
     count += __builtin_popcountll (file->features[i]);
-  if (count == 0 || file->data_end == UINT64_MAX)
+  return file->data_end == UINT64_MAX ? 0 : count * SECTION_SIZE;
+}
+
+/* Return true if TABLE, the bytes after the records of FILE, locates sections
+   that follow it.  Other bytes hardly do.  */
+
+static bool
+is_feature_table (const struct perf_file *file, struct afdo_cursor table)
+{
+  uint64_t end = file->data_end + table.size;
+  bool adjoins = false;
+
+  while (afdo_cursor_left (&table) >= SECTION_SIZE)
+    {
+      uint64_t offset = afdo_cursor_u64 (&table);
+      uint64_t size = afdo_cursor_u64 (&table);
+      if (size != 0 && (offset < end || size > UINT32_MAX))
+	return false;
+      adjoins |= offset - end <= MAX_TABLE_SLACK;
+    }
+  return adjoins;
+}
+
+/* If the table of features of FILE is where its header says, no other capture
+   starts before that.  Spare a seekable input the search.  */
+
+static bool
+trust_records (struct perf_file *file)
+{
+  uint8_t bytes[N_FEATURES * SECTION_SIZE];
+  struct afdo_cursor table = { .data = bytes, .big_endian = file->big_endian };
+
+  if (!capture_input_peek (file->input, file->data_end, bytes,
+			   table_size (file), &table.size, file->diag))
+    return false;
+  if (table.size == table_size (file) && is_feature_table (file, table))
+    capture_input_search_from (file->input, file->data_end);
+  return true;
+}
+
+bool
+perf_file_read_features (struct perf_file *file)
+{
+  if (table_size (file) == 0)
     return true;
 
   struct afdo_cursor table;
-  bool ok = read_section (file, file->data_end, count * SECTION_SIZE, &table);
+  bool ok = read_section (file, file->data_end, table_size (file), &table);
   bool whole = !table.overrun;
+  note_extent (file, file->data_end, table_size (file));
+  if (ok && whole && !is_feature_table (file, table))
+    ok = perf_file_stray_bytes (file, file->input, file->data_end);
   ok = ok && read_listed_features (file, &table, &whole);
   free_section (&table);
   memset (file->features, 0, sizeof file->features);
 
   /* If records are missing too, the warning about them says all.  */
-  if (!whole
-      && file->data_end <= MAX (file->input->size, file->input->position))
+  if (!whole && file->data_end <= file->input->size)
     afdo_warn (file->diag,
 	       _ ("%s: the capture is cut short after its records, so its "
 		  "build IDs may be missing; copy it again"),
@@ -430,10 +494,11 @@ struct preamble
    fail unless they are all there.  */
 
 static bool
-read_early_section (const struct perf_file *file,
-		    const struct preamble *preamble, uint64_t offset,
-		    uint64_t size, struct afdo_cursor *section)
+read_early_section (struct perf_file *file, const struct preamble *preamble,
+		    uint64_t offset, uint64_t size,
+		    struct afdo_cursor *section)
 {
+  note_extent (file, offset, size);
   if (file->input->seekable || size == 0)
     return read_section (file, offset, size, section)
 	   && (!section->overrun || damaged_header (file));
@@ -522,6 +587,9 @@ read_file_header (struct perf_file *file, struct afdo_cursor *header)
   /* The recorder fills in the size when it has finished.  */
   if (data_size != 0)
     file->data_end = file->data_start + data_size;
+  file->end = file->data_end;
+  if (file->input->seekable && !trust_records (file))
+    return false;
 
   struct preamble preamble = { .offset = header_end };
   struct afdo_cursor table = { 0 };
@@ -545,7 +613,9 @@ perf_file_open (struct perf_file *file, struct capture_input *input,
 			      .files = files,
 			      .big_endian = input->head[0] != 'P',
 			      .data_start = PIPE_HEADER_SIZE,
-			      .data_end = UINT64_MAX };
+			      .data_end = UINT64_MAX,
+			      .end = UINT64_MAX };
+  capture_input_search_from (input, input->head_size);
   if (!memchr (input->head, '2', MAGIC_SIZE))
     return afdo_fail (diag,
 		      _ ("%s: the capture is in the format of perf before "
@@ -569,6 +639,46 @@ perf_file_open (struct perf_file *file, struct capture_input *input,
 	    && read_file_header (file, &header);
   free_section (&header);
   return ok;
+}
+
+size_t
+perf_message_length (const uint8_t *text, size_t size)
+{
+  static const char start[] = "[ perf record: ";
+  const uint8_t *end = memchr (text, '\n', MIN (size, MAX_MESSAGE_BYTES));
+
+  return end && (size_t) (end - text) > strlen (start) && end[-1] == ']'
+	     && memcmp (text, start, strlen (start)) == 0
+	   ? end + 1 - text
+	   : 0;
+}
+
+bool
+perf_file_stray_bytes (const struct perf_file *file,
+		       const struct capture_input *input, uint64_t offset)
+{
+  return afdo_fail (file->diag,
+		    _ ("%s: what is at byte %" PRIu64 " is no part of a "
+		       "perf.data; keep other output out of the capture, give "
+		       "text as its own file, or copy the capture again"),
+		    input->whole_name, input->base + offset);
+}
+
+bool
+perf_file_finish (struct perf_file *file)
+{
+  uint8_t rest[2 * MAX_MESSAGE_BYTES];
+  size_t size, at = 0;
+
+  if (!capture_input_read (file->input, file->end, rest, sizeof rest, &size,
+			   file->diag))
+    return false;
+  while (at < MIN (size, MAX_END_PADDING) && rest[at] == 0)
+    at++;
+  for (size_t n; (n = perf_message_length (rest + at, size - at)) != 0;)
+    at += n;
+  return (at == size && size < sizeof rest)
+	 || perf_file_stray_bytes (file, file->input, file->end + at);
 }
 
 void

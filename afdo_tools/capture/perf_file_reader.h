@@ -71,6 +71,9 @@ struct perf_file
   uint64_t prelude_start;
   uint64_t prelude_end;
 
+  /* Where the last of its parts ends, as far as is known.  */
+  uint64_t end;
+
   /* Which features follow the data and are still to be read.  */
   uint64_t features[4];
 
@@ -120,6 +123,20 @@ extern bool perf_file_absorb (struct perf_file *file,
 
 /* Read the features of FILE, unless that has been done.  */
 extern bool perf_file_read_features (struct perf_file *file);
+
+/* Read FILE, whose records and features have been read, to its end.  Fail if
+   anything follows that is no other capture.  */
+extern bool perf_file_finish (struct perf_file *file);
+
+/* Return the length of the line at the start of the SIZE bytes at TEXT if it
+   is one that perf record ends with, and otherwise 0.  With 2>&1, those land
+   in its stream.  */
+extern size_t perf_message_length (const uint8_t *text, size_t size);
+
+/* Fail because the bytes from OFFSET on of INPUT make no sense to FILE.  */
+extern bool perf_file_stray_bytes (const struct perf_file *file,
+				   const struct capture_input *input,
+				   uint64_t offset);
 
 /* Step over the next of RECORDS, which come from a block, and set *RECORD to
    it.  Return false if there is none.  */

@@ -108,6 +108,34 @@ describe_event (const struct perf_reader *reader,
 			  AFDO_VEC_LAST (session->events).name);
 }
 
+/* Fail if SESSION has skipped records without which counts may be wrong.  */
+
+static bool
+check_skipped (const struct capture_session *session)
+{
+  uint64_t n_damaged = session->tallies[TALLY_DAMAGED_RECORDS];
+
+  for (unsigned i = 0; i < session->jobs; i++)
+    if (session->workers[i])
+      n_damaged += session->workers[i]->tallies[TALLY_DAMAGED_RECORDS];
+  if (n_damaged != 0)
+    return afdo_fail (session->diag,
+		      _ ("%s: %" PRIu64 " records are too short for their "
+			 "fields, or of no event that the capture has; copy "
+			 "or record it again"),
+		      session->name, n_damaged);
+
+  /* A new type that tells of something else is rare beside the samples.  One
+     that holds them, as each new kind of compression has, is not.  */
+  return session->tallies[TALLY_UNKNOWN_RECORDS]
+	   <= session->tallies[TALLY_SAMPLES]
+	 || session->tallies[TALLY_AUX_BYTES] != 0
+	 || afdo_fail (session->diag,
+		       _ ("%s: most of the capture is in records of unknown "
+			  "types; record without -z, or update afdo-tools"),
+		       session->name);
+}
+
 /* Give READER's session what is known only at the end.  */
 
 static bool
@@ -121,6 +149,9 @@ finish (const struct perf_reader *reader)
 		      _ ("%s: the capture ends before it names any event; see "
 			 "whether perf record failed to start"),
 		      session->name);
+  if (capture_wants_binaries (session->options) && !session->options->listing
+      && !check_skipped (session))
+    return false;
 
   /* Where the kernel keeps count of each event's losses, perf ends the file
      with those counts, and so tells of the same losses twice.  */
@@ -130,7 +161,7 @@ finish (const struct perf_reader *reader)
 	: afdo_saturating_add (reader->lost_records, reader->lost_samples);
   session->machine = reader->file.machine;
   if (!reader->file.has_parts)
-    session->tallies[TALLY_BYTES] = MAX (input->size, input->position);
+    session->tallies[TALLY_BYTES] = input->size;
   AFDO_VEC_FOR_EACH (event, reader->file.events.list)
     describe_event (reader, *event);
   if (address_spaces_too_deep (session->spaces))
@@ -173,8 +204,7 @@ attempt_read (struct capture_session *session, struct capture_input *input,
   if (ok)
     {
       perf_reader_add_events (&reader);
-      ok = perf_reader_run (&reader)
-	   && capture_input_drain (input, session->diag)
+      ok = perf_reader_run (&reader) && perf_file_finish (&reader.file)
 	   && (reader.too_hasty || finish (&reader));
     }
   if (reader.decoder_state)

@@ -35,8 +35,12 @@
 #define MAX_CAPTURE_EXPANSION 4096
 #define UNCHECKED_EXPANSION (1 << 30)
 
-/* The most text that is taken for perf's messages at the end of a stream.  */
-#define MAX_TRAILING_TEXT 4096
+/* perf and simpleperf each number their types of record from the bottom up,
+   and are far from this many.  */
+#define MAX_RECORD_TYPES 256
+
+/* The fields of a sample that copy a program's memory: raw and stack_user.  */
+#define SAMPLE_MEMORY (SAMPLE_RAW | 1 << 13)
 
 #define AUXTRACE_BODY_SIZE 36
 
@@ -129,13 +133,12 @@ classify (const uint8_t *header, size_t left, bool big_endian, size_t *size)
   uint16_t misc = afdo_cursor_u16 (&fields);
   *size = afdo_cursor_u16 (&fields);
 
-  /* simpleperf's own records keep the high half of their size in MISC.  Text
-     makes a type with no zero byte.  */
-  if (type >= RECORD_FIRST_SIMPLEPERF)
+  /* simpleperf's own records keep the high half of their size in MISC.  */
+  if (type == 0 || type >= MAX_RECORD_TYPES)
     {
-      if (type >> 24 != 0)
+      if (type - RECORD_FIRST_SIMPLEPERF >= MAX_RECORD_TYPES)
 	return HEAD_DAMAGED;
-      if (type <= UINT16_MAX && misc != 0)
+      if (misc != 0)
 	return HEAD_SPECIAL;
     }
   if (*size < RECORD_HEADER_SIZE)
@@ -242,8 +245,10 @@ pass_over (struct perf_file *file, uint64_t size,
   if (stream->input->seekable && !copy && size > queue_size (queue))
     {
       uint64_t start = head_offset (stream);
-      uint64_t end = MAX (MIN (stream->end, stream->input->size), start);
-      *done = MIN (size, end - start);
+      uint64_t end = MIN (afdo_saturating_add (start, size), stream->end);
+      if (!capture_input_skip (stream->input, end, file->diag))
+	return false;
+      *done = MAX (MIN (end, stream->input->size), start) - start;
       file->bytes_read += *done - queue_size (queue);
       stream->offset = start + *done;
       stream->read_size = SMALL_READ;
@@ -274,7 +279,8 @@ damaged (const struct perf_file *file)
   return afdo_fail (file->diag,
 		    _ ("%s: the records are damaged near byte %" PRIu64
 		       "; copy or record the capture again"),
-		    file->stream->input->name, head_offset (file->stream));
+		    file->stream->input->whole_name,
+		    file->stream->input->base + head_offset (file->stream));
 }
 
 /* Return true unless the compressed data of FILE has grown too much.  */
@@ -346,8 +352,9 @@ take_payload (struct perf_file *file, struct afdo_cursor body,
 
   bool in_place = stream->input == file->input && file->input->seekable;
   if (in_place)
-    *bytes = (struct stored_bytes){ .fd = file->input->fd,
-				    .offset = head_offset (stream) };
+    *bytes = (struct stored_bytes){
+      .fd = file->input->fd, .offset = file->input->base + head_offset (stream)
+    };
   else if (!byte_store_reserve (&file->store, size, bytes))
     return byte_store_failed (file->input->name, file->diag);
   if (!pass_over (file, size, in_place ? NULL : bytes, &bytes->size))
@@ -397,7 +404,8 @@ unpack (struct perf_file *file)
       file->diag,
       _ ("%s: the compressed data is damaged near byte %" PRIu64
 	 " (%s); copy or record the capture again"),
-      stream->input->name, head_offset (stream), ZSTD_getErrorName (status));
+      stream->input->whole_name, stream->input->base + head_offset (stream),
+      ZSTD_getErrorName (status));
 
   stream->n_unpacked += out.pos - queue->end;
   if (!check_expansion (file))
@@ -463,7 +471,7 @@ static bool
 next_part (struct perf_file *file)
 {
   struct perf_stream *stream = file->stream;
-  const char *path = file->input->path;
+  const char *path = file->input->base == 0 ? file->input->path : NULL;
 
   if (stream->in_prelude)
     {
@@ -494,17 +502,6 @@ next_part (struct perf_file *file)
   if (!capture_input_open (&stream->part, stream->part_name, file->diag))
     return false;
   return stream->part.seekable || damaged (file);
-}
-
-/* Return true if QUEUE holds nothing but a little text.  */
-
-static bool
-holds_text (const struct byte_queue *queue)
-{
-  for (size_t i = queue->start; i < queue->end; i++)
-    if (queue->memory[i] < ' ' && !memchr ("\t\n\r", queue->memory[i], 3))
-      return false;
-  return queue_size (queue) <= MAX_TRAILING_TEXT;
 }
 
 /* There are no more records in the file that FILE is reading, and LEFT bytes
@@ -545,6 +542,54 @@ check_ending (const struct perf_file *file, uint64_t left)
 	       name, left);
 }
 
+/* The header of a capture has turned up within a record of FILE.  Return true
+   if it may be part of a sample, which has copied the memory of a program that
+   deals with perf.data.  There, no records follow the header of a stream.  */
+
+static bool
+may_be_sampled (const struct perf_file *file)
+{
+  struct capture_input *input = file->stream->input;
+  uint8_t bytes[PIPE_HEADER_SIZE + RECORD_HEADER_SIZE];
+  struct afdo_cursor next = { .data = bytes, .big_endian = file->big_endian };
+  uint64_t fields = 0;
+
+  AFDO_VEC_FOR_EACH (event, file->events.list)
+    fields |= (*event)->sample_type;
+  if (!(fields & SAMPLE_MEMORY)
+      || !capture_input_peek (input, input->size, bytes, sizeof bytes,
+			      &next.size, file->diag))
+    return false;
+
+  afdo_cursor_u64 (&next);
+  uint64_t header_size = afdo_cursor_u64 (&next);
+  uint32_t type = afdo_cursor_u32 (&next);
+  return header_size != PIPE_HEADER_SIZE
+	 || (type != RECORD_ATTR && type != RECORD_FEATURE);
+}
+
+/* Step over the rest of FILE, which must be zeros, and set *LEFT to their
+   number.  A file system leaves those where a crash has lost the data.  */
+
+static bool
+pass_zeros (struct perf_file *file, uint64_t *left)
+{
+  struct perf_stream *stream = file->stream;
+  struct byte_queue *queue = &stream->outer;
+  uint64_t start = head_offset (stream);
+
+  for (size_t more = 1; more != 0;)
+    {
+      for (; queue->start < queue->end; queue->start++)
+	if (queue->memory[queue->start] != 0)
+	  return perf_file_stray_bytes (file, stream->input, start);
+      if (!fill_outer (file, &more))
+	return false;
+    }
+  *left = stream->offset - start;
+  return true;
+}
+
 /* The outer queue of FILE starts with a HEAD that is partial or damaged.  Read
    more, or come to the end of the file.  */
 
@@ -552,8 +597,9 @@ static bool
 read_on (struct perf_file *file, enum head_kind head)
 {
   struct perf_stream *stream = file->stream;
+  struct byte_queue *queue = &stream->outer;
+  struct capture_input *input = stream->input;
   size_t more;
-  uint64_t left;
 
   /* Only where nothing says how far the records go can they just stop.  */
   if (head == HEAD_DAMAGED && stream->end != UINT64_MAX)
@@ -563,11 +609,23 @@ read_on (struct perf_file *file, enum head_kind head)
   if (more != 0 && head == HEAD_PARTIAL)
     return true;
 
-  /* With 2>&1, perf's closing messages land at the end of its stream.  */
-  bool messages = head == HEAD_DAMAGED && holds_text (&stream->outer);
-  if (!pass_over (file, UINT64_MAX, NULL, &left))
-    return false;
-  check_ending (file, messages && left <= MAX_TRAILING_TEXT ? 0 : left);
+  uint64_t left = queue_size (queue);
+  if (head == HEAD_DAMAGED)
+    {
+      size_t length = perf_message_length (queue->memory + queue->start, left);
+      queue->start += length;
+      if (length != 0)
+	return true;
+      if (!pass_zeros (file, &left))
+	return false;
+    }
+  else if (left != 0 && input->followed && stream->offset == input->size
+	   && may_be_sampled (file))
+    {
+      capture_input_search_from (input, stream->offset + 1);
+      return true;
+    }
+  check_ending (file, left);
   return next_part (file);
 }
 
@@ -608,6 +666,11 @@ perf_file_read_block (struct perf_file *file, struct perf_block *block)
 	ok = next == HEAD_PARTIAL ? unpack (file) : damaged (file);
       else if (next == HEAD_SPECIAL)
 	ok = take_special (file, block, &full);
+
+      /* Whether this is the end may depend on events that BLOCK declares.  */
+      else if (block->records.size != 0 && stream->input->followed
+	       && stream->offset == stream->input->size)
+	full = true;
       else
 	ok = read_on (file, next);
     }

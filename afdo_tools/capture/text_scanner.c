@@ -63,12 +63,35 @@ mend_line_ends (struct text_scanner *scanner)
     *at = '\n';
 }
 
+bool
+text_scanner_check (const struct text_scanner *scanner)
+{
+  const char *start = scanner->window.items;
+  const char *zero = memchr (start, 0, scanner->window.length);
+
+  if (!zero)
+    return true;
+
+  const char *header = (const char *) capture_find_header (
+    (const uint8_t *) start, scanner->window.length);
+  const char *at = header && header < zero ? header : zero;
+  return afdo_fail (scanner->session->diag,
+		    _ ("%s:%" PRIu64 ": the text gives way to binary data at "
+		       "byte %" PRIu64 "; keep other output out of a capture, "
+		       "and give text and perf.data as separate files"),
+		    scanner->lines.name,
+		    scanner->lines.number + text_count_lines (start, at) + 1,
+		    scanner->offset - scanner->window.length
+		      + scanner->mended_end + (at - start));
+}
+
 /* Add more of its input to the window of SCANNER.  */
 
 static bool
 read_more (struct text_scanner *scanner)
 {
   struct capture_session *session = scanner->session;
+  bool is_first = scanner->offset == scanner->input->head_size;
   size_t n;
 
   AFDO_VEC_RESERVE (scanner->window, READ_SIZE + 1 + TEXT_PADDING);
@@ -82,11 +105,12 @@ read_more (struct text_scanner *scanner)
   capture_session_advance (session, n);
 
   mend_line_ends (scanner);
-  if (scanner->ended && scanner->window.length != 0
-      && AFDO_VEC_LAST (scanner->window) != '\n')
+  scanner->mended_end = scanner->ended && scanner->window.length != 0
+			&& AFDO_VEC_LAST (scanner->window) != '\n';
+  if (scanner->mended_end)
     AFDO_VEC_PUSH (scanner->window, '\n');
   memset (scanner->window.items + scanner->window.length, 0, TEXT_PADDING);
-  return true;
+  return is_first || text_scanner_check (scanner);
 }
 
 /* Read until the window of SCANNER, which has no lines set, holds a whole line
@@ -161,10 +185,8 @@ text_scanner_next (struct text_scanner *scanner, struct text_line *line)
   return true;
 }
 
-/* Return the number of lines from START to END.  */
-
-static uint64_t
-count_lines (const char *start, const char *end)
+uint64_t
+text_count_lines (const char *start, const char *end)
 {
   uint64_t n = 0;
 
@@ -208,7 +230,7 @@ text_scanner_take (struct text_scanner *scanner,
   AFDO_VEC_RESERVE (scanner->window, rest + 1);
   memcpy (scanner->window.items, end, rest);
   scanner->window.length = rest;
-  lines->number += count_lines (lines->next, end);
+  lines->number += text_count_lines (lines->next, end);
   lines->next = lines->end = scanner->window.items;
   return true;
 }

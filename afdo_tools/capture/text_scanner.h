@@ -37,6 +37,9 @@ extern bool text_lines_next_raw (struct text_lines *lines,
    past the line's indentation.  */
 extern bool text_lines_next (struct text_lines *lines, struct text_line *line);
 
+/* Return the number of newlines from START to END.  */
+extern uint64_t text_count_lines (const char *start, const char *end);
+
 typedef AFDO_VEC (char) text_bytes;
 
 /* Lines that have been taken out of a scanner.  */
@@ -68,6 +71,9 @@ struct text_scanner
   uint64_t offset;
   bool ended;
 
+  /* True if the last line has been given the newline that it lacked.  */
+  bool mended_end;
+
   /* True if a carriage return alone ends a line.  */
   bool ends_in_returns;
 
@@ -80,6 +86,10 @@ struct text_scanner
 extern bool text_scanner_open (struct text_scanner *scanner,
 			       struct capture_session *session,
 			       struct capture_input *input);
+
+/* Fail if the window of SCANNER has bytes that no text has.  The scanner sees
+   to that itself, but for the first lines, which may be no text at all.  */
+extern bool text_scanner_check (const struct text_scanner *scanner);
 
 extern void text_scanner_close (struct text_scanner *scanner);
 

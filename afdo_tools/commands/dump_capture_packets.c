@@ -95,7 +95,10 @@ dump_capture_packets (const char *path, enum listing_level level,
 
   bool done = capture_input_open (&input, path, diag);
   if (done && perf_file_recognize (&input))
-    done = print_perf_file (&input, &options, diag);
+    do
+      done = print_perf_file (&input, &options, diag);
+    while (done && input.followed
+	   && (done = capture_input_next (&input, diag)));
   else if (done && is_text (&input))
     done = afdo_fail (diag,
 		      _ ("%s: this is text, which has no packets; give the "
