@@ -43,6 +43,7 @@ enum feature
 {
   FEATURE_BUILD_ID = 2,
   FEATURE_HOSTNAME = 3,
+  FEATURE_OSRELEASE = 4,
   FEATURE_ARCH = 6,
   FEATURE_EVENT_DESC = 12,
   FEATURE_PMU_MAPPINGS = 16,
@@ -212,6 +213,17 @@ read_arch (struct perf_file *file, struct afdo_cursor *section)
   free (name);
 }
 
+static void
+read_kernel_release (struct perf_file *file, struct afdo_cursor *section)
+{
+  char *release = take_text (section, afdo_cursor_u32 (section));
+
+  if (sscanf (release, "%4u.%4u", &file->kernel_major, &file->kernel_minor)
+      != 2)
+    file->kernel_major = file->kernel_minor = 0;
+  free (release);
+}
+
 /* Give NAME, a new string, to EVENT, which may be NULL.  */
 
 static void
@@ -275,6 +287,7 @@ find_feature_reader (uint64_t feature)
 {
   static feature_reader *const readers[]
     = { [FEATURE_BUILD_ID] = read_build_ids,
+	[FEATURE_OSRELEASE] = read_kernel_release,
 	[FEATURE_ARCH] = read_arch,
 	[FEATURE_EVENT_DESC] = read_event_names,
 	[FEATURE_PMU_MAPPINGS] = read_pmus,

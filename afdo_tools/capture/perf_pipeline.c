@@ -26,6 +26,7 @@
 
 #include "capture/perf_reader.h"
 
+#include "binary/sorted_search.h"
 #include "support/parallel.h"
 
 /* Everything waits for at least this many more bytes, whatever the markers
@@ -226,7 +227,12 @@ decode_due_payloads (struct pipeline *pipeline)
     return true;
   if (reader->file.input->seekable)
     {
-      if (reader->patient || reader->too_hasty)
+      uint64_t now = AFDO_VEC_LAST (pipeline->payloads).when;
+      if (reader->patience == UINT64_MAX || now < reader->patience)
+	return true;
+      n = MIN (n, COUNT_UP_TO (pipeline->payloads, when,
+			       now - reader->patience));
+      if (n == 0)
 	return true;
       reader->trace_horizon = MAX (pipeline->payloads.items[n - 1].when, 1);
     }
@@ -246,7 +252,7 @@ take_payload (struct pipeline *pipeline, struct aux_payload *payload)
   reader->position += payload->bytes.size;
   if (!pipeline->second_pass)
     reader->session->tallies[TALLY_AUX_BYTES] += payload->bytes.size;
-  if (!reader->decoder_state || pipeline->second_pass)
+  if (!reader->decoder_state || pipeline->second_pass || reader->too_hasty)
     {
       byte_store_release (&reader->file.store, &payload->bytes);
       return true;

@@ -189,14 +189,14 @@ finish (const struct perf_reader *reader)
 	 || name_foreign_trace (reader);
 }
 
-/* Read INPUT into SESSION.  Unless PATIENT, this may have to start again.  */
+/* Read INPUT into SESSION, and start again if PATIENCE was too little.  */
 
 static bool
 attempt_read (struct capture_session *session, struct capture_input *input,
-	      bool patient)
+	      uint64_t patience)
 {
   struct perf_reader reader = { .session = session,
-				.patient = patient,
+				.patience = patience,
 				.counting = PTHREAD_RWLOCK_INITIALIZER };
 
   bool ok
@@ -215,13 +215,15 @@ attempt_read (struct capture_session *session, struct capture_input *input,
     return ok;
 
   capture_session_restart (session);
-  return attempt_read (session, input, true);
+  return attempt_read (session, input,
+		       patience == 0 && reader.lateness != 0 ? reader.lateness
+							     : UINT64_MAX);
 }
 
 static bool
 read_perf_file (struct capture_session *session, struct capture_input *input)
 {
-  return attempt_read (session, input, false);
+  return attempt_read (session, input, 0);
 }
 
 const struct capture_reader perf_capture_reader

@@ -121,10 +121,12 @@ struct perf_reader
   /* The records and payloads that came since the last decoding.  */
   size_t n_undecoded;
 
-  /* Whether a file's payloads must all wait for its end.  If not, some may be
-     decoded that hold times up to TRACE_HORIZON, which is otherwise 0.  That
-     was TOO_HASTY if a record then comes from before it.  */
-  bool patient;
+  /* A file's payloads wait until its time has gone on by PATIENCE.  Those that
+     are decoded hold times up to TRACE_HORIZON, which is 0 before the first.
+     That was TOO_HASTY if a record then comes from before it.  LATENESS is the
+     patience that would have been enough.  */
+  uint64_t patience;
+  uint64_t lateness;
   uint64_t trace_horizon;
   bool too_hasty;
 
