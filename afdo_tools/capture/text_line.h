@@ -115,7 +115,13 @@ text_hex_lanes (text_lanes lanes, uint64_t *value)
 
   pairs = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? pairs << 4 | pairs >> 8
 						    : pairs >> 4 | pairs;
+#if __GNUC__ >= 9 || defined __clang__
   bytes_type bytes = __builtin_convertvector(pairs, bytes_type);
+#else
+  bytes_type bytes;
+  for (size_t i = 0; i < sizeof bytes; i++)
+    bytes[i] = pairs[i];
+#endif
   *value = __builtin_bswap64 (afdo_load_le64 (&bytes));
   return ~text_lane_bits (letters | ((text_lanes) (lanes - '0') < 10));
 }
