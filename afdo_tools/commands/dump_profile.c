@@ -9,7 +9,6 @@
 
 #include "profile/merge.h"
 #include "profile/profile_file.h"
-#include "support/output_file.h"
 #include "support/parallel.h"
 
 const char *
@@ -185,10 +184,6 @@ bool
 dump_profile (const char *path, const struct dump_profile_options *options,
 	      struct afdo_diagnostics *diag)
 {
-  if (!afdo_output_spares (options->html, path, diag)
-      || !afdo_output_spares (options->html, options->binary, diag))
-    return false;
-
   struct profile_view view;
   bool ok = profile_view_read (&view, path, options, diag)
 	    && print_view (&view, options, diag);

@@ -448,7 +448,7 @@ dump_profile_html (const struct profile_view *view,
     {
       page.stream = output.stream;
       print_page (&page);
-      ok = afdo_output_commit (&output, diag);
+      ok = afdo_output_close (&output, diag);
     }
   source_listing_free (&page.listing);
   return ok;

@@ -7,6 +7,8 @@
 
 #include "commands/source_listing.h"
 
+#include "support/output_file.h"
+
 #include <sys/stat.h>
 
 /* The lines that are shown on either side of a hot one.  */
@@ -24,10 +26,11 @@
 static FILE *
 open_regular (const char *path, struct stat *status)
 {
-  return (stat (path, status) == 0 && S_ISREG (status->st_mode)
-	      && status->st_size > 0
-	    ? fopen (path, "r")
-	    : NULL);
+  if (stat (path, status) != 0 || !S_ISREG (status->st_mode)
+      || status->st_size == 0)
+    return NULL;
+  afdo_note_input (path);
+  return fopen (path, "r");
 }
 
 /* Likewise for the source file PATH.  Under the source directory of OPTIONS,

@@ -427,5 +427,5 @@ afdo_gcov_write (const char *name, unsigned version,
   afdo_parallel_for (jobs, 2, make_part, &parts);
   fwrite (parts.section.items, 1, parts.section.length, output.stream);
   AFDO_VEC_FREE (parts.section);
-  return afdo_output_commit (&output, diag);
+  return afdo_output_close (&output, diag);
 }

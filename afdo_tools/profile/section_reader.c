@@ -440,6 +440,9 @@ add_instance (struct sum *sum, struct afdo_instance *instance,
       case INSTANCE_GAIN:
 	scalars.gain = field.number;
 	break;
+      case INSTANCE_NAMING:
+	scalars.naming = field.number;
+	break;
       case INSTANCE_COUNTS:
 	ok = add_counts (sum, &instance->counts, &field);
 	break;

@@ -339,6 +339,7 @@ afdo_instance_add_scalars (struct afdo_instance *to,
     to->first_seen = from->first_seen;
   to->size = MAX (to->size, from->size);
   to->flags |= from->flags;
+  to->naming |= from->naming;
   to->unit = MAX (to->unit, from->unit);
   to->context = MAX (to->context, from->context);
   afdo_count_add (&to->gain,

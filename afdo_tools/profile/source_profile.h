@@ -118,6 +118,15 @@ struct afdo_callsites
   uint32_t length, capacity;
 };
 
+/* How a function got its symbol, where that bears on what GCC looks for.  */
+
+enum afdo_naming
+{
+  AFDO_ASM_LABEL = 1 << 0,
+  AFDO_TARGET_CLONE = 1 << 1,
+  AFDO_SYMBOL_VERSION = 1 << 2
+};
+
 /* One copy of a function's body, out of line or inlined.  */
 
 struct afdo_instance
@@ -136,6 +145,9 @@ struct afdo_instance
   /* The compilers that made this code, as the low bits of the producers in
      struct afdo_facts, or 0 if that is unknown.  Sums take the union.  */
   uint32_t flags;
+
+  /* A set of enum afdo_naming.  Sums take the union.  */
+  uint32_t naming;
 
   /* A hash of the name of the main file that defines it, or 0 if a header
      does.  Sums keep the largest.  */
