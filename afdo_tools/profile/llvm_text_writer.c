@@ -111,5 +111,5 @@ llvm_text_write (const char *name, const struct afdo_profile *profile,
       print_body (output.stream, function->instance, 1);
     }
   AFDO_VEC_FREE (ranking);
-  return afdo_output_commit (&output, diag);
+  return afdo_output_close (&output, diag);
 }

@@ -26,10 +26,10 @@ struct alias
 
 /* Return the colon before the line that FILE ends in, or NULL.  */
 
-static char *
+static const char *
 line_suffix (const char *file)
 {
-  char *colon = strrchr (file, ':');
+  const char *colon = strrchr (file, ':');
   return (colon && colon[1] && !colon[1 + strspn (colon + 1, "0123456789")]
 	    ? colon
 	    : NULL);
@@ -130,7 +130,7 @@ lower_unify_names (struct lowering *lowering)
       share_mangled_name (&aliases[first], end - first);
       for (size_t i = first; i < end; i++)
 	if (afdo_is_mangled (aliases[i].name) && line_suffix (aliases[i].file))
-	  *line_suffix (aliases[i].file) = '\0';
+	  *strrchr (aliases[i].file, ':') = '\0';
     }
 
   /* Symbols are made in order, so that no choice depends on the source's.  */

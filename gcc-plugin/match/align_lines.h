@@ -47,7 +47,7 @@ extern void afdo_pairing_free (struct afdo_pairing *pairing);
 /* Loop with ITEM, a new variable, pointing to each entry of ARRAY, one of
    those of an instance, that is on line AT.  */
 #define AFDO_FOR_EACH_ON_LINE(item, array, at)                      \
-  for (__typeof__ (&*(array).items) item = afdo_first_on_line (     \
+  for (__typeof__ (*(array).items) *item = afdo_first_on_line (     \
 	 (array).items, (array).length, sizeof *(array).items, at); \
        item && item < (array).items + (array).length                \
        && item->position.line == (at);                              \
