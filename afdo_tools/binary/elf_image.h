@@ -55,6 +55,9 @@ struct elf_function
   /* True if several functions of the source have this name, up to its first
      dot.  Whether a symbol is local says little: linkers make others so.  */
   bool has_namesake;
+
+  /* True if it also has a name with a symbol version, such as f@V1.  */
+  bool versioned;
 };
 
 /* Open the binary PATH, or return NULL.  A separate debug file is looked for
