@@ -64,6 +64,10 @@ struct debug_definition
 
   bool external;
   bool artificial;
+
+  /* True if it is written in C or C++ and has no mangled LINKAGE_NAME, so that
+     its symbol is NAME unless it is mangled or has an asm label.  */
+  bool c_name;
 };
 
 #define DEBUG_NO_SCOPE UINT32_MAX
@@ -90,6 +94,10 @@ struct debug_scope
 
   /* True if ENTRY comes from DW_AT_entry_pc.  */
   bool has_entry;
+
+  /* True if the line of DEFINITION is a guess that may well be too late, as
+     for a lambda under -g1.  */
+  bool start_in_doubt;
 };
 
 /* A row of the line table, with the scope that it belongs to.  */

@@ -272,6 +272,27 @@ extern struct definition *debug_definition (struct debug_reader *reader,
 /* Set the scopes and ranges of READER to those of the subprogram DIE.  */
 extern bool debug_read_scopes (struct debug_reader *reader, Dwarf_Die *die);
 
+/* In debug_places.c.  */
+
+/* Give those of READER's definitions that have no place the best that its rows
+   suggest.  */
+extern void debug_supply_places (struct debug_reader *reader);
+
+/* What can be done with a function, for the lines that DWARF gives it.  */
+
+enum debug_verdict
+{
+  DEBUG_USABLE,
+  DEBUG_LEFT_OUT,
+  DEBUG_REFUSED
+};
+
+/* Return that for the function that READER holds, which is in UNIT, and report
+   what it lacks unless it is left out.  */
+extern enum debug_verdict
+debug_judge_places (const struct debug_reader *reader,
+		    const struct debug_unit *unit);
+
 /* In debug_rows.c.  */
 
 /* Set the rows of READER to those of FUNCTION, whose scopes it holds.  */

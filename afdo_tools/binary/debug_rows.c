@@ -343,28 +343,6 @@ add_part (struct sweep *sweep, const struct elf_function *part)
   return true;
 }
 
-/* Give each of READER's definitions that has no place the lowest line of its
-   code.  */
-
-static void
-supply_places (const struct debug_reader *reader)
-{
-  AFDO_VEC_FOR_EACH (row, reader->rows)
-    {
-      struct definition *definition
-	= (struct definition *) reader->scopes.items[row->scope].definition;
-      struct debug_definition *place = &definition->public;
-
-      if (definition->placeless && row->line != 0
-	  && (place->line == 0
-	      || (row->file == place->file && row->line < place->line)))
-	{
-	  place->file = row->file;
-	  place->line = row->line;
-	}
-    }
-}
-
 bool
 debug_read_rows (struct debug_reader *reader,
 		 const struct elf_function *function)
@@ -378,6 +356,6 @@ debug_read_rows (struct debug_reader *reader,
   bool sound = (add_part (&sweep, cold_first ? cold : function)
 		&& (!cold || add_part (&sweep, cold_first ? function : cold)));
   AFDO_VEC_FREE (sweep.touching);
-  supply_places (reader);
+  debug_supply_places (reader);
   return sound;
 }
