@@ -49,6 +49,9 @@ struct sighting
   /* The executions of the position that it stands for.  */
   uint64_t count;
 
+  /* The multiple of 65,536 lines that POSITION has no room for.  */
+  uint16_t wraps;
+
   /* An enum sighting_kind.  */
   uint8_t kind;
 
@@ -74,6 +77,10 @@ struct sighting
 
   /* True for the branch that ends the block.  */
   bool branch;
+
+  /* True for code with no marker that runs ahead of a test or a loop which
+     comes before it in the source.  */
+  bool hoisted;
 
   /* True for the call that an inlined body has replaced.  */
   bool inlined_call;
@@ -142,6 +149,40 @@ struct block_facts
   uint32_t first_sighting;
 };
 
+#define NO_LOOP UINT32_MAX
+
+/* Where a block is among the loops.  A loop goes by the block at its top.  */
+
+struct loop_facts
+{
+  /* The innermost loop around the block, other than its own, or NO_LOOP.  */
+  uint32_t outer;
+
+  /* While loops are being found: one that is further out, or the block.  */
+  uint32_t shortcut;
+
+  /* For a top: the innermost scope that holds all the loop's branches, or
+     DEBUG_NO_SCOPE, and the first of their lines there.  */
+  uint32_t scope;
+  uint32_t first_line;
+
+  bool is_top;
+};
+
+/* The blocks that have the code of one piece of source.  */
+
+struct passage
+{
+  AFDO_VEC (uint64_t) blocks;
+
+  /* True if the code is a branch or a call.  One before a loop is then a copy
+     of that inside, where other code would be a part that was hoisted.  */
+  bool tests;
+
+  /* Set if some of the blocks run after others in one pass.  */
+  bool sequential;
+};
+
 struct scope_facts
 {
   struct afdo_instance *instance;
@@ -160,6 +201,10 @@ struct scope_facts
   uint32_t size;
 
   uint64_t head;
+
+  /* True if its statements have markers.  Under LTO a function can have scopes
+     of both kinds.  */
+  bool marked;
 };
 
 /* How well a compiler's discriminators tell the blocks of a line apart.  */
@@ -204,6 +249,9 @@ struct body
   /* The blocks in reverse postorder.  */
   AFDO_VEC (uint32_t) order;
 
+  /* By block, or empty until they are needed.  */
+  AFDO_VEC (struct loop_facts) loops;
+
   AFDO_VEC (struct scope_facts) scopes;
   AFDO_VEC (struct closing_marker) closing_markers;
 
@@ -226,6 +274,32 @@ body_n_in_edges (const struct body *body, uint32_t block)
 {
   const struct block_facts *facts = &body->blocks.items[block];
   return facts[1].first_in - facts[0].first_in;
+}
+
+static inline bool
+body_is_marked (const struct body *body, uint32_t scope)
+{
+  return body->scopes.items[scope].marked;
+}
+
+/* Return true if one of the sightings from FIRST up to END seems to be where
+   its source is.  */
+
+static inline bool
+any_in_place (const struct sighting *first, const struct sighting *end)
+{
+  for (; first < end; first++)
+    if (first->kind != SIGHTING_CARRIED && !first->hoisted)
+      return true;
+  return false;
+}
+
+/* Return SHARE of COUNT.  */
+
+static inline uint64_t
+count_share (uint64_t count, double share)
+{
+  return share >= 1 ? count : (uint64_t) (count * MAX (share, 0) + 0.5);
 }
 
 /* Return edge number N out of BLOCK of BODY, and into it.  */
@@ -273,8 +347,59 @@ extern void body_free (struct body *body);
    blocks that the shape of the graph makes run equally often.  */
 extern uint32_t *body_find_classes (const struct body *body);
 
+/* Return the innermost scope of BODY that holds both A and B.  */
+extern uint32_t body_common_scope (const struct body *body, uint32_t a,
+				   uint32_t b);
+
+/* Return the row of the branch that ends BLOCK of BODY, or NULL.  */
+extern const struct debug_row *body_branch_row (const struct body *body,
+						uint32_t block);
+
+/* Return true if BLOCK of BODY can go back to the top of a loop.  */
+extern bool body_is_latch (const struct body *body, uint32_t block);
+
+/* Fill in the loops of BODY, unless that is done.  The next five need them. */
+extern void body_find_loops (struct body *body);
+
+/* Return true if BLOCK of BODY is in the loop that begins at TOP.  */
+extern bool body_is_in_loop (const struct body *body, uint32_t block,
+			     uint32_t top);
+
+/* Return true if BLOCK of BODY is in a loop that the block before it is not
+   in, and the source of that loop may hold ROW.  */
+extern bool body_enters_loop_of (const struct body *body, uint32_t block,
+				 const struct debug_row *row);
+
+/* Return true if the code of ROW in BLOCK of BODY seems to have been hoisted.
+ */
+extern bool body_is_hoisted (const struct body *body, uint32_t block,
+			     const struct debug_row *row);
+
+/* Return how often control passes through PASSAGE of BODY.  This sorts its
+   blocks, and removes repeats.  */
+extern uint64_t body_count_passes (const struct body *body,
+				   struct passage *passage);
+
+/* Likewise for the sightings from FIRST up to END, which have no markers.  Set
+ *SEQUENTIAL if some of them follow one another.  */
+extern uint64_t body_count_unmarked (const struct body *body,
+				     const struct sighting *first,
+				     const struct sighting *end,
+				     bool *sequential);
+
 /* Fill in the rest of BODY, whose scopes have their owners.  */
 extern void body_find_sightings (struct body *body);
+
+/* Add a sighting of KIND in BLOCK of BODY, worth COUNT, for the call that
+   SCOPE has replaced.  */
+extern struct sighting *body_add_inlined_call (struct body *body,
+					       uint32_t scope,
+					       enum sighting_kind kind,
+					       uint32_t block, uint64_t count);
+
+/* Count the entries of its inlined scopes that have no entry marker, from its
+   sorted sightings, and add their calls to those.  */
+extern void body_count_entries (struct body *body);
 
 /* Sort its sightings by scope, position, kind and column.  */
 extern void body_sort_sightings (struct body *body);
@@ -295,6 +420,12 @@ extern const struct sighting *body_piece_end (const struct body *body,
 /* Likewise for the line that begins with sighting FIRST.  */
 extern const struct sighting *body_line_end (const struct body *body,
 					     const struct sighting *first);
+
+/* Return true if GCC may find other source at the line of the sightings from
+   FIRST up to END of BODY than they stand for.  */
+extern bool body_line_is_ambiguous (const struct body *body,
+				    const struct sighting *first,
+				    const struct sighting *end);
 
 /* Add the counts of BODY's positions to its scopes' instances.  */
 extern void body_count_positions (struct body *body);

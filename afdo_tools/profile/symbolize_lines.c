@@ -156,7 +156,8 @@ add_loose_sighting (struct line_builder *builder,
 {
   const struct body *body = builder->model->body;
   struct line_member *member = find_member (builder, sighting->block);
-  bool alone = !body->blocks.items[sighting->block].anchored;
+  bool alone
+    = !body->blocks.items[sighting->block].anchored && !sighting->hoisted;
   bool branches = builder->line.has_branch;
 
   /* What comes first after the line's branch is one of its arms.  */
@@ -169,11 +170,33 @@ add_loose_sighting (struct line_builder *builder,
     add_member (builder, sighting, member->share);
   else if (sighting->kind == SIGHTING_CARRIED
 	     ? branches && (alone || sighting->branch)
-	     : !body->has_markers || (alone && (branches || !builder->firm)))
+	     : alone && (branches || !builder->firm))
     {
       add_candidate (&builder->line, sighting->count);
       add_member (builder, sighting, 1);
     }
+}
+
+/* Add the sightings from FIRST up to END to BUILDER.  They are all those of a
+   line with no marker, branch or call, which is one block to GCC wherever its
+   code has gone.  */
+
+static void
+add_plain_line (struct line_builder *builder, const struct sighting *first,
+		const struct sighting *end)
+{
+  const struct body *body = builder->model->body;
+  bool sequential = false;
+  uint64_t count = body_count_unmarked (body, first, end, &sequential);
+
+  for (; first < end; first++)
+    if (first->kind == SIGHTING_LOOSE && !first->hoisted)
+      {
+	uint64_t here = body->counted->blocks.items[first->block].count;
+
+	add_candidate (&builder->line, count);
+	add_member (builder, first, count != 0 ? (float) here / count : 1);
+      }
 }
 
 /* Return true if the sightings from FIRST up to END are only markers, and may
@@ -184,6 +207,8 @@ is_unreliable (const struct sighting *first, const struct sighting *end)
 {
   bool leaky = false;
 
+  if (!any_in_place (first, end))
+    return true;
   for (; first < end; first++)
     {
       if (first->kind < SIGHTING_CARRIED && first->kind != SIGHTING_MARKER)
@@ -231,10 +256,15 @@ add_line (struct line_model *model, const struct sighting *first,
       if (piece->kind <= SIGHTING_FIXED)
 	add_firm_piece (&builder, piece, next);
     }
-  for (const struct sighting *sighting = first; sighting < end; sighting++)
-    if (sighting->kind > SIGHTING_FIXED)
-      add_loose_sighting (&builder, sighting);
-  line->floor = tight_loop_floor (model->body, first, end);
+  if (!builder.firm && !body_is_marked (model->body, first->scope))
+    add_plain_line (&builder, first, end);
+  else
+    for (const struct sighting *sighting = first; sighting < end; sighting++)
+      if (sighting->kind > SIGHTING_FIXED)
+	add_loose_sighting (&builder, sighting);
+
+  bool ambiguous = body_line_is_ambiguous (model->body, first, end);
+  line->floor = ambiguous ? 0 : tight_loop_floor (model->body, first, end);
   if (line->n_candidates == 0 && line->floor == 0)
     return;
   if (line->n_candidates == 1 && line->has_branch)
@@ -251,7 +281,7 @@ add_line (struct line_model *model, const struct sighting *first,
   line->open
     = (line->n_members > 0 && line->candidates[0] != 0
        && (line->n_candidates > 1 || line->has_branch || line->repeats));
-  line->silent = line->floor == 0 && is_unreliable (first, end);
+  line->silent = ambiguous || (line->floor == 0 && is_unreliable (first, end));
   if (line->silent || line->candidates[0] < model->body->least_significant)
     line->open = false;
   AFDO_VEC_PUSH (model->lines, *line);

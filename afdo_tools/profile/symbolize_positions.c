@@ -135,6 +135,10 @@ count_copy (const struct body *body, const struct sighting *first,
   bool adds_up = first->kind <= SIGHTING_FIXED && end - first > 1;
   uint64_t largest = 0, entries = 0;
 
+  if (!body_is_marked (body, first->scope) && first->kind != SIGHTING_MARKER
+      && !first->inlined_call)
+    return body_count_unmarked (body, first, end, sequential);
+
   for (const struct sighting *sighting = first; sighting < end; sighting++)
     {
       largest = MAX (largest, sighting->count);
@@ -189,6 +193,9 @@ struct testimony
      within one.  */
   bool macro;
   bool repeated;
+
+  /* True if some of its code has not been hoisted.  */
+  bool in_place;
 
   /* True if GCC numbered copies of it.  */
   bool numbered;
@@ -260,6 +267,8 @@ weigh_piece (const struct body *body, const struct sighting *first,
   for (const struct sighting *sighting = first; sighting < end; sighting++)
     {
       testimony->numbered |= sighting->copy != 0;
+      testimony->in_place
+	|= sighting->kind != SIGHTING_CARRIED && !sighting->hoisted;
       testimony->leaky |= sighting->leaky;
       testimony->repeated |= sighting->repeated;
       if (sighting->kind == SIGHTING_MARKER)
@@ -297,7 +306,13 @@ record_position (struct body *body, const struct sighting *sighting,
 
   if (!seen[SIGHTING_MARKER] && !seen[SIGHTING_FIXED] && !testimony->loose)
     return;
-  if (!body->has_markers || testimony->numbered)
+  if (!body_is_marked (body, sighting->scope))
+    {
+      if (!seen[SIGHTING_FIXED] || testimony->numbered)
+	count = MAX (count, counts[SIGHTING_LOOSE]);
+      doubtful = !testimony->in_place && count != 0;
+    }
+  else if (testimony->numbered)
     count = MAX (count, counts[SIGHTING_LOOSE]);
   else if (seen[SIGHTING_MARKER] && seen[SIGHTING_FIXED] && testimony->repeated
 	   && body->discriminators == DISCRIMINATORS_SOME)
@@ -345,6 +360,16 @@ body_line_end (const struct body *body, const struct sighting *first)
 	 && next->position.line == first->position.line)
     next++;
   return next;
+}
+
+bool
+body_line_is_ambiguous (const struct body *body, const struct sighting *first,
+			const struct sighting *end)
+{
+  for (const struct sighting *other = first + 1; other < end; other++)
+    if (other->wraps != first->wraps)
+      return true;
+  return body->debug->scopes[first->scope].start_in_doubt;
 }
 
 /* If MARKER of BODY is the test of a "for" or "while" that has been moved to
@@ -415,6 +440,13 @@ count_line_positions (struct body *body, const struct sighting *first,
 	  const struct sighting *next = body_piece_end (body, piece);
 	  weigh_piece (body, piece, next, &testimony);
 	  piece = next;
+	}
+      if (!body_is_marked (body, first->scope) && testimony.loose
+	  && !testimony.numbered)
+	{
+	  bool sequential = false;
+	  testimony.count[SIGHTING_LOOSE]
+	    = body_count_unmarked (body, first, piece, &sequential);
 	}
       if (start_is_lost && testimony.marker)
 	restore_first_test (body, first, piece, &testimony);
@@ -493,8 +525,12 @@ body_count_positions (struct body *body)
     {
       const struct sighting *first = &body->sightings.items[i];
       const struct sighting *end = body_line_end (body, first);
+      size_t next = body->statements.length;
 
       count_line_positions (body, first, end);
+      if (body_line_is_ambiguous (body, first, end))
+	for (; next < body->statements.length; next++)
+	  body->statements.items[next].doubtful = true;
       i += end - first;
     }
 

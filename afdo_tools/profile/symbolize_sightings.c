@@ -137,6 +137,12 @@ is_repeat (const struct body *body, const struct debug_row *row)
     return false;
 
   const struct debug_row *before = row - 1;
+  const struct debug_scope *scopes = body->debug->scopes;
+
+  /* Nothing but its range shows where the next copy of a function begins.  */
+  if (before->scope != row->scope && !body_is_marked (body, row->scope)
+      && scopes[before->scope].definition == scopes[row->scope].definition)
+    return false;
   return (before->line == row->line && before->column == row->column
 	  && before->file == row->file
 	  && before->discriminator == row->discriminator
@@ -171,6 +177,54 @@ survey_rows (struct body *body)
   body->has_markers = two_kinds && made_by_gcc_from (body, FIRST_MARKERS);
 }
 
+static int
+compare_definitions (const void *left, const void *right)
+{
+  return AFDO_COMPARE (*(const uintptr_t *) left, *(const uintptr_t *) right);
+}
+
+/* Say which scopes of BODY have markers, and return true if all do.  That is
+   up to the front end and the options of the unit that defines a function, so
+   under LTO it takes a marker in some copy of that function to show it.  */
+
+static bool
+find_marked_scopes (struct body *body)
+{
+  const struct debug_function *debug = body->debug;
+  bool mixed = body->has_markers && debug->producer->lto;
+  bool all = true;
+  AFDO_VEC (uintptr_t) marked = { 0 };
+
+  for (size_t i = 0; mixed && i < debug->n_rows; i++)
+    {
+      const struct debug_row *row = &debug->rows[i];
+      const struct debug_definition *definition
+	= debug->scopes[row->scope].definition;
+
+      /* Any function has a row with is_stmt where it, or its cold part,
+	 begins.  */
+      if (is_marker (body, row) && !is_entry_marker (body, row)
+	  && row->file == definition->file && i > 0
+	  && row[-1].address + row[-1].size == row->address)
+	AFDO_VEC_PUSH (marked, (uintptr_t) definition);
+    }
+  AFDO_VEC_SORT (marked, compare_definitions);
+
+  for (size_t i = 0; i < debug->n_scopes; i++)
+    {
+      uintptr_t key = (uintptr_t) debug->scopes[i].definition;
+
+      body->scopes.items[i].marked
+	= (mixed ? marked.length > 0
+		     && bsearch (&key, marked.items, marked.length, sizeof key,
+				 compare_definitions)
+		 : body->has_markers);
+      all &= body->scopes.items[i].marked;
+    }
+  AFDO_VEC_FREE (marked);
+  return all;
+}
+
 /* Add a sighting of KIND for ROW in BLOCK of BODY, worth COUNT.  */
 
 static struct sighting *
@@ -186,17 +240,17 @@ add_sighting (struct body *body, const struct debug_row *row,
     .block = block,
     .serial = body->sightings.length,
     .count = count,
+    .wraps
+    = (row->line - body->debug->scopes[row->scope].definition->line) >> 16,
     .kind = kind,
   };
   AFDO_VEC_PUSH (body->sightings, sighting);
   return &AFDO_VEC_LAST (body->sightings);
 }
 
-/* Add a sighting of KIND for the call that SCOPE of BODY has replaced.  */
-
-static struct sighting *
-add_inlined_call (struct body *body, uint32_t scope, enum sighting_kind kind,
-		  uint32_t block, uint64_t count)
+struct sighting *
+body_add_inlined_call (struct body *body, uint32_t scope,
+		       enum sighting_kind kind, uint32_t block, uint64_t count)
 {
   const struct debug_scope *callee = &body->debug->scopes[scope];
   struct debug_row row = { .scope = callee->parent,
@@ -286,7 +340,8 @@ add_marker (struct body *body, const struct debug_row *row, uint32_t block,
     {
       afdo_count_add (&scope->head, count);
       if (owner != 0)
-	add_inlined_call (body, owner, SIGHTING_FIXED, block, count)->on_edge
+	body_add_inlined_call (body, owner, SIGHTING_FIXED, block, count)
+	  ->on_edge
 	  = on_edge;
     }
 }
@@ -442,18 +497,23 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
   if (!row || row->line == 0)
     return;
 
-  /* A call always has a position, but a branch may just follow one.  */
+  /* A call always has a position, but a branch may just follow one.  Where no
+     marker can speak for the statement, that risk is the smaller one.  */
   const struct debug_row *origin = row;
   while (branch && origin >= rows->first && is_repeat (body, origin))
     origin--;
-  bool carried = branch && origin < rows->first;
+  bool carried
+    = branch && origin < rows->first && body_is_marked (body, row->scope);
 
   uint64_t count = body->counted->blocks.items[rows->block].count;
-  add_sighting (body, row, carried ? SIGHTING_CARRIED : SIGHTING_FIXED,
-		rows->block,
-		afdo_count_scale (count, row_multiplicity (body, row), 1))
-    ->branch
-    = branch;
+  struct sighting *sighting = add_sighting (
+    body, row, carried ? SIGHTING_CARRIED : SIGHTING_FIXED, rows->block,
+    afdo_count_scale (count, row_multiplicity (body, row), 1));
+  sighting->branch = branch;
+
+  /* A test that does not change within a loop may be made before it.  */
+  sighting->hoisted = (branch && !body_is_marked (body, row->scope)
+		       && body_is_hoisted (body, rows->block, row));
   body->blocks.items[rows->block].anchored |= !carried;
 }
 
@@ -552,46 +612,26 @@ add_rows (struct body *body, const struct block_rows *rows)
       has_code = true;
       add_sighting (
 	body, row, SIGHTING_LOOSE, rows->block,
-	afdo_count_scale (block->count, row_multiplicity (body, row), 1));
+	afdo_count_scale (block->count, row_multiplicity (body, row), 1))
+	->hoisted
+	= (!body_is_marked (body, row->scope)
+	   && body_is_hoisted (body, rows->block, row));
     }
 
-  const struct debug_row *row
-    = has_code ? NULL : body_row_at (body, block->start);
-  if (row && row->line != 0)
+  const struct debug_row *row = body_row_at (body, block->start);
+  if (!row || row->line == 0)
+    return;
+
+  /* No row begins a loop whose first statement has also had code hoisted to
+     just before it.  */
+  if (!body_is_marked (body, row->scope)
+      && (row < rows->first || is_repeat (body, row))
+      && body_enters_loop_of (body, rows->block, row))
+    add_sighting (
+      body, row, SIGHTING_LOOSE, rows->block,
+      afdo_count_scale (block->count, row_multiplicity (body, row), 1));
+  else if (!has_code)
     add_sighting (body, row, SIGHTING_CARRIED, rows->block, block->count);
-}
-
-/* Return the block of BODY that holds ADDRESS, or UINT32_MAX.  */
-
-static uint32_t
-block_at (const struct body *body, uint64_t address)
-{
-  size_t n = COUNT_UP_TO (body->counted->blocks, start, address);
-
-  return (n > 0 && address < body->counted->blocks.items[n - 1].end
-	    ? n - 1
-	    : UINT32_MAX);
-}
-
-/* Give the inlined scopes of BODY that have no entry marker the count of the
-   block where they begin.  */
-
-static void
-add_unmarked_entries (struct body *body)
-{
-  for (uint32_t i = 1; i < body->scopes.length; i++)
-    {
-      struct scope_facts *scope = &body->scopes.items[i];
-      if (scope->owner != i
-	  || (body->has_markers && scope->entry_column != UINT32_MAX))
-	continue;
-
-      uint32_t block = block_at (body, body->debug->scopes[i].entry);
-      if (block == UINT32_MAX)
-	continue;
-      scope->head = body->counted->blocks.items[block].count;
-      add_inlined_call (body, i, SIGHTING_LOOSE, block, scope->head);
-    }
 }
 
 void
@@ -602,6 +642,9 @@ body_find_sightings (struct body *body)
   size_t call = 0;
 
   survey_rows (body);
+  body->loops.length = 0;
+  if (!find_marked_scopes (body))
+    body_find_loops (body);
   body->sightings.length = body->closing_markers.length = 0;
 
   for (uint32_t i = 0; i < counted->blocks.length; i++)
@@ -631,6 +674,6 @@ body_find_sightings (struct body *body)
       body->blocks.items[i + 1].first_sighting = body->sightings.length;
     }
 
-  add_unmarked_entries (body);
   body_sort_sightings (body);
+  body_count_entries (body);
 }
