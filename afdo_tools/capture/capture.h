@@ -107,6 +107,22 @@ enum event_merit
   MERIT_BRANCHES
 };
 
+/* What the period of a sample counts.  */
+
+enum period_unit
+{
+  /* There is no period, or no telling of what.  */
+  PERIOD_UNKNOWN,
+
+  /* An event that is none of the following.  */
+  PERIOD_OTHER,
+  PERIOD_NANOSECONDS,
+  PERIOD_CYCLES,
+  PERIOD_INSTRUCTIONS,
+  PERIOD_BRANCHES,
+  PERIOD_TAKEN_BRANCHES
+};
+
 /* Observations whose weights are alike, and so can be added: one kind of
    evidence from one kind of event.  */
 
@@ -132,6 +148,7 @@ struct capture_source
   bool listed_branches;
 
   enum event_merit merit;
+  enum period_unit period_unit;
 
   /* The only EM_* machine that has such a source, or 0.  */
   unsigned machine;
@@ -208,7 +225,8 @@ enum binary_match
   MATCH_GIVEN
 };
 
-/* What the captures say about one binary.  */
+/* What some captures say about one binary.  Most binaries have one of these.
+   If their captures are of several kinds, they have one for each.  */
 
 struct capture_binary
 {
@@ -233,11 +251,15 @@ struct capture_binary
   /* The share of their weight that was outside its code, and is left out.  */
   double outside_code_share;
 
-  /* The other sources that had something for it, and were passed over.  */
+  /* The other sources that had something for it, and were passed over since
+     they are of the same runs.  */
   AFDO_VEC (const struct capture_source *) unused;
 
-  /* How many captures had nothing but those for it.  */
-  size_t n_unused_captures;
+  /* One of those that some captures have alone, or NULL.  */
+  const struct capture_source *stranded;
+
+  /* True if the next one is of the same binary.  */
+  bool continued;
 
   /* A sampled file with its name that is another build, or NULL.  */
   const struct capture_file *other_build;

@@ -8,7 +8,8 @@
 /* When a capture ends, its files are matched with the binaries, and its counts
    are moved from places in files to addresses in binaries.  They stay apart by
    source, since the weights of two sources are not alike.  When all captures
-   have ended, each binary takes the one source that serves it best.  */
+   have ended, each binary takes the source that serves it best.  The captures
+   that did not record that one give another, and so on.  */
 
 #include "capture/collector.h"
 
@@ -25,21 +26,15 @@
    as many items in the binary.  */
 #define OVERWHELMING 100
 
-/* How many captures have had items for something, and the number of the last
-   of them.  */
-
-struct contributors
-{
-  size_t count;
-  size_t last;
-};
+/* The sources that one capture has records of, from the inventory.  */
+typedef AFDO_VEC (const struct capture_source *) source_set;
 
 struct source_evidence
 {
   /* One of the inventory's.  */
   const struct capture_source *source;
   struct binary_evidence evidence;
-  struct contributors captures;
+  bool chosen;
 };
 
 struct collected_binary
@@ -49,7 +44,9 @@ struct collected_binary
   bool unproven;
   const char *recorded_path;
   AFDO_VEC (struct source_evidence *) sources;
-  struct contributors captures;
+
+  /* Those of the captures that have items for it.  */
+  AFDO_VEC (const source_set *) captures;
 
   /* One of the inventory's files with its name and another ID, or NULL.  */
   const struct capture_file *other_build;
@@ -74,6 +71,9 @@ struct collector
   /* Those of the options come first.  */
   AFDO_VEC (struct collected_binary *) binaries;
   htab_t found;
+
+  /* The distinct ones of all the captures.  */
+  AFDO_VEC (source_set *) source_sets;
 };
 
 /* A capture on its way in.  The arrays go by file index.  */
@@ -85,6 +85,7 @@ struct intake
   uint64_t *records;
   struct collected_binary **binaries;
   struct file_target *targets;
+  const source_set *sources;
 
   /* The indices of the files that are binaries.  */
   AFDO_VEC (uint32_t) assigned;
@@ -321,15 +322,15 @@ evidence_of (struct collected_binary *binary,
   return added;
 }
 
-/* Count the capture of INTAKE among CAPTURES, once.  */
+/* Note that the capture of INTAKE has items for BINARY.  */
 
 static void
-contribute (const struct intake *intake, struct contributors *captures)
+contribute (const struct intake *intake, struct collected_binary *binary)
 {
-  size_t number = intake->collector->inventory.n_captures;
-
-  captures->count += captures->last != number;
-  captures->last = number;
+  AFDO_VEC_FOR_EACH (sources, binary->captures)
+    if (*sources == intake->sources)
+      return;
+  AFDO_VEC_PUSH (binary->captures, intake->sources);
 }
 
 /* Add COUNTS, which one worker of INTAKE has from SOURCE, to the binaries.  */
@@ -349,12 +350,8 @@ add_counts (struct intake *intake, const struct capture_source *source,
       if (!evidence)
 	continue;
 
-      struct collected_binary *binary = intake->binaries[share->file];
       if (share->items != 0)
-	{
-	  contribute (intake, &binary->captures);
-	  contribute (intake, &evidence_of (binary, source)->captures);
-	}
+	contribute (intake, intake->binaries[share->file]);
 
       struct observations *observations = &evidence->observations;
       evidence->items += share->items;
@@ -469,23 +466,50 @@ check_machines (const struct capture_session *session,
   return true;
 }
 
+/* Add the sources of SESSION that have records to COLLECTOR, and return them
+   in their order.  */
+
+static const source_set *
+add_sources (struct collector *collector,
+	     const struct capture_session *session)
+{
+  source_set set = { 0 };
+
+  AFDO_VEC_FOR_EACH (source, session->sources)
+    if (source->records != 0)
+      AFDO_VEC_PUSH (set,
+		     inventory_add_source (&collector->inventory, source));
+  AFDO_VEC_FOR_EACH (known, collector->source_sets)
+    if ((*known)->length == set.length
+	&& (set.length == 0
+	    || memcmp ((*known)->items, set.items,
+		       set.length * sizeof *set.items)
+		 == 0))
+      {
+	AFDO_VEC_FREE (set);
+	return *known;
+      }
+  AFDO_VEC_PUSH (collector->source_sets, XDUP (source_set, &set));
+  return AFDO_VEC_LAST (collector->source_sets);
+}
+
 /* Add INTAKE to its collector, which is locked.  */
 
 static void
 take_in (struct intake *intake)
 {
   struct capture_session *session = intake->session;
-  struct inventory *inventory = &intake->collector->inventory;
 
-  inventory_add_capture (inventory, session, intake->records);
+  inventory_add_capture (&intake->collector->inventory, session,
+			 intake->records);
   assign_files (intake);
-  for (size_t i = 0; i < session->sources.length; i++)
+  intake->sources = add_sources (intake->collector, session);
+  for (size_t i = 0, n = 0; i < session->sources.length; i++)
     {
       if (session->sources.items[i].records == 0)
 	continue;
 
-      const struct capture_source *source
-	= inventory_add_source (inventory, &session->sources.items[i]);
+      const struct capture_source *source = intake->sources->items[n++];
       for (unsigned worker = 0; worker < session->jobs; worker++)
 	if (counts_at (session, worker, i))
 	  add_counts (intake, source, counts_at (session, worker, i));
@@ -545,40 +569,84 @@ compare_candidates (const void *left, const void *right)
   return order != 0 ? order : capture_source_compare (a->source, b->source);
 }
 
-/* Return the source of BINARY that its profile is to come from, or NULL.  */
+static bool
+set_has (const source_set *set, const struct capture_source *source)
+{
+  AFDO_VEC_FOR_EACH (member, *set)
+    if (*member == source)
+      return true;
+  return false;
+}
+
+/* Return true if BINARY has chosen one of the sources in SET.  */
+
+static bool
+has_chosen (const struct collected_binary *binary, const source_set *set)
+{
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    if ((*candidate)->chosen && set_has (set, (*candidate)->source))
+      return true;
+  return false;
+}
+
+/* Return true if CANDIDATE, a source of BINARY, would count no run that a
+   chosen one does.  */
+
+static bool
+is_eligible (const struct collected_binary *binary,
+	     const struct source_evidence *candidate)
+{
+  AFDO_VEC_FOR_EACH (set, binary->captures)
+    if (set_has (*set, candidate->source) && has_chosen (binary, *set))
+      return false;
+  return !candidate->chosen;
+}
+
+/* Return the next source of BINARY that its profile is to come from, or NULL.
+   The sources are in order.  */
 
 static struct source_evidence *
-choose_source (struct collected_binary *binary)
+choose_source (const struct collected_binary *binary)
 {
   uint64_t most = 0;
 
-  AFDO_VEC_SORT (binary->sources, compare_candidates);
   AFDO_VEC_FOR_EACH (candidate, binary->sources)
-    if ((*candidate)->source->merit != MERIT_BIASED)
+    if ((*candidate)->source->merit != MERIT_BIASED
+	&& is_eligible (binary, *candidate))
       most = MAX (most, usable_items (*candidate));
   AFDO_VEC_FOR_EACH (candidate, binary->sources)
-    if (usable_items (*candidate) > most / OVERWHELMING)
-      return *candidate;
-
-  /* Even with nothing to use, a source can tell why.  */
-  AFDO_VEC_FOR_EACH (candidate, binary->sources)
-    if ((*candidate)->evidence.items != 0)
+    if (usable_items (*candidate) > most / OVERWHELMING
+	&& is_eligible (binary, *candidate))
       return *candidate;
   return NULL;
 }
 
-/* Add BINARY to RESULT if it was NAMED or has been matched, and free it.  */
+/* Return a source of BINARY that has something for it from a capture with no
+   chosen source, or NULL.  Its other captures kept it from being chosen.  */
+
+static const struct source_evidence *
+stranded_source (const struct collected_binary *binary)
+{
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    AFDO_VEC_FOR_EACH (set, binary->captures)
+      if (usable_items (*candidate) != 0 && !(*candidate)->source->leftover
+	  && set_has (*set, (*candidate)->source)
+	  && !has_chosen (binary, *set))
+	return *candidate;
+  return NULL;
+}
+
+/* Add what CHOSEN, which may be NULL, says about BINARY to RESULT.  */
 
 static void
-finish_binary (struct collected_binary *binary, struct capture_result *result,
-	       bool named)
+add_part (struct capture_result *result, const struct collected_binary *binary,
+	  struct source_evidence *chosen)
 {
-  struct source_evidence *chosen = choose_source (binary);
-  struct capture_binary finished = { .image = binary->identity.image,
-				     .match = binary->match,
-				     .recorded_path = binary->recorded_path,
-				     .unproven = binary->unproven,
-				     .other_build = binary->other_build };
+  struct capture_binary part = { .image = binary->identity.image,
+				 .match = binary->match,
+				 .recorded_path = binary->recorded_path,
+				 .unproven = binary->unproven,
+				 .other_build = binary->other_build };
 
   if (chosen)
     {
@@ -586,30 +654,60 @@ finish_binary (struct collected_binary *binary, struct capture_result *result,
       double outside = evidence->weight_outside;
       binary_evidence_finish (evidence);
       if (chosen->source->incomplete)
-	text_evidence_complete (&evidence->observations, finished.image);
-      finished.source = chosen->source;
-      finished.items = evidence->items;
-      finished.n_unused_captures
-	= binary->captures.count - chosen->captures.count;
-      finished.observations = evidence->observations;
-      finished.observations.n_gaps += chosen->source->gaps;
+	text_evidence_complete (&evidence->observations, part.image);
+      chosen->chosen = true;
+      part.source = chosen->source;
+      part.items = evidence->items;
+      part.observations = evidence->observations;
+      part.observations.n_gaps += chosen->source->gaps;
       if (outside != 0)
-	finished.outside_code_share
+	part.outside_code_share
 	  = outside / (outside + evidence->weight_inside);
     }
+  AFDO_VEC_PUSH (result->binaries, part);
+}
+
+/* Add BINARY to RESULT, once for each source that it takes.  */
+
+static void
+add_parts (struct capture_result *result, struct collected_binary *binary)
+{
+  AFDO_VEC_SORT (binary->sources, compare_candidates);
+
+  /* Even with nothing to use, a source can tell why.  */
+  struct source_evidence *chosen = choose_source (binary);
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    if (!chosen && (*candidate)->evidence.items != 0)
+      chosen = *candidate;
+
+  add_part (result, binary, chosen);
+  while ((chosen = choose_source (binary)))
+    {
+      AFDO_VEC_LAST (result->binaries).continued = true;
+      add_part (result, binary, chosen);
+    }
+
+  struct capture_binary *last = &AFDO_VEC_LAST (result->binaries);
+  const struct source_evidence *stranded = stranded_source (binary);
+  last->stranded = stranded ? stranded->source : NULL;
+  AFDO_VEC_FOR_EACH (candidate, binary->sources)
+    if (!(*candidate)->chosen && usable_items (*candidate) != 0
+	&& !(*candidate)->source->leftover)
+      AFDO_VEC_PUSH (last->unused, (*candidate)->source);
+}
+
+static void
+free_binary (struct collected_binary *binary)
+{
   AFDO_VEC_FOR_EACH (candidate, binary->sources)
     {
-      if (*candidate != chosen && usable_items (*candidate) != 0
-	  && !(*candidate)->source->leftover)
-	AFDO_VEC_PUSH (finished.unused, (*candidate)->source);
-      if (*candidate != chosen)
+      if (!(*candidate)->chosen)
 	observations_free (&(*candidate)->evidence.observations);
       afdo_count_table_free (&(*candidate)->evidence.runs);
       free (*candidate);
     }
-  if (named || binary->match != MATCH_NONE)
-    AFDO_VEC_PUSH (result->binaries, finished);
   AFDO_VEC_FREE (binary->sources);
+  AFDO_VEC_FREE (binary->captures);
   binary_identity_free (&binary->identity);
   free (binary);
 }
@@ -634,7 +732,18 @@ collector_finish (struct collector *collector, struct capture_result *result)
 	   collector->binaries.length - n_named,
 	   sizeof *collector->binaries.items, compare_paths);
   for (size_t i = 0; i < collector->binaries.length; i++)
-    finish_binary (collector->binaries.items[i], result, i < n_named);
+    {
+      struct collected_binary *binary = collector->binaries.items[i];
+      if (i < n_named || binary->match != MATCH_NONE)
+	add_parts (result, binary);
+      free_binary (binary);
+    }
+  AFDO_VEC_FOR_EACH (set, collector->source_sets)
+    {
+      AFDO_VEC_FREE (**set);
+      free (*set);
+    }
+  AFDO_VEC_FREE (collector->source_sets);
   inventory_finish (&collector->inventory, result);
   AFDO_VEC_FREE (collector->binaries);
   htab_delete (collector->found);

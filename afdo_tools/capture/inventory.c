@@ -222,6 +222,7 @@ inventory_add_source (struct inventory *inventory,
   sum->incomplete |= source->incomplete;
   sum->listed_branches |= source->listed_branches;
   sum->merit = MAX (sum->merit, source->merit);
+  sum->period_unit = MIN (sum->period_unit, source->period_unit);
   sum->records += source->records;
   sum->items += source->items;
   sum->gaps += source->gaps;
@@ -292,6 +293,8 @@ inventory_finish (struct inventory *inventory, struct capture_result *result)
     {
       if (binary->source)
 	binary->source = listed_source (result, binary->source);
+      if (binary->stranded)
+	binary->stranded = listed_source (result, binary->stranded);
       AFDO_VEC_FOR_EACH (source, binary->unused)
 	*source = listed_source (result, *source);
       if (binary->other_build)

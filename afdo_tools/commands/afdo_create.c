@@ -27,8 +27,8 @@ Turn hardware samples of a program into a profile for gcc -fauto-profile.\n\
 \n\
 A CAPTURE is what perf record wrote: Arm SPE, branch stacks, plain samples or\n\
 an ETM trace.  It may also be text, from perf script, AutoFDO, llvm-profgen or\n\
-BOLT.  The default is perf.data, and - is standard input.  Several of one kind\n\
-are added up.\n\
+BOLT.  The default is perf.data, and - is standard input.  Several are added\n\
+up, if their counts are on one scale.\n\
 \n\
   --binary=FILE       the program or library that was recorded, built with -g\n\
   --profile=CAPTURE   another way to name one capture\n\

@@ -197,13 +197,6 @@ write_sum (const struct request *request,
 {
   struct afdo_profile *sum = result->profile;
 
-  if ((sum->facts.evidence & AFDO_EVIDENCE_FOREIGN) && sum->facts.samples != 0)
-    afdo_warn (
-      diag,
-      _ ("%s: another tool's counts are in samples and ours in executions; "
-	 "give its profiles their sampling period as --weight"),
-      request->output);
-
   if (is_lowered_already (request, &sum->facts))
     {
       afdo_gcov_write (request->output, newest_foreign_version (&sum->facts),

@@ -10,6 +10,7 @@
 #include "binary/debug_info.h"
 #include "binary/elf_image.h"
 #include "binary/instruction.h"
+#include "commands/calibration.h"
 #include "commands/empty_profile.h"
 #include "commands/use_contexts.h"
 #include "infer/context_shares.h"
@@ -19,16 +20,18 @@
 #include "profile/gcov_writer.h"
 #include "profile/llvm_profile.h"
 #include "profile/lower.h"
+#include "profile/section_reader.h"
+#include "profile/section_writer.h"
 #include "profile/symbolize.h"
 #include "profile/unsymbolized_writer.h"
 #include "support/output_file.h"
 
 /* Fill in what FACTS says about the origin and the purpose of the profile of
-   CONVERSION, which came from OBSERVATIONS.  */
+   CONVERSION, which came from BINARY.  */
 
 static void
 set_facts (struct afdo_facts *facts, const struct conversion *conversion,
-	   const struct observations *observations)
+	   const struct capture_binary *binary)
 {
   static const uint32_t evidence_flags[] = {
     [EVIDENCE_SAMPLES] = AFDO_EVIDENCE_SAMPLES,
@@ -37,6 +40,7 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
     [EVIDENCE_STACKS] = AFDO_EVIDENCE_BRANCH_STACKS,
     [EVIDENCE_TRACE] = AFDO_EVIDENCE_TRACE,
   };
+  const struct observations *observations = &binary->observations;
   const struct conversion_options *options = conversion->options;
 
   if (facts->producers == 0)
@@ -55,6 +59,7 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
   facts->evidence = evidence_flags[observations->evidence];
   facts->samples = observations->n_ranges ? observations->n_ranges
 					  : observations->n_samples;
+  facts->units = binary->source ? calibrated_unit (binary) : 0;
   facts->gaps = observations->n_gaps;
   facts->weight
     = afdo_count_scale (facts->samples, conversion->counts.sample_weight, 1);
@@ -65,79 +70,124 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
    or to the end of the process.  */
 static struct afdo_profile *latest_source, *latest_lowered;
 
+/* Fill SOURCE with the counts of CONVERSION, which came from BINARY.  */
+
 static bool
-write_gcov (struct conversion *conversion,
-	    const struct observations *observations, const char *name,
-	    struct afdo_diagnostics *diag)
+make_source_profile (struct afdo_profile *source,
+		     struct conversion *conversion,
+		     const struct capture_binary *binary,
+		     struct afdo_diagnostics *diag)
 {
   const struct conversion_options *options = conversion->options;
+
+  if (!conversion_share_contexts (conversion, &binary->observations, diag)
+      || !calibrate_counts (&conversion->counts, binary, diag)
+      || !symbolize (source, &conversion->counts, conversion->image,
+		     conversion->debug_info, options->jobs, options->progress,
+		     &conversion->undescribed_share, diag)
+      || !block_tags_count (&source->graphs, &conversion->counts,
+			    conversion->image, conversion->debug_info, diag))
+    return false;
+
+  conversion->n_tagged = 0;
+  AFDO_VEC_FOR_EACH (graph, source->graphs)
+    conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
+			     && *(*graph)->name != AFDO_CONTEXT_MARK);
+  set_facts (&source->facts, conversion, binary);
+
+  /* Lowering needs as much memory as these took.  */
+  block_counts_free (&conversion->counts);
+  debug_info_close (conversion->debug_info);
+  conversion->debug_info = NULL;
+  return !binary->source
+	 || afdo_scale_admit (&conversion->scale, &source->facts,
+			      binary->source->name, diag);
+}
+
+/* Add what the earlier kinds of capture gave CONVERSION to SOURCE, just as
+   afdo_merge would.  */
+
+static bool
+add_earlier (struct afdo_profile *source, const struct conversion *conversion,
+	     struct afdo_diagnostics *diag)
+{
+  struct afdo_section section;
+
+  AFDO_VEC_FOR_EACH (bytes, conversion->earlier)
+    if (!afdo_section_open (&section, elf_image_path (conversion->image),
+			    bytes->items, bytes->length, diag)
+	|| !afdo_section_add (source, &section, 1, 1,
+			      conversion->options->jobs, diag))
+      return false;
+  if (conversion->earlier.length != 0)
+    afdo_profile_sort (source);
+  return true;
+}
+
+static bool
+write_gcov (struct conversion *conversion, const struct capture_binary *binary,
+	    const char *name, struct afdo_diagnostics *diag)
+{
+  unsigned jobs = conversion->options->jobs;
 
   afdo_profile_free (latest_source);
   afdo_profile_free (latest_lowered);
   latest_lowered = NULL;
 
   struct afdo_profile *source = latest_source = afdo_profile_new ();
-  bool ok
-    = conversion_share_contexts (conversion, observations, diag)
-      && symbolize (source, &conversion->counts, conversion->image,
-		    conversion->debug_info, options->jobs, options->progress,
-		    &conversion->undescribed_share, diag);
+  if (!make_source_profile (source, conversion, binary, diag)
+      || (!binary->continued && !add_earlier (source, conversion, diag)))
+    return false;
 
-  if (ok)
-    ok = block_tags_count (&source->graphs, &conversion->counts,
-			   conversion->image, conversion->debug_info, diag);
-  if (ok)
+  conversion->has_counts = !profile_is_empty (source);
+  conversion->release = source->facts.consumer;
+  conversion->producers = source->facts.producers;
+  conversion->by_line = !afdo_release_shares_discriminators (
+    &source->facts, conversion->release);
+  if (binary->continued)
     {
-      AFDO_VEC_FOR_EACH (graph, source->graphs)
-	conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
-				 && *(*graph)->name != AFDO_CONTEXT_MARK);
-      conversion->has_counts = !profile_is_empty (source);
-      set_facts (&source->facts, conversion, observations);
-      conversion->release = source->facts.consumer;
-      conversion->producers = source->facts.producers;
-      conversion->by_line = !afdo_release_shares_discriminators (
-	&source->facts, conversion->release);
-
-      /* Lowering needs as much memory as these took.  */
-      block_counts_free (&conversion->counts);
-      debug_info_close (conversion->debug_info);
-      conversion->debug_info = NULL;
-      latest_lowered = afdo_lower (source, conversion->release, options->jobs);
-      ok = afdo_gcov_write (name,
-			    afdo_release_gcov_version (conversion->release),
-			    latest_lowered, source, options->jobs, diag);
+      AFDO_VEC_PUSH (conversion->earlier, (afdo_buffer){ 0 });
+      afdo_section_encode (&AFDO_VEC_LAST (conversion->earlier), source);
+      conversion->debug_info = debug_info_open (conversion->image, diag);
+      return conversion->debug_info != NULL;
     }
-  return ok;
+
+  latest_lowered = afdo_lower (source, conversion->release, jobs);
+  return afdo_gcov_write (name,
+			  afdo_release_gcov_version (conversion->release),
+			  latest_lowered, source, jobs, diag);
 }
 
 static bool
 write_autofdo_text (struct conversion *conversion,
-		    const struct observations *observations, const char *name,
+		    const struct capture_binary *binary, const char *name,
 		    struct afdo_diagnostics *diag)
 {
   struct afdo_output output = { .stream = conversion->joint_stream };
 
   if (!conversion->joint_stream && !afdo_output_open (&output, name, diag))
     return false;
-  autofdo_text_print (
-    output.stream, &conversion->counts, observations, conversion->image,
-    conversion->recorded_path ? conversion->recorded_path
-			      : elf_image_path (conversion->image));
+  autofdo_text_print (output.stream, &conversion->counts,
+		      &binary->observations, conversion->image,
+		      binary->recorded_path
+			? binary->recorded_path
+			: elf_image_path (conversion->image));
   return conversion->joint_stream || afdo_output_close (&output, diag);
 }
 
 static bool
 write_unsymbolized (struct conversion *conversion,
-		    const struct observations *observations, const char *name,
+		    const struct capture_binary *binary, const char *name,
 		    struct afdo_diagnostics *diag)
 {
   text_contexts contexts = { 0 };
-  bool ok
-    = conversion_name_contexts (conversion, observations, &contexts, diag)
-      && (contexts.length != 0 ? unsymbolized_write_contexts (
-	    name, &contexts, conversion->image, diag)
-			       : unsymbolized_write (name, &conversion->counts,
-						     conversion->image, diag));
+  bool ok = conversion_name_contexts (conversion, &binary->observations,
+				      &contexts, diag)
+	    && (contexts.length != 0
+		  ? unsymbolized_write_contexts (name, &contexts,
+						 conversion->image, diag)
+		  : unsymbolized_write (name, &conversion->counts,
+					conversion->image, diag));
 
   text_contexts_free (&contexts);
   return ok;
@@ -145,16 +195,16 @@ write_unsymbolized (struct conversion *conversion,
 
 static bool
 write_fdata (struct conversion *conversion,
-	     const struct observations *observations, const char *name,
+	     const struct capture_binary *binary, const char *name,
 	     struct afdo_diagnostics *diag)
 {
-  return fdata_write (name, &conversion->counts, observations,
+  return fdata_write (name, &conversion->counts, &binary->observations,
 		      conversion->image, diag);
 }
 
 static bool
 write_llvm_text (struct conversion *conversion,
-		 const struct observations *observations ATTRIBUTE_UNUSED,
+		 const struct capture_binary *binary ATTRIBUTE_UNUSED,
 		 const char *name, struct afdo_diagnostics *diag)
 {
   const struct conversion_options *options = conversion->options;
@@ -175,7 +225,7 @@ output_format_find (const char *name)
 {
   static const struct output_format formats[] = {
     { "gcov", ".afdo", write_gcov, .needs_debug_info = true,
-      .context_depth = MAX_SHARE_DEPTH },
+      .context_depth = MAX_SHARE_DEPTH, .adds_up = true },
     { "autofdo-text", ".txt", write_autofdo_text, .needs_debug_info = false },
     { "unsymbolized", ".raw", write_unsymbolized,
       .context_depth = MAX_CONTEXT_DEPTH, .contexts_by_default = true },
@@ -221,24 +271,40 @@ conversion_init (struct conversion *conversion,
 
 bool
 conversion_run (struct conversion *conversion,
-		const struct observations *observations, const char *name,
+		const struct capture_binary *binary, const char *name,
 		struct afdo_diagnostics *diag)
 {
   const struct conversion_options *options = conversion->options;
 
+  if (binary->stranded)
+    return afdo_fail (diag,
+		      _ ("%s: some captures have only %s, and others a better "
+			 "source beside it; make a profile of each kind, and "
+			 "join them with afdo_merge"),
+		      elf_image_path (binary->image), binary->stranded->name);
+  if (binary->continued && !options->format->adds_up)
+    return afdo_fail (
+      diag,
+      _ ("%s: the format %s cannot add up captures of several "
+	 "kinds, such as %s and %s; convert each kind by itself"),
+      elf_image_path (binary->image), options->format->name,
+      binary[0].source->name, binary[1].source->name);
   if (!block_counts_infer (&conversion->counts, conversion->image,
-			   observations, options->jobs, options->progress,
-			   diag))
+			   &binary->observations, options->jobs,
+			   options->progress, diag))
     return false;
   conversion->n_functions = conversion->counts.functions.length;
   conversion->has_counts = conversion->n_functions != 0
 			   || conversion->counts.loose_blocks.length != 0;
-  return options->format->write (conversion, observations, name, diag);
+  return options->format->write (conversion, binary, name, diag);
 }
 
 void
 conversion_free (struct conversion *conversion)
 {
+  AFDO_VEC_FOR_EACH (bytes, conversion->earlier)
+    AFDO_VEC_FREE (*bytes);
+  AFDO_VEC_FREE (conversion->earlier);
   block_counts_free (&conversion->counts);
   debug_info_close (conversion->debug_info);
 }

@@ -8,7 +8,10 @@
 #ifndef AFDO_CONVERSION_H
 #define AFDO_CONVERSION_H
 
+#include "capture/capture.h"
 #include "infer/block_counts.h"
+#include "profile/byte_buffer.h"
+#include "profile/count_scale.h"
 
 struct debug_info;
 struct output_format;
@@ -47,11 +50,13 @@ struct conversion
   const struct elf_image *image;
   struct debug_info *debug_info;
 
-  /* The path that it ran under, or NULL.  */
-  const char *recorded_path;
-
   /* If not NULL, the output is added to this, for a format that allows it.  */
   FILE *joint_stream;
+
+  /* Where the binary has several kinds of capture: the source sections that
+     the earlier ones gave, and their scale.  */
+  AFDO_VEC (afdo_buffer) earlier;
+  struct afdo_scale scale;
 
   /* The rest is set by conversion_run.  The arrays of COUNTS may be gone by
      its end.  */
@@ -87,10 +92,10 @@ struct output_format
   /* What the names of its files end in.  */
   const char *suffix;
 
-  /* Write the counts of CONVERSION, which came from OBSERVATIONS, to the
+  /* Write the counts of CONVERSION, which came from BINARY, to the
      file called NAME.  */
   bool (*write) (struct conversion *conversion,
-		 const struct observations *observations, const char *name,
+		 const struct capture_binary *binary, const char *name,
 		 struct afdo_diagnostics *diag);
 
   /* How many callers of each range it can use, and whether it gets them
@@ -99,6 +104,9 @@ struct output_format
   bool contexts_by_default;
 
   bool needs_debug_info;
+
+  /* True if it can add up captures of several kinds.  */
+  bool adds_up;
 };
 
 /* Return the format called NAME, or NULL.  */
@@ -116,9 +124,10 @@ extern bool conversion_init (struct conversion *conversion,
 			     const struct elf_image *image,
 			     struct afdo_diagnostics *diag);
 
-/* Infer counts from OBSERVATIONS, and write them to the file called NAME.  */
+/* Infer counts from what the captures say of BINARY, and write them to the
+   file called NAME.  If BINARY is continued, keep them for the next call.  */
 extern bool conversion_run (struct conversion *conversion,
-			    const struct observations *observations,
+			    const struct capture_binary *binary,
 			    const char *name, struct afdo_diagnostics *diag);
 
 extern void conversion_free (struct conversion *conversion);

@@ -210,15 +210,16 @@ static char *
 output_name (const struct job *job, const char *const *stems, size_t index)
 {
   const struct create_request *request = job->request;
+  const struct capture_binary *binaries = job->captures.binaries.items;
   char text[BUILD_ID_TEXT_SIZE] = "";
 
   if (request->output)
     return xstrdup (request->output);
   for (size_t i = 0; i < job->captures.binaries.length; i++)
-    if (i != index && strncmp (stems[i], stems[index], LONGEST_STEM) == 0)
+    if (binaries[i].image != binaries[index].image
+	&& strncmp (stems[i], stems[index], LONGEST_STEM) == 0)
       {
-	struct build_id id
-	  = build_id_of_image (job->captures.binaries.items[index].image);
+	struct build_id id = build_id_of_image (binaries[index].image);
 	if (id.size != 0)
 	  build_id_format (&id, text);
 	else
@@ -229,17 +230,21 @@ output_name (const struct job *job, const char *const *stems, size_t index)
 		      request->conversion.format->suffix);
 }
 
-/* Write the profile of BINARY to OUTPUT by way of CONVERSION.  */
+/* Write the profile of BINARY, with all that continues it, to OUTPUT by way of
+   CONVERSION.  */
 
 static bool
 convert (struct job *job, struct conversion *conversion,
 	 const struct capture_binary *binary, const char *output)
 {
-  conversion->recorded_path = binary->recorded_path;
   conversion->joint_stream = job->joint_stream;
-  if (!conversion_run (conversion, &binary->observations, output, job->diag))
-    return false;
-  create_report_add (&job->report, binary, conversion, output);
+  do
+    {
+      if (!conversion_run (conversion, binary, output, job->diag))
+	return false;
+      create_report_add (&job->report, binary, conversion, output);
+    }
+  while (binary++->continued);
   return true;
 }
 
@@ -275,6 +280,9 @@ write_profiles (struct job *job)
     stems[i] = stem_of (&job->captures, &binaries[i]);
   for (size_t i = 0; ok && i < n; i++)
     {
+      if (i != 0 && binaries[i - 1].continued)
+	continue;
+
       char *output = output_name (job, stems, i);
       ok = binaries[i].image == job->conversion.image
 	     ? convert (job, &job->conversion, &binaries[i], output)

@@ -233,7 +233,8 @@ print_share (const struct capture_binary *binary)
   AFDO_VEC_FOR_EACH (source, binary->unused)
     list_add (&unused, _ ("the %s of %s"), items_name (*source),
 	      (*source)->name);
-  list_print (_ ("not used, since unlike counts cannot be added"), unused);
+  list_print (_ ("not used, since a better source covers the same runs"),
+	      unused);
 }
 
 /* Add to *LIST who built the code of OUTCOME, unless that is just the GCC that
@@ -352,7 +353,8 @@ create_report_print (const struct create_report *report)
     if (outcome->output)
       {
 	print_share (outcome->binary);
-	print_output (outcome);
+	if (!outcome->binary->continued)
+	  print_output (outcome);
       }
   if (report->searched)
     print_missing (report);

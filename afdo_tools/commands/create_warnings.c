@@ -290,14 +290,6 @@ create_report_warn (const struct create_report *report,
       const struct capture_binary *binary = outcome->binary;
       if (binary->other_build)
 	warn_of_other_build (binary, diag);
-      if (binary->n_unused_captures != 0)
-	afdo_warn (
-	  diag,
-	  _ ("%s: %d of the captures cannot be added to the counts of "
-	     "%s, and had no effect; convert each kind by itself, and "
-	     "weigh the profiles with afdo_merge --weight"),
-	  elf_image_path (binary->image), (int) binary->n_unused_captures,
-	  binary->source->name);
       if (outcome->n_functions != 0)
 	warn_of_doubts (outcome, diag);
       else if (outcome->output && (binary->source || !binary->other_build))

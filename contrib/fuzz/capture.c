@@ -90,8 +90,7 @@ convert (const char *path, const struct elf_image *image, unsigned release)
       if (!check_outcome (
 	    conversion_init (&conversion, &options, image, &diag), &diag))
 	options.format = output_format_find ("autofdo-text");
-      check_outcome (conversion_run (&conversion,
-				     &result.binaries.items[0].observations,
+      check_outcome (conversion_run (&conversion, result.binaries.items,
 				     "/dev/null", &diag),
 		     &diag);
       conversion_free (&conversion);

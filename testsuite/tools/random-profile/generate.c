@@ -163,6 +163,7 @@ generate_profile (uint64_t seed, unsigned n_functions, unsigned stock_version)
       facts->consumer = 12;
       facts->producers = 1 << facts->consumer;
       facts->evidence = 1 << below (&generator, 3);
+      facts->units = AFDO_UNIT_EXECUTIONS;
       facts->samples = 1 + below (&generator, 100000);
       facts->weight = facts->samples * (1 + below (&generator, 100000));
     }
