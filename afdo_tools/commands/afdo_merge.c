@@ -81,7 +81,8 @@ static void
 add_input (struct request *request, const char *path, uint64_t weight)
 {
   afdo_note_input (path);
-  AFDO_VEC_PUSH (request->inputs, (struct afdo_merge_input){ path, weight });
+  AFDO_VEC_PUSH (request->inputs,
+		 (struct afdo_merge_input){ .path = path, .weight = weight });
 }
 
 static void
