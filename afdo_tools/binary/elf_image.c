@@ -160,6 +160,7 @@ read_image (struct elf_image *image, struct afdo_diagnostics *diag)
   if (!open_symbols (image, diag))
     return false;
   elf_find_functions (image);
+  bolt_tables_read (image);
   return true;
 }
 
@@ -189,6 +190,8 @@ elf_image_close (struct elf_image *image)
   AFDO_VEC_FREE (image->functions);
   AFDO_VEC_FREE (image->slots);
   AFDO_VEC_FREE (image->aliases);
+  AFDO_VEC_FREE (image->bolt.fragments);
+  AFDO_VEC_FREE (image->bolt.entries);
   free (image);
 }
 

@@ -8,6 +8,7 @@
 #ifndef AFDO_ELF_INTERNAL_H
 #define AFDO_ELF_INTERNAL_H
 
+#include "binary/bolt_tables.h"
 #include "binary/elf_file.h"
 #include "binary/elf_image.h"
 
@@ -44,6 +45,8 @@ struct elf_image
 
   /* The last file that stood where that should, but is of another build.  */
   char *stale_debug_path;
+
+  struct bolt_tables bolt;
 
   /* The fullest symbol table that there is.  */
   struct elf_symbols symbols;

@@ -7,6 +7,7 @@
 
 #include "capture/mapped_file.h"
 
+#include "binary/bolt_map.h"
 #include "support/cursor.h"
 
 /* An entry of a capture's table of build IDs.  */
@@ -198,7 +199,8 @@ may_be_wanted (const struct file_identity *identity, const struct build_id *id,
   for (size_t i = 0; i < options->n_binaries; i++)
     {
       struct build_id wanted = build_id_of_image (options->binaries[i]);
-      if (build_id_equal (id, &wanted))
+      if (build_id_equal (id, &wanted)
+	  || bolt_gives_id (options->binaries[i], id->bytes, id->size))
 	return true;
     }
   return options->find_binary != NULL;

@@ -1,0 +1,324 @@
+/* What BOLT leaves in a binary that it has rewritten.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* LLVM's bolt/docs/BAT.md describes the section .note.bolt_bat.  Its layout
+   has changed several times and it has no version, so each layout is tried.
+   The right one uses every byte.  */
+
+#include "binary/bolt_tables.h"
+
+#include "binary/elf_internal.h"
+#include "binary/sorted_search.h"
+#include "support/cursor.h"
+
+#define INFO_SECTION ".note.bolt_info"
+#define TABLES_SECTION ".note.bolt_bat"
+
+/* The bytes in the hash of a function or a block.  */
+#define HASH_SIZE 8
+
+/* The layouts, oldest first.  Each after the second adds to the one before. */
+
+enum layout
+{
+  /* Words of fixed sizes, up to LLVM 17.  */
+  LAYOUT_WORDS,
+
+  /* Differences in LEB128, from LLVM 18.  */
+  LAYOUT_DELTAS,
+
+  /* Hashes, numbers of blocks and further entry points, from LLVM 19.  */
+  LAYOUT_HASHES,
+
+  /* Split parts too leave out the offsets that follow from the addresses.  */
+  LAYOUT_SKEWS,
+  N_LAYOUTS
+};
+
+struct reader
+{
+  const struct elf_image *image;
+  struct bolt_tables *tables;
+  struct afdo_cursor cursor;
+  enum layout layout;
+
+  /* The latest address, and the latest index of a split function.  */
+  uint64_t address;
+  uint64_t function_index;
+};
+
+/* Return a cursor for the contents of the note in FILE's section NAME.  */
+
+static struct afdo_cursor
+open_note (const struct elf_file *file, const char *name)
+{
+  const Elf_Data *data = elf_file_contents (file, name);
+  struct afdo_cursor note
+    = { .data = data ? data->d_buf : NULL, .size = data ? data->d_size : 0 };
+  uint64_t name_size = afdo_cursor_u32 (&note);
+  uint32_t size = afdo_cursor_u32 (&note);
+
+  /* Step over the type, and the name with its padding.  */
+  afdo_cursor_take (&note, 4 + (name_size + 3) / 4 * 4);
+  const uint8_t *contents = afdo_cursor_take (&note, size);
+  return (struct afdo_cursor){ .data = contents, .size = contents ? size : 0 };
+}
+
+bool
+bolt_wrote (const struct elf_file *file)
+{
+  return elf_file_section (file, INFO_SECTION)
+	 || elf_file_section (file, TABLES_SECTION)
+	 || elf_file_section (file, ".bolt.org.text");
+}
+
+char **
+bolt_command (const struct elf_file *file)
+{
+  struct afdo_cursor note = open_note (file, INFO_SECTION);
+  char *text = xstrndup (note.size ? (const char *) note.data : "", note.size);
+  char **words = buildargv (text);
+
+  free (text);
+  return words;
+}
+
+/* Start a fragment at ADDRESS in the tables of READER, and return it.  */
+
+static struct bolt_fragment *
+add_fragment (struct reader *reader, uint64_t address)
+{
+  struct bolt_tables *tables = reader->tables;
+
+  AFDO_VEC_PUSH (
+    tables->fragments,
+    (struct bolt_fragment){ address, address, tables->entries.length, 0 });
+  return &AFDO_VEC_LAST (tables->fragments);
+}
+
+/* Add ENTRY to the last fragment of READER.  */
+
+static void
+add_entry (struct reader *reader, struct bolt_entry entry)
+{
+  AFDO_VEC_PUSH (reader->tables->entries, entry);
+  AFDO_VEC_LAST (reader->tables->fragments).n_entries++;
+}
+
+static int
+compare_fragments (const void *left, const void *right)
+{
+  const struct bolt_fragment *a = left, *b = right;
+
+  return AFDO_COMPARE (a->address, b->address);
+}
+
+/* Read the tables of READER in LAYOUT_WORDS.  */
+
+static void
+read_words (struct reader *reader)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+  struct bolt_tables *tables = reader->tables;
+
+  for (uint32_t n = afdo_cursor_u32 (cursor); n > 0 && !cursor->overrun; n--)
+    {
+      uint64_t start
+	= add_fragment (reader, afdo_cursor_u64 (cursor))->address;
+      for (uint32_t m = afdo_cursor_u32 (cursor); m > 0 && !cursor->overrun;
+	   m--)
+	{
+	  uint64_t address = start + afdo_cursor_u32 (cursor);
+	  uint32_t word = afdo_cursor_u32 (cursor);
+	  add_entry (reader, (struct bolt_entry){ address, word & INT32_MAX,
+						  word >> 31 });
+	}
+    }
+  AFDO_VEC_SORT (tables->fragments, compare_fragments);
+  for (uint32_t n = afdo_cursor_u32 (cursor); n > 0 && !cursor->overrun; n--)
+    {
+      size_t above
+	= COUNT_UP_TO (tables->fragments, address, afdo_cursor_u64 (cursor));
+      uint64_t function = afdo_cursor_u64 (cursor);
+      if (above != 0)
+	tables->fragments.items[above - 1].function = function;
+    }
+}
+
+/* Read a signed LEB128 number from CURSOR.  */
+
+static uint64_t
+read_signed (struct afdo_cursor *cursor)
+{
+  size_t start = cursor->offset;
+  uint64_t value = afdo_cursor_leb128 (cursor);
+  size_t bits = 7 * (cursor->offset - start);
+
+  return bits != 0 && bits < 64 && value >> (bits - 1)
+	   ? value | UINT64_MAX << bits
+	   : value;
+}
+
+/* Read the entries of the last fragment of READER.  If ABRIDGED, the first of
+   them have the offsets that they had, less SKEW.  */
+
+static void
+read_entries (struct reader *reader, bool abridged, uint64_t skew)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+  uint64_t start = reader->address, n = afdo_cursor_leb128 (cursor);
+  uint64_t n_equal = abridged ? afdo_cursor_leb128 (cursor) : 0;
+  const uint8_t *branches
+    = afdo_cursor_take (cursor, n_equal / 8 + (n_equal % 8 != 0));
+
+  /* An offset, with a bit below it for a branch.  */
+  uint64_t word = 0;
+
+  for (uint64_t i = 0; i < n && !cursor->overrun; i++)
+    {
+      reader->address += afdo_cursor_leb128 (cursor);
+      if (i < n_equal)
+	word = (reader->address - start + skew) << 1
+	       | (branches[i / 8] >> i % 8 & 1);
+      else
+	word += read_signed (cursor);
+      add_entry (reader, (struct bolt_entry){
+			   reader->address, (uint32_t) word >> 1, word & 1 });
+      if (reader->layout >= LAYOUT_HASHES && !(word & 1))
+	{
+	  afdo_cursor_take (cursor, HASH_SIZE);
+	  afdo_cursor_leb128 (cursor);
+	}
+    }
+}
+
+/* Read the rest of a function of READER.  */
+
+static void
+read_function (struct reader *reader)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+  uint64_t n_entry_points = 0;
+
+  if (reader->layout >= LAYOUT_HASHES)
+    {
+      afdo_cursor_take (cursor, HASH_SIZE);
+      afdo_cursor_leb128 (cursor);
+      n_entry_points = afdo_cursor_leb128 (cursor);
+    }
+  read_entries (reader, true, 0);
+  while (n_entry_points-- > 0 && !cursor->overrun)
+    afdo_cursor_leb128 (cursor);
+}
+
+/* Read the rest of PART, which was split from one of the first N_FUNCTIONS
+   fragments of READER.  */
+
+static void
+read_part (struct reader *reader, struct bolt_fragment *part,
+	   size_t n_functions)
+{
+  const struct elf_function *symbol
+    = elf_image_function_at (reader->image, part->address);
+  bool skewed = reader->layout >= LAYOUT_SKEWS;
+
+  /* LLVM 18 can have the wrong index, so there the name must do.  */
+  reader->function_index += afdo_cursor_leb128 (&reader->cursor);
+  if (reader->layout > LAYOUT_DELTAS && reader->function_index < n_functions)
+    part->function
+      = reader->tables->fragments.items[reader->function_index].address;
+  else if (symbol && symbol->parent)
+    part->function = symbol->parent->start;
+  read_entries (reader, skewed,
+		skewed ? afdo_cursor_leb128 (&reader->cursor) : 0);
+}
+
+/* Read the tables of READER in a later layout: the functions, and then the
+   split parts.  */
+
+static void
+read_deltas (struct reader *reader)
+{
+  struct afdo_cursor *cursor = &reader->cursor;
+
+  for (int parts = 0; parts < 2; parts++)
+    {
+      size_t n_functions = reader->tables->fragments.length;
+      for (uint64_t n = afdo_cursor_leb128 (cursor); n > 0 && !cursor->overrun;
+	   n--)
+	{
+	  reader->address += afdo_cursor_leb128 (cursor);
+	  struct bolt_fragment *fragment
+	    = add_fragment (reader, reader->address);
+	  if (parts)
+	    read_part (reader, fragment, n_functions);
+	  else
+	    read_function (reader);
+	}
+    }
+  AFDO_VEC_SORT (reader->tables->fragments, compare_fragments);
+}
+
+/* Return the function of IMAGE that starts at ADDRESS, or NULL.  */
+
+static struct elf_function *
+function_from (struct elf_image *image, uint64_t address)
+{
+  size_t above = COUNT_UP_TO (image->functions, start, address);
+
+  return above != 0 && image->functions.items[above - 1].start == address
+	   ? &image->functions.items[above - 1]
+	   : NULL;
+}
+
+/* Make the first part that was split from each function of IMAGE its cold
+   part.  Names cannot tell that for static functions.  */
+
+static void
+link_parts (struct elf_image *image)
+{
+  for (size_t i = image->bolt.fragments.length; i-- > 0;)
+    {
+      const struct bolt_fragment *fragment = &image->bolt.fragments.items[i];
+      struct elf_function *part = function_from (image, fragment->address);
+      struct elf_function *function
+	= function_from (image, fragment->function);
+
+      if (!part || !function || part == function || part->cold
+	  || function->parent)
+	continue;
+      if (part->parent)
+	function_from (image, part->parent->start)->cold = NULL;
+      if (function->cold)
+	function_from (image, function->cold->start)->parent = NULL;
+      part->parent = function;
+      function->cold = part;
+    }
+}
+
+void
+bolt_tables_read (struct elf_image *image)
+{
+  struct bolt_tables *tables = &image->bolt;
+
+  tables->present = elf_file_section (&image->file, TABLES_SECTION) != NULL;
+  for (int layout = N_LAYOUTS; tables->present && layout-- > 0;)
+    {
+      struct reader reader
+	= { image,  tables, open_note (&image->file, TABLES_SECTION),
+	    layout, 0,	    0 };
+
+      (layout == LAYOUT_WORDS ? read_words : read_deltas) (&reader);
+      if (!reader.cursor.overrun && afdo_cursor_left (&reader.cursor) == 0)
+	{
+	  link_parts (image);
+	  return;
+	}
+      AFDO_VEC_FREE (tables->fragments);
+      AFDO_VEC_FREE (tables->entries);
+    }
+}

@@ -1,0 +1,63 @@
+/* What BOLT leaves in a binary that it has rewritten.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_BOLT_TABLES_H
+#define AFDO_BOLT_TABLES_H
+
+#include "support/vec.h"
+
+struct elf_file;
+struct elf_image;
+
+/* A block or a branch of the rewritten code.  */
+
+struct bolt_entry
+{
+  uint64_t address;
+
+  /* Where it was in the original function.  */
+  uint32_t offset;
+  bool is_branch;
+};
+
+/* A function of the rewritten code, or a part that was split from one.  */
+
+struct bolt_fragment
+{
+  uint64_t address;
+
+  /* The address of the function.  */
+  uint64_t function;
+
+  /* Its entries, by address, among those of the tables.  */
+  size_t first_entry;
+  size_t n_entries;
+};
+
+/* The address translation tables of --enable-bat.  */
+
+struct bolt_tables
+{
+  /* By address.  */
+  AFDO_VEC (struct bolt_fragment) fragments;
+  AFDO_VEC (struct bolt_entry) entries;
+
+  /* True if the section is there, even if it could not be read.  */
+  bool present;
+};
+
+/* Return true if FILE was written by BOLT.  */
+extern bool bolt_wrote (const struct elf_file *file);
+
+/* Return the words of the command that wrote FILE, for freeargv.  */
+extern char **bolt_command (const struct elf_file *file);
+
+/* Read the tables of IMAGE, if it has any, and join its functions to the parts
+   that BOLT split from them.  */
+extern void bolt_tables_read (struct elf_image *image);
+
+#endif /* AFDO_BOLT_TABLES_H */
