@@ -13,6 +13,8 @@
 
 #include "binary/debug_internal.h"
 
+#include "support/symbol_name.h"
+
 /* The most references to follow from one DIE.  Compilers need four.  */
 #define DEBUG_MAX_REFERENCES 32
 
@@ -287,6 +289,29 @@ is_set (Dwarf_Attribute *attribute)
   return attribute && dwarf_formflag (attribute, &value) == 0 && value;
 }
 
+/* Return true if ATTRIBUTE is in a unit of C or C++.  After LTO that is not
+   the unit of the code, and a partial unit of dwz may not say.  */
+
+static bool
+is_in_c (const struct debug_reader *reader, const Dwarf_Attribute *attribute)
+{
+  Dwarf_CU *units[]
+    = { attribute->cu, reader->unit ? reader->unit->cu : NULL };
+  int language = -1;
+  Dwarf_Die die;
+
+  for (size_t i = 0; i < ARRAY_SIZE (units) && language < 0; i++)
+    if (dwarf_cu_die (units[i], &die, NULL, NULL, NULL, NULL, NULL, NULL))
+      language = dwarf_srclang (&die);
+
+  /* GCC gives later standards the codes of these, and adds a version.  */
+  return (language == DW_LANG_C89 || language == DW_LANG_C
+	  || language == DW_LANG_C99 || language == DW_LANG_C11
+	  || language == DW_LANG_C_plus_plus
+	  || language == DW_LANG_C_plus_plus_11
+	  || language == DW_LANG_C_plus_plus_14);
+}
+
 /* Fill in DEFINITION from DIE.  */
 
 static bool
@@ -304,6 +329,9 @@ read_definition (struct debug_reader *reader,
   definition->linkage_name = attribute_string (reader, linkage);
   if ((name && !definition->name) || (linkage && !definition->linkage_name))
     return debug_damaged (reader, ".debug_str");
+  definition->c_name
+    = (name && !(linkage && afdo_is_mangled (definition->linkage_name))
+       && is_in_c (reader, name));
   definition->external = is_set (attributes_get (&all, ATTRIBUTE_EXTERNAL));
   definition->artificial
     = is_set (attributes_get (&all, ATTRIBUTE_ARTIFICIAL));

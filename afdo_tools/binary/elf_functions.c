@@ -267,7 +267,10 @@ add_function (struct elf_image *image, const struct candidate *peers, size_t n)
 {
   const struct candidate *chosen = NULL;
   size_t first_alias = image->aliases.length;
+  bool versioned = false;
 
+  for (size_t i = 0; i < n; i++)
+    versioned |= strchr (peers[i].name, '@') != NULL;
   for (size_t i = 0; i < n; i++)
     if (n > 1 && is_redundant (peers + i, n - i))
       continue;
@@ -286,6 +289,7 @@ add_function (struct elf_image *image, const struct candidate *peers, size_t n)
 		   .file = chosen->file,
 		   .aliases = image->aliases.items + first_alias,
 		   .n_aliases = image->aliases.length - first_alias,
+		   .versioned = versioned,
 		 });
 }
 

@@ -21,6 +21,7 @@
 #include "profile/lower.h"
 
 #include "profile/lower_plan.h"
+#include "support/diagnostic.h"
 
 /* The release for code that no GCC made.  13 to 15 read its profiles too.  */
 #define FALLBACK_RELEASE 12
@@ -59,7 +60,13 @@ static const struct release_rules releases[] = {
     .call_discriminators = true,
     .zero_is_unknown = true,
     .absent_is_cold = true,
-    .offlines = true },
+    .offlines = true,
+
+    /* It discards the names that the unit does not define before it makes
+       target clones, and the name of their dispatcher after that.  It moves
+       the counts of a function to the alias that the symver attribute makes,
+       which has no body.  */
+    .lost_namings = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION },
 };
 
 /* Return the rules of the known release that is nearest to RELEASE.  */
@@ -114,6 +121,35 @@ afdo_release_shares_discriminators (const struct afdo_facts *facts,
 				    unsigned release)
 {
   return lower_shares_discriminators (find_rules (release), facts->producers);
+}
+
+void
+afdo_warn_of_lost_functions (const struct afdo_profile *source,
+			     unsigned release, const char *path,
+			     struct afdo_diagnostics *diag)
+{
+  /* Block tags show that the plugin is in use.  */
+  unsigned lost
+    = source->graphs.length ? 0 : find_rules (release)->lost_namings;
+  char *clones = lower_list_functions (source, lost & AFDO_TARGET_CLONE);
+  char *versions = lower_list_functions (source, lost & AFDO_SYMBOL_VERSION);
+
+  if (clones)
+    afdo_warn (
+      diag,
+      _ ("%s: with -fauto-profile, GCC %u takes functions with "
+	 "target_clones as never executed: %s; add "
+	 "-fprofile-partial-training for their files, or use the plugin"),
+      path, release, clones);
+  if (versions)
+    afdo_warn (
+      diag,
+      _ ("%s: with -fauto-profile, GCC %u takes these functions as never "
+	 "executed if they have the symver attribute: %s; add "
+	 "-fprofile-partial-training for their files, or use the plugin"),
+      path, release, versions);
+  free (clones);
+  free (versions);
 }
 
 struct afdo_profile *

@@ -10,6 +10,7 @@
 
 #include "support/system.h"
 
+struct afdo_diagnostics;
 struct afdo_facts;
 struct afdo_profile;
 
@@ -31,6 +32,12 @@ extern unsigned afdo_default_release (const struct afdo_facts *facts,
    FACTS did.  If not, a profile for it has one count for each line.  */
 extern bool afdo_release_shares_discriminators (const struct afdo_facts *facts,
 						unsigned release);
+
+/* Name in a warning the functions that ran, by SOURCE, and whose counts no
+   profile can give to RELEASE.  PATH is the file that the warning is about. */
+extern void afdo_warn_of_lost_functions (const struct afdo_profile *source,
+					 unsigned release, const char *path,
+					 struct afdo_diagnostics *diag);
 
 /* Return a new profile that makes GCC RELEASE arrive at the counts of
    SOURCE, using up to JOBS threads.  It is fit only for writing.  */

@@ -92,6 +92,7 @@ collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
     }
   routine->size = MIN (MAX (routine->size, size), MAX_MEASURE);
   routine->unit = MAX (routine->unit, instance->unit);
+  routine->naming |= instance->naming;
 
   AFDO_VEC_FOR_EACH (call, instance->calls)
     {

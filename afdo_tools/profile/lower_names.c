@@ -10,8 +10,10 @@
 #include "support/symbol_name.h"
 
 /* Of functions that the consumer cannot tell apart, one is written if it has
-   at least this percentage of their counts.  */
-#define DOMINANT_SHARE 80
+   at least this percentage of their counts.  The others then get counts that
+   are not theirs.  A vector loop that is so taken as cold runs about 7 times
+   the instructions, which at this share costs what a profile gains.  */
+#define DOMINANT_SHARE 99
 
 /* A symbol of the source, on its way to being one of a routine.  */
 
@@ -92,19 +94,59 @@ share_mangled_name (struct alias *aliases, size_t n)
 }
 
 /* Return the alias for SYMBOL.  An inlined constructor or destructor takes the
-   name of the one for a base object, which is the one that GCC defines.  */
+   name of the one for a base object, which is the one that GCC defines. Target
+   clones take that of their function.  */
 
 static struct alias
 make_alias (const struct afdo_symbol *symbol)
 {
-  struct alias alias
-    = { symbol, xstrndup (symbol->name, afdo_gcc_name_length (symbol->name)),
-	xstrdup (lbasename (symbol->file)) };
-  size_t digit = symbol->function ? 0 : afdo_structor_digit (alias.name);
+  const struct afdo_instance *function = symbol->function;
+  size_t length = (function && function->naming & AFDO_TARGET_CLONE
+		     ? afdo_stem_length (symbol->name)
+		     : afdo_gcc_name_length (symbol->name));
+  struct alias alias = { symbol, xstrndup (symbol->name, length),
+			 xstrdup (lbasename (symbol->file)) };
+  size_t digit = function ? 0 : afdo_structor_digit (alias.name);
 
   if (digit)
     alias.name[digit] = '2';
   return alias;
+}
+
+/* Return true if the names A and B have one stem.  */
+
+static bool
+same_stem (const char *a, const char *b)
+{
+  size_t length = afdo_stem_length (a);
+  return length == afdo_stem_length (b) && memcmp (a, b, length) == 0;
+}
+
+/* The first of the N sorted ALIASES may be a nested function that was inlined,
+   and so lacks its number.  If its file has just one of that name with a
+   number, give it that, and return true.  */
+
+static bool
+number_nested (struct alias *aliases, size_t n)
+{
+  const char *name = NULL;
+
+  if (aliases->symbol->function || !*aliases->file
+      || aliases->name[afdo_stem_length (aliases->name)])
+    return false;
+  for (size_t i = 1; i < n && same_stem (aliases->name, aliases[i].name); i++)
+    if (afdo_is_nested (aliases[i].name)
+	&& strcmp (aliases[i].file, aliases->file) == 0)
+      {
+	if (name && strcmp (name, aliases[i].name) != 0)
+	  return false;
+	name = aliases[i].name;
+      }
+  if (!name)
+    return false;
+  free (aliases->name);
+  aliases->name = xstrdup (name);
+  return true;
 }
 
 const struct afdo_symbol **
@@ -135,6 +177,12 @@ lower_unify_names (struct lowering *lowering)
 
   /* Symbols are made in order, so that no choice depends on the source's.  */
   qsort (aliases, n, sizeof *aliases, compare_aliases);
+  bool renamed = false;
+  for (size_t i = 0; i < n; i++)
+    renamed |= number_nested (aliases + i, n - i);
+  if (renamed)
+    qsort (aliases, n, sizeof *aliases, compare_aliases);
+
   for (size_t i = 0; i < n; i++)
     {
       /* Only DWARF tells the file of a local function.  */
@@ -154,12 +202,55 @@ lower_unify_names (struct lowering *lowering)
   return symbols;
 }
 
-/* Return the length of what the consumer keeps of NAME.  */
-
-static size_t
-kept_length (const struct lowering *lowering, const char *name)
+char *
+lower_list_functions (const struct afdo_profile *source, unsigned namings)
 {
-  return lowering->rules->bare_names ? afdo_stem_length (name) : strlen (name);
+  const char *last = "";
+  char *list = NULL;
+
+  AFDO_VEC_FOR_EACH (function, source->functions)
+    {
+      const char *name = (*function)->symbol->name;
+
+      if (!((*function)->naming & namings) || same_stem (name, last)
+	  || afdo_instance_total (*function) == 0)
+	continue;
+
+      char *stem = xstrndup (name, afdo_stem_length (name));
+      char *text = cplus_demangle_v3 (stem, 0);
+      list = reconcat (list, list ?: "", list ? ", " : "", text ?: stem, NULL);
+      last = name;
+      free (text);
+      free (stem);
+    }
+  return list;
+}
+
+/* Return a new string with what the consumer calls ROUTINE.  */
+
+static char *
+consumer_name (const struct lowering *lowering, const struct routine *routine)
+{
+  const char *name = routine->symbol->name;
+
+  if (!lowering->rules->bare_names)
+    return xstrdup (name);
+  return afdo_format ("%s%.*s", routine->naming & AFDO_ASM_LABEL ? "*" : "",
+		      (int) afdo_stem_length (name), name);
+}
+
+/* What is made of a function with an asm label, such as an OpenMP region, has
+   that in its own name.  Mark those among the N ROUTINES too.  */
+
+static void
+spread_labels (struct routine *routines, size_t n)
+{
+  for (size_t i = 1; i < n; i++)
+    if (routines[i - 1].naming & AFDO_ASM_LABEL
+	&& routines[i]
+	     .symbol->name[afdo_stem_length (routines[i].symbol->name)]
+	&& same_stem (routines[i - 1].symbol->name, routines[i].symbol->name))
+      routines[i].naming |= AFDO_ASM_LABEL;
 }
 
 /* Give ROUTINE the names that do not depend on other routines.  */
@@ -168,7 +259,7 @@ static void
 name_routine (struct lowering *lowering, struct routine *routine)
 {
   const struct afdo_symbol *symbol = routine->symbol;
-  char *name = xstrndup (symbol->name, kept_length (lowering, symbol->name));
+  char *name = consumer_name (lowering, routine);
   size_t digit = (lowering->rules->unified_structors && routine->first_inlined
 		    ? afdo_structor_digit (name)
 		    : 0);
@@ -215,8 +306,8 @@ name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
 }
 
 /* The consumer cannot tell the N ROUTINES apart.  Keep the profile of one that
-   matters far more than the others.  Failing that, keep none if that leaves
-   them to static guesses.  */
+   matters far more than the others, or if those are cold anyway.  Failing
+   that, keep none if that leaves them to static guesses.  */
 
 static void
 keep_dominant (const struct lowering *lowering, struct routine *routines,
@@ -232,6 +323,7 @@ keep_dominant (const struct lowering *lowering, struct routine *routines,
 	best = &routines[i];
     }
   if (best->total < total * DOMINANT_SHARE / 100
+      && total - best->total >= lowering->hot_count
       && !lowering->rules->absent_is_cold)
     best = NULL;
   for (size_t i = 0; i < n; i++)
@@ -244,6 +336,7 @@ lower_choose_names (struct lowering *lowering)
 {
   struct routine *routines = lowering->routines;
 
+  spread_labels (routines, lowering->n_routines);
   for (size_t i = 0; i < lowering->n_routines; i++)
     name_routine (lowering, &routines[i]);
 

@@ -53,8 +53,12 @@ struct release_rules
   /* True if any count above 1 is hot.  If not, the file sets a threshold.  */
   bool all_is_hot;
 
-  /* True if names end at their first dot, and have no source file.  */
+  /* True if names end at their first dot, have no source file, and begin with
+     a star if they come from an asm label.  */
   bool bare_names;
+
+  /* A set of enum afdo_naming: the functions that no name reaches.  */
+  unsigned lost_namings;
 
   /* True if an inlined constructor or destructor is replayed under its C1 or
      D1 name, and counted under its C4 or D4 name.  If not, no name works.  */
@@ -101,6 +105,7 @@ struct routine
   /* The bytes that it is expected to have, and as in struct afdo_instance.  */
   uint32_t size;
   uint32_t unit;
+  uint32_t naming;
 
   /* The first routine that was folded into it, and the next that was folded
      into the same one as this.  The sampled code calls that in place of each.
@@ -208,6 +213,11 @@ extern bool lower_shares_discriminators (const struct release_rules *rules,
    each one of its source.  */
 extern const struct afdo_symbol **
 lower_unify_names (struct lowering *lowering);
+
+/* Return a new string that lists the functions of SOURCE that have counts and
+   one of NAMINGS, or NULL if there are none.  */
+extern char *lower_list_functions (const struct afdo_profile *source,
+				   unsigned namings);
 
 /* The steps, in order.  */
 extern void lower_gather (struct lowering *lowering);

@@ -8,6 +8,7 @@
 #include "profile/symbolize_names.h"
 
 #include "binary/sorted_search.h"
+#include "profile/symbolize_body.h"
 #include "support/symbol_name.h"
 
 /* Functions with like code are taken to have been folded only within these
@@ -59,18 +60,26 @@ compare_keys (const void *left, const void *right)
 			     : AFDO_COMPARE (a->index, b->index));
 }
 
-/* Find the names that several functions of NAMES have.  */
+/* Find the stems that several functions of NAMES have.  */
 
 static void
 find_shared_names (struct function_names *names)
 {
   for (size_t i = 0; i < names->n_functions; i++)
-    if (names->functions[i].has_namesake)
-      {
-	struct function_key key = { hash_stem (names->functions[i].name), i };
-	AFDO_VEC_PUSH (names->shared, key);
-      }
+    {
+      const char *name = names->functions[i].name;
+      char *version = afdo_default_version (name);
+
+      if (names->functions[i].has_namesake)
+	AFDO_VEC_PUSH (names->shared,
+		       (struct function_key){ hash_stem (name), i });
+      if (version && afdo_same_function (version, name))
+	AFDO_VEC_PUSH (names->multiversioned,
+		       (struct function_key){ hash_stem (name), i });
+      free (version);
+    }
   AFDO_VEC_SORT (names->shared, compare_keys);
+  AFDO_VEC_SORT (names->multiversioned, compare_keys);
 }
 
 /* Return the code of FUNCTION in IMAGE if it may have been folded, or NULL. */
@@ -113,7 +122,7 @@ static void
 find_same_code (struct function_names *names, const struct elf_image *image)
 {
   const struct elf_function *functions = names->functions;
-  AFDO_VEC (struct function_key) keys = { 0 };
+  function_key_vec keys = { 0 };
 
   for (size_t i = 0; i < names->n_functions; i++)
     {
@@ -162,20 +171,38 @@ void
 function_names_free (struct function_names *names)
 {
   AFDO_VEC_FREE (names->shared);
+  AFDO_VEC_FREE (names->multiversioned);
   free (names->same_code);
 }
 
-/* Return true if several functions of NAMES have NAME.  */
+/* Return true if the sorted KEYS have the stem of NAME.  */
 
 static bool
-is_shared (const struct function_names *names, const char *name)
+has_stem (const function_key_vec *keys, const char *name)
 {
-  if (names->shared.length == 0)
+  if (keys->length == 0)
     return false;
 
   uint64_t hash = hash_stem (name);
-  size_t n = COUNT_UP_TO (names->shared, hash, hash);
-  return n > 0 && names->shared.items[n - 1].hash == hash;
+  size_t n = COUNT_UP_TO (*keys, hash, hash);
+  return n > 0 && keys->items[n - 1].hash == hash;
+}
+
+/* If GCC made the symbol NAME as a SIMD clone of DEFINITION, return the symbol
+   of that, and set *LANES.  If not, as when it was written by hand, return
+   NULL.  */
+
+static const char *
+simd_origin (const char *name, const struct debug_definition *definition,
+	     unsigned *lanes)
+{
+  const char *origin = afdo_simd_clone_origin (name, lanes);
+
+  return (origin && definition->name
+	      && memmem (origin, strlen (origin), definition->name,
+			 strcspn (definition->name, "<"))
+	    ? origin
+	    : NULL);
 }
 
 const struct afdo_symbol *
@@ -183,7 +210,22 @@ definition_symbol (const struct function_names *names,
 		   struct afdo_profile *profile, const char *name,
 		   const struct debug_definition *definition, bool cxx)
 {
-  if (definition->external && !is_shared (names, name))
+  unsigned lanes;
+  const char *origin = simd_origin (name, definition, &lanes);
+
+  /* It is made after annotation, so name it as other such clones are.  */
+  if (origin)
+    {
+      char *clone
+	= afdo_format ("%.*s.simdclone.%u",
+		       (int) afdo_gcc_name_length (origin), origin, lanes);
+      const struct afdo_symbol *symbol
+	= definition_symbol (names, profile, clone, definition, cxx);
+      free (clone);
+      return symbol;
+    }
+
+  if (definition->external && !has_stem (&names->shared, name))
     return afdo_profile_symbol (profile, name, NULL);
   if (!cxx || definition->external || definition->linkage_name
       || !definition->file)
@@ -204,4 +246,78 @@ undescribed_symbol (struct afdo_profile *profile,
 {
   return afdo_profile_symbol (profile, function->name,
 			      function->has_namesake ? function->file : NULL);
+}
+
+/* Return true if DEFINITION has the symbol NAME from an asm label.  */
+
+static bool
+has_asm_label (const struct debug_definition *definition, const char *name)
+{
+  size_t length = afdo_stem_length (name);
+
+  return (definition->c_name && !definition->artificial
+	  && !afdo_is_mangled (name)
+	  && (strncmp (definition->name, name, length) != 0
+	      || definition->name[length] != '\0'));
+}
+
+/* Return true if target_clones made the symbol NAME of DEFINITION.  DWARF has
+   the suffix of a version only if that was written by itself.  */
+
+static bool
+is_target_clone (const struct function_names *names,
+		 const struct debug_definition *definition, const char *name)
+{
+  const char *described = definition->linkage_name ?: definition->name;
+  char *version = afdo_default_version (name);
+  bool found
+    = (version && described && !described[afdo_stem_length (described)]
+       && has_stem (&names->multiversioned, name));
+
+  free (version);
+  return found;
+}
+
+/* ROOT is a SIMD clone, which does the work of so many LANES of calls at once.
+   Count its entries as its statements are: once for each lane, unless GCC made
+   vector code of them.  */
+
+static void
+count_lanes (struct afdo_instance *root, unsigned lanes)
+{
+  uint64_t calls = root->head;
+  struct afdo_counts *arrays[] = { &root->counts, &root->lines };
+
+  root->head
+    = MIN (afdo_count_scale (calls, lanes, 1), afdo_instance_max_count (root));
+  root->head = MAX (root->head, calls);
+  for (size_t i = 0; i < ARRAY_SIZE (arrays); i++)
+    AFDO_VEC_FOR_EACH (entry, *arrays[i])
+      if (entry->position.line == 0)
+	entry->count = MAX (entry->count, root->head);
+}
+
+void
+body_apply_names (const struct body *body, const struct function_names *names)
+{
+  const struct debug_function *function = body->debug;
+  const struct debug_definition *own = function->scopes[0].definition;
+  struct afdo_instance *root = body->scopes.items[0].instance;
+  unsigned lanes;
+
+  for (size_t i = 0; i < function->n_scopes; i++)
+    {
+      const struct debug_definition *definition
+	= function->scopes[i].definition;
+      const char *name = i == 0 ? function->name : definition->linkage_name;
+
+      if (name && has_asm_label (definition, name))
+	body->scopes.items[i].instance->naming |= AFDO_ASM_LABEL;
+    }
+  if (is_target_clone (names, own, function->name))
+    root->naming |= AFDO_TARGET_CLONE;
+  if (body->counted->symbol->versioned)
+    root->naming |= AFDO_SYMBOL_VERSION;
+  if (simd_origin (function->name, own, &lanes))
+    count_lanes (root, lanes);
 }

@@ -12,6 +12,8 @@
 #include "binary/elf_image.h"
 #include "profile/source_profile.h"
 
+struct body;
+
 /* A hash of something about the function number INDEX.  */
 
 struct function_key
@@ -19,6 +21,8 @@ struct function_key
   uint64_t hash;
   size_t index;
 };
+
+typedef AFDO_VEC (struct function_key) function_key_vec;
 
 /* What the symbol table says about telling functions apart.  Any number of
    threads may read one of these.  */
@@ -29,7 +33,10 @@ struct function_names
   size_t n_functions;
 
   /* Sorted hashes of the names that several functions have.  */
-  AFDO_VEC (struct function_key) shared;
+  function_key_vec shared;
+
+  /* Likewise for the stems of those that have a default version.  */
+  function_key_vec multiversioned;
 
   /* By function: another with the same code, or NULL.  */
   const struct elf_function **same_code;
@@ -50,6 +57,10 @@ definition_symbol (const struct function_names *names,
 extern const struct afdo_symbol *
 undescribed_symbol (struct afdo_profile *profile,
 		    const struct elf_function *function);
+
+/* Complete the instances of BODY with what its symbols and NAMES say.  */
+extern void body_apply_names (const struct body *body,
+			      const struct function_names *names);
 
 /* Return the function that GCC may have used in place of FUNCTION, or NULL.
    It keeps a copy of the code for each one whose address may be taken.  */
