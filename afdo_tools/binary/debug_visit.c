@@ -41,6 +41,9 @@ struct wanted
   /* The best DIE so far.  */
   enum fit fit;
   Dwarf_Die die;
+
+  /* Set once it has been read, if FIT is not FIT_NONE.  */
+  enum debug_verdict verdict;
 };
 
 /* A unit, and its wanted functions by address.  */
@@ -172,33 +175,6 @@ name_from_dwarf (struct debug_reader *reader,
   return debug_keep_string (reader, concat (name, ".cold", NULL));
 }
 
-/* Return true if the options that PRODUCER was given left out a line that the
-   positions in READER's scopes count from.  */
-
-static bool
-lacks_lines (const struct debug_reader *reader,
-	     const struct debug_producer *producer)
-{
-  if (producer->compiler == DEBUG_COMPILER_ASSEMBLER)
-    return false;
-
-  AFDO_VEC_FOR_EACH (scope, reader->scopes)
-    {
-      const struct debug_definition *own = scope->definition;
-      bool inlined = scope->parent != DEBUG_NO_SCOPE;
-
-      /* Other artificial functions begin at their lowest line.  */
-      if (((const struct definition *) own)->placeless && own->name
-	  && (!own->artificial
-	      || (inlined && strcmp (own->name, "operator()") == 0)))
-	return true;
-      if (inlined && scope->call_line == 0
-	  && strstr (producer->text, " -gstrict-dwarf"))
-	return true;
-    }
-  return false;
-}
-
 /* Describe WANTED, a function of UNIT, to the visitor of VISIT.  */
 
 static bool
@@ -212,6 +188,10 @@ describe (const struct visit *visit, unsigned worker,
       || !debug_read_rows (reader, symbol))
     return false;
 
+  wanted->verdict = debug_judge_places (reader, unit);
+  if (wanted->verdict != DEBUG_USABLE)
+    return wanted->verdict == DEBUG_LEFT_OUT;
+
   const struct debug_definition *own = reader->scopes.items[0].definition;
   struct debug_function function = {
     .name = matching_name (symbol, own) ?: symbol->name,
@@ -224,13 +204,6 @@ describe (const struct visit *visit, unsigned worker,
   };
   if (!*function.name)
     function.name = name_from_dwarf (reader, symbol);
-  if (lacks_lines (reader, &unit->producer))
-    afdo_warn (
-      reader->diag,
-      _ ("%s: the debug information does not say where some functions "
-	 "are defined or called, so their counts may not match; build "
-	 "with plain -g"),
-      visit->info->file.path);
   return visit->visitor (visit->context, worker, wanted->index, &function);
 }
 
@@ -335,6 +308,19 @@ main_is_undescribed (const struct debug_info *info)
   return true;
 }
 
+/* Return true if VISIT found functions, and had to leave out most of them.  */
+
+static bool
+left_out_most (const struct visit *visit)
+{
+  ptrdiff_t excess = 0;
+
+  AFDO_VEC_FOR_EACH (wanted, visit->wanted)
+    if (wanted->fit != FIT_NONE)
+      excess += wanted->verdict == DEBUG_LEFT_OUT ? 1 : -1;
+  return excess > 0;
+}
+
 bool
 debug_info_visit (struct debug_info *info,
 		  const struct elf_function *const *functions,
@@ -364,6 +350,12 @@ debug_info_visit (struct debug_info *info,
 
   sound
     = sound && afdo_parallel_for (jobs, visit.tasks.length, run_task, &visit);
+  if (sound && left_out_most (&visit))
+    sound = afdo_fail (diag,
+		       _ ("%s: the debug information does not say where "
+			  "functions begin; build with -g, or add Clang's "
+			  "-fdebug-info-for-profiling"),
+		       info->file.path);
   AFDO_VEC_FREE (visit.wanted);
   AFDO_VEC_FREE (visit.tasks);
   return sound;
