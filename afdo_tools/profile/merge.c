@@ -15,6 +15,7 @@
 
 #include "profile/merge.h"
 
+#include "profile/count_scale.h"
 #include "profile/profile_file.h"
 
 /* Each new attempt divides the counts by this much more.  */
@@ -29,6 +30,9 @@ struct merger
 
   /* For each input that can be read only once, its contents.  */
   struct afdo_profile_file **streams;
+
+  /* That of the inputs that have no weight of the user's.  */
+  struct afdo_scale scale;
 };
 
 static void
@@ -38,19 +42,30 @@ close_file (struct afdo_profile_file *file)
   free (file);
 }
 
-/* Add the profile that FILE stands at, times WEIGHT / DIVISOR, to RESULT.  */
+/* Add the profile that FILE stands at, which is of INPUT, divided by DIVISOR,
+   to RESULT.  */
 
 static bool
 add_profile (struct merger *merger, struct afdo_merge_result *result,
-	     const struct afdo_profile_file *file, uint64_t weight,
-	     uint64_t divisor)
+	     const struct afdo_profile_file *file,
+	     const struct afdo_merge_input *input, uint64_t divisor)
 {
   uint32_t consumer = file->section.facts.consumer;
+  struct afdo_facts *facts = &result->profile->facts, earlier = *facts;
 
   if (consumer != 0)
     result->consumers |= UINT64_C (1) << MIN (consumer, 63);
-  return afdo_profile_file_add (result->profile, file, weight, divisor,
-				merger->options->jobs, merger->diag);
+
+  /* Another tool's profile has no facts until it is added.  */
+  *facts = (struct afdo_facts){ 0 };
+  bool ok
+    = afdo_profile_file_add (result->profile, file, input->weight, divisor,
+			     merger->options->jobs, merger->diag)
+      && (input->weighted
+	  || afdo_scale_admit (&merger->scale, facts, file->name,
+			       merger->diag));
+  afdo_facts_add (facts, &earlier, 1, 1);
+  return ok;
 }
 
 /* Add all the profiles of input number INDEX, divided by DIVISOR, to RESULT.
@@ -77,8 +92,7 @@ add_input (struct merger *merger, struct afdo_merge_result *result,
 	}
     }
 
-  while (ok
-	 && (ok = add_profile (merger, result, file, input->weight, divisor))
+  while (ok && (ok = add_profile (merger, result, file, input, divisor))
 	 && !afdo_profile_file_at_last (file))
     ok = afdo_profile_file_seek (file, file->contents.offset, merger->diag);
 
@@ -173,8 +187,12 @@ afdo_merge (struct afdo_merge_result *result,
 	    const struct afdo_merge_options *options,
 	    struct afdo_diagnostics *diag)
 {
-  struct merger merger = { inputs, n_inputs, options, diag,
-			   XCNEWVEC (struct afdo_profile_file *, n_inputs) };
+  struct merger merger
+    = { .inputs = inputs,
+	.n_inputs = n_inputs,
+	.options = options,
+	.diag = diag,
+	.streams = XCNEWVEC (struct afdo_profile_file *, n_inputs) };
 
   *result = (struct afdo_merge_result){ 0 };
   bool ok = find_sum (&merger, result);

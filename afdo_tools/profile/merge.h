@@ -26,6 +26,9 @@ struct afdo_merge_input
 
   /* It counts as if it were named this many times.  */
   uint64_t weight;
+
+  /* True if the user chose WEIGHT.  The other inputs must be on one scale.  */
+  bool weighted;
 };
 
 struct afdo_merge_options
