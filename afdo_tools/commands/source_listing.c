@@ -13,7 +13,7 @@
 
 #include "binary/debug_info.h"
 #include "binary/elf_image.h"
-#include "profile/clone_names.h"
+#include "support/symbol_name.h"
 
 #include <unistd.h>
 
@@ -25,7 +25,7 @@
 static const struct afdo_symbol *
 stem_symbol (struct afdo_profile *names, const char *name)
 {
-  char *stem = strip_clone_suffixes (xstrdup (name));
+  char *stem = xstrndup (name, afdo_gcc_name_length (name));
   const struct afdo_symbol *symbol = afdo_profile_symbol (names, stem, NULL);
 
   free (stem);

@@ -288,15 +288,6 @@ afdo_position_equal (struct afdo_position a, struct afdo_position b)
   return a.line == b.line && a.discriminator == b.discriminator;
 }
 
-/* Return true if NAME is that of a part that GCC split off a function.  */
-
-static inline bool
-afdo_is_part (const char *name)
-{
-  const char *dot = strchr (name, '.');
-  return dot && strstr (dot, ".part.");
-}
-
 /* Add COUNT to *SUM.  */
 
 static inline void

@@ -15,6 +15,7 @@
 
 #include "profile/symbolize_body.h"
 #include "profile/symbolize_names.h"
+#include "support/symbol_name.h"
 
 /* A count matters if it is at least the highest one divided by this.  That is
    below what any release is told is hot.  */
@@ -195,7 +196,7 @@ queue_calls (struct worker *worker)
   AFDO_VEC_FOR_EACH (call, body->counted->calls)
     {
       /* Even unused, a call of a part shows that this is half a function.  */
-      if (call->count == 0 && !afdo_is_part (call->callee->name))
+      if (call->count == 0 && !afdo_is_split_part (call->callee->name))
 	continue;
 
       const struct debug_row *row = body_row_at (body, call->address);
@@ -254,6 +255,7 @@ count_tree (struct worker *worker, struct afdo_instance *root)
       scope->instance->flags = producer_bit (body->debug->producer);
     }
   root->head = body->counted->head;
+  body_apply_names (body, worker->names);
 }
 
 static struct context_body *
@@ -536,7 +538,7 @@ choose_wanted (struct symbolizer *symbolizer)
     {
       const struct elf_function *part = &names->functions[i];
       if (called[i] && !chosen[i] && !part->parent
-	  && afdo_is_part (part->name))
+	  && afdo_is_split_part (part->name))
 	AFDO_VEC_PUSH (
 	  symbolizer->idle_parts,
 	  (struct idle_part){
