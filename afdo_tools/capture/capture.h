@@ -296,6 +296,11 @@ struct capture_options
 					  const struct build_id *id);
   void *find_context;
 
+  /* The same, if FIND_BINARY is NULL, for what BOLT made of one of BINARIES.
+     Files that are known to be nothing of the kind may be left out.  */
+  const struct elf_image *(*find_rewritten) (void *context, const char *path,
+					     const struct build_id *id);
+
   /* What to list on LISTING while reading, which takes JOBS to be 1.  */
   enum listing_level listing_level;
   FILE *listing;

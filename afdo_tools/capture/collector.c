@@ -165,14 +165,19 @@ static struct collected_binary *
 search (struct collector *collector, const struct file_identity *identity)
 {
   const struct capture_options *options = collector->options;
+
+  if (!options->find_binary && (!options->find_rewritten || identity->given))
+    return NULL;
+
   struct found_binary wanted
     = { inventory_file (&collector->inventory, identity), NULL };
   void **slot = htab_find_slot (collector->found, &wanted, INSERT);
 
   if (!*slot)
     {
-      const struct elf_image *image = options->find_binary (
-	options->find_context, identity->path, &identity->build_id);
+      const struct elf_image *image
+	= (options->find_binary ?: options->find_rewritten) (
+	  options->find_context, identity->path, &identity->build_id);
       if (image)
 	wanted.binary = binary_of_image (collector, image);
       *slot = XDUP (struct found_binary, &wanted);
@@ -215,17 +220,17 @@ assign_file (struct intake *intake, const struct mapped_file *file,
 	     struct collected_binary *binary, enum binary_match how)
 {
   struct file_target *target = &intake->targets[file->index];
+  bool sampled = intake->records[file->index] != 0;
 
-  binary->match = MAX (binary->match, how);
-  if (target->image)
+  if (target->image
+      || (sampled && !admit_file (intake->session, file, &binary->identity)))
     return;
+  binary->match = MAX (binary->match, how);
   file_target_set (target, file, binary->identity.image,
 		   intake->session->diag);
   if (!target->image)
     return;
-  if (intake->records[file->index] != 0
-      && !vouch_for_file (intake->session, file, &binary->identity))
-    binary->unproven = true;
+  binary->unproven |= sampled && !file_is_proven (file);
 
   const char *path
     = inventory_file (&intake->collector->inventory, &file->identity)->path;
@@ -247,7 +252,8 @@ assign_named_binary (struct intake *intake, struct collected_binary *binary)
     assign_file (intake, *file, binary, match.how);
   AFDO_VEC_FOR_EACH (file, match.other_builds)
     {
-      if (intake->records[(*file)->index] == 0)
+      if (intake->records[(*file)->index] == 0
+	  || intake->binaries[(*file)->index])
 	continue;
 
       const struct capture_file *other
@@ -259,16 +265,15 @@ assign_named_binary (struct intake *intake, struct collected_binary *binary)
   file_match_free (&match);
 }
 
+/* Find the files of INTAKE that are binaries that the options find.  */
+
 static void
-assign_files (struct intake *intake)
+assign_found_binaries (struct intake *intake)
 {
   struct collector *collector = intake->collector;
   const struct mapped_files *files = &intake->session->files;
 
-  for (size_t i = 0; i < collector->options->n_binaries; i++)
-    assign_named_binary (intake, collector->binaries.items[i]);
-  for (size_t i = 1; collector->options->find_binary && i < files->list.length;
-       i++)
+  for (size_t i = 1; i < files->list.length; i++)
     {
       const struct mapped_file *file = files->list.items[i];
       if (intake->binaries[i] || intake->records[i] == 0)
@@ -283,6 +288,22 @@ assign_files (struct intake *intake)
     }
 }
 
+/* Find the files of INTAKE that are binaries.  What BOLT has rewritten comes
+   first, as it may go by the name of the original.  */
+
+static void
+assign_files (struct intake *intake)
+{
+  struct collector *collector = intake->collector;
+
+  if (!collector->options->find_binary)
+    assign_found_binaries (intake);
+  for (size_t i = 0; i < collector->options->n_binaries; i++)
+    assign_named_binary (intake, collector->binaries.items[i]);
+  if (collector->options->find_binary)
+    assign_found_binaries (intake);
+}
+
 void
 collector_find_code (struct collector *collector,
 		     const struct capture_session *session,
@@ -295,7 +316,7 @@ collector_find_code (struct collector *collector,
   for (size_t i = 0; !binary && i < collector->options->n_binaries; i++)
     if (is_match (session, file, collector->binaries.items[i]))
       binary = collector->binaries.items[i];
-  if (!binary && collector->options->find_binary)
+  if (!binary)
     binary = find_binary (collector, session, file);
   pthread_mutex_unlock (&collector->lock);
 
@@ -543,7 +564,7 @@ collector_add (struct collector *collector, struct capture_session *session)
   free (intake.binaries);
   free (intake.targets);
   AFDO_VEC_FREE (intake.assigned);
-  return ok;
+  return ok && !session->refused;
 }
 
 /* Return how many items CANDIDATE has that can be used.  */

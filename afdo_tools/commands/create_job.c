@@ -13,6 +13,7 @@
 #include "commands/command.h"
 #include "commands/create_report.h"
 #include "commands/empty_profile.h"
+#include "commands/rewritten_binaries.h"
 #include "support/output_file.h"
 
 #include <sys/stat.h>
@@ -35,6 +36,8 @@ struct job
 
   /* The binary of the request, if any, comes first.  */
   AFDO_VEC (struct opened_image) images;
+
+  struct rewritten_binaries rewritten;
 
   /* That of the request's binary, which is set up before the captures are
      read.  */
@@ -107,6 +110,15 @@ find_binary (void *context, const char *path, const struct build_id *id)
   return image;
 }
 
+/* Likewise for what BOLT made of the job's binary.  */
+
+static const struct elf_image *
+find_rewritten (void *context, const char *path, const struct build_id *id)
+{
+  return rewritten_binaries_find (&((struct job *) context)->rewritten, path,
+				  id);
+}
+
 static bool
 make_output_dir (const char *name, struct afdo_diagnostics *diag)
 {
@@ -135,6 +147,9 @@ prepare (struct job *job)
 	   = symbol_dirs_scan (request->symbol_dirs.items,
 			       request->symbol_dirs.length, job->diag)))
     return false;
+  job->rewritten = (struct rewritten_binaries){
+    .options = &request->conversion, .dirs = job->dirs, .diag = job->diag
+  };
   if (request->binary)
     {
       const char *found
@@ -143,7 +158,7 @@ prepare (struct job *job)
 	    : NULL;
       const struct elf_image *image
 	= open_image (job, found ? found : request->binary, job->diag);
-      if (!image
+      if (!image || !(image = rewritten_binaries_give (&job->rewritten, image))
 	  || !conversion_init (&job->conversion, &request->conversion, image,
 			       job->diag))
 	return false;
@@ -155,7 +170,7 @@ static bool
 read_captures (struct job *job)
 {
   const struct create_request *request = job->request;
-  const struct elf_image *named = job->conversion.image;
+  const struct elf_image *named = job->rewritten.given;
   struct capture_options options
     = { .jobs = request->conversion.jobs,
 	.progress = request->conversion.progress,
@@ -163,6 +178,7 @@ read_captures (struct job *job)
 	.binaries = &named,
 	.n_binaries = named != NULL,
 	.find_context = job,
+	.find_rewritten = find_rewritten,
 	.pids = request->pids.items,
 	.n_pids = request->pids.length };
 
@@ -177,7 +193,8 @@ read_captures (struct job *job)
   if (job->report.searched)
     options.find_binary = find_binary;
   return capture_read (&job->captures, request->captures.items,
-		       request->captures.length, &options, job->diag);
+		       request->captures.length, &options, job->diag)
+	 && rewritten_binaries_restore (&job->rewritten, &job->captures);
 }
 
 /* Return the name of BINARY's file.  In a tree of build IDs that says nothing,
@@ -356,6 +373,7 @@ release (struct job *job)
   create_report_free (&job->report);
   capture_result_free (&job->captures);
   conversion_free (&job->conversion);
+  rewritten_binaries_free (&job->rewritten);
   AFDO_VEC_FOR_EACH (opened, job->images)
     {
       elf_image_close (opened->image);

@@ -11,9 +11,10 @@
 /* A fault is worth a warning when it touches more than this share.  */
 #define NOTABLE_SHARE 0.1
 
-/* With no build ID to go by, this share that does not fit suggests another
-   build.  Real branch stacks have far less.  */
+/* With no build ID to go by, this share that does not fit shows another build,
+   if it is at least so many samples.  Real branch stacks have far less.  */
 #define SUSPECT_SHARE 0.02
+#define SUSPECT_SAMPLES 3
 
 /* Return the most sampled file of CAPTURES, or NULL.  */
 
@@ -151,6 +152,38 @@ warn_of_empty (const struct create_report *report,
   free (why);
 }
 
+/* Return the share of the samples of OUTCOME that its code rules out.  */
+
+static double
+misfit_share (const struct create_outcome *outcome)
+{
+  double outside = outcome->binary->outside_code_share;
+
+  return outside + (1 - outside) * outcome->impossible_share;
+}
+
+/* Fail if no build ID vouches for the binary of OUTCOME, and its samples show
+   that another build ran.  A kernel patches itself, so it may fit less.  */
+
+static bool
+check_fit (const struct create_outcome *outcome, struct afdo_diagnostics *diag)
+{
+  const struct capture_binary *binary = outcome->binary;
+  double misfit = misfit_share (outcome) + outcome->misaligned_share;
+  bool in_kernel = elf_image_type (binary->image) == ET_REL
+		   || (int64_t) elf_image_lowest_address (binary->image) < 0;
+
+  return !binary->unproven
+	 || misfit <= (in_kernel ? NOTABLE_SHARE : SUSPECT_SHARE)
+	 || misfit * binary->items < SUSPECT_SAMPLES
+	 || afdo_fail (
+	   diag,
+	   _ ("%s: %.0f%% of its samples do not fit its instructions, so "
+	      "it is another build than the one recorded; give "
+	      "that one, or record this one"),
+	   elf_image_path (binary->image), 100 * MIN (misfit, 1));
+}
+
 /* Warn of what is doubtful in the profile of OUTCOME, which is not empty.  */
 
 static void
@@ -159,22 +192,13 @@ warn_of_doubts (const struct create_outcome *outcome,
 {
   const struct capture_binary *binary = outcome->binary;
   const char *path = elf_image_path (binary->image);
-  double misfit
-    = binary->outside_code_share
-      + (1 - binary->outside_code_share) * outcome->impossible_share;
+  double misfit = misfit_share (outcome);
 
   if (misfit > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of its samples do not fit its code and are left "
 		  "out; make sure that this is the build that was recorded"),
 	       path, 100 * misfit);
-  else if (binary->unproven
-	   && misfit + outcome->misaligned_share > SUSPECT_SHARE)
-    afdo_warn (diag,
-	       _ ("%s: %.0f%% of its samples do not fit its instructions, so "
-		  "it is likely another build than the one recorded; give "
-		  "that one, or record this one"),
-	       path, 100 * (misfit + outcome->misaligned_share));
   if (outcome->unknown_code_share > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of its samples are in no known function; give a "
@@ -288,6 +312,8 @@ create_report_warn (const struct create_report *report,
   AFDO_VEC_FOR_EACH (outcome, report->outcomes)
     {
       const struct capture_binary *binary = outcome->binary;
+      if (!check_fit (outcome, diag))
+	return;
       if (binary->other_build)
 	warn_of_other_build (binary, diag);
       if (outcome->n_functions != 0)
