@@ -210,6 +210,7 @@ write_sum (const struct request *request,
   if (request->release != 0 || request->gcov_version != 0)
     sum->facts.consumer = release;
 
+  afdo_warn_of_lost_functions (sum, release, request->output, diag);
   struct afdo_profile *lowered
     = afdo_lower (sum, release, request->merge.jobs);
   afdo_gcov_write (request->output, afdo_release_gcov_version (release),

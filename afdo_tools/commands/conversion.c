@@ -152,6 +152,8 @@ write_gcov (struct conversion *conversion, const struct capture_binary *binary,
       return conversion->debug_info != NULL;
     }
 
+  afdo_warn_of_lost_functions (source, conversion->release,
+			       elf_image_path (conversion->image), diag);
   latest_lowered = afdo_lower (source, conversion->release, jobs);
   return afdo_gcov_write (name,
 			  afdo_release_gcov_version (conversion->release),
