@@ -52,6 +52,9 @@ read_trailer (struct perf_reader *reader, struct timed_record *record,
   else
     record->when = trailer->time;
   reader->too_hasty |= record->when < reader->trace_horizon;
+  if (reader->trace_horizon != 0 && record->when < reader->latest_time)
+    reader->lateness
+      = MAX (reader->lateness, reader->latest_time - record->when);
   return true;
 }
 
@@ -198,8 +201,10 @@ scan_for_decoder (struct perf_reader *reader, struct timed_record *record,
       uint32_t pid = afdo_cursor_u32 (&body);
       note_thread (reader, pid, afdo_cursor_u32 (&body), record->when);
     }
-  return reader->decoder->add_record (reader->decoder_state, &record->record,
-				      &record->trailer, record->when);
+  return (reader->too_hasty
+	  || reader->decoder->add_record (reader->decoder_state,
+					  &record->record, &record->trailer,
+					  record->when));
 }
 
 /* Give the decoder the BODY of a TIME_CONV record, or keep it until there is
@@ -311,6 +316,9 @@ scan_record (struct perf_reader *reader, struct timed_record *record)
       return scan_for_decoder (reader, record, 0, false);
     case RECORD_AUX_OUTPUT_HW_ID:
       return scan_for_decoder (reader, record, 8, false);
+    case RECORD_LOST:
+      tally_record (reader, &record->record);
+      return scan_for_decoder (reader, record, 16, false);
     case RECORD_TIME_CONV:
       return scan_time_conversion (reader, record->record.body);
     case RECORD_AUXTRACE_INFO:
