@@ -358,12 +358,17 @@ extern const struct debug_row *body_branch_row (const struct body *body,
 /* Return true if BLOCK of BODY can go back to the top of a loop.  */
 extern bool body_is_latch (const struct body *body, uint32_t block);
 
-/* Fill in the loops of BODY, unless that is done.  The next five need them. */
+/* Fill in the loops of BODY, unless that is done.  The next six need them. */
 extern void body_find_loops (struct body *body);
 
 /* Return true if BLOCK of BODY is in the loop that begins at TOP.  */
 extern bool body_is_in_loop (const struct body *body, uint32_t block,
 			     uint32_t top);
+
+/* Return true if FROM of BODY leads to the top of the innermost loop that
+   holds BLOCK.  */
+extern bool body_leads_into_loop_of (const struct body *body, uint32_t from,
+				     uint32_t block);
 
 /* Return true if BLOCK of BODY is in a loop that the block before it is not
    in, and the source of that loop may hold ROW.  */

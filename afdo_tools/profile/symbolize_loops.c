@@ -224,6 +224,16 @@ body_is_hoisted (const struct body *body, uint32_t block,
 }
 
 bool
+body_leads_into_loop_of (const struct body *body, uint32_t from,
+			 uint32_t block)
+{
+  for (uint32_t n = 0; n < body_n_out_edges (body, from); n++)
+    if (body_out_edge (body, from, n)->to == loop_of (body, block))
+      return true;
+  return false;
+}
+
+bool
 body_enters_loop_of (const struct body *body, uint32_t block,
 		     const struct debug_row *row)
 {

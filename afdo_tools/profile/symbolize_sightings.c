@@ -623,13 +623,16 @@ add_rows (struct body *body, const struct block_rows *rows)
     return;
 
   /* No row begins a loop whose first statement has also had code hoisted to
-     just before it.  */
+     just before it.  But the instruction may also have no position, so the row
+     of a block that does not lead there counts for little.  */
   if (!body_is_marked (body, row->scope)
       && (row < rows->first || is_repeat (body, row))
       && body_enters_loop_of (body, rows->block, row))
     add_sighting (
       body, row, SIGHTING_LOOSE, rows->block,
-      afdo_count_scale (block->count, row_multiplicity (body, row), 1));
+      afdo_count_scale (block->count, row_multiplicity (body, row), 1))
+      ->hoisted
+      = !body_leads_into_loop_of (body, rows->block - 1, rows->block);
   else if (!has_code)
     add_sighting (body, row, SIGHTING_CARRIED, rows->block, block->count);
 }
