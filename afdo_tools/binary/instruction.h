@@ -31,6 +31,35 @@ enum instruction_kind
   INSTRUCTION_TRAP
 };
 
+/* What a thunk does.  That is a piece of code which a compiler or a linker
+   puts in the way of a branch, and of which the source knows nothing.  */
+
+enum thunk_kind
+{
+  THUNK_NONE,
+
+  /* It goes on to a fixed place, as a veneer does.  */
+  THUNK_DIRECT,
+
+  /* It goes where a register says, as a retpoline does.  */
+  THUNK_INDIRECT,
+
+  /* It returns.  */
+  THUNK_RETURN
+};
+
+struct thunk
+{
+  enum thunk_kind kind;
+
+  /* The address of the branch that leaves it, and the address after it.  */
+  uint64_t last;
+  uint64_t end;
+
+  /* Where a direct one goes.  */
+  uint64_t destination;
+};
+
 struct instruction
 {
   uint64_t address;
@@ -58,6 +87,14 @@ struct instruction
 
   /* True if that is a table of pointers rather than of distances.  */
   bool pointed_to;
+
+  /* The enum thunk_kind of the thunk that it goes through.  KIND and TARGET
+     then tell what the two do together.  */
+  uint8_t thunk;
+
+  /* True if other code may run in its place.  If it is a branch, it may thus
+     be passed over, and leave no record.  */
+  bool patched;
 };
 
 static inline bool
@@ -93,6 +130,14 @@ struct instruction_set
 
   /* Call machine_code_add_case on each entry of the jump tables of CODE.  */
   void (*read_jump_tables) (struct machine_code *code);
+
+  /* Return the thunk that the SIZE BYTES at ADDRESS begin with, if any.  Code
+     that may as well be something else counts only if NAMED as a thunk.  */
+  struct thunk (*read_thunk) (uint64_t address, const uint8_t *bytes,
+			      size_t size, bool named);
+
+  /* The length of a direct call.  */
+  uint8_t call_length;
 };
 
 extern const struct instruction_set aarch64_instruction_set;

@@ -38,6 +38,11 @@ sign_extend (uint64_t value, int width)
 #define RN(word) field (word, 5, 5)
 #define RM(word) field (word, 16, 5)
 
+/* The barriers that -mharden-sls puts after a branch, where they never run. */
+#define DSB_SY 0xd5033f9f
+#define ISB 0xd5033fdf
+#define SB 0xd50330ff
+
 /* A group of encodings.  A direct branch has its distance in words in a
    signed field of WIDTH bits from bit LOW up.  */
 
@@ -58,9 +63,12 @@ static const struct encoding
   { 0xfe000000, 0xd6000000, INSTRUCTION_RETURN, 0, 0 }, /* RET, ERET.  */
   { 0xffc0001f, 0x5500001f, INSTRUCTION_RETURN, 0, 0 }, /* RETAASPPC.  */
   { 0xffffffff, 0xd503201f, INSTRUCTION_NOP, 0, 0 },	/* NOP.  */
-  { 0xffe0001f, 0xd4200000, INSTRUCTION_TRAP, 0, 0 },	/* BRK.  */
-  { 0xffe0001f, 0xd4400000, INSTRUCTION_TRAP, 0, 0 },	/* HLT.  */
-  { 0xffff0000, 0x00000000, INSTRUCTION_TRAP, 0, 0 },	/* UDF.  */
+  { 0xffffffff, DSB_SY, INSTRUCTION_NOP, 0, 0 },
+  { 0xffffffff, ISB, INSTRUCTION_NOP, 0, 0 },
+  { 0xffffffff, SB, INSTRUCTION_NOP, 0, 0 },
+  { 0xffe0001f, 0xd4200000, INSTRUCTION_TRAP, 0, 0 }, /* BRK.  */
+  { 0xffe0001f, 0xd4400000, INSTRUCTION_TRAP, 0, 0 }, /* HLT.  */
+  { 0xffff0000, 0x00000000, INSTRUCTION_TRAP, 0, 0 }, /* UDF.  */
 };
 
 static void
@@ -85,6 +93,59 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size)
 	  = insn->address + 4 * sign_extend (word >> group->low, group->width);
       return;
     }
+}
+
+/* Return the address that WORD, an ADR or ADRP at HERE, yields.  */
+
+static uint64_t
+adr_value (uint32_t word, uint64_t here)
+{
+  uint64_t distance
+    = sign_extend (field (word, 5, 19) << 2 | field (word, 29, 2), 21);
+
+  return word >> 31 ? (here & -4096) + (distance << 12) : here + distance;
+}
+
+static struct thunk
+read_thunk (uint64_t address, const uint8_t *bytes, size_t size, bool named)
+{
+  const uint32_t br_x16 = 0xd61f0200;
+  uint32_t words[6] = { 0 };
+
+  for (size_t i = 0; i < MIN (size / 4, ARRAY_SIZE (words)); i++)
+    words[i] = afdo_load_le32 (bytes + 4 * i);
+
+  /* MOV X16, Xn; BR X16; and a barrier.  */
+  if ((words[0] & 0xffe0ffff) == 0xaa0003f0 && words[1] == br_x16
+      && (words[2] == DSB_SY || words[2] == SB))
+    return (struct thunk){ THUNK_INDIRECT, address + 4,
+			   address + (words[2] == SB ? 12 : 16), 0 };
+
+  /* ADRP X16; ADD X16, X16, #offset; BR X16.  */
+  if ((words[0] & 0x9f00001f) == 0x90000010
+      && (words[1] & 0xffc003ff) == 0x91000210 && words[2] == br_x16)
+    return (struct thunk){ THUNK_DIRECT, address + 8, address + 12,
+			   adr_value (words[0], address)
+			     + field (words[1], 10, 12) };
+
+  /* LDR X16, . + 8; BR X16; and the address.  */
+  if (words[0] == 0x58000050 && words[1] == br_x16)
+    return (struct thunk){ THUNK_DIRECT, address + 4, address + 16,
+			   words[2] | (uint64_t) words[3] << 32 };
+
+  /* LDR X16, . + 16; ADR X17, .; ADD X16, X16, X17; BR X16; the distance.  */
+  if (words[0] == 0x58000090 && words[1] == 0x10000011 && words[3] == br_x16)
+    return (struct thunk){ THUNK_DIRECT, address + 12, address + 24,
+			   address + 4 + words[4]
+			     + ((uint64_t) words[5] << 32) };
+
+  /* B, maybe after a BTI or an instruction that was moved for an erratum.  */
+  for (size_t i = 0; named && i < 2; i++)
+    if ((words[i] & 0xfc000000) == 0x14000000)
+      return (struct thunk){ THUNK_DIRECT, address + 4 * i,
+			     address + 4 * i + 4,
+			     address + 4 * (i + sign_extend (words[i], 26)) };
+  return (struct thunk){ THUNK_NONE };
 }
 
 /* A search for the instructions that lead up to an indirect jump.  */
@@ -129,12 +190,8 @@ search_back (struct search *search, size_t limit, uint32_t mask,
 static uint64_t
 relative_address (const struct search *search)
 {
-  uint64_t here = search->code->instructions.items[search->index].address;
-  uint64_t distance = sign_extend (
-    field (search->word, 5, 19) << 2 | field (search->word, 29, 2), 21);
-
-  return search->word >> 31 ? (here & -4096) + (distance << 12)
-			    : here + distance;
+  return adr_value (search->word,
+		    search->code->instructions.items[search->index].address);
 }
 
 /* Return the address of the table that LOAD reads, or 0.  ADRP and one or
@@ -276,4 +333,4 @@ read_jump_tables (struct machine_code *code)
 }
 
 const struct instruction_set aarch64_instruction_set
-  = { decode, read_jump_tables };
+  = { decode, read_jump_tables, read_thunk, 4 };

@@ -66,6 +66,53 @@ fixed_address (const ZydisDecodedInstruction *decoded, uint64_t next)
   return decoded->raw.disp.value;
 }
 
+/* A retpoline begins with a call over a loop that traps speculation.  Clang
+   aligns what follows the loop.  */
+#define CALL_LENGTH 5
+#define TRAP_LOOP "\xf3\x90\x0f\xae\xe8\xeb\xf9"
+#define MAX_TRAP_PADDING 16
+
+/* If the SIZE BYTES begin with such a call, return the offset of its target.
+   Otherwise return 0.  */
+
+static size_t
+skip_trap_loop (const uint8_t *bytes, size_t size)
+{
+  const size_t length = sizeof TRAP_LOOP - 1;
+
+  if (size < CALL_LENGTH + length || bytes[0] != 0xe8)
+    return 0;
+
+  size_t distance = afdo_load_le32 (bytes + 1);
+  return (distance - length <= MAX_TRAP_PADDING
+	      && CALL_LENGTH + distance < size
+	      && memcmp (bytes + CALL_LENGTH, TRAP_LOOP, length) == 0
+	    ? CALL_LENGTH + distance
+	    : 0);
+}
+
+static struct thunk
+read_thunk (uint64_t address, const uint8_t *bytes, size_t size,
+	    bool named ATTRIBUTE_UNUSED)
+{
+  size_t at = skip_trap_loop (bytes, size);
+  enum thunk_kind kind = THUNK_NONE;
+
+  if (size - at < 5)
+    return (struct thunk){ THUNK_NONE };
+
+  /* After any REX prefix, a MOV replaces the return address, or an LEA drops
+     it.  Such a MOV and a RET are a thunk even by themselves.  */
+  bool whole = at != 0;
+  at += (bytes[at] & 0xf0) == 0x40;
+  if (bytes[at] == 0x89 && (bytes[at + 1] & 0xc7) == 0x04
+      && bytes[at + 2] == 0x24 && (whole || bytes[at + 3] == 0xc3))
+    kind = THUNK_INDIRECT, at += 3;
+  else if (whole && memcmp (bytes + at, "\x8d\x64\x24", 3) == 0)
+    kind = THUNK_RETURN, at += 4;
+  return (struct thunk){ kind, address + at, address + at + 1, 0 };
+}
+
 static void
 decode (struct instruction *insn, const uint8_t *bytes, size_t size,
 	ZydisMachineMode mode, ZydisStackWidth width)
@@ -95,6 +142,10 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size,
   if (insn->kind == INSTRUCTION_CALL && insn->target == next
       && mode != ZYDIS_MACHINE_MODE_LONG_64)
     insn->kind = INSTRUCTION_PLAIN;
+
+  /* Nothing returns to the call in a retpoline.  */
+  if (insn->kind == INSTRUCTION_CALL && skip_trap_loop (bytes, size) != 0)
+    insn->kind = INSTRUCTION_JUMP;
 }
 
 static void
@@ -158,8 +209,8 @@ read_jump_tables (struct machine_code *code)
 }
 
 const struct instruction_set x86_64_instruction_set
-  = { decode_64, read_jump_tables };
+  = { decode_64, read_jump_tables, read_thunk, CALL_LENGTH };
 const struct instruction_set i386_instruction_set
-  = { decode_32, read_jump_tables };
+  = { decode_32, read_jump_tables, read_thunk, CALL_LENGTH };
 
 #endif /* HAVE_ZYDIS */

@@ -8,6 +8,7 @@
 #include "binary/machine_code.h"
 
 #include "binary/elf_image.h"
+#include "binary/machine_patches.h"
 
 #include <fnmatch.h>
 #include <stdatomic.h>
@@ -16,8 +17,8 @@
    are short.  */
 #define MAX_NORETURN_SIZE 2048
 
-/* A call to the tracing hook ends within so many bytes of the entry.  */
-#define HOOK_WINDOW 9
+/* No thunk is longer.  */
+#define MAX_THUNK_SIZE 64
 
 enum verdict
 {
@@ -34,6 +35,13 @@ struct disassembler
 
   /* An enum verdict for each function.  Threads that race agree.  */
   atomic_uchar *verdicts;
+
+  /* Likewise one more than its role, or 0.  */
+  atomic_uchar *roles;
+
+  /* True to decode functions as they run, with SITES unless that is NULL.  */
+  bool run_time;
+  struct patch_sites *sites;
 };
 
 struct disassembler *
@@ -45,19 +53,51 @@ disassembler_new (const struct elf_image *image, struct afdo_diagnostics *diag)
     return NULL;
 
   size_t n_functions;
-  struct disassembler *disassembler = XNEW (struct disassembler);
+  struct disassembler *disassembler = XCNEW (struct disassembler);
   disassembler->image = image;
   disassembler->instruction_set = instruction_set;
   disassembler->functions = elf_image_functions (image, &n_functions);
   disassembler->verdicts = XCNEWVEC (atomic_uchar, n_functions);
+  disassembler->roles = XCNEWVEC (atomic_uchar, n_functions);
+  return disassembler;
+}
+
+struct disassembler *
+disassembler_for_run_time (const struct elf_image *image,
+			   struct afdo_diagnostics *diag)
+{
+  struct disassembler *disassembler = disassembler_new (image, diag);
+
+  if (disassembler)
+    {
+      disassembler->run_time = true;
+      disassembler->sites
+	= patch_sites_read (image, disassembler->instruction_set);
+    }
   return disassembler;
 }
 
 void
 disassembler_free (struct disassembler *disassembler)
 {
+  patch_sites_free (disassembler->sites);
+  free (disassembler->roles);
   free (disassembler->verdicts);
   free (disassembler);
+}
+
+enum function_role
+disassembler_role (const struct disassembler *disassembler,
+		   const struct elf_function *function)
+{
+  atomic_uchar *known
+    = &disassembler->roles[function - disassembler->functions];
+
+  if (*known == 0)
+    *known = 1
+	     + role_of_function (disassembler->image,
+				 disassembler->instruction_set, function);
+  return *known - 1;
 }
 
 bool
@@ -164,15 +204,13 @@ instruction_callee (const struct instruction *insn,
   return callee->start == insn->target && !callee->parent ? callee : NULL;
 }
 
-/* Return true if the call INSN does not return.  */
+/* Return true if the call INSN, whose CALLEE may be NULL, does not return.  */
 
 static bool
 is_final_call (struct disassembler *disassembler,
-	       const struct instruction *insn)
+	       const struct instruction *insn,
+	       const struct elf_function *callee)
 {
-  const struct elf_function *callee
-    = instruction_callee (insn, disassembler->image);
-
   if (!callee)
     {
       const char *name
@@ -190,17 +228,84 @@ is_final_call (struct disassembler *disassembler,
   return *verdict == NEVER_RETURNS;
 }
 
-/* Return true if INSN calls the hook that an x86 kernel turns into a NOP as
-   it starts.  */
+/* Make the direct branch INSN what it is together with THUNK, its target.  */
 
-static bool
-is_tracing_hook (const struct elf_image *image, const struct instruction *insn)
+static void
+pass_thunk (struct instruction *insn, const struct thunk *thunk)
 {
-  const struct elf_function *callee = instruction_callee (insn, image);
-  const char *name
-    = callee ? callee->name : elf_image_import_name (image, insn->target);
+  bool calls = insn->kind == INSTRUCTION_CALL;
 
-  return name && strcmp (name, "__fentry__") == 0;
+  /* Linux calls return thunks to train the predictor.  */
+  if (thunk->kind == THUNK_NONE || (thunk->kind == THUNK_RETURN && calls))
+    return;
+  insn->thunk = thunk->kind;
+  insn->target = thunk->destination;
+  if (thunk->kind == THUNK_INDIRECT && insn->kind != INSTRUCTION_CONDITIONAL)
+    insn->kind = calls ? INSTRUCTION_INDIRECT_CALL : INSTRUCTION_INDIRECT_JUMP;
+  else if (thunk->kind == THUNK_RETURN && insn->kind == INSTRUCTION_JUMP)
+    insn->kind = INSTRUCTION_RETURN;
+
+  /* The veneer for an erratum runs one instruction and comes back.  */
+  else if (insn->target == insn->address + insn->length && !calls)
+    *insn = (struct instruction){ .address = insn->address,
+				  .length = insn->length,
+				  .kind = INSTRUCTION_CALL,
+				  .leader = insn->leader,
+				  .patched = true };
+}
+
+/* Make INSN, a branch whose CALLEE may be NULL, what it is at run time, and
+   return its callee then.  */
+
+static const struct elf_function *
+see_through (const struct disassembler *disassembler, struct instruction *insn,
+	     const struct elf_function *callee)
+{
+  const struct elf_image *image = disassembler->image;
+  const char *import
+    = callee ? NULL : elf_image_import_name (image, insn->target);
+  enum function_role role = (callee ? disassembler_role (disassembler, callee)
+			     : import ? role_of_name (import)
+				      : ROLE_ORDINARY);
+
+  if (role == ROLE_HOOK || role == ROLE_STATIC_CALL)
+    {
+      insn->patched = instruction_is_call (insn);
+      if (role == ROLE_HOOK)
+	insn->target = 0;
+      return NULL;
+    }
+  if (!instruction_is_direct (insn)
+      || (role == ROLE_ORDINARY && (callee || import)))
+    return callee;
+
+  struct thunk thunk
+    = thunk_at (image, disassembler->instruction_set, insn->target);
+  pass_thunk (insn, &thunk);
+  return instruction_callee (insn, image);
+}
+
+/* Work out where INSN of CODE leads, which is a call or a jump elsewhere.  */
+
+static void
+study_branch (struct machine_code *code, struct disassembler *disassembler,
+	      struct instruction *insn)
+{
+  const struct elf_function *callee = instruction_callee (insn, code->image);
+  const struct elf_function *cold = code->function->cold;
+  bool changes_part
+    = (cold && !instruction_is_call (insn)
+       && (elf_image_function_at (code->image, insn->target) == cold
+	   || elf_image_function_at (code->image, insn->target)
+		== code->function));
+
+  if (disassembler->run_time && insn->target != 0 && !changes_part)
+    {
+      callee = see_through (disassembler, insn, callee);
+      code->uses_thunks |= insn->thunk != THUNK_NONE;
+    }
+  if (instruction_is_call (insn) && !insn->patched)
+    insn->final = is_final_call (disassembler, insn, callee);
 }
 
 /* Append the instructions of PART, which may be NULL, to CODE.  */
@@ -218,6 +323,9 @@ decode_part (struct machine_code *code, struct disassembler *disassembler,
   if (size == 0 || size > available)
     return false;
 
+  /* The last retpoline that is part of the function.  Its RET is a jump.  */
+  struct thunk inline_thunk = { THUNK_NONE };
+
   if (part == code->function)
     code->entry = code->instructions.length;
   for (size_t offset = 0; offset < size;)
@@ -227,11 +335,23 @@ decode_part (struct machine_code *code, struct disassembler *disassembler,
       disassembler->instruction_set->decode (&insn, bytes + offset,
 					     size - offset);
       offset += insn.length;
-      if (offset <= HOOK_WINDOW && insn.kind == INSTRUCTION_CALL
-	  && is_tracing_hook (code->image, &insn))
-	insn.kind = INSTRUCTION_PLAIN;
-      if (instruction_is_call (&insn))
-	insn.final = offset == size || is_final_call (disassembler, &insn);
+      if (instruction_is_call (&insn)
+	  || (instruction_is_direct (&insn)
+	      && insn.target - part->start >= size))
+	study_branch (code, disassembler, &insn);
+      else if (insn.kind == INSTRUCTION_JUMP && disassembler->run_time
+	       && insn.target - insn.address < MAX_THUNK_SIZE)
+	{
+	  struct thunk thunk = disassembler->instruction_set->read_thunk (
+	    insn.address, bytes + offset - insn.length,
+	    size - offset + insn.length, false);
+	  if (thunk.kind != THUNK_NONE)
+	    inline_thunk = thunk;
+	}
+      else if (insn.address == inline_thunk.last
+	       && inline_thunk.kind == THUNK_INDIRECT)
+	insn.kind = INSTRUCTION_INDIRECT_JUMP;
+      insn.final |= offset == size && instruction_is_call (&insn);
       AFDO_VEC_PUSH (code->instructions, insn);
     }
   return true;
@@ -247,6 +367,20 @@ machine_code_find (const struct machine_code *code, uint64_t address)
   return address - insn->address < insn->length
 	   ? insn - code->instructions.items
 	   : NO_INSTRUCTION;
+}
+
+void
+machine_code_remove (struct machine_code *code, uint32_t first, uint32_t end)
+{
+  struct instruction *insns = code->instructions.items;
+
+  if (first == end)
+    return;
+  memmove (insns + first, insns + end,
+	   (code->instructions.length - end) * sizeof *insns);
+  code->instructions.length -= end - first;
+  if (code->entry >= end)
+    code->entry -= end - first;
 }
 
 bool
@@ -290,11 +424,41 @@ machine_code_add_labels (struct machine_code *code, uint64_t table)
     }
 }
 
+/* Take out of CODE the thunks that its calls have inside it.  They would pass
+   for code of whatever line comes before them.  */
+
+static void
+remove_called_thunks (struct machine_code *code,
+		      const struct disassembler *disassembler)
+{
+  AFDO_VEC (uint64_t) targets = { 0 };
+  struct instruction call;
+
+  AFDO_VEC_FOR_EACH (insn, code->instructions)
+    if (insn->thunk == THUNK_INDIRECT && instruction_is_call (insn)
+	&& disassembler_decode (disassembler, insn->address, &call))
+      AFDO_VEC_PUSH (targets, call.target);
+
+  AFDO_VEC_FOR_EACH (target, targets)
+    {
+      uint32_t first = machine_code_find (code, *target), end = first;
+      if (first == NO_INSTRUCTION || first == code->entry)
+	continue;
+
+      struct thunk thunk
+	= thunk_at (code->image, code->instruction_set, *target);
+      while (end < code->instructions.length && end != code->entry
+	     && code->instructions.items[end].address < thunk.end)
+	end++;
+      machine_code_remove (code, first, end);
+    }
+  AFDO_VEC_FREE (targets);
+}
+
 /* Mark the targets of the jumps of CODE as leaders.  */
 
 static void
-mark_jump_targets (struct machine_code *code,
-		   const struct instruction_set *instruction_set)
+mark_jump_targets (struct machine_code *code)
 {
   bool has_indirect_jump = false;
 
@@ -310,7 +474,7 @@ mark_jump_targets (struct machine_code *code,
       has_indirect_jump = true;
 
   if (has_indirect_jump)
-    instruction_set->read_jump_tables (code);
+    code->instruction_set->read_jump_tables (code);
   afdo_count_table_free (&code->label_tables);
 }
 
@@ -322,15 +486,21 @@ machine_code_decode (struct machine_code *code,
   const struct elf_function *cold = function->cold;
   bool cold_first = cold && cold->start < function->start;
 
-  *code = (struct machine_code){ .image = disassembler->image,
-				 .function = function };
+  *code
+    = (struct machine_code){ .image = disassembler->image,
+			     .instruction_set = disassembler->instruction_set,
+			     .function = function };
   if (!decode_part (code, disassembler, cold_first ? cold : function)
       || !decode_part (code, disassembler, cold_first ? function : cold))
     {
       machine_code_free (code);
       return false;
     }
-  mark_jump_targets (code, disassembler->instruction_set);
+  if (code->uses_thunks)
+    remove_called_thunks (code, disassembler);
+  mark_jump_targets (code);
+  if (disassembler->sites)
+    patch_sites_apply (disassembler->sites, code);
   return true;
 }
 

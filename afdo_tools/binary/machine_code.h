@@ -8,7 +8,7 @@
 #ifndef AFDO_MACHINE_CODE_H
 #define AFDO_MACHINE_CODE_H
 
-#include "binary/instruction.h"
+#include "binary/machine_roles.h"
 #include "support/count_table.h"
 
 struct elf_function;
@@ -24,6 +24,7 @@ struct disassembler;
 struct machine_code
 {
   const struct elf_image *image;
+  const struct instruction_set *instruction_set;
   const struct elf_function *function;
 
   /* By address, with the leaders that the code itself shows marked.  */
@@ -31,6 +32,10 @@ struct machine_code
 
   /* The index of the function's first instruction.  */
   uint32_t entry;
+
+  /* True if some of the instructions go through thunks.  Any thunks that are
+     inside the function are then left out.  */
+  bool uses_thunks;
 
   /* The tables of labels read so far, as FROM.  */
   struct afdo_count_table label_tables;
@@ -40,7 +45,18 @@ struct machine_code
 extern struct disassembler *disassembler_new (const struct elf_image *image,
 					      struct afdo_diagnostics *diag);
 
+/* The same, but its functions come out as they run: it sees through thunks,
+   and allows for what the program may patch.  */
+extern struct disassembler *
+disassembler_for_run_time (const struct elf_image *image,
+			   struct afdo_diagnostics *diag);
+
 extern void disassembler_free (struct disassembler *disassembler);
+
+/* Return the role of FUNCTION.  */
+extern enum function_role
+disassembler_role (const struct disassembler *disassembler,
+		   const struct elf_function *function);
 
 /* Set *INSN to the instruction at ADDRESS, and return true if there is one. */
 extern bool disassembler_decode (const struct disassembler *disassembler,
@@ -61,6 +77,10 @@ extern void machine_code_free (struct machine_code *code);
 /* Return the index of the instruction of CODE that holds ADDRESS.  */
 extern uint32_t machine_code_find (const struct machine_code *code,
 				   uint64_t address);
+
+/* Take the instructions from FIRST up to END out of CODE.  */
+extern void machine_code_remove (struct machine_code *code, uint32_t first,
+				 uint32_t end);
 
 /* Return true if control can pass from instruction INDEX of CODE to the
    next, directly or by a return from a call.  */

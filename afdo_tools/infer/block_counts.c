@@ -27,7 +27,6 @@
 struct task
 {
   const struct elf_function *function;
-  sighting_vec *sightings;
   uint64_t weight;
   uint64_t impossible_weight;
   uint64_t misaligned_weight;
@@ -45,13 +44,13 @@ struct inference
   struct block_counts *counts;
   const struct elf_image *image;
   const struct afdo_progress *progress;
+  const struct instruction_set *instruction_set;
   struct disassembler *disassembler;
   struct sampling sampling;
 
   /* The functions of the image, and the sightings of each.  */
-  const struct elf_function *functions;
+  struct sighting_index index;
   size_t n_functions;
-  sighting_vec *sightings;
 
   /* The weight at each place outside the functions, as FROM.  */
   struct afdo_count_table loose;
@@ -60,20 +59,79 @@ struct inference
   struct function_flow *flows;
 };
 
-/* Return the function that holds ADDRESS in either of its parts, or NULL.  */
+/* Return the role of FUNCTION, which may be NULL.  */
 
-static const struct elf_function *
-owner_of (const struct inference *inference, uint64_t address)
+static enum function_role
+role_of (const struct inference *inference,
+	 const struct elf_function *function)
 {
-  return function_holding (inference->image, address);
+  return function ? disassembler_role (inference->disassembler, function)
+		  : ROLE_ORDINARY;
+}
+
+/* Return true if FUNCTION, which may be NULL, gets counts of its own.  A thunk
+   is loose code, like a PLT stub.  */
+
+static bool
+is_counted (const struct inference *inference,
+	    const struct elf_function *function)
+{
+  return function && !role_is_thunk (role_of (inference, function));
 }
 
 static void
 add_sighting (struct inference *inference, const struct elf_function *function,
 	      const struct afdo_count_entry *entry, enum sighting_kind kind)
 {
-  AFDO_VEC_PUSH (inference->sightings[function - inference->functions],
+  AFDO_VEC_PUSH (*sightings_of (&inference->index, function),
 		 (struct sighting){ *entry, kind });
+}
+
+/* Return the function that holds *ADDRESS in either of its parts, or NULL.
+   An address in the prefix of a function is moved on to its entry.  */
+
+static const struct elf_function *
+enter_function (const struct inference *inference, uint64_t *address)
+{
+  const struct elf_function *function
+    = function_holding (inference->image, *address);
+
+  if (role_of (inference, function) != ROLE_PREFIX)
+    return function;
+  *address = function->end;
+  return function_holding (inference->image, *address);
+}
+
+/* Hand ENTRY, which is of KIND, to the functions at its ends.  */
+
+static void
+distribute_entry (struct inference *inference, struct afdo_count_entry entry,
+		  enum sighting_kind kind)
+{
+  uint64_t from = entry.from;
+  const struct elf_function *source = enter_function (inference, &entry.from);
+  const struct elf_function *target = source;
+
+  if (entry.from != from && (kind != SIGHTING_RANGE || entry.to < entry.from))
+    return;
+
+  bool leaves
+    = ((kind == SIGHTING_DEPARTURE || kind == SIGHTING_THUNKED)
+       && entry.to != ADDRESS_OUTSIDE
+       && !(source && entry.to >= source->start && entry.to < source->end));
+  if (leaves)
+    target = enter_function (inference, &entry.to);
+  if (source)
+    add_sighting (inference, source, &entry, kind);
+  if (inference->sampling.addresses_only && !is_counted (inference, source))
+    afdo_count_table_add (&inference->loose, from, 0, entry.weight, 0);
+  if (!leaves || kind != SIGHTING_DEPARTURE)
+    return;
+
+  if (target && target != source)
+    add_sighting (inference, target, &entry, SIGHTING_ARRIVAL);
+  if (!inference->sampling.exact && !is_counted (inference, target))
+    afdo_count_table_add (&inference->loose, entry.to, 0, entry.weight, 0);
 }
 
 /* Hand the entries of TABLE, which are of KIND, to their functions.  */
@@ -84,29 +142,8 @@ distribute_table (struct inference *inference,
 		  enum sighting_kind kind)
 {
   for (size_t i = 0; i < table->n_slots; i++)
-    {
-      const struct afdo_count_entry *entry = &table->slots[i];
-      if (entry->weight == 0)
-	continue;
-
-      const struct elf_function *source = owner_of (inference, entry->from);
-      if (source)
-	add_sighting (inference, source, entry, kind);
-      else if (inference->sampling.addresses_only)
-	afdo_count_table_add (&inference->loose, entry->from, 0, entry->weight,
-			      0);
-
-      if (kind != SIGHTING_DEPARTURE || entry->to == ADDRESS_OUTSIDE
-	  || (source && entry->to >= source->start && entry->to < source->end))
-	continue;
-
-      const struct elf_function *target = owner_of (inference, entry->to);
-      if (!target && !inference->sampling.exact)
-	afdo_count_table_add (&inference->loose, entry->to, 0, entry->weight,
-			      0);
-      else if (target && target != source)
-	add_sighting (inference, target, entry, SIGHTING_ARRIVAL);
-    }
+    if (table->slots[i].weight != 0)
+      distribute_entry (inference, table->slots[i], kind);
 }
 
 /* Hand the start of RANGE, which was traced, to the function that holds it or
@@ -119,7 +156,7 @@ distribute_run (struct inference *inference, struct afdo_count_entry range)
     = elf_image_function_at (inference->image, range.from);
   uint64_t end = range.to + TRACED_INSTRUCTION_SIZE;
 
-  if (part)
+  if (is_counted (inference, part))
     {
       range.to = MIN (end, part->end) - 1;
       add_sighting (inference, part->parent ? part->parent : part, &range,
@@ -127,11 +164,12 @@ distribute_run (struct inference *inference, struct afdo_count_entry range)
       return range.to + 1;
     }
 
-  size_t next = count_up_to (
-    inference->functions, inference->n_functions, sizeof *inference->functions,
-    offsetof (struct elf_function, start), range.from);
+  const struct elf_function *functions = inference->index.functions;
+  size_t next
+    = count_up_to (functions, inference->n_functions, sizeof *functions,
+		   offsetof (struct elf_function, start), range.from);
   if (next < inference->n_functions)
-    end = MIN (end, inference->functions[next].start);
+    end = MIN (end, functions[next].start);
   if (end - range.from >= TRACED_INSTRUCTION_SIZE)
     AFDO_VEC_PUSH (inference->counts->loose_blocks,
 		   (struct counted_block){ range.from,
@@ -163,9 +201,12 @@ plan_tasks (struct inference *inference,
 	    const struct observations *observations)
 {
   size_t n_functions;
+  const struct elf_function *functions
+    = elf_image_functions (inference->image, &n_functions);
 
-  inference->functions = elf_image_functions (inference->image, &n_functions);
-  inference->sightings = XCNEWVEC (sighting_vec, n_functions);
+  inference->index
+    = (struct sighting_index){ observations, functions,
+			       XCNEWVEC (sighting_vec, n_functions) };
   inference->n_functions = n_functions;
   if (inference->sampling.exact)
     distribute_runs (inference, &observations->ranges);
@@ -174,12 +215,13 @@ plan_tasks (struct inference *inference,
   distribute_table (inference, &observations->not_taken, SIGHTING_NOT_TAKEN);
   distribute_table (inference, &observations->addresses, SIGHTING_ADDRESS);
   distribute_table (inference, &observations->taken, SIGHTING_DEPARTURE);
+  distribute_table (inference, &observations->thunked, SIGHTING_THUNKED);
 
   for (size_t i = 0; i < n_functions; i++)
-    if (inference->sightings[i].length > 0)
+    if (inference->index.sightings[i].length > 0
+	&& is_counted (inference, &functions[i]))
       AFDO_VEC_PUSH (inference->tasks,
-		     (struct task){ .function = &inference->functions[i],
-				    .sightings = &inference->sightings[i] });
+		     (struct task){ .function = &functions[i] });
 }
 
 static bool
@@ -249,7 +291,7 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   if (!machine_code_decode (&code, inference->disassembler, task->function))
     return true;
 
-  function_evidence_gather (&evidence, &code, task->sightings);
+  function_evidence_gather (&evidence, &code, &inference->index);
   task->weight = evidence.weight;
   task->impossible_weight = evidence.impossible_weight;
   task->misaligned_weight = evidence.misaligned_weight;
@@ -269,6 +311,18 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   function_evidence_free (&evidence);
   machine_code_free (&code);
   return true;
+}
+
+/* Return true if the loose code at ADDRESS is a PLT stub or a thunk.  */
+
+static bool
+is_stub (const struct inference *inference, uint64_t address)
+{
+  return (
+    elf_image_import_name (inference->image, address)
+    || function_holding (inference->image, address)
+    || thunk_at (inference->image, inference->instruction_set, address).kind
+	 != THUNK_NONE);
 }
 
 /* Give a block to each place outside the functions that a branch or a sample
@@ -291,7 +345,8 @@ count_loose_code (struct inference *inference)
 
       while (
 	left-- > 0 && insn.kind <= INSTRUCTION_NOP
-	&& !owner_of (inference, block.end)
+	&& !is_counted (inference,
+			function_holding (inference->image, block.end))
 	&& disassembler_decode (inference->disassembler, block.end, &insn))
 	{
 	  block.last = block.end;
@@ -300,7 +355,7 @@ count_loose_code (struct inference *inference)
       block.count = places[i].weight;
       if (block.end != block.start)
 	AFDO_VEC_PUSH (inference->counts->loose_blocks, block);
-      if (!elf_image_import_name (inference->image, block.start))
+      if (!is_stub (inference, block.start))
 	unknown += places[i].weight;
     }
   free (places);
@@ -326,7 +381,7 @@ count_loose_runs (struct inference *inference)
 
   AFDO_VEC_SORT (inference->counts->loose_blocks, compare_blocks);
   AFDO_VEC_FOR_EACH (block, inference->counts->loose_blocks)
-    if (!elf_image_import_name (inference->image, block->start))
+    if (!is_stub (inference, block->start))
       unknown += block->count;
   return unknown;
 }
@@ -449,9 +504,10 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   *counts = (struct block_counts){ 0 };
   if (observations->n_samples == 0)
     return true;
-  inference.disassembler = disassembler_new (image, diag);
+  inference.disassembler = disassembler_for_run_time (image, diag);
   if (!inference.disassembler)
     return false;
+  inference.instruction_set = instruction_set_of (image, diag);
 
   sampling_init (&inference.sampling, observations);
   counts->sample_weight = MIN (inference.sampling.unit + 0.5, 0x1p63);
@@ -463,10 +519,11 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
 			       ? count_loose_runs (&inference)
 			       : count_loose_code (&inference));
 
-  AFDO_VEC_FOR_EACH (task, inference.tasks)
-    AFDO_VEC_FREE (*task->sightings);
+  for (size_t i = 0; i < inference.n_functions; i++)
+    if (inference.index.sightings[i].items)
+      AFDO_VEC_FREE (inference.index.sightings[i]);
   AFDO_VEC_FREE (inference.tasks);
-  free (inference.sightings);
+  free (inference.index.sightings);
   afdo_count_table_free (&inference.loose);
   disassembler_free (inference.disassembler);
   return true;

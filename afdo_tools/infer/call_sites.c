@@ -52,7 +52,7 @@ call_sites_new (const struct elf_image *image,
 		const struct block_counts *counts,
 		struct afdo_diagnostics *diag)
 {
-  struct disassembler *disassembler = disassembler_new (image, diag);
+  struct disassembler *disassembler = disassembler_for_run_time (image, diag);
   if (!disassembler)
     return NULL;
 

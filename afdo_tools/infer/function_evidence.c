@@ -10,6 +10,9 @@
 
 #include "infer/function_evidence.h"
 
+#include "binary/machine_patches.h"
+#include "infer/thunk_targets.h"
+
 struct gathering
 {
   struct function_evidence *evidence;
@@ -17,9 +20,21 @@ struct gathering
 
   /* For each instruction, the last one that a range from it can reach.  */
   uint32_t *range_limits;
+
+  /* The branches that only a patch can have made.  */
+  AFDO_VEC (struct afdo_count_entry) patches;
 };
 
-/* Return the index of the instruction of CODE that starts at ADDRESS.  */
+/* Return true if the instructions that ran in the place of INSN may have begun
+   anywhere in it.  Linux writes the branch itself over one to a thunk.  */
+
+static bool
+may_be_rewritten (const struct instruction *insn)
+{
+  return insn->patched || insn->thunk != THUNK_NONE;
+}
+
+/* Return the index of the instruction of CODE that ran at ADDRESS.  */
 
 static uint32_t
 find_start (const struct machine_code *code, uint64_t address)
@@ -27,9 +42,24 @@ find_start (const struct machine_code *code, uint64_t address)
   uint32_t index = machine_code_find (code, address);
 
   return index != NO_INSTRUCTION
-	     && code->instructions.items[index].address == address
+	     && (code->instructions.items[index].address == address
+		 || may_be_rewritten (&code->instructions.items[index]))
 	   ? index
 	   : NO_INSTRUCTION;
+}
+
+/* Return the index of the instruction of CODE that control comes to when it
+   lands at ADDRESS, in instruction INDEX.  A call that was written over a
+   longer one returns to the NOPs that fill the rest.  */
+
+static uint32_t
+landing (const struct machine_code *code, uint32_t index, uint64_t address)
+{
+  const struct instruction *insn = &code->instructions.items[index];
+
+  return index
+	 + (insn->address != address && may_be_rewritten (insn)
+	    && index + 1 < code->instructions.length);
 }
 
 static uint32_t *
@@ -39,8 +69,9 @@ find_range_limits (const struct machine_code *code)
 
   for (uint32_t i = code->instructions.length; i-- > 0;)
     {
+      const struct instruction *insn = &code->instructions.items[i];
       bool passed = machine_code_runs_on (code, i)
-		    && !instruction_is_call (&code->instructions.items[i]);
+		    && (!instruction_is_call (insn) || insn->patched);
       limits[i] = passed ? limits[i + 1] : i;
     }
   return limits;
@@ -61,8 +92,11 @@ add_range (struct gathering *gathering, const struct afdo_count_entry *entry)
   uint32_t first = machine_code_find (gathering->code, entry->from);
   uint32_t last = find_start (gathering->code, entry->to);
 
-  if (last == NO_INSTRUCTION || last < first
-      || last > gathering->range_limits[first])
+  if (last == NO_INSTRUCTION || last < first)
+    return false;
+  if (last > first)
+    first = landing (gathering->code, first, entry->from);
+  if (last > gathering->range_limits[first])
     return false;
 
   /* These are differences for now, to be summed at the end.  */
@@ -76,6 +110,9 @@ add_run (struct gathering *gathering, const struct afdo_count_entry *entry)
 {
   uint32_t first = machine_code_find (gathering->code, entry->from);
   uint32_t last = machine_code_find (gathering->code, entry->to);
+
+  if (last == NO_INSTRUCTION)
+    return true;
 
   /* These too are differences.  */
   gathering->evidence->at[first].executions += entry->weight;
@@ -102,9 +139,10 @@ static bool
 add_address (struct gathering *gathering, const struct afdo_count_entry *entry)
 {
   uint32_t index = machine_code_find (gathering->code, entry->from);
+  const struct instruction *insn = &gathering->code->instructions.items[index];
 
   add_weight (&gathering->evidence->at[index].addresses, entry);
-  if (gathering->code->instructions.items[index].address != entry->from)
+  if (insn->address != entry->from && !may_be_rewritten (insn))
     add_weight (&gathering->evidence->misaligned_weight, entry);
   return true;
 }
@@ -116,6 +154,7 @@ add_arrival (struct gathering *gathering, const struct afdo_count_entry *entry)
 
   if (index == NO_INSTRUCTION)
     return false;
+  index = landing (gathering->code, index, entry->to);
   add_weight (&gathering->evidence->at[index].arrivals, entry);
   return true;
 }
@@ -131,19 +170,42 @@ add_departure (struct gathering *gathering,
   if (from == NO_INSTRUCTION)
     return false;
 
+  const struct instruction *insn = &code->instructions.items[from];
+  if (machine_code_needs_patch (code, insn, entry->to))
+    {
+      AFDO_VEC_PUSH (gathering->patches, *entry);
+      return false;
+    }
+
+  /* What was written over an instruction may branch within itself, or to its
+     end, as the same as running on.  */
+  if (may_be_rewritten (insn) && entry->to - insn->address <= insn->length
+      && entry->to != insn->target && to != NO_INSTRUCTION
+      && to != code->entry)
+    {
+      if (to == from + 1)
+	{
+	  gathering->evidence->at[from].runs_on += entry->weight;
+	  gathering->evidence->at[to].runs_on -= entry->weight;
+	}
+      return true;
+    }
+
   /* Where a branch leaves the function, any target will do: stubs and the
      kernel's patches come between.  */
-  const struct instruction *insn = &code->instructions.items[from];
   bool is_direct_jump
     = insn->kind == INSTRUCTION_JUMP || insn->kind == INSTRUCTION_CONDITIONAL;
   if (!instruction_is_branch (insn)
       || (is_direct_jump && entry->to != insn->target
+	  && insn->thunk == THUNK_NONE
 	  && machine_code_find (code, insn->target) != NO_INSTRUCTION))
     return false;
 
   add_weight (&gathering->evidence->at[from].departures, entry);
   if (insn->kind == INSTRUCTION_INDIRECT_CALL
-      || insn->kind == INSTRUCTION_INDIRECT_JUMP)
+      || insn->kind == INSTRUCTION_INDIRECT_JUMP
+      || insn->thunk == THUNK_INDIRECT
+      || (insn->patched && insn->kind == INSTRUCTION_CALL))
     AFDO_VEC_PUSH (gathering->evidence->targets,
 		   (struct seen_target){ from, entry->to, entry->weight });
 
@@ -154,30 +216,74 @@ add_departure (struct gathering *gathering,
   return true;
 }
 
-/* A kernel turns the NOP of a static key into a jump while the key is on.
-   Make each NOP of CODE that SIGHTINGS show to jump a conditional branch.  */
+/* Add SEEN to the evidence, or return false if the code rules it out.  */
+
+static bool
+add_sighting (struct gathering *gathering, const struct sighting *seen)
+{
+  static bool (*const adders[]) (struct gathering *,
+				 const struct afdo_count_entry *)
+    = {
+	[SIGHTING_RANGE] = add_range,	  [SIGHTING_NOT_TAKEN] = add_not_taken,
+	[SIGHTING_ADDRESS] = add_address, [SIGHTING_DEPARTURE] = add_departure,
+	[SIGHTING_ARRIVAL] = add_arrival, [SIGHTING_RUN] = add_run,
+      };
+  const struct machine_code *code = gathering->code;
+
+  /* A thunk that was inside the function counts as one outside it.  */
+  if (code->uses_thunks
+      && machine_code_find (code, (seen->kind == SIGHTING_ARRIVAL
+				     ? seen->entry.to
+				     : seen->entry.from))
+	   == NO_INSTRUCTION)
+    {
+      if (seen->kind == SIGHTING_DEPARTURE)
+	add_arrival (gathering, &seen->entry);
+      return true;
+    }
+  return adders[seen->kind](gathering, &seen->entry);
+}
+
+/* Fill in the evidence of GATHERING from SIGHTINGS.  */
 
 static void
-find_patched_jumps (struct machine_code *code, const sighting_vec *sightings)
+add_sightings (struct gathering *gathering, const sighting_vec *sightings)
 {
+  struct function_evidence *evidence = gathering->evidence;
+
+  *evidence = (struct function_evidence){
+    .at = XCNEWVEC (struct instruction_evidence,
+		    gathering->code->instructions.length)
+  };
+  gathering->range_limits = find_range_limits (gathering->code);
   AFDO_VEC_FOR_EACH (seen, *sightings)
     {
-      if (seen->kind != SIGHTING_DEPARTURE || (int64_t) seen->entry.from >= 0)
+      uint64_t time = seen->entry.first_time;
+      if (seen->kind == SIGHTING_THUNKED)
 	continue;
-
-      uint32_t from = find_start (code, seen->entry.from);
-      uint32_t to = find_start (code, seen->entry.to);
-      if (from == NO_INSTRUCTION || to == NO_INSTRUCTION)
-	continue;
-
-      struct instruction *insn = &code->instructions.items[from];
-      if (insn->kind == INSTRUCTION_NOP)
+      if (!add_sighting (gathering, seen))
 	{
-	  insn->kind = INSTRUCTION_CONDITIONAL;
-	  insn->target = seen->entry.to;
-	  code->instructions.items[to].leader = true;
+	  add_weight (&evidence->impossible_weight, &seen->entry);
+	  continue;
 	}
+      add_weight (&evidence->weight, &seen->entry);
+      if (time != 0
+	  && (evidence->first_time == 0 || time < evidence->first_time))
+	evidence->first_time = time;
     }
+  free (gathering->range_limits);
+}
+
+/* Order patches so that the commonest form of a site is the last.  */
+
+static int
+compare_patches (const void *left, const void *right)
+{
+  const struct afdo_count_entry *a = left, *b = right;
+
+  return (AFDO_COMPARE (a->weight, b->weight)
+	    ?: AFDO_COMPARE (a->from, b->from)
+	    ?: AFDO_COMPARE (a->to, b->to));
 }
 
 /* Sum the differences that ranges left, and start a block wherever control
@@ -215,37 +321,27 @@ compare_targets (const void *left, const void *right)
 void
 function_evidence_gather (struct function_evidence *evidence,
 			  struct machine_code *code,
-			  const sighting_vec *sightings)
+			  const struct sighting_index *index)
 {
-  static bool (*const adders[]) (struct gathering *,
-				 const struct afdo_count_entry *)
-    = {
-	[SIGHTING_RANGE] = add_range,	  [SIGHTING_NOT_TAKEN] = add_not_taken,
-	[SIGHTING_ADDRESS] = add_address, [SIGHTING_DEPARTURE] = add_departure,
-	[SIGHTING_ARRIVAL] = add_arrival, [SIGHTING_RUN] = add_run,
-      };
-  struct gathering gathering = { evidence, code, find_range_limits (code) };
+  const sighting_vec *sightings = sightings_of (index, code->function);
+  struct gathering gathering = { .evidence = evidence, .code = code };
 
-  *evidence
-    = (struct function_evidence){ .at = XCNEWVEC (struct instruction_evidence,
-						  code->instructions.length) };
-  find_patched_jumps (code, sightings);
-  AFDO_VEC_FOR_EACH (seen, *sightings)
+  /* Patches are rare, so they are found on the way, and we start again.  */
+  add_sightings (&gathering, sightings);
+  if (gathering.patches.length != 0)
     {
-      uint64_t time = seen->entry.first_time;
-      if (!adders[seen->kind](&gathering, &seen->entry))
-	{
-	  add_weight (&evidence->impossible_weight, &seen->entry);
-	  continue;
-	}
-      add_weight (&evidence->weight, &seen->entry);
-      if (time != 0
-	  && (evidence->first_time == 0 || time < evidence->first_time))
-	evidence->first_time = time;
+      AFDO_VEC_SORT (gathering.patches, compare_patches);
+      AFDO_VEC_FOR_EACH (patch, gathering.patches)
+	machine_code_patch (code, patch->from, patch->to);
+      function_evidence_free (evidence);
+      add_sightings (&gathering, sightings);
+      AFDO_VEC_FREE (gathering.patches);
     }
+
+  if (code->uses_thunks)
+    thunk_targets_resolve (evidence, code, index);
   finish_instructions (evidence, code);
   AFDO_VEC_SORT (evidence->targets, compare_targets);
-  free (gathering.range_limits);
 }
 
 void

@@ -8,6 +8,7 @@
 #ifndef AFDO_FUNCTION_EVIDENCE_H
 #define AFDO_FUNCTION_EVIDENCE_H
 
+#include "binary/elf_image.h"
 #include "binary/machine_code.h"
 #include "infer/observations.h"
 
@@ -22,7 +23,10 @@ enum sighting_kind
 
   /* A taken branch from the function, or into it from elsewhere.  */
   SIGHTING_DEPARTURE,
-  SIGHTING_ARRIVAL
+  SIGHTING_ARRIVAL,
+
+  /* A branch from the function into a thunk, with where that went.  */
+  SIGHTING_THUNKED
 };
 
 /* An entry of the observations.  It is a copy, so that those of one function
@@ -35,6 +39,26 @@ struct sighting
 };
 
 typedef AFDO_VEC (struct sighting) sighting_vec;
+
+/* The sightings of all the functions of a binary.  */
+
+struct sighting_index
+{
+  const struct observations *observations;
+  const struct elf_function *functions;
+
+  /* One for each of those.  */
+  sighting_vec *sightings;
+};
+
+/* Return the sightings in INDEX of FUNCTION, which is not a cold part.  */
+
+static inline sighting_vec *
+sightings_of (const struct sighting_index *index,
+	      const struct elf_function *function)
+{
+  return &index->sightings[function - index->functions];
+}
 
 /* The weights seen at one instruction.  */
 
@@ -56,7 +80,7 @@ struct instruction_evidence
   uint64_t executions;
 };
 
-/* Where an indirect branch was seen to go.  */
+/* Where an indirect or patched branch was seen to go.  */
 
 struct seen_target
 {
@@ -84,11 +108,12 @@ struct function_evidence
   uint64_t misaligned_weight;
 };
 
-/* Set *EVIDENCE from the SIGHTINGS of the function CODE.  Mark as
-   leaders the places that they show to be entered.  */
+/* Set *EVIDENCE from the sightings that INDEX has of the function CODE.  Mark
+   as leaders the places that they show to be entered, and apply the patches
+   that they show.  */
 extern void function_evidence_gather (struct function_evidence *evidence,
 				      struct machine_code *code,
-				      const sighting_vec *sightings);
+				      const struct sighting_index *index);
 
 extern void function_evidence_free (struct function_evidence *evidence);
 

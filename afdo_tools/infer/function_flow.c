@@ -157,7 +157,8 @@ add_call (struct builder *builder, uint32_t index,
     .callee = callee,
     .indirect
     = (insn->kind == INSTRUCTION_INDIRECT_CALL
-       || insn->kind == INSTRUCTION_INDIRECT_JUMP)
+       || insn->kind == INSTRUCTION_INDIRECT_JUMP
+       || insn->thunk == THUNK_INDIRECT)
       && !(insn->target
 	   && elf_image_import_name (builder->code->image, insn->target)),
     .tail = !instruction_is_call (insn),
@@ -176,8 +177,12 @@ static const struct seen_target *
 take_targets (struct builder *builder, uint32_t index, size_t *n)
 {
   const struct function_evidence *evidence = builder->evidence;
-  size_t first = builder->next_target;
 
+  while (builder->next_target < evidence->targets.length
+	 && evidence->targets.items[builder->next_target].instruction < index)
+    builder->next_target++;
+
+  size_t first = builder->next_target;
   while (builder->next_target < evidence->targets.length
 	 && evidence->targets.items[builder->next_target].instruction == index)
     builder->next_target++;
@@ -211,17 +216,25 @@ add_call_instruction (struct builder *builder, uint32_t block, uint32_t index)
   const struct seen_target *targets
     = take_targets (builder, index, &n_targets);
 
+  /* A patched call may have been left out for any part of the time.  */
+  if (insn->patched)
+    rate = 0;
   observe (builder, block, at->departures, rate);
   if (machine_code_runs_on (builder->code, index)
       && !builder->sampling->edges_only
       && !is_unbalanced_call (builder, index))
     observe (builder, block, at[1].arrivals, rate);
 
-  if (insn->kind == INSTRUCTION_CALL)
+  /* The source knows nothing of calls to tracers.  */
+  if (insn->kind == INSTRUCTION_CALL && insn->target == 0)
+    return;
+  if (insn->kind == INSTRUCTION_CALL
+      && (!insn->patched || builder->sampling->addresses_only))
     add_call (builder, index, instruction_callee (insn, builder->code->image),
 	      block, 1, at->departures);
   for (size_t i = 0; i < n_targets; i++)
-    add_seen_call (builder, &targets[i], block, at->departures);
+    add_seen_call (builder, &targets[i], block,
+		   afdo_saturating_add (at->departures, at->runs_on));
 }
 
 /* Add the evidence from inside BLOCK to its arc.  */
@@ -236,6 +249,7 @@ add_block_body (struct builder *builder, uint32_t block)
     {
       if (instruction_is_branch (&builder->insns[i])
 	    ? sampling->addresses_only
+		&& !(sampling->branches_only && builder->insns[i].patched)
 	    : !sampling->branches_only)
 	observe (builder, block, builder->evidence->at[i].addresses,
 		 sampling->address_rate);
@@ -296,6 +310,12 @@ add_taken_way (struct builder *builder, uint32_t block, uint32_t index)
   if (target == NO_BLOCK && insn->kind != INSTRUCTION_RETURN)
     add_call (builder, index, instruction_callee (insn, builder->code->image),
 	      arc, 1, departures);
+
+  size_t n_targets;
+  const struct seen_target *targets
+    = take_targets (builder, index, &n_targets);
+  for (size_t i = 0; i < n_targets; i++)
+    add_seen_call (builder, &targets[i], arc, departures);
 }
 
 /* Return true if it would show had the conditional branch INDEX fallen
@@ -337,7 +357,10 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
     }
 
   uint32_t arc = add_edge (builder, block, next, false);
-  if (insn->kind == INSTRUCTION_CONDITIONAL)
+
+  /* A jump that has become a NOP leaves no record of not being taken.  */
+  if (insn->kind == INSTRUCTION_CONDITIONAL
+      && (!insn->patched || at->not_taken != 0))
     observe (builder, arc, at->not_taken,
 	     shows_fall_through (builder, index) ? sampling->not_taken_rate
 						 : FAINT_RATE);
@@ -347,7 +370,8 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
   else if (is_unbalanced_call (builder, index)
 	   && at->departures > at[1].arrivals)
     {
-      observe (builder, arc, at[1].arrivals, sampling->taken_rate);
+      observe (builder, arc, (double) at[1].arrivals + at->runs_on,
+	       sampling->taken_rate);
       add_exit (builder, block);
     }
   else if (is_unbalanced_call (builder, index))

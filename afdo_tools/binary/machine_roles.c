@@ -1,0 +1,160 @@
+/* Code that has a part to play in the calls of others.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A function that only passes a call on can have the very bytes of a thunk.
+   So where there is a name, that decides.  Elsewhere the bytes do: GCC puts
+   thunks inside functions, gold names no veneer, and files get stripped.  */
+
+#include "binary/machine_roles.h"
+
+#include "binary/elf_internal.h"
+
+#include <fnmatch.h>
+
+/* The names that GCC, Clang, the linkers and Linux give.  */
+
+static const struct
+{
+  const char *pattern;
+  int role;
+} roles[] = {
+  { "__x86_indirect_*", THUNK_INDIRECT },
+  { "__x86_retpoline_*", THUNK_INDIRECT },
+  { "__llvm_*retpoline_*", THUNK_INDIRECT },
+  { "__llvm_lvi_thunk_*", THUNK_INDIRECT },
+  { "__llvm_slsblr_thunk_*", THUNK_INDIRECT },
+  { "__call_indirect_x[0-9]*", THUNK_INDIRECT },
+  { "__x86_return_thunk*", THUNK_RETURN },
+  { "call_depth_return_thunk", THUNK_RETURN },
+  { "its_return_thunk", THUNK_RETURN },
+  { "retbleed_return_thunk", THUNK_RETURN },
+  { "srso_*return_thunk", THUNK_RETURN },
+  { "srso_*safe_ret", THUNK_RETURN },
+
+  /* These hold a return thunk in the middle of an instruction.  */
+  { "retbleed_untrain_ret", THUNK_RETURN },
+  { "srso_untrain_ret", THUNK_RETURN },
+  { "zen_untrain_ret", THUNK_RETURN },
+
+  { "__AArch64*Thunk_*", THUNK_DIRECT },
+  { "__CortexA53843419_*", THUNK_DIRECT },
+  { "__erratum_*_veneer_*", THUNK_DIRECT },
+  { "e843419@*", THUNK_DIRECT },
+  { "__fentry__", ROLE_HOOK },
+  { "_mcount", ROLE_HOOK },
+  { "mcount", ROLE_HOOK },
+  { "__SCT__*", ROLE_STATIC_CALL },
+  { "__cfi_*", ROLE_PREFIX },
+  { "__pfx_*", ROLE_PREFIX },
+  { "__*_veneer", THUNK_DIRECT },
+};
+
+enum function_role
+role_of_name (const char *name)
+{
+  /* Two letters rule out nearly all names, and are much quicker to try.  */
+  for (size_t i = 0; i < ARRAY_SIZE (roles); i++)
+    if (name[0] == roles[i].pattern[0] && name[1] == roles[i].pattern[1]
+	&& fnmatch (roles[i].pattern, name, 0) == 0)
+      return roles[i].role;
+  return ROLE_ORDINARY;
+}
+
+/* Return the thunk that the bytes at ADDRESS of IMAGE show.  SET and NAMED are
+   as for read_thunk.  */
+
+static struct thunk
+read_bytes (const struct elf_image *image, const struct instruction_set *set,
+	    uint64_t address, bool named)
+{
+  size_t size;
+  const uint8_t *bytes = elf_image_bytes (image, address, &size);
+
+  return set->read_thunk (address, bytes, size, named);
+}
+
+enum function_role
+role_of_function (const struct elf_image *image,
+		  const struct instruction_set *set,
+		  const struct elf_function *function)
+{
+  if (!*function->name)
+    return (int) read_bytes (image, set, function->start, false).kind;
+
+  enum function_role role = role_of_name (function->name);
+
+  /* The names of these two kinds are not reserved for them.  */
+  if ((int) role == THUNK_DIRECT)
+    return (int) read_bytes (image, set, function->start, true).kind;
+  if (role == ROLE_PREFIX)
+    {
+      const struct elf_function *next
+	= elf_image_function_at (image, function->end);
+      if (!next || strcmp (next->name, function->name + strlen ("__pfx_")))
+	return ROLE_ORDINARY;
+    }
+  return role;
+}
+
+struct thunk
+thunk_at (const struct elf_image *image, const struct instruction_set *set,
+	  uint64_t address)
+{
+  const struct elf_function *function = elf_image_function_at (image, address);
+  const char *import
+    = function ? NULL : elf_image_import_name (image, address);
+  enum function_role role = (function ? role_of_function (image, set, function)
+			     : import ? role_of_name (import)
+				      : ROLE_ORDINARY);
+
+  if (!role_is_thunk (role))
+    return (import || (function && function->start == address)
+	      ? (struct thunk){ THUNK_NONE }
+	      : read_bytes (image, set, address, false));
+  if (import)
+    return (struct thunk){ .kind = (int) role == THUNK_DIRECT ? THUNK_NONE
+							      : (int) role };
+
+  /* Linux has one symbol for a row of thunks, which their bytes tell apart. */
+  struct thunk thunk = read_bytes (image, set, address, true);
+  if (thunk.kind == (enum thunk_kind) role)
+    return thunk;
+  return (struct thunk){ (int) role, function->end - 1, function->end, 0 };
+}
+
+/* Return true if FUNCTION of IMAGE, whose code is of SET, is an indirect thunk
+   or ends in one.  */
+
+static bool
+is_or_has_thunk (const struct elf_image *image,
+		 const struct instruction_set *set,
+		 const struct elf_function *function)
+{
+  if ((int) role_of_function (image, set, function) == THUNK_INDIRECT)
+    return true;
+
+  /* GCC's stubs for -mharden-sls=blr have three or four instructions.  */
+  if (set == &aarch64_instruction_set)
+    for (uint64_t size = 12; size <= 16; size += 4)
+      if (read_bytes (image, set, function->end - size, false).kind
+	  == THUNK_INDIRECT)
+	return true;
+  return false;
+}
+
+bool
+has_shared_thunks (const struct elf_image *image)
+{
+  struct afdo_diagnostics ignored = { 0 };
+  const struct instruction_set *set = instruction_set_of (image, &ignored);
+  bool found = set && elf_image_type (image) == ET_REL;
+
+  for (size_t i = 0; set && !found && i < image->functions.length; i++)
+    found = is_or_has_thunk (image, set, &image->functions.items[i]);
+  afdo_diagnostics_clear (&ignored);
+  return found;
+}
