@@ -592,19 +592,24 @@ likely_binary (const struct capture_session *session,
   known.identity.build_id = file->early_id;
   if (id->size == 0)
     probe_build_id (session, &known);
-  for (size_t i = 0; i < options->n_binaries; i++)
+
+  /* What BOLT has rewritten may go by the name of the original.  */
+  const struct elf_image *found
+    = options->find_binary
+	? NULL
+	: collector_find_image (session->collector, &known.identity);
+  for (size_t i = 0; !found && i < options->n_binaries; i++)
     {
       struct binary_identity binary;
 
       binary_identity_start (&binary, options->binaries[i]);
-      bool likely = (known.identity.given
-		     || (id->size != 0 ? build_id_equal (id, &binary.build_id)
-				       : has_name (&known, &binary)));
+      if (known.identity.given
+	  || (id->size != 0 ? build_id_equal (id, &binary.build_id)
+			    : has_name (&known, &binary)))
+	found = options->binaries[i];
       binary_identity_free (&binary);
-      if (likely)
-	return options->binaries[i];
     }
-  return options->find_binary
-	   ? collector_find_image (session->collector, &known.identity)
-	   : NULL;
+  return found || !options->find_binary
+	   ? found
+	   : collector_find_image (session->collector, &known.identity);
 }

@@ -62,8 +62,6 @@ extern bool admit_file (struct capture_session *session,
 /* Return true if the capture itself says what FILE is, by a build ID.  */
 extern bool file_is_proven (const struct mapped_file *file);
 
-#define vouch_for_file(session, file, binary) file_is_proven (file)
-
 /* Return the binary that FILE will most likely be matched with, or NULL.  Any
    thread may ask while SESSION is still being read.  */
 extern const struct elf_image *

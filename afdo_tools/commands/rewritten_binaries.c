@@ -13,6 +13,7 @@
 #include "commands/rewritten_binaries.h"
 
 #include "capture/bolt_edges.h"
+#include "commands/calibration.h"
 #include "support/output_file.h"
 
 /* Open PATH, a new string, for BINARIES.  Return NULL if that fails.  */
@@ -157,14 +158,17 @@ restore (const struct rewritten_binaries *binaries,
   bool ok = block_counts_infer (&counts, binary->image, seen,
 				binaries->options->jobs,
 				binaries->options->progress, diag)
+	    && calibrate_counts (&counts, binary, diag)
 	    && bolt_edges_add (&edges, &counts, binary->image, pair->original,
 			       &pair->map, &lost_share, diag);
   if (ok)
     {
       /* The edges are worth as many samples as they came from.  */
       edges.n_samples = seen->n_ranges ?: seen->n_samples;
+      edges.n_gaps = seen->n_gaps;
       edges.total_period
-	= MIN ((double) edges.n_samples * counts.sample_weight, 0x1p63);
+	= MAX (afdo_count_scale (edges.n_samples, counts.sample_weight, 1),
+	       edges.n_samples + (seen->total_period > seen->n_samples));
       binary->outside_code_share
 	+= (1 - binary->outside_code_share)
 	   * MIN (counts.impossible_share + counts.misaligned_share
@@ -176,60 +180,6 @@ restore (const struct rewritten_binaries *binaries,
     }
   block_counts_free (&counts);
   return ok;
-}
-
-/* Add the entries of PART to SUM.  */
-
-static void
-add_table (struct afdo_count_table *sum, const struct afdo_count_table *part)
-{
-  for (const struct afdo_count_entry *entry = part->slots;
-       entry && entry < part->slots + part->n_slots; entry++)
-    if (entry->weight != 0)
-      afdo_count_table_add (sum, entry->from, entry->to, entry->weight,
-			    entry->first_time);
-}
-
-/* Add PART to SUM, which is the same binary, and leave PART empty.  */
-
-static bool
-join (const struct rewritten_binaries *binaries, struct capture_binary *sum,
-      struct capture_binary *part)
-{
-  if (!sum->source)
-    {
-      struct capture_binary empty = *sum;
-      *sum = *part;
-      *part = empty;
-      return true;
-    }
-  if (!part->source)
-    return true;
-  if (sum->source != part->source)
-    return afdo_fail (
-      binaries->diag,
-      _ ("%s: it was recorded with %s, and what BOLT made of it with %s; "
-	 "convert each by itself, and join the profiles with afdo_merge"),
-      elf_image_path (sum->image), sum->source->name, part->source->name);
-
-  const struct rewritten_binary unchanged = { .original = sum->image };
-  struct capture_binary *const both[] = { sum, part };
-  for (int i = 0; i < 2; i++)
-    if (both[i]->observations.evidence != EVIDENCE_EDGES
-	&& !restore (binaries, both[i], &unchanged, binaries->diag))
-      return false;
-
-  struct observations *edges = &sum->observations;
-  add_table (&edges->taken, &part->observations.taken);
-  add_table (&edges->not_taken, &part->observations.not_taken);
-  edges->n_samples += part->observations.n_samples;
-  edges->total_period = afdo_saturating_add (edges->total_period,
-					     part->observations.total_period);
-  sum->items += part->items;
-  sum->unproven |= part->unproven;
-  sum->outside_code_share
-    = MAX (sum->outside_code_share, part->outside_code_share);
-  return true;
 }
 
 /* Fail if CAPTURES have samples of what BOLT made of the given one of
@@ -280,7 +230,7 @@ restore_if_rewritten (struct rewritten_binaries *binaries,
   return true;
 }
 
-/* Return true if the binaries A and B are one build.  */
+/* Return true if A and B are parts of the profile of one build.  */
 
 static bool
 is_same_build (const struct capture_binary *a, const struct capture_binary *b)
@@ -289,6 +239,48 @@ is_same_build (const struct capture_binary *a, const struct capture_binary *b)
 		  second = build_id_of_image (b->image);
 
   return a->image == b->image || build_id_equal (&first, &second);
+}
+
+/* Release what PART holds.  */
+
+static void
+free_part (struct capture_binary *part)
+{
+  observations_free (&part->observations);
+  AFDO_VEC_FREE (part->unused);
+}
+
+/* Add PART to the N parts in ALL, and return how many there are then.  If its
+   build is there already, it continues that.  */
+
+static size_t
+insert_part (struct capture_binary *all, size_t n, struct capture_binary part)
+{
+  size_t at = n;
+
+  while (at > 0 && !is_same_build (&all[at - 1], &part))
+    at--;
+  part.continued = false;
+  if (at == 0)
+    {
+      all[n] = part;
+      return n + 1;
+    }
+
+  struct capture_binary *last = &all[at - 1];
+  part.image = last->image;
+  if (!last->source || !part.source)
+    {
+      free_part (part.source ? last : &part);
+      part.other_build = last->other_build ?: part.other_build;
+      if (part.source)
+	*last = part;
+      return n;
+    }
+  last->continued = true;
+  memmove (all + at + 1, all + at, (n - at) * sizeof *all);
+  all[at] = part;
+  return n + 1;
 }
 
 bool
@@ -301,21 +293,13 @@ rewritten_binaries_restore (struct rewritten_binaries *binaries,
 
   AFDO_VEC_FOR_EACH (binary, captures->binaries)
     {
-      bool gone = false;
+      bool passed_over = false;
 
-      ok = ok && restore_if_rewritten (binaries, binary, &gone);
-      for (size_t i = 0;
-	   ok && !gone && binaries->list.length != 0 && i < n_kept; i++)
-	if ((gone = is_same_build (&all[i], binary)))
-	  {
-	    binary->image = all[i].image;
-	    ok = join (binaries, &all[i], binary);
-	  }
-      if (ok && gone)
-	{
-	  observations_free (&binary->observations);
-	  AFDO_VEC_FREE (binary->unused);
-	}
+      ok = ok && restore_if_rewritten (binaries, binary, &passed_over);
+      if (passed_over)
+	free_part (binary);
+      else if (binaries->list.length != 0)
+	n_kept = insert_part (all, n_kept, *binary);
       else
 	all[n_kept++] = *binary;
     }
