@@ -112,7 +112,7 @@ calibrate_counts (struct block_counts *counts,
 {
   const struct capture_source *source = binary->source;
 
-  if (!source || source->evidence != EVIDENCE_STACKS
+  if (!source || binary->observations.evidence != EVIDENCE_STACKS
       || source->period_unit == PERIOD_TAKEN_BRANCHES
       || calibrated_unit (binary) & (AFDO_UNIT_SAMPLES | AFDO_UNIT_EVENTS))
     return true;

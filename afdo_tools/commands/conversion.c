@@ -56,7 +56,8 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
 		      : afdo_default_release (facts, options->gcov_version);
 
   /* Each range of a stack is a sample of its own.  */
-  facts->evidence = evidence_flags[observations->evidence];
+  facts->evidence
+    = binary->source ? evidence_flags[binary->source->evidence] : 0;
   facts->samples = observations->n_ranges ? observations->n_ranges
 					  : observations->n_samples;
   facts->units = binary->source ? calibrated_unit (binary) : 0;
