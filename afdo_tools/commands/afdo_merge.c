@@ -26,7 +26,7 @@ order and grouping.  With no PROFILE, it is an empty profile.\n\
 \n\
   --output_file=FILE  where to write the sum; the default is fbdata.afdo\n\
   --weight=N          count each PROFILE that follows N times, up to the next\n\
-                        --weight\n\
+                        --weight; profiles without one must be on one scale\n\
   --gcc=RELEASE       the GCC that will use the profile, 11 to 16; the default\n\
                         is the one that the inputs were made for\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
@@ -77,19 +77,23 @@ static const struct option long_options[] = {
   { NULL, 0, NULL, 0 },
 };
 
+/* Add the profile PATH to REQUEST.  WEIGHT is 0 if none was given.  */
+
 static void
 add_input (struct request *request, const char *path, uint64_t weight)
 {
   afdo_note_input (path);
   AFDO_VEC_PUSH (request->inputs,
-		 (struct afdo_merge_input){ .path = path, .weight = weight });
+		 (struct afdo_merge_input){ .path = path,
+					    .weight = MAX (weight, 1),
+					    .weighted = weight != 0 });
 }
 
 static void
 parse_arguments (struct request *request, int argc, char **argv)
 {
   const char *gcov_version = NULL;
-  uint64_t weight = 1;
+  uint64_t weight = 0;
   size_t first_weighted = SIZE_MAX;
 
   incumbent_flags_translate (&argc, &argv, long_options);
