@@ -52,6 +52,8 @@ private:
   void add_block (basic_block bb);
   void read_guesses ();
   unsigned scope_of (tree block);
+  void add_scopes (basic_block bb);
+  bool live_marker_p (gimple *stmt) const;
   void add_statement (afdo_statement statement, location_t location);
   void add_statements (basic_block bb);
 
@@ -164,6 +166,10 @@ extern void
 for_each_marker (basic_block bb,
 		 const std::function<location_t (location_t)> &change);
 
+/* Return the location of INSN if it marks a statement or carries a tag, or
+   else none.  */
+extern location_t location_if_marker (rtx_insn *insn);
+
 /* Return the locations of our markers in BB that are of KIND.  */
 extern std::vector<location_t> markers_in (basic_block bb,
 					   marker::kind_type kind);
@@ -186,11 +192,22 @@ extern unsigned case_value (tree label);
 extern opt_pass *make_marker_pass (const char *name, void (*work) ());
 extern opt_pass *make_rtl_marker_pass (const char *name, void (*work) ());
 
-/* Make GCC keep debug markers from now on.  */
-extern void enable_markers ();
+/* marker_option.cc */
 
-/* Return true if it would not have kept them by itself.  */
-extern bool markers_are_ours_p ();
+/* Return true if the options of the function DECL allow for markers.  */
+extern bool may_have_markers_p (tree decl);
+
+/* Make the front end mark statements, at any level of -g.  Call this before
+   GCC has saved its options, and run the pass when a function has had its
+   early optimization.  */
+extern void enable_statement_markers ();
+extern opt_pass *make_pass_tidy_markers ();
+
+/* Make GCC keep markers from now on, in each function that may have them.  */
+extern void enable_tag_markers ();
+
+/* Undo that for CFUN, which is about to be printed and has no tags left.  */
+extern void restore_own_markers ();
 
 /* tag_blocks.cc */
 
@@ -235,6 +252,11 @@ extern opt_pass *make_pass_annotate (annotation_job *job);
 
 /* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */
 extern void dump_match (const description &function);
+
+/* report.cc */
+
+/* Append the report on UNIT to the file PATH, or give an error.  */
+extern void write_report (const afdo_unit *unit, const char *path);
 
 /* contexts.cc */
 

@@ -213,8 +213,8 @@ annotate (const annotation_job &job, description_list &functions)
 		"profile %qs has none of the functions of %qs; is it that of "
 		"another program?",
 		job.profile, main_input_filename);
-  if (job.report && !afdo_unit_report (job.unit, job.report))
-    error_at (UNKNOWN_LOCATION, "cannot write the report %qs: %m", job.report);
+  if (job.report)
+    write_report (job.unit, job.report);
 }
 
 namespace

@@ -343,15 +343,26 @@ description::read_shape ()
   read_guesses ();
 }
 
+/* Return the lexical block of the innermost inlined call that BLOCK is in.
+   Either may be NULL.  */
+
+static tree
+inlined_call_of (tree block)
+{
+  for (; block && TREE_CODE (block) == BLOCK;
+       block = BLOCK_SUPERCONTEXT (block))
+    if (inlined_function_outer_scope_p (block))
+      return block;
+  return NULL_TREE;
+}
+
 /* Return the scope that the lexical BLOCK, which may be NULL, is in.  */
 
 unsigned
 description::scope_of (tree block)
 {
-  while (block && TREE_CODE (block) == BLOCK
-	 && !inlined_function_outer_scope_p (block))
-    block = BLOCK_SUPERCONTEXT (block);
-  if (!block || TREE_CODE (block) != BLOCK)
+  block = inlined_call_of (block);
+  if (!block)
     return 0;
 
   auto known = m_scope_numbers.find (block);
@@ -372,6 +383,34 @@ description::scope_of (tree block)
 			    inlined_call_discriminator (location), 0, scope,
 			    name_of (callee), AFDO_IN_PLACE });
   return m_scope_numbers[block] = scope;
+}
+
+/* Add the scopes that have code in BB.  */
+
+void
+description::add_scopes (basic_block bb)
+{
+  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
+       gsi_next (&gsi))
+    if (!codeless_p (gsi_stmt (gsi)))
+      scope_of (gimple_block (gsi_stmt (gsi)));
+  for (gphi_iterator gpi = gsi_start_nonvirtual_phis (bb); !gsi_end_p (gpi);
+       gsi_next_nonvirtual_phi (&gpi))
+    for (unsigned i = 0; i < gimple_phi_num_args (gpi.phi ()); i++)
+      scope_of (LOCATION_BLOCK (gimple_phi_arg_location (gpi.phi (), i)));
+}
+
+/* Return true if STMT marks a statement in a scope that has code.  Whether GCC
+   still has the markers of any other depends on -g.  */
+
+bool
+description::live_marker_p (gimple *stmt) const
+{
+  if (!gimple_debug_begin_stmt_p (stmt))
+    return false;
+
+  tree call = inlined_call_of (gimple_block (stmt));
+  return !call || m_scope_numbers.count (call);
 }
 
 /* Add STATEMENT, which is at LOCATION, unless that is in no line.  */
@@ -428,7 +467,7 @@ description::add_statements (basic_block bb)
       if (label && written_before_p (stmt, label))
 	statement.displacement
 	  = single_pred_p (bb) ? AFDO_BEHIND_LABEL : AFDO_BEHIND_JOIN;
-      if (gimple_debug_begin_stmt_p (stmt))
+      if (live_marker_p (stmt))
 	statement.kind = AFDO_STATEMENT_MARKER;
       else if (codeless_p (stmt))
 	continue;
@@ -474,6 +513,8 @@ description::read_statements ()
   m_statements.clear ();
   m_scope_numbers.clear ();
   m_scopes = { node->decl };
+  FOR_EACH_BB_FN (bb, cfun)
+    add_scopes (bb);
   FOR_EACH_BB_FN (bb, cfun)
     add_statements (bb);
 

@@ -19,7 +19,6 @@
 /* The most markers that one place stands for.  */
 static const size_t MAX_SHARED_MARKERS = 64;
 
-static bool markers_are_ours;
 static std::vector<marker_set> shared_sets;
 
 void
@@ -114,6 +113,18 @@ for_each_marker (basic_block bb,
        gsi_next (&gsi))
     if (gimple *stmt = gsi_stmt (gsi); gimple_debug_begin_stmt_p (stmt))
       gimple_set_location (stmt, changed (gimple_location (stmt)));
+}
+
+location_t
+location_if_marker (rtx_insn *insn)
+{
+  /* Variable tracking makes notes of the debug instructions, where it runs. */
+  if (NOTE_P (insn) && NOTE_KIND (insn) == NOTE_INSN_BEGIN_STMT)
+    return NOTE_MARKER_LOCATION (insn);
+  return (DEBUG_MARKER_INSN_P (insn)
+	      && INSN_DEBUG_MARKER_KIND (insn) == NOTE_INSN_BEGIN_STMT
+	    ? INSN_LOCATION (insn)
+	    : UNKNOWN_LOCATION);
 }
 
 std::vector<location_t>
@@ -218,21 +229,4 @@ opt_pass *
 make_rtl_marker_pass (const char *name, void (*work) ())
 {
   return new marker_pass<rtl_opt_pass, RTL_PASS> (name, work);
-}
-
-void
-enable_markers ()
-{
-  /* Selective scheduling would let them change the code.  */
-  if (debug_nonbind_markers_p || flag_selective_scheduling
-      || flag_selective_scheduling2)
-    return;
-  debug_nonbind_markers_p = true;
-  markers_are_ours = true;
-}
-
-bool
-markers_are_ours_p ()
-{
-  return markers_are_ours;
 }

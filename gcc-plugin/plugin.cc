@@ -32,6 +32,15 @@ static const int MAX_DISPATCH_INSNS = 32;
 
 static annotation_job job;
 
+/* Return true if this is the compiler of an LTO link.  GCC sets in_lto_p only
+   after it has loaded its plugins.  */
+
+static bool
+linking_p ()
+{
+  return strcmp (lang_hooks.name, "GNU GIMPLE") == 0;
+}
+
 /* Return the target that the compiler of VERSION was configured for, or an
    empty string if that was left to be guessed.  */
 
@@ -100,7 +109,7 @@ parse_arguments (const plugin_name_args *plugin, arguments *result)
   if (result->report && !result->profile)
     error ("%<-fplugin-arg-%s-report%> needs %<-fplugin-arg-%s-profile%>",
 	   name, name);
-  else if (!result->train && !result->profile && !in_lto_p && !help_flag
+  else if (!result->train && !result->profile && !linking_p () && !help_flag
 	   && !version_flag)
     warning (0,
 	     "%<-fplugin=%s%> does nothing without %<-fplugin-arg-%s-train%> "
@@ -178,12 +187,20 @@ add_pass (const char *name, opt_pass *pass, pass_positioning_ops position,
 static void
 start_unit (void *, void *)
 {
-  if (job.unit)
-    afdo_unit_set_file (job.unit, main_input_filename);
+  afdo_unit_set_file (job.unit, main_input_filename);
+}
 
-  /* A profile counts the statements of the source by their markers, and an
-     LTO link would drop those that carry tags.  */
-  enable_markers ();
+/* A callback for PLUGIN_ALL_IPA_PASSES_START.  An inlined constructor or
+   destructor goes by the symbol of its abstract origin.  Only -g has GCC make
+   that, and -flto is about to free what it is made from.  */
+
+static void
+name_origins (void *, void *)
+{
+  cgraph_node *node;
+
+  FOR_EACH_DEFINED_FUNCTION (node)
+    symbol_name (DECL_ORIGIN (node->decl));
 }
 
 /* A callback for PLUGIN_OVERRIDE_GATE.  With a profile, GCC puts off
@@ -204,8 +221,9 @@ override_gate (void *gate, void *)
 static void
 set_up_training (const char *name)
 {
-  if (in_lto_p)
-    register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
+  /* An LTO link would drop the markers as it reads them.  */
+  if (linking_p ())
+    enable_tag_markers ();
   watch_merges ();
   add_pass (name, make_pass_tag_blocks (), PASS_POS_INSERT_BEFORE, "profile");
   add_pass (name, make_pass_scale_vector_loops (), PASS_POS_INSERT_AFTER,
@@ -224,7 +242,7 @@ static void
 set_up_annotation (const char *name, const arguments &arguments)
 {
   enable_feedback_options ();
-  if (in_lto_p)
+  if (linking_p ())
     return;
 
   afdo_unit *unit
@@ -236,10 +254,18 @@ set_up_annotation (const char *name, const arguments &arguments)
       return;
     }
 
-  job = { unit, arguments.profile, arguments.report };
+  /* A profile counts the statements of the source by their markers.  */
+  enable_statement_markers ();
+  add_pass (name, make_pass_tidy_markers (), PASS_POS_INSERT_AFTER,
+	    "release_ssa");
+
+  /* This is set in the second compilation of -fcompare-debug.  */
+  job = { unit, arguments.profile,
+	  flag_compare_debug ? nullptr : arguments.report };
   opt_pass *pass = make_pass_annotate (&job);
   add_pass (name, pass, PASS_POS_REPLACE, "profile");
   register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
+  register_callback (name, PLUGIN_ALL_IPA_PASSES_START, name_origins, nullptr);
   register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, nullptr);
 
   /* GCC reads its options before it knows of our passes, so none could ask
@@ -260,7 +286,7 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
   register_callback (name, PLUGIN_INFO, nullptr, &about);
   if (!parse_arguments (plugin, &arguments)
       || (!arguments.train && !arguments.profile)
-      || (!in_lto_p && !check_options (name)))
+      || (!linking_p () && !check_options (name)))
     return 0;
 
   if (arguments.train)

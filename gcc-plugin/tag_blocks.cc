@@ -110,6 +110,25 @@ tag_function (cgraph_node *node, std::string &assembly)
   insert_markers (function, key);
 }
 
+/* Tag the unit's functions, and return the assembly of their graphs, which is
+   empty if there are none.  */
+
+static std::string
+tag_functions ()
+{
+  std::string graphs;
+  cgraph_node *node;
+
+  enable_tag_markers ();
+  FOR_EACH_DEFINED_FUNCTION (node)
+    if (describable_p (node) && may_have_markers_p (node->decl))
+      tag_function (node, graphs);
+  if (graphs.empty ())
+    return graphs;
+  return ("\t.pushsection " AFDO_TAG_SECTION ",\"\",%progbits" + graphs
+	  + "\n\t.popsection");
+}
+
 namespace
 {
 
@@ -133,28 +152,23 @@ unsigned int
 pass_tag_blocks::execute (function *)
 {
   std::string assembly;
-  cgraph_node *node;
 
-  if (debug_info_level == DINFO_LEVEL_NONE)
-    {
-      warning_at (UNKNOWN_LOCATION, 0,
-		  "%<-fplugin-arg-afdo-train%> has no effect without debug "
-		  "information; add %<-g%> or %<-g1%>");
-      return 0;
-    }
+  /* A bootstrap uses -gtoggle, and -Werror, to compare its stages.  */
+  if (debug_info_level != DINFO_LEVEL_NONE)
+    assembly = tag_functions ();
+  else if (!global_options_set.x_flag_gtoggle)
+    warning_at (UNKNOWN_LOCATION, 0,
+		"%<-fplugin-arg-afdo-train%> has no effect without debug "
+		"information; add %<-g%> or %<-g1%>");
 
-  enable_markers ();
-  FOR_EACH_DEFINED_FUNCTION (node)
-    if (debug_nonbind_markers_p && describable_p (node))
-      tag_function (node, assembly);
+  /* Unlike what we could print ourselves, an asm reaches an LTO link.  It is
+     numbered among the symbols, and -fcompare-debug compares the numbers of
+     later ones, so use up a number in any case.  */
   if (assembly.empty ())
-    return 0;
-
-  /* Unlike what we could print ourselves, this reaches an LTO link.  */
-  assembly = ("\t.pushsection " AFDO_TAG_SECTION ",\"\",%progbits" + assembly
-	      + "\n\t.popsection");
-  symtab->finalize_toplevel_asm (
-    build_string (assembly.size () + 1, assembly.c_str ()));
+    symtab->order++;
+  else
+    symtab->finalize_toplevel_asm (
+      build_string (assembly.size () + 1, assembly.c_str ()));
   return 0;
 }
 

@@ -93,17 +93,6 @@ mark_final_blocks ()
       insert_marker (gsi_after_labels (bb), final_block_location (bb->index));
 }
 
-/* Return the location of INSN if it is a debug marker, or else none.  Variable
-   tracking makes notes of the debug instructions, where it runs.  */
-
-static location_t
-location_if_marker (rtx_insn *insn)
-{
-  if (NOTE_P (insn) && NOTE_KIND (insn) == NOTE_INSN_BEGIN_STMT)
-    return NOTE_MARKER_LOCATION (insn);
-  return DEBUG_MARKER_INSN_P (insn) ? INSN_LOCATION (insn) : UNKNOWN_LOCATION;
-}
-
 /* Return true if INSN is printed as at least one instruction.  */
 
 static bool
@@ -408,15 +397,12 @@ public:
   pass_emit_tags () : rtl_opt_pass (pass_data_emit_tags, g) {}
 
   unsigned int
-  execute (function *fun) final
+  execute (function *) final
   {
     if (!final_blocks.empty ())
       tag_writer ().write_function ();
     final_blocks.clear ();
-
-    /* GCC marks the statements of a function without markers by itself.  */
-    if (markers_are_ours_p ())
-      fun->debug_nonbind_markers = false;
+    restore_own_markers ();
     return 0;
   }
 };
