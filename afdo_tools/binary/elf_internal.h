@@ -59,6 +59,9 @@ struct elf_image
 
   /* The aliases of all the functions.  */
   AFDO_VEC (const char *) aliases;
+
+  /* What machine_roles.c has found out so far, or 0.  */
+  _Atomic uint8_t thunk_survey;
 };
 
 /* Fill in the functions of IMAGE.  */

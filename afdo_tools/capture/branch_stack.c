@@ -17,6 +17,7 @@
 
 #include "capture/branch_stack.h"
 
+#include "capture/thunk_finder.h"
 #include "capture/unwinder.h"
 
 /* Taken branches with none of these flags are ordinary.  */
@@ -36,6 +37,14 @@
 
 /* The most frames of a chain that are looked at.  */
 #define MAX_CHAIN_FRAMES 256
+
+/* The most branches that a thunk takes, with a return thunk at its end.  */
+#define MAX_THUNK_BRANCHES 4
+
+/* The longest range in a thunk, and in one whose code cannot be read.  The
+   latter is less than the hook at the start of a function of the kernel.  */
+#define LONGEST_THUNK_RANGE 32
+#define LONGEST_UNSEEN_THUNK_RANGE 4
 
 #define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
 
@@ -518,6 +527,70 @@ count_contexts (const struct walk *walk, struct stack stack)
   unwind_stack (&chained, walk->counts);
 }
 
+/* Entry N of STACK is from SOURCE, a file with thunks.  If it enters one, and
+   the stack shows where that went, count the two ends for WALK.  The kernel's
+   thunks may be in another file, or in none.  */
+
+static void
+follow_thunk (const struct walk *walk, struct stack stack, size_t n,
+	      const struct mapping *source)
+{
+  struct branch site = stack_entry (stack, n), entry = site;
+  struct mapping target = *source;
+
+  for (size_t hops = 0; hops <= MAX_THUNK_BRANCHES; hops++)
+    {
+      uint64_t place = place_of (walk->sample, entry.to, &target);
+      bool foreign = target.file != source->file;
+      enum thunk_kind kind
+	= (!foreign	    ? thunk_finder_kind (walk->counts->thunks, place)
+	   : source->kernel ? THUNK_INDIRECT
+			    : THUNK_NONE);
+
+      if (hops == 0 ? kind != THUNK_INDIRECT
+		    : is_exceptional (entry, source, source))
+	return;
+
+      bool goes_on = kind == THUNK_INDIRECT || kind == THUNK_RETURN;
+      if (goes_on && hops == n)
+	return;
+
+      struct branch next = goes_on ? stack_entry (stack, n - hops - 1) : entry;
+      if (goes_on
+	  && next.from - entry.to
+	       <= (foreign ? LONGEST_UNSEEN_THUNK_RANGE : LONGEST_THUNK_RANGE))
+	{
+	  entry = next;
+	  continue;
+	}
+      if (hops != 0 && (foreign || !goes_on))
+	afdo_count_table_add (
+	  &walk->counts->places.thunked, mapping_place (source, site.from),
+	  foreign ? ADDRESS_OUTSIDE : place, walk->weight, 0);
+      return;
+    }
+}
+
+/* Count the branches of STACK that go through thunks.  */
+
+static void __attribute__ ((noinline))
+count_thunked (const struct walk *walk, struct stack stack)
+{
+  struct source_counts *counts = walk->counts;
+  struct mapping source = { 0 };
+
+  for (size_t i = 1; i < stack.length; i++)
+    {
+      struct branch entry = stack_entry (stack, i);
+
+      if (stack_entry (stack, i - 1).from - entry.to <= LONGEST_THUNK_RANGE
+	  && place_of (walk->sample, entry.from, &source) != ADDRESS_OUTSIDE
+	  && thunk_finder_expects (counts->thunks, counts->session,
+				   source.file))
+	follow_thunk (walk, stack, i, &source);
+    }
+}
+
 /* Count STACK, which belongs to SAMPLE and has only taken branches.  */
 
 static bool
@@ -545,10 +618,17 @@ count_stack (const struct stack_sample *sample, struct stack stack,
       account (&walk, oldest, &source, &current);
     }
 
+  bool has_thunks = false;
+  if (UNLIKELY (!counts->thunks))
+    counts->thunks = thunk_finder_new ();
   while (n > 0)
     {
       if (current.file != NO_FILE)
 	{
+	  has_thunks |= current.counted
+			&& thunk_finder_expects (
+			  counts->thunks, counts->session, current.file);
+
 	  size_t left = current.counted
 			  ? count_quickly (&walk, stack, n, &current)
 			  : pass_quickly (&walk, stack, n, &current, false);
@@ -562,6 +642,8 @@ count_stack (const struct stack_sample *sample, struct stack stack,
 	  n--;
 	}
     }
+  if (UNLIKELY (has_thunks))
+    count_thunked (&walk, stack);
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include "capture/capture_session.h"
 
 #include "capture/moved_text.h"
+#include "capture/thunk_finder.h"
 #include "capture/unwinder.h"
 
 #include <stdatomic.h>
@@ -29,6 +30,7 @@ free_counts (struct source_counts *counts)
   observations_free (&counts->places);
   afdo_count_table_free (&counts->runs);
   unwinder_free (counts->unwinder);
+  thunk_finder_free (counts->thunks);
   free (counts->shares);
   free (counts);
 }

@@ -55,6 +55,9 @@ struct source_counts
   struct capture_session *session;
   struct unwinder *unwinder;
 
+  /* For all stacks, once there has been one.  */
+  struct thunk_finder *thunks;
+
   /* A hash table with every file that was touched, counted or not.  */
   struct file_share *shares;
   size_t n_share_slots;
