@@ -53,7 +53,7 @@ hash_decl (tree decl)
     return 1;
 
   const char *name = IDENTIFIER_POINTER (DECL_NAME (decl));
-  return iterative_hash (name, strcspn (name, "."), 0) | 1;
+  return iterative_hash (name, afdo_stem_length (name), 0) | 1;
 }
 
 static hashval_t hash_statement (gimple *, int);
