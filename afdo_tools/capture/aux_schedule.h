@@ -9,15 +9,16 @@
 #define AFDO_AUX_SCHEDULE_H
 
 #include "capture/perf_event.h"
+#include "capture/spill_array.h"
 
 /* Linux has no CPU with a number as high as this.  */
 #define MAX_CPUS (1 << 16)
 
-/* The most switches that may wait for their AUX data.  */
-#define MAX_SWITCHES (1 << 24)
+/* In place of a thread: any may have run, as switch records are missing.  */
+#define ANY_THREAD (PERF_UNKNOWN - 1)
 
 /* At TIME, thread TID took a CPU over from thread PREVIOUS.  Either may be
-   PERF_UNKNOWN.  */
+   PERF_UNKNOWN or ANY_THREAD.  */
 
 struct task_switch
 {
@@ -28,21 +29,24 @@ struct task_switch
 
 struct cpu_schedule
 {
-  AFDO_VEC (struct task_switch) switches;
-  bool unsorted;
+  /* Of struct task_switch.  With -a, a CPU's data may stay in its buffer for
+     the whole recording, and then all its switches wait.  */
+  struct spill_array switches;
+
+  /* The switches before this time are forgotten.  */
+  uint64_t kept_since;
 
   /* The thread that was running when recording began, or PERF_UNKNOWN.  */
   uint32_t first_tid;
 };
-
-/* All zeros is an empty schedule.  */
 
 struct aux_schedule
 {
   /* By number.  */
   AFDO_VEC (struct cpu_schedule) cpus;
 
-  size_t n_switches;
+  struct spill_pool pool;
+  struct spill_cursor cursor;
 };
 
 /* A stretch of time in which one thread, or none that is known, had a CPU.  */
@@ -58,9 +62,12 @@ struct time_slice
   bool certain;
 };
 
-/* Add to SCHEDULE a RECORD of type SWITCH, SWITCH_CPU_WIDE or ITRACE_START,
-   with TRAILER and of time WHEN.  Return false past MAX_SWITCHES.  */
-extern bool aux_schedule_add (struct aux_schedule *schedule,
+/* Make *SCHEDULE, which is all zeros and will not move, an empty one.  */
+extern void aux_schedule_init (struct aux_schedule *schedule);
+
+/* Add to SCHEDULE a RECORD of type SWITCH, SWITCH_CPU_WIDE, ITRACE_START or
+   LOST, with TRAILER and of time WHEN.  */
+extern void aux_schedule_add (struct aux_schedule *schedule,
 			      const struct perf_record *record,
 			      const struct perf_trailer *trailer,
 			      uint64_t when);
@@ -72,8 +79,10 @@ extern void aux_schedule_sort (struct aux_schedule *schedule);
 extern struct cpu_schedule *
 aux_schedule_cpu (const struct aux_schedule *schedule, uint32_t cpu);
 
-/* Return the slice of CPU, which may be null, that holds TIME.  */
+/* Return the slice of CPU, which may be null, that holds TIME.  Each thread
+   needs its own CURSOR.  */
 extern struct time_slice aux_schedule_find (const struct cpu_schedule *cpu,
+					    struct spill_cursor *cursor,
 					    uint64_t time);
 
 /* Forget what SCHEDULE has for CPU that bears only on times before TIME.  */

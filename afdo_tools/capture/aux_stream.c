@@ -41,6 +41,26 @@ enum stream_key
   KEY_THREAD
 };
 
+static int
+compare_spans (const void *left, const void *right)
+{
+  const struct aux_span *a = left, *b = right;
+
+  return a->end != b->end ? AFDO_COMPARE (a->end, b->end)
+			  : AFDO_COMPARE (a->when, b->when);
+}
+
+void
+aux_streams_init (struct aux_streams *streams, const char *name,
+		  struct afdo_diagnostics *diag)
+{
+  streams->name = name;
+  streams->diag = diag;
+  streams->pool.item_size = sizeof (struct aux_span);
+  streams->pool.compare = compare_spans;
+  streams->unclaimed_spans.pool = &streams->pool;
+}
+
 static struct aux_stream *
 find_stream (const struct aux_streams *streams, enum stream_key key,
 	     uint64_t value)
@@ -71,7 +91,20 @@ name_stream (struct aux_streams *streams, const struct aux_stream *stream,
 			  0);
 }
 
-bool
+/* Give SPAN to its stream.  An AUX record does not name that, and comes before
+   the payload that tells whether buffers go by CPU or by thread.  */
+
+static void
+claim_span (struct aux_streams *streams, const struct aux_span *span)
+{
+  struct aux_stream *stream
+    = (find_stream (streams, KEY_CPU, span->cpu)
+	 ?: find_stream (streams, KEY_THREAD, span->tid));
+
+  spill_array_push (stream ? &stream->spans : &streams->unclaimed_spans, span);
+}
+
+void
 aux_streams_add_span (struct aux_streams *streams, struct afdo_cursor body,
 		      const struct perf_trailer *trailer, uint64_t when,
 		      uint64_t *tallies)
@@ -90,33 +123,29 @@ aux_streams_add_span (struct aux_streams *streams, struct afdo_cursor body,
   else
     offset += size;
   offset %= OFFSET_LIMIT;
-  if (body.overrun || size == 0)
-    return true;
 
-  if (++streams->n_spans > MAX_AUX_SPANS)
-    return afdo_fail (streams->diag,
-		      _ ("%s: more than %d AUX records (MAX_AUX_SPANS); "
-			 "record for a shorter time"),
-		      streams->name, MAX_AUX_SPANS);
-  AFDO_VEC_PUSH (streams->unclaimed_spans,
-		 (struct aux_span){ .start = offset - MIN (size, offset),
-				    .end = offset,
-				    .when = when,
-				    .tid = trailer->tid,
-				    .cpu = MIN (trailer->cpu, NO_SPAN_CPU),
-				    .flags = flags & 0xfff });
-  return true;
+  /* The offsets of snapshots are not those of their spans.  */
+  if (body.overrun || size == 0 || streams->snapshots)
+    return;
+
+  struct aux_span span = { .start = offset - MIN (size, offset),
+			   .end = offset,
+			   .when = when,
+			   .tid = trailer->tid,
+			   .cpu = MIN (trailer->cpu, NO_SPAN_CPU),
+			   .flags = flags & 0xfff };
+
+  /* Do not get ahead of those that wait for a new stream.  */
+  if (streams->has_new_stream)
+    spill_array_push (&streams->unclaimed_spans, &span);
+  else
+    claim_span (streams, &span);
 }
 
 bool
 aux_streams_add_payload (struct aux_streams *streams,
 			 const struct aux_payload *payload, uint64_t when)
 {
-  if (streams->payloads.length == MAX_AUX_PAYLOADS)
-    return afdo_fail (streams->diag,
-		      _ ("%s: more than %d AUX payloads (MAX_AUX_PAYLOADS); "
-			 "record for a shorter time"),
-		      streams->name, MAX_AUX_PAYLOADS);
   if (!find_stream (streams, KEY_BUFFER, buffer_of (payload)))
     {
       if (streams->list.length == MAX_AUX_STREAMS)
@@ -129,55 +158,55 @@ aux_streams_add_payload (struct aux_streams *streams,
       stream->number = streams->list.length;
       stream->cpu = payload->cpu;
       stream->tid = payload->tid;
+      stream->spans.pool = &streams->pool;
       AFDO_VEC_PUSH (streams->list, stream);
       name_stream (streams, stream, KEY_BUFFER, buffer_of (payload));
       if (stream->cpu == PERF_UNKNOWN)
 	name_stream (streams, stream, KEY_THREAD, stream->tid);
       else
 	name_stream (streams, stream, KEY_CPU, stream->cpu);
+      streams->has_new_stream = true;
     }
   AFDO_VEC_PUSH (streams->payloads, (struct aux_waiting){ *payload, when });
   return true;
 }
 
-static int
-compare_spans (const void *left, const void *right)
-{
-  const struct aux_span *a = left, *b = right;
+/* Return span INDEX of SPANS, which are among STREAMS.  */
 
-  return a->end != b->end ? AFDO_COMPARE (a->end, b->end)
-			  : AFDO_COMPARE (a->when, b->when);
+static struct aux_span
+span_at (struct aux_streams *streams, const struct spill_array *spans,
+	 size_t index)
+{
+  return *(const struct aux_span *) spill_array_at (spans, &streams->cursor,
+						    index);
 }
 
-/* Give each span to its stream.  An AUX record does not name that, and comes
-   before the payload that tells whether buffers go by CPU or by thread.  */
+/* Give the new ones of STREAMS their spans, and put all spans in order.  */
 
 static void
 claim_spans (struct aux_streams *streams)
 {
-  size_t n_left = 0;
-
-  AFDO_VEC_FOR_EACH (span, streams->unclaimed_spans)
+  if (streams->has_new_stream)
     {
-      struct aux_stream *stream = find_stream (streams, KEY_CPU, span->cpu);
-      if (!stream)
-	stream = find_stream (streams, KEY_THREAD, span->tid);
-      if (stream)
-	AFDO_VEC_PUSH (stream->spans, *span);
-      else
-	streams->unclaimed_spans.items[n_left++] = *span;
+      struct spill_array waiting = streams->unclaimed_spans;
+
+      streams->unclaimed_spans = (struct spill_array){ .pool = waiting.pool };
+      for (size_t i = 0; i < waiting.length; i++)
+	claim_span (streams, spill_array_at (&waiting, &streams->cursor, i));
+      spill_array_free (&waiting);
+      streams->has_new_stream = false;
     }
-  streams->unclaimed_spans.length = n_left;
   AFDO_VEC_FOR_EACH (stream, streams->list)
-    AFDO_VEC_SORT ((*stream)->spans, compare_spans);
+    spill_array_sort (&(*stream)->spans);
 }
 
 /* Return the index of the first span of STREAM that ends after OFFSET.  */
 
 static size_t
-span_after (const struct aux_stream *stream, uint64_t offset)
+span_after (struct aux_streams *streams, const struct aux_stream *stream,
+	    uint64_t offset)
 {
-  return COUNT_UP_TO (stream->spans, end, offset);
+  return spill_array_count_up_to (&stream->spans, &streams->cursor, offset);
 }
 
 const struct aux_extent *
@@ -191,18 +220,27 @@ aux_run_extent (const struct aux_run *run, uint64_t offset)
 }
 
 struct aux_span
-aux_run_span (const struct aux_run *run, uint64_t offset)
+aux_run_span (const struct aux_run *run, struct spill_cursor *cursor,
+	      uint64_t offset, uint64_t *since)
 {
-  const struct aux_stream *stream = run->stream;
-  size_t index = span_after (stream, offset);
+  const struct spill_array *spans = &run->stream->spans;
+  size_t index = spill_array_count_up_to (spans, cursor, offset);
   const struct aux_extent *extent = aux_run_extent (run, offset);
+  const struct aux_span *before
+    = (run->has_spans && index > 0 ? spill_array_at (spans, cursor, index - 1)
+				   : NULL);
   struct aux_span span
     = { .start = extent->end, .end = extent->end, .tid = PERF_UNKNOWN };
 
-  if (run->has_spans && index < stream->spans.length)
-    span = stream->spans.items[index];
+  *since = before ? before->when : 0;
+  if (run->has_spans && index < spans->length)
+    span = *(const struct aux_span *) spill_array_at (spans, cursor, index);
   if (span.when == 0)
     span.when = extent->when;
+  *since = MIN (*since, span.when);
+
+  /* Spans that could not be read back must not stall the caller.  */
+  span.end = MAX (span.end, offset + 1);
   return span;
 }
 
@@ -288,17 +326,17 @@ publish_run (struct aux_streams *streams, const struct aux_stream *stream,
   struct aux_run run = stream->run;
   uint64_t end = run.end - (open ? possible_padding (&stream->tail) : 0);
 
-  for (size_t i = span_after (stream, run.start);
+  for (size_t i = span_after (streams, stream, run.start);
        run.has_spans && i < stream->spans.length; i++)
     {
-      const struct aux_span *span = &stream->spans.items[i];
-      if (span->end > stream->run.end)
+      struct aux_span span = span_at (streams, &stream->spans, i);
+      if (span.end > stream->run.end)
 	break;
-      if ((span->flags & AUX_PARTIAL) && span->end > run.start)
+      if ((span.flags & AUX_PARTIAL) && span.end > run.start)
 	{
-	  run.end = span->end;
+	  run.end = span.end;
 	  add_run (streams, run);
-	  run.start = span->end;
+	  run.start = span.end;
 	  run.discarding = false;
 	}
     }
@@ -443,9 +481,7 @@ place_payload (struct aux_streams *streams, struct aux_waiting *waiting)
     {
       /* A stream need not start at 0, unless a span says that it did.  */
       if (offset > end && !streams->snapshots
-	  && (stream->started
-	      || (stream->spans.length
-		  && stream->spans.items[0].end <= offset)))
+	  && (stream->started || span_after (streams, stream, offset) > 0))
 	streams->missing_bytes
 	  = afdo_saturating_add (streams->missing_bytes, offset - end);
       start_run (streams, stream, waiting, false);
@@ -464,18 +500,18 @@ place_payload (struct aux_streams *streams, struct aux_waiting *waiting)
 static void
 count_missing_ends (struct aux_streams *streams)
 {
-  AFDO_VEC_FOR_EACH (span, streams->unclaimed_spans)
-    if (!streams->snapshots)
-      streams->missing_bytes = afdo_saturating_add (streams->missing_bytes,
-						    span->end - span->start);
+  for (size_t i = 0; i < streams->unclaimed_spans.length; i++)
+    {
+      struct aux_span span = span_at (streams, &streams->unclaimed_spans, i);
+      streams->missing_bytes
+	= afdo_saturating_add (streams->missing_bytes, span.end - span.start);
+    }
   AFDO_VEC_FOR_EACH (item, streams->list)
     {
-      const struct aux_stream *stream = *item;
-      uint64_t end
-	= stream->spans.length ? AFDO_VEC_LAST (stream->spans).end : 0;
-      if (!streams->snapshots && end > stream->claimed_end)
+      const struct aux_span *last = spill_array_last (&(*item)->spans);
+      if (last && last->end > (*item)->claimed_end)
 	streams->missing_bytes = afdo_saturating_add (
-	  streams->missing_bytes, end - stream->claimed_end);
+	  streams->missing_bytes, last->end - (*item)->claimed_end);
     }
 }
 
@@ -499,7 +535,7 @@ aux_streams_assemble (struct aux_streams *streams, size_t n_payloads,
 	return false;
       publish_run (streams, stream, !last);
     }
-  if (last)
+  if (last && !streams->snapshots)
     count_missing_ends (streams);
   return true;
 }
@@ -527,10 +563,11 @@ carry_over (struct aux_streams *streams, const struct aux_run *run)
   stream->run.start = run->end;
   stream->run.discarding = run->discarding;
 
-  size_t n_old
-    = run->has_spans ? span_after (stream, run->end) : stream->spans.length;
-  AFDO_VEC_DROP_FIRST (stream->spans, n_old);
-  streams->n_spans -= n_old;
+  /* The last span that is done tells when the next began.  */
+  size_t n_done = span_after (streams, stream, run->end);
+  spill_array_drop_first (&stream->spans, run->has_spans
+					    ? MAX (n_done, 1) - 1
+					    : stream->spans.length);
   return done;
 }
 
@@ -549,7 +586,7 @@ aux_streams_retire (struct aux_streams *streams)
     if (run->open && !carry_over (streams, run))
       return false;
   clear_runs (streams);
-  return true;
+  return spill_pool_check (&streams->pool, streams->name, streams->diag);
 }
 
 void
@@ -559,7 +596,7 @@ aux_streams_free (struct aux_streams *streams)
   AFDO_VEC_FOR_EACH (item, streams->list)
     {
       struct aux_stream *stream = *item;
-      AFDO_VEC_FREE (stream->spans);
+      spill_array_free (&stream->spans);
       AFDO_VEC_FREE (stream->extents);
       free (stream->run.earlier);
       free (stream->left_over);
@@ -567,6 +604,7 @@ aux_streams_free (struct aux_streams *streams)
     }
   AFDO_VEC_FREE (streams->list);
   AFDO_VEC_FREE (streams->payloads);
-  AFDO_VEC_FREE (streams->unclaimed_spans);
+  spill_array_free (&streams->unclaimed_spans);
+  byte_store_free (&streams->pool.store);
   afdo_count_table_free (&streams->numbers);
 }

@@ -9,13 +9,10 @@
 #define AFDO_AUX_STREAM_H
 
 #include "capture/perf_file_reader.h"
+#include "capture/spill_array.h"
 
 /* The most streams in one capture.  */
 #define MAX_AUX_STREAMS (1 << 16)
-
-/* The most spans and payloads that may wait to be decoded.  */
-#define MAX_AUX_SPANS (1 << 22)
-#define MAX_AUX_PAYLOADS (1 << 19)
 
 /* How many of a stream's last bytes are kept, to recognize them again.  */
 #define AUX_TAIL_SIZE 512
@@ -40,8 +37,8 @@ enum aux_flag
 
 struct aux_span
 {
-  uint64_t start;
   uint64_t end;
+  uint64_t start;
   uint64_t when;
   uint32_t tid;
 
@@ -113,10 +110,8 @@ struct aux_stream
   uint32_t cpu;
   uint32_t tid;
 
-  /* By END.  */
-  AFDO_VEC (struct aux_span) spans;
-
-  /* The rest is private.  */
+  /* The rest is private.  SPANS are of struct aux_span.  */
+  struct spill_array spans;
   AFDO_VEC (struct aux_extent) extents;
 
   /* The last run.  Its extents are the last, and its END includes padding.  */
@@ -136,8 +131,6 @@ struct aux_waiting
   struct aux_payload payload;
   uint64_t when;
 };
-
-/* All zeros, but for the first three fields, is an empty set.  */
 
 struct aux_streams
 {
@@ -167,13 +160,20 @@ struct aux_streams
      its index, and under its CPU or thread.  */
   struct afdo_count_table numbers;
   AFDO_VEC (struct aux_waiting) payloads;
-  AFDO_VEC (struct aux_span) unclaimed_spans;
-  size_t n_spans;
+  struct spill_array unclaimed_spans;
+  bool has_new_stream;
+  struct spill_pool pool;
+  struct spill_cursor cursor;
 };
+
+/* Make *STREAMS, which is all zeros and will not move, an empty set for the
+   capture NAME, whose errors go to DIAG.  */
+extern void aux_streams_init (struct aux_streams *streams, const char *name,
+			      struct afdo_diagnostics *diag);
 
 /* Add the AUX record with BODY and TRAILER, of time WHEN, to STREAMS, and its
    flags to TALLIES.  */
-extern bool aux_streams_add_span (struct aux_streams *streams,
+extern void aux_streams_add_span (struct aux_streams *streams,
 				  struct afdo_cursor body,
 				  const struct perf_trailer *trailer,
 				  uint64_t when, uint64_t *tallies);
@@ -206,8 +206,10 @@ extern bool aux_run_read (const struct aux_streams *streams,
 
 /* Return the span that holds the byte at OFFSET of RUN.  If no record tells
    of one, make it up from the payload, with no thread, and starting at its
-   end.  */
+   end.  Set *SINCE to the time of the span before, or to 0.  Each thread needs
+   its own CURSOR.  */
 extern struct aux_span aux_run_span (const struct aux_run *run,
-				     uint64_t offset);
+				     struct spill_cursor *cursor,
+				     uint64_t offset, uint64_t *since);
 
 #endif /* AFDO_AUX_STREAM_H */

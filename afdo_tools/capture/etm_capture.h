@@ -8,27 +8,20 @@
 #ifndef AFDO_ETM_CAPTURE_H
 #define AFDO_ETM_CAPTURE_H
 
-#include "capture/aux_stream.h"
+#include "capture/aux_owner.h"
 #include "capture/etm_code.h"
 #include "capture/etm_info.h"
-#include "capture/spe_settings.h"
 
 struct etm_capture
 {
   struct capture_session *session;
   struct etm_info info;
   struct aux_streams aux;
+  struct aux_history history;
   struct etm_binaries binaries;
 
   /* The index of the trace among the session's sources.  */
   unsigned source;
-
-  /* How timestamps become the times of other records, if they can.  */
-  struct spe_clock clock;
-  bool has_clock;
-
-  /* The only process, or PERF_UNKNOWN if there are several.  */
-  uint32_t sole_process;
 };
 
 /* Bytes that the hardware wrote without a break.  */

@@ -12,35 +12,26 @@
 
 #include "capture/etm_memory.h"
 
-/* The most changes of mappings to go back over.  */
-#define MAX_STEPS_BACK 256
-
-/* Return the thread that MEMORY's context stands for, or TASK_UNKNOWN.  */
+/* Return the task that MEMORY's context stands for.  */
 
 static uint32_t
 find_task (struct etm_memory *memory)
 {
-  const struct etm_capture *capture = memory->capture;
-  const struct etm_span *span = memory->span;
-  const struct aux_stream *stream = span->run->stream;
+  const struct aux_owners *owners = &memory->owners;
+  uint32_t followed = owners->stream->tid;
+  uint32_t task
+    = aux_owner_find (&memory->owners, memory->context, 0, false).tid;
 
-  /* In a container, no record knows a thread by the ID in the trace.  */
-  if (memory->context != 0
-      && address_spaces_has_task (capture->session->spaces, memory->context))
-    return memory->context;
-  if (stream->cpu == PERF_UNKNOWN && stream->tid != PERF_UNKNOWN)
-    return stream->tid;
-  if (capture->sole_process != PERF_UNKNOWN)
-    return capture->sole_process;
-
-  /* When one command is recorded, each switch on a CPU ends its span.  */
-  bool own_cpu = span->cpu == memory->unit->cpu;
-  bool one_command = stream->tid != PERF_UNKNOWN && stream->tid != 0;
-  if (span->tid == PERF_UNKNOWN
-      || (memory->context != 0 && !(one_command && own_cpu)))
-    return TASK_UNKNOWN;
-  memory->guessed = !(one_command && own_cpu);
-  return span->tid;
+  /* With no switch records, a span of one command is taken for its last
+     thread's.  Another's path is rejected, as it does not fit the code.  */
+  if (task == TASK_IN_DOUBT && !owners->all && !owners->history->has_switches
+      && followed != PERF_UNKNOWN && followed != 0
+      && owners->last_tid != PERF_UNKNOWN
+      && (memory->context == 0
+	  || !address_spaces_has_task (memory->capture->session->spaces,
+				       memory->context)))
+    return owners->last_tid;
+  return task;
 }
 
 /* Forget the answers of MEMORY, whose context or time has changed.  */
@@ -50,14 +41,9 @@ renew (struct etm_memory *memory)
 {
   const struct capture_session *session = memory->capture->session;
 
-  memory->guessed = false;
   memory->task = find_task (memory);
   memory->epoch
     = address_spaces_epoch (session->spaces, memory->task, memory->time);
-  memory->refusal = (!memory->is_64_bit ? DROP_AARCH32
-		     : !capture_wants_pid (session->options, memory->epoch.pid)
-		       ? DROP_OTHER_PROCESS
-		       : N_DROP_REASONS);
   memory->n_added = 0;
   for (unsigned i = 0; i < ETM_N_REGIONS; i++)
     memory->regions[i].size = 0;
@@ -65,7 +51,8 @@ renew (struct etm_memory *memory)
 
 void
 etm_memory_start (struct etm_memory *memory, struct etm_capture *capture,
-		  const struct etm_span *span, const struct etm_unit *unit)
+		  struct spill_cursor *cursor, const struct etm_span *span,
+		  const struct etm_unit *unit)
 {
   memory->capture = capture;
   memory->span = span;
@@ -73,6 +60,11 @@ etm_memory_start (struct etm_memory *memory, struct etm_capture *capture,
   memory->context = 0;
   memory->is_64_bit = true;
   memory->time = span->when;
+
+  /* A buffer may also hold the trace of CPUs that share its sink.  */
+  aux_owners_start (&memory->owners, &capture->history, cursor,
+		    span->run->stream, unit->cpu, span->since, span->when,
+		    unit->cpu == span->cpu ? span->tid : PERF_UNKNOWN);
   renew (memory);
 }
 
@@ -90,10 +82,10 @@ etm_memory_set_context (struct etm_memory *memory, uint32_t context,
 void
 etm_memory_set_time (struct etm_memory *memory, uint64_t ticks)
 {
-  const struct etm_capture *capture = memory->capture;
-  uint64_t time = spe_clock_time (&capture->clock, ticks);
+  const struct aux_history *history = &memory->capture->history;
+  uint64_t time = spe_clock_time (&history->clock, ticks);
 
-  if (!capture->has_clock || !memory->unit->virtual_time || ticks == 0
+  if (!history->has_clock || !memory->unit->virtual_time || ticks == 0
       || time > memory->span->when)
     return;
   memory->time = time;
@@ -108,16 +100,11 @@ static void
 look_again (const struct etm_memory *memory, uint64_t time, uint64_t address,
 	    struct mapping *mapping)
 {
-  uint64_t before = address - mapping->start;
-  uint64_t after = mapping->size - before;
+  const struct mapping bounds = *mapping;
 
   address_spaces_find (memory->capture->session->spaces, memory->task, time,
 		       UINT64_MAX, address, mapping);
-  after = MIN (after, mapping->size - (address - mapping->start));
-  before = MIN (before, address - mapping->start);
-  mapping->place = mapping_place (mapping, address - before);
-  mapping->start = address - before;
-  mapping->size = before + after;
+  narrow_mapping (mapping, &bounds, address);
 }
 
 static struct mapping
@@ -143,22 +130,41 @@ etm_memory_add (struct etm_memory *memory, uint64_t address)
   struct etm_region *region
     = &memory->regions[memory->n_added++ % ETM_N_REGIONS];
 
-  if (memory->refusal != N_DROP_REASONS)
+  if (!memory->is_64_bit)
     {
       *region
-	= (struct etm_region){ .size = UINT64_MAX, .reason = memory->refusal };
+	= (struct etm_region){ .size = UINT64_MAX, .reason = DROP_AARCH32 };
       return region;
     }
 
-  struct mapping mapping = find_mapping (memory, address);
+  const struct capture_session *session = memory->capture->session;
+  struct address_owner owner = { .task = memory->task };
+  uint32_t pid = memory->epoch.pid;
+  if (memory->task == TASK_IN_DOUBT)
+    {
+      owner = *aux_owner_of_address (&memory->owners, TASK_IN_DOUBT, address,
+				     memory->span->since, memory->span->when);
+      pid
+	= address_spaces_epoch (session->spaces, owner.task, owner.until).pid;
+    }
+  else
+    owner.mapping = find_mapping (memory, address);
+
+  struct mapping mapping = owner.mapping;
+  bool wanted = capture_wants_pid (session->options, pid);
+  if (!wanted)
+    mapping.file = NO_FILE;
   *region = (struct etm_region){
     .start = mapping.start,
     .size = mapping.size,
     .place = mapping.place,
-    .reason = (mapping.kernel		      ? DROP_KERNEL
-	       : memory->task == TASK_UNKNOWN ? DROP_UNKNOWN_PROCESS
-					      : DROP_UNMAPPED),
+    .reason = (owner.doubtful		    ? DROP_UNKNOWN_PROCESS
+	       : !wanted		    ? DROP_OTHER_PROCESS
+	       : mapping.kernel		    ? DROP_KERNEL
+	       : owner.task == TASK_UNKNOWN ? DROP_UNKNOWN_PROCESS
+					    : DROP_UNMAPPED),
     .kernel = mapping.kernel,
+    .doubtful = owner.doubtful,
   };
   if (mapping.file == NO_FILE)
     region->place = 0;

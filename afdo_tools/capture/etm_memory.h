@@ -27,6 +27,9 @@ struct etm_region
   const struct etm_binary *binary;
 
   bool kernel;
+
+  /* True if several processes may have run, with different code here.  */
+  bool doubtful;
 };
 
 struct etm_memory
@@ -40,11 +43,9 @@ struct etm_memory
   bool is_64_bit;
   uint64_t time;
 
-  /* The thread that this makes it, and whether that is a guess.  If nothing
-     that it does is of use, REFUSAL says why; otherwise N_DROP_REASONS.  */
+  /* The thread that this makes it, or TASK_IN_DOUBT.  */
+  struct aux_owners owners;
   uint32_t task;
-  bool guessed;
-  enum drop_reason refusal;
 
   /* The recent answers, which hold in EPOCH.  */
   struct mapping_epoch epoch;
@@ -52,9 +53,11 @@ struct etm_memory
   unsigned n_added;
 };
 
-/* Set up *MEMORY for what UNIT wrote in SPAN of CAPTURE.  */
+/* Set up *MEMORY for what UNIT wrote in SPAN of CAPTURE.  CURSOR is for
+   the schedule.  */
 extern void etm_memory_start (struct etm_memory *memory,
 			      struct etm_capture *capture,
+			      struct spill_cursor *cursor,
 			      const struct etm_span *span,
 			      const struct etm_unit *unit);
 

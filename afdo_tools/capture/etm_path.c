@@ -71,8 +71,6 @@ tally (struct etm_path *path, uint64_t n)
   counter->counts->records += n;
   counter->counts->items += n;
   counter->tallies[TALLY_TRACE_BRANCHES] += n;
-  if (path->memory.guessed && !path->kernel)
-    counter->n_guessed += n;
 }
 
 /* Note N branches in the file of PATH.  */
@@ -93,6 +91,8 @@ drop (struct etm_path *path, uint64_t n)
 {
   tally (path, n);
   path->counter->counts->drops[path->reason] += n;
+  if (path->reason == DROP_UNKNOWN_PROCESS && path->doubtful)
+    path->counter->n_doubtful += n;
   if (path->reason == DROP_OTHER_CODE)
     {
       share_of (path)->misfits += n;
@@ -399,12 +399,13 @@ take_address (struct etm_path *path, uint64_t address)
 
   if (path->n_calls != 0 && !region->binary)
     {
-      path->counter->n_blind_calls++;
+      path->counter->n_blind_calls += PLACE_FILE (region->place) != NO_FILE;
       share_of (path)->gaps++;
       path->n_calls = 0;
     }
   path->file = PLACE_FILE (region->place);
   path->kernel = region->kernel;
+  path->doubtful = region->doubtful;
   if (path->listing)
     list_address (path, address);
   if (region->binary)
@@ -591,7 +592,8 @@ etm_path_start (struct etm_path *path, struct etm_counter *counter,
   path->listing
     = options->listing_level == LIST_ELEMENTS ? options->listing : NULL;
   lose_track (path, DROP_NO_ADDRESS);
-  etm_memory_start (&path->memory, capture, span, unit);
+  etm_memory_start (&path->memory, capture, &counter->switch_cursor, span,
+		    unit);
 
   /* A byte holds some five branches, and a nanosecond fewer.  */
   uint64_t duration = MIN (8 * (span->end - span->start), span->when);

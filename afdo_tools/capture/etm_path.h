@@ -25,10 +25,12 @@ struct etm_counter
   struct source_counts *counts;
   uint64_t *tallies;
 
-  /* The branches whose process was a guess, and the calls to other code whose
-     return may have gone unseen.  */
-  uint64_t n_guessed;
+  /* The branches whose process is in doubt, and the calls to other binaries
+     whose return may have gone unseen.  */
+  uint64_t n_doubtful;
   uint64_t n_blind_calls;
+
+  struct spill_cursor switch_cursor;
 };
 
 /* Whether the events of a path are its own task's to count.  */
@@ -77,8 +79,10 @@ struct etm_path
   uint32_t file;
   bool kernel;
 
-  /* In STATE_LOST, why the branches are dropped.  */
+  /* In STATE_LOST, why the branches are dropped, and whether that is for
+     doubt of their process.  */
   enum drop_reason reason;
+  bool doubtful;
 
   /* Whether bytes that are skipped now belong to a gap that was counted.  */
   bool in_gap;

@@ -21,6 +21,9 @@
 /* The bytes of a long span that make one task.  */
 #define TASK_SIZE (256 * 1024)
 
+/* So many tasks are done before more are planned.  */
+#define TASK_BATCH 65536
+
 /* How far past a cut to look for a frame that names its source.  */
 #define ID_SEARCH_SIZE 1024
 
@@ -29,10 +32,7 @@ struct etm_reader
   struct etm_capture capture;
   const struct perf_events *events;
 
-  /* When the last span of each stream ended, by the stream's number.  */
-  AFDO_VEC (uint64_t) last_times;
-
-  /* The work of one call of decode_payloads.  */
+  /* The work that is planned and not done.  */
   AFDO_VEC (struct etm_task) tasks;
 
   /* One for each job; null until it has a task.  */
@@ -54,7 +54,7 @@ close_reader (void *decoder)
   aux_streams_free (&reader->capture.aux);
   etm_binaries_free (&reader->capture.binaries);
   AFDO_VEC_FREE (reader->capture.info.units);
-  AFDO_VEC_FREE (reader->last_times);
+  aux_schedule_free (&reader->capture.history.schedule);
   AFDO_VEC_FREE (reader->tasks);
   free (reader);
 }
@@ -67,13 +67,14 @@ open_reader (struct capture_session *session, const struct perf_file *file,
 
   reader->capture = (struct etm_capture){
     .session = session,
-    .aux
-    = { .name = session->name, .diag = session->diag, .true_offsets = true },
+    .aux.true_offsets = true,
     .binaries = { .session = session,
 		  .kernel_memory = kernel_memory_open (file->input->path),
 		  .lock = PTHREAD_MUTEX_INITIALIZER },
     .source = UINT32_MAX,
   };
+  aux_streams_init (&reader->capture.aux, session->name, session->diag);
+  aux_history_init (&reader->capture.history, session);
   reader->events = &file->events;
   reader->workers = XCNEWVEC (struct etm_worker *, session->jobs);
   if (etm_info_parse (&reader->capture.info, info, session->name,
@@ -89,13 +90,11 @@ add_record (void *decoder, const struct perf_record *record,
 {
   struct etm_capture *capture = &((struct etm_reader *) decoder)->capture;
 
-  if (record->type == RECORD_TIME_CONV)
-    capture->clock = spe_clock_parse (record->body);
-  else if (record->type == RECORD_AUX_OUTPUT_HW_ID)
+  if (record->type == RECORD_AUX_OUTPUT_HW_ID)
     etm_info_set_id (&capture->info, trailer->cpu, record->body);
-  return (record->type != RECORD_AUX
-	  || aux_streams_add_span (&capture->aux, record->body, trailer, when,
-				   capture->session->tallies));
+  else
+    aux_history_add (&capture->history, &capture->aux, record, trailer, when);
+  return true;
 }
 
 static bool
@@ -125,19 +124,11 @@ static void
 survey (struct etm_reader *reader)
 {
   struct etm_capture *capture = &reader->capture;
-  uint64_t flags = 0;
 
-  AFDO_VEC_FOR_EACH (event, reader->events->list)
-    flags |= (*event)->flags;
-  capture->has_clock = (reader->events->timed && capture->clock.multiplier != 0
-			&& !(flags & EVENT_USE_CLOCKID));
-  capture->sole_process
-    = address_spaces_sole_process (capture->session->spaces);
+  aux_history_survey (&capture->history, reader->events);
   if (capture->source == UINT32_MAX)
     add_source (capture);
   etm_binaries_refresh (&capture->binaries);
-  while (reader->last_times.length < capture->aux.list.length)
-    AFDO_VEC_PUSH (reader->last_times, 0);
 }
 
 /* Move the cut at *OFFSET of SPAN, which is in frames, to the end of one that
@@ -192,16 +183,17 @@ plan_span (struct etm_reader *reader, const struct etm_span *span)
    the run does.  Set *TOLD to whether a record tells of it.  */
 
 static struct etm_span
-span_at (const struct etm_reader *reader, const struct aux_run *run,
-	 uint64_t offset, bool *told)
+span_at (struct etm_reader *reader, const struct aux_run *run, uint64_t offset,
+	 bool *told)
 {
-  const struct aux_streams *aux = &reader->capture.aux;
-  struct aux_span record = aux_run_span (run, offset);
+  struct aux_streams *aux = &reader->capture.aux;
+  uint64_t since;
+  struct aux_span record = aux_run_span (run, &aux->cursor, offset, &since);
   struct etm_span span = {
     .run = run,
     .start = offset,
     .end = record.end,
-    .since = MIN (reader->last_times.items[run->stream->number], record.when),
+    .since = since,
     .when = record.when,
     .tid = record.tid,
     .cpu = run->stream->cpu,
@@ -224,6 +216,32 @@ span_at (const struct etm_reader *reader, const struct aux_run *run,
   if (span.framed)
     span.start += (record.start - offset) % ETM_FRAME_SIZE;
   return span;
+}
+
+static bool
+run_task (void *context, unsigned number, size_t index)
+{
+  struct etm_reader *reader = context;
+  struct capture_session *session = reader->capture.session;
+  const struct etm_task *task = &reader->tasks.items[index];
+
+  if (!reader->workers[number])
+    reader->workers[number] = etm_worker_new (&reader->capture);
+  capture_session_advance (session, task->cut - task->start);
+  return etm_worker_run (reader->workers[number],
+			 capture_session_worker (session, number), task);
+}
+
+/* Do the tasks of READER, and forget them.  */
+
+static bool
+run_tasks (struct etm_reader *reader)
+{
+  bool ok = afdo_parallel_for (reader->capture.session->jobs,
+			       reader->tasks.length, run_task, reader);
+
+  reader->tasks.length = 0;
+  return ok;
 }
 
 /* Make tasks of the spans of RUN.  If it is open, leave those that may not be
@@ -255,28 +273,13 @@ plan_run (struct etm_reader *reader, struct aux_run *run)
 	  || (!told && span.end - span.start < ETM_FRAME_SIZE))
 	continue;
       reader->n_gaps += span.after_gap;
-      if (told)
-	reader->last_times.items[run->stream->number] = span.when;
-      if (!plan_span (reader, &span))
+      if (!plan_span (reader, &span)
+	  || (reader->tasks.length >= TASK_BATCH && !run_tasks (reader)))
 	return false;
     }
   if (run->open)
     run->end = offset;
   return true;
-}
-
-static bool
-run_task (void *context, unsigned number, size_t index)
-{
-  struct etm_reader *reader = context;
-  struct capture_session *session = reader->capture.session;
-  const struct etm_task *task = &reader->tasks.items[index];
-
-  if (!reader->workers[number])
-    reader->workers[number] = etm_worker_new (&reader->capture);
-  capture_session_advance (session, task->cut - task->start);
-  return etm_worker_run (reader->workers[number],
-			 capture_session_worker (session, number), task);
 }
 
 static bool
@@ -295,18 +298,18 @@ flush_worker (void *context, unsigned number ATTRIBUTE_UNUSED, size_t index)
 
 /* Hand the counts of READER to its session, and say what was amiss.  */
 
-static void
+static bool
 conclude (struct etm_reader *reader)
 {
   const struct etm_capture *capture = &reader->capture;
   struct capture_session *session = capture->session;
-  uint64_t n_guessed = 0, n_blind_calls = 0;
+  uint64_t n_doubtful = 0, n_blind_calls = 0;
 
   afdo_parallel_for (session->jobs, session->jobs, flush_worker, reader);
   for (unsigned i = 0; i < session->jobs; i++)
     if (reader->workers[i])
       {
-	n_guessed += etm_worker_counter (reader->workers[i])->n_guessed;
+	n_doubtful += etm_worker_counter (reader->workers[i])->n_doubtful;
 	n_blind_calls
 	  += etm_worker_counter (reader->workers[i])->n_blind_calls;
       }
@@ -315,22 +318,44 @@ conclude (struct etm_reader *reader)
   if (!capture->info.snapshots && !(capture->aux.flags & AUX_OVERWRITE))
     session->tallies[TALLY_AUX_MISSING_BYTES] = capture->aux.missing_bytes;
   session->sources.items[capture->source].gaps
-    = reader->n_gaps + (session->tallies[TALLY_AUX_MISSING_BYTES] != 0);
+    = (reader->n_gaps + (session->tallies[TALLY_AUX_MISSING_BYTES] != 0)
+       + (n_doubtful != 0));
 
-  if (n_guessed > 0)
+  if (n_doubtful > 0)
     afdo_warn (session->diag,
-	       _ ("%s: the process of %" PRIu64 " traced branches is a guess, "
-		  "since the trace has no context IDs; record with "
-		  "--per-thread, or on a kernel with "
+	       _ ("%s: %" PRIu64 " traced branches are left out, since more "
+		  "than one program may have made them; record with "
+		  "--per-thread, or outside a container on a kernel with "
 		  "CONFIG_PID_IN_CONTEXTIDR"),
-	       session->name, n_guessed);
-  if (n_blind_calls > 0)
-    afdo_warn (session->diag,
-	       _ ("%s: with retstack, the trace does not show where calls to "
-		  "other binaries return, so some code after %" PRIu64 " of "
-		  "them is missing; record without it, or give those binaries "
-		  "with --symdir"),
-	       session->name, n_blind_calls);
+	       session->name, n_doubtful);
+
+  /* The same code would be missing after every such call.  */
+  return (n_blind_calls == 0 || session->options->listing
+	  || afdo_fail (
+	    session->diag,
+	    _ ("%s: with retstack, the trace does not show where %" PRIu64
+	       " calls to other binaries return; record without it, or give "
+	       "those binaries with --symdir"),
+	    session->name, n_blind_calls));
+}
+
+/* Keep of the switches in CAPTURE only what later spans need.  */
+
+static bool
+forget_switches (struct etm_capture *capture)
+{
+  struct aux_streams *aux = &capture->aux;
+
+  AFDO_VEC_FOR_EACH (run, aux->runs)
+    if (run->open)
+      {
+	uint64_t since;
+	aux_run_span (run, &aux->cursor, run->end, &since);
+	aux_schedule_forget (&capture->history.schedule, run->stream->cpu,
+			     since);
+      }
+  return spill_pool_check (&capture->history.schedule.pool, aux->name,
+			   aux->diag);
 }
 
 static bool
@@ -342,17 +367,11 @@ decode_payloads (void *decoder, size_t n_payloads, bool last)
   survey (reader);
   if (!aux_streams_assemble (aux, n_payloads, last))
     return false;
-  reader->tasks.length = 0;
   AFDO_VEC_FOR_EACH (run, aux->runs)
     if (!plan_run (reader, run))
       return false;
-  if (!afdo_parallel_for (reader->capture.session->jobs, reader->tasks.length,
-			  run_task, reader)
-      || !aux_streams_retire (aux))
-    return false;
-  if (last)
-    conclude (reader);
-  return true;
+  return (run_tasks (reader) && forget_switches (&reader->capture)
+	  && aux_streams_retire (aux) && (!last || conclude (reader)));
 }
 
 const struct trace_decoder etm_trace_decoder = { .kind = TRACE_CORESIGHT,

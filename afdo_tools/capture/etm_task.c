@@ -61,9 +61,13 @@ etm_worker_free (struct etm_worker *worker)
 {
   for (size_t i = 0; i < worker->capture->info.units.length; i++)
     {
-      if (worker->sources[i] && worker->sources[i]->packets)
-	etm_packets_free (worker->sources[i]->packets);
-      free (worker->sources[i]);
+      struct source *source = worker->sources[i];
+      if (!source)
+	continue;
+      if (source->packets)
+	etm_packets_free (source->packets);
+      AFDO_VEC_FREE (source->path.memory.owners.threads);
+      free (source);
     }
   free (worker->sources);
   AFDO_VEC_FREE (worker->active);

@@ -19,7 +19,8 @@ enum
   ATTR_CONFIG1 = 56,
   ATTR_CONFIG2 = 64,
   ATTR_BRANCH_SAMPLE_TYPE = 72,
-  ATTR_CONFIG3 = 128
+  ATTR_CONFIG3 = 128,
+  ATTR_CONFIG4 = 136
 };
 
 #define TRAILER_FIELDS                                                  \
@@ -92,6 +93,7 @@ perf_events_add (struct perf_events *events, struct afdo_cursor attr,
   event->config[1] = perf_word_at (&attr, ATTR_CONFIG1);
   event->config[2] = perf_word_at (&attr, ATTR_CONFIG2);
   event->config[3] = perf_word_at (&attr, ATTR_CONFIG3);
+  event->config[4] = perf_word_at (&attr, ATTR_CONFIG4);
   event->sample_period = perf_word_at (&attr, ATTR_SAMPLE_PERIOD);
   event->sample_type = perf_word_at (&attr, ATTR_SAMPLE_TYPE);
   event->read_format = perf_word_at (&attr, ATTR_READ_FORMAT);

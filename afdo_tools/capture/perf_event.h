@@ -144,9 +144,9 @@ struct perf_event
   char *name;
 
   /* The fields of perf_event_attr; zero where the file's is too old.  CONFIG
-     holds config and config1 to config3.  */
+     holds config and config1 to config4.  */
   uint32_t type;
-  uint64_t config[4];
+  uint64_t config[5];
   uint64_t sample_period;
   uint64_t sample_type;
   uint64_t read_format;

@@ -5,8 +5,8 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* aux_stream.c puts the bytes of each buffer in order, and aux_schedule.c
-   follows the threads on each CPU.  This file shares the bytes out as tasks,
+/* aux_stream.c puts the bytes of each buffer in order, and aux_owner.c
+   says whose they are.  This file shares the bytes out as tasks,
    for spe_task.c to decode and attribute, and says what the recording should
    have done differently.  */
 
@@ -20,7 +20,7 @@
 struct spe_reader
 {
   struct spe_capture capture;
-  const struct perf_events *events;
+  const struct perf_file *file;
   struct spe_info info;
 
   /* The work of one call of decode_payloads.  */
@@ -37,9 +37,9 @@ open_reader (struct capture_session *session, const struct perf_file *file,
   struct spe_reader *reader = XCNEW (struct spe_reader);
 
   reader->capture.session = session;
-  reader->capture.aux.name = session->name;
-  reader->capture.aux.diag = session->diag;
-  reader->events = &file->events;
+  aux_streams_init (&reader->capture.aux, session->name, session->diag);
+  aux_history_init (&reader->capture.history, session);
+  reader->file = file;
   reader->workers = XCNEWVEC (struct spe_worker *, session->jobs);
   spe_info_parse (&reader->info, info);
   return reader;
@@ -49,29 +49,10 @@ static bool
 add_record (void *decoder, const struct perf_record *record,
 	    const struct perf_trailer *trailer, uint64_t when)
 {
-  struct spe_reader *reader = decoder;
-  struct spe_capture *capture = &reader->capture;
-  struct capture_session *session = capture->session;
+  struct spe_capture *capture = &((struct spe_reader *) decoder)->capture;
 
-  switch (record->type)
-    {
-    case RECORD_TIME_CONV:
-      capture->clock = spe_clock_parse (record->body);
-      return true;
-    case RECORD_AUX:
-      return aux_streams_add_span (&capture->aux, record->body, trailer, when,
-				   session->tallies);
-    case RECORD_ITRACE_START:
-    case RECORD_SWITCH:
-    case RECORD_SWITCH_CPU_WIDE:
-      return (aux_schedule_add (&capture->schedule, record, trailer, when)
-	      || afdo_fail (session->diag,
-			    _ ("%s: more than %d context switches "
-			       "(MAX_SWITCHES); record for a shorter time"),
-			    session->name, MAX_SWITCHES));
-    default:
-      return true;
-    }
+  aux_history_add (&capture->history, &capture->aux, record, trailer, when);
+  return true;
 }
 
 static bool
@@ -116,23 +97,12 @@ static void
 survey (struct spe_reader *reader)
 {
   struct spe_capture *capture = &reader->capture;
-  uint64_t flags = 0;
 
-  AFDO_VEC_FOR_EACH (event, reader->events->list)
-    flags |= (*event)->flags;
-
-  /* TIME_CONV leads to perf's own clock, whichever the records go by.  */
-  capture->has_clock = (reader->events->timed && capture->clock.multiplier != 0
-			&& !(flags & EVENT_USE_CLOCKID));
-  capture->has_switches = flags & EVENT_CONTEXT_SWITCH;
-  capture->sole_process
-    = address_spaces_sole_process (capture->session->spaces);
-  aux_schedule_sort (&capture->schedule);
-
+  aux_history_survey (&capture->history, &reader->file->events);
   for (size_t i = capture->streams.length; i < capture->aux.list.length; i++)
     {
       struct spe_stream stream
-	= { .settings = spe_settings_of (&reader->info, reader->events,
+	= { .settings = spe_settings_of (&reader->info, reader->file,
 					 capture->aux.list.items[i]->cpu) };
       stream.source = find_source (reader, &stream.settings);
       AFDO_VEC_PUSH (capture->streams, stream);
@@ -173,7 +143,7 @@ get_worker (struct spe_reader *reader, unsigned number)
       worker->decoder = spe_decoder_new ();
       worker->counter
 	= spe_counter_new (reader->capture.session->tallies[TALLY_AUX_BYTES],
-			   reader->events->timed);
+			   reader->file->events.timed);
       reader->workers[number] = worker;
     }
   return reader->workers[number];
@@ -232,10 +202,13 @@ retire_runs (struct spe_reader *reader)
       {
 	task->run->end = task->stop;
 	task->run->discarding = task->discarding;
-	aux_schedule_forget (&capture->schedule, task->run->stream->cpu,
-			     task->latest_time);
+	aux_schedule_forget (&capture->history.schedule,
+			     task->run->stream->cpu, task->latest_time);
       }
-  return aux_streams_retire (&capture->aux);
+  return (aux_streams_retire (&capture->aux)
+	  && spill_pool_check (&capture->history.schedule.pool,
+			       capture->session->name,
+			       capture->session->diag));
 }
 
 /* Let the KINDS of records that READER has seen overrule its filters.  Or else
@@ -266,7 +239,7 @@ conclude (struct spe_reader *reader)
 {
   struct capture_session *session = reader->capture.session;
   struct spe_kinds kinds = { 0 };
-  uint64_t n_guessed = 0;
+  uint64_t n_doubtful = 0;
 
   for (unsigned i = 0; i < session->jobs; i++)
     if (reader->workers[i])
@@ -275,23 +248,22 @@ conclude (struct spe_reader *reader)
 	kinds.branches |= own.branches;
 	kinds.others |= own.others;
 	session->tallies[TALLY_SPE_RECORDS] += reader->workers[i]->n_records;
-	n_guessed += reader->workers[i]->n_guessed;
+	n_doubtful += reader->workers[i]->n_doubtful;
       }
 
   session->tallies[TALLY_AUX_MISSING_BYTES]
     = reader->capture.aux.missing_bytes;
-  if (spe_settings_of (&reader->info, reader->events, PERF_UNKNOWN).discard)
+  if (spe_settings_of (&reader->info, reader->file, PERF_UNKNOWN).discard)
     afdo_warn (
       session->diag,
       _ ("%s: with discard=1, SPE writes no records; record without it"),
       session->name);
-  if (n_guessed > 0)
+  if (n_doubtful > 0)
     afdo_warn (session->diag,
-	       _ ("%s: the process of %" PRIu64 " SPE records is a guess, "
-		  "since they have no context packets and cannot be matched "
-		  "with context switches; record with ts_enable=1 and without "
-		  "--no-switch-events or --clockid"),
-	       session->name, n_guessed);
+	       _ ("%s: %" PRIu64 " SPE records are left out, since more than "
+		  "one program may have made them; record with ts_enable=1 "
+		  "and --switch-events, and without --clockid"),
+	       session->name, n_doubtful);
   heed_kinds (reader, kinds);
 }
 
@@ -337,11 +309,12 @@ close_reader (void *decoder)
       {
 	spe_decoder_free (reader->workers[i]->decoder);
 	spe_counter_free (reader->workers[i]->counter);
+	AFDO_VEC_FREE (reader->workers[i]->owners.threads);
 	free (reader->workers[i]);
       }
   free (reader->workers);
   aux_streams_free (&reader->capture.aux);
-  aux_schedule_free (&reader->capture.schedule);
+  aux_schedule_free (&reader->capture.history.schedule);
   AFDO_VEC_FREE (reader->capture.streams);
   AFDO_VEC_FREE (reader->info.cpus);
   AFDO_VEC_FREE (reader->tasks);

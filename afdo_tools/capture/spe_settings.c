@@ -104,7 +104,7 @@ passes_type_filters (uint64_t config, unsigned types)
 	  && (choices == 0 || (types & choices) != 0));
 }
 
-/* Set what SETTINGS say of the filters in CONFIG, the four words of an attr.
+/* Set what SETTINGS say of the filters in CONFIG, the five words of an attr.
  */
 
 static void
@@ -115,7 +115,9 @@ apply_filters (struct spe_settings *settings, const uint64_t *config)
 
   if (passes_type_filters (config[0], TYPE_BRANCH))
     settings->recorded = RECORDED_TAKEN | RECORDED_NOT_TAKEN;
-  if (passes_type_filters (config[0], 0)
+
+  /* A filter by the source of data, in the last word, drops only loads.  */
+  if (config[4] == 0 && passes_type_filters (config[0], 0)
       && passes_type_filters (config[0], ~(unsigned) TYPE_BRANCH))
     settings->recorded |= RECORDED_OTHER;
 
@@ -130,13 +132,16 @@ apply_filters (struct spe_settings *settings, const uint64_t *config)
     settings->bias = "inv_event_filter";
   else if (config[2] & CONFIG2_MIN_LATENCY)
     settings->bias = "min_latency";
+  else if (config[4] != 0 && !settings->recorded)
+    settings->bias = "inv_data_src_filter";
 }
 
 struct spe_settings
-spe_settings_of (const struct spe_info *info, const struct perf_events *events,
+spe_settings_of (const struct spe_info *info, const struct perf_file *file,
 		 uint32_t cpu)
 {
   static const struct perf_event unknown_event;
+  const struct perf_events *events = &file->events;
   struct spe_settings settings = { 0 };
   uint64_t min_period = PERIOD_UNIT;
 
@@ -145,7 +150,11 @@ spe_settings_of (const struct spe_info *info, const struct perf_events *events,
     {
       settings.event
 	= event_of_type (events, info->cpus.items[n - 1].pmu_type);
-      min_period = MAX (min_period, info->cpus.items[n - 1].min_period);
+
+      /* From Linux 6.17 the core's minimum is only advice.  */
+      if (file->kernel_major < 6
+	  || (file->kernel_major == 6 && file->kernel_minor < 17))
+	min_period = MAX (min_period, info->cpus.items[n - 1].min_period);
     }
   if (!settings.event)
     settings.event = event_of_type (events, info->pmu_type);

@@ -8,7 +8,7 @@
 #ifndef AFDO_SPE_SETTINGS_H
 #define AFDO_SPE_SETTINGS_H
 
-#include "capture/perf_event.h"
+#include "capture/perf_file_reader.h"
 
 /* What an AUXTRACE_INFO record says of one CPU.  */
 
@@ -68,9 +68,9 @@ struct spe_clock
    CPUS.  */
 extern void spe_info_parse (struct spe_info *info, struct afdo_cursor words);
 
-/* Return the settings that INFO and EVENTS give CPU.  */
+/* Return the settings that INFO and the events of FILE give CPU.  */
 extern struct spe_settings spe_settings_of (const struct spe_info *info,
-					    const struct perf_events *events,
+					    const struct perf_file *file,
 					    uint32_t cpu);
 
 /* Return the clock that the BODY of a TIME_CONV record describes.  */

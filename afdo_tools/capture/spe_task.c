@@ -22,7 +22,9 @@ struct owner
 {
   uint32_t task;
   struct mapping_epoch epoch;
-  bool guessed;
+
+  /* True if it depends on each record's address, and not on EPOCH.  */
+  bool by_address;
 
   /* This holds for the records of one span that have CONTEXT, and a time in
      this range that is their own if EXACT.  */
@@ -43,8 +45,9 @@ struct walk
   const struct aux_run *run;
   const struct spe_stream *stream;
 
-  /* The span of the last record.  */
+  /* The span of the last record, and when that began.  */
   struct aux_span span;
+  uint64_t since;
 
   /* Records with an earlier timestamp were in an earlier snapshot.  */
   uint64_t first_new_tick;
@@ -52,71 +55,6 @@ struct walk
   struct owner owner;
   uint64_t latest_time;
 };
-
-/* Return the likeliest thread for WALK, on CPU.  AUX records name the one
-   that was running at the end of a span.  When one command is recorded, a
-   span ends at most switches; when the whole system is, at none.  */
-
-static uint32_t
-guess_task (const struct walk *walk, const struct cpu_schedule *cpu)
-{
-  const uint32_t hints[]
-    = { walk->capture->sole_process, walk->span.tid,
-	cpu ? cpu->first_tid : PERF_UNKNOWN, walk->run->stream->tid };
-
-  for (size_t i = 0; i < ARRAY_SIZE (hints); i++)
-    if (hints[i] != PERF_UNKNOWN)
-      return hints[i];
-  return TASK_UNKNOWN;
-}
-
-/* Return the owner of a record of WALK with CONTEXT.  TIME is that of the
-   record if EXACT, and otherwise that of its span.  */
-
-static struct owner
-find_owner (const struct walk *walk, uint32_t context, uint64_t time,
-	    bool exact)
-{
-  const struct spe_capture *capture = walk->capture;
-  const struct aux_stream *stream = walk->run->stream;
-  struct owner owner
-    = { .context = context, .exact = exact, .last_time = UINT64_MAX };
-
-  /* In a container, no other record knows a thread by the ID in a context
-     packet.  A kernel that does not set the register leaves it 0.  */
-  if (context != 0
-      && address_spaces_has_task (capture->session->spaces, context))
-    {
-      owner.task = context;
-      return owner;
-    }
-
-  if (stream->cpu == PERF_UNKNOWN && stream->tid != PERF_UNKNOWN)
-    {
-      owner.task = stream->tid;
-      return owner;
-    }
-
-  const struct cpu_schedule *cpu
-    = aux_schedule_cpu (&capture->schedule, stream->cpu);
-  struct time_slice slice = aux_schedule_find (exact ? cpu : NULL, time);
-  bool switched = cpu && cpu->switches.length > 0;
-
-  owner.first_time = slice.first_time;
-  owner.last_time = slice.last_time;
-  if (slice.tid != PERF_UNKNOWN)
-    owner.task = slice.tid;
-  else if (slice.certain || (context != 0 && stream->tid == PERF_UNKNOWN))
-    owner.task = TASK_UNKNOWN;
-  else
-    {
-      owner.task = guess_task (walk, cpu);
-      owner.guessed
-	= (owner.task != TASK_UNKNOWN && capture->sole_process == PERF_UNKNOWN
-	   && (switched ? !exact : !capture->has_switches));
-    }
-  return owner;
-}
 
 /* Make the owner of WALK that of RECORD, the next, and return its time.  */
 
@@ -130,23 +68,79 @@ follow_record (struct walk *walk, const struct spe_record *record)
      One that is not running gives zeros.  */
   uint64_t limit
     = walk->stream->settings.physical_time ? walk->span.when : UINT64_MAX;
-  uint64_t time = spe_clock_time (&capture->clock, record->time);
-  bool exact = (capture->has_clock && record->flags & SPE_RECORD_HAS_TIMESTAMP
-		&& record->time != 0 && time <= limit);
+  uint64_t time = spe_clock_time (&capture->history.clock, record->time);
+  bool exact
+    = (capture->history.has_clock && record->flags & SPE_RECORD_HAS_TIMESTAMP
+       && record->time != 0 && time <= limit);
   if (!exact)
     time = walk->span.when;
 
   if (record->context != owner->context || exact != owner->exact
       || time < owner->first_time || time > owner->last_time)
     {
-      *owner = find_owner (walk, record->context, time, exact);
-      owner->epoch
-	= address_spaces_epoch (capture->session->spaces, owner->task, time);
-      owner->first_time = MAX (owner->first_time, owner->epoch.first_time);
-      owner->last_time = MIN (owner->last_time, owner->epoch.last_time);
-      owner->last_time = MIN (owner->last_time, limit);
+      struct time_slice slice
+	= aux_owner_find (&walk->worker->owners, record->context, time, exact);
+      struct mapping_epoch epoch
+	= address_spaces_epoch (capture->session->spaces, slice.tid, time);
+
+      *owner = (struct owner){
+	.task = slice.tid,
+	.epoch = epoch,
+	.by_address = (slice.tid == TASK_IN_DOUBT
+		       || (!exact && epoch.first_time > walk->since)),
+	.context = record->context,
+	.exact = exact,
+	.first_time = MAX (slice.first_time, epoch.first_time),
+	.last_time = MIN (MIN (slice.last_time, epoch.last_time), limit),
+      };
     }
   return time;
+}
+
+/* Count the N RECORDS of WALK, which are of EPOCH.  */
+
+static void
+count_in_epoch (const struct walk *walk, const struct mapping_epoch *epoch,
+		const struct spe_record *records, size_t n)
+{
+  if (capture_wants_pid (walk->capture->session->options, epoch->pid))
+    spe_counter_add (walk->worker->counter, epoch, records, n);
+  else
+    walk->worker->counts->drops[DROP_OTHER_PROCESS] += n;
+}
+
+/* Count the first of the N RECORDS of WALK for whoever had code at its
+   address, and those after it in the same mapping.  Return how many.  */
+
+static size_t
+count_by_address (const struct walk *walk, struct spe_record *records,
+		  size_t n)
+{
+  bool exact = walk->owner.exact;
+  const struct address_owner *owner = aux_owner_of_address (
+    &walk->worker->owners, walk->owner.task, spe_code_address (records->pc),
+    exact ? records->time : walk->since, records->time);
+  uint64_t time = exact ? records->time : owner->until;
+  struct mapping_epoch epoch
+    = address_spaces_epoch (walk->capture->session->spaces, owner->task, time);
+  uint64_t last_time = MIN (owner->mapping.last_time, epoch.last_time);
+  size_t n_alike = 1;
+
+  while (
+    n_alike < n
+    && mapping_holds (&owner->mapping, spe_code_address (records[n_alike].pc))
+    && (!exact || records[n_alike].time - time <= last_time - time))
+    n_alike++;
+  for (size_t i = 0; !exact && i < n_alike; i++)
+    records[i].time = time;
+  if (owner->doubtful)
+    {
+      walk->worker->counts->drops[DROP_UNKNOWN_PROCESS] += n_alike;
+      walk->worker->n_doubtful += n_alike;
+    }
+  else
+    count_in_epoch (walk, &epoch, records, n_alike);
+  return n_alike;
 }
 
 /* Count the first of the N RECORDS, which are the next of WALK, and those
@@ -157,8 +151,9 @@ count_for_owner (struct walk *walk, struct spe_record *records, size_t n)
 {
   uint64_t time = records->time = follow_record (walk, records);
   const struct owner owner = walk->owner;
-  const struct spe_clock clock
-    = owner.exact ? walk->capture->clock : (struct spe_clock){ .zero = time };
+  const struct spe_clock clock = owner.exact
+				   ? walk->capture->history.clock
+				   : (struct spe_clock){ .zero = time };
   struct spe_record *next = records + 1;
 
   for (; next < records + n; next++)
@@ -171,14 +166,11 @@ count_for_owner (struct walk *walk, struct spe_record *records, size_t n)
       next->time = time;
     }
   n = next - records;
-  if (capture_wants_pid (walk->capture->session->options, owner.epoch.pid))
-    spe_counter_add (walk->worker->counter, &owner.epoch, records, n);
-  else
-    walk->worker->counts->drops[DROP_OTHER_PROCESS] += n;
-
-  for (size_t i = 0; owner.guessed && i < n; i++)
-    walk->worker->n_guessed += !spe_is_kernel_address (records[i].pc);
-  walk->latest_time = next[-1].time;
+  walk->latest_time = owner.exact ? next[-1].time : walk->since;
+  if (!owner.by_address)
+    count_in_epoch (walk, &owner.epoch, records, n);
+  for (size_t done = 0; owner.by_address && done < n;)
+    done += count_by_address (walk, records + done, n - done);
   return n;
 }
 
@@ -254,19 +246,25 @@ count_records (struct walk *walk, struct spe_record *records, size_t n)
 static void
 walk_input (struct walk *walk, struct spe_input *input)
 {
+  struct spe_worker *worker = walk->worker;
+  const struct aux_stream *stream = walk->run->stream;
   struct spe_record records[SPE_BATCH_SIZE];
   uint64_t end = input->offset + input->size;
 
   /* A record belongs to the span that it ends in.  */
   for (uint64_t known = input->offset; known < end; known = walk->span.end)
     {
-      walk->span = aux_run_span (walk->run, known);
+      walk->span
+	= aux_run_span (walk->run, &worker->span_cursor, known, &walk->since);
+      aux_owners_start (&worker->owners, &walk->capture->history,
+			&worker->switch_cursor, stream, stream->cpu,
+			walk->since, walk->span.when, walk->span.tid);
       walk->owner = no_owner;
       input->size = MIN (walk->span.end, end) - input->offset;
 
       size_t n;
-      while ((n = spe_decode (walk->worker->decoder, input, records,
-			      SPE_BATCH_SIZE)))
+      while (
+	(n = spe_decode (worker->decoder, input, records, SPE_BATCH_SIZE)))
 	count_records (walk, records, n);
     }
 }
@@ -316,6 +314,8 @@ spe_task_run (const struct spe_capture *capture, struct spe_worker *worker,
 	.stream = &capture->streams.items[run->stream->number] };
   struct spe_input input = { .offset = task->start };
 
+  /* The result must not depend on which tasks WORKER has had.  */
+  worker->owners.foreign_ids = false;
   if (task->start == run->start)
     input.discarding = run->discarding;
   else if (!move_cut (&walk, task->start, &input.offset))

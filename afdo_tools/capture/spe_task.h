@@ -8,10 +8,8 @@
 #ifndef AFDO_SPE_TASK_H
 #define AFDO_SPE_TASK_H
 
-#include "capture/aux_schedule.h"
-#include "capture/aux_stream.h"
+#include "capture/aux_owner.h"
 #include "capture/spe_counter.h"
-#include "capture/spe_settings.h"
 
 /* The bytes of a run that make one task, give or take a record.  */
 #define SPE_TASK_SIZE (1024 * 1024)
@@ -35,17 +33,7 @@ struct spe_capture
 {
   struct capture_session *session;
   struct aux_streams aux;
-  struct aux_schedule schedule;
-  struct spe_clock clock;
-
-  /* Whether timestamps can be compared with the times of other records.  */
-  bool has_clock;
-
-  /* Whether the kernel was asked for switch records.  */
-  bool has_switches;
-
-  /* The only process, or PERF_UNKNOWN if there are several.  */
-  uint32_t sole_process;
+  struct aux_history history;
 
   /* By the number of their AUX streams.  */
   AFDO_VEC (struct spe_stream) streams;
@@ -62,7 +50,8 @@ struct spe_task
   uint64_t position;
 
   /* If the task was the one to reach the end of RUN, it sets these to how far
-     it got, to its state there, and to the time of its last record.  */
+     it got, to its state there, and to a time that no later record is before.
+   */
   bool reached_end;
   uint64_t stop;
   bool discarding;
@@ -79,9 +68,12 @@ struct spe_worker
   /* Where the counter is aimed.  */
   struct source_counts *counts;
 
-  /* Its records, and those whose process was a guess.  */
+  /* Its records, and those left out because their process is in doubt.  */
   uint64_t n_records;
-  uint64_t n_guessed;
+  uint64_t n_doubtful;
+
+  struct aux_owners owners;
+  struct spill_cursor span_cursor, switch_cursor;
 
   uint8_t buffer[SPE_READ_SIZE + SPE_DECODER_SLACK];
 };

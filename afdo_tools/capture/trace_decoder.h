@@ -40,7 +40,7 @@ struct trace_decoder
   void *(*open) (struct capture_session *session, const struct perf_file *file,
 		 struct afdo_cursor info);
 
-  /* Take a RECORD of type AUX, ITRACE_START, SWITCH, SWITCH_CPU_WIDE,
+  /* Take a RECORD of type AUX, ITRACE_START, SWITCH, SWITCH_CPU_WIDE, LOST,
      AUX_OUTPUT_HW_ID or TIME_CONV.  The last has a blank TRAILER, and comes
      after OPEN even if the capture has it first.  */
   bool (*add_record) (void *decoder, const struct perf_record *record,

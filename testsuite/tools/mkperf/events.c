@@ -100,6 +100,7 @@ run_event (struct statement *s)
   event->config[1] = arg_number (s, "config1", 0);
   event->config[2] = arg_number (s, "config2", 0);
   event->config[3] = arg_number (s, "config3", 0);
+  event->config[4] = arg_number (s, "config4", 0);
 
   uint64_t frequency = arg_number (s, "freq", 0);
   event->period = frequency ? frequency : arg_number (s, "period", 1024);
@@ -160,6 +161,7 @@ put_attr (struct bytes *out, const struct event *event, size_t size)
   put_u64 (out, event->branch_type);
   put_zeros (out, 48);
   put_u64 (out, event->config[3]);
+  put_u64 (out, event->config[4]);
   put_zeros (out, size);
   out->size = end;
 }

@@ -39,7 +39,7 @@ struct event
   const char *name;
   uint64_t id;
   uint64_t type;
-  uint64_t config[4];
+  uint64_t config[5];
   uint64_t period;
   uint64_t sample_type;
   uint64_t read_format;
