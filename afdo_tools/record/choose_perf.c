@@ -9,13 +9,11 @@
    cycles where there are none, perf takes a clock without a word.  But only a
    trial shows what a hypervisor, the permissions and this perf allow.  So each
    source has a few forms, best first, and each is tried on a command that does
-   nothing, with the options of the real recording.  */
+   nothing, with the options of the real recording.  Arm's kernel accepts any
+   event, counted or not, so a form must also get samples of a busy loop.  */
 
 #include "record/machine.h"
-#include "record/process.h"
-
-#include <fcntl.h>
-#include <unistd.h>
+#include "record/trial.h"
 
 /* These give a few megabytes a second for a busy core, or less.  Those that
    count events are prime, so as not to keep step with a loop; SPE has its
@@ -27,11 +25,29 @@
 #define CYCLE_PERIOD 500009
 #define CLOCK_PERIOD 250007
 
+#define SPE_TERMS "branch_filter=1,jitter=1,ts_enable=1"
+
 /* SPE's period is a multiple of this.  */
 #define SPE_PERIOD_STEP 256
 
 /* The kernel's timer takes no fewer nanoseconds than this.  */
 #define MIN_CLOCK_PERIOD 10000
+
+/* Any event but a clock has several of these in the busy loop.  */
+#define TRIAL_PERIOD 16384
+
+/* The sizes of each CPU's buffers in KiB, to be tried in turn.  The first are
+   what perf gives root.  Without CAP_IPC_LOCK, the kernel allows a user 516
+   KiB for each CPU and a process RLIMIT_MEMLOCK more, and each CPU takes a
+   page besides.  SPE needs two pages, which may be of 64 KiB.  */
+
+static const struct buffer_sizes
+{
+  unsigned records, aux;
+} buffer_sizes[] = { { 512, 4096 }, { 512, 2048 }, { 512, 1024 }, { 256, 512 },
+		     { 256, 256 },  { 128, 256 },  { 64, 128 } };
+
+#define SMALLEST_BUFFERS (&buffer_sizes[ARRAY_SIZE (buffer_sizes) - 1])
 
 static const char *const source_names[] = {
   [RECORD_STACKS] = N_ ("branch stacks"),
@@ -53,37 +69,123 @@ struct chooser
   /* True once perf or the kernel has refused to put build IDs in mappings.  */
   bool no_build_ids;
 
-  /* Why the latest trial failed: the error that kept perf from starting, or
-     else 0 and all that it said.  */
-  int error;
-  char *complaint;
+  /* The largest buffers that the current source may yet get.  */
+  const struct buffer_sizes *buffers;
+
+  /* Why the latest trial failed.  */
+  struct trial_failure failure;
 };
 
-/* Run WORDS, and note in CHOOSER what they say.  Return true if they work.  */
+/* One way to record a source.  */
+
+struct form
+{
+  enum record_source source;
+
+  /* An event, or the terms of one, and the modifiers after its privilege.  */
+  const char *event;
+  const char *modifiers;
+
+  uint64_t period;
+};
 
 static bool
-run_trial (struct chooser *chooser, const command_words *words)
+has_aux (enum record_source source)
 {
-  FILE *messages = tmpfile ();
-  int discard = open ("/dev/null", O_WRONLY | O_CLOEXEC);
-  char text[BUFSIZ] = "";
-  pid_t pid;
+  return source == RECORD_SPE || source == RECORD_ETM;
+}
 
-  struct process_setup setup
-    = { .output = discard,
-	.messages = messages ? fileno (messages) : discard };
-  chooser->error = process_start (&pid, words, &setup);
-  bool works = chooser->error == 0 && process_wait (pid) == 0;
-  close (discard);
-  if (messages)
+/* Return the units of MACHINE that must each be given an event for SOURCE, or
+   NULL if there is none.  Left to itself, perf before 6.5 samples only one of
+   Arm's kinds of core.  */
+
+static const pmu_vec *
+units_of (const struct machine *machine, enum record_source source)
+{
+  if (source == RECORD_SPE)
+    return &machine->spe_units;
+  if (machine->counters.length < 2 || source == RECORD_CLOCK
+      || source == RECORD_ETM)
+    return NULL;
+
+  /* The kinds of x86 core have one LBR driver.  */
+  return (source == RECORD_STACKS && machine->is_arm ? &machine->stack_counters
+						     : &machine->counters);
+}
+
+/* Return, in new memory, perf's name for FORM on UNIT, which may be NULL.  */
+
+static char *
+event_on_unit (const struct chooser *chooser, const struct form *form,
+	       const struct pmu *unit)
+{
+  const char *event = form->event;
+
+  if (form->source == RECORD_ETM)
+    return concat ("cs_etm/", event, "/", chooser->privilege, NULL);
+  if (!unit)
+    return concat (event, ":", chooser->privilege, form->modifiers, NULL);
+
+  /* Arm's units do not know the generic names.  */
+  if (chooser->machine.is_arm && strcmp (event, "cycles") == 0)
+    event = "cpu_cycles";
+  else if (chooser->machine.is_arm && strcmp (event, "branches") == 0)
+    event = "br_retired";
+  return concat (unit->name, "/", event, "/", chooser->privilege,
+		 form->modifiers, NULL);
+}
+
+/* Likewise on all the units that need it.  */
+
+static char *
+all_events (const struct chooser *chooser, const struct form *form)
+{
+  const pmu_vec *units = units_of (&chooser->machine, form->source);
+  char *events = event_on_unit (chooser, form, units ? units->items : NULL);
+
+  for (size_t i = 1; units && i < units->length; i++)
     {
-      rewind (messages);
-      text[fread (text, 1, sizeof text - 1, messages)] = '\0';
-      fclose (messages);
+      char *next = event_on_unit (chooser, form, &units->items[i]);
+      events = reconcat (events, events, ",", next, NULL);
+      free (next);
     }
-  free (chooser->complaint);
-  chooser->complaint = xstrdup (text);
-  return works;
+  return events;
+}
+
+/* Set WORDS to the start of CHOOSER's perf command for EVENTS, of SOURCE.  */
+
+static void
+start_words (const struct chooser *chooser, command_words *words,
+	     enum record_source source, const char *events)
+{
+  words_free (words);
+  words_add (words, "perf");
+  words_add (words, "record");
+  words_add (words, "--event=%s", events);
+  if (source == RECORD_STACKS)
+    words_add (words, "--branch-filter=any%s%s",
+	       chooser->recording->user ? ",u" : "",
+	       strchr (chooser->privilege, 'k') ? ",k" : "");
+}
+
+/* Append to WORDS, which record SOURCE, the options that it needs whatever its
+   target, with BUFFERS.  */
+
+static void
+add_fixed_options (command_words *words, enum record_source source,
+		   const struct buffer_sizes *buffers)
+{
+  words_add (words, "--no-buildid-cache");
+  words_add (words, "--no-bpf-event");
+  if (has_aux (source))
+    {
+      /* perf asks for these by itself only from 5.16.  */
+      words_add (words, "--switch-events");
+      words_add (words, "--mmap-pages=%uK,%uK", buffers->records,
+		 buffers->aux);
+    }
+  else if (buffers != buffer_sizes)
+    words_add (words, "--mmap-pages=%uK", buffers->records);
 }
 
 /* Set the recorder of CHOOSER to record EVENTS, of SOURCE, with PERIOD.  */
@@ -95,16 +197,10 @@ set_words (struct chooser *chooser, enum record_source source,
   const struct recording *recording = chooser->recording;
   command_words *words = &chooser->recorder->words;
 
-  words_free (words);
-  words_add (words, "perf");
-  words_add (words, "record");
-  words_add (words, "--event=%s", events);
-  if (source == RECORD_STACKS)
-    words_add (words, "--branch-filter=any%s%s", recording->user ? ",u" : "",
-	       strchr (chooser->privilege, 'k') ? ",k" : "");
+  start_words (chooser, words, source, events);
   if (recording->call_chains)
     words_add (words, "-g");
-  if (recording->frequency && source != RECORD_SPE && source != RECORD_ETM)
+  if (recording->frequency && !has_aux (source))
     words_add (words, "--freq=%s", recording->frequency);
   else if (source != RECORD_ETM)
     words_add (words, "--count=%" PRIu64, period);
@@ -113,70 +209,128 @@ set_words (struct chooser *chooser, enum record_source source,
      for a program that has been rebuilt by then.  */
   if (!chooser->no_build_ids)
     words_add (words, "--buildid-mmap");
-  words_add (words, "--no-buildid-cache");
-  words_add (words, "--no-bpf-event");
+  add_fixed_options (words, source, chooser->buffers);
+
+  /* Being last, these overrule ours.  */
   words_append (words, recording->perf_options.items,
 		recording->perf_options.length);
 }
 
-/* Return true if the recorder of CHOOSER works.  */
-
 static bool
-try_words (struct chooser *chooser)
+is_about_memory (const char *complaint)
 {
-  static const char *const idle[] = { "-o", "-", "--", "true" };
-  const command_words *words = &chooser->recorder->words;
-  command_words trial = { 0 };
-
-  words_append (&trial, words->items, words->length);
-  words_append (&trial, (char *const *) idle, ARRAY_SIZE (idle));
-  bool works = run_trial (chooser, &trial);
-  words_free (&trial);
-  return works;
+  return (strstr (complaint, "Permission error mapping pages")
+	  || strstr (complaint, "failed to mmap with 12 "));
 }
 
-/* Like set_words, and return true if that works.  */
+/* Like set_words, and return true if perf starts with them, or with less.  */
 
 static bool
-try_events (struct chooser *chooser, enum record_source source,
-	    const char *events, uint64_t period)
+fit_words (struct chooser *chooser, enum record_source source,
+	   const char *events, uint64_t period)
 {
-  struct recorder *recorder = chooser->recorder;
-
-  set_words (chooser, source, events, period);
-  bool works = try_words (chooser);
-  if (!works && !chooser->no_build_ids
-      && (strstr (chooser->complaint, "build id in mmap")
-	  || strstr (chooser->complaint, "option `buildid-mmap")))
+  for (;;)
     {
-      chooser->no_build_ids = true;
-      return try_events (chooser, source, events, period);
+      set_words (chooser, source, events, period);
+      if (trial_starts (&chooser->recorder->words, &chooser->failure))
+	return true;
+
+      const char *complaint = chooser->failure.complaint;
+      unsigned refused = chooser->buffers->records;
+      if (!chooser->no_build_ids
+	  && (strstr (complaint, "build id in mmap")
+	      || strstr (complaint, "option `buildid-mmap")))
+	chooser->no_build_ids = true;
+      else if (!is_about_memory (complaint)
+	       || chooser->buffers == SMALLEST_BUFFERS)
+	return false;
+      else
+	do
+	  chooser->buffers++;
+	while (!has_aux (source) && chooser->buffers->records == refused);
     }
+}
+
+/* Return true if FORM gets nothing on UNIT, which may be NULL.  The real
+   target may be idle, so the options that name it are left out.  */
+
+static bool
+is_barren_on (const struct chooser *chooser, const struct form *form,
+	      const struct pmu *unit)
+{
+  char *event = event_on_unit (chooser, form, unit);
+  command_words words = { 0 };
+
+  start_words (chooser, &words, form->source, event);
+  words_add (&words, "--count=%d", TRIAL_PERIOD);
+  add_fixed_options (&words, form->source, chooser->buffers);
+
+  bool barren = trial_is_barren (&words, unit ? unit->cpus : "");
+  words_free (&words);
+  free (event);
+  return barren;
+}
+
+/* Return true if FORM gets nothing on some kind of core.  */
+
+static bool
+is_barren (const struct chooser *chooser, const struct form *form)
+{
+  const pmu_vec *units = units_of (&chooser->machine, form->source);
+
+  /* These two have nothing to fall back on.  */
+  if (form->source == RECORD_CLOCK || form->source == RECORD_ETM)
+    return false;
+  if (!units)
+    return is_barren_on (chooser, form, NULL);
+  AFDO_VEC_FOR_EACH (unit, *units)
+    if (is_barren_on (chooser, form, unit))
+      return true;
+  return false;
+}
+
+/* Set the recorder of CHOOSER to FORM, and return true if that works.  */
+
+static bool
+try_form (struct chooser *chooser, struct form form)
+{
+  command_words *notes = &chooser->recorder->notes;
+  char *events = all_events (chooser, &form);
+  bool works = fit_words (chooser, form.source, events, form.period);
+
+  if (works && is_barren (chooser, &form))
+    {
+      chooser->failure.barren = true;
+      works = false;
+    }
+  if (works && chooser->buffers != buffer_sizes)
+    words_add (notes, _ ("the buffers are small, and may overflow; for larger "
+			 "ones, raise 'ulimit -l' or get CAP_IPC_LOCK"));
   if (works)
-    words_add (&recorder->notes, _ ("recording %s: %s"),
-	       source == RECORD_STACKS && chooser->machine.stacks
-		 ? chooser->machine.stacks
-		 : _ (source_names[source]),
+    words_add (notes, _ ("recording %s: %s"),
+	       form.source == RECORD_STACKS ? chooser->machine.stacks
+					    : _ (source_names[form.source]),
 	       events);
+  free (events);
   return works;
 }
 
-/* Likewise for the event NAME with more MODIFIERS, whose usual period is
-   USUAL.  */
+/* Likewise for the event NAME of SOURCE with more MODIFIERS, whose usual
+   period is USUAL.  */
 
 static bool
 try_counter (struct chooser *chooser, enum record_source source,
 	     const char *name, const char *modifiers, uint64_t usual)
 {
-  char *event = concat (name, ":", chooser->privilege, modifiers, NULL);
   uint64_t period = recording_period (chooser->recording, usual);
-  bool works = try_events (
-    chooser, source, event,
-    source == RECORD_CLOCK ? MAX (period, MIN_CLOCK_PERIOD) : period);
 
-  free (event);
-  return works;
+  if (source == RECORD_CLOCK)
+    period = MAX (period, MIN_CLOCK_PERIOD);
+  return try_form (chooser, (struct form){ source, name, modifiers, period });
 }
+
+/* "branches" counts those not taken too, so code that has many weighs too
+   much.  */
 
 static bool
 try_stacks (struct chooser *chooser)
@@ -186,60 +340,41 @@ try_stacks (struct chooser *chooser)
   return (chooser->machine.precise
 	  && try_counter (chooser, RECORD_STACKS, taken, "p",
 			  TAKEN_BRANCH_PERIOD))
-	 || (taken
-	     && try_counter (chooser, RECORD_STACKS, taken, "",
-			     TAKEN_BRANCH_PERIOD))
+	 || try_counter (chooser, RECORD_STACKS, taken, "",
+			 TAKEN_BRANCH_PERIOD)
 	 || try_counter (chooser, RECORD_STACKS, "branches", "", BRANCH_PERIOD)
 	 || try_counter (chooser, RECORD_STACKS, "cycles", "",
 			 STACK_CYCLE_PERIOD);
 }
 
-/* Try all SPE units at once, keeping the branches that FILTER lets by.  */
+/* Try SPE with TERMS.  */
 
 static bool
-try_spe (struct chooser *chooser, const char *filter)
+try_spe (struct chooser *chooser, const char *terms)
 {
   uint64_t period = recording_period (chooser->recording, SPE_PERIOD);
-  char *events = xstrdup ("");
 
-  AFDO_VEC_FOR_EACH (unit, chooser->machine.spe_units)
-    events = reconcat (events, events, *events ? "," : "", *unit,
-		       "/branch_filter=1,jitter=1,ts_enable=1", filter, "/",
-		       chooser->privilege, NULL);
   period = MAX (period - period % SPE_PERIOD_STEP, SPE_PERIOD_STEP);
-  bool works = try_events (chooser, RECORD_SPE, events,
-			   MAX (period, chooser->machine.min_spe_period));
-  free (events);
-  return works;
-}
-
-/* Timestamps tell what ran before an exec from what ran after it.  */
-
-static bool
-try_etm (struct chooser *chooser)
-{
-  char *timed = concat ("cs_etm/timestamp/", chooser->privilege, NULL);
-  char *plain = concat ("cs_etm//", chooser->privilege, NULL);
-  bool works = (try_events (chooser, RECORD_ETM, timed, 0)
-		|| try_events (chooser, RECORD_ETM, plain, 0));
-
-  free (timed);
-  free (plain);
-  return works;
+  period = MAX (period, chooser->machine.min_spe_period);
+  return try_form (chooser, (struct form){ RECORD_SPE, terms, "", period });
 }
 
 static bool
 try_source (struct chooser *chooser, enum record_source source)
 {
+  chooser->buffers = buffer_sizes;
   switch (source)
     {
     case RECORD_STACKS:
       return try_stacks (chooser);
     case RECORD_SPE:
       /* Event 1 is that the operation retired.  */
-      return try_spe (chooser, ",event_filter=2") || try_spe (chooser, "");
+      return (try_spe (chooser, SPE_TERMS ",event_filter=2")
+	      || try_spe (chooser, SPE_TERMS));
     case RECORD_ETM:
-      return try_etm (chooser);
+      /* Timestamps tell what ran before an exec from what ran after it.  */
+      return (try_counter (chooser, source, "timestamp", "", 0)
+	      || try_counter (chooser, source, "", "", 0));
     case RECORD_CYCLES:
       return try_counter (chooser, source, "cycles", "P", CYCLE_PERIOD)
 	     || try_counter (chooser, source, "cycles", "", CYCLE_PERIOD);
@@ -248,30 +383,62 @@ try_source (struct chooser *chooser, enum record_source source)
     }
 }
 
-/* Return why MACHINE cannot have SOURCE, or NULL if it may.  */
+/* Return true if the machine of CHOOSER has SOURCE on only some cores.  */
+
+static bool
+is_partial (const struct chooser *chooser, enum record_source source)
+{
+  const struct machine *machine = &chooser->machine;
+
+  return (source == RECORD_SPE
+	    ? machine_lacks_on_some (machine, &machine->spe_units)
+	    : (source == RECORD_STACKS && machine->is_arm
+	       && machine->stack_counters.length < machine->counters.length));
+}
+
+/* Return why the machine of CHOOSER cannot have SOURCE, or NULL if it may.  */
 
 static const char *
-why_absent (const struct machine *machine, enum record_source source)
+why_absent (const struct chooser *chooser, enum record_source source)
 {
+  const struct machine *machine = &chooser->machine;
+  bool asked_for = chooser->recording->source == source;
+
   if (source == RECORD_CLOCK)
     return NULL;
-  if (source == RECORD_SPE)
-    return machine->spe_units.length ? NULL
-				     : _ ("the kernel shows no arm_spe unit");
   if (source == RECORD_ETM)
     return machine->has_etm ? NULL : _ ("the kernel shows no cs_etm unit");
-  if (!machine->has_counters)
+  if (source == RECORD_SPE && machine->spe_units.length == 0)
+    return (machine->is_arm || asked_for
+	      ? _ ("the kernel shows no arm_spe unit (if the cores have SPE, "
+		   "run 'modprobe arm_spe_pmu' on the host; if dmesg then "
+		   "asks for kpti=off, know that it gives up a defence "
+		   "against Meltdown; firmware and hypervisors may hide SPE)")
+	      : _ ("the kernel shows no arm_spe unit"));
+  if (source != RECORD_SPE && machine->counters.length == 0)
     return _ ("the kernel shows no counters, as in most virtual machines");
   if (source == RECORD_STACKS && !machine->stacks)
     return _ ("the kernel shows neither BRBE nor LBR");
+  if (!asked_for && is_partial (chooser, source))
+    return _ ("only some cores have the hardware; to use it, keep the program "
+	      "to those with taskset, and give --source");
   return NULL;
 }
 
-/* Return, in new memory, the line of COMPLAINT that says most.  */
+/* Return, in new memory, a few words on FAILURE.  */
 
 static char *
-gist (const char *complaint)
+gist (const struct trial_failure *failure)
 {
+  const char *complaint = failure->complaint;
+
+  if (failure->barren)
+    return xstrdup (_ ("a trial on a busy loop got no samples"));
+  if (is_about_memory (complaint))
+    return xstrdup (_ ("perf may not lock enough memory; lower -m, raise "
+		       "'ulimit -l' or kernel.perf_event_mlock_kb, or get "
+		       "CAP_IPC_LOCK"));
+
   const char *heading = strstr (complaint, "Error:");
   const char *start = heading ? heading + strlen ("Error:") : complaint;
 
@@ -297,18 +464,18 @@ explain_failure (const struct chooser *chooser, enum record_source source,
   const struct recording *recording = chooser->recording;
   long paranoia = chooser->machine.paranoia;
   int needed = recording->whole_processors ? 0 : recording->kernel ? 1 : 2;
-  char *said = gist (chooser->complaint);
+  const struct trial_failure *failure = &chooser->failure;
+  char *said = gist (failure);
 
-  if (chooser->error != 0)
+  if (failure->error != 0)
     afdo_error (
       diag,
-      _ ("cannot run perf: %s; install it (on Debian, linux-perf), or "
-	 "use --emulate"),
-      xstrerror (chooser->error));
-  else if (strstr (chooser->complaint, "Permission error mapping pages"))
-    afdo_error (diag, _ ("perf may not lock enough memory; lower -m, or raise "
-			 "kernel.perf_event_mlock_kb"));
-  else if (!is_about_permission (chooser->complaint))
+      _ ("cannot run perf: %s; install it (the package is linux-perf or "
+	 "perf), or use --emulate"),
+      xstrerror (failure->error));
+  else if (is_about_memory (failure->complaint))
+    afdo_error (diag, "%s", said);
+  else if (failure->barren || !is_about_permission (failure->complaint))
     afdo_error (
       diag,
       _ ("cannot record %s: %s; mend that, or run a command with --emulate"),
@@ -333,8 +500,8 @@ explain_failure (const struct chooser *chooser, enum record_source source,
 static void
 check_kernel (struct chooser *chooser, struct afdo_diagnostics *diag)
 {
-  set_words (chooser, RECORD_CLOCK, "cpu-clock:k", CLOCK_PERIOD);
-  if (try_words (chooser) || !is_about_permission (chooser->complaint))
+  if (fit_words (chooser, RECORD_CLOCK, "cpu-clock:k", CLOCK_PERIOD)
+      || !is_about_permission (chooser->failure.complaint))
     return;
   chooser->privilege = "u";
   afdo_warn (diag, _ ("only user code is sampled, as the kernel needs more "
@@ -350,10 +517,18 @@ choose (struct chooser *chooser, enum record_source first,
 {
   for (enum record_source source = first;; source++)
     {
-      const char *absent = why_absent (&chooser->machine, source);
+      const char *absent = why_absent (chooser, source);
 
       if (!absent && try_source (chooser, source))
-	return true;
+	{
+	  if (is_partial (chooser, source))
+	    afdo_warn (diag,
+		       _ ("only some cores can record %s, and what runs "
+			  "on the others is not sampled; keep the "
+			  "program to those with taskset"),
+		       _ (source_names[source]));
+	  return true;
+	}
       if (source == last && absent)
 	return afdo_fail (
 	  diag,
@@ -366,7 +541,7 @@ choose (struct chooser *chooser, enum record_source first,
 	  return false;
 	}
 
-      char *reason = absent ? xstrdup (absent) : gist (chooser->complaint);
+      char *reason = absent ? xstrdup (absent) : gist (&chooser->failure);
       words_add (&chooser->recorder->notes, _ ("no %s: %s"),
 		 _ (source_names[source]), reason);
       free (reason);
@@ -380,6 +555,7 @@ recorder_choose_perf (struct recorder *recorder,
 {
   struct chooser chooser = { .recording = recording,
 			     .recorder = recorder,
+			     .buffers = buffer_sizes,
 			     .privilege = !recording->kernel ? "u"
 					  : recording->user  ? "uk"
 							     : "k" };
@@ -391,6 +567,6 @@ recorder_choose_perf (struct recorder *recorder,
 	      ? choose (&chooser, RECORD_STACKS, RECORD_CLOCK, diag)
 	      : choose (&chooser, recording->source, recording->source, diag);
   machine_free (&chooser.machine);
-  free (chooser.complaint);
+  free (chooser.failure.complaint);
   return ok;
 }

@@ -10,22 +10,49 @@
 #include <glob.h>
 #include <unistd.h>
 
-/* Return the number in the file NAME of DIRECTORY, or 0.  */
+/* Return, in new memory, the first word in the file NAME of DIRECTORY, or "".
+ */
+
+static char *
+read_word (const char *directory, const char *name)
+{
+  char *path = concat (directory, "/", name, NULL), *word = NULL;
+  FILE *stream = fopen (path, "r");
+  bool found = stream && fscanf (stream, "%ms", &word) == 1;
+
+  free (path);
+  if (stream)
+    fclose (stream);
+  return found ? word : xstrdup ("");
+}
+
+/* Likewise for a number, or 0.  */
 
 static long
 read_number (const char *directory, const char *name)
 {
-  char *path = concat (directory, "/", name, NULL);
-  FILE *stream = fopen (path, "r");
-  long number = 0;
+  char *word = read_word (directory, name);
+  long number = strtol (word, NULL, 10);
 
-  free (path);
-  if (!stream)
-    return 0;
-  if (fscanf (stream, "%ld", &number) != 1)
-    number = 0;
-  fclose (stream);
+  free (word);
   return number;
+}
+
+void
+cpu_list_add (struct cpu_list *list, const char *text)
+{
+  for (char *end;; text = end + 1)
+    {
+      unsigned long first = strtoul (text, &end, 10), last = first;
+      if (end == text)
+	return;
+      if (*end == '-')
+	last = strtoul (end + 1, &end, 10);
+      for (; first <= last && first < 8 * sizeof list->sets; first++)
+	CPU_SET_S (first, sizeof list->sets, list->sets);
+      if (*end != ',')
+	return;
+    }
 }
 
 static bool
@@ -38,21 +65,47 @@ has_file (const char *directory, const char *name)
   return found;
 }
 
+/* Add to UNITS the one that the directory UNIT describes, whose file CPUS
+   lists its CPUs.  */
+
+static void
+add_unit (pmu_vec *units, const char *unit, const char *cpus)
+{
+  AFDO_VEC_PUSH (*units, (struct pmu){ xstrdup (lbasename (unit)),
+				       read_word (unit, cpus) });
+}
+
+static void
+free_units (pmu_vec *units)
+{
+  AFDO_VEC_FOR_EACH (unit, *units)
+    {
+      free (unit->name);
+      free (unit->cpus);
+    }
+  AFDO_VEC_FREE (*units);
+}
+
 /* Add the counters of a kind of core, which the directory UNIT describes, to
    MACHINE.  */
 
 static void
 add_counters (struct machine *machine, const char *unit)
 {
-  machine->has_counters = true;
+  /* On x86 the units are called cpu, cpu_core and cpu_atom, and only Intel's
+     driver names its model.  */
+  machine->is_arm = strncmp (lbasename (unit), "cpu", 3) != 0;
+  add_unit (&machine->counters, unit, "cpus");
   if (read_number (unit, "caps/branches") <= 0)
     return;
 
-  /* On x86 the units are called cpu, cpu_core and cpu_atom, and only Intel's
-     driver names its model.  Arm has no event for all taken branches that
-     every core counts.  */
-  if (strncmp (lbasename (unit), "cpu", 3) != 0)
-    machine->stacks = "BRBE";
+  add_unit (&machine->stack_counters, unit, "cpus");
+  if (machine->is_arm)
+    {
+      /* BRB_FILTRATE, which few releases of perf know by name.  */
+      machine->stacks = "BRBE";
+      machine->taken_branches = "r811f";
+    }
   else if (has_file (unit, "events/branch-brs"))
     {
       machine->stacks = "BRS";
@@ -72,11 +125,16 @@ machine_read (struct machine *machine)
 {
   const char *root = getenv ("AFDO_KERNEL_ROOT") ?: "";
   char *pattern = concat (root, "/sys/bus/event_source/devices/*", NULL);
+  char *online = read_word (root, "sys/devices/system/cpu/online");
   glob_t units = { 0 };
 
   *machine = (struct machine){
     .paranoia = read_number (root, "proc/sys/kernel/perf_event_paranoid")
   };
+#ifdef __aarch64__
+  machine->is_arm = *root == '\0';
+#endif
+  cpu_list_add (&machine->online, online);
   glob (pattern, 0, NULL, &units);
   for (size_t i = 0; i < units.gl_pathc; i++)
     {
@@ -86,7 +144,7 @@ machine_read (struct machine *machine)
 	{
 	  uint64_t least = read_number (unit, "caps/min_interval");
 	  machine->min_spe_period = MAX (machine->min_spe_period, least);
-	  words_add (&machine->spe_units, "%s", name);
+	  add_unit (&machine->spe_units, unit, "cpumask");
 	}
       else if (strcmp (name, "cs_etm") == 0)
 	machine->has_etm = true;
@@ -95,10 +153,29 @@ machine_read (struct machine *machine)
     }
   globfree (&units);
   free (pattern);
+  free (online);
 }
 
 void
 machine_free (struct machine *machine)
 {
-  words_free (&machine->spe_units);
+  free_units (&machine->counters);
+  free_units (&machine->stack_counters);
+  free_units (&machine->spe_units);
+}
+
+bool
+machine_lacks_on_some (const struct machine *machine, const pmu_vec *units)
+{
+  struct cpu_list served = { 0 };
+  const size_t size = sizeof served.sets;
+
+  AFDO_VEC_FOR_EACH (unit, *units)
+    {
+      if (*unit->cpus == '\0')
+	return false;
+      cpu_list_add (&served, unit->cpus);
+    }
+  CPU_AND_S (size, served.sets, served.sets, machine->online.sets);
+  return !CPU_EQUAL_S (size, served.sets, machine->online.sets);
 }

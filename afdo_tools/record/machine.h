@@ -10,23 +10,49 @@
 
 #include "record/recording.h"
 
+#include <sched.h>
+
+/* A set of CPUs, with room for as many as Linux allows.  */
+
+struct cpu_list
+{
+  cpu_set_t sets[8192 / CPU_SETSIZE];
+};
+
+/* The counters or the SPE of one kind of core.  */
+
+struct pmu
+{
+  char *name;
+
+  /* Its CPUs, as in "0-3,8", or "" if the kernel does not say.  */
+  char *cpus;
+};
+
+typedef AFDO_VEC (struct pmu) pmu_vec;
+
 struct machine
 {
-  /* True if the processors have counters.  Most virtual ones do not.  */
-  bool has_counters;
+  /* The counters, which most virtual machines lack, and those among them that
+     can keep branch stacks.  */
+  pmu_vec counters;
+  pmu_vec stack_counters;
+
+  bool is_arm;
 
   /* The name of the hardware that keeps branch stacks, or NULL.  */
   const char *stacks;
 
-  /* An event that counts taken branches on such hardware, or NULL, and true if
-     it can be asked to be precise.  */
+  /* An event that counts taken branches on such hardware, and true if it can
+     be asked to be precise.  */
   const char *taken_branches;
   bool precise;
 
-  /* The SPE units, of which there is one for each kind of core, and the lowest
-     period that suits them all.  */
-  command_words spe_units;
+  /* The SPE units, and the lowest period that suits them all.  */
+  pmu_vec spe_units;
   uint64_t min_spe_period;
+
+  struct cpu_list online;
 
   /* Whether it can trace with CoreSight.  */
   bool has_etm;
@@ -40,5 +66,12 @@ struct machine
 extern void machine_read (struct machine *machine);
 
 extern void machine_free (struct machine *machine);
+
+/* Return true if MACHINE has a CPU that none of UNITS serves.  */
+extern bool machine_lacks_on_some (const struct machine *machine,
+				   const pmu_vec *units);
+
+/* Add to LIST the CPUs that TEXT names, in the kernel's notation.  */
+extern void cpu_list_add (struct cpu_list *list, const char *text);
 
 #endif /* AFDO_MACHINE_H */

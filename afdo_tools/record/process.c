@@ -41,6 +41,14 @@ process_find (const char *name)
     }
 }
 
+void
+process_add_self (command_words *words, const char *role)
+{
+  words_add (words, "--");
+  AFDO_VEC_PUSH (*words, lrealpath ("/proc/self/exe"));
+  words_add (words, "%s", role);
+}
+
 int
 process_start (pid_t *pid, const command_words *words,
 	       const struct process_setup *setup)

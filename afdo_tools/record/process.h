@@ -30,6 +30,9 @@ struct process_setup
    is none, set errno and return NULL.  */
 extern char *process_find (const char *name);
 
+/* Append to WORDS, which run perf, this program as its child in ROLE.  */
+extern void process_add_self (command_words *words, const char *role);
+
 /* Start WORDS, looking on the path for the first, and set *PID.  Return 0 or
    an error number.  */
 extern int process_start (pid_t *pid, const command_words *words,

@@ -13,7 +13,7 @@
    signals can go straight there, and later its status.  */
 
 #include "record/process.h"
-#include "support/output_file.h"
+#include "record/trial.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -99,18 +99,10 @@ recorder_supervise (int argc, char **argv)
 {
   if (argc == 3 && strcmp (argv[1], KEEP_TIME) == 0)
     keep_time (argv[2]);
+  if (argc == 3 && strcmp (argv[1], KEEP_BUSY) == 0)
+    trial_keep_busy (argv[2]);
   if (argc >= 6 && strcmp (argv[1], SUPERVISE) == 0)
     supervise (argc, argv);
-}
-
-/* Append to WORDS, which run perf, this program as its child in ROLE.  */
-
-static void
-add_child (command_words *words, const char *role)
-{
-  words_add (words, "--");
-  AFDO_VEC_PUSH (*words, lrealpath ("/proc/self/exe"));
-  words_add (words, "%s", role);
 }
 
 /* Start the recorder WORDS as SETUP says, with signals held.  */
@@ -160,7 +152,7 @@ watch (command_words *words, const struct process_setup *setup,
 
   if (duration)
     {
-      add_child (words, KEEP_TIME);
+      process_add_self (words, KEEP_TIME);
       words_add (words, "%s", duration);
     }
   if (!start (&perf, words, setup, diag))
@@ -234,7 +226,7 @@ run_perf (command_words *words, struct process_setup *setup, char **command,
   setup->inherited[1] = copy_descriptor (output);
   setup->inherited[2] = copy_descriptor (STDERR_FILENO);
 
-  add_child (words, SUPERVISE);
+  process_add_self (words, SUPERVISE);
   for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
     words_add (words, "%d", setup->inherited[i]);
   words_append (words, command, countargv (command));
@@ -332,16 +324,14 @@ record_with_perf (command_words *words, const struct recording *recording,
   return ok;
 }
 
-/* Return true if the command NAME exists, and is not the file OUTPUT.  The
-   recorder would replace an earlier capture before it found that out.  */
+/* Return true if the command NAME exists.  */
 
 static bool
-check_command (const char *name, const char *output,
-	       struct record_outcome *outcome, struct afdo_diagnostics *diag)
+check_command (const char *name, struct record_outcome *outcome,
+	       struct afdo_diagnostics *diag)
 {
   char *path = process_find (name);
-  bool ok = path ? afdo_output_spares (output, path, diag)
-		 : cannot_run (name, errno, outcome, diag);
+  bool ok = path || cannot_run (name, errno, outcome, diag);
 
   free (path);
   return ok;
@@ -357,7 +347,7 @@ recorder_run (const struct recorder *recorder,
 
   *outcome = (struct record_outcome){ 0 };
   if (recording->command
-      && !check_command (recording->command[0], output, outcome, diag))
+      && !check_command (recording->command[0], outcome, diag))
     return false;
   words_append (&words, recorder->words.items, recorder->words.length);
   if (recording->emulate && stream >= 0)

@@ -113,8 +113,8 @@ extern bool recorder_run (const struct recorder *recorder,
 			  struct record_outcome *outcome,
 			  struct afdo_diagnostics *diag);
 
-/* If the ARGC words of ARGV are those with which recorder_run has perf start
-   this program, do that job and exit.  */
+/* If the ARGC words of ARGV are those with which we have perf start this
+   program, do that job and exit.  */
 extern void recorder_supervise (int argc, char **argv);
 
 #endif /* AFDO_RECORDING_H */
