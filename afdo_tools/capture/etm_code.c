@@ -154,7 +154,7 @@ etm_code_add_block (struct etm_code *code, const struct etm_binary *binary,
   block->target
     = (block->waypoint <= WAYPOINT_CALL
 	   && file_target_offset (&binary->target, insn.target, &offset)
-	 ? PLACE (PLACE_FILE (start), offset)
+	 ? PLACE (PLACE_FILE (start), offset) | (start & PLACE_COPY)
 	 : ADDRESS_OUTSIDE);
   for (int i = 0; i < 2; i++)
     block->ways[i]
