@@ -120,6 +120,15 @@ instruction_is_call (const struct instruction *insn)
 	 || insn->kind == INSTRUCTION_INDIRECT_CALL;
 }
 
+/* Return true if any number of instructions may have run in the place of INSN.
+   Linux writes the branch itself over one to a thunk.  */
+
+static inline bool
+instruction_may_vary (const struct instruction *insn)
+{
+  return insn->patched || insn->thunk != THUNK_NONE;
+}
+
 /* What is particular to one architecture.  */
 
 struct instruction_set

@@ -424,6 +424,24 @@ machine_code_add_labels (struct machine_code *code, uint64_t table)
     }
 }
 
+/* Mark as patched the one-byte NOPs that -fpatchable-function-entry puts at
+   the entry of CODE, or after its ENDBR.  No alignment is made of several.  */
+
+static void
+mark_patchable_entry (struct machine_code *code)
+{
+  struct instruction *insns = code->instructions.items;
+  size_t first = code->entry + (insns[code->entry].kind != INSTRUCTION_NOP);
+  size_t end = first;
+
+  while (end < code->instructions.length && insns[end].kind == INSTRUCTION_NOP
+	 && insns[end].length == 1)
+    end++;
+  for (size_t i = first;
+       end - first >= code->instruction_set->call_length && i < end; i++)
+    insns[i].patched = true;
+}
+
 /* Take out of CODE the thunks that its calls have inside it.  They would pass
    for code of whatever line comes before them.  */
 
@@ -499,6 +517,8 @@ machine_code_decode (struct machine_code *code,
   if (code->uses_thunks)
     remove_called_thunks (code, disassembler);
   mark_jump_targets (code);
+  if (disassembler->run_time)
+    mark_patchable_entry (code);
   if (disassembler->sites)
     patch_sites_apply (disassembler->sites, code);
   return true;

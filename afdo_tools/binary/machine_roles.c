@@ -149,12 +149,24 @@ is_or_has_thunk (const struct elf_image *image,
 bool
 has_shared_thunks (const struct elf_image *image)
 {
-  struct afdo_diagnostics ignored = { 0 };
-  const struct instruction_set *set = instruction_set_of (image, &ignored);
-  bool found = set && elf_image_type (image) == ET_REL;
+  enum
+  {
+    UNKNOWN,
+    NONE,
+    SOME
+  };
 
-  for (size_t i = 0; set && !found && i < image->functions.length; i++)
-    found = is_or_has_thunk (image, set, &image->functions.items[i]);
-  afdo_diagnostics_clear (&ignored);
-  return found;
+  /* Threads that race agree.  A module uses the thunks of the kernel.  */
+  if (image->thunk_survey == UNKNOWN)
+    {
+      struct afdo_diagnostics ignored = { 0 };
+      const struct instruction_set *set = instruction_set_of (image, &ignored);
+      bool found = set && elf_image_type (image) == ET_REL;
+
+      for (size_t i = 0; set && !found && i < image->functions.length; i++)
+	found = is_or_has_thunk (image, set, &image->functions.items[i]);
+      afdo_diagnostics_clear (&ignored);
+      ((struct elf_image *) image)->thunk_survey = found ? SOME : NONE;
+    }
+  return image->thunk_survey == SOME;
 }

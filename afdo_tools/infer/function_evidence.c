@@ -25,15 +25,6 @@ struct gathering
   AFDO_VEC (struct afdo_count_entry) patches;
 };
 
-/* Return true if the instructions that ran in the place of INSN may have begun
-   anywhere in it.  Linux writes the branch itself over one to a thunk.  */
-
-static bool
-may_be_rewritten (const struct instruction *insn)
-{
-  return insn->patched || insn->thunk != THUNK_NONE;
-}
-
 /* Return the index of the instruction of CODE that ran at ADDRESS.  */
 
 static uint32_t
@@ -43,7 +34,7 @@ find_start (const struct machine_code *code, uint64_t address)
 
   return index != NO_INSTRUCTION
 	     && (code->instructions.items[index].address == address
-		 || may_be_rewritten (&code->instructions.items[index]))
+		 || instruction_may_vary (&code->instructions.items[index]))
 	   ? index
 	   : NO_INSTRUCTION;
 }
@@ -58,7 +49,7 @@ landing (const struct machine_code *code, uint32_t index, uint64_t address)
   const struct instruction *insn = &code->instructions.items[index];
 
   return index
-	 + (insn->address != address && may_be_rewritten (insn)
+	 + (insn->address != address && instruction_may_vary (insn)
 	    && index + 1 < code->instructions.length);
 }
 
@@ -142,7 +133,7 @@ add_address (struct gathering *gathering, const struct afdo_count_entry *entry)
   const struct instruction *insn = &gathering->code->instructions.items[index];
 
   add_weight (&gathering->evidence->at[index].addresses, entry);
-  if (insn->address != entry->from && !may_be_rewritten (insn))
+  if (insn->address != entry->from && !instruction_may_vary (insn))
     add_weight (&gathering->evidence->misaligned_weight, entry);
   return true;
 }
@@ -179,7 +170,7 @@ add_departure (struct gathering *gathering,
 
   /* What was written over an instruction may branch within itself, or to its
      end, as the same as running on.  */
-  if (may_be_rewritten (insn) && entry->to - insn->address <= insn->length
+  if (instruction_may_vary (insn) && entry->to - insn->address <= insn->length
       && entry->to != insn->target && to != NO_INSTRUCTION
       && to != code->entry)
     {

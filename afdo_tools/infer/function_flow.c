@@ -247,12 +247,13 @@ add_block_body (struct builder *builder, uint32_t block)
 
   for (uint32_t i = range->first; i <= range->last; i++)
     {
+      double say = instruction_may_vary (&builder->insns[i]) ? FAINT_RATE : 1;
+
       if (instruction_is_branch (&builder->insns[i])
 	    ? sampling->addresses_only
-		&& !(sampling->branches_only && builder->insns[i].patched)
 	    : !sampling->branches_only)
-	observe (builder, block, builder->evidence->at[i].addresses,
-		 sampling->address_rate);
+	observe (builder, block, say * builder->evidence->at[i].addresses,
+		 say * sampling->address_rate);
       if (instruction_is_call (&builder->insns[i]))
 	add_call_instruction (builder, block, i);
     }
