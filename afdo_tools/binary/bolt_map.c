@@ -20,9 +20,6 @@
 #include "binary/sorted_search.h"
 #include "binary/symbol_dirs.h"
 
-/* The share of the tables' branches that may be none in the original.  */
-#define MOST_MISFITS 0.01
-
 bool
 bolt_is_output (const struct elf_image *image)
 {
@@ -324,6 +321,32 @@ add_entries (struct bolt_map *map, const struct elf_image *rewritten,
     }
 }
 
+/* Return true if MAP leads from the branches of REWRITTEN to branches of
+   ORIGINAL.  Jumps may be BOLT's own.  */
+
+static bool
+has_same_branches (const struct bolt_map *map,
+		   const struct elf_image *rewritten,
+		   const struct elf_image *original)
+{
+  struct afdo_diagnostics ignored = { 0 };
+  struct disassembler *new_code = disassembler_new (rewritten, &ignored);
+  struct disassembler *old_code = disassembler_new (original, &ignored);
+  size_t n_misfits = 0;
+
+  AFDO_VEC_FOR_EACH (branch, map->branches)
+    {
+      struct instruction now, before;
+      disassembler_decode (new_code, branch->now, &now);
+      disassembler_decode (old_code, branch->before, &before);
+      n_misfits += instruction_is_branch (&now) && now.kind != INSTRUCTION_JUMP
+		   && !instruction_is_branch (&before);
+    }
+  disassembler_free (new_code);
+  disassembler_free (old_code);
+  return n_misfits == 0;
+}
+
 bool
 bolt_map_make (struct bolt_map *map, const struct elf_image *rewritten,
 	       const struct elf_image *original, struct afdo_diagnostics *diag)
@@ -348,22 +371,12 @@ bolt_map_make (struct bolt_map *map, const struct elf_image *rewritten,
   if (original->file.build_id)
     return true;
 
-  struct disassembler *disassembler = disassembler_new (original, diag);
-  size_t n_misfits = 0;
-  if (!disassembler)
-    return false;
-  AFDO_VEC_FOR_EACH (branch, map->branches)
-    {
-      struct instruction insn;
-      disassembler_decode (disassembler, branch->before, &insn);
-      n_misfits += !instruction_is_branch (&insn);
-    }
-  disassembler_free (disassembler);
-  return n_misfits <= MOST_MISFITS * map->branches.length
-	 || afdo_fail (diag,
-		       _ ("%s: BOLT made it of another build than %s; give "
-			  "the one that it was given"),
-		       rewritten->file.path, original->file.path);
+  return instruction_set_of (original, diag)
+	 && (has_same_branches (map, rewritten, original)
+	     || afdo_fail (diag,
+			   _ ("%s: BOLT made it of another build than %s; "
+			      "give the one that it was given"),
+			   rewritten->file.path, original->file.path));
 }
 
 void

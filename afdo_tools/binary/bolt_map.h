@@ -30,7 +30,7 @@ struct bolt_map
 
   moved_vec blocks;
 
-  /* Calls and branches that do not begin a block.  */
+  /* Calls and the last instructions of blocks, unless they begin one.  */
   moved_vec branches;
 };
 

@@ -100,6 +100,9 @@ struct search
   /* Addresses around it that no change looked at so far tells apart.  */
   struct bounds around;
 
+  /* The task whose changes were looked at last.  */
+  uint32_t owner;
+
   /* How many changes and groups have been looked at.  */
   size_t effort;
 };
@@ -151,6 +154,7 @@ step_over_change (struct search *search, const struct change *change)
 static const struct change *
 search_task (struct search *search, const struct task *task, uint32_t n)
 {
+  search->owner = task->id;
   for (; n > 0; search->effort++)
     {
       uint32_t skipped = step_over_groups (search, task, n);
@@ -358,8 +362,9 @@ find_in_view (struct address_spaces *spaces, enum view view, uint32_t task,
       mapping->counted = piece->counted;
       mapping->kernel = owners[i] >= TASK_KERNEL;
       mapping->role = piece->role;
-      *origin = (struct mapping_origin){ *mapping, (uint64_t) change->serial
-						     * SERIAL_UNIT };
+      *origin
+	= (struct mapping_origin){ *mapping, search.owner,
+				   (uint64_t) change->serial * SERIAL_UNIT };
       origin->mapping.start = change->operand;
       origin->mapping.size = piece->size;
       origin->mapping.place = piece->place;

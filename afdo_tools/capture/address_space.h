@@ -186,11 +186,13 @@ extern void address_spaces_find (struct address_spaces *spaces, uint32_t task,
 				 uint64_t time, uint64_t position,
 				 uint64_t address, struct mapping *mapping);
 
-/* A mapping as its record gave it, and the position of that record.  */
+/* A mapping as its record gave it, the process that made it, and the position
+   of that record.  */
 
 struct mapping_origin
 {
   struct mapping mapping;
+  uint32_t task;
   uint64_t position;
 };
 

@@ -26,7 +26,7 @@
 /* The block that code belongs to if it has none.  */
 #define NO_ORIGIN 0
 
-/* All tables are keyed by addresses of the original.  */
+/* All tables but the first are keyed by addresses of the original.  */
 
 struct translator
 {
@@ -35,6 +35,9 @@ struct translator
   const struct bolt_map *map;
   struct disassembler *new_code;
   struct disassembler *old_code;
+
+  /* The address that each moved block had, under the one that it has.  */
+  struct afdo_count_table origins;
 
   /* The starts of all blocks that are known.  */
   struct afdo_count_table leaders;
@@ -113,23 +116,67 @@ function_origin (const struct translator *translator, uint64_t address)
 					    : NO_ORIGIN;
 }
 
-/* The same for a block.  BOLT gives a conditional tail call a block with just
-   the jump, under the address of the branch; that is none of the original.  */
+/* The same for a block.  */
 
 static uint64_t
 block_origin (const struct translator *translator, uint64_t address)
 {
-  const struct moved_address *move
-    = moved_to (&translator->map->blocks, address);
+  return afdo_count_table_get (&translator->origins, address, 0)
+	   ?: is_unmoved (translator, address) ? address
+					       : NO_ORIGIN;
+}
+
+/* Return true if BLOCK is one that BOLT has made, and lists under the address
+   of a branch.  It does so for the jump of a conditional tail call, and for
+   the guesses at the target of an indirect branch.  *CODE, if it has a
+   function, is the last one of the original that was decoded.  */
+
+static bool
+is_made_up (const struct translator *translator,
+	    const struct moved_address *block, struct machine_code *code)
+{
   struct instruction now, before;
 
-  if (!move)
-    return is_unmoved (translator, address) ? address : NO_ORIGIN;
-  disassembler_decode (translator->new_code, address, &now);
-  if (now.kind != INSTRUCTION_JUMP)
-    return move->before;
-  disassembler_decode (translator->old_code, move->before, &before);
-  return before.kind == INSTRUCTION_CONDITIONAL ? NO_ORIGIN : move->before;
+  disassembler_decode (translator->old_code, block->before, &before);
+  if (before.kind == INSTRUCTION_CONDITIONAL)
+    return disassembler_decode (translator->new_code, block->now, &now)
+	   && now.kind == INSTRUCTION_JUMP;
+  if (before.kind != INSTRUCTION_INDIRECT_CALL
+      && before.kind != INSTRUCTION_INDIRECT_JUMP)
+    return false;
+
+  const struct elf_function *function
+    = function_holding (translator->original, block->before);
+  if (function != code->function)
+    {
+      machine_code_free (code);
+      if (!function
+	  || !machine_code_decode (code, translator->old_code, function))
+	*code = (struct machine_code){ 0 };
+    }
+
+  uint32_t index = code->function ? machine_code_find (code, block->before)
+				  : NO_INSTRUCTION;
+  return index != NO_INSTRUCTION && index != 0
+	 && !code->instructions.items[index].leader
+	 && code->instructions.items[index - 1].kind
+	      <= INSTRUCTION_INDIRECT_CALL;
+}
+
+/* Note the blocks of TRANSLATOR's map that are blocks of the original.  */
+
+static void
+find_origins (struct translator *translator)
+{
+  struct machine_code code = { 0 };
+
+  AFDO_VEC_FOR_EACH (block, translator->map->blocks)
+    if (!is_made_up (translator, block, &code))
+      {
+	add (&translator->origins, block->now, 0, block->before);
+	add (&translator->leaders, block->before, 0, 1);
+      }
+  machine_code_free (&code);
 }
 
 /* Note that control went COUNT times from the block FROM to TO.  */
@@ -273,7 +320,8 @@ gather_calls (struct translator *translator,
   AFDO_VEC_FOR_EACH (call, function->calls)
     {
       const struct moved_address *move
-	= moved_to (&translator->map->branches, call->address);
+	= moved_to (&translator->map->branches, call->address)
+	    ?: moved_to (&translator->map->blocks, call->address);
       uint64_t from
 	= move ? move->before : block_origin (translator, call->address);
       uint64_t to = function_origin (translator, call->callee->start);
@@ -592,10 +640,10 @@ static void
 free_translator (struct translator *translator)
 {
   struct afdo_count_table *const tables[]
-    = { &translator->leaders, &translator->moved,    &translator->blocks,
-	&translator->inflows, &translator->flows,    &translator->heads,
-	&translator->called,  &translator->arrivals, &translator->aimed,
-	&translator->taken,   &translator->not_taken };
+    = { &translator->origins, &translator->leaders, &translator->moved,
+	&translator->blocks,  &translator->inflows, &translator->flows,
+	&translator->heads,   &translator->called,  &translator->arrivals,
+	&translator->aimed,   &translator->taken,   &translator->not_taken };
 
   for (size_t i = 0; i < ARRAY_SIZE (tables); i++)
     afdo_count_table_free (tables[i]);
@@ -626,9 +674,7 @@ bolt_edges_add (struct observations *edges, const struct block_counts *counts,
     if (!afdo_count_table_get (&translator.moved,
 			       map->functions.items[i].before, 0))
       add (&translator.moved, map->functions.items[i].before, 0, i + 1);
-  AFDO_VEC_FOR_EACH (block, map->blocks)
-    if (block_origin (&translator, block->now) != NO_ORIGIN)
-      add (&translator.leaders, block->before, 0, 1);
+  find_origins (&translator);
   AFDO_VEC_FOR_EACH (function, counts->functions)
     {
       executed += executed_bytes (function);

@@ -217,13 +217,14 @@ find_original (struct capture_session *session,
 {
   const struct mapping *memory = &question->memory;
   uint64_t address = question->address;
-  struct mapping_origin origin
-    = { .mapping.first_time = question->time, .position = question->position };
+  struct mapping_origin origin = { .mapping.first_time = question->time,
+				   .task = question->task,
+				   .position = question->position };
   struct mapping around;
 
   for (int i = 0; i < MAX_LAYERS; i++)
     {
-      address_spaces_find_file (session->spaces, question->task,
+      address_spaces_find_file (session->spaces, origin.task,
 				origin.mapping.first_time, origin.position,
 				address, &origin, &around);
       narrow (answer, around.start, around.size);
