@@ -107,6 +107,9 @@ struct capture_session
   /* True if it names another host than this one.  */
   bool remote;
 
+  /* True if a text gave offsets in mere memory, which cannot be placed.  */
+  _Atomic bool has_memory_offsets;
+
   /* True if a file of it cannot be told from a binary that the user gave.  The
      error is in DIAG.  */
   bool refused;

@@ -275,6 +275,17 @@ find_original (struct capture_session *session,
 }
 
 void
+moved_text_note (struct capture_session *session, uint32_t file,
+		 uint32_t memory)
+{
+  pthread_mutex_lock (&session->files.lock);
+  uint32_t *lowest = &session->files.list.items[file]->copy_file;
+  if (*lowest == NO_FILE || memory < *lowest)
+    *lowest = memory;
+  pthread_mutex_unlock (&session->files.lock);
+}
+
+void
 moved_text_revise (void *context, const struct memory_question *question,
 		   struct mapping *answer)
 {
@@ -301,11 +312,7 @@ moved_text_revise (void *context, const struct memory_question *question,
       | mark;
   answer->counted = true;
 
-  pthread_mutex_lock (&session->files.lock);
-  if (where.file->copy_file == NO_FILE
-      || question->memory.file < where.file->copy_file)
-    where.file->copy_file = question->memory.file;
-  pthread_mutex_unlock (&session->files.lock);
+  moved_text_note (session, answer->file, question->memory.file);
 }
 
 char *
@@ -326,6 +333,12 @@ moved_text_judge (const struct capture_session *session,
 
   const char *memory
     = session->files.list.items[file->copy_file]->identity.path;
+  if (session->has_memory_offsets)
+    return afdo_format (
+      _ ("%s: %s has %s in place of its code, and gives only offsets in that; "
+	 "give the perf.data, or print brstack in place of brstackoff and no "
+	 "call chains"),
+      elf_image_path (image), session->name, memory);
   if (presumed == FIT_PARTLY
       || (suspected == FIT_PARTLY && !file->identity.sized_like_code))
     return afdo_format (_ ("%s: %s has %s in place of its code, and only some "

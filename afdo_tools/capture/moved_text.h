@@ -16,6 +16,10 @@ extern void moved_text_classify (const struct capture_session *session,
 				 struct file_identity *identity, bool deleted,
 				 struct mapping *mapping);
 
+/* Note that file number MEMORY of SESSION may hold a copy of number FILE.  */
+extern void moved_text_note (struct capture_session *session, uint32_t file,
+			     uint32_t memory);
+
 /* If the memory of QUESTION lies where the code of a binary belongs, make
  *ANSWER a copy of that.  CONTEXT is the session.  */
 extern memory_reviser moved_text_revise;
