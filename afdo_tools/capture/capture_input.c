@@ -14,6 +14,7 @@
 #include "capture/capture_input.h"
 
 #include "support/cursor.h"
+#include "support/output_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -275,6 +276,7 @@ open_path (struct capture_input *input, const char *name,
   bool directory = stat (name, &status) == 0 && S_ISDIR (status.st_mode);
 
   input->path = directory ? concat (name, "/data", NULL) : xstrdup (name);
+  afdo_note_input (input->path);
   input->fd = open (input->path, O_RDONLY | O_CLOEXEC);
   if (input->fd >= 0)
     return true;

@@ -137,6 +137,25 @@ is_context (const struct text_line *line)
   return *line->at == '[' && line->end[-1] == ']';
 }
 
+/* Return true if one of the first lines of HEAD can only be a range or a
+   branch.  */
+
+static bool
+has_entry (struct text_lines head)
+{
+  struct text_line line;
+  struct list_entry entry;
+
+  for (int i = 0; i < TRIAL_LINES && text_lines_next (&head, &line); i++)
+    {
+      enum list_kind kind = kind_of (line);
+      if ((kind == LIST_RANGES || kind == LIST_BRANCHES)
+	  && parse_entry (&line, kind, &entry))
+	return true;
+    }
+  return false;
+}
+
 static bool
 recognize (struct text_lines head)
 {
@@ -144,6 +163,8 @@ recognize (struct text_lines head)
   size_t n_zeros = 0;
   uint64_t length = 0;
 
+  if (has_entry (head))
+    return true;
   for (int i = 0; i < TRIAL_LINES; i++)
     {
       if (!text_lines_next (&head, &line))
@@ -392,6 +413,7 @@ guess_format (const struct reader *reader, uint64_t length)
 static bool
 read_block (struct reader *reader)
 {
+  bool has_context = is_context (&reader->line);
   uint64_t length;
 
   read_context (reader);
@@ -399,16 +421,24 @@ read_block (struct reader *reader)
     return false;
   if (reader->format == FORMAT_UNKNOWN)
     reader->format = guess_format (reader, length);
-  if (reader->format == FORMAT_AUTOFDO)
-    return read_entries (reader, LIST_ADDRESSES, length)
-	   && read_list (reader, LIST_BRANCHES) && count_held (reader);
+  if (!(reader->format == FORMAT_AUTOFDO
+	  ? read_entries (reader, LIST_ADDRESSES, length)
+	      && read_list (reader, LIST_BRANCHES)
+	  : read_entries (reader, LIST_BRANCHES, length)))
+    return false;
 
-  return read_entries (reader, LIST_BRANCHES, length)
-	 && ((!reader->ended
-	      && reader->lists[LIST_RANGES].length
-		     + reader->lists[LIST_BRANCHES].length
-		   < ENTRIES_FOR_BASE)
-	     || count_held (reader));
+  /* Only the blocks of contexts make one file together.  Any other may have
+     been joined to it, and have a base of its own.  */
+  bool goes_on = has_context && !reader->ended && is_context (&reader->line);
+  if (goes_on
+      && reader->lists[LIST_RANGES].length
+	     + reader->lists[LIST_BRANCHES].length
+	   < ENTRIES_FOR_BASE)
+    return true;
+
+  bool ok = count_held (reader);
+  reader->has_base &= goes_on;
+  return ok;
 }
 
 static bool

@@ -155,6 +155,16 @@ parse_record (struct parser *parser, struct text_line *line)
   return true;
 }
 
+/* Fail because the header on LINE does not suit what came before it.  */
+
+static bool
+counts_other_thing (struct text_line *line)
+{
+  line->at = line->start;
+  return text_error (line, _ ("the lines before this header count another "
+			      "thing; give each profile as its own file"));
+}
+
 /* Take in the rest of LINE, a header no_lbr.  Files that were joined repeat
    theirs.  */
 
@@ -171,10 +181,7 @@ parse_events (struct parser *parser, struct text_line *line)
   free (parser->events);
   parser->events = events;
   parser->fdata.samples = true;
-  line->at = line->start;
-  return ok
-	 || text_error (line, _ ("the lines before this header count another "
-				 "thing; give each profile as its own file"));
+  return ok || counts_other_thing (line);
 }
 
 static bool
@@ -184,6 +191,8 @@ parse_line (struct parser *parser, struct text_line *line)
     return parse_events (parser, line);
   if (!text_accept (line, "boltedcollection"))
     return parse_record (parser, line);
+  if (parser->fdata.counts.n_entries != 0 && !parser->fdata.translated)
+    return counts_other_thing (line);
   parser->fdata.translated = true;
   return text_end (line);
 }

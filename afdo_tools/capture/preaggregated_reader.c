@@ -161,7 +161,11 @@ recognize (struct text_lines head)
 static bool
 choose_event (struct parser *parser, struct text_line *line)
 {
-  char *name = text_rest (line);
+  struct text_line rest = *line;
+
+  /* A sentence may start with the same letter.  */
+  text_word (&rest);
+  char *name = text_end (&rest) ? text_rest (line) : NULL;
   if (!name)
     return false;
 

@@ -46,12 +46,63 @@ struct script_address
 /* The task of a sample that names none.  It has what all the others mapped. */
 #define TASK_ANYONE (TASK_KERNEL - 2)
 
+/* What comes before the type of a record that is no sample.  */
+#define RECORD_PREFIX "PERF_RECORD_"
+
 /* The words that an entry of a branch stack takes.  */
 #define ENTRY_WORDS (BRANCH_ENTRY_SIZE / sizeof (uint64_t))
 
+/* The ways in which samples may be printed differently.  */
+
+enum script_trait
+{
+  /* A line with a count comes first.  */
+  TRAIT_COUNT = 1 << 0,
+
+  /* These are fields.  */
+  TRAIT_EVENT = 1 << 1,
+  TRAIT_TIME = 1 << 2,
+  TRAIT_TASK = 1 << 3,
+  TRAIT_PERIOD = 1 << 4,
+  TRAIT_IP = 1 << 5,
+  TRAIT_DSO = 1 << 6,
+
+  /* The field ip has its full width.  */
+  TRAIT_PADDING = 1 << 7,
+
+  /* A stack that starts a line has a blank before it.  */
+  TRAIT_INDENT = 1 << 8,
+
+  TRAIT_STACK = 1 << 9,
+
+  /* A call chain has a line before it, and the chain before that was ended. */
+  TRAIT_HEAD = 1 << 10,
+  TRAIT_GAP = 1 << 11
+};
+
+#define N_TRAITS 12
+
+/* A trait that is in neither set does not show.  */
+
+struct script_traits
+{
+  uint16_t has;
+  uint16_t lacks;
+};
+
+/* Note in TRAITS whether TRAIT is PRESENT.  */
+
+static inline void
+script_note_trait (struct script_traits *traits, enum script_trait trait,
+		   bool present)
+{
+  traits->has |= present ? trait : 0;
+  traits->lacks |= present ? 0 : trait;
+}
+
 struct script_sample
 {
-  /* Where its first line is.  */
+  /* Where its first line is, which may be its count.  */
   const char *start;
 
   /* Zero if they were not printed.  */
@@ -82,6 +133,8 @@ struct script_sample
   uint32_t first_word;
   uint32_t n_frames;
   uint32_t n_branches;
+
+  struct script_traits traits;
 };
 
 /* There are so few kinds of branches that this is plenty.  */
@@ -135,6 +188,20 @@ static inline uint32_t
 script_chunk_owner (const struct script_chunk *chunk, size_t index)
 {
   return index < chunk->owners.length ? chunk->owners.items[index] : 0;
+}
+
+/* Return the address of SAMPLE of CHUNK: its field ip, or its first frame.  */
+
+static inline struct script_address
+script_sample_address (const struct script_chunk *chunk,
+		       const struct script_sample *sample)
+{
+  if (sample->n_frames == 0)
+    return sample->ip;
+  return (struct script_address){
+    chunk->words.items[sample->first_word],
+    script_chunk_owner (chunk, sample->first_word), true
+  };
 }
 
 /* Return the position in the capture of TEXT, which is in CHUNK.  Since perf

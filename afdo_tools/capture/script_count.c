@@ -107,6 +107,7 @@ script_settle_events (struct script_worker *worker)
   const struct script_chunk *chunk = &worker->chunk;
   size_t n = chunk->events.list.length + 1;
   struct script_event **events = XNEWVEC (struct script_event *, n);
+  bool ok = true;
 
   events[0] = find_event (reader, (struct script_name){ "", 0 });
   for (size_t i = 1; i < n; i++)
@@ -116,21 +117,23 @@ script_settle_events (struct script_worker *worker)
       struct script_event *event = events[sample->event];
       event->has_stacks |= has_real_stack (chunk, sample);
       event->has_arrows |= sample->has_arrow;
-      event->lacks_periods |= sample->period == 0;
+      event->lacks_periods
+	|= sample->period <= (event->like_spe && !sample->has_arrow);
       event->n_samples
 	= afdo_saturating_add (event->n_samples, sample->repeats);
+      ok = ok && script_check_form (worker, sample, event);
     }
 
   worker->events.length = 0;
   for (size_t i = 0; i < n; i++)
     AFDO_VEC_PUSH (worker->events, *events[i]);
   free (events);
-  return htab_elements (reader->events) <= MAX_PERF_EVENTS
-	 || afdo_fail (
-	   reader->session->diag,
-	   _ ("%s: the text names more than %d events "
-	      "(MAX_PERF_EVENTS); give it as perf script wrote it"),
-	   reader->session->name, MAX_PERF_EVENTS);
+  if (ok && htab_elements (reader->events) > MAX_PERF_EVENTS)
+    return afdo_fail (reader->session->diag,
+		      _ ("%s: the text names more than %d events "
+			 "(MAX_PERF_EVENTS); give it as perf script wrote it"),
+		      reader->session->name, MAX_PERF_EVENTS);
+  return ok;
 }
 
 static uint64_t
@@ -343,6 +346,8 @@ describe_event (void **slot, void *context)
 	sources[i].unit
 	  = reconcat (sources[i].unit, sources[i].unit,
 		      i == SCRIPT_PAIRS ? " pairs" : " samples", NULL);
+      if (event->lacks_periods || i == SCRIPT_PAIRS || i == SCRIPT_ENTRIES)
+	sources[i].period_unit = PERIOD_UNKNOWN;
     }
   sources[SCRIPT_ADDRESSES].leftover = event->has_stacks;
   sources[SCRIPT_ADDRESSES].incomplete = event->like_spe || !*event->name;
@@ -362,7 +367,7 @@ describe_event (void **slot, void *context)
   return true;
 }
 
-void
+bool
 script_describe_events (struct script_reader *reader)
 {
   struct capture_session *session = reader->session;
@@ -371,10 +376,11 @@ script_describe_events (struct script_reader *reader)
   htab_traverse_noresize (reader->events, describe_event, &survey);
   if (survey.has_mispredictions && !survey.has_unbiased
       && capture_wants_binaries (session->options))
-    afdo_warn (
+    return afdo_fail (
       session->diag,
       _ ("%s: of the SPE records, perf script printed only those that "
-	 "missed, so the counts are skewed; add --itrace=i1i to it, "
+	 "missed, which are no guide to the rest; add --itrace=i1i to it, "
 	 "or better give the perf.data"),
       session->name);
+  return true;
 }

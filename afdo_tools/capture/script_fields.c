@@ -403,6 +403,7 @@ take_numbers (const struct words *words, int n, const struct landmarks *marks,
       && (mark >= 0 || list[i].width >= PERIOD_WIDTH
 	  || (i == 1 && list[0].kind == WORD_DECIMAL)))
     sample->period = decimal_at (list[i--].start);
+  script_note_trait (&sample->traits, TRAIT_PERIOD, i != n - 1);
   if (marks->time >= 0)
     sample->time = time_of (&list[marks->time]);
 
@@ -420,6 +421,46 @@ take_numbers (const struct words *words, int n, const struct landmarks *marks,
     }
 }
 
+/* Note the traits of SAMPLE, whose WORDS have MARKS and IP, and end at LINE.
+ */
+
+static void
+note_traits (const struct words *words, const struct landmarks *marks, int ip,
+	     const struct text_line *line, struct script_sample *sample)
+{
+  struct script_traits *traits = &sample->traits;
+
+  script_note_trait (traits, TRAIT_EVENT, marks->event >= 0);
+  script_note_trait (traits, TRAIT_TIME, marks->time >= 0);
+
+  /* A number after a command may be part of its name.  */
+  if (!sample->maybe_thread)
+    script_note_trait (traits, TRAIT_TASK, sample->task != TASK_ANYONE);
+  if (ip < words->n)
+    {
+      const struct word *word = &words->list[ip];
+      traits->has |= TRAIT_IP;
+
+      /* A tracepoint prints numbers of its own, and the longest addresses
+	 need no padding.  */
+      if (word->end - word->start < ADDRESS_WIDTH - 1
+	  && !script_may_be_trimmed (line, word->start)
+	  && (is_padded (words, ip) || marks->time < 0 || marks->event < 0))
+	script_note_trait (traits, TRAIT_PADDING, is_padded (words, ip));
+    }
+  else if (!text_at_end (line))
+    {
+      /* With no padding, an address may have been taken for another field.  */
+      if (line->at - words->end == 1 && is_number (words, MAX (ip - 1, 0)))
+	{
+	  traits->has &= ~(TRAIT_TASK | TRAIT_PERIOD);
+	  traits->lacks &= ~(TRAIT_TASK | TRAIT_PERIOD);
+	}
+      else
+	traits->lacks |= TRAIT_IP;
+    }
+}
+
 bool
 script_parse_fields (struct script_chunk *chunk, struct text_line *line,
 		     bool before_chain, struct script_sample *sample)
@@ -433,6 +474,7 @@ script_parse_fields (struct script_chunk *chunk, struct text_line *line,
   int first = take_addresses (chunk, &words, &marks, ip, sample);
   take_numbers (&words, marks.event >= 0 ? marks.event : first, &marks,
 		sample);
+  note_traits (&words, &marks, ip, line, sample);
   if (marks.event >= 0)
     {
       const struct word *event = &words.list[marks.event];

@@ -13,6 +13,15 @@
 /* What perf pads the field period to.  */
 #define PERIOD_WIDTH 10
 
+/* Return true if WORD of LINE starts the text, so that it lacks any blanks
+   that perf put before it if a script has trimmed that.  */
+
+static inline bool
+script_may_be_trimmed (const struct text_line *line, const char *word)
+{
+  return line->number == 1 && word == line->start;
+}
+
 /* Fill in SAMPLE of CHUNK from LINE, up to any branch stack, and leave LINE at
    that or at its end.  If BEFORE_CHAIN, a call chain follows in place of the
    field ip.  Return false if the line has none of the fields.  */

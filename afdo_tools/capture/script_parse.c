@@ -29,8 +29,6 @@
 #define ID_WIDTH 5
 #define NEW_ID_WIDTH 7
 
-static const char record_prefix[] = "PERF_RECORD_";
-
 struct parser
 {
   struct script_chunk *chunk;
@@ -46,7 +44,11 @@ struct parser
      between them.  If a stack follows, they were frames without their tabs. */
   size_t n_lone;
 
-  /* The count for the next sample.  */
+  /* The blank lines since the last one of use.  */
+  unsigned n_blank;
+
+  /* The count for the next sample, and its line, or NULL if it has none.  */
+  const char *count_line;
   uint64_t repeats;
 
   /* Whether there has been a sample with no first line, and if so whether the
@@ -139,14 +141,27 @@ start_sample (struct parser *parser, const struct text_line *line)
 {
   struct script_chunk *chunk = parser->chunk;
 
-  AFDO_VEC_PUSH (chunk->samples,
-		 (struct script_sample){ .start = line->start,
-					 .repeats = parser->repeats,
-					 .task = TASK_ANYONE,
-					 .first_word = chunk->words.length });
+  AFDO_VEC_PUSH (chunk->samples, (struct script_sample){
+				   .start = parser->count_line ?: line->start,
+				   .repeats = parser->repeats,
+				   .task = TASK_ANYONE,
+				   .first_word = chunk->words.length });
+  parser->open = &AFDO_VEC_LAST (chunk->samples);
+  script_note_trait (&parser->open->traits, TRAIT_COUNT, parser->count_line);
+  parser->count_line = NULL;
   parser->repeats = 1;
   parser->headless = false;
-  return parser->open = &AFDO_VEC_LAST (chunk->samples);
+  return parser->open;
+}
+
+/* The same for a sample that has no field before its chain or its stack.  */
+
+static void
+start_headless_sample (struct parser *parser, const struct text_line *line)
+{
+  start_sample (parser, line)->traits.lacks |= TRAIT_EVENT | TRAIT_TIME
+					       | TRAIT_TASK | TRAIT_PERIOD
+					       | TRAIT_IP | TRAIT_HEAD;
 }
 
 /* Add to the open sample of PARSER the frames that come next with no other
@@ -187,7 +202,7 @@ parse_frame (struct parser *parser, struct text_line *line)
 
   if (!parser->open || parser->open->ip.present)
     {
-      start_sample (parser, line);
+      start_headless_sample (parser, line);
       if (!parser->has_headless)
 	parser->has_stacks = script_holds_stack (line->end, parser->lines.end);
       parser->headless = parser->has_headless = true;
@@ -223,6 +238,8 @@ gather_lone_addresses (struct parser *parser)
     script_chunk_add_address (chunk, &first[i].ip);
   first->n_frames = parser->n_lone;
   first->ip.present = false;
+  first->traits.has &= ~(TRAIT_IP | TRAIT_PADDING);
+  first->traits.lacks &= ~TRAIT_PADDING;
   chunk->samples.length -= parser->n_lone - 1;
   parser->open = first;
 }
@@ -234,6 +251,9 @@ parse_stack (struct parser *parser, struct text_line *line)
 {
   struct script_sample *sample = parser->open;
 
+  /* Frames that a stack follows are no stray lines.  */
+  if (parser->headless)
+    sample->traits.lacks &= ~TRAIT_IP;
   parser->open = NULL;
   parser->n_lone = 0;
   return script_parse_stack (parser->chunk, line, &sample->n_branches);
@@ -257,7 +277,10 @@ parse_bare_stack (struct parser *parser, struct text_line *line)
   if (parser->n_lone != 0)
     gather_lone_addresses (parser);
   if (!parser->open || parser->open->ip.present)
-    start_sample (parser, line);
+    start_headless_sample (parser, line);
+  if (!script_may_be_trimmed (line, line->at))
+    script_note_trait (&parser->open->traits, TRAIT_INDENT,
+		       line->at != line->start);
   return parse_stack (parser, line);
 }
 
@@ -277,6 +300,7 @@ parse_source_line (struct parser *parser, struct text_line *line)
 static bool
 parse_first_line (struct parser *parser, struct text_line *line)
 {
+  struct script_chunk *chunk = parser->chunk;
   struct text_line next = { 0 }, whole = *line;
   struct text_lines ahead = parser->lines;
 
@@ -284,17 +308,34 @@ parse_first_line (struct parser *parser, struct text_line *line)
   bool has_next = (may_be_count (line) || *ahead.next != ' ')
 		  && next_useful (&ahead, &next);
   bool before_chain = has_next && is_frame (&next);
-  if (has_next && may_be_count (line)
+  if (has_next && may_be_count (line) && !parser->count_line
       && (next.at != next.start || script_holds_stack (next.at, next.end)))
     {
       parser->open = NULL;
       parser->n_lone = 0;
+      parser->count_line = line->start;
       return text_decimal (line, &parser->repeats);
     }
 
+  /* perf ends a call chain with a stack or a blank line.  */
+  const struct script_sample *open = parser->open;
+  bool in_chain = parser->n_blank == 0 && open && !open->ip.present
+		  && (open->n_frames != 0 || open->time == 0);
+  bool after_end = parser->n_blank != 0
+		   || (chunk->samples.length != 0
+		       && AFDO_VEC_LAST (chunk->samples).n_branches != 0);
   struct script_sample *sample = start_sample (parser, line);
-  if (!script_parse_fields (parser->chunk, line, before_chain, sample))
+  if (!script_parse_fields (chunk, line, before_chain, sample))
     return text_expected (&whole, _ ("a sample with the field ip or brstack"));
+
+  if (before_chain)
+    sample->traits.has |= TRAIT_HEAD;
+  if (before_chain && (in_chain || after_end))
+    script_note_trait (&sample->traits, TRAIT_GAP, !in_chain);
+
+  /* Where a tracepoint's chain is empty, it may seem to have an address.  */
+  if (before_chain && (sample->traits.lacks & (TRAIT_TIME | TRAIT_EVENT)))
+    sample->traits.lacks |= TRAIT_IP;
 
   bool is_lone = sample->ip.present && text_word (&whole)
 		 && whole.at == sample->after_ip.text;
@@ -303,7 +344,8 @@ parse_first_line (struct parser *parser, struct text_line *line)
 }
 
 /* If LINE is a record other than a sample, move it past "PERF_RECORD_" and
-   return true.  Only the fields up to the time come before that.  */
+   return true.  Only the fields up to the time come before that, or what is
+   left of a line that was cut short, where another text was appended.  */
 
 static bool
 find_record (struct text_line *line)
@@ -312,31 +354,30 @@ find_record (struct text_line *line)
 
   for (const char *at = line->at; (at = memchr (at, 'R', end - at)); at++)
     if (at - line->at >= 5 && at[1] == 'E'
-	&& strncmp (at - 5, record_prefix, strlen (record_prefix)) == 0
-	&& (at - 5 == line->at || text_is_blank (at[-6])))
+	&& strncmp (at - 5, RECORD_PREFIX, strlen (RECORD_PREFIX)) == 0
+	&& (at - 5 == line->at || text_is_blank (at[-6])
+	    || strncmp (at - 5 + strlen (RECORD_PREFIX), "MMAP", 4) == 0
+	    || strncmp (at - 5 + strlen (RECORD_PREFIX), "COMM", 4) == 0))
       {
-	line->at = at - 5 + strlen (record_prefix);
+	line->at = at - 5 + strlen (RECORD_PREFIX);
 	return true;
       }
   return false;
 }
 
-/* Note that LINE of PARSER, which is void, follows N_BLANK blank lines, and
-   return how many there are with it.  */
+/* Take note of LINE of PARSER, which is void.  */
 
-static unsigned
-pass_void_line (struct parser *parser, const struct text_line *line,
-		unsigned n_blank)
+static void
+pass_void_line (struct parser *parser, const struct text_line *line)
 {
   if (!text_at_end (line))
-    return n_blank;
+    return;
 
   /* perf leaves two between chains, and none before a stack.  */
-  if (parser->headless && (n_blank != 0 || !parser->has_stacks))
+  if (parser->headless && (parser->n_blank != 0 || !parser->has_stacks))
     parser->open = NULL;
-  if (n_blank != 0)
+  if (parser->n_blank++ != 0)
     parser->n_lone = 0;
-  return n_blank + 1;
 }
 
 /* Parse LINE, which is not void.  */
@@ -365,14 +406,13 @@ script_parse_chunk (struct script_chunk *chunk)
   struct parser parser
     = { .chunk = chunk, .lines = chunk->block.lines, .repeats = 1 };
   struct text_line line;
-  unsigned n_blank = 0;
 
   parser.lines.diag = &chunk->diag;
   while (text_lines_next_raw (&parser.lines, &line))
     if (is_void (&line))
-      n_blank = pass_void_line (&parser, &line, n_blank);
+      pass_void_line (&parser, &line);
     else if (parse_line (&parser, &line))
-      n_blank = 0;
+      parser.n_blank = 0;
     else
       return false;
   return true;

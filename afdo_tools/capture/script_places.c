@@ -40,6 +40,9 @@
 /* The symbols in a chunk that may fail to show where the binary is.  */
 #define SYMBOL_ATTEMPTS 16
 
+/* One sample in so many is looked at to see whether it has a mapping.  */
+#define SAMPLES_PER_PROBE 8
+
 /* The state of placing one sample.  */
 
 struct placing
@@ -96,6 +99,10 @@ script_note_file (struct script_reader *reader, struct mapped_file *file)
 	    || strcmp (name, lbasename (reader->real_path)) == 0;
   if (is_binary)
     reader->layout.binary_file = file->index;
+
+  /* The file that was made up for samples with no mappings must not displace
+     it.  */
+  file->identity.given |= is_binary && reader->layout.given_file != NO_FILE;
   return is_binary;
 }
 
@@ -148,31 +155,59 @@ may_be_binary (const struct script_worker *worker, uint64_t address,
 	     && owner_of (worker, owner)->kind == OWNER_BINARY);
 }
 
-/* Return true if ADDRESS, with OWNER, may show a new bias to WORKER.  */
+/* Return true if MAPPING stands for user addresses at which nothing is.  */
+
+static inline bool
+is_hole (const struct mapping *mapping)
+{
+  return mapping->file == NO_FILE && !mapping->kernel;
+}
+
+/* Return true if no process has mapped ADDRESS by the time of SAMPLE of
+   WORKER.  */
 
 static bool
-is_unexplained (const struct script_worker *worker, uint64_t address,
+is_unmapped (struct script_worker *worker, const struct script_sample *sample,
+	     uint64_t address)
+{
+  if (!worker->reader->layout.has_mappings)
+    return true;
+
+  const struct mapping *mapping = mapping_cache_find (
+    &worker->mappings, TASK_ANYONE,
+    script_chunk_position (&worker->chunk, sample->start), address);
+  return is_hole (mapping);
+}
+
+/* Return true if ADDRESS of SAMPLE, with OWNER, may show a new bias to
+   WORKER.  */
+
+static bool
+is_unexplained (struct script_worker *worker,
+		const struct script_sample *sample, uint64_t address,
 		uint32_t owner)
 {
   const struct bias_finder *finder = &worker->reader->finder;
   uint64_t bias;
 
   return may_be_binary (worker, address, owner)
-	 && !biased_segment (finder->image, &finder->biases, address, &bias);
+	 && !biased_segment (finder->image, &finder->biases, address, &bias)
+	 && is_unmapped (worker, sample, address);
 }
 
-/* Return the address of SAMPLE of CHUNK: its field ip, or its first frame.  */
+/* Return the source of the newest branch of SAMPLE of CHUNK, or else its own
+   address.  */
 
 static struct script_address
-sample_address (const struct script_chunk *chunk,
-		const struct script_sample *sample)
+telling_address (const struct script_chunk *chunk,
+		 const struct script_sample *sample)
 {
-  if (sample->n_frames == 0)
-    return sample->ip;
-  return (struct script_address){
-    chunk->words.items[sample->first_word],
-    script_chunk_owner (chunk, sample->first_word), true
-  };
+  size_t index = sample->first_word + sample->n_frames;
+
+  if (sample->n_branches == 0)
+    return script_sample_address (chunk, sample);
+  return (struct script_address){ chunk->words.items[index],
+				  script_chunk_owner (chunk, index), true };
 }
 
 /* Let the symbols in WORKER's chunk show where the binary was loaded.  */
@@ -184,11 +219,12 @@ find_biases_by_symbols (struct script_worker *worker)
 
   AFDO_VEC_FOR_EACH (sample, worker->chunk.samples)
     {
-      struct script_address address = sample_address (&worker->chunk, sample);
+      struct script_address address
+	= script_sample_address (&worker->chunk, sample);
       const char *text = sample->after_ip.text;
       size_t length = sample->after_ip.length;
       if (length < 2 || address.value < LOWEST_LOAD_ADDRESS
-	  || !is_unexplained (worker, address.value, address.owner))
+	  || !is_unexplained (worker, sample, address.value, address.owner))
 	continue;
 
       /* Without the file, a namesake in a library may be meant.  */
@@ -220,7 +256,7 @@ find_biases_by_branches (struct script_worker *worker)
 	  if (entry[0] / SMALLEST_PAGE == explained_page
 	      || (entry[2] & FLAG_NOT_TAKEN))
 	    continue;
-	  if (is_unexplained (worker, entry[0],
+	  if (is_unexplained (worker, sample, entry[0],
 			      script_chunk_owner (chunk, index)))
 	    afdo_count_table_add (&branches, entry[0], entry[1], 1, 0);
 	  else
@@ -229,7 +265,8 @@ find_biases_by_branches (struct script_worker *worker)
 
       /* An SPE record may be of a branch that was not taken.  */
       if (sample->addr.present && sample->addr.value != sample->ip.value + 4
-	  && is_unexplained (worker, sample->ip.value, sample->ip.owner))
+	  && is_unexplained (worker, sample, sample->ip.value,
+			     sample->ip.owner))
 	afdo_count_table_add (sample->addr.value != 0 ? &branches : &sources,
 			      sample->ip.value, sample->addr.value, 1, 0);
     }
@@ -249,14 +286,28 @@ needs_given_file (const struct script_worker *worker)
 
   AFDO_VEC_FOR_EACH (sample, chunk->samples)
     {
-      struct script_address address = sample_address (chunk, sample);
-      if (sample->n_branches != 0
-	    ? script_chunk_owner (chunk, sample->first_word + sample->n_frames)
-		== 0
-	    : address.present && address.owner == 0)
+      struct script_address address = telling_address (chunk, sample);
+      if (address.present && address.owner == 0)
 	return true;
     }
   return worker->reader->is_kernel;
+}
+
+/* Give WORKER the biases that the binary is known to have had, with those that
+   its chunk shows.  */
+
+static void
+find_biases (struct script_worker *worker)
+{
+  struct bias_finder *finder = &worker->reader->finder;
+
+  if (!worker->reader->is_movable)
+    return;
+  bias_finder_age (finder);
+  find_biases_by_symbols (worker);
+  find_biases_by_branches (worker);
+  AFDO_VEC_FOR_EACH (bias, finder->biases)
+    AFDO_VEC_PUSH (worker->biases, *bias);
 }
 
 /* Make do without mappings for WORKER's chunk.  */
@@ -281,17 +332,37 @@ do_without_mappings (struct script_worker *worker)
       if (!text_given_file (reader->session, "perf script output",
 			    &layout->given_file, &image))
 	return false;
+      if (layout->binary_file != NO_FILE)
+	script_note_file (
+	  reader, reader->session->files.list.items[layout->binary_file]);
       layout->binary_file = layout->given_file;
     }
-  if (!reader->is_movable)
-    return true;
-
-  bias_finder_age (&reader->finder);
-  find_biases_by_symbols (worker);
-  find_biases_by_branches (worker);
-  AFDO_VEC_FOR_EACH (bias, reader->finder.biases)
-    AFDO_VEC_PUSH (worker->biases, *bias);
+  find_biases (worker);
   return true;
+}
+
+/* Return true if WORKER's chunk, of a text with mappings, has samples that
+   those leave out.  A text without any may have been joined to it.  */
+
+static bool
+lacks_mappings (struct script_worker *worker)
+{
+  const struct script_chunk *chunk = &worker->chunk;
+
+  for (size_t i = 0; i < chunk->samples.length; i += SAMPLES_PER_PROBE)
+    {
+      const struct script_sample *sample = &chunk->samples.items[i];
+      struct script_address address = telling_address (chunk, sample);
+      if (address.value != 0
+	  && (sample->task == TASK_ANYONE
+	      || !worker->reader->layout.has_task_records)
+	  && (address.value >= LOWEST_LOAD_ADDRESS)
+	       == worker->reader->is_movable
+	  && may_be_binary (worker, address.value, address.owner)
+	  && is_unmapped (worker, sample, address.value))
+	return true;
+    }
+  return false;
 }
 
 /* Return the place of ADDRESS, with OWNER, given that it lies in the SIZE
@@ -308,28 +379,8 @@ remember (struct placing *placing, uint64_t address, uint32_t owner,
   return address + placing->shift;
 }
 
-/* Return the place that the mappings of PLACING give ADDRESS, with OWNER, or 0
-   if they give none.  */
-
-static uint64_t
-place_by_mapping (struct placing *placing, uint64_t address, uint32_t owner)
-{
-  struct script_worker *worker = placing->worker;
-  const struct mapping *mapping = mapping_cache_find (
-    &worker->mappings, placing->task, placing->when, address);
-  uint32_t named = owner_of (worker, owner)->file;
-
-  /* An offset in a library may look like an address in the program.  */
-  if (!mapping->kernel
-      && (mapping->file == NO_FILE
-	  || (named != NO_FILE && named != mapping->file
-	      && address < LOWEST_LOAD_ADDRESS)))
-    return 0;
-  return remember (placing, address, owner, mapping->start, mapping->size,
-		   mapping->kernel ? mapping->start : mapping->place);
-}
-
-/* The same, by where the binary was found to be.  */
+/* Return the place of ADDRESS, with OWNER, for PLACING by where the binary was
+ * found to be, or 0 if it is not in that.  */
 
 static uint64_t
 place_by_bias (struct placing *placing, uint64_t address, uint32_t owner)
@@ -338,7 +389,8 @@ place_by_bias (struct placing *placing, uint64_t address, uint32_t owner)
   static const bias_vec unmoved = { &zero, 1, 1 };
   const struct script_worker *worker = placing->worker;
   const struct script_reader *reader = worker->reader;
-  uint32_t file = owner_of (worker, owner)->file ?: worker->layout.given_file;
+  uint32_t file = owner_of (worker, owner)->file
+		    ?: worker->layout.given_file ?: worker->layout.binary_file;
   uint64_t bias;
 
   if (!may_be_binary (worker, address, owner) || file == NO_FILE)
@@ -358,6 +410,48 @@ place_by_bias (struct placing *placing, uint64_t address, uint32_t owner)
   placing->placed = true;
   return remember (placing, address, owner, code->address + bias, code->size,
 		   PLACE (file, code->offset));
+}
+
+/* Return true if, by LAYOUT, ADDRESS at WHEN may be in the binary or in
+   another program, depending on the process.  */
+
+static inline bool
+is_in_clash (const struct script_layout *layout, uint64_t when,
+	     uint64_t address)
+{
+  return address < layout->clash_end && address >= layout->clash_start
+	 && when > layout->clash_since;
+}
+
+/* Return the place that the mappings of PLACING give ADDRESS, with OWNER, or 0
+   if they give none.  */
+
+static uint64_t
+place_by_mapping (struct placing *placing, uint64_t address, uint32_t owner)
+{
+  struct script_worker *worker = placing->worker;
+  const struct mapping *mapping = mapping_cache_find (
+    &worker->mappings, placing->task, placing->when, address);
+  uint32_t named = owner_of (worker, owner)->file;
+
+  /* With no forks in the text, an ID may have gone to a new task unseen.  */
+  if (is_hole (mapping) && !worker->layout.has_task_records
+      && placing->task < TASK_OF_BINARY
+      && !is_in_clash (&worker->layout, placing->when, address))
+    mapping = mapping_cache_find (&worker->mappings, TASK_ANYONE,
+				  placing->when, address);
+  if (is_hole (mapping) && worker->layout.lacks_mappings
+      && !is_in_clash (&worker->layout, placing->when, address))
+    return place_by_bias (placing, address, owner);
+
+  /* An offset in a library may look like an address in the program.  */
+  if (!mapping->kernel
+      && (mapping->file == NO_FILE
+	  || (named != NO_FILE && named != mapping->file
+	      && address < LOWEST_LOAD_ADDRESS)))
+    return 0;
+  return remember (placing, address, owner, mapping->start, mapping->size,
+		   mapping->kernel ? mapping->start : mapping->place);
 }
 
 /* Return the place of ADDRESS, with OWNER, if that is a run-time address that
@@ -431,7 +525,7 @@ chain_vote (struct script_worker *worker, const struct script_sample *sample)
 {
   const struct script_chunk *chunk = &worker->chunk;
   const uint64_t *frames = &chunk->words.items[sample->first_word];
-  struct script_address leaf = sample_address (chunk, sample);
+  struct script_address leaf = script_sample_address (chunk, sample);
   struct placing placing = start_placing (worker, sample);
 
   if (leaf.value >= KERNEL_HALF
@@ -492,8 +586,14 @@ script_settle_layout (struct script_worker *worker)
 	return false;
       AFDO_VEC_PUSH (worker->owners, owner);
     }
+  mapping_cache_refresh (&worker->mappings, reader->session->spaces);
   if (!reader->layout.has_mappings && !do_without_mappings (worker))
     return false;
+  reader->layout.lacks_mappings = reader->layout.has_mappings && reader->image
+				  && !reader->is_kernel
+				  && lacks_mappings (worker);
+  if (reader->layout.lacks_mappings)
+    find_biases (worker);
   map_new_files (reader);
   mapping_cache_refresh (&worker->mappings, reader->session->spaces);
   mapping_cache_refresh (&worker->shared->mappings, reader->session->spaces);
@@ -573,13 +673,36 @@ place_chain (struct placing *placing, const struct script_sample *sample)
     }
 }
 
+/* Let PLACING go by the right mappings for SAMPLE, whose task is not known, if
+   programs share its address.  If nothing shows which, let it go by none.  */
+
+static void
+settle_clash (struct placing *placing, const struct script_sample *sample)
+{
+  struct script_worker *worker = placing->worker;
+  struct script_address address = telling_address (&worker->chunk, sample);
+
+  if (!is_in_clash (&worker->layout, placing->when, address.value))
+    return;
+  if (owner_of (worker, address.owner)->kind == OWNER_BINARY)
+    placing->task = TASK_OF_BINARY;
+  else if (owner_of (worker, address.owner)->kind != OWNER_FILE)
+    {
+      placing->task = TASK_UNKNOWN;
+      worker->n_doubtful++;
+    }
+}
+
 void
 script_place_sample (struct script_worker *worker,
 		     struct script_sample *sample)
 {
   struct placing placing = start_placing (worker, sample);
-  struct script_address address = sample_address (&worker->chunk, sample);
+  struct script_address address
+    = script_sample_address (&worker->chunk, sample);
 
+  if (sample->task == TASK_ANYONE && worker->layout.clash_since != 0)
+    settle_clash (&placing, sample);
   worker->n_nameless += worker->layout.frames_are_offsets
 			&& sample->n_frames != 0 && sample->n_branches == 0
 			&& address.owner == 0

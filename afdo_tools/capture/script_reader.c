@@ -20,6 +20,10 @@
 
 #include <pthread.h>
 
+/* One sample in so many may be left out for want of its process, as are those
+   of a child between its fork and its exec.  */
+#define SAMPLES_PER_DOUBTFUL 1000
+
 struct pipeline
 {
   struct script_reader reader;
@@ -73,7 +77,7 @@ settle_chunk (struct pipeline *pipeline, struct script_worker *worker,
   bool ok
     = !pipeline->failed && script_follow_records (worker)
       && (!error || afdo_fail (pipeline->reader.session->diag, "%s", error))
-      && script_settle_layout (worker) && script_settle_events (worker);
+      && script_settle_events (worker) && script_settle_layout (worker);
   pipeline->failed = !ok;
   pipeline->n_settled++;
   pthread_cond_broadcast (&pipeline->turn_over);
@@ -115,18 +119,13 @@ check_tasks (const struct script_reader *reader, bool has_samples)
 		      _ ("%s: this perf script output names no processes for "
 			 "--pid to choose among; add pid to its fields (-F)"),
 		      session->name);
-  if (reader->n_strays != 0)
-    afdo_warn (session->diag,
-	       _ ("%s: --pid left out %" PRIu64
-		  " samples whose ID may be that "
-		  "of a thread; run perf script with -F +pid"),
-	       session->name, reader->n_strays);
-  if (reader->n_guessed != 0)
-    afdo_warn (session->diag,
-	       _ ("%s: the process of %" PRIu64 " samples is not known, and "
-		  "another program had the binary's addresses; add pid to the "
-		  "fields of perf script (-F), and --show-task-events"),
-	       session->name, reader->n_guessed);
+  if (reader->n_strays != 0 && !reader->layout.has_task_records)
+    return afdo_fail (session->diag,
+		      _ ("%s: --pid cannot choose among %" PRIu64 " samples "
+			 "whose ID may be that of a thread; give perf script "
+			 "both the fields pid and tid (-F +pid), or "
+			 "--show-task-events"),
+		      session->name, reader->n_strays);
   return true;
 }
 
@@ -138,6 +137,7 @@ check_places (const struct script_reader *reader,
 {
   const struct capture_session *session = reader->session;
   uint64_t n_wanted = 0, n_stacks = 0, n_placed = 0, n_nameless = 0;
+  uint64_t n_doubtful = 0;
 
   for (unsigned i = 0; i < session->jobs; i++)
     {
@@ -145,7 +145,16 @@ check_places (const struct script_reader *reader,
       n_stacks += workers[i].n_stacks;
       n_placed += workers[i].n_placed;
       n_nameless += workers[i].n_nameless;
+      n_doubtful += workers[i].n_doubtful;
     }
+  if (n_doubtful > n_wanted / SAMPLES_PER_DOUBTFUL)
+    return afdo_fail (session->diag,
+		      _ ("%s: the process of %" PRIu64
+			 " samples is not known, "
+			 "and another program had the binary's addresses; add "
+			 "pid to the fields of perf script (-F), and "
+			 "--show-task-events"),
+		      session->name, n_doubtful);
   if (n_nameless > n_stacks)
     return afdo_fail (session->diag,
 		      _ ("%s: the call chains have offsets in files that they "
@@ -200,8 +209,8 @@ read_script (struct capture_session *session, struct text_scanner *scanner)
   start_reader (reader, session);
   script_skip_banner (&scanner->lines);
   afdo_parallel_for (session->jobs, session->jobs, work, &pipeline);
-  script_describe_events (reader);
   bool ok = !pipeline.failed && !scanner->failed
+	    && script_describe_events (reader)
 	    && (!capture_wants_binaries (session->options)
 		|| (check_tasks (reader, session->events.length != 0)
 		    && check_places (reader, pipeline.workers)));

@@ -14,6 +14,10 @@
 /* The task for which each place is its own address.  */
 #define TASK_OF_PLACES (TASK_KERNEL - 3)
 
+/* The task that has the mappings of the binary, by any process, and no others.
+   No real task has so high an ID.  */
+#define TASK_OF_BINARY (TASK_KERNEL - 4)
+
 /* The sources that the samples of an event can feed.  */
 
 enum script_source
@@ -26,6 +30,15 @@ enum script_source
   SCRIPT_PAIRS,
 
   N_SCRIPT_SOURCES
+};
+
+/* How samples have been printed so far, and the first line to show each of the
+   traits.  */
+
+struct script_form
+{
+  struct script_traits traits;
+  uint64_t lines[N_TRAITS];
 };
 
 struct script_event
@@ -43,12 +56,16 @@ struct script_event
   bool like_spe;
 
   /* Whether any sample so far had a stack that is no SPE record, whether any
-     was a branch with an arrow, and whether any had no period.  */
+     was a branch with an arrow, and whether any had no true period.  */
   bool has_stacks;
   bool has_arrows;
   bool lacks_periods;
 
   uint64_t n_samples;
+
+  /* Its form, and how many of its latest samples in user code had no stack. */
+  struct script_form form;
+  uint64_t n_stackless;
 };
 
 /* What the name of an address's owner stands for.  */
@@ -78,6 +95,9 @@ struct script_layout
   /* True if there has been an MMAP record.  */
   bool has_mappings;
 
+  /* True if, even so, the chunk has samples that no such record explains.  */
+  bool lacks_mappings;
+
   /* True if call chains hold offsets in files.  */
   bool frames_are_offsets;
 
@@ -85,6 +105,15 @@ struct script_layout
      the latest that is or seems to be the binary.  Either may be NO_FILE.  */
   uint32_t given_file;
   uint32_t binary_file;
+
+  /* From the position CLASH_SINCE on, if that is not 0, processes have had the
+     binary and other code between these two addresses.  */
+  uint64_t clash_since;
+  uint64_t clash_start;
+  uint64_t clash_end;
+
+  /* True if the text tells of forks and execs.  */
+  bool has_task_records;
 };
 
 /* One thread, and the chunk that it is working on.  */
@@ -112,6 +141,9 @@ struct script_worker
   uint64_t n_stacks;
   uint64_t n_placed;
   uint64_t n_nameless;
+
+  /* Those that may be the binary's as well as another program's.  */
+  uint64_t n_doubtful;
 };
 
 /* Chunks take turns, in order, to change this.  */
@@ -131,6 +163,7 @@ struct script_reader
 
   struct script_layout layout;
   struct bias_finder finder;
+  struct script_form form;
 
   /* The call chains that show offsets, less those that show addresses.  */
   int64_t offset_votes;
@@ -142,17 +175,15 @@ struct script_reader
   /* How many of the session's files TASK_OF_PLACES has mapped.  */
   size_t n_files_mapped;
 
+  /* The latest mapping of the binary, or zeros.  */
+  struct mapping binary_mapping;
+
   /* The last process to map something, and how often that has changed.  */
   uint32_t last_process;
   size_t n_processes;
 
-  /* True if several processes have mapped the binary and other code at one
-     address.  */
-  bool has_clash;
-
-  /* The samples that went by the mappings of all processes after that, and the
-     ones that --pid left out though they may be of a thread that it wants.  */
-  uint64_t n_guessed;
+  /* The samples that --pid left out, though they may be of a thread that it
+     wants.  */
   uint64_t n_strays;
 
   /* True if any sample has named its task.  */
@@ -186,6 +217,13 @@ extern bool script_settle_layout (struct script_worker *worker);
 extern void script_place_sample (struct script_worker *worker,
 				 struct script_sample *sample);
 
+/* script_form.c */
+
+/* Fail unless SAMPLE of WORKER, of EVENT, is printed like those before it.  */
+extern bool script_check_form (struct script_worker *worker,
+			       struct script_sample *sample,
+			       struct script_event *event);
+
 /* script_count.c */
 
 /* Return an empty table for the EVENTS of a reader.  */
@@ -197,7 +235,8 @@ extern bool script_settle_events (struct script_worker *worker);
 /* Count the samples of WORKER's chunk, which has had its turn.  */
 extern void script_count_chunk (struct script_worker *worker);
 
-/* Name the sources and events of READER, which has read all.  */
-extern void script_describe_events (struct script_reader *reader);
+/* Name the sources and events of READER, which has read all.  Fail if they
+   cannot make a profile.  */
+extern bool script_describe_events (struct script_reader *reader);
 
 #endif /* AFDO_SCRIPT_READER_H */

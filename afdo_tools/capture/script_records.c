@@ -28,7 +28,7 @@ parse_id (struct text_line *line, uint32_t *id)
   text_skip_blanks (line);
   if (!text_accept (line, "-1") && !text_decimal (line, &value))
     return false;
-  *id = value < TASK_OF_PLACES ? value : TASK_MODULES;
+  *id = value < TASK_OF_BINARY ? value : TASK_MODULES;
   return true;
 }
 
@@ -87,13 +87,30 @@ known_or_anyone (const struct script_reader *reader, uint32_t pid)
 	   : TASK_ANYONE;
 }
 
+/* Note in LAYOUT that other code shares addresses with BINARY, a mapping of
+   the binary, from WHEN on.  */
+
+static void
+note_clash (struct script_layout *layout, const struct mapping *binary,
+	    uint64_t when)
+{
+  if (layout->clash_since == 0)
+    {
+      layout->clash_since = when;
+      layout->clash_start = binary->start;
+    }
+  layout->clash_start = MIN (layout->clash_start, binary->start);
+  layout->clash_end = MAX (layout->clash_end, binary->start + binary->size);
+}
+
 /* Give MAPPING, which a process of READER has just made, to anyone.  */
 
 static void
 share_mapping (struct script_reader *reader, const struct mapping *mapping)
 {
   struct address_spaces *spaces = reader->session->spaces;
-  uint32_t binary = reader->layout.binary_file;
+  struct script_layout *layout = &reader->layout;
+  uint32_t binary = layout->binary_file;
   const uint64_t ends[]
     = { mapping->start, mapping->start + mapping->size - 1 };
 
@@ -102,9 +119,21 @@ share_mapping (struct script_reader *reader, const struct mapping *mapping)
       struct mapping old;
       address_spaces_find (spaces, TASK_ANYONE, UINT64_MAX, UINT64_MAX,
 			   ends[i], &old);
-      reader->has_clash
-	|= reader->n_processes > 1 && old.file != NO_FILE
-	   && (old.file == binary) != (mapping->file == binary);
+      if (reader->n_processes > 1 && old.file != NO_FILE
+	  && (old.file == binary) != (mapping->file == binary))
+	note_clash (layout, old.file == binary ? &old : mapping,
+		    mapping->first_time);
+    }
+
+  /* The binary may also lie wholly within another program.  */
+  if (reader->n_processes > 1 && mapping->file != binary
+      && reader->binary_mapping.size != 0
+      && mapping_holds (mapping, reader->binary_mapping.start))
+    note_clash (layout, &reader->binary_mapping, mapping->first_time);
+  if (mapping->file == binary)
+    {
+      reader->binary_mapping = *mapping;
+      address_spaces_map (spaces, TASK_OF_BINARY, mapping);
     }
   address_spaces_map (spaces, TASK_ANYONE, mapping);
 }
@@ -133,6 +162,10 @@ follow_mmap (struct script_reader *reader, struct text_line *line,
   text_skip_blanks (line);
   if (text_at_end (line))
     return text_expected (line, _ ("the name of a file"));
+  if (memmem (line->at, line->end - line->at, RECORD_PREFIX,
+	      strlen (RECORD_PREFIX)))
+    return text_error (line, _ ("this record is cut short, and runs into the "
+				"next; remove its part of the line"));
   if (!is_code)
     return true;
 
@@ -167,6 +200,7 @@ follow_comm (struct script_reader *reader, struct text_line *line,
   line->at = colon ?: line->end;
   if (!text_expect (line, ":") || !parse_task (line, "/", &pid, &tid))
     return false;
+  reader->layout.has_task_records = true;
   note_thread (reader, pid, tid, when);
   if (is_exec && pid != TASK_MODULES)
     address_spaces_exec (reader->session->spaces, pid, when);
@@ -183,6 +217,7 @@ follow_fork (struct script_reader *reader, struct text_line *line,
 	&& text_expect (line, "):(")
 	&& parse_task (line, ":", &parent, &parent_tid)))
     return false;
+  reader->layout.has_task_records = true;
   note_thread (reader, pid, tid, when);
   if (pid == tid && pid != parent && pid != TASK_MODULES)
     address_spaces_fork (reader->session->spaces, pid,
@@ -230,13 +265,13 @@ find_process (struct script_worker *worker, struct script_sample *sample,
 {
   struct script_reader *reader = worker->reader;
   const struct capture_session *session = reader->session;
-  uint32_t task = MIN (sample->task, TASK_OF_PLACES);
+  uint32_t task = MIN (sample->task, TASK_OF_BINARY);
   struct recent_task *known = &recent[task % N_RECENT_TASKS];
 
   if (known->key != task + 1)
     {
       *known = (struct recent_task){ task + 1, TASK_ANYONE };
-      if (task != TASK_OF_PLACES && known_or_anyone (reader, task) == task)
+      if (task != TASK_OF_BINARY && known_or_anyone (reader, task) == task)
 	known->process
 	  = address_spaces_epoch (
 	      session->spaces, task,
@@ -245,16 +280,13 @@ find_process (struct script_worker *worker, struct script_sample *sample,
     }
 
   bool unknown = known->process == TASK_ANYONE;
-  reader->has_tasks |= task != TASK_OF_PLACES;
+  reader->has_tasks |= task != TASK_OF_BINARY;
   if (capture_wants_pid (session->options, unknown ? task : known->process))
-    {
-      sample->task = known->process;
-      reader->n_guessed += unknown && reader->has_clash;
-    }
+    sample->task = known->process;
   else
     {
       sample->task = TASK_UNWANTED;
-      reader->n_strays += unknown && sample->maybe_thread;
+      reader->n_strays += unknown && sample->maybe_thread && task != 0;
     }
 }
 

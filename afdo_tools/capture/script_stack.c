@@ -377,6 +377,7 @@ has_symbols (struct text_line line)
 static bool
 parse_entry (struct script_chunk *chunk, struct text_line *line)
 {
+  const char *start = line->at;
   uint64_t flags = 0;
 
   if (!parse_address (chunk, line)
@@ -384,8 +385,11 @@ parse_entry (struct script_chunk *chunk, struct text_line *line)
       || !parse_address (chunk, line))
     return false;
 
-  /* llvm-profgen does without the flags.  */
-  if (!text_at_end (line) && !text_is_blank (*line->at)
+  /* llvm-profgen does without the flags.  If other entries have them, the line
+     has been cut.  */
+  if ((text_at_end (line)
+	 ? memmem (line->start, start - line->start, "/-/", 3) != NULL
+	 : !text_is_blank (*line->at))
       && !((text_accept (line, "/") || text_expected (line, "'/'"))
 	   && parse_flags (chunk, line, &flags)))
     return false;

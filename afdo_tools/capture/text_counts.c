@@ -200,6 +200,7 @@ text_counts_name_event (struct text_counts *counts, const char *name)
   free (source->name);
   perf_event_describe_name (name, source);
   source->unit = reconcat (source->unit, format, " ", source->unit, NULL);
+  source->period_unit = PERIOD_UNKNOWN;
   free (format);
 }
 
