@@ -135,9 +135,10 @@ bolt_find_output (const struct elf_image *original, const char *path,
   if (bolt_is_output (original))
     return NULL;
 
-  char *found = try_path (original, xstrdup (path));
-  if (found || !known)
-    return found;
+  if (!known)
+    return try_path (original, xstrdup (path));
+
+  /* The copy that ran may be stripped.  */
   return try_dirs (original, path, dirs) ?: try_nearby (original, path);
 }
 
