@@ -14,6 +14,7 @@
 #include "capture/perf_file_reader.h"
 
 #include <elf.h>
+#include <sys/utsname.h>
 
 #define MAGIC_SIZE 8
 
@@ -224,6 +225,18 @@ read_kernel_release (struct perf_file *file, struct afdo_cursor *section)
   free (release);
 }
 
+/* Note in FILE whether the name in SECTION is that of another host.  */
+
+static void
+read_host_name (struct perf_file *file, struct afdo_cursor *section)
+{
+  char *name = take_text (section, afdo_cursor_u32 (section));
+  struct utsname host;
+
+  file->remote = uname (&host) == 0 && strcmp (name, host.nodename) != 0;
+  free (name);
+}
+
 /* Give NAME, a new string, to EVENT, which may be NULL.  */
 
 static void
@@ -288,6 +301,7 @@ find_feature_reader (uint64_t feature)
   static feature_reader *const readers[]
     = { [FEATURE_BUILD_ID] = read_build_ids,
 	[FEATURE_OSRELEASE] = read_kernel_release,
+	[FEATURE_HOSTNAME] = read_host_name,
 	[FEATURE_ARCH] = read_arch,
 	[FEATURE_EVENT_DESC] = read_event_names,
 	[FEATURE_PMU_MAPPINGS] = read_pmus,

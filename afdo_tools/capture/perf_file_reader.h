@@ -82,6 +82,9 @@ struct perf_file
   /* The EM_* machine that it was recorded on, or 0.  */
   unsigned machine;
 
+  /* True if it names another host than this one.  */
+  bool remote;
+
   /* The release of that machine's kernel, as 6 and 17, or zeros.  */
   unsigned kernel_major, kernel_minor;
 

@@ -160,6 +160,7 @@ finish (const struct perf_reader *reader)
 	? MAX (reader->lost_records, reader->lost_samples)
 	: afdo_saturating_add (reader->lost_records, reader->lost_samples);
   session->machine = reader->file.machine;
+  session->remote = reader->file.remote;
   if (!reader->file.has_parts)
     session->tallies[TALLY_BYTES] = input->size;
   AFDO_VEC_FOR_EACH (event, reader->file.events.list)
@@ -170,12 +171,12 @@ finish (const struct perf_reader *reader)
 		  "with no exec (MAX_FORK_DEPTH), so samples of the later "
 		  "ones count as unmapped; record those with perf record -p"),
 	       session->name, MAX_FORK_DEPTH);
-  if (reader->n_late != 0)
-    afdo_warn (session->diag,
-	       _ ("%s: %" PRIu64 " mappings came too far out of order for a "
-		  "pipe, so some samples may be lost or misplaced; save the "
-		  "capture and give it as a file"),
-	       session->name, reader->n_late);
+  if (reader->n_late != 0 && capture_wants_binaries (session->options))
+    return afdo_fail (session->diag,
+		      _ ("%s: %" PRIu64 " mappings came too far out of order "
+			 "for a pipe, so samples would be misplaced; save the "
+			 "capture and give it as a file"),
+		      session->name, reader->n_late);
   if (session->options->listing && !reader->decoder)
     return reader->trace_kind == TRACE_CORESIGHT
 	     ? name_foreign_trace (reader)
