@@ -17,9 +17,11 @@
 #include "binary/elf_image.h"
 #include "capture/branch_stack.h"
 #include "capture/mapping_record.h"
+#include "capture/moved_text.h"
 #include "capture/script_reader.h"
 #include "capture/text_counts.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 
 /* Code is loaded above this, unless it has a fixed address.  */
@@ -116,7 +118,7 @@ find_owner (struct script_reader *reader, const struct script_name *name,
   struct file_identity identity = { .path = path };
   struct mapped_file *file = NULL;
 
-  mapped_file_trim_path (path);
+  bool deleted = mapped_file_trim_path (path);
   *owner = (struct script_owner){ OWNER_NO_FILE, NO_FILE };
   bool is_file = *path != '[';
   if (is_file)
@@ -131,6 +133,13 @@ find_owner (struct script_reader *reader, const struct script_name *name,
   if (file && owner->kind == OWNER_FILE && !reader->layout.has_mappings
       && file->counted)
     file->counted = false;
+
+  /* perf names anonymous code after the list of symbols that a JIT compiler
+     would write.  */
+  if (owner->kind == OWNER_FILE
+      && (deleted || file_is_anonymous (&identity)
+	  || fnmatch ("/tmp/perf-*.map", path, 0) == 0))
+    owner->kind = OWNER_MEMORY;
   free (path);
   return file || !is_file;
 }
@@ -380,7 +389,7 @@ remember (struct placing *placing, uint64_t address, uint32_t owner,
 }
 
 /* Return the place of ADDRESS, with OWNER, for PLACING by where the binary was
- * found to be, or 0 if it is not in that.  */
+   found to be, or 0 if it is not in that.  */
 
 static uint64_t
 place_by_bias (struct placing *placing, uint64_t address, uint32_t owner)
@@ -391,9 +400,16 @@ place_by_bias (struct placing *placing, uint64_t address, uint32_t owner)
   const struct script_reader *reader = worker->reader;
   uint32_t file = owner_of (worker, owner)->file
 		    ?: worker->layout.given_file ?: worker->layout.binary_file;
-  uint64_t bias;
+  uint64_t bias, mark = 0;
 
-  if (!may_be_binary (worker, address, owner) || file == NO_FILE)
+  if (owner_of (worker, owner)->kind == OWNER_MEMORY && reader->image)
+    {
+      file = worker->layout.binary_file;
+      mark = elf_image_is_program (reader->image) ? PLACE_PRESUMED_COPY
+						  : PLACE_SUSPECTED_COPY;
+    }
+  if (file == NO_FILE
+      || (mark == 0 && !may_be_binary (worker, address, owner)))
     return 0;
   if (!reader->image)
     return PLACE (file, address % BEYOND_CODE);
@@ -407,9 +423,11 @@ place_by_bias (struct placing *placing, uint64_t address, uint32_t owner)
     = biased_segment (reader->image, biases, address, &bias);
   if (!code)
     return 0;
+  if (mark != 0)
+    moved_text_note (reader->session, file, owner_of (worker, owner)->file);
   placing->placed = true;
   return remember (placing, address, owner, code->address + bias, code->size,
-		   PLACE (file, code->offset));
+		   PLACE (file, code->offset) | mark);
 }
 
 /* Return true if, by LAYOUT, ADDRESS at WHEN may be in the binary or in
@@ -443,6 +461,10 @@ place_by_mapping (struct placing *placing, uint64_t address, uint32_t owner)
   if (is_hole (mapping) && worker->layout.lacks_mappings
       && !is_in_clash (&worker->layout, placing->when, address))
     return place_by_bias (placing, address, owner);
+
+  if (owner_of (worker, owner)->kind == OWNER_MEMORY
+      && (mapping->place & PLACE_COPY))
+    named = NO_FILE;
 
   /* An offset in a library may look like an address in the program.  */
   if (!mapping->kernel
@@ -492,9 +514,14 @@ place_offset (struct placing *placing, uint64_t address, uint32_t file)
 static uint64_t __attribute__ ((noinline))
 place_afresh (struct placing *placing, uint64_t address, uint32_t owner)
 {
-  return (place_run_time (placing, address, owner)
-	    ?: place_offset (placing, address,
-			     owner_of (placing->worker, owner)->file));
+  const struct script_owner *named = owner_of (placing->worker, owner);
+  uint64_t found = place_run_time (placing, address, owner);
+
+  if (found == 0 && named->kind == OWNER_MEMORY
+      && address - 1 < LOWEST_LOAD_ADDRESS
+      && placing->worker->layout.has_mappings)
+    placing->worker->reader->session->has_memory_offsets = true;
+  return found ?: place_offset (placing, address, named->file);
 }
 
 /* Return the place of ADDRESS, with OWNER, for PLACING.  */

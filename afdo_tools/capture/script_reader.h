@@ -81,6 +81,9 @@ struct script_owner
 
     OWNER_FILE,
 
+    /* What may be mere memory, with a copy of the binary's code.  */
+    OWNER_MEMORY,
+
     /* A file with the name of the binary that the user gave.  */
     OWNER_BINARY
   } kind;

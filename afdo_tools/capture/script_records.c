@@ -183,6 +183,11 @@ follow_mmap (struct script_reader *reader, struct text_line *line,
       reader->last_process = pid;
       script_note_file (reader, session->files.list.items[mapping.file]);
       share_mapping (reader, &mapping);
+
+      /* Samples may give only offsets, and never ask whether it is a copy.  */
+      if (mapping.role != ROLE_CODE)
+	address_spaces_find (session->spaces, pid, when, UINT64_MAX,
+			     mapping.start + mapping.size / 2, &mapping);
     }
   return true;
 }
