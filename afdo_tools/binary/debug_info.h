@@ -95,8 +95,8 @@ struct debug_scope
   /* True if ENTRY comes from DW_AT_entry_pc.  */
   bool has_entry;
 
-  /* True if the line of DEFINITION is a guess that may well be too late, as
-     for a lambda under -g1.  */
+  /* True if the line of DEFINITION is a guess that may be one off, as for a
+     lambda under -g1.  */
   bool start_in_doubt;
 };
 

@@ -62,6 +62,9 @@ struct definition
 
   /* True if DWARF has no line for it, so that each visit supplies one.  */
   bool placeless;
+
+  /* While that is done: true if its code is on more than one line.  */
+  bool several_lines;
 };
 
 /* What the search for the scopes of rows knows of a scope.  */

@@ -35,11 +35,18 @@ lower_place (const struct debug_scope *scope, const char *file, uint32_t line)
   struct definition *definition = (struct definition *) scope->definition;
   struct debug_definition *place = &definition->public;
 
-  if (definition->placeless && line != 0
-      && (place->line == 0 || (file == place->file && line < place->line)))
+  if (!definition->placeless || line == 0)
+    return;
+  if (place->line == 0)
     {
       place->file = file;
       place->line = line;
+      definition->several_lines = false;
+    }
+  else if (file == place->file && line != place->line)
+    {
+      place->line = MIN (place->line, line);
+      definition->several_lines = true;
     }
 }
 
@@ -76,9 +83,23 @@ debug_supply_places (struct debug_reader *reader)
       lower_place (&scopes[scope->parent],
 		   scopes[scope->parent].definition->file, scope->call_line);
   AFDO_VEC_FOR_EACH (scope, reader->scopes)
-    scope->start_in_doubt = (scope != scopes && lacks_start (scope)
-			     && !(scope->definition->artificial
-				  && begins_at_call (reader, scope)));
+    scope->start_in_doubt
+      = (scope->definition != scopes->definition && lacks_start (scope)
+	 && !(scope->definition->artificial
+	      && begins_at_call (reader, scope)));
+
+  /* A body of several lines mostly begins on the line after its head.  */
+  AFDO_VEC_FOR_EACH (scope, reader->scopes)
+    {
+      struct definition *definition = (struct definition *) scope->definition;
+
+      if (scope->start_in_doubt && definition->several_lines
+	  && definition->public.line > 1)
+	{
+	  definition->public.line--;
+	  definition->several_lines = false;
+	}
+    }
 }
 
 /* Return true if READER's function, which is in UNIT, has inlined bodies that
@@ -126,11 +147,12 @@ debug_judge_places (const struct debug_reader *reader,
   AFDO_VEC_FOR_EACH (scope, reader->scopes)
     if (scope->start_in_doubt)
       {
-	afdo_warn (reader->diag,
-		   _ ("%s: the debug information does not say where some "
-		      "inlined functions begin, as for lambdas under -g1, so "
-		      "GCC is not given their lines; build with plain -g"),
-		   path);
+	afdo_warn (
+	  reader->diag,
+	  _ ("%s: the debug information does not say where some "
+	     "inlined functions begin, as for lambdas under -g1, so "
+	     "only some of their lines get counts; build with plain -g"),
+	  path);
 	break;
       }
   return DEBUG_USABLE;

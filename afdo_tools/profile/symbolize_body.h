@@ -147,6 +147,9 @@ struct block_facts
 
   /* The serial number of its first sighting.  */
   uint32_t first_sighting;
+
+  /* If its branch has lost its position, a row elsewhere that has it.  */
+  const struct debug_row *restored_test;
 };
 
 #define NO_LOOP UINT32_MAX
@@ -167,6 +170,16 @@ struct loop_facts
   uint32_t first_line;
 
   bool is_top;
+};
+
+/* The lines that a loop has in one scope, and its count.  */
+
+struct line_range
+{
+  uint32_t scope;
+  uint32_t first;
+  uint32_t last;
+  uint64_t count;
 };
 
 /* The blocks that have the code of one piece of source.  */
@@ -252,6 +265,9 @@ struct body
   /* By block, or empty until they are needed.  */
   AFDO_VEC (struct loop_facts) loops;
 
+  /* The bodies of the vector loops that ran and have no markers.  */
+  AFDO_VEC (struct line_range) vector_loops;
+
   AFDO_VEC (struct scope_facts) scopes;
   AFDO_VEC (struct closing_marker) closing_markers;
 
@@ -290,6 +306,18 @@ any_in_place (const struct sighting *first, const struct sighting *end)
 {
   for (; first < end; first++)
     if (first->kind != SIGHTING_CARRIED && !first->hoisted)
+      return true;
+  return false;
+}
+
+/* Return true if the sightings from FIRST up to END, which have one offset,
+   are of lines that are too far apart for GCC to tell.  */
+
+static inline bool
+lines_collide (const struct sighting *first, const struct sighting *end)
+{
+  for (const struct sighting *other = first + 1; other < end; other++)
+    if (other->wraps != first->wraps)
       return true;
   return false;
 }
@@ -350,6 +378,24 @@ extern uint32_t *body_find_classes (const struct body *body);
 /* Return the innermost scope of BODY that holds both A and B.  */
 extern uint32_t body_common_scope (const struct body *body, uint32_t a,
 				   uint32_t b);
+
+/* Return the line of OUTER that LINE of SCOPE in BODY is inlined at.  */
+extern uint32_t body_line_within (const struct body *body, uint32_t outer,
+				  uint32_t scope, uint32_t line);
+
+/* Return true if ROW of BODY comes after LINE of SCOPE in the source.  */
+extern bool body_is_later (const struct body *body,
+			   const struct debug_row *row, uint32_t scope,
+			   uint32_t line);
+
+/* Find the positions that the tests of BODY's vector loops have lost, where no
+   marker stands in for them.  */
+extern void body_restore_vector_tests (struct body *body);
+
+/* Return the count of a vector loop among those that may hold LINE of SCOPE,
+   or 0.  */
+extern uint64_t body_vector_count (const struct body *body, uint32_t scope,
+				   uint32_t line);
 
 /* Return the row of the branch that ends BLOCK of BODY, or NULL.  */
 extern const struct debug_row *body_branch_row (const struct body *body,
@@ -426,16 +472,16 @@ extern const struct sighting *body_piece_end (const struct body *body,
 extern const struct sighting *body_line_end (const struct body *body,
 					     const struct sighting *first);
 
-/* Return true if GCC may find other source at the line of the sightings from
-   FIRST up to END of BODY than they stand for.  */
-extern bool body_line_is_ambiguous (const struct body *body,
-				    const struct sighting *first,
-				    const struct sighting *end);
-
 /* Add the counts of BODY's positions to its scopes' instances.  */
 extern void body_count_positions (struct body *body);
 
 /* Likewise for whole lines.  */
 extern void body_count_lines (const struct body *body);
+
+/* Keep GCC from reading a wrong count in SCOPE of BODY, which is counted, if
+   it begins a line earlier or later than it seems to.  FLOOR is the least
+   count that its lines must be given, or 0.  */
+extern void body_allow_for_shift (const struct body *body, uint32_t scope,
+				  uint64_t floor);
 
 #endif /* AFDO_SYMBOLIZE_BODY_H */

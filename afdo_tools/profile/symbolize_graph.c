@@ -167,6 +167,7 @@ body_free (struct body *body)
   AFDO_VEC_FREE (body->in_edges);
   AFDO_VEC_FREE (body->order);
   AFDO_VEC_FREE (body->loops);
+  AFDO_VEC_FREE (body->vector_loops);
   AFDO_VEC_FREE (body->scopes);
   AFDO_VEC_FREE (body->closing_markers);
   AFDO_VEC_FREE (body->sightings);

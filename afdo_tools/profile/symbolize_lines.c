@@ -166,11 +166,15 @@ add_loose_sighting (struct line_builder *builder,
       && find_member (builder, body_in_edge (body, sighting->block, 0)->from))
     alone = true;
 
+  /* A branch with no position may have made a plain statement seem firm.  */
+  bool busiest = (!body_is_marked (body, sighting->scope) && !sighting->hoisted
+		  && sighting->count / 2 > builder->line.candidates[0]);
+
   if (member)
     add_member (builder, sighting, member->share);
   else if (sighting->kind == SIGHTING_CARRIED
 	     ? branches && (alone || sighting->branch)
-	     : alone && (branches || !builder->firm))
+	     : busiest || (alone && (branches || !builder->firm)))
     {
       add_candidate (&builder->line, sighting->count);
       add_member (builder, sighting, 1);
@@ -218,6 +222,18 @@ is_unreliable (const struct sighting *first, const struct sighting *end)
   return leaky;
 }
 
+/* Return the count of the vector loop of BODY that may hold the line of
+   SIGHTING, or 0.  */
+
+static uint64_t
+vector_count (const struct body *body, const struct sighting *sighting)
+{
+  uint32_t start = body->debug->scopes[sighting->scope].definition->line;
+
+  return body_vector_count (body, sighting->scope,
+			    start + sighting->position.line);
+}
+
 /* Return the least count to give the line whose sightings in BODY go from
    FIRST up to END.  GCC 12 divides by zero when it vectorizes a loop in which
    a block has a count of 0, or none.  */
@@ -226,7 +242,7 @@ static uint64_t
 tight_loop_floor (const struct body *body, const struct sighting *first,
 		  const struct sighting *end)
 {
-  uint64_t count = 0;
+  uint64_t count = vector_count (body, first);
 
   for (; first < end; first++)
     if (first->kind != SIGHTING_CARRIED)
@@ -262,12 +278,11 @@ add_line (struct line_model *model, const struct sighting *first,
     for (const struct sighting *sighting = first; sighting < end; sighting++)
       if (sighting->kind > SIGHTING_FIXED)
 	add_loose_sighting (&builder, sighting);
-
-  bool ambiguous = body_line_is_ambiguous (model->body, first, end);
-  line->floor = ambiguous ? 0 : tight_loop_floor (model->body, first, end);
+  line->floor = tight_loop_floor (model->body, first, end);
   if (line->n_candidates == 0 && line->floor == 0)
     return;
-  if (line->n_candidates == 1 && line->has_branch)
+  if (line->n_candidates == 1 && line->has_branch
+      && vector_count (model->body, first) == 0)
     line->floor = 0;
 
   /* The arm of a branch that is now a conditional move may be taken or not. */
@@ -281,7 +296,8 @@ add_line (struct line_model *model, const struct sighting *first,
   line->open
     = (line->n_members > 0 && line->candidates[0] != 0
        && (line->n_candidates > 1 || line->has_branch || line->repeats));
-  line->silent = ambiguous || (line->floor == 0 && is_unreliable (first, end));
+  line->silent = line->floor == 0
+		 && (is_unreliable (first, end) || lines_collide (first, end));
   if (line->silent || line->candidates[0] < model->body->least_significant)
     line->open = false;
   AFDO_VEC_PUSH (model->lines, *line);
@@ -343,16 +359,23 @@ body_count_lines (const struct body *body)
       i += end - first;
     }
 
+  uint64_t floor = 0;
   line_model_choose (&model);
   AFDO_VEC_FOR_EACH (line, model.lines)
     {
+      bool last
+	= line == &AFDO_VEC_LAST (model.lines) || line[1].scope != line->scope;
+      bool may_shift = body->debug->scopes[line->scope].start_in_doubt;
+
       record_line (body, line);
-      if (line->floor != 0 && !line->has_branch)
-	record_traceless_lines (body, line,
-				line != &AFDO_VEC_LAST (model.lines)
-				    && line[1].scope == line->scope
-				  ? line[1].line
-				  : INT32_MAX);
+      if (line->floor != 0 && !line->has_branch && !may_shift)
+	record_traceless_lines (body, line, last ? INT32_MAX : line[1].line);
+
+      floor = MAX (floor, line->floor);
+      if (last && may_shift)
+	body_allow_for_shift (body, line->scope, floor);
+      if (last)
+	floor = 0;
     }
 
   free (member_of_block);

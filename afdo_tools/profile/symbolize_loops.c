@@ -25,11 +25,9 @@ body_common_scope (const struct body *body, uint32_t a, uint32_t b)
   return a;
 }
 
-/* Return the line of OUTER that LINE of SCOPE in BODY is inlined at.  */
-
-static uint32_t
-line_within (const struct body *body, uint32_t outer, uint32_t scope,
-	     uint32_t line)
+uint32_t
+body_line_within (const struct body *body, uint32_t outer, uint32_t scope,
+		  uint32_t line)
 {
   for (; scope != outer; scope = body->debug->scopes[scope].parent)
     line = body->debug->scopes[scope].call_line;
@@ -41,6 +39,8 @@ body_branch_row (const struct body *body, uint32_t block)
 {
   if (body_n_out_edges (body, block) < 2)
     return NULL;
+  if (body->blocks.items[block].restored_test)
+    return body->blocks.items[block].restored_test;
 
   const struct debug_row *row
     = body_row_at (body, body->counted->blocks.items[block].last);
@@ -57,8 +57,9 @@ extend_loop (const struct body *body, struct loop_facts *loop, uint32_t scope,
     {
       uint32_t outer = body_common_scope (body, loop->scope, scope);
 
-      line = MIN (line_within (body, outer, scope, line),
-		  line_within (body, outer, loop->scope, loop->first_line));
+      line
+	= MIN (body_line_within (body, outer, scope, line),
+	       body_line_within (body, outer, loop->scope, loop->first_line));
       scope = outer;
     }
   loop->scope = scope;
@@ -162,16 +163,14 @@ body_is_latch (const struct body *body, uint32_t block)
   return false;
 }
 
-/* Return true if ROW of BODY comes after LINE of SCOPE in the source.  */
-
-static bool
-is_later (const struct body *body, const struct debug_row *row, uint32_t scope,
-	  uint32_t line)
+bool
+body_is_later (const struct body *body, const struct debug_row *row,
+	       uint32_t scope, uint32_t line)
 {
   uint32_t outer = body_common_scope (body, row->scope, scope);
 
-  return (line_within (body, outer, row->scope, row->line)
-	  > line_within (body, outer, scope, line));
+  return (body_line_within (body, outer, row->scope, row->line)
+	  > body_line_within (body, outer, scope, line));
 }
 
 /* Return true if the way from BLOCK of BODY that is taken most soon enters a
@@ -195,7 +194,7 @@ is_ahead_of_loop (const struct body *body, uint32_t block,
       const struct loop_facts *loop = &body->loops.items[block];
       if (loop->is_top)
 	return (loop->scope != DEBUG_NO_SCOPE
-		&& is_later (body, row, loop->scope, loop->first_line));
+		&& body_is_later (body, row, loop->scope, loop->first_line));
       if (body_n_in_edges (body, block) > 1)
 	return false;
     }
@@ -210,7 +209,7 @@ body_is_hoisted (const struct body *body, uint32_t block,
     return true;
 
   const struct debug_row *branch = body_branch_row (body, block);
-  if (!branch || !is_later (body, row, branch->scope, branch->line))
+  if (!branch || !body_is_later (body, row, branch->scope, branch->line))
     return false;
 
   /* The body of a loop rightly comes before its test.  */
@@ -220,7 +219,7 @@ body_is_hoisted (const struct body *body, uint32_t block,
 
   const struct loop_facts *loop = &body->loops.items[top];
   return (!body_is_latch (body, block) && loop->scope != DEBUG_NO_SCOPE
-	  && is_later (body, branch, loop->scope, loop->first_line));
+	  && body_is_later (body, branch, loop->scope, loop->first_line));
 }
 
 bool
@@ -246,6 +245,6 @@ body_enters_loop_of (const struct body *body, uint32_t block,
   const struct loop_facts *loop = &loops[top];
   return (loop->scope != DEBUG_NO_SCOPE
 	  && body_common_scope (body, loop->scope, row->scope) == loop->scope
-	  && (line_within (body, loop->scope, row->scope, row->line)
+	  && (body_line_within (body, loop->scope, row->scope, row->line)
 	      >= loop->first_line));
 }

@@ -308,8 +308,7 @@ record_position (struct body *body, const struct sighting *sighting,
     return;
   if (!body_is_marked (body, sighting->scope))
     {
-      if (!seen[SIGHTING_FIXED] || testimony->numbered)
-	count = MAX (count, counts[SIGHTING_LOOSE]);
+      count = MAX (count, counts[SIGHTING_LOOSE]);
       doubtful = !testimony->in_place && count != 0;
     }
   else if (testimony->numbered)
@@ -360,16 +359,6 @@ body_line_end (const struct body *body, const struct sighting *first)
 	 && next->position.line == first->position.line)
     next++;
   return next;
-}
-
-bool
-body_line_is_ambiguous (const struct body *body, const struct sighting *first,
-			const struct sighting *end)
-{
-  for (const struct sighting *other = first + 1; other < end; other++)
-    if (other->wraps != first->wraps)
-      return true;
-  return body->debug->scopes[first->scope].start_in_doubt;
 }
 
 /* If MARKER of BODY is the test of a "for" or "while" that has been moved to
@@ -528,7 +517,7 @@ body_count_positions (struct body *body)
       size_t next = body->statements.length;
 
       count_line_positions (body, first, end);
-      if (body_line_is_ambiguous (body, first, end))
+      if (lines_collide (first, end))
 	for (; next < body->statements.length; next++)
 	  body->statements.items[next].doubtful = true;
       i += end - first;

@@ -487,6 +487,17 @@ add_trailing_markers (struct body *body, uint32_t block,
   return row;
 }
 
+/* Return true if ROW in BLOCK of BODY never ran only because a vector loop did
+   its work.  */
+
+static bool
+is_idle_copy (const struct body *body, uint32_t block,
+	      const struct debug_row *row)
+{
+  return (body->counted->blocks.items[block].count == 0
+	  && body_vector_count (body, row->scope, row->line) != 0);
+}
+
 /* Add the sighting of the branch or call at ADDRESS among ROWS of BODY.  */
 
 static void
@@ -494,8 +505,23 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
 	   bool branch)
 {
   const struct debug_row *row = body_row_at (body, address);
-  if (!row || row->line == 0)
+  if (!row || row->line == 0 || is_idle_copy (body, rows->block, row))
     return;
+
+  /* The vectorizer's own row says how many iterations a turn stands for.  */
+  const struct debug_row *restored
+    = branch ? body->blocks.items[rows->block].restored_test : NULL;
+  uint64_t count = body->counted->blocks.items[rows->block].count;
+  if (restored)
+    {
+      struct sighting *test
+	= add_sighting (body, restored, SIGHTING_FIXED, rows->block,
+			afdo_count_scale (count, rows->multiplicity, 1));
+
+      test->copy = row_copy (body, row);
+      test->branch = body->blocks.items[rows->block].anchored = true;
+      return;
+    }
 
   /* A call always has a position, but a branch may just follow one.  Where no
      marker can speak for the statement, that risk is the smaller one.  */
@@ -505,7 +531,6 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
   bool carried
     = branch && origin < rows->first && body_is_marked (body, row->scope);
 
-  uint64_t count = body->counted->blocks.items[rows->block].count;
   struct sighting *sighting = add_sighting (
     body, row, carried ? SIGHTING_CARRIED : SIGHTING_FIXED, rows->block,
     afdo_count_scale (count, row_multiplicity (body, row), 1));
@@ -607,7 +632,8 @@ add_rows (struct body *body, const struct block_rows *rows)
 		  : afdo_count_scale (block->count, rows->multiplicity, 1),
 	    row->address == block->last ? jump : NULL);
 	}
-      if (row->size == 0 || row->line == 0 || is_repeat (body, row))
+      if (row->size == 0 || row->line == 0 || is_repeat (body, row)
+	  || is_idle_copy (body, rows->block, row))
 	continue;
       has_code = true;
       add_sighting (
@@ -645,9 +671,12 @@ body_find_sightings (struct body *body)
   size_t call = 0;
 
   survey_rows (body);
-  body->loops.length = 0;
+  body->loops.length = body->vector_loops.length = 0;
   if (!find_marked_scopes (body))
-    body_find_loops (body);
+    {
+      body_restore_vector_tests (body);
+      body_find_loops (body);
+    }
   body->sightings.length = body->closing_markers.length = 0;
 
   for (uint32_t i = 0; i < counted->blocks.length; i++)
