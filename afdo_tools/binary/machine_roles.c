@@ -126,6 +126,16 @@ thunk_at (const struct elf_image *image, const struct instruction_set *set,
   return (struct thunk){ (int) role, function->end - 1, function->end, 0 };
 }
 
+bool
+ends_indirect_thunk (const struct elf_image *image,
+		     const struct instruction_set *set, uint64_t address)
+{
+  /* The move before the branch has four bytes on both machines.  */
+  struct thunk thunk = thunk_at (image, set, address - 4);
+
+  return thunk.kind == THUNK_INDIRECT && thunk.last == address;
+}
+
 /* Return true if FUNCTION of IMAGE, whose code is of SET, is an indirect thunk
    or ends in one.  */
 

@@ -49,6 +49,12 @@ extern struct thunk thunk_at (const struct elf_image *image,
 			      const struct instruction_set *set,
 			      uint64_t address);
 
+/* Return true if the instruction at ADDRESS of IMAGE, whose code is of SET, is
+   the last of an indirect thunk, which need have no symbol.  */
+extern bool ends_indirect_thunk (const struct elf_image *image,
+				 const struct instruction_set *set,
+				 uint64_t address);
+
 /* Return true if IMAGE may have indirect thunks that several calls share.  */
 extern bool has_shared_thunks (const struct elf_image *image);
 

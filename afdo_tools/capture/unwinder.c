@@ -19,7 +19,7 @@
 
 #include "capture/unwinder.h"
 
-#include "binary/instruction.h"
+#include "binary/machine_roles.h"
 #include "capture/binary_match.h"
 #include "capture/translation.h"
 
@@ -186,6 +186,19 @@ locate (const struct unwinder *unwinder, uint64_t place)
   return found;
 }
 
+/* Return true if the branch at SOURCE is in a thunk that passes a call on.  */
+
+static bool
+is_in_thunk (struct location source)
+{
+  const struct elf_image *image = source.code->target.image;
+  const struct instruction_set *set = source.code->instructions;
+  enum thunk_kind kind = thunk_at (image, set, source.address).kind;
+
+  return (kind == THUNK_DIRECT || kind == THUNK_INDIRECT
+	  || ends_indirect_thunk (image, set, source.address));
+}
+
 /* Return what the branch from SOURCE to TARGET does.  Set *LENGTH to its
    bytes, or to 0 if they cannot be read.  */
 
@@ -209,8 +222,11 @@ classify (struct location source, struct location target, unsigned *length)
     return (!target.function ? TRANSFER_JUMP
 	    : enters	     ? TRANSFER_CALL
 			     : TRANSFER_RETURN);
-  if (instruction_is_call (&insn))
+  if (instruction_is_call (&insn)
+      || (insn.kind == INSTRUCTION_NOP && source.function != target.function))
     return TRANSFER_CALL;
+  if (is_in_thunk (source))
+    return TRANSFER_JUMP;
   if (insn.kind == INSTRUCTION_RETURN)
     return TRANSFER_RETURN;
   return (enters && source.function && source.function != target.function

@@ -139,10 +139,8 @@ find_origin (const struct site *site, const struct elf_function *function)
 	  struct instruction insn
 	    = file_instruction (site->code, seen->entry.from);
 	  if (!caller || instruction_is_call (&insn)
-	      || thunk_at (site->code->image, site->code->instruction_set,
-			   insn.address - (site->thunk.last - site->start))
-		     .kind
-		   == THUNK_INDIRECT)
+	      || ends_indirect_thunk (
+		site->code->image, site->code->instruction_set, insn.address))
 	    continue;
 
 	  size_t known = 0;
