@@ -85,7 +85,10 @@ role_of_function (const struct elf_image *image,
   if (!*function->name)
     return (int) read_bytes (image, set, function->start, false).kind;
 
+  /* A label at the start of a section may have the first say.  */
   enum function_role role = role_of_name (function->name);
+  for (uint32_t i = 0; role == ROLE_ORDINARY && i < function->n_aliases; i++)
+    role = role_of_name (function->aliases[i]);
 
   /* The names of these two kinds are not reserved for them.  */
   if ((int) role == THUNK_DIRECT)
@@ -94,7 +97,8 @@ role_of_function (const struct elf_image *image,
     {
       const struct elf_function *next
 	= elf_image_function_at (image, function->end);
-      if (!next || strcmp (next->name, function->name + strlen ("__pfx_")))
+      if (!next || strlen (function->name) < strlen ("__pfx_")
+	  || strcmp (next->name, function->name + strlen ("__pfx_")))
 	return ROLE_ORDINARY;
     }
   return role;
