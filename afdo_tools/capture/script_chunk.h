@@ -119,6 +119,8 @@ struct script_sample
   /* The number of its event's name, or 0.  */
   uint32_t event;
 
+  struct script_traits traits;
+
   /* The fields of these names.  ADDR is a branch target if it came after an
      arrow.  */
   struct script_address ip;
@@ -133,8 +135,6 @@ struct script_sample
   uint32_t first_word;
   uint32_t n_frames;
   uint32_t n_branches;
-
-  struct script_traits traits;
 };
 
 /* There are so few kinds of branches that this is plenty.  */

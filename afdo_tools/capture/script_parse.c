@@ -124,10 +124,11 @@ static bool
 may_be_count (const struct text_line *line)
 {
   size_t width = line->end - line->start;
-  size_t n_digits = strspn (line->at, "0123456789");
+  size_t n_digits = line->end - line->at;
 
-  if (line->at + n_digits != line->end)
-    return false;
+  for (const char *at = line->at; at < line->end; at++)
+    if (!text_is_digit (*at))
+      return false;
   if (n_digits == width)
     return width < ID_WIDTH || *line->end != ' ';
   return n_digits < ID_WIDTH - 1 && width != ID_WIDTH && width != NEW_ID_WIDTH

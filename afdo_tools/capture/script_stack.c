@@ -53,6 +53,8 @@ script_is_entry (const char *start, const char *end)
   const char *digits = text_skip_hex_prefix (start);
   const char *after = text_hex_digits (digits, &value);
 
+  if (after == end)
+    return false;
   if (digits != start && after < end && (*after == '/' || *after == '('))
     return true;
   if (after != digits && after[0] == '('
