@@ -63,6 +63,10 @@ struct reader
      is NULL has not been started.  */
   struct text_counts sources[N_LIST_KINDS];
 
+  /* One more than that kind, as the weight under each file that has had a
+     block.  */
+  struct afdo_count_table kinds;
+
   bool has_base;
   struct list_base base;
 };
@@ -346,6 +350,31 @@ count_entry (const struct reader *reader, struct text_counts *counts,
     text_counts_in_context (counts, &run);
 }
 
+/* Fail if the file of COUNTS, a source of READER, is wanted and has had a
+   block of another source.  Only one of them would be used.  */
+
+static bool
+check_kind (struct reader *reader, const struct text_counts *counts)
+{
+  if (counts->file == NO_FILE)
+    return true;
+
+  uint64_t kind = counts - reader->sources + 1;
+  uint64_t earlier = afdo_count_table_get (&reader->kinds, counts->file, 0);
+
+  if (earlier == 0)
+    afdo_count_table_add (&reader->kinds, counts->file, 0, kind, 0);
+  return earlier == 0 || earlier == kind || reader->format == FORMAT_LLVM
+	 || !reader->session->files.list.items[counts->file]->counted
+	 || afdo_fail (reader->session->diag,
+		       _ ("%s:%" PRIu64
+			  ":1: the lists before this line are of "
+			  "another kind than earlier ones for their binary; "
+			  "give each profile as its own file"),
+		       reader->session->name,
+		       reader->scanner->lines.number + reader->ended);
+}
+
 /* Count the entries that READER holds.  Where there are ranges, the lone
    addresses are those of the same samples, and add nothing.  */
 
@@ -364,7 +393,7 @@ count_held (struct reader *reader)
 			      && reader->format == FORMAT_LLVM
 			    ? LIST_RANGES
 			    : first);
-  if (!aim (reader, counts))
+  if (!aim (reader, counts) || !check_kind (reader, counts))
     return false;
   for (enum list_kind kind = first; kind < N_LIST_KINDS; kind++)
     {
@@ -451,6 +480,7 @@ read_lists (struct capture_session *session, struct text_scanner *scanner)
     ok = read_block (&reader);
   for (int kind = 0; kind < N_LIST_KINDS; kind++)
     AFDO_VEC_FREE (reader.lists[kind]);
+  afdo_count_table_free (&reader.kinds);
   free (reader.path);
   return ok;
 }

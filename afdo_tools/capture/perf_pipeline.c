@@ -230,8 +230,8 @@ decode_due_payloads (struct pipeline *pipeline)
       uint64_t now = AFDO_VEC_LAST (pipeline->payloads).when;
       if (reader->patience == UINT64_MAX || now < reader->patience)
 	return true;
-      n = MIN (n, COUNT_UP_TO (pipeline->payloads, when,
-			       now - reader->patience));
+      n = MIN (n,
+	       COUNT_UP_TO (pipeline->payloads, when, now - reader->patience));
       if (n == 0)
 	return true;
       reader->trace_horizon = MAX (pipeline->payloads.items[n - 1].when, 1);

@@ -20,6 +20,10 @@
    code not so many times in a row.  */
 #define MAX_EMPTY_STACKS 100
 
+/* Events that were recorded together take turns, if each has so many samples.
+ */
+#define LEAST_RUN_SAMPLES 20
+
 /* Return the number of the line of CHUNK that starts at TEXT.  */
 
 static uint64_t
@@ -96,6 +100,13 @@ script_check_form (struct script_worker *worker, struct script_sample *sample,
   struct script_address address = script_sample_address (chunk, sample);
   bool is_sure = sample->n_frames != 0 || sample->traits.has & TRAIT_PADDING;
 
+  event->last_position = script_chunk_position (chunk, sample->start);
+  if (event->first_line == 0)
+    {
+      event->first_line = line_number (chunk, sample->start);
+      event->first_position = event->last_position;
+    }
+
   /* A symbol may end in parentheses too, and what a tracepoint prints may look
      like an address.  */
   if (is_sure && address.owner != 0)
@@ -122,4 +133,54 @@ script_check_form (struct script_worker *worker, struct script_sample *sample,
 
   return conform (worker, sample, ~TRAITS_OF_EVENT, &worker->reader->form)
 	 && conform (worker, sample, TRAITS_OF_EVENT, &event->form);
+}
+
+/* Of the events that follow execution, the first to end and the last to
+   begin.  */
+
+struct extremes
+{
+  const struct capture_source *sources;
+  const struct script_event *early;
+  const struct script_event *late;
+};
+
+/* Let the event in SLOT count towards the extremes CONTEXT.  */
+
+static int
+find_extremes (void **slot, void *context)
+{
+  const struct script_event *event = *slot;
+  struct extremes *found = context;
+
+  if (event->n_samples < LEAST_RUN_SAMPLES
+      || found->sources[event->first_source].merit == MERIT_BIASED)
+    return true;
+  if (!found->early || event->last_position < found->early->last_position)
+    found->early = event;
+  if (!found->late || event->first_position > found->late->first_position)
+    found->late = event;
+  return true;
+}
+
+bool
+script_check_runs (const struct script_reader *reader)
+{
+  const struct capture_session *session = reader->session;
+  struct extremes found = { .sources = session->sources.items };
+
+  htab_traverse_noresize (reader->events, find_extremes, &found);
+  if (!found.early || found.early->last_position >= found.late->first_position)
+    return true;
+
+  /* Of one capture only the best event is used, as all saw the same run.  */
+  return (found.early->has_stacks == found.late->has_stacks
+	  && strcmp (found.sources[found.early->first_source].unit,
+		     found.sources[found.late->first_source].unit)
+	       == 0)
+	 || afdo_fail (session->diag,
+		       _ ("%s:%" PRIu64 ":1: a run that was sampled by %s "
+			  "follows one by %s; give each as its own file"),
+		       session->name, found.late->first_line, found.late->name,
+		       found.early->name);
 }

@@ -212,7 +212,8 @@ read_script (struct capture_session *session, struct text_scanner *scanner)
   bool ok = !pipeline.failed && !scanner->failed
 	    && script_describe_events (reader)
 	    && (!capture_wants_binaries (session->options)
-		|| (check_tasks (reader, session->events.length != 0)
+		|| (script_check_runs (reader)
+		    && check_tasks (reader, session->events.length != 0)
 		    && check_places (reader, pipeline.workers)));
 
   free (pipeline.workers);

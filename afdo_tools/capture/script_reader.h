@@ -66,6 +66,12 @@ struct script_event
   /* Its form, and how many of its latest samples in user code had no stack. */
   struct script_form form;
   uint64_t n_stackless;
+
+  /* The line of its first sample, and the positions of that and of its last.
+   */
+  uint64_t first_line;
+  uint64_t first_position;
+  uint64_t last_position;
 };
 
 /* What the name of an address's owner stands for.  */
@@ -226,6 +232,9 @@ extern void script_place_sample (struct script_worker *worker,
 extern bool script_check_form (struct script_worker *worker,
 			       struct script_sample *sample,
 			       struct script_event *event);
+
+/* Fail if READER, whose sources are named, has runs of different events.  */
+extern bool script_check_runs (const struct script_reader *reader);
 
 /* script_count.c */
 

@@ -118,7 +118,7 @@ text_hex_lanes (text_lanes lanes, uint64_t *value)
 #if __GNUC__ >= 9 || defined __clang__
   bytes_type bytes = __builtin_convertvector(pairs, bytes_type);
 #else
-  bytes_type bytes;
+  bytes_type bytes = { 0 };
   for (size_t i = 0; i < sizeof bytes; i++)
     bytes[i] = pairs[i];
 #endif
