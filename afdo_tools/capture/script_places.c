@@ -497,7 +497,11 @@ place_offset (struct placing *placing, uint64_t address, uint32_t file)
 {
   const struct script_layout *layout = &placing->worker->layout;
 
-  if (address == 0 || address >= KERNEL_HALF)
+  /* A kernel that was placed without mappings is a file like any other.  Its
+     branches to modules and trampolines must not pass for exceptions.  */
+  if (address == 0
+      || (address >= KERNEL_HALF
+	  && (layout->has_mappings || !placing->worker->reader->is_kernel)))
     return address;
   if (file != NO_FILE && address < LOWEST_LOAD_ADDRESS)
     {
