@@ -7,6 +7,7 @@
 
 #include "commands/dump_profile.h"
 
+#include "profile/fingerprint.h"
 #include "profile/merge.h"
 #include "profile/profile_file.h"
 #include "support/parallel.h"
@@ -137,15 +138,23 @@ profile_view_read (struct profile_view *view, const char *path,
     return false;
   view->name = file.name;
   view->version = file.version;
-  if (!options->lowered && !afdo_profile_file_at_last (&file))
+
+  bool is_sum = !options->lowered && !afdo_profile_file_at_last (&file);
+  if (is_sum)
     view->profile = read_sum (&file, diag);
   else if (afdo_profile_file_check_last (&file, diag))
     {
       view->profile = read_part (&file, options, diag);
       view->lowered = options->lowered || !file.has_section;
     }
+
+  /* A part of a profile, or what GCC reads of it, is of the same sources.  */
+  bool ok = view->profile
+	    && (!(options->lowered || options->function) || is_sum
+		|| afdo_section_add_fingerprints (view->profile, &file.section,
+						  diag));
   afdo_profile_file_close (&file);
-  if (!view->profile)
+  if (!ok)
     return false;
 
   rank_functions (view, options->function);
@@ -155,6 +164,52 @@ profile_view_read (struct profile_view *view, const char *path,
 			 "give a name as the whole dump shows it"),
 		      view->name, options->function);
   return true;
+}
+
+/* Move the lines that the tree INSTANCE has of the symbols that are EDITED to
+   where no function has any.  */
+
+static void
+move_lines_away (struct afdo_instance *instance, const bool *edited)
+{
+  /* Lines have 16 bits.  */
+  uint32_t step = edited[instance->symbol->id] ? 1 << 16 : 0;
+
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    entry->position.line += step;
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    {
+      site->position.line += step;
+      move_lines_away (site->callee, edited);
+    }
+}
+
+void
+profile_views_part_versions (struct profile_view views[2],
+			     struct afdo_diagnostics *diag)
+{
+  struct afdo_profile *both = afdo_profile_new ();
+  afdo_edits edits = { 0 };
+
+  afdo_profile_add_fingerprints (both, views[0].profile);
+  afdo_profile_add_fingerprints (both, views[1].profile);
+  afdo_find_edits (&edits, both);
+  if (edits.length > 0)
+    {
+      bool *edited = afdo_edited_symbols (views[1].profile, &edits);
+      char *names = afdo_name_edits (&edits);
+
+      AFDO_VEC_FOR_EACH (function, views[1].profile->functions)
+	move_lines_away (*function, edited);
+      afdo_warn (diag,
+		 _ ("%s: it has another version of %s than %s; only their "
+		    "totals are compared, and none of their lines overlap"),
+		 views[1].name, names, views[0].name);
+      free (names);
+      free (edited);
+    }
+  AFDO_VEC_FREE (edits);
+  afdo_profile_free (both);
 }
 
 void

@@ -68,6 +68,11 @@ extern bool profile_view_read (struct profile_view *view, const char *path,
 			       const struct dump_profile_options *options,
 			       struct afdo_diagnostics *diag);
 
+/* Keep the lines of each function of which the two VIEWS have different
+   versions from pairing up, and say which those are.  */
+extern void profile_views_part_versions (struct profile_view views[2],
+					 struct afdo_diagnostics *diag);
+
 /* Release VIEW, which may be all zeros or the result of a failure.  */
 extern void profile_view_free (struct profile_view *view);
 

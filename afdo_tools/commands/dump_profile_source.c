@@ -45,7 +45,7 @@ dump_profile_source (const struct profile_view *view,
   if (ok && listing.total == 0)
     fputs (_ ("# no counts\n"), stdout);
   AFDO_VEC_FOR_EACH (file, listing.files)
-    if ((*file)->lines.length != 0)
+    if (ok && (*file)->lines.length != 0)
       {
 	if (file != listing.files.items)
 	  putchar ('\n');

@@ -7,12 +7,15 @@
 
 /* A profile counts lines from the start of each function, and does not say
    where that is.  The binary's debug information does, for the functions that
-   ran and for all that were inlined into them.  */
+   ran and for all that were inlined into them.  It also gives their
+   fingerprints, which the profile must agree with, and landmarks for the
+   source.  */
 
 #include "commands/source_listing.h"
 
 #include "binary/debug_info.h"
 #include "binary/elf_image.h"
+#include "profile/fingerprint.h"
 #include "support/symbol_name.h"
 
 #include <unistd.h>
@@ -32,26 +35,88 @@ stem_symbol (struct afdo_profile *names, const char *name)
   return symbol;
 }
 
-/* Note in LISTING that NAME, which may be NULL, has DEFINITION.  */
+/* Return the file of LISTING for PATH, creating it if need be.  */
+
+static struct listed_file *
+file_at (struct source_listing *listing, const char *path)
+{
+  const struct afdo_symbol *symbol
+    = afdo_profile_symbol (listing->paths, path, NULL);
+
+  if (symbol->id == listing->files.length)
+    {
+      AFDO_VEC_PUSH (listing->files, XCNEW (struct listed_file));
+      AFDO_VEC_LAST (listing->files)->path = symbol->name;
+    }
+  return listing->files.items[symbol->id];
+}
+
+/* Return the symbol of LISTING for the fingerprint of DEFINITION.  */
+
+static const struct afdo_symbol *
+built_symbol (struct source_listing *listing,
+	      const struct debug_definition *definition)
+{
+  char *place
+    = afdo_format ("%s:%" PRIu32, definition->file ?: "", definition->line);
+  const struct afdo_symbol *symbol
+    = afdo_profile_symbol (listing->built, definition->name ?: "", place);
+
+  free (place);
+  return symbol;
+}
+
+/* Note in LISTING that NAME, which may be NULL, has DEFINITION, whose
+   fingerprint is that of BUILT.  */
 
 static void
 add_place (struct source_listing *listing, const char *name,
-	   const struct debug_definition *definition)
+	   const struct debug_definition *definition,
+	   const struct afdo_symbol *built)
 {
   if (!name || !definition->file)
     return;
 
-  const struct afdo_symbol *path
-    = afdo_profile_symbol (listing->paths, definition->file, NULL);
-  if (path->id == listing->files.length)
-    {
-      AFDO_VEC_PUSH (listing->files, XCNEW (struct listed_file));
-      AFDO_VEC_LAST (listing->files)->path = path->name;
-    }
-  struct source_place place
-    = { stem_symbol (listing->names, name), listing->files.items[path->id],
-	definition->line };
+  struct source_place place = { .name = stem_symbol (listing->names, name),
+				.file = file_at (listing, definition->file),
+				.line = definition->line,
+				.built = built };
   AFDO_VEC_PUSH (listing->places, place);
+  if (!definition->artificial && definition->line != 0)
+    AFDO_VEC_PUSH (
+      place.file->landmarks,
+      (struct landmark){ definition->line, definition->column, built->name });
+}
+
+/* Note in LISTING the rows of FUNCTION.  BUILT has a symbol for each of its
+   scopes.  */
+
+static void
+add_rows (struct source_listing *listing,
+	  const struct debug_function *function,
+	  const struct afdo_symbol *const *built)
+{
+  struct listed_file *file = NULL;
+  const char *path = NULL;
+
+  for (size_t i = 0; i < function->n_rows; i++)
+    {
+      const struct debug_row *row = &function->rows[i];
+      const struct debug_definition *own
+	= function->scopes[row->scope].definition;
+
+      if (!row->file || row->line == 0)
+	continue;
+      if (row->file != path)
+	file = file_at (listing, path = row->file);
+      AFDO_VEC_PUSH (file->landmarks,
+		     (struct landmark){ row->line, row->column, NULL });
+      if (row->file != own->file)
+	AFDO_VEC_PUSH (listing->borrowed,
+		       (struct borrowed_line){
+			 built[row->scope], (int16_t) (row->line - own->line),
+			 file, row->line });
+    }
 }
 
 /* A debug_visitor for the struct source_listing CONTEXT.  */
@@ -61,15 +126,44 @@ visit_function (void *context, unsigned worker ATTRIBUTE_UNUSED,
 		size_t index ATTRIBUTE_UNUSED,
 		const struct debug_function *function)
 {
-  add_place (context, function->name, function->scopes[0].definition);
+  struct source_listing *listing = context;
+  const struct afdo_symbol **built
+    = XNEWVEC (const struct afdo_symbol *, function->n_scopes);
+
   for (size_t i = 0; i < function->n_scopes; i++)
     {
       const struct debug_definition *definition
 	= function->scopes[i].definition;
-      add_place (context, definition->linkage_name ?: definition->name,
-		 definition);
+
+      built[i] = built_symbol (listing, definition);
+      if (i == 0)
+	add_place (listing, function->name, definition, built[i]);
+      add_place (listing, definition->linkage_name ?: definition->name,
+		 definition, built[i]);
     }
+  add_rows (listing, function, built);
+  afdo_take_fingerprints (listing->built, function, built, false);
+  free (built);
   return true;
+}
+
+/* Order landmarks by line and column, with a function's name first.  */
+
+static int
+compare_landmarks (const void *left, const void *right)
+{
+  const struct landmark *a = left, *b = right;
+  return (AFDO_COMPARE (a->line, b->line)
+	    ?: AFDO_COMPARE (a->column, b->column)
+	    ?: AFDO_COMPARE (!a->name, !b->name));
+}
+
+static int
+compare_borrowed (const void *left, const void *right)
+{
+  const struct borrowed_line *a = left, *b = right;
+  return (AFDO_COMPARE (a->built->id, b->built->id)
+	    ?: AFDO_COMPARE (a->offset, b->offset));
 }
 
 static int
@@ -129,6 +223,9 @@ find_places (struct source_listing *listing, const struct elf_image *image,
 	    || debug_info_visit (info, wanted.items, wanted.length, 1,
 				 visit_function, listing, NULL, diag);
   sort_places (listing);
+  AFDO_VEC_SORT (listing->borrowed, compare_borrowed);
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    AFDO_VEC_SORT ((*file)->landmarks, compare_landmarks);
   AFDO_VEC_FREE (wanted);
   debug_info_close (info);
   return ok;
@@ -180,6 +277,59 @@ source_listing_place (const struct source_listing *listing,
   return best;
 }
 
+/* Return true if the function at PLACE has code of its own file at OFFSET.  */
+
+static bool
+has_own_line (const struct source_place *place, int32_t offset)
+{
+  if (place->built->fingerprints)
+    AFDO_VEC_FOR_EACH (location, place->built->fingerprints->locations)
+      if ((int32_t) AFDO_LOCATION_LINE (*location) == offset)
+	return true;
+  return offset == 0;
+}
+
+/* Return the line of another file that is at OFFSET in the function of PLACE,
+   or NULL.  */
+
+static const struct borrowed_line *
+find_borrowed (const struct source_listing *listing,
+	       const struct source_place *place, int32_t offset)
+{
+  struct borrowed_line key = { .built = place->built, .offset = offset };
+
+  if (listing->borrowed.length == 0)
+    return NULL;
+  return bsearch (&key, listing->borrowed.items, listing->borrowed.length,
+		  sizeof key, compare_borrowed);
+}
+
+/* Add COUNTS, of the function at PLACE, to the files of LISTING.  */
+
+static void
+place_lines (struct source_listing *listing, const struct source_place *place,
+	     const struct afdo_counts *counts)
+{
+  struct afdo_counts lines = { 0 };
+
+  afdo_counts_add_lines (&lines, counts, 0);
+  AFDO_VEC_FOR_EACH (entry, lines)
+    {
+      struct listed_file *file = place->file;
+      struct afdo_position at = { place->line + entry->position.line, 0 };
+      const struct borrowed_line *borrowed
+	= find_borrowed (listing, place, entry->position.line);
+
+      if (borrowed && !has_own_line (place, entry->position.line))
+	{
+	  file = borrowed->file;
+	  at.line = borrowed->line;
+	}
+      afdo_count_add (afdo_counts_slot (&file->counts, at), entry->count);
+    }
+  free (lines.items);
+}
+
 /* Add the counts of the tree INSTANCE to the files of LISTING, or else to
  *UNPLACED.  */
 
@@ -193,13 +343,51 @@ place_counts (struct source_listing *listing,
 	: NULL;
 
   if (place)
-    afdo_counts_add_lines (&place->file->counts, &instance->counts,
-			   place->line);
+    {
+      place_lines (listing, place, &instance->counts);
+      listing->places.items[place - listing->places.items].is_used = true;
+    }
   else
     AFDO_VEC_FOR_EACH (entry, instance->counts)
       afdo_count_add (unplaced, entry->count);
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     place_counts (listing, site->callee, unplaced);
+}
+
+/* Fail if the profile of VIEW has another version than the binary of OPTIONS
+   of a function that LISTING shows.  */
+
+static bool
+check_versions (const struct source_listing *listing,
+		const struct profile_view *view,
+		const struct dump_profile_options *options,
+		struct afdo_diagnostics *diag)
+{
+  afdo_edits edits = { 0 };
+
+  AFDO_VEC_FOR_EACH (symbol, view->profile->symbols)
+    for (const struct afdo_fingerprint *recorded = (*symbol)->fingerprints;
+	 recorded; recorded = recorded->next)
+      {
+	const struct source_place *place
+	  = source_listing_place (listing, *symbol);
+
+	if (place && place->is_used && place->built->fingerprints
+	    && afdo_fingerprints_conflict (recorded,
+					   place->built->fingerprints, false))
+	  AFDO_VEC_PUSH (edits, (struct afdo_edit){ .symbols = { *symbol } });
+      }
+  if (edits.length == 0)
+    return true;
+
+  char *names = afdo_name_edits (&edits);
+  afdo_error (diag,
+	      _ ("%s: it has another version of %s than %s; give the binary "
+		 "that was recorded"),
+	      options->binary, names, view->name);
+  free (names);
+  AFDO_VEC_FREE (edits);
+  return false;
 }
 
 static int
@@ -250,7 +438,8 @@ source_listing_init (struct source_listing *listing,
 		     size_t max_lines, struct afdo_diagnostics *diag)
 {
   *listing = (struct source_listing){ .names = afdo_profile_new (),
-				      .paths = afdo_profile_new () };
+				      .paths = afdo_profile_new (),
+				      .built = afdo_profile_new () };
 
   if (options->source_dir && access (options->source_dir, X_OK) != 0)
     return afdo_fail (
@@ -272,6 +461,8 @@ source_listing_init (struct source_listing *listing,
       _ ("%s: it defines none of the profile's functions; give "
 	 "the binary that was recorded"),
       options->binary);
+  if (!check_versions (listing, view, options, diag))
+    return false;
   if (unplaced > UNPLACED_TOLERANCE * view->total)
     afdo_warn (
       diag,
@@ -281,7 +472,8 @@ source_listing_init (struct source_listing *listing,
 
   uint64_t min_count = rank_files (listing, max_lines);
   AFDO_VEC_FOR_EACH (file, listing->files)
-    listed_file_read (*file, min_count, options, diag);
+    if (!listed_file_read (*file, min_count, options, diag))
+      return false;
   return true;
 }
 
@@ -293,11 +485,14 @@ source_listing_free (struct source_listing *listing)
       AFDO_VEC_FOR_EACH (line, (*file)->lines)
 	free (line->text);
       AFDO_VEC_FREE ((*file)->lines);
+      AFDO_VEC_FREE ((*file)->landmarks);
       free ((*file)->counts.items);
       free (*file);
     }
   AFDO_VEC_FREE (listing->files);
   AFDO_VEC_FREE (listing->places);
+  AFDO_VEC_FREE (listing->borrowed);
+  afdo_profile_free (listing->built);
   afdo_profile_free (listing->names);
   afdo_profile_free (listing->paths);
 }

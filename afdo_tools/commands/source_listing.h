@@ -25,6 +25,19 @@ struct listed_line
   char *text;
 };
 
+/* Something that the binary says is in a source file.  */
+
+struct landmark
+{
+  uint32_t line;
+
+  /* Where a token begins, or 0 if that is unknown.  */
+  uint32_t column;
+
+  /* The name of the function that is defined there, or NULL.  */
+  const char *name;
+};
+
 struct listed_file
 {
   /* The name that the debug information gives.  */
@@ -33,6 +46,9 @@ struct listed_file
   /* The counts by line number, and their sum.  */
   struct afdo_counts counts;
   uint64_t total;
+
+  /* What its text must have, in order.  */
+  AFDO_VEC (struct landmark) landmarks;
 
   /* The lines that are hot enough to show and those around them, in order.  */
   AFDO_VEC (struct listed_line) lines;
@@ -43,6 +59,23 @@ struct listed_file
 struct source_place
 {
   const struct afdo_symbol *name;
+  struct listed_file *file;
+  uint32_t line;
+
+  /* The symbol that has its fingerprint in the binary.  */
+  const struct afdo_symbol *built;
+
+  /* True if it has been given counts.  */
+  bool is_used;
+};
+
+/* A line that the function BUILT takes from another FILE, by #line or
+   #include.  Its position counts from the function's line all the same.  */
+
+struct borrowed_line
+{
+  const struct afdo_symbol *built;
+  int32_t offset;
   struct listed_file *file;
   uint32_t line;
 };
@@ -59,8 +92,12 @@ struct source_listing
   /* Sorted by name.  */
   AFDO_VEC (struct source_place) places;
 
-  /* Their symbols hold the names of the functions, and of the files.  */
-  struct afdo_profile *names, *paths;
+  /* Sorted by function and offset.  */
+  AFDO_VEC (struct borrowed_line) borrowed;
+
+  /* Their symbols hold the names of the functions, those of the files, and the
+     binary's fingerprints.  */
+  struct afdo_profile *names, *paths, *built;
 };
 
 /* Fill *LISTING with the counts of VIEW, for the binary and the source
@@ -80,9 +117,18 @@ source_listing_place (const struct source_listing *listing,
 		      const struct afdo_symbol *symbol);
 
 /* Fill in the lines of FILE: those with a count of at least MIN_COUNT, which
-   is not 0, and their neighbors.  Look for it as OPTIONS say.  */
-extern void listed_file_read (struct listed_file *file, uint64_t min_count,
+   is not 0, and their neighbors.  Look for it as OPTIONS say, and fail if it
+   is not the text that was built.  */
+extern bool listed_file_read (struct listed_file *file, uint64_t min_count,
 			      const struct dump_profile_options *options,
 			      struct afdo_diagnostics *diag);
+
+/* The lines of a source file, as they are.  */
+typedef AFDO_VEC (char *) source_lines;
+
+/* Return the number of a line at which TEXT does not fit the landmarks of
+   FILE, or 0.  */
+extern uint32_t listed_file_misfit (const struct listed_file *file,
+				    const source_lines *text);
 
 #endif /* AFDO_SOURCE_LISTING_H */

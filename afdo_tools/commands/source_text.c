@@ -19,61 +19,92 @@
 
 #define TAB_WIDTH 8
 
-/* Open PATH and set *STATUS, or return NULL.  A binary can name any file, so
-   only a regular one will do, and none of the endless ones that claim to be
-   empty.  */
+/* Open PATH, or return NULL.  A binary can name any file, so only a regular
+   one will do, and none of the endless ones that claim to be empty.  */
 
 static FILE *
-open_regular (const char *path, struct stat *status)
+open_regular (const char *path)
 {
-  if (stat (path, status) != 0 || !S_ISREG (status->st_mode)
-      || status->st_size == 0)
+  struct stat status;
+
+  if (stat (path, &status) != 0 || !S_ISREG (status.st_mode)
+      || status.st_size == 0)
     return NULL;
   afdo_note_input (path);
   return fopen (path, "r");
 }
 
-/* Likewise for the source file PATH.  Under the source directory of OPTIONS,
-   the longest end of PATH that exists is taken.  */
+/* Open the source file PATH, and set *FOUND to a new string with the name that
+   it has.  Under the source directory of OPTIONS, the longest end of PATH that
+   exists is taken.  */
 
 static FILE *
 open_source (const char *path, const struct dump_profile_options *options,
-	     struct stat *status)
+	     char **found)
 {
   for (const char *end = path; options->source_dir && end;
        end = *end ? strchr (end + 1, '/') : NULL)
     {
-      char *moved = concat (options->source_dir, "/", end, NULL);
-      FILE *stream = open_regular (moved, status);
+      *found = concat (options->source_dir, *end == '/' ? "" : "/", end, NULL);
 
-      free (moved);
+      FILE *stream = open_regular (*found);
       if (stream)
 	return stream;
+      free (*found);
     }
-  return open_regular (path, status);
+  *found = xstrdup (path);
+  return open_regular (path);
 }
 
-/* Read the next line of STREAM into TEXT, or return false at its end.  As for
+/* Return the next line of STREAM in new memory, or NULL at its end.  As for
    GCC, a line ends in LF, CR LF or CR.  */
 
-static bool
-read_line (FILE *stream, char text[LONGEST_LINE + 1])
+static char *
+read_line (FILE *stream)
 {
-  size_t length = 0;
+  AFDO_VEC (char) text = { 0 };
   int c = getc (stream);
 
   if (c == EOF)
-    return false;
+    return NULL;
   for (; c != EOF && c != '\n' && c != '\r'; c = getc (stream))
-    {
-      size_t width = c == '\t' ? TAB_WIDTH - length % TAB_WIDTH : 1;
-      while (width-- > 0 && length < LONGEST_LINE)
-	text[length++] = c == '\t' || c == '\f' || c == '\0' ? ' ' : c;
-    }
+    if (text.length < AFDO_MAX_LOCATION_COLUMN)
+      AFDO_VEC_PUSH (text, c == '\f' || c == '\0' ? ' ' : c);
   if (c == '\r' && (c = getc (stream)) != '\n')
     ungetc (c, stream);
-  text[length] = '\0';
-  return true;
+  AFDO_VEC_PUSH (text, '\0');
+  return text.items;
+}
+
+/* Append the lines of STREAM to TEXT.  */
+
+static void
+read_lines (source_lines *text, FILE *stream)
+{
+  char start[sizeof BYTE_ORDER_MARK];
+
+  if (!fgets (start, sizeof start, stream)
+      || strcmp (start, BYTE_ORDER_MARK) != 0)
+    rewind (stream);
+  for (char *line; (line = read_line (stream));)
+    AFDO_VEC_PUSH (*text, line);
+}
+
+/* Return a new copy of LINE as it is shown.  */
+
+static char *
+shown_text (const char *line)
+{
+  char text[LONGEST_LINE];
+  size_t length = 0;
+
+  for (; *line; line++)
+    {
+      size_t width = *line == '\t' ? TAB_WIDTH - length % TAB_WIDTH : 1;
+      while (width-- > 0 && length < LONGEST_LINE)
+	text[length++] = *line == '\t' ? ' ' : *line;
+    }
+  return xmemdup (text, length, length + 1);
 }
 
 /* List the lines of FILE that have at least MIN_COUNT, with CONTEXT more on
@@ -102,74 +133,84 @@ choose_lines (struct listed_file *file, uint64_t min_count, int context)
     }
 }
 
-/* Give the lines of FILE their text from STREAM, which may be NULL.  Of those
-   past its end, keep the ones that ran.  Return true if there are none.  */
+/* Give the lines of FILE their TEXT.  Of those past its end, keep the ones
+   that ran.  Return true if there are none.  */
 
 static bool
-fill_lines (struct listed_file *file, FILE *stream)
+fill_lines (struct listed_file *file, const source_lines *text)
 {
-  char text[LONGEST_LINE + 1];
-  uint32_t n_read = 0;
   size_t kept = 0;
   bool whole = true;
 
-  if (stream
-      && !(fgets (text, sizeof BYTE_ORDER_MARK, stream)
-	   && strcmp (text, BYTE_ORDER_MARK) == 0))
-    rewind (stream);
   for (size_t i = 0; i < file->lines.length; i++)
     {
       struct listed_line line = file->lines.items[i];
+      bool found = line.number <= text->length;
 
-      while (stream && n_read < line.number && read_line (stream, text))
-	n_read++;
-      bool found = n_read == line.number;
       if (!found && line.count == 0)
 	continue;
       whole &= found;
-      line.text = xstrdup (found ? text : "");
+      line.text = shown_text (found ? text->items[line.number - 1] : "");
       file->lines.items[kept++] = line;
     }
   file->lines.length = kept;
   return whole;
 }
 
-void
+/* Fill in FILE from its TEXT, which was found under the name PATH.  Fail if
+   that does not fit the binary of OPTIONS, or the counts.  */
+
+static bool
+use_text (struct listed_file *file, const source_lines *text, const char *path,
+	  const struct dump_profile_options *options,
+	  struct afdo_diagnostics *diag)
+{
+  uint32_t misfit = listed_file_misfit (file, text);
+
+  if (misfit != 0)
+    return afdo_fail (diag,
+		      _ ("%s:%u: this is not the text that %s was built from; "
+			 "name the sources of that time with --source-dir"),
+		      path, misfit, options->binary);
+  return (fill_lines (file, text)
+	  || afdo_fail (diag,
+			_ ("%s: some counts lie past its end; give the binary "
+			   "that was recorded"),
+			path));
+}
+
+bool
 listed_file_read (struct listed_file *file, uint64_t min_count,
 		  const struct dump_profile_options *options,
 		  struct afdo_diagnostics *diag)
 {
-  struct stat source, original, binary;
+  source_lines text = { 0 };
+  char *path;
+  bool ok = true;
 
   choose_lines (file, min_count, CONTEXT_LINES);
   if (file->lines.length == 0)
-    return;
+    return true;
 
-  FILE *stream = open_source (file->path, options, &source);
-  bool whole = fill_lines (file, stream);
-  if (!stream)
+  FILE *stream = open_source (file->path, options, &path);
+  if (stream)
     {
+      read_lines (&text, stream);
+      fclose (stream);
+      ok = use_text (file, &text, path, options, diag);
+    }
+  else
+    {
+      fill_lines (file, &text);
       afdo_warn (diag,
 		 _ ("%s: cannot read this source file; say where the sources "
 		    "are with --source-dir"),
 		 file->path);
-      return;
     }
-  fclose (stream);
 
-  /* The date of a copy in another directory means nothing.  */
-  if (stat (file->path, &original) == 0 && original.st_dev == source.st_dev
-      && original.st_ino == source.st_ino
-      && stat (options->binary, &binary) == 0
-      && source.st_mtime > binary.st_mtime)
-    afdo_warn (diag,
-	       _ ("%s: it seems to have changed since the binary was built; "
-		  "name the sources of that time with --source-dir"),
-	       file->path);
-  else if (!whole)
-    afdo_warn (
-      diag,
-      _ ("%s: some counts lie past its end; unless its functions take "
-	 "lines from other files, give the sources that were built"),
-      file->path);
+  AFDO_VEC_FOR_EACH (line, text)
+    free (*line);
+  AFDO_VEC_FREE (text);
+  free (path);
+  return ok;
 }

@@ -46,6 +46,10 @@
 /* The bytes for each pair of a unit and a symbol in SECTION_UNITS.  */
 #define SECTION_UNITS_ENTRY_SIZE 8
 
+/* In SECTION_FINGERPRINTS, the low bits of a location's first number say how
+   many lines it is below the one before.  This means that a number follows. */
+#define LOCATION_LONG_STEP 3
+
 /* A field begins with a key.  An even key is followed by a number, and an odd
    one by a length and that many bytes, so a reader can skip what it does not
    know.  Keys rise within a record, and 0 ends it.  */
@@ -70,7 +74,8 @@ enum section_field
   SECTION_INDEX = 67,
   SECTION_BODIES = 69,
   SECTION_UNITS = 81,
-  SECTION_GRAPHS = 83
+  SECTION_GRAPHS = 83,
+  SECTION_FINGERPRINTS = 85
 };
 
 enum instance_field

@@ -11,11 +11,12 @@
 
    Whether a sum is too large is known only at its end.  That is rare enough
    to start again with a divisor, which keeps the result independent of the
-   order of the inputs.  */
+   order of the inputs.  The same goes for functions that were edited.  */
 
 #include "profile/merge.h"
 
 #include "profile/count_scale.h"
+#include "profile/fingerprint.h"
 #include "profile/profile_file.h"
 
 /* Each new attempt divides the counts by this much more.  */
@@ -33,6 +34,11 @@ struct merger
 
   /* That of the inputs that have no weight of the user's.  */
   struct afdo_scale scale;
+
+  /* The functions that are taken from the newest inputs alone, and what holds
+     their symbols.  */
+  afdo_edits edits;
+  struct afdo_profile *edited_names;
 };
 
 static void
@@ -40,6 +46,31 @@ close_file (struct afdo_profile_file *file)
 {
   afdo_profile_file_close (file);
   free (file);
+}
+
+/* Add the profile that FILE stands at, which is of INPUT, divided by DIVISOR,
+   to SUM, but leave out the functions that newer inputs supersede.  */
+
+static bool
+add_current (struct merger *merger, struct afdo_profile *sum,
+	     const struct afdo_profile_file *file,
+	     const struct afdo_merge_input *input, uint64_t divisor)
+{
+  bool superseded = merger->edits.length > 0 && !input->newest;
+  struct afdo_profile *part = superseded ? afdo_profile_new () : sum;
+  bool ok = afdo_profile_file_add (part, file, input->weight, divisor,
+				   merger->options->jobs, merger->diag);
+
+  if (superseded)
+    {
+      afdo_remove_edited (part, &merger->edits);
+      afdo_profile_add (sum, part, 1, 1);
+
+      /* The key of a graph already tells its version.  */
+      afdo_graphs_absorb (&sum->graphs, &part->graphs, 1, 1);
+      afdo_profile_free (part);
+    }
+  return ok;
 }
 
 /* Add the profile that FILE stands at, which is of INPUT, divided by DIVISOR,
@@ -58,12 +89,10 @@ add_profile (struct merger *merger, struct afdo_merge_result *result,
 
   /* Another tool's profile has no facts until it is added.  */
   *facts = (struct afdo_facts){ 0 };
-  bool ok
-    = afdo_profile_file_add (result->profile, file, input->weight, divisor,
-			     merger->options->jobs, merger->diag)
-      && (input->weighted
-	  || afdo_scale_admit (&merger->scale, facts, file->name,
-			       merger->diag));
+  bool ok = add_current (merger, result->profile, file, input, divisor)
+	    && (input->weighted
+		|| afdo_scale_admit (&merger->scale, facts, file->name,
+				     merger->diag));
   afdo_facts_add (facts, &earlier, 1, 1);
   return ok;
 }
@@ -181,6 +210,66 @@ find_sum (struct merger *merger, struct afdo_merge_result *result)
 		       "(AFDO_MAX_MERGED_TOTAL); use smaller weights"));
 }
 
+/* Have MERGER take the functions of FOUND from its newest inputs alone. Return
+   false if that changes nothing.  */
+
+static bool
+supersede (struct merger *merger, const afdo_edits *found)
+{
+  size_t n_known = merger->edited_names->symbols.length;
+  bool has_newest = false;
+
+  for (size_t i = 0; i < merger->n_inputs; i++)
+    has_newest |= merger->inputs[i].newest;
+  AFDO_VEC_FOR_EACH (edit, *found)
+    {
+      struct afdo_edit copy = *edit;
+      for (int i = 0; i < 2; i++)
+	copy.symbols[i]
+	  = afdo_profile_symbol (merger->edited_names, edit->symbols[i]->name,
+				 edit->symbols[i]->file);
+      AFDO_VEC_PUSH (merger->edits, copy);
+    }
+  return has_newest && merger->edited_names->symbols.length > n_known;
+}
+
+/* Fill RESULT with a sum that has one version of each function.  */
+
+static bool
+find_sum_of_one_version (struct merger *merger,
+			 struct afdo_merge_result *result)
+{
+  afdo_edits found = { 0 };
+  bool ok;
+
+  do
+    {
+      found.length = 0;
+      ok = find_sum (merger, result);
+      if (ok)
+	afdo_find_edits (&found, result->profile);
+    }
+  while (found.length > 0 && supersede (merger, &found));
+
+  char *names = afdo_name_edits (found.length > 0 ? &found : &merger->edits);
+  if (found.length > 0)
+    ok = afdo_fail (
+      merger->diag,
+      _ (
+	"%s: it is of other sources than %s; the inputs have different "
+	"versions of %s; give afdo_merge --newest before just the profiles of "
+	"the newest sources"),
+      found.items[0].origins[1], found.items[0].origins[0], names);
+  else if (ok && merger->edits.length > 0)
+    afdo_warn (merger->diag,
+	       _ ("only the profiles after --newest count for the functions "
+		  "that were edited: %s"),
+	       names);
+  free (names);
+  AFDO_VEC_FREE (found);
+  return ok;
+}
+
 bool
 afdo_merge (struct afdo_merge_result *result,
 	    const struct afdo_merge_input *inputs, size_t n_inputs,
@@ -192,14 +281,17 @@ afdo_merge (struct afdo_merge_result *result,
 	.n_inputs = n_inputs,
 	.options = options,
 	.diag = diag,
+	.edited_names = afdo_profile_new (),
 	.streams = XCNEWVEC (struct afdo_profile_file *, n_inputs) };
 
   *result = (struct afdo_merge_result){ 0 };
-  bool ok = find_sum (&merger, result);
+  bool ok = find_sum_of_one_version (&merger, result);
   for (size_t i = 0; i < n_inputs; i++)
     if (merger.streams[i])
       close_file (merger.streams[i]);
   free (merger.streams);
+  AFDO_VEC_FREE (merger.edits);
+  afdo_profile_free (merger.edited_names);
 
   if (ok)
     afdo_profile_sort (result->profile);

@@ -29,6 +29,10 @@ struct afdo_merge_input
 
   /* True if the user chose WEIGHT.  The other inputs must be on one scale.  */
   bool weighted;
+
+  /* True if it is of the newest sources.  If any input is, a function of which
+     there are several versions gets the counts of such inputs alone.  */
+  bool newest;
 };
 
 struct afdo_merge_options
@@ -52,7 +56,8 @@ struct afdo_merge_result
 /* Add up the N_INPUTS files of INPUTS into *RESULT, each with all the profiles
    that it holds.  The sum is exact, and so the same in any order and grouping,
    unless it would pass AFDO_MAX_MERGED_TOTAL.  Then every input is scaled down
-   alike, with a warning.  */
+   alike, with a warning.  Fail rather than add the counts of different
+   versions of a function.  */
 extern bool afdo_merge (struct afdo_merge_result *result,
 			const struct afdo_merge_input *inputs, size_t n_inputs,
 			const struct afdo_merge_options *options,

@@ -155,6 +155,9 @@ store_section_field (struct afdo_section *section, const struct field *field)
     case SECTION_GRAPHS:
       section->graphs = field_cursor (field);
       return true;
+    case SECTION_FINGERPRINTS:
+      section->fingerprints = field_cursor (field);
+      return true;
     case SECTION_BODIES:
       section->bodies = field_cursor (field);
       return true;
@@ -548,12 +551,74 @@ import_functions (struct sum *sum)
   return true;
 }
 
+/* Replace the locations of FINGERPRINT with those at CURSOR.  */
+
+static bool
+read_locations (struct afdo_fingerprint *fingerprint,
+		struct afdo_cursor *cursor)
+{
+  uint64_t length = afdo_cursor_leb128 (cursor), line = 0, column = 0;
+
+  if (length > afdo_cursor_left (cursor))
+    return false;
+  fingerprint->locations.length = 0;
+  AFDO_VEC_RESERVE (fingerprint->locations, length);
+  for (uint64_t i = 0; i < length; i++)
+    {
+      uint64_t code = afdo_cursor_leb128 (cursor), step = code & 3;
+
+      if (step == LOCATION_LONG_STEP)
+	step = afdo_cursor_leb128 (cursor);
+      column = (step == 0 ? column : 0) + (code >> 3);
+      if (step > AFDO_MAX_LOCATION_LINE - line
+	  || column > AFDO_MAX_LOCATION_COLUMN
+	  || (step == 0 && (i == 0 || code >> 3 == 0)))
+	return false;
+      line += step;
+      fingerprint->locations.items[i]
+	= AFDO_LOCATION (line, column, code >> 2 & 1);
+    }
+  fingerprint->locations.length = length;
+  return !cursor->overrun;
+}
+
+/* Add the fingerprints of SUM's section to its profile.  */
+
+static bool
+add_fingerprints (struct sum *sum)
+{
+  const struct afdo_section *section = sum->section;
+  struct afdo_cursor cursor = section->fingerprints;
+  struct afdo_fingerprint read = { .origin = section->name };
+  uint64_t place = 0;
+  bool ok = true;
+
+  while (ok && afdo_cursor_left (&cursor) > 0)
+    {
+      bool is_first = cursor.offset == 0;
+      uint64_t code = afdo_cursor_leb128 (&cursor);
+      uint16_t last_file = read.file;
+
+      place += code >> 3;
+      read.flags = code & 7;
+      read.file = afdo_cursor_u16 (&cursor);
+      ok = (place < section->n_symbols
+	    && (is_first || code >> 3 != 0 || read.file > last_file)
+	    && read_locations (&read, &cursor)
+	    && (sum->symbols[place] || import_symbol (sum, place)));
+      if (ok)
+	afdo_profile_keep_fingerprint (sum->profile, sum->symbols[place],
+				       &read);
+    }
+  AFDO_VEC_FREE (read.locations);
+  return ok || fail_damaged (sum->diag, section->name, _ ("its fingerprints"));
+}
+
 static struct sum
 start_sum (struct afdo_profile *profile, const struct afdo_section *section,
 	   uint64_t numerator, uint64_t denominator,
 	   struct afdo_diagnostics *diag)
 {
-  afdo_facts_add (&profile->facts, &section->facts, numerator, denominator);
   return (struct sum){ .section = section,
 		       .profile = profile,
 		       .numerator = numerator,
@@ -571,7 +636,9 @@ afdo_section_add (struct afdo_profile *profile,
 {
   struct sum sum = start_sum (profile, section, numerator, denominator, diag);
   size_t n_tasks = section->n_symbols / SYMBOLS_PER_TASK + 1;
-  bool ok = import_functions (&sum)
+
+  afdo_facts_add (&profile->facts, &section->facts, numerator, denominator);
+  bool ok = import_functions (&sum) && add_fingerprints (&sum)
 	    && afdo_parallel_for (jobs, n_tasks, add_functions_task, &sum);
 
   free (sum.symbols);
@@ -579,6 +646,18 @@ afdo_section_add (struct afdo_profile *profile,
 	 && (afdo_graph_table_add (&profile->graphs, &section->graphs,
 				   numerator, denominator)
 	     || fail_damaged (diag, section->name, _ ("its block counts")));
+}
+
+bool
+afdo_section_add_fingerprints (struct afdo_profile *profile,
+			       const struct afdo_section *section,
+			       struct afdo_diagnostics *diag)
+{
+  struct sum sum = start_sum (profile, section, 1, 1, diag);
+  bool ok = add_fingerprints (&sum);
+
+  free (sum.symbols);
+  return ok;
 }
 
 uint32_t
@@ -608,6 +687,7 @@ afdo_section_add_function (struct afdo_profile *profile,
   struct sum sum = start_sum (profile, section, 1, 1, diag);
   bool ok = true;
 
+  afdo_facts_add (&profile->facts, &section->facts, 1, 1);
   for (uint32_t i = afdo_section_find_symbol (section, name);
        ok && i < section->n_symbols; i++)
     {
@@ -627,6 +707,8 @@ afdo_section_add_symbol (struct afdo_profile *profile,
 			 struct afdo_diagnostics *diag)
 {
   struct sum sum = start_sum (profile, section, 1, 1, diag);
+
+  afdo_facts_add (&profile->facts, &section->facts, 1, 1);
   const struct afdo_symbol *symbol
     = (import_function (&sum, index) && add_function (&sum, index)
 	 ? sum.symbols[index]

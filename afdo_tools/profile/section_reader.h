@@ -32,7 +32,7 @@ struct afdo_section
   uint64_t total_count;
 
   /* The parts of the file's contents.  */
-  struct afdo_cursor strings, index, bodies, units, graphs;
+  struct afdo_cursor strings, index, bodies, units, graphs, fingerprints;
 };
 
 /* Open the section that begins the SIZE bytes at DATA, from the file NAME.
@@ -47,6 +47,11 @@ extern bool afdo_section_add (struct afdo_profile *profile,
 			      const struct afdo_section *section,
 			      uint64_t numerator, uint64_t denominator,
 			      unsigned jobs, struct afdo_diagnostics *diag);
+
+/* Add just the fingerprints of SECTION to PROFILE.  */
+extern bool afdo_section_add_fingerprints (struct afdo_profile *profile,
+					   const struct afdo_section *section,
+					   struct afdo_diagnostics *diag);
 
 /* Add just the facts of SECTION and its functions called NAME.  */
 extern bool afdo_section_add_function (struct afdo_profile *profile,

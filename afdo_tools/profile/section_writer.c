@@ -240,12 +240,72 @@ put_plugin_fields (afdo_buffer *buffer, struct writer *writer,
     }
 }
 
+/* Append the locations of FINGERPRINT to BUFFER.  Most take one byte.  */
+
+static void
+put_locations (afdo_buffer *buffer, const struct afdo_fingerprint *fingerprint)
+{
+  uint32_t last = 0;
+
+  AFDO_VEC_FOR_EACH (location, fingerprint->locations)
+    {
+      uint32_t step
+	= AFDO_LOCATION_LINE (*location) - AFDO_LOCATION_LINE (last);
+      uint32_t column = (AFDO_LOCATION_COLUMN (*location)
+			 - (step == 0 ? AFDO_LOCATION_COLUMN (last) : 0));
+
+      afdo_put_leb128 (buffer, column << 3
+				 | AFDO_LOCATION_IS_STATEMENT (*location) << 2
+				 | MIN (step, LOCATION_LONG_STEP));
+      if (step >= LOCATION_LONG_STEP)
+	afdo_put_leb128 (buffer, step);
+      last = *location;
+    }
+}
+
+/* Append the fingerprints of SYMBOL to BUFFER, as one for each file.  It is at
+   PLACE, and *LAST_PLACE is that of the fingerprint before.  */
+
+static void
+put_fingerprints (afdo_buffer *buffer, const struct afdo_symbol *symbol,
+		  uint32_t place, uint32_t *last_place)
+{
+  for (uint32_t lowest = 0;;)
+    {
+      const struct afdo_fingerprint *each;
+      uint32_t file = UINT32_MAX;
+
+      for (each = symbol->fingerprints; each; each = each->next)
+	if (each->file >= lowest && each->locations.length > 0)
+	  file = MIN (file, each->file);
+      if (file == UINT32_MAX)
+	return;
+
+      struct afdo_fingerprint sum = { 0 };
+      for (each = symbol->fingerprints; each; each = each->next)
+	if (each->file == file && each->locations.length > 0)
+	  afdo_fingerprint_add (&sum, each);
+
+      uint16_t bytes = htole16 (file);
+      afdo_put_leb128 (buffer,
+		       (uint64_t) (place - *last_place) << 3 | sum.flags);
+      afdo_put_bytes (buffer, &bytes, sizeof bytes);
+      afdo_put_leb128 (buffer, sum.locations.length);
+      put_locations (buffer, &sum);
+      AFDO_VEC_FREE (sum.locations);
+      *last_place = place;
+      lowest = file + 1;
+    }
+}
+
 /* Write the strings, the index and the bodies of SOURCE to BUFFER.  */
 
 static void
 put_symbols (afdo_buffer *buffer, const struct afdo_profile *source)
 {
   afdo_buffer strings = { 0 }, index = { 0 }, bodies = { 0 };
+  afdo_buffer fingerprints = { 0 };
+  uint32_t last_place = 0;
   struct writer writer = { .buffer = &bodies };
   const struct afdo_symbol_order *order = &writer.order;
 
@@ -263,6 +323,7 @@ put_symbols (afdo_buffer *buffer, const struct afdo_profile *source)
 	  put_instance (&writer, symbol->function);
 	  survey_instance (&writer, symbol->function, i, 0);
 	}
+      put_fingerprints (&fingerprints, symbol, i, &last_place);
       afdo_put_u32 (&index, add_string (&strings, symbol->name));
       afdo_put_u32 (&index,
 		    *symbol->file
@@ -281,6 +342,8 @@ put_symbols (afdo_buffer *buffer, const struct afdo_profile *source)
   move_to_field (buffer, SECTION_INDEX, &index);
   move_to_field (buffer, SECTION_BODIES, &bodies);
   put_plugin_fields (buffer, &writer, &source->graphs);
+  if (fingerprints.length > 0)
+    move_to_field (buffer, SECTION_FINGERPRINTS, &fingerprints);
 }
 
 void

@@ -61,6 +61,8 @@ afdo_profile_free (struct afdo_profile *profile)
   AFDO_VEC_FOR_EACH (function, profile->functions)
     afdo_instance_free (*function);
   AFDO_VEC_FREE (profile->functions);
+  AFDO_VEC_FOR_EACH (symbol, profile->symbols)
+    afdo_profile_drop_fingerprints (profile, *symbol);
   AFDO_VEC_FREE (profile->symbols);
   afdo_graphs_free (&profile->graphs);
   htab_delete (profile->symbol_table->symbols);
@@ -122,6 +124,132 @@ afdo_symbol_compare (const struct afdo_symbol *a, const struct afdo_symbol *b)
 {
   int order = a->name == b->name ? 0 : strcmp (a->name, b->name);
   return order || a->file == b->file ? order : strcmp (a->file, b->file);
+}
+
+void
+afdo_fingerprint_note (struct afdo_fingerprint *fingerprint, uint32_t location)
+{
+  uint32_t *items = fingerprint->locations.items;
+  size_t length = fingerprint->locations.length, low = 0, high = length;
+
+  /* Try the last item first, since many callers append.  */
+  for (size_t probe = length - 1; low < high; probe = low + (high - low) / 2)
+    if (items[probe] >> 1 < location >> 1)
+      low = probe + 1;
+    else
+      high = probe;
+  if (low < length && items[low] >> 1 == location >> 1)
+    {
+      items[low] |= location;
+      return;
+    }
+
+  AFDO_VEC_PUSH (fingerprint->locations, location);
+  items = fingerprint->locations.items;
+  memmove (items + low + 1, items + low, (length - low) * sizeof *items);
+  items[low] = location;
+}
+
+void
+afdo_fingerprint_add (struct afdo_fingerprint *to,
+		      const struct afdo_fingerprint *from)
+{
+  to->flags |= from->flags;
+  AFDO_VEC_FOR_EACH (location, from->locations)
+    afdo_fingerprint_note (to, *location);
+}
+
+bool
+afdo_fingerprint_includes (const struct afdo_fingerprint *fingerprint,
+			   const struct afdo_fingerprint *part, bool strictly)
+{
+  const uint32_t *items = fingerprint->locations.items;
+  size_t length = fingerprint->locations.length, i = 0;
+
+  if (part->locations.length > length
+      || (strictly
+	  && (part->file != fingerprint->file
+	      || (part->flags & ~fingerprint->flags))))
+    return false;
+  AFDO_VEC_FOR_EACH (location, part->locations)
+    {
+      while (i < length && items[i] >> 1 < *location >> 1)
+	i++;
+      if (i == length || items[i] >> 1 != *location >> 1
+	  || (strictly && *location > items[i]))
+	return false;
+    }
+  return true;
+}
+
+struct afdo_fingerprint *
+afdo_profile_fingerprint (struct afdo_profile *profile,
+			  const struct afdo_symbol *symbol, uint16_t file)
+{
+  struct afdo_fingerprint **link
+    = &profile->symbols.items[symbol->id]->fingerprints;
+
+  while (*link && (*link)->file != file)
+    link = &(*link)->next;
+  if (!*link)
+    {
+      *link = XCNEW (struct afdo_fingerprint);
+      (*link)->file = file;
+    }
+  return *link;
+}
+
+/* Release the fingerprint at *LINK, and put the next in its place.  */
+
+static void
+unlink_fingerprint (struct afdo_fingerprint **link)
+{
+  struct afdo_fingerprint *fingerprint = *link;
+
+  *link = fingerprint->next;
+  AFDO_VEC_FREE (fingerprint->locations);
+  free (fingerprint);
+}
+
+void
+afdo_profile_keep_fingerprint (struct afdo_profile *profile,
+			       const struct afdo_symbol *symbol,
+			       const struct afdo_fingerprint *fingerprint)
+{
+  struct afdo_fingerprint **link
+    = &profile->symbols.items[symbol->id]->fingerprints;
+
+  while (*link)
+    if (afdo_fingerprint_includes (*link, fingerprint, true))
+      return;
+    else if (afdo_fingerprint_includes (fingerprint, *link, true))
+      unlink_fingerprint (link);
+    else
+      link = &(*link)->next;
+
+  *link = XCNEW (struct afdo_fingerprint);
+  (*link)->file = fingerprint->file;
+  (*link)->origin = fingerprint->origin;
+  afdo_fingerprint_add (*link, fingerprint);
+}
+
+void
+afdo_profile_add_fingerprints (struct afdo_profile *to,
+			       const struct afdo_profile *from)
+{
+  AFDO_VEC_FOR_EACH (symbol, from->symbols)
+    for (const struct afdo_fingerprint *fingerprint = (*symbol)->fingerprints;
+	 fingerprint; fingerprint = fingerprint->next)
+      afdo_profile_keep_fingerprint (to, intern_symbol (to, *symbol),
+				     fingerprint);
+}
+
+void
+afdo_profile_drop_fingerprints (struct afdo_profile *profile,
+				const struct afdo_symbol *symbol)
+{
+  while (symbol->fingerprints)
+    unlink_fingerprint (&profile->symbols.items[symbol->id]->fingerprints);
 }
 
 struct afdo_instance *
@@ -423,6 +551,7 @@ afdo_profile_add (struct afdo_profile *to, const struct afdo_profile *from,
 		  uint64_t numerator, uint64_t denominator)
 {
   afdo_facts_add (&to->facts, &from->facts, numerator, denominator);
+  afdo_profile_add_fingerprints (to, from);
   AFDO_VEC_FOR_EACH (function, from->functions)
     {
       const struct afdo_symbol *symbol

@@ -24,6 +24,52 @@
    is accepted from a binary, since lowering adds to a stack.  */
 #define AFDO_MAX_PROFILE_DEPTH 5000
 
+/* How much of a function a fingerprint covers, and what else is known of it.
+ */
+
+enum afdo_fingerprint_flag
+{
+  /* Some copy begins where the function does.  */
+  AFDO_FINGERPRINT_ENTERED = 1 << 0,
+
+  /* Some copy serves all callers, so no path was left out for any of them.  */
+  AFDO_FINGERPRINT_WHOLE = 1 << 1,
+
+  /* Its program has another function of that name.  */
+  AFDO_FINGERPRINT_NAMESAKE = 1 << 2
+};
+
+/* A location is a line, less that of the function and above 0, a column, and
+   whether a statement begins there.  They sort as numbers.  */
+#define AFDO_MAX_LOCATION_LINE 0x7fff
+#define AFDO_MAX_LOCATION_COLUMN 0x7fff
+#define AFDO_LOCATION(line, column, is_statement) \
+  ((uint32_t) (line) << 16 | (uint32_t) (column) << 1 | (is_statement))
+#define AFDO_LOCATION_LINE(location) ((location) >> 16)
+#define AFDO_LOCATION_COLUMN(location) ((location) >> 1 & 0x7fff)
+#define AFDO_LOCATION_IS_STATEMENT(location) ((location) % 2 != 0)
+
+/* What tells one version of a function from another: the locations in its
+   source that code was made for.  fingerprint.c compares them.  */
+
+struct afdo_fingerprint
+{
+  /* Rising, with one for each line and column.  */
+  AFDO_VEC (uint32_t) locations;
+
+  /* A hash of the base name of its source file.  */
+  uint16_t file;
+
+  /* A set of enum afdo_fingerprint_flag.  */
+  uint8_t flags;
+
+  /* The name of the profile that it was read from, or NULL.  */
+  const char *origin;
+
+  /* Another of the same symbol, or NULL.  */
+  struct afdo_fingerprint *next;
+};
+
 /* The name of a function.  A profile has one symbol for each pair of name
    and file, so its symbols can be compared by address.  */
 
@@ -43,6 +89,10 @@ struct afdo_symbol
 
   /* The out-of-line instance, or NULL.  */
   struct afdo_instance *function;
+
+  /* The versions of the function that counts came from.  One symbol has them
+     for all the function's clones.  Sums keep each that no other includes.  */
+  struct afdo_fingerprint *fingerprints;
 
   /* The symbol that was asked for after this one the last time, or NULL.  */
   struct afdo_symbol *follower;
@@ -124,7 +174,11 @@ enum afdo_naming
 {
   AFDO_ASM_LABEL = 1 << 0,
   AFDO_TARGET_CLONE = 1 << 1,
-  AFDO_SYMBOL_VERSION = 1 << 2
+  AFDO_SYMBOL_VERSION = 1 << 2,
+
+  /* Another function of its binary has the same name, and a file with the same
+     base name in another folder.  */
+  AFDO_SAME_BASE_NAME = 1 << 3
 };
 
 /* One copy of a function's body, out of line or inlined.  */
@@ -327,6 +381,40 @@ afdo_profile_symbol (struct afdo_profile *profile, const char *name,
 /* Order the symbols A and B, of any profiles, by name and then file.  */
 extern int afdo_symbol_compare (const struct afdo_symbol *a,
 				const struct afdo_symbol *b);
+
+/* Add LOCATION to FINGERPRINT.  */
+extern void afdo_fingerprint_note (struct afdo_fingerprint *fingerprint,
+				   uint32_t location);
+
+/* Add the locations and flags of FROM to TO.  */
+extern void afdo_fingerprint_add (struct afdo_fingerprint *to,
+				  const struct afdo_fingerprint *from);
+
+/* Return true if each line and column of PART is in FINGERPRINT.  If STRICTLY,
+   so must be all else that PART says.  */
+extern bool
+afdo_fingerprint_includes (const struct afdo_fingerprint *fingerprint,
+			   const struct afdo_fingerprint *part, bool strictly);
+
+/* Return the first fingerprint that SYMBOL of PROFILE has for FILE, creating
+   it if need be.  */
+extern struct afdo_fingerprint *
+afdo_profile_fingerprint (struct afdo_profile *profile,
+			  const struct afdo_symbol *symbol, uint16_t file);
+
+/* Give SYMBOL of PROFILE a copy of FINGERPRINT, by the rule for sums.  */
+extern void
+afdo_profile_keep_fingerprint (struct afdo_profile *profile,
+			       const struct afdo_symbol *symbol,
+			       const struct afdo_fingerprint *fingerprint);
+
+/* Likewise for all the fingerprints of the profile FROM.  */
+extern void afdo_profile_add_fingerprints (struct afdo_profile *to,
+					   const struct afdo_profile *from);
+
+/* Release the fingerprints of SYMBOL in PROFILE.  */
+extern void afdo_profile_drop_fingerprints (struct afdo_profile *profile,
+					    const struct afdo_symbol *symbol);
 
 /* Return the out-of-line instance of SYMBOL in PROFILE, creating it if need
    be.  Instances never move.  */

@@ -23,6 +23,18 @@ mark_symbols (uint32_t *used, const struct afdo_instance *instance,
     mark_symbols (used, site->callee, with_calls);
 }
 
+/* Return true if SYMBOL has a fingerprint that says anything.  */
+
+static bool
+has_fingerprint (const struct afdo_symbol *symbol)
+{
+  const struct afdo_fingerprint *fingerprint = symbol->fingerprints;
+
+  while (fingerprint && fingerprint->locations.length == 0)
+    fingerprint = fingerprint->next;
+  return fingerprint != NULL;
+}
+
 static int
 compare_symbols (const void *left, const void *right)
 {
@@ -62,7 +74,8 @@ afdo_symbol_order_init (struct afdo_symbol_order *order,
   AFDO_VEC_FOR_EACH (function, profile->functions)
     mark_symbols (order->places, *function, with_calls);
   AFDO_VEC_FOR_EACH (symbol, profile->symbols)
-    if (order->places[(*symbol)->id])
+    if (order->places[(*symbol)->id]
+	|| (with_calls && has_fingerprint (*symbol)))
       AFDO_VEC_PUSH (order->symbols, *symbol);
 
   AFDO_VEC_SORT (order->symbols, compare_symbols);

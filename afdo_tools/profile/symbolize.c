@@ -13,6 +13,7 @@
 
 #include "profile/symbolize.h"
 
+#include "profile/fingerprint.h"
 #include "profile/symbolize_body.h"
 #include "profile/symbolize_names.h"
 #include "support/symbol_name.h"
@@ -258,6 +259,21 @@ count_tree (struct worker *worker, struct afdo_instance *root)
   body_apply_names (body, worker->names);
 }
 
+/* Take the fingerprints of the function that WORKER has just counted.  */
+
+static void
+take_fingerprints (struct worker *worker)
+{
+  const struct body *body = &worker->body;
+  AFDO_VEC (const struct afdo_symbol *) symbols = { 0 };
+
+  AFDO_VEC_FOR_EACH (scope, body->scopes)
+    AFDO_VEC_PUSH (symbols, scope->instance->symbol);
+  afdo_take_fingerprints (worker->profile, body->debug, symbols.items,
+			  body->counted->symbol->has_namesake);
+  AFDO_VEC_FREE (symbols);
+}
+
 static struct context_body *
 context_of (const struct symbolizer *symbolizer,
 	    const struct counted_function *share)
@@ -300,6 +316,7 @@ visit_function (void *context, unsigned worker_index, size_t index,
 	  = (struct context_body){ .tree = tree, .owner = worker->profile };
     }
   root->first_seen = counted->first_time;
+  take_fingerprints (worker);
   return true;
 }
 
@@ -497,6 +514,12 @@ absorb_profile (struct afdo_profile *to, struct afdo_profile *from)
     AFDO_VEC_PUSH (symbols,
 		   afdo_profile_symbol (to, (*symbol)->name, (*symbol)->file));
   afdo_facts_add (&to->facts, &from->facts, 1, 1);
+  AFDO_VEC_FOR_EACH (symbol, from->symbols)
+    for (const struct afdo_fingerprint *part = (*symbol)->fingerprints; part;
+	 part = part->next)
+      afdo_fingerprint_add (afdo_profile_fingerprint (
+			      to, symbols.items[(*symbol)->id], part->file),
+			    part);
 
   AFDO_VEC_FOR_EACH (function, from->functions)
     {
@@ -639,6 +662,7 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
 	absorb_profile (profile, workers[i].profile);
       free_worker (&workers[i]);
     }
+  afdo_gather_fingerprints (profile);
   afdo_profile_sort (profile);
 
   function_names_free (&symbolizer.names);

@@ -1,0 +1,366 @@
+/* Deciding whether two fingerprints are of one version of a function.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Two builds of one source have different locations: each optimizer keeps its
+   own share of them, and an inlined copy lacks the paths that its caller
+   rules out.  So a difference proves nothing, and no hash will do.  An edit
+   shows in two other ways.
+
+   Lines have moved if more locations pair up after a shift than where they
+   stand.  We find the best alignment of the two lists of lines, with a charge
+   for each change of the shift.  The arms of a test often look alike, and two
+   copies may have one each, so a shifted pair counts only if one of its
+   locations should have been in the other fingerprint, or is.
+
+   A line has been replaced if both have statements on it, but not the same.
+
+   The charges below are the lowest that kept builds of one source together in
+   the measurement of docs/profile-format.md.  */
+
+#include "profile/fingerprint.h"
+
+/* What a pair of locations is worth: more if it is of statements or of closing
+   braces, which the optimizer seldom removes.  */
+#define PAIR_SCORE 1
+#define FIRM_PAIR_SCORE 2
+
+/* The charge for a new shift, with statement markers and without.  */
+#define SHIFT_CHARGE 1
+#define UNMARKED_SHIFT_CHARGE 2
+
+/* The charge for getting back in step.  Few edits add as many lines as they
+   remove, but the arms of an #if or the cases of a switch look like that.  */
+#define RETURN_CHARGE 6
+
+/* No line is taken to have moved further, which bounds the time.  */
+#define MAX_SHIFT 500
+
+/* Functions that may be unrelated are versions of one only if they score
+   this much, and as much as half the locations of one would.  */
+#define MIN_RELATED_SCORE 5
+
+/* A score that no alignment recovers from.  */
+#define HOPELESS (INT32_MIN / 2)
+
+/* What a location says about the other fingerprint.  */
+
+enum standing
+{
+  /* The other may well lack it.  */
+  STANDING_NONE,
+
+  STANDING_SHARED,
+
+  /* The other lacks it, and would hardly if the source were the same.  */
+  STANDING_MISSED
+};
+
+/* The locations of a line are those from FIRST up to END.  */
+
+struct line
+{
+  int number;
+  size_t first, end;
+  bool has_statement;
+};
+
+/* One of the two fingerprints.  */
+
+struct side
+{
+  const uint32_t *locations;
+  size_t length;
+  unsigned flags;
+  AFDO_VEC (struct line) lines;
+
+  /* An enum standing for each location.  */
+  uint8_t *standings;
+
+  /* The lowest column of a statement, or 0 if it has none.  */
+  uint32_t margin;
+};
+
+/* Return the side for FINGERPRINT, with no standings yet.  */
+
+static struct side
+make_side (const struct afdo_fingerprint *fingerprint)
+{
+  struct side side
+    = { .locations = fingerprint->locations.items,
+	.length = fingerprint->locations.length,
+	.flags = fingerprint->flags,
+	.standings = XCNEWVEC (uint8_t, fingerprint->locations.length) };
+
+  for (size_t i = 0; i < side.length; i++)
+    {
+      int number = AFDO_LOCATION_LINE (side.locations[i]);
+      uint32_t column = AFDO_LOCATION_COLUMN (side.locations[i]);
+
+      if (i == 0 || AFDO_VEC_LAST (side.lines).number != number)
+	AFDO_VEC_PUSH (side.lines,
+		       (struct line){ .number = number, .first = i });
+      AFDO_VEC_LAST (side.lines).end = i + 1;
+      if (AFDO_LOCATION_IS_STATEMENT (side.locations[i]))
+	{
+	  AFDO_VEC_LAST (side.lines).has_statement = true;
+	  side.margin = side.margin ? MIN (side.margin, column) : column;
+	}
+    }
+  return side;
+}
+
+/* Return the line NUMBER of SIDE, or NULL.  *NEXT is the index of the first
+   that may be it, and is advanced.  */
+
+static const struct line *
+seek_line (const struct side *side, int number, size_t *next)
+{
+  const struct line *lines = side->lines.items;
+
+  while (*next < side->lines.length && lines[*next].number < number)
+    ++*next;
+  return (*next < side->lines.length && lines[*next].number == number
+	    ? &lines[*next]
+	    : NULL);
+}
+
+/* Return true if LINE of SIDE has the column of LOCATION.  */
+
+static bool
+has_column (const struct side *side, const struct line *line,
+	    uint32_t location)
+{
+  for (size_t i = line->first; i < line->end; i++)
+    if (AFDO_LOCATION_COLUMN (side->locations[i])
+	== AFDO_LOCATION_COLUMN (location))
+      return true;
+  return false;
+}
+
+/* Return true if location number INDEX of SIDE is its closing brace.  */
+
+static bool
+is_closing (const struct side *side, size_t index)
+{
+  return (side->flags & AFDO_FINGERPRINT_WHOLE) && index + 1 == side->length;
+}
+
+/* Return the standing of location number INDEX of OWN.  SAME is its line in
+   OTHER, or NULL.  */
+
+static enum standing
+standing_of (const struct side *own, size_t index, const struct side *other,
+	     const struct line *same)
+{
+  uint32_t location = own->locations[index];
+  bool is_statement = AFDO_LOCATION_IS_STATEMENT (location);
+
+  if (same && has_column (other, same, location))
+    return STANDING_SHARED;
+  if (same && (same->has_statement || other->margin == 0))
+    return STANDING_MISSED;
+
+  if ((other->flags & AFDO_FINGERPRINT_WHOLE)
+      && (is_statement || own->margin == 0 || is_closing (own, index)))
+    return STANDING_MISSED;
+
+  /* The way to a later line leads through each outermost statement.  */
+  return (is_statement && AFDO_LOCATION_COLUMN (location) == own->margin
+	      && (other->flags & AFDO_FINGERPRINT_ENTERED)
+	      && (int) AFDO_LOCATION_LINE (location)
+		   < AFDO_VEC_LAST (other->lines).number
+	    ? STANDING_MISSED
+	    : STANDING_NONE);
+}
+
+/* Fill in the standings of OWN against OTHER.  */
+
+static void
+find_standings (struct side *own, const struct side *other)
+{
+  size_t next = 0;
+
+  for (size_t i = 0; i < own->length; i++)
+    own->standings[i] = standing_of (
+      own, i, other,
+      seek_line (other, AFDO_LOCATION_LINE (own->locations[i]), &next));
+}
+
+/* How the locations of a line compare with those of the other side.  */
+
+struct tally
+{
+  unsigned shared, missed, missed_statements;
+};
+
+static struct tally
+tally_line (const struct side *side, const struct line *line)
+{
+  struct tally tally = { 0 };
+
+  for (size_t i = line->first; i < line->end; i++)
+    if (side->standings[i] == STANDING_SHARED)
+      tally.shared++;
+    else
+      {
+	tally.missed++;
+	tally.missed_statements
+	  += AFDO_LOCATION_IS_STATEMENT (side->locations[i]);
+      }
+  return tally;
+}
+
+/* Return how many lines have other statements in A than in B: they share no
+   column, or one lacks two statements and has something else.  */
+
+static unsigned
+count_replaced (const struct side *a, const struct side *b)
+{
+  unsigned n = 0;
+  size_t next = 0;
+
+  AFDO_VEC_FOR_EACH (line, a->lines)
+    {
+      const struct line *same = seek_line (b, line->number, &next);
+      if (!same || !same->has_statement || !line->has_statement)
+	continue;
+
+      struct tally x = tally_line (a, line), y = tally_line (b, same);
+      n += (x.shared == 0 || (x.missed_statements >= 2 && y.missed != 0)
+	    || (y.missed_statements >= 2 && x.missed != 0));
+    }
+  return n;
+}
+
+/* Return the score for pairing the line X of A with Y of B.  */
+
+static int
+score_lines (const struct side *a, const struct line *x, const struct side *b,
+	     const struct line *y)
+{
+  int score = 0;
+
+  for (size_t i = x->first, j = y->first; i < x->end && j < y->end;)
+    {
+      uint32_t left = AFDO_LOCATION_COLUMN (a->locations[i]);
+      uint32_t right = AFDO_LOCATION_COLUMN (b->locations[j]);
+
+      if (left == right && (a->standings[i] || b->standings[j]))
+	score
+	  += (AFDO_LOCATION_IS_STATEMENT (a->locations[i] & b->locations[j])
+		  || (is_closing (a, i) && is_closing (b, j))
+		? FIRM_PAIR_SCORE
+		: PAIR_SCORE);
+      i += left <= right;
+      j += right <= left;
+    }
+  return score;
+}
+
+/* Return the score of the best alignment of A with B.  They share no location
+   below the line LAST_SHARED.  */
+
+static int
+align (const struct side *a, const struct side *b, int last_shared)
+{
+  int charge = a->margin && b->margin ? SHIFT_CHARGE : UNMARKED_SHIFT_CHARGE;
+  int by_shift[2 * MAX_SHIFT + 1], best = 0;
+
+  /* The best score that ends at each line of B, and at any before FIRST.  */
+  int *by_line = XCNEWVEC (int, b->lines.length), before_first = 0;
+  size_t first = 0;
+
+  for (int shift = -MAX_SHIFT; shift <= MAX_SHIFT; shift++)
+    by_shift[MAX_SHIFT + shift] = shift == 0 ? 0 : HOPELESS;
+  AFDO_VEC_FOR_EACH (x, a->lines)
+    {
+      for (; first < b->lines.length
+	     && b->lines.items[first].number < x->number - MAX_SHIFT;
+	   first++)
+	before_first = MAX (before_first, by_line[first]);
+
+      int before = before_first;
+      for (size_t j = first;
+	   j < b->lines.length
+	   && b->lines.items[j].number <= x->number + MAX_SHIFT;
+	   j++)
+	{
+	  const struct line *y = &b->lines.items[j];
+	  int shift = y->number - x->number, earlier = by_line[j];
+	  int gain = score_lines (a, x, b, y),
+	      *score = &by_shift[MAX_SHIFT + shift];
+
+	  if (gain != 0)
+	    {
+	      bool ends_early
+		= shift != 0 && MIN (x->number, y->number) < last_shared;
+
+	      *score
+		= gain
+		  + MAX (*score, before - (shift ? charge : RETURN_CHARGE));
+	      by_line[j] = MAX (earlier, *score);
+	      best = MAX (best, *score - (ends_early ? RETURN_CHARGE : 0));
+	    }
+	  before = MAX (before, earlier);
+	}
+    }
+  free (by_line);
+  return best;
+}
+
+/* Return what afdo_fingerprints_conflict does, for the sides A and B.  */
+
+static bool
+sides_conflict (const struct side *a, const struct side *b, bool unrelated)
+{
+  int in_place = 0, last_shared = 0;
+  size_t next = 0;
+
+  AFDO_VEC_FOR_EACH (line, a->lines)
+    {
+      const struct line *same = seek_line (b, line->number, &next);
+      int score = same ? score_lines (a, line, b, same) : 0;
+
+      in_place += score;
+      last_shared = score != 0 ? line->number : last_shared;
+    }
+
+  /* A stray row can pass for a statement, and outweigh those of a small copy.
+   */
+  bool whole = a->flags & b->flags & AFDO_FINGERPRINT_WHOLE;
+  bool replaced = count_replaced (a, b) >= (whole ? 1u : 2u);
+  int best = align (a, b, last_shared);
+
+  if (unrelated
+      && best < MAX (MIN_RELATED_SCORE,
+		     (int) MIN (a->length, b->length) * PAIR_SCORE / 2))
+    return false;
+  return replaced || best > in_place;
+}
+
+bool
+afdo_fingerprints_conflict (const struct afdo_fingerprint *a,
+			    const struct afdo_fingerprint *b, bool unrelated)
+{
+  /* A part begins on a line that it shares with the rest of its function.  */
+  if (!(a->flags & b->flags & AFDO_FINGERPRINT_ENTERED)
+      || afdo_fingerprint_includes (a, b, false)
+      || afdo_fingerprint_includes (b, a, false))
+    return false;
+
+  struct side sides[2] = { make_side (a), make_side (b) };
+  find_standings (&sides[0], &sides[1]);
+  find_standings (&sides[1], &sides[0]);
+
+  bool conflict = sides_conflict (&sides[0], &sides[1], unrelated);
+  for (int i = 0; i < 2; i++)
+    {
+      AFDO_VEC_FREE (sides[i].lines);
+      free (sides[i].standings);
+    }
+  return conflict;
+}

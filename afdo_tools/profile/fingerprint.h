@@ -1,0 +1,70 @@
+/* Telling the versions of a function apart.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_FINGERPRINT_H
+#define AFDO_FINGERPRINT_H
+
+#include "profile/source_profile.h"
+
+struct debug_function;
+
+/* In fingerprint_rows.c.  */
+
+/* Add the locations of FUNCTION, whose code is that of a function with a
+   namesake if HAS_NAMESAKE, to the fingerprints of PROFILE.  SYMBOLS has one
+   of its symbols for each scope.  */
+extern void afdo_take_fingerprints (struct afdo_profile *profile,
+				    const struct debug_function *function,
+				    const struct afdo_symbol *const *symbols,
+				    bool has_namesake);
+
+/* In fingerprint.c.  */
+
+/* Return true if A and B are of different versions of a function, so that the
+   counts of one would be on the wrong lines of the other.  If they may be of
+   UNRELATED functions, they must also be much alike.  */
+extern bool afdo_fingerprints_conflict (const struct afdo_fingerprint *a,
+					const struct afdo_fingerprint *b,
+					bool unrelated);
+
+/* In versions.c.  */
+
+/* Give one symbol of each function in PROFILE, which is of one program, what
+   was taken from all its clones and parts.  */
+extern void afdo_gather_fingerprints (struct afdo_profile *profile);
+
+/* A function that was edited.  */
+
+struct afdo_edit
+{
+  /* For two of its versions: the symbol, and the name of a profile that has
+     it.  */
+  const struct afdo_symbol *symbols[2];
+  const char *origins[2];
+};
+
+typedef AFDO_VEC (struct afdo_edit) afdo_edits;
+
+/* Append to EDITS the functions of which the sum PROFILE has several versions.
+   Which those are does not depend on the order of the sum.  */
+extern void afdo_find_edits (afdo_edits *edits,
+			     const struct afdo_profile *profile);
+
+/* Return a new array that says, by the id of each symbol in PROFILE, whether
+   it is of a function in EDITS.  */
+extern bool *afdo_edited_symbols (const struct afdo_profile *profile,
+				  const afdo_edits *edits);
+
+/* Remove from PROFILE each copy of the functions in EDITS, with all that is
+   inlined into it.  */
+extern void afdo_remove_edited (struct afdo_profile *profile,
+				const afdo_edits *edits);
+
+/* Return a new string that names the first few functions of EDITS.  */
+extern char *afdo_name_edits (const afdo_edits *edits);
+
+#endif /* AFDO_FINGERPRINT_H */

@@ -1,0 +1,345 @@
+/* Finding the functions of which a profile has several versions.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Two builds need not give a function the same symbol.  Its clones are
+   numbered afresh, and a local one has the path of its file, which differs if
+   the sources were in another folder.  So fingerprints are compared if their
+   symbols name one function and their files have one base name.  */
+
+#include "profile/fingerprint.h"
+
+#include "support/hashtab.h"
+#include "support/symbol_name.h"
+
+/* How many functions a message names.  */
+#define NAMED_EDITS 5
+
+/* A fingerprint of SYMBOL, whose function has HASH.  */
+
+struct entry
+{
+  uint32_t hash;
+  const struct afdo_symbol *symbol;
+  struct afdo_fingerprint *fingerprint;
+};
+
+typedef AFDO_VEC (struct entry) entries;
+
+/* Order entries so that those to be compared are together, and within a symbol
+   the one that says most is first.  */
+
+static int
+compare_entries (const void *left, const void *right)
+{
+  const struct entry *a = left, *b = right;
+  const struct afdo_fingerprint *x = a->fingerprint, *y = b->fingerprint;
+  int order = (AFDO_COMPARE (a->hash, b->hash)
+		 ?: AFDO_COMPARE (x->file, y->file)
+		 ?: afdo_symbol_compare (a->symbol, b->symbol)
+		 ?: AFDO_COMPARE (y->locations.length, x->locations.length)
+		 ?: AFDO_COMPARE (y->flags, x->flags));
+
+  for (size_t i = 0; order == 0 && i < x->locations.length; i++)
+    order = AFDO_COMPARE (x->locations.items[i], y->locations.items[i]);
+  return order;
+}
+
+/* Return the fingerprints of PROFILE, in that order.  */
+
+static entries
+list_entries (const struct afdo_profile *profile)
+{
+  entries list = { 0 };
+
+  AFDO_VEC_FOR_EACH (symbol, profile->symbols)
+    for (struct afdo_fingerprint *fingerprint = (*symbol)->fingerprints;
+	 fingerprint; fingerprint = fingerprint->next)
+      AFDO_VEC_PUSH (list,
+		     (struct entry){ afdo_hash_function ((*symbol)->name),
+				     *symbol, fingerprint });
+  AFDO_VEC_SORT (list, compare_entries);
+  return list;
+}
+
+/* Return true if the entries A and B may be of one function.  */
+
+static bool
+in_one_group (const struct entry *a, const struct entry *b)
+{
+  return a->hash == b->hash && a->fingerprint->file == b->fingerprint->file;
+}
+
+/* Return true if A and B, of any profiles, differ at most as clones do.  */
+
+static bool
+are_clones (const struct afdo_symbol *a, const struct afdo_symbol *b)
+{
+  return (strcmp (a->file, b->file) == 0
+	  && afdo_same_function (a->name, b->name));
+}
+
+void
+afdo_gather_fingerprints (struct afdo_profile *profile)
+{
+  entries list = list_entries (profile);
+
+  for (size_t i = 1, first = 0; i < list.length; i++)
+    {
+      struct entry *later = &list.items[i], *host = &list.items[first];
+
+      if (!in_one_group (host, later))
+	{
+	  first = i;
+	  continue;
+	}
+      while (!are_clones (host->symbol, later->symbol))
+	host++;
+      if (host != &list.items[first])
+	{
+	  list.items[first].fingerprint->flags |= AFDO_FINGERPRINT_NAMESAKE;
+	  host->fingerprint->flags |= AFDO_FINGERPRINT_NAMESAKE;
+	}
+      if (host != later)
+	{
+	  afdo_fingerprint_add (host->fingerprint, later->fingerprint);
+	  later->fingerprint->locations.length = 0;
+	}
+    }
+  AFDO_VEC_FREE (list);
+}
+
+/* Return the line with which the file of SYMBOL tells it from the overloads
+   and lambdas of its name, or an empty string.  */
+
+static const char *
+deciding_line (const struct afdo_symbol *symbol)
+{
+  const char *colon = strrchr (lbasename (symbol->file), ':');
+  return colon && !afdo_is_mangled (symbol->name) ? colon : "";
+}
+
+/* Return true if the symbols A and B have one source file.  */
+
+static bool
+share_path (const struct afdo_symbol *a, const struct afdo_symbol *b)
+{
+  const char *base = lbasename (a->file);
+  size_t length = base - a->file + strcspn (base, ":");
+
+  return strncmp (a->file, b->file, length) == 0 && !*a->file == !*b->file;
+}
+
+/* Return true if A and B, which are in one group, are different versions.  */
+
+static bool
+entries_conflict (const struct entry *a, const struct entry *b)
+{
+  const struct afdo_symbol *x = a->symbol, *y = b->symbol;
+
+  if (strcmp (x->file, y->file) != 0
+      && (((a->fingerprint->flags | b->fingerprint->flags)
+	   & AFDO_FINGERPRINT_NAMESAKE)
+	  || strcmp (deciding_line (x), deciding_line (y)) != 0))
+    return false;
+
+  /* A namesake that is only ever inlined goes unnoticed unless it ran.  */
+  bool unrelated = !share_path (x, y)
+		   && !(a->fingerprint->flags & b->fingerprint->flags
+			& AFDO_FINGERPRINT_WHOLE);
+  return (
+    afdo_same_function (x->name, y->name)
+    && afdo_fingerprints_conflict (a->fingerprint, b->fingerprint, unrelated));
+}
+
+/* Add to EDITS that the entries A and B are different versions.  */
+
+static void
+note_edit (afdo_edits *edits, const struct entry *a, const struct entry *b)
+{
+  AFDO_VEC_PUSH (*edits, (struct afdo_edit){ { a->symbol, b->symbol },
+					     { a->fingerprint->origin,
+					       b->fingerprint->origin } });
+}
+
+/* Append to EDITS those among the entries from FIRST up to END, which are one
+   group.  A fleet may give a symbol a fingerprint from each machine, so each
+   is compared only with the sum of those before it.  */
+
+static void
+search_group (afdo_edits *edits, const struct entry *first,
+	      const struct entry *end)
+{
+  struct afdo_fingerprint *sums
+    = XCNEWVEC (struct afdo_fingerprint, end - first);
+  entries symbols = { 0 };
+
+  for (const struct entry *entry = first; entry < end; entry++)
+    {
+      if (entry == first || entry->symbol != entry[-1].symbol)
+	{
+	  struct entry sum
+	    = { entry->hash, entry->symbol, &sums[symbols.length] };
+	  sum.fingerprint->origin = entry->fingerprint->origin;
+	  AFDO_VEC_PUSH (symbols, sum);
+	}
+
+      struct entry *sum = &AFDO_VEC_LAST (symbols);
+      if (entries_conflict (sum, entry))
+	note_edit (edits, sum, entry);
+      else
+	afdo_fingerprint_add (sum->fingerprint, entry->fingerprint);
+    }
+
+  AFDO_VEC_FOR_EACH (a, symbols)
+    {
+      for (const struct entry *b = a + 1; b < symbols.items + symbols.length;
+	   b++)
+	if (entries_conflict (a, b))
+	  note_edit (edits, a, b);
+      AFDO_VEC_FREE (a->fingerprint->locations);
+    }
+  AFDO_VEC_FREE (symbols);
+  free (sums);
+}
+
+void
+afdo_find_edits (afdo_edits *edits, const struct afdo_profile *profile)
+{
+  entries list = list_entries (profile);
+
+  for (size_t first = 0, end; first < list.length; first = end)
+    {
+      end = first + 1;
+      while (end < list.length
+	     && in_one_group (&list.items[first], &list.items[end]))
+	end++;
+      if (end - first > 1)
+	search_group (edits, list.items + first, list.items + end);
+    }
+  AFDO_VEC_FREE (list);
+}
+
+static hashval_t
+hash_function (const void *symbol)
+{
+  return afdo_hash_function (((const struct afdo_symbol *) symbol)->name);
+}
+
+static int
+equal_functions (const void *a, const void *b)
+{
+  return are_clones (a, b);
+}
+
+static int
+equal_names (const void *left, const void *right)
+{
+  const struct afdo_symbol *a = left, *b = right;
+  return afdo_same_function (a->name, b->name);
+}
+
+bool *
+afdo_edited_symbols (const struct afdo_profile *profile,
+		     const afdo_edits *edits)
+{
+  htab_t table = htab_create (0, hash_function, equal_functions, NULL);
+  htab_t names = htab_create (0, hash_function, equal_names, NULL);
+  bool *edited = XCNEWVEC (bool, profile->symbols.length + 1);
+
+  AFDO_VEC_FOR_EACH (edit, *edits)
+    for (int i = 0; i < 2; i++)
+      {
+	void *symbol = (void *) edit->symbols[i];
+	*htab_find_slot (table, symbol, INSERT) = symbol;
+	*htab_find_slot (names, symbol, INSERT) = symbol;
+      }
+
+  /* Aliases, and the functions of some other tools' profiles, have no file. */
+  AFDO_VEC_FOR_EACH (symbol, profile->symbols)
+    edited[(*symbol)->id]
+      = htab_find (*(*symbol)->file ? table : names, *symbol) != NULL;
+  htab_delete (names);
+  htab_delete (table);
+  return edited;
+}
+
+/* Remove from the tree INSTANCE the calls of the symbols that are EDITED.  */
+
+static void
+remove_calls (struct afdo_instance *instance, const bool *edited)
+{
+  uint32_t kept = 0;
+
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    if (edited[site->callee->symbol->id])
+      afdo_instance_free (site->callee);
+    else
+      {
+	remove_calls (site->callee, edited);
+	instance->callsites.items[kept++] = *site;
+      }
+  instance->callsites.length = kept;
+}
+
+void
+afdo_remove_edited (struct afdo_profile *profile, const afdo_edits *edits)
+{
+  bool *edited = afdo_edited_symbols (profile, edits);
+  size_t kept = 0;
+
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    if (edited[(*function)->symbol->id])
+      {
+	profile->symbols.items[(*function)->symbol->id]->function = NULL;
+	afdo_instance_free (*function);
+      }
+    else
+      {
+	remove_calls (*function, edited);
+	profile->functions.items[kept++] = *function;
+      }
+  profile->functions.length = kept;
+
+  AFDO_VEC_FOR_EACH (symbol, profile->symbols)
+    if (edited[(*symbol)->id])
+      afdo_profile_drop_fingerprints (profile, *symbol);
+  free (edited);
+}
+
+static int
+compare_strings (const void *left, const void *right)
+{
+  return strcmp (*(char *const *) left, *(char *const *) right);
+}
+
+char *
+afdo_name_edits (const afdo_edits *edits)
+{
+  AFDO_VEC (char *) names = { 0 };
+  char *text = xstrdup ("");
+  size_t n = 0;
+
+  AFDO_VEC_FOR_EACH (edit, *edits)
+    {
+      const char *name = edit->symbols[0]->name;
+      AFDO_VEC_PUSH (names, xstrndup (name, afdo_gcc_name_length (name)));
+    }
+  AFDO_VEC_SORT (names, compare_strings);
+  AFDO_VEC_FOR_EACH (name, names)
+    if ((name == names.items || strcmp (name[-1], *name) != 0)
+	&& n++ < NAMED_EDITS)
+      text = reconcat (text, text, n > 1 ? ", " : "", *name, NULL);
+  AFDO_VEC_FOR_EACH (name, names)
+    free (*name);
+  AFDO_VEC_FREE (names);
+  if (n <= NAMED_EDITS)
+    return text;
+
+  char *longer = afdo_format (_ ("%s and %zu more"), text, n - NAMED_EDITS);
+  free (text);
+  return longer;
+}
