@@ -484,6 +484,24 @@ find_rival (const struct capture_session *session,
   return rival;
 }
 
+/* Return true if FILE of SESSION is listed with the ID of BINARY only because
+   that took its place while it ran.  */
+
+static bool
+has_id_of_successor (const struct capture_session *session,
+		     const struct mapped_file *file,
+		     const struct binary_identity *binary)
+{
+  int fd = file->identity.inode != 0 ? open_regular (file->identity.path) : -1;
+  if (fd < 0)
+    return false;
+
+  bool replaced = fate_of (session, &file->identity, fd) == FATE_REPLACED;
+  close (fd);
+  return replaced
+	 && sample_fit (session, file, 0, binary->image) >= FIT_PARTLY;
+}
+
 /* Return a new string that says why FILE of SESSION may not be BINARY, or NULL
    if there is no reason to think so.  Set *OTHER if it surely is not, or is
    better left out.  */
@@ -508,7 +526,12 @@ find_objection (const struct capture_session *session,
   const struct mapped_file *rival = find_rival (session, file, binary);
   bool succeeded = rival && share_path (identity, &rival->identity);
   if (identity->build_id.size != 0 && !succeeded)
-    return NULL;
+    return has_id_of_successor (session, file, binary) ? afdo_format (
+	     _ ("%s: %s was replaced during the recording of %s, and the "
+		"samples are of "
+		"the earlier file; give that, and record with --buildid-mmap"),
+	     path, identity->path, session->name)
+						       : NULL;
 
   enum kinship kinship = kinship_of (session, file, binary);
   if (kinship == KINSHIP_SAME)

@@ -339,8 +339,7 @@ moved_text_judge (const struct capture_session *session,
 	 "give the perf.data, or print brstack in place of brstackoff and no "
 	 "call chains"),
       elf_image_path (image), session->name, memory);
-  if (presumed == FIT_PARTLY
-      || (suspected == FIT_PARTLY && !file->identity.sized_like_code))
+  if (presumed == FIT_PARTLY)
     return afdo_format (_ ("%s: %s has %s in place of its code, and only some "
 			   "of the samples there "
 			   "fit that code; give the build that ran, or choose "

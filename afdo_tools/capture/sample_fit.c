@@ -99,10 +99,9 @@ try_branches (struct trial *trial, const struct disassembler *disassembler)
       if (entry->weight == 0)
 	continue;
 
-      /* A tracer may have turned a NOP into a call.  */
+      /* A program may have turned a NOP into any branch.  */
       bool decoded = disassembler_decode (disassembler, entry->from, &insn);
-      if (decoded && insn.kind == INSTRUCTION_NOP
-	  && entry->to == ADDRESS_OUTSIDE)
+      if (decoded && insn.kind == INSTRUCTION_NOP)
 	continue;
 
       bool aimed
