@@ -134,7 +134,7 @@ share_positions (const struct profile_view views[2])
 }
 
 static void
-compare (struct request *request, const struct profile_view views[2],
+compare (struct request *request, struct profile_view views[2],
 	 struct afdo_diagnostics *diag)
 {
   const struct afdo_profile *profiles[2]
@@ -147,6 +147,7 @@ compare (struct request *request, const struct profile_view views[2],
 		 _ ("%s: it has no counts, so nothing overlaps with it; see "
 		    "what afdo_create said when it wrote it"),
 		 report->paths[side]);
+  profile_views_part_versions (views, diag);
   command_print_warnings (diag);
 
   report->by_line = request->unit ? strcmp (request->unit, "line") == 0

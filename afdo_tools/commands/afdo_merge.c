@@ -27,6 +27,9 @@ order and grouping.  With no PROFILE, it is an empty profile.\n\
   --output_file=FILE  where to write the sum; the default is fbdata.afdo\n\
   --weight=N          count each PROFILE that follows N times, up to the next\n\
                         --weight; profiles without one must be on one scale\n\
+  --newest            each PROFILE that follows is of the newest sources; only\n\
+                        those count for a function that was edited, which is\n\
+                        otherwise an error\n\
   --gcc=RELEASE       the GCC that will use the profile, 11 to 16; the default\n\
                         is the one that the inputs were made for\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
@@ -40,6 +43,7 @@ The flags of profile_merger are accepted too, with one dash or two.\n\
 Examples:\n\
   afdo_merge --output_file=all.afdo hosts/*.afdo\n\
   afdo_merge tests.afdo --weight=10 production.afdo\n\
+  afdo_merge last-week.afdo --newest today/*.afdo\n\
   afdo_merge --gcc=16 --output_file=for-16.afdo for-12.afdo\n");
 
 struct request
@@ -59,6 +63,7 @@ enum
   OPERAND = 1,
   OPTION_OUTPUT_FILE = 256,
   OPTION_WEIGHT,
+  OPTION_NEWEST,
   OPTION_GCC,
   OPTION_GCOV_VERSION,
   OPTION_JOBS,
@@ -69,6 +74,7 @@ enum
 static const struct option long_options[] = {
   { "output_file", required_argument, NULL, OPTION_OUTPUT_FILE },
   { "weight", required_argument, NULL, OPTION_WEIGHT },
+  { "newest", no_argument, NULL, OPTION_NEWEST },
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
   { "jobs", required_argument, NULL, OPTION_JOBS },
@@ -94,7 +100,7 @@ parse_arguments (struct request *request, int argc, char **argv)
 {
   const char *gcov_version = NULL;
   uint64_t weight = 0;
-  size_t first_weighted = SIZE_MAX;
+  size_t first_weighted = SIZE_MAX, first_newest = SIZE_MAX;
 
   incumbent_flags_translate (&argc, &argv, long_options);
   for (int option;
@@ -112,6 +118,9 @@ parse_arguments (struct request *request, int argc, char **argv)
 	weight = command_parse_number ("--weight", optarg, 1,
 				       AFDO_MAX_MERGE_WEIGHT);
 	first_weighted = request->inputs.length;
+	break;
+      case OPTION_NEWEST:
+	first_newest = MIN (first_newest, request->inputs.length);
 	break;
       case OPTION_GCC:
 	request->release = parse_release (optarg);
@@ -138,6 +147,11 @@ parse_arguments (struct request *request, int argc, char **argv)
   if (first_weighted == request->inputs.length && first_weighted > 0)
     command_usage_error (
       _ ("--weight must come before the profiles that it applies to"));
+  if (first_newest == request->inputs.length)
+    command_usage_error (
+      _ ("--newest must come before the profiles that it applies to"));
+  for (size_t i = first_newest; i < request->inputs.length; i++)
+    request->inputs.items[i].newest = true;
   request->gcov_version = parse_gcov_version (gcov_version);
   check_release_reads_version (request->release, request->gcov_version);
 }
