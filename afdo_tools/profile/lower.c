@@ -65,8 +65,9 @@ static const struct release_rules releases[] = {
     /* It discards the names that the unit does not define before it makes
        target clones, and the name of their dispatcher after that.  It moves
        the counts of a function to the alias that the symver attribute makes,
-       which has no body.  */
-    .lost_namings = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION },
+       which has no body.  It knows a file by its base name.  */
+    .lost_namings
+    = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION | AFDO_SAME_BASE_NAME },
 };
 
 /* Return the rules of the known release that is nearest to RELEASE.  */
@@ -133,6 +134,7 @@ afdo_warn_of_lost_functions (const struct afdo_profile *source,
     = source->graphs.length ? 0 : find_rules (release)->lost_namings;
   char *clones = lower_list_functions (source, lost & AFDO_TARGET_CLONE);
   char *versions = lower_list_functions (source, lost & AFDO_SYMBOL_VERSION);
+  char *statics = lower_list_functions (source, lost & AFDO_SAME_BASE_NAME);
 
   if (clones)
     afdo_warn (
@@ -148,6 +150,14 @@ afdo_warn_of_lost_functions (const struct afdo_profile *source,
 	 "executed if they have the symver attribute: %s; add "
 	 "-fprofile-partial-training for their files, or use the plugin"),
       path, release, versions);
+  if (statics)
+    afdo_warn (diag,
+	       _ ("%s: with -fauto-profile, GCC %u adds up the counts of "
+		  "static functions "
+		  "whose names and file names are the same: %s; rename one of "
+		  "each, or use the plugin"),
+	       path, release, statics);
+  free (statics);
   free (clones);
   free (versions);
 }

@@ -66,7 +66,17 @@ is_template (const char *name)
   return found;
 }
 
-/* The N ALIASES are local C++ functions of one source line.  DWARF has no
+/* Return true if NAME says which function it is of, as the symbols of C++ and
+   Fortran do.  What DWARF calls a local function does not.  */
+
+static bool
+is_qualified (const char *name)
+{
+  return afdo_is_mangled (name) || afdo_is_nested (name)
+	 || strstr (name, "_MOD_");
+}
+
+/* The N ALIASES are local functions of one source line.  DWARF has no
    mangled name for those that were inlined.  If they are all one function, and
    it also has a symbol, give them the name of that.  */
 
@@ -77,16 +87,17 @@ share_mangled_name (struct alias *aliases, size_t n)
 
   for (size_t i = 0; i < n; i++)
     {
-      const char **name = &names[afdo_is_mangled (aliases[i].name)];
+      const char **name = &names[is_qualified (aliases[i].name)];
       if (*name && strcmp (*name, aliases[i].name) != 0)
 	return;
       *name = aliases[i].name;
     }
-  if (!names[0] || !names[1] || is_template (names[1]))
+  if (!names[0] || !names[1]
+      || (afdo_is_mangled (names[1]) && is_template (names[1])))
     return;
 
   for (size_t i = 0; i < n; i++)
-    if (!afdo_is_mangled (aliases[i].name))
+    if (!is_qualified (aliases[i].name))
       {
 	free (aliases[i].name);
 	aliases[i].name = xstrdup (names[1]);
@@ -95,17 +106,22 @@ share_mangled_name (struct alias *aliases, size_t n)
 
 /* Return the alias for SYMBOL.  An inlined constructor or destructor takes the
    name of the one for a base object, which is the one that GCC defines. Target
-   clones take that of their function.  */
+   clones take that of their function.  A consumer with RULES that leave an
+   absent function to static guesses is not given the sum of two statics.  */
 
 static struct alias
-make_alias (const struct afdo_symbol *symbol)
+make_alias (const struct release_rules *rules,
+	    const struct afdo_symbol *symbol)
 {
   const struct afdo_instance *function = symbol->function;
   size_t length = (function && function->naming & AFDO_TARGET_CLONE
 		     ? afdo_stem_length (symbol->name)
 		     : afdo_gcc_name_length (symbol->name));
-  struct alias alias = { symbol, xstrndup (symbol->name, length),
-			 xstrdup (lbasename (symbol->file)) };
+  bool apart = (function && function->naming & AFDO_SAME_BASE_NAME
+		&& !rules->absent_is_cold);
+  struct alias alias
+    = { symbol, xstrndup (symbol->name, length),
+	xstrdup (apart ? symbol->file : lbasename (symbol->file)) };
   size_t digit = function ? 0 : afdo_structor_digit (alias.name);
 
   if (digit)
@@ -160,7 +176,7 @@ lower_unify_names (struct lowering *lowering)
 
   AFDO_VEC_FOR_EACH (symbol, lowering->source->symbols)
     aliases[line_suffix ((*symbol)->file) ? n_placed++ : n - ++n_others]
-      = make_alias (*symbol);
+      = make_alias (lowering->rules, *symbol);
 
   qsort (aliases, n_placed, sizeof *aliases, compare_places);
   for (size_t first = 0, end; first < n_placed; first = end)
@@ -171,7 +187,7 @@ lower_unify_names (struct lowering *lowering)
 	end++;
       share_mangled_name (&aliases[first], end - first);
       for (size_t i = first; i < end; i++)
-	if (afdo_is_mangled (aliases[i].name) && line_suffix (aliases[i].file))
+	if (is_qualified (aliases[i].name) && line_suffix (aliases[i].file))
 	  *strrchr (aliases[i].file, ':') = '\0';
     }
 

@@ -116,7 +116,7 @@ struct routine
   /* True if the consumer cannot be told to inline it.  */
   bool stays_out;
 
-  /* True if it is a C++ function whose mangled name is not known.  */
+  /* True if it is a local function whose mangled name is not known.  */
   bool unmangled;
 
   /* While they are being moved, its bodies that will not be inlined again.  */

@@ -227,11 +227,12 @@ definition_symbol (const struct function_names *names,
 
   if (definition->external && !has_stem (&names->shared, name))
     return afdo_profile_symbol (profile, name, NULL);
-  if (!cxx || definition->external || definition->linkage_name
-      || !definition->file)
+  if ((!cxx && definition->c_name) || definition->external
+      || definition->linkage_name || !definition->file)
     return afdo_profile_symbol (profile, name, definition->file);
 
-  /* DWARF gives all local overloads and lambdas the same name.  */
+  /* DWARF gives all local overloads and lambdas the same name, and so it does
+     the procedures that different Fortran procedures contain.  */
   char *place
     = afdo_format ("%s:%" PRIu32, definition->file, definition->line);
   const struct afdo_symbol *symbol
@@ -320,4 +321,41 @@ body_apply_names (const struct body *body, const struct function_names *names)
     root->naming |= AFDO_SYMBOL_VERSION;
   if (simd_origin (function->name, own, &lanes))
     count_lanes (root, lanes);
+}
+
+/* Return true if the out-of-line FUNCTION ran, and is local to a main file. */
+
+static bool
+is_static_that_ran (const struct afdo_instance *function)
+{
+  return (function->unit != 0 && *function->symbol->file
+	  && afdo_instance_max_count (function) != 0);
+}
+
+void
+mark_same_base_names (struct afdo_profile *profile)
+{
+  struct afdo_instance **functions = profile->functions.items;
+  size_t n = profile->functions.length;
+
+  for (size_t i = 0; i < n; i++)
+    for (size_t j = i + 1; functions[i]->unit != 0 && j < n; j++)
+      {
+	const struct afdo_symbol *a = functions[i]->symbol;
+	const struct afdo_symbol *b = functions[j]->symbol;
+	size_t length = afdo_gcc_name_length (a->name);
+
+	if (strncmp (a->name, b->name, length) != 0
+	    || (unsigned char) b->name[length] > '.')
+	  break;
+	if (strcmp (lbasename (a->file), lbasename (b->file)) == 0
+	    && strcmp (a->file, b->file) != 0
+	    && afdo_same_function (a->name, b->name)
+	    && is_static_that_ran (functions[i])
+	    && is_static_that_ran (functions[j]))
+	  {
+	    functions[i]->naming |= AFDO_SAME_BASE_NAME;
+	    functions[j]->naming |= AFDO_SAME_BASE_NAME;
+	  }
+      }
 }

@@ -62,6 +62,10 @@ undescribed_symbol (struct afdo_profile *profile,
 extern void body_apply_names (const struct body *body,
 			      const struct function_names *names);
 
+/* Find the functions with AFDO_SAME_BASE_NAME in PROFILE, which is sorted and
+   is that of one binary.  In a sum, one file may have several folders.  */
+extern void mark_same_base_names (struct afdo_profile *profile);
+
 /* Return the function that GCC may have used in place of FUNCTION, or NULL.
    It keeps a copy of the code for each one whose address may be taken.  */
 
