@@ -10,10 +10,12 @@
 #include "support/symbol_name.h"
 
 /* Of functions that the consumer cannot tell apart, one is written if it has
-   at least this percentage of their counts.  The others then get counts that
-   are not theirs.  A vector loop that is so taken as cold runs about 7 times
-   the instructions, which at this share costs what a profile gains.  */
-#define DOMINANT_SHARE 99
+   at least the first percentage of their counts, and the hot loops of the
+   others have at most the second.  The others then get counts that are not
+   theirs.  A vector loop that is so taken as cold runs about 7 times the
+   instructions, which at that share costs what a profile gains.  */
+#define DOMINANT_SHARE 80
+#define MAX_LOOP_SHARE 1
 
 /* A symbol of the source, on its way to being one of a routine.  */
 
@@ -322,7 +324,7 @@ name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
 }
 
 /* The consumer cannot tell the N ROUTINES apart.  Keep the profile of one that
-   matters far more than the others, or if those are cold anyway.  Failing
+   matters far more than the others.  Failing
    that, keep none if that leaves them to static guesses.  */
 
 static void
@@ -330,16 +332,17 @@ keep_dominant (const struct lowering *lowering, struct routine *routines,
 	       size_t n)
 {
   const struct routine *best = routines;
-  double total = 0;
+  double total = 0, in_loops = 0;
 
   for (size_t i = 0; i < n; i++)
     {
       total += routines[i].total;
+      in_loops += routines[i].in_loops;
       if (routines[i].total > best->total)
 	best = &routines[i];
     }
-  if (best->total < total * DOMINANT_SHARE / 100
-      && total - best->total >= lowering->hot_count
+  if ((best->total < total * DOMINANT_SHARE / 100
+       || in_loops - best->in_loops > total * MAX_LOOP_SHARE / 100)
       && !lowering->rules->absent_is_cold)
     best = NULL;
   for (size_t i = 0; i < n; i++)

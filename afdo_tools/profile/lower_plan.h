@@ -133,8 +133,10 @@ struct routine
   const struct afdo_symbol *inline_name;
   const struct afdo_symbol *replay_name;
 
-  /* The sum of the counts of all its copies, without what they inline.  */
+  /* The sum of the counts of all its copies, without what they inline, and
+     the part of that which is in hot loops.  */
   uint64_t total;
+  uint64_t in_loops;
 
   /* For walks of the call graph: the number of the last one to come by, and
      what it found.  */
