@@ -181,6 +181,19 @@ first_test (const struct body *body, uint32_t block,
   return NULL;
 }
 
+/* Return true if BODY has code on LINE of SCOPE.  A line with none may be the
+   end of a loop.  */
+
+static bool
+has_code (const struct body *body, uint32_t scope, uint32_t line)
+{
+  for (size_t i = 0; i < body->debug->n_rows; i++)
+    if (body->debug->rows[i].line == line
+	&& body->debug->rows[i].scope == scope)
+      return true;
+  return false;
+}
+
 void
 body_restore_vector_tests (struct body *body)
 {
@@ -197,7 +210,8 @@ body_restore_vector_tests (struct body *body)
       uint32_t block = loops.items[i];
       const struct debug_row *branch = body_branch_row (body, block);
 
-      if (!branch || body_is_marked (body, branch->scope))
+      if (!branch || body_is_marked (body, branch->scope)
+	  || body->blocks.items[block].restored_test)
 	continue;
 
       struct line_range lines = lines_of_block (body, block, branch);
@@ -212,10 +226,14 @@ body_restore_vector_tests (struct body *body)
 	body->blocks.items[next].restored_test = test;
       body->blocks.items[block].restored_test = test;
 
-      lines.last += MAX_BLENDED_LINES;
       lines.count = body->counted->blocks.items[block].count;
-      if (lines.count != 0)
-	AFDO_VEC_PUSH (body->vector_loops, lines);
+      if (lines.count == 0)
+	continue;
+      for (int n = 0; n < MAX_BLENDED_LINES
+		      && has_code (body, lines.scope, lines.last + 1);
+	   n++)
+	lines.last++;
+      AFDO_VEC_PUSH (body->vector_loops, lines);
     }
   AFDO_VEC_FREE (loops);
 }
