@@ -10,17 +10,14 @@
    where the names of functions are.  Once lines have moved, those fall on
    blanks, on comments or in the middle of words.
 
-   Only the first token of a line is sure to keep its column, as distcc and
-   -save-temps compile the preprocessor's output.  So the other landmarks count
-   only if they all fit again a few lines away.  */
+   Distcc and -save-temps compile the preprocessor's output, in which only the
+   indentation of a line is as in the source.  So a landmark further along a
+   line is just in doubt if it does not fit, and source_listing.c weighs such
+   doubts over all the files.  */
 
 #include "commands/source_listing.h"
 
 #include <ctype.h>
-
-/* How far that is.  A larger move brings the landmarks to lines of another
-   indentation.  */
-#define MAX_SMALL_MOVE 4
 
 /* Return true if PATH is named as C or C++ is.  The columns of other languages
    mean other things, and those of a generator's input mean nothing.  */
@@ -55,14 +52,26 @@ line_of (const source_lines *text, int64_t number)
 	   : "";
 }
 
-/* Return true if a token may begin at COLUMN of LINE, or anywhere on it if
-   COLUMN is 0.  */
+/* Return true if LINE has code, which begins by COLUMN unless that is 0.  The
+   preprocessor puts the expansion of a system macro one column early.  */
+
+static bool
+has_code_by (const char *line, uint32_t column)
+{
+  size_t indent = strspn (line, " \t");
+
+  return (line[indent] != '\0'
+	  && (column == 0
+	      || (indent <= column && strncmp (line + indent, "//", 2) != 0)));
+}
+
+/* Return true if a token may begin at COLUMN of LINE, which is not 0.  */
 
 static bool
 begins_token (const char *line, uint32_t column)
 {
-  if (column == 0 || column >= AFDO_MAX_LOCATION_COLUMN)
-    return line[strspn (line, " \t")] != '\0';
+  if (column >= AFDO_MAX_LOCATION_COLUMN)
+    return true;
   if (strnlen (line, column) < column)
     return false;
 
@@ -85,8 +94,9 @@ has_word (const char *line, uint32_t column, const char *name, size_t length)
 	  && !is_word_character (line[column - 1 + length]));
 }
 
-/* Return true if the function of LANDMARK is defined on another line of TEXT.
-   To miss it on its own is not enough, as a macro may make up a name.  */
+/* Return true if the function of LANDMARK is defined on another line of TEXT,
+   and another on its own.  To miss it there is not enough, as a macro may make
+   up a name.  */
 
 static bool
 has_moved (const struct landmark *landmark, const source_lines *text)
@@ -96,7 +106,8 @@ has_moved (const struct landmark *landmark, const source_lines *text)
 
   while (is_word_character (landmark->name[length]))
     length++;
-  if (length == 0 || memmem (own, strlen (own), landmark->name, length))
+  if (length == 0 || !strchr (own, '(')
+      || memmem (own, strlen (own), landmark->name, length))
     return false;
   AFDO_VEC_FOR_EACH (line, *text)
     if (has_word (*line, landmark->column, landmark->name, length)
@@ -106,47 +117,32 @@ has_moved (const struct landmark *landmark, const source_lines *text)
   return false;
 }
 
-/* Return true if the landmarks from FIRST up to END fit TEXT, MOVE lines
-   further on.  */
-
-static bool
-all_fit (const struct landmark *first, const struct landmark *end,
-	 const source_lines *text, int move)
+struct source_fit
+listed_file_fit (const struct listed_file *file, const source_lines *text)
 {
-  for (const struct landmark *each = first; each < end; each++)
-    if (!begins_token (line_of (text, (int64_t) each->line + move),
-		       each->column))
-      return false;
-  return true;
-}
-
-uint32_t
-listed_file_misfit (const struct listed_file *file, const source_lines *text)
-{
-  const struct landmark *line_start = NULL, *doubted = NULL;
+  struct source_fit fit = { 0 };
   bool columns = has_columns (file->path);
+  uint32_t last = 0, last_doubted = 0;
 
   AFDO_VEC_FOR_EACH (landmark, file->landmarks)
     {
       const char *line = line_of (text, landmark->line);
       uint32_t column = columns ? landmark->column : 0;
 
-      if (!line_start || line_start->line != landmark->line)
-	line_start = landmark;
-      if (!begins_token (line, column))
+      if (!has_code_by (line, column)
+	  || (column != 0 && landmark->name && has_moved (landmark, text)))
 	{
-	  if (landmark == line_start)
-	    return landmark->line;
-	  doubted = doubted ?: line_start;
+	  fit.wrong_line = landmark->line;
+	  break;
 	}
-      else if (column != 0 && landmark->name && has_moved (landmark, text))
-	return landmark->line;
+      fit.n_lines += landmark->line != last;
+      last = landmark->line;
+      if (column != 0 && last != last_doubted && !begins_token (line, column))
+	{
+	  fit.doubted_line = fit.doubted_line ?: last;
+	  fit.n_doubted++;
+	  last_doubted = last;
+	}
     }
-
-  const struct landmark *end
-    = doubted ? file->landmarks.items + file->landmarks.length : NULL;
-  for (int move = -MAX_SMALL_MOVE; doubted && move <= MAX_SMALL_MOVE; move++)
-    if (all_fit (doubted, end, text, move))
-      return doubted->line;
-  return 0;
+  return fit;
 }

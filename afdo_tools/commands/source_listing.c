@@ -23,6 +23,12 @@
 /* It is worth a warning if more than this part of the counts has no place.  */
 #define UNPLACED_TOLERANCE 0.01
 
+/* If at least this many lines, and one in this many, are in doubt, the sources
+   were preprocessed apart.  That moves tokens in a third of the lines of Lua
+   or MiniSat, whereas an edit that moves no line touches few.  */
+#define PREPROCESSED_LINES 8
+#define PREPROCESSED_FRACTION 20
+
 /* Return the symbol of NAMES for NAME without the suffixes of a clone.  */
 
 static const struct afdo_symbol *
@@ -431,6 +437,46 @@ rank_files (struct source_listing *listing, size_t max_lines)
   return MAX (lowest, 1);
 }
 
+/* Fail if a text of LISTING is not what the binary of OPTIONS was built from,
+   or has no room for its counts.  */
+
+static bool
+check_texts (const struct source_listing *listing,
+	     const struct dump_profile_options *options,
+	     struct afdo_diagnostics *diag)
+{
+  uint64_t n_lines = 0, n_doubted = 0;
+
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    {
+      n_lines += (*file)->fit.n_lines;
+      n_doubted += (*file)->fit.n_doubted;
+    }
+
+  bool preprocessed = (n_doubted >= PREPROCESSED_LINES
+		       && n_doubted >= n_lines / PREPROCESSED_FRACTION);
+  AFDO_VEC_FOR_EACH (each, listing->files)
+    {
+      const struct listed_file *file = *each;
+      uint32_t line = file->fit.wrong_line;
+
+      if (line == 0 && file->is_newer && !preprocessed)
+	line = file->fit.doubted_line;
+      if (line != 0)
+	return afdo_fail (diag,
+			  _ ("%s:%u: this is not the text that %s was built "
+			     "from; name the sources of that time with "
+			     "--source-dir"),
+			  file->found, line, options->binary);
+      if (file->is_short)
+	return afdo_fail (diag,
+			  _ ("%s: some counts lie past its end; give the "
+			     "binary that was recorded"),
+			  file->found);
+    }
+  return true;
+}
+
 bool
 source_listing_init (struct source_listing *listing,
 		     const struct profile_view *view,
@@ -472,9 +518,8 @@ source_listing_init (struct source_listing *listing,
 
   uint64_t min_count = rank_files (listing, max_lines);
   AFDO_VEC_FOR_EACH (file, listing->files)
-    if (!listed_file_read (*file, min_count, options, diag))
-      return false;
-  return true;
+    listed_file_read (*file, min_count, options, diag);
+  return check_texts (listing, options, diag);
 }
 
 void
@@ -486,6 +531,7 @@ source_listing_free (struct source_listing *listing)
 	free (line->text);
       AFDO_VEC_FREE ((*file)->lines);
       AFDO_VEC_FREE ((*file)->landmarks);
+      free ((*file)->found);
       free ((*file)->counts.items);
       free (*file);
     }

@@ -38,6 +38,18 @@ struct landmark
   const char *name;
 };
 
+/* How a text fits the landmarks of a file.  */
+
+struct source_fit
+{
+  /* The first line that cannot be the one that was compiled, and the first
+     that can only if it was preprocessed apart.  Either may be 0.  */
+  uint32_t wrong_line, doubted_line;
+
+  /* How many lines have landmarks, and how many of those are in doubt.  */
+  uint32_t n_lines, n_doubted;
+};
+
 struct listed_file
 {
   /* The name that the debug information gives.  */
@@ -49,6 +61,15 @@ struct listed_file
 
   /* What its text must have, in order.  */
   AFDO_VEC (struct landmark) landmarks;
+
+  /* Once its text has been read: the name that it was found under, how it
+     fits, and whether it was written after the binary or is a copy.  */
+  char *found;
+  struct source_fit fit;
+  bool is_newer;
+
+  /* True if it has counts past its end.  */
+  bool is_short;
 
   /* The lines that are hot enough to show and those around them, in order.  */
   AFDO_VEC (struct listed_line) lines;
@@ -117,18 +138,16 @@ source_listing_place (const struct source_listing *listing,
 		      const struct afdo_symbol *symbol);
 
 /* Fill in the lines of FILE: those with a count of at least MIN_COUNT, which
-   is not 0, and their neighbors.  Look for it as OPTIONS say, and fail if it
-   is not the text that was built.  */
-extern bool listed_file_read (struct listed_file *file, uint64_t min_count,
+   is not 0, and their neighbors.  Look for it as OPTIONS say.  */
+extern void listed_file_read (struct listed_file *file, uint64_t min_count,
 			      const struct dump_profile_options *options,
 			      struct afdo_diagnostics *diag);
 
 /* The lines of a source file, as they are.  */
 typedef AFDO_VEC (char *) source_lines;
 
-/* Return the number of a line at which TEXT does not fit the landmarks of
-   FILE, or 0.  */
-extern uint32_t listed_file_misfit (const struct listed_file *file,
-				    const source_lines *text);
+/* Return how TEXT fits the landmarks of FILE.  */
+extern struct source_fit listed_file_fit (const struct listed_file *file,
+					  const source_lines *text);
 
 #endif /* AFDO_SOURCE_LISTING_H */

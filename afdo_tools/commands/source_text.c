@@ -157,60 +157,48 @@ fill_lines (struct listed_file *file, const source_lines *text)
   return whole;
 }
 
-/* Fill in FILE from its TEXT, which was found under the name PATH.  Fail if
-   that does not fit the binary of OPTIONS, or the counts.  */
+/* Return true unless FILE was found in its place, and is older than BINARY. */
 
 static bool
-use_text (struct listed_file *file, const source_lines *text, const char *path,
-	  const struct dump_profile_options *options,
-	  struct afdo_diagnostics *diag)
+is_newer (const struct listed_file *file, const char *binary)
 {
-  uint32_t misfit = listed_file_misfit (file, text);
+  struct stat found, original, built;
 
-  if (misfit != 0)
-    return afdo_fail (diag,
-		      _ ("%s:%u: this is not the text that %s was built from; "
-			 "name the sources of that time with --source-dir"),
-		      path, misfit, options->binary);
-  return (fill_lines (file, text)
-	  || afdo_fail (diag,
-			_ ("%s: some counts lie past its end; give the binary "
-			   "that was recorded"),
-			path));
+  return (stat (file->found, &found) != 0 || stat (file->path, &original) != 0
+	  || stat (binary, &built) != 0 || found.st_dev != original.st_dev
+	  || found.st_ino != original.st_ino
+	  || (AFDO_COMPARE (found.st_mtime, built.st_mtime)
+		?: AFDO_COMPARE (found.st_mtim.tv_nsec, built.st_mtim.tv_nsec))
+	       >= 0);
 }
 
-bool
+void
 listed_file_read (struct listed_file *file, uint64_t min_count,
 		  const struct dump_profile_options *options,
 		  struct afdo_diagnostics *diag)
 {
   source_lines text = { 0 };
-  char *path;
-  bool ok = true;
 
   choose_lines (file, min_count, CONTEXT_LINES);
   if (file->lines.length == 0)
-    return true;
+    return;
 
-  FILE *stream = open_source (file->path, options, &path);
+  FILE *stream = open_source (file->path, options, &file->found);
   if (stream)
     {
       read_lines (&text, stream);
       fclose (stream);
-      ok = use_text (file, &text, path, options, diag);
+      file->fit = listed_file_fit (file, &text);
+      file->is_newer = is_newer (file, options->binary);
     }
   else
-    {
-      fill_lines (file, &text);
-      afdo_warn (diag,
-		 _ ("%s: cannot read this source file; say where the sources "
-		    "are with --source-dir"),
-		 file->path);
-    }
+    afdo_warn (diag,
+	       _ ("%s: cannot read this source file; say where the sources "
+		  "are with --source-dir"),
+	       file->path);
+  file->is_short = !fill_lines (file, &text) && stream;
 
   AFDO_VEC_FOR_EACH (line, text)
     free (*line);
   AFDO_VEC_FREE (text);
-  free (path);
-  return ok;
 }
