@@ -131,8 +131,9 @@ count_by_address (const struct walk *walk, struct spe_record *records,
     && mapping_holds (&owner->mapping, spe_code_address (records[n_alike].pc))
     && (!exact || records[n_alike].time - time <= last_time - time))
     n_alike++;
-  for (size_t i = 0; !exact && i < n_alike; i++)
-    records[i].time = time;
+  if (records->time != time)
+    for (size_t i = 0; i < n_alike; i++)
+      records[i].time = time;
   if (owner->doubtful)
     {
       walk->worker->counts->drops[DROP_UNKNOWN_PROCESS] += n_alike;
