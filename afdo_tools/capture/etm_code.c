@@ -7,7 +7,7 @@
 
 #include "capture/etm_code.h"
 
-#include "binary/instruction.h"
+#include "binary/machine_roles.h"
 #include "capture/binary_match.h"
 #include "capture/collector.h"
 #include "support/cursor.h"
@@ -129,9 +129,12 @@ code_at (const struct etm_binary *binary, uint64_t place, uint64_t address,
   return bytes;
 }
 
-struct etm_block *
-etm_code_add_block (struct etm_code *code, const struct etm_binary *binary,
-		    uint64_t key)
+/* Add to CODE the block of BINARY with KEY, or return NULL.  CALLER is NULL
+   unless that is a thunk, of which it is to have a copy.  */
+
+static struct etm_block *
+add_block (struct etm_code *code, const struct etm_binary *binary,
+	   uint64_t key, const struct etm_block *caller)
 {
   uint64_t start = key & ~(uint64_t) FLAVOR_MASK;
   uint64_t address = file_target_address (&binary->target, start), offset;
@@ -159,8 +162,25 @@ etm_code_add_block (struct etm_code *code, const struct etm_binary *binary,
   for (int i = 0; i < 2; i++)
     block->ways[i]
       = (struct etm_way){ .first_time = UINT64_MAX, .block = block };
-  afdo_count_table_add (&code->blocks, key, 0, (uintptr_t) block, 0);
+  block->caller = caller;
+  afdo_count_table_add (&code->blocks, key, (uintptr_t) caller,
+			(uintptr_t) block, 0);
+
+  if (!caller && block->waypoint == WAYPOINT_CALL
+      && block->target != ADDRESS_OUTSIDE
+      && thunk_at (binary->target.image, &aarch64_instruction_set, insn.target)
+	     .kind
+	   == THUNK_INDIRECT)
+    block->thunk
+      = add_block (code, binary, block->target | (key & FLAVOR_MASK), block);
   return block;
+}
+
+struct etm_block *
+etm_code_add_block (struct etm_code *code, const struct etm_binary *binary,
+		    uint64_t key)
+{
+  return add_block (code, binary, key, NULL);
 }
 
 struct etm_way *
@@ -200,6 +220,9 @@ flush_way (const struct etm_way *way, const uint64_t *target,
   if (target)
     afdo_count_table_add (&places->taken, block->last, *target, count,
 			  way->first_time);
+  if (block->caller)
+    afdo_count_table_add (&places->thunked, block->caller->last,
+			  target ? *target : ADDRESS_OUTSIDE, count, 0);
 }
 
 /* Return what slot number INDEX of TABLE leads to, or NULL.  */

@@ -106,6 +106,11 @@ struct etm_block
   uint64_t last;
   uint64_t target;
 
+  /* A block that calls an indirect THUNK has its own copy of that, whose
+     CALLER it is, so that each call has its own targets.  Otherwise NULL.  */
+  struct etm_block *thunk;
+  const struct etm_block *caller;
+
   const struct etm_binary *binary;
   enum etm_waypoint waypoint;
 };
@@ -114,8 +119,9 @@ struct etm_block
 
 struct etm_code
 {
-  /* Where a block lies in memory is the weight under its key.  Where a link
-     does is the weight under where its block does, and its target's key.  */
+  /* Where a block lies in memory is the weight under its key and its caller.
+     Where a link does is the weight under where its block does, and its
+     target's key.  */
   struct afdo_count_table blocks;
   struct afdo_count_table links;
 };

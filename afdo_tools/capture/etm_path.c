@@ -297,9 +297,10 @@ pass_waypoint (struct etm_path *path, bool taken)
   else
     {
       enter (path,
-	     neighbor (path, block,
-		       branches ? block->target
-				: block->last + TRACED_INSTRUCTION_SIZE));
+	     block->thunk
+	       ?: neighbor (path, block,
+			    branches ? block->target
+				     : block->last + TRACED_INSTRUCTION_SIZE));
       if (!pushes)
 	way->next = path->block;
     }
