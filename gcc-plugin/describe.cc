@@ -377,11 +377,16 @@ description::scope_of (tree block)
   location_t location = BLOCK_SOURCE_LOCATION (block);
   unsigned scope = m_scopes.size ();
   m_scopes.push_back (callee);
-  m_statements.push_back ({ AFDO_STATEMENT_INLINED, 0, parent,
-			    (int16_t) (LOCATION_LINE (location)
-				       - DECL_SOURCE_LINE (m_scopes[parent])),
-			    inlined_call_discriminator (location), 0, scope,
-			    name_of (callee), AFDO_IN_PLACE });
+
+  afdo_statement call = {};
+  call.kind = AFDO_STATEMENT_INLINED;
+  call.scope = parent;
+  call.line = (int16_t) (LOCATION_LINE (location)
+			 - DECL_SOURCE_LINE (m_scopes[parent]));
+  call.discriminator = inlined_call_discriminator (location);
+  call.index = scope;
+  call.callee = name_of (callee);
+  m_statements.push_back (call);
   return m_scope_numbers[block] = scope;
 }
 
