@@ -45,7 +45,10 @@ enum thunk_kind
   THUNK_INDIRECT,
 
   /* It returns.  */
-  THUNK_RETURN
+  THUNK_RETURN,
+
+  /* It is one of the last two, written out in the place of its only branch. */
+  THUNK_INLINE
 };
 
 struct thunk

@@ -308,6 +308,43 @@ study_branch (struct machine_code *code, struct disassembler *disassembler,
     insn->final = is_final_call (disassembler, insn, callee);
 }
 
+/* If the jump INSN of SET, which is the first of the SIZE BYTES, begins a
+   retpoline that was written out in place, make it the one branch that the
+   whole stands for.  A call jumps over its retpoline and then calls that.  */
+
+static void
+absorb_thunk (struct instruction *insn, const struct instruction_set *set,
+	      const uint8_t *bytes, size_t size)
+{
+  uint64_t next = insn->address + insn->length;
+  struct thunk thunk = set->read_thunk (insn->address, bytes, size, false);
+  enum instruction_kind kind
+    = (thunk.kind == THUNK_RETURN ? INSTRUCTION_RETURN
+				  : INSTRUCTION_INDIRECT_JUMP);
+
+  if (thunk.kind == THUNK_NONE)
+    {
+      struct instruction call = { .address = insn->target };
+      size_t offset = insn->target - insn->address;
+
+      thunk = set->read_thunk (next, bytes + insn->length, size - insn->length,
+			       false);
+      if (thunk.kind != THUNK_INDIRECT || thunk.end != insn->target)
+	return;
+      set->decode (&call, bytes + offset, size - offset);
+      if (call.kind != INSTRUCTION_CALL || call.target != next)
+	return;
+      kind = INSTRUCTION_INDIRECT_CALL;
+      thunk.end += call.length;
+    }
+  if (thunk.end - insn->address > size)
+    return;
+  insn->kind = kind;
+  insn->target = 0;
+  insn->length = thunk.end - insn->address;
+  insn->thunk = THUNK_INLINE;
+}
+
 /* Append the instructions of PART, which may be NULL, to CODE.  */
 
 static bool
@@ -323,9 +360,6 @@ decode_part (struct machine_code *code, struct disassembler *disassembler,
   if (size == 0 || size > available)
     return false;
 
-  /* The last retpoline that is part of the function.  Its RET is a jump.  */
-  struct thunk inline_thunk = { THUNK_NONE };
-
   if (part == code->function)
     code->entry = code->instructions.length;
   for (size_t offset = 0; offset < size;)
@@ -334,23 +368,15 @@ decode_part (struct machine_code *code, struct disassembler *disassembler,
 	= { .address = part->start + offset, .leader = offset == 0 };
       disassembler->instruction_set->decode (&insn, bytes + offset,
 					     size - offset);
-      offset += insn.length;
       if (instruction_is_call (&insn)
 	  || (instruction_is_direct (&insn)
 	      && insn.target - part->start >= size))
 	study_branch (code, disassembler, &insn);
       else if (insn.kind == INSTRUCTION_JUMP && disassembler->run_time
 	       && insn.target - insn.address < MAX_THUNK_SIZE)
-	{
-	  struct thunk thunk = disassembler->instruction_set->read_thunk (
-	    insn.address, bytes + offset - insn.length,
-	    size - offset + insn.length, false);
-	  if (thunk.kind != THUNK_NONE)
-	    inline_thunk = thunk;
-	}
-      else if (insn.address == inline_thunk.last
-	       && inline_thunk.kind == THUNK_INDIRECT)
-	insn.kind = INSTRUCTION_INDIRECT_JUMP;
+	absorb_thunk (&insn, code->instruction_set, bytes + offset,
+		      size - offset);
+      offset += insn.length;
       insn.final |= offset == size && instruction_is_call (&insn);
       AFDO_VEC_PUSH (code->instructions, insn);
     }

@@ -13,9 +13,8 @@
 
 #include "binary/elf_internal.h"
 
-#include <fnmatch.h>
-
-/* The names that GCC, Clang, the linkers and Linux give.  */
+/* The names that GCC, Clang, the linkers and Linux give.  A star stands for
+   any text.  */
 
 static const struct
 {
@@ -27,7 +26,7 @@ static const struct
   { "__llvm_*retpoline_*", THUNK_INDIRECT },
   { "__llvm_lvi_thunk_*", THUNK_INDIRECT },
   { "__llvm_slsblr_thunk_*", THUNK_INDIRECT },
-  { "__call_indirect_x[0-9]*", THUNK_INDIRECT },
+  { "__call_indirect_x*", THUNK_INDIRECT },
   { "__x86_return_thunk*", THUNK_RETURN },
   { "call_depth_return_thunk", THUNK_RETURN },
   { "its_return_thunk", THUNK_RETURN },
@@ -53,13 +52,32 @@ static const struct
   { "__*_veneer", THUNK_DIRECT },
 };
 
+/* Return true if NAME matches PATTERN.  This is asked of every function, and
+   fnmatch is slow in a multibyte locale.  */
+
+static bool
+matches (const char *pattern, const char *name)
+{
+  for (; *pattern == *name; pattern++, name++)
+    if (!*name)
+      return true;
+  if (*pattern != '*')
+    return false;
+  if (!pattern[1])
+    return true;
+  for (; (name = strchr (name, pattern[1])); name++)
+    if (matches (pattern + 1, name))
+      return true;
+  return false;
+}
+
 enum function_role
 role_of_name (const char *name)
 {
-  /* Two letters rule out nearly all names, and are much quicker to try.  */
+  if (name[0] == '_' && name[1] == 'Z')
+    return ROLE_ORDINARY;
   for (size_t i = 0; i < ARRAY_SIZE (roles); i++)
-    if (name[0] == roles[i].pattern[0] && name[1] == roles[i].pattern[1]
-	&& fnmatch (roles[i].pattern, name, 0) == 0)
+    if (name[0] == roles[i].pattern[0] && matches (roles[i].pattern, name))
       return roles[i].role;
   return ROLE_ORDINARY;
 }

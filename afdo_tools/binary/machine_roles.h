@@ -19,7 +19,7 @@ enum function_role
   ROLE_ORDINARY = THUNK_NONE,
 
   /* The hook of a profiler or tracer.  Calls to it come and go.  */
-  ROLE_HOOK = THUNK_RETURN + 1,
+  ROLE_HOOK = THUNK_INLINE + 1,
 
   /* The trampoline of a static call, which Linux patches out of the way.  */
   ROLE_STATIC_CALL,

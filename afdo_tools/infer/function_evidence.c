@@ -168,17 +168,16 @@ add_departure (struct gathering *gathering,
       return false;
     }
 
-  /* What was written over an instruction may branch within itself, or to its
-     end, as the same as running on.  */
-  if (instruction_may_vary (insn) && entry->to - insn->address <= insn->length
-      && entry->to != insn->target && to != NO_INSTRUCTION
-      && to != code->entry)
+  /* What ran in the place of an instruction may branch within itself.  To
+     branch to its end is to run on.  */
+  if (instruction_may_vary (insn) && to == from && entry->to != insn->address)
+    return true;
+  if (instruction_may_vary (insn) && to == from + 1 && to != code->entry
+      && entry->to == insn->address + insn->length && entry->to != insn->target
+      && insn->kind <= INSTRUCTION_CONDITIONAL)
     {
-      if (to == from + 1)
-	{
-	  gathering->evidence->at[from].runs_on += entry->weight;
-	  gathering->evidence->at[to].runs_on -= entry->weight;
-	}
+      gathering->evidence->at[from].runs_on += entry->weight;
+      gathering->evidence->at[to].runs_on -= entry->weight;
       return true;
     }
 
@@ -209,7 +208,7 @@ add_departure (struct gathering *gathering,
 
 /* Add SEEN to the evidence, or return false if the code rules it out.  */
 
-static bool
+static inline bool
 add_sighting (struct gathering *gathering, const struct sighting *seen)
 {
   static bool (*const adders[]) (struct gathering *,

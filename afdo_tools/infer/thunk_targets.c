@@ -237,7 +237,7 @@ join_jumps (struct function_evidence *evidence, struct machine_code *code,
   struct afdo_count_table labels = { 0 };
 
   AFDO_VEC_FOR_EACH (target, evidence->targets)
-    if (insns[target->instruction].thunk != THUNK_NONE
+    if (insns[target->instruction].thunk == THUNK_INDIRECT
 	&& insns[target->instruction].kind == INSTRUCTION_INDIRECT_JUMP)
       afdo_count_table_add (&labels, target->address, 0, 1, 0);
   AFDO_VEC_FOR_EACH (insn, code->instructions)

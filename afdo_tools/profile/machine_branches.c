@@ -187,9 +187,15 @@ add_block_end (struct finder *finder, size_t index,
     {
       const struct counted_edge *edge
 	= &function->edges.items[finder->next_edge];
+      uint64_t to = function->blocks.items[edge->to].start;
 
-      add_branch (finder, last->address,
-		  function->blocks.items[edge->to].start, edge->count,
+      /* Through a thunk, the hardware leaves the function and comes back.  */
+      if (edge->taken && instruction_is_direct (last) && last->target != to)
+	{
+	  add_branch (finder, ADDRESS_OUTSIDE, to, edge->count, BRANCH_TAKEN);
+	  continue;
+	}
+      add_branch (finder, last->address, to, edge->count,
 		  edge_kind (finder, edge, last));
       leaving = excess (leaving, edge->count);
       if (!edge->taken)

@@ -4,9 +4,24 @@
    The tests know the lines within each function.  */
 
 #define APART __attribute__ ((noinline))
+
+#ifndef ROUNDS
 #define ROUNDS 80000
+#endif
 
 typedef unsigned step (unsigned);
+
+/* Each register has its own thunk, so keep all pointers in one.  */
+#ifdef __aarch64__
+#define PICK(table, i)                              \
+  ({                                                \
+    register step *picked asm("x9") = table[i % 4]; \
+    asm("" : "+r"(picked));                         \
+    picked;                                         \
+  })
+#else
+#define PICK(table, i) table[i % 4]
+#endif
 
 volatile unsigned sink;
 
@@ -42,6 +57,10 @@ black (unsigned x)
   return helper (x + 9);
 }
 
+#ifdef TANGLED
+#define blue helper
+#endif
+
 step *volatile firsts[4] = { red, red, red, green };
 step *volatile seconds[4] = { blue, black, blue, black };
 step *volatile lasts[4] = { green, blue, blue, blue };
@@ -49,8 +68,8 @@ step *volatile lasts[4] = { green, blue, blue, blue };
 APART unsigned
 twice (unsigned i, unsigned x)
 {
-  x = firsts[i % 4](x);
-  x = seconds[i % 4](x);
+  x = PICK (firsts, i) (x);
+  x = PICK (seconds, i) (x);
   return x + 1;
 }
 
@@ -63,7 +82,8 @@ pass_on (unsigned i, unsigned x)
 APART unsigned
 dispatch (unsigned i)
 {
-  static void *const volatile labels[4] = { &&rare, &&usual, &&usual, &&usual };
+  static void *const volatile labels[4]
+    = { &&rare, &&usual, &&usual, &&usual };
   goto *labels[i % 4];
 rare:
   sink = i / (sink | 1);
