@@ -329,7 +329,8 @@ absorb_thunk (struct instruction *insn, const struct instruction_set *set,
 
       thunk = set->read_thunk (next, bytes + insn->length, size - insn->length,
 			       false);
-      if (thunk.kind != THUNK_INDIRECT || thunk.end != insn->target)
+      if (thunk.kind != THUNK_INDIRECT || thunk.end != insn->target
+	  || offset >= size)
 	return;
       set->decode (&call, bytes + offset, size - offset);
       if (call.kind != INSTRUCTION_CALL || call.target != next)

@@ -313,13 +313,17 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   return true;
 }
 
-/* Return true if the loose code at ADDRESS is a PLT stub or a thunk.  */
+/* Return true if the loose code at ADDRESS is a PLT stub or a thunk.  The
+   stubs of a module are not in its file.  */
 
 static bool
 is_stub (const struct inference *inference, uint64_t address)
 {
+  size_t size;
+
   return (
-    elf_image_import_name (inference->image, address)
+    !elf_image_bytes (inference->image, address, &size)
+    || elf_image_import_name (inference->image, address)
     || function_holding (inference->image, address)
     || thunk_at (inference->image, inference->instruction_set, address).kind
 	 != THUNK_NONE);
