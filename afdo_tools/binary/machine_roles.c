@@ -133,15 +133,18 @@ thunk_at (const struct elf_image *image, const struct instruction_set *set,
 			     : import ? role_of_name (import)
 				      : ROLE_ORDINARY);
 
-  if (!role_is_thunk (role))
-    return (import || (function && function->start == address)
-	      ? (struct thunk){ THUNK_NONE }
-	      : read_bytes (image, set, address, false));
   if (import)
-    return (struct thunk){ .kind = (int) role == THUNK_DIRECT ? THUNK_NONE
-							      : (int) role };
+    {
+      /* Where another binary's veneer leads is unknown.  */
+      bool usable = role_is_thunk (role) && (int) role != THUNK_DIRECT;
+      return (struct thunk){ .kind = usable ? (int) role : THUNK_NONE };
+    }
+  if (role == ROLE_ORDINARY && (!function || function->start != address))
+    return read_bytes (image, set, address, false);
+  if (!role_is_thunk (role))
+    return (struct thunk){ THUNK_NONE };
 
-  /* Linux has one symbol for a row of thunks, which their bytes tell apart. */
+  /* The bytes tell more, unless the thunk is of a design of its own.  */
   struct thunk thunk = read_bytes (image, set, address, true);
   if (thunk.kind == (enum thunk_kind) role)
     return thunk;
