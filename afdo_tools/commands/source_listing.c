@@ -24,7 +24,7 @@
 #define UNPLACED_TOLERANCE 0.01
 
 /* If at least this many lines, and one in this many, are in doubt, the sources
-   were preprocessed apart.  That moves tokens in a third of the lines of Lua
+   were preprocessed apart.  That moves tokens in a fifth of the lines of Lua
    or MiniSat, whereas an edit that moves no line touches few.  */
 #define PREPROCESSED_LINES 8
 #define PREPROCESSED_FRACTION 20

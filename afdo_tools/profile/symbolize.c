@@ -664,6 +664,7 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
     }
   afdo_gather_fingerprints (profile);
   afdo_profile_sort (profile);
+  mark_same_base_names (profile);
 
   function_names_free (&symbolizer.names);
   AFDO_VEC_FREE (symbolizer.wanted);
