@@ -189,24 +189,21 @@ bolt_check_output (const struct elf_image *rewritten,
   const char *path = rewritten->file.path;
 
   if (!rewritten->bolt.present)
-    return afdo_fail (
-      diag,
-      _ ("%s: BOLT has rewritten it, and left no tables that lead back to the "
-	 "original code; "
-	 "run llvm-bolt with --enable-bat, or record the original"),
-      path);
+    return afdo_fail (diag,
+		      _ ("%s: BOLT has rewritten it, and left no tables that "
+			 "lead back to the original code; run llvm-bolt with "
+			 "--enable-bat, or record the original"),
+		      path);
   if (rewritten->bolt.fragments.length == 0)
     return afdo_fail (diag,
 		      _ ("%s: the tables of BOLT's --enable-bat are empty, "
-			 "damaged or in a newer form; "
-			 "record the original"),
+			 "damaged or in a newer form; record the original"),
 		      path);
   if (has_inlined_code (rewritten))
     return afdo_fail (
       diag,
-      _ ("%s: BOLT has inlined functions, which its tables do not show; "
-	 "run llvm-bolt without its options for inlining, or record the "
-	 "original"),
+      _ ("%s: BOLT has inlined functions, which its tables do not show; run "
+	 "llvm-bolt without its options for inlining, or record the original"),
       path);
   return true;
 }
@@ -366,8 +363,8 @@ bolt_map_make (struct bolt_map *map, const struct elf_image *rewritten,
   if (n_unpaired > rewritten->bolt.fragments.length / 10)
     return afdo_fail (
       diag,
-      _ ("%s: the functions that BOLT has moved cannot be found in %s; "
-	 "give both files as they were before they were stripped"),
+      _ ("%s: the functions that BOLT has moved cannot be found in %s; give "
+	 "both files as they were before they were stripped"),
       rewritten->file.path, original->file.path);
   if (original->file.build_id)
     return true;

@@ -519,19 +519,19 @@ find_objection (const struct capture_session *session,
     return NULL;
   if (identity->build_id.size == 0 && is_foreign (session, binary->image))
     return afdo_format (
-      _ ("%s: %s was recorded on another kind of machine than this "
-	 "binary is for; give the binary that was recorded"),
+      _ ("%s: %s was recorded on another kind of machine than this binary is "
+	 "for; give the binary that was recorded"),
       path, session->name);
 
   const struct mapped_file *rival = find_rival (session, file, binary);
   bool succeeded = rival && share_path (identity, &rival->identity);
   if (identity->build_id.size != 0 && !succeeded)
-    return has_id_of_successor (session, file, binary) ? afdo_format (
-	     _ ("%s: %s was replaced during the recording of %s, and the "
-		"samples are of "
-		"the earlier file; give that, and record with --buildid-mmap"),
-	     path, identity->path, session->name)
-						       : NULL;
+    return has_id_of_successor (session, file, binary)
+	     ? afdo_format (_ ("%s: %s was replaced during the recording of "
+			       "%s, and the samples are of the earlier file; "
+			       "give that, and record with --buildid-mmap"),
+			    path, identity->path, session->name)
+	     : NULL;
 
   enum kinship kinship = kinship_of (session, file, binary);
   if (kinship == KINSHIP_SAME)
@@ -542,11 +542,10 @@ find_objection (const struct capture_session *session,
       return afdo_format (
 	*other
 	  ? _ ("%s: %s was replaced during the recording of %s, and only the "
-	       "samples of this "
-	       "file are used; record with --buildid-mmap")
+	       "samples of this file are used; record with --buildid-mmap")
 	  : _ ("%s: %s was replaced during the recording of %s, and nothing "
-	       "tells "
-	       "which of the files is this one; record with --buildid-mmap"),
+	       "tells which of the files is this one; record with "
+	       "--buildid-mmap"),
 	path, identity->path, session->name);
     }
   if (kinship != KINSHIP_SUCCESSOR && kinship != KINSHIP_TOUCHED && !rival)
@@ -560,21 +559,20 @@ find_objection (const struct capture_session *session,
     return NULL;
   if (kinship != KINSHIP_UNKNOWN)
     return afdo_format (
-      _ ("%s: the file has been replaced since it was recorded, and "
-	 "%s has no build ID to tell whether its code is "
-	 "the same; record it again, with --buildid-mmap and linked with "
-	 "--build-id"),
+      _ ("%s: the file has been replaced since it was recorded, and %s has no "
+	 "build ID to tell whether its code is the same; record it again, "
+	 "with --buildid-mmap and linked with --build-id"),
       path, session->name);
   *other = fit != FIT_POSSIBLE;
-  return *other ? afdo_format (
-	   _ ("%s: the %s that was recorded has other code, so its "
-	      "samples are left out; give that file, or record this one"),
-	   path, identity->path)
-		: afdo_format (
-		  _ ("%s: with no build ID to go by, both %s and %s may "
-		     "be this binary; record with --buildid-mmap, or choose "
-		     "the processes with --pid"),
-		  path, identity->path, rival->identity.path);
+  return *other
+	   ? afdo_format (
+	     _ ("%s: the %s that was recorded has other code, so its samples "
+		"are left out; give that file, or record this one"),
+	     path, identity->path)
+	   : afdo_format (_ ("%s: with no build ID to go by, both %s and %s "
+			     "may be this binary; record with --buildid-mmap, "
+			     "or choose the processes with --pid"),
+			  path, identity->path, rival->identity.path);
 }
 
 bool

@@ -340,16 +340,16 @@ moved_text_judge (const struct capture_session *session,
 	 "call chains"),
       elf_image_path (image), session->name, memory);
   if (presumed == FIT_PARTLY)
-    return afdo_format (_ ("%s: %s has %s in place of its code, and only some "
-			   "of the samples there "
-			   "fit that code; give the build that ran, or choose "
-			   "the processes with --pid"),
-			elf_image_path (image), session->name, memory);
+    return afdo_format (
+      _ ("%s: %s has %s in place of its code, and only some of the samples "
+	 "there fit that code; give the build that ran, or choose the "
+	 "processes with --pid"),
+      elf_image_path (image), session->name, memory);
   if (suspected == FIT_POSSIBLE)
-    return afdo_format (_ ("%s: %s has %s where its code may have been, and "
-			   "the samples cannot tell a copy "
-			   "of it from other code; record branches, or with "
-			   "the code left in place"),
-			elf_image_path (image), session->name, memory);
+    return afdo_format (
+      _ ("%s: %s has %s where its code may have been, and the samples cannot "
+	 "tell a copy of it from other code; record branches, or with the "
+	 "code left in place"),
+      elf_image_path (image), session->name, memory);
   return NULL;
 }

@@ -58,12 +58,11 @@ intern (struct rewritten_binaries *binaries, const struct elf_image *image,
     {
       char *path = bolt_find_input (image, binaries->dirs);
       if (!path)
-	afdo_error (
-	  diag,
-	  _ ("%s: BOLT has rewritten it, and the file that it was made of is "
-	     "not found; "
-	     "give that with --binary, or name its directory with --symdir"),
-	  elf_image_path (image));
+	afdo_error (diag,
+		    _ ("%s: BOLT has rewritten it, and the file that it was "
+		       "made of is not found; give that with --binary, or "
+		       "name its directory with --symdir"),
+		    elf_image_path (image));
       if (!path || !(added.original = open_image (binaries, path, diag)))
 	return NULL;
     }
@@ -194,12 +193,11 @@ check_all_found (const struct rewritten_binaries *binaries,
       return true;
   AFDO_VEC_FOR_EACH (file, captures->files)
     if (file->records != 0 && is_id_of_output (binaries, &file->build_id))
-      return afdo_fail (
-	binaries->diag,
-	_ ("%s: what ran as %s is what BOLT made of it, and that file is not "
-	   "found; "
-	   "name its directory with --symdir, and write it with --enable-bat"),
-	elf_image_path (binaries->given), file->path);
+      return afdo_fail (binaries->diag,
+			_ ("%s: what ran as %s is what BOLT made of it, and "
+			   "that file is not found; name its directory with "
+			   "--symdir, and write it with --enable-bat"),
+			elf_image_path (binaries->given), file->path);
   return true;
 }
 

@@ -31,8 +31,9 @@ move_code (void)
 {
   uintptr_t start = (uintptr_t) _init & -PAGE;
   size_t size = ((uintptr_t) etext - start + PAGE - 1) & -PAGE;
-  char *copy = mmap (NULL, size, PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+  /* cppcheck-suppress invalidFunctionArg */
+  char *copy = mmap (NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 
   if (copy == MAP_FAILED)
     return 1;
