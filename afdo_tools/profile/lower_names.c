@@ -324,8 +324,8 @@ name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
 }
 
 /* The consumer cannot tell the N ROUTINES apart.  Keep the profile of one that
-   matters far more than the others.  Failing
-   that, keep none if that leaves them to static guesses.  */
+   matters far more than the others.  Failing that, keep none if that leaves
+   them to static guesses.  */
 
 static void
 keep_dominant (const struct lowering *lowering, struct routine *routines,
