@@ -12,6 +12,7 @@
    would guess.  */
 
 #include "match/align_lines.h"
+#include "match/cases.h"
 #include "match/names.h"
 #include "match/pools.h"
 
@@ -58,6 +59,9 @@ struct gatherer
   const struct afdo_body *body;
   struct afdo_pairing pairing;
   struct afdo_evidence_set evidence;
+
+  /* The counts of the blocks that begin the cases of computed gotos.  */
+  afdo_observations cases;
 
   /* The instance and the line there that are being looked at.  */
   const struct afdo_instance *instance;
@@ -208,6 +212,18 @@ discriminators_agree (const struct gatherer *gatherer, struct group statements)
   return any || (same_compiler && !gatherer->pairing.shifted);
 }
 
+/* Note the cases that begin in GROUP, which ran COUNT times at most.  */
+
+static void
+observe_cases (struct gatherer *gatherer, struct group group, uint64_t count)
+{
+  for (; group.first < group.end; group.first++)
+    if (group.first->begins_case)
+      AFDO_VEC_PUSH (gatherer->cases,
+		     (struct afdo_observation){ .slot = group.first->slot,
+						.count = count });
+}
+
 /* Note the count of GROUP: that of its discriminator if BY_POSITION, or else
    the largest on its line.  */
 
@@ -236,6 +252,7 @@ observe_position (struct gatherer *gatherer, struct group group,
 	observe_group (gatherer, group, best->count, FIRM_TRUST);
       else if (was_sighted (gatherer, group))
 	observe_group (gatherer, group, best->count, DOUBTFUL_TRUST);
+      observe_cases (gatherer, group, best->count);
     }
   else if (!afdo_unit_lists_all (gatherer->unit))
     observe_group (gatherer, group, 0, LOOSE_TRUST);
@@ -382,6 +399,8 @@ gather (const struct afdo_unit *unit, const struct afdo_function *function,
     }
 
   struct afdo_evidence_set *evidence = &gatherer.evidence;
+  afdo_limit_cases (&body->shape, &gatherer.cases, &evidence->observations);
+  AFDO_VEC_FREE (gatherer.cases);
   *weight = pairing->found;
   evidence->source = root->symbol->name;
   evidence->coverage

@@ -78,6 +78,9 @@ struct afdo_statement
   struct afdo_name callee;
 
   enum afdo_displacement displacement;
+
+  /* True for the first marker in a case of a computed goto.  */
+  bool begins_case;
 };
 
 /* What a call leads to.  Both are NULL for an indirect one.  */
