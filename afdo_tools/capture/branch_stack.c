@@ -459,7 +459,7 @@ range_weight (const struct stack_sample *sample, struct stack stack)
 
   if (cycles <= n * USUAL_RANGE_CYCLES
       || period > UINT64_MAX / USUAL_RANGE_CYCLES)
-    return MAX (period / n, 1);
+    return MAX (period / n + (period % n > n / 2), 1);
   return MAX (period * USUAL_RANGE_CYCLES / cycles, 1);
 }
 

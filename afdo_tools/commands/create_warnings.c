@@ -162,6 +162,17 @@ misfit_share (const struct create_outcome *outcome)
   return outside + (1 - outside) * outcome->impossible_share;
 }
 
+/* Return true if IMAGE is a kernel or one of its modules.  */
+
+static bool
+is_kernel (const struct elf_image *image)
+{
+  size_t n;
+
+  return elf_image_type (image) == ET_REL
+	 || (int64_t) elf_image_code_segments (image, &n)->address < 0;
+}
+
 /* Fail if no build ID vouches for the binary of OUTCOME, and its samples show
    that another build ran.  A kernel patches itself, so it may fit less.  */
 
@@ -170,11 +181,10 @@ check_fit (const struct create_outcome *outcome, struct afdo_diagnostics *diag)
 {
   const struct capture_binary *binary = outcome->binary;
   double misfit = misfit_share (outcome) + outcome->misaligned_share;
-  bool in_kernel = elf_image_type (binary->image) == ET_REL
-		   || (int64_t) elf_image_lowest_address (binary->image) < 0;
 
   return !binary->unproven
-	 || misfit <= (in_kernel ? NOTABLE_SHARE : SUSPECT_SHARE)
+	 || misfit
+	      <= (is_kernel (binary->image) ? NOTABLE_SHARE : SUSPECT_SHARE)
 	 || misfit * binary->items < SUSPECT_SAMPLES
 	 || afdo_fail (
 	   diag,
@@ -194,7 +204,15 @@ warn_of_doubts (const struct create_outcome *outcome,
   const char *path = elf_image_path (binary->image);
   double misfit = misfit_share (outcome);
 
-  if (misfit > NOTABLE_SHARE)
+  if (misfit > NOTABLE_SHARE && binary->source->evidence == EVIDENCE_TRACE
+      && is_kernel (binary->image))
+    afdo_warn (
+      diag,
+      _ ("%s: %.0f%% of its trace does not fit its code, which the "
+	 "kernel patches as it runs; record with perf record --kcore, "
+	 "and give the directory"),
+      path, 100 * misfit);
+  else if (misfit > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of its samples do not fit its code and are left "
 		  "out; make sure that this is the build that was recorded"),
