@@ -9,7 +9,8 @@
    copied, and too high where it was speculated.  So markers, branches and
    calls are believed first, and their copies are added up.  Optimization can
    delete any of them, which makes each a lower bound, and the largest wins.
-   Other instructions count only for a position that has nothing better.  */
+   Other instructions count only for a position that has nothing better.
+   Where there are no markers, symbolize_passes.c weighs them instead.  */
 
 #include "profile/symbolize_body.h"
 

@@ -10,7 +10,10 @@
    markers: they stay at the point of the control flow where a statement began,
    are copied with it, and vanish when their block does.  A marker takes no
    space, so one at a label may belong to either side of it; see
-   count_trailing_markers.  */
+   count_trailing_markers.
+
+   Only C and C++ have markers, and not with -g1.  Without them a row begins
+   only where the position changes, so a block may have none of its own.  */
 
 #include "profile/symbolize_body.h"
 
@@ -601,6 +604,18 @@ hoisted_from (const struct body *body, const struct block_rows *rows,
   return NULL;
 }
 
+/* Add the sighting of ROW, plain code in BLOCK of BODY that may be HOISTED. */
+
+static void
+add_loose (struct body *body, uint32_t block, const struct debug_row *row,
+	   bool hoisted)
+{
+  uint64_t count = afdo_count_scale (body->counted->blocks.items[block].count,
+				     row_multiplicity (body, row), 1);
+
+  add_sighting (body, row, SIGHTING_LOOSE, block, count)->hoisted = hoisted;
+}
+
 /* Add the sightings of the markers and plain code among ROWS of BODY.  */
 
 static void
@@ -636,12 +651,9 @@ add_rows (struct body *body, const struct block_rows *rows)
 	  || is_idle_copy (body, rows->block, row))
 	continue;
       has_code = true;
-      add_sighting (
-	body, row, SIGHTING_LOOSE, rows->block,
-	afdo_count_scale (block->count, row_multiplicity (body, row), 1))
-	->hoisted
-	= (!body_is_marked (body, row->scope)
-	   && body_is_hoisted (body, rows->block, row));
+      add_loose (body, rows->block, row,
+		 !body_is_marked (body, row->scope)
+		   && body_is_hoisted (body, rows->block, row));
     }
 
   const struct debug_row *row = body_row_at (body, block->start);
@@ -654,11 +666,8 @@ add_rows (struct body *body, const struct block_rows *rows)
   if (!body_is_marked (body, row->scope)
       && (row < rows->first || is_repeat (body, row))
       && body_enters_loop_of (body, rows->block, row))
-    add_sighting (
-      body, row, SIGHTING_LOOSE, rows->block,
-      afdo_count_scale (block->count, row_multiplicity (body, row), 1))
-      ->hoisted
-      = !body_leads_into_loop_of (body, rows->block - 1, rows->block);
+    add_loose (body, rows->block, row,
+	       !body_leads_into_loop_of (body, rows->block - 1, rows->block));
   else if (!has_code)
     add_sighting (body, row, SIGHTING_CARRIED, rows->block, block->count);
 }
