@@ -452,6 +452,19 @@ written_before_p (gimple *a, gimple *b)
 	      < std::tie (second.line, second.column)));
 }
 
+/* Return true if a computed goto leads to BB.  */
+
+static bool
+computed_goto_target_p (basic_block bb)
+{
+  for (edge e : bb->preds)
+    if (e->flags & EDGE_ABNORMAL)
+      if (gimple *last = gsi_stmt (gsi_last_bb (e->src)))
+	if (computed_goto_p (last))
+	  return true;
+  return false;
+}
+
 void
 description::add_statements (basic_block bb)
 {
@@ -459,6 +472,7 @@ description::add_statements (basic_block bb)
 
   /* The label that no code has followed yet, if any.  */
   gimple *label = nullptr;
+  bool begins_case = computed_goto_target_p (bb);
 
   for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
        gsi_next (&gsi))
@@ -473,7 +487,11 @@ description::add_statements (basic_block bb)
 	statement.displacement
 	  = single_pred_p (bb) ? AFDO_BEHIND_LABEL : AFDO_BEHIND_JOIN;
       if (live_marker_p (stmt))
-	statement.kind = AFDO_STATEMENT_MARKER;
+	{
+	  statement.kind = AFDO_STATEMENT_MARKER;
+	  if (statement.displacement == AFDO_IN_PLACE)
+	    statement.begins_case = std::exchange (begins_case, false);
+	}
       else if (codeless_p (stmt))
 	continue;
       else if (as_real_call (stmt))
