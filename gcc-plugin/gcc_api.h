@@ -48,6 +48,7 @@
 #include "context.h"
 #include "pass_manager.h"
 #include "opts.h"
+#include "toplev.h"
 #include "output.h"
 #include "langhooks.h"
 #include "attribs.h"

@@ -37,6 +37,11 @@ enable_statement_markers ()
     return;
   debug_nonbind_markers_p = true;
   global_options_set.x_debug_nonbind_markers_p = true;
+
+  /* An attribute or pragma has GCC go through these again.  */
+  for (cl_decoded_option &option : *save_opt_decoded_options)
+    if (option.opt_index == OPT_gstatement_frontiers)
+      option.value = true;
 }
 
 /* Remove the markers of CFUN if it is to have none.  Otherwise give each a
