@@ -53,6 +53,9 @@ enum standing
   /* The other may well lack it.  */
   STANDING_NONE,
 
+  /* Likewise, and its line is like another of its own.  */
+  STANDING_TWIN,
+
   STANDING_SHARED,
 
   /* The other lacks it, and would hardly if the source were the same.  */
@@ -149,6 +152,31 @@ is_closing (const struct side *side, size_t index)
   return (side->flags & AFDO_FINGERPRINT_WHOLE) && index + 1 == side->length;
 }
 
+/* Return true if SIDE has another line with just the locations of LINE.  GCC
+   keeps only one of two blocks that do the same, and not always the same one.
+ */
+
+static bool
+has_twin (const struct side *side, const struct line *line)
+{
+  size_t length = line->end - line->first;
+
+  AFDO_VEC_FOR_EACH (other, side->lines)
+    {
+      size_t i = 0;
+
+      if (other == line || other->end - other->first != length)
+	continue;
+      while (i < length
+	     && (AFDO_LOCATION_COLUMN (side->locations[line->first + i])
+		 == AFDO_LOCATION_COLUMN (side->locations[other->first + i])))
+	i++;
+      if (i == length)
+	return true;
+    }
+  return false;
+}
+
 /* Return the standing of location number INDEX of OWN.  SAME is its line in
    OTHER, or NULL.  */
 
@@ -184,10 +212,18 @@ find_standings (struct side *own, const struct side *other)
 {
   size_t next = 0;
 
-  for (size_t i = 0; i < own->length; i++)
-    own->standings[i] = standing_of (
-      own, i, other,
-      seek_line (other, AFDO_LOCATION_LINE (own->locations[i]), &next));
+  AFDO_VEC_FOR_EACH (line, own->lines)
+    {
+      const struct line *same = seek_line (other, line->number, &next);
+      bool is_twin
+	= (!same && own->margin != 0
+	   && AFDO_LOCATION_COLUMN (own->locations[line->first]) > own->margin
+	   && has_twin (own, line));
+
+      for (size_t i = line->first; i < line->end; i++)
+	own->standings[i]
+	  = is_twin ? STANDING_TWIN : standing_of (own, i, other, same);
+    }
 }
 
 /* How the locations of a line compare with those of the other side.  */
@@ -236,6 +272,17 @@ count_replaced (const struct side *a, const struct side *b)
   return n;
 }
 
+/* Return true if it says anything that locations with the standings A and B
+   pair up.  */
+
+static bool
+is_telling (enum standing a, enum standing b)
+{
+  return (a == STANDING_MISSED || b == STANDING_MISSED
+	  || ((a == STANDING_SHARED || b == STANDING_SHARED)
+	      && a != STANDING_TWIN && b != STANDING_TWIN));
+}
+
 /* Return the score for pairing the line X of A with Y of B.  */
 
 static int
@@ -249,12 +296,17 @@ score_lines (const struct side *a, const struct line *x, const struct side *b,
       uint32_t left = AFDO_LOCATION_COLUMN (a->locations[i]);
       uint32_t right = AFDO_LOCATION_COLUMN (b->locations[j]);
 
-      if (left == right && (a->standings[i] || b->standings[j]))
-	score
-	  += (AFDO_LOCATION_IS_STATEMENT (a->locations[i] & b->locations[j])
-		  || (is_closing (a, i) && is_closing (b, j))
-		? FIRM_PAIR_SCORE
-		: PAIR_SCORE);
+      /* In place, one statement will do: the other may have lost its marker.
+       */
+      uint32_t both
+	= (x->number == y->number ? a->locations[i] | b->locations[j]
+				  : a->locations[i] & b->locations[j]);
+
+      if (left == right && is_telling (a->standings[i], b->standings[j]))
+	score += (AFDO_LOCATION_IS_STATEMENT (both)
+		      || (is_closing (a, i) && is_closing (b, j))
+		    ? FIRM_PAIR_SCORE
+		    : PAIR_SCORE);
       i += left <= right;
       j += right <= left;
     }

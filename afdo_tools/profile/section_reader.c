@@ -551,35 +551,51 @@ import_functions (struct sum *sum)
   return true;
 }
 
-/* Replace the locations of FINGERPRINT with those at CURSOR.  */
+/* Replace the locations of FINGERPRINT with those that it has encoded.  */
 
 static bool
-read_locations (struct afdo_fingerprint *fingerprint,
-		struct afdo_cursor *cursor)
+decode_locations (struct afdo_fingerprint *fingerprint)
 {
-  uint64_t length = afdo_cursor_leb128 (cursor), line = 0, column = 0;
+  struct afdo_cursor cursor
+    = { .data = fingerprint->encoded, .size = fingerprint->encoded_size };
+  uint64_t line = 0, column = 0;
 
-  if (length > afdo_cursor_left (cursor))
-    return false;
   fingerprint->locations.length = 0;
-  AFDO_VEC_RESERVE (fingerprint->locations, length);
-  for (uint64_t i = 0; i < length; i++)
+  while (afdo_cursor_left (&cursor) > 0)
     {
-      uint64_t code = afdo_cursor_leb128 (cursor), step = code & 3;
+      uint64_t code = afdo_cursor_leb128 (&cursor), step = code & 3;
 
       if (step == LOCATION_LONG_STEP)
-	step = afdo_cursor_leb128 (cursor);
+	step = afdo_cursor_leb128 (&cursor);
       column = (step == 0 ? column : 0) + (code >> 3);
       if (step > AFDO_MAX_LOCATION_LINE - line
 	  || column > AFDO_MAX_LOCATION_COLUMN
-	  || (step == 0 && (i == 0 || code >> 3 == 0)))
+	  || (step == 0 && (line == 0 || code >> 3 == 0)))
 	return false;
       line += step;
-      fingerprint->locations.items[i]
-	= AFDO_LOCATION (line, column, code >> 2 & 1);
+      AFDO_VEC_PUSH (fingerprint->locations,
+		     AFDO_LOCATION (line, column, code >> 2 & 1));
     }
-  fingerprint->locations.length = length;
-  return !cursor->overrun;
+  return !cursor.overrun;
+}
+
+/* Give SYMBOL of PROFILE the fingerprint READ, which is still encoded.  */
+
+static bool
+add_fingerprint (struct afdo_profile *profile,
+		 const struct afdo_symbol *symbol,
+		 struct afdo_fingerprint *read)
+{
+  for (const struct afdo_fingerprint *known = symbol->fingerprints; known;
+       known = known->next)
+    if (known->encoded_size == read->encoded_size && known->file == read->file
+	&& known->flags == read->flags
+	&& memcmp (known->encoded, read->encoded, read->encoded_size) == 0)
+      return true;
+  if (!decode_locations (read))
+    return false;
+  afdo_profile_keep_fingerprint (profile, symbol, read);
+  return true;
 }
 
 /* Add the fingerprints of SUM's section to its profile.  */
@@ -602,13 +618,13 @@ add_fingerprints (struct sum *sum)
       place += code >> 3;
       read.flags = code & 7;
       read.file = afdo_cursor_u16 (&cursor);
-      ok = (place < section->n_symbols
+      read.encoded_size = afdo_cursor_leb128 (&cursor);
+      read.encoded = (uint8_t *) afdo_cursor_take (&cursor, read.encoded_size);
+      ok = (!cursor.overrun && read.encoded_size != 0
+	    && place < section->n_symbols
 	    && (is_first || code >> 3 != 0 || read.file > last_file)
-	    && read_locations (&read, &cursor)
-	    && (sum->symbols[place] || import_symbol (sum, place)));
-      if (ok)
-	afdo_profile_keep_fingerprint (sum->profile, sum->symbols[place],
-				       &read);
+	    && (sum->symbols[place] || import_symbol (sum, place))
+	    && add_fingerprint (sum->profile, sum->symbols[place], &read));
     }
   AFDO_VEC_FREE (read.locations);
   return ok || fail_damaged (sum->diag, section->name, _ ("its fingerprints"));

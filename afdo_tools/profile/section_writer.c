@@ -290,8 +290,11 @@ put_fingerprints (afdo_buffer *buffer, const struct afdo_symbol *symbol,
       afdo_put_leb128 (buffer,
 		       (uint64_t) (place - *last_place) << 3 | sum.flags);
       afdo_put_bytes (buffer, &bytes, sizeof bytes);
-      afdo_put_leb128 (buffer, sum.locations.length);
+      afdo_put_leb128 (buffer, 0);
+
+      size_t start = buffer->length;
       put_locations (buffer, &sum);
+      end_field (buffer, start);
       AFDO_VEC_FREE (sum.locations);
       *last_place = place;
       lowest = file + 1;

@@ -208,6 +208,7 @@ unlink_fingerprint (struct afdo_fingerprint **link)
 
   *link = fingerprint->next;
   AFDO_VEC_FREE (fingerprint->locations);
+  free (fingerprint->encoded);
   free (fingerprint);
 }
 
@@ -230,6 +231,11 @@ afdo_profile_keep_fingerprint (struct afdo_profile *profile,
   *link = XCNEW (struct afdo_fingerprint);
   (*link)->file = fingerprint->file;
   (*link)->origin = fingerprint->origin;
+  (*link)->encoded_size = fingerprint->encoded_size;
+  if (fingerprint->encoded)
+    (*link)->encoded
+      = xmemdup (fingerprint->encoded, fingerprint->encoded_size,
+		 fingerprint->encoded_size);
   afdo_fingerprint_add (*link, fingerprint);
 }
 

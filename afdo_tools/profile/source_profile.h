@@ -63,8 +63,11 @@ struct afdo_fingerprint
   /* A set of enum afdo_fingerprint_flag.  */
   uint8_t flags;
 
-  /* The name of the profile that it was read from, or NULL.  */
+  /* The name of the profile that it was read from, or NULL, and the bytes that
+     its locations had there.  The next profile often has the same.  */
   const char *origin;
+  uint8_t *encoded;
+  size_t encoded_size;
 
   /* Another of the same symbol, or NULL.  */
   struct afdo_fingerprint *next;
