@@ -1,5 +1,5 @@
-/* The sampled build merges the ends of the cases, so most lines of one have the
-   counts of all.  */
+/* The sampled build merges the ends of the cases, so most lines of one have
+   the counts of all.  */
 /* { dg-do run } */
 /* clang-format off */
 
