@@ -29,7 +29,7 @@ trial_keep_busy (const char *cpus)
     _exit (EXIT_FAILURE);
   for (int i = 0; i < BUSY_CALLS; i++)
     {
-      getppid ();
+      (void) getppid ();
       for (volatile int turn = 0; turn < BUSY_TURNS; turn++)
 	continue;
     }
