@@ -152,6 +152,21 @@ is_closing (const struct side *side, size_t index)
   return (side->flags & AFDO_FINGERPRINT_WHOLE) && index + 1 == side->length;
 }
 
+/* Return true if the line X of A has just the columns that Y of B has.  */
+
+static bool
+lines_match (const struct side *a, const struct line *x, const struct side *b,
+	     const struct line *y)
+{
+  if (x->end - x->first != y->end - y->first)
+    return false;
+  for (size_t i = x->first, j = y->first; i < x->end; i++, j++)
+    if (AFDO_LOCATION_COLUMN (a->locations[i])
+	!= AFDO_LOCATION_COLUMN (b->locations[j]))
+      return false;
+  return true;
+}
+
 /* Return true if SIDE has another line with just the locations of LINE.  GCC
    keeps only one of two blocks that do the same, and not always the same one.
  */
@@ -159,21 +174,9 @@ is_closing (const struct side *side, size_t index)
 static bool
 has_twin (const struct side *side, const struct line *line)
 {
-  size_t length = line->end - line->first;
-
   AFDO_VEC_FOR_EACH (other, side->lines)
-    {
-      size_t i = 0;
-
-      if (other == line || other->end - other->first != length)
-	continue;
-      while (i < length
-	     && (AFDO_LOCATION_COLUMN (side->locations[line->first + i])
-		 == AFDO_LOCATION_COLUMN (side->locations[other->first + i])))
-	i++;
-      if (i == length)
-	return true;
-    }
+    if (other != line && lines_match (side, line, side, other))
+      return true;
   return false;
 }
 
@@ -250,8 +253,32 @@ tally_line (const struct side *side, const struct line *line)
   return tally;
 }
 
+/* Return true if LINE of A, which is SAME in B, has changed places with
+   another.  */
+
+static bool
+is_exchanged (const struct side *a, const struct line *line,
+	      const struct side *b, const struct line *same)
+{
+  size_t next = 0;
+
+  /* Among many like lines, any may have lost what another has kept.  */
+  if (has_twin (a, line) || has_twin (b, same))
+    return false;
+  AFDO_VEC_FOR_EACH (other, a->lines)
+    {
+      const struct line *partner = seek_line (b, other->number, &next);
+
+      if (partner && lines_match (a, line, b, partner)
+	  && lines_match (a, other, b, same))
+	return true;
+    }
+  return false;
+}
+
 /* Return how many lines have other statements in A than in B: they share no
-   column, or one lacks two statements and has something else.  */
+   column, or one lacks two statements and has something else, or they have
+   changed places.  */
 
 static unsigned
 count_replaced (const struct side *a, const struct side *b)
@@ -267,7 +294,9 @@ count_replaced (const struct side *a, const struct side *b)
 
       struct tally x = tally_line (a, line), y = tally_line (b, same);
       n += (x.shared == 0 || (x.missed_statements >= 2 && y.missed != 0)
-	    || (y.missed_statements >= 2 && x.missed != 0));
+	    || (y.missed_statements >= 2 && x.missed != 0)
+	    || (x.missed_statements + y.missed_statements >= 2
+		&& is_exchanged (a, line, b, same)));
     }
   return n;
 }

@@ -113,13 +113,33 @@ afdo_gather_fingerprints (struct afdo_profile *profile)
 }
 
 /* Return the line with which the file of SYMBOL tells it from the overloads
-   and lambdas of its name, or an empty string.  */
+   and lambdas of its name, or 0.  */
 
-static const char *
+static uint64_t
 deciding_line (const struct afdo_symbol *symbol)
 {
   const char *colon = strrchr (lbasename (symbol->file), ':');
-  return colon && !afdo_is_mangled (symbol->name) ? colon : "";
+
+  return (colon && !afdo_is_mangled (symbol->name)
+	    ? strtoull (colon + 1, NULL, 10)
+	    : 0);
+}
+
+/* Return true if the function of LATER begins among the statements of that of
+   EARLIER, which two functions of one source do not unless one is a lambda. */
+
+static bool
+begins_within (const struct entry *later, const struct entry *earlier)
+{
+  uint64_t first = deciding_line (earlier->symbol);
+  uint64_t line = deciding_line (later->symbol);
+
+  if (line > first && !strstr (later->symbol->name, "operator()"))
+    AFDO_VEC_FOR_EACH (location, earlier->fingerprint->locations)
+      if (AFDO_LOCATION_IS_STATEMENT (*location)
+	  && first + AFDO_LOCATION_LINE (*location) >= line)
+	return true;
+  return false;
 }
 
 /* Return true if the symbols A and B have one source file.  */
@@ -141,9 +161,11 @@ entries_conflict (const struct entry *a, const struct entry *b)
   const struct afdo_symbol *x = a->symbol, *y = b->symbol;
 
   if (strcmp (x->file, y->file) != 0
-      && (((a->fingerprint->flags | b->fingerprint->flags)
-	   & AFDO_FINGERPRINT_NAMESAKE)
-	  || strcmp (deciding_line (x), deciding_line (y)) != 0))
+      && ((a->fingerprint->flags | b->fingerprint->flags)
+	  & AFDO_FINGERPRINT_NAMESAKE))
+    return false;
+  if (deciding_line (x) != deciding_line (y) && !begins_within (a, b)
+      && !begins_within (b, a))
     return false;
 
   /* A namesake that is only ever inlined goes unnoticed unless it ran.  */
