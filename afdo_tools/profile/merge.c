@@ -240,7 +240,7 @@ find_sum_of_one_version (struct merger *merger,
 			 struct afdo_merge_result *result)
 {
   afdo_edits found = { 0 };
-  bool ok;
+  bool ok = true;
 
   do
     {

@@ -153,10 +153,70 @@ share_path (const struct afdo_symbol *a, const struct afdo_symbol *b)
   return strncmp (a->file, b->file, length) == 0 && !*a->file == !*b->file;
 }
 
-/* Return true if A and B, which are in one group, are different versions.  */
+/* Return a new string with the folder of SYMBOL's file.  */
+
+static char *
+folder_of (const struct afdo_symbol *symbol)
+{
+  return xstrndup (symbol->file, lbasename (symbol->file) - symbol->file);
+}
+
+/* Return true if ENTRY has a symbol in its binary, and no other function there
+   has that name.  */
 
 static bool
-entries_conflict (const struct entry *a, const struct entry *b)
+is_unique (const struct entry *entry)
+{
+  return ((entry->fingerprint->flags
+	   & (AFDO_FINGERPRINT_WHOLE | AFDO_FINGERPRINT_NAMESAKE))
+	  == AFDO_FINGERPRINT_WHOLE);
+}
+
+/* Return the set of the folders that the entries of LIST show to be copies of
+   others, since a function that is unique is in both.  */
+
+static htab_t
+find_copied_folders (const entries *list)
+{
+  htab_t folders = htab_create (0, htab_hash_string, afdo_equal_strings, free);
+
+  for (size_t i = 1; i < list->length; i++)
+    {
+      const struct entry *pair = &list->items[i - 1];
+
+      if (in_one_group (&pair[0], &pair[1]) && is_unique (&pair[0])
+	  && is_unique (&pair[1])
+	  && !share_path (pair[0].symbol, pair[1].symbol))
+	for (int side = 0; side < 2; side++)
+	  {
+	    char *folder = folder_of (pair[side].symbol);
+	    void **slot = htab_find_slot (folders, folder, INSERT);
+
+	    free (*slot);
+	    *slot = folder;
+	  }
+    }
+  return folders;
+}
+
+/* Return true if ENTRY is unique, or in one of the COPIED folders.  A namesake
+   that is only ever inlined goes unnoticed unless it ran.  */
+
+static bool
+is_known_by_name (const struct entry *entry, htab_t copied)
+{
+  char *folder = folder_of (entry->symbol);
+  bool known = is_unique (entry) || htab_find (copied, folder);
+
+  free (folder);
+  return known;
+}
+
+/* Return true if A and B, which are in one group, are different versions.
+   COPIED is as find_copied_folders returns it.  */
+
+static bool
+entries_conflict (const struct entry *a, const struct entry *b, htab_t copied)
 {
   const struct afdo_symbol *x = a->symbol, *y = b->symbol;
 
@@ -168,10 +228,9 @@ entries_conflict (const struct entry *a, const struct entry *b)
       && !begins_within (b, a))
     return false;
 
-  /* A namesake that is only ever inlined goes unnoticed unless it ran.  */
-  bool unrelated = !share_path (x, y)
-		   && !(a->fingerprint->flags & b->fingerprint->flags
-			& AFDO_FINGERPRINT_WHOLE);
+  bool unrelated
+    = (!share_path (x, y)
+       && !(is_known_by_name (a, copied) && is_known_by_name (b, copied)));
   return (
     afdo_same_function (x->name, y->name)
     && afdo_fingerprints_conflict (a->fingerprint, b->fingerprint, unrelated));
@@ -189,11 +248,11 @@ note_edit (afdo_edits *edits, const struct entry *a, const struct entry *b)
 
 /* Append to EDITS those among the entries from FIRST up to END, which are one
    group.  A fleet may give a symbol a fingerprint from each machine, so each
-   is compared only with the sum of those before it.  */
+   is compared only with the sum of those before it.  COPIED is passed on.  */
 
 static void
 search_group (afdo_edits *edits, const struct entry *first,
-	      const struct entry *end)
+	      const struct entry *end, htab_t copied)
 {
   struct afdo_fingerprint *sums
     = XCNEWVEC (struct afdo_fingerprint, end - first);
@@ -210,7 +269,7 @@ search_group (afdo_edits *edits, const struct entry *first,
 	}
 
       struct entry *sum = &AFDO_VEC_LAST (symbols);
-      if (entries_conflict (sum, entry))
+      if (entries_conflict (sum, entry, copied))
 	note_edit (edits, sum, entry);
       else
 	afdo_fingerprint_add (sum->fingerprint, entry->fingerprint);
@@ -220,7 +279,7 @@ search_group (afdo_edits *edits, const struct entry *first,
     {
       for (const struct entry *b = a + 1; b < symbols.items + symbols.length;
 	   b++)
-	if (entries_conflict (a, b))
+	if (entries_conflict (a, b, copied))
 	  note_edit (edits, a, b);
       AFDO_VEC_FREE (a->fingerprint->locations);
     }
@@ -232,6 +291,7 @@ void
 afdo_find_edits (afdo_edits *edits, const struct afdo_profile *profile)
 {
   entries list = list_entries (profile);
+  htab_t copied = find_copied_folders (&list);
 
   for (size_t first = 0, end; first < list.length; first = end)
     {
@@ -240,8 +300,9 @@ afdo_find_edits (afdo_edits *edits, const struct afdo_profile *profile)
 	     && in_one_group (&list.items[first], &list.items[end]))
 	end++;
       if (end - first > 1)
-	search_group (edits, list.items + first, list.items + end);
+	search_group (edits, list.items + first, list.items + end, copied);
     }
+  htab_delete (copied);
   AFDO_VEC_FREE (list);
 }
 
