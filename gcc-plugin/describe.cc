@@ -411,7 +411,8 @@ description::add_scopes (basic_block bb)
 bool
 description::live_marker_p (gimple *stmt) const
 {
-  if (!gimple_debug_begin_stmt_p (stmt))
+  /* Those that carry tags are in no line.  */
+  if (!gimple_debug_begin_stmt_p (stmt) || gimple_lineno (stmt) == 0)
     return false;
 
   tree call = inlined_call_of (gimple_block (stmt));

@@ -6,8 +6,7 @@
    see the file COPYING3.  */
 
 /* Just before a function is printed, each of our markers becomes a label and
-   an entry in the table of tags.  So the line table is the same as without
-   the plugin.
+   an entry in the table of tags.  So none of them reaches the line table.
 
    Counts of blocks are not enough.  Many edges lead straight to a block with
    other predecessors, and the empty blocks on others have been removed with
