@@ -8,6 +8,7 @@ volatile int sink, a, b, c;
 __attribute__ ((noipa)) void
 run (const unsigned char *code)
 {
+  /* cppcheck-suppress syntaxError */
   static void *const cases[] = { &&add, &&flip, &&scale, &&end };
 
   goto *cases[*code++];
