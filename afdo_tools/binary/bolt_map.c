@@ -16,7 +16,7 @@
 #include "binary/bolt_map.h"
 
 #include "binary/elf_internal.h"
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 #include "binary/sorted_search.h"
 #include "binary/symbol_dirs.h"
 

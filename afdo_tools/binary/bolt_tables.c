@@ -11,7 +11,7 @@
 
 #include "binary/bolt_tables.h"
 
-#include "binary/elf_internal.h"
+#include "binary/elf_file.h"
 #include "binary/sorted_search.h"
 #include "support/cursor.h"
 
@@ -41,7 +41,6 @@ enum layout
 
 struct reader
 {
-  const struct elf_image *image;
   struct bolt_tables *tables;
   struct afdo_cursor cursor;
   enum layout layout;
@@ -222,17 +221,15 @@ static void
 read_part (struct reader *reader, struct bolt_fragment *part,
 	   size_t n_functions)
 {
-  const struct elf_function *symbol
-    = elf_image_function_at (reader->image, part->address);
   bool skewed = reader->layout >= LAYOUT_SKEWS;
 
-  /* LLVM 18 can have the wrong index, so there the name must do.  */
+  /* LLVM 18 can have the wrong index, so there it is left open.  */
   reader->function_index += afdo_cursor_leb128 (&reader->cursor);
   if (reader->layout > LAYOUT_DELTAS && reader->function_index < n_functions)
     part->function
       = reader->tables->fragments.items[reader->function_index].address;
-  else if (symbol && symbol->parent)
-    part->function = symbol->parent->start;
+  else
+    part->function = 0;
   read_entries (reader, skewed,
 		skewed ? afdo_cursor_leb128 (&reader->cursor) : 0);
 }
@@ -263,61 +260,18 @@ read_deltas (struct reader *reader)
   AFDO_VEC_SORT (reader->tables->fragments, compare_fragments);
 }
 
-/* Return the function of IMAGE that starts at ADDRESS, or NULL.  */
-
-static struct elf_function *
-function_from (struct elf_image *image, uint64_t address)
-{
-  size_t above = COUNT_UP_TO (image->functions, start, address);
-
-  return above != 0 && image->functions.items[above - 1].start == address
-	   ? &image->functions.items[above - 1]
-	   : NULL;
-}
-
-/* Make the first part that was split from each function of IMAGE its cold
-   part.  Names cannot tell that for static functions.  */
-
-static void
-link_parts (struct elf_image *image)
-{
-  for (size_t i = image->bolt.fragments.length; i-- > 0;)
-    {
-      const struct bolt_fragment *fragment = &image->bolt.fragments.items[i];
-      struct elf_function *part = function_from (image, fragment->address);
-      struct elf_function *function
-	= function_from (image, fragment->function);
-
-      if (!part || !function || part == function || part->cold
-	  || function->parent)
-	continue;
-      if (part->parent)
-	function_from (image, part->parent->start)->cold = NULL;
-      if (function->cold)
-	function_from (image, function->cold->start)->parent = NULL;
-      part->parent = function;
-      function->cold = part;
-    }
-}
-
 void
-bolt_tables_read (struct elf_image *image)
+bolt_tables_read (struct bolt_tables *tables, const struct elf_file *file)
 {
-  struct bolt_tables *tables = &image->bolt;
-
-  tables->present = elf_file_section (&image->file, TABLES_SECTION) != NULL;
+  tables->present = elf_file_section (file, TABLES_SECTION) != NULL;
   for (int layout = N_LAYOUTS; tables->present && layout-- > 0;)
     {
       struct reader reader
-	= { image,  tables, open_note (&image->file, TABLES_SECTION),
-	    layout, 0,	    0 };
+	= { tables, open_note (file, TABLES_SECTION), layout, 0, 0 };
 
       (layout == LAYOUT_WORDS ? read_words : read_deltas) (&reader);
       if (!reader.cursor.overrun && afdo_cursor_left (&reader.cursor) == 0)
-	{
-	  link_parts (image);
-	  return;
-	}
+	return;
       AFDO_VEC_FREE (tables->fragments);
       AFDO_VEC_FREE (tables->entries);
     }

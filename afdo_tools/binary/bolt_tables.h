@@ -11,7 +11,6 @@
 #include "support/vec.h"
 
 struct elf_file;
-struct elf_image;
 
 /* A block or a branch of the rewritten code.  */
 
@@ -30,7 +29,8 @@ struct bolt_fragment
 {
   uint64_t address;
 
-  /* The address of the function.  */
+  /* The address of the function.  It is 0 until elf_link_bolt_parts if the
+     tables do not say.  */
   uint64_t function;
 
   /* Its entries, by address, among those of the tables.  */
@@ -56,8 +56,8 @@ extern bool bolt_wrote (const struct elf_file *file);
 /* Return the words of the command that wrote FILE, for freeargv.  */
 extern char **bolt_command (const struct elf_file *file);
 
-/* Read the tables of IMAGE, if it has any, and join its functions to the parts
-   that BOLT split from them.  */
-extern void bolt_tables_read (struct elf_image *image);
+/* Fill TABLES, which is all zeros, with those of FILE, if it has any.  */
+extern void bolt_tables_read (struct bolt_tables *tables,
+			      const struct elf_file *file);
 
 #endif /* AFDO_BOLT_TABLES_H */

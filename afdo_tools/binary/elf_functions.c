@@ -21,6 +21,7 @@
 #include "support/cursor.h"
 #include "support/hashtab.h"
 #include "support/symbol_name.h"
+#include "binary/sorted_search.h"
 
 #include <dwarf.h>
 
@@ -523,4 +524,46 @@ elf_find_functions (struct elf_image *image)
 
   relate_functions (image, &candidates);
   AFDO_VEC_FREE (candidates);
+}
+
+/* Return the function of IMAGE that starts at ADDRESS, or NULL.  */
+
+static struct elf_function *
+function_from (struct elf_image *image, uint64_t address)
+{
+  size_t above = COUNT_UP_TO (image->functions, start, address);
+
+  return above != 0 && image->functions.items[above - 1].start == address
+	   ? &image->functions.items[above - 1]
+	   : NULL;
+}
+
+void
+elf_link_bolt_parts (struct elf_image *image)
+{
+  AFDO_VEC_FOR_EACH (fragment, image->bolt.fragments)
+    if (fragment->function == 0)
+      {
+	const struct elf_function *part
+	  = elf_image_function_at (image, fragment->address);
+	fragment->function
+	  = part && part->parent ? part->parent->start : fragment->address;
+      }
+  for (size_t i = image->bolt.fragments.length; i-- > 0;)
+    {
+      const struct bolt_fragment *fragment = &image->bolt.fragments.items[i];
+      struct elf_function *part = function_from (image, fragment->address);
+      struct elf_function *function
+	= function_from (image, fragment->function);
+
+      if (!part || !function || part == function || part->cold
+	  || function->parent)
+	continue;
+      if (part->parent)
+	function_from (image, part->parent->start)->cold = NULL;
+      if (function->cold)
+	function_from (image, function->cold->start)->parent = NULL;
+      part->parent = function;
+      function->cold = part;
+    }
 }

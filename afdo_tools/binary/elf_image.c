@@ -160,7 +160,8 @@ read_image (struct elf_image *image, struct afdo_diagnostics *diag)
   if (!open_symbols (image, diag))
     return false;
   elf_find_functions (image);
-  bolt_tables_read (image);
+  bolt_tables_read (&image->bolt, &image->file);
+  elf_link_bolt_parts (image);
   return true;
 }
 
@@ -366,4 +367,12 @@ elf_function_is_thunk (const struct elf_function *function)
 {
   const char *name = function->name;
   return strncmp (name, "_ZT", 3) == 0 && name[3] && strchr ("chv", name[3]);
+}
+
+const struct elf_function *
+function_holding (const struct elf_image *image, uint64_t address)
+{
+  const struct elf_function *part = elf_image_function_at (image, address);
+
+  return part && part->parent ? part->parent : part;
 }

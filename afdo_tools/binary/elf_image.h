@@ -164,4 +164,9 @@ extern const char *elf_image_import_name (const struct elf_image *image,
 extern const struct elf_function *
 elf_image_import_definition (const struct elf_image *image, uint64_t address);
 
+/* Return the main part of the function of IMAGE that holds ADDRESS, or NULL.
+ */
+extern const struct elf_function *
+function_holding (const struct elf_image *image, uint64_t address);
+
 #endif /* AFDO_ELF_IMAGE_H */

@@ -67,6 +67,10 @@ struct elf_image
 /* Fill in the functions of IMAGE.  */
 extern void elf_find_functions (struct elf_image *image);
 
+/* Make the first part that BOLT split from each function of IMAGE its cold
+   part.  Names cannot tell that for static functions.  */
+extern void elf_link_bolt_parts (struct elf_image *image);
+
 /* Fill in the slots of IMAGE from its dynamic relocations.  */
 extern bool elf_find_slots (struct elf_image *image,
 			    struct afdo_diagnostics *diag);

@@ -30,7 +30,7 @@ aux_history_add (struct aux_history *history, struct aux_streams *streams,
 		 const struct perf_trailer *trailer, uint64_t when)
 {
   if (record->type == RECORD_TIME_CONV)
-    history->clock = spe_clock_parse (record->body);
+    history->clock = aux_clock_parse (record->body);
   else if (record->type == RECORD_AUX)
     aux_streams_add_span (streams, record->body, trailer, when,
 			  history->session->tallies);

@@ -11,7 +11,8 @@
 #include "capture/aux_schedule.h"
 #include "capture/aux_stream.h"
 #include "capture/capture_session.h"
-#include "capture/spe_settings.h"
+#include "capture/aux_clock.h"
+#include "capture/perf_file_reader.h"
 
 /* In place of a task: only an address can tell, if anything can.  */
 #define TASK_IN_DOUBT (TASK_UNKNOWN - 1)
@@ -32,7 +33,7 @@ struct aux_history
   struct aux_schedule schedule;
 
   /* How timestamps become the times of other records, if they can.  */
-  struct spe_clock clock;
+  struct aux_clock clock;
   bool has_clock;
 
   /* Whether the kernel was asked for switch records.  */

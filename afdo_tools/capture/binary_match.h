@@ -8,27 +8,7 @@
 #ifndef AFDO_BINARY_MATCH_H
 #define AFDO_BINARY_MATCH_H
 
-#include "capture/capture_session.h"
-
-#include <sys/stat.h>
-
-/* What is compared with the files of each capture.  */
-
-struct binary_identity
-{
-  const struct elf_image *image;
-  struct build_id build_id;
-
-  /* Its name with all links resolved, and its status there.  */
-  char *real_path;
-  struct stat status;
-
-  enum file_kind kind;
-};
-
-extern void binary_identity_start (struct binary_identity *binary,
-				   const struct elf_image *image);
-extern void binary_identity_free (struct binary_identity *binary);
+#include "capture/binary_identity.h"
 
 /* The files of one capture that are one binary.  */
 
@@ -40,12 +20,6 @@ struct file_match
   /* If there are none, those that have its name but are another build.  */
   AFDO_VEC (const struct mapped_file *) other_builds;
 };
-
-/* Give the files of SESSION that have no build ID the one they have on this
-   machine, if they are still the very files that were mapped.  Only those
-   with RECORDS, an array by file index, are looked at, unless that is NULL. */
-extern void probe_build_ids (struct capture_session *session,
-			     const uint64_t *records);
 
 /* Set *MATCH to the files of SESSION that are BINARY.  */
 extern void match_binary (const struct capture_session *session,
@@ -61,12 +35,6 @@ extern bool admit_file (struct capture_session *session,
 
 /* Return true if the capture itself says what FILE is, by a build ID.  */
 extern bool file_is_proven (const struct mapped_file *file);
-
-/* Return the binary that FILE will most likely be matched with, or NULL.  Any
-   thread may ask while SESSION is still being read.  */
-extern const struct elf_image *
-likely_binary (const struct capture_session *session,
-	       const struct mapped_file *file);
 
 extern void file_match_free (struct file_match *match);
 

@@ -17,7 +17,7 @@
 
 #include "capture/bolt_edges.h"
 
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 #include "binary/sorted_search.h"
 
 /* The most NOPs and jumps that are followed from one block to the next.  */

@@ -19,6 +19,7 @@
 
 #include "capture/thunk_finder.h"
 #include "capture/unwinder.h"
+#include "capture/branch_run.h"
 
 /* Taken branches with none of these flags are ordinary.  */
 #define UNUSUAL_FLAGS (FLAG_ABORT | UINT64_C (8) << TYPE_SHIFT)
@@ -438,6 +439,13 @@ count_quickly (const struct walk *walk, struct stack stack, size_t n,
   return pass_quickly (walk, stack, n, mapping, true);
 }
 
+static void
+free_stack_state (struct source_counts *counts)
+{
+  unwinder_free (counts->unwinder);
+  thunk_finder_free (counts->thunks);
+}
+
 /* Return the weight of each range of STACK, which belongs to SAMPLE.  The
    ranges share its period.  If that is in cycles, slow code is sampled more
    often than it runs, and the entries may say how slow it was.
@@ -620,7 +628,10 @@ count_stack (const struct stack_sample *sample, struct stack stack,
 
   bool has_thunks = false;
   if (UNLIKELY (!counts->thunks))
-    counts->thunks = thunk_finder_new ();
+    {
+      counts->thunks = thunk_finder_new ();
+      counts->free_stack_state = free_stack_state;
+    }
   while (n > 0)
     {
       if (current.file != NO_FILE)

@@ -6,7 +6,7 @@
    see the file COPYING3.  */
 
 #include "binary/elf_image.h"
-#include "capture/capture.h"
+#include "capture/build_id.h"
 
 struct build_id
 build_id_make (const uint8_t *bytes, size_t size)

@@ -11,6 +11,8 @@
 #include "capture/collector.h"
 #include "capture/text_reader.h"
 #include "support/parallel.h"
+#include "capture/moved_text.h"
+#include "capture/trace_decoder.h"
 
 #include <elf.h>
 #include <sys/stat.h>
@@ -27,6 +29,14 @@ static const char llvm_profile[]
 	"give the capture, or what llvm-profgen --skip-symbolization writes");
 
 static const struct capture_reader *const readers[] = { &perf_capture_reader };
+
+static const struct trace_decoder *const decoders[] = {
+  &spe_trace_decoder,
+#ifdef HAVE_OPENCSD
+  &etm_trace_decoder,
+#endif
+  NULL,
+};
 
 /* The first that knows a text reads it.  */
 static const struct text_reader *const text_readers[] = {
@@ -187,21 +197,36 @@ read_any (struct capture_session *session, struct capture_input *input)
 	      : read_text (session, input);
 }
 
+/* Start *SESSION, in which READING reads INPUT on JOBS threads.  */
+
+static void
+start_session (struct capture_session *session, struct reading *reading,
+	       const struct capture_input *input, unsigned jobs)
+{
+  *session = (struct capture_session){ .name = input->name,
+				       .written = input->written,
+				       .options = reading->options,
+				       .diag = reading->diag,
+				       .collector = reading->collector,
+				       .find_image = collector_find_image,
+				       .revise_memory = moved_text_revise,
+				       .decoders = decoders,
+				       .jobs = jobs,
+				       .bytes_done = &reading->bytes_done,
+				       .bytes_total = reading->bytes_total };
+  capture_session_start (session);
+}
+
 /* Read INPUT, on JOBS threads, into the collector of READING.  */
 
 static bool
 read_input (struct reading *reading, struct capture_input *input,
 	    unsigned jobs)
 {
-  struct capture_session session = { .name = input->name,
-				     .written = input->written,
-				     .options = reading->options,
-				     .diag = reading->diag,
-				     .collector = reading->collector,
-				     .jobs = jobs,
-				     .bytes_done = &reading->bytes_done,
-				     .bytes_total = reading->bytes_total };
-  capture_session_start (&session);
+  struct capture_session session;
+
+  start_session (&session, reading, input, jobs);
+
   bool ok = read_any (&session, input)
 	    && collector_add (reading->collector, &session);
   capture_session_free (&session);
@@ -316,28 +341,22 @@ capture_read (struct capture_result *result, const char *const *paths,
   return ok;
 }
 
-void
-capture_result_free (struct capture_result *result)
+bool
+capture_list (struct capture_input *input,
+	      const struct capture_options *options,
+	      struct afdo_diagnostics *diag)
 {
-  AFDO_VEC_FOR_EACH (binary, result->binaries)
-    {
-      observations_free (&binary->observations);
-      AFDO_VEC_FREE (binary->unused);
-    }
-  AFDO_VEC_FREE (result->binaries);
-  AFDO_VEC_FOR_EACH (source, result->sources)
-    {
-      free (source->name);
-      free (source->unit);
-    }
-  AFDO_VEC_FREE (result->sources);
-  AFDO_VEC_FOR_EACH (event, result->events)
-    free (event->name);
-  AFDO_VEC_FREE (result->events);
-  AFDO_VEC_FOR_EACH (file, result->files)
-    free (file->path);
-  AFDO_VEC_FREE (result->files);
-  AFDO_VEC_FOR_EACH (fit, result->fits)
-    free (fit->function);
-  AFDO_VEC_FREE (result->fits);
+  struct reading reading = { .options = options,
+			     .diag = diag,
+			     .collector = collector_new (options) };
+  struct capture_result result = { 0 };
+  struct capture_session session;
+
+  start_session (&session, &reading, input, options->jobs);
+
+  bool ok = perf_capture_reader.read (&session, input);
+  collector_finish (reading.collector, &result);
+  capture_result_free (&result);
+  capture_session_free (&session);
+  return ok;
 }

@@ -7,10 +7,6 @@
 
 #include "capture/capture_session.h"
 
-#include "capture/moved_text.h"
-#include "capture/thunk_finder.h"
-#include "capture/unwinder.h"
-
 #include <stdatomic.h>
 
 #define FIRST_SHARE_SLOTS 8
@@ -21,7 +17,8 @@ capture_session_start (struct capture_session *session)
   session->workers = XCNEWVEC (struct capture_worker *, session->jobs);
   session->spaces = address_spaces_new ();
   mapped_files_start (&session->files);
-  address_spaces_set_reviser (session->spaces, moved_text_revise, session);
+  address_spaces_set_reviser (session->spaces, session->revise_memory,
+			      session);
 }
 
 static void
@@ -29,8 +26,8 @@ free_counts (struct source_counts *counts)
 {
   observations_free (&counts->places);
   afdo_count_table_free (&counts->runs);
-  unwinder_free (counts->unwinder);
-  thunk_finder_free (counts->thunks);
+  if (counts->free_stack_state)
+    counts->free_stack_state (counts);
   free (counts->shares);
   free (counts);
 }

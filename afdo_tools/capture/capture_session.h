@@ -9,7 +9,8 @@
 #define AFDO_CAPTURE_SESSION_H
 
 #include "capture/address_space.h"
-#include "capture/capture.h"
+#include "capture/capture_options.h"
+#include "capture/capture_result.h"
 #include "capture/mapped_file.h"
 
 /* How much of one source fell in one file.  */
@@ -58,6 +59,9 @@ struct source_counts
   /* For all stacks, once there has been one.  */
   struct thunk_finder *thunks;
 
+  /* Frees those two, if it is not NULL.  */
+  void (*free_stack_state) (struct source_counts *counts);
+
   /* A hash table with every file that was touched, counted or not.  */
   struct file_share *shares;
   size_t n_share_slots;
@@ -92,8 +96,19 @@ struct capture_session
   struct timespec written;
 
   const struct capture_options *options;
-  struct collector *collector;
   struct afdo_diagnostics *diag;
+
+  /* What adds up all the captures, and its answer to which binary the options
+     find for a file, which may be NULL.  Any thread may ask.  */
+  struct collector *collector;
+  const struct elf_image *(*find_image) (struct collector *collector,
+					 const struct file_identity *identity);
+
+  /* Says whether some memory holds a copy of a binary's code.  */
+  memory_reviser *revise_memory;
+
+  /* The kinds of AUX data that can be read, up to a null pointer.  */
+  const struct trace_decoder *const *decoders;
 
   /* The number of threads for this capture.  */
   unsigned jobs;

@@ -12,7 +12,7 @@
    where those do.  */
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 #include "capture/count_lists.h"
 
 /* What llvm-profgen rounds a segment's address down to.  */

@@ -83,7 +83,7 @@ void
 etm_memory_set_time (struct etm_memory *memory, uint64_t ticks)
 {
   const struct aux_history *history = &memory->capture->history;
-  uint64_t time = spe_clock_time (&history->clock, ticks);
+  uint64_t time = aux_clock_time (&history->clock, ticks);
 
   if (!history->has_clock || !memory->unit->virtual_time || ticks == 0
       || time > memory->span->when)

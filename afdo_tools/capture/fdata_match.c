@@ -19,6 +19,7 @@
 #include "binary/bolt_names.h"
 #include "binary/elf_image.h"
 #include "capture/fdata_edge.h"
+#include "binary/disassembler.h"
 
 /* A function is used if this share of its counts fits.  Real captures have
    stray branches, as where a signal arrived.  */

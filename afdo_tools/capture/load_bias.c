@@ -17,7 +17,7 @@
 #include "capture/load_bias.h"
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 #include "capture/text_line.h"
 
 /* The distinct branches that must vote for a bias.  */

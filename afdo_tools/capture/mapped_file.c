@@ -9,6 +9,7 @@
 
 #include "binary/bolt_map.h"
 #include "support/cursor.h"
+#include "support/count_table.h"
 
 /* An entry of a capture's table of build IDs.  */
 

@@ -8,7 +8,7 @@
 #ifndef AFDO_MAPPED_FILE_H
 #define AFDO_MAPPED_FILE_H
 
-#include "capture/capture.h"
+#include "capture/capture_options.h"
 #include "support/hashtab.h"
 
 #include <pthread.h>

@@ -20,7 +20,7 @@
 #include "capture/moved_text.h"
 
 #include "binary/elf_image.h"
-#include "capture/binary_match.h"
+#include "capture/binary_identity.h"
 #include "capture/sample_fit.h"
 
 /* The sizes of pages that text is mapped with.  */

@@ -8,7 +8,8 @@
 #ifndef AFDO_PERF_EVENT_H
 #define AFDO_PERF_EVENT_H
 
-#include "capture/capture.h"
+#include "capture/capture_result.h"
+#include "support/diagnostic.h"
 #include "support/cursor.h"
 
 enum perf_record_type

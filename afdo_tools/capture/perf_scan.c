@@ -11,13 +11,6 @@
 
 #include <sys/sysmacros.h>
 
-static const struct trace_decoder *const decoders[] = {
-  &spe_trace_decoder,
-#ifdef HAVE_OPENCSD
-  &etm_trace_decoder,
-#endif
-};
-
 /* A record from the kernel, with what its trailer says.  */
 
 struct timed_record
@@ -236,9 +229,10 @@ scan_trace_info (struct perf_reader *reader, struct afdo_cursor body)
     return true;
   reader->trace_kind = afdo_cursor_u32 (&body);
   afdo_cursor_u32 (&body);
-  for (size_t i = 0; i < ARRAY_SIZE (decoders); i++)
-    if (decoders[i]->kind == reader->trace_kind)
-      reader->decoder = decoders[i];
+  for (const struct trace_decoder *const *decoder = reader->session->decoders;
+       *decoder; decoder++)
+    if ((*decoder)->kind == reader->trace_kind)
+      reader->decoder = *decoder;
   if (!reader->decoder)
     return true;
 

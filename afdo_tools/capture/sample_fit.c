@@ -12,9 +12,8 @@
 #include "capture/sample_fit.h"
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
-#include "capture/branch_stack.h"
-#include "infer/block_counts.h"
+#include "binary/disassembler.h"
+#include "capture/branch_run.h"
 
 /* Of the right code, real branch stacks have far less than this share that
    does not fit.  */

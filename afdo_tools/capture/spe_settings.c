@@ -169,26 +169,3 @@ spe_settings_of (const struct spe_info *info, const struct perf_file *file,
   apply_filters (&settings, event->config);
   return settings;
 }
-
-struct spe_clock
-spe_clock_parse (struct afdo_cursor body)
-{
-  struct spe_clock clock = { .mask = UINT64_MAX };
-
-  clock.shift = afdo_cursor_u64 (&body);
-  clock.multiplier = afdo_cursor_u64 (&body);
-  clock.zero = afdo_cursor_u64 (&body);
-  if (body.overrun || clock.shift >= 64)
-    return (struct spe_clock){ 0 };
-
-  /* Only the longer form has these.  The first flag is always set.  */
-  uint64_t base = afdo_cursor_u64 (&body);
-  uint64_t mask = afdo_cursor_u64 (&body);
-  afdo_cursor_u8 (&body);
-  if (afdo_cursor_u8 (&body))
-    {
-      clock.base = base;
-      clock.mask = mask;
-    }
-  return clock;
-}

@@ -51,19 +51,6 @@ struct spe_settings
   bool discard;
 };
 
-/* How timestamps become perf's nanoseconds.  All zeros if that is unknown.  */
-
-struct spe_clock
-{
-  uint64_t shift;
-  uint64_t multiplier;
-  uint64_t zero;
-
-  /* The counter has only the bits of MASK, and wrapped last before BASE.  */
-  uint64_t base;
-  uint64_t mask;
-};
-
 /* Set *INFO from the WORDS of an AUXTRACE_INFO record.  The caller frees its
    CPUS.  */
 extern void spe_info_parse (struct spe_info *info, struct afdo_cursor words);
@@ -72,19 +59,5 @@ extern void spe_info_parse (struct spe_info *info, struct afdo_cursor words);
 extern struct spe_settings spe_settings_of (const struct spe_info *info,
 					    const struct perf_file *file,
 					    uint32_t cpu);
-
-/* Return the clock that the BODY of a TIME_CONV record describes.  */
-extern struct spe_clock spe_clock_parse (struct afdo_cursor body);
-
-/* Return the time of TICKS by CLOCK.  */
-
-static inline uint64_t
-spe_clock_time (const struct spe_clock *clock, uint64_t ticks)
-{
-  ticks = clock->base + ((ticks - clock->base) & clock->mask);
-  return (clock->zero
-	  + (uint64_t) ((unsigned __int128) ticks * clock->multiplier
-			>> (clock->shift & 63)));
-}
 
 #endif /* AFDO_SPE_SETTINGS_H */

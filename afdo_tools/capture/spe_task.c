@@ -68,7 +68,7 @@ follow_record (struct walk *walk, const struct spe_record *record)
      One that is not running gives zeros.  */
   uint64_t limit
     = walk->stream->settings.physical_time ? walk->span.when : UINT64_MAX;
-  uint64_t time = spe_clock_time (&capture->history.clock, record->time);
+  uint64_t time = aux_clock_time (&capture->history.clock, record->time);
   bool exact
     = (capture->history.has_clock && record->flags & SPE_RECORD_HAS_TIMESTAMP
        && record->time != 0 && time <= limit);
@@ -152,14 +152,14 @@ count_for_owner (struct walk *walk, struct spe_record *records, size_t n)
 {
   uint64_t time = records->time = follow_record (walk, records);
   const struct owner owner = walk->owner;
-  const struct spe_clock clock = owner.exact
+  const struct aux_clock clock = owner.exact
 				   ? walk->capture->history.clock
-				   : (struct spe_clock){ .zero = time };
+				   : (struct aux_clock){ .zero = time };
   struct spe_record *next = records + 1;
 
   for (; next < records + n; next++)
     {
-      time = spe_clock_time (&clock, next->time);
+      time = aux_clock_time (&clock, next->time);
       if (next->context != owner.context
 	  || (next->flags ^ records->flags) & SPE_RECORD_HAS_TIMESTAMP
 	  || time - owner.first_time > owner.last_time - owner.first_time)

@@ -10,6 +10,7 @@
 
 #include "capture/aux_owner.h"
 #include "capture/spe_counter.h"
+#include "capture/spe_settings.h"
 
 /* The bytes of a run that make one task, give or take a record.  */
 #define SPE_TASK_SIZE (1024 * 1024)

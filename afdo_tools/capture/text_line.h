@@ -8,7 +8,8 @@
 #ifndef AFDO_TEXT_LINE_H
 #define AFDO_TEXT_LINE_H
 
-#include "capture/capture.h"
+#include "capture/build_id.h"
+#include "support/diagnostic.h"
 #include "support/cursor.h"
 
 /* This many bytes after any line can be read.  */

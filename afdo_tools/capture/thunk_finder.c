@@ -12,7 +12,7 @@
 #include "capture/thunk_finder.h"
 
 #include "binary/machine_roles.h"
-#include "capture/binary_match.h"
+#include "capture/binary_identity.h"
 
 struct thunk_finder *
 thunk_finder_new (void)

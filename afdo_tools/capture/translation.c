@@ -7,7 +7,7 @@
 
 #include "capture/translation.h"
 
-#include "capture/branch_stack.h"
+#include "capture/branch_run.h"
 
 /* Return the target for IMAGE.  A kernel is ANCHORED with BIAS.  */
 

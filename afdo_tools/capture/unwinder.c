@@ -20,7 +20,7 @@
 #include "capture/unwinder.h"
 
 #include "binary/machine_roles.h"
-#include "capture/binary_match.h"
+#include "capture/binary_identity.h"
 #include "capture/translation.h"
 
 /* The index of no frame, and where a frame returns to if that is unknown.  */

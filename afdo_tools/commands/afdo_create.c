@@ -10,6 +10,7 @@
 #include "commands/create_job.h"
 #include "commands/incumbent_flags.h"
 #include "support/parallel.h"
+#include "commands/output_formats.h"
 
 #include <malloc.h>
 
@@ -258,14 +259,15 @@ main (int argc, char **argv)
 {
   struct afdo_diagnostics diag = { 0 };
 
-  command_start ("afdo_create", &argc, &argv);
+  command_start ("afdo_create");
+  argument_files_expand (&argc, &argv);
   mallopt (M_MMAP_THRESHOLD, KEPT_MEMORY);
   mallopt (M_TRIM_THRESHOLD, KEPT_MEMORY);
   mallopt (M_TOP_PAD, HEAP_STEP);
 
   struct create_request request = {
     .conversion
-    = { .jobs = afdo_default_jobs (), .progress = command_progress () },
+    = { .jobs = afdo_default_jobs (), .progress = console_progress () },
   };
   parse_arguments (&request, argc, argv);
   if (create_claim_outputs (&request, &diag))

@@ -9,6 +9,7 @@
 #include "commands/diff_report.h"
 #include "commands/dump_profile.h"
 #include "support/output_file.h"
+#include "commands/argument_files.h"
 
 #define DEFAULT_TOP 10
 
@@ -175,7 +176,8 @@ main (int argc, char **argv)
   struct afdo_diagnostics diag = { 0 };
   struct profile_view views[2] = { 0 };
 
-  command_start ("afdo_diff", &argc, &argv);
+  command_start ("afdo_diff");
+  argument_files_expand (&argc, &argv);
   parse_arguments (&request, argc, argv);
 
   const char *const *paths = request.report.paths;

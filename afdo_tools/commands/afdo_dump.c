@@ -10,6 +10,7 @@
 #include "commands/dump_profile.h"
 #include "commands/incumbent_flags.h"
 #include "support/output_file.h"
+#include "commands/argument_files.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -250,7 +251,8 @@ main (int argc, char **argv)
   struct request request = { 0 };
   struct afdo_diagnostics diag = { 0 };
 
-  command_start ("afdo_dump", &argc, &argv);
+  command_start ("afdo_dump");
+  argument_files_expand (&argc, &argv);
   parse_arguments (&request, argc, argv);
   afdo_note_input (request.path);
   afdo_note_input (request.profile.binary);

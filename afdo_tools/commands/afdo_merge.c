@@ -243,9 +243,10 @@ main (int argc, char **argv)
   struct afdo_diagnostics diag = { 0 };
   struct afdo_merge_result result = { 0 };
 
-  command_start ("afdo_merge", &argc, &argv);
+  command_start ("afdo_merge");
+  argument_files_expand (&argc, &argv);
   request.merge.jobs = afdo_default_jobs ();
-  request.merge.progress = command_progress ();
+  request.merge.progress = console_progress ();
   parse_arguments (&request, argc, argv);
 
   if (afdo_output_claim (request.output, &diag)

@@ -8,6 +8,7 @@
 #include "commands/consumer_options.h"
 #include "commands/record_job.h"
 #include "support/parallel.h"
+#include "commands/output_formats.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -328,8 +329,7 @@ main (int argc, char **argv)
 
   recorder_supervise (argc, argv);
 
-  /* An @FILE among the arguments is the command's to expand.  */
-  command_start ("afdo_record", &(int){ 1 }, &(char **){ argv });
+  command_start ("afdo_record");
 
   /* If this were ignored, no child would leave a status.  */
   signal (SIGCHLD, SIG_DFL);

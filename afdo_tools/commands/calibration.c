@@ -14,7 +14,7 @@
 
 #include "commands/calibration.h"
 
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 
 enum afdo_count_unit
 calibrated_unit (const struct capture_binary *binary)

@@ -7,33 +7,13 @@
 
 #include "commands/command.h"
 
-#include "commands/argument_files.h"
-#include "support/escape.h"
 #include "support/output_file.h"
 
 #include <locale.h>
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
-/* Milliseconds before progress is first shown, and between updates.  */
-#define PROGRESS_DELAY 1000
-#define PROGRESS_INTERVAL 100
-
 static const char *command_name;
-
-/* These two are guarded by the lock of stderr.  */
-static uint64_t next_progress_time;
-static bool progress_shown;
-
-static uint64_t
-milliseconds (void)
-{
-  struct timespec now;
-
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  return now.tv_sec * UINT64_C (1000) + now.tv_nsec / 1000000;
-}
 
 static void
 clean_up_and_die (int number)
@@ -57,10 +37,10 @@ catch_signals (void)
 }
 
 void
-command_start (const char *name, int *argc, char ***argv)
+command_start (const char *name)
 {
   command_name = name;
-  next_progress_time = milliseconds () + PROGRESS_DELAY;
+  console_start (name);
 
   /* Numbers keep their C form, since other programs read them.  */
   setlocale (LC_CTYPE, "");
@@ -70,75 +50,6 @@ command_start (const char *name, int *argc, char ***argv)
   xmalloc_set_program_name (name);
   xatexit (afdo_outputs_discard);
   catch_signals ();
-  argument_files_expand (argc, argv);
-}
-
-static void
-erase_progress (void)
-{
-  if (progress_shown)
-    fputs ("\r\033[K", stderr);
-  progress_shown = false;
-}
-
-static void
-show_progress (const char *activity, uint64_t done, uint64_t total)
-{
-  uint64_t now = milliseconds ();
-
-  flockfile (stderr);
-  if (now >= next_progress_time)
-    {
-      erase_progress ();
-      if (total != 0)
-	fprintf (stderr, "%s: %s: %.0f%%", command_name, activity,
-		 100.0 * done / total);
-      else
-	fprintf (stderr, _ ("%s: %s: %.0f MB"), command_name, activity,
-		 done / 1e6);
-      progress_shown = true;
-      next_progress_time = now + PROGRESS_INTERVAL;
-    }
-  funlockfile (stderr);
-}
-
-const struct afdo_progress *
-command_progress (void)
-{
-  static const struct afdo_progress terminal = { show_progress };
-
-  return isatty (STDERR_FILENO) ? &terminal : NULL;
-}
-
-static void ATTRIBUTE_PRINTF (1, 0) say (const char *format, va_list args)
-{
-  char *text = afdo_vformat (format, args);
-  char *line;
-  size_t length;
-
-  /* One write, so that the lines of a parallel build do not mix.  */
-  FILE *buffer = open_memstream (&line, &length);
-  if (!buffer)
-    xmalloc_failed (BUFSIZ);
-  fprintf (buffer, "%s: ", command_name);
-  afdo_print_text (buffer, text);
-  putc ('\n', buffer);
-  fclose (buffer);
-
-  erase_progress ();
-  fputs (line, stderr);
-  free (line);
-  free (text);
-}
-
-void
-command_say (const char *format, ...)
-{
-  va_list args;
-
-  va_start (args, format);
-  say (format, args);
-  va_end (args);
 }
 
 void
@@ -146,7 +57,7 @@ command_print_warnings (struct afdo_diagnostics *diag)
 {
   AFDO_VEC_FOR_EACH (warning, diag->warnings)
     {
-      command_say (_ ("warning: %s"), *warning);
+      console_say (_ ("warning: %s"), *warning);
       free (*warning);
     }
   AFDO_VEC_FREE (diag->warnings);
@@ -155,7 +66,7 @@ command_print_warnings (struct afdo_diagnostics *diag)
 int
 command_finish (struct afdo_diagnostics *diag)
 {
-  erase_progress ();
+  console_erase_progress ();
   if (fflush (stdout) != 0 || ferror (stdout))
     afdo_error (diag, _ ("cannot write to standard output: %s"),
 		xstrerror (errno));
@@ -164,7 +75,7 @@ command_finish (struct afdo_diagnostics *diag)
 
   /* A failure gets one message: warnings would only hide it.  */
   if (diag->error)
-    command_say (_ ("error: %s"), diag->error);
+    console_say (_ ("error: %s"), diag->error);
   else
     command_print_warnings (diag);
   afdo_diagnostics_clear (diag);
@@ -202,7 +113,7 @@ command_usage_error (const char *format, ...)
   va_list args;
 
   va_start (args, format);
-  say (format, args);
+  console_vsay (format, args);
   va_end (args);
   command_usage_exit ();
 }
@@ -222,7 +133,7 @@ command_set_input (const char *option, const char **name, const char *text)
 {
   if (*name && strcmp (*name, "-") != 0 && access (*name, F_OK) != 0)
     {
-      command_say (
+      console_say (
 	_ ("warning: %s=%s names no file, and a later one takes its "
 	   "place; leave it out"),
 	option, *name);

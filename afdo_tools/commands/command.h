@@ -8,18 +8,18 @@
 #ifndef AFDO_COMMAND_H
 #define AFDO_COMMAND_H
 
+#include "commands/console.h"
 #include "support/diagnostic.h"
-#include "support/progress.h"
 
 #include <getopt.h>
 
 /* The exit status for wrong usage.  */
 #define EXIT_USAGE 2
 
-/* Set up the command called NAME: its locale, its signals, and any @FILE
-   among the *ARGC arguments in *ARGV.  Parse those with getopt_long_only,
-   since GCC's build writes long options with one dash.  */
-extern void command_start (const char *name, int *argc, char ***argv);
+/* Set up the command called NAME: its locale and its signals.  Parse its
+   arguments with getopt_long_only, since GCC's build writes long options with
+   one dash.  */
+extern void command_start (const char *name);
 
 /* Put the outputs in place, print and clear DIAG, and return the exit status:
    a failure if it held an error or if an output could not be written.  */
@@ -27,9 +27,6 @@ extern int command_finish (struct afdo_diagnostics *diag);
 
 /* Print and clear the warnings of DIAG.  */
 extern void command_print_warnings (struct afdo_diagnostics *diag);
-
-/* Print one line to standard error, after the command's name.  */
-extern void command_say (const char *format, ...) ATTRIBUTE_PRINTF_1;
 
 /* Print HELP, or the version, and exit.  */
 extern void command_help (const char *help) ATTRIBUTE_NORETURN;
@@ -58,8 +55,5 @@ extern uint64_t command_parse_number (const char *option, const char *text,
 /* Likewise for a number that may have a fraction.  */
 extern double command_parse_real (const char *option, const char *text,
 				  double lowest, double highest);
-
-/* Return what shows progress, or NULL if standard error is no terminal.  */
-extern const struct afdo_progress *command_progress (void);
 
 #endif /* AFDO_COMMAND_H */

@@ -63,6 +63,10 @@ struct conversion
   struct block_counts counts;
   size_t n_functions;
 
+  /* The profiles that were written for GCC, or NULL.  Freeing those of a
+     compiler takes a tenth of the run, so a command may take them over.  */
+  struct afdo_profile *source, *lowered;
+
   /* False if the output is an empty profile.  */
   bool has_counts;
 
@@ -108,9 +112,6 @@ struct output_format
   /* True if it can add up captures of several kinds.  */
   bool adds_up;
 };
-
-/* Return the format called NAME, or NULL.  */
-extern const struct output_format *output_format_find (const char *name);
 
 /* Return how many callers of each range a conversion with OPTIONS can use.  */
 extern unsigned

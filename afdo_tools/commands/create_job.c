@@ -417,5 +417,11 @@ create_run (const struct create_request *request,
 
   if (prepare (&job) && read_captures (&job) && write_outputs (&job))
     conclude (&job);
+
+  /* The end of the process frees these faster.  */
+  static struct afdo_profile *volatile kept[2] ATTRIBUTE_UNUSED;
+  kept[0] = job.conversion.source;
+  kept[1] = job.conversion.lowered;
+  job.conversion.source = job.conversion.lowered = NULL;
   release (&job);
 }

@@ -8,7 +8,7 @@
 #include "commands/create_report.h"
 
 #include "binary/elf_image.h"
-#include "commands/command.h"
+#include "commands/console.h"
 
 /* The most files or functions that a line names.  */
 #define FILES_NAMED 3
@@ -79,7 +79,7 @@ static void
 list_print (const char *heading, char *list)
 {
   if (list)
-    command_say ("%s: %s", heading, list);
+    console_say ("%s: %s", heading, list);
   free (list);
 }
 
@@ -207,7 +207,7 @@ print_fits (const struct capture_result *captures)
   if (n_unused > FILES_NAMED)
     list_add (&list, _ ("and %zu more"), n_unused - FILES_NAMED);
   if (total.lines != 0)
-    command_say (_ ("%" PRIu64 " of %" PRIu64 " lines fit the binary, and "
+    console_say (_ ("%" PRIu64 " of %" PRIu64 " lines fit the binary, and "
 		    "%zu of %zu functions are used"),
 		 total.fitting_lines, total.lines,
 		 captures->fits.length - n_unused, captures->fits.length);
@@ -224,7 +224,7 @@ print_share (const struct capture_binary *binary)
 
   if (!binary->source)
     return;
-  command_say (
+  console_say (
     binary->match == MATCH_NAME
       ? _ ("%s, matched by name, has %" PRIu64 " (%.1f%%) of the %s of %s")
       : _ ("%s has %" PRIu64 " (%.1f%%) of the %s of %s"),

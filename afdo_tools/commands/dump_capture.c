@@ -11,7 +11,7 @@
 #include "commands/dump_capture.h"
 
 #include "commands/capture_json.h"
-#include "commands/command.h"
+#include "commands/console.h"
 #include "support/escape.h"
 #include "support/parallel.h"
 
@@ -79,7 +79,7 @@ bool
 dump_capture (const char *path, bool json, struct afdo_diagnostics *diag)
 {
   struct capture_options options
-    = { .jobs = afdo_default_jobs (), .progress = command_progress () };
+    = { .jobs = afdo_default_jobs (), .progress = console_progress () };
   struct capture_result result;
   bool done = capture_read (&result, &path, 1, &options, diag);
 

@@ -7,8 +7,7 @@
 
 #include "commands/dump_capture.h"
 
-#include "capture/capture_reader.h"
-#include "capture/collector.h"
+#include "binary/elf_image.h"
 #include "capture/perf_file_reader.h"
 #include "capture/spe_listing.h"
 
@@ -51,31 +50,6 @@ print_bare_bytes (struct capture_input *input, struct afdo_diagnostics *diag)
   return true;
 }
 
-/* Print the AUX data of INPUT, a perf.data file, as OPTIONS say.  */
-
-static bool
-print_perf_file (struct capture_input *input,
-		 const struct capture_options *options,
-		 struct afdo_diagnostics *diag)
-{
-  _Atomic uint64_t bytes_done = 0;
-  struct capture_result result = { 0 };
-  struct capture_session session = { .name = input->name,
-				     .written = input->written,
-				     .options = options,
-				     .diag = diag,
-				     .collector = collector_new (options),
-				     .jobs = options->jobs,
-				     .bytes_done = &bytes_done };
-
-  capture_session_start (&session);
-  bool done = perf_capture_reader.read (&session, input);
-  collector_finish (session.collector, &result);
-  capture_result_free (&result);
-  capture_session_free (&session);
-  return done;
-}
-
 bool
 dump_capture_packets (const char *path, enum listing_level level,
 		      const char *binary, struct afdo_diagnostics *diag)
@@ -96,7 +70,7 @@ dump_capture_packets (const char *path, enum listing_level level,
   bool done = capture_input_open (&input, path, diag);
   if (done && perf_file_recognize (&input))
     do
-      done = print_perf_file (&input, &options, diag);
+      done = capture_list (&input, &options, diag);
     while (done && input.followed
 	   && (done = capture_input_next (&input, diag)));
   else if (done && is_text (&input))

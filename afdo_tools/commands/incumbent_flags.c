@@ -166,7 +166,7 @@ translate_flag (const struct flag *flag, const char *text, const char *next,
   if (set && strcmp (flag->name, "flagfile") == 0)
     read_flagfile (value, own, depth);
   else if (set && flag->missed)
-    command_say (_ ("warning: --%s has no effect here; leave it out"),
+    console_say (_ ("warning: --%s has no effect here; leave it out"),
 		 flag->name);
   else if (set && flag->equivalent && find_option (own, flag->equivalent + 2))
     AFDO_VEC_PUSH (translated, (char *) flag->equivalent);

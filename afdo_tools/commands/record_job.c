@@ -165,7 +165,7 @@ prepare (const struct record_request *request, struct recorder *recorder,
 
   if (!request->recording.quiet)
     AFDO_VEC_FOR_EACH (note, recorder->notes)
-      command_say ("%s", *note);
+      console_say ("%s", *note);
   command_print_warnings (diag);
   return true;
 }

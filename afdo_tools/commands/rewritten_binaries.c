@@ -15,6 +15,8 @@
 #include "capture/bolt_edges.h"
 #include "commands/calibration.h"
 #include "support/output_file.h"
+#include "infer/inference.h"
+#include "commands/output_formats.h"
 
 /* Open PATH, a new string, for BINARIES.  Return NULL if that fails.  */
 

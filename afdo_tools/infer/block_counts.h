@@ -125,21 +125,7 @@ struct block_counts
   double record_longer;
 };
 
-/* Set *COUNTS to the counts in IMAGE that best explain OBSERVATIONS, using
-   up to JOBS threads.  */
-extern bool block_counts_infer (struct block_counts *counts,
-				const struct elf_image *image,
-				const struct observations *observations,
-				unsigned jobs,
-				const struct afdo_progress *progress,
-				struct afdo_diagnostics *diag);
-
 extern void block_counts_free (struct block_counts *counts);
-
-/* Return the main part of the function of IMAGE that holds ADDRESS, or NULL.
- */
-extern const struct elf_function *
-function_holding (const struct elf_image *image, uint64_t address);
 
 /* Return the entry of COUNTS for FUNCTION, or NULL if that never ran.  */
 extern struct counted_function *

@@ -15,7 +15,7 @@
 #include "infer/call_sites.h"
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 #include "binary/sorted_search.h"
 
 /* One way is the way if all others together have this many times less.  */

@@ -11,7 +11,6 @@
 #include "infer/function_evidence.h"
 
 #include "binary/machine_patches.h"
-#include "infer/thunk_targets.h"
 
 struct gathering
 {
@@ -327,9 +326,12 @@ function_evidence_gather (struct function_evidence *evidence,
       add_sightings (&gathering, sightings);
       AFDO_VEC_FREE (gathering.patches);
     }
+}
 
-  if (code->uses_thunks)
-    thunk_targets_resolve (evidence, code, index);
+void
+function_evidence_finish (struct function_evidence *evidence,
+			  struct machine_code *code)
+{
   finish_instructions (evidence, code);
   AFDO_VEC_SORT (evidence->targets, compare_targets);
 }

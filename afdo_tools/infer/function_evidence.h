@@ -115,6 +115,11 @@ extern void function_evidence_gather (struct function_evidence *evidence,
 				      struct machine_code *code,
 				      const struct sighting_index *index);
 
+/* Sum up EVIDENCE, once all its targets are known, and split the blocks of
+   CODE by it.  */
+extern void function_evidence_finish (struct function_evidence *evidence,
+				      struct machine_code *code);
+
 extern void function_evidence_free (struct function_evidence *evidence);
 
 #endif /* AFDO_FUNCTION_EVIDENCE_H */

@@ -20,7 +20,7 @@
 #include "infer/text_evidence.h"
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 #include "support/vec.h"
 
 /* Ranges are no runs if more than this share of them ends in no known branch.

@@ -7,7 +7,7 @@
 
 #include "profile/block_graph.h"
 
-#include "profile/source_profile.h"
+#include "support/count_math.h"
 
 /* The fewest bytes that describe a block, and those of a call.  */
 #define MIN_BLOCK_SIZE 10

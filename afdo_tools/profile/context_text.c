@@ -14,7 +14,7 @@
 #include "profile/context_text.h"
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 #include "profile/context_frames.h"
 
 struct maker

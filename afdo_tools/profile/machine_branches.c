@@ -14,7 +14,7 @@
 #include "profile/machine_branches.h"
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
+#include "binary/disassembler.h"
 
 /* So many runs that began at one place and have not ended yet.  */
 

@@ -19,6 +19,7 @@
    never ran.  Sums saturate; they never wrap.  */
 
 #include "profile/block_graph.h"
+#include "support/count_math.h"
 
 /* The deepest inline stack that a stored profile may hold.  It is above what
    is accepted from a binary, since lowering adds to a stack.  */
@@ -343,27 +344,6 @@ static inline bool
 afdo_position_equal (struct afdo_position a, struct afdo_position b)
 {
   return a.line == b.line && a.discriminator == b.discriminator;
-}
-
-/* Add COUNT to *SUM.  */
-
-static inline void
-afdo_count_add (uint64_t *sum, uint64_t count)
-{
-  *sum = afdo_saturating_add (*sum, count);
-}
-
-/* Return COUNT * NUMERATOR / DENOMINATOR, rounded, but never 0 for a product
-   that is not: code that ran must not turn into code that did not.  */
-
-static inline uint64_t
-afdo_count_scale (uint64_t count, uint64_t numerator, uint64_t denominator)
-{
-  unsigned __int128 scaled = (unsigned __int128) count * numerator;
-
-  if (denominator != 1 && scaled != 0)
-    scaled = MAX ((scaled + denominator / 2) / denominator, 1);
-  return MIN (scaled, UINT64_MAX);
 }
 
 /* Return the number, never 0, that stands for the unit whose main file is

@@ -15,6 +15,7 @@
 #include "capture/capture.h"
 #include "commands/conversion.h"
 #include "commands/dump_capture.h"
+#include "commands/output_formats.h"
 
 #include <fcntl.h>
 

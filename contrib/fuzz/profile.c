@@ -65,7 +65,8 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
 	.function = size % 5 == 0 ? "main" : NULL };
   check_outcome (dump_profile (input.path, &dump, &diag), &diag);
 
-  struct afdo_merge_input inputs[] = { { input.path, 1 }, { input.path, 3 } };
+  struct afdo_merge_input inputs[] = { { .path = input.path, .weight = 1 },
+				       { .path = input.path, .weight = 3 } };
   struct afdo_merge_options options = { .jobs = 1 };
   struct afdo_merge_result sum;
   if (check_outcome (afdo_merge (&sum, inputs, 1 + size % 2, &options, &diag),

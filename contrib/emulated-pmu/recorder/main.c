@@ -201,8 +201,7 @@ main (int argc, char **argv)
   struct afdo_diagnostics diag = { 0 };
   struct run run = { 0 };
 
-  /* An @FILE among the arguments is the guest's to expand.  */
-  command_start ("emulated-pmu", &(int){ 1 }, &(char **){ argv });
+  command_start ("emulated-pmu");
   options_parse (&run.options, argc, argv);
   elf_version (EV_CURRENT);
 

@@ -209,7 +209,7 @@ main (int argc, char **argv)
   const char *directory = NULL;
   unsigned jobs = 1;
 
-  command_start ("show-binary", &argc, &argv);
+  command_start ("show-binary");
   for (int option; (option = getopt (argc, argv, "d:j:")) != -1;)
     if (option == 'd')
       directory = optarg;

@@ -16,6 +16,7 @@
 #include "capture/capture.h"
 #include "commands/command.h"
 #include "infer/block_counts.h"
+#include "infer/inference.h"
 
 static void
 print_block (const struct counted_block *block)
@@ -71,7 +72,7 @@ main (int argc, char **argv)
 {
   struct afdo_diagnostics diag = { 0 };
 
-  command_start ("show-counts", &argc, &argv);
+  command_start ("show-counts");
   if (argc != 3)
     command_usage_error ("give a binary and a capture");
 

@@ -88,7 +88,7 @@ main (int argc, char **argv)
 {
   struct afdo_diagnostics diag = { 0 };
 
-  command_start ("show-operations", &argc, &argv);
+  command_start ("show-operations");
   if (argc != 4)
     command_usage_error ("give a binary, a capture and a number of jobs");
 

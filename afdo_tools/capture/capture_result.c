@@ -1,11 +1,11 @@
-/* The names of what the readers tally.
+/* What captures were found to hold.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "capture/capture.h"
+#include "capture/capture_result.h"
 
 static const char *const tally_keys[N_TALLIES] = {
   [TALLY_BYTES] = "bytes",
@@ -71,4 +71,30 @@ const char *
 drop_reason_text (enum drop_reason reason)
 {
   return _ (drop_reasons[reason].text);
+}
+
+void
+capture_result_free (struct capture_result *result)
+{
+  AFDO_VEC_FOR_EACH (binary, result->binaries)
+    {
+      observations_free (&binary->observations);
+      AFDO_VEC_FREE (binary->unused);
+    }
+  AFDO_VEC_FREE (result->binaries);
+  AFDO_VEC_FOR_EACH (source, result->sources)
+    {
+      free (source->name);
+      free (source->unit);
+    }
+  AFDO_VEC_FREE (result->sources);
+  AFDO_VEC_FOR_EACH (event, result->events)
+    free (event->name);
+  AFDO_VEC_FREE (result->events);
+  AFDO_VEC_FOR_EACH (file, result->files)
+    free (file->path);
+  AFDO_VEC_FREE (result->files);
+  AFDO_VEC_FOR_EACH (fit, result->fits)
+    free (fit->function);
+  AFDO_VEC_FREE (result->fits);
 }
