@@ -5,7 +5,8 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "afdo_plugin.h"
+#include "train/train.h"
+#include "use_profile.h"
 
 #define EXPORTED __attribute__ ((visibility ("default")))
 

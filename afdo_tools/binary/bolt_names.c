@@ -13,7 +13,7 @@
 
 #include "binary/bolt_names.h"
 
-#include "binary/elf_internal.h"
+#include "binary/elf_image_internal.h"
 #include "support/symbol_name.h"
 
 /* A name that is still to be numbered.  */

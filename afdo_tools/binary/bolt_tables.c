@@ -12,8 +12,8 @@
 #include "binary/bolt_tables.h"
 
 #include "binary/elf_file.h"
-#include "binary/sorted_search.h"
 #include "support/cursor.h"
+#include "support/sorted_search.h"
 
 #define INFO_SECTION ".note.bolt_info"
 #define TABLES_SECTION ".note.bolt_bat"

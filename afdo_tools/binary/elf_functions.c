@@ -16,12 +16,12 @@
    may have many static functions called F, so the parent is looked for first
    among the symbols of the same source file.  */
 
-#include "binary/elf_internal.h"
+#include "binary/elf_image_internal.h"
 
 #include "support/cursor.h"
 #include "support/hashtab.h"
+#include "support/sorted_search.h"
 #include "support/symbol_name.h"
-#include "binary/sorted_search.h"
 
 #include <dwarf.h>
 

@@ -5,11 +5,11 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "binary/elf_internal.h"
+#include "binary/elf_image_internal.h"
 
 #include "binary/code_checksum.h"
 #include "binary/debug_files.h"
-#include "binary/sorted_search.h"
+#include "support/sorted_search.h"
 
 /* The most executable segments that a binary may have.  Linkers make one or
    two, and they are searched in turn.  */

@@ -15,7 +15,7 @@
    and jump tables, and the DWARF real addresses.  Each undefined symbol gets
    a stand-in address of its own below the module.  */
 
-#include "binary/elf_internal.h"
+#include "binary/elf_image_internal.h"
 
 #include "support/cursor.h"
 

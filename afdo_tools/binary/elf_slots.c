@@ -5,10 +5,10 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "binary/elf_internal.h"
+#include "binary/elf_image_internal.h"
 
-#include "binary/sorted_search.h"
 #include "support/cursor.h"
+#include "support/sorted_search.h"
 
 /* Return true if a dynamic relocation of TYPE for MACHINE stores the value of
    its symbol, if it has one, plus its addend.  */

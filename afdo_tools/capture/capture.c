@@ -7,12 +7,12 @@
 
 #include "capture/capture.h"
 
-#include "capture/capture_reader.h"
-#include "capture/collector.h"
-#include "capture/text_reader.h"
+#include "capture/collect/collector.h"
+#include "capture/core/capture_reader.h"
+#include "capture/core/moved_text.h"
+#include "capture/perf/trace_decoder.h"
+#include "capture/text/text_reader.h"
 #include "support/parallel.h"
-#include "capture/moved_text.h"
-#include "capture/trace_decoder.h"
 
 #include <elf.h>
 #include <sys/stat.h>

@@ -8,9 +8,9 @@
 #ifndef AFDO_CAPTURE_H
 #define AFDO_CAPTURE_H
 
-#include "capture/capture_input.h"
-#include "capture/capture_options.h"
-#include "capture/capture_result.h"
+#include "capture/core/capture_input.h"
+#include "capture/core/capture_options.h"
+#include "capture/core/capture_result.h"
 
 /* Read the N_PATHS captures PATHS into *RESULT.  A path is a file, a pipe, a
    directory that perf wrote, or "-" for standard input.  The caller frees

@@ -9,8 +9,8 @@
 #include "commands/consumer_options.h"
 #include "commands/create_job.h"
 #include "commands/incumbent_flags.h"
+#include "convert/output_formats.h"
 #include "support/parallel.h"
-#include "commands/output_formats.h"
 
 #include <malloc.h>
 

@@ -5,11 +5,11 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "commands/command.h"
-#include "commands/diff_report.h"
-#include "commands/dump_profile.h"
-#include "support/output_file.h"
 #include "commands/argument_files.h"
+#include "commands/command.h"
+#include "report/diff_report.h"
+#include "report/dump_profile.h"
+#include "support/output_file.h"
 
 #define DEFAULT_TOP 10
 

@@ -5,12 +5,12 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "commands/command.h"
-#include "commands/dump_capture.h"
-#include "commands/dump_profile.h"
-#include "commands/incumbent_flags.h"
-#include "support/output_file.h"
 #include "commands/argument_files.h"
+#include "commands/command.h"
+#include "commands/incumbent_flags.h"
+#include "report/dump_capture.h"
+#include "report/dump_profile.h"
+#include "support/output_file.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>

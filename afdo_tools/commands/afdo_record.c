@@ -7,8 +7,8 @@
 
 #include "commands/consumer_options.h"
 #include "commands/record_job.h"
+#include "convert/output_formats.h"
 #include "support/parallel.h"
-#include "commands/output_formats.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -8,7 +8,7 @@
 #ifndef AFDO_COMMAND_H
 #define AFDO_COMMAND_H
 
-#include "commands/console.h"
+#include "report/console.h"
 #include "support/diagnostic.h"
 
 #include <getopt.h>

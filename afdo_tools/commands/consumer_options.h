@@ -9,7 +9,7 @@
 #define AFDO_CONSUMER_OPTIONS_H
 
 #include "commands/command.h"
-#include "profile/lower.h"
+#include "lower/lower.h"
 
 /* Return TEXT, the argument of --gcc, as a number.  */
 

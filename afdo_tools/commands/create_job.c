@@ -9,11 +9,11 @@
 
 #include "binary/elf_image.h"
 #include "binary/symbol_dirs.h"
-#include "capture/mapped_file.h"
+#include "capture/core/mapped_file.h"
 #include "commands/command.h"
-#include "commands/create_report.h"
-#include "commands/empty_profile.h"
-#include "commands/rewritten_binaries.h"
+#include "convert/empty_profile.h"
+#include "convert/rewritten_binaries.h"
+#include "report/create_report.h"
 #include "support/output_file.h"
 
 #include <sys/stat.h>

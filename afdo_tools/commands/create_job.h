@@ -8,7 +8,7 @@
 #ifndef AFDO_CREATE_JOB_H
 #define AFDO_CREATE_JOB_H
 
-#include "commands/conversion.h"
+#include "convert/conversion.h"
 
 #include <regex.h>
 

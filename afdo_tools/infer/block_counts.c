@@ -8,7 +8,7 @@
 #include "infer/block_counts.h"
 
 #include "binary/elf_image.h"
-#include "binary/sorted_search.h"
+#include "support/sorted_search.h"
 
 static void
 free_function (struct counted_function *function)

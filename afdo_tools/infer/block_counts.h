@@ -8,7 +8,7 @@
 #ifndef AFDO_BLOCK_COUNTS_H
 #define AFDO_BLOCK_COUNTS_H
 
-#include "infer/observations.h"
+#include "observations/observations.h"
 #include "support/diagnostic.h"
 #include "support/progress.h"
 

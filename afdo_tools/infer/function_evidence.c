@@ -10,7 +10,7 @@
 
 #include "infer/function_evidence.h"
 
-#include "binary/machine_patches.h"
+#include "machine/machine_patches.h"
 
 struct gathering
 {

@@ -9,8 +9,8 @@
 #define AFDO_FUNCTION_EVIDENCE_H
 
 #include "binary/elf_image.h"
-#include "binary/machine_code.h"
-#include "infer/observations.h"
+#include "machine/machine_code.h"
+#include "observations/observations.h"
 
 enum sighting_kind
 {

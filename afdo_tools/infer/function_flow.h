@@ -8,11 +8,11 @@
 #ifndef AFDO_FUNCTION_FLOW_H
 #define AFDO_FUNCTION_FLOW_H
 
-#include "binary/machine_cfg.h"
+#include "flow/flow_network.h"
 #include "infer/block_counts.h"
-#include "infer/flow_network.h"
 #include "infer/function_evidence.h"
 #include "infer/sampling.h"
+#include "machine/machine_cfg.h"
 
 /* Stands for a block at one end of an edge: the point where all the indirect
    jumps that were not seen meet, on their way to all the case labels.  */

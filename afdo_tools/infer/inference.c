@@ -8,13 +8,13 @@
 #include "infer/inference.h"
 
 #include "binary/elf_image.h"
-#include "binary/sorted_search.h"
 #include "infer/call_evidence.h"
 #include "infer/slow_blocks.h"
-#include "infer/trace_counts.h"
-#include "support/parallel.h"
 #include "infer/thunk_targets.h"
-#include "binary/disassembler.h"
+#include "infer/trace_counts.h"
+#include "machine/disassembler.h"
+#include "support/parallel.h"
+#include "support/sorted_search.h"
 
 #include <math.h>
 

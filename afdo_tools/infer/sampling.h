@@ -8,7 +8,7 @@
 #ifndef AFDO_SAMPLING_H
 #define AFDO_SAMPLING_H
 
-#include "infer/observations.h"
+#include "observations/observations.h"
 
 /* Inference measures flow in units of UNIT executions, chosen so that one
    unit shows about one sample.  Each rate is the number of samples expected

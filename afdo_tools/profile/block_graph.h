@@ -13,9 +13,11 @@
    that was inlined or copied to.  They are plain sums, so that profiles add
    up exactly; the plugin makes a flow of them.  */
 
-#include "profile/byte_buffer.h"
-#include "profile/graph_shape.h"
+#include "support/byte_buffer.h"
 #include "support/cursor.h"
+
+/* This comes after config.h, which it does without for the sake of C++.  */
+#include "profile/graph_shape.h"
 
 /* Sums keep the largest.  */
 

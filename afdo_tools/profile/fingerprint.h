@@ -10,18 +10,6 @@
 
 #include "profile/source_profile.h"
 
-struct debug_function;
-
-/* In fingerprint_rows.c.  */
-
-/* Add the locations of FUNCTION, whose code is that of a function with a
-   namesake if HAS_NAMESAKE, to the fingerprints of PROFILE.  SYMBOLS has one
-   of its symbols for each scope.  */
-extern void afdo_take_fingerprints (struct afdo_profile *profile,
-				    const struct debug_function *function,
-				    const struct afdo_symbol *const *symbols,
-				    bool has_namesake);
-
 /* In fingerprint.c.  */
 
 /* Return true if A and B are of different versions of a function, so that the

@@ -8,8 +8,8 @@
 #ifndef AFDO_GCOV_WRITER_H
 #define AFDO_GCOV_WRITER_H
 
-#include "profile/byte_buffer.h"
 #include "profile/source_profile.h"
+#include "support/byte_buffer.h"
 #include "support/diagnostic.h"
 
 /* Append LOWERED to BUFFER in VERSION 1, 2 or 3 of the stock format.  That

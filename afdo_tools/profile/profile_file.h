@@ -8,8 +8,8 @@
 #ifndef AFDO_PROFILE_FILE_H
 #define AFDO_PROFILE_FILE_H
 
-#include "profile/byte_buffer.h"
 #include "profile/section_reader.h"
+#include "support/byte_buffer.h"
 
 /* A file may hold several profiles, end to end.  This stands at one of them.
  */

@@ -8,8 +8,8 @@
 #ifndef AFDO_SECTION_WRITER_H
 #define AFDO_SECTION_WRITER_H
 
-#include "profile/byte_buffer.h"
 #include "profile/source_profile.h"
+#include "support/byte_buffer.h"
 
 /* Append the section for SOURCE to BUFFER.  Nothing of SOURCE is lost, and
    equal profiles give equal bytes.  */

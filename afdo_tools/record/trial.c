@@ -7,7 +7,7 @@
 
 #include "record/trial.h"
 
-#include "capture/perf_file_reader.h"
+#include "capture/perf/perf_file_reader.h"
 #include "record/machine.h"
 #include "record/process.h"
 

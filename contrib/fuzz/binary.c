@@ -7,8 +7,8 @@
 
 #include "harness.h"
 
-#include "binary/debug_info.h"
 #include "binary/elf_image.h"
+#include "dwarf/debug_info.h"
 
 /* Require what debug_info.h promises of FUNCTION.  */
 

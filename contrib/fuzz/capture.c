@@ -13,9 +13,9 @@
 
 #include "binary/elf_image.h"
 #include "capture/capture.h"
-#include "commands/conversion.h"
-#include "commands/dump_capture.h"
-#include "commands/output_formats.h"
+#include "convert/conversion.h"
+#include "convert/output_formats.h"
+#include "report/dump_capture.h"
 
 #include <fcntl.h>
 

@@ -7,12 +7,12 @@
 
 #include "harness.h"
 
-#include "commands/dump_profile.h"
+#include "lower/lower.h"
 #include "profile/gcov_writer.h"
-#include "profile/lower.h"
 #include "profile/merge.h"
 #include "profile/profile_file.h"
 #include "profile/section_writer.h"
+#include "report/dump_profile.h"
 
 /* Lower SOURCE for RELEASE, and require that the file for it reads back, with
    counts that GCC can add up.  */

@@ -7,8 +7,8 @@
 
 #include "harness.h"
 
-#include "capture/spe_decoder.h"
-#include "commands/dump_capture.h"
+#include "capture/spe/spe_decoder.h"
+#include "report/dump_capture.h"
 
 typedef AFDO_VEC (struct spe_record) record_list;
 

@@ -10,24 +10,6 @@
 #include "match/align_runs.h"
 #include "match/names.h"
 
-void *
-afdo_first_on_line (void *items, uint32_t n, size_t size, int32_t line)
-{
-  uint32_t low = 0, high = n;
-
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      const struct afdo_position *position
-	= (const void *) ((const char *) items + middle * size);
-      if (position->line < line)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low < n ? (char *) items + low * size : NULL;
-}
-
 /* Return the call that INSTANCE has inlined for STATEMENT, which was on LINE,
    or NULL.  TAKEN says which of them belong to other statements.  If EXACT,
    its discriminator must agree too.  */

@@ -8,7 +8,7 @@
 #ifndef AFDO_ALIGN_RUNS_H
 #define AFDO_ALIGN_RUNS_H
 
-#include "match/align_lines.h"
+#include "match/pairing.h"
 
 /* Some statements of a body.  */
 

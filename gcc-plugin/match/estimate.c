@@ -20,7 +20,7 @@
 
 #include "match/estimate.h"
 
-#include "infer/flow_network.h"
+#include "flow/flow_network.h"
 #include "match/paths.h"
 
 /* A relative error below this is treated as noise, and averaged.  */

@@ -8,7 +8,7 @@
 #include "perf_file.h"
 
 #include "perf_events.h"
-#include "profile/byte_buffer.h"
+#include "support/byte_buffer.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>

@@ -10,7 +10,7 @@
    the number of networks tried.  The true flow of a network is that of random
    walks through it, so it owes nothing to the solver.  */
 
-#include "infer/flow_network.h"
+#include "flow/flow_network.h"
 
 #include <math.h>
 

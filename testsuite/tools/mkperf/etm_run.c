@@ -8,7 +8,7 @@
 #include "etm.h"
 
 #include "binary/elf_image.h"
-#include "binary/instruction.h"
+#include "machine/instruction.h"
 #include "support/cursor.h"
 
 #define RETURN_STACK_SIZE 8

@@ -18,10 +18,10 @@
    Addresses are shown from the start of their function, so that the output
    does not depend on the linker.  */
 
-#include "binary/debug_info.h"
 #include "binary/elf_image.h"
 #include "binary/symbol_dirs.h"
 #include "commands/command.h"
+#include "dwarf/debug_info.h"
 
 /* What is printed of one function, kept so that the order is fixed.  */
 

@@ -8,7 +8,7 @@
 /* Usage: space-properties SEED.  The output is the number of questions, of
    those that found a file, and of wrong answers.  */
 
-#include "capture/address_space.h"
+#include "capture/core/address_space.h"
 
 #define N_HISTORIES 60
 #define N_STEPS 400

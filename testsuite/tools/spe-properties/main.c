@@ -8,7 +8,7 @@
 /* Usage: spe-properties SEED.  Print each property with the number of cases
    in which it was checked and the number in which it failed.  */
 
-#include "capture/spe_decoder.h"
+#include "capture/spe/spe_decoder.h"
 #include "support/vec.h"
 
 #define N_STREAMS 40

@@ -1,0 +1,100 @@
+/* What captures were found to hold.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "capture/core/capture_result.h"
+
+static const char *const tally_keys[N_TALLIES] = {
+  [TALLY_BYTES] = "bytes",
+  [TALLY_SAMPLES] = "samples",
+  [TALLY_BRANCH_ENTRIES] = "branch_entries",
+  [TALLY_SPE_RECORDS] = "spe_records",
+  [TALLY_TRACE_BRANCHES] = "trace_branches",
+  [TALLY_TRACE_SKIPPED_BYTES] = "trace_skipped_bytes",
+  [TALLY_TRACE_OVERFLOWS] = "trace_overflows",
+  [TALLY_TRACE_BAD_PACKETS] = "trace_bad_packets",
+  [TALLY_AUX_BYTES] = "aux_bytes",
+  [TALLY_AUX_TRUNCATED] = "aux_truncated",
+  [TALLY_AUX_PARTIAL] = "aux_partial",
+  [TALLY_AUX_COLLISIONS] = "aux_collisions",
+  [TALLY_AUX_MISSING_BYTES] = "aux_missing_bytes",
+  [TALLY_LOST] = "lost",
+  [TALLY_THROTTLES] = "throttles",
+  [TALLY_UNKNOWN_RECORDS] = "unknown_records",
+  [TALLY_DAMAGED_RECORDS] = "damaged_records",
+};
+
+static const struct
+{
+  const char *key;
+  const char *text;
+} drop_reasons[N_DROP_REASONS] = {
+  [DROP_UNMAPPED] = { "unmapped", N_ ("in no mapping") },
+  [DROP_KERNEL] = { "kernel", N_ ("with kernel addresses") },
+  [DROP_GUEST] = { "guest", N_ ("in a guest or hypervisor") },
+  [DROP_EMPTY_ENTRY] = { "empty_entry", N_ ("with a zero address") },
+  [DROP_DOUBLED_ENTRY] = { "doubled_entry", N_ ("doubled by the hardware") },
+  [DROP_WRONG_PATH] = { "wrong_path", N_ ("on a wrong path") },
+  [DROP_REVERSED_RANGE] = { "reversed_range", N_ ("with a reversed range") },
+  [DROP_LEAVING_RANGE]
+  = { "leaving_range", N_ ("with a range that leaves its mapping") },
+  [DROP_NOT_RETIRED] = { "not_retired", N_ ("not retired") },
+  [DROP_UNKNOWN_PROCESS] = { "unknown_process", N_ ("of no known process") },
+  [DROP_OTHER_PROCESS]
+  = { "other_process", N_ ("of processes that --pid leaves out") },
+  [DROP_INCOMPLETE_RECORD]
+  = { "incomplete_record", N_ ("incomplete or damaged") },
+  [DROP_REPEATED_RECORD]
+  = { "repeated_record", N_ ("repeated by a snapshot") },
+  [DROP_MISFIT] = { "misfit", N_ ("that do not fit their function") },
+  [DROP_NO_ADDRESS] = { "no_address", N_ ("at no known address") },
+  [DROP_OTHER_CODE] = { "other_code", N_ ("that do not fit the code") },
+  [DROP_AARCH32] = { "aarch32", N_ ("in 32-bit code") },
+};
+
+const char *
+capture_tally_key (enum capture_tally tally)
+{
+  return tally_keys[tally];
+}
+
+const char *
+drop_reason_key (enum drop_reason reason)
+{
+  return drop_reasons[reason].key;
+}
+
+const char *
+drop_reason_text (enum drop_reason reason)
+{
+  return _ (drop_reasons[reason].text);
+}
+
+void
+capture_result_free (struct capture_result *result)
+{
+  AFDO_VEC_FOR_EACH (binary, result->binaries)
+    {
+      observations_free (&binary->observations);
+      AFDO_VEC_FREE (binary->unused);
+    }
+  AFDO_VEC_FREE (result->binaries);
+  AFDO_VEC_FOR_EACH (source, result->sources)
+    {
+      free (source->name);
+      free (source->unit);
+    }
+  AFDO_VEC_FREE (result->sources);
+  AFDO_VEC_FOR_EACH (event, result->events)
+    free (event->name);
+  AFDO_VEC_FREE (result->events);
+  AFDO_VEC_FOR_EACH (file, result->files)
+    free (file->path);
+  AFDO_VEC_FREE (result->files);
+  AFDO_VEC_FOR_EACH (fit, result->fits)
+    free (fit->function);
+  AFDO_VEC_FREE (result->fits);
+}

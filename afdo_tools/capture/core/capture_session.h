@@ -1,0 +1,234 @@
+/* The state that the readers of one capture share.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_CAPTURE_SESSION_H
+#define AFDO_CAPTURE_SESSION_H
+
+#include "capture/core/address_space.h"
+#include "capture/core/capture_options.h"
+#include "capture/core/capture_result.h"
+#include "capture/core/mapped_file.h"
+
+/* How much of one source fell in one file.  */
+
+struct file_share
+{
+  /* NO_FILE in a free slot.  */
+  uint32_t file;
+
+  uint64_t records;
+  uint64_t items;
+
+  /* How many ranges of stacks were counted.  */
+  uint64_t ranges;
+
+  /* How often a trace broke off in it, and how many of the traced branches
+     did not fit its code.  */
+  uint64_t gaps;
+  uint64_t misfits;
+
+  /* The sum of the records' periods.  */
+  uint64_t period;
+
+  /* The number of the last stack that was added to RECORDS.  */
+  uint64_t last_record;
+};
+
+/* What one worker has from one source.  */
+
+struct source_counts
+{
+  /* Only the tables are used, and RECORDED, for classes that turn out to have
+     been recorded.  The tables are keyed by place, and take only places
+     of counted mappings.  Both ends of a key lie in one file, except that
+     either end of an edge may be ADDRESS_OUTSIDE.  */
+  struct observations places;
+
+  /* The entries of branch stacks, as branch_stack.c packs them.  */
+  struct afdo_count_table runs;
+
+  /* For stacks that come with call chains: the session, and what unwinds them
+     once there has been one.  */
+  struct capture_session *session;
+  struct unwinder *unwinder;
+
+  /* For all stacks, once there has been one.  */
+  struct thunk_finder *thunks;
+
+  /* Frees those two, if it is not NULL.  */
+  void (*free_stack_state) (struct source_counts *counts);
+
+  /* A hash table with every file that was touched, counted or not.  */
+  struct file_share *shares;
+  size_t n_share_slots;
+  size_t n_shares;
+
+  /* As in struct capture_source.  */
+  uint64_t records;
+  uint64_t items;
+  uint64_t drops[N_DROP_REASONS];
+  uint64_t gaps;
+};
+
+/* What belongs to one thread.  */
+
+struct capture_worker
+{
+  struct capture_session *session;
+
+  /* By source index; NULL where there is nothing yet.  */
+  AFDO_VEC (struct source_counts *) counts;
+
+  uint64_t tallies[N_TALLIES];
+  struct mapping_cache mappings;
+};
+
+struct capture_session
+{
+  /* The capture's name, for messages.  */
+  const char *name;
+
+  /* When its file was last written, or zero for a pipe.  */
+  struct timespec written;
+
+  const struct capture_options *options;
+  struct afdo_diagnostics *diag;
+
+  /* What adds up all the captures, and its answer to which binary the options
+     find for a file, which may be NULL.  Any thread may ask.  */
+  struct collector *collector;
+  const struct elf_image *(*find_image) (struct collector *collector,
+					 const struct file_identity *identity);
+
+  /* Says whether some memory holds a copy of a binary's code.  */
+  memory_reviser *revise_memory;
+
+  /* The kinds of AUX data that can be read, up to a null pointer.  */
+  const struct trace_decoder *const *decoders;
+
+  /* The number of threads for this capture.  */
+  unsigned jobs;
+
+  /* JOBS of them; NULL until capture_session_worker is called.  */
+  struct capture_worker **workers;
+
+  /* The EM_* machine that it was recorded on, or 0.  */
+  unsigned machine;
+
+  /* True if it names another host than this one.  */
+  bool remote;
+
+  /* True if a text gave offsets in mere memory, which cannot be placed.  */
+  _Atomic bool has_memory_offsets;
+
+  /* True if a file of it cannot be told from a binary that the user gave.  The
+     error is in DIAG.  */
+  bool refused;
+
+  struct mapped_files files;
+  struct address_spaces *spaces;
+
+  /* The names are filled in by the time the reader returns.  The numbers
+     stay zero, since the workers hold them.  */
+  AFDO_VEC (struct capture_source) sources;
+
+  AFDO_VEC (struct capture_event) events;
+  AFDO_VEC (struct capture_fit) fits;
+
+  /* The tallies of the thread that goes through the capture in order.  */
+  uint64_t tallies[N_TALLIES];
+
+  /* The bytes that all sessions have dealt with, and their total size, which
+     is 0 if unknown.  */
+  _Atomic uint64_t *bytes_done;
+  uint64_t bytes_total;
+};
+
+/* Give SESSION, whose JOBS is set, its empty tables.  */
+extern void capture_session_start (struct capture_session *session);
+extern void capture_session_free (struct capture_session *session);
+
+/* Forget all that has been read into SESSION.  */
+extern void capture_session_restart (struct capture_session *session);
+
+/* Add a source of EVIDENCE to SESSION, and return its index.  No worker may
+   be running.  The session frees the strings that the caller gives it.  */
+extern unsigned capture_session_add_source (struct capture_session *session,
+					    enum evidence evidence);
+
+/* Return worker number INDEX, with its mapping cache brought up to date.
+   Call this at the start of each task.  */
+extern struct capture_worker *
+capture_session_worker (struct capture_session *session, unsigned index);
+
+/* Forget all that SESSION's workers have counted.  */
+extern void capture_session_reset_workers (struct capture_session *session);
+
+/* Note that BYTES more of the capture are dealt with.  Any thread may.  */
+extern void capture_session_advance (struct capture_session *session,
+				     uint64_t bytes);
+
+/* Return what WORKER has from source number SOURCE.  It does not move.  */
+extern struct source_counts *
+capture_worker_counts (struct capture_worker *worker, unsigned source);
+
+/* Give COUNTS new, empty shares, and clear its numbers.  */
+extern void source_counts_start_tallies (struct source_counts *counts);
+
+extern struct file_share *
+source_counts_find_share (struct source_counts *counts, uint32_t file);
+
+/* Return the share of FILE in COUNTS.  It lasts until the next call.  */
+
+static inline struct file_share *
+source_counts_share (struct source_counts *counts, uint32_t file)
+{
+  struct file_share *share
+    = &counts->shares[file & (counts->n_share_slots - 1)];
+
+  return share->file == file ? share : source_counts_find_share (counts, file);
+}
+
+/* Credit a record of one item and of PERIOD to MAPPING's file, or drop it if
+   that is a hole.  Return true if its places should be counted.  RECORDS and
+   ITEMS of COUNTS are the caller's to raise.  */
+
+static inline bool
+source_counts_credit (struct source_counts *counts,
+		      const struct mapping *mapping, uint64_t period)
+{
+  if (mapping->file == NO_FILE)
+    {
+      counts->drops[mapping->kernel ? DROP_KERNEL : DROP_UNMAPPED]++;
+      return false;
+    }
+
+  struct file_share *share = source_counts_share (counts, mapping->file);
+  share->records++;
+  share->items++;
+  share->period = afdo_saturating_add (share->period, period);
+  return mapping->counted;
+}
+
+/* Note in COUNTS that a record of N_ITEMS is of an unwanted process.  */
+
+static inline void
+source_counts_leave_out (struct source_counts *counts, uint64_t n_items)
+{
+  counts->records++;
+  counts->items += n_items;
+  counts->drops[DROP_OTHER_PROCESS] += n_items;
+}
+
+/* Add a branch of WEIGHT at TIME to TABLE, which is keyed by place.  It goes
+   from the address FROM in SOURCE to the address TO in TARGET.  */
+extern void count_edge (struct afdo_count_table *table,
+			const struct mapping *source, uint64_t from,
+			const struct mapping *target, uint64_t to,
+			uint64_t weight, uint64_t time);
+
+#endif /* AFDO_CAPTURE_SESSION_H */

@@ -1,0 +1,281 @@
+/* The events of a perf.data file and the records they write.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "capture/core/perf_event.h"
+
+/* Where perf_event_attr has the fields that we use.  */
+
+enum
+{
+  ATTR_CONFIG = 8,
+  ATTR_SAMPLE_PERIOD = 16,
+  ATTR_SAMPLE_TYPE = 24,
+  ATTR_READ_FORMAT = 32,
+  ATTR_FLAGS = 40,
+  ATTR_CONFIG1 = 56,
+  ATTR_CONFIG2 = 64,
+  ATTR_BRANCH_SAMPLE_TYPE = 72,
+  ATTR_CONFIG3 = 128,
+  ATTR_CONFIG4 = 136
+};
+
+#define TRAILER_FIELDS                                                  \
+  (SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU \
+   | SAMPLE_IDENTIFIER)
+
+/* Return the bytes taken by those of the one-word FIELDS that MASK has.  */
+
+static unsigned
+size_of (uint64_t mask, unsigned fields)
+{
+  return 8 * __builtin_popcount (mask & fields);
+}
+
+/* Return the flags of an event that a big-endian machine wrote as FLAGS.  Its
+   compiler hands out bit-fields from the top.  */
+
+static uint64_t
+mirror_flags (uint64_t flags)
+{
+  uint64_t mirrored = 0;
+
+  for (unsigned i = 0; i < 64; i++)
+    mirrored |= (flags >> i & 1) << (63 - i);
+  return mirrored;
+}
+
+/* Work out where the samples of EVENT have their fields.  */
+
+static void
+lay_out_samples (struct perf_event *event)
+{
+  const struct
+  {
+    unsigned field;
+    int8_t *at;
+  } order[] = { { SAMPLE_IDENTIFIER, &event->id_at },
+		{ SAMPLE_IP, &event->ip_at },
+		{ SAMPLE_TID, &event->tid_at },
+		{ SAMPLE_TIME, &event->time_at },
+		{ SAMPLE_ADDR, NULL },
+		{ SAMPLE_ID, &event->id_at },
+		{ SAMPLE_STREAM_ID, NULL },
+		{ SAMPLE_CPU, NULL },
+		{ SAMPLE_PERIOD, &event->period_at } };
+
+  event->id_at = event->ip_at = event->tid_at = -1;
+  event->time_at = event->period_at = -1;
+  for (size_t i = 0; i < ARRAY_SIZE (order); i++)
+    if (event->sample_type & order[i].field)
+      {
+	if (order[i].at && *order[i].at < 0)
+	  *order[i].at = event->fixed_size;
+	event->fixed_size += 8;
+      }
+}
+
+bool
+perf_events_add (struct perf_events *events, struct afdo_cursor attr,
+		 struct afdo_cursor ids)
+{
+  if (events->list.length == MAX_PERF_EVENTS
+      || ids.size / 8 > MAX_PERF_EVENT_IDS - events->by_id.n_entries)
+    return false;
+
+  struct perf_event *event = XCNEW (struct perf_event);
+  event->index = events->list.length;
+  event->type = afdo_cursor_u32 (&attr);
+  event->config[0] = perf_word_at (&attr, ATTR_CONFIG);
+  event->config[1] = perf_word_at (&attr, ATTR_CONFIG1);
+  event->config[2] = perf_word_at (&attr, ATTR_CONFIG2);
+  event->config[3] = perf_word_at (&attr, ATTR_CONFIG3);
+  event->config[4] = perf_word_at (&attr, ATTR_CONFIG4);
+  event->sample_period = perf_word_at (&attr, ATTR_SAMPLE_PERIOD);
+  event->sample_type = perf_word_at (&attr, ATTR_SAMPLE_TYPE);
+  event->read_format = perf_word_at (&attr, ATTR_READ_FORMAT);
+  event->flags = perf_word_at (&attr, ATTR_FLAGS);
+  event->branch_sample_type = perf_word_at (&attr, ATTR_BRANCH_SAMPLE_TYPE);
+  if (attr.big_endian)
+    event->flags = mirror_flags (event->flags);
+  lay_out_samples (event);
+  AFDO_VEC_PUSH (events->list, event);
+
+  while (afdo_cursor_left (&ids) >= 8)
+    {
+      uint64_t id = afdo_cursor_u64 (&ids);
+      if (!perf_events_find (events, id))
+	afdo_count_table_add (&events->by_id, id, 0, event->index + 1, 0);
+    }
+  if (event->time_at >= 0 && (event->flags & EVENT_SAMPLE_ID_ALL))
+    events->timed = true;
+  return true;
+}
+
+void
+perf_events_free (struct perf_events *events)
+{
+  AFDO_VEC_FOR_EACH (event, events->list)
+    {
+      free ((*event)->name);
+      free (*event);
+    }
+  AFDO_VEC_FREE (events->list);
+  AFDO_VEC_FOR_EACH (pmu, events->pmus)
+    free (pmu->name);
+  AFDO_VEC_FREE (events->pmus);
+  afdo_count_table_free (&events->by_id);
+}
+
+struct perf_event *
+perf_events_find (const struct perf_events *events, uint64_t id)
+{
+  uint64_t number = afdo_count_table_get (&events->by_id, id, 0);
+
+  return number ? events->list.items[number - 1] : NULL;
+}
+
+const struct perf_event *
+perf_events_of_sample (const struct perf_events *events,
+		       const struct afdo_cursor *body)
+{
+  if (events->list.length == 0)
+    return NULL;
+
+  /* Events may differ in layout, but all keep the ID in one place.  */
+  const struct perf_event *first = events->list.items[0];
+  if (events->list.length == 1 || first->id_at < 0)
+    return first;
+
+  uint64_t id = perf_word_at (body, first->id_at);
+  const struct perf_event *event = perf_events_find (events, id);
+  return event || id != 0 ? event : first;
+}
+
+/* Step CURSOR over COUNT items of SIZE bytes, and return the first.  */
+
+static const uint8_t *
+take_array (struct afdo_cursor *cursor, uint64_t count, unsigned size)
+{
+  return afdo_cursor_take (cursor, MIN (count, UINT32_MAX) * size);
+}
+
+/* Step CURSOR over counter values of the given FORMAT.  */
+
+static void
+skip_counters (struct afdo_cursor *cursor, uint64_t format)
+{
+  uint64_t count = format & READ_GROUP ? afdo_cursor_u64 (cursor) : 1;
+
+  afdo_cursor_take (cursor,
+		    size_of (format, READ_TIME_ENABLED | READ_TIME_RUNNING));
+  take_array (cursor, count, 8 + size_of (format, READ_ID | READ_LOST));
+}
+
+/* Find the call chain and the branch stack in the BODY of SAMPLE, which EVENT
+   wrote.  */
+
+static bool
+find_branches (const struct perf_event *event, struct afdo_cursor body,
+	       struct perf_sample *sample)
+{
+  body.offset = event->fixed_size;
+  if (event->sample_type & SAMPLE_READ)
+    skip_counters (&body, event->read_format);
+  if (event->sample_type & SAMPLE_CALLCHAIN)
+    {
+      sample->chain_length = afdo_cursor_u64 (&body);
+      sample->chain = take_array (&body, sample->chain_length, 8);
+    }
+  if (event->sample_type & SAMPLE_RAW)
+    afdo_cursor_take (&body, afdo_cursor_u32 (&body));
+
+  uint64_t count = afdo_cursor_u64 (&body);
+
+  /* A kernel that has no stack for a sample leaves the index out too.  */
+  if (count != 0 && (event->branch_sample_type & BRANCH_HW_INDEX))
+    afdo_cursor_take (&body, 8);
+  sample->branches = take_array (&body, count, BRANCH_ENTRY_SIZE);
+  sample->n_branches = count;
+  return !body.overrun;
+}
+
+bool
+perf_sample_parse (const struct perf_event *event,
+		   const struct afdo_cursor *body, struct perf_sample *sample)
+{
+  if (body->size < event->fixed_size)
+    return false;
+
+  sample->ip = perf_word_at (body, event->ip_at);
+  sample->time = perf_word_at (body, event->time_at);
+  sample->pid = event->tid_at < 0  ? PERF_UNKNOWN
+		: body->big_endian ? perf_word_at (body, event->tid_at) >> 32
+				   : perf_word_at (body, event->tid_at);
+  sample->period = event->period_at >= 0
+		     ? perf_word_at (body, event->period_at)
+		   : event->flags & EVENT_FREQUENCY ? 1
+						    : event->sample_period;
+  sample->period = MAX (sample->period, 1);
+  sample->branches = NULL;
+  sample->n_branches = 0;
+  sample->chain_length = 0;
+  return !(event->sample_type & SAMPLE_BRANCH_STACK)
+	 || find_branches (event, *body, sample);
+}
+
+/* Return the one of EVENTS whose trailer ends BODY.  */
+
+static const struct perf_event *
+event_of_trailer (const struct perf_events *events,
+		  const struct afdo_cursor *body)
+{
+  const struct perf_event *first = events->list.items[0];
+  uint64_t type = first->sample_type;
+
+  if (events->list.length == 1 || first->id_at < 0
+      || !(first->flags & EVENT_SAMPLE_ID_ALL))
+    return first;
+
+  size_t from_end = type & SAMPLE_IDENTIFIER
+		      ? 8
+		      : 8 + size_of (type, SAMPLE_STREAM_ID | SAMPLE_CPU);
+  const struct perf_event *event
+    = perf_events_find (events, perf_word_at (body, body->size - from_end));
+  return event ? event : first;
+}
+
+void
+perf_trailer_parse (const struct perf_events *events,
+		    const struct afdo_cursor *body, size_t used,
+		    struct perf_trailer *trailer)
+{
+  *trailer = (struct perf_trailer){ .pid = PERF_UNKNOWN,
+				    .tid = PERF_UNKNOWN,
+				    .cpu = PERF_UNKNOWN };
+  if (events->list.length == 0)
+    return;
+
+  trailer->event = event_of_trailer (events, body);
+  uint64_t type = trailer->event->sample_type;
+  size_t size = size_of (type, TRAILER_FIELDS);
+  if (!(trailer->event->flags & EVENT_SAMPLE_ID_ALL)
+      || used + size > body->size)
+    return;
+
+  struct afdo_cursor fields = *body;
+  fields.offset = body->size - size;
+  if (type & SAMPLE_TID)
+    {
+      trailer->pid = afdo_cursor_u32 (&fields);
+      trailer->tid = afdo_cursor_u32 (&fields);
+    }
+  if (type & SAMPLE_TIME)
+    trailer->time = afdo_cursor_u64 (&fields);
+  afdo_cursor_take (&fields, size_of (type, SAMPLE_ID | SAMPLE_STREAM_ID));
+  if (type & SAMPLE_CPU)
+    trailer->cpu = afdo_cursor_u32 (&fields);
+}

@@ -1,0 +1,311 @@
+/* What the events of a capture count.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "capture/core/perf_event.h"
+
+enum
+{
+  TYPE_HARDWARE = 0,
+  TYPE_SOFTWARE = 1,
+  TYPE_RAW = 4,
+
+  /* From here on, each machine numbers its PMUs in its own way.  */
+  TYPE_FIRST_DYNAMIC = 6,
+
+  TYPE_NONE = INT32_MAX
+};
+
+/* The events that we know.  One has a row for each name and number that it
+   goes by, such as on the two kinds of core of a hybrid processor.  */
+
+static const struct known_event
+{
+  /* The type is TYPE_NONE if the number differs between processors.  */
+  uint32_t type;
+  uint32_t config;
+  const char *name;
+  enum event_merit merit;
+  enum period_unit period_unit;
+} known_events[] = {
+  { TYPE_HARDWARE, 0, "cycles", MERIT_CYCLES, PERIOD_CYCLES },
+  { TYPE_HARDWARE, 1, "instructions", MERIT_INSTRUCTIONS,
+    PERIOD_INSTRUCTIONS },
+  { TYPE_HARDWARE, 2, "cache-references", MERIT_BIASED, PERIOD_OTHER },
+  { TYPE_HARDWARE, 3, "cache-misses", MERIT_BIASED, PERIOD_OTHER },
+  { TYPE_HARDWARE, 4, "branches", MERIT_BRANCHES, PERIOD_BRANCHES },
+  { TYPE_HARDWARE, 5, "branch-misses", MERIT_BIASED, PERIOD_OTHER },
+  { TYPE_HARDWARE, 6, "bus-cycles", MERIT_CLOCK, PERIOD_OTHER },
+  { TYPE_HARDWARE, 9, "ref-cycles", MERIT_CLOCK, PERIOD_OTHER },
+  { TYPE_SOFTWARE, 0, "cpu-clock", MERIT_CLOCK, PERIOD_NANOSECONDS },
+  { TYPE_SOFTWARE, 1, "task-clock", MERIT_CLOCK, PERIOD_NANOSECONDS },
+  { TYPE_SOFTWARE, 2, "page-faults", MERIT_BIASED, PERIOD_OTHER },
+  { TYPE_SOFTWARE, 3, "context-switches", MERIT_BIASED, PERIOD_OTHER },
+  { TYPE_SOFTWARE, 9, "dummy", MERIT_BIASED, PERIOD_OTHER },
+
+#define TAKEN MERIT_BRANCHES, PERIOD_TAKEN_BRANCHES
+#define BRANCHES MERIT_BRANCHES, PERIOD_BRANCHES
+#define INSTRUCTIONS MERIT_INSTRUCTIONS, PERIOD_INSTRUCTIONS
+
+  /* Intel's.  */
+  { TYPE_RAW, 0x20c4, "br_inst_retired.near_taken", TAKEN },
+  { TYPE_RAW, 0xc0c4, "br_inst_retired.near_taken", TAKEN },
+  { TYPE_NONE, 0, "br_inst_exec.taken", TAKEN },
+  { TYPE_NONE, 0, "br_inst_retired.all_branches", BRANCHES },
+  { TYPE_NONE, 0, "inst_retired.any", INSTRUCTIONS },
+  { TYPE_NONE, 0, "inst_retired.any_p", INSTRUCTIONS },
+  { TYPE_NONE, 0, "inst_retired.prec_dist", INSTRUCTIONS },
+
+  /* AMD's.  */
+  { TYPE_NONE, 0, "ex_ret_brn_tkn", TAKEN },
+  { TYPE_NONE, 0, "branch-brs", TAKEN },
+  { TYPE_NONE, 0, "ex_ret_brn", BRANCHES },
+  { TYPE_NONE, 0, "ex_ret_instr", INSTRUCTIONS },
+
+  /* Arm's.  The first counts the records that BRBE captures.  */
+  { TYPE_RAW, 0x811f, "brb_filtrate", TAKEN },
+  { TYPE_NONE, 0, "pc_write_retired", TAKEN },
+  { TYPE_NONE, 0, "br_retired", BRANCHES },
+  { TYPE_NONE, 0, "inst_retired", INSTRUCTIONS },
+  { TYPE_NONE, 0, "cpu_cycles", MERIT_CYCLES, PERIOD_CYCLES },
+};
+
+/* What the names of a processor's own events give away.  The first word that
+   a name holds decides.  */
+
+static const struct
+{
+  const char *word;
+  enum event_merit merit;
+} telling_words[]
+  = { { "mis", MERIT_BIASED },	  { "refill", MERIT_BIASED },
+      { "stall", MERIT_BIASED },  { "mem", MERIT_BIASED },
+      { "cache", MERIT_BIASED },  { "access", MERIT_BIASED },
+      { "fault", MERIT_BIASED },  { "tlb", MERIT_BIASED },
+      { "br_", MERIT_BRANCHES },  { "branch", MERIT_BRANCHES },
+      { "brn", MERIT_BRANCHES },  { "inst", MERIT_INSTRUCTIONS },
+      { "cycles", MERIT_CYCLES }, { "clk", MERIT_CYCLES } };
+
+/* Return the known event with TYPE and CONFIG, or NULL.  */
+
+static const struct known_event *
+find_number (uint32_t type, uint64_t config)
+{
+  for (size_t i = 0; i < ARRAY_SIZE (known_events); i++)
+    if (known_events[i].type == type && known_events[i].config == config)
+      return &known_events[i];
+  return NULL;
+}
+
+/* Return the known event that EVENT is, if every machine has it.  */
+
+static const struct known_event *
+find_generic (const struct perf_event *event)
+{
+  /* On a hybrid processor, the high half says which kind of core counts.  */
+  return event->type <= TYPE_SOFTWARE
+	   ? find_number (event->type, (uint32_t) event->config[0])
+	   : NULL;
+}
+
+/* Return the known event that is called NAME in full, or NULL.  */
+
+static const struct known_event *
+find_name (const char *name)
+{
+  char *plain = perf_event_plain_name (name), *end;
+  const struct known_event *known = NULL;
+
+  for (size_t i = 0; !known && i < ARRAY_SIZE (known_events); i++)
+    if (strcasecmp (plain, known_events[i].name) == 0)
+      known = &known_events[i];
+  if (!known && *plain == 'r')
+    {
+      uint64_t config = strtoull (plain + 1, &end, 16);
+      known = *end ? NULL : find_number (TYPE_RAW, config);
+    }
+  free (plain);
+  return known;
+}
+
+bool
+perf_event_counts_cycles (const struct perf_event *event)
+{
+  const struct known_event *generic = find_generic (event);
+
+  return generic && generic->merit == MERIT_CYCLES;
+}
+
+/* Return the name of the PMU of EVENT, or NULL.  */
+
+static const char *
+pmu_name (const struct perf_events *events, const struct perf_event *event)
+{
+  AFDO_VEC_FOR_EACH (pmu, events->pmus)
+    if (pmu->type == event->type)
+      return pmu->name;
+  return NULL;
+}
+
+/* Return true if EVENT is one of a processor core's own, by its number.  */
+
+static bool
+is_core_event (const struct perf_events *events,
+	       const struct perf_event *event)
+{
+  const char *pmu = pmu_name (events, event);
+
+  return event->type == TYPE_RAW
+	 || (event->type >= TYPE_FIRST_DYNAMIC
+	     && (!pmu || strncmp (pmu, "cpu", 3) == 0
+		 || strncmp (pmu, "armv", 4) == 0
+		 || strncmp (pmu, "apple_", 6) == 0));
+}
+
+/* Return a new string that names EVENT by its numbers, in a way that holds on
+   other machines and for the other kind of core.  */
+
+static char *
+numeric_name (const struct perf_events *events, const struct perf_event *event)
+{
+  const char *pmu = pmu_name (events, event);
+
+  if (is_core_event (events, event))
+    return afdo_format ("r%" PRIx64, event->config[0]);
+  if (event->type >= TYPE_FIRST_DYNAMIC)
+    return afdo_format ("%s/config=%#" PRIx64 "/", pmu, event->config[0]);
+  return afdo_format ("%" PRIu32 ":%#" PRIx32, event->type,
+		      (uint32_t) event->config[0]);
+}
+
+char *
+perf_event_name (const struct perf_events *events,
+		 const struct perf_event *event)
+{
+  const struct known_event *generic = find_generic (event);
+
+  if (event->name)
+    return xstrdup (event->name);
+  return generic ? xstrdup (generic->name) : numeric_name (events, event);
+}
+
+/* Return the merit of a processor's own event that is called NAME.  */
+
+static enum event_merit
+guess_merit (const char *name)
+{
+  for (size_t i = 0; i < ARRAY_SIZE (telling_words); i++)
+    if (strcasestr (name, telling_words[i].word))
+      return telling_words[i].merit;
+  return MERIT_UNKNOWN;
+}
+
+/* Give SOURCE the MERIT and the PERIOD_UNIT of its event, as far as its
+   evidence allows.  */
+
+static void
+set_merit (struct capture_source *source, enum event_merit merit,
+	   enum period_unit period_unit)
+{
+  /* Alone, samples of branches show only where blocks end.  */
+  bool ends_only
+    = merit == MERIT_BRANCHES && source->evidence == EVIDENCE_SAMPLES;
+
+  source->merit = ends_only ? MERIT_UNKNOWN : merit;
+  source->period_unit = ends_only ? PERIOD_OTHER : period_unit;
+}
+
+/* Describe SOURCE as that of the event KNOWN.  */
+
+static void
+describe_known (const struct known_event *known, struct capture_source *source)
+{
+  source->unit = xstrdup (
+    known->period_unit == PERIOD_NANOSECONDS ? "nanoseconds" : known->name);
+  set_merit (source, known->merit, known->period_unit);
+}
+
+/* Return true if the event NAME is given by its number or its terms.  */
+
+static bool
+is_numeric (const char *name)
+{
+  char *plain = perf_event_plain_name (name);
+  bool numeric
+    = strchr (name, '=') || strchr (plain, ' ')
+      || (*plain == 'r'
+	  && !plain[1 + strspn (plain + 1, "0123456789abcdefABCDEFx")]);
+
+  free (plain);
+  return numeric;
+}
+
+void
+perf_event_describe (const struct perf_events *events,
+		     const struct perf_event *event,
+		     struct capture_source *source)
+{
+  const struct known_event *known = find_generic (event);
+  bool core = is_core_event (events, event);
+
+  source->name = perf_event_name (events, event);
+  if (core)
+    known
+      = find_name (source->name) ?: find_number (TYPE_RAW, event->config[0]);
+  if (known)
+    {
+      describe_known (known, source);
+      return;
+    }
+
+  /* Each kind of core has its own number for an event of one name.  */
+  source->unit = core && !is_numeric (source->name)
+		   ? perf_event_plain_name (source->name)
+		   : numeric_name (events, event);
+  set_merit (source,
+	     event->type != TYPE_RAW && event->type < TYPE_FIRST_DYNAMIC
+	       ? MERIT_BIASED
+	       : guess_merit (source->name),
+	     PERIOD_OTHER);
+}
+
+char *
+perf_event_plain_name (const char *name)
+{
+  static const char *const aliases[][2]
+    = { { "cpu-cycles", "cycles" }, { "branch-instructions", "branches" } };
+  const char *slash = strchr (name, '/');
+
+  /* The name is EVENT:MODIFIERS, EVENT/TERMS/ or PMU/EVENT,TERMS/.  */
+  if (slash && slash[1 + strcspn (slash + 1, "/,:=")] != '='
+      && slash[1] != '/')
+    name = slash + 1;
+
+  size_t length = strcspn (name, "/,:");
+  for (size_t i = 0; i < ARRAY_SIZE (aliases); i++)
+    if (strncmp (name, aliases[i][0], length) == 0 && !aliases[i][0][length])
+      return xstrdup (aliases[i][1]);
+  return xstrndup (name, length);
+}
+
+void
+perf_event_describe_name (const char *name, struct capture_source *source)
+{
+  const struct known_event *known = find_name (name);
+
+  source->name = xstrdup (name);
+  if (known)
+    {
+      describe_known (known, source);
+      return;
+    }
+  set_merit (source, guess_merit (name), PERIOD_OTHER);
+
+  /* A raw event is known only by its terms.  */
+  source->unit = strchr (name, '=') && source->merit == MERIT_UNKNOWN
+		   ? xstrdup (name)
+		   : perf_event_plain_name (name);
+}

@@ -1,0 +1,174 @@
+/* What a traced thread had at each address.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Most traces have no timestamps that fit perf's clock, so all that is known
+   of an address is the span it is in.  What was mapped at the end of the span
+   is the best guess.  Where that is nothing, the process has since done an
+   exec, and we go back through its mappings as far as the span's start.  */
+
+#include "capture/etm/etm_memory.h"
+
+/* Return the task that MEMORY's context stands for.  */
+
+static uint32_t
+find_task (struct etm_memory *memory)
+{
+  const struct aux_owners *owners = &memory->owners;
+  uint32_t followed = owners->stream->tid;
+  uint32_t task
+    = aux_owner_find (&memory->owners, memory->context, 0, false).tid;
+
+  /* With no switch records, a span of one command is taken for its last
+     thread's.  Another's path is rejected, as it does not fit the code.  */
+  if (task == TASK_IN_DOUBT && !owners->all && !owners->history->has_switches
+      && followed != PERF_UNKNOWN && followed != 0
+      && owners->last_tid != PERF_UNKNOWN
+      && (memory->context == 0
+	  || !address_spaces_has_task (memory->capture->session->spaces,
+				       memory->context)))
+    return owners->last_tid;
+  return task;
+}
+
+/* Forget the answers of MEMORY, whose context or time has changed.  */
+
+static void
+renew (struct etm_memory *memory)
+{
+  const struct capture_session *session = memory->capture->session;
+
+  memory->task = find_task (memory);
+  memory->epoch
+    = address_spaces_epoch (session->spaces, memory->task, memory->time);
+  memory->n_added = 0;
+  for (unsigned i = 0; i < ETM_N_REGIONS; i++)
+    memory->regions[i].size = 0;
+}
+
+void
+etm_memory_start (struct etm_memory *memory, struct etm_capture *capture,
+		  struct spill_cursor *cursor, const struct etm_span *span,
+		  const struct etm_unit *unit)
+{
+  memory->capture = capture;
+  memory->span = span;
+  memory->unit = unit;
+  memory->context = 0;
+  memory->is_64_bit = true;
+  memory->time = span->when;
+
+  /* A buffer may also hold the trace of CPUs that share its sink.  */
+  aux_owners_start (&memory->owners, &capture->history, cursor,
+		    span->run->stream, unit->cpu, span->since, span->when,
+		    unit->cpu == span->cpu ? span->tid : PERF_UNKNOWN);
+  renew (memory);
+}
+
+void
+etm_memory_set_context (struct etm_memory *memory, uint32_t context,
+			bool is_64_bit)
+{
+  if (context == memory->context && is_64_bit == memory->is_64_bit)
+    return;
+  memory->context = context;
+  memory->is_64_bit = is_64_bit;
+  renew (memory);
+}
+
+void
+etm_memory_set_time (struct etm_memory *memory, uint64_t ticks)
+{
+  const struct aux_history *history = &memory->capture->history;
+  uint64_t time = aux_clock_time (&history->clock, ticks);
+
+  if (!history->has_clock || !memory->unit->virtual_time || ticks == 0
+      || time > memory->span->when)
+    return;
+  memory->time = time;
+  if (time < memory->epoch.first_time || time > memory->epoch.last_time)
+    renew (memory);
+}
+
+/* Set *MAPPING to what MEMORY has at ADDRESS at TIME, but keep it within the
+   addresses that it has now.  */
+
+static void
+look_again (const struct etm_memory *memory, uint64_t time, uint64_t address,
+	    struct mapping *mapping)
+{
+  const struct mapping bounds = *mapping;
+
+  address_spaces_find (memory->capture->session->spaces, memory->task, time,
+		       UINT64_MAX, address, mapping);
+  narrow_mapping (mapping, &bounds, address);
+}
+
+static struct mapping
+find_mapping (const struct etm_memory *memory, uint64_t address)
+{
+  const struct etm_span *span = memory->span;
+  struct mapping mapping;
+
+  address_spaces_find (memory->capture->session->spaces, memory->task,
+		       memory->time, UINT64_MAX, address, &mapping);
+  if (mapping.file == NO_FILE && memory->time < span->when)
+    look_again (memory, span->when, address, &mapping);
+  for (int i = 0; i < MAX_STEPS_BACK && mapping.file == NO_FILE
+		  && mapping.first_time > span->since;
+       i++)
+    look_again (memory, mapping.first_time - 1, address, &mapping);
+  return mapping;
+}
+
+const struct etm_region *
+etm_memory_add (struct etm_memory *memory, uint64_t address)
+{
+  struct etm_region *region
+    = &memory->regions[memory->n_added++ % ETM_N_REGIONS];
+
+  if (!memory->is_64_bit)
+    {
+      *region
+	= (struct etm_region){ .size = UINT64_MAX, .reason = DROP_AARCH32 };
+      return region;
+    }
+
+  const struct capture_session *session = memory->capture->session;
+  struct address_owner owner = { .task = memory->task };
+  uint32_t pid = memory->epoch.pid;
+  if (memory->task == TASK_IN_DOUBT)
+    {
+      owner = *aux_owner_of_address (&memory->owners, TASK_IN_DOUBT, address,
+				     memory->span->since, memory->span->when);
+      pid
+	= address_spaces_epoch (session->spaces, owner.task, owner.until).pid;
+    }
+  else
+    owner.mapping = find_mapping (memory, address);
+
+  struct mapping mapping = owner.mapping;
+  bool wanted = capture_wants_pid (session->options, pid);
+  if (!wanted)
+    mapping.file = NO_FILE;
+  *region = (struct etm_region){
+    .start = mapping.start,
+    .size = mapping.size,
+    .place = mapping.place,
+    .reason = (owner.doubtful		    ? DROP_UNKNOWN_PROCESS
+	       : !wanted		    ? DROP_OTHER_PROCESS
+	       : mapping.kernel		    ? DROP_KERNEL
+	       : owner.task == TASK_UNKNOWN ? DROP_UNKNOWN_PROCESS
+					    : DROP_UNMAPPED),
+    .kernel = mapping.kernel,
+    .doubtful = owner.doubtful,
+  };
+  if (mapping.file == NO_FILE)
+    region->place = 0;
+  else if (mapping.counted)
+    region->binary = etm_binaries_find (&memory->capture->binaries, &mapping);
+  return region;
+}

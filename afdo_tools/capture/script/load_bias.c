@@ -1,0 +1,303 @@
+/* Finding out where a binary was loaded, with no record of it.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A binary moves by whole pages, so a direct branch keeps both its offset in a
+   page and the distance that it goes.  A recorded branch that agrees in those
+   with just one branch of the binary is a vote for a bias.  Branches of other
+   files cast stray votes, so a bias is believed only if most of what it puts
+   inside the binary fits the instructions there.
+
+   Where the targets are not known, the sampled branches of one page still make
+   a pattern that few pages have.  */
+
+#include "capture/script/load_bias.h"
+
+#include "binary/elf_image.h"
+#include "capture/text/text_line.h"
+#include "machine/disassembler.h"
+
+/* The distinct branches that must vote for a bias.  */
+#define LEAST_VOTES 2
+
+/* A bias needs this many branches that fit for each that does not.  */
+#define FITS_PER_MISFIT 3
+
+/* The distinct sources that make a pattern, and the pages that are tried.  */
+#define LEAST_SOURCES 12
+#define PAGES_TRIED 8
+
+/* The biases that are remembered.  */
+#define KEPT_BIASES 64
+
+const struct elf_code_segment *
+biased_segment (const struct elf_image *image, const bias_vec *biases,
+		uint64_t address, uint64_t *bias)
+{
+  size_t n;
+  const struct elf_code_segment *code = elf_image_code_segments (image, &n);
+  uint64_t span = code[n - 1].address + code[n - 1].size - code[0].address;
+
+  for (size_t i = biases->length; i-- > 0;)
+    {
+      *bias = biases->items[i];
+      if (address - *bias - code[0].address >= span)
+	continue;
+      for (size_t j = 0; j < n; j++)
+	if (address - *bias - code[j].address < code[j].size)
+	  return &code[j];
+    }
+  return NULL;
+}
+
+/* Fill in the table of branches of FINDER.  */
+
+static void
+list_branches (struct bias_finder *finder)
+{
+  size_t n;
+  const struct elf_function *functions
+    = elf_image_functions (finder->image, &n);
+  struct instruction insn;
+
+  for (size_t i = 0; i < n; i++)
+    for (uint64_t at = functions[i].start;
+	 at < functions[i].end
+	 && disassembler_decode (finder->disassembler, at, &insn);
+	 at += insn.length)
+      if (instruction_is_direct (&insn))
+	afdo_count_table_add (&finder->branches, at % SMALLEST_PAGE,
+			      insn.target - at, 1, at);
+}
+
+/* Get FINDER ready to decode, and return false if it cannot.  The conversion
+   says so if the machine is unknown.  */
+
+static bool
+prepare (struct bias_finder *finder)
+{
+  struct afdo_diagnostics ignored = { 0 };
+
+  if (!finder->disassembler
+      && (finder->disassembler = disassembler_new (finder->image, &ignored)))
+    list_branches (finder);
+  afdo_diagnostics_clear (&ignored);
+  return finder->branches.n_entries != 0;
+}
+
+/* Return true if BRANCH is one of the binary of FINDER at BIAS.  */
+
+static bool
+fits (const struct bias_finder *finder, const struct afdo_count_entry *branch,
+      uint64_t bias)
+{
+  struct instruction insn;
+
+  if (branch->to != 0)
+    return disassembler_has_branch (finder->disassembler, branch->from - bias,
+				    branch->to - bias);
+  return disassembler_decode (finder->disassembler, branch->from - bias, &insn)
+	 && instruction_is_branch (&insn);
+}
+
+/* Return true if those of BRANCHES that BIAS puts inside the binary of FINDER
+   are mostly its own.  */
+
+static bool
+bears_out (const struct bias_finder *finder,
+	   const struct afdo_count_table *branches, uint64_t bias)
+{
+  size_t n_fits = 0, n_misfits = 0;
+  uint64_t offset;
+
+  for (size_t i = 0; i < branches->n_slots; i++)
+    {
+      const struct afdo_count_entry *branch = &branches->slots[i];
+      if (branch->weight == 0
+	  || !elf_image_address_to_offset (finder->image, branch->from - bias,
+					   &offset))
+	continue;
+      if (fits (finder, branch, bias))
+	n_fits++;
+      else if (++n_misfits > n_fits + 16)
+	return false;
+    }
+  return n_fits >= FITS_PER_MISFIT * n_misfits;
+}
+
+/* Order votes by their number, most first.  */
+
+static int
+compare_votes (const void *left, const void *right)
+{
+  const struct afdo_count_entry *a = left, *b = right;
+
+  return AFDO_COMPARE (b->weight, a->weight)
+	   ?: AFDO_COMPARE (a->from, b->from);
+}
+
+void
+bias_finder_try_branches (struct bias_finder *finder,
+			  const struct afdo_count_table *branches)
+{
+  struct afdo_count_table votes = { 0 };
+  uint64_t bias;
+
+  if (branches->n_entries == 0 || !prepare (finder))
+    return;
+
+  /* The time of a vote is the source of one branch that cast it.  */
+  for (size_t i = 0; i < branches->n_slots; i++)
+    {
+      const struct afdo_count_entry *seen = &branches->slots[i];
+      const struct afdo_count_entry *like = afdo_count_table_slot (
+	&finder->branches, seen->from % SMALLEST_PAGE, seen->to - seen->from);
+      if (seen->weight != 0 && like->weight == 1)
+	afdo_count_table_add (&votes, seen->from - like->first_time, 0, 1,
+			      seen->from);
+    }
+
+  if (votes.n_slots != 0)
+    qsort (votes.slots, votes.n_slots, sizeof *votes.slots, compare_votes);
+  for (size_t i = 0; i < votes.n_entries; i++)
+    {
+      const struct afdo_count_entry *vote = &votes.slots[i];
+      if (vote->weight >= LEAST_VOTES
+	  && !biased_segment (finder->image, &finder->biases, vote->first_time,
+			      &bias)
+	  && bears_out (finder, branches, vote->from))
+	AFDO_VEC_PUSH (finder->biases, vote->from);
+    }
+  afdo_count_table_free (&votes);
+}
+
+/* Return how many biases make branches of all the N SOURCES, which are in one
+   page, for FINDER.  Set *BIAS to the last.  */
+
+static size_t
+match_page (const struct bias_finder *finder,
+	    const struct afdo_count_entry *sources, size_t n, uint64_t *bias)
+{
+  size_t n_segments, n_found = 0;
+  const struct elf_code_segment *code
+    = elf_image_code_segments (finder->image, &n_segments);
+
+  for (; n_segments > 0; n_segments--, code++)
+    for (uint64_t i = 0; i <= code->size / SMALLEST_PAGE + 1; i++)
+      {
+	uint64_t page = code->address / SMALLEST_PAGE + i;
+	uint64_t trial
+	  = (sources->from / SMALLEST_PAGE - page) * SMALLEST_PAGE;
+	size_t n_fits = 0;
+	while (n_fits < n && fits (finder, &sources[n_fits], trial))
+	  n_fits++;
+	if (n_fits == n)
+	  {
+	    *bias = trial;
+	    n_found++;
+	  }
+      }
+  return n_found;
+}
+
+void
+bias_finder_try_sources (struct bias_finder *finder,
+			 const struct afdo_count_table *sources)
+{
+  if (sources->n_entries < LEAST_SOURCES || !prepare (finder))
+    return;
+
+  /* A page is noted by the index of its first source, and weighs as many.  */
+  struct afdo_count_entry *sorted = afdo_count_table_sorted (sources);
+  AFDO_VEC (struct afdo_count_entry) pages = { 0 };
+  for (size_t i = 0; i < sources->n_entries; i++)
+    {
+      if (i == 0 || (sorted[i].from ^ sorted[i - 1].from) >= SMALLEST_PAGE)
+	AFDO_VEC_PUSH (pages, (struct afdo_count_entry){ .from = i });
+      AFDO_VEC_LAST (pages).weight++;
+    }
+
+  AFDO_VEC_SORT (pages, compare_votes);
+  for (size_t i = 0; i < MIN (pages.length, PAGES_TRIED); i++)
+    {
+      const struct afdo_count_entry *first = &sorted[pages.items[i].from];
+      uint64_t bias, n = pages.items[i].weight;
+      if (n >= LEAST_SOURCES
+	  && !biased_segment (finder->image, &finder->biases, first->from,
+			      &bias)
+	  && match_page (finder, first, n, &bias) == 1
+	  && bears_out (finder, sources, bias))
+	AFDO_VEC_PUSH (finder->biases, bias);
+    }
+  AFDO_VEC_FREE (pages);
+  free (sorted);
+}
+
+/* Return true if perf would call FUNCTION by the LENGTH bytes at NAME.  */
+
+static bool
+goes_by (const struct elf_function *function, const char *name, size_t length)
+{
+  if (strncmp (function->name, name, length) == 0
+      && strlen (function->name) == length)
+    return true;
+
+  char *plain = cplus_demangle (function->name, DMGL_NO_OPTS);
+  bool same
+    = plain && strlen (plain) == length && memcmp (plain, name, length) == 0;
+  free (plain);
+  return same;
+}
+
+bool
+bias_finder_try_symbol (struct bias_finder *finder, uint64_t address,
+			const char *symbol, size_t length)
+{
+  const char *plus = memrchr (symbol, '+', length);
+  size_t n, n_found = 0;
+  const struct elf_function *functions
+    = elf_image_functions (finder->image, &n);
+  uint64_t given = 0, bias = 0;
+
+  bool exact = plus && memcmp (plus, "+0x", 3) == 0
+	       && text_hex_digits (plus + 3, &given) == symbol + length;
+  for (size_t i = 0; i < n; i++)
+    {
+      uint64_t size = functions[i].end - functions[i].start;
+      uint64_t offset
+	= exact ? given : (address - functions[i].start) % SMALLEST_PAGE;
+      if (offset >= size
+	  || (address - offset - functions[i].start) % SMALLEST_PAGE != 0
+	  || !goes_by (&functions[i], symbol,
+		       exact ? (size_t) (plus - symbol) : length))
+	continue;
+
+      /* A long function has the same offset in several pages.  */
+      n_found += exact || size - offset <= SMALLEST_PAGE ? 1 : 2;
+      bias = address - offset - functions[i].start;
+    }
+  if (n_found == 1)
+    AFDO_VEC_PUSH (finder->biases, bias);
+  return n_found == 1;
+}
+
+void
+bias_finder_age (struct bias_finder *finder)
+{
+  size_t n_old
+    = finder->biases.length - MIN (finder->biases.length, KEPT_BIASES);
+
+  AFDO_VEC_DROP_FIRST (finder->biases, n_old);
+}
+
+void
+bias_finder_free (struct bias_finder *finder)
+{
+  AFDO_VEC_FREE (finder->biases);
+  afdo_count_table_free (&finder->branches);
+  if (finder->disassembler)
+    disassembler_free (finder->disassembler);
+}

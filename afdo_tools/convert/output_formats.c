@@ -1,0 +1,235 @@
+/* The formats that a conversion can write.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "convert/output_formats.h"
+
+#include "binary/elf_image.h"
+#include "contexts/context_shares.h"
+#include "convert/calibration.h"
+#include "convert/empty_profile.h"
+#include "convert/use_contexts.h"
+#include "dwarf/debug_info.h"
+#include "export/autofdo_text_writer.h"
+#include "export/fdata_writer.h"
+#include "export/llvm_profile.h"
+#include "export/unsymbolized_writer.h"
+#include "lower/lower.h"
+#include "profile/gcov_writer.h"
+#include "profile/section_reader.h"
+#include "profile/section_writer.h"
+#include "support/output_file.h"
+#include "symbolize/block_tags.h"
+#include "symbolize/symbolize.h"
+
+/* Fill in what FACTS says about the origin and the purpose of the profile of
+   CONVERSION, which came from BINARY.  */
+
+static void
+set_facts (struct afdo_facts *facts, const struct conversion *conversion,
+	   const struct capture_binary *binary)
+{
+  static const uint32_t evidence_flags[] = {
+    [EVIDENCE_SAMPLES] = AFDO_EVIDENCE_SAMPLES,
+    [EVIDENCE_OPERATIONS] = AFDO_EVIDENCE_SPE,
+    [EVIDENCE_EDGES] = AFDO_EVIDENCE_BRANCH_STACKS,
+    [EVIDENCE_STACKS] = AFDO_EVIDENCE_BRANCH_STACKS,
+    [EVIDENCE_TRACE] = AFDO_EVIDENCE_TRACE,
+  };
+  const struct observations *observations = &binary->observations;
+  const struct conversion_options *options = conversion->options;
+
+  if (facts->producers == 0)
+    {
+      const struct debug_producer *producer
+	= debug_info_main_producer (conversion->debug_info);
+      bool is_gcc
+	= producer->compiler == DEBUG_COMPILER_GCC && producer->release < 64;
+      facts->producers = UINT64_C (1) << (is_gcc ? producer->release : 0);
+    }
+  facts->consumer = options->release
+		      ? options->release
+		      : afdo_default_release (facts, options->gcov_version);
+
+  /* Each range of a stack is a sample of its own.  */
+  facts->evidence
+    = binary->source ? evidence_flags[binary->source->evidence] : 0;
+  facts->samples = observations->n_ranges ? observations->n_ranges
+					  : observations->n_samples;
+  facts->units = binary->source ? calibrated_unit (binary) : 0;
+  facts->gaps = observations->n_gaps;
+  facts->weight
+    = afdo_count_scale (facts->samples, conversion->counts.sample_weight, 1);
+}
+
+/* Fill SOURCE with the counts of CONVERSION, which came from BINARY.  */
+
+static bool
+make_source_profile (struct afdo_profile *source,
+		     struct conversion *conversion,
+		     const struct capture_binary *binary,
+		     struct afdo_diagnostics *diag)
+{
+  const struct conversion_options *options = conversion->options;
+
+  if (!conversion_share_contexts (conversion, &binary->observations, diag)
+      || !calibrate_counts (&conversion->counts, binary, diag)
+      || !symbolize (source, &conversion->counts, conversion->image,
+		     conversion->debug_info, options->jobs, options->progress,
+		     &conversion->undescribed_share, diag)
+      || !block_tags_count (&source->graphs, &conversion->counts,
+			    conversion->image, conversion->debug_info, diag))
+    return false;
+
+  conversion->n_tagged = 0;
+  AFDO_VEC_FOR_EACH (graph, source->graphs)
+    conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
+			     && *(*graph)->name != AFDO_CONTEXT_MARK);
+  set_facts (&source->facts, conversion, binary);
+
+  /* Lowering needs as much memory as these took.  */
+  block_counts_free (&conversion->counts);
+  debug_info_close (conversion->debug_info);
+  conversion->debug_info = NULL;
+  return !binary->source
+	 || afdo_scale_admit (&conversion->scale, &source->facts,
+			      binary->source->name, diag);
+}
+
+/* Add what the earlier kinds of capture gave CONVERSION to SOURCE, just as
+   afdo_merge would.  */
+
+static bool
+add_earlier (struct afdo_profile *source, const struct conversion *conversion,
+	     struct afdo_diagnostics *diag)
+{
+  struct afdo_section section;
+
+  AFDO_VEC_FOR_EACH (bytes, conversion->earlier)
+    if (!afdo_section_open (&section, elf_image_path (conversion->image),
+			    bytes->items, bytes->length, diag)
+	|| !afdo_section_add (source, &section, 1, 1,
+			      conversion->options->jobs, diag))
+      return false;
+  if (conversion->earlier.length != 0)
+    afdo_profile_sort (source);
+  return true;
+}
+
+static bool
+write_gcov (struct conversion *conversion, const struct capture_binary *binary,
+	    const char *name, struct afdo_diagnostics *diag)
+{
+  unsigned jobs = conversion->options->jobs;
+
+  afdo_profile_free (conversion->source);
+
+  struct afdo_profile *source = conversion->source = afdo_profile_new ();
+  if (!make_source_profile (source, conversion, binary, diag)
+      || (!binary->continued && !add_earlier (source, conversion, diag)))
+    return false;
+
+  conversion->has_counts = !profile_is_empty (source);
+  conversion->release = source->facts.consumer;
+  conversion->producers = source->facts.producers;
+  conversion->by_line = !afdo_release_shares_discriminators (
+    &source->facts, conversion->release);
+  if (binary->continued)
+    {
+      AFDO_VEC_PUSH (conversion->earlier, (afdo_buffer){ 0 });
+      afdo_section_encode (&AFDO_VEC_LAST (conversion->earlier), source);
+      conversion->debug_info = debug_info_open (conversion->image, diag);
+      return conversion->debug_info != NULL;
+    }
+
+  afdo_warn_of_lost_functions (source, conversion->release,
+			       elf_image_path (conversion->image), diag);
+  conversion->lowered = afdo_lower (source, conversion->release, jobs);
+  return afdo_gcov_write (name,
+			  afdo_release_gcov_version (conversion->release),
+			  conversion->lowered, source, jobs, diag);
+}
+
+static bool
+write_autofdo_text (struct conversion *conversion,
+		    const struct capture_binary *binary, const char *name,
+		    struct afdo_diagnostics *diag)
+{
+  struct afdo_output output = { .stream = conversion->joint_stream };
+
+  if (!conversion->joint_stream && !afdo_output_open (&output, name, diag))
+    return false;
+  autofdo_text_print (output.stream, &conversion->counts,
+		      &binary->observations, conversion->image,
+		      binary->recorded_path
+			? binary->recorded_path
+			: elf_image_path (conversion->image));
+  return conversion->joint_stream || afdo_output_close (&output, diag);
+}
+
+static bool
+write_unsymbolized (struct conversion *conversion,
+		    const struct capture_binary *binary, const char *name,
+		    struct afdo_diagnostics *diag)
+{
+  text_contexts contexts = { 0 };
+  bool ok = conversion_name_contexts (conversion, &binary->observations,
+				      &contexts, diag)
+	    && (contexts.length != 0
+		  ? unsymbolized_write_contexts (name, &contexts,
+						 conversion->image, diag)
+		  : unsymbolized_write (name, &conversion->counts,
+					conversion->image, diag));
+
+  text_contexts_free (&contexts);
+  return ok;
+}
+
+static bool
+write_fdata (struct conversion *conversion,
+	     const struct capture_binary *binary, const char *name,
+	     struct afdo_diagnostics *diag)
+{
+  return fdata_write (name, &conversion->counts, &binary->observations,
+		      conversion->image, diag);
+}
+
+static bool
+write_llvm_text (struct conversion *conversion,
+		 const struct capture_binary *binary ATTRIBUTE_UNUSED,
+		 const char *name, struct afdo_diagnostics *diag)
+{
+  const struct conversion_options *options = conversion->options;
+  struct afdo_profile *profile = afdo_profile_new ();
+  bool ok = llvm_profile_make (profile, &conversion->counts, conversion->image,
+			       conversion->debug_info, options->jobs,
+			       options->progress,
+			       &conversion->undescribed_share, diag)
+	    && llvm_text_write (name, profile, diag);
+
+  conversion->has_counts = !profile_is_empty (profile);
+  afdo_profile_free (profile);
+  return ok;
+}
+
+const struct output_format *
+output_format_find (const char *name)
+{
+  static const struct output_format formats[] = {
+    { "gcov", ".afdo", write_gcov, .needs_debug_info = true,
+      .context_depth = MAX_SHARE_DEPTH, .adds_up = true },
+    { "autofdo-text", ".txt", write_autofdo_text, .needs_debug_info = false },
+    { "unsymbolized", ".raw", write_unsymbolized,
+      .context_depth = MAX_CONTEXT_DEPTH, .contexts_by_default = true },
+    { "fdata", ".fdata", write_fdata, .needs_debug_info = false },
+    { "llvm-text", ".prof", write_llvm_text, .needs_debug_info = true },
+  };
+
+  for (size_t i = 0; i < ARRAY_SIZE (formats); i++)
+    if (strcmp (formats[i].name, name) == 0)
+      return &formats[i];
+  return NULL;
+}

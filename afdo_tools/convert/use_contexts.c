@@ -1,0 +1,117 @@
+/* What a conversion makes of calling contexts.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "convert/use_contexts.h"
+
+#include "binary/elf_image.h"
+#include "contexts/context_shares.h"
+#include "dwarf/debug_info.h"
+#include "export/context_names.h"
+
+static bool
+has_contexts (const struct conversion *conversion,
+	      const struct observations *observations)
+{
+  return (observations->contexts.n_runs != 0
+	  && conversion_context_depth (conversion->options) != 0
+	  && conversion->counts.functions.length != 0);
+}
+
+/* Set *TREE, which is all zeros, to the contexts that OBSERVATIONS have for
+   CONVERSION.  The caller gives it to free_tree even on failure.  */
+
+static bool
+build_tree (struct context_tree *tree, const struct conversion *conversion,
+	    const struct observations *observations,
+	    struct afdo_diagnostics *diag)
+{
+  const struct context_table *table = &observations->contexts;
+  struct context_table chains = { 0 };
+
+  tree->sites = call_sites_new (conversion->image, &conversion->counts, diag);
+  if (!tree->sites)
+    return false;
+  if (contexts_have_names (table))
+    {
+      if (!contexts_resolve_names (&chains, table, conversion->image,
+				   tree->sites, conversion->debug_info,
+				   conversion->options->jobs, diag))
+	return false;
+      table = &chains;
+    }
+  context_tree_build (tree, table, conversion->image, tree->sites);
+  context_table_free (&chains);
+  return true;
+}
+
+static void
+free_tree (struct context_tree *tree)
+{
+  call_sites_free (tree->sites);
+  context_tree_free (tree);
+}
+
+bool
+conversion_share_contexts (struct conversion *conversion,
+			   const struct observations *observations,
+			   struct afdo_diagnostics *diag)
+{
+  struct context_tree tree = { 0 };
+
+  if (conversion->options->contexts == CONTEXTS_USED
+      && observations->contexts.n_runs == 0
+      && conversion->counts.functions.length != 0)
+    afdo_warn (diag,
+	       _ ("%s: there are no calling contexts, as its samples have no "
+		  "call chains together with branch stacks; record with -g "
+		  "on a machine with BRBE or LBR, and for perf add -b"),
+	       elf_image_path (conversion->image));
+  if (!has_contexts (conversion, observations))
+    return true;
+
+  bool ok = build_tree (&tree, conversion, observations, diag);
+  if (ok)
+    context_shares_make (&conversion->counts, &tree);
+  AFDO_VEC_FOR_EACH (share, conversion->counts.shares)
+    conversion->n_contexts += share->context != 0;
+  free_tree (&tree);
+  return ok;
+}
+
+bool
+conversion_name_contexts (struct conversion *conversion,
+			  const struct observations *observations,
+			  text_contexts *contexts,
+			  struct afdo_diagnostics *diag)
+{
+  struct context_tree tree = { 0 };
+  struct afdo_diagnostics why_not = { 0 };
+
+  if (!has_contexts (conversion, observations))
+    return true;
+  conversion->debug_info = debug_info_open (conversion->image, &why_not);
+  afdo_diagnostics_clear (&why_not);
+  if (!conversion->debug_info)
+    {
+      afdo_warn (diag,
+		 _ ("%s: calling contexts are left out, as there is no debug "
+		    "information to name them by; build it with -g"),
+		 elf_image_path (conversion->image));
+      return true;
+    }
+
+  /* A text with contexts has no runs but theirs.  */
+  bool ok
+    = build_tree (&tree, conversion, observations, diag)
+      && text_contexts_make (
+	contexts, &tree,
+	contexts_have_names (&observations->contexts) ? NULL : observations,
+	conversion->debug_info, conversion->options->jobs, diag);
+  conversion->n_contexts = contexts->length;
+  free_tree (&tree);
+  return ok;
+}

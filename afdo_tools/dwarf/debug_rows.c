@@ -1,0 +1,361 @@
+/* Putting each row of a function's lines into its scope.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* The line table and the scopes are separate in DWARF, and only addresses tie
+   them together.  That is enough for code: it belongs to the innermost scope
+   that holds it.  But most of GCC's rows are statement markers, several to an
+   address and with no code, and those of one address may belong to different
+   inlined bodies.
+
+   GCC does open a marker's scope around it, which gives that scope a range
+   that holds the address, ends at it, or is empty there.  So we sweep through
+   the function and keep the ranges that touch the current address.  Among
+   their scopes, a marker belongs to the function that is defined last before
+   its line in its file.  If that was inlined here more than once, the entry
+   views and the shapes of the ranges decide.  */
+
+#include "dwarf/debug_info_internal.h"
+
+#include "support/sorted_search.h"
+
+struct sweep
+{
+  struct debug_reader *reader;
+
+  /* The index of the first of the reader's ranges that is still ahead.  */
+  size_t next_range;
+
+  /* The current address, and the ranges that touch it.  */
+  uint64_t address;
+  debug_range_vec touching;
+};
+
+/* Order ranges by their start, and then outer scopes first.  */
+
+static int
+compare_ranges (const void *left, const void *right)
+{
+  const struct debug_range *a = left;
+  const struct debug_range *b = right;
+
+  return (AFDO_COMPARE (a->start, b->start)
+	    ?: AFDO_COMPARE (a->owner, b->owner)
+	    ?: AFDO_COMPARE (a->end, b->end));
+}
+
+/* Move SWEEP on to ADDRESS.  */
+
+static bool
+move_to (struct sweep *sweep, uint64_t address)
+{
+  const struct debug_reader *reader = sweep->reader;
+  size_t n_kept = 0;
+
+  if (address == sweep->address)
+    return true;
+  sweep->address = address;
+
+  AFDO_VEC_FOR_EACH (range, sweep->touching)
+    if (range->end >= address)
+      sweep->touching.items[n_kept++] = *range;
+  sweep->touching.length = n_kept;
+
+  for (; sweep->next_range < reader->ranges.length; sweep->next_range++)
+    {
+      const struct debug_range *range
+	= &reader->ranges.items[sweep->next_range];
+
+      if (range->start > address)
+	break;
+      if (range->end < address
+	  || (range->end == address
+	      && sweep->touching.length >= DEBUG_MAX_INLINE_DEPTH))
+	continue;
+      if (reader->states.items[range->owner].depth > DEBUG_MAX_INLINE_DEPTH
+	  || sweep->touching.length >= 2 * DEBUG_MAX_INLINE_DEPTH)
+	return afdo_fail (reader->diag,
+			  _ ("%s: inlining is more than %d deep, the limit "
+			     "DEBUG_MAX_INLINE_DEPTH; build the file again"),
+			  reader->info->file.path, DEBUG_MAX_INLINE_DEPTH);
+      AFDO_VEC_PUSH (sweep->touching, *range);
+    }
+  return true;
+}
+
+/* Return the innermost scope that holds the code at ADDRESS, where SWEEP is.
+   Lower *END to where that may change.  */
+
+static uint32_t
+scope_of_code (const struct sweep *sweep, uint64_t address, uint64_t *end)
+{
+  const struct debug_reader *reader = sweep->reader;
+  const struct scope_state *states = reader->states.items;
+  uint32_t best = 0;
+
+  if (sweep->next_range < reader->ranges.length)
+    *end = MIN (*end, reader->ranges.items[sweep->next_range].start);
+  AFDO_VEC_FOR_EACH (range, sweep->touching)
+    if (range->end > address)
+      {
+	*end = MIN (*end, range->end);
+	if (states[range->owner].depth >= states[best].depth)
+	  best = range->owner;
+      }
+  return best;
+}
+
+/* Return how well the place of DEFINITION fits LINE of FILE: the higher the
+   better, and 0 if the line cannot be the function's.  */
+
+static uint64_t
+place_fit (const struct debug_definition *definition, const char *file,
+	   uint32_t line)
+{
+  return (definition->file == file && definition->line <= line
+	    ? (uint64_t) definition->line + 1
+	    : 0);
+}
+
+/* Return true if ROW lies past the end of SCOPE, a lambda.  DWARF does not say
+   where one ends, but that is before any call of it by the function that
+   defines it.  */
+
+static bool
+is_past_lambda (const struct debug_reader *reader,
+		const struct debug_scope *scope, const struct debug_row *row)
+{
+  uint32_t line = scope->definition->line;
+
+  for (const struct debug_scope *caller; scope->parent != DEBUG_NO_SCOPE;
+       scope = caller)
+    {
+      caller = &reader->scopes.items[scope->parent];
+      if (place_fit (caller->definition, row->file, line)
+	  && line < scope->call_line && scope->call_line <= row->line)
+	return true;
+    }
+  return false;
+}
+
+/* Return how likely RANGE is to hold ROW, a marker, of all the ranges of one
+   function that touch it: the higher the likelier.  */
+
+static uint32_t
+range_fit (const struct debug_reader *reader, const struct debug_range *range,
+	   const struct debug_row *row)
+{
+  uint32_t latest = reader->states.items[range->owner].latest_marker;
+
+  /* Stay in a body that an earlier marker here was in.  */
+  if (latest != 0 && reader->rows.items[latest - 1].address == row->address)
+    return 2 + latest;
+
+  /* An empty range is there only for markers.  */
+  return range->start == range->end ? 2 : range->end > row->address;
+}
+
+/* Return the scope of ROW, a marker at the address where SWEEP is.  */
+
+static uint32_t
+scope_of_marker (const struct sweep *sweep, const struct debug_row *row)
+{
+  const struct debug_reader *reader = sweep->reader;
+  uint32_t best = 0;
+  uint64_t best_score = 0;
+
+  AFDO_VEC_FOR_EACH (range, sweep->touching)
+    {
+      const struct debug_scope *scope = &reader->scopes.items[range->owner];
+      bool entered_here = scope->has_entry && scope->entry == row->address;
+      uint64_t fit = place_fit (scope->definition, row->file, row->line);
+
+      if (entered_here && scope->entry_view == row->view && fit != 0)
+	return range->owner;
+      if (entered_here && scope->entry_view > row->view
+	  && range->start == row->address)
+	continue;
+
+      uint64_t score = fit << 32 | range_fit (reader, range, row);
+      if (score >= best_score
+	  && !(scope->definition->artificial
+	       && is_past_lambda (reader, scope, row)))
+	{
+	  best_score = score;
+	  best = range->owner;
+	}
+    }
+  return best;
+}
+
+/* Add ROW, which has no code.  */
+
+static bool
+add_marker (struct sweep *sweep, struct debug_row row)
+{
+  struct debug_reader *reader = sweep->reader;
+
+  if (!move_to (sweep, row.address))
+    return false;
+  row.scope = scope_of_marker (sweep, &row);
+  AFDO_VEC_PUSH (reader->rows, row);
+  for (uint32_t scope = row.scope; scope != DEBUG_NO_SCOPE;
+       scope = reader->scopes.items[scope].parent)
+    reader->states.items[scope].latest_marker = reader->rows.length;
+  return true;
+}
+
+/* Add ROW, whose code goes on up to END, in a piece for each of its scopes. */
+
+static bool
+add_code (struct sweep *sweep, struct debug_row row, uint64_t end)
+{
+  struct debug_reader *reader = sweep->reader;
+
+  for (bool first = true; row.address < end; first = false)
+    {
+      uint64_t piece_end = end;
+
+      if (!move_to (sweep, row.address))
+	return false;
+      row.scope = scope_of_code (sweep, row.address, &piece_end);
+      row.size = piece_end - row.address;
+      if (!first && AFDO_VEC_LAST (reader->rows).scope == row.scope)
+	AFDO_VEC_LAST (reader->rows).size += row.size;
+      else
+	AFDO_VEC_PUSH (reader->rows, row);
+      row.address = piece_end;
+      row.is_stmt = false;
+      row.view = 0;
+    }
+  return true;
+}
+
+/* Return the index of the first of the N ROWS of a sequence that describes
+   the code at START.  */
+
+static size_t
+first_row_at (const struct line_row *rows, size_t n, uint64_t start)
+{
+  size_t i = count_up_to (rows, n, sizeof *rows,
+			  offsetof (struct line_row, address), start);
+
+  if (i == 0)
+    return 0;
+
+  /* The markers that end one function share an address with the start of the
+     next, but the views start afresh there.  */
+  for (i--; i > 0 && rows[i].view != 0 && rows[i - 1].address == start;)
+    i--;
+  return i;
+}
+
+/* Add the rows of SEQUENCE for the code from START up to END.  */
+
+static bool
+add_sequence (struct sweep *sweep, const struct line_sequence *sequence,
+	      uint64_t start, uint64_t end)
+{
+  struct debug_reader *reader = sweep->reader;
+  const struct line_row *rows = reader->lines.rows.items + sequence->first_row;
+  size_t n = sequence->n_rows;
+
+  for (size_t i = first_row_at (rows, n, start);
+       i < n && rows[i].address < end; i++)
+    {
+      uint64_t next = i + 1 < n ? MIN (rows[i + 1].address, end) : end;
+      struct debug_row row = {
+	.address = MAX (rows[i].address, start),
+	.file = debug_file_path (reader, reader->unit, rows[i].file),
+	.line = rows[i].line,
+	.column = rows[i].column,
+	.discriminator = rows[i].discriminator,
+	.view = rows[i].view,
+	.is_stmt = rows[i].is_stmt && rows[i].address >= start,
+      };
+
+      if (!(next > row.address ? add_code (sweep, row, next)
+			       : add_marker (sweep, row)))
+	return false;
+    }
+  return true;
+}
+
+/* Return how far the first row of SEQUENCE is below the line where READER's
+   function is defined.  */
+
+static uint32_t
+distance_to_definition (struct debug_reader *reader,
+			const struct line_sequence *sequence)
+{
+  const struct line_row *row = &reader->lines.rows.items[sequence->first_row];
+  const struct debug_definition *definition
+    = reader->scopes.items[0].definition;
+
+  return (place_fit (definition,
+		     debug_file_path (reader, reader->unit, row->file),
+		     row->line)
+	    ? row->line - definition->line
+	    : UINT32_MAX);
+}
+
+/* Return the sequence of READER that has the code at ADDRESS, or else the
+   next one, or NULL.  */
+
+static const struct line_sequence *
+find_sequence (struct debug_reader *reader, uint64_t address)
+{
+  const struct line_sequence *all = reader->lines.sequences.items;
+  size_t above = COUNT_UP_TO (reader->lines.sequences, start, address);
+  const struct line_sequence *best = NULL;
+
+  /* Each of the functions that the linker folded has a sequence here.  */
+  for (size_t i = above; i-- > 0 && all[i].start == all[above - 1].start;)
+    if (all[i].end > address
+	&& (!best
+	    || (distance_to_definition (reader, &all[i])
+		<= distance_to_definition (reader, best))))
+      best = &all[i];
+  return best ?: above < reader->lines.sequences.length ? &all[above] : NULL;
+}
+
+/* Add the rows of PART, a function or its cold part.  */
+
+static bool
+add_part (struct sweep *sweep, const struct elf_function *part)
+{
+  for (uint64_t start = part->start; start < part->end;)
+    {
+      const struct line_sequence *sequence
+	= find_sequence (sweep->reader, start);
+
+      if (!sequence || sequence->start >= part->end)
+	break;
+      start = MAX (start, sequence->start);
+      uint64_t end = MIN (part->end, sequence->end);
+      if (end > start && !add_sequence (sweep, sequence, start, end))
+	return false;
+      start = MAX (start, end);
+    }
+  return true;
+}
+
+bool
+debug_read_rows (struct debug_reader *reader,
+		 const struct elf_function *function)
+{
+  const struct elf_function *cold = function->cold;
+  bool cold_first = cold && cold->start < function->start;
+  struct sweep sweep = { .reader = reader, .address = UINT64_MAX };
+
+  reader->rows.length = 0;
+  AFDO_VEC_SORT (reader->ranges, compare_ranges);
+  bool sound = (add_part (&sweep, cold_first ? cold : function)
+		&& (!cold || add_part (&sweep, cold_first ? function : cold)));
+  AFDO_VEC_FREE (sweep.touching);
+  debug_supply_places (reader);
+  return sound;
+}

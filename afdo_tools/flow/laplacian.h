@@ -1,0 +1,36 @@
+/* Linear systems on a graph.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_LAPLACIAN_H
+#define AFDO_LAPLACIAN_H
+
+#include "flow/flow_network.h"
+
+/* A flow network seen as a circuit, with a resistor for each arc and the
+   outside grounded.  */
+struct afdo_laplacian;
+
+/* Prepare to solve circuits of the shape of NETWORK.  */
+extern struct afdo_laplacian *
+afdo_laplacian_new (const struct afdo_flow_network *network);
+
+extern void afdo_laplacian_free (struct afdo_laplacian *circuit);
+
+/* Give the arcs of CIRCUIT these positive CONDUCTANCES.  */
+extern void afdo_laplacian_factor (struct afdo_laplacian *circuit,
+				   const double *conductances);
+
+/* Replace VALUES, the currents fed into the nodes of CIRCUIT, by the
+   potentials that result.  */
+extern void afdo_laplacian_solve (const struct afdo_laplacian *circuit,
+				  double *values);
+
+/* Set RESISTANCES to that of all of CIRCUIT between the ends of each arc.  */
+extern void afdo_laplacian_resistances (const struct afdo_laplacian *circuit,
+					double *resistances);
+
+#endif /* AFDO_LAPLACIAN_H */

@@ -1,0 +1,187 @@
+/* From a source profile to the profile for one GCC release.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* GCC annotates functions before it clones or splits them, and after it has
+   repeated some of the inlining that the profile shows.  A lowered profile has
+   to describe the program as it will be at that moment, in the terms that the
+   release can look up.  There are five steps:
+
+   lower_gather.c   joins clones and parts, and picks the positions;
+   lower_inline.c   decides which calls the consumer is to inline;
+   lower_names.c    finds the names that it will look for;
+   lower_emit.c     moves counts to where that inlining leaves them;
+   lower_finish.c   adapts each tree to the quirks of the release.
+
+   All that differs between releases is in the table below.  */
+
+#include "lower/lower.h"
+
+#include "lower/lower_plan.h"
+#include "support/diagnostic.h"
+
+/* The release for code that no GCC made.  13 to 15 read its profiles too.  */
+#define FALLBACK_RELEASE 12
+
+/* A profile has a shard for so many symbols, up to a limit.  */
+#define SYMBOLS_PER_SHARD 4096
+#define MAX_SHARDS 32
+
+/* These releases unroll and vectorize all hot loops, which leaves less room
+   for advice.  */
+#define BEFORE_16                                                             \
+  .hot_fraction = 2500, .ran_budget = 5, .idle_budget = 17, .loop_growth = 4, \
+  .all_is_hot = true, .bare_names = true, .unified_structors = true
+
+static const struct release_rules releases[] = {
+  { .release = 11,
+    .gcov_version = 1,
+    .numbering = 0,
+    .needs_head = true,
+    BEFORE_16 },
+  { .release = 12,
+    .gcov_version = 2,
+    .numbering = 0,
+    .needs_head = true,
+    BEFORE_16 },
+  { .release = 13, .gcov_version = 2, .numbering = 13, BEFORE_16 },
+  { .release = 14, .gcov_version = 2, .numbering = 13, BEFORE_16 },
+  { .release = 15, .gcov_version = 2, .numbering = 15, BEFORE_16 },
+  { .release = 16,
+    .gcov_version = 3,
+    .numbering = 16,
+    .hot_fraction = 10000,
+    .ran_budget = 32,
+    .idle_budget = 25,
+    .loop_growth = 1,
+    .call_discriminators = true,
+    .zero_is_unknown = true,
+    .absent_is_cold = true,
+    .offlines = true,
+
+    /* It discards the names that the unit does not define before it makes
+       target clones, and the name of their dispatcher after that.  It moves
+       the counts of a function to the alias that the symver attribute makes,
+       which has no body.  It knows a file by its base name.  */
+    .lost_namings
+    = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION | AFDO_SAME_BASE_NAME },
+};
+
+/* Return the rules of the known release that is nearest to RELEASE.  */
+
+static const struct release_rules *
+find_rules (unsigned release)
+{
+  release = MIN (MAX (release, AFDO_OLDEST_RELEASE), AFDO_NEWEST_RELEASE);
+  return &releases[release - AFDO_OLDEST_RELEASE];
+}
+
+unsigned
+afdo_release_gcov_version (unsigned release)
+{
+  return find_rules (release)->gcov_version;
+}
+
+unsigned
+afdo_default_release (const struct afdo_facts *facts, unsigned gcov_version)
+{
+  unsigned wanted = facts->consumer;
+
+  if (wanted == 0)
+    wanted = (facts->producers > 1 ? 63 - __builtin_clzll (facts->producers)
+				   : FALLBACK_RELEASE);
+  wanted = find_rules (wanted)->release;
+  if (gcov_version == 0)
+    return wanted;
+
+  /* The table is in order, so the last match up to WANTED is the nearest, or
+     else the first after it.  */
+  unsigned nearest = 0;
+  for (size_t i = 0; i < ARRAY_SIZE (releases); i++)
+    if (releases[i].gcov_version == gcov_version
+	&& (nearest == 0 || releases[i].release <= wanted))
+      nearest = releases[i].release;
+  return nearest;
+}
+
+bool
+lower_shares_discriminators (const struct release_rules *rules,
+			     uint64_t producers)
+{
+  for (size_t i = 0; i < ARRAY_SIZE (releases); i++)
+    if (releases[i].numbering == rules->numbering)
+      producers &= ~(UINT64_C (1) << releases[i].release);
+  return rules->numbering != 0 && producers == 0;
+}
+
+bool
+afdo_release_shares_discriminators (const struct afdo_facts *facts,
+				    unsigned release)
+{
+  return lower_shares_discriminators (find_rules (release), facts->producers);
+}
+
+void
+afdo_warn_of_lost_functions (const struct afdo_profile *source,
+			     unsigned release, const char *path,
+			     struct afdo_diagnostics *diag)
+{
+  /* Block tags show that the plugin is in use.  */
+  unsigned lost
+    = source->graphs.length ? 0 : find_rules (release)->lost_namings;
+  char *clones = lower_list_functions (source, lost & AFDO_TARGET_CLONE);
+  char *versions = lower_list_functions (source, lost & AFDO_SYMBOL_VERSION);
+  char *statics = lower_list_functions (source, lost & AFDO_SAME_BASE_NAME);
+
+  if (clones)
+    afdo_warn (
+      diag,
+      _ ("%s: with -fauto-profile, GCC %u takes functions with "
+	 "target_clones as never executed: %s; add "
+	 "-fprofile-partial-training for their files, or use the plugin"),
+      path, release, clones);
+  if (versions)
+    afdo_warn (
+      diag,
+      _ ("%s: with -fauto-profile, GCC %u takes these functions as never "
+	 "executed if they have the symver attribute: %s; add "
+	 "-fprofile-partial-training for their files, or use the plugin"),
+      path, release, versions);
+  if (statics)
+    afdo_warn (diag,
+	       _ ("%s: with -fauto-profile, GCC %u adds up the counts of "
+		  "static functions "
+		  "whose names and file names are the same: %s; rename one of "
+		  "each, or use the plugin"),
+	       path, release, statics);
+  free (statics);
+  free (clones);
+  free (versions);
+}
+
+struct afdo_profile *
+afdo_lower (const struct afdo_profile *source, unsigned release, unsigned jobs)
+{
+  size_t n_shards = source->symbols.length / SYMBOLS_PER_SHARD + 1;
+  struct lowering lowering = { .rules = find_rules (release),
+			       .source = source,
+			       .jobs = jobs,
+			       .n_shards = MIN (n_shards, MAX_SHARDS),
+			       .gathered = afdo_profile_new (),
+			       .lowered = afdo_profile_new () };
+
+  lower_gather (&lowering);
+  lower_plan_inlining (&lowering);
+  lower_choose_names (&lowering);
+  lower_emit (&lowering);
+
+  lowering.lowered->facts = source->facts;
+  afdo_profile_free (lowering.gathered);
+  free (lowering.routines);
+  AFDO_VEC_FREE (lowering.sites);
+  AFDO_VEC_FREE (lowering.foldings);
+  return lowering.lowered;
+}

@@ -1,0 +1,354 @@
+/* Writing counts where the consumer will look for them.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* First the bodies that were inlined, but will not be again, are moved to
+   their routines' out-of-line trees.  Then those trees are copied to the
+   lowered profile, and each call that is to be inlined gets its share of its
+   callee's tree.  */
+
+#include "lower/lower_emit.h"
+
+#include "support/parallel.h"
+
+/* The least share of its counts, as a divisor, that a routine keeps when all
+   its calls are inlined.  Its own tree orders the inlining within it.  */
+#define MIN_KEPT_SHARE 32
+
+/* The most instances that may be added to those of the source, for each of
+   those and in all.  Real programs stay far below.  */
+#define MAX_GROWTH 16
+#define MAX_GROWTH_BASE 100000
+
+/* A gathered tree that is to be added to a lowered one.  */
+
+struct copy
+{
+  struct afdo_instance *to;
+  const struct afdo_instance *from;
+  uint64_t numerator;
+  uint64_t denominator;
+};
+
+struct copy_plan
+{
+  struct emitter emitter;
+  AFDO_VEC (struct copy) copies;
+};
+
+static struct afdo_instance *
+outlined_tree (struct routine *routine)
+{
+  if (!routine->outlined)
+    routine->outlined = afdo_instance_new (routine->symbol);
+  return routine->outlined;
+}
+
+/* Move out of the tree INSTANCE the bodies that are not to be inlined.  */
+
+static void
+outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
+{
+  const struct routine *caller
+    = lower_routine (emitter->lowering, instance->symbol);
+  bool exact = lower_shares_discriminators (emitter->rules, instance->flags);
+  uint32_t n_kept = 0;
+
+  emitter->allowance += MAX_GROWTH;
+  for (uint32_t i = 0; i < instance->callsites.length; i++)
+    {
+      struct afdo_callsite call = instance->callsites.items[i];
+      const struct site *site = lower_find_site (
+	caller, call.position,
+	lower_routine (emitter->lowering, call.callee->symbol));
+
+      /* A call that was promoted to its likely targets is still indirect.  Of
+	 several bodies at one call, the consumer would keep the first.  */
+      bool several
+	= (exact && i + 1 < instance->callsites.length && !call.callee->context
+	   && !instance->callsites.items[i + 1].callee->context
+	   && afdo_position_equal (instance->callsites.items[i + 1].position,
+				   call.position));
+      bool promoted
+	= (emitter->rules->call_discriminators
+	   && (several || lower_has_targets_at (instance, call.position)));
+
+      outline_bodies (emitter, call.callee);
+      if (site->inline_it && !promoted)
+	{
+	  instance->callsites.items[n_kept++] = call;
+	  continue;
+	}
+      if (promoted)
+	afdo_count_add (afdo_targets_slot (&instance->targets, call.position,
+					   call.callee->symbol),
+			call.callee->head);
+      afdo_instance_add (emitter->lowering->gathered,
+			 outlined_tree (site->callee), call.callee, 1, 1);
+      afdo_instance_free (call.callee);
+    }
+  instance->callsites.length = n_kept;
+}
+
+/* Give each routine the sum of its out-of-line copies.  */
+
+static void
+outline_all (struct emitter *emitter)
+{
+  struct afdo_profile *gathered = emitter->lowering->gathered;
+
+  AFDO_VEC_FOR_EACH (function, gathered->functions)
+    outline_bodies (emitter, *function);
+  for (size_t i = 0; i < emitter->lowering->n_routines; i++)
+    {
+      struct routine *routine = &emitter->lowering->routines[i];
+      struct afdo_instance *moved = routine->outlined;
+
+      if (moved)
+	{
+	  afdo_instance_add (gathered,
+			     afdo_profile_function (gathered, routine->symbol),
+			     moved, 1, 1);
+	  afdo_instance_free (moved);
+	}
+    }
+}
+
+/* Add the counts FROM, times NUMERATOR / DENOMINATOR, to TO.  */
+
+static void
+copy_counts (struct afdo_counts *to, const struct afdo_counts *from,
+	     uint64_t numerator, uint64_t denominator)
+{
+  if (to->length == 0 && from->length != 0)
+    afdo_counts_reserve (to, from->length);
+  AFDO_VEC_FOR_EACH (entry, *from)
+    afdo_count_add (afdo_counts_slot (to, entry->position),
+		    afdo_count_scale (entry->count, numerator, denominator));
+}
+
+/* Add the gathered tree FROM, times NUMERATOR / DENOMINATOR, to the lowered
+   instance TO, which is DEPTH calls deep.  */
+
+static void
+copy_tree (struct emitter *emitter, struct afdo_instance *to,
+	   const struct afdo_instance *from, uint64_t numerator,
+	   uint64_t denominator, unsigned depth)
+{
+  const struct routine *caller
+    = lower_routine (emitter->lowering, from->symbol);
+
+  afdo_instance_add_scalars (to, from, numerator, denominator);
+  copy_counts (&to->counts, &from->counts, numerator, denominator);
+  copy_counts (lower_cover (to), &from->lines, numerator, denominator);
+  AFDO_VEC_FOR_EACH (target, from->targets)
+    {
+      const struct routine *callee
+	= lower_routine (emitter->lowering, target->callee);
+      afdo_count_add (
+	afdo_targets_slot (&to->targets, target->position, callee->plain_name),
+	afdo_count_scale (target->count, numerator, denominator));
+    }
+  if (depth + 1 >= AFDO_MAX_PROFILE_DEPTH)
+    return;
+
+  AFDO_VEC_FOR_EACH (call, from->callsites)
+    {
+      const struct site *site = lower_find_site (
+	caller, call->position,
+	lower_routine (emitter->lowering, call->callee->symbol));
+      copy_tree (emitter, lower_callee (to, site), call->callee, numerator,
+		 denominator, depth + 1);
+    }
+
+  AFDO_VEC_FOR_EACH (call, from->calls)
+    {
+      const struct site *site
+	= lower_find_site (caller, call->position,
+			   lower_routine (emitter->lowering, call->callee));
+      const struct afdo_instance *body = call->callee->function;
+      uint64_t count = afdo_count_scale (call->count, numerator, denominator);
+
+      if (emitter->rules->call_discriminators
+	  && lower_has_targets_at (from, call->position))
+	afdo_count_add (afdo_targets_slot (&to->targets, call->position,
+					   site->callee->plain_name),
+			count);
+      else if (site->inline_it && body && emitter->allowance > 0)
+	{
+	  emitter->allowance--;
+	  copy_tree (emitter, lower_callee (to, site), body, count,
+		     MAX (MAX (body->head, call->count), 1), depth + 1);
+	}
+    }
+}
+
+/* Return the number of instances in the tree INSTANCE.  */
+
+static uint64_t
+count_instances (const struct afdo_instance *instance)
+{
+  uint64_t n = 1;
+
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    n += count_instances (call->callee);
+  return n;
+}
+
+bool
+lower_afford_copy (struct emitter *emitter,
+		   const struct afdo_instance *instance)
+{
+  uint64_t n = emitter->allowance ? count_instances (instance) : 1;
+  bool affordable = n <= emitter->allowance;
+
+  emitter->allowance = affordable ? emitter->allowance - n : 0;
+  return affordable;
+}
+
+/* Plan to add the gathered tree FROM, times NUMERATOR / DENOMINATOR, to the
+   lowered out-of-line tree of ROUTINE, if it is to have one.  */
+
+static void
+plan_copy (struct copy_plan *plan, const struct routine *routine,
+	   const struct afdo_instance *from, uint64_t numerator,
+	   uint64_t denominator)
+{
+  if (!routine->own_name)
+    return;
+
+  struct afdo_instance *to = afdo_profile_function (
+    plan->emitter.lowering->lowered, routine->own_name);
+  AFDO_VEC_PUSH (plan->copies,
+		 (struct copy){ to, from, numerator, denominator });
+}
+
+/* Give the tree FROM of ROUTINE to those that were folded into it too.  */
+
+static void
+plan_folded (struct copy_plan *plan, const struct routine *routine,
+	     const struct afdo_instance *from)
+{
+  for (const struct routine *folded = routine->first_folded; folded;
+       folded = folded->next_folded)
+    if (lower_afford_copy (&plan->emitter, from))
+      plan_copy (plan, folded, from, 1, 1);
+}
+
+/* Copy the out-of-line tree of ROUTINE.  The consumer may be unable to inline
+   its calls as planned.  If it then moves their bodies back, leave out their
+   share here.  */
+
+static void
+plan_function (struct copy_plan *plan, const struct routine *routine)
+{
+  const struct afdo_instance *function = routine->symbol->function;
+  uint64_t head = function->head;
+
+  if (plan->emitter.rules->offlines && routine->calls_inlined != 0 && head != 0
+      && routine->own_name == routine->inline_name)
+    plan_copy (plan, routine, function,
+	       MAX (head - MIN (routine->calls_inlined, head),
+		    afdo_count_scale (head, 1, MIN_KEPT_SHARE)),
+	       head);
+  else
+    plan_copy (plan, routine, function, 1, 1);
+}
+
+/* Add the bodies inlined in the tree INSTANCE to their routines' own profiles
+   too, where those would be empty.  A consumer that does not offline loses the
+   body of a call that it cannot inline, and only finds a nested call to inline
+   in time if the callee's own profile has it.  A calling context may be one
+   that it cannot inline, so a little of each keeps its paths from going cold.
+ */
+
+static void
+plan_fallbacks (struct copy_plan *plan, const struct afdo_instance *instance)
+{
+  struct emitter *emitter = &plan->emitter;
+
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    {
+      const struct routine *callee
+	= lower_routine (emitter->lowering, call->callee->symbol);
+      const struct afdo_instance *own = callee->symbol->function;
+
+      if (!emitter->rules->offlines && call->callee->head != 0
+	  && (!own || own->head == 0 || callee->unmangled)
+	  && lower_afford_copy (emitter, call->callee))
+	plan_copy (plan, callee, call->callee, 1, 1);
+      else if (!emitter->rules->offlines && call->callee->context
+	       && lower_afford_copy (emitter, call->callee))
+	plan_copy (plan, callee, call->callee, 1, MIN_KEPT_SHARE);
+      plan_folded (plan, callee, call->callee);
+      plan_fallbacks (plan, call->callee);
+    }
+}
+
+/* Return true if the consumer of RULES is better off with FUNCTION than
+   without. One that ran but has no counts should be left to static guesses. */
+
+static bool
+is_worth_writing (const struct release_rules *rules,
+		  const struct afdo_instance *function)
+{
+  if (afdo_instance_total (function) != 0)
+    return true;
+  return rules->absent_is_cold == (function->head != 0);
+}
+
+/* Make the lowered trees of SHARD, by the copy_plan CONTEXT.  Each shard has
+   its own part of the allowance, so that threads cannot change the result.  */
+
+static bool
+emit_shard (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
+{
+  const struct copy_plan *plan = context;
+  struct emitter emitter = plan->emitter;
+  const struct lowering *lowering = emitter.lowering;
+
+  emitter.allowance /= lowering->n_shards;
+  AFDO_VEC_FOR_EACH (copy, plan->copies)
+    if (lower_shard (lowering, copy->to->symbol) == shard)
+      copy_tree (&emitter, copy->to, copy->from, copy->numerator,
+		 copy->denominator, 0);
+
+  for (size_t i = 0; i < lowering->n_routines; i++)
+    {
+      const struct routine *routine = &lowering->routines[i];
+      const struct afdo_symbol *name = routine->own_name;
+
+      if (name && name->function && lower_shard (lowering, name) == shard)
+	lower_finish_function (&emitter, name->function, routine);
+    }
+  return true;
+}
+
+void
+lower_emit (struct lowering *lowering)
+{
+  struct copy_plan plan
+    = { .emitter = { lowering, lowering->rules, MAX_GROWTH_BASE } };
+
+  outline_all (&plan.emitter);
+  for (size_t i = 0; i < lowering->n_routines; i++)
+    {
+      const struct routine *routine = &lowering->routines[i];
+      const struct afdo_instance *function = routine->symbol->function;
+
+      if (!function)
+	continue;
+      if (is_worth_writing (lowering->rules, function))
+	plan_function (&plan, routine);
+      plan_folded (&plan, routine, function);
+      plan_fallbacks (&plan, function);
+    }
+  afdo_parallel_for (lowering->jobs, lowering->n_shards, emit_shard, &plan);
+  AFDO_VEC_FREE (plan.copies);
+
+  if (!lowering->rules->all_is_hot)
+    lowering->lowered->hot_count = lowering->hot_count;
+}

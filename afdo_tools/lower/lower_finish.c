@@ -1,0 +1,261 @@
+/* Adapting a lowered tree to the quirks of a release.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "lower/lower_emit.h"
+
+/* The highest discriminator that an inlined call is guessed to have, and
+   the same where its line's discriminators are not known.  */
+#define MAX_REPLAY_DISCRIMINATOR 8
+#define BLIND_REPLAY_DISCRIMINATOR 2
+
+/* A count is kept if it answers for this percentage of its body's entries.  */
+#define MIN_COVER 75
+
+/* How many positions on either side of a hot one are never made cold.  */
+#define WARM_MARGIN 2
+
+/* Code outside loops is hot from a count that is this many times lower.  */
+#define STRAIGHT_DISCOUNT 2
+
+/* A position that no statement has.  */
+#define NOWHERE ((struct afdo_position){ INT16_MAX, 0 })
+
+/* Return the instance for the inlined call SITE of TO, or NULL.  */
+
+static struct afdo_instance *
+find_callee (const struct afdo_instance *to, const struct site *site)
+{
+  int64_t key = afdo_position_key (site->position);
+  uint32_t low = 0, high = to->callsites.length;
+
+  while (low < high)
+    {
+      uint32_t middle = low + (high - low) / 2;
+      const struct afdo_callsite *call = &to->callsites.items[middle];
+      int order = AFDO_COMPARE (afdo_position_key (call->position), key);
+
+      if (order == 0 && call->callee->symbol == site->callee->inline_name)
+	return call->callee;
+      if (order == 0)
+	order = afdo_symbol_compare (call->callee->symbol,
+				     site->callee->inline_name);
+      if (order < 0)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+  return NULL;
+}
+
+/* Complete the counts of INSTANCE that answer for most of its entries, and
+   drop the others.  Raise zeros if the consumer would ignore them.  */
+
+static void
+finish_counts (const struct emitter *emitter, struct afdo_instance *instance)
+{
+  struct afdo_counts *cover = lower_cover (instance);
+  uint32_t n_kept = 0;
+
+  for (uint32_t i = 0; i < cover->length; i++)
+    {
+      struct afdo_count *entry = &instance->counts.items[i];
+      uint64_t entries = cover->items[i].count;
+
+      if (entries < afdo_count_scale (instance->head, MIN_COVER, 100))
+	continue;
+      if (entries != 0 && entries < instance->head)
+	entry->count
+	  = afdo_count_scale (entry->count, instance->head, entries);
+      instance->counts.items[n_kept] = *entry;
+      if (entry->count == 0 && emitter->rules->zero_is_unknown)
+	instance->counts.items[n_kept].count = 1;
+      n_kept++;
+    }
+  instance->counts.length = n_kept;
+  AFDO_VEC_FREE (*cover);
+
+  /* The format keeps targets with a count.  */
+  AFDO_VEC_FOR_EACH (target, instance->targets)
+    afdo_counts_slot (&instance->counts, target->position);
+}
+
+/* Make the consumer inline the call of NAME at POSITION of CALLER.  */
+
+static void
+add_replay_order (struct afdo_instance *caller, struct afdo_position position,
+		  const struct afdo_symbol *name, uint64_t count)
+{
+  struct afdo_instance *order = afdo_instance_inline (caller, position, name);
+
+  if (order->counts.length == 0 && order->callsites.length == 0)
+    *afdo_counts_slot (&order->counts, NOWHERE) = count;
+}
+
+/* The consumer looks for the inlined call SITE of INSTANCE under other keys
+   when it decides to inline than when it counts.  Add what it needs for the
+   first, if the body ran COUNT times.  */
+
+static void
+add_replay_orders (const struct emitter *emitter,
+		   struct afdo_instance *instance, const struct site *site,
+		   uint64_t count)
+{
+  const struct routine *callee = site->callee;
+  struct afdo_position position = site->position;
+  uint32_t last = 0;
+
+  /* DWARF does not give the call's discriminator, but those after a call are
+     higher than its own.  */
+  if (emitter->rules->numbering != 0)
+    {
+      if (!lower_shares_discriminators (emitter->rules, instance->flags))
+	last = BLIND_REPLAY_DISCRIMINATOR;
+      AFDO_VEC_FOR_EACH (entry, instance->counts)
+	if (entry->position.line == position.line)
+	  last = MAX (last, entry->position.discriminator);
+      last = MIN (last, MAX_REPLAY_DISCRIMINATOR);
+    }
+
+  for (; position.discriminator <= last; position.discriminator++)
+    {
+      if (position.discriminator != 0 || callee->replay_name)
+	add_replay_order (instance, position, callee->plain_name, count);
+      if (callee->replay_name)
+	add_replay_order (instance, position, callee->replay_name, count);
+    }
+}
+
+/* Give BODY, which is inlined at SITE of CALLER, the names of the routines
+   that were folded into it as well.  The source may be calling any of them. */
+
+static void
+add_folded_callees (struct emitter *emitter, struct afdo_instance *caller,
+		    const struct site *site, const struct afdo_instance *body)
+{
+  for (const struct routine *folded = site->callee->first_folded; folded;
+       folded = folded->next_folded)
+    if (folded->inline_name != body->symbol
+	&& lower_afford_copy (emitter, body))
+      afdo_instance_add (
+	emitter->lowering->lowered,
+	afdo_instance_inline (caller, site->position, folded->inline_name),
+	body, 1, 1);
+}
+
+/* Return true if another site of ROUTINE has the position of number INDEX.  */
+
+static bool
+shares_position (const struct routine *routine, size_t index)
+{
+  const struct site *site = &routine->sites[index];
+
+  return (
+    (index > 0 && afdo_position_equal (site[-1].position, site->position))
+    || (index + 1 < routine->n_sites
+	&& afdo_position_equal (site[1].position, site->position)));
+}
+
+/* Adapt the lowered tree INSTANCE of ROUTINE, DEPTH calls deep, to the
+   release.  */
+
+static void
+finish_tree (struct emitter *emitter, struct afdo_instance *instance,
+	     const struct routine *routine, unsigned depth)
+{
+  if (depth + 1 >= AFDO_MAX_PROFILE_DEPTH)
+    return;
+
+  for (size_t i = 0; i < routine->n_sites; i++)
+    {
+      const struct site *site = &routine->sites[i];
+      if (!site->inline_it)
+	continue;
+
+      struct afdo_instance *callee = find_callee (instance, site);
+
+      /* When the consumer merges two copies of a body, it discards the calls
+	 that only one of them inlined.  */
+      if (!callee && emitter->rules->offlines && emitter->allowance > 0
+	  && !lower_has_targets_at (instance, site->position)
+	  && !shares_position (routine, i))
+	{
+	  emitter->allowance--;
+	  callee = lower_callee (instance, site);
+	}
+      if (!callee)
+	continue;
+
+      if (!emitter->rules->call_discriminators && callee->head > 1)
+	add_replay_orders (emitter, instance, site, callee->head);
+      finish_tree (emitter, callee, site->callee, depth + 1);
+
+      if (!emitter->rules->offlines)
+	add_folded_callees (emitter, instance, site, callee);
+    }
+  finish_counts (emitter, instance);
+}
+
+/* Return true if code of INSTANCE with COUNT is to be made fast.  A loop needs
+   a count of HOT, but other code grows less by that, and needs less.  */
+
+static bool
+is_hot (const struct afdo_instance *instance, uint64_t count, uint64_t hot)
+{
+  return (count / 2 > instance->head
+	    ? count >= hot
+	    : count > 1 && count >= hot / STRAIGHT_DISCOUNT);
+}
+
+/* Bring down to 1 the counts in the tree INSTANCE that are not HOT, and are
+   not close to one that is: those may be the arms of a loop, which must not be
+   rounded to 0.  Return true if none in the tree is hot.  */
+
+static bool
+cool_tree (struct afdo_instance *instance, uint64_t hot)
+{
+  struct afdo_count *counts = instance->counts.items;
+  uint32_t n = instance->counts.length, warm_until = 0;
+  bool cold = true;
+
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    cold &= cool_tree (call->callee, hot);
+  for (uint32_t i = 0; i < n + WARM_MARGIN; i++)
+    {
+      if (i < n && is_hot (instance, counts[i].count, hot))
+	{
+	  warm_until = i + 2 * WARM_MARGIN + 1;
+	  cold = false;
+	}
+      if (i >= WARM_MARGIN && i >= warm_until)
+	counts[i - WARM_MARGIN].count = MIN (counts[i - WARM_MARGIN].count, 1);
+    }
+  return cold;
+}
+
+void
+lower_finish_function (struct emitter *emitter, struct afdo_instance *function,
+		       const struct routine *routine)
+{
+  const struct release_rules *rules = emitter->rules;
+
+  finish_tree (emitter, function, routine, 0);
+
+  bool cold = (rules->all_is_hot
+	       && cool_tree (function, emitter->lowering->hot_count));
+
+  /* The consumer gives the head to the last block, which is wrong if that is
+     not the return, as when it cleans up after an exception.  */
+  if (!rules->needs_head || cold)
+    {
+      if (function->counts.length != 0 || cold)
+	function->head = 0;
+      return;
+    }
+
+  /* A function that was entered before sampling began has no head.  */
+  function->head = MAX (function->head, emitter->lowering->sample_count);
+}

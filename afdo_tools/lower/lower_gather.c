@@ -1,0 +1,394 @@
+/* Joining clones and parts, under the consumer's positions.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "lower/lower_plan.h"
+
+#include "support/parallel.h"
+#include "support/symbol_name.h"
+
+/* The count that one sample stands for is brought up to at least this, so that
+   it is well above the 1 that stands for "never".  */
+#define MIN_SAMPLE_COUNT 1024
+
+/* The highest count is brought down to at most this, so that the sums that GCC
+   takes stay in range.  */
+#define MAX_COUNT (UINT64_C (1) << 44)
+
+/* The counts of a part answer for any number of entries: the rest of the
+   function rightly lacks those positions.  */
+#define PART_ENTRIES (UINT64_C (1) << 62)
+
+/* A factor for counts.  */
+
+struct ratio
+{
+  uint64_t numerator;
+  uint64_t denominator;
+};
+
+/* A tree of the source that goes into the out-of-line tree of its routine.  */
+
+struct piece
+{
+  const struct afdo_instance *from;
+  bool part;
+  struct ratio ratio;
+};
+
+typedef AFDO_VEC (struct piece) piece_vec;
+
+struct gatherer
+{
+  const struct lowering *lowering;
+  const struct release_rules *rules;
+
+  /* By the id of a symbol of the source.  */
+  const struct afdo_symbol **symbols;
+
+  /* Other tools name no producer, but do write for the consumer's numbering if
+     they write its version.  */
+  bool foreign_is_exact;
+
+  /* By shard: the pieces that it is to add, and those that it finds meanwhile,
+     which may belong to another.  */
+  piece_vec *pieces;
+  piece_vec *found;
+};
+
+static uint64_t
+scale (uint64_t count, struct ratio ratio)
+{
+  return afdo_count_scale (count, ratio.numerator, ratio.denominator);
+}
+
+/* Return how often INSTANCE was entered, which is at least once if it ran.
+   Where the entry left no trace, its first position has to do.  */
+
+static uint64_t
+entry_count (const struct afdo_instance *instance)
+{
+  if (instance->head != 0 || instance->counts.length == 0)
+    return instance->head;
+
+  const struct afdo_count *first = instance->counts.items;
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    if (entry->count != 0)
+      return MAX (first->count, 1);
+  return 0;
+}
+
+/* Add to TO the COUNT of FROM, times RATIO, under POSITION.  Unless FROM has
+   doubts about DOUBTED, that answers for ENTRIES entries of TO.  */
+
+static void
+add_count (struct afdo_instance *to, const struct afdo_instance *from,
+	   struct afdo_position position, uint64_t count,
+	   struct afdo_position doubted, uint64_t entries, struct ratio ratio)
+{
+  const struct afdo_count *doubt = afdo_counts_find (&from->doubts, doubted);
+
+  if (doubt && doubt->count > count / 2)
+    return;
+  uint64_t *sum = afdo_counts_slot (&to->counts, position);
+  uint64_t *cover = afdo_counts_slot (lower_cover (to), position);
+
+  /* The call of a part has the position of the part's first statement.  */
+  if (entries == PART_ENTRIES && *cover < PART_ENTRIES)
+    *sum = 0;
+  afdo_count_add (sum, scale (count, ratio));
+  afdo_count_add (cover, entries);
+}
+
+/* Add the counts of FROM, times RATIO, to TO, by line unless EXACT.  Leave out
+   the entry if FROM is only a PART of the function.  */
+
+static void
+add_counts (const struct gatherer *gatherer, struct afdo_instance *to,
+	    const struct afdo_instance *from, bool exact, bool part,
+	    struct ratio ratio)
+{
+  const struct afdo_counts *counts = exact ? &from->counts : &from->lines;
+
+  uint64_t entries = part ? PART_ENTRIES : scale (entry_count (from), ratio);
+
+  if (to->counts.length == 0)
+    {
+      afdo_counts_reserve (&to->counts, counts->length);
+      afdo_counts_reserve (lower_cover (to), counts->length);
+    }
+  for (uint32_t i = 0; i < counts->length; i++)
+    {
+      const struct afdo_count *entry = &counts->items[i];
+      struct afdo_position line = { entry->position.line, 0 };
+      bool has_start
+	= (i + 1 < counts->length && entry[1].position.line == line.line);
+
+      if (part && line.line == 0 && (!exact || !entry->position.discriminator))
+	continue;
+      if (exact)
+	add_count (to, from, entry->position, entry->count, entry->position,
+		   entries, ratio);
+      else if (entry->position.discriminator == AFDO_LINE_START)
+	continue;
+      else if (gatherer->rules->numbering == 0)
+	add_count (to, from, line, entry->count, entry->position, entries,
+		   ratio);
+      else
+	/* Under any numbering, discriminator 0 is the line's first block.  */
+	add_count (to, from, line, entry[has_start].count, line, entries,
+		   ratio);
+    }
+}
+
+/* Return where the consumer looks for what the source has at POSITION.  */
+
+static struct afdo_position
+consumer_position (struct afdo_position position, bool exact)
+{
+  position.discriminator = exact ? position.discriminator % AFDO_TWIN_STEP : 0;
+  return position;
+}
+
+/* Add the call targets FROM, times RATIO, to TO.  */
+
+static void
+add_targets (const struct gatherer *gatherer, struct afdo_targets *to,
+	     const struct afdo_targets *from, bool exact, struct ratio ratio)
+{
+  AFDO_VEC_FOR_EACH (target, *from)
+    if (!afdo_is_split_part (target->callee->name)
+	&& !afdo_position_equal (target->position, AFDO_FOLDED_INTO))
+      afdo_count_add (
+	afdo_targets_slot (to, consumer_position (target->position, exact),
+			   gatherer->symbols[target->callee->id]),
+	scale (target->count, ratio));
+}
+
+/* Return true if INSTANCE is only the top of a function, and calls the rest.
+   The consumer will see the function whole.  */
+
+static bool
+is_split (const struct gatherer *gatherer,
+	  const struct afdo_instance *instance)
+{
+  const char *name = gatherer->symbols[instance->symbol->id]->name;
+
+  AFDO_VEC_FOR_EACH (call, instance->calls)
+    if (afdo_is_split_part (call->callee->name)
+	&& strcmp (gatherer->symbols[call->callee->id]->name, name) == 0)
+      return true;
+  return false;
+}
+
+/* Return RATIO, lowered if the consumer cannot tell SITE of CALLER from
+   others. It gives each of them their sum, which should be no more than the
+   largest.  */
+
+static struct ratio
+share_among_twins (const struct afdo_instance *caller,
+		   const struct afdo_callsite *site, bool exact,
+		   struct ratio ratio)
+{
+  const struct afdo_callsite *first = caller->callsites.items;
+  const struct afdo_callsite *end = first + caller->callsites.length;
+  const struct afdo_callsite *twin = site;
+  struct afdo_position position = consumer_position (site->position, exact);
+  uint64_t sum = 0, largest = 0;
+
+  first = site - MIN (site - first, AFDO_MAX_TWINS);
+  end = site + MIN (end - site, AFDO_MAX_TWINS);
+  while (twin > first && twin[-1].position.line == position.line)
+    twin--;
+  for (; twin < end && twin->position.line == position.line; twin++)
+    if (twin->callee->symbol == site->callee->symbol
+	&& afdo_position_equal (consumer_position (twin->position, exact),
+				position))
+      {
+	afdo_count_add (&sum, entry_count (twin->callee));
+	largest = MAX (largest, entry_count (twin->callee));
+      }
+
+  if (sum > largest)
+    ratio.numerator = afdo_count_scale (ratio.numerator, largest, sum);
+  return ratio;
+}
+
+/* Add the tree FROM of the source, times RATIO, to TO.  Append to FOUND the
+   bodies in it that belong out of line.  */
+
+static void
+add_tree (const struct gatherer *gatherer, piece_vec *found,
+	  struct afdo_instance *to, const struct afdo_instance *from,
+	  bool part, struct ratio ratio)
+{
+  bool exact
+    = (from->flags ? lower_shares_discriminators (gatherer->rules, from->flags)
+		   : gatherer->foreign_is_exact);
+  bool exact_calls = exact && gatherer->rules->call_discriminators;
+  uint64_t head = to->head;
+  uint32_t size = to->size;
+
+  afdo_instance_add_scalars (to, from, ratio.numerator, ratio.denominator);
+  to->head = head;
+  if (part)
+    to->size = size + MIN (from->size, UINT32_MAX - size);
+  else
+    afdo_count_add (&to->head, scale (entry_count (from), ratio));
+  add_counts (gatherer, to, from, exact, part, ratio);
+  add_targets (gatherer, &to->targets, &from->targets, exact, ratio);
+  add_targets (gatherer, &to->calls, &from->calls, exact_calls, ratio);
+
+  AFDO_VEC_FOR_EACH (site, from->callsites)
+    {
+      const struct afdo_symbol *callee
+	= gatherer->symbols[site->callee->symbol->id];
+      struct afdo_position position
+	= consumer_position (site->position, exact_calls);
+
+      if (is_split (gatherer, site->callee))
+	{
+	  afdo_count_add (afdo_targets_slot (&to->calls, position, callee),
+			  scale (entry_count (site->callee), ratio));
+	  AFDO_VEC_PUSH (*found, (struct piece){ site->callee, false, ratio });
+	}
+      else
+	add_tree (gatherer, found, afdo_instance_inline (to, position, callee),
+		  site->callee, false,
+		  share_among_twins (from, site, exact_calls, ratio));
+    }
+}
+
+/* Add the pieces of SHARD for the gatherer CONTEXT.  */
+
+static bool
+add_pieces (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
+{
+  const struct gatherer *gatherer = context;
+
+  AFDO_VEC_FOR_EACH (piece, gatherer->pieces[shard])
+    add_tree (gatherer, &gatherer->found[shard],
+	      gatherer->symbols[piece->from->symbol->id]->function,
+	      piece->from, piece->part, piece->ratio);
+  AFDO_VEC_FREE (gatherer->pieces[shard]);
+  return true;
+}
+
+/* Give PIECE to the shard of its routine.  */
+
+static void
+queue_piece (const struct gatherer *gatherer, struct piece piece)
+{
+  const struct afdo_symbol *symbol = gatherer->symbols[piece.from->symbol->id];
+
+  afdo_profile_function (gatherer->lowering->gathered, symbol);
+  AFDO_VEC_PUSH (gatherer->pieces[lower_shard (gatherer->lowering, symbol)],
+		 piece);
+}
+
+/* Add the pieces that are queued, and all that are found in them.  */
+
+static void
+add_queued (struct gatherer *gatherer)
+{
+  const struct lowering *lowering = gatherer->lowering;
+
+  for (bool more = true; more;)
+    {
+      afdo_parallel_for (lowering->jobs, lowering->n_shards, add_pieces,
+			 gatherer);
+      more = false;
+      for (size_t shard = 0; shard < lowering->n_shards; shard++)
+	{
+	  more |= gatherer->found[shard].length != 0;
+	  AFDO_VEC_FOR_EACH (piece, gatherer->found[shard])
+	    queue_piece (gatherer, *piece);
+	  AFDO_VEC_FREE (gatherer->found[shard]);
+	}
+    }
+}
+
+/* Return the highest count in the tree INSTANCE.  */
+
+static uint64_t
+highest_count (const struct afdo_instance *instance)
+{
+  uint64_t highest = instance->head;
+
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    highest = MAX (highest, entry->count);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    {
+      uint64_t inner = highest_count (site->callee);
+      highest = MAX (highest, inner);
+    }
+  return highest;
+}
+
+/* Return the factor that brings the counts of LOWERING's source into the range
+   that GCC handles well, and set its sample and hot counts.  */
+
+static struct ratio
+choose_scale (struct lowering *lowering)
+{
+  const struct afdo_facts *facts = &lowering->source->facts;
+  uint64_t sample
+    = facts->samples ? MAX (facts->weight / facts->samples, 1) : 1;
+  uint64_t highest = 0;
+
+  /* The terms start large, to leave room for taking shares.  */
+  struct ratio ratio = { 1 << 20, 1 << 20 };
+
+  AFDO_VEC_FOR_EACH (function, lowering->source->functions)
+    {
+      uint64_t count = highest_count (*function);
+      highest = MAX (highest, count);
+    }
+  while (scale (sample, ratio) < MIN_SAMPLE_COUNT)
+    ratio.numerator *= 2;
+  while (scale (highest, ratio) > MAX_COUNT)
+    ratio.denominator *= 2;
+
+  lowering->sample_count = scale (sample, ratio);
+  lowering->hot_count
+    = MAX (scale (highest, ratio) / lowering->rules->hot_fraction, 2);
+  return ratio;
+}
+
+void
+lower_gather (struct lowering *lowering)
+{
+  uint32_t other_versions = lowering->source->facts.foreign_versions
+			    & ~(1u << lowering->rules->gcov_version);
+  struct gatherer gatherer = {
+    .lowering = lowering,
+    .rules = lowering->rules,
+    .symbols = lower_unify_names (lowering),
+    .foreign_is_exact = lowering->rules->numbering != 0 && other_versions == 0,
+    .pieces = XCNEWVEC (piece_vec, lowering->n_shards),
+    .found = XCNEWVEC (piece_vec, lowering->n_shards),
+  };
+  struct ratio ratio = choose_scale (lowering);
+
+  /* Parts come last, as their sizes add to that of the largest clone.  */
+  for (int parts = 0; parts < 2; parts++)
+    {
+      AFDO_VEC_FOR_EACH (function, lowering->source->functions)
+	if (afdo_is_split_part ((*function)->symbol->name) == parts)
+	  queue_piece (&gatherer, (struct piece){ *function, parts, ratio });
+      add_queued (&gatherer);
+    }
+  AFDO_VEC_FOR_EACH (function, lowering->source->functions)
+    AFDO_VEC_FOR_EACH (call, (*function)->calls)
+      if (afdo_position_equal (call->position, AFDO_FOLDED_INTO))
+	AFDO_VEC_PUSH (
+	  lowering->foldings,
+	  (struct folding){ gatherer.symbols[(*function)->symbol->id],
+			    gatherer.symbols[call->callee->id] });
+  free (gatherer.found);
+  free (gatherer.pieces);
+  free (gatherer.symbols);
+}

@@ -1,0 +1,435 @@
+/* Deciding which calls the consumer is to inline.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A hot body under a call site makes GCC inline the call, whatever its size,
+   before it annotates anything.  It inlines into a callee before it inlines
+   the callee, so what holds for a call in one copy of its caller holds in all.
+   The plan is therefore made for the calls of the source, not for their
+   copies.  It repeats the inlining that was sampled, where the consumer can,
+   and adds the calls that save most for their size, within a budget.  */
+
+#include "lower/lower_plan.h"
+
+#include "support/count_table.h"
+#include "support/symbol_name.h"
+
+/* The most bytes that a callee may have if a call of it that was only
+   sometimes inlined is to be inlined always.  */
+#define MAX_SPREAD_SIZE 2048
+
+/* The most bytes that an advised callee may have.  */
+#define MAX_ADVISED_SIZE 4096
+
+/* Advice must save at least this many millionths of all calls for each byte
+   that it adds.  */
+#define MIN_SAVING 0.4
+
+/* The bytes that inlining saves: the call, its arguments, and the callee's
+   entry and exit.  No call is taken to be cheaper to inline than this.  */
+#define CALL_BYTES 16
+
+/* The bytes that calling contexts may add before they compete with other
+   advice: this percentage of the code that ran, and so many in any case.  */
+#define CONTEXT_BUDGET 1
+#define MIN_CONTEXT_BUDGET MAX_ADVISED_SIZE
+
+/* The taken branches that cost as much as a call: its own two, and as much
+   again for its arguments and frame.  */
+#define CALL_BRANCHES 4
+
+/* The most routines that are taken to be folded into one.  */
+#define MAX_FOLDED 4
+
+/* The longest chain of calls that may be inlined.  */
+#define MAX_CHAIN 200
+
+/* Sizes and numbers of copies go no higher than this.  */
+#define MAX_MEASURE UINT32_MAX
+
+/* Return the site of LOWERING where CALLER calls CALLEE at POSITION, making it
+   if need be.  NUMBERS has one more than the index of each.  */
+
+static struct site *
+site_for (struct lowering *lowering, struct afdo_count_table *numbers,
+	  const struct afdo_symbol *caller, struct afdo_position position,
+	  const struct afdo_symbol *callee)
+{
+  uint64_t ends = (uint64_t) caller->id << 32 | callee->id;
+  uint64_t place = afdo_position_key (position);
+  uint64_t number = afdo_count_table_get (numbers, ends, place);
+
+  if (number == 0)
+    {
+      struct site site = { .caller = lower_routine (lowering, caller),
+			   .callee = lower_routine (lowering, callee),
+			   .position = position };
+      AFDO_VEC_PUSH (lowering->sites, site);
+      number = lowering->sites.length;
+      afdo_count_table_add (numbers, ends, place, number, 0);
+    }
+  return &lowering->sites.items[number - 1];
+}
+
+/* Add the calls in the tree INSTANCE to the sites of LOWERING.  */
+
+static void
+collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
+	       const struct afdo_instance *instance)
+{
+  struct routine *routine = lower_routine (lowering, instance->symbol);
+  uint64_t size = instance->size;
+
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    {
+      afdo_count_add (&routine->total, entry->count);
+      if (entry->count / 2 > instance->head
+	  && entry->count >= lowering->hot_count)
+	{
+	  size = (uint64_t) instance->size * lowering->rules->loop_growth;
+	  afdo_count_add (&routine->in_loops, entry->count);
+	}
+    }
+  routine->size = MIN (MAX (routine->size, size), MAX_MEASURE);
+  routine->unit = MAX (routine->unit, instance->unit);
+  routine->naming |= instance->naming;
+
+  AFDO_VEC_FOR_EACH (call, instance->calls)
+    {
+      struct site *site = site_for (lowering, numbers, instance->symbol,
+				    call->position, call->callee);
+      afdo_count_add (&site->called, call->count);
+    }
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    {
+      struct site *site = site_for (lowering, numbers, instance->symbol,
+				    call->position, call->callee->symbol);
+      if (call->callee->context)
+	{
+	  afdo_count_add (&site->called, call->callee->head);
+	  afdo_count_add (&site->set_apart, call->callee->head);
+	  afdo_count_add (&site->gain, call->callee->gain);
+	}
+      else
+	{
+	  afdo_count_add (&site->inlined, call->callee->head);
+	  site->was_inlined = true;
+	}
+      collect_sites (lowering, numbers, call->callee);
+    }
+}
+
+/* Order sites.  Routines are in the order of their names.  */
+
+static int
+compare_sites (const void *left, const void *right)
+{
+  const struct site *a = left, *b = right;
+
+  if (a->caller != b->caller)
+    return AFDO_COMPARE (a->caller, b->caller);
+  if (!afdo_position_equal (a->position, b->position))
+    return AFDO_COMPARE (afdo_position_key (a->position),
+			 afdo_position_key (b->position));
+  return AFDO_COMPARE (a->callee, b->callee);
+}
+
+const struct site *
+lower_find_site (const struct routine *caller, struct afdo_position position,
+		 const struct routine *callee)
+{
+  size_t low = 0, high = caller->n_sites;
+
+  while (low < high)
+    {
+      size_t middle = low + (high - low) / 2;
+      const struct site *site = &caller->sites[middle];
+      int order = (afdo_position_equal (position, site->position)
+		     ? AFDO_COMPARE (callee, site->callee)
+		     : AFDO_COMPARE (afdo_position_key (position),
+				     afdo_position_key (site->position)));
+      if (order == 0)
+	return site;
+      if (order < 0)
+	high = middle;
+      else
+	low = middle + 1;
+    }
+  return NULL;
+}
+
+/* Make the routines of LOWERING, and their sites.  */
+
+static void
+build_call_graph (struct lowering *lowering)
+{
+  struct afdo_count_table numbers = { 0 };
+
+  lowering->n_routines = lowering->gathered->symbols.length;
+  lowering->routines = XCNEWVEC (struct routine, lowering->n_routines + 1);
+  AFDO_VEC_FOR_EACH (symbol, lowering->gathered->symbols)
+    lower_routine (lowering, *symbol)->symbol = *symbol;
+  AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
+    collect_sites (lowering, &numbers, *function);
+  afdo_count_table_free (&numbers);
+  for (size_t i = 0; i < lowering->n_routines; i++)
+    {
+      struct routine *routine = &lowering->routines[i];
+      routine->stays_out
+	= (!lowering->rules->unified_structors && routine->total != 0
+	   && afdo_structor_digit (routine->symbol->name) != 0);
+    }
+  AFDO_VEC_SORT (lowering->sites, compare_sites);
+  AFDO_VEC_FOR_EACH (site, lowering->sites)
+    if (site->caller->n_sites++ == 0)
+      site->caller->sites = site;
+}
+
+static int
+compare_foldings (const void *left, const void *right)
+{
+  const struct folding *a = left, *b = right;
+  return (a->folded != b->folded
+	    ? AFDO_COMPARE (a->folded->id, b->folded->id)
+	    : AFDO_COMPARE (a->original->id, b->original->id));
+}
+
+/* Link the routines of LOWERING that never ran to those that ran for them.  */
+
+static void
+link_foldings (struct lowering *lowering)
+{
+  const struct routine *last = NULL;
+
+  AFDO_VEC_SORT (lowering->foldings, compare_foldings);
+  AFDO_VEC_FOR_EACH (folding, lowering->foldings)
+    {
+      struct routine *folded = lower_routine (lowering, folding->folded);
+      struct routine *original = lower_routine (lowering, folding->original);
+      unsigned n = 0;
+
+      for (struct routine *other = original->first_folded; other;
+	   other = other->next_folded)
+	n++;
+      if (folded == last || folded->total != 0 || original->total == 0
+	  || n == MAX_FOLDED)
+	continue;
+      folded->next_folded = original->first_folded;
+      original->first_folded = folded;
+      last = folded;
+    }
+}
+
+/* One walk of the calls that are to be inlined.  */
+
+struct walk
+{
+  uint64_t number;
+
+  /* A routine that must not be met, or NULL.  */
+  const struct routine *forbidden;
+
+  /* True if it was, or if the walk went too deep.  */
+  bool failed;
+};
+
+/* Return the bytes of ROUTINE with all that is to be inlined into it.  It is
+   DEPTH calls below the start of WALK.  */
+
+static uint64_t
+expanded_size (struct routine *routine, struct walk *walk, unsigned depth)
+{
+  walk->failed |= routine == walk->forbidden || depth > MAX_CHAIN;
+  if (routine->walk == walk->number || walk->failed)
+    return routine->found;
+
+  uint64_t size = routine->size;
+  for (size_t i = 0; i < routine->n_sites; i++)
+    if (routine->sites[i].inline_it)
+      size += expanded_size (routine->sites[i].callee, walk, depth + 1);
+  routine->walk = walk->number;
+  return routine->found = MIN (size, MAX_MEASURE);
+}
+
+/* Likewise for the number of copies that there will be of ROUTINE.  */
+
+static uint64_t
+count_copies (struct routine *routine, struct walk *walk, unsigned depth)
+{
+  walk->failed |= depth > MAX_CHAIN;
+  if (routine->walk == walk->number || walk->failed)
+    return routine->found;
+
+  uint64_t copies = routine->symbol->function != NULL;
+  for (struct site *site = routine->first_inlined; site;
+       site = site->next_inlined)
+    copies += count_copies (site->caller, walk, depth + 1);
+  routine->walk = walk->number;
+  return routine->found = MIN (MAX (copies, 1), MAX_MEASURE);
+}
+
+struct planner
+{
+  struct lowering *lowering;
+  uint64_t n_walks;
+};
+
+/* Return the bytes that SITE would have once inlined, or 0 if that would
+   recurse.  */
+
+static uint64_t
+inlined_size (struct planner *planner, const struct site *site)
+{
+  struct walk walk = { ++planner->n_walks, site->caller, false };
+  uint64_t size = expanded_size (site->callee, &walk, 0);
+  return walk.failed ? 0 : MAX (size, 1);
+}
+
+static void
+inline_site (struct site *site)
+{
+  site->inline_it = true;
+  site->next_inlined = site->callee->first_inlined;
+  site->callee->first_inlined = site;
+  afdo_count_add (&site->callee->calls_inlined,
+		  site->called - site->set_apart);
+}
+
+/* Return true if the body of SITE's callee is known to be in another unit.
+   Even with LTO, it is then inlined only after annotation.  */
+
+static bool
+crosses_units (const struct site *site)
+{
+  return (site->caller->unit && site->callee->unit
+	  && site->caller->unit != site->callee->unit);
+}
+
+/* Plan to repeat the inlining that was sampled.  */
+
+static void
+plan_replay (struct planner *planner)
+{
+  AFDO_VEC_FOR_EACH (site, planner->lowering->sites)
+    if (site->was_inlined && site->inlined >= site->called
+	&& !crosses_units (site) && !site->callee->stays_out)
+      {
+	uint64_t size = inlined_size (planner, site);
+	if (size != 0 && (site->called == 0 || size <= MAX_SPREAD_SIZE))
+	  inline_site (site);
+      }
+}
+
+/* Return true if the consumer can be told to inline SITE.  */
+
+static bool
+can_advise (const struct site *site)
+{
+  const struct routine *callee = site->callee;
+
+  return (!site->inline_it && site->called != 0 && callee->total != 0
+	  && !callee->stays_out && callee->size != 0
+	  && callee->size <= MAX_ADVISED_SIZE
+	  && (callee->unit == 0 || callee->unit == site->caller->unit));
+}
+
+/* Return the bytes that inlining SITE would add, or 0 if it must not be.  */
+
+static uint64_t
+advice_cost (struct planner *planner, const struct site *site)
+{
+  uint64_t size = inlined_size (planner, site);
+  if (size == 0 || size > MAX_ADVISED_SIZE)
+    return 0;
+
+  struct walk walk = { ++planner->n_walks, NULL, false };
+  uint64_t copies = count_copies (site->caller, &walk, 0);
+  return walk.failed ? 0 : copies * (MAX (size, 2 * CALL_BYTES) - CALL_BYTES);
+}
+
+/* Return the calls that inlining SITE saves, or their worth.  */
+
+static double
+worth (const struct site *site)
+{
+  return site->called + (double) site->gain / CALL_BRANCHES;
+}
+
+/* Return the most calls that inlining SITE could save for each byte.  */
+
+static double
+best_saving (const struct site *site)
+{
+  return (worth (site)
+	  / (MAX (site->callee->size, 2 * CALL_BYTES) - CALL_BYTES));
+}
+
+/* Return the bytes of the tree INSTANCE.  */
+
+static uint64_t
+tree_size (const struct afdo_instance *instance)
+{
+  uint64_t size = instance->size;
+
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    size += tree_size (site->callee);
+  return size;
+}
+
+/* Plan to inline more calls, those that save most for their size first.  */
+
+static void
+plan_advice (struct planner *planner)
+{
+  const struct lowering *lowering = planner->lowering;
+  uint64_t budget = 0, for_contexts = 0;
+  double n_calls = 0, bar = 0;
+
+  AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
+    {
+      struct routine *routine = lower_routine (lowering, (*function)->symbol);
+      budget += (tree_size (*function)
+		 * (routine->total == 0 ? lowering->rules->idle_budget
+					: lowering->rules->ran_budget));
+      if (routine->total != 0)
+	for_contexts += tree_size (*function) * CONTEXT_BUDGET;
+    }
+  budget /= 100;
+  for_contexts = MAX (for_contexts / 100, MIN_CONTEXT_BUDGET);
+  AFDO_VEC_FOR_EACH (site, lowering->sites)
+    {
+      n_calls += site->called;
+      if (can_advise (site))
+	bar = MAX (bar, best_saving (site));
+    }
+
+  /* Each choice changes the cost of others, so lower the bar in steps.  */
+  for (; bar > 0 && bar >= n_calls * MIN_SAVING / 1e6; bar *= 0.7)
+    AFDO_VEC_FOR_EACH (site, lowering->sites)
+      if (can_advise (site) && best_saving (site) >= bar)
+	{
+	  uint64_t cost = advice_cost (planner, site);
+	  uint64_t *purse = site->gain != 0 && cost <= for_contexts
+			      ? &for_contexts
+			      : &budget;
+	  if (cost != 0 && cost <= *purse && worth (site) / cost >= bar)
+	    {
+	      *purse -= cost;
+	      inline_site (site);
+	    }
+	}
+}
+
+void
+lower_plan_inlining (struct lowering *lowering)
+{
+  struct planner planner = { lowering, 0 };
+
+  build_call_graph (lowering);
+  link_foldings (lowering);
+  plan_replay (&planner);
+  plan_advice (&planner);
+}

@@ -1,0 +1,373 @@
+/* The names under which the consumer looks for functions.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "lower/lower_plan.h"
+
+#include "support/symbol_name.h"
+
+/* Of functions that the consumer cannot tell apart, one is written if it has
+   at least the first percentage of their counts, and the hot loops of the
+   others have at most the second.  The others then get counts that are not
+   theirs.  A vector loop that is so taken as cold runs about 7 times the
+   instructions, which at that share costs what a profile gains.  */
+#define DOMINANT_SHARE 80
+#define MAX_LOOP_SHARE 1
+
+/* A symbol of the source, on its way to being one of a routine.  */
+
+struct alias
+{
+  const struct afdo_symbol *symbol;
+  char *name;
+
+  /* The base name of its file, with a line if the source has one.  */
+  char *file;
+};
+
+/* Return the colon before the line that FILE ends in, or NULL.  */
+
+static const char *
+line_suffix (const char *file)
+{
+  const char *colon = strrchr (file, ':');
+  return (colon && colon[1] && !colon[1 + strspn (colon + 1, "0123456789")]
+	    ? colon
+	    : NULL);
+}
+
+static int
+compare_places (const void *left, const void *right)
+{
+  const struct alias *a = left, *b = right;
+  int order = strcmp (a->file, b->file);
+  return order ? order : strcmp (a->name, b->name);
+}
+
+static int
+compare_aliases (const void *left, const void *right)
+{
+  const struct alias *a = left, *b = right;
+  int order = strcmp (a->name, b->name);
+  return order ? order : strcmp (a->file, b->file);
+}
+
+/* Return true if the mangled NAME may be one of several that its source line
+   gives rise to.  */
+
+static bool
+is_template (const char *name)
+{
+  char *text = cplus_demangle_v3 (name, 0);
+  bool found = !text || strchr (text, '<');
+
+  free (text);
+  return found;
+}
+
+/* Return true if NAME says which function it is of, as the symbols of C++ and
+   Fortran do.  What DWARF calls a local function does not.  */
+
+static bool
+is_qualified (const char *name)
+{
+  return afdo_is_mangled (name) || afdo_is_nested (name)
+	 || strstr (name, "_MOD_");
+}
+
+/* The N ALIASES are local functions of one source line.  DWARF has no
+   mangled name for those that were inlined.  If they are all one function, and
+   it also has a symbol, give them the name of that.  */
+
+static void
+share_mangled_name (struct alias *aliases, size_t n)
+{
+  const char *names[2] = { NULL, NULL };
+
+  for (size_t i = 0; i < n; i++)
+    {
+      const char **name = &names[is_qualified (aliases[i].name)];
+      if (*name && strcmp (*name, aliases[i].name) != 0)
+	return;
+      *name = aliases[i].name;
+    }
+  if (!names[0] || !names[1]
+      || (afdo_is_mangled (names[1]) && is_template (names[1])))
+    return;
+
+  for (size_t i = 0; i < n; i++)
+    if (!is_qualified (aliases[i].name))
+      {
+	free (aliases[i].name);
+	aliases[i].name = xstrdup (names[1]);
+      }
+}
+
+/* Return the alias for SYMBOL.  An inlined constructor or destructor takes the
+   name of the one for a base object, which is the one that GCC defines. Target
+   clones take that of their function.  A consumer with RULES that leave an
+   absent function to static guesses is not given the sum of two statics.  */
+
+static struct alias
+make_alias (const struct release_rules *rules,
+	    const struct afdo_symbol *symbol)
+{
+  const struct afdo_instance *function = symbol->function;
+  size_t length = (function && function->naming & AFDO_TARGET_CLONE
+		     ? afdo_stem_length (symbol->name)
+		     : afdo_gcc_name_length (symbol->name));
+  bool apart = (function && function->naming & AFDO_SAME_BASE_NAME
+		&& !rules->absent_is_cold);
+  struct alias alias
+    = { symbol, xstrndup (symbol->name, length),
+	xstrdup (apart ? symbol->file : lbasename (symbol->file)) };
+  size_t digit = function ? 0 : afdo_structor_digit (alias.name);
+
+  if (digit)
+    alias.name[digit] = '2';
+  return alias;
+}
+
+/* Return true if the names A and B have one stem.  */
+
+static bool
+same_stem (const char *a, const char *b)
+{
+  size_t length = afdo_stem_length (a);
+  return length == afdo_stem_length (b) && memcmp (a, b, length) == 0;
+}
+
+/* The first of the N sorted ALIASES may be a nested function that was inlined,
+   and so lacks its number.  If its file has just one of that name with a
+   number, give it that, and return true.  */
+
+static bool
+number_nested (struct alias *aliases, size_t n)
+{
+  const char *name = NULL;
+
+  if (aliases->symbol->function || !*aliases->file
+      || aliases->name[afdo_stem_length (aliases->name)])
+    return false;
+  for (size_t i = 1; i < n && same_stem (aliases->name, aliases[i].name); i++)
+    if (afdo_is_nested (aliases[i].name)
+	&& strcmp (aliases[i].file, aliases->file) == 0)
+      {
+	if (name && strcmp (name, aliases[i].name) != 0)
+	  return false;
+	name = aliases[i].name;
+      }
+  if (!name)
+    return false;
+  free (aliases->name);
+  aliases->name = xstrdup (name);
+  return true;
+}
+
+const struct afdo_symbol **
+lower_unify_names (struct lowering *lowering)
+{
+  size_t n = lowering->source->symbols.length;
+  struct alias *aliases = XNEWVEC (struct alias, n + 1);
+  const struct afdo_symbol **symbols
+    = XNEWVEC (const struct afdo_symbol *, n + 1);
+  size_t n_placed = 0, n_others = 0;
+
+  AFDO_VEC_FOR_EACH (symbol, lowering->source->symbols)
+    aliases[line_suffix ((*symbol)->file) ? n_placed++ : n - ++n_others]
+      = make_alias (lowering->rules, *symbol);
+
+  qsort (aliases, n_placed, sizeof *aliases, compare_places);
+  for (size_t first = 0, end; first < n_placed; first = end)
+    {
+      end = first + 1;
+      while (end < n_placed
+	     && !strcmp (aliases[end].file, aliases[first].file))
+	end++;
+      share_mangled_name (&aliases[first], end - first);
+      for (size_t i = first; i < end; i++)
+	if (is_qualified (aliases[i].name) && line_suffix (aliases[i].file))
+	  *strrchr (aliases[i].file, ':') = '\0';
+    }
+
+  /* Symbols are made in order, so that no choice depends on the source's.  */
+  qsort (aliases, n, sizeof *aliases, compare_aliases);
+  bool renamed = false;
+  for (size_t i = 0; i < n; i++)
+    renamed |= number_nested (aliases + i, n - i);
+  if (renamed)
+    qsort (aliases, n, sizeof *aliases, compare_aliases);
+
+  for (size_t i = 0; i < n; i++)
+    {
+      /* Only DWARF tells the file of a local function.  */
+      const struct afdo_instance *function = aliases[i].symbol->function;
+      size_t named = i;
+      if (function && function->counts.length == 0)
+	while (!*aliases[named].file && named + 1 < n
+	       && strcmp (aliases[named + 1].name, aliases[i].name) == 0)
+	  named++;
+
+      symbols[aliases[i].symbol->id] = afdo_profile_symbol (
+	lowering->gathered, aliases[i].name, aliases[named].file);
+      free (aliases[i].name);
+      free (aliases[i].file);
+    }
+  free (aliases);
+  return symbols;
+}
+
+char *
+lower_list_functions (const struct afdo_profile *source, unsigned namings)
+{
+  const char *last = "";
+  char *list = NULL;
+
+  AFDO_VEC_FOR_EACH (function, source->functions)
+    {
+      const char *name = (*function)->symbol->name;
+
+      if (!((*function)->naming & namings) || same_stem (name, last)
+	  || afdo_instance_total (*function) == 0)
+	continue;
+
+      char *stem = xstrndup (name, afdo_stem_length (name));
+      char *text = cplus_demangle_v3 (stem, 0);
+      list = reconcat (list, list ?: "", list ? ", " : "", text ?: stem, NULL);
+      last = name;
+      free (text);
+      free (stem);
+    }
+  return list;
+}
+
+/* Return a new string with what the consumer calls ROUTINE.  */
+
+static char *
+consumer_name (const struct lowering *lowering, const struct routine *routine)
+{
+  const char *name = routine->symbol->name;
+
+  if (!lowering->rules->bare_names)
+    return xstrdup (name);
+  return afdo_format ("%s%.*s", routine->naming & AFDO_ASM_LABEL ? "*" : "",
+		      (int) afdo_stem_length (name), name);
+}
+
+/* What is made of a function with an asm label, such as an OpenMP region, has
+   that in its own name.  Mark those among the N ROUTINES too.  */
+
+static void
+spread_labels (struct routine *routines, size_t n)
+{
+  for (size_t i = 1; i < n; i++)
+    if (routines[i - 1].naming & AFDO_ASM_LABEL
+	&& routines[i]
+	     .symbol->name[afdo_stem_length (routines[i].symbol->name)]
+	&& same_stem (routines[i - 1].symbol->name, routines[i].symbol->name))
+      routines[i].naming |= AFDO_ASM_LABEL;
+}
+
+/* Give ROUTINE the names that do not depend on other routines.  */
+
+static void
+name_routine (struct lowering *lowering, struct routine *routine)
+{
+  const struct afdo_symbol *symbol = routine->symbol;
+  char *name = consumer_name (lowering, routine);
+  size_t digit = (lowering->rules->unified_structors && routine->first_inlined
+		    ? afdo_structor_digit (name)
+		    : 0);
+
+  routine->unmangled = line_suffix (symbol->file) != NULL;
+  routine->own_name = afdo_profile_symbol (lowering->lowered, name, NULL);
+  routine->plain_name = routine->inline_name = routine->own_name;
+  if (digit)
+    {
+      name[digit] = '4';
+      routine->inline_name
+	= afdo_profile_symbol (lowering->lowered, name, NULL);
+      name[digit] = '1';
+      routine->replay_name
+	= afdo_profile_symbol (lowering->lowered, name, NULL);
+    }
+  free (name);
+}
+
+/* The N ROUTINES have one name.  Give each a file, and a suffix of its own:
+   the consumer strips that, but keeps one file for each text.  Return false if
+   their files do not tell them apart.  */
+
+static bool
+name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
+{
+  for (size_t i = 0; i < n; i++)
+    if (routines[i].unmangled
+	|| (routines[i].total != 0 && !*routines[i].symbol->file))
+      return false;
+
+  for (size_t i = 0; i < n; i++)
+    {
+      const struct afdo_symbol *symbol = routines[i].symbol;
+      char *name = afdo_format ("%s.lto_priv.%zu", symbol->name, i);
+
+      routines[i].own_name
+	= (routines[i].total == 0
+	     ? NULL
+	     : afdo_profile_symbol (lowering->lowered, name, symbol->file));
+      free (name);
+    }
+  return true;
+}
+
+/* The consumer cannot tell the N ROUTINES apart.  Keep the profile of one that
+   matters far more than the others.  Failing that, keep none if that leaves
+   them to static guesses.  */
+
+static void
+keep_dominant (const struct lowering *lowering, struct routine *routines,
+	       size_t n)
+{
+  const struct routine *best = routines;
+  double total = 0, in_loops = 0;
+
+  for (size_t i = 0; i < n; i++)
+    {
+      total += routines[i].total;
+      in_loops += routines[i].in_loops;
+      if (routines[i].total > best->total)
+	best = &routines[i];
+    }
+  if ((best->total < total * DOMINANT_SHARE / 100
+       || in_loops - best->in_loops > total * MAX_LOOP_SHARE / 100)
+      && !lowering->rules->absent_is_cold)
+    best = NULL;
+  for (size_t i = 0; i < n; i++)
+    if (&routines[i] != best)
+      routines[i].own_name = NULL;
+}
+
+void
+lower_choose_names (struct lowering *lowering)
+{
+  struct routine *routines = lowering->routines;
+
+  spread_labels (routines, lowering->n_routines);
+  for (size_t i = 0; i < lowering->n_routines; i++)
+    name_routine (lowering, &routines[i]);
+
+  for (size_t first = 0, end; first < lowering->n_routines; first = end)
+    {
+      end = first + 1;
+      while (end < lowering->n_routines
+	     && routines[end].own_name == routines[first].own_name)
+	end++;
+      if (end - first > 1
+	  && (lowering->rules->bare_names
+	      || !name_by_file (lowering, &routines[first], end - first)))
+	keep_dominant (lowering, &routines[first], end - first);
+    }
+}

@@ -1,0 +1,482 @@
+/* Decoding the functions of a binary.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "machine/disassembler.h"
+
+#include "binary/elf_image.h"
+#include "machine/machine_patches.h"
+
+#include <fnmatch.h>
+#include <stdatomic.h>
+
+/* How far to look through a callee for a way out.  Those that never return
+   are short.  */
+#define MAX_NORETURN_SIZE 2048
+
+/* No thunk is longer.  */
+#define MAX_THUNK_SIZE 64
+
+enum verdict
+{
+  NOT_EXAMINED,
+  RETURNS,
+  NEVER_RETURNS
+};
+
+struct disassembler
+{
+  const struct elf_image *image;
+  const struct instruction_set *instruction_set;
+  const struct elf_function *functions;
+
+  /* An enum verdict for each function.  Threads that race agree.  */
+  atomic_uchar *verdicts;
+
+  /* Likewise one more than its role, or 0.  */
+  atomic_uchar *roles;
+
+  /* True to decode functions as they run, with SITES unless that is NULL.  */
+  bool run_time;
+  struct patch_sites *sites;
+};
+
+struct disassembler *
+disassembler_new (const struct elf_image *image, struct afdo_diagnostics *diag)
+{
+  const struct instruction_set *instruction_set
+    = instruction_set_of (image, diag);
+  if (!instruction_set)
+    return NULL;
+
+  size_t n_functions;
+  struct disassembler *disassembler = XCNEW (struct disassembler);
+  disassembler->image = image;
+  disassembler->instruction_set = instruction_set;
+  disassembler->functions = elf_image_functions (image, &n_functions);
+  disassembler->verdicts = XCNEWVEC (atomic_uchar, n_functions);
+  disassembler->roles = XCNEWVEC (atomic_uchar, n_functions);
+  return disassembler;
+}
+
+struct disassembler *
+disassembler_for_run_time (const struct elf_image *image,
+			   struct afdo_diagnostics *diag)
+{
+  struct disassembler *disassembler = disassembler_new (image, diag);
+
+  if (disassembler)
+    {
+      disassembler->run_time = true;
+      disassembler->sites
+	= patch_sites_read (image, disassembler->instruction_set);
+    }
+  return disassembler;
+}
+
+void
+disassembler_free (struct disassembler *disassembler)
+{
+  patch_sites_free (disassembler->sites);
+  free (disassembler->roles);
+  free (disassembler->verdicts);
+  free (disassembler);
+}
+
+enum function_role
+disassembler_role (const struct disassembler *disassembler,
+		   const struct elf_function *function)
+{
+  atomic_uchar *known
+    = &disassembler->roles[function - disassembler->functions];
+
+  if (*known == 0)
+    *known = 1
+	     + role_of_function (disassembler->image,
+				 disassembler->instruction_set, function);
+  return *known - 1;
+}
+
+bool
+disassembler_decode (const struct disassembler *disassembler, uint64_t address,
+		     struct instruction *insn)
+{
+  size_t size;
+  const uint8_t *bytes = elf_image_bytes (disassembler->image, address, &size);
+
+  *insn = (struct instruction){ .address = address };
+  if (size > 0)
+    disassembler->instruction_set->decode (insn, bytes, size);
+  return size > 0;
+}
+
+/* Return true if NAME is a function of the C or C++ run-time libraries that
+   never returns.  */
+
+static bool
+is_noreturn_name (const char *name)
+{
+  static const char *const names[] = {
+    "_Exit",
+    "_Unwind_Resume",
+    "_ZSt9terminatev",
+    "__assert_fail",
+    "__assert_perror_fail",
+    "__chk_fail",
+    "__cxa_bad_cast",
+    "__cxa_bad_typeid",
+    "__cxa_call_terminate",
+    "__cxa_call_unexpected",
+    "__cxa_rethrow",
+    "__cxa_throw",
+    "__cxa_throw_bad_array_new_length",
+    "__fortify_fail",
+    "__longjmp_chk",
+    "__stack_chk_fail",
+    "_exit",
+    "_longjmp",
+    "abort",
+    "err",
+    "errx",
+    "exit",
+    "longjmp",
+    "pthread_exit",
+    "quick_exit",
+    "siglongjmp",
+    "verr",
+    "verrx",
+  };
+
+  for (size_t i = 0; i < ARRAY_SIZE (names); i++)
+    if (name[0] == names[i][0] && strcmp (name, names[i]) == 0)
+      return true;
+  return strncmp (name, "_ZSt", 4) == 0
+	 && fnmatch ("_ZSt[0-9][0-9]__throw_*", name, 0) == 0;
+}
+
+/* Return true unless FUNCTION is seen to have no return and no jump out.  */
+
+static bool
+has_way_out (const struct disassembler *disassembler,
+	     const struct elf_function *function)
+{
+  size_t available, size = function->end - function->start;
+  const uint8_t *bytes
+    = elf_image_bytes (disassembler->image, function->start, &available);
+  bool runs_off_end = true;
+
+  if (size > MIN (available, MAX_NORETURN_SIZE))
+    return true;
+  for (size_t offset = 0; offset < size;)
+    {
+      struct instruction insn = { .address = function->start + offset };
+      disassembler->instruction_set->decode (&insn, bytes + offset,
+					     size - offset);
+      offset += insn.length;
+
+      bool jumps = insn.kind == INSTRUCTION_JUMP
+		   || insn.kind == INSTRUCTION_CONDITIONAL;
+      if (insn.kind == INSTRUCTION_RETURN
+	  || insn.kind == INSTRUCTION_INDIRECT_JUMP
+	  || (jumps && insn.target - function->start >= size))
+	return true;
+      if (insn.kind != INSTRUCTION_NOP)
+	runs_off_end = insn.kind == INSTRUCTION_PLAIN
+		       || insn.kind == INSTRUCTION_CONDITIONAL;
+    }
+  return runs_off_end;
+}
+
+/* Return true if the call INSN, whose CALLEE may be NULL, does not return.  */
+
+static bool
+is_final_call (struct disassembler *disassembler,
+	       const struct instruction *insn,
+	       const struct elf_function *callee)
+{
+  if (!callee)
+    {
+      const char *name
+	= elf_image_import_name (disassembler->image, insn->target);
+      return name && is_noreturn_name (name);
+    }
+
+  atomic_uchar *verdict
+    = &disassembler->verdicts[callee - disassembler->functions];
+  if (*verdict == NOT_EXAMINED)
+    *verdict
+      = is_noreturn_name (callee->name) || !has_way_out (disassembler, callee)
+	  ? NEVER_RETURNS
+	  : RETURNS;
+  return *verdict == NEVER_RETURNS;
+}
+
+/* Make the direct branch INSN what it is together with THUNK, its target.  */
+
+static void
+pass_thunk (struct instruction *insn, const struct thunk *thunk)
+{
+  bool calls = insn->kind == INSTRUCTION_CALL;
+
+  /* Linux calls return thunks to train the predictor.  */
+  if (thunk->kind == THUNK_NONE || (thunk->kind == THUNK_RETURN && calls))
+    return;
+  insn->thunk = thunk->kind;
+  insn->target = thunk->destination;
+  if (thunk->kind == THUNK_INDIRECT && insn->kind != INSTRUCTION_CONDITIONAL)
+    insn->kind = calls ? INSTRUCTION_INDIRECT_CALL : INSTRUCTION_INDIRECT_JUMP;
+  else if (thunk->kind == THUNK_RETURN && insn->kind == INSTRUCTION_JUMP)
+    insn->kind = INSTRUCTION_RETURN;
+
+  /* The veneer for an erratum runs one instruction and comes back.  */
+  else if (insn->target == insn->address + insn->length && !calls)
+    *insn = (struct instruction){ .address = insn->address,
+				  .length = insn->length,
+				  .kind = INSTRUCTION_CALL,
+				  .leader = insn->leader,
+				  .patched = true };
+}
+
+/* Make INSN, a branch whose CALLEE may be NULL, what it is at run time, and
+   return its callee then.  */
+
+static const struct elf_function *
+see_through (const struct disassembler *disassembler, struct instruction *insn,
+	     const struct elf_function *callee)
+{
+  const struct elf_image *image = disassembler->image;
+  const char *import
+    = callee ? NULL : elf_image_import_name (image, insn->target);
+  enum function_role role = (callee ? disassembler_role (disassembler, callee)
+			     : import ? role_of_name (import)
+				      : ROLE_ORDINARY);
+
+  if (role == ROLE_HOOK || role == ROLE_STATIC_CALL)
+    {
+      insn->patched = instruction_is_call (insn);
+      if (role == ROLE_HOOK)
+	insn->target = 0;
+      return NULL;
+    }
+  if (!instruction_is_direct (insn)
+      || (role == ROLE_ORDINARY && (callee || import)))
+    return callee;
+
+  struct thunk thunk
+    = thunk_at (image, disassembler->instruction_set, insn->target);
+  pass_thunk (insn, &thunk);
+  return instruction_callee (insn, image);
+}
+
+/* Work out where INSN of CODE leads, which is a call or a jump elsewhere.  */
+
+static void
+study_branch (struct machine_code *code, struct disassembler *disassembler,
+	      struct instruction *insn)
+{
+  const struct elf_function *callee = instruction_callee (insn, code->image);
+  const struct elf_function *cold = code->function->cold;
+  bool changes_part
+    = (cold && !instruction_is_call (insn)
+       && (elf_image_function_at (code->image, insn->target) == cold
+	   || elf_image_function_at (code->image, insn->target)
+		== code->function));
+
+  if (disassembler->run_time && insn->target != 0 && !changes_part)
+    {
+      callee = see_through (disassembler, insn, callee);
+      code->uses_thunks |= insn->thunk != THUNK_NONE;
+    }
+  if (instruction_is_call (insn) && !insn->patched)
+    insn->final = is_final_call (disassembler, insn, callee);
+}
+
+/* If the jump INSN of SET, which is the first of the SIZE BYTES, begins a
+   retpoline that was written out in place, make it the one branch that the
+   whole stands for.  A call jumps over its retpoline and then calls that.  */
+
+static void
+absorb_thunk (struct instruction *insn, const struct instruction_set *set,
+	      const uint8_t *bytes, size_t size)
+{
+  uint64_t next = insn->address + insn->length;
+  struct thunk thunk = set->read_thunk (insn->address, bytes, size, false);
+  enum instruction_kind kind
+    = (thunk.kind == THUNK_RETURN ? INSTRUCTION_RETURN
+				  : INSTRUCTION_INDIRECT_JUMP);
+
+  if (thunk.kind == THUNK_NONE)
+    {
+      struct instruction call = { .address = insn->target };
+      size_t offset = insn->target - insn->address;
+
+      thunk = set->read_thunk (next, bytes + insn->length, size - insn->length,
+			       false);
+      if (thunk.kind != THUNK_INDIRECT || thunk.end != insn->target
+	  || offset >= size)
+	return;
+      set->decode (&call, bytes + offset, size - offset);
+      if (call.kind != INSTRUCTION_CALL || call.target != next)
+	return;
+      kind = INSTRUCTION_INDIRECT_CALL;
+      thunk.end += call.length;
+    }
+  if (thunk.end - insn->address > size)
+    return;
+  insn->kind = kind;
+  insn->target = 0;
+  insn->length = thunk.end - insn->address;
+  insn->thunk = THUNK_INLINE;
+}
+
+/* Append the instructions of PART, which may be NULL, to CODE.  */
+
+static bool
+decode_part (struct machine_code *code, struct disassembler *disassembler,
+	     const struct elf_function *part)
+{
+  if (!part)
+    return true;
+
+  size_t available, size = part->end - part->start;
+  const uint8_t *bytes
+    = elf_image_bytes (code->image, part->start, &available);
+  if (size == 0 || size > available)
+    return false;
+
+  if (part == code->function)
+    code->entry = code->instructions.length;
+  for (size_t offset = 0; offset < size;)
+    {
+      struct instruction insn
+	= { .address = part->start + offset, .leader = offset == 0 };
+      disassembler->instruction_set->decode (&insn, bytes + offset,
+					     size - offset);
+      if (instruction_is_call (&insn)
+	  || (instruction_is_direct (&insn)
+	      && insn.target - part->start >= size))
+	study_branch (code, disassembler, &insn);
+      else if (insn.kind == INSTRUCTION_JUMP && disassembler->run_time
+	       && insn.target - insn.address < MAX_THUNK_SIZE)
+	absorb_thunk (&insn, code->instruction_set, bytes + offset,
+		      size - offset);
+      offset += insn.length;
+      insn.final |= offset == size && instruction_is_call (&insn);
+      AFDO_VEC_PUSH (code->instructions, insn);
+    }
+  return true;
+}
+
+/* Mark as patched the one-byte NOPs that -fpatchable-function-entry puts at
+   the entry of CODE, or after its ENDBR.  No alignment is made of several.  */
+
+static void
+mark_patchable_entry (struct machine_code *code)
+{
+  struct instruction *insns = code->instructions.items;
+  size_t first = code->entry + (insns[code->entry].kind != INSTRUCTION_NOP);
+  size_t end = first;
+
+  while (end < code->instructions.length && insns[end].kind == INSTRUCTION_NOP
+	 && insns[end].length == 1)
+    end++;
+  for (size_t i = first;
+       end - first >= code->instruction_set->call_length && i < end; i++)
+    insns[i].patched = true;
+}
+
+/* Take out of CODE the thunks that its calls have inside it.  They would pass
+   for code of whatever line comes before them.  */
+
+static void
+remove_called_thunks (struct machine_code *code,
+		      const struct disassembler *disassembler)
+{
+  AFDO_VEC (uint64_t) targets = { 0 };
+  struct instruction call;
+
+  AFDO_VEC_FOR_EACH (insn, code->instructions)
+    if (insn->thunk == THUNK_INDIRECT && instruction_is_call (insn)
+	&& disassembler_decode (disassembler, insn->address, &call))
+      AFDO_VEC_PUSH (targets, call.target);
+
+  AFDO_VEC_FOR_EACH (target, targets)
+    {
+      uint32_t first = machine_code_find (code, *target), end = first;
+      if (first == NO_INSTRUCTION || first == code->entry)
+	continue;
+
+      struct thunk thunk
+	= thunk_at (code->image, code->instruction_set, *target);
+      while (end < code->instructions.length && end != code->entry
+	     && code->instructions.items[end].address < thunk.end)
+	end++;
+      machine_code_remove (code, first, end);
+    }
+  AFDO_VEC_FREE (targets);
+}
+
+/* Mark the targets of the jumps of CODE as leaders.  */
+
+static void
+mark_jump_targets (struct machine_code *code)
+{
+  bool has_indirect_jump = false;
+
+  AFDO_VEC_FOR_EACH (insn, code->instructions)
+    if (insn->kind == INSTRUCTION_JUMP
+	|| insn->kind == INSTRUCTION_CONDITIONAL)
+      {
+	uint32_t target = machine_code_find (code, insn->target);
+	if (target != NO_INSTRUCTION)
+	  code->instructions.items[target].leader = true;
+      }
+    else if (insn->kind == INSTRUCTION_INDIRECT_JUMP)
+      has_indirect_jump = true;
+
+  if (has_indirect_jump)
+    code->instruction_set->read_jump_tables (code);
+  afdo_count_table_free (&code->label_tables);
+}
+
+bool
+machine_code_decode (struct machine_code *code,
+		     struct disassembler *disassembler,
+		     const struct elf_function *function)
+{
+  const struct elf_function *cold = function->cold;
+  bool cold_first = cold && cold->start < function->start;
+
+  *code
+    = (struct machine_code){ .image = disassembler->image,
+			     .instruction_set = disassembler->instruction_set,
+			     .function = function };
+  if (!decode_part (code, disassembler, cold_first ? cold : function)
+      || !decode_part (code, disassembler, cold_first ? function : cold))
+    {
+      machine_code_free (code);
+      return false;
+    }
+  if (code->uses_thunks)
+    remove_called_thunks (code, disassembler);
+  mark_jump_targets (code);
+  if (disassembler->run_time)
+    mark_patchable_entry (code);
+  if (disassembler->sites)
+    patch_sites_apply (disassembler->sites, code);
+  return true;
+}
+
+bool
+disassembler_has_branch (const struct disassembler *disassembler,
+			 uint64_t from, uint64_t to)
+{
+  struct instruction insn;
+
+  return disassembler_decode (disassembler, from, &insn)
+	 && instruction_is_branch (&insn)
+	 && (!instruction_is_direct (&insn) || insn.target == to);
+}

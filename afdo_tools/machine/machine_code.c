@@ -1,0 +1,97 @@
+/* The decoded instructions of a function.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "machine/machine_code.h"
+
+#include "binary/elf_image.h"
+
+uint32_t
+machine_code_find (const struct machine_code *code, uint64_t address)
+{
+  const struct instruction *insn = code->instructions.items;
+
+  for (size_t n = code->instructions.length; n > 1; n -= n / 2)
+    insn += insn[n / 2].address <= address ? n / 2 : 0;
+  return address - insn->address < insn->length
+	   ? insn - code->instructions.items
+	   : NO_INSTRUCTION;
+}
+
+void
+machine_code_remove (struct machine_code *code, uint32_t first, uint32_t end)
+{
+  struct instruction *insns = code->instructions.items;
+
+  if (first == end)
+    return;
+  memmove (insns + first, insns + end,
+	   (code->instructions.length - end) * sizeof *insns);
+  code->instructions.length -= end - first;
+  if (code->entry >= end)
+    code->entry -= end - first;
+}
+
+bool
+machine_code_runs_on (const struct machine_code *code, uint32_t index)
+{
+  const struct instruction *insn = &code->instructions.items[index];
+
+  return insn->kind <= INSTRUCTION_CONDITIONAL && !insn->final
+	 && index + 1 < code->instructions.length
+	 && insn[1].address == insn->address + insn->length;
+}
+
+bool
+machine_code_add_case (struct machine_code *code, uint64_t target)
+{
+  uint32_t index = machine_code_find (code, target);
+
+  if (index == NO_INSTRUCTION || index == code->entry
+      || code->instructions.items[index].address != target)
+    return false;
+  code->instructions.items[index].leader = true;
+  code->instructions.items[index].case_label = true;
+  return true;
+}
+
+void
+machine_code_add_labels (struct machine_code *code, uint64_t table)
+{
+  uint64_t label;
+
+  /* Every handler of an interpreter jumps through the same table.  */
+  if (afdo_count_table_get (&code->label_tables, table, 0))
+    return;
+  afdo_count_table_add (&code->label_tables, table, 0, 1, 0);
+  while (elf_image_read_pointer (code->image, table, &label)
+	 && machine_code_add_case (code, label))
+    {
+      code->instructions.items[machine_code_find (code, label)].pointed_to
+	= true;
+      table += elf_image_address_size (code->image);
+    }
+}
+
+const struct elf_function *
+instruction_callee (const struct instruction *insn,
+		    const struct elf_image *image)
+{
+  if (insn->target == 0)
+    return NULL;
+
+  const struct elf_function *callee
+    = elf_image_function_at (image, insn->target);
+  if (!callee)
+    return elf_image_import_definition (image, insn->target);
+  return callee->start == insn->target && !callee->parent ? callee : NULL;
+}
+
+void
+machine_code_free (struct machine_code *code)
+{
+  AFDO_VEC_FREE (code->instructions);
+}

@@ -1,0 +1,40 @@
+/* The places where a program changes its own code.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_MACHINE_PATCHES_H
+#define AFDO_MACHINE_PATCHES_H
+
+#include "machine/machine_code.h"
+
+/* The patch sites that the tables of one binary list.  */
+struct patch_sites;
+
+/* Return those of IMAGE, whose code is of SET, or NULL if it has none.  */
+extern struct patch_sites *
+patch_sites_read (const struct elf_image *image,
+		  const struct instruction_set *set);
+
+/* Release SITES, which may be NULL.  */
+extern void patch_sites_free (struct patch_sites *sites);
+
+/* Mark the instructions of CODE that are among SITES as patched, and give them
+   the ways out that they may then have.  */
+extern void patch_sites_apply (const struct patch_sites *sites,
+			       struct machine_code *code);
+
+/* Return true if the instruction INSN of CODE must have been patched to branch
+   to ADDRESS, and can have been.  */
+extern bool machine_code_needs_patch (const struct machine_code *code,
+				      const struct instruction *insn,
+				      uint64_t address);
+
+/* Make the instruction of CODE that holds FROM, which needs that, a branch to
+   TO.  This may renumber the instructions.  */
+extern void machine_code_patch (struct machine_code *code, uint64_t from,
+				uint64_t to);
+
+#endif /* AFDO_MACHINE_PATCHES_H */

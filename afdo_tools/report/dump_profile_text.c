@@ -1,0 +1,129 @@
+/* Printing a profile as text.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "report/dump_profile.h"
+
+#include "support/escape.h"
+
+char *
+readable_name (const char *name)
+{
+  return cplus_demangle_v3 (name, DMGL_PARAMS | DMGL_ANSI) ?: xstrdup (name);
+}
+
+void
+dump_symbol (const struct afdo_symbol *symbol, bool demangle)
+{
+  char *readable = demangle ? readable_name (symbol->name) : NULL;
+
+  afdo_print_text (stdout, readable ? readable : symbol->name);
+  free (readable);
+  if (*symbol->file)
+    {
+      fputs (" [", stdout);
+      afdo_print_text (stdout, symbol->file);
+      putchar (']');
+    }
+}
+
+/* Begin the line for an entry at POSITION, DEPTH levels into a function.  */
+
+static void
+begin_entry (struct afdo_position position, unsigned depth)
+{
+  printf ("%*s%" PRId32, 2 * (int) depth, "", position.line);
+  if (position.discriminator != 0)
+    printf (".%" PRIu32, position.discriminator);
+  fputs (": ", stdout);
+}
+
+static void
+print_targets (const char *verb, const struct afdo_targets *targets,
+	       unsigned depth, bool demangle)
+{
+  AFDO_VEC_FOR_EACH (target, *targets)
+    {
+      begin_entry (target->position, depth);
+      printf ("%s ", verb);
+      dump_symbol (target->callee, demangle);
+      printf (" %" PRIu64 "\n", target->count);
+    }
+}
+
+/* Print INSTANCE, with its entries at DEPTH.  */
+
+static void
+print_instance (const struct afdo_instance *instance, unsigned depth,
+		bool demangle)
+{
+  dump_symbol (instance->symbol, demangle);
+  printf (" total:%" PRIu64, afdo_instance_total (instance));
+  if (depth == 1 || instance->head != 0)
+    printf (" head:%" PRIu64, instance->head);
+  if (instance->first_seen != 0)
+    printf (" first_seen:%" PRIu64, instance->first_seen);
+  if (instance->gain != 0)
+    printf (" gain:%" PRIu64, instance->gain);
+  putchar ('\n');
+
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    {
+      begin_entry (entry->position, depth);
+      printf ("%" PRIu64 "\n", entry->count);
+    }
+  print_targets ("target", &instance->targets, depth, demangle);
+  print_targets ("call", &instance->calls, depth, demangle);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    {
+      begin_entry (site->position, depth);
+      fputs (site->callee->context ? "context " : "inlined ", stdout);
+      print_instance (site->callee, depth + 1, demangle);
+    }
+}
+
+static void
+print_facts (const struct afdo_facts *facts)
+{
+  if (facts->consumer != 0)
+    printf (_ ("# for GCC %u\n"), facts->consumer);
+  for (unsigned release = 1; release < 64; release++)
+    if (facts->producers >> release & 1)
+      printf (_ ("# sampled code built by GCC %u\n"), release);
+  if (facts->producers & 1)
+    fputs (_ ("# sampled code built by another compiler\n"), stdout);
+  for (unsigned bit = 0; bit < 32; bit++)
+    if (facts->evidence >> bit & 1 && evidence_name (bit))
+      printf (_ ("# evidence: %s\n"), evidence_name (bit));
+  for (unsigned bit = 0; bit < 32; bit++)
+    if (facts->units >> bit & 1 && count_unit_name (bit))
+      printf (_ ("# unit: %s\n"), count_unit_name (bit));
+  if (facts->gaps != 0)
+    printf (_ ("# gaps in the trace: %" PRIu64 "\n"), facts->gaps);
+  if (facts->samples != 0)
+    printf (_ ("# samples: %llu, each worth %llu\n"),
+	    (unsigned long long) facts->samples,
+	    (unsigned long long) (facts->weight / facts->samples));
+}
+
+void
+dump_profile_text (const struct profile_view *view, bool demangle)
+{
+  printf (view->lowered ? _ ("# profile version %u, as GCC reads it\n")
+			: _ ("# profile version %u, as measured\n"),
+	  view->version);
+  print_facts (&view->profile->facts);
+  if (view->profile->graphs.length > 0)
+    printf (_ ("# functions with block tags: %zu (see --json)\n"),
+	    view->profile->graphs.length);
+  printf (_ ("# functions: %zu, total count: %llu\n"), view->functions.length,
+	  (unsigned long long) view->total);
+  AFDO_VEC_FOR_EACH (function, view->functions)
+    {
+      putchar ('\n');
+      print_instance (function->instance, 1, demangle);
+    }
+}

@@ -1,0 +1,545 @@
+/* A profile's counts on the lines of its source files.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A profile counts lines from the start of each function, and does not say
+   where that is.  The binary's debug information does, for the functions that
+   ran and for all that were inlined into them.  It also gives their
+   fingerprints, which the profile must agree with, and landmarks for the
+   source.  */
+
+#include "report/source_listing.h"
+
+#include "binary/elf_image.h"
+#include "dwarf/debug_info.h"
+#include "profile/fingerprint.h"
+#include "support/symbol_name.h"
+#include "symbolize/fingerprint_rows.h"
+
+#include <unistd.h>
+
+/* It is worth a warning if more than this part of the counts has no place.  */
+#define UNPLACED_TOLERANCE 0.01
+
+/* If at least this many lines, and one in this many, are in doubt, the sources
+   were preprocessed apart.  That moves tokens in a fifth of the lines of Lua
+   or MiniSat, whereas an edit that moves no line touches few.  */
+#define PREPROCESSED_LINES 8
+#define PREPROCESSED_FRACTION 20
+
+/* Return the symbol of NAMES for NAME without the suffixes of a clone.  */
+
+static const struct afdo_symbol *
+stem_symbol (struct afdo_profile *names, const char *name)
+{
+  char *stem = xstrndup (name, afdo_gcc_name_length (name));
+  const struct afdo_symbol *symbol = afdo_profile_symbol (names, stem, NULL);
+
+  free (stem);
+  return symbol;
+}
+
+/* Return the file of LISTING for PATH, creating it if need be.  */
+
+static struct listed_file *
+file_at (struct source_listing *listing, const char *path)
+{
+  const struct afdo_symbol *symbol
+    = afdo_profile_symbol (listing->paths, path, NULL);
+
+  if (symbol->id == listing->files.length)
+    {
+      AFDO_VEC_PUSH (listing->files, XCNEW (struct listed_file));
+      AFDO_VEC_LAST (listing->files)->path = symbol->name;
+    }
+  return listing->files.items[symbol->id];
+}
+
+/* Return the symbol of LISTING for the fingerprint of DEFINITION.  */
+
+static const struct afdo_symbol *
+built_symbol (struct source_listing *listing,
+	      const struct debug_definition *definition)
+{
+  char *place
+    = afdo_format ("%s:%" PRIu32, definition->file ?: "", definition->line);
+  const struct afdo_symbol *symbol
+    = afdo_profile_symbol (listing->built, definition->name ?: "", place);
+
+  free (place);
+  return symbol;
+}
+
+/* Note in LISTING that NAME, which may be NULL, has DEFINITION, whose
+   fingerprint is that of BUILT.  */
+
+static void
+add_place (struct source_listing *listing, const char *name,
+	   const struct debug_definition *definition,
+	   const struct afdo_symbol *built)
+{
+  if (!name || !definition->file)
+    return;
+
+  struct source_place place = { .name = stem_symbol (listing->names, name),
+				.file = file_at (listing, definition->file),
+				.line = definition->line,
+				.built = built };
+  AFDO_VEC_PUSH (listing->places, place);
+  if (!definition->artificial && definition->line != 0)
+    AFDO_VEC_PUSH (
+      place.file->landmarks,
+      (struct landmark){ definition->line, definition->column, built->name });
+}
+
+/* Note in LISTING the rows of FUNCTION.  BUILT has a symbol for each of its
+   scopes.  */
+
+static void
+add_rows (struct source_listing *listing,
+	  const struct debug_function *function,
+	  const struct afdo_symbol *const *built)
+{
+  struct listed_file *file = NULL;
+  const char *path = NULL;
+
+  for (size_t i = 0; i < function->n_rows; i++)
+    {
+      const struct debug_row *row = &function->rows[i];
+      const struct debug_definition *own
+	= function->scopes[row->scope].definition;
+
+      if (!row->file || row->line == 0)
+	continue;
+      if (row->file != path)
+	file = file_at (listing, path = row->file);
+      AFDO_VEC_PUSH (file->landmarks,
+		     (struct landmark){ row->line, row->column, NULL });
+      if (row->file != own->file)
+	AFDO_VEC_PUSH (listing->borrowed,
+		       (struct borrowed_line){
+			 built[row->scope], (int16_t) (row->line - own->line),
+			 file, row->line });
+    }
+}
+
+/* A debug_visitor for the struct source_listing CONTEXT.  */
+
+static bool
+visit_function (void *context, unsigned worker ATTRIBUTE_UNUSED,
+		size_t index ATTRIBUTE_UNUSED,
+		const struct debug_function *function)
+{
+  struct source_listing *listing = context;
+  const struct afdo_symbol **built
+    = XNEWVEC (const struct afdo_symbol *, function->n_scopes);
+
+  for (size_t i = 0; i < function->n_scopes; i++)
+    {
+      const struct debug_definition *definition
+	= function->scopes[i].definition;
+
+      built[i] = built_symbol (listing, definition);
+      if (i == 0)
+	add_place (listing, function->name, definition, built[i]);
+      add_place (listing, definition->linkage_name ?: definition->name,
+		 definition, built[i]);
+    }
+  add_rows (listing, function, built);
+  afdo_take_fingerprints (listing->built, function, built, false);
+  free (built);
+  return true;
+}
+
+/* Order landmarks by line and column, with a function's name first.  */
+
+static int
+compare_landmarks (const void *left, const void *right)
+{
+  const struct landmark *a = left, *b = right;
+  return (AFDO_COMPARE (a->line, b->line)
+	    ?: AFDO_COMPARE (a->column, b->column)
+	    ?: AFDO_COMPARE (!a->name, !b->name));
+}
+
+static int
+compare_borrowed (const void *left, const void *right)
+{
+  const struct borrowed_line *a = left, *b = right;
+  return (AFDO_COMPARE (a->built->id, b->built->id)
+	    ?: AFDO_COMPARE (a->offset, b->offset));
+}
+
+static int
+compare_places (const void *left, const void *right)
+{
+  const struct source_place *a = left, *b = right;
+
+  if (a->name != b->name)
+    return AFDO_COMPARE (a->name->id, b->name->id);
+  if (a->file != b->file)
+    return strcmp (a->file->path, b->file->path);
+  return AFDO_COMPARE (a->line, b->line);
+}
+
+/* Sort the places of LISTING, and keep one of each.  */
+
+static void
+sort_places (struct source_listing *listing)
+{
+  struct source_place *places = listing->places.items;
+  size_t kept = 0;
+
+  AFDO_VEC_SORT (listing->places, compare_places);
+  for (size_t i = 0; i < listing->places.length; i++)
+    if (kept == 0 || compare_places (&places[kept - 1], &places[i]) != 0)
+      places[kept++] = places[i];
+  listing->places.length = kept;
+}
+
+/* Find the places of LISTING in IMAGE, for the functions of PROFILE.  */
+
+static bool
+find_places (struct source_listing *listing, const struct elf_image *image,
+	     const struct afdo_profile *profile, struct afdo_diagnostics *diag)
+{
+  struct debug_info *info = debug_info_open (image, diag);
+  AFDO_VEC (const struct elf_function *) wanted = { 0 };
+  size_t n_functions;
+
+  if (!info)
+    return false;
+
+  /* The names of the functions that ran get the lowest ids.  */
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    if (afdo_instance_total (*function) != 0)
+      stem_symbol (listing->names, (*function)->symbol->name);
+  size_t n_names = listing->names->symbols.length;
+
+  const struct elf_function *functions
+    = elf_image_functions (image, &n_functions);
+  for (size_t i = 0; i < n_functions; i++)
+    if (!functions[i].parent
+	&& stem_symbol (listing->names, functions[i].name)->id < n_names)
+      AFDO_VEC_PUSH (wanted, &functions[i]);
+
+  bool ok = wanted.length == 0
+	    || debug_info_visit (info, wanted.items, wanted.length, 1,
+				 visit_function, listing, NULL, diag);
+  sort_places (listing);
+  AFDO_VEC_SORT (listing->borrowed, compare_borrowed);
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    AFDO_VEC_SORT ((*file)->landmarks, compare_landmarks);
+  AFDO_VEC_FREE (wanted);
+  debug_info_close (info);
+  return ok;
+}
+
+/* Return how well PLACE fits FILE, which a symbol has as PATH or PATH:LINE.
+   The more of the end of the path they share, the better.  */
+
+static size_t
+fit (const struct source_place *place, const char *file)
+{
+  const char *colon = strrchr (file, ':');
+  char *full = colon && colon[1 + strspn (colon + 1, "0123456789")] == '\0'
+		 ? afdo_format ("%s:%" PRIu32, place->file->path, place->line)
+		 : xstrdup (place->file->path);
+  size_t a = strlen (full), b = strlen (file), common = 0;
+
+  while (a > 0 && b > 0 && full[--a] == file[--b])
+    common++;
+  free (full);
+  return common;
+}
+
+const struct source_place *
+source_listing_place (const struct source_listing *listing,
+		      const struct afdo_symbol *symbol)
+{
+  const struct afdo_symbol *name = stem_symbol (listing->names, symbol->name);
+  const struct source_place *places = listing->places.items, *best = NULL;
+  size_t low = 0, high = listing->places.length, best_fit = 0;
+
+  while (low < high)
+    {
+      size_t middle = low + (high - low) / 2;
+      if (places[middle].name->id < name->id)
+	low = middle + 1;
+      else
+	high = middle;
+    }
+
+  /* Between namesakes that fit equally well, it is better not to guess.  */
+  for (; low < listing->places.length && places[low].name == name; low++)
+    {
+      size_t here = 1 + fit (&places[low], symbol->file);
+      if (here >= best_fit)
+	best = here > best_fit ? &places[low] : NULL;
+      best_fit = MAX (best_fit, here);
+    }
+  return best;
+}
+
+/* Return true if the function at PLACE has code of its own file at OFFSET.  */
+
+static bool
+has_own_line (const struct source_place *place, int32_t offset)
+{
+  if (place->built->fingerprints)
+    AFDO_VEC_FOR_EACH (location, place->built->fingerprints->locations)
+      if ((int32_t) AFDO_LOCATION_LINE (*location) == offset)
+	return true;
+  return offset == 0;
+}
+
+/* Return the line of another file that is at OFFSET in the function of PLACE,
+   or NULL.  */
+
+static const struct borrowed_line *
+find_borrowed (const struct source_listing *listing,
+	       const struct source_place *place, int32_t offset)
+{
+  struct borrowed_line key = { .built = place->built, .offset = offset };
+
+  if (listing->borrowed.length == 0)
+    return NULL;
+  return bsearch (&key, listing->borrowed.items, listing->borrowed.length,
+		  sizeof key, compare_borrowed);
+}
+
+/* Add COUNTS, of the function at PLACE, to the files of LISTING.  */
+
+static void
+place_lines (struct source_listing *listing, const struct source_place *place,
+	     const struct afdo_counts *counts)
+{
+  struct afdo_counts lines = { 0 };
+
+  afdo_counts_add_lines (&lines, counts, 0);
+  AFDO_VEC_FOR_EACH (entry, lines)
+    {
+      struct listed_file *file = place->file;
+      struct afdo_position at = { place->line + entry->position.line, 0 };
+      const struct borrowed_line *borrowed
+	= find_borrowed (listing, place, entry->position.line);
+
+      if (borrowed && !has_own_line (place, entry->position.line))
+	{
+	  file = borrowed->file;
+	  at.line = borrowed->line;
+	}
+      afdo_count_add (afdo_counts_slot (&file->counts, at), entry->count);
+    }
+  free (lines.items);
+}
+
+/* Add the counts of the tree INSTANCE to the files of LISTING, or else to
+ *UNPLACED.  */
+
+static void
+place_counts (struct source_listing *listing,
+	      const struct afdo_instance *instance, uint64_t *unplaced)
+{
+  const struct source_place *place
+    = instance->counts.length
+	? source_listing_place (listing, instance->symbol)
+	: NULL;
+
+  if (place)
+    {
+      place_lines (listing, place, &instance->counts);
+      listing->places.items[place - listing->places.items].is_used = true;
+    }
+  else
+    AFDO_VEC_FOR_EACH (entry, instance->counts)
+      afdo_count_add (unplaced, entry->count);
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    place_counts (listing, site->callee, unplaced);
+}
+
+/* Fail if the profile of VIEW has another version than the binary of OPTIONS
+   of a function that LISTING shows.  */
+
+static bool
+check_versions (const struct source_listing *listing,
+		const struct profile_view *view,
+		const struct dump_profile_options *options,
+		struct afdo_diagnostics *diag)
+{
+  afdo_edits edits = { 0 };
+
+  AFDO_VEC_FOR_EACH (symbol, view->profile->symbols)
+    for (const struct afdo_fingerprint *recorded = (*symbol)->fingerprints;
+	 recorded; recorded = recorded->next)
+      {
+	const struct source_place *place
+	  = source_listing_place (listing, *symbol);
+
+	if (place && place->is_used && place->built->fingerprints
+	    && afdo_fingerprints_conflict (recorded,
+					   place->built->fingerprints, false))
+	  AFDO_VEC_PUSH (edits, (struct afdo_edit){ .symbols = { *symbol } });
+      }
+  if (edits.length == 0)
+    return true;
+
+  char *names = afdo_name_edits (&edits);
+  afdo_error (diag,
+	      _ ("%s: it has another version of %s than %s; give the binary "
+		 "that was recorded"),
+	      options->binary, names, view->name);
+  free (names);
+  AFDO_VEC_FREE (edits);
+  return false;
+}
+
+static int
+compare_files (const void *left, const void *right)
+{
+  const struct listed_file *const *a = left, *const *b = right;
+
+  if ((*a)->total != (*b)->total)
+    return AFDO_COMPARE ((*b)->total, (*a)->total);
+  return strcmp ((*a)->path, (*b)->path);
+}
+
+static int
+compare_falling (const void *left, const void *right)
+{
+  return AFDO_COMPARE (*(const uint64_t *) right, *(const uint64_t *) left);
+}
+
+/* Add up and sort the files of LISTING.  Return the lowest count, never 0,
+   among its MAX_LINES hottest lines.  */
+
+static uint64_t
+rank_files (struct source_listing *listing, size_t max_lines)
+{
+  AFDO_VEC (uint64_t) counts = { 0 };
+
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    AFDO_VEC_FOR_EACH (entry, (*file)->counts)
+      {
+	afdo_count_add (&(*file)->total, entry->count);
+	afdo_count_add (&listing->total, entry->count);
+	listing->max_count = MAX (listing->max_count, entry->count);
+	AFDO_VEC_PUSH (counts, entry->count);
+      }
+  AFDO_VEC_SORT (listing->files, compare_files);
+  AFDO_VEC_SORT (counts, compare_falling);
+
+  uint64_t lowest
+    = counts.length > max_lines ? counts.items[max_lines - 1] : 0;
+  AFDO_VEC_FREE (counts);
+  return MAX (lowest, 1);
+}
+
+/* Fail if a text of LISTING is not what the binary of OPTIONS was built from,
+   or has no room for its counts.  */
+
+static bool
+check_texts (const struct source_listing *listing,
+	     const struct dump_profile_options *options,
+	     struct afdo_diagnostics *diag)
+{
+  uint64_t n_lines = 0, n_doubted = 0;
+
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    {
+      n_lines += (*file)->fit.n_lines;
+      n_doubted += (*file)->fit.n_doubted;
+    }
+
+  bool preprocessed = (n_doubted >= PREPROCESSED_LINES
+		       && n_doubted >= n_lines / PREPROCESSED_FRACTION);
+  AFDO_VEC_FOR_EACH (each, listing->files)
+    {
+      const struct listed_file *file = *each;
+      uint32_t line = file->fit.wrong_line;
+
+      if (line == 0 && file->is_newer && !preprocessed)
+	line = file->fit.doubted_line;
+      if (line != 0)
+	return afdo_fail (diag,
+			  _ ("%s:%u: this is not the text that %s was built "
+			     "from; name the sources of that time with "
+			     "--source-dir"),
+			  file->found, line, options->binary);
+      if (file->is_short)
+	return afdo_fail (diag,
+			  _ ("%s: some counts lie past its end; give the "
+			     "binary that was recorded"),
+			  file->found);
+    }
+  return true;
+}
+
+bool
+source_listing_init (struct source_listing *listing,
+		     const struct profile_view *view,
+		     const struct dump_profile_options *options,
+		     size_t max_lines, struct afdo_diagnostics *diag)
+{
+  *listing = (struct source_listing){ .names = afdo_profile_new (),
+				      .paths = afdo_profile_new (),
+				      .built = afdo_profile_new () };
+
+  if (options->source_dir && access (options->source_dir, X_OK) != 0)
+    return afdo_fail (
+      diag, _ ("%s: cannot look for sources there: %s; check --source-dir"),
+      options->source_dir, xstrerror (errno));
+
+  struct elf_image *image = elf_image_open (options->binary, NULL, diag);
+  bool ok = image && find_places (listing, image, view->profile, diag);
+  elf_image_close (image);
+  if (!ok)
+    return false;
+
+  uint64_t unplaced = 0;
+  AFDO_VEC_FOR_EACH (function, view->functions)
+    place_counts (listing, function->instance, &unplaced);
+  if (unplaced != 0 && unplaced == view->total)
+    return afdo_fail (
+      diag,
+      _ ("%s: it defines none of the profile's functions; give "
+	 "the binary that was recorded"),
+      options->binary);
+  if (!check_versions (listing, view, options, diag))
+    return false;
+  if (unplaced > UNPLACED_TOLERANCE * view->total)
+    afdo_warn (
+      diag,
+      _ ("%s: %.0f%% of the counts have no certain place in its source; "
+	 "give the binary that was recorded"),
+      options->binary, 100.0 * unplaced / view->total);
+
+  uint64_t min_count = rank_files (listing, max_lines);
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    listed_file_read (*file, min_count, options, diag);
+  return check_texts (listing, options, diag);
+}
+
+void
+source_listing_free (struct source_listing *listing)
+{
+  AFDO_VEC_FOR_EACH (file, listing->files)
+    {
+      AFDO_VEC_FOR_EACH (line, (*file)->lines)
+	free (line->text);
+      AFDO_VEC_FREE ((*file)->lines);
+      AFDO_VEC_FREE ((*file)->landmarks);
+      free ((*file)->found);
+      free ((*file)->counts.items);
+      free (*file);
+    }
+  AFDO_VEC_FREE (listing->files);
+  AFDO_VEC_FREE (listing->places);
+  AFDO_VEC_FREE (listing->borrowed);
+  afdo_profile_free (listing->built);
+  afdo_profile_free (listing->names);
+  afdo_profile_free (listing->paths);
+}

@@ -1,0 +1,153 @@
+/* A profile's counts on the lines of its source files.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_SOURCE_LISTING_H
+#define AFDO_SOURCE_LISTING_H
+
+#include "report/dump_profile.h"
+
+/* A line of a source file, to be shown.  */
+
+struct listed_line
+{
+  uint32_t number;
+
+  /* How often it ran, over all its copies, if it has code that the profile
+     knows.  */
+  bool has_count;
+  uint64_t count;
+
+  /* With spaces for tabs.  Empty if the file could not be read.  */
+  char *text;
+};
+
+/* Something that the binary says is in a source file.  */
+
+struct landmark
+{
+  uint32_t line;
+
+  /* Where a token begins, or 0 if that is unknown.  */
+  uint32_t column;
+
+  /* The name of the function that is defined there, or NULL.  */
+  const char *name;
+};
+
+/* How a text fits the landmarks of a file.  */
+
+struct source_fit
+{
+  /* The first line that cannot be the one that was compiled, and the first
+     that can only if it was preprocessed apart.  Either may be 0.  */
+  uint32_t wrong_line, doubted_line;
+
+  /* How many lines have landmarks, and how many of those are in doubt.  */
+  uint32_t n_lines, n_doubted;
+};
+
+struct listed_file
+{
+  /* The name that the debug information gives.  */
+  const char *path;
+
+  /* The counts by line number, and their sum.  */
+  struct afdo_counts counts;
+  uint64_t total;
+
+  /* What its text must have, in order.  */
+  AFDO_VEC (struct landmark) landmarks;
+
+  /* Once its text has been read: the name that it was found under, how it
+     fits, and whether it was written after the binary or is a copy.  */
+  char *found;
+  struct source_fit fit;
+  bool is_newer;
+
+  /* True if it has counts past its end.  */
+  bool is_short;
+
+  /* The lines that are hot enough to show and those around them, in order.  */
+  AFDO_VEC (struct listed_line) lines;
+};
+
+/* Where a function is defined.  */
+
+struct source_place
+{
+  const struct afdo_symbol *name;
+  struct listed_file *file;
+  uint32_t line;
+
+  /* The symbol that has its fingerprint in the binary.  */
+  const struct afdo_symbol *built;
+
+  /* True if it has been given counts.  */
+  bool is_used;
+};
+
+/* A line that the function BUILT takes from another FILE, by #line or
+   #include.  Its position counts from the function's line all the same.  */
+
+struct borrowed_line
+{
+  const struct afdo_symbol *built;
+  int32_t offset;
+  struct listed_file *file;
+  uint32_t line;
+};
+
+struct source_listing
+{
+  /* Hottest first.  */
+  AFDO_VEC (struct listed_file *) files;
+
+  /* The sum of the counts of all lines, and the largest of them.  */
+  uint64_t total;
+  uint64_t max_count;
+
+  /* Sorted by name.  */
+  AFDO_VEC (struct source_place) places;
+
+  /* Sorted by function and offset.  */
+  AFDO_VEC (struct borrowed_line) borrowed;
+
+  /* Their symbols hold the names of the functions, those of the files, and the
+     binary's fingerprints.  */
+  struct afdo_profile *names, *paths, *built;
+};
+
+/* Fill *LISTING with the counts of VIEW, for the binary and the source
+   directories of OPTIONS.  List about the MAX_LINES hottest lines.  */
+extern bool source_listing_init (struct source_listing *listing,
+				 const struct profile_view *view,
+				 const struct dump_profile_options *options,
+				 size_t max_lines,
+				 struct afdo_diagnostics *diag);
+
+/* Release LISTING, which may be all zeros or the result of a failure.  */
+extern void source_listing_free (struct source_listing *listing);
+
+/* Return where the function SYMBOL of a profile is defined, or NULL.  */
+extern const struct source_place *
+source_listing_place (const struct source_listing *listing,
+		      const struct afdo_symbol *symbol);
+
+/* Fill in the lines of FILE: those with a count of at least MIN_COUNT, which
+   is not 0, and their neighbors.  Look for it as OPTIONS say.  */
+extern void listed_file_read (struct listed_file *file, uint64_t min_count,
+			      const struct dump_profile_options *options,
+			      struct afdo_diagnostics *diag);
+
+/* The lines of a source file, as they are.  */
+typedef AFDO_VEC (char *) source_lines;
+
+/* Return how TEXT fits the landmarks of FILE.  */
+extern struct source_fit listed_file_fit (const struct listed_file *file,
+					  const source_lines *text);
+
+#endif /* AFDO_SOURCE_LISTING_H */

@@ -1,0 +1,204 @@
+/* Reading the lines of a source file that a listing shows.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "report/source_listing.h"
+
+#include "support/output_file.h"
+
+#include <sys/stat.h>
+
+/* The lines that are shown on either side of a hot one.  */
+#define CONTEXT_LINES 3
+
+/* The rest of a longer line is not shown.  */
+#define LONGEST_LINE 1000
+
+#define TAB_WIDTH 8
+
+/* Open PATH, or return NULL.  A binary can name any file, so only a regular
+   one will do, and none of the endless ones that claim to be empty.  */
+
+static FILE *
+open_regular (const char *path)
+{
+  struct stat status;
+
+  if (stat (path, &status) != 0 || !S_ISREG (status.st_mode)
+      || status.st_size == 0)
+    return NULL;
+  afdo_note_input (path);
+  return fopen (path, "r");
+}
+
+/* Open the source file PATH, and set *FOUND to a new string with the name that
+   it has.  Under the source directory of OPTIONS, the longest end of PATH that
+   exists is taken.  */
+
+static FILE *
+open_source (const char *path, const struct dump_profile_options *options,
+	     char **found)
+{
+  for (const char *end = path; options->source_dir && end;
+       end = *end ? strchr (end + 1, '/') : NULL)
+    {
+      *found = concat (options->source_dir, *end == '/' ? "" : "/", end, NULL);
+
+      FILE *stream = open_regular (*found);
+      if (stream)
+	return stream;
+      free (*found);
+    }
+  *found = xstrdup (path);
+  return open_regular (path);
+}
+
+/* Return the next line of STREAM in new memory, or NULL at its end.  As for
+   GCC, a line ends in LF, CR LF or CR.  */
+
+static char *
+read_line (FILE *stream)
+{
+  AFDO_VEC (char) text = { 0 };
+  int c = getc (stream);
+
+  if (c == EOF)
+    return NULL;
+  for (; c != EOF && c != '\n' && c != '\r'; c = getc (stream))
+    if (text.length < AFDO_MAX_LOCATION_COLUMN)
+      AFDO_VEC_PUSH (text, c == '\f' || c == '\0' ? ' ' : c);
+  if (c == '\r' && (c = getc (stream)) != '\n')
+    ungetc (c, stream);
+  AFDO_VEC_PUSH (text, '\0');
+  return text.items;
+}
+
+/* Append the lines of STREAM to TEXT.  */
+
+static void
+read_lines (source_lines *text, FILE *stream)
+{
+  char start[sizeof BYTE_ORDER_MARK];
+
+  if (!fgets (start, sizeof start, stream)
+      || strcmp (start, BYTE_ORDER_MARK) != 0)
+    rewind (stream);
+  for (char *line; (line = read_line (stream));)
+    AFDO_VEC_PUSH (*text, line);
+}
+
+/* Return a new copy of LINE as it is shown.  */
+
+static char *
+shown_text (const char *line)
+{
+  char text[LONGEST_LINE];
+  size_t length = 0;
+
+  for (; *line; line++)
+    {
+      size_t width = *line == '\t' ? TAB_WIDTH - length % TAB_WIDTH : 1;
+      while (width-- > 0 && length < LONGEST_LINE)
+	text[length++] = *line == '\t' ? ' ' : *line;
+    }
+  return xmemdup (text, length, length + 1);
+}
+
+/* List the lines of FILE that have at least MIN_COUNT, with CONTEXT more on
+   either side, but without their text.  */
+
+static void
+choose_lines (struct listed_file *file, uint64_t min_count, int context)
+{
+  int64_t next = 1;
+
+  AFDO_VEC_FOR_EACH (hot, file->counts)
+    {
+      int64_t middle = hot->position.line;
+
+      if (hot->count < min_count)
+	continue;
+      for (next = MAX (next, middle - context);
+	   next <= MIN (middle + context, INT32_MAX); next++)
+	{
+	  const struct afdo_count *entry = afdo_counts_find (
+	    &file->counts, (struct afdo_position){ next, 0 });
+	  struct listed_line line
+	    = { next, entry != NULL, entry ? entry->count : 0, NULL };
+	  AFDO_VEC_PUSH (file->lines, line);
+	}
+    }
+}
+
+/* Give the lines of FILE their TEXT.  Of those past its end, keep the ones
+   that ran.  Return true if there are none.  */
+
+static bool
+fill_lines (struct listed_file *file, const source_lines *text)
+{
+  size_t kept = 0;
+  bool whole = true;
+
+  for (size_t i = 0; i < file->lines.length; i++)
+    {
+      struct listed_line line = file->lines.items[i];
+      bool found = line.number <= text->length;
+
+      if (!found && line.count == 0)
+	continue;
+      whole &= found;
+      line.text = shown_text (found ? text->items[line.number - 1] : "");
+      file->lines.items[kept++] = line;
+    }
+  file->lines.length = kept;
+  return whole;
+}
+
+/* Return true unless FILE was found in its place, and is older than BINARY. */
+
+static bool
+is_newer (const struct listed_file *file, const char *binary)
+{
+  struct stat found, original, built;
+
+  return (stat (file->found, &found) != 0 || stat (file->path, &original) != 0
+	  || stat (binary, &built) != 0 || found.st_dev != original.st_dev
+	  || found.st_ino != original.st_ino
+	  || (AFDO_COMPARE (found.st_mtime, built.st_mtime)
+		?: AFDO_COMPARE (found.st_mtim.tv_nsec, built.st_mtim.tv_nsec))
+	       >= 0);
+}
+
+void
+listed_file_read (struct listed_file *file, uint64_t min_count,
+		  const struct dump_profile_options *options,
+		  struct afdo_diagnostics *diag)
+{
+  source_lines text = { 0 };
+
+  choose_lines (file, min_count, CONTEXT_LINES);
+  if (file->lines.length == 0)
+    return;
+
+  FILE *stream = open_source (file->path, options, &file->found);
+  if (stream)
+    {
+      read_lines (&text, stream);
+      fclose (stream);
+      file->fit = listed_file_fit (file, &text);
+      file->is_newer = is_newer (file, options->binary);
+    }
+  else
+    afdo_warn (diag,
+	       _ ("%s: cannot read this source file; say where the sources "
+		  "are with --source-dir"),
+	       file->path);
+  file->is_short = !fill_lines (file, &text) && stream;
+
+  AFDO_VEC_FOR_EACH (line, text)
+    free (*line);
+  AFDO_VEC_FREE (text);
+}

@@ -1,0 +1,356 @@
+/* From machine block counts to the graphs of a tagged binary.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* The plugin's table says, for many places in the machine code, which block
+   or edge of which graph control passes there.  All that is left to do is to
+   add up the counts of those places.  */
+
+#include "symbolize/block_tags.h"
+
+#include "binary/elf_image.h"
+#include "dwarf/debug_info.h"
+#include "infer/block_counts.h"
+#include "profile/source_profile.h"
+#include "profile/tag_format.h"
+#include "support/sorted_search.h"
+#include "support/symbol_name.h"
+
+/* The bytes of a graph's description in the table.  */
+
+struct description
+{
+  uint64_t key;
+  const uint8_t *data;
+  size_t size;
+
+  /* NULL until a tag refers to it.  */
+  struct afdo_graph *graph;
+};
+
+struct reader
+{
+  const struct block_counts *counts;
+  const struct elf_image *image;
+
+  /* Sorted by key once all are in.  */
+  AFDO_VEC (struct description) descriptions;
+
+  /* The graphs of calling contexts.  Under a context's number and the key of a
+     function's graph, BY_CONTEXT has one more than the index.  */
+  struct afdo_graphs context_graphs;
+  struct afdo_count_table by_context;
+
+  /* The bytes of each record of tags.  */
+  AFDO_VEC (struct afdo_cursor) records;
+};
+
+struct tag
+{
+  enum afdo_tag_kind kind;
+  uint64_t index;
+  uint64_t address;
+  uint64_t key;
+
+  /* How many pieces of code were merged here, or 0.  */
+  uint64_t ways;
+
+  /* How many executions one stands for.  */
+  uint64_t times;
+};
+
+/* Read the address that begins a record at CURSOR.  */
+
+static uint64_t
+read_address (const struct reader *reader, struct afdo_cursor *cursor)
+{
+  return (elf_image_address_size (reader->image) == 8
+	    ? afdo_cursor_u64 (cursor)
+	    : afdo_cursor_u32 (cursor));
+}
+
+/* Replace *TAG by the next one at CURSOR.  Return false after the last.  */
+
+static bool
+next_tag (struct afdo_cursor *cursor, struct tag *tag)
+{
+  tag->ways = 0;
+  tag->times = 1;
+  for (;;)
+    {
+      uint64_t number = afdo_cursor_leb128 (cursor);
+
+      tag->kind = number & ((1 << AFDO_TAG_KIND_BITS) - 1);
+      tag->index = number >> AFDO_TAG_KIND_BITS;
+      if (tag->kind == AFDO_TAG_END)
+	return false;
+      if (tag->kind == AFDO_TAG_KEY)
+	tag->key = afdo_cursor_u64 (cursor);
+      else if (tag->kind == AFDO_TAG_SHARED)
+	tag->ways = tag->index;
+      else if (tag->kind == AFDO_TAG_TIMES)
+	tag->times = tag->index;
+      else
+	{
+	  tag->address += afdo_cursor_leb128 (cursor);
+	  return true;
+	}
+    }
+}
+
+/* Divide TABLE into the descriptions and records of READER.  */
+
+static bool
+index_table (struct reader *reader, struct afdo_cursor table)
+{
+  while (afdo_cursor_left (&table) > 0)
+    {
+      uint8_t type = afdo_cursor_u8 (&table);
+
+      if (type == AFDO_RECORD_GRAPH)
+	{
+	  uint64_t size = afdo_cursor_leb128 (&table);
+	  const uint8_t *data = afdo_cursor_take (&table, size);
+	  if (data)
+	    AFDO_VEC_PUSH (reader->descriptions,
+			   (struct description){ afdo_graph_key (data, size),
+						 data, size, NULL });
+	}
+      else if (type == AFDO_RECORD_TAGS)
+	{
+	  struct tag tag = { 0 };
+	  AFDO_VEC_PUSH (reader->records, table);
+	  read_address (reader, &table);
+	  while (next_tag (&table, &tag))
+	    continue;
+	}
+      else if (type != AFDO_RECORD_PADDING)
+	return false;
+    }
+  return !table.overrun;
+}
+
+static int
+compare_descriptions (const void *left, const void *right)
+{
+  const struct description *a = left, *b = right;
+  return AFDO_COMPARE (a->key, b->key);
+}
+
+/* Return the graph of READER with KEY, or NULL.  Of the copies that several
+   units made, the last stands for all.  */
+
+static struct afdo_graph *
+find_graph (struct reader *reader, uint64_t key)
+{
+  size_t n = COUNT_UP_TO (reader->descriptions, key, key);
+  if (n == 0 || reader->descriptions.items[n - 1].key != key)
+    return NULL;
+
+  struct description *found = &reader->descriptions.items[n - 1];
+  if (!found->graph && found->data)
+    found->graph = afdo_graph_parse (found->data, found->size);
+  found->data = NULL;
+  return found->graph;
+}
+
+/* Return the graph of READER that stands for GRAPH in the calling context
+   number CONTEXT.  Its counts are in GRAPH as well.  */
+
+static struct afdo_graph *
+context_graph (struct reader *reader, const struct afdo_graph *graph,
+	       uint32_t context)
+{
+  uint64_t number
+    = afdo_count_table_get (&reader->by_context, context, graph->key);
+
+  if (number == 0)
+    {
+      afdo_buffer description = { 0 };
+      char *name = afdo_context_graph_name (graph->name, context);
+
+      afdo_graph_describe (&description, name, 0, &graph->shape);
+      AFDO_VEC_PUSH (reader->context_graphs,
+		     afdo_graph_parse (description.items, description.length));
+      number = reader->context_graphs.length;
+      afdo_count_table_add (&reader->by_context, context, graph->key, number,
+			    0);
+      AFDO_VEC_FREE (description);
+      free (name);
+    }
+  return reader->context_graphs.items[number - 1];
+}
+
+/* Return the edge by which BLOCK of FUNCTION runs on into the next, or NULL.
+ */
+
+static const struct counted_edge *
+edge_onward (const struct counted_function *function, uint32_t block)
+{
+  for (size_t i = first_edge_from (function, block);
+       i < function->edges.length; i++)
+    {
+      const struct counted_edge *edge = &function->edges.items[i];
+      if (edge->from != block || !edge->taken)
+	return edge->from == block ? edge : NULL;
+    }
+  return NULL;
+}
+
+/* Set *COUNT to how often control passed TAG in FUNCTION.  Return false if
+   the code there is not as the tag has it.  */
+
+static bool
+count_tag (const struct counted_function *function, const struct tag *tag,
+	   uint64_t *count)
+{
+  uint64_t address = tag->address - (tag->kind != AFDO_TAG_AT);
+  size_t n = COUNT_UP_TO (function->blocks, start, address);
+  if (n == 0 || address >= function->blocks.items[n - 1].end)
+    return false;
+
+  const struct counted_block *block = &function->blocks.items[n - 1];
+  *count = block->count;
+  if (tag->kind == AFDO_TAG_AT || tag->address < block->end)
+    return tag->kind != AFDO_TAG_TAKEN;
+
+  const struct counted_edge *edge = edge_onward (function, n - 1);
+  if (!edge)
+    return false;
+  *count = (tag->kind == AFDO_TAG_AFTER
+	      ? edge->count
+	      : block->count - MIN (edge->count, block->count));
+  return true;
+}
+
+/* Add the callees of the call that TAG marks in FUNCTION to GRAPH.  */
+
+static void
+count_call (struct afdo_graph *graph, const struct counted_function *function,
+	    const struct tag *tag)
+{
+  for (size_t i = COUNT_BELOW (function->calls, address, tag->address);
+       i < function->calls.length; i++)
+    {
+      const struct counted_call *call = &function->calls.items[i];
+      if (call->address != tag->address)
+	break;
+      if (call->indirect && call->count != 0 && *call->callee->name)
+	afdo_graph_add_target (graph, tag->index, call->callee->name,
+			       call->count);
+    }
+}
+
+/* Credit TAG to GRAPH.  FUNCTION has the counts of its code, or is NULL if
+   that never ran.  */
+
+static void
+credit_tag (struct afdo_graph *graph, const struct counted_function *function,
+	    const struct tag *tag)
+{
+  uint64_t count = 0;
+
+  if (tag->kind == AFDO_TAG_CALL)
+    {
+      if (function && tag->index < graph->shape.n_calls)
+	count_call (graph, function, tag);
+    }
+  else if (tag->kind < AFDO_TAG_CALL
+	   && tag->index < afdo_shape_n_slots (&graph->shape)
+	   && (!function || count_tag (function, tag, &count)))
+    {
+      struct afdo_slot *slot = &graph->slots[tag->index];
+
+      slot->seen = true;
+      afdo_count_add (
+	tag->ways ? &slot->share : &slot->count,
+	afdo_count_scale (count, tag->times, MAX (tag->ways, 1)));
+      graph->state
+	= MAX (graph->state, count ? AFDO_GRAPH_RAN : AFDO_GRAPH_IDLE);
+    }
+}
+
+/* Credit the tags of RECORD, which lie in one function or cold part.  */
+
+static void
+credit_record (struct reader *reader, struct afdo_cursor record)
+{
+  struct tag tag = { .address = read_address (reader, &record) };
+  const struct elf_function *symbol
+    = tag.address ? elf_image_function_at (reader->image, tag.address) : NULL;
+
+  /* The linker has discarded the code.  */
+  if (!symbol)
+    return;
+
+  const struct counted_function *function
+    = counts_of_function (reader->counts, symbol->parent ?: symbol);
+  while (next_tag (&record, &tag))
+    {
+      struct afdo_graph *graph = find_graph (reader, tag.key);
+      if (!graph)
+	continue;
+      credit_tag (graph, function, &tag);
+      for (const struct counted_function *share = function; share;
+	   share = share->next_share)
+	if (share->context)
+	  credit_tag (context_graph (reader, graph, share->context), share,
+		      &tag);
+    }
+}
+
+/* Move the graphs of READER that a profile needs to GRAPHS.  The plugin has
+   to know which functions were split, even if nothing is left of the part.  */
+
+static void
+collect_graphs (struct reader *reader, struct afdo_graphs *graphs)
+{
+  AFDO_VEC_FOR_EACH (description, reader->descriptions)
+    if (description->data && memchr (description->data, 0, description->size)
+	&& afdo_is_split_part ((const char *) description->data))
+      find_graph (reader, description->key);
+  AFDO_VEC_FOR_EACH (description, reader->descriptions)
+    if (description->graph)
+      AFDO_VEC_PUSH (*graphs, description->graph);
+  AFDO_VEC_FOR_EACH (graph, reader->context_graphs)
+    AFDO_VEC_PUSH (*graphs, *graph);
+  AFDO_VEC_SORT (*graphs, afdo_graph_compare);
+}
+
+bool
+block_tags_count (struct afdo_graphs *graphs,
+		  const struct block_counts *counts,
+		  const struct elf_image *image, const struct debug_info *info,
+		  struct afdo_diagnostics *diag)
+{
+  struct reader reader = { .counts = counts, .image = image };
+  bool ok = index_table (&reader, debug_info_section (info, AFDO_TAG_SECTION));
+
+  if (!ok)
+    afdo_error (diag,
+		_ ("%s: its block tags are damaged, or come from a newer "
+		   "plugin; build it again, or upgrade afdo-tools"),
+		elf_image_path (image));
+  else if (reader.records.length > 0)
+    {
+      AFDO_VEC_SORT (reader.descriptions, compare_descriptions);
+      AFDO_VEC_FOR_EACH (record, reader.records)
+	credit_record (&reader, *record);
+      collect_graphs (&reader, graphs);
+    }
+  else if (reader.descriptions.length > 0)
+    afdo_warn (diag,
+	       _ ("%s: its block tags were lost in link-time optimization, so "
+		  "counts will be matched by line; give -fplugin and "
+		  "-fplugin-arg-afdo-train to the link too"),
+	       elf_image_path (image));
+
+  AFDO_VEC_FREE (reader.context_graphs);
+  afdo_count_table_free (&reader.by_context);
+  AFDO_VEC_FREE (reader.records);
+  AFDO_VEC_FREE (reader.descriptions);
+  return ok;
+}

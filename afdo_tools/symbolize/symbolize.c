@@ -1,0 +1,677 @@
+/* From machine block counts to a source profile.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Each function is handled alone, by whichever thread reads its unit, and
+   goes into that thread's own profile.  Its scopes become a tree of instances,
+   its rows become sightings (symbolize_sightings.c), and those give the counts
+   of positions (symbolize_positions.c) and of lines (symbolize_lines.c).
+   Calls wait until the end, when every callee has a name.  */
+
+#include "symbolize/symbolize.h"
+
+#include "profile/fingerprint.h"
+#include "support/symbol_name.h"
+#include "symbolize/symbolize_body.h"
+#include "symbolize/symbolize_names.h"
+#include "symbolize/fingerprint_rows.h"
+
+/* A count matters if it is at least the highest one divided by this.  That is
+   below what any release is told is hot.  */
+#define SIGNIFICANT_FRACTION 20000
+
+/* A call whose callee has no symbol yet.  */
+
+struct pending_call
+{
+  struct afdo_instance *caller;
+  struct afdo_position position;
+  const struct counted_call *call;
+};
+
+/* The tree of one machine function.  */
+
+struct root
+{
+  struct afdo_instance *instance;
+  const struct elf_function *function;
+};
+
+/* The tree of a calling context, and the call that it will hang from.  */
+
+struct context_body
+{
+  /* NULL if the function was not visited.  It belongs to OWNER.  */
+  struct afdo_instance *tree;
+  struct afdo_profile *owner;
+
+  /* NULL if the call has no position.  Its caller belongs to HOST.  */
+  const struct pending_call *call;
+  struct afdo_profile *host;
+};
+
+struct worker
+{
+  const struct function_names *names;
+  struct afdo_profile *profile;
+  struct body body;
+  AFDO_VEC (struct pending_call) calls;
+  AFDO_VEC (struct root) roots;
+};
+
+/* A part that never ran, as one block with a count of 0.  */
+
+struct idle_part
+{
+  struct counted_function function;
+  struct counted_block block;
+};
+
+struct symbolizer
+{
+  const struct block_counts *counts;
+  struct function_names names;
+
+  /* The functions to visit, by address, and the idle parts among them.  */
+  AFDO_VEC (const struct counted_function *) wanted;
+  AFDO_VEC (struct idle_part) idle_parts;
+
+  /* By function of the binary: its symbol in some worker's profile, once it
+     has been visited.  */
+  const struct afdo_symbol **symbols;
+
+  /* By share of the counts.  */
+  struct context_body *contexts;
+
+  struct worker *workers;
+};
+
+/* Return the number that stands for the unit of DEFINITION, a scope of
+   FUNCTION, or 0 if it is in a header.  */
+
+static uint32_t
+unit_number (const struct debug_function *function,
+	     const struct debug_definition *definition)
+{
+  const char *dot = definition->file ? strrchr (definition->file, '.') : NULL;
+  if (!dot || (dot[1] != 'c' && dot[1] != 'C'))
+    return 0;
+
+  /* Code made at link time has no unit of its own.  */
+  const char *unit
+    = (function->producer->lto || !function->unit_name ? definition->file
+						       : function->unit_name);
+  return afdo_unit_number (unit);
+}
+
+/* Return true if SCOPE of FUNCTION is a part that GCC split off its parent
+   and then inlined back.  The call of a part is at the function's name, and a
+   recursive one on that line comes after it.  */
+
+static bool
+is_rejoined_part (const struct debug_function *function,
+		  const struct debug_scope *scope)
+{
+  const struct debug_definition *inner = scope->definition;
+  const struct debug_definition *outer
+    = function->scopes[scope->parent].definition;
+
+  return (
+    scope->call_line == outer->line && inner->line == outer->line
+    && (outer->column == 0 || scope->call_column <= outer->column)
+    && inner->file == outer->file
+    && (inner == outer
+	|| (inner->name && outer->name
+	    && strcmp (inner->name, outer->name) == 0
+	    && !inner->linkage_name == !outer->linkage_name
+	    && (!inner->linkage_name
+		|| !strcmp (inner->linkage_name, outer->linkage_name)))));
+}
+
+/* Return a new instance for the inlined scope number INDEX of WORKER's
+   function.  */
+
+static struct afdo_instance *
+inline_scope (struct worker *worker, uint32_t index)
+{
+  const struct body *body = &worker->body;
+  const struct debug_scope *scope = &body->debug->scopes[index];
+  const struct debug_definition *definition = scope->definition;
+  struct afdo_instance *caller = body->scopes.items[scope->parent].instance;
+  const char *name = (definition->linkage_name ? definition->linkage_name
+		      : definition->name       ? definition->name
+					       : "?");
+  const struct afdo_symbol *symbol = definition_symbol (
+    worker->names, worker->profile, name, definition, body->cxx);
+  struct afdo_position position = body_position (
+    body, scope->parent, scope->call_line, scope->call_discriminator);
+
+  /* Two calls that DWARF gives the same position stay two calls.  */
+  for (unsigned twins = 0;; twins++)
+    {
+      uint32_t length = caller->callsites.length;
+      struct afdo_instance *instance
+	= afdo_instance_inline (caller, position, symbol);
+      if (caller->callsites.length > length || twins == AFDO_MAX_TWINS)
+	return instance;
+      position.discriminator += AFDO_TWIN_STEP;
+    }
+}
+
+/* Give each scope of WORKER's function an instance in the tree ROOT.  */
+
+static void
+make_instances (struct worker *worker, struct afdo_instance *root)
+{
+  struct body *body = &worker->body;
+  const struct debug_function *function = body->debug;
+
+  body->scopes.length = 0;
+  for (uint32_t i = 0; i < function->n_scopes; i++)
+    {
+      const struct debug_scope *scope = &function->scopes[i];
+      struct scope_facts facts
+	= { .instance = root, .owner = i, .entry_column = UINT32_MAX };
+
+      if (i > 0 && is_rejoined_part (function, scope))
+	{
+	  facts.instance = body->scopes.items[scope->parent].instance;
+	  facts.owner = body->scopes.items[scope->parent].owner;
+	}
+      else if (i > 0)
+	facts.instance = inline_scope (worker, i);
+      facts.instance->unit = unit_number (function, scope->definition);
+      AFDO_VEC_PUSH (body->scopes, facts);
+    }
+}
+
+/* Queue the calls of WORKER's function.  */
+
+static void
+queue_calls (struct worker *worker)
+{
+  const struct body *body = &worker->body;
+
+  AFDO_VEC_FOR_EACH (call, body->counted->calls)
+    {
+      /* Even unused, a call of a part shows that this is half a function.  */
+      if (call->count == 0 && !afdo_is_split_part (call->callee->name))
+	continue;
+
+      const struct debug_row *row = body_row_at (body, call->address);
+      if (!row || row->line == 0 || !*call->callee->name)
+	continue;
+
+      struct pending_call pending
+	= { body->scopes.items[row->scope].instance,
+	    body_position (body, row->scope, row->line, row->discriminator),
+	    call };
+      AFDO_VEC_PUSH (worker->calls, pending);
+    }
+}
+
+/* Return the bit of a profile's producers that stands for PRODUCER.  */
+
+static uint64_t
+producer_bit (const struct debug_producer *producer)
+{
+  if (producer->compiler == DEBUG_COMPILER_ASSEMBLER)
+    return 0;
+  if (producer->compiler != DEBUG_COMPILER_GCC)
+    return 1;
+  return UINT64_C (1) << MIN (producer->release, 31);
+}
+
+/* Return an unused out-of-line instance of SYMBOL in PROFILE.  A static
+   function of a header can have a copy in each unit, and these are kept apart
+   until all is counted.  */
+
+static struct afdo_instance *
+new_root (struct afdo_profile *profile, const struct afdo_symbol *symbol)
+{
+  return (symbol->function ? afdo_instance_new (symbol)
+			   : afdo_profile_function (profile, symbol));
+}
+
+/* Fill the tree ROOT from the body that WORKER has begun.  */
+
+static void
+count_tree (struct worker *worker, struct afdo_instance *root)
+{
+  struct body *body = &worker->body;
+
+  make_instances (worker, root);
+  body_study_graph (body);
+  body_find_sightings (body);
+  body_count_positions (body);
+  body_count_lines (body);
+  queue_calls (worker);
+
+  AFDO_VEC_FOR_EACH (scope, body->scopes)
+    {
+      afdo_count_add (&scope->instance->head, scope->head);
+      scope->instance->size += scope->size;
+      scope->instance->flags = producer_bit (body->debug->producer);
+    }
+  root->head = body->counted->head;
+  body_apply_names (body, worker->names);
+}
+
+/* Take the fingerprints of the function that WORKER has just counted.  */
+
+static void
+take_fingerprints (struct worker *worker)
+{
+  const struct body *body = &worker->body;
+  AFDO_VEC (const struct afdo_symbol *) symbols = { 0 };
+
+  AFDO_VEC_FOR_EACH (scope, body->scopes)
+    AFDO_VEC_PUSH (symbols, scope->instance->symbol);
+  afdo_take_fingerprints (worker->profile, body->debug, symbols.items,
+			  body->counted->symbol->has_namesake);
+  AFDO_VEC_FREE (symbols);
+}
+
+static struct context_body *
+context_of (const struct symbolizer *symbolizer,
+	    const struct counted_function *share)
+{
+  return &symbolizer->contexts[share - symbolizer->counts->shares.items];
+}
+
+/* A debug_visitor for the struct symbolizer CONTEXT.  */
+
+static bool
+visit_function (void *context, unsigned worker_index, size_t index,
+		const struct debug_function *function)
+{
+  struct symbolizer *symbolizer = context;
+  struct worker *worker = &symbolizer->workers[worker_index];
+  struct body *body = &worker->body;
+  const struct counted_function *counted = symbolizer->wanted.items[index];
+  body_begin (body, counted, function);
+  const struct afdo_symbol *symbol
+    = definition_symbol (worker->names, worker->profile, function->name,
+			 function->scopes[0].definition, body->cxx);
+  struct afdo_instance *root = new_root (worker->profile, symbol);
+
+  symbolizer->symbols[counted->symbol - symbolizer->names.functions] = symbol;
+  worker->profile->facts.producers |= producer_bit (function->producer);
+  AFDO_VEC_PUSH (worker->roots, (struct root){ root, counted->symbol });
+
+  if (!counted->next_share)
+    count_tree (worker, root);
+  for (const struct counted_function *share = counted->next_share; share;
+       share = share->next_share)
+    {
+      struct afdo_instance *tree
+	= share->context ? afdo_instance_new (symbol) : root;
+
+      body_begin (body, share, function);
+      count_tree (worker, tree);
+      if (share->context)
+	*context_of (symbolizer, share)
+	  = (struct context_body){ .tree = tree, .owner = worker->profile };
+    }
+  root->first_seen = counted->first_time;
+  take_fingerprints (worker);
+  return true;
+}
+
+/* Return the symbol of PROFILE for FUNCTION.  */
+
+static const struct afdo_symbol *
+function_symbol (const struct symbolizer *symbolizer,
+		 struct afdo_profile *profile,
+		 const struct elf_function *function)
+{
+  const struct afdo_symbol *symbol
+    = symbolizer->symbols[function - symbolizer->names.functions];
+
+  return (symbol ? afdo_profile_symbol (profile, symbol->name, symbol->file)
+		 : undescribed_symbol (profile, function));
+}
+
+/* Give WORKER's calls their callees.  */
+
+static void
+resolve_calls (const struct symbolizer *symbolizer, struct worker *worker)
+{
+  AFDO_VEC_FOR_EACH (pending, worker->calls)
+    {
+      const struct counted_call *call = pending->call;
+      struct context_body *context
+	= call->share ? context_of (symbolizer, call->share) : NULL;
+
+      if (context && context->tree)
+	{
+	  context->call = pending;
+	  context->host = worker->profile;
+	  continue;
+	}
+
+      struct afdo_targets *targets
+	= (call->indirect ? &pending->caller->targets
+			  : &pending->caller->calls);
+      const struct afdo_symbol *callee
+	= function_symbol (symbolizer, worker->profile, call->callee);
+
+      afdo_count_add (afdo_targets_slot (targets, pending->position, callee),
+		      call->count);
+    }
+}
+
+/* Hang the tree of each calling context of SYMBOLIZER from its call, callees
+   first.  One with no call to hang from goes back to its function.  */
+
+static void
+graft_contexts (const struct symbolizer *symbolizer)
+{
+  for (size_t i = symbolizer->counts->shares.length; i-- > 0;)
+    {
+      const struct context_body *context = &symbolizer->contexts[i];
+      struct afdo_instance *tree = context->tree;
+
+      if (!tree)
+	continue;
+      if (context->call)
+	{
+	  const struct afdo_symbol *callee = afdo_profile_symbol (
+	    context->host, tree->symbol->name, tree->symbol->file);
+
+	  tree->context = symbolizer->counts->shares.items[i].context;
+	  tree->gain = symbolizer->counts->shares.items[i].gain;
+	  afdo_instance_add (context->host,
+			     afdo_instance_inline (context->call->caller,
+						   context->call->position,
+						   callee),
+			     tree, 1, 1);
+	}
+      else
+	afdo_instance_add (context->owner, tree->symbol->function, tree, 1, 1);
+      afdo_instance_free (tree);
+    }
+}
+
+/* Finish the trees of WORKER.  Functions that were folded into one have its
+   code, so each gets its counts.  */
+
+static void
+finish_roots (struct worker *worker)
+{
+  struct afdo_profile *profile = worker->profile;
+
+  AFDO_VEC_FOR_EACH (root, worker->roots)
+    {
+      const struct afdo_symbol *symbol = root->instance->symbol;
+      const struct elf_function *function = root->function;
+
+      for (uint32_t i = 0; function->n_aliases && i <= function->n_aliases;
+	   i++)
+	{
+	  const char *name = i ? function->aliases[i - 1] : function->name;
+	  if (strcmp (name, symbol->name) != 0)
+	    afdo_instance_add (
+	      profile,
+	      afdo_profile_function (
+		profile, afdo_profile_symbol (profile, name, NULL)),
+	      root->instance, 1, 1);
+	}
+    }
+  AFDO_VEC_FOR_EACH (root, worker->roots)
+    if (root->instance != root->instance->symbol->function)
+      {
+	afdo_instance_add (profile, root->instance->symbol->function,
+			   root->instance, 1, 1);
+	afdo_instance_free (root->instance);
+      }
+}
+
+/* Return the share of the executed bytes that were in no visited function.
+   Thunks do not count, as no option makes GCC describe them.  */
+
+static double
+unvisited_share (const struct symbolizer *symbolizer)
+{
+  double total = 0, unvisited = 0;
+
+  AFDO_VEC_FOR_EACH (function, symbolizer->counts->functions)
+    {
+      double bytes = executed_bytes (function);
+
+      total += bytes;
+      if (!symbolizer->symbols[function->symbol - symbolizer->names.functions]
+	  && !elf_function_is_thunk (function->symbol))
+	unvisited += bytes;
+    }
+  return total > 0 ? unvisited / total : 0;
+}
+
+/* Add to PROFILE the functions that were not visited.  They have no counts,
+   but those that ran without debug information, such as thunks, have a head.
+ */
+
+static void
+add_unvisited (const struct symbolizer *symbolizer,
+	       struct afdo_profile *profile)
+{
+  const struct function_names *names = &symbolizer->names;
+  const struct counted_function *counted = symbolizer->counts->functions.items;
+  size_t left = symbolizer->counts->functions.length;
+
+  for (size_t i = 0; i < names->n_functions; i++)
+    {
+      const struct elf_function *function = &names->functions[i];
+      bool ran = left > 0 && counted->symbol == function;
+
+      if (!symbolizer->symbols[i] && !function->parent && *function->name)
+	{
+	  struct afdo_instance own
+	    = { .head = ran ? MAX (counted->head, 1) : 0,
+		.first_seen = ran ? counted->first_time : 0,
+		.size = MIN (function->end - function->start, UINT32_MAX) };
+	  struct afdo_instance *instance = afdo_profile_function (
+	    profile, undescribed_symbol (profile, function));
+	  const struct elf_function *original = folded_into (names, function);
+
+	  afdo_instance_add_scalars (instance, &own, 1, 1);
+	  if (original)
+	    afdo_targets_slot (
+	      &instance->calls, AFDO_FOLDED_INTO,
+	      function_symbol (symbolizer, profile, original));
+	}
+      if (ran)
+	counted++, left--;
+    }
+}
+
+/* Make the tree INSTANCE name SYMBOLS, which go by the ids of its own.  */
+
+static void
+rename_tree (struct afdo_instance *instance,
+	     const struct afdo_symbol *const *symbols)
+{
+  instance->symbol = symbols[instance->symbol->id];
+  AFDO_VEC_FOR_EACH (target, instance->targets)
+    target->callee = symbols[target->callee->id];
+  AFDO_VEC_FOR_EACH (call, instance->calls)
+    call->callee = symbols[call->callee->id];
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    rename_tree (site->callee, symbols);
+}
+
+/* Add FROM to TO, and release it.  Nearly all its trees are new to TO, and
+   those are moved rather than copied.  */
+
+static void
+absorb_profile (struct afdo_profile *to, struct afdo_profile *from)
+{
+  AFDO_VEC (const struct afdo_symbol *) symbols = { 0 };
+
+  AFDO_VEC_FOR_EACH (symbol, from->symbols)
+    AFDO_VEC_PUSH (symbols,
+		   afdo_profile_symbol (to, (*symbol)->name, (*symbol)->file));
+  afdo_facts_add (&to->facts, &from->facts, 1, 1);
+  AFDO_VEC_FOR_EACH (symbol, from->symbols)
+    for (const struct afdo_fingerprint *part = (*symbol)->fingerprints; part;
+	 part = part->next)
+      afdo_fingerprint_add (afdo_profile_fingerprint (
+			      to, symbols.items[(*symbol)->id], part->file),
+			    part);
+
+  AFDO_VEC_FOR_EACH (function, from->functions)
+    {
+      struct afdo_instance *tree = *function;
+
+      rename_tree (tree, symbols.items);
+      if (tree->symbol->function)
+	afdo_instance_add (to, tree->symbol->function, tree, 1, 1);
+      else
+	{
+	  *afdo_profile_function (to, tree->symbol) = *tree;
+	  *tree = (struct afdo_instance){ 0 };
+	}
+    }
+  AFDO_VEC_FREE (symbols);
+  afdo_profile_free (from);
+}
+
+/* Choose the functions that SYMBOLIZER visits: those that ran, and the idle
+   parts that were split off them.  Only the rows of such a part can tell which
+   lines of the function never ran.  */
+
+static void
+choose_wanted (struct symbolizer *symbolizer)
+{
+  const struct function_names *names = &symbolizer->names;
+  const struct counted_function **chosen
+    = XCNEWVEC (const struct counted_function *, names->n_functions + 1);
+  bool *called = XCNEWVEC (bool, names->n_functions + 1);
+
+  AFDO_VEC_FOR_EACH (function, symbolizer->counts->functions)
+    {
+      chosen[function->symbol - names->functions] = function;
+      AFDO_VEC_FOR_EACH (call, function->calls)
+	if (call->count == 0)
+	  called[call->callee - names->functions] = true;
+    }
+  for (size_t i = 0; i < names->n_functions; i++)
+    {
+      const struct elf_function *part = &names->functions[i];
+      if (called[i] && !chosen[i] && !part->parent
+	  && afdo_is_split_part (part->name))
+	AFDO_VEC_PUSH (
+	  symbolizer->idle_parts,
+	  (struct idle_part){
+	    .function.symbol = part,
+	    .block = { part->start, part->end - 1, part->end, 0 } });
+    }
+  AFDO_VEC_FOR_EACH (part, symbolizer->idle_parts)
+    {
+      part->function.blocks.items = &part->block;
+      part->function.blocks.length = 1;
+      chosen[part->function.symbol - names->functions] = &part->function;
+    }
+  for (size_t i = 0; i < names->n_functions; i++)
+    if (chosen[i])
+      AFDO_VEC_PUSH (symbolizer->wanted, chosen[i]);
+  free (called);
+  free (chosen);
+}
+
+/* Visit the wanted functions of SYMBOLIZER in INFO, on up to JOBS threads.  */
+
+static bool
+visit_wanted (struct symbolizer *symbolizer, struct debug_info *info,
+	      unsigned jobs, const struct afdo_progress *progress,
+	      struct afdo_diagnostics *diag)
+{
+  size_t n = symbolizer->wanted.length;
+  const struct elf_function **functions
+    = XNEWVEC (const struct elf_function *, n + 1);
+
+  for (size_t i = 0; i < n; i++)
+    functions[i] = symbolizer->wanted.items[i]->symbol;
+  bool ok = debug_info_visit (info, functions, n, jobs, visit_function,
+			      symbolizer, progress, diag);
+  free (functions);
+  return ok;
+}
+
+/* Return the count below which the blocks of COUNTS hardly matter.  */
+
+static uint64_t
+least_significant_count (const struct block_counts *counts)
+{
+  uint64_t highest = 0;
+
+  AFDO_VEC_FOR_EACH (function, counts->functions)
+    AFDO_VEC_FOR_EACH (block, function->blocks)
+      highest = MAX (highest, block->count);
+  return highest / SIGNIFICANT_FRACTION;
+}
+
+static void
+free_worker (struct worker *worker)
+{
+  body_free (&worker->body);
+  AFDO_VEC_FREE (worker->calls);
+  AFDO_VEC_FREE (worker->roots);
+}
+
+bool
+symbolize (struct afdo_profile *profile, const struct block_counts *counts,
+	   const struct elf_image *image, struct debug_info *info,
+	   unsigned jobs, const struct afdo_progress *progress,
+	   double *undescribed_share, struct afdo_diagnostics *diag)
+{
+  struct symbolizer symbolizer = { .counts = counts };
+  struct worker *workers = XCNEWVEC (struct worker, jobs);
+  uint64_t least_significant = least_significant_count (counts);
+
+  function_names_init (&symbolizer.names, image);
+  symbolizer.symbols
+    = XCNEWVEC (const struct afdo_symbol *, symbolizer.names.n_functions + 1);
+  symbolizer.contexts
+    = XCNEWVEC (struct context_body, counts->shares.length + 1);
+  symbolizer.workers = workers;
+  for (unsigned i = 0; i < jobs; i++)
+    {
+      workers[i].names = &symbolizer.names;
+      workers[i].body.least_significant = least_significant;
+      workers[i].profile = i ? afdo_profile_new () : profile;
+    }
+
+  choose_wanted (&symbolizer);
+  bool ok = visit_wanted (&symbolizer, info, jobs, progress, diag);
+  *undescribed_share = unvisited_share (&symbolizer);
+
+  /* These use the symbols of all the workers.  */
+  for (unsigned i = 0; i < jobs; i++)
+    resolve_calls (&symbolizer, &workers[i]);
+  graft_contexts (&symbolizer);
+  if (counts->functions.length > 0)
+    add_unvisited (&symbolizer, profile);
+
+  for (unsigned i = 0; i < jobs; i++)
+    {
+      finish_roots (&workers[i]);
+      if (i > 0)
+	absorb_profile (profile, workers[i].profile);
+      free_worker (&workers[i]);
+    }
+  afdo_gather_fingerprints (profile);
+  afdo_profile_sort (profile);
+  mark_same_base_names (profile);
+
+  function_names_free (&symbolizer.names);
+  AFDO_VEC_FREE (symbolizer.wanted);
+  AFDO_VEC_FREE (symbolizer.idle_parts);
+  free (symbolizer.symbols);
+  free (symbolizer.contexts);
+  free (workers);
+  return ok;
+}

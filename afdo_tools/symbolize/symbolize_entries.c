@@ -1,0 +1,161 @@
+/* How often inlined bodies that have no entry marker were entered.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* DWARF gives such a body only its ranges, and the lowest of them may be a
+   rare arm, or code hoisted out of the caller's loop.  The best sign of an
+   entry is the body's first branch or call, with any copies of that.  Later
+   ones may be shared with other code, and other instructions may have been
+   moved.  */
+
+#include "symbolize/symbolize_body.h"
+
+/* How many blocks with no branch are searched for the branch before them.  */
+#define MAX_STEPS 48
+
+/* Return the share of the executions of BLOCK of BODY whose latest branch was
+   in SCOPE, or within it.  Look at no more than *STEPS edges.  */
+
+static double
+share_from_within (const struct body *body, uint32_t block, uint32_t scope,
+		   int *steps)
+{
+  double within = 0;
+  double total = block == body->counted->entry_block ? body->counted->head : 0;
+
+  for (uint32_t n = 0; n < body_n_in_edges (body, block); n++)
+    {
+      const struct counted_edge *edge = body_in_edge (body, block, n);
+      const struct debug_row *row;
+
+      total += edge->count;
+      if (edge->count == 0)
+	continue;
+      if ((row = body_branch_row (body, edge->from)))
+	within += (body_common_scope (body, row->scope, scope) == scope
+		     ? edge->count
+		     : 0);
+      else if (--*steps >= 0)
+	within
+	  += edge->count * share_from_within (body, edge->from, scope, steps);
+    }
+  return total > 0 ? within / total : 0;
+}
+
+/* Return how often control gets to PASSAGE of BODY from a branch that is not
+   in SCOPE, or within it.  */
+
+static uint64_t
+count_arrivals (const struct body *body, const struct passage *passage,
+		uint32_t scope)
+{
+  uint64_t arrivals = 0;
+
+  AFDO_VEC_FOR_EACH (block, passage->blocks)
+    {
+      int steps = MAX_STEPS;
+      double within = share_from_within (body, *block, scope, &steps);
+
+      afdo_count_add (
+	&arrivals,
+	count_share (body->counted->blocks.items[*block].count, 1 - within));
+    }
+  return arrivals;
+}
+
+/* Return how poor a sign of an entry SIGHTING is.  */
+
+static unsigned
+weakness (const struct sighting *sighting)
+{
+  return 2 * MAX (sighting->kind, SIGHTING_FIXED) + sighting->hoisted;
+}
+
+/* Return the one of BODY's sightings from FIRST up to END that is the best and
+   earliest sign of an entry, or NULL.  */
+
+static const struct sighting *
+find_entry (const struct body *body, const struct sighting *first,
+	    const struct sighting *end)
+{
+  const struct block_facts *blocks = body->blocks.items;
+  const struct sighting *entry = NULL;
+
+  for (; first < end; first++)
+    if (!first->on_edge
+	&& (!entry
+	    || (AFDO_COMPARE (weakness (first), weakness (entry))
+		  ?: AFDO_COMPARE (blocks[first->block].rank,
+				   blocks[entry->block].rank))
+		 < 0))
+      entry = first;
+  return entry;
+}
+
+/* Set the head of SCOPE of BODY from the sightings from FIRST up to END, which
+   are all those in it and in the scopes within it, and add its call.  */
+
+static void
+count_scope_entries (struct body *body, uint32_t scope,
+		     const struct sighting *first, const struct sighting *end)
+{
+  const struct sighting *found = find_entry (body, first, end);
+  if (!found)
+    return;
+
+  struct sighting entry = *found;
+  struct passage passage = { 0 };
+  bool loose = entry.kind > SIGHTING_FIXED;
+
+  for (; first < end; first++)
+    if (weakness (first) == weakness (&entry) && !first->on_edge
+	&& (loose
+	    || (first->scope == entry.scope
+		&& first->position.line <= entry.position.line)))
+      AFDO_VEC_PUSH (passage.blocks, first->block);
+
+  /* A turn of the body's own loop is a pass, but no arrival.  */
+  body_find_loops (body);
+  uint64_t head = body_count_passes (body, &passage);
+  head = MIN (head, count_arrivals (body, &passage, scope));
+  AFDO_VEC_FREE (passage.blocks);
+
+  struct sighting *call = body_add_inlined_call (
+    body, scope, loose ? SIGHTING_LOOSE : SIGHTING_FIXED, entry.block, head);
+  call->hoisted = entry.hoisted;
+  body->scopes.items[scope].head = head;
+}
+
+void
+body_count_entries (struct body *body)
+{
+  size_t n_sorted = body->sightings.length, first = 0;
+
+  for (uint32_t i = 1; i < body->scopes.length; i++)
+    {
+      const struct scope_facts *scope = &body->scopes.items[i];
+      const struct sighting *sightings = body->sightings.items;
+      if (scope->owner != i
+	  || (body->has_markers && scope->entry_column != UINT32_MAX))
+	continue;
+
+      /* Scopes are in preorder.  */
+      uint32_t next = i + 1;
+      while (next < body->scopes.length
+	     && body->debug->scopes[next].parent >= i)
+	next++;
+      while (first < n_sorted && sightings[first].scope < i)
+	first++;
+
+      size_t end = first;
+      while (end < n_sorted && sightings[end].scope < next)
+	end++;
+      if (end > first)
+	count_scope_entries (body, i, sightings + first, sightings + end);
+    }
+  if (body->sightings.length > n_sorted)
+    body_sort_sightings (body);
+}

@@ -1,0 +1,384 @@
+/* One count for each source line.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* GCC 12 gives all the statements of a line one count.  For a line of several
+   blocks, such as a "for", a one-line "if" or a macro, none is right, and the
+   largest is usually the worst: a block takes the largest count of its
+   statements, so one that is too high cannot be corrected by another line.
+   This file finds each line's blocks and their counts; symbolize_model.c then
+   picks one of them, or none.  */
+
+#include "symbolize/symbolize_model.h"
+
+/* Counts that differ by less than one part in this many are alike.  */
+#define CANDIDATE_TOLERANCE 16
+
+/* No line of a tight loop has a count below that of the loop divided by this.
+   That includes the lines, up to a number, that left no trace.  */
+#define TIGHT_LOOP_FLOOR 1024
+#define MAX_TRACELESS_LINES 4
+
+/* The line that is being put together.  */
+
+struct line_builder
+{
+  struct line_model *model;
+  struct model_line line;
+
+  /* By block: one more than the index of its latest member, or 0.  */
+  uint32_t *member_of_block;
+
+  /* True if the line has a marker, a branch or a call.  */
+  bool firm;
+
+  /* True if several statements in a row have one position on it.  */
+  bool macro;
+
+  /* The count of the piece that comes first, and its column.  */
+  uint64_t start_count;
+  uint32_t start_column;
+};
+
+/* Make COUNT one of the candidates of LINE.  If they are too many, the second
+   lowest goes.  */
+
+static void
+add_candidate (struct model_line *line, uint64_t count)
+{
+  uint64_t *candidates = line->candidates;
+  uint32_t i = 0;
+
+  for (; i < line->n_candidates; i++)
+    {
+      uint64_t high = MAX (count, candidates[i]);
+      uint64_t low = MIN (count, candidates[i]);
+      if (high - low <= high / CANDIDATE_TOLERANCE)
+	{
+	  candidates[i] = low;
+	  return;
+	}
+      if (count > candidates[i])
+	break;
+    }
+  memmove (&candidates[i + 1], &candidates[i],
+	   (line->n_candidates++ - i) * sizeof *candidates);
+  candidates[i] = count;
+  if (line->n_candidates > MAX_CANDIDATES)
+    candidates[MAX_CANDIDATES - 1] = candidates[--line->n_candidates];
+}
+
+/* Return the member of BUILDER's line in BLOCK, or NULL.  */
+
+static struct line_member *
+find_member (const struct line_builder *builder, uint32_t block)
+{
+  uint32_t index = builder->member_of_block[block];
+  return (index > builder->line.first_member
+	    ? &builder->model->members.items[index - 1]
+	    : NULL);
+}
+
+/* Note that BUILDER's line has SHARE of a statement in the block of
+   SIGHTING.  */
+
+static void
+add_member (struct line_builder *builder, const struct sighting *sighting,
+	    float share)
+{
+  struct line_model *model = builder->model;
+  struct line_member *member = find_member (builder, sighting->block);
+
+  if (!member)
+    {
+      AFDO_VEC_PUSH (model->members,
+		     (struct line_member){ .line = model->lines.length,
+					   .block = sighting->block });
+      builder->member_of_block[sighting->block] = model->members.length;
+      member = &AFDO_VEC_LAST (model->members);
+    }
+  member->share = MAX (member->share, share);
+  member->sure |= sighting->kind != SIGHTING_MARKER && !sighting->inlined_call;
+  builder->line.has_branch |= sighting->branch;
+  builder->line.repeats |= sighting->repeated;
+}
+
+/* Add the markers, branches or calls from FIRST up to END to BUILDER.  */
+
+static void
+add_firm_piece (struct line_builder *builder, const struct sighting *first,
+		const struct sighting *end)
+{
+  const struct body *body = builder->model->body;
+  bool sequential;
+  uint64_t count = body_count_piece (body, first, end, &sequential);
+
+  builder->firm = true;
+  if (first->kind == SIGHTING_MARKER)
+    builder->macro |= sequential;
+  bool copies = !sequential && !builder->macro;
+  if (copies)
+    add_candidate (&builder->line, count);
+
+  if (first->kind == SIGHTING_FIXED && !first->branch && !first->inlined_call
+      && copies && count < builder->start_count)
+    builder->line.arm_count = MAX (builder->line.arm_count, count);
+
+  /* Any marker comes before any branch.  */
+  uint32_t column
+    = (MIN (first->column, UINT16_MAX) | (uint32_t) first->kind << 16);
+  if (column < builder->start_column)
+    {
+      builder->start_column = column;
+      builder->start_count = count;
+    }
+
+  for (const struct sighting *sighting = first; sighting < end; sighting++)
+    {
+      uint64_t here = body->counted->blocks.items[sighting->block].count;
+
+      if (!copies)
+	add_candidate (&builder->line, sighting->count);
+      if (!sighting->on_edge && !sighting->empty)
+	add_member (builder, sighting,
+		    copies && count != 0 ? (float) here / count : 1);
+    }
+}
+
+/* Add SIGHTING, of code that may have been moved, to BUILDER.  */
+
+static void
+add_loose_sighting (struct line_builder *builder,
+		    const struct sighting *sighting)
+{
+  const struct body *body = builder->model->body;
+  struct line_member *member = find_member (builder, sighting->block);
+  bool alone
+    = !body->blocks.items[sighting->block].anchored && !sighting->hoisted;
+  bool branches = builder->line.has_branch;
+
+  /* What comes first after the line's branch is one of its arms.  */
+  if (branches && body_n_in_edges (body, sighting->block) == 1
+      && sighting->serial == body->blocks.items[sighting->block].first_sighting
+      && find_member (builder, body_in_edge (body, sighting->block, 0)->from))
+    alone = true;
+
+  /* A branch with no position may have made a plain statement seem firm.  */
+  bool busiest = (!body_is_marked (body, sighting->scope) && !sighting->hoisted
+		  && sighting->count / 2 > builder->line.candidates[0]);
+
+  if (member)
+    add_member (builder, sighting, member->share);
+  else if (sighting->kind == SIGHTING_CARRIED
+	     ? branches && (alone || sighting->branch)
+	     : busiest || (alone && (branches || !builder->firm)))
+    {
+      add_candidate (&builder->line, sighting->count);
+      add_member (builder, sighting, 1);
+    }
+}
+
+/* Add the sightings from FIRST up to END to BUILDER.  They are all those of a
+   line with no marker, branch or call, which is one block to GCC wherever its
+   code has gone.  */
+
+static void
+add_plain_line (struct line_builder *builder, const struct sighting *first,
+		const struct sighting *end)
+{
+  const struct body *body = builder->model->body;
+  bool sequential = false;
+  uint64_t count = body_count_unmarked (body, first, end, &sequential);
+
+  for (; first < end; first++)
+    if (first->kind == SIGHTING_LOOSE && !first->hoisted)
+      {
+	uint64_t here = body->counted->blocks.items[first->block].count;
+
+	add_candidate (&builder->line, count);
+	add_member (builder, first, count != 0 ? (float) here / count : 1);
+      }
+}
+
+/* Return true if the sightings from FIRST up to END are only markers, and may
+   have missed executions.  */
+
+static bool
+is_unreliable (const struct sighting *first, const struct sighting *end)
+{
+  bool leaky = false;
+
+  if (!any_in_place (first, end))
+    return true;
+  for (; first < end; first++)
+    {
+      if (first->kind < SIGHTING_CARRIED && first->kind != SIGHTING_MARKER)
+	return false;
+      leaky |= first->leaky;
+    }
+  return leaky;
+}
+
+/* Return the count of the vector loop of BODY that may hold the line of
+   SIGHTING, or 0.  */
+
+static uint64_t
+vector_count (const struct body *body, const struct sighting *sighting)
+{
+  uint32_t start = body->debug->scopes[sighting->scope].definition->line;
+
+  return body_vector_count (body, sighting->scope,
+			    start + sighting->position.line);
+}
+
+/* Return the least count to give the line whose sightings in BODY go from
+   FIRST up to END.  GCC 12 divides by zero when it vectorizes a loop in which
+   a block has a count of 0, or none.  */
+
+static uint64_t
+tight_loop_floor (const struct body *body, const struct sighting *first,
+		  const struct sighting *end)
+{
+  uint64_t count = vector_count (body, first);
+
+  for (; first < end; first++)
+    if (first->kind != SIGHTING_CARRIED)
+      count = MAX (count, body->blocks.items[first->block].tight_loop_count);
+  return (count + TIGHT_LOOP_FLOOR - 1) / TIGHT_LOOP_FLOOR;
+}
+
+/* Add the line whose sightings go from FIRST up to END to MODEL.  */
+
+static void
+add_line (struct line_model *model, const struct sighting *first,
+	  const struct sighting *end, uint32_t *member_of_block)
+{
+  struct line_builder builder = {
+    .model = model,
+    .line = { .scope = first->scope,
+	      .line = first->position.line,
+	      .first_member = model->members.length },
+    .member_of_block = member_of_block,
+    .start_column = UINT32_MAX,
+  };
+  struct model_line *line = &builder.line;
+
+  for (const struct sighting *piece = first, *next; piece < end; piece = next)
+    {
+      next = body_piece_end (model->body, piece);
+      if (piece->kind <= SIGHTING_FIXED)
+	add_firm_piece (&builder, piece, next);
+    }
+  if (!builder.firm && !body_is_marked (model->body, first->scope))
+    add_plain_line (&builder, first, end);
+  else
+    for (const struct sighting *sighting = first; sighting < end; sighting++)
+      if (sighting->kind > SIGHTING_FIXED)
+	add_loose_sighting (&builder, sighting);
+  line->floor = tight_loop_floor (model->body, first, end);
+  if (line->n_candidates == 0 && line->floor == 0)
+    return;
+  if (line->n_candidates == 1 && line->has_branch
+      && vector_count (model->body, first) == 0)
+    line->floor = 0;
+
+  /* The arm of a branch that is now a conditional move may be taken or not. */
+  if (line->n_candidates == 0)
+    add_candidate (line, line->floor * (TIGHT_LOOP_FLOOR / 2));
+  for (uint32_t i = 0; i < line->n_candidates; i++)
+    line->candidates[i] = MAX (line->candidates[i], line->floor);
+
+  line->n_members = model->members.length - line->first_member;
+  line->count = line->candidates[line->n_candidates - 1];
+  line->open
+    = (line->n_members > 0 && line->candidates[0] != 0
+       && (line->n_candidates > 1 || line->has_branch || line->repeats));
+  line->silent = line->floor == 0
+		 && (is_unreliable (first, end) || lines_collide (first, end));
+  if (line->silent || line->candidates[0] < model->body->least_significant)
+    line->open = false;
+  AFDO_VEC_PUSH (model->lines, *line);
+
+  if (builder.firm && (line->n_members > 1 || line->n_candidates > 1))
+    {
+      struct afdo_instance *instance
+	= model->body->scopes.items[line->scope].instance;
+      struct afdo_position start = { line->line, AFDO_LINE_START };
+      afdo_count_add (afdo_counts_slot (&instance->lines, start),
+		      builder.start_count);
+    }
+}
+
+/* Add LINE of BODY to its instance.  A line that is best left out is given its
+   largest count and as much doubt, so that sums weigh it fairly.  */
+
+static void
+record_line (const struct body *body, const struct model_line *line)
+{
+  struct afdo_instance *instance = body->scopes.items[line->scope].instance;
+  struct afdo_position position = { line->line, AFDO_WHOLE_LINE };
+  uint64_t count = line->silent ? line->candidates[0] : line->count;
+
+  afdo_count_add (afdo_counts_slot (&instance->lines, position), count);
+  if (line->silent)
+    afdo_count_add (afdo_counts_slot (&instance->doubts, position),
+		    MAX (count, 1));
+}
+
+/* Add the lines after LINE of BODY, which is in a tight loop, that come before
+   line END and may be arms that left no trace.  */
+
+static void
+record_traceless_lines (const struct body *body, const struct model_line *line,
+			int32_t end)
+{
+  struct model_line arm
+    = { .scope = line->scope,
+	.line = line->line,
+	.count = MAX (line->candidates[0] / 2, line->floor) };
+
+  while (++arm.line < MIN (end, line->line + 1 + MAX_TRACELESS_LINES))
+    record_line (body, &arm);
+}
+
+void
+body_count_lines (const struct body *body)
+{
+  struct line_model model = { .body = body };
+  uint32_t *member_of_block = XCNEWVEC (uint32_t, body->blocks.length);
+
+  for (size_t i = 0; i < body->sightings.length;)
+    {
+      const struct sighting *first = &body->sightings.items[i];
+      const struct sighting *end = body_line_end (body, first);
+
+      add_line (&model, first, end, member_of_block);
+      i += end - first;
+    }
+
+  uint64_t floor = 0;
+  line_model_choose (&model);
+  AFDO_VEC_FOR_EACH (line, model.lines)
+    {
+      bool last
+	= line == &AFDO_VEC_LAST (model.lines) || line[1].scope != line->scope;
+      bool may_shift = body->debug->scopes[line->scope].start_in_doubt;
+
+      record_line (body, line);
+      if (line->floor != 0 && !line->has_branch && !may_shift)
+	record_traceless_lines (body, line, last ? INT32_MAX : line[1].line);
+
+      floor = MAX (floor, line->floor);
+      if (last && may_shift)
+	body_allow_for_shift (body, line->scope, floor);
+      if (last)
+	floor = 0;
+    }
+
+  free (member_of_block);
+  AFDO_VEC_FREE (model.lines);
+  AFDO_VEC_FREE (model.members);
+}

@@ -1,0 +1,250 @@
+/* The loops of a function, and code that has been moved out of them.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* Where no marker says that a statement belongs in a loop, the lines of the
+   loop's branches do: its source begins at the first of them.  */
+
+#include "symbolize/symbolize_body.h"
+
+/* How many blocks may lie between a loop and the code hoisted out of it.  */
+#define MAX_GUARDS 4
+
+uint32_t
+body_common_scope (const struct body *body, uint32_t a, uint32_t b)
+{
+  /* Scopes are in preorder.  */
+  while (a != b)
+    if (a > b)
+      a = body->debug->scopes[a].parent;
+    else
+      b = body->debug->scopes[b].parent;
+  return a;
+}
+
+uint32_t
+body_line_within (const struct body *body, uint32_t outer, uint32_t scope,
+		  uint32_t line)
+{
+  for (; scope != outer; scope = body->debug->scopes[scope].parent)
+    line = body->debug->scopes[scope].call_line;
+  return line;
+}
+
+const struct debug_row *
+body_branch_row (const struct body *body, uint32_t block)
+{
+  if (body_n_out_edges (body, block) < 2)
+    return NULL;
+  if (body->blocks.items[block].restored_test)
+    return body->blocks.items[block].restored_test;
+
+  const struct debug_row *row
+    = body_row_at (body, body->counted->blocks.items[block].last);
+  return row && row->line != 0 ? row : NULL;
+}
+
+/* Make LOOP of BODY hold LINE of SCOPE.  */
+
+static void
+extend_loop (const struct body *body, struct loop_facts *loop, uint32_t scope,
+	     uint32_t line)
+{
+  if (loop->scope != DEBUG_NO_SCOPE)
+    {
+      uint32_t outer = body_common_scope (body, loop->scope, scope);
+
+      line
+	= MIN (body_line_within (body, outer, scope, line),
+	       body_line_within (body, outer, loop->scope, loop->first_line));
+      scope = outer;
+    }
+  loop->scope = scope;
+  loop->first_line = line;
+}
+
+/* Return the top of the outermost loop that BLOCK of LOOPS is known to be in
+   so far, or else BLOCK.  */
+
+static uint32_t
+outermost (struct loop_facts *loops, uint32_t block)
+{
+  uint32_t top = block;
+
+  while (loops[top].shortcut != top)
+    top = loops[top].shortcut;
+  loops[block].shortcut = top;
+  return top;
+}
+
+/* Gather the loop of BODY that begins at TOP, if one does.  The loops inside
+   it are known.  STACK has room for every block.  */
+
+static void
+gather_loop (struct body *body, uint32_t top, uint32_t *stack)
+{
+  struct loop_facts *loops = body->loops.items, *loop = &loops[top];
+  const struct block_facts *blocks = body->blocks.items;
+  uint32_t depth = 0;
+
+  for (stack[depth++] = top; depth > 0;)
+    {
+      uint32_t block = stack[--depth];
+
+      for (uint32_t n = 0; n < body_n_in_edges (body, block); n++)
+	{
+	  const struct counted_edge *edge = body_in_edge (body, block, n);
+	  uint32_t from = outermost (loops, edge->from);
+
+	  if (blocks[from].rank < blocks[top].rank)
+	    continue;
+	  loop->is_top = true;
+	  if (from != top)
+	    loops[stack[depth++] = from].outer = loops[from].shortcut = top;
+	}
+      if (!loop->is_top)
+	return;
+
+      const struct debug_row *row = body_branch_row (body, block);
+      if (block != top && loops[block].scope != DEBUG_NO_SCOPE)
+	extend_loop (body, loop, loops[block].scope, loops[block].first_line);
+      else if (row)
+	extend_loop (body, loop, row->scope, row->line);
+    }
+}
+
+void
+body_find_loops (struct body *body)
+{
+  uint32_t n_blocks = body->counted->blocks.length;
+  if (body->loops.length != 0)
+    return;
+
+  uint32_t *stack = XNEWVEC (uint32_t, n_blocks + 1);
+  for (uint32_t i = 0; i < n_blocks; i++)
+    AFDO_VEC_PUSH (body->loops,
+		   (struct loop_facts){ .outer = NO_LOOP,
+					.shortcut = i,
+					.scope = DEBUG_NO_SCOPE });
+  for (uint32_t i = n_blocks; i-- > 0;)
+    gather_loop (body, body->order.items[i], stack);
+  free (stack);
+}
+
+bool
+body_is_in_loop (const struct body *body, uint32_t block, uint32_t top)
+{
+  const struct block_facts *blocks = body->blocks.items;
+
+  while (block != NO_LOOP && blocks[block].rank > blocks[top].rank)
+    block = body->loops.items[block].outer;
+  return block == top && body->loops.items[top].is_top;
+}
+
+/* Return the top of the innermost loop of BODY that holds BLOCK, or NO_LOOP.
+ */
+
+static uint32_t
+loop_of (const struct body *body, uint32_t block)
+{
+  const struct loop_facts *loop = &body->loops.items[block];
+  return loop->is_top ? block : loop->outer;
+}
+
+bool
+body_is_latch (const struct body *body, uint32_t block)
+{
+  for (uint32_t n = 0; n < MIN (body_n_out_edges (body, block), 2); n++)
+    if (body_closes_loop (body, body_out_edge (body, block, n)))
+      return true;
+  return false;
+}
+
+bool
+body_is_later (const struct body *body, const struct debug_row *row,
+	       uint32_t scope, uint32_t line)
+{
+  uint32_t outer = body_common_scope (body, row->scope, scope);
+
+  return (body_line_within (body, outer, row->scope, row->line)
+	  > body_line_within (body, outer, scope, line));
+}
+
+/* Return true if the way from BLOCK of BODY that is taken most soon enters a
+   loop that begins before ROW in the source.  */
+
+static bool
+is_ahead_of_loop (const struct body *body, uint32_t block,
+		  const struct debug_row *row)
+{
+  for (int n = 0; n < MAX_GUARDS; n++)
+    {
+      uint32_t n_edges = body_n_out_edges (body, block);
+      if (n_edges == 0 || n_edges > 2 || body_is_latch (body, block))
+	return false;
+
+      const struct counted_edge *edge = body_out_edge (body, block, 0);
+      if (edge[n_edges - 1].count > edge->count)
+	edge++;
+      block = edge->to;
+
+      const struct loop_facts *loop = &body->loops.items[block];
+      if (loop->is_top)
+	return (loop->scope != DEBUG_NO_SCOPE
+		&& body_is_later (body, row, loop->scope, loop->first_line));
+      if (body_n_in_edges (body, block) > 1)
+	return false;
+    }
+  return false;
+}
+
+bool
+body_is_hoisted (const struct body *body, uint32_t block,
+		 const struct debug_row *row)
+{
+  if (is_ahead_of_loop (body, block, row))
+    return true;
+
+  const struct debug_row *branch = body_branch_row (body, block);
+  if (!branch || !body_is_later (body, row, branch->scope, branch->line))
+    return false;
+
+  /* The body of a loop rightly comes before its test.  */
+  uint32_t top = loop_of (body, block);
+  if (top == NO_LOOP)
+    return true;
+
+  const struct loop_facts *loop = &body->loops.items[top];
+  return (!body_is_latch (body, block) && loop->scope != DEBUG_NO_SCOPE
+	  && body_is_later (body, branch, loop->scope, loop->first_line));
+}
+
+bool
+body_leads_into_loop_of (const struct body *body, uint32_t from,
+			 uint32_t block)
+{
+  for (uint32_t n = 0; n < body_n_out_edges (body, from); n++)
+    if (body_out_edge (body, from, n)->to == loop_of (body, block))
+      return true;
+  return false;
+}
+
+bool
+body_enters_loop_of (const struct body *body, uint32_t block,
+		     const struct debug_row *row)
+{
+  const struct loop_facts *loops = body->loops.items;
+  uint32_t top = loop_of (body, block);
+
+  if (block == 0 || top == NO_LOOP || body_is_in_loop (body, block - 1, top))
+    return false;
+
+  const struct loop_facts *loop = &loops[top];
+  return (loop->scope != DEBUG_NO_SCOPE
+	  && body_common_scope (body, loop->scope, row->scope) == loop->scope
+	  && (body_line_within (body, loop->scope, row->scope, row->line)
+	      >= loop->first_line));
+}

@@ -1,0 +1,208 @@
+/* How often control passes through source that has no statement markers.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* The code of one statement, or of one inlined body, may be in several blocks.
+   Some are copies, whose counts add up, and some are parts that run one after
+   another, whose counts do not.  Without markers only the graph can tell.  So
+   each block's count is followed backwards along the edges, in proportion to
+   theirs.  What comes from another of the blocks carries on a pass that began
+   there.  What comes round a loop, or from before them all, is a new one.  */
+
+#include "symbolize/symbolize_body.h"
+
+#include "support/sorted_search.h"
+
+/* How many blocks a count is followed through, and how many may be waiting.
+   What gets further is taken to carry on a pass, as too low a count does less
+   harm than too high a one.  */
+#define MAX_STEPS 48
+#define MAX_WAITING 16
+
+/* Executions that have been followed back to the end of BLOCK.  */
+
+struct waiting
+{
+  uint32_t block;
+  double count;
+};
+
+/* The search for the passes that begin in one block.  */
+
+struct search
+{
+  const struct body *body;
+  const struct passage *passage;
+  uint32_t origin;
+
+  /* The lowest rank among the passage's blocks.  */
+  uint32_t first_rank;
+
+  /* The executions that are known to begin a pass.  */
+  double fresh;
+
+  /* True if some of the others come from the passage.  */
+  bool sequential;
+
+  /* By rising rank.  */
+  struct waiting waiting[MAX_WAITING];
+  uint32_t n_waiting;
+};
+
+/* Return true if BLOCK is one of those of PASSAGE.  */
+
+static bool
+passage_holds (const struct passage *passage, uint32_t block)
+{
+  size_t n = count_up_to (passage->blocks.items, passage->blocks.length,
+			  sizeof (uint64_t), 0, block);
+  return n > 0 && passage->blocks.items[n - 1] == block;
+}
+
+/* Note that COUNT executions of SEARCH come from BLOCK.  */
+
+static void
+reach_block (struct search *search, uint32_t block, double count)
+{
+  const struct block_facts *blocks = search->body->blocks.items;
+  struct waiting *waiting = search->waiting;
+  uint32_t i = 0;
+
+  while (i < search->n_waiting
+	 && blocks[waiting[i].block].rank < blocks[block].rank)
+    i++;
+
+  if (blocks[block].rank < search->first_rank)
+    search->fresh += count;
+  else if (passage_holds (search->passage, block))
+    search->sequential = true;
+  else if (i < search->n_waiting && waiting[i].block == block)
+    waiting[i].count += count;
+  else if (search->n_waiting < MAX_WAITING)
+    {
+      memmove (&waiting[i + 1], &waiting[i],
+	       (search->n_waiting++ - i) * sizeof *waiting);
+      waiting[i] = (struct waiting){ block, count };
+    }
+}
+
+/* Follow COUNT executions of SEARCH from BLOCK back to the blocks before.  */
+
+static void
+step_back (struct search *search, uint32_t block, double count)
+{
+  const struct body *body = search->body;
+  uint32_t n_edges = body_n_in_edges (body, block);
+  bool inside = body_is_in_loop (body, search->origin, block);
+  double total = block == body->counted->entry_block ? body->counted->head : 0;
+  double fresh = total;
+
+  /* What has left a loop came in by its top, however often it went round.  */
+  for (uint32_t n = 0; n < n_edges; n++)
+    if (inside || !body_closes_loop (body, body_in_edge (body, block, n)))
+      total += body_in_edge (body, block, n)->count;
+  if (inside && search->passage->tests && body_is_latch (body, search->origin))
+    {
+      search->fresh += count;
+      return;
+    }
+
+  /* Ways that never ran still show that one block follows another.  */
+  if (total == 0)
+    fresh = total = 1;
+
+  for (uint32_t n = 0; n < n_edges; n++)
+    {
+      const struct counted_edge *edge = body_in_edge (body, block, n);
+
+      if (!body_closes_loop (body, edge))
+	reach_block (search, edge->from, count * (edge->count / total));
+      else if (inside)
+	fresh += edge->count;
+    }
+  search->fresh += count * (fresh / total);
+}
+
+static int
+compare_blocks (const void *left, const void *right)
+{
+  return AFDO_COMPARE (*(const uint64_t *) left, *(const uint64_t *) right);
+}
+
+uint64_t
+body_count_passes (const struct body *body, struct passage *passage)
+{
+  uint32_t first_rank = UINT32_MAX;
+  uint64_t passes = 0;
+  size_t n_blocks = 0;
+
+  AFDO_VEC_SORT (passage->blocks, compare_blocks);
+  AFDO_VEC_FOR_EACH (block, passage->blocks)
+    if (n_blocks == 0 || *block != passage->blocks.items[n_blocks - 1])
+      {
+	first_rank = MIN (first_rank, body->blocks.items[*block].rank);
+	passage->blocks.items[n_blocks++] = *block;
+      }
+  passage->blocks.length = n_blocks;
+
+  AFDO_VEC_FOR_EACH (block, passage->blocks)
+    {
+      uint64_t count = body->counted->blocks.items[*block].count;
+      struct search search = { .body = body,
+			       .passage = passage,
+			       .origin = *block,
+			       .first_rank = first_rank };
+      step_back (&search, *block, 1);
+      for (int n = 0; n < MAX_STEPS && search.n_waiting > 0; n++)
+	{
+	  struct waiting next = search.waiting[--search.n_waiting];
+	  step_back (&search, next.block, next.count);
+	}
+      passage->sequential |= search.sequential;
+      afdo_count_add (&passes, count_share (count, search.fresh));
+    }
+  return passes;
+}
+
+/* Return true if SIGHTING counts, given whether one of its source is IN_PLACE.
+   A test that is ahead of its loop is then the first turn's.  */
+
+static bool
+is_believed (const struct sighting *sighting, bool in_place)
+{
+  return (
+    sighting->kind < SIGHTING_LOOSE
+    || (sighting->kind == SIGHTING_LOOSE && !(in_place && sighting->hoisted)));
+}
+
+uint64_t
+body_count_unmarked (const struct body *body, const struct sighting *first,
+		     const struct sighting *end, bool *sequential)
+{
+  struct passage passage = { .tests = true };
+  uint64_t largest = 0;
+  bool several = false, in_place = any_in_place (first, end);
+
+  for (const struct sighting *sighting = first; sighting < end; sighting++)
+    if (is_believed (sighting, in_place))
+      {
+	largest = MAX (largest, sighting->count);
+	several |= sighting->block != first->block;
+      }
+  if (!several)
+    return largest;
+
+  for (; first < end; first++)
+    if (is_believed (first, in_place) && !first->inlined_call)
+      {
+	AFDO_VEC_PUSH (passage.blocks, first->block);
+	passage.tests &= first->kind == SIGHTING_FIXED;
+      }
+  uint64_t passes = body_count_passes (body, &passage);
+  *sequential |= passage.sequential;
+  AFDO_VEC_FREE (passage.blocks);
+  return MAX (passes, largest);
+}

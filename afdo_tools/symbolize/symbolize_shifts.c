@@ -1,0 +1,93 @@
+/* Counts for a function whose first line is only a guess.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* GCC counts lines from the true first one, so what it looks for under one
+   offset may be on the line before or after the one that we have there.  A
+   count is given wherever it is right for all three, and is otherwise in
+   doubt. Giving none at all would have a hot lambda compiled for size.  */
+
+#include "symbolize/symbolize_body.h"
+
+/* Counts that differ by less than one part in this many are alike.  */
+#define TOLERANCE 8
+
+/* What the positions that GCC may mean by one of them say.  */
+
+struct neighbours
+{
+  uint64_t least;
+  bool alike;
+};
+
+/* Return that for POSITION of COUNTS, given the DOUBTS about those.  */
+
+static struct neighbours
+find_neighbours (const struct afdo_counts *counts,
+		 const struct afdo_counts *doubts,
+		 struct afdo_position position)
+{
+  uint64_t least = UINT64_MAX, most = 0;
+  bool doubted = false;
+
+  position.line--;
+  for (int i = 0; i < 3; i++, position.line++)
+    {
+      const struct afdo_count *entry = afdo_counts_find (counts, position);
+      if (!entry)
+	continue;
+      least = MIN (least, entry->count);
+      most = MAX (most, entry->count);
+      doubted |= afdo_counts_find (doubts, position) != NULL;
+    }
+  return (struct neighbours){ least,
+			      !doubted && most - least <= most / TOLERANCE };
+}
+
+/* Make COUNTS hold for a shift of one line either way, and add to *DOUBTED
+   those that cannot.  DOUBTS are the earlier ones.  If FLOOR is not 0, no line
+   may go without, so each gets the least that it could have.  */
+
+static void
+spread_counts (struct afdo_counts *counts, const struct afdo_counts *doubts,
+	       uint64_t floor, struct afdo_counts *doubted)
+{
+  struct afdo_counts spread = { 0 };
+
+  AFDO_VEC_FOR_EACH (entry, *counts)
+    for (int shift = -1; shift <= 1; shift++)
+      {
+	struct afdo_position position
+	  = { entry->position.line + shift, entry->position.discriminator };
+	struct neighbours near = find_neighbours (counts, doubts, position);
+
+	if (floor != 0)
+	  *afdo_counts_slot (&spread, position) = MAX (near.least, floor);
+	else if (shift == 0)
+	  {
+	    *afdo_counts_slot (&spread, position) = entry->count;
+	    if (!near.alike)
+	      *afdo_counts_slot (doubted, position) = MAX (entry->count, 1);
+	  }
+	else if (near.alike && !afdo_counts_find (counts, position))
+	  *afdo_counts_slot (&spread, position) = near.least;
+      }
+  free (counts->items);
+  *counts = spread;
+}
+
+void
+body_allow_for_shift (const struct body *body, uint32_t scope, uint64_t floor)
+{
+  struct afdo_instance *instance = body->scopes.items[scope].instance;
+  struct afdo_counts doubted = { 0 };
+
+  spread_counts (&instance->counts, &instance->doubts, 0, &doubted);
+  spread_counts (&instance->lines, &instance->doubts, floor, &doubted);
+  AFDO_VEC_FOR_EACH (doubt, doubted)
+    *afdo_counts_slot (&instance->doubts, doubt->position) = doubt->count;
+  free (doubted.items);
+}

@@ -1,0 +1,81 @@
+/* Putting a function's sightings in the order of the source.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "symbolize/symbolize_body.h"
+
+/* So many sightings are sorted faster by insertion.  */
+#define FEW_SIGHTINGS 32
+
+static int
+compare_sightings (const void *left, const void *right)
+{
+  const struct sighting *a = left, *b = right;
+
+  if (a->scope != b->scope)
+    return AFDO_COMPARE (a->scope, b->scope);
+  if (!afdo_position_equal (a->position, b->position))
+    return AFDO_COMPARE (afdo_position_key (a->position),
+			 afdo_position_key (b->position));
+  if (a->kind != b->kind)
+    return AFDO_COMPARE (a->kind, b->kind);
+  if (a->column != b->column)
+    return AFDO_COMPARE (a->column, b->column);
+  if (a->copy != b->copy)
+    return AFDO_COMPARE (a->copy, b->copy);
+  if (a->block != b->block)
+    return AFDO_COMPARE (a->block, b->block);
+  return AFDO_COMPARE (a->serial, b->serial);
+}
+
+/* Sort the N SIGHTINGS of one scope.  */
+
+static void
+sort_scope (struct sighting *sightings, size_t n)
+{
+  if (n > FEW_SIGHTINGS)
+    {
+      qsort (sightings, n, sizeof *sightings, compare_sightings);
+      return;
+    }
+
+  for (size_t i = 1; i < n; i++)
+    {
+      struct sighting next = sightings[i];
+      size_t j = i;
+
+      for (; j > 0 && compare_sightings (&sightings[j - 1], &next) > 0; j--)
+	sightings[j] = sightings[j - 1];
+      sightings[j] = next;
+    }
+}
+
+/* Most scopes have only a few sightings, so dealing them out by scope first
+   saves most of the comparisons.  */
+
+void
+body_sort_sightings (struct body *body)
+{
+  size_t n = body->sightings.length, n_scopes = body->debug->n_scopes;
+  if (n < 2)
+    return;
+
+  struct sighting *items = body->sightings.items;
+  struct sighting *unsorted
+    = xmemdup (items, n * sizeof *items, n * sizeof *items);
+  size_t *ends = XCNEWVEC (size_t, n_scopes + 1);
+
+  for (size_t i = 0; i < n; i++)
+    ends[unsorted[i].scope + 1]++;
+  for (size_t scope = 1; scope < n_scopes; scope++)
+    ends[scope] += ends[scope - 1];
+  for (size_t i = 0; i < n; i++)
+    items[ends[unsorted[i].scope]++] = unsorted[i];
+  for (size_t scope = 0, start = 0; scope < n_scopes; start = ends[scope++])
+    sort_scope (items + start, ends[scope] - start);
+  free (ends);
+  free (unsorted);
+}

@@ -1,0 +1,117 @@
+/* Reading GCC's functions, and setting their counts.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_ANNOTATE_H
+#define AFDO_ANNOTATE_H
+
+#include "gcc_api.h"
+
+extern "C"
+{
+#include "match/match.h"
+}
+
+/* describe.cc */
+
+/* A function as the matching code sees it, and the way back to GCC's terms. */
+
+class description
+{
+public:
+  /* Describe NODE, but not yet its body.  */
+  explicit description (cgraph_node *node);
+
+  /* Describe the body, which is that of CFUN, by its shape alone or with its
+     statements too.  Do so again after any change.  */
+  void read_shape ();
+  void read_statements ();
+
+  /* Return the slot of block BB, or of edge E.  */
+  unsigned
+  slot (basic_block bb) const
+  {
+    return m_numbers[bb->index];
+  }
+  unsigned slot (edge e) const;
+
+  cgraph_node *const node;
+  afdo_function function;
+
+  /* By their indices in the shape.  */
+  std::vector<basic_block> blocks;
+  std::vector<edge> edges;
+  std::vector<gcall *> calls;
+  std::vector<afdo_callee> callees;
+
+private:
+  void add_block (basic_block bb);
+  void read_guesses ();
+  unsigned scope_of (tree block);
+  void add_scopes (basic_block bb);
+  bool live_marker_p (gimple *stmt) const;
+  void add_statement (afdo_statement statement, location_t location);
+  void add_statements (basic_block bb);
+
+  std::string m_debug_name;
+  std::vector<unsigned> m_numbers;
+  std::vector<afdo_shape_block> m_blocks;
+  std::vector<uint32_t> m_edges, m_calls;
+  std::vector<double> m_guesses;
+  std::vector<afdo_statement> m_statements;
+
+  /* The function of each scope, and the scope of each inlined BLOCK.  */
+  std::vector<tree> m_scopes;
+  std::map<tree, unsigned> m_scope_numbers;
+};
+
+typedef std::vector<std::unique_ptr<description> > description_list;
+
+/* Makes the function of a node the current one for as long as it lasts.  */
+
+class function_scope
+{
+public:
+  explicit function_scope (cgraph_node *node)
+  {
+    push_cfun (DECL_STRUCT_FUNCTION (node->decl));
+  }
+  ~function_scope () { pop_cfun (); }
+};
+
+/* Return true if NODE has a body that can be tagged and annotated.  */
+extern bool describable_p (cgraph_node *node);
+
+/* Return the assembler name of DECL.  */
+extern const char *symbol_name (tree decl);
+
+/* counts.cc */
+
+/* Bring the CFG, SSA form and call graph edges of CFUN up to date.  */
+extern void tidy_function ();
+
+/* Give the blocks and calls of FUNCTION, which is CFUN and ran, the counts of
+   its match.  */
+extern void apply_flow (const description &function);
+
+/* Give FUNCTION, which is CFUN, the counts of its match.  Its callers have
+   theirs.  If IDLE_IS_COLD, a function that never ran is never expected to. */
+extern void apply_counts (const description &function, bool idle_is_cold);
+
+/* Give each function the number by which indirect calls refer to it.  */
+extern void set_profile_ids ();
+
+/* dump_match.cc */
+
+/* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */
+extern void dump_match (const description &function);
+
+/* report.cc */
+
+/* Append the report on UNIT to the file PATH, or give an error.  */
+extern void write_report (const afdo_unit *unit, const char *path);
+
+#endif /* AFDO_ANNOTATE_H */

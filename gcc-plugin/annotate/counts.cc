@@ -1,0 +1,313 @@
+/* Handing counts to GCC.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* A matched function is left as -fprofile-use would leave it, except for the
+   zeros that the samples do not make sure of.  Those are marked as guesses,
+   so their code is optimized for size but stays where it is.  */
+
+#include "annotate/annotate.h"
+
+/* The most targets of one call that GCC is told of.  */
+static const unsigned MAX_TARGETS = 4;
+
+/* Return the number by which GCC is to know the function SYMBOL.  Its own
+   depend on the unit of a local function, which the caller cannot know.  */
+
+static int
+profile_id (const char *symbol)
+{
+  return MAX (afdo_hash_function (symbol) & 0x7fffffff, 1);
+}
+
+void
+set_profile_ids ()
+{
+  cgraph_node *node;
+
+  /* A direct call of a nested function would lack its static chain.  */
+  FOR_EACH_DEFINED_FUNCTION (node)
+    if ((node->has_gimple_body_p () || node->thunk) && !node->split_part
+	&& !DECL_STATIC_CHAIN (node->decl))
+      node->profile_id = profile_id (symbol_name (node->decl));
+}
+
+/* Give CALL the N TARGETS, from which the "ipa-profile" pass will make it
+   speculative, in this unit or at link time.  */
+
+static void
+attach_targets (gcall *call, const afdo_call_target *targets, unsigned n)
+{
+  gcov_type total = 0;
+
+  for (unsigned i = 0; i < n; i++)
+    total = MIN (total + (gcov_type) targets[i].count, INT64_MAX / 4);
+
+  /* The rest of the calls went to other binaries.  */
+  profile_count calls = gimple_bb (call)->count.ipa ();
+  if (total == 0 || !calls.nonzero_p ())
+    return;
+  total = MAX (total, calls.to_gcov_type ());
+  n = MIN (n, MAX_TARGETS);
+
+  histogram_value histogram = gimple_alloc_histogram_value (
+    cfun, HIST_TYPE_INDIR_CALL, call, gimple_call_fn (call));
+  gcov_type *counters = XNEWVEC (gcov_type, 2 + 2 * n);
+  histogram->n_counters = 2 + 2 * n;
+  histogram->hvalue.counters = counters;
+  *counters++ = total;
+  *counters++ = n;
+  for (unsigned i = 0; i < n; i++)
+    {
+      *counters++ = profile_id (targets[i].symbol);
+      *counters++ = targets[i].count;
+    }
+  gimple_add_histogram_value (cfun, call, histogram);
+}
+
+static void
+apply_targets (const description &function)
+{
+  const afdo_match &match = function.function.match;
+
+  for (unsigned i = 0, end; i < match.n_targets; i = end)
+    {
+      unsigned call = match.targets[i].call;
+      for (end = i; end < match.n_targets && match.targets[end].call == call;)
+	end++;
+      if (call < function.calls.size ()
+	  && !gimple_call_fndecl (function.calls[call]))
+	attach_targets (function.calls[call], &match.targets[i], end - i);
+    }
+}
+
+/* Set the probabilities of the edges out of BLOCK of FUNCTION, which ran.  */
+
+static void
+apply_probabilities (const description &function, unsigned block)
+{
+  const afdo_shape *shape = &function.function.body.shape;
+  const afdo_match &match = function.function.match;
+  uint64_t total = 0;
+  bool doubtful = false;
+
+  AFDO_FOR_EACH_EDGE (index, shape, block)
+    {
+      unsigned slot = afdo_edge_slot (shape, index);
+      total += match.counts[slot];
+      doubtful |= match.counts[slot] == 0 && !match.never[slot];
+    }
+
+  /* The last block of an endless loop can have more than its edges.  */
+  if (total == 0)
+    return;
+  AFDO_FOR_EACH_EDGE (index, shape, block)
+    {
+      profile_probability probability
+	= profile_probability::probability_in_gcov_type (
+	  match.counts[afdo_edge_slot (shape, index)], total);
+      function.edges[index]->probability
+	= doubtful ? probability.guessed () : probability;
+    }
+}
+
+/* Record how often each loop of FUNCTION goes round, before optimization
+   blurs the counts.  */
+
+static void
+record_iterations (const description &function)
+{
+  const uint64_t *counts = function.function.match.counts;
+
+  for (auto loop : loops_list (cfun, 0))
+    {
+      uint64_t entries = 0, repeats = 0;
+
+      if (!loop->header)
+	continue;
+      for (edge e : loop->header->preds)
+	(flow_bb_inside_loop_p (loop, e->src) ? repeats : entries)
+	  += counts[function.slot (e)];
+      if (entries == 0)
+	continue;
+      loop->any_estimate = false;
+      record_niter_bound (loop, (repeats + entries - 1) / entries, true,
+			  false);
+    }
+}
+
+void
+apply_flow (const description &function)
+{
+  const afdo_match &match = function.function.match;
+
+  for (unsigned block = 0; block < function.blocks.size (); block++)
+    {
+      /* Two estimates may be equal by chance, so their difference must not
+	 be a precise zero.  */
+      profile_count count = profile_count::from_gcov_type (
+	match.counts[block], match.never[block] ? PRECISE : ADJUSTED);
+
+      /* Optimization can take a count that was only made up to connect others
+	 down to a zero, which must not pass for a certain one.  */
+      bool certain
+	= (match.never[block]
+	   || (match.counts[block] > 1 && match.method < AFDO_BY_CALLEES));
+      function.blocks[block]->count = certain ? count : count.guessed ();
+      apply_probabilities (function, block);
+    }
+  record_iterations (function);
+  apply_targets (function);
+}
+
+/* Mark FUNCTION as one that did not run, for CERTAIN or not.  It keeps its
+   static estimates.  */
+
+static void
+apply_idleness (const description &function, bool certain)
+{
+  for (basic_block bb : function.blocks)
+    if (!bb->count.initialized_p ())
+      bb->count
+	= certain ? profile_count::zero () : profile_count::guessed_zero ();
+    else if (!(bb->count == profile_count::zero ()))
+      bb->count
+	= certain ? bb->count.global0 () : bb->count.global0adjusted ();
+}
+
+/* Scale the estimates of FUNCTION to so many CALLS.  */
+
+static void
+apply_calls (const description &function, gcov_type calls)
+{
+  const afdo_shape *shape = &function.function.body.shape;
+  const double *guesses = function.function.match.guesses;
+
+  for (unsigned block = 0; block < shape->n_blocks; block++)
+    {
+      double count = guesses[block] * calls;
+      function.blocks[block]->count
+	= profile_count::from_gcov_type (MIN (count + 0.5, 0x1p56)).guessed ();
+    }
+  for (unsigned index = 0; index < shape->n_edges; index++)
+    if (unsigned slot = afdo_edge_slot (shape, index);
+	guesses[slot] != function.function.body.guesses[slot])
+      function.edges[index]->probability
+	= profile_probability::from_reg_br_prob_base (
+	  MAX (guesses[slot] * REG_BR_PROB_BASE, 1));
+}
+
+/* Keep FUNCTION, which is CFUN and has no counts, out of its callers if it may
+   run for long.  There it would take their low counts, and be optimized for
+   size.  */
+
+static void
+keep_apart (const description &function)
+{
+  tree decl = function.node->decl;
+  bool leads_on = false;
+
+  for (const afdo_callee &callee : function.callees)
+    leads_on |= callee.function && callee.function->match.method != AFDO_IDLE;
+  if ((leads_on || number_of_loops (cfun) > 1)
+      && !DECL_DECLARED_INLINE_P (decl)
+      && !DECL_DISREGARD_INLINE_LIMITS (decl))
+    DECL_UNINLINABLE (decl) = true;
+}
+
+/* What the callers of a function say of it.  */
+
+struct call_summary_type
+{
+  gcov_type calls;
+
+  /* True if a thunk that the profile does not know calls it.  One may hold a
+     copy of it.  */
+  bool has_thunk;
+
+  /* True if a function that ran calls it, and not from code that never did. */
+  bool reached;
+};
+
+/* A callback that adds the callers of NODE to the call_summary_type DATA.  */
+
+static bool
+add_callers (cgraph_node *node, void *data)
+{
+  call_summary_type *summary = static_cast<call_summary_type *> (data);
+
+  for (cgraph_edge *e = node->callers; e; e = e->next_caller)
+    if (e->caller->thunk && !e->count.ipa ().initialized_p ())
+      summary->has_thunk = true;
+    else if (e->count.ipa ().initialized_p ())
+      {
+	summary->calls = MIN (summary->calls + e->count.ipa ().to_gcov_type (),
+			      INT64_MAX / 4);
+	summary->reached |= (e->caller->count.ipa ().nonzero_p ()
+			     && !(e->count == profile_count::zero ()));
+      }
+  return false;
+}
+
+/* Give FUNCTION, which has no counts of its own, what follows from its
+   callers.  Return false if nothing does.  */
+
+static bool
+apply_callers (const description &function, bool idle_is_cold)
+{
+  afdo_method method = function.function.match.method;
+  call_summary_type summary = {};
+
+  function.node->call_for_symbol_and_aliases (add_callers, &summary, true);
+  if (summary.has_thunk)
+    return false;
+
+  /* New code that is seldom called may still run for long.  */
+  summary.calls
+    = MAX (summary.calls, (gcov_type) function.function.match.former_calls);
+  if (method != AFDO_IDLE && summary.calls < MAX (get_hot_bb_threshold (), 2))
+    {
+      if (summary.reached && function.function.match.may_run_long)
+	keep_apart (function);
+      return false;
+    }
+
+  if (summary.calls > 0)
+    apply_calls (function, summary.calls);
+  else
+    apply_idleness (function, idle_is_cold);
+  return true;
+}
+
+void
+tidy_function ()
+{
+  /* Callees may have turned out not to return or throw since the early
+     optimization of this function.  */
+  execute_fixup_cfg ();
+  cleanup_tree_cfg (TODO_update_ssa);
+  if (need_ssa_update_p (cfun))
+    update_ssa (TODO_update_ssa);
+  free_dominance_info (CDI_DOMINATORS);
+  free_dominance_info (CDI_POST_DOMINATORS);
+  cgraph_edge::rebuild_edges ();
+}
+
+void
+apply_counts (const description &function, bool idle_is_cold)
+{
+  if (function.function.match.method > AFDO_IDLE)
+    apply_flow (function);
+  else if (!apply_callers (function, idle_is_cold))
+    return;
+
+  function.node->count = ENTRY_BLOCK_PTR_FOR_FN (cfun)->count;
+  profile_status_for_fn (cfun) = PROFILE_READ;
+  update_max_bb_count ();
+  compute_function_frequency ();
+
+  tidy_function ();
+}

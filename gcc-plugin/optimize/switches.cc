@@ -1,0 +1,305 @@
+/* Testing for the usual case of a switch first.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* GCC makes a jump table whatever the counts are, and then forgets them: all
+   its cases become equally likely, and the default one unlikely.  So a loop
+   over characters takes an indirect jump, or two direct ones, for each plain
+   letter.  Where most executions of a hot switch go one way, a test in front
+   of it lets them run straight on.  */
+
+#include "optimize/optimize.h"
+
+/* The least probability of a case that gets its own test, and of the default,
+   which has one already.  */
+static const double MIN_CASE_PROBABILITY = 0.6;
+static const double MIN_DEFAULT_PROBABILITY = 0.5;
+
+/* GCC does well enough with a switch that has fewer cases.  */
+static const unsigned MIN_CASES = 4;
+
+namespace
+{
+
+/* Some of the values of a switch.  */
+
+struct value_set
+{
+  widest_int low, high;
+
+  /* How many there are.  */
+  widest_int size = 0;
+
+  /* Bit N stands for LOW + N, as far as that goes.  */
+  uint64_t mask = 0;
+
+  void add (tree label);
+
+  widest_int
+  span () const
+  {
+    return high - low + 1;
+  }
+};
+
+/* Add the values of the case LABEL, which are above all so far.  */
+
+void
+value_set::add (tree label)
+{
+  widest_int first = wi::to_widest (CASE_LOW (label));
+
+  high
+    = wi::to_widest (CASE_HIGH (label) ? CASE_HIGH (label) : CASE_LOW (label));
+  if (size == 0)
+    low = first;
+  size += high - first + 1;
+  if (wi::leu_p (span (), 64))
+    mask |= ((UINT64_C (2) << (high - low).to_uhwi ())
+	     - (UINT64_C (1) << (first - low).to_uhwi ()));
+}
+
+} // namespace
+
+static bool
+leads_along_p (tree label, edge e)
+{
+  return label_to_block (cfun, CASE_LABEL (label)) == e->dest;
+}
+
+/* Return the values of the cases of CHOICE that lead along E if ALONG, or
+   else of the others.  */
+
+static value_set
+values_of (gswitch *choice, edge e, bool along)
+{
+  value_set values;
+
+  for (unsigned i = 1; i < gimple_switch_num_labels (choice); i++)
+    if (leads_along_p (gimple_switch_label (choice, i), e) == along)
+      values.add (gimple_switch_label (choice, i));
+  return values;
+}
+
+/* Put CODE, and a test of LEFT against RIGHT by RELATION, before CHOICE.
+   Return the edge from that to CHOICE, which is for a false test.  */
+
+static edge
+add_test (gswitch *choice, gimple_seq code, tree_code relation, tree left,
+	  tree right)
+{
+  gimple_stmt_iterator gsi = gsi_for_stmt (choice);
+  gcond *test = gimple_build_cond (relation, left, right, nullptr, nullptr);
+
+  gimple_seq_add_stmt (&code, test);
+  gimple_seq_set_location (code, gimple_location (choice));
+  gsi_insert_seq_before (&gsi, code, GSI_SAME_STMT);
+
+  edge onward = split_block (gimple_bb (test), test);
+  onward->flags = EDGE_FALSE_VALUE;
+  return onward;
+}
+
+/* Make the test that ONWARD leaves go to BB if true, with PROBABILITY.  */
+
+static void
+add_true_edge (edge onward, basic_block bb, profile_probability probability)
+{
+  make_edge (onward->src, bb, EDGE_TRUE_VALUE)->probability = probability;
+  onward->probability = probability.invert ();
+}
+
+/* Append to CODE the distance of the index of CHOICE from LOW, which wraps
+   round for those below that, and return it.  */
+
+static tree
+build_offset (gimple_seq *code, gswitch *choice, const widest_int &low)
+{
+  tree index = gimple_switch_index (choice);
+  tree type
+    = build_nonstandard_integer_type (TYPE_PRECISION (TREE_TYPE (index)), 1);
+
+  return gimple_build (code, MINUS_EXPR, type,
+		       gimple_convert (code, type, index),
+		       wide_int_to_tree (type, low));
+}
+
+/* Make CHOICE go to ARM at once, with PROBABILITY, if its index is in the span
+   of VALUES.  If not INSIDE, it is the other way round.  */
+
+static void
+test_span (gswitch *choice, const value_set &values, bool inside,
+	   basic_block arm, profile_probability probability)
+{
+  gimple_seq code = nullptr;
+  tree offset = build_offset (&code, choice, values.low);
+  tree last = wide_int_to_tree (TREE_TYPE (offset), values.span () - 1);
+
+  add_true_edge (
+    add_test (choice, code, inside ? LE_EXPR : GT_EXPR, offset, last), arm,
+    probability);
+}
+
+/* Likewise if it is one of VALUES, which fit in a word.  */
+
+static void
+test_bits (gswitch *choice, value_set values, basic_block arm,
+	   profile_probability probability)
+{
+  if (!wi::neg_p (values.low) && wi::ltu_p (values.high, BITS_PER_WORD))
+    {
+      values.mask <<= values.low.to_uhwi ();
+      values.low = 0;
+    }
+
+  gimple_seq code = nullptr;
+  tree offset = build_offset (&code, choice, values.low);
+  edge in_span
+    = add_test (choice, code, GT_EXPR, offset,
+		wide_int_to_tree (TREE_TYPE (offset), values.span () - 1));
+
+  code = nullptr;
+  tree word = build_nonstandard_integer_type (BITS_PER_WORD, 1);
+  tree bits = gimple_build (
+    &code, RSHIFT_EXPR, word, build_int_cstu (word, values.mask),
+    gimple_convert (&code, unsigned_type_node, offset));
+  tree bit
+    = gimple_build (&code, BIT_AND_EXPR, word, bits, build_one_cst (word));
+  edge missed = add_test (choice, code, NE_EXPR, bit, build_zero_cst (word));
+
+  /* Nothing says which of the two tests the other values fail.  */
+  add_true_edge (in_span, missed->dest,
+		 probability.invert ().apply_scale (1, 2));
+  add_true_edge (missed, arm, probability / in_span->probability);
+  missed->src->count = in_span->count ();
+}
+
+/* Remove from CHOICE the edge E, which is not the default, and its cases.  */
+
+static void
+remove_cases (gswitch *choice, edge e)
+{
+  unsigned n_labels = 1;
+
+  for (unsigned i = 1; i < gimple_switch_num_labels (choice); i++)
+    if (tree label = gimple_switch_label (choice, i);
+	!leads_along_p (label, e))
+      gimple_switch_set_label (choice, n_labels++, label);
+  gimple_switch_set_num_labels (choice, n_labels);
+  remove_edge (e);
+}
+
+/* Take executions of the PROBABILITY of its edge USUAL away from the block
+   that this leaves.  */
+
+static void
+take_executions (edge usual, profile_probability probability)
+{
+  basic_block bb = usual->src;
+  profile_probability rest = probability.invert ();
+
+  bb->count = bb->count.apply_probability (rest);
+  usual->probability -= probability;
+  for (edge e : bb->succs)
+    if (rest.to_reg_br_prob_base () > 0)
+      e->probability /= rest;
+    else
+      e->probability = profile_probability::guessed_always ().apply_scale (
+	1, EDGE_COUNT (bb->succs));
+}
+
+/* Put a test for the usual way of CHOICE in front of it, and return true, if
+   that pays.  */
+
+static bool
+peel_switch (gswitch *choice)
+{
+  edge usual = EDGE_SUCC (gimple_bb (choice), 0);
+
+  for (edge e : gimple_bb (choice)->succs)
+    if (e->probability > usual->probability)
+      usual = e;
+  if (!usual->probability.initialized_p () || usual->flags & EDGE_ABNORMAL)
+    return false;
+
+  bool is_default = usual == gimple_switch_default_edge (cfun, choice);
+  value_set values = values_of (choice, usual, !is_default);
+  if (values.size == 0 || !wi::ltu_p (values.span (), INT_MAX))
+    return false;
+
+  /* The default may also be reached through a gap between the cases.  */
+  bool whole = values.size == values.span ();
+  profile_probability probability = usual->probability;
+  if (is_default)
+    probability = probability.apply_scale (values.size.to_shwi (),
+					   values.span ().to_shwi ());
+  else if (!whole && wi::gtu_p (values.span (), BITS_PER_WORD))
+    return false;
+  if (probability.to_reg_br_prob_base ()
+      < (REG_BR_PROB_BASE
+	 * (is_default ? MIN_DEFAULT_PROBABILITY : MIN_CASE_PROBABILITY)))
+    return false;
+
+  if (dump_enabled_p ())
+    dump_printf_loc (MSG_OPTIMIZED_LOCATIONS, choice,
+		     "testing for the usual case of a switch in %s first\n",
+		     symbol_name (current_function_decl));
+
+  /* A new block has no PHI nodes to keep up.  */
+  basic_block arm = split_edge (usual);
+  usual = single_pred_edge (arm);
+  if (is_default || whole)
+    test_span (choice, values, !is_default, arm, probability);
+  else
+    test_bits (choice, values, arm, probability);
+  take_executions (usual, probability);
+  if (!is_default)
+    remove_cases (choice, usual);
+  return true;
+}
+
+/* Return the switch that ends BB, if it is hot and large, or else NULL.  */
+
+static gswitch *
+hot_switch (basic_block bb)
+{
+  gimple_stmt_iterator gsi = gsi_last_bb (bb);
+  gswitch *choice
+    = gsi_end_p (gsi) ? nullptr : dyn_cast<gswitch *> (gsi_stmt (gsi));
+
+  if (!choice || !bb->count.ipa ().nonzero_p () || optimize_bb_for_size_p (bb)
+      || gimple_switch_num_labels (choice) <= MIN_CASES)
+    return nullptr;
+
+  tree index = gimple_switch_index (choice);
+  return (TREE_CODE (index) == SSA_NAME
+	      && TYPE_PRECISION (TREE_TYPE (index)) <= BITS_PER_WORD
+	    ? choice
+	    : nullptr);
+}
+
+void
+peel_switches ()
+{
+  std::vector<gswitch *> choices;
+  basic_block bb;
+  bool any = false;
+
+  if (!flag_value_profile_transformations)
+    return;
+  FOR_EACH_BB_FN (bb, cfun)
+    if (gswitch *choice = hot_switch (bb))
+      choices.push_back (choice);
+
+  free_dominance_info (CDI_DOMINATORS);
+  for (gswitch *choice : choices)
+    any |= peel_switch (choice);
+  if (any)
+    {
+      loops_state_set (LOOPS_NEED_FIXUP);
+      tidy_function ();
+    }
+}

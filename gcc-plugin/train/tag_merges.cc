@@ -1,0 +1,125 @@
+/* Following markers through the merging of equal code.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* When GCC finds two blocks with the same code, it deletes one with its
+   markers, and those of the other are then passed on behalf of both.  It says
+   nothing of that, so we watch the hooks by which the two passes that do it
+   redirect an edge.  The markers that remain become shared ones, which stand
+   for those of both blocks.  */
+
+#include "train/train.h"
+
+/* Make the block markers of SURVIVOR stand for the VICTIMS too.  */
+
+static void
+share_blocks (basic_block survivor, const std::vector<location_t> &victims)
+{
+  marker_set extra;
+
+  for (location_t victim : victims)
+    {
+      marker_set set = markers_at (victim);
+      extra.members.insert (extra.members.end (), set.members.begin (),
+			    set.members.end ());
+      extra.ways = MAX (extra.ways, set.ways);
+    }
+
+  for_each_marker (survivor, [&] (location_t location) {
+    marker_set set = markers_at (location);
+    if (set.kind () != marker::BLOCK)
+      return location;
+    set.share_with (extra);
+    extra.members.clear ();
+    return shared_location (set);
+  });
+}
+
+/* Likewise for the conditions that end SURVIVOR and VICTIM.  */
+
+static void
+share_conditions (basic_block survivor, basic_block victim)
+{
+  marker_set set = closing_condition (survivor);
+  marker_set extra = closing_condition (victim);
+
+  if (set.members.empty ())
+    return;
+  if (EDGE_SUCC (survivor, 0)->dest != EDGE_SUCC (victim, 0)->dest)
+    for (marker &condition : extra.members)
+      std::swap (condition.first, condition.second);
+  set.share_with (extra);
+  insert_marker (gsi_last_bb (survivor), shared_location (set));
+}
+
+/* Return true if A and B are different blocks with the same successors, and
+   neither leads to the other.  */
+
+static bool
+parallel_p (basic_block a, basic_block b)
+{
+  if (a == b || EDGE_COUNT (a->succs) != EDGE_COUNT (b->succs)
+      || (single_succ_p (a) && (single_succ (a) == a || single_succ (a) == b)))
+    return false;
+  for (edge e : a->succs)
+    if (!find_edge (b, e->dest))
+      return false;
+  return true;
+}
+
+static bool
+in_pass_p (const char *name)
+{
+  return (cfun->debug_nonbind_markers && current_pass
+	  && strcmp (current_pass->name, name) == 0);
+}
+
+static edge (*gimple_redirect) (edge, basic_block);
+static basic_block (*rtl_redirect) (edge, basic_block);
+
+/* Tail merging moves the edges into a block, one by one, to its TWIN.  */
+
+static edge
+watch_tail_merging (edge e, basic_block twin)
+{
+  if (single_pred_p (e->dest) && in_pass_p ("pre")
+      && parallel_p (e->dest, twin))
+    {
+      share_blocks (twin, markers_in (e->dest, marker::BLOCK));
+      share_conditions (twin, e->dest);
+    }
+  return gimple_redirect (e, twin);
+}
+
+/* Cross-jumping splits off the end of a block, and makes the edge E between
+   the two halves lead to the TWIN of that end.  */
+
+static basic_block
+watch_cross_jumping (edge e, basic_block twin)
+{
+  if (in_pass_p ("jump2"))
+    {
+      std::vector<location_t> victims = markers_in (e->dest, marker::BLOCK);
+
+      /* A first half with no code will be removed.  */
+      if (contains_no_active_insn_p (e->src))
+	for (location_t location : markers_in (e->src, marker::BLOCK))
+	  victims.push_back (location);
+      share_blocks (twin, victims);
+      for (location_t location : markers_in (twin, marker::FINAL_BLOCK))
+	share_final_condition (marker_at (location).first);
+    }
+  return rtl_redirect (e, twin);
+}
+
+void
+watch_merges ()
+{
+  gimple_redirect = gimple_cfg_hooks.redirect_edge_and_branch;
+  gimple_cfg_hooks.redirect_edge_and_branch = watch_tail_merging;
+  rtl_redirect = rtl_cfg_hooks.redirect_edge_and_branch_force;
+  rtl_cfg_hooks.redirect_edge_and_branch_force = watch_cross_jumping;
+}

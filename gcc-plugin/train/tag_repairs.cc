@@ -1,0 +1,184 @@
+/* Keeping tags true through vectorization, switches and scheduling.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "train/train.h"
+
+/* Return how many lanes STMT works on if the vectorizer made it, or else 1. */
+
+static unsigned
+lanes_of (gimple *stmt)
+{
+  tree value = gimple_get_lhs (stmt);
+
+  if (gimple_store_p (stmt) && is_gimple_assign (stmt))
+    value = gimple_assign_rhs1 (stmt);
+  if (!value || !VECTOR_TYPE_P (TREE_TYPE (value)))
+    return 1;
+  return estimated_poly_value (TYPE_VECTOR_SUBPARTS (TREE_TYPE (value)));
+}
+
+/* Return true if STMT defines one of the vectorizer's values or pointers.  */
+
+static bool
+from_vectorizer_p (gimple *stmt)
+{
+  tree value = gimple_get_lhs (stmt);
+  tree name
+    = (value && TREE_CODE (value) == SSA_NAME ? SSA_NAME_IDENTIFIER (value)
+					      : NULL_TREE);
+
+  return (
+    name && startswith (IDENTIFIER_POINTER (name), "vect")
+    && (!SSA_NAME_VAR (value) || DECL_ARTIFICIAL (SSA_NAME_VAR (value))));
+}
+
+/* Make the markers in LOOP count for as many rounds as one of its own stands
+   for.  GCC does not keep that number, but it is seldom less than the lanes
+   of the widest vector.  */
+
+static void
+scale_markers (class loop *loop)
+{
+  basic_block *blocks = get_loop_body (loop);
+  unsigned lanes = 1;
+  bool vectorized = false;
+
+  for (unsigned i = 0; i < loop->num_nodes; i++)
+    for (gimple_stmt_iterator gsi = gsi_start_bb (blocks[i]); !gsi_end_p (gsi);
+	 gsi_next (&gsi))
+      {
+	lanes = MAX (lanes, lanes_of (gsi_stmt (gsi)));
+	vectorized |= from_vectorizer_p (gsi_stmt (gsi));
+      }
+
+  for (unsigned i = 0; vectorized && i < loop->num_nodes; i++)
+    for_each_marker (blocks[i], [&] (location_t location) {
+      marker_set set = markers_at (location);
+
+      if (set.members.empty ())
+	return location;
+
+      /* The way out of the loop is not taken any more often.  */
+      if (set.kind () != marker::BLOCK)
+	set.members.clear ();
+      set.times = lanes;
+      return shared_location (set);
+    });
+  free (blocks);
+}
+
+static void
+scale_vector_loops ()
+{
+  for (auto loop : loops_list (cfun, LI_ONLY_INNERMOST))
+    scale_markers (loop);
+}
+
+/* Return the block that CHOICE goes to for the case that begins with VALUE, or
+   NULL if it has none.  */
+
+static basic_block
+case_block (gswitch *choice, unsigned value)
+{
+  for (unsigned i = 1; i < gimple_switch_num_labels (choice); i++)
+    if (case_value (gimple_switch_label (choice, i)) == value)
+      return gimple_switch_label_bb (cfun, choice, i);
+  return nullptr;
+}
+
+/* The marker of a case is lost if its block becomes empty, as when all that is
+   left of it is a constant for a PHI.  Mark the edges of the switch that ends
+   BB afresh, before it is lowered.  */
+
+static void
+mark_cases (basic_block bb, gswitch *choice)
+{
+  std::vector<std::pair<basic_block, marker> > cases;
+
+  for_each_marker (bb, [&] (location_t location) {
+    marker found = marker_at (location);
+    if (found.kind == marker::CASE
+	&& found.place == place_of (gimple_location (choice)))
+      cases.emplace_back (case_block (choice, found.second), found);
+    return location;
+  });
+
+  /* Cases that have been merged may hide others that are not marked.  */
+  std::map<basic_block, unsigned> n_cases;
+  for (auto &[target, found] : cases)
+    n_cases[target]++;
+  for (auto &[target, found] : cases)
+    if (target && single_pred_p (target) && n_cases[target] == 1
+	&& markers_in (target, marker::BLOCK).empty ())
+      insert_marker (
+	gsi_after_labels (target),
+	marker_location ({ marker::BLOCK, found.key, found.first, 0, 0 }));
+}
+
+static void
+mark_all_cases ()
+{
+  basic_block bb;
+
+  FOR_EACH_BB_FN (bb, cfun)
+    if (gswitch *choice
+	= safe_dyn_cast<gswitch *> (gsi_stmt (gsi_last_bb (bb))))
+      mark_cases (bb, choice);
+}
+
+/* Our markers in the current function, in order, each with the block that it
+   was in before scheduling.  */
+static std::vector<std::pair<rtx_insn *, basic_block> > marker_homes;
+
+static void
+note_homes ()
+{
+  basic_block bb;
+  rtx_insn *insn;
+
+  FOR_EACH_BB_FN (bb, cfun)
+    FOR_BB_INSNS (bb, insn)
+      if (DEBUG_MARKER_INSN_P (insn)
+	  && marker_at (INSN_LOCATION (insn)).kind != marker::NONE)
+	marker_homes.emplace_back (insn, bb);
+}
+
+/* A marker depends on nothing, so the scheduler hoists it out of an arm and
+   above the branch, even if all the code stays.  Put those back.  */
+
+static void
+return_markers ()
+{
+  for (; !marker_homes.empty (); marker_homes.pop_back ())
+    if (auto [insn, home] = marker_homes.back ();
+	BLOCK_FOR_INSN (insn) != home)
+      reorder_insns (insn, insn, bb_note (home));
+}
+
+opt_pass *
+make_pass_scale_vector_loops ()
+{
+  return make_marker_pass ("afdo_lanes", scale_vector_loops);
+}
+
+opt_pass *
+make_pass_mark_cases ()
+{
+  return make_marker_pass ("afdo_cases", mark_all_cases);
+}
+
+opt_pass *
+make_pass_note_homes ()
+{
+  return make_rtl_marker_pass ("afdo_homes", note_homes);
+}
+
+opt_pass *
+make_pass_return_markers ()
+{
+  return make_rtl_marker_pass ("afdo_return", return_markers);
+}

@@ -1,0 +1,224 @@
+/* The pass that gives a unit its counts.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+/* It takes the place of the pass that reads a .gcda file, so all that follows
+   is as with -fprofile-use.  */
+
+#include "use_profile.h"
+
+#include "optimize/optimize.h"
+
+/* Return descriptions of the unit's functions, callers first.  */
+
+static description_list
+describe_functions ()
+{
+  std::vector<cgraph_node *> order (symtab->cgraph_count + 1);
+  description_list functions;
+
+  order.resize (ipa_reverse_postorder (order.data ()));
+  for (cgraph_node *node : order)
+    if (describable_p (node))
+      {
+	function_scope scope (node);
+	functions.emplace_back (new description (node));
+	functions.back ()->read_shape ();
+      }
+  return functions;
+}
+
+/* Match the FUNCTIONS of UNIT, whose bodies may change on the way.  */
+
+static void
+match_functions (afdo_unit *unit, description_list &functions)
+{
+  for (auto &function : functions)
+    afdo_unit_declare (unit, &function->function);
+
+  size_t n_matched = afdo_unit_match_blocks (unit);
+  if (n_matched == functions.size () && !afdo_unit_has_context_graphs (unit))
+    return;
+
+  afdo_unit_gather_lines (unit);
+  for (auto &function : functions)
+    {
+      function_scope scope (function->node);
+
+      /* Counts by block are for bodies as they are now.  */
+      function->read_statements ();
+      if (n_matched == 0)
+	replay_inlining (unit, *function);
+      afdo_unit_settle (unit, &function->function);
+    }
+  afdo_unit_match_lines (unit);
+}
+
+/* Tell each of the FUNCTIONS which of them it calls.  */
+
+static void
+link_callees (description_list &functions)
+{
+  std::map<cgraph_node *, afdo_function *> by_node;
+
+  for (auto &function : functions)
+    by_node[function->node] = &function->function;
+  for (auto &function : functions)
+    {
+      function->callees.clear ();
+      for (gcall *call : function->calls)
+	{
+	  tree decl = gimple_call_fndecl (call);
+	  cgraph_node *node = decl ? cgraph_node::get (decl) : nullptr;
+	  afdo_callee callee = {};
+
+	  if (node)
+	    callee = { symbol_name (decl),
+		       by_node[node->ultimate_alias_target ()] };
+	  function->callees.push_back (callee);
+	}
+      function->function.body.callees = function->callees.data ();
+    }
+}
+
+/* Give the thunks that lead to NODE their counts in UNIT, and return the sum
+   of those.  */
+
+static uint64_t
+count_thunks (afdo_unit *unit, cgraph_node *node)
+{
+  uint64_t sum = 0, entries;
+  ipa_ref *ref;
+
+  for (cgraph_edge *e = node->callers; e; e = e->next_caller)
+    if (e->caller->thunk
+	&& afdo_unit_thunk_entries (unit, symbol_name (e->caller->decl),
+				    &entries))
+      {
+	e->count = e->caller->count
+	  = profile_count::from_gcov_type (entries, ADJUSTED);
+	sum += entries;
+      }
+  FOR_EACH_ALIAS (node, ref)
+    sum += count_thunks (unit, as_a<cgraph_node *> (ref->referring));
+  return sum;
+}
+
+/* Return true if the profile should have known of some of the FUNCTIONS, and
+   knows of none.  */
+
+static bool
+all_absent_p (const description_list &functions)
+{
+  bool expected = false;
+
+  for (auto &function : functions)
+    {
+      if (function->function.match.method != AFDO_ABSENT)
+	return false;
+      expected |= !function->function.local && !function->function.shared;
+    }
+  return expected;
+}
+
+/* Do JOB for the FUNCTIONS.  */
+
+static void
+annotate (const annotation_job &job, description_list &functions)
+{
+  set_profile_summary (afdo_unit_max_count (job.unit));
+  link_callees (functions);
+  match_functions (job.unit, functions);
+
+  /* Inlining may have changed the calls.  */
+  link_callees (functions);
+  for (auto &function : functions)
+    afdo_unit_add_thunks (job.unit, &function->function,
+			  count_thunks (job.unit, function->node));
+  afdo_unit_balance (job.unit, flag_generate_lto);
+  afdo_unit_guess_new_code (job.unit);
+  if (const char *message = afdo_unit_error (job.unit))
+    {
+      error_at (UNKNOWN_LOCATION, "%s", message);
+      return;
+    }
+
+  if (dump_file)
+    fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n", job.profile,
+	     (int64_t) get_hot_bb_threshold ());
+  set_profile_ids ();
+
+  std::vector<cgraph_node *> nodes;
+  for (auto &function : functions)
+    {
+      function_scope scope (function->node);
+      dump_match (*function);
+      apply_counts (*function, afdo_unit_idle_is_cold (job.unit));
+      nodes.push_back (function->node);
+    }
+  inline_contexts (job.unit, functions);
+  inline_hottest_calls (nodes, afdo_unit_total_count (job.unit));
+  for (auto &function : functions)
+    if (function->function.match.method > AFDO_IDLE)
+      {
+	function_scope scope (function->node);
+	peel_switches ();
+      }
+
+  if (afdo_unit_lists_all (job.unit) && all_absent_p (functions))
+    warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
+		"profile %qs has none of the functions of %qs; is it that of "
+		"another program?",
+		job.profile, main_input_filename);
+  if (job.report)
+    write_report (job.unit, job.report);
+}
+
+namespace
+{
+
+const pass_data pass_data_annotate = {
+  SIMPLE_IPA_PASS, "afdo_plugin", OPTGROUP_OTHER, TV_IPA_AUTOFDO, 0, 0, 0, 0, 0
+};
+
+class pass_annotate : public simple_ipa_opt_pass
+{
+public:
+  explicit pass_annotate (annotation_job *job)
+      : simple_ipa_opt_pass (pass_data_annotate, g), m_job (job)
+  {
+  }
+
+  bool
+  gate (function *) final
+  {
+    return !seen_error ();
+  }
+  unsigned int execute (function *) final;
+
+private:
+  annotation_job *m_job;
+};
+
+unsigned int
+pass_annotate::execute (function *)
+{
+  description_list functions = describe_functions ();
+
+  if (!functions.empty ())
+    annotate (*m_job, functions);
+  afdo_unit_close (m_job->unit);
+  m_job->unit = nullptr;
+  return 0;
+}
+
+} // namespace
+
+opt_pass *
+make_pass_annotate (annotation_job *job)
+{
+  return new pass_annotate (job);
+}
