@@ -26,7 +26,7 @@ describe_functions ()
       {
 	function_scope scope (node);
 	functions.emplace_back (new description (node));
-	functions.back ()->read_shape ();
+	functions.back ()->read_cfg ();
       }
   return functions;
 }
@@ -162,7 +162,7 @@ annotate (const annotation_job &job, description_list &functions)
   inline_contexts (job.unit, functions);
   inline_hottest_calls (nodes, afdo_unit_total_count (job.unit));
   for (auto &function : functions)
-    if (function->function.match.method > AFDO_IDLE)
+    if (function->function.match.method > AFDO_NEVER_EXECUTED)
       {
 	function_scope scope (function->node);
 	peel_switches ();

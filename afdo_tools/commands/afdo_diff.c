@@ -125,8 +125,8 @@ parse_arguments (struct request *request, int argc, char **argv)
 static bool
 share_positions (const struct profile_view views[2])
 {
-  const struct afdo_facts *a = &views[0].profile->facts;
-  const struct afdo_facts *b = &views[1].profile->facts;
+  const struct afdo_metadata *a = &views[0].profile->metadata;
+  const struct afdo_metadata *b = &views[1].profile->metadata;
 
   return a->producers == b->producers && views[0].lowered == views[1].lowered
 	 && (!views[0].lowered

@@ -156,30 +156,31 @@ parse_arguments (struct request *request, int argc, char **argv)
   check_release_reads_version (request->release, request->gcov_version);
 }
 
-/* Return the newest version that foreign counts in FACTS came from, or 0.  */
+/* Return the newest version that foreign counts in METADATA came from, or 0.
+ */
 
 static unsigned
-newest_foreign_version (const struct afdo_facts *facts)
+newest_foreign_version (const struct afdo_metadata *metadata)
 {
   unsigned version = afdo_release_gcov_version (AFDO_NEWEST_RELEASE);
 
-  while (version > 0 && !(facts->foreign_versions >> version & 1))
+  while (version > 0 && !(metadata->foreign_versions >> version & 1))
     version--;
   return version;
 }
 
-/* Return true if the sum with FACTS is to be written as it is.  Other tools'
-   profiles of one version are ready for their compiler, and do not say which
-   of the releases that read the version it is.  */
+/* Return true if the sum with METADATA is to be written as it is.  Other
+   tools' profiles of one version are ready for their compiler, and do not say
+   which of the releases that read the version it is.  */
 
 static bool
 is_lowered_already (const struct request *request,
-		    const struct afdo_facts *facts)
+		    const struct afdo_metadata *metadata)
 {
-  unsigned version = newest_foreign_version (facts);
+  unsigned version = newest_foreign_version (metadata);
 
-  return version != 0 && facts->foreign_versions == 1u << version
-	 && facts->consumer == 0 && request->release == 0
+  return version != 0 && metadata->foreign_versions == 1u << version
+	 && metadata->consumer == 0 && request->release == 0
 	 && (request->gcov_version == 0 || request->gcov_version == version);
 }
 
@@ -190,17 +191,17 @@ choose_release (const struct request *request,
 		const struct afdo_merge_result *result,
 		struct afdo_diagnostics *diag)
 {
-  const struct afdo_facts *facts = &result->profile->facts;
+  const struct afdo_metadata *metadata = &result->profile->metadata;
 
   if (request->release != 0)
     return request->release;
   if (request->gcov_version != 0)
-    return afdo_default_release (facts, request->gcov_version);
+    return afdo_default_release (metadata, request->gcov_version);
 
   unsigned release = afdo_default_release (
-    facts, facts->consumer ? 0 : newest_foreign_version (facts));
+    metadata, metadata->consumer ? 0 : newest_foreign_version (metadata));
   if ((result->consumers & ~(UINT64_C (1) << release))
-      || (facts->foreign_versions
+      || (metadata->foreign_versions
 	  & ~(1u << afdo_release_gcov_version (release))))
     afdo_warn (diag,
 	       _ ("%s: the inputs were made for different releases, "
@@ -216,17 +217,18 @@ write_sum (const struct request *request,
 {
   struct afdo_profile *sum = result->profile;
 
-  if (is_lowered_already (request, &sum->facts))
+  if (is_lowered_already (request, &sum->metadata))
     {
-      afdo_gcov_write (request->output, newest_foreign_version (&sum->facts),
-		       sum, sum, request->merge.jobs, diag);
+      afdo_gcov_write (request->output,
+		       newest_foreign_version (&sum->metadata), sum, sum,
+		       request->merge.jobs, diag);
       return;
     }
 
   /* A release that nobody chose must not steer a later merge.  */
   unsigned release = choose_release (request, result, diag);
   if (request->release != 0 || request->gcov_version != 0)
-    sum->facts.consumer = release;
+    sum->metadata.consumer = release;
 
   afdo_warn_of_lost_functions (sum, release, request->output, diag);
   struct afdo_profile *lowered

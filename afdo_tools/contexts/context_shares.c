@@ -45,7 +45,7 @@ struct candidate
   uint64_t gain;
 
   /* The gain for each byte of the functions along its chain.  */
-  double merit;
+  double rank;
 };
 
 struct chosen_call
@@ -369,8 +369,8 @@ compare_candidates (const void *left, const void *right)
 {
   const struct candidate *a = left, *b = right;
 
-  return (a->merit != b->merit ? AFDO_COMPARE (b->merit, a->merit)
-			       : AFDO_COMPARE (a->node, b->node));
+  return (a->rank != b->rank ? AFDO_COMPARE (b->rank, a->rank)
+			     : AFDO_COMPARE (a->node, b->node));
 }
 
 static void
@@ -388,7 +388,7 @@ choose_calls (struct planner *planner)
 
   AFDO_VEC_SORT (planner->candidates, compare_candidates);
   AFDO_VEC_FOR_EACH (candidate, planner->candidates)
-    if (candidate->merit >= taken * MIN_GAIN / 1e6)
+    if (candidate->rank >= taken * MIN_GAIN / 1e6)
       try_candidate (planner, candidate, &budget);
 }
 

@@ -31,9 +31,9 @@ calibrated_unit (const struct capture_binary *binary)
   /* SPE picks one of so many operations.  What perf makes of its records has
      a period of perf's own choosing.  */
   if (source->evidence == EVIDENCE_OPERATIONS || source->incomplete)
-    return source->machine == 0		   ? AFDO_UNIT_SAMPLES
-	   : source->merit == MERIT_BIASED ? AFDO_UNIT_EVENTS
-					   : AFDO_UNIT_EXECUTIONS;
+    return source->machine == 0		 ? AFDO_UNIT_SAMPLES
+	   : source->rank == RANK_BIASED ? AFDO_UNIT_EVENTS
+					 : AFDO_UNIT_EXECUTIONS;
 
   switch (source->period_unit)
     {

@@ -55,7 +55,7 @@ conversion_run (struct conversion *conversion,
 			 "source beside it; make a profile of each kind, and "
 			 "join them with afdo_merge"),
 		      elf_image_path (binary->image), binary->stranded->name);
-  if (binary->source && binary->source->merit == MERIT_BIASED
+  if (binary->source && binary->source->rank == RANK_BIASED
       && options->format->needs_debug_info)
     return afdo_fail (diag,
 		      _ ("%s: the samples of %s would have the compiler take "

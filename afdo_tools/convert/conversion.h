@@ -73,7 +73,7 @@ struct conversion
   /* The GCC that the profile is for, or 0 if the format is not GCC's.  */
   unsigned release;
 
-  /* The compilers that built the sampled code, as in struct afdo_facts.  */
+  /* The compilers that built the sampled code, as in struct afdo_metadata.  */
   uint64_t producers;
 
   /* True if RELEASE cannot use their discriminators.  */

@@ -25,12 +25,13 @@
 #include "symbolize/block_tags.h"
 #include "symbolize/symbolize.h"
 
-/* Fill in what FACTS says about the origin and the purpose of the profile of
-   CONVERSION, which came from BINARY.  */
+/* Fill in what METADATA says about the origin and the purpose of the profile
+   of CONVERSION, which came from BINARY.  */
 
 static void
-set_facts (struct afdo_facts *facts, const struct conversion *conversion,
-	   const struct capture_binary *binary)
+set_metadata (struct afdo_metadata *metadata,
+	      const struct conversion *conversion,
+	      const struct capture_binary *binary)
 {
   static const uint32_t evidence_flags[] = {
     [EVIDENCE_SAMPLES] = AFDO_EVIDENCE_SAMPLES,
@@ -42,27 +43,28 @@ set_facts (struct afdo_facts *facts, const struct conversion *conversion,
   const struct observations *observations = &binary->observations;
   const struct conversion_options *options = conversion->options;
 
-  if (facts->producers == 0)
+  if (metadata->producers == 0)
     {
       const struct debug_producer *producer
 	= debug_info_main_producer (conversion->debug_info);
       bool is_gcc
 	= producer->compiler == DEBUG_COMPILER_GCC && producer->release < 64;
-      facts->producers = UINT64_C (1) << (is_gcc ? producer->release : 0);
+      metadata->producers = UINT64_C (1) << (is_gcc ? producer->release : 0);
     }
-  facts->consumer = options->release
-		      ? options->release
-		      : afdo_default_release (facts, options->gcov_version);
+  metadata->consumer
+    = options->release
+	? options->release
+	: afdo_default_release (metadata, options->gcov_version);
 
   /* Each range of a stack is a sample of its own.  */
-  facts->evidence
+  metadata->evidence
     = binary->source ? evidence_flags[binary->source->evidence] : 0;
-  facts->samples = observations->n_ranges ? observations->n_ranges
-					  : observations->n_samples;
-  facts->units = binary->source ? calibrated_unit (binary) : 0;
-  facts->gaps = observations->n_gaps;
-  facts->weight
-    = afdo_count_scale (facts->samples, conversion->counts.sample_weight, 1);
+  metadata->samples = observations->n_ranges ? observations->n_ranges
+					     : observations->n_samples;
+  metadata->units = binary->source ? calibrated_unit (binary) : 0;
+  metadata->gaps = observations->n_gaps;
+  metadata->weight = afdo_count_scale (metadata->samples,
+				       conversion->counts.sample_weight, 1);
 }
 
 /* Fill SOURCE with the counts of CONVERSION, which came from BINARY.  */
@@ -88,14 +90,14 @@ make_source_profile (struct afdo_profile *source,
   AFDO_VEC_FOR_EACH (graph, source->graphs)
     conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
 			     && *(*graph)->name != AFDO_CONTEXT_MARK);
-  set_facts (&source->facts, conversion, binary);
+  set_metadata (&source->metadata, conversion, binary);
 
   /* Lowering needs as much memory as these took.  */
   block_counts_free (&conversion->counts);
   debug_info_close (conversion->debug_info);
   conversion->debug_info = NULL;
   return !binary->source
-	 || afdo_scale_admit (&conversion->scale, &source->facts,
+	 || afdo_scale_admit (&conversion->scale, &source->metadata,
 			      binary->source->name, diag);
 }
 
@@ -133,10 +135,10 @@ write_gcov (struct conversion *conversion, const struct capture_binary *binary,
     return false;
 
   conversion->has_counts = !profile_is_empty (source);
-  conversion->release = source->facts.consumer;
-  conversion->producers = source->facts.producers;
+  conversion->release = source->metadata.consumer;
+  conversion->producers = source->metadata.producers;
   conversion->by_line = !afdo_release_shares_discriminators (
-    &source->facts, conversion->release);
+    &source->metadata, conversion->release);
   if (binary->continued)
     {
       AFDO_VEC_PUSH (conversion->earlier, (afdo_buffer){ 0 });

@@ -8,7 +8,7 @@
 /* The counts of the arcs outside a spanning tree determine the rest.  So
    those are rounded, and the tree is made of the arcs with the most flow,
    where the errors matter least.  Should that leave a tree arc below zero,
-   the shortfall is sent round a cycle through it.  */
+   the column delta is sent round a cycle through it.  */
 
 #include "flow/flow_routes.h"
 
@@ -145,14 +145,14 @@ mend_negative_counts (struct afdo_flow_network *network)
 	  ways_out = afdo_flow_routes (network, true);
 	}
 
-      uint64_t shortfall = -arc->count;
+      uint64_t column_delta = -arc->count;
       arc->count = 0;
       for (uint32_t node = arc->from; node != AFDO_FLOW_OUTSIDE;
 	   node = arcs[ways_in[node]].from)
-	arcs[ways_in[node]].count += shortfall;
+	arcs[ways_in[node]].count += column_delta;
       for (uint32_t node = arc->to; node != AFDO_FLOW_OUTSIDE;
 	   node = arcs[ways_out[node]].to)
-	arcs[ways_out[node]].count += shortfall;
+	arcs[ways_out[node]].count += column_delta;
     }
   free (ways_in);
   free (ways_out);

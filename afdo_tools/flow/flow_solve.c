@@ -62,7 +62,7 @@ struct arc_state
 struct solver
 {
   struct afdo_flow_network *network;
-  struct afdo_laplacian *circuit;
+  struct afdo_laplacian *laplacian;
   struct arc_state *states;
 
   /* By arc, and by node.  */
@@ -109,8 +109,8 @@ find_step (struct solver *solver, double barrier)
       potentials[arcs[i].to] += arcs[i].flow + state->flow_step;
     }
 
-  afdo_laplacian_factor (solver->circuit, solver->conductances);
-  afdo_laplacian_solve (solver->circuit, potentials);
+  afdo_laplacian_factor (solver->laplacian, solver->conductances);
+  afdo_laplacian_solve (solver->laplacian, potentials);
 
   for (size_t i = 0; i < n_arcs; i++)
     {
@@ -177,8 +177,8 @@ find_precision (struct solver *solver)
   for (size_t i = 0; i < n_arcs; i++)
     solver->conductances[i] = MAX (arcs[i].flow, PRECISION_MIN_FLOW)
 			      / MAX (arcs[i].exposure, PRECISION_MIN_EXPOSURE);
-  afdo_laplacian_factor (solver->circuit, solver->conductances);
-  afdo_laplacian_resistances (solver->circuit, resistances);
+  afdo_laplacian_factor (solver->laplacian, solver->conductances);
+  afdo_laplacian_resistances (solver->laplacian, resistances);
 
   for (size_t i = 0; i < n_arcs; i++)
     {
@@ -194,7 +194,7 @@ solve_network (struct afdo_flow_network *network)
 {
   struct solver solver = {
     .network = network,
-    .circuit = afdo_laplacian_new (network),
+    .laplacian = afdo_laplacian_new (network),
     .states = XNEWVEC (struct arc_state, network->arcs.length),
     .conductances = XNEWVEC (double, network->arcs.length),
     .potentials = XNEWVEC (double, network->n_nodes),
@@ -227,7 +227,7 @@ solve_network (struct afdo_flow_network *network)
   free (solver.potentials);
   free (solver.conductances);
   free (solver.states);
-  afdo_laplacian_free (solver.circuit);
+  afdo_laplacian_free (solver.laplacian);
 }
 
 /* Divide the samples of NETWORK by a power of 2 that brings them all within

@@ -17,7 +17,7 @@
 
 #include "flow/laplacian.h"
 
-#include "flow/tangle.h"
+#include "flow/conjugate_gradients.h"
 #include "support/count_table.h"
 
 #define NONE UINT32_MAX
@@ -79,7 +79,7 @@ struct cell
 
 struct planner
 {
-  struct afdo_laplacian *circuit;
+  struct afdo_laplacian *laplacian;
 
   /* One more than the link between each pair of nodes.  */
   struct afdo_count_table link_numbers;
@@ -113,8 +113,8 @@ link_nodes (struct planner *planner, uint32_t a, uint32_t b)
   if (known)
     return known - 1;
 
-  uint32_t link = planner->circuit->links.length;
-  AFDO_VEC_PUSH (planner->circuit->links, (struct afdo_link){ { a, b }, 0 });
+  uint32_t link = planner->laplacian->links.length;
+  AFDO_VEC_PUSH (planner->laplacian->links, (struct afdo_link){ { a, b }, 0 });
   afdo_count_table_add (&planner->link_numbers, MIN (a, b), MAX (a, b),
 			link + 1, 0);
   push_cell (planner, &planner->links_of_node[a], link);
@@ -159,67 +159,67 @@ dequeue_node (struct planner *planner)
 static void
 eliminate_node (struct planner *planner, uint32_t node)
 {
-  struct afdo_laplacian *circuit = planner->circuit;
-  size_t first = circuit->neighbours.length;
+  struct afdo_laplacian *laplacian = planner->laplacian;
+  size_t first = laplacian->neighbours.length;
 
-  AFDO_VEC_PUSH (circuit->pivots,
+  AFDO_VEC_PUSH (laplacian->pivots,
 		 (struct pivot){ node, planner->degrees[node], 0 });
   planner->degrees[node] = NONE;
   for (uint32_t i = planner->links_of_node[node]; i != NONE;
        i = planner->cells.items[i].next)
     {
       uint32_t link = planner->cells.items[i].value;
-      const uint32_t *ends = circuit->links.items[link].ends;
+      const uint32_t *ends = laplacian->links.items[link].ends;
       uint32_t other = ends[ends[0] == node];
       if (planner->degrees[other] != NONE)
 	{
-	  AFDO_VEC_PUSH (circuit->neighbours,
+	  AFDO_VEC_PUSH (laplacian->neighbours,
 			 (struct neighbour){ other, link });
 	  planner->degrees[other]--;
 	}
     }
 
-  const struct neighbour *neighbours = circuit->neighbours.items;
-  for (size_t i = first; i < circuit->neighbours.length; i++)
+  const struct neighbour *neighbours = laplacian->neighbours.items;
+  for (size_t i = first; i < laplacian->neighbours.length; i++)
     for (size_t j = first; j < i; j++)
       {
 	uint32_t link
 	  = link_nodes (planner, neighbours[i].node, neighbours[j].node);
-	AFDO_VEC_PUSH (circuit->pairs, link);
+	AFDO_VEC_PUSH (laplacian->pairs, link);
       }
-  for (size_t i = first; i < circuit->neighbours.length; i++)
+  for (size_t i = first; i < laplacian->neighbours.length; i++)
     queue_node (planner, neighbours[i].node);
 }
 
 static void
 plan_elimination (struct planner *planner)
 {
-  struct afdo_laplacian *circuit = planner->circuit;
+  struct afdo_laplacian *laplacian = planner->laplacian;
 
-  for (uint32_t node = 0; node < circuit->n_nodes; node++)
+  for (uint32_t node = 0; node < laplacian->n_nodes; node++)
     queue_node (planner, node);
-  for (uint32_t left = circuit->n_nodes - 1; left > 0; left--)
+  for (uint32_t left = laplacian->n_nodes - 1; left > 0; left--)
     {
       uint32_t node = dequeue_node (planner);
       double degree = planner->degrees[node];
-      if (circuit->core_nodes.length == 0
+      if (laplacian->core_nodes.length == 0
 	  && (degree <= CHEAP_DEGREE
 	      || degree * degree / 2 * left <= PAIR_BUDGET))
 	eliminate_node (planner, node);
       else
 	{
-	  AFDO_VEC_PUSH (circuit->core_nodes, node);
+	  AFDO_VEC_PUSH (laplacian->core_nodes, node);
 	  planner->degrees[node] = IN_CORE;
 	}
     }
-  AFDO_VEC_PUSH (circuit->core_nodes, AFDO_FLOW_OUTSIDE);
+  AFDO_VEC_PUSH (laplacian->core_nodes, AFDO_FLOW_OUTSIDE);
 
-  for (uint32_t link = 0; link < circuit->links.length; link++)
+  for (uint32_t link = 0; link < laplacian->links.length; link++)
     {
-      const uint32_t *ends = circuit->links.items[link].ends;
+      const uint32_t *ends = laplacian->links.items[link].ends;
       if (planner->degrees[ends[0]] != NONE
 	  && planner->degrees[ends[1]] != NONE)
-	AFDO_VEC_PUSH (circuit->core, link);
+	AFDO_VEC_PUSH (laplacian->core, link);
     }
 }
 
@@ -232,32 +232,32 @@ new_empty_lists (size_t n)
 struct afdo_laplacian *
 afdo_laplacian_new (const struct afdo_flow_network *network)
 {
-  struct afdo_laplacian *circuit = XCNEW (struct afdo_laplacian);
+  struct afdo_laplacian *laplacian = XCNEW (struct afdo_laplacian);
   struct planner planner = {
-    .circuit = circuit,
+    .laplacian = laplacian,
     .degrees = XCNEWVEC (uint32_t, network->n_nodes),
     .links_of_node = new_empty_lists (network->n_nodes),
     .nodes_of_degree = new_empty_lists (network->n_nodes),
   };
 
-  circuit->n_nodes = network->n_nodes;
-  circuit->n_arcs = network->arcs.length;
-  circuit->arc_links = XNEWVEC (uint32_t, circuit->n_arcs);
+  laplacian->n_nodes = network->n_nodes;
+  laplacian->n_arcs = network->arcs.length;
+  laplacian->arc_links = XNEWVEC (uint32_t, laplacian->n_arcs);
 
   /* Elimination about doubles the links of compiled code.  */
-  size_t n_links = 2 * (size_t) circuit->n_arcs;
-  afdo_count_table_reserve (&planner.link_numbers, circuit->n_arcs);
-  AFDO_VEC_RESERVE (circuit->links, n_links);
-  AFDO_VEC_RESERVE (circuit->neighbours, n_links);
-  AFDO_VEC_RESERVE (circuit->pivots, circuit->n_nodes);
+  size_t n_links = 2 * (size_t) laplacian->n_arcs;
+  afdo_count_table_reserve (&planner.link_numbers, laplacian->n_arcs);
+  AFDO_VEC_RESERVE (laplacian->links, n_links);
+  AFDO_VEC_RESERVE (laplacian->neighbours, n_links);
+  AFDO_VEC_RESERVE (laplacian->pivots, laplacian->n_nodes);
   AFDO_VEC_RESERVE (planner.cells, 4 * n_links);
 
-  for (uint32_t i = 0; i < circuit->n_arcs; i++)
+  for (uint32_t i = 0; i < laplacian->n_arcs; i++)
     {
       const struct afdo_flow_arc *arc = &network->arcs.items[i];
-      circuit->arc_links[i] = arc->from == arc->to
-				? NONE
-				: link_nodes (&planner, arc->from, arc->to);
+      laplacian->arc_links[i] = arc->from == arc->to
+				  ? NONE
+				  : link_nodes (&planner, arc->from, arc->to);
     }
   plan_elimination (&planner);
 
@@ -266,37 +266,37 @@ afdo_laplacian_new (const struct afdo_flow_network *network)
   free (planner.links_of_node);
   free (planner.nodes_of_degree);
   AFDO_VEC_FREE (planner.cells);
-  return circuit;
+  return laplacian;
 }
 
 void
-afdo_laplacian_free (struct afdo_laplacian *circuit)
+afdo_laplacian_free (struct afdo_laplacian *laplacian)
 {
-  free (circuit->arc_links);
-  AFDO_VEC_FREE (circuit->links);
-  AFDO_VEC_FREE (circuit->pivots);
-  AFDO_VEC_FREE (circuit->neighbours);
-  AFDO_VEC_FREE (circuit->pairs);
-  AFDO_VEC_FREE (circuit->core_nodes);
-  AFDO_VEC_FREE (circuit->core);
-  free (circuit);
+  free (laplacian->arc_links);
+  AFDO_VEC_FREE (laplacian->links);
+  AFDO_VEC_FREE (laplacian->pivots);
+  AFDO_VEC_FREE (laplacian->neighbours);
+  AFDO_VEC_FREE (laplacian->pairs);
+  AFDO_VEC_FREE (laplacian->core_nodes);
+  AFDO_VEC_FREE (laplacian->core);
+  free (laplacian);
 }
 
 void
-afdo_laplacian_factor (struct afdo_laplacian *circuit,
+afdo_laplacian_factor (struct afdo_laplacian *laplacian,
 		       const double *conductances)
 {
-  struct afdo_link *links = circuit->links.items;
-  const struct neighbour *neighbours = circuit->neighbours.items;
-  const uint32_t *pair = circuit->pairs.items;
+  struct afdo_link *links = laplacian->links.items;
+  const struct neighbour *neighbours = laplacian->neighbours.items;
+  const uint32_t *pair = laplacian->pairs.items;
 
-  AFDO_VEC_FOR_EACH (link, circuit->links)
+  AFDO_VEC_FOR_EACH (link, laplacian->links)
     link->conductance = 0;
-  for (uint32_t i = 0; i < circuit->n_arcs; i++)
-    if (circuit->arc_links[i] != NONE)
-      links[circuit->arc_links[i]].conductance += conductances[i];
+  for (uint32_t i = 0; i < laplacian->n_arcs; i++)
+    if (laplacian->arc_links[i] != NONE)
+      links[laplacian->arc_links[i]].conductance += conductances[i];
 
-  AFDO_VEC_FOR_EACH (pivot, circuit->pivots)
+  AFDO_VEC_FOR_EACH (pivot, laplacian->pivots)
     {
       double total = 0;
       for (uint32_t i = 0; i < pivot->n_neighbours; i++)
@@ -318,52 +318,53 @@ afdo_laplacian_factor (struct afdo_laplacian *circuit,
 /* Return the share of a current into PIVOT that goes to NEIGHBOUR.  */
 
 static double
-share_of (const struct afdo_laplacian *circuit, const struct pivot *pivot,
+share_of (const struct afdo_laplacian *laplacian, const struct pivot *pivot,
 	  const struct neighbour *neighbour)
 {
-  return circuit->links.items[neighbour->link].conductance * pivot->resistance;
+  return laplacian->links.items[neighbour->link].conductance
+	 * pivot->resistance;
 }
 
 /* Return a new array with the total conductance at each node of the core of
-   CIRCUIT, and 0 for the other nodes.  */
+   LAPLACIAN, and 0 for the other nodes.  */
 
 static double *
-core_conductances (const struct afdo_laplacian *circuit)
+core_conductances (const struct afdo_laplacian *laplacian)
 {
-  double *totals = XCNEWVEC (double, circuit->n_nodes);
+  double *totals = XCNEWVEC (double, laplacian->n_nodes);
 
-  AFDO_VEC_FOR_EACH (index, circuit->core)
+  AFDO_VEC_FOR_EACH (index, laplacian->core)
     {
-      const struct afdo_link *link = &circuit->links.items[*index];
+      const struct afdo_link *link = &laplacian->links.items[*index];
       totals[link->ends[0]] += link->conductance;
       totals[link->ends[1]] += link->conductance;
     }
   return totals;
 }
 
-/* Do for the core of CIRCUIT what afdo_laplacian_solve does for all.  */
+/* Do for the core of LAPLACIAN what afdo_laplacian_solve does for all.  */
 
 static void
-solve_core (const struct afdo_laplacian *circuit, double *values)
+solve_core (const struct afdo_laplacian *laplacian, double *values)
 {
-  const uint32_t *nodes = circuit->core_nodes.items;
-  uint32_t n = circuit->core_nodes.length;
-  uint32_t *ranks = XNEWVEC (uint32_t, circuit->n_nodes);
+  const uint32_t *nodes = laplacian->core_nodes.items;
+  uint32_t n = laplacian->core_nodes.length;
+  uint32_t *ranks = XNEWVEC (uint32_t, laplacian->n_nodes);
   double *core_values = XNEWVEC (double, n);
-  struct afdo_link *links = XNEWVEC (struct afdo_link, circuit->core.length);
+  struct afdo_link *links = XNEWVEC (struct afdo_link, laplacian->core.length);
 
   for (uint32_t i = 0; i < n; i++)
     {
       ranks[nodes[i]] = i;
       core_values[i] = values[nodes[i]];
     }
-  for (size_t i = 0; i < circuit->core.length; i++)
+  for (size_t i = 0; i < laplacian->core.length; i++)
     {
-      links[i] = circuit->links.items[circuit->core.items[i]];
+      links[i] = laplacian->links.items[laplacian->core.items[i]];
       links[i].ends[0] = ranks[links[i].ends[0]];
       links[i].ends[1] = ranks[links[i].ends[1]];
     }
-  afdo_tangle_solve (links, circuit->core.length, n, core_values);
+  afdo_conjugate_gradients (links, laplacian->core.length, n, core_values);
   for (uint32_t i = 0; i < n; i++)
     values[nodes[i]] = core_values[i];
 
@@ -373,27 +374,27 @@ solve_core (const struct afdo_laplacian *circuit, double *values)
 }
 
 void
-afdo_laplacian_solve (const struct afdo_laplacian *circuit, double *values)
+afdo_laplacian_solve (const struct afdo_laplacian *laplacian, double *values)
 {
-  const struct neighbour *next = circuit->neighbours.items;
+  const struct neighbour *next = laplacian->neighbours.items;
 
-  AFDO_VEC_FOR_EACH (pivot, circuit->pivots)
+  AFDO_VEC_FOR_EACH (pivot, laplacian->pivots)
     for (uint32_t i = 0; i < pivot->n_neighbours; i++, next++)
       values[next->node]
-	+= values[pivot->node] * share_of (circuit, pivot, next);
+	+= values[pivot->node] * share_of (laplacian, pivot, next);
 
   values[AFDO_FLOW_OUTSIDE] = 0;
-  if (circuit->core.length > 0)
-    solve_core (circuit, values);
+  if (laplacian->core.length > 0)
+    solve_core (laplacian, values);
 
-  for (size_t p = circuit->pivots.length; p-- > 0;)
+  for (size_t p = laplacian->pivots.length; p-- > 0;)
     {
-      const struct pivot *pivot = &circuit->pivots.items[p];
+      const struct pivot *pivot = &laplacian->pivots.items[p];
       double potential = values[pivot->node] * pivot->resistance;
       next -= pivot->n_neighbours;
       for (uint32_t i = 0; i < pivot->n_neighbours; i++)
 	potential
-	  += values[next[i].node] * share_of (circuit, pivot, &next[i]);
+	  += values[next[i].node] * share_of (laplacian, pivot, &next[i]);
       values[pivot->node] = potential;
     }
 }
@@ -402,7 +403,7 @@ afdo_laplacian_solve (const struct afdo_laplacian *circuit, double *values)
    which starts at 0, from that across the PAIRS of neighbours.  */
 
 static void
-resistances_at_pivot (const struct afdo_laplacian *circuit,
+resistances_at_pivot (const struct afdo_laplacian *laplacian,
 		      const struct pivot *pivot,
 		      const struct neighbour *neighbours,
 		      const uint32_t *pairs, double *across)
@@ -413,8 +414,8 @@ resistances_at_pivot (const struct afdo_laplacian *circuit,
     for (uint32_t j = 0; j < i; j++)
       {
 	double between = across[*pairs++];
-	double share_i = share_of (circuit, pivot, &neighbours[i]);
-	double share_j = share_of (circuit, pivot, &neighbours[j]);
+	double share_i = share_of (laplacian, pivot, &neighbours[i]);
+	double share_j = share_of (laplacian, pivot, &neighbours[j]);
 	across[neighbours[i].link] += share_j * between;
 	across[neighbours[j].link] += share_i * between;
 	spread += share_i * share_j * between;
@@ -424,37 +425,37 @@ resistances_at_pivot (const struct afdo_laplacian *circuit,
 }
 
 void
-afdo_laplacian_resistances (const struct afdo_laplacian *circuit,
+afdo_laplacian_resistances (const struct afdo_laplacian *laplacian,
 			    double *resistances)
 {
-  double *across = XCNEWVEC (double, circuit->links.length);
-  double *totals = core_conductances (circuit);
-  size_t neighbour = circuit->neighbours.length;
-  size_t pair = circuit->pairs.length;
+  double *across = XCNEWVEC (double, laplacian->links.length);
+  double *totals = core_conductances (laplacian);
+  size_t neighbour = laplacian->neighbours.length;
+  size_t pair = laplacian->pairs.length;
 
   /* The core is so well connected that only a link's ends hold it back.  */
-  AFDO_VEC_FOR_EACH (index, circuit->core)
+  AFDO_VEC_FOR_EACH (index, laplacian->core)
     {
-      const struct afdo_link *link = &circuit->links.items[*index];
+      const struct afdo_link *link = &laplacian->links.items[*index];
       across[*index]
 	= MIN (1 / link->conductance,
 	       1 / totals[link->ends[0]] + 1 / totals[link->ends[1]]);
     }
 
-  for (size_t p = circuit->pivots.length; p-- > 0;)
+  for (size_t p = laplacian->pivots.length; p-- > 0;)
     {
-      const struct pivot *pivot = &circuit->pivots.items[p];
+      const struct pivot *pivot = &laplacian->pivots.items[p];
       size_t n = pivot->n_neighbours;
       neighbour -= n;
       pair -= n * (n - 1) / 2;
       resistances_at_pivot (
-	circuit, pivot, &circuit->neighbours.items[neighbour],
-	n > 1 ? &circuit->pairs.items[pair] : NULL, across);
+	laplacian, pivot, &laplacian->neighbours.items[neighbour],
+	n > 1 ? &laplacian->pairs.items[pair] : NULL, across);
     }
 
-  for (uint32_t i = 0; i < circuit->n_arcs; i++)
+  for (uint32_t i = 0; i < laplacian->n_arcs; i++)
     resistances[i]
-      = circuit->arc_links[i] == NONE ? 0 : across[circuit->arc_links[i]];
+      = laplacian->arc_links[i] == NONE ? 0 : across[laplacian->arc_links[i]];
   free (totals);
   free (across);
 }

@@ -18,19 +18,19 @@ struct afdo_laplacian;
 extern struct afdo_laplacian *
 afdo_laplacian_new (const struct afdo_flow_network *network);
 
-extern void afdo_laplacian_free (struct afdo_laplacian *circuit);
+extern void afdo_laplacian_free (struct afdo_laplacian *laplacian);
 
-/* Give the arcs of CIRCUIT these positive CONDUCTANCES.  */
-extern void afdo_laplacian_factor (struct afdo_laplacian *circuit,
+/* Give the arcs of LAPLACIAN these positive CONDUCTANCES.  */
+extern void afdo_laplacian_factor (struct afdo_laplacian *laplacian,
 				   const double *conductances);
 
-/* Replace VALUES, the currents fed into the nodes of CIRCUIT, by the
+/* Replace VALUES, the currents fed into the nodes of LAPLACIAN, by the
    potentials that result.  */
-extern void afdo_laplacian_solve (const struct afdo_laplacian *circuit,
+extern void afdo_laplacian_solve (const struct afdo_laplacian *laplacian,
 				  double *values);
 
-/* Set RESISTANCES to that of all of CIRCUIT between the ends of each arc.  */
-extern void afdo_laplacian_resistances (const struct afdo_laplacian *circuit,
+/* Set RESISTANCES to that of all of LAPLACIAN between the ends of each arc. */
+extern void afdo_laplacian_resistances (const struct afdo_laplacian *laplacian,
 					double *resistances);
 
 #endif /* AFDO_LAPLACIAN_H */

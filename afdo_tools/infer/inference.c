@@ -419,10 +419,10 @@ static void
 expect_loss (struct block_counts *counts, double loss)
 {
   /* The error falls as the square root of the number of samples.  */
-  double shortfall = loss / (1 - TRUSTED_OVERLAP);
+  double column_delta = loss / (1 - TRUSTED_OVERLAP);
 
   counts->expected_overlap = MAX (1 - loss, 0);
-  counts->record_longer = shortfall > 1 ? shortfall * shortfall : 0;
+  counts->record_longer = column_delta > 1 ? column_delta * column_delta : 0;
 }
 
 /* Estimate the overlap of the solved flows with the truth, which is 1 less

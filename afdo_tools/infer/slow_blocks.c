@@ -14,8 +14,8 @@
 #include "infer/slow_blocks.h"
 
 /* The fit is poor if chi-squared is above so much a block, plus a margin.  */
-#define MISFIT_PER_BLOCK 2
-#define MISFIT_MARGIN 100
+#define MISMATCH_PER_BLOCK 2
+#define MISMATCH_MARGIN 100
 
 /* A block counts as no more than this many samples or, if that is more, this
    share of its function's.  The share keeps a short block that no sample can
@@ -35,9 +35,9 @@ fits_poorly (const struct function_flow *flows, size_t n)
 	double expected = arc->flow * arc->exposure;
 	double error = arc->samples - expected;
 	if (expected >= 1)
-	  excess += error * error / expected - MISFIT_PER_BLOCK;
+	  excess += error * error / expected - MISMATCH_PER_BLOCK;
       }
-  return excess > MISFIT_MARGIN;
+  return excess > MISMATCH_MARGIN;
 }
 
 static void

@@ -86,13 +86,15 @@ afdo_release_gcov_version (unsigned release)
 }
 
 unsigned
-afdo_default_release (const struct afdo_facts *facts, unsigned gcov_version)
+afdo_default_release (const struct afdo_metadata *metadata,
+		      unsigned gcov_version)
 {
-  unsigned wanted = facts->consumer;
+  unsigned wanted = metadata->consumer;
 
   if (wanted == 0)
-    wanted = (facts->producers > 1 ? 63 - __builtin_clzll (facts->producers)
-				   : FALLBACK_RELEASE);
+    wanted
+      = (metadata->producers > 1 ? 63 - __builtin_clzll (metadata->producers)
+				 : FALLBACK_RELEASE);
   wanted = find_rules (wanted)->release;
   if (gcov_version == 0)
     return wanted;
@@ -118,10 +120,11 @@ lower_shares_discriminators (const struct release_rules *rules,
 }
 
 bool
-afdo_release_shares_discriminators (const struct afdo_facts *facts,
+afdo_release_shares_discriminators (const struct afdo_metadata *metadata,
 				    unsigned release)
 {
-  return lower_shares_discriminators (find_rules (release), facts->producers);
+  return lower_shares_discriminators (find_rules (release),
+				      metadata->producers);
 }
 
 void
@@ -178,7 +181,7 @@ afdo_lower (const struct afdo_profile *source, unsigned release, unsigned jobs)
   lower_choose_names (&lowering);
   lower_emit (&lowering);
 
-  lowering.lowered->facts = source->facts;
+  lowering.lowered->metadata = source->metadata;
   afdo_profile_free (lowering.gathered);
   free (lowering.routines);
   AFDO_VEC_FREE (lowering.sites);

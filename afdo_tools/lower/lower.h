@@ -11,7 +11,7 @@
 #include "support/system.h"
 
 struct afdo_diagnostics;
-struct afdo_facts;
+struct afdo_metadata;
 struct afdo_profile;
 
 /* The releases that a profile can be lowered for.  */
@@ -22,16 +22,17 @@ struct afdo_profile;
 extern unsigned afdo_release_gcov_version (unsigned release);
 
 /* Return the release to lower for when the user names none: the consumer in
-   FACTS, or else the newest GCC among its producers, or else GCC 12.  If
+   METADATA, or else the newest GCC among its producers, or else GCC 12.  If
    GCOV_VERSION is not 0, return the nearest release that reads that version,
    or 0 if none does.  */
-extern unsigned afdo_default_release (const struct afdo_facts *facts,
+extern unsigned afdo_default_release (const struct afdo_metadata *metadata,
 				      unsigned gcov_version);
 
 /* Return true if RELEASE numbers the blocks of a line as all the producers in
-   FACTS did.  If not, a profile for it has one count for each line.  */
-extern bool afdo_release_shares_discriminators (const struct afdo_facts *facts,
-						unsigned release);
+   METADATA did.  If not, a profile for it has one count for each line.  */
+extern bool
+afdo_release_shares_discriminators (const struct afdo_metadata *metadata,
+				    unsigned release);
 
 /* Name in a warning the functions that ran, by SOURCE, and whose counts no
    profile can give to RELEASE.  PATH is the file that the warning is about. */

@@ -82,14 +82,15 @@ entry_count (const struct afdo_instance *instance)
 }
 
 /* Add to TO the COUNT of FROM, times RATIO, under POSITION.  Unless FROM has
-   doubts about DOUBTED, that answers for ENTRIES entries of TO.  */
+   unreliable counts about DOUBTED, that answers for ENTRIES entries of TO.  */
 
 static void
 add_count (struct afdo_instance *to, const struct afdo_instance *from,
 	   struct afdo_position position, uint64_t count,
 	   struct afdo_position doubted, uint64_t entries, struct ratio ratio)
 {
-  const struct afdo_count *doubt = afdo_counts_find (&from->doubts, doubted);
+  const struct afdo_count *doubt
+    = afdo_counts_find (&from->unreliable_counts, doubted);
 
   if (doubt && doubt->count > count / 2)
     return;
@@ -334,9 +335,9 @@ highest_count (const struct afdo_instance *instance)
 static struct ratio
 choose_scale (struct lowering *lowering)
 {
-  const struct afdo_facts *facts = &lowering->source->facts;
+  const struct afdo_metadata *metadata = &lowering->source->metadata;
   uint64_t sample
-    = facts->samples ? MAX (facts->weight / facts->samples, 1) : 1;
+    = metadata->samples ? MAX (metadata->weight / metadata->samples, 1) : 1;
   uint64_t highest = 0;
 
   /* The terms start large, to leave room for taking shares.  */
@@ -361,7 +362,7 @@ choose_scale (struct lowering *lowering)
 void
 lower_gather (struct lowering *lowering)
 {
-  uint32_t other_versions = lowering->source->facts.foreign_versions
+  uint32_t other_versions = lowering->source->metadata.foreign_versions
 			    & ~(1u << lowering->rules->gcov_version);
   struct gatherer gatherer = {
     .lowering = lowering,

@@ -330,19 +330,20 @@ has_same_branches (const struct bolt_map *map,
   struct afdo_diagnostics ignored = { 0 };
   struct disassembler *new_code = disassembler_new (rewritten, &ignored);
   struct disassembler *old_code = disassembler_new (original, &ignored);
-  size_t n_misfits = 0;
+  size_t n_mismatches = 0;
 
   AFDO_VEC_FOR_EACH (branch, map->branches)
     {
       struct instruction now, before;
       disassembler_decode (new_code, branch->now, &now);
       disassembler_decode (old_code, branch->before, &before);
-      n_misfits += instruction_is_branch (&now) && now.kind != INSTRUCTION_JUMP
-		   && !instruction_is_branch (&before);
+      n_mismatches += instruction_is_branch (&now)
+		      && now.kind != INSTRUCTION_JUMP
+		      && !instruction_is_branch (&before);
     }
   disassembler_free (new_code);
   disassembler_free (old_code);
-  return n_misfits == 0;
+  return n_mismatches == 0;
 }
 
 bool

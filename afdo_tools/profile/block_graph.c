@@ -26,58 +26,58 @@ afdo_graph_key (const uint8_t *data, size_t size)
 
 uint64_t
 afdo_graph_describe (afdo_buffer *buffer, const char *name, uint32_t unit,
-		     const struct afdo_shape *shape)
+		     const struct afdo_cfg *cfg)
 {
   size_t start = buffer->length;
 
   afdo_put_bytes (buffer, name, strlen (name) + 1);
   afdo_put_u32 (buffer, unit);
-  afdo_put_leb128 (buffer, shape->n_blocks);
-  afdo_put_leb128 (buffer, shape->n_edges);
-  afdo_put_leb128 (buffer, shape->n_calls);
-  for (uint32_t i = 0; i < shape->n_blocks; i++)
+  afdo_put_leb128 (buffer, cfg->n_blocks);
+  afdo_put_leb128 (buffer, cfg->n_edges);
+  afdo_put_leb128 (buffer, cfg->n_calls);
+  for (uint32_t i = 0; i < cfg->n_blocks; i++)
     {
-      const struct afdo_shape_block *block = &shape->blocks[i];
+      const struct afdo_cfg_block *block = &cfg->blocks[i];
 
       afdo_put_u32 (buffer, block->content);
       afdo_put_u32 (buffer, block->test);
-      afdo_put_leb128 (buffer, afdo_block_n_edges (shape, i));
+      afdo_put_leb128 (buffer, afdo_block_n_edges (cfg, i));
       afdo_put_leb128 (buffer, block[1].first_call - block->first_call);
     }
-  for (uint32_t i = 0; i < shape->n_edges; i++)
-    afdo_put_leb128 (buffer, shape->edges[i]);
-  for (uint32_t i = 0; i < shape->n_calls; i++)
-    afdo_put_u32 (buffer, shape->calls[i]);
+  for (uint32_t i = 0; i < cfg->n_edges; i++)
+    afdo_put_leb128 (buffer, cfg->edges[i]);
+  for (uint32_t i = 0; i < cfg->n_calls; i++)
+    afdo_put_u32 (buffer, cfg->calls[i]);
   return afdo_graph_key (buffer->items + start, buffer->length - start);
 }
 
-/* Read the blocks of SHAPE, whose sizes are set, from CURSOR.  */
+/* Read the blocks of CFG, whose sizes are set, from CURSOR.  */
 
 static bool
-parse_blocks (struct afdo_shape *shape, struct afdo_cursor *cursor)
+parse_blocks (struct afdo_cfg *cfg, struct afdo_cursor *cursor)
 {
-  shape->blocks = XCNEWVEC (struct afdo_shape_block, shape->n_blocks + 1);
-  for (uint32_t i = 0; i < shape->n_blocks; i++)
+  cfg->blocks = XCNEWVEC (struct afdo_cfg_block, cfg->n_blocks + 1);
+  for (uint32_t i = 0; i < cfg->n_blocks; i++)
     {
-      struct afdo_shape_block *block = &shape->blocks[i];
+      struct afdo_cfg_block *block = &cfg->blocks[i];
 
       block->content = afdo_cursor_u32 (cursor);
       block->test = afdo_cursor_u32 (cursor);
 
       uint64_t n_edges = afdo_cursor_leb128 (cursor);
       uint64_t n_calls = afdo_cursor_leb128 (cursor);
-      if (n_edges > shape->n_edges - block->first_edge
-	  || n_calls > shape->n_calls - block->first_call)
+      if (n_edges > cfg->n_edges - block->first_edge
+	  || n_calls > cfg->n_calls - block->first_call)
 	return false;
       block[1].first_edge = block->first_edge + n_edges;
       block[1].first_call = block->first_call + n_calls;
     }
-  return (shape->blocks[shape->n_blocks].first_edge == shape->n_edges
-	  && shape->blocks[shape->n_blocks].first_call == shape->n_calls);
+  return (cfg->blocks[cfg->n_blocks].first_edge == cfg->n_edges
+	  && cfg->blocks[cfg->n_blocks].first_call == cfg->n_calls);
 }
 
 static bool
-parse_shape (struct afdo_shape *shape, struct afdo_cursor *cursor)
+parse_cfg (struct afdo_cfg *cfg, struct afdo_cursor *cursor)
 {
   uint64_t n_blocks = afdo_cursor_leb128 (cursor);
   uint64_t n_edges = afdo_cursor_leb128 (cursor);
@@ -88,22 +88,22 @@ parse_shape (struct afdo_shape *shape, struct afdo_cursor *cursor)
       || n_edges > room || n_calls > room / CALL_SIZE)
     return false;
 
-  *shape = (struct afdo_shape){ .n_blocks = n_blocks,
-				.n_edges = n_edges,
-				.n_calls = n_calls,
-				.edges = XNEWVEC (uint32_t, n_edges),
-				.calls = XNEWVEC (uint32_t, n_calls) };
-  if (!parse_blocks (shape, cursor))
+  *cfg = (struct afdo_cfg){ .n_blocks = n_blocks,
+			    .n_edges = n_edges,
+			    .n_calls = n_calls,
+			    .edges = XNEWVEC (uint32_t, n_edges),
+			    .calls = XNEWVEC (uint32_t, n_calls) };
+  if (!parse_blocks (cfg, cursor))
     return false;
   for (uint32_t i = 0; i < n_edges; i++)
     {
       uint64_t block = afdo_cursor_leb128 (cursor);
       if (block >= n_blocks)
 	return false;
-      shape->edges[i] = block;
+      cfg->edges[i] = block;
     }
   for (uint32_t i = 0; i < n_calls; i++)
-    shape->calls[i] = afdo_cursor_u32 (cursor);
+    cfg->calls[i] = afdo_cursor_u32 (cursor);
   return !cursor->overrun && afdo_cursor_left (cursor) == 0;
 }
 
@@ -116,13 +116,12 @@ afdo_graph_parse (const uint8_t *data, size_t size)
   graph->name = xstrdup (afdo_cursor_string (&cursor));
   graph->unit = afdo_cursor_u32 (&cursor);
   graph->key = afdo_graph_key (data, size);
-  if (!parse_shape (&graph->shape, &cursor))
+  if (!parse_cfg (&graph->cfg, &cursor))
     {
       afdo_graph_free (graph);
       return NULL;
     }
-  graph->slots
-    = XCNEWVEC (struct afdo_slot, afdo_shape_n_slots (&graph->shape));
+  graph->slots = XCNEWVEC (struct afdo_slot, afdo_cfg_n_slots (&graph->cfg));
   return graph;
 }
 
@@ -142,9 +141,9 @@ afdo_graph_free (struct afdo_graph *graph)
     free (target->name);
   AFDO_VEC_FREE (graph->targets);
   free (graph->slots);
-  free (graph->shape.calls);
-  free (graph->shape.edges);
-  free (graph->shape.blocks);
+  free (graph->cfg.calls);
+  free (graph->cfg.edges);
+  free (graph->cfg.blocks);
   free (graph->name);
   free (graph);
 }
@@ -183,7 +182,7 @@ afdo_graph_max_count (const struct afdo_graph *graph)
 {
   uint64_t largest = 0;
 
-  for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
+  for (uint32_t i = 0; i < afdo_cfg_n_slots (&graph->cfg); i++)
     largest = MAX (largest, afdo_saturating_add (graph->slots[i].count,
 						 graph->slots[i].share));
   return largest;
@@ -202,7 +201,7 @@ static void
 scale_graph (struct afdo_graph *graph, uint64_t numerator,
 	     uint64_t denominator)
 {
-  for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
+  for (uint32_t i = 0; i < afdo_cfg_n_slots (&graph->cfg); i++)
     {
       struct afdo_slot *slot = &graph->slots[i];
       slot->count = afdo_count_scale (slot->count, numerator, denominator);
@@ -221,10 +220,10 @@ join_graphs (struct afdo_graph *a, struct afdo_graph *b)
     return join_graphs (b, a);
 
   if (b->state == AFDO_GRAPH_RAN
-      && afdo_shape_n_slots (&a->shape) == afdo_shape_n_slots (&b->shape)
-      && a->shape.n_calls == b->shape.n_calls)
+      && afdo_cfg_n_slots (&a->cfg) == afdo_cfg_n_slots (&b->cfg)
+      && a->cfg.n_calls == b->cfg.n_calls)
     {
-      for (uint32_t i = 0; i < afdo_shape_n_slots (&a->shape); i++)
+      for (uint32_t i = 0; i < afdo_cfg_n_slots (&a->cfg); i++)
 	{
 	  afdo_count_add (&a->slots[i].count, b->slots[i].count);
 	  afdo_count_add (&a->slots[i].share, b->slots[i].share);

@@ -17,7 +17,7 @@
 #include "support/cursor.h"
 
 /* This comes after config.h, which it does without for the sake of C++.  */
-#include "profile/graph_shape.h"
+#include "profile/graph_cfg.h"
 
 /* Sums keep the largest.  */
 
@@ -27,7 +27,7 @@ enum afdo_graph_state
   AFDO_GRAPH_UNSEEN,
 
   /* No sample shows that it ran.  */
-  AFDO_GRAPH_IDLE,
+  AFDO_GRAPH_NEVER_EXECUTED,
 
   AFDO_GRAPH_RAN
 };
@@ -60,13 +60,13 @@ struct afdo_graph
   char *name;
   uint32_t unit;
 
-  /* A hash of those and the shape.  */
+  /* A hash of those and the CFG.  */
   uint64_t key;
 
   enum afdo_graph_state state;
 
   /* A profile stores the rest only for a graph that ran.  */
-  struct afdo_shape shape;
+  struct afdo_cfg cfg;
   struct afdo_slot *slots;
 
   /* Sorted by call and name.  */
@@ -81,11 +81,11 @@ struct afdo_graphs
   size_t length, capacity;
 };
 
-/* Append the description of the function NAME of UNIT, which has SHAPE, to
+/* Append the description of the function NAME of UNIT, which has CFG, to
    BUFFER.  Return its key.  */
 extern uint64_t afdo_graph_describe (afdo_buffer *buffer, const char *name,
 				     uint32_t unit,
-				     const struct afdo_shape *shape);
+				     const struct afdo_cfg *cfg);
 
 /* Return the key of the description that is the SIZE bytes at DATA.  */
 extern uint64_t afdo_graph_key (const uint8_t *data, size_t size);

@@ -26,44 +26,44 @@ enum
   EVENTS_SHIFT = 16
 };
 
-/* Return the set of units that the counts with FACTS may be in.  */
+/* Return the set of units that the counts with METADATA may be in.  */
 
 static uint32_t
-possible_units (const struct afdo_facts *facts)
+possible_units (const struct afdo_metadata *metadata)
 {
-  if (facts->evidence == AFDO_EVIDENCE_FOREIGN)
+  if (metadata->evidence == AFDO_EVIDENCE_FOREIGN)
     return AFDO_UNIT_SAMPLES;
-  if (facts->units != 0)
-    return facts->units;
+  if (metadata->units != 0)
+    return metadata->units;
 
   /* Release 0.1 did not record them.  */
-  if (facts->evidence != AFDO_EVIDENCE_TRACE
-      && facts->weight <= facts->samples)
+  if (metadata->evidence != AFDO_EVIDENCE_TRACE
+      && metadata->weight <= metadata->samples)
     return AFDO_UNIT_SAMPLES;
-  return facts->evidence == AFDO_EVIDENCE_SAMPLES
+  return metadata->evidence == AFDO_EVIDENCE_SAMPLES
 	   ? AFDO_UNIT_CYCLES | AFDO_UNIT_NANOSECONDS
 	   : AFDO_UNIT_EXECUTIONS;
 }
 
-/* Return the scales that the counts with FACTS may be on, and set *COUNTS to
-   what they are, in words.  */
+/* Return the scales that the counts with METADATA may be on, and set *COUNTS
+   to what they are, in words.  */
 
 static uint32_t
-scales_of (const struct afdo_facts *facts, const char **counts)
+scales_of (const struct afdo_metadata *metadata, const char **counts)
 {
-  uint32_t units = possible_units (facts);
+  uint32_t units = possible_units (metadata);
 
   /* Traces are added with or without gaps.  */
-  uint32_t as_trace = facts->evidence == AFDO_EVIDENCE_TRACE
+  uint32_t as_trace = metadata->evidence == AFDO_EVIDENCE_TRACE
 			? AFDO_EVIDENCE_TRACE << SAMPLES_SHIFT
 			: 0;
 
-  if (facts->evidence == AFDO_EVIDENCE_FOREIGN)
+  if (metadata->evidence == AFDO_EVIDENCE_FOREIGN)
     *counts = _ ("another tool's samples");
   else if (as_trace && units != AFDO_UNIT_EXECUTIONS)
     *counts = _ ("parts of a trace");
-  else if (facts->evidence & AFDO_EVIDENCE_FOREIGN
-	   || (facts->units & (facts->units - 1)))
+  else if (metadata->evidence & AFDO_EVIDENCE_FOREIGN
+	   || (metadata->units & (metadata->units - 1)))
     {
       *counts = _ ("a weighted sum");
       return SCALE_WEIGHED;
@@ -76,10 +76,10 @@ scales_of (const struct afdo_facts *facts, const char **counts)
   else if (units == AFDO_UNIT_EVENTS)
     {
       *counts = _ ("events that do not tell executions");
-      return facts->evidence << EVENTS_SHIFT;
+      return metadata->evidence << EVENTS_SHIFT;
     }
   else if (units == AFDO_UNIT_SAMPLES)
-    *counts = facts->evidence == AFDO_EVIDENCE_SAMPLES
+    *counts = metadata->evidence == AFDO_EVIDENCE_SAMPLES
 		? _ ("samples without a period")
 		: _ ("branches without a period");
   else
@@ -90,19 +90,20 @@ scales_of (const struct afdo_facts *facts, const char **counts)
       return (units & AFDO_UNIT_CYCLES ? SCALE_CYCLES : 0)
 	     | (units & AFDO_UNIT_NANOSECONDS ? SCALE_NANOSECONDS : 0);
     }
-  return facts->evidence << SAMPLES_SHIFT;
+  return metadata->evidence << SAMPLES_SHIFT;
 }
 
 bool
-afdo_scale_admit (struct afdo_scale *scale, const struct afdo_facts *facts,
-		  const char *name, struct afdo_diagnostics *diag)
+afdo_scale_admit (struct afdo_scale *scale,
+		  const struct afdo_metadata *metadata, const char *name,
+		  struct afdo_diagnostics *diag)
 {
   const char *counts;
 
-  if (facts->samples == 0 && !(facts->evidence & AFDO_EVIDENCE_FOREIGN))
+  if (metadata->samples == 0 && !(metadata->evidence & AFDO_EVIDENCE_FOREIGN))
     return true;
 
-  uint32_t scales = scales_of (facts, &counts);
+  uint32_t scales = scales_of (metadata, &counts);
   if (scale->name && !(scale->shared & scales))
     return afdo_fail (
       diag,

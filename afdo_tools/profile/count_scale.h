@@ -23,10 +23,10 @@ struct afdo_scale
   const char *counts;
 };
 
-/* Add the profile NAME, which has FACTS, to the sum that SCALE describes, or
-   fail if its counts are on another scale.  NAME must outlast SCALE.  */
+/* Add the profile NAME, which has METADATA, to the sum that SCALE describes,
+   or fail if its counts are on another scale.  NAME must outlast SCALE.  */
 extern bool afdo_scale_admit (struct afdo_scale *scale,
-			      const struct afdo_facts *facts, const char *name,
-			      struct afdo_diagnostics *diag);
+			      const struct afdo_metadata *metadata,
+			      const char *name, struct afdo_diagnostics *diag);
 
 #endif /* AFDO_COUNT_SCALE_H */

@@ -19,12 +19,12 @@ encode_counts (afdo_buffer *buffer, const struct afdo_graph *graph)
 {
   afdo_buffer description = { 0 };
 
-  afdo_graph_describe (&description, graph->name, graph->unit, &graph->shape);
+  afdo_graph_describe (&description, graph->name, graph->unit, &graph->cfg);
   afdo_put_leb128 (buffer, description.length);
   afdo_put_bytes (buffer, description.items, description.length);
   AFDO_VEC_FREE (description);
 
-  for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
+  for (uint32_t i = 0; i < afdo_cfg_n_slots (&graph->cfg); i++)
     {
       const struct afdo_slot *slot = &graph->slots[i];
       uint64_t count = MIN (slot->count, UINT64_MAX / 2 - 1) + slot->seen;
@@ -144,7 +144,7 @@ decode_targets (struct afdo_graph *graph, struct afdo_cursor *record)
       const char *name = afdo_cursor_string (record);
       uint64_t count = afdo_cursor_leb128 (record);
 
-      if (call >= graph->shape.n_calls || call < last_call
+      if (call >= graph->cfg.n_calls || call < last_call
 	  || (call == last_call && strcmp (name, last_name) <= 0))
 	{
 	  record->overrun = true;
@@ -168,7 +168,7 @@ decode_counts (struct afdo_cursor *record)
 
   if (!graph)
     return NULL;
-  for (uint32_t i = 0; i < afdo_shape_n_slots (&graph->shape); i++)
+  for (uint32_t i = 0; i < afdo_cfg_n_slots (&graph->cfg); i++)
     {
       uint64_t value = afdo_cursor_leb128 (record);
       uint64_t share = value & 1 ? afdo_cursor_leb128 (record) : 0;

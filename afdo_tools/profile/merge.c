@@ -81,19 +81,20 @@ add_profile (struct merger *merger, struct afdo_merge_result *result,
 	     const struct afdo_profile_file *file,
 	     const struct afdo_merge_input *input, uint64_t divisor)
 {
-  uint32_t consumer = file->section.facts.consumer;
-  struct afdo_facts *facts = &result->profile->facts, earlier = *facts;
+  uint32_t consumer = file->section.metadata.consumer;
+  struct afdo_metadata *metadata = &result->profile->metadata,
+		       earlier = *metadata;
 
   if (consumer != 0)
     result->consumers |= UINT64_C (1) << MIN (consumer, 63);
 
-  /* Another tool's profile has no facts until it is added.  */
-  *facts = (struct afdo_facts){ 0 };
+  /* Another tool's profile has no metadata until it is added.  */
+  *metadata = (struct afdo_metadata){ 0 };
   bool ok = add_current (merger, result->profile, file, input, divisor)
 	    && (input->weighted
-		|| afdo_scale_admit (&merger->scale, facts, file->name,
+		|| afdo_scale_admit (&merger->scale, metadata, file->name,
 				     merger->diag));
-  afdo_facts_add (facts, &earlier, 1, 1);
+  afdo_metadata_add (metadata, &earlier, 1, 1);
   return ok;
 }
 
@@ -159,9 +160,9 @@ add_everything (uint64_t *total, const struct afdo_instance *instance)
     afdo_count_add (total, entry->count);
   AFDO_VEC_FOR_EACH (entry, instance->lines)
     afdo_count_add (total, entry->count);
-  AFDO_VEC_FOR_EACH (entry, instance->shortfalls)
+  AFDO_VEC_FOR_EACH (entry, instance->column_deltas)
     afdo_count_add (total, entry->count);
-  AFDO_VEC_FOR_EACH (entry, instance->doubts)
+  AFDO_VEC_FOR_EACH (entry, instance->unreliable_counts)
     afdo_count_add (total, entry->count);
   AFDO_VEC_FOR_EACH (target, instance->targets)
     afdo_count_add (total, target->count);
@@ -174,7 +175,7 @@ add_everything (uint64_t *total, const struct afdo_instance *instance)
 static bool
 is_too_large (const struct afdo_profile *profile)
 {
-  uint64_t total = profile->facts.weight;
+  uint64_t total = profile->metadata.weight;
 
   AFDO_VEC_FOR_EACH (function, profile->functions)
     add_everything (&total, *function);

@@ -211,9 +211,9 @@ afdo_profile_file_add (struct afdo_profile *profile,
     return false;
 
   /* An empty profile leaves a sum as it is.  */
-  foreign->facts.foreign_versions = 1u << file->version;
+  foreign->metadata.foreign_versions = 1u << file->version;
   if (foreign->functions.length > 0)
-    foreign->facts.evidence = AFDO_EVIDENCE_FOREIGN;
+    foreign->metadata.evidence = AFDO_EVIDENCE_FOREIGN;
   AFDO_VEC_FOR_EACH (function, foreign->functions)
     derive_lines (*function);
   afdo_profile_add (profile, foreign, numerator, denominator);

@@ -114,28 +114,28 @@ store_section_field (struct afdo_section *section, const struct field *field)
   switch (field->key)
     {
     case SECTION_PRODUCERS:
-      section->facts.producers = field->number;
+      section->metadata.producers = field->number;
       return true;
     case SECTION_CONSUMER:
-      section->facts.consumer = field->number;
+      section->metadata.consumer = field->number;
       return true;
     case SECTION_EVIDENCE:
-      section->facts.evidence = field->number;
+      section->metadata.evidence = field->number;
       return true;
     case SECTION_FOREIGN_VERSIONS:
-      section->facts.foreign_versions = field->number;
+      section->metadata.foreign_versions = field->number;
       return true;
     case SECTION_SAMPLES:
-      section->facts.samples = field->number;
+      section->metadata.samples = field->number;
       return true;
     case SECTION_GAPS:
-      section->facts.gaps = field->number;
+      section->metadata.gaps = field->number;
       return true;
     case SECTION_COUNT_UNITS:
-      section->facts.units = field->number;
+      section->metadata.units = field->number;
       return true;
     case SECTION_WEIGHT:
-      section->facts.weight = field->number;
+      section->metadata.weight = field->number;
       return true;
     case SECTION_STRINGS:
       section->strings = field_cursor (field);
@@ -452,11 +452,11 @@ add_instance (struct sum *sum, struct afdo_instance *instance,
       case INSTANCE_LINES:
 	ok = add_counts (sum, &instance->lines, &field);
 	break;
-      case INSTANCE_DOUBTS:
-	ok = add_counts (sum, &instance->doubts, &field);
+      case INSTANCE_UNRELIABLE_COUNTS:
+	ok = add_counts (sum, &instance->unreliable_counts, &field);
 	break;
-      case INSTANCE_SHORTFALLS:
-	ok = add_counts (sum, &instance->shortfalls, &field);
+      case INSTANCE_COLUMN_DELTAS:
+	ok = add_counts (sum, &instance->column_deltas, &field);
 	break;
       case INSTANCE_TARGETS:
 	ok = add_targets (sum, &instance->targets, &field);
@@ -653,7 +653,8 @@ afdo_section_add (struct afdo_profile *profile,
   struct sum sum = start_sum (profile, section, numerator, denominator, diag);
   size_t n_tasks = section->n_symbols / SYMBOLS_PER_TASK + 1;
 
-  afdo_facts_add (&profile->facts, &section->facts, numerator, denominator);
+  afdo_metadata_add (&profile->metadata, &section->metadata, numerator,
+		     denominator);
   bool ok = import_functions (&sum) && add_fingerprints (&sum)
 	    && afdo_parallel_for (jobs, n_tasks, add_functions_task, &sum);
 
@@ -703,7 +704,7 @@ afdo_section_add_function (struct afdo_profile *profile,
   struct sum sum = start_sum (profile, section, 1, 1, diag);
   bool ok = true;
 
-  afdo_facts_add (&profile->facts, &section->facts, 1, 1);
+  afdo_metadata_add (&profile->metadata, &section->metadata, 1, 1);
   for (uint32_t i = afdo_section_find_symbol (section, name);
        ok && i < section->n_symbols; i++)
     {
@@ -724,7 +725,7 @@ afdo_section_add_symbol (struct afdo_profile *profile,
 {
   struct sum sum = start_sum (profile, section, 1, 1, diag);
 
-  afdo_facts_add (&profile->facts, &section->facts, 1, 1);
+  afdo_metadata_add (&profile->metadata, &section->metadata, 1, 1);
   const struct afdo_symbol *symbol
     = (import_function (&sum, index) && add_function (&sum, index)
 	 ? sum.symbols[index]

@@ -24,7 +24,7 @@ struct afdo_section
   /* Its size in bytes.  */
   uint64_t size;
 
-  struct afdo_facts facts;
+  struct afdo_metadata metadata;
   uint32_t n_symbols;
 
   /* The largest count of a position or block, and the sum of the first.  */
@@ -53,7 +53,7 @@ extern bool afdo_section_add_fingerprints (struct afdo_profile *profile,
 					   const struct afdo_section *section,
 					   struct afdo_diagnostics *diag);
 
-/* Add just the facts of SECTION and its functions called NAME.  */
+/* Add just the metadata of SECTION and its functions called NAME.  */
 extern bool afdo_section_add_function (struct afdo_profile *profile,
 				       const struct afdo_section *section,
 				       const char *name,

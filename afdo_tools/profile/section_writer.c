@@ -147,25 +147,27 @@ put_instance (struct writer *writer, const struct afdo_instance *instance)
   put_number_field (writer->buffer, INSTANCE_NAMING, instance->naming);
   put_counts (writer, INSTANCE_COUNTS, &instance->counts);
   put_counts (writer, INSTANCE_LINES, &instance->lines);
-  put_counts (writer, INSTANCE_DOUBTS, &instance->doubts);
+  put_counts (writer, INSTANCE_UNRELIABLE_COUNTS,
+	      &instance->unreliable_counts);
   put_targets (writer, INSTANCE_TARGETS, &instance->targets);
   put_targets (writer, INSTANCE_CALLS, &instance->calls);
-  put_counts (writer, INSTANCE_SHORTFALLS, &instance->shortfalls);
+  put_counts (writer, INSTANCE_COLUMN_DELTAS, &instance->column_deltas);
   put_callsites (writer, &instance->callsites);
   afdo_put_leb128 (writer->buffer, FIELD_END);
 }
 
 static void
-put_facts (afdo_buffer *buffer, const struct afdo_facts *facts)
+put_metadata (afdo_buffer *buffer, const struct afdo_metadata *metadata)
 {
-  put_number_field (buffer, SECTION_PRODUCERS, facts->producers);
-  put_number_field (buffer, SECTION_CONSUMER, facts->consumer);
-  put_number_field (buffer, SECTION_EVIDENCE, facts->evidence);
-  put_number_field (buffer, SECTION_FOREIGN_VERSIONS, facts->foreign_versions);
-  put_number_field (buffer, SECTION_SAMPLES, facts->samples);
-  put_number_field (buffer, SECTION_WEIGHT, facts->weight);
-  put_number_field (buffer, SECTION_GAPS, facts->gaps);
-  put_number_field (buffer, SECTION_COUNT_UNITS, facts->units);
+  put_number_field (buffer, SECTION_PRODUCERS, metadata->producers);
+  put_number_field (buffer, SECTION_CONSUMER, metadata->consumer);
+  put_number_field (buffer, SECTION_EVIDENCE, metadata->evidence);
+  put_number_field (buffer, SECTION_FOREIGN_VERSIONS,
+		    metadata->foreign_versions);
+  put_number_field (buffer, SECTION_SAMPLES, metadata->samples);
+  put_number_field (buffer, SECTION_WEIGHT, metadata->weight);
+  put_number_field (buffer, SECTION_GAPS, metadata->gaps);
+  put_number_field (buffer, SECTION_COUNT_UNITS, metadata->units);
 }
 
 /* Append TEXT to STRINGS, and return its offset.  */
@@ -356,7 +358,7 @@ afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
 
   afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);
   put_number_field (buffer, SECTION_READER_VERSION, SECTION_VERSION);
-  put_facts (buffer, &source->facts);
+  put_metadata (buffer, &source->metadata);
   put_symbols (buffer, source);
   afdo_put_leb128 (buffer, FIELD_END);
   afdo_put_u64 (buffer, buffer->length - start + SECTION_TRAILER_SIZE);

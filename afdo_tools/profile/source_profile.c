@@ -275,8 +275,8 @@ afdo_instance_free (struct afdo_instance *instance)
     afdo_instance_free (site->callee);
   free (instance->counts.items);
   free (instance->lines.items);
-  free (instance->doubts.items);
-  free (instance->shortfalls.items);
+  free (instance->unreliable_counts.items);
+  free (instance->column_deltas.items);
   free (instance->targets.items);
   free (instance->calls.items);
   free (instance->callsites.items);
@@ -520,8 +520,10 @@ afdo_instance_add (struct afdo_profile *profile, struct afdo_instance *to,
   afdo_instance_add_scalars (to, from, numerator, denominator);
   add_counts (&to->counts, &from->counts, numerator, denominator);
   add_counts (&to->lines, &from->lines, numerator, denominator);
-  add_counts (&to->doubts, &from->doubts, numerator, denominator);
-  add_counts (&to->shortfalls, &from->shortfalls, numerator, denominator);
+  add_counts (&to->unreliable_counts, &from->unreliable_counts, numerator,
+	      denominator);
+  add_counts (&to->column_deltas, &from->column_deltas, numerator,
+	      denominator);
   add_targets (profile, &to->targets, &from->targets, numerator, denominator);
   add_targets (profile, &to->calls, &from->calls, numerator, denominator);
   AFDO_VEC_FOR_EACH (site, from->callsites)
@@ -535,8 +537,8 @@ afdo_instance_add (struct afdo_profile *profile, struct afdo_instance *to,
 }
 
 void
-afdo_facts_add (struct afdo_facts *to, const struct afdo_facts *from,
-		uint64_t numerator, uint64_t denominator)
+afdo_metadata_add (struct afdo_metadata *to, const struct afdo_metadata *from,
+		   uint64_t numerator, uint64_t denominator)
 {
   to->producers |= from->producers;
   to->consumer = MAX (to->consumer, from->consumer);
@@ -556,7 +558,7 @@ void
 afdo_profile_add (struct afdo_profile *to, const struct afdo_profile *from,
 		  uint64_t numerator, uint64_t denominator)
 {
-  afdo_facts_add (&to->facts, &from->facts, numerator, denominator);
+  afdo_metadata_add (&to->metadata, &from->metadata, numerator, denominator);
   afdo_profile_add_fingerprints (to, from);
   AFDO_VEC_FOR_EACH (function, from->functions)
     {

@@ -116,9 +116,9 @@ struct afdo_position
 #define AFDO_TWIN_STEP (1u << 16)
 #define AFDO_MAX_TWINS 255
 
-/* Discriminators of an instance's lines and doubts.  The first goes with the
-   one count that serves all of a line's blocks best, and the second with the
-   count of its first block, if it has several.  */
+/* Discriminators of an instance's lines and unreliable counts.  The first goes
+   with the one count that serves all of a line's blocks best, and the second
+   with the count of its first block, if it has several.  */
 #define AFDO_WHOLE_LINE (UINT32_MAX - 1)
 #define AFDO_LINE_START UINT32_MAX
 
@@ -201,7 +201,7 @@ struct afdo_instance
   uint32_t size;
 
   /* The compilers that made this code, as the low bits of the producers in
-     struct afdo_facts, or 0 if that is unknown.  Sums take the union.  */
+     struct afdo_metadata, or 0 if that is unknown.  Sums take the union.  */
   uint32_t flags;
 
   /* A set of enum afdo_naming.  Sums take the union.  */
@@ -228,13 +228,13 @@ struct afdo_instance
 
   /* The positions whose count is a poor guide to how often their block
      ran.  */
-  struct afdo_counts doubts;
+  struct afdo_counts unreliable_counts;
 
   /* For the GCC plugin, the statements, branches and calls of each line, with
      their columns as discriminators.  They tell a line that has moved from its
      neighbours.  Where a line has one position, each has by how much it ran
      less often than that, and otherwise 0.  */
-  struct afdo_counts shortfalls;
+  struct afdo_counts column_deltas;
 
   /* The targets of indirect calls.  */
   struct afdo_targets targets;
@@ -276,7 +276,7 @@ enum afdo_count_unit
 
 /* What holds for a profile as a whole.  */
 
-struct afdo_facts
+struct afdo_metadata
 {
   /* Bit N is set if GCC N built some of the sampled code, and bit 0 if
      another compiler did.  Sums take the union.  */
@@ -313,7 +313,7 @@ struct afdo_facts
 
 struct afdo_profile
 {
-  struct afdo_facts facts;
+  struct afdo_metadata metadata;
 
   /* In a lowered profile, the lowest count that GCC should take as hot, or
      0 to leave that to the distribution of the counts.  */
@@ -456,10 +456,10 @@ extern void afdo_instance_add (struct afdo_profile *profile,
 			       const struct afdo_instance *from,
 			       uint64_t numerator, uint64_t denominator);
 
-/* Likewise for facts, and for whole profiles but for their graphs.  */
-extern void afdo_facts_add (struct afdo_facts *to,
-			    const struct afdo_facts *from, uint64_t numerator,
-			    uint64_t denominator);
+/* Likewise for metadata, and for whole profiles but for their graphs.  */
+extern void afdo_metadata_add (struct afdo_metadata *to,
+			       const struct afdo_metadata *from,
+			       uint64_t numerator, uint64_t denominator);
 extern void afdo_profile_add (struct afdo_profile *to,
 			      const struct afdo_profile *from,
 			      uint64_t numerator, uint64_t denominator);

@@ -49,9 +49,9 @@ capture_print_json (FILE *stream, const struct capture_result *result)
 {
   char id[BUILD_ID_TEXT_SIZE];
 
-  for (int i = 0; i < N_TALLIES; i++)
-    fprintf (stream, ",\"%s\":%" PRIu64, capture_tally_key (i),
-	     result->tallies[i]);
+  for (int i = 0; i < N_COUNTERS; i++)
+    fprintf (stream, ",\"%s\":%" PRIu64, capture_counter_key (i),
+	     result->counters[i]);
 
   fputs (",\n\"events\":[", stream);
   AFDO_VEC_FOR_EACH (event, result->events)

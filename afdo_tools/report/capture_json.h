@@ -10,8 +10,8 @@
 
 #include "capture/capture.h"
 
-/* Print the tallies, events, sources and files of RESULT to STREAM, as members
-   of an object that has had others.  */
+/* Print the counters, events, sources and files of RESULT to STREAM, as
+   members of an object that has had others.  */
 extern void capture_print_json (FILE *stream,
 				const struct capture_result *result);
 

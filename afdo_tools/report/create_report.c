@@ -99,18 +99,19 @@ static void
 print_input (const struct create_report *report)
 {
   const struct capture_result *captures = report->captures;
-  const uint64_t *tallies = captures->tallies;
+  const uint64_t *counters = captures->counters;
   char *list = NULL;
 
-  if (tallies[TALLY_BYTES] < 1000000)
-    list_add (&list, _ ("%.1f kB"), tallies[TALLY_BYTES] / 1e3);
+  if (counters[COUNTER_BYTES] < 1000000)
+    list_add (&list, _ ("%.1f kB"), counters[COUNTER_BYTES] / 1e3);
   else
-    list_add (&list, _ ("%.1f MB"), tallies[TALLY_BYTES] / 1e6);
-  list_count (&list, tallies[TALLY_SAMPLES], "sample", "samples");
-  list_count (&list, tallies[TALLY_BRANCH_ENTRIES], "branch entry",
+    list_add (&list, _ ("%.1f MB"), counters[COUNTER_BYTES] / 1e6);
+  list_count (&list, counters[COUNTER_SAMPLES], "sample", "samples");
+  list_count (&list, counters[COUNTER_BRANCH_ENTRIES], "branch entry",
 	      "branch entries");
-  list_count (&list, tallies[TALLY_SPE_RECORDS], "SPE record", "SPE records");
-  list_count (&list, tallies[TALLY_TRACE_BRANCHES], "traced branch",
+  list_count (&list, counters[COUNTER_SPE_RECORDS], "SPE record",
+	      "SPE records");
+  list_count (&list, counters[COUNTER_TRACE_BRANCHES], "traced branch",
 	      "traced branches");
   if (captures->sources.length == 0)
     list_add (&list, _ ("nothing sampled"));
@@ -161,29 +162,29 @@ is_relevant (const struct create_report *report,
 /* Print what never got as far as being counted.  */
 
 static void
-print_losses (const uint64_t *tallies)
+print_losses (const uint64_t *counters)
 {
   char *list = NULL;
 
-  list_count (&list, tallies[TALLY_LOST], "record lost by the kernel",
+  list_count (&list, counters[COUNTER_LOST], "record lost by the kernel",
 	      "records lost by the kernel");
-  list_count (&list, tallies[TALLY_THROTTLES], "pause for too high a rate",
+  list_count (&list, counters[COUNTER_THROTTLES], "pause for too high a rate",
 	      "pauses for too high a rate");
-  list_count (&list, tallies[TALLY_AUX_TRUNCATED],
+  list_count (&list, counters[COUNTER_AUX_TRUNCATED],
 	      "pause for a full AUX buffer", "pauses for a full AUX buffer");
-  list_count (&list, tallies[TALLY_AUX_COLLISIONS], "AUX span with collisions",
-	      "AUX spans with collisions");
-  list_count (&list, tallies[TALLY_AUX_MISSING_BYTES], "missing AUX byte",
+  list_count (&list, counters[COUNTER_AUX_COLLISIONS],
+	      "AUX span with collisions", "AUX spans with collisions");
+  list_count (&list, counters[COUNTER_AUX_MISSING_BYTES], "missing AUX byte",
 	      "missing AUX bytes");
-  list_count (&list, tallies[TALLY_TRACE_OVERFLOWS], "overflow of the trace",
-	      "overflows of the trace");
-  list_count (&list, tallies[TALLY_TRACE_BAD_PACKETS], "bad trace packet",
+  list_count (&list, counters[COUNTER_TRACE_OVERFLOWS],
+	      "overflow of the trace", "overflows of the trace");
+  list_count (&list, counters[COUNTER_TRACE_BAD_PACKETS], "bad trace packet",
 	      "bad trace packets");
-  list_count (&list, tallies[TALLY_TRACE_SKIPPED_BYTES],
+  list_count (&list, counters[COUNTER_TRACE_SKIPPED_BYTES],
 	      "byte of trace skipped", "bytes of trace skipped");
-  list_count (&list, tallies[TALLY_DAMAGED_RECORDS], "damaged record",
+  list_count (&list, counters[COUNTER_DAMAGED_RECORDS], "damaged record",
 	      "damaged records");
-  list_count (&list, tallies[TALLY_UNKNOWN_RECORDS],
+  list_count (&list, counters[COUNTER_UNKNOWN_RECORDS],
 	      "record of an unknown type", "records of unknown types");
   list_print (_ ("gaps"), list);
 }
@@ -344,7 +345,7 @@ void
 create_report_print (const struct create_report *report)
 {
   print_input (report);
-  print_losses (report->captures->tallies);
+  print_losses (report->captures->counters);
   print_fits (report->captures);
   AFDO_VEC_FOR_EACH (source, report->captures->sources)
     if (is_relevant (report, source))

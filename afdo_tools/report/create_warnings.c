@@ -82,11 +82,12 @@ why_unsampled (const struct capture_result *captures,
 {
   const struct capture_file *busiest = busiest_file (captures);
 
-  if (captures->sources.length == 0 && captures->tallies[TALLY_AUX_BYTES] != 0)
+  if (captures->sources.length == 0
+      && captures->counters[COUNTER_AUX_BYTES] != 0)
     return xstrdup (_ ("the capture's AUX data holds no whole record; copy it "
 		       "again, or record a longer run"));
   if (captures->sources.length == 0
-      && captures->tallies[TALLY_AUX_MISSING_BYTES] != 0)
+      && captures->counters[COUNTER_AUX_MISSING_BYTES] != 0)
     return xstrdup (_ ("the capture tells of AUX data but holds none; record "
 		       "it again, with a larger buffer"));
   if (captures->sources.length == 0)
@@ -155,7 +156,7 @@ warn_of_empty (const struct create_report *report,
 /* Return the share of the samples of OUTCOME that its code rules out.  */
 
 static double
-misfit_share (const struct create_outcome *outcome)
+mismatch_share (const struct create_outcome *outcome)
 {
   double outside = outcome->binary->outside_code_share;
 
@@ -180,18 +181,18 @@ static bool
 check_fit (const struct create_outcome *outcome, struct afdo_diagnostics *diag)
 {
   const struct capture_binary *binary = outcome->binary;
-  double misfit = misfit_share (outcome) + outcome->misaligned_share;
+  double mismatch = mismatch_share (outcome) + outcome->misaligned_share;
 
   return !binary->unproven
-	 || misfit
+	 || mismatch
 	      <= (is_kernel (binary->image) ? NOTABLE_SHARE : SUSPECT_SHARE)
-	 || misfit * binary->items < SUSPECT_SAMPLES
+	 || mismatch * binary->items < SUSPECT_SAMPLES
 	 || afdo_fail (
 	   diag,
 	   _ ("%s: %.0f%% of its samples do not fit its instructions, so "
 	      "it is another build than the one recorded; give "
 	      "that one, or record this one"),
-	   elf_image_path (binary->image), 100 * MIN (misfit, 1));
+	   elf_image_path (binary->image), 100 * MIN (mismatch, 1));
 }
 
 /* Warn of what is doubtful in the profile of OUTCOME, which is not empty.  */
@@ -202,21 +203,21 @@ warn_of_doubts (const struct create_outcome *outcome,
 {
   const struct capture_binary *binary = outcome->binary;
   const char *path = elf_image_path (binary->image);
-  double misfit = misfit_share (outcome);
+  double mismatch = mismatch_share (outcome);
 
-  if (misfit > NOTABLE_SHARE && binary->source->evidence == EVIDENCE_TRACE
+  if (mismatch > NOTABLE_SHARE && binary->source->evidence == EVIDENCE_TRACE
       && is_kernel (binary->image))
     afdo_warn (
       diag,
       _ ("%s: %.0f%% of its trace does not fit its code, which the "
 	 "kernel patches as it runs; record with perf record --kcore, "
 	 "and give the directory"),
-      path, 100 * misfit);
-  else if (misfit > NOTABLE_SHARE)
+      path, 100 * mismatch);
+  else if (mismatch > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of its samples do not fit its code and are left "
 		  "out; make sure that this is the build that was recorded"),
-	       path, 100 * misfit);
+	       path, 100 * mismatch);
   if (outcome->unknown_code_share > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of its samples are in no known function; give a "
@@ -229,7 +230,7 @@ warn_of_doubts (const struct create_outcome *outcome,
 	       path, 100 * outcome->undescribed_share);
 
   /* The decoder of SPE knows better what skewed its records.  */
-  if (binary->source->merit == MERIT_BIASED && binary->source->machine == 0)
+  if (binary->source->rank == RANK_BIASED && binary->source->machine == 0)
     afdo_warn (
       diag,
       _ ("%s: the event %s does not follow how often code runs, so the "
@@ -258,30 +259,30 @@ warn_of_doubts (const struct create_outcome *outcome,
       MAX (outcome->record_longer, 2));
 }
 
-/* Warn of what the recording lost, by its TALLIES.  */
+/* Warn of what the recording lost, by its COUNTERS.  */
 
 static void
-warn_of_losses (const uint64_t *tallies, struct afdo_diagnostics *diag)
+warn_of_losses (const uint64_t *counters, struct afdo_diagnostics *diag)
 {
-  double lost = tallies[TALLY_LOST];
+  double lost = counters[COUNTER_LOST];
 
-  if (lost > NOTABLE_SHARE * (lost + tallies[TALLY_SAMPLES]))
+  if (lost > NOTABLE_SHARE * (lost + counters[COUNTER_SAMPLES]))
     afdo_warn (diag,
 	       _ ("the kernel lost %" PRIu64 " records while recording; give "
 		  "perf record larger buffers with -m, or a longer period"),
-	       tallies[TALLY_LOST]);
-  if (tallies[TALLY_AUX_TRUNCATED] != 0)
+	       counters[COUNTER_LOST]);
+  if (counters[COUNTER_AUX_TRUNCATED] != 0)
     afdo_warn (diag,
 	       _ ("the AUX buffer was full %" PRIu64 " times, and what ran "
 		  "meanwhile is missing; give perf record a larger one with "
 		  "-m ,64M, or a longer period"),
-	       tallies[TALLY_AUX_TRUNCATED]);
-  if (tallies[TALLY_AUX_COLLISIONS] != 0)
+	       counters[COUNTER_AUX_TRUNCATED]);
+  if (counters[COUNTER_AUX_COLLISIONS] != 0)
     afdo_warn (diag,
 	       _ ("SPE samples collided in %" PRIu64 " spans, so code after "
 		  "slow operations is undercounted; record with a longer "
 		  "period (-c)"),
-	       tallies[TALLY_AUX_COLLISIONS]);
+	       counters[COUNTER_AUX_COLLISIONS]);
 }
 
 /* Warn that the search of REPORT has found no binary.  */
@@ -323,7 +324,7 @@ void
 create_report_warn (const struct create_report *report,
 		    struct afdo_diagnostics *diag)
 {
-  warn_of_losses (report->captures->tallies, diag);
+  warn_of_losses (report->captures->counters, diag);
   if (report->outcomes.length == 0)
     warn_of_none_found (report, diag);
 

@@ -49,10 +49,10 @@ print_text (const struct capture_result *result)
   char id[BUILD_ID_TEXT_SIZE];
 
   puts (_ ("Totals:"));
-  for (int i = 0; i < N_TALLIES; i++)
-    if (result->tallies[i] > 0 || i <= TALLY_SPE_RECORDS)
-      printf ("%14" PRIu64 "  %s\n", result->tallies[i],
-	      capture_tally_key (i));
+  for (int i = 0; i < N_COUNTERS; i++)
+    if (result->counters[i] > 0 || i <= COUNTER_SPE_RECORDS)
+      printf ("%14" PRIu64 "  %s\n", result->counters[i],
+	      capture_counter_key (i));
 
   puts (_ ("\nSamples by event:"));
   AFDO_VEC_FOR_EACH (event, result->events)

@@ -65,9 +65,9 @@ read_part (const struct afdo_profile_file *file,
     {
       profile = afdo_profile_file_lowered (file, diag);
       if (profile && file->has_section)
-	profile->facts = file->section.facts;
+	profile->metadata = file->section.metadata;
       else if (profile)
-	profile->facts.evidence = AFDO_EVIDENCE_FOREIGN;
+	profile->metadata.evidence = AFDO_EVIDENCE_FOREIGN;
       return profile;
     }
 

@@ -75,8 +75,8 @@ print_instance (const struct afdo_instance *instance, bool lowered)
 	printf (",\"context\":%" PRIu32 ",\"gain\":%" PRIu64,
 		instance->context, instance->gain);
       print_counts ("lines", &instance->lines);
-      print_counts ("doubts", &instance->doubts);
-      print_counts ("shortfalls", &instance->shortfalls);
+      print_counts ("doubts", &instance->unreliable_counts);
+      print_counts ("shortfalls", &instance->column_deltas);
       print_targets ("calls", &instance->calls);
     }
 
@@ -107,24 +107,24 @@ print_set (const char *member, uint32_t set, const char *(*name) (unsigned) )
 }
 
 static void
-print_facts (const struct afdo_facts *facts)
+print_metadata (const struct afdo_metadata *metadata)
 {
   const char *separator = "";
 
-  printf (",\"consumer\":%" PRIu32 ",\"producers\":[", facts->consumer);
+  printf (",\"consumer\":%" PRIu32 ",\"producers\":[", metadata->consumer);
   for (unsigned release = 0; release < 64; release++)
-    if (facts->producers >> release & 1)
+    if (metadata->producers >> release & 1)
       {
 	printf ("%s%u", separator, release);
 	separator = ",";
       }
 
   putchar (']');
-  print_set ("evidence", facts->evidence, evidence_name);
-  print_set ("units", facts->units, count_unit_name);
-  printf (",\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, facts->samples,
-	  facts->weight);
-  printf (",\"gaps\":%" PRIu64, facts->gaps);
+  print_set ("evidence", metadata->evidence, evidence_name);
+  print_set ("units", metadata->units, count_unit_name);
+  printf (",\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, metadata->samples,
+	  metadata->weight);
+  printf (",\"gaps\":%" PRIu64, metadata->gaps);
 }
 
 /* Print the member with the counts of the N SLOTS of a graph.  */
@@ -145,14 +145,14 @@ print_slots (const char *member, const struct afdo_slot *slots, uint32_t n)
 static void
 print_graph (const struct afdo_graph *graph)
 {
-  const struct afdo_shape *shape = &graph->shape;
+  const struct afdo_cfg *cfg = &graph->cfg;
 
   fputs ("{\"name\":", stdout);
   afdo_print_json_string (stdout, graph->name);
   printf (",\"unit\":%" PRIu32 ",\"key\":\"%016" PRIx64 "\"", graph->unit,
 	  graph->key);
-  print_slots ("blocks", graph->slots, shape->n_blocks);
-  print_slots ("edges", graph->slots + shape->n_blocks, shape->n_edges);
+  print_slots ("blocks", graph->slots, cfg->n_blocks);
+  print_slots ("edges", graph->slots + cfg->n_blocks, cfg->n_edges);
   fputs (",\"targets\":[", stdout);
   for (size_t i = 0; i < graph->targets.length; i++)
     {
@@ -169,7 +169,7 @@ dump_profile_json (const struct profile_view *view)
 {
   printf ("{\"kind\":\"profile\",\"gcov_version\":%u,\"lowered\":%s",
 	  view->version, view->lowered ? "true" : "false");
-  print_facts (&view->profile->facts);
+  print_metadata (&view->profile->metadata);
   printf (",\"total\":%" PRIu64 ",\"functions\":[", view->total);
   for (size_t i = 0; i < view->functions.length; i++)
     {

@@ -86,27 +86,27 @@ print_instance (const struct afdo_instance *instance, unsigned depth,
 }
 
 static void
-print_facts (const struct afdo_facts *facts)
+print_metadata (const struct afdo_metadata *metadata)
 {
-  if (facts->consumer != 0)
-    printf (_ ("# for GCC %u\n"), facts->consumer);
+  if (metadata->consumer != 0)
+    printf (_ ("# for GCC %u\n"), metadata->consumer);
   for (unsigned release = 1; release < 64; release++)
-    if (facts->producers >> release & 1)
+    if (metadata->producers >> release & 1)
       printf (_ ("# sampled code built by GCC %u\n"), release);
-  if (facts->producers & 1)
+  if (metadata->producers & 1)
     fputs (_ ("# sampled code built by another compiler\n"), stdout);
   for (unsigned bit = 0; bit < 32; bit++)
-    if (facts->evidence >> bit & 1 && evidence_name (bit))
+    if (metadata->evidence >> bit & 1 && evidence_name (bit))
       printf (_ ("# evidence: %s\n"), evidence_name (bit));
   for (unsigned bit = 0; bit < 32; bit++)
-    if (facts->units >> bit & 1 && count_unit_name (bit))
+    if (metadata->units >> bit & 1 && count_unit_name (bit))
       printf (_ ("# unit: %s\n"), count_unit_name (bit));
-  if (facts->gaps != 0)
-    printf (_ ("# gaps in the trace: %" PRIu64 "\n"), facts->gaps);
-  if (facts->samples != 0)
+  if (metadata->gaps != 0)
+    printf (_ ("# gaps in the trace: %" PRIu64 "\n"), metadata->gaps);
+  if (metadata->samples != 0)
     printf (_ ("# samples: %llu, each worth %llu\n"),
-	    (unsigned long long) facts->samples,
-	    (unsigned long long) (facts->weight / facts->samples));
+	    (unsigned long long) metadata->samples,
+	    (unsigned long long) (metadata->weight / metadata->samples));
 }
 
 void
@@ -115,7 +115,7 @@ dump_profile_text (const struct profile_view *view, bool demangle)
   printf (view->lowered ? _ ("# profile version %u, as GCC reads it\n")
 			: _ ("# profile version %u, as measured\n"),
 	  view->version);
-  print_facts (&view->profile->facts);
+  print_metadata (&view->profile->metadata);
   if (view->profile->graphs.length > 0)
     printf (_ ("# functions with block tags: %zu (see --json)\n"),
 	    view->profile->graphs.length);

@@ -172,7 +172,7 @@ context_graph (struct reader *reader, const struct afdo_graph *graph,
       afdo_buffer description = { 0 };
       char *name = afdo_context_graph_name (graph->name, context);
 
-      afdo_graph_describe (&description, name, 0, &graph->shape);
+      afdo_graph_describe (&description, name, 0, &graph->cfg);
       AFDO_VEC_PUSH (reader->context_graphs,
 		     afdo_graph_parse (description.items, description.length));
       number = reader->context_graphs.length;
@@ -255,11 +255,11 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
 
   if (tag->kind == AFDO_TAG_CALL)
     {
-      if (function && tag->index < graph->shape.n_calls)
+      if (function && tag->index < graph->cfg.n_calls)
 	count_call (graph, function, tag);
     }
   else if (tag->kind < AFDO_TAG_CALL
-	   && tag->index < afdo_shape_n_slots (&graph->shape)
+	   && tag->index < afdo_cfg_n_slots (&graph->cfg)
 	   && (!function || count_tag (function, tag, &count)))
     {
       struct afdo_slot *slot = &graph->slots[tag->index];
@@ -268,8 +268,8 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
       afdo_count_add (
 	tag->ways ? &slot->share : &slot->count,
 	afdo_count_scale (count, tag->times, MAX (tag->ways, 1)));
-      graph->state
-	= MAX (graph->state, count ? AFDO_GRAPH_RAN : AFDO_GRAPH_IDLE);
+      graph->state = MAX (graph->state,
+			  count ? AFDO_GRAPH_RAN : AFDO_GRAPH_NEVER_EXECUTED);
     }
 }
 

@@ -299,7 +299,7 @@ visit_function (void *context, unsigned worker_index, size_t index,
   struct afdo_instance *root = new_root (worker->profile, symbol);
 
   symbolizer->symbols[counted->symbol - symbolizer->names.functions] = symbol;
-  worker->profile->facts.producers |= producer_bit (function->producer);
+  worker->profile->metadata.producers |= producer_bit (function->producer);
   AFDO_VEC_PUSH (worker->roots, (struct root){ root, counted->symbol });
 
   if (!counted->next_share)
@@ -514,7 +514,7 @@ absorb_profile (struct afdo_profile *to, struct afdo_profile *from)
   AFDO_VEC_FOR_EACH (symbol, from->symbols)
     AFDO_VEC_PUSH (symbols,
 		   afdo_profile_symbol (to, (*symbol)->name, (*symbol)->file));
-  afdo_facts_add (&to->facts, &from->facts, 1, 1);
+  afdo_metadata_add (&to->metadata, &from->metadata, 1, 1);
   AFDO_VEC_FOR_EACH (symbol, from->symbols)
     for (const struct afdo_fingerprint *part = (*symbol)->fingerprints; part;
 	 part = part->next)

@@ -324,7 +324,7 @@ record_line (const struct body *body, const struct model_line *line)
 
   afdo_count_add (afdo_counts_slot (&instance->lines, position), count);
   if (line->silent)
-    afdo_count_add (afdo_counts_slot (&instance->doubts, position),
+    afdo_count_add (afdo_counts_slot (&instance->unreliable_counts, position),
 		    MAX (count, 1));
 }
 

@@ -233,13 +233,14 @@ note_column (struct testimony *testimony, const struct sighting *sighting,
    short of COUNT.  */
 
 static void
-record_shortfalls (struct afdo_instance *instance,
-		   const struct testimony *testimony, uint64_t count)
+record_column_deltas (struct afdo_instance *instance,
+		      const struct testimony *testimony, uint64_t count)
 {
   for (const struct afdo_count *column = testimony->columns;
        column < testimony->columns + testimony->n_columns; column++)
-    afdo_count_add (afdo_counts_slot (&instance->shortfalls, column->position),
-		    count - MIN (column->count, count));
+    afdo_count_add (
+      afdo_counts_slot (&instance->column_deltas, column->position),
+      count - MIN (column->count, count));
 }
 
 /* Add the piece of BODY from FIRST up to END to TESTIMONY.  */
@@ -337,8 +338,9 @@ record_position (struct body *body, const struct sighting *sighting,
       doubtful = !claim_block (body, testimony->loose) && count != 0;
     }
 
-  record_shortfalls (body->scopes.items[sighting->scope].instance, testimony,
-		     body->discriminators == DISCRIMINATORS_NONE ? count : 0);
+  record_column_deltas (
+    body->scopes.items[sighting->scope].instance, testimony,
+    body->discriminators == DISCRIMINATORS_NONE ? count : 0);
 
   struct statement statement = { .scope = sighting->scope,
 				 .position = sighting->position,
@@ -454,7 +456,7 @@ add_position (const struct body *body, uint32_t scope,
 
   afdo_count_add (afdo_counts_slot (&instance->counts, position), count);
   if (doubtful)
-    afdo_count_add (afdo_counts_slot (&instance->doubts, position),
+    afdo_count_add (afdo_counts_slot (&instance->unreliable_counts, position),
 		    MAX (count, 1));
 }
 

@@ -23,7 +23,8 @@ struct neighbours
   bool alike;
 };
 
-/* Return that for POSITION of COUNTS, given the DOUBTS about those.  */
+/* Return that for POSITION of COUNTS, given the UNRELIABLE_COUNTS about those.
+ */
 
 static struct neighbours
 find_neighbours (const struct afdo_counts *counts,
@@ -48,8 +49,8 @@ find_neighbours (const struct afdo_counts *counts,
 }
 
 /* Make COUNTS hold for a shift of one line either way, and add to *DOUBTED
-   those that cannot.  DOUBTS are the earlier ones.  If FLOOR is not 0, no line
-   may go without, so each gets the least that it could have.  */
+   those that cannot.  UNRELIABLE_COUNTS are the earlier ones.  If FLOOR is not
+   0, no line may go without, so each gets the least that it could have.  */
 
 static void
 spread_counts (struct afdo_counts *counts, const struct afdo_counts *doubts,
@@ -85,9 +86,11 @@ body_allow_for_shift (const struct body *body, uint32_t scope, uint64_t floor)
   struct afdo_instance *instance = body->scopes.items[scope].instance;
   struct afdo_counts doubted = { 0 };
 
-  spread_counts (&instance->counts, &instance->doubts, 0, &doubted);
-  spread_counts (&instance->lines, &instance->doubts, floor, &doubted);
+  spread_counts (&instance->counts, &instance->unreliable_counts, 0, &doubted);
+  spread_counts (&instance->lines, &instance->unreliable_counts, floor,
+		 &doubted);
   AFDO_VEC_FOR_EACH (doubt, doubted)
-    *afdo_counts_slot (&instance->doubts, doubt->position) = doubt->count;
+    *afdo_counts_slot (&instance->unreliable_counts, doubt->position)
+      = doubt->count;
   free (doubted.items);
 }

@@ -25,9 +25,9 @@ public:
   /* Describe NODE, but not yet its body.  */
   explicit description (cgraph_node *node);
 
-  /* Describe the body, which is that of CFUN, by its shape alone or with its
+  /* Describe the body, which is that of CFUN, by its CFG alone or with its
      statements too.  Do so again after any change.  */
-  void read_shape ();
+  void read_cfg ();
   void read_statements ();
 
   /* Return the slot of block BB, or of edge E.  */
@@ -41,7 +41,7 @@ public:
   cgraph_node *const node;
   afdo_function function;
 
-  /* By their indices in the shape.  */
+  /* By their indices in the CFG.  */
   std::vector<basic_block> blocks;
   std::vector<edge> edges;
   std::vector<gcall *> calls;
@@ -58,7 +58,7 @@ private:
 
   std::string m_debug_name;
   std::vector<unsigned> m_numbers;
-  std::vector<afdo_shape_block> m_blocks;
+  std::vector<afdo_cfg_block> m_blocks;
   std::vector<uint32_t> m_edges, m_calls;
   std::vector<double> m_guesses;
   std::vector<afdo_statement> m_statements;

@@ -89,14 +89,14 @@ apply_targets (const description &function)
 static void
 apply_probabilities (const description &function, unsigned block)
 {
-  const afdo_shape *shape = &function.function.body.shape;
+  const afdo_cfg *cfg = &function.function.body.cfg;
   const afdo_match &match = function.function.match;
   uint64_t total = 0;
   bool doubtful = false;
 
-  AFDO_FOR_EACH_EDGE (index, shape, block)
+  AFDO_FOR_EACH_EDGE (index, cfg, block)
     {
-      unsigned slot = afdo_edge_slot (shape, index);
+      unsigned slot = afdo_edge_slot (cfg, index);
       total += match.counts[slot];
       doubtful |= match.counts[slot] == 0 && !match.never[slot];
     }
@@ -104,11 +104,11 @@ apply_probabilities (const description &function, unsigned block)
   /* The last block of an endless loop can have more than its edges.  */
   if (total == 0)
     return;
-  AFDO_FOR_EACH_EDGE (index, shape, block)
+  AFDO_FOR_EACH_EDGE (index, cfg, block)
     {
       profile_probability probability
 	= profile_probability::probability_in_gcov_type (
-	  match.counts[afdo_edge_slot (shape, index)], total);
+	  match.counts[afdo_edge_slot (cfg, index)], total);
       function.edges[index]->probability
 	= doubtful ? probability.guessed () : probability;
     }
@@ -183,17 +183,17 @@ apply_idleness (const description &function, bool certain)
 static void
 apply_calls (const description &function, gcov_type calls)
 {
-  const afdo_shape *shape = &function.function.body.shape;
+  const afdo_cfg *cfg = &function.function.body.cfg;
   const double *guesses = function.function.match.guesses;
 
-  for (unsigned block = 0; block < shape->n_blocks; block++)
+  for (unsigned block = 0; block < cfg->n_blocks; block++)
     {
       double count = guesses[block] * calls;
       function.blocks[block]->count
 	= profile_count::from_gcov_type (MIN (count + 0.5, 0x1p56)).guessed ();
     }
-  for (unsigned index = 0; index < shape->n_edges; index++)
-    if (unsigned slot = afdo_edge_slot (shape, index);
+  for (unsigned index = 0; index < cfg->n_edges; index++)
+    if (unsigned slot = afdo_edge_slot (cfg, index);
 	guesses[slot] != function.function.body.guesses[slot])
       function.edges[index]->probability
 	= profile_probability::from_reg_br_prob_base (
@@ -211,7 +211,8 @@ keep_apart (const description &function)
   bool leads_on = false;
 
   for (const afdo_callee &callee : function.callees)
-    leads_on |= callee.function && callee.function->match.method != AFDO_IDLE;
+    leads_on |= callee.function
+		&& callee.function->match.method != AFDO_NEVER_EXECUTED;
   if ((leads_on || number_of_loops (cfun) > 1)
       && !DECL_DECLARED_INLINE_P (decl)
       && !DECL_DISREGARD_INLINE_LIMITS (decl))
@@ -268,7 +269,8 @@ apply_callers (const description &function, bool idle_is_cold)
   /* New code that is seldom called may still run for long.  */
   summary.calls
     = MAX (summary.calls, (gcov_type) function.function.match.former_calls);
-  if (method != AFDO_IDLE && summary.calls < MAX (get_hot_bb_threshold (), 2))
+  if (method != AFDO_NEVER_EXECUTED
+      && summary.calls < MAX (get_hot_bb_threshold (), 2))
     {
       if (summary.reached && function.function.match.may_run_long)
 	keep_apart (function);
@@ -299,7 +301,7 @@ tidy_function ()
 void
 apply_counts (const description &function, bool idle_is_cold)
 {
-  if (function.function.match.method > AFDO_IDLE)
+  if (function.function.match.method > AFDO_NEVER_EXECUTED)
     apply_flow (function);
   else if (!apply_callers (function, idle_is_cold))
     return;

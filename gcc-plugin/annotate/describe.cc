@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* The shape must come out the same in the build that is sampled and in the
+/* The CFG must come out the same in the build that is sampled and in the
    one that uses the profile, with or without -g.  So it leaves out debug
    statements, line numbers, and every name or number that GCC makes up.  */
 
@@ -245,12 +245,12 @@ description::slot (edge e) const
   return blocks.size () + index;
 }
 
-/* Add the statements and edges of BB to the shape.  */
+/* Add the statements and edges of BB to the CFG.  */
 
 void
 description::add_block (basic_block bb)
 {
-  afdo_shape_block block
+  afdo_cfg_block block
     = { 0, 0, (uint32_t) edges.size (), (uint32_t) calls.size () };
   bool negated = false;
 
@@ -313,7 +313,7 @@ description::read_guesses ()
 }
 
 void
-description::read_shape ()
+description::read_cfg ()
 {
   basic_block bb;
 
@@ -337,9 +337,9 @@ description::read_shape ()
   for (edge e : edges)
     m_edges.push_back (slot (e->dest));
 
-  function.body.shape = { (uint32_t) blocks.size (), (uint32_t) edges.size (),
-			  (uint32_t) calls.size (),  m_blocks.data (),
-			  m_edges.data (),	     m_calls.data () };
+  function.body.cfg = { (uint32_t) blocks.size (), (uint32_t) edges.size (),
+			(uint32_t) calls.size (),  m_blocks.data (),
+			m_edges.data (),	   m_calls.data () };
   read_guesses ();
 }
 

@@ -13,7 +13,7 @@ dump_match (const description &function)
   const afdo_match &match = function.function.match;
   const char *symbol = function.function.name.symbol;
 
-  if (match.method == AFDO_MISFIT && dump_enabled_p ())
+  if (match.method == AFDO_MISMATCH && dump_enabled_p ())
     dump_printf_loc (
       MSG_MISSED_OPTIMIZATION,
       dump_user_location_t::from_function_decl (function.node->decl),
@@ -28,19 +28,19 @@ dump_match (const description &function)
   if (match.source && strcmp (match.source, symbol) != 0)
     fprintf (dump_file, ", from %s", match.source);
   fputc ('\n', dump_file);
-  if (match.method <= AFDO_IDLE)
+  if (match.method <= AFDO_NEVER_EXECUTED)
     return;
 
-  const afdo_shape *shape = &function.function.body.shape;
-  for (unsigned block = 0; block < shape->n_blocks; block++)
+  const afdo_cfg *cfg = &function.function.body.cfg;
+  for (unsigned block = 0; block < cfg->n_blocks; block++)
     {
       fprintf (dump_file, "  bb %d: %" PRIu64 "%s",
 	       function.blocks[block]->index, match.counts[block],
 	       match.never[block] ? " (cold)" : "");
-      AFDO_FOR_EACH_EDGE (index, shape, block)
+      AFDO_FOR_EACH_EDGE (index, cfg, block)
 	fprintf (dump_file, ", to %d: %" PRIu64,
 		 function.edges[index]->dest->index,
-		 match.counts[afdo_edge_slot (shape, index)]);
+		 match.counts[afdo_edge_slot (cfg, index)]);
       fputc ('\n', dump_file);
     }
   for (unsigned i = 0; i < match.n_targets; i++)

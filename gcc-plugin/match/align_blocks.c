@@ -23,7 +23,7 @@
 
 struct side
 {
-  const struct afdo_shape *shape;
+  const struct afdo_cfg *cfg;
 
   /* By block, the one on the other side or NONE.  */
   uint32_t *partners;
@@ -49,21 +49,21 @@ struct neighbours
 };
 
 static void
-start_side (struct side *side, const struct afdo_shape *shape)
+start_side (struct side *side, const struct afdo_cfg *cfg)
 {
-  size_t size = shape->n_blocks * sizeof (uint32_t);
+  size_t size = cfg->n_blocks * sizeof (uint32_t);
 
-  side->shape = shape;
+  side->cfg = cfg;
   side->partners = memset (xmalloc (size), 0xff, size);
-  side->first_source = XCNEWVEC (uint32_t, shape->n_blocks + 1);
-  side->sources = XNEWVEC (uint32_t, shape->n_edges);
-  for (uint32_t edge = 0; edge < shape->n_edges; edge++)
-    side->first_source[shape->edges[edge]]++;
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
+  side->first_source = XCNEWVEC (uint32_t, cfg->n_blocks + 1);
+  side->sources = XNEWVEC (uint32_t, cfg->n_edges);
+  for (uint32_t edge = 0; edge < cfg->n_edges; edge++)
+    side->first_source[cfg->edges[edge]]++;
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
     side->first_source[block + 1] += side->first_source[block];
-  for (uint32_t block = shape->n_blocks; block-- > 0;)
-    AFDO_FOR_EACH_EDGE (edge, shape, block)
-      side->sources[--side->first_source[shape->edges[edge]]] = block;
+  for (uint32_t block = cfg->n_blocks; block-- > 0;)
+    AFDO_FOR_EACH_EDGE (edge, cfg, block)
+      side->sources[--side->first_source[cfg->edges[edge]]] = block;
 }
 
 static void
@@ -77,9 +77,9 @@ free_side (struct side *side)
 static struct neighbours
 successors (const struct side *side, uint32_t block)
 {
-  const struct afdo_shape *shape = side->shape;
-  return (struct neighbours){ shape->edges + shape->blocks[block].first_edge,
-			      afdo_block_n_edges (shape, block) };
+  const struct afdo_cfg *cfg = side->cfg;
+  return (struct neighbours){ cfg->edges + cfg->blocks[block].first_edge,
+			      afdo_block_n_edges (cfg, block) };
 }
 
 static struct neighbours
@@ -90,16 +90,16 @@ predecessors (const struct side *side, uint32_t block)
 }
 
 /* Return the hash of the first or, if LAST, the last direct callee in BLOCK
-   of SHAPE, or 0.  */
+   of CFG, or 0.  */
 
 static uint32_t
-outer_callee (const struct afdo_shape *shape, uint32_t block, bool last)
+outer_callee (const struct afdo_cfg *cfg, uint32_t block, bool last)
 {
   uint32_t callee = 0;
 
-  AFDO_FOR_EACH_CALL (call, shape, block)
-    if (shape->calls[call] != AFDO_INDIRECT_CALL && (last || !callee))
-      callee = shape->calls[call];
+  AFDO_FOR_EACH_CALL (call, cfg, block)
+    if (cfg->calls[call] != AFDO_INDIRECT_CALL && (last || !callee))
+      callee = cfg->calls[call];
   return callee;
 }
 
@@ -114,17 +114,16 @@ enum feature
   N_FEATURES
 };
 
-/* Return the hash of FEATURE in BLOCK of SHAPE, or 0 if it lacks that.  */
+/* Return the hash of FEATURE in BLOCK of CFG, or 0 if it lacks that.  */
 
 static uint32_t
-feature_hash (const struct afdo_shape *shape, uint32_t block,
-	      enum feature feature)
+feature_hash (const struct afdo_cfg *cfg, uint32_t block, enum feature feature)
 {
   if (feature == CONTENT)
-    return shape->blocks[block].content;
+    return cfg->blocks[block].content;
   if (feature == TEST)
-    return shape->blocks[block].test;
-  return outer_callee (shape, block, feature == LAST_CALLEE);
+    return cfg->blocks[block].test;
+  return outer_callee (cfg, block, feature == LAST_CALLEE);
 }
 
 static enum afdo_likeness
@@ -132,8 +131,8 @@ likeness (const struct aligner *aligner, uint32_t old, uint32_t now)
 {
   for (enum feature feature = CONTENT; feature < N_FEATURES; feature++)
     {
-      uint32_t hash = feature_hash (aligner->old.shape, old, feature);
-      if (hash != 0 && hash == feature_hash (aligner->now.shape, now, feature))
+      uint32_t hash = feature_hash (aligner->old.cfg, old, feature);
+      if (hash != 0 && hash == feature_hash (aligner->now.cfg, now, feature))
 	return feature == CONTENT ? AFDO_IDENTICAL : AFDO_SIMILAR;
     }
   return AFDO_SAME_PLACE;
@@ -179,9 +178,9 @@ pair_unique (struct aligner *aligner, enum feature feature)
   for (int is_new = 0; is_new < 2; is_new++)
     {
       const struct side *side = is_new ? &aligner->now : &aligner->old;
-      for (uint32_t block = 0; block < side->shape->n_blocks; block++)
+      for (uint32_t block = 0; block < side->cfg->n_blocks; block++)
 	{
-	  uint32_t hash = feature_hash (side->shape, block, feature);
+	  uint32_t hash = feature_hash (side->cfg, block, feature);
 	  if (hash != 0 && side->partners[block] == NONE)
 	    AFDO_VEC_PUSH (keyed, (struct keyed_block){ hash, is_new, block });
 	}
@@ -231,8 +230,8 @@ pair_edgewise (struct aligner *aligner, uint32_t old, uint32_t now,
 
   if (from.length != to.length
       || (wanted == AFDO_SAME_PLACE
-	  && aligner->old.shape->blocks[old].test
-	       != aligner->now.shape->blocks[now].test))
+	  && aligner->old.cfg->blocks[old].test
+	       != aligner->now.cfg->blocks[now].test))
     return;
   for (uint32_t i = 0; i < to.length; i++)
     if (are_free (aligner, from.blocks[i], to.blocks[i])
@@ -271,9 +270,9 @@ pair_in_order (struct aligner *aligner, enum afdo_likeness wanted)
 {
   uint32_t last = AFDO_EXIT_BLOCK;
 
-  for (uint32_t now = last + 1; now < aligner->now.shape->n_blocks; now++)
+  for (uint32_t now = last + 1; now < aligner->now.cfg->n_blocks; now++)
     {
-      uint32_t end = MIN (last + MAX_SEARCH, aligner->old.shape->n_blocks);
+      uint32_t end = MIN (last + MAX_SEARCH, aligner->old.cfg->n_blocks);
       for (uint32_t old = last + 1; old < end && are_free (aligner, old, now);
 	   old++)
 	if (likeness (aligner, old, now) >= wanted)
@@ -284,7 +283,7 @@ pair_in_order (struct aligner *aligner, enum afdo_likeness wanted)
 }
 
 struct afdo_block_pair *
-afdo_align_blocks (const struct afdo_shape *old, const struct afdo_shape *now,
+afdo_align_blocks (const struct afdo_cfg *old, const struct afdo_cfg *now,
 		   bool same_entry)
 {
   struct aligner aligner = { 0 };

@@ -32,11 +32,11 @@ struct afdo_block_pair
   enum afdo_likeness likeness;
 };
 
-/* Return a new array that gives, for each block of the shape NOW, the block
+/* Return a new array that gives, for each block of the CFG NOW, the block
    of OLD that it used to be.  Their entries and exits are paired if
    SAME_ENTRY.  */
-extern struct afdo_block_pair *afdo_align_blocks (const struct afdo_shape *old,
-						  const struct afdo_shape *now,
+extern struct afdo_block_pair *afdo_align_blocks (const struct afdo_cfg *old,
+						  const struct afdo_cfg *now,
 						  bool same_entry);
 
 #endif /* AFDO_ALIGN_BLOCKS_H */

@@ -71,7 +71,7 @@ struct old_line
   /* Its largest count.  */
   uint64_t count;
 
-  /* Its entries among the instance's shortfalls.  */
+  /* Its entries among the instance's column deltas.  */
   const struct afdo_count *columns;
   uint32_t n_columns;
 
@@ -149,7 +149,7 @@ add_old_line (struct aligner *aligner, int32_t number)
 
   AFDO_FOR_EACH_ON_LINE (entry, instance->counts, number)
     line.count = MAX (line.count, entry->count);
-  AFDO_FOR_EACH_ON_LINE (entry, instance->shortfalls, number)
+  AFDO_FOR_EACH_ON_LINE (entry, instance->column_deltas, number)
     if (entry->position.discriminator != 0 && line.n_columns++ == 0)
       line.columns = entry;
 
@@ -263,7 +263,7 @@ columns_gain (const struct old_line *old, struct afdo_statements line)
 static bool
 has_columns (const struct aligner *aligner)
 {
-  return aligner->instance->shortfalls.length > 0;
+  return aligner->instance->column_deltas.length > 0;
 }
 
 /* What a line gains from a shift, and the least that it would if nothing had

@@ -58,9 +58,10 @@ add_to_site (const struct site *site, uint64_t amount)
 
   if (!match->counts)
     match->counts
-      = XCNEWVEC (uint64_t, afdo_shape_n_slots (&function->body.shape));
+      = XCNEWVEC (uint64_t, afdo_cfg_n_slots (&function->body.cfg));
   afdo_add_executions (&function->body, match->counts, site->block, amount);
-  if (match->method == AFDO_IDLE && match->counts[AFDO_ENTRY_BLOCK] != 0)
+  if (match->method == AFDO_NEVER_EXECUTED
+      && match->counts[AFDO_ENTRY_BLOCK] != 0)
     match->method = AFDO_BY_CALLEES;
 }
 
@@ -132,10 +133,10 @@ list_sites (struct afdo_unit *unit, bool whole_program, uint64_t thin)
   AFDO_VEC_FOR_EACH (entry, unit->entries)
     {
       const struct afdo_function *function = (*entry)->function;
-      const struct afdo_shape *shape = &function->body.shape;
+      const struct afdo_cfg *cfg = &function->body.cfg;
 
-      for (uint32_t block = 0; block < shape->n_blocks; block++)
-	AFDO_FOR_EACH_CALL (call, shape, block)
+      for (uint32_t block = 0; block < cfg->n_blocks; block++)
+	AFDO_FOR_EACH_CALL (call, cfg, block)
 	  {
 	    const struct afdo_callee *callee = &function->body.callees[call];
 	    struct site site = { *entry, block };
@@ -179,7 +180,7 @@ scale_counts (struct afdo_function *function, uint64_t entries)
   struct afdo_match *match = &function->match;
   uint64_t before = match->counts[AFDO_ENTRY_BLOCK];
 
-  for (uint32_t i = 0; i < afdo_shape_n_slots (&function->body.shape); i++)
+  for (uint32_t i = 0; i < afdo_cfg_n_slots (&function->body.cfg); i++)
     match->counts[i] = MIN (
       afdo_count_scale (match->counts[i], entries, before), AFDO_MAX_COUNT);
   for (uint32_t i = 0; i < match->n_targets; i++)
@@ -199,7 +200,7 @@ guess_counts (struct afdo_function *function, uint64_t entries)
   AFDO_VEC_PUSH (observations,
 		 (struct afdo_observation){ AFDO_ENTRY_BLOCK, entries, 1, 1 });
   match->counts = XRESIZEVEC (uint64_t, match->counts,
-			      afdo_shape_n_slots (&function->body.shape));
+			      afdo_cfg_n_slots (&function->body.cfg));
   afdo_estimate (&function->body, &observations, match->counts);
   match->method = AFDO_BY_THUNKS;
   AFDO_VEC_FREE (observations);
@@ -214,11 +215,11 @@ afdo_unit_add_thunks (const struct afdo_unit *unit,
   uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
 
   /* Unless it has clearly fewer, the thunks may just have jumped to it.  */
-  if (function->match.method < AFDO_IDLE || !falls_short (own, entries)
-      || (own > 0 && entries < thin))
+  if (function->match.method < AFDO_NEVER_EXECUTED
+      || !falls_short (own, entries) || (own > 0 && entries < thin))
     return;
 
-  for (uint32_t i = 0; own > 0 && i < function->body.shape.n_blocks; i++)
+  for (uint32_t i = 0; own > 0 && i < function->body.cfg.n_blocks; i++)
     largest = MAX (largest, counts[i]);
   if (largest < thin)
     guess_counts (function, own + entries);
@@ -255,14 +256,14 @@ afdo_unit_balance (struct afdo_unit *unit, bool whole_program)
       uint64_t *counts = function->match.counts;
       uint64_t calls = total_count (&sites[i]);
 
-      if (function->match.method > AFDO_IDLE)
+      if (function->match.method > AFDO_NEVER_EXECUTED)
 	{
 	  if (calls < thin && falls_short (counts[AFDO_ENTRY_BLOCK], calls))
 	    afdo_add_executions (&function->body, counts, AFDO_ENTRY_BLOCK,
 				 calls - counts[AFDO_ENTRY_BLOCK]);
 	  afdo_unit_doubt_zeros (unit, function);
 	}
-      else if (function->match.method < AFDO_IDLE)
+      else if (function->match.method < AFDO_NEVER_EXECUTED)
 	{
 	  /* It only had counts to pass them on to its callers.  */
 	  free (counts);

@@ -59,7 +59,7 @@ afdo_function_describe (const struct afdo_function *function, const char *path,
 
   *key
     = afdo_graph_describe (&buffer, function->name.symbol,
-			   graph_unit (function, path), &function->body.shape);
+			   graph_unit (function, path), &function->body.cfg);
   *size = buffer.length;
   return buffer.items;
 }
@@ -157,7 +157,7 @@ observe (struct afdo_evidence_set *evidence, uint32_t slot,
 	 const struct afdo_graph *graph, uint32_t old_slot)
 {
   const struct afdo_slot *old = &graph->slots[old_slot];
-  bool is_block = old_slot < graph->shape.n_blocks;
+  bool is_block = old_slot < graph->cfg.n_blocks;
 
   if (old->seen && (old->count != 0 || old->share == 0))
     AFDO_VEC_PUSH (evidence->observations,
@@ -190,16 +190,16 @@ afdo_match_graph (const struct afdo_unit *unit, struct afdo_function *function,
   struct afdo_evidence_set evidence
     = { .method = AFDO_BY_BLOCK, .source = graph->name, .coverage = 1 };
 
-  if (graph->state == AFDO_GRAPH_IDLE)
-    function->match = (struct afdo_match){ .method = AFDO_IDLE,
+  if (graph->state == AFDO_GRAPH_NEVER_EXECUTED)
+    function->match = (struct afdo_match){ .method = AFDO_NEVER_EXECUTED,
 					   .fit = 1,
 					   .source = graph->name };
   if (graph->state != AFDO_GRAPH_RAN
-      || afdo_shape_n_slots (&graph->shape)
-	   != afdo_shape_n_slots (&function->body.shape))
+      || afdo_cfg_n_slots (&graph->cfg)
+	   != afdo_cfg_n_slots (&function->body.cfg))
     return;
 
-  for (uint32_t slot = 0; slot < afdo_shape_n_slots (&graph->shape); slot++)
+  for (uint32_t slot = 0; slot < afdo_cfg_n_slots (&graph->cfg); slot++)
     observe (&evidence, slot, graph, slot);
   AFDO_VEC_FOR_EACH (target, graph->targets)
     AFDO_VEC_PUSH (
@@ -208,33 +208,32 @@ afdo_match_graph (const struct afdo_unit *unit, struct afdo_function *function,
   afdo_unit_conclude (unit, function, &evidence, 0);
 }
 
-/* Add to EVIDENCE what GRAPH says of the edges out of BLOCK of SHAPE, given
+/* Add to EVIDENCE what GRAPH says of the edges out of BLOCK of CFG, given
    the PAIRS of their blocks.  */
 
 static void
-observe_edges (struct afdo_evidence_set *evidence,
-	       const struct afdo_shape *shape, uint32_t block,
-	       const struct afdo_graph *graph,
+observe_edges (struct afdo_evidence_set *evidence, const struct afdo_cfg *cfg,
+	       uint32_t block, const struct afdo_graph *graph,
 	       const struct afdo_block_pair *pairs)
 {
-  const struct afdo_shape *old = &graph->shape;
+  const struct afdo_cfg *old = &graph->cfg;
   uint32_t old_block = pairs[block].old_block;
 
   /* Only conditions have counts on their edges.  */
-  if (afdo_block_n_edges (shape, block) != 2
+  if (afdo_block_n_edges (cfg, block) != 2
       || afdo_block_n_edges (old, old_block) != 2)
     return;
 
-  bool same_test = shape->blocks[block].test == old->blocks[old_block].test;
-  AFDO_FOR_EACH_EDGE (edge, shape, block)
+  bool same_test = cfg->blocks[block].test == old->blocks[old_block].test;
+  AFDO_FOR_EACH_EDGE (edge, cfg, block)
     AFDO_FOR_EACH_EDGE (old_edge, old, old_block)
       {
-	const struct afdo_block_pair *next = &pairs[shape->edges[edge]];
-	if (same_test ? (edge - shape->blocks[block].first_edge
+	const struct afdo_block_pair *next = &pairs[cfg->edges[edge]];
+	if (same_test ? (edge - cfg->blocks[block].first_edge
 			 == old_edge - old->blocks[old_block].first_edge)
 		      : (next->likeness > AFDO_SAME_PLACE
 			 && next->old_block == old->edges[old_edge]))
-	  observe (evidence, afdo_edge_slot (shape, edge), graph,
+	  observe (evidence, afdo_edge_slot (cfg, edge), graph,
 		   afdo_edge_slot (old, old_edge));
       }
 }
@@ -242,16 +241,16 @@ observe_edges (struct afdo_evidence_set *evidence,
 /* Likewise for the indirect calls in BLOCK, which was OLD_BLOCK.  */
 
 static void
-observe_calls (struct afdo_evidence_set *evidence,
-	       const struct afdo_shape *shape, uint32_t block,
-	       const struct afdo_graph *graph, uint32_t old_block)
+observe_calls (struct afdo_evidence_set *evidence, const struct afdo_cfg *cfg,
+	       uint32_t block, const struct afdo_graph *graph,
+	       uint32_t old_block)
 {
-  const struct afdo_shape *old = &graph->shape;
+  const struct afdo_cfg *old = &graph->cfg;
   uint32_t old_call = old->blocks[old_block].first_call;
   uint32_t end = old->blocks[old_block + 1].first_call;
 
-  AFDO_FOR_EACH_CALL (call, shape, block)
-    if (shape->calls[call] == AFDO_INDIRECT_CALL)
+  AFDO_FOR_EACH_CALL (call, cfg, block)
+    if (cfg->calls[call] == AFDO_INDIRECT_CALL)
       {
 	while (old_call < end && old->calls[old_call] != AFDO_INDIRECT_CALL)
 	  old_call++;
@@ -270,33 +269,32 @@ observe_changed (struct afdo_evidence_set *evidence,
 		 const struct afdo_graph *graph, bool whole,
 		 enum afdo_likeness *known)
 {
-  const struct afdo_shape *shape = &function->body.shape;
-  struct afdo_block_pair *pairs
-    = afdo_align_blocks (&graph->shape, shape, whole);
+  const struct afdo_cfg *cfg = &function->body.cfg;
+  struct afdo_block_pair *pairs = afdo_align_blocks (&graph->cfg, cfg, whole);
 
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
     if (pairs[block].likeness > known[block])
       {
 	known[block] = pairs[block].likeness;
 	observe (evidence, block, graph, pairs[block].old_block);
-	observe_edges (evidence, shape, block, graph, pairs);
-	observe_calls (evidence, shape, block, graph, pairs[block].old_block);
+	observe_edges (evidence, cfg, block, graph, pairs);
+	observe_calls (evidence, cfg, block, graph, pairs[block].old_block);
       }
   free (pairs);
 }
 
-/* Return the share of the code of SHAPE that is recognized, going by what is
+/* Return the share of the code of CFG that is recognized, going by what is
    KNOWN of each block.  */
 
 static double
-coverage (const struct afdo_shape *shape, const enum afdo_likeness *known)
+coverage (const struct afdo_cfg *cfg, const enum afdo_likeness *known)
 {
   static const double credits[]
     = { [AFDO_SAME_PLACE] = 0.4, [AFDO_SIMILAR] = 0.8, [AFDO_IDENTICAL] = 1 };
   double found = 0, total = 0;
 
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
-    if (shape->blocks[block].content != 0)
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
+    if (cfg->blocks[block].content != 0)
       {
 	found += credits[known[block]];
 	total++;
@@ -313,8 +311,8 @@ gather_changed (const struct afdo_function *function,
 		const struct afdo_graph *best, const graph_list *graphs,
 		bool extracted)
 {
-  const struct afdo_shape *shape = &function->body.shape;
-  enum afdo_likeness *known = xcalloc (shape->n_blocks, sizeof *known);
+  const struct afdo_cfg *cfg = &function->body.cfg;
+  enum afdo_likeness *known = xcalloc (cfg->n_blocks, sizeof *known);
   struct afdo_evidence_set evidence
     = { .method = AFDO_BY_CHANGED_BLOCK, .source = best->name };
 
@@ -329,7 +327,7 @@ gather_changed (const struct afdo_function *function,
 	&& afdo_same_function ((*graph)->name, best->name))
       observe_changed (&evidence, function, *graph, false, known);
 
-  evidence.coverage = coverage (shape, known);
+  evidence.coverage = coverage (cfg, known);
   free (known);
   return evidence;
 }
@@ -375,7 +373,7 @@ match_changed (struct afdo_unit *unit, struct afdo_function *function,
 static double
 min_renamed_fit (const struct afdo_function *function)
 {
-  return (function->body.shape.n_blocks >= DISTINCTIVE_BLOCKS
+  return (function->body.cfg.n_blocks >= DISTINCTIVE_BLOCKS
 	    ? MIN_RENAMED_FIT
 	    : MIN_SMALL_RENAMED_FIT);
 }
@@ -425,7 +423,7 @@ match_by_name (struct afdo_unit *unit, struct afdo_function *function,
   else if (namesakes->own || !function->local)
     {
       if (!match_changed (unit, function, graphs, false, MIN_FIT) && ran)
-	function->match.method = AFDO_MISFIT;
+	function->match.method = AFDO_MISMATCH;
     }
   else
     match_changed (unit, function, graphs, false, min_renamed_fit (function));
@@ -453,7 +451,7 @@ static bool
 match_orphan (struct afdo_unit *unit, struct afdo_function *function,
 	      graph_list *orphans, size_t length, double min_fit)
 {
-  uint32_t n_blocks = function->body.shape.n_blocks;
+  uint32_t n_blocks = function->body.cfg.n_blocks;
   graph_list candidates = { 0 };
   bool any = false;
 
@@ -465,8 +463,8 @@ match_orphan (struct afdo_unit *unit, struct afdo_function *function,
       if (candidates.length < MAX_RENAME_CANDIDATES
 	  && (*graph)->state == AFDO_GRAPH_RAN
 	  && (length > 0
-	      || ((*graph)->shape.n_blocks <= 2 * n_blocks
-		  && (2 * (*graph)->shape.n_blocks >= n_blocks
+	      || ((*graph)->cfg.n_blocks <= 2 * n_blocks
+		  && (2 * (*graph)->cfg.n_blocks >= n_blocks
 		      || afdo_is_split_part ((*graph)->name)))))
 	AFDO_VEC_PUSH (candidates, *graph);
     }
@@ -511,7 +509,7 @@ match_overload (struct afdo_unit *unit, struct afdo_function *function,
 static bool
 calls (const struct afdo_function *caller, const struct afdo_function *callee)
 {
-  for (uint32_t call = 0; call < caller->body.shape.n_calls; call++)
+  for (uint32_t call = 0; call < caller->body.cfg.n_calls; call++)
     if (caller->body.callees[call].function == callee)
       return true;
   return false;
@@ -544,7 +542,7 @@ match_target_clone (struct afdo_unit *unit, struct afdo_function *function,
 		    const struct namesakes *namesakes)
 {
   for (size_t i = 0; i < unit->entries.length; i++)
-    if (function->match.method <= AFDO_IDLE
+    if (function->match.method <= AFDO_NEVER_EXECUTED
 	&& afdo_unit_are_target_clones (unit, function,
 					unit->entries.items[i]->function))
       match_changed (unit, function, &namesakes[i].graphs, false, MIN_FIT);
@@ -564,13 +562,13 @@ match_functions (struct afdo_unit *unit, struct namesakes *namesakes,
     if (afdo_unit_is_target_clone (unit, (*entry)->function))
       match_target_clone (unit, (*entry)->function, namesakes);
   for (size_t i = 0; i < unit->entries.length; i++)
-    if (entries[i]->function->match.method < AFDO_IDLE)
+    if (entries[i]->function->match.method < AFDO_NEVER_EXECUTED)
       namesakes[i].overloaded
 	= match_overload (unit, entries[i]->function, orphans);
 
-  /* A misfit may have taken in a helper that is larger than itself.  */
+  /* A mismatch may have taken in a helper that is larger than itself.  */
   for (size_t i = 0; i < unit->entries.length; i++)
-    if (entries[i]->function->match.method < AFDO_IDLE
+    if (entries[i]->function->match.method < AFDO_NEVER_EXECUTED
 	&& !namesakes[i].overloaded)
       match_orphan (unit, entries[i]->function, orphans, 0,
 		    min_renamed_fit (entries[i]->function));
@@ -602,7 +600,8 @@ afdo_unit_match_blocks (struct afdo_unit *unit)
   match_functions (unit, namesakes, &orphans);
   for (size_t i = 0; i < n; i++)
     {
-      n_matched += unit->entries.items[i]->function->match.method >= AFDO_IDLE;
+      n_matched += unit->entries.items[i]->function->match.method
+		   >= AFDO_NEVER_EXECUTED;
       AFDO_VEC_FREE (namesakes[i].graphs);
     }
   AFDO_VEC_FREE (orphans);
@@ -623,10 +622,9 @@ afdo_block_activity (struct afdo_unit *unit, const char *symbol)
     return activity;
 
   struct afdo_graph *graph = afdo_store_graph (&unit->store, index);
-  if (graph && graph->shape.n_edges > 0)
-    activity
-      = (struct afdo_activity){ graph->slots[graph->shape.edges[0]].count,
-				afdo_graph_max_count (graph) };
+  if (graph && graph->cfg.n_edges > 0)
+    activity = (struct afdo_activity){ graph->slots[graph->cfg.edges[0]].count,
+				       afdo_graph_max_count (graph) };
   afdo_graph_free (graph);
   return activity;
 }

@@ -82,19 +82,19 @@ observe (struct gatherer *gatherer, uint32_t slot, uint64_t count, float trust)
 static double
 guessed_frequency (const struct afdo_body *body, uint32_t slot)
 {
-  return slot < body->shape.n_blocks ? body->guesses[slot] : 0;
+  return slot < body->cfg.n_blocks ? body->guesses[slot] : 0;
 }
 
 /* Return by how much STATEMENT is known to have run less often than its
    line.  */
 
 static uint64_t
-shortfall (const struct gatherer *gatherer,
-	   const struct afdo_statement *statement)
+column_delta (const struct gatherer *gatherer,
+	      const struct afdo_statement *statement)
 {
   struct afdo_position column = { gatherer->line, statement->column };
   const struct afdo_count *entry
-    = afdo_counts_find (&gatherer->instance->shortfalls, column);
+    = afdo_counts_find (&gatherer->instance->column_deltas, column);
 
   return entry ? entry->count : 0;
 }
@@ -108,7 +108,7 @@ was_sighted (const struct gatherer *gatherer, struct group group)
   for (; group.first < group.end; group.first++)
     if (group.first->kind < AFDO_STATEMENT_OTHER
 	&& afdo_counts_find (
-	  &gatherer->instance->shortfalls,
+	  &gatherer->instance->column_deltas,
 	  (struct afdo_position){ gatherer->line, group.first->column }))
       return true;
   return false;
@@ -132,7 +132,7 @@ observe_busiest (struct gatherer *gatherer, struct group group,
     {
       if (statement->kind > last
 	  || (busiest && busiest->slot == statement->slot)
-	  || (whole && shortfall (gatherer, statement) != 0))
+	  || (whole && column_delta (gatherer, statement) != 0))
 	continue;
       shared |= busiest != NULL;
       displacement = MAX (displacement, statement->displacement);
@@ -173,7 +173,7 @@ observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
   for (struct group column = { group.first, group.first };
        column.first < group.end; column.first = column.end)
     {
-      uint64_t less = shortfall (gatherer, column.first);
+      uint64_t less = column_delta (gatherer, column.first);
 
       while (column.end < group.end
 	     && column.end->column == column.first->column)
@@ -191,7 +191,7 @@ static bool
 discriminators_agree (const struct gatherer *gatherer, struct group statements)
 {
   const struct afdo_unit *unit = gatherer->unit;
-  uint64_t producers = unit->store.file.section.facts.producers;
+  uint64_t producers = unit->store.file.section.metadata.producers;
   bool same_compiler = producers == UINT64_C (1) << unit->release;
   bool any = false;
 
@@ -243,7 +243,7 @@ observe_position (struct gatherer *gatherer, struct group group,
   if (best)
     {
       const struct afdo_count *doubt
-	= afdo_counts_find (&instance->doubts, best->position);
+	= afdo_counts_find (&instance->unreliable_counts, best->position);
 
       /* Code in doubt that has lost its marker is likely the arm of a
 	 conditional move, and then has the count of its test.  Nothing would
@@ -399,7 +399,7 @@ gather (const struct afdo_unit *unit, const struct afdo_function *function,
     }
 
   struct afdo_evidence_set *evidence = &gatherer.evidence;
-  afdo_limit_cases (&body->shape, &gatherer.cases, &evidence->observations);
+  afdo_limit_cases (&body->cfg, &gatherer.cases, &evidence->observations);
   AFDO_VEC_FREE (gatherer.cases);
   *weight = pairing->found;
   evidence->source = root->symbol->name;
@@ -491,9 +491,10 @@ match_pool (struct afdo_unit *unit, struct afdo_entry *entry)
 
   if (entry->pool->head == 0 && afdo_instance_max_count (entry->pool) == 0)
     {
-      function->match = (struct afdo_match){
-	.method = AFDO_IDLE, .fit = 1, .source = entry->pool->symbol->name
-      };
+      function->match
+	= (struct afdo_match){ .method = AFDO_NEVER_EXECUTED,
+			       .fit = 1,
+			       .source = entry->pool->symbol->name };
       return;
     }
 
@@ -504,10 +505,10 @@ match_pool (struct afdo_unit *unit, struct afdo_entry *entry)
   struct afdo_evidence_set evidence
     = gather (unit, function, entry->pool, &weight);
   bool familiar = (evidence.coverage >= FAMILIAR_COVERAGE
-		   && function->match.method != AFDO_MISFIT);
+		   && function->match.method != AFDO_MISMATCH);
   if (!afdo_unit_conclude (unit, function, &evidence,
 			   familiar ? MIN_FIT : MIN_CHANGED_FIT))
-    function->match.method = AFDO_MISFIT;
+    function->match.method = AFDO_MISMATCH;
 }
 
 /* Return true if UNIT has a function besides FUNCTION that is called SYMBOL.
@@ -601,7 +602,7 @@ adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
 static bool
 wants_lines (const struct afdo_entry *entry)
 {
-  return entry->function->match.method < AFDO_IDLE && !entry->split;
+  return entry->function->match.method < AFDO_NEVER_EXECUTED && !entry->split;
 }
 
 void

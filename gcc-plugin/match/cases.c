@@ -24,13 +24,12 @@ struct case_block
   const struct afdo_observation *owner;
 };
 
-/* Give the case that begins at START those BLOCKS of SHAPE to which only it
+/* Give the case that begins at START those BLOCKS of CFG to which only it
    leads.  STACK has room for all.  */
 
 static void
-follow_case (const struct afdo_shape *shape,
-	     const struct afdo_observation *start, struct case_block *blocks,
-	     uint32_t *stack)
+follow_case (const struct afdo_cfg *cfg, const struct afdo_observation *start,
+	     struct case_block *blocks, uint32_t *stack)
 {
   uint32_t depth = 0;
 
@@ -40,41 +39,40 @@ follow_case (const struct afdo_shape *shape,
     {
       uint32_t block = stack[--depth];
 
-      AFDO_FOR_EACH_EDGE (edge, shape, block)
+      AFDO_FOR_EACH_EDGE (edge, cfg, block)
 	{
-	  struct case_block *next = &blocks[shape->edges[edge]];
+	  struct case_block *next = &blocks[cfg->edges[edge]];
 
 	  next->n_reached = next->start == start ? next->n_reached + 1 : 1;
 	  next->start = start;
 	  if (next->n_reached == next->n_predecessors && !next->owner)
 	    {
 	      next->owner = start;
-	      stack[depth++] = shape->edges[edge];
+	      stack[depth++] = cfg->edges[edge];
 	    }
 	}
     }
 }
 
 void
-afdo_limit_cases (const struct afdo_shape *shape,
-		  const afdo_observations *starts,
+afdo_limit_cases (const struct afdo_cfg *cfg, const afdo_observations *starts,
 		  afdo_observations *observations)
 {
   if (starts->length == 0)
     return;
 
-  struct case_block *blocks = XCNEWVEC (struct case_block, shape->n_blocks);
-  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+  struct case_block *blocks = XCNEWVEC (struct case_block, cfg->n_blocks);
+  uint32_t *stack = XNEWVEC (uint32_t, cfg->n_blocks);
 
-  for (uint32_t edge = 0; edge < shape->n_edges; edge++)
-    blocks[shape->edges[edge]].n_predecessors++;
+  for (uint32_t edge = 0; edge < cfg->n_edges; edge++)
+    blocks[cfg->edges[edge]].n_predecessors++;
   AFDO_VEC_FOR_EACH (start, *starts)
-    follow_case (shape, start, blocks, stack);
+    follow_case (cfg, start, blocks, stack);
   for (size_t i = 0, length = observations->length; i < length; i++)
     {
       struct afdo_observation lowered = observations->items[i];
       const struct afdo_observation *start
-	= lowered.slot < shape->n_blocks ? blocks[lowered.slot].owner : NULL;
+	= lowered.slot < cfg->n_blocks ? blocks[lowered.slot].owner : NULL;
 
       if (!start || lowered.count <= start->count)
 	continue;

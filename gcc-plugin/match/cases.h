@@ -10,10 +10,10 @@
 
 #include "match/estimate.h"
 
-/* STARTS has the counts of the blocks of SHAPE that begin cases.  Lower each
+/* STARTS has the counts of the blocks of CFG that begin cases.  Lower each
    of OBSERVATIONS to the count of the case that it is in, if it is in just one
    and not in or behind a loop there.  */
-extern void afdo_limit_cases (const struct afdo_shape *shape,
+extern void afdo_limit_cases (const struct afdo_cfg *cfg,
 			      const afdo_observations *starts,
 			      afdo_observations *observations);
 

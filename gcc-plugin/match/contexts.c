@@ -121,7 +121,7 @@ add_graph (struct afdo_unit *unit, const struct afdo_function *function,
   char *name = afdo_context_graph_name (function->name.symbol, number);
   afdo_buffer description = { 0 };
   uint64_t key
-    = afdo_graph_describe (&description, name, 0, &function->body.shape);
+    = afdo_graph_describe (&description, name, 0, &function->body.cfg);
 
   for (uint32_t i = afdo_graph_table_find (table, name);
        i < afdo_graph_table_length (table)
@@ -190,7 +190,7 @@ runs_long_unseen (const struct afdo_unit *unit, const struct afdo_body *body,
   uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
   uint64_t entries = 0, largest = 0;
 
-  for (uint32_t block = 0; block < body->shape.n_blocks; block++)
+  for (uint32_t block = 0; block < body->cfg.n_blocks; block++)
     {
       uint64_t count
 	= counts[block] - MIN (counts[block], less ? less[block] : 0);
@@ -212,15 +212,15 @@ afdo_context_match (struct afdo_unit *unit, const struct afdo_context *context,
   copy.match = (struct afdo_match){ 0 };
   if (function->match.method == AFDO_BY_BLOCK)
     match_graphs (unit, context, &copy);
-  if (copy.match.method <= AFDO_IDLE)
+  if (copy.match.method <= AFDO_NEVER_EXECUTED)
     match_trees (unit, context, &copy);
   *match = copy.match;
-  if (match->method <= AFDO_IDLE
+  if (match->method <= AFDO_NEVER_EXECUTED
       || runs_long_unseen (unit, &function->body, match->counts, NULL)
       || runs_long_unseen (unit, &function->body, function->match.counts,
 			   match->counts))
     afdo_match_clear (match);
-  return match->method > AFDO_IDLE;
+  return match->method > AFDO_NEVER_EXECUTED;
 }
 
 /* Return what is left of COUNT without the part that CALLS have of OTHER,
@@ -254,7 +254,7 @@ afdo_context_subtract (const struct afdo_unit *unit,
   uint64_t entries = copy->counts[AFDO_ENTRY_BLOCK];
   afdo_observations left = { 0 };
 
-  for (uint32_t slot = 0; slot < afdo_shape_n_slots (&function->body.shape);
+  for (uint32_t slot = 0; slot < afdo_cfg_n_slots (&function->body.cfg);
        slot++)
     AFDO_VEC_PUSH (left, (struct afdo_observation){
 			   slot,

@@ -81,23 +81,23 @@ struct estimator
 static void
 build_network (struct estimator *estimator)
 {
-  const struct afdo_shape *shape = &estimator->body->shape;
+  const struct afdo_cfg *cfg = &estimator->body->cfg;
   struct afdo_flow_network *network = &estimator->network;
 
   network->n_nodes = 1;
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
     {
       uint32_t in
 	= block == AFDO_ENTRY_BLOCK ? AFDO_FLOW_OUTSIDE : network->n_nodes++;
       bool ends
-	= block != AFDO_ENTRY_BLOCK && afdo_block_n_edges (shape, block) == 0;
+	= block != AFDO_ENTRY_BLOCK && afdo_block_n_edges (cfg, block) == 0;
       afdo_flow_add_arc (network, in,
 			 ends ? AFDO_FLOW_OUTSIDE : network->n_nodes++);
     }
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
-    AFDO_FOR_EACH_EDGE (edge, shape, block)
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
+    AFDO_FOR_EACH_EDGE (edge, cfg, block)
       afdo_flow_add_arc (network, network->arcs.items[block].to,
-			 network->arcs.items[shape->edges[edge]].from);
+			 network->arcs.items[cfg->edges[edge]].from);
   afdo_flow_connect (network, LEAK_COST);
 }
 
@@ -138,12 +138,11 @@ weight_at (const struct afdo_observation *observation, double count)
 static double
 base_cost (const struct afdo_body *body, uint32_t slot)
 {
-  if (slot >= body->shape.n_blocks)
+  if (slot >= body->cfg.n_blocks)
     return body->guesses[slot] == 0 ? UNLIKELY_COST : IDLE_COST;
 
   /* Otherwise a call of abort would be the cheapest way out.  */
-  return (slot != AFDO_EXIT_BLOCK
-	      && afdo_block_n_edges (&body->shape, slot) == 0
+  return (slot != AFDO_EXIT_BLOCK && afdo_block_n_edges (&body->cfg, slot) == 0
 	    ? NORETURN_COST
 	    : IDLE_COST);
 }
@@ -156,7 +155,7 @@ solve_weighted (struct estimator *estimator, const double *weights)
   const struct afdo_body *body = estimator->body;
   struct afdo_flow_arc *arcs = estimator->network.arcs.items;
 
-  for (uint32_t slot = 0; slot < afdo_shape_n_slots (&body->shape); slot++)
+  for (uint32_t slot = 0; slot < afdo_cfg_n_slots (&body->cfg); slot++)
     {
       arcs[slot].samples = 0;
       arcs[slot].exposure = base_cost (body, slot);
@@ -244,7 +243,7 @@ static bool
 find_open_arcs (struct estimator *estimator)
 {
   const struct afdo_flow_network *network = &estimator->network;
-  uint32_t n_slots = afdo_shape_n_slots (&estimator->body->shape);
+  uint32_t n_slots = afdo_cfg_n_slots (&estimator->body->cfg);
   struct open_arcs *nodes = XCNEWVEC (struct open_arcs, network->n_nodes);
   bool any = false;
 
@@ -289,7 +288,7 @@ overall_scale (const struct estimator *estimator)
 {
   struct inflow scale = { 0 };
 
-  for (uint32_t block = 0; block < estimator->body->shape.n_blocks; block++)
+  for (uint32_t block = 0; block < estimator->body->cfg.n_blocks; block++)
     if (!estimator->open[block] || estimator->hints[block] != 0)
       {
 	scale.expected += MAX (estimator->network.arcs.items[block].flow,
@@ -304,10 +303,10 @@ overall_scale (const struct estimator *estimator)
 static double
 edge_hint (const struct estimator *estimator, uint32_t edge)
 {
-  const struct afdo_shape *shape = &estimator->body->shape;
-  double hint = estimator->hints[afdo_edge_slot (shape, edge)];
+  const struct afdo_cfg *cfg = &estimator->body->cfg;
+  double hint = estimator->hints[afdo_edge_slot (cfg, edge)];
 
-  return hint != 0 ? hint : estimator->hints[shape->edges[edge]];
+  return hint != 0 ? hint : estimator->hints[cfg->edges[edge]];
 }
 
 /* Share out the EXPECTED flow of BLOCK over its edges, and add it to the
@@ -317,31 +316,31 @@ static void
 expect_edges (const struct estimator *estimator, uint32_t block,
 	      double *expected, struct inflow *inflows)
 {
-  const struct afdo_shape *shape = &estimator->body->shape;
+  const struct afdo_cfg *cfg = &estimator->body->cfg;
   const double *guesses = estimator->body->guesses;
   double left = expected[block], hinted = 0, guessed = 0;
 
-  AFDO_FOR_EACH_EDGE (edge, shape, block)
-    if (!estimator->open[afdo_edge_slot (shape, edge)])
-      left -= expected[afdo_edge_slot (shape, edge)];
+  AFDO_FOR_EACH_EDGE (edge, cfg, block)
+    if (!estimator->open[afdo_edge_slot (cfg, edge)])
+      left -= expected[afdo_edge_slot (cfg, edge)];
     else if (edge_hint (estimator, edge) != 0)
       hinted += edge_hint (estimator, edge);
     else
-      guessed += estimator->odds[afdo_edge_slot (shape, edge)];
+      guessed += estimator->odds[afdo_edge_slot (cfg, edge)];
 
   left = MAX (left, 0);
   double for_hints = guessed > 0 ? MIN (left, hinted) : left;
-  AFDO_FOR_EACH_EDGE (edge, shape, block)
+  AFDO_FOR_EACH_EDGE (edge, cfg, block)
     {
-      uint32_t slot = afdo_edge_slot (shape, edge);
+      uint32_t slot = afdo_edge_slot (cfg, edge);
 
       if (estimator->open[slot] && edge_hint (estimator, edge) != 0)
 	expected[slot] = for_hints * edge_hint (estimator, edge) / hinted;
       else if (estimator->open[slot] && guessed > 0)
 	expected[slot] = (left - for_hints) * estimator->odds[slot] / guessed;
-      inflows[shape->edges[edge]].expected += expected[slot];
-      inflows[shape->edges[edge]].guessed += guesses[block] * guesses[slot];
-      inflows[shape->edges[edge]].informed
+      inflows[cfg->edges[edge]].expected += expected[slot];
+      inflows[cfg->edges[edge]].guessed += guesses[block] * guesses[slot];
+      inflows[cfg->edges[edge]].informed
 	|= estimator->odds[slot] != guesses[slot];
     }
 }
@@ -355,8 +354,8 @@ expect_flows (const struct estimator *estimator)
   const struct afdo_body *body = estimator->body;
   const struct afdo_flow_network *network = &estimator->network;
   double *expected = XNEWVEC (double, network->arcs.length);
-  struct inflow *inflows = XCNEWVEC (struct inflow, body->shape.n_blocks);
-  uint32_t length, *order = afdo_postorder (&body->shape, &length);
+  struct inflow *inflows = XCNEWVEC (struct inflow, body->cfg.n_blocks);
+  uint32_t length, *order = afdo_postorder (&body->cfg, &length);
 
   for (size_t i = 0; i < network->arcs.length; i++)
     expected[i] = network->arcs.items[i].flow;
@@ -387,16 +386,16 @@ static double
 merged_odds (const struct estimator *estimator, const double *seen,
 	     uint32_t block)
 {
-  const struct afdo_shape *shape = &estimator->body->shape;
+  const struct afdo_cfg *cfg = &estimator->body->cfg;
   const struct afdo_flow_arc *arcs = estimator->network.arcs.items;
-  uint32_t edge = shape->blocks[block].first_edge;
+  uint32_t edge = cfg->blocks[block].first_edge;
   double ways[2];
 
   /* A block that has or may have other ways in says nothing about this one. */
   for (int way = 0; way < 2; way++)
     {
-      uint32_t next = shape->edges[edge + way];
-      uint32_t slot = afdo_edge_slot (shape, edge + way);
+      uint32_t next = cfg->edges[edge + way];
+      uint32_t slot = afdo_edge_slot (cfg, edge + way);
 
       ways[way] = (!estimator->open[slot]
 		       && arcs[next].flow <= arcs[slot].flow * (1 + NOISE)
@@ -411,10 +410,9 @@ merged_odds (const struct estimator *estimator, const double *seen,
 }
 
 static bool
-is_condition (const struct afdo_shape *shape, uint32_t block)
+is_condition (const struct afdo_cfg *cfg, uint32_t block)
 {
-  return shape->blocks[block].test != 0
-	 && afdo_block_n_edges (shape, block) == 2;
+  return cfg->blocks[block].test != 0 && afdo_block_n_edges (cfg, block) == 2;
 }
 
 /* Give ESTIMATOR its odds: the guesses, but for conditions that have no counts
@@ -423,8 +421,8 @@ is_condition (const struct afdo_shape *shape, uint32_t block)
 static void
 find_odds (struct estimator *estimator)
 {
-  const struct afdo_shape *shape = &estimator->body->shape;
-  size_t size = afdo_shape_n_slots (shape) * sizeof (double);
+  const struct afdo_cfg *cfg = &estimator->body->cfg;
+  size_t size = afdo_cfg_n_slots (cfg) * sizeof (double);
   double *seen = xcalloc (1, size);
 
   estimator->odds = xmemdup (estimator->body->guesses, size, size);
@@ -433,18 +431,18 @@ find_odds (struct estimator *estimator)
       seen[observation->slot]
 	= MAX (seen[observation->slot], observation->count / estimator->unit);
 
-  for (uint32_t twin = 0; twin < shape->n_blocks; twin++)
+  for (uint32_t twin = 0; twin < cfg->n_blocks; twin++)
     {
-      double odds = is_condition (shape, twin)
-		      ? merged_odds (estimator, seen, twin)
-		      : -1;
+      double odds
+	= is_condition (cfg, twin) ? merged_odds (estimator, seen, twin) : -1;
 
-      for (uint32_t block = 0; odds >= 0 && block < shape->n_blocks; block++)
-	if (shape->blocks[block].test == shape->blocks[twin].test
-	    && is_condition (shape, block))
+      for (uint32_t block = 0; odds >= 0 && block < cfg->n_blocks; block++)
+	if (cfg->blocks[block].test == cfg->blocks[twin].test
+	    && is_condition (cfg, block))
 	  {
-	    double *ways = &estimator->odds[afdo_edge_slot (
-	      shape, shape->blocks[block].first_edge)];
+	    double *ways
+	      = &estimator
+		   ->odds[afdo_edge_slot (cfg, cfg->blocks[block].first_edge)];
 	    ways[0] += TWIN_TRUST * (odds - ways[0]);
 	    ways[1] = 1 - ways[0];
 	  }
@@ -534,7 +532,7 @@ afdo_estimate (const struct afdo_body *body,
 
   build_network (&estimator);
   estimator.open = XCNEWVEC (bool, estimator.network.arcs.length);
-  estimator.hints = XCNEWVEC (double, afdo_shape_n_slots (&body->shape));
+  estimator.hints = XCNEWVEC (double, afdo_cfg_n_slots (&body->cfg));
   AFDO_VEC_FOR_EACH (observation, *observations)
     if (observation->excess_cost == 0)
       estimator.hints[observation->slot] = observation->count / estimator.unit;
@@ -543,7 +541,7 @@ afdo_estimate (const struct afdo_body *body,
     follow_guesses (&estimator);
   afdo_flow_round (&estimator.network, estimator.unit);
 
-  for (uint32_t slot = 0; slot < afdo_shape_n_slots (&body->shape); slot++)
+  for (uint32_t slot = 0; slot < afdo_cfg_n_slots (&body->cfg); slot++)
     counts[slot] = estimator.network.arcs.items[slot].count;
   afdo_connect_loops (body, counts);
   free (estimator.odds);

@@ -20,7 +20,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "profile/graph_shape.h"
+#include "profile/graph_cfg.h"
 #include "support/symbol_name.h"
 
 struct afdo_name
@@ -71,7 +71,7 @@ struct afdo_statement
   uint32_t discriminator;
   uint32_t column;
 
-  /* A call's index in the shape, or the scope that an inlined one opens.  */
+  /* A call's index in the CFG, or the scope that an inlined one opens.  */
   uint32_t index;
 
   /* Empty unless this is a direct or inlined call.  */
@@ -95,7 +95,7 @@ struct afdo_callee
 
 struct afdo_body
 {
-  struct afdo_shape shape;
+  struct afdo_cfg cfg;
 
   /* By slot, GCC's static estimate: a block's executions for each call of
      the function, and an edge's probability.  */
@@ -116,10 +116,10 @@ enum afdo_method
 {
   /* It has none: the profile does not mention it, or does not fit it.  */
   AFDO_ABSENT,
-  AFDO_MISFIT,
+  AFDO_MISMATCH,
 
   /* It was there to be sampled, and never was.  */
-  AFDO_IDLE,
+  AFDO_NEVER_EXECUTED,
 
   /* From here on there are counts.  */
   AFDO_BY_BLOCK,
@@ -160,7 +160,7 @@ struct afdo_match
   uint32_t n_targets;
 
   /* For a function without counts: guesses like those of its body, but better
-     informed, and how often it used to be called if it is a misfit.  */
+     informed, and how often it used to be called if it is a mismatch.  */
   double *guesses;
   uint64_t former_calls;
 

@@ -48,21 +48,21 @@ static double
 edge_count (const struct afdo_graph *graph, const uint32_t *n_sources,
 	    uint32_t edge)
 {
-  uint32_t next = graph->shape.edges[edge];
+  uint32_t next = graph->cfg.edges[edge];
   const struct afdo_slot *slot
-    = &graph->slots[afdo_edge_slot (&graph->shape, edge)];
+    = &graph->slots[afdo_edge_slot (&graph->cfg, edge)];
 
   if (!slot->seen && n_sources[next] == 1)
     slot = &graph->slots[next];
   return slot->seen ? (double) slot->count + slot->share : -1;
 }
 
-/* Return what the ways out of BLOCK of SHAPE are known by.  */
+/* Return what the ways out of BLOCK of CFG are known by.  */
 
 static uint32_t
-branch_hash (const struct afdo_shape *shape, uint32_t block)
+branch_hash (const struct afdo_cfg *cfg, uint32_t block)
 {
-  return shape->blocks[block].test + 2 * afdo_block_n_edges (shape, block);
+  return cfg->blocks[block].test + 2 * afdo_block_n_edges (cfg, block);
 }
 
 /* Add the branch that ends BLOCK of GRAPH to the precedents of UNIT.  One of
@@ -72,11 +72,11 @@ static void
 note_branch (struct afdo_unit *unit, const struct afdo_graph *graph,
 	     const uint32_t *n_sources, uint32_t block)
 {
-  const struct afdo_shape *shape = &graph->shape;
+  const struct afdo_cfg *cfg = &graph->cfg;
   double left = (double) graph->slots[block].count + graph->slots[block].share;
   unsigned n_unknown = 0;
 
-  AFDO_FOR_EACH_EDGE (edge, shape, block)
+  AFDO_FOR_EACH_EDGE (edge, cfg, block)
     if (edge_count (graph, n_sources, edge) < 0)
       n_unknown++;
     else
@@ -84,14 +84,13 @@ note_branch (struct afdo_unit *unit, const struct afdo_graph *graph,
   if (n_unknown > graph->slots[block].seen)
     return;
 
-  AFDO_FOR_EACH_EDGE (edge, shape, block)
+  AFDO_FOR_EACH_EDGE (edge, cfg, block)
     {
       double count = edge_count (graph, n_sources, edge);
-      AFDO_VEC_PUSH (
-	unit->precedents,
-	(struct afdo_precedent){ branch_hash (shape, block),
-				 edge - shape->blocks[block].first_edge,
-				 count < 0 ? MAX (left, 0) : count });
+      AFDO_VEC_PUSH (unit->precedents, (struct afdo_precedent){
+					 branch_hash (cfg, block),
+					 edge - cfg->blocks[block].first_edge,
+					 count < 0 ? MAX (left, 0) : count });
     }
 }
 
@@ -100,22 +99,22 @@ note_branch (struct afdo_unit *unit, const struct afdo_graph *graph,
 static void
 note_graph (struct afdo_unit *unit, const struct afdo_graph *graph)
 {
-  const struct afdo_shape *shape = &graph->shape;
-  uint32_t *n_sources = XCNEWVEC (uint32_t, shape->n_blocks);
+  const struct afdo_cfg *cfg = &graph->cfg;
+  uint32_t *n_sources = XCNEWVEC (uint32_t, cfg->n_blocks);
 
-  for (uint32_t edge = 0; edge < shape->n_edges; edge++)
-    n_sources[shape->edges[edge]]++;
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
+  for (uint32_t edge = 0; edge < cfg->n_edges; edge++)
+    n_sources[cfg->edges[edge]]++;
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
     {
       const struct afdo_slot *slot = &graph->slots[block];
 
-      if (shape->blocks[block].test != 0)
+      if (cfg->blocks[block].test != 0)
 	note_branch (unit, graph, n_sources, block);
-      AFDO_FOR_EACH_CALL (call, shape, block)
-	if (slot->seen && shape->calls[call] != AFDO_INDIRECT_CALL)
+      AFDO_FOR_EACH_CALL (call, cfg, block)
+	if (slot->seen && cfg->calls[call] != AFDO_INDIRECT_CALL)
 	  AFDO_VEC_PUSH (
 	    unit->precedents,
-	    (struct afdo_precedent){ shape->calls[call], AFDO_CALL_WAY,
+	    (struct afdo_precedent){ cfg->calls[call], AFDO_CALL_WAY,
 				     (double) slot->count + slot->share });
     }
   free (n_sources);
@@ -153,16 +152,16 @@ find_precedent (const struct afdo_unit *unit, uint32_t hash, uint32_t way)
 		       sizeof key, compare_precedents));
 }
 
-/* Set the PROBABILITIES of the edges out of BLOCK of SHAPE from the same
+/* Set the PROBABILITIES of the edges out of BLOCK of CFG from the same
    branch elsewhere in UNIT.  Return false if none ever ran.  */
 
 static bool
-follow_branches (const struct afdo_unit *unit, const struct afdo_shape *shape,
+follow_branches (const struct afdo_unit *unit, const struct afdo_cfg *cfg,
 		 uint32_t block, double *probabilities)
 {
-  uint32_t n_ways = afdo_block_n_edges (shape, block);
+  uint32_t n_ways = afdo_block_n_edges (cfg, block);
   const struct afdo_precedent *ways
-    = find_precedent (unit, branch_hash (shape, block), n_ways - 1);
+    = find_precedent (unit, branch_hash (cfg, block), n_ways - 1);
   double total = 0;
 
   if (!ways)
@@ -180,62 +179,59 @@ follow_branches (const struct afdo_unit *unit, const struct afdo_shape *shape,
   return total > 0;
 }
 
-/* Return true if BLOCK of SHAPE calls a function that the code of UNIT could
+/* Return true if BLOCK of CFG calls a function that the code of UNIT could
    have called, and never did.  Less than a sample's worth of calls is only
    what inference put on a branch that nothing saw.  */
 
 static bool
-makes_unused_call (const struct afdo_unit *unit,
-		   const struct afdo_shape *shape, uint32_t block)
+makes_unused_call (const struct afdo_unit *unit, const struct afdo_cfg *cfg,
+		   uint32_t block)
 {
-  AFDO_FOR_EACH_CALL (call, shape, block)
+  AFDO_FOR_EACH_CALL (call, cfg, block)
     {
       const struct afdo_precedent *calls
-	= find_precedent (unit, shape->calls[call], AFDO_CALL_WAY);
+	= find_precedent (unit, cfg->calls[call], AFDO_CALL_WAY);
       if (calls && calls->count < afdo_unit_sample_weight (unit))
 	return true;
     }
   return false;
 }
 
-/* Return true if BLOCK of SHAPE leads straight to a return.  */
+/* Return true if BLOCK of CFG leads straight to a return.  */
 
 static bool
-only_returns (const struct afdo_shape *shape, uint32_t block)
+only_returns (const struct afdo_cfg *cfg, uint32_t block)
 {
-  if (afdo_block_n_edges (shape, block) != 1
-      || shape->blocks[block].first_call
-	   != shape->blocks[block + 1].first_call)
+  if (afdo_block_n_edges (cfg, block) != 1
+      || cfg->blocks[block].first_call != cfg->blocks[block + 1].first_call)
     return false;
 
-  uint32_t next = shape->edges[shape->blocks[block].first_edge];
+  uint32_t next = cfg->edges[cfg->blocks[block].first_edge];
   return (next == AFDO_EXIT_BLOCK
-	  || (next > block && shape->blocks[block].content == 0
-	      && only_returns (shape, next)));
+	  || (next > block && cfg->blocks[block].content == 0
+	      && only_returns (cfg, next)));
 }
 
-/* Lower the PROBABILITIES of the edges out of BLOCK of SHAPE that lead to a
+/* Lower the PROBABILITIES of the edges out of BLOCK of CFG that lead to a
    call that UNIT never made, or that return while another leads to more
    tests.  */
 
 static void
-avoid_special_cases (const struct afdo_unit *unit,
-		     const struct afdo_shape *shape, uint32_t block,
-		     double *probabilities)
+avoid_special_cases (const struct afdo_unit *unit, const struct afdo_cfg *cfg,
+		     uint32_t block, double *probabilities)
 {
-  const uint32_t *next = &shape->edges[shape->blocks[block].first_edge];
-  uint32_t n_ways = afdo_block_n_edges (shape, block);
+  const uint32_t *next = &cfg->edges[cfg->blocks[block].first_edge];
+  uint32_t n_ways = afdo_block_n_edges (cfg, block);
   bool goes_on = false, lowered = false;
   double total = 0;
 
   for (uint32_t way = 0; way < n_ways; way++)
-    goes_on |= next[way] > block && (shape->blocks[next[way]].test != 0);
+    goes_on |= next[way] > block && (cfg->blocks[next[way]].test != 0);
   for (uint32_t way = 0; way < n_ways; way++)
     {
-      double most
-	= (makes_unused_call (unit, shape, next[way])	? RARE
-	   : goes_on && only_returns (shape, next[way]) ? EARLY_RETURN
-							: 1);
+      double most = (makes_unused_call (unit, cfg, next[way])	? RARE
+		     : goes_on && only_returns (cfg, next[way]) ? EARLY_RETURN
+								: 1);
 
       lowered |= probabilities[way] > most;
       total += probabilities[way] = MIN (probabilities[way], most);
@@ -244,11 +240,11 @@ avoid_special_cases (const struct afdo_unit *unit,
     probabilities[way] /= total;
 }
 
-/* Sends a flow through the blocks of a shape in reverse postorder.  */
+/* Sends a flow through the blocks of a CFG in reverse postorder.  */
 
 struct propagator
 {
-  const struct afdo_shape *shape;
+  const struct afdo_cfg *cfg;
   double *guesses;
 
   /* The blocks in postorder, and by block its place there.  */
@@ -266,10 +262,10 @@ struct propagator
 static double
 propagate (struct propagator *propagator, uint32_t start)
 {
-  const struct afdo_shape *shape = propagator->shape;
+  const struct afdo_cfg *cfg = propagator->cfg;
   double *guesses = propagator->guesses, back = 0;
 
-  memset (guesses, 0, shape->n_blocks * sizeof *guesses);
+  memset (guesses, 0, cfg->n_blocks * sizeof *guesses);
   guesses[start] = 1;
   for (uint32_t place = propagator->places[start] + 1; place-- > 0;)
     {
@@ -277,10 +273,10 @@ propagate (struct propagator *propagator, uint32_t start)
 
       guesses[block] = MIN (
 	guesses[block] * MAX (propagator->rounds[block], 1), MAX_FREQUENCY);
-      AFDO_FOR_EACH_EDGE (edge, shape, block)
+      AFDO_FOR_EACH_EDGE (edge, cfg, block)
 	{
-	  uint32_t next = shape->edges[edge];
-	  double flow = guesses[block] * guesses[afdo_edge_slot (shape, edge)];
+	  uint32_t next = cfg->edges[edge];
+	  double flow = guesses[block] * guesses[afdo_edge_slot (cfg, edge)];
 
 	  if (next == start)
 	    back += flow;
@@ -291,24 +287,23 @@ propagate (struct propagator *propagator, uint32_t start)
   return back;
 }
 
-/* Work out the GUESSES for the blocks of SHAPE from those for its edges, as Wu
+/* Work out the GUESSES for the blocks of CFG from those for its edges, as Wu
    and Larus do: inner loops first.  */
 
 static void
-guess_blocks (const struct afdo_shape *shape, double *guesses)
+guess_blocks (const struct afdo_cfg *cfg, double *guesses)
 {
   uint32_t length;
   struct propagator propagator
-    = { shape, guesses, afdo_postorder (shape, &length),
-	XCNEWVEC (uint32_t, shape->n_blocks),
-	XCNEWVEC (double, shape->n_blocks) };
+    = { cfg, guesses, afdo_postorder (cfg, &length),
+	XCNEWVEC (uint32_t, cfg->n_blocks), XCNEWVEC (double, cfg->n_blocks) };
 
   for (uint32_t place = 0; place < length; place++)
     propagator.places[propagator.order[place]] = place;
   for (uint32_t place = 0; place < length; place++)
-    AFDO_FOR_EACH_EDGE (edge, shape, propagator.order[place])
-      if (propagator.places[shape->edges[edge]] >= place)
-	propagator.rounds[shape->edges[edge]] = 1;
+    AFDO_FOR_EACH_EDGE (edge, cfg, propagator.order[place])
+      if (propagator.places[cfg->edges[edge]] >= place)
+	propagator.rounds[cfg->edges[edge]] = 1;
 
   for (uint32_t place = 0; place < length; place++)
     {
@@ -328,23 +323,23 @@ guess_blocks (const struct afdo_shape *shape, double *guesses)
 double *
 afdo_revise_guesses (struct afdo_unit *unit, const struct afdo_body *body)
 {
-  const struct afdo_shape *shape = &body->shape;
-  size_t size = afdo_shape_n_slots (shape) * sizeof (double);
+  const struct afdo_cfg *cfg = &body->cfg;
+  size_t size = afdo_cfg_n_slots (cfg) * sizeof (double);
   double *guesses = xmemdup (body->guesses, size, size);
 
   if (!unit->has_precedents)
     list_precedents (unit);
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
     {
       double *probabilities
-	= &guesses[afdo_edge_slot (shape, shape->blocks[block].first_edge)];
+	= &guesses[afdo_edge_slot (cfg, cfg->blocks[block].first_edge)];
 
-      if (shape->blocks[block].test != 0
-	  && !follow_branches (unit, shape, block, probabilities))
-	avoid_special_cases (unit, shape, block, probabilities);
+      if (cfg->blocks[block].test != 0
+	  && !follow_branches (unit, cfg, block, probabilities))
+	avoid_special_cases (unit, cfg, block, probabilities);
     }
   if (memcmp (guesses, body->guesses, size) != 0)
-    guess_blocks (shape, guesses);
+    guess_blocks (cfg, guesses);
   return guesses;
 }
 
@@ -358,9 +353,9 @@ guess_function (struct afdo_unit *unit, const struct afdo_entry *entry)
 
   match->guesses = afdo_revise_guesses (unit, &function->body);
   match->may_run_long
-    = (match->method == AFDO_MISFIT
+    = (match->method == AFDO_MISMATCH
        || (match->method == AFDO_ABSENT && afdo_unit_lists_all (unit)));
-  if (match->method == AFDO_MISFIT && entry->pool)
+  if (match->method == AFDO_MISMATCH && entry->pool)
     match->former_calls = afdo_unit_scale (unit, entry->pool->head);
 }
 
@@ -372,7 +367,7 @@ follow_calls (const struct afdo_unit *unit, struct afdo_function *function,
 	      uint64_t calls)
 {
   struct afdo_match *match = &function->match;
-  uint32_t n_slots = afdo_shape_n_slots (&function->body.shape);
+  uint32_t n_slots = afdo_cfg_n_slots (&function->body.cfg);
   uint64_t entries = MAX (match->counts[AFDO_ENTRY_BLOCK], 1);
   uint64_t largest = 1, factor = calls / entries;
 
@@ -402,8 +397,8 @@ add_calls (const struct afdo_function *function, uint64_t *calls)
 {
   const struct afdo_body *body = &function->body;
 
-  for (uint32_t block = 0; block < body->shape.n_blocks; block++)
-    AFDO_FOR_EACH_CALL (call, &body->shape, block)
+  for (uint32_t block = 0; block < body->cfg.n_blocks; block++)
+    AFDO_FOR_EACH_CALL (call, &body->cfg, block)
       if (body->callees[call].function)
 	afdo_count_add (&calls[body->callees[call].function->number],
 			function->match.counts[block]);
@@ -420,7 +415,7 @@ afdo_unit_guess_new_code (struct afdo_unit *unit)
       struct afdo_function *function = (*entry)->function;
       enum afdo_method method = function->match.method;
 
-      if (method <= AFDO_IDLE)
+      if (method <= AFDO_NEVER_EXECUTED)
 	guess_function (unit, *entry);
       else
 	follow_calls (unit, function, calls[function->number]);

@@ -34,7 +34,7 @@ static double
 edge_cost (const struct afdo_body *body, const uint64_t *counts,
 	   uint32_t block, uint32_t edge)
 {
-  uint32_t slot = afdo_edge_slot (&body->shape, edge);
+  uint32_t slot = afdo_edge_slot (&body->cfg, edge);
   double weight = 1 + counts[block] / 4.0;
   double probability
     = (counts[slot] + weight * body->guesses[slot]) / (counts[block] + weight);
@@ -48,27 +48,27 @@ edge_cost (const struct afdo_body *body, const uint64_t *counts,
 static struct step *
 search (const struct afdo_body *body, const uint64_t *counts, uint32_t start)
 {
-  const struct afdo_shape *shape = &body->shape;
-  struct step *steps = XCNEWVEC (struct step, shape->n_blocks);
-  uint32_t *queue = XNEWVEC (uint32_t, shape->n_blocks);
+  const struct afdo_cfg *cfg = &body->cfg;
+  struct step *steps = XCNEWVEC (struct step, cfg->n_blocks);
+  uint32_t *queue = XNEWVEC (uint32_t, cfg->n_blocks);
   size_t head = 0, tail = 0;
 
   steps[start].reached = true;
   queue[tail++] = start;
   while (head < tail)
     {
-      uint32_t block = queue[head++ % shape->n_blocks];
+      uint32_t block = queue[head++ % cfg->n_blocks];
 
       steps[block].queued = false;
-      AFDO_FOR_EACH_EDGE (edge, shape, block)
+      AFDO_FOR_EACH_EDGE (edge, cfg, block)
 	{
-	  struct step *next = &steps[shape->edges[edge]];
+	  struct step *next = &steps[cfg->edges[edge]];
 	  double cost
 	    = steps[block].cost + edge_cost (body, counts, block, edge);
 	  if (next->reached && cost >= next->cost)
 	    continue;
 	  if (!next->queued)
-	    queue[tail++ % shape->n_blocks] = shape->edges[edge];
+	    queue[tail++ % cfg->n_blocks] = cfg->edges[edge];
 	  *next = (struct step){ cost, block, edge, true, true };
 	}
     }
@@ -76,32 +76,32 @@ search (const struct afdo_body *body, const uint64_t *counts, uint32_t start)
   return steps;
 }
 
-/* Return the cheapest end of SHAPE that STEPS reach: the exit if they do, or
+/* Return the cheapest end of CFG that STEPS reach: the exit if they do, or
    else a block with no successors, or else NONE.  */
 
 static uint32_t
-find_end (const struct afdo_shape *shape, const struct step *steps)
+find_end (const struct afdo_cfg *cfg, const struct step *steps)
 {
   uint32_t end = NONE;
 
   for (uint32_t block = AFDO_EXIT_BLOCK;
-       block < shape->n_blocks && end != AFDO_EXIT_BLOCK; block++)
-    if (steps[block].reached && afdo_block_n_edges (shape, block) == 0
+       block < cfg->n_blocks && end != AFDO_EXIT_BLOCK; block++)
+    if (steps[block].reached && afdo_block_n_edges (cfg, block) == 0
 	&& (end == NONE || steps[block].cost < steps[end].cost))
       end = block;
   return end;
 }
 
-/* Add AMOUNT to the COUNTS of SHAPE along STEPS from after START up to END. */
+/* Add AMOUNT to the COUNTS of CFG along STEPS from after START up to END. */
 
 static void
-add_along (const struct afdo_shape *shape, const struct step *steps,
+add_along (const struct afdo_cfg *cfg, const struct step *steps,
 	   uint32_t start, uint32_t end, uint64_t amount, uint64_t *counts)
 {
   for (uint32_t block = end; block != start; block = steps[block].block)
     {
       counts[block] += amount;
-      counts[afdo_edge_slot (shape, steps[block].edge)] += amount;
+      counts[afdo_edge_slot (cfg, steps[block].edge)] += amount;
     }
 }
 
@@ -111,24 +111,24 @@ afdo_add_executions (const struct afdo_body *body, uint64_t *counts,
 {
   struct step *in = search (body, counts, AFDO_ENTRY_BLOCK);
   struct step *out = search (body, counts, block);
-  uint32_t end = find_end (&body->shape, out);
+  uint32_t end = find_end (&body->cfg, out);
 
   if (in[block].reached)
     {
       counts[AFDO_ENTRY_BLOCK] += amount;
-      add_along (&body->shape, in, AFDO_ENTRY_BLOCK, block, amount, counts);
+      add_along (&body->cfg, in, AFDO_ENTRY_BLOCK, block, amount, counts);
       if (end != NONE)
-	add_along (&body->shape, out, block, end, amount, counts);
+	add_along (&body->cfg, out, block, end, amount, counts);
     }
   free (in);
   free (out);
 }
 
-/* Set ENTERED for START, and for all of SHAPE that its COUNTS lead on to.
+/* Set ENTERED for START, and for all of CFG that its COUNTS lead on to.
    STACK has room for every block.  */
 
 static void
-enter (const struct afdo_shape *shape, const uint64_t *counts, uint32_t start,
+enter (const struct afdo_cfg *cfg, const uint64_t *counts, uint32_t start,
        bool *entered, uint32_t *stack)
 {
   uint32_t depth = 0;
@@ -137,40 +137,40 @@ enter (const struct afdo_shape *shape, const uint64_t *counts, uint32_t start,
   while (depth > 0)
     {
       uint32_t block = stack[--depth];
-      AFDO_FOR_EACH_EDGE (edge, shape, block)
-	if (counts[afdo_edge_slot (shape, edge)] != 0
-	    && !entered[shape->edges[edge]])
-	  entered[stack[depth++] = shape->edges[edge]] = true;
+      AFDO_FOR_EACH_EDGE (edge, cfg, block)
+	if (counts[afdo_edge_slot (cfg, edge)] != 0
+	    && !entered[cfg->edges[edge]])
+	  entered[stack[depth++] = cfg->edges[edge]] = true;
     }
 }
 
 void
 afdo_connect_loops (const struct afdo_body *body, uint64_t *counts)
 {
-  const struct afdo_shape *shape = &body->shape;
-  bool *entered = XCNEWVEC (bool, shape->n_blocks);
-  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+  const struct afdo_cfg *cfg = &body->cfg;
+  bool *entered = XCNEWVEC (bool, cfg->n_blocks);
+  uint32_t *stack = XNEWVEC (uint32_t, cfg->n_blocks);
 
-  enter (shape, counts, AFDO_ENTRY_BLOCK, entered, stack);
-  for (uint32_t block = AFDO_EXIT_BLOCK + 1; block < shape->n_blocks; block++)
+  enter (cfg, counts, AFDO_ENTRY_BLOCK, entered, stack);
+  for (uint32_t block = AFDO_EXIT_BLOCK + 1; block < cfg->n_blocks; block++)
     if (counts[block] != 0 && !entered[block])
       {
 	afdo_add_executions (body, counts, block, 1);
-	memset (entered, 0, shape->n_blocks);
-	enter (shape, counts, AFDO_ENTRY_BLOCK, entered, stack);
+	memset (entered, 0, cfg->n_blocks);
+	enter (cfg, counts, AFDO_ENTRY_BLOCK, entered, stack);
       }
   free (stack);
   free (entered);
 }
 
 uint32_t *
-afdo_postorder (const struct afdo_shape *shape, uint32_t *length)
+afdo_postorder (const struct afdo_cfg *cfg, uint32_t *length)
 {
-  uint32_t *order = XNEWVEC (uint32_t, shape->n_blocks);
-  uint32_t *stack = XNEWVEC (uint32_t, shape->n_blocks);
+  uint32_t *order = XNEWVEC (uint32_t, cfg->n_blocks);
+  uint32_t *stack = XNEWVEC (uint32_t, cfg->n_blocks);
 
   /* By block: one more than the number of its edges followed so far.  */
-  uint32_t *progress = XCNEWVEC (uint32_t, shape->n_blocks);
+  uint32_t *progress = XCNEWVEC (uint32_t, cfg->n_blocks);
   uint32_t depth = 0;
 
   *length = 0;
@@ -179,15 +179,14 @@ afdo_postorder (const struct afdo_shape *shape, uint32_t *length)
   while (depth > 0)
     {
       uint32_t block = stack[depth - 1];
-      if (progress[block] > afdo_block_n_edges (shape, block))
+      if (progress[block] > afdo_block_n_edges (cfg, block))
 	{
 	  order[(*length)++] = stack[--depth];
 	  continue;
 	}
 
       uint32_t next
-	= shape
-	    ->edges[shape->blocks[block].first_edge + progress[block]++ - 1];
+	= cfg->edges[cfg->blocks[block].first_edge + progress[block]++ - 1];
       if (progress[next] == 0)
 	{
 	  progress[next] = 1;

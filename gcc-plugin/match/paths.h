@@ -21,9 +21,8 @@ extern void afdo_add_executions (const struct afdo_body *body,
 extern void afdo_connect_loops (const struct afdo_body *body,
 				uint64_t *counts);
 
-/* Return a new array of the blocks of SHAPE that its entry reaches, in
+/* Return a new array of the blocks of CFG that its entry reaches, in
    postorder, and set *LENGTH.  */
-extern uint32_t *afdo_postorder (const struct afdo_shape *shape,
-				 uint32_t *length);
+extern uint32_t *afdo_postorder (const struct afdo_cfg *cfg, uint32_t *length);
 
 #endif /* AFDO_PATHS_H */

@@ -111,7 +111,7 @@ afdo_unit_has_graphs (const struct afdo_unit *unit)
   const struct afdo_section *section = &unit->store.file.section;
 
   return (afdo_graph_table_length (&section->graphs) > 0
-	  && section->facts.producers >> unit->release & 1);
+	  && section->metadata.producers >> unit->release & 1);
 }
 
 /* Return what the counts of UNIT are divided by on their way to GCC.  */
@@ -146,8 +146,9 @@ afdo_unit_total_count (struct afdo_unit *unit)
 bool
 afdo_unit_lists_all (const struct afdo_unit *unit)
 {
-  const struct afdo_facts *facts = &unit->store.file.section.facts;
-  return facts->samples > 0 && !(facts->evidence & AFDO_EVIDENCE_FOREIGN);
+  const struct afdo_metadata *metadata = &unit->store.file.section.metadata;
+  return metadata->samples > 0
+	 && !(metadata->evidence & AFDO_EVIDENCE_FOREIGN);
 }
 
 /* Return true if UNIT's profile rests on a few windows of a trace.  However
@@ -156,15 +157,15 @@ afdo_unit_lists_all (const struct afdo_unit *unit)
 static bool
 is_glimpse (const struct afdo_unit *unit)
 {
-  const struct afdo_facts *facts = &unit->store.file.section.facts;
-  return (facts->evidence == AFDO_EVIDENCE_TRACE && facts->gaps != 0
-	  && facts->gaps < COLD_FUNCTION_SAMPLES);
+  const struct afdo_metadata *metadata = &unit->store.file.section.metadata;
+  return (metadata->evidence == AFDO_EVIDENCE_TRACE && metadata->gaps != 0
+	  && metadata->gaps < COLD_FUNCTION_SAMPLES);
 }
 
 bool
 afdo_unit_idle_is_cold (const struct afdo_unit *unit)
 {
-  return (unit->store.file.section.facts.samples >= COLD_FUNCTION_SAMPLES
+  return (unit->store.file.section.metadata.samples >= COLD_FUNCTION_SAMPLES
 	  && !is_glimpse (unit));
 }
 
@@ -247,8 +248,9 @@ afdo_evidence_free (struct afdo_evidence_set *evidence)
 uint64_t
 afdo_unit_sample_weight (const struct afdo_unit *unit)
 {
-  const struct afdo_facts *facts = &unit->store.file.section.facts;
-  uint64_t weight = facts->samples ? facts->weight / facts->samples : 1;
+  const struct afdo_metadata *metadata = &unit->store.file.section.metadata;
+  uint64_t weight
+    = metadata->samples ? metadata->weight / metadata->samples : 1;
 
   return MIN (MAX (weight / count_divisor (unit), 1), AFDO_MAX_COUNT);
 }
@@ -264,11 +266,11 @@ cold_edge_count (const struct afdo_unit *unit)
 	    : COLD_EDGE_SAMPLES * afdo_unit_sample_weight (unit));
 }
 
-/* Clear NEVER for EDGE of SHAPE, and for all that it leads to while that is
+/* Clear NEVER for EDGE of CFG, and for all that it leads to while that is
    set.  */
 
 static void
-doubt_edge (const struct afdo_shape *shape, uint32_t edge, bool *never)
+doubt_edge (const struct afdo_cfg *cfg, uint32_t edge, bool *never)
 {
   AFDO_VEC (uint32_t) waiting = { 0 };
 
@@ -277,11 +279,11 @@ doubt_edge (const struct afdo_shape *shape, uint32_t edge, bool *never)
     {
       uint32_t next = waiting.items[--waiting.length];
 
-      never[afdo_edge_slot (shape, next)] = false;
-      if (!never[shape->edges[next]])
+      never[afdo_edge_slot (cfg, next)] = false;
+      if (!never[cfg->edges[next]])
 	continue;
-      never[shape->edges[next]] = false;
-      AFDO_FOR_EACH_EDGE (onward, shape, shape->edges[next])
+      never[cfg->edges[next]] = false;
+      AFDO_FOR_EACH_EDGE (onward, cfg, cfg->edges[next])
 	AFDO_VEC_PUSH (waiting, onward);
     }
   AFDO_VEC_FREE (waiting);
@@ -297,22 +299,21 @@ static void
 doubt_zeros (const struct afdo_body *body, struct afdo_match *match,
 	     uint64_t min_count, const bool *observed)
 {
-  const struct afdo_shape *shape = &body->shape;
+  const struct afdo_cfg *cfg = &body->cfg;
   const uint64_t *counts = match->counts;
 
-  for (uint32_t slot = 0; slot < afdo_shape_n_slots (shape); slot++)
+  for (uint32_t slot = 0; slot < afdo_cfg_n_slots (cfg); slot++)
     match->never[slot] &= counts[slot] == 0;
-  for (uint32_t block = 0; block < shape->n_blocks; block++)
-    AFDO_FOR_EACH_EDGE (edge, shape, block)
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
+    AFDO_FOR_EACH_EDGE (edge, cfg, block)
       {
-	uint32_t slot = afdo_edge_slot (shape, edge);
-	bool shown
-	  = !observed || observed[slot] || observed[shape->edges[edge]];
+	uint32_t slot = afdo_edge_slot (cfg, edge);
+	bool shown = !observed || observed[slot] || observed[cfg->edges[edge]];
 
 	if (counts[block] != 0 && counts[slot] == 0 && body->guesses[slot] != 0
 	    && (counts[block] < min_count || !shown
-		|| afdo_block_n_edges (shape, block) > 2))
-	  doubt_edge (shape, edge, match->never);
+		|| afdo_block_n_edges (cfg, block) > 2))
+	  doubt_edge (cfg, edge, match->never);
       }
 }
 
@@ -321,7 +322,7 @@ afdo_unit_doubt_zeros (const struct afdo_unit *unit,
 		       struct afdo_function *function)
 {
   struct afdo_match *match = &function->match;
-  uint32_t n_slots = afdo_shape_n_slots (&function->body.shape);
+  uint32_t n_slots = afdo_cfg_n_slots (&function->body.cfg);
 
   if (!match->never)
     match->never = XCNEWVEC (bool, n_slots);
@@ -336,7 +337,7 @@ find_certain_zeros (const struct afdo_unit *unit, const struct afdo_body *body,
 		    const afdo_observations *observations,
 		    struct afdo_match *match)
 {
-  uint32_t n_slots = afdo_shape_n_slots (&body->shape);
+  uint32_t n_slots = afdo_cfg_n_slots (&body->cfg);
   bool *observed = XCNEWVEC (bool, n_slots);
 
   AFDO_VEC_FOR_EACH (observation, *observations)
@@ -408,14 +409,14 @@ weigh_evidence (const struct afdo_unit *unit, const struct afdo_body *body,
     revised.guesses = evidence->guesses;
   AFDO_VEC_FOR_EACH (observation, evidence->observations)
     observation->count = afdo_unit_scale (unit, observation->count);
-  match->counts = XNEWVEC (uint64_t, afdo_shape_n_slots (&body->shape));
+  match->counts = XNEWVEC (uint64_t, afdo_cfg_n_slots (&body->cfg));
   match->fit
     = evidence->coverage
       * afdo_estimate (&revised, &evidence->observations, match->counts);
-  match->method
-    = match->counts[AFDO_ENTRY_BLOCK] != 0 ? evidence->method : AFDO_IDLE;
+  match->method = match->counts[AFDO_ENTRY_BLOCK] != 0 ? evidence->method
+						       : AFDO_NEVER_EXECUTED;
   match->source = evidence->source;
-  if (match->method != AFDO_IDLE)
+  if (match->method != AFDO_NEVER_EXECUTED)
     find_certain_zeros (unit, body, &evidence->observations, match);
   take_targets (match, &evidence->targets, count_divisor (unit));
 }
@@ -448,8 +449,8 @@ afdo_method_name (enum afdo_method method)
 {
   static const char *const names[] = {
     [AFDO_ABSENT] = "absent",
-    [AFDO_MISFIT] = "misfit",
-    [AFDO_IDLE] = "idle",
+    [AFDO_MISMATCH] = "misfit",
+    [AFDO_NEVER_EXECUTED] = "idle",
     [AFDO_BY_BLOCK] = "blocks",
     [AFDO_BY_CHANGED_BLOCK] = "changed-blocks",
     [AFDO_BY_LINE] = "lines",
@@ -470,7 +471,7 @@ print_function (FILE *stream, const struct afdo_unit *unit,
   const struct afdo_match *match = &function->match;
   uint64_t largest = 0;
 
-  for (uint32_t i = 0; match->counts && i < function->body.shape.n_blocks; i++)
+  for (uint32_t i = 0; match->counts && i < function->body.cfg.n_blocks; i++)
     largest = MAX (largest, match->counts[i]);
 
   fputs ("{\"unit\":", stream);

@@ -162,7 +162,7 @@ extern bool afdo_unit_conclude (const struct afdo_unit *unit,
 				struct afdo_evidence_set *evidence,
 				double min_fit);
 
-/* Match FUNCTION of UNIT with GRAPH, which has its shape, or with the lines of
+/* Match FUNCTION of UNIT with GRAPH, which has its CFG, or with the lines of
    the tree ROOT if they fit.  */
 extern void afdo_match_graph (const struct afdo_unit *unit,
 			      struct afdo_function *function,

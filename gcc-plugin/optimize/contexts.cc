@@ -31,12 +31,12 @@ static const unsigned FIRST_CONTEXT_UID = 1u << 31;
 static bool
 current_p (const description &function)
 {
-  if (function.function.match.method <= AFDO_IDLE)
+  if (function.function.match.method <= AFDO_NEVER_EXECUTED)
     return false;
 
   function_scope scope (function.node);
   description now (function.node);
-  now.read_shape ();
+  now.read_cfg ();
   return (now.blocks == function.blocks && now.edges == function.edges
 	  && now.calls == function.calls);
 }
@@ -152,7 +152,7 @@ context_inliner::find_budget ()
   for (auto &function : m_functions)
     {
       compute_fn_summary (function->node, true);
-      if (function->function.match.method > AFDO_IDLE)
+      if (function->function.match.method > AFDO_NEVER_EXECUTED)
 	m_budget += CONTEXT_GROWTH * size_of (function->node);
     }
 }

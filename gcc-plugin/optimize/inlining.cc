@@ -140,7 +140,7 @@ replay_inlining (afdo_unit *unit, description &function)
        depth++)
     {
       inline_marked_calls (function.node);
-      function.read_shape ();
+      function.read_cfg ();
       function.read_statements ();
     }
 }

@@ -100,7 +100,7 @@ tag_function (cgraph_node *node, std::string &assembly)
   size_t size;
   uint64_t key;
 
-  function.read_shape ();
+  function.read_cfg ();
   uint8_t *bytes = afdo_function_describe (&function.function,
 					   main_input_filename, &size, &key);
   append_graph (assembly, bytes, size);

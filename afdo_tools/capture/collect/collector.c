@@ -376,7 +376,7 @@ add_counts (struct intake *intake, const struct capture_source *source,
 
       struct observations *observations = &evidence->observations;
       evidence->items += share->items;
-      evidence->weight_outside += share->misfits;
+      evidence->weight_outside += share->mismatches;
       observations->n_samples += share->records;
       observations->n_gaps += share->gaps;
       if (source->evidence == EVIDENCE_STACKS)
@@ -438,7 +438,7 @@ add_contexts (struct intake *intake, size_t source)
       &intake->targets[*file].evidence->observations.contexts, 0);
 }
 
-/* Add up the workers' numbers in the sources and tallies of INTAKE's session,
+/* Add up the workers' numbers in the sources and counters of INTAKE's session,
    and in its records by file.  */
 
 static void
@@ -448,8 +448,8 @@ sum_workers (struct intake *intake)
 
   for (unsigned worker = 0; worker < session->jobs; worker++)
     {
-      for (size_t i = 0; session->workers[worker] && i < N_TALLIES; i++)
-	session->tallies[i] += session->workers[worker]->tallies[i];
+      for (size_t i = 0; session->workers[worker] && i < N_COUNTERS; i++)
+	session->counters[i] += session->workers[worker]->counters[i];
       for (size_t i = 0; i < session->sources.length; i++)
 	{
 	  const struct source_counts *counts = counts_at (session, worker, i);
@@ -632,7 +632,7 @@ choose_source (const struct collected_binary *binary)
   uint64_t most = 0;
 
   AFDO_VEC_FOR_EACH (candidate, binary->sources)
-    if ((*candidate)->source->merit != MERIT_BIASED
+    if ((*candidate)->source->rank != RANK_BIASED
 	&& is_eligible (binary, *candidate))
       most = MAX (most, usable_items (*candidate));
   AFDO_VEC_FOR_EACH (candidate, binary->sources)

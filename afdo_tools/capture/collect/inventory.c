@@ -57,11 +57,11 @@ int
 capture_source_compare_worth (const struct capture_source *a,
 			      const struct capture_source *b)
 {
-  if ((a->merit == MERIT_BIASED) != (b->merit == MERIT_BIASED))
-    return a->merit == MERIT_BIASED ? 1 : -1;
+  if ((a->rank == RANK_BIASED) != (b->rank == RANK_BIASED))
+    return a->rank == RANK_BIASED ? 1 : -1;
   if (a->evidence != b->evidence)
     return AFDO_COMPARE (b->evidence, a->evidence);
-  return AFDO_COMPARE (b->merit, a->merit);
+  return AFDO_COMPARE (b->rank, a->rank);
 }
 
 int
@@ -185,9 +185,9 @@ inventory_add_capture (struct inventory *inventory,
 		       const uint64_t *records)
 {
   inventory->n_captures++;
-  for (size_t i = 0; i < N_TALLIES; i++)
-    inventory->tallies[i]
-      = afdo_saturating_add (inventory->tallies[i], session->tallies[i]);
+  for (size_t i = 0; i < N_COUNTERS; i++)
+    inventory->counters[i]
+      = afdo_saturating_add (inventory->counters[i], session->counters[i]);
   AFDO_VEC_FOR_EACH (event, session->events)
     add_event (inventory, event);
   AFDO_VEC_FOR_EACH (fit, session->fits)
@@ -221,7 +221,7 @@ inventory_add_source (struct inventory *inventory,
     }
   sum->incomplete |= source->incomplete;
   sum->listed_branches |= source->listed_branches;
-  sum->merit = MAX (sum->merit, source->merit);
+  sum->rank = MAX (sum->rank, source->rank);
   sum->period_unit = MIN (sum->period_unit, source->period_unit);
   sum->records += source->records;
   sum->items += source->items;
@@ -279,7 +279,7 @@ void
 inventory_finish (struct inventory *inventory, struct capture_result *result)
 {
   result->n_captures = inventory->n_captures;
-  memcpy (result->tallies, inventory->tallies, sizeof result->tallies);
+  memcpy (result->counters, inventory->counters, sizeof result->counters);
   htab_traverse_noresize (inventory->events, list_event, result);
   htab_traverse_noresize (inventory->sources, list_source, result);
   htab_traverse_noresize (inventory->files, list_file, result);

@@ -13,7 +13,7 @@
 struct inventory
 {
   size_t n_captures;
-  uint64_t tallies[N_TALLIES];
+  uint64_t counters[N_COUNTERS];
 
   /* Of struct capture_event, capture_source, capture_file and
      capture_fit.  */
@@ -25,8 +25,8 @@ struct inventory
 
 extern void inventory_start (struct inventory *inventory);
 
-/* Add the tallies, events and files of SESSION to INVENTORY.  RECORDS says, by
-   file index, how many records touch each file.  */
+/* Add the counters, events and files of SESSION to INVENTORY.  RECORDS says,
+   by file index, how many records touch each file.  */
 extern void inventory_add_capture (struct inventory *inventory,
 				   const struct capture_session *session,
 				   const uint64_t *records);

@@ -138,7 +138,7 @@ has_untaken (struct stack stack)
 }
 
 /* Return the stack of SAMPLE as a copy in ROOM, with only the branches that
-   were really taken.  Tally those that ran speculatively in COUNTS.  */
+   were really taken.  Count those that ran speculatively in COUNTS.  */
 
 static struct stack
 copy_taken (const struct stack_sample *sample, uint64_t *room,
@@ -184,7 +184,7 @@ has_doubled_top (struct stack stack)
 		  && same_branch (top, stack_entry (stack, 2))));
 }
 
-/* Drop the entries at the ends of STACK that are none, and tally them.  */
+/* Drop the entries at the ends of STACK that are none, and count them.  */
 
 static void
 trim (struct stack *stack, struct source_counts *counts)

@@ -7,24 +7,24 @@
 
 #include "capture/core/capture_result.h"
 
-static const char *const tally_keys[N_TALLIES] = {
-  [TALLY_BYTES] = "bytes",
-  [TALLY_SAMPLES] = "samples",
-  [TALLY_BRANCH_ENTRIES] = "branch_entries",
-  [TALLY_SPE_RECORDS] = "spe_records",
-  [TALLY_TRACE_BRANCHES] = "trace_branches",
-  [TALLY_TRACE_SKIPPED_BYTES] = "trace_skipped_bytes",
-  [TALLY_TRACE_OVERFLOWS] = "trace_overflows",
-  [TALLY_TRACE_BAD_PACKETS] = "trace_bad_packets",
-  [TALLY_AUX_BYTES] = "aux_bytes",
-  [TALLY_AUX_TRUNCATED] = "aux_truncated",
-  [TALLY_AUX_PARTIAL] = "aux_partial",
-  [TALLY_AUX_COLLISIONS] = "aux_collisions",
-  [TALLY_AUX_MISSING_BYTES] = "aux_missing_bytes",
-  [TALLY_LOST] = "lost",
-  [TALLY_THROTTLES] = "throttles",
-  [TALLY_UNKNOWN_RECORDS] = "unknown_records",
-  [TALLY_DAMAGED_RECORDS] = "damaged_records",
+static const char *const counter_keys[N_COUNTERS] = {
+  [COUNTER_BYTES] = "bytes",
+  [COUNTER_SAMPLES] = "samples",
+  [COUNTER_BRANCH_ENTRIES] = "branch_entries",
+  [COUNTER_SPE_RECORDS] = "spe_records",
+  [COUNTER_TRACE_BRANCHES] = "trace_branches",
+  [COUNTER_TRACE_SKIPPED_BYTES] = "trace_skipped_bytes",
+  [COUNTER_TRACE_OVERFLOWS] = "trace_overflows",
+  [COUNTER_TRACE_BAD_PACKETS] = "trace_bad_packets",
+  [COUNTER_AUX_BYTES] = "aux_bytes",
+  [COUNTER_AUX_TRUNCATED] = "aux_truncated",
+  [COUNTER_AUX_PARTIAL] = "aux_partial",
+  [COUNTER_AUX_COLLISIONS] = "aux_collisions",
+  [COUNTER_AUX_MISSING_BYTES] = "aux_missing_bytes",
+  [COUNTER_LOST] = "lost",
+  [COUNTER_THROTTLES] = "throttles",
+  [COUNTER_UNKNOWN_RECORDS] = "unknown_records",
+  [COUNTER_DAMAGED_RECORDS] = "damaged_records",
 };
 
 static const struct
@@ -49,16 +49,16 @@ static const struct
   = { "incomplete_record", N_ ("incomplete or damaged") },
   [DROP_REPEATED_RECORD]
   = { "repeated_record", N_ ("repeated by a snapshot") },
-  [DROP_MISFIT] = { "misfit", N_ ("that do not fit their function") },
+  [DROP_MISMATCH] = { "misfit", N_ ("that do not fit their function") },
   [DROP_NO_ADDRESS] = { "no_address", N_ ("at no known address") },
   [DROP_OTHER_CODE] = { "other_code", N_ ("that do not fit the code") },
   [DROP_AARCH32] = { "aarch32", N_ ("in 32-bit code") },
 };
 
 const char *
-capture_tally_key (enum capture_tally tally)
+capture_counter_key (enum capture_counter counter)
 {
-  return tally_keys[tally];
+  return counter_keys[counter];
 }
 
 const char *

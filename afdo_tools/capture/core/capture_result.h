@@ -14,48 +14,48 @@
 
 /* What the captures held, whichever binary it concerns.  */
 
-enum capture_tally
+enum capture_counter
 {
-  TALLY_BYTES,
+  COUNTER_BYTES,
 
   /* Sample records, all the entries of their stacks, and SPE records.  */
-  TALLY_SAMPLES,
-  TALLY_BRANCH_ENTRIES,
-  TALLY_SPE_RECORDS,
+  COUNTER_SAMPLES,
+  COUNTER_BRANCH_ENTRIES,
+  COUNTER_SPE_RECORDS,
 
   /* The branches in a trace, taken or not.  */
-  TALLY_TRACE_BRANCHES,
+  COUNTER_TRACE_BRANCHES,
 
   /* The bytes of a trace that lay before a point of synchronization or were of
      no known source, its overflows, and its packets that made no sense.  */
-  TALLY_TRACE_SKIPPED_BYTES,
-  TALLY_TRACE_OVERFLOWS,
-  TALLY_TRACE_BAD_PACKETS,
+  COUNTER_TRACE_SKIPPED_BYTES,
+  COUNTER_TRACE_OVERFLOWS,
+  COUNTER_TRACE_BAD_PACKETS,
 
   /* The bytes of AUX payloads, of any kind.  */
-  TALLY_AUX_BYTES,
+  COUNTER_AUX_BYTES,
 
   /* AUX spans with each of the kernel's loss flags.  */
-  TALLY_AUX_TRUNCATED,
-  TALLY_AUX_PARTIAL,
-  TALLY_AUX_COLLISIONS,
+  COUNTER_AUX_TRUNCATED,
+  COUNTER_AUX_PARTIAL,
+  COUNTER_AUX_COLLISIONS,
 
   /* AUX bytes that never reached the file.  */
-  TALLY_AUX_MISSING_BYTES,
+  COUNTER_AUX_MISSING_BYTES,
 
   /* Records and samples that the kernel says it could not deliver.  */
-  TALLY_LOST,
+  COUNTER_LOST,
 
   /* Times that the kernel paused an event that fired too often.  */
-  TALLY_THROTTLES,
+  COUNTER_THROTTLES,
 
   /* Records of a type from a newer recorder.  */
-  TALLY_UNKNOWN_RECORDS,
+  COUNTER_UNKNOWN_RECORDS,
 
   /* Records too short for their fields, or of no declared event.  */
-  TALLY_DAMAGED_RECORDS,
+  COUNTER_DAMAGED_RECORDS,
 
-  N_TALLIES
+  N_COUNTERS
 };
 
 /* Why a sample, a stack entry, a range or an operation was left out.  */
@@ -75,7 +75,7 @@ enum drop_reason
   DROP_OTHER_PROCESS,
   DROP_INCOMPLETE_RECORD,
   DROP_REPEATED_RECORD,
-  DROP_MISFIT,
+  DROP_MISMATCH,
   DROP_NO_ADDRESS,
   DROP_OTHER_CODE,
   DROP_AARCH32,
@@ -84,15 +84,15 @@ enum drop_reason
 
 /* How well the occurrences of an event follow execution, worst first.  */
 
-enum event_merit
+enum event_rank
 {
   /* Cache misses, tracepoints, loads alone and the like.  */
-  MERIT_BIASED,
-  MERIT_UNKNOWN,
-  MERIT_CLOCK,
-  MERIT_CYCLES,
-  MERIT_INSTRUCTIONS,
-  MERIT_BRANCHES
+  RANK_BIASED,
+  RANK_UNKNOWN,
+  RANK_CLOCK,
+  RANK_CYCLES,
+  RANK_INSTRUCTIONS,
+  RANK_BRANCHES
 };
 
 /* What the period of a sample counts.  */
@@ -135,7 +135,7 @@ struct capture_source
   /* True if its operations are a list of branches, and no SPE records.  */
   bool listed_branches;
 
-  enum event_merit merit;
+  enum event_rank rank;
   enum period_unit period_unit;
 
   /* The only EM_* machine that has such a source, or 0.  */
@@ -261,7 +261,7 @@ struct capture_result
   AFDO_VEC (struct capture_binary) binaries;
 
   size_t n_captures;
-  uint64_t tallies[N_TALLIES];
+  uint64_t counters[N_COUNTERS];
 
   /* The sources that had any record, best first.  */
   AFDO_VEC (struct capture_source) sources;
@@ -278,8 +278,8 @@ struct capture_result
 
 extern void capture_result_free (struct capture_result *result);
 
-/* Return the name of TALLY or of REASON as a JSON key.  */
-extern const char *capture_tally_key (enum capture_tally tally);
+/* Return the name of COUNTER or of REASON as a JSON key.  */
+extern const char *capture_counter_key (enum capture_counter counter);
 extern const char *drop_reason_key (enum drop_reason reason);
 
 /* Return a translated phrase for REASON, to follow a number.  */

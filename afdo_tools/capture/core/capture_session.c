@@ -74,7 +74,7 @@ void
 capture_session_restart (struct capture_session *session)
 {
   capture_session_free (session);
-  memset (session->tallies, 0, sizeof session->tallies);
+  memset (session->counters, 0, sizeof session->counters);
   capture_session_start (session);
 }
 
@@ -109,7 +109,7 @@ capture_session_advance (struct capture_session *session, uint64_t bytes)
 }
 
 void
-source_counts_start_tallies (struct source_counts *counts)
+source_counts_start_counters (struct source_counts *counts)
 {
   counts->n_share_slots = FIRST_SHARE_SLOTS;
   counts->shares = XCNEWVEC (struct file_share, counts->n_share_slots);
@@ -126,7 +126,7 @@ capture_worker_counts (struct capture_worker *worker, unsigned source)
     {
       struct source_counts *counts = XCNEW (struct source_counts);
       counts->session = worker->session;
-      source_counts_start_tallies (counts);
+      source_counts_start_counters (counts);
       worker->counts.items[source] = counts;
     }
   return worker->counts.items[source];

@@ -29,7 +29,7 @@ struct file_share
   /* How often a trace broke off in it, and how many of the traced branches
      did not fit its code.  */
   uint64_t gaps;
-  uint64_t misfits;
+  uint64_t mismatches;
 
   /* The sum of the records' periods.  */
   uint64_t period;
@@ -83,7 +83,7 @@ struct capture_worker
   /* By source index; NULL where there is nothing yet.  */
   AFDO_VEC (struct source_counts *) counts;
 
-  uint64_t tallies[N_TALLIES];
+  uint64_t counters[N_COUNTERS];
   struct mapping_cache mappings;
 };
 
@@ -139,8 +139,8 @@ struct capture_session
   AFDO_VEC (struct capture_event) events;
   AFDO_VEC (struct capture_fit) fits;
 
-  /* The tallies of the thread that goes through the capture in order.  */
-  uint64_t tallies[N_TALLIES];
+  /* The counters of the thread that goes through the capture in order.  */
+  uint64_t counters[N_COUNTERS];
 
   /* The bytes that all sessions have dealt with, and their total size, which
      is 0 if unknown.  */
@@ -177,7 +177,7 @@ extern struct source_counts *
 capture_worker_counts (struct capture_worker *worker, unsigned source);
 
 /* Give COUNTS new, empty shares, and clear its numbers.  */
-extern void source_counts_start_tallies (struct source_counts *counts);
+extern void source_counts_start_counters (struct source_counts *counts);
 
 extern struct file_share *
 source_counts_find_share (struct source_counts *counts, uint32_t file);

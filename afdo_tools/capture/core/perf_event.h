@@ -279,7 +279,7 @@ extern bool perf_event_counts_cycles (const struct perf_event *event);
 extern char *perf_event_name (const struct perf_events *events,
 			      const struct perf_event *event);
 
-/* Fill in the name, unit and merit of SOURCE, which EVENT gave.  */
+/* Fill in the name, unit and rank of SOURCE, which EVENT gave.  */
 extern void perf_event_describe (const struct perf_events *events,
 				 const struct perf_event *event,
 				 struct capture_source *source);

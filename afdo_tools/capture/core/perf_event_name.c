@@ -28,27 +28,26 @@ static const struct known_event
   uint32_t type;
   uint32_t config;
   const char *name;
-  enum event_merit merit;
+  enum event_rank rank;
   enum period_unit period_unit;
 } known_events[] = {
-  { TYPE_HARDWARE, 0, "cycles", MERIT_CYCLES, PERIOD_CYCLES },
-  { TYPE_HARDWARE, 1, "instructions", MERIT_INSTRUCTIONS,
-    PERIOD_INSTRUCTIONS },
-  { TYPE_HARDWARE, 2, "cache-references", MERIT_BIASED, PERIOD_OTHER },
-  { TYPE_HARDWARE, 3, "cache-misses", MERIT_BIASED, PERIOD_OTHER },
-  { TYPE_HARDWARE, 4, "branches", MERIT_BRANCHES, PERIOD_BRANCHES },
-  { TYPE_HARDWARE, 5, "branch-misses", MERIT_BIASED, PERIOD_OTHER },
-  { TYPE_HARDWARE, 6, "bus-cycles", MERIT_CLOCK, PERIOD_OTHER },
-  { TYPE_HARDWARE, 9, "ref-cycles", MERIT_CLOCK, PERIOD_OTHER },
-  { TYPE_SOFTWARE, 0, "cpu-clock", MERIT_CLOCK, PERIOD_NANOSECONDS },
-  { TYPE_SOFTWARE, 1, "task-clock", MERIT_CLOCK, PERIOD_NANOSECONDS },
-  { TYPE_SOFTWARE, 2, "page-faults", MERIT_BIASED, PERIOD_OTHER },
-  { TYPE_SOFTWARE, 3, "context-switches", MERIT_BIASED, PERIOD_OTHER },
-  { TYPE_SOFTWARE, 9, "dummy", MERIT_BIASED, PERIOD_OTHER },
+  { TYPE_HARDWARE, 0, "cycles", RANK_CYCLES, PERIOD_CYCLES },
+  { TYPE_HARDWARE, 1, "instructions", RANK_INSTRUCTIONS, PERIOD_INSTRUCTIONS },
+  { TYPE_HARDWARE, 2, "cache-references", RANK_BIASED, PERIOD_OTHER },
+  { TYPE_HARDWARE, 3, "cache-misses", RANK_BIASED, PERIOD_OTHER },
+  { TYPE_HARDWARE, 4, "branches", RANK_BRANCHES, PERIOD_BRANCHES },
+  { TYPE_HARDWARE, 5, "branch-misses", RANK_BIASED, PERIOD_OTHER },
+  { TYPE_HARDWARE, 6, "bus-cycles", RANK_CLOCK, PERIOD_OTHER },
+  { TYPE_HARDWARE, 9, "ref-cycles", RANK_CLOCK, PERIOD_OTHER },
+  { TYPE_SOFTWARE, 0, "cpu-clock", RANK_CLOCK, PERIOD_NANOSECONDS },
+  { TYPE_SOFTWARE, 1, "task-clock", RANK_CLOCK, PERIOD_NANOSECONDS },
+  { TYPE_SOFTWARE, 2, "page-faults", RANK_BIASED, PERIOD_OTHER },
+  { TYPE_SOFTWARE, 3, "context-switches", RANK_BIASED, PERIOD_OTHER },
+  { TYPE_SOFTWARE, 9, "dummy", RANK_BIASED, PERIOD_OTHER },
 
-#define TAKEN MERIT_BRANCHES, PERIOD_TAKEN_BRANCHES
-#define BRANCHES MERIT_BRANCHES, PERIOD_BRANCHES
-#define INSTRUCTIONS MERIT_INSTRUCTIONS, PERIOD_INSTRUCTIONS
+#define TAKEN RANK_BRANCHES, PERIOD_TAKEN_BRANCHES
+#define BRANCHES RANK_BRANCHES, PERIOD_BRANCHES
+#define INSTRUCTIONS RANK_INSTRUCTIONS, PERIOD_INSTRUCTIONS
 
   /* Intel's.  */
   { TYPE_RAW, 0x20c4, "br_inst_retired.near_taken", TAKEN },
@@ -70,7 +69,7 @@ static const struct known_event
   { TYPE_NONE, 0, "pc_write_retired", TAKEN },
   { TYPE_NONE, 0, "br_retired", BRANCHES },
   { TYPE_NONE, 0, "inst_retired", INSTRUCTIONS },
-  { TYPE_NONE, 0, "cpu_cycles", MERIT_CYCLES, PERIOD_CYCLES },
+  { TYPE_NONE, 0, "cpu_cycles", RANK_CYCLES, PERIOD_CYCLES },
 };
 
 /* What the names of a processor's own events give away.  The first word that
@@ -79,15 +78,14 @@ static const struct known_event
 static const struct
 {
   const char *word;
-  enum event_merit merit;
-} telling_words[]
-  = { { "mis", MERIT_BIASED },	  { "refill", MERIT_BIASED },
-      { "stall", MERIT_BIASED },  { "mem", MERIT_BIASED },
-      { "cache", MERIT_BIASED },  { "access", MERIT_BIASED },
-      { "fault", MERIT_BIASED },  { "tlb", MERIT_BIASED },
-      { "br_", MERIT_BRANCHES },  { "branch", MERIT_BRANCHES },
-      { "brn", MERIT_BRANCHES },  { "inst", MERIT_INSTRUCTIONS },
-      { "cycles", MERIT_CYCLES }, { "clk", MERIT_CYCLES } };
+  enum event_rank rank;
+} telling_words[] = { { "mis", RANK_BIASED },	 { "refill", RANK_BIASED },
+		      { "stall", RANK_BIASED },	 { "mem", RANK_BIASED },
+		      { "cache", RANK_BIASED },	 { "access", RANK_BIASED },
+		      { "fault", RANK_BIASED },	 { "tlb", RANK_BIASED },
+		      { "br_", RANK_BRANCHES },	 { "branch", RANK_BRANCHES },
+		      { "brn", RANK_BRANCHES },	 { "inst", RANK_INSTRUCTIONS },
+		      { "cycles", RANK_CYCLES }, { "clk", RANK_CYCLES } };
 
 /* Return the known event with TYPE and CONFIG, or NULL.  */
 
@@ -136,7 +134,7 @@ perf_event_counts_cycles (const struct perf_event *event)
 {
   const struct known_event *generic = find_generic (event);
 
-  return generic && generic->merit == MERIT_CYCLES;
+  return generic && generic->rank == RANK_CYCLES;
 }
 
 /* Return the name of the PMU of EVENT, or NULL.  */
@@ -192,29 +190,29 @@ perf_event_name (const struct perf_events *events,
   return generic ? xstrdup (generic->name) : numeric_name (events, event);
 }
 
-/* Return the merit of a processor's own event that is called NAME.  */
+/* Return the rank of a processor's own event that is called NAME.  */
 
-static enum event_merit
-guess_merit (const char *name)
+static enum event_rank
+guess_rank (const char *name)
 {
   for (size_t i = 0; i < ARRAY_SIZE (telling_words); i++)
     if (strcasestr (name, telling_words[i].word))
-      return telling_words[i].merit;
-  return MERIT_UNKNOWN;
+      return telling_words[i].rank;
+  return RANK_UNKNOWN;
 }
 
-/* Give SOURCE the MERIT and the PERIOD_UNIT of its event, as far as its
+/* Give SOURCE the RANK and the PERIOD_UNIT of its event, as far as its
    evidence allows.  */
 
 static void
-set_merit (struct capture_source *source, enum event_merit merit,
-	   enum period_unit period_unit)
+set_rank (struct capture_source *source, enum event_rank rank,
+	  enum period_unit period_unit)
 {
   /* Alone, samples of branches show only where blocks end.  */
   bool ends_only
-    = merit == MERIT_BRANCHES && source->evidence == EVIDENCE_SAMPLES;
+    = rank == RANK_BRANCHES && source->evidence == EVIDENCE_SAMPLES;
 
-  source->merit = ends_only ? MERIT_UNKNOWN : merit;
+  source->rank = ends_only ? RANK_UNKNOWN : rank;
   source->period_unit = ends_only ? PERIOD_OTHER : period_unit;
 }
 
@@ -225,7 +223,7 @@ describe_known (const struct known_event *known, struct capture_source *source)
 {
   source->unit = xstrdup (
     known->period_unit == PERIOD_NANOSECONDS ? "nanoseconds" : known->name);
-  set_merit (source, known->merit, known->period_unit);
+  set_rank (source, known->rank, known->period_unit);
 }
 
 /* Return true if the event NAME is given by its number or its terms.  */
@@ -265,11 +263,11 @@ perf_event_describe (const struct perf_events *events,
   source->unit = core && !is_numeric (source->name)
 		   ? perf_event_plain_name (source->name)
 		   : numeric_name (events, event);
-  set_merit (source,
-	     event->type != TYPE_RAW && event->type < TYPE_FIRST_DYNAMIC
-	       ? MERIT_BIASED
-	       : guess_merit (source->name),
-	     PERIOD_OTHER);
+  set_rank (source,
+	    event->type != TYPE_RAW && event->type < TYPE_FIRST_DYNAMIC
+	      ? RANK_BIASED
+	      : guess_rank (source->name),
+	    PERIOD_OTHER);
 }
 
 char *
@@ -302,10 +300,10 @@ perf_event_describe_name (const char *name, struct capture_source *source)
       describe_known (known, source);
       return;
     }
-  set_merit (source, guess_merit (name), PERIOD_OTHER);
+  set_rank (source, guess_rank (name), PERIOD_OTHER);
 
   /* A raw event is known only by its terms.  */
-  source->unit = strchr (name, '=') && source->merit == MERIT_UNKNOWN
+  source->unit = strchr (name, '=') && source->rank == RANK_UNKNOWN
 		   ? xstrdup (name)
 		   : perf_event_plain_name (name);
 }

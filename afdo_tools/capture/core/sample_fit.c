@@ -17,7 +17,7 @@
 
 /* Of the right code, real branch stacks have far less than this share that
    does not fit.  */
-#define MOST_MISFITS 0.02
+#define MOST_MISMATCHES 0.02
 
 /* Below this share of their file's weight, samples change no profile.  */
 #define LEAST_SHARE 0.001
@@ -41,7 +41,7 @@ struct trial
      which does not fit.  */
   uint64_t file_weight;
   uint64_t weight;
-  uint64_t misfit;
+  uint64_t mismatch;
 
   uint64_t n_proofs;
 };
@@ -107,7 +107,7 @@ try_branches (struct trial *trial, const struct disassembler *disassembler)
 	= instruction_is_direct (&insn) && entry->to != ADDRESS_OUTSIDE;
       if (!instruction_is_branch (&insn)
 	  || (aimed && insn.target != entry->to))
-	trial->misfit = afdo_saturating_add (trial->misfit, entry->weight);
+	trial->mismatch = afdo_saturating_add (trial->mismatch, entry->weight);
       else
 	trial->n_proofs += aimed ? ENOUGH_PROOFS : 1;
     }
@@ -147,7 +147,8 @@ try_addresses (struct trial *trial, struct disassembler *disassembler)
 	  trial->n_proofs += fits;
 	}
       if (!fits)
-	trial->misfit = afdo_saturating_add (trial->misfit, entries[i].weight);
+	trial->mismatch
+	  = afdo_saturating_add (trial->mismatch, entries[i].weight);
     }
   if (decoded)
     machine_code_free (&code);
@@ -195,13 +196,13 @@ sample_fit (const struct capture_session *session,
   afdo_count_table_free (&trial.addresses);
   afdo_diagnostics_clear (&ignored);
 
-  if (trial.misfit > trial.weight / 2)
+  if (trial.mismatch > trial.weight / 2)
     return FIT_NOT;
-  if (trial.misfit <= MOST_MISFITS * trial.weight
+  if (trial.mismatch <= MOST_MISMATCHES * trial.weight
       && trial.n_proofs >= ENOUGH_PROOFS)
     return FIT_PROVEN;
   if (trial.weight <= LEAST_SHARE * trial.file_weight)
     return FIT_NEGLIGIBLE;
-  return trial.misfit > MOST_MISFITS * trial.weight ? FIT_PARTLY
-						    : FIT_POSSIBLE;
+  return trial.mismatch > MOST_MISMATCHES * trial.weight ? FIT_PARTLY
+							 : FIT_POSSIBLE;
 }

@@ -64,13 +64,13 @@ list_range (const struct etm_path *path, const struct etm_block *block,
 /* Note N branches of PATH, whatever becomes of them.  */
 
 static void
-tally (struct etm_path *path, uint64_t n)
+count_items (struct etm_path *path, uint64_t n)
 {
   struct etm_counter *counter = path->counter;
 
   counter->counts->records += n;
   counter->counts->items += n;
-  counter->tallies[TALLY_TRACE_BRANCHES] += n;
+  counter->counters[COUNTER_TRACE_BRANCHES] += n;
 }
 
 /* Note N branches in the file of PATH.  */
@@ -80,7 +80,7 @@ credit (struct etm_path *path, uint64_t n)
 {
   struct file_share *share = share_of (path);
 
-  tally (path, n);
+  count_items (path, n);
   share->records += n;
   share->items += n;
   share->period += n;
@@ -89,13 +89,13 @@ credit (struct etm_path *path, uint64_t n)
 static void
 drop (struct etm_path *path, uint64_t n)
 {
-  tally (path, n);
+  count_items (path, n);
   path->counter->counts->drops[path->reason] += n;
   if (path->reason == DROP_UNKNOWN_PROCESS && path->doubtful)
     path->counter->n_doubtful += n;
   if (path->reason == DROP_OTHER_CODE)
     {
-      share_of (path)->misfits += n;
+      share_of (path)->mismatches += n;
       share_of (path)->items += n;
     }
 }
@@ -522,8 +522,8 @@ take_break (struct etm_path *path, enum etm_event_kind kind)
   bool was_lost = path->state == STATE_LOST;
 
   break_off (path, kind != ETM_TRACE_ON);
-  path->counter->tallies[TALLY_TRACE_OVERFLOWS] += kind == ETM_OVERFLOW;
-  path->counter->tallies[TALLY_TRACE_BAD_PACKETS] += kind == ETM_BAD_PACKET;
+  path->counter->counters[COUNTER_TRACE_OVERFLOWS] += kind == ETM_OVERFLOW;
+  path->counter->counters[COUNTER_TRACE_BAD_PACKETS] += kind == ETM_BAD_PACKET;
   if (kind != ETM_TRACE_ON)
     list (path, kind == ETM_OVERFLOW ? "overflow" : "bad packet");
   else if (!was_lost)
@@ -569,7 +569,7 @@ etm_path_skip (struct etm_path *path, uint64_t n_bytes)
 {
   if (n_bytes == 0 || !is_counting (path))
     return;
-  path->counter->tallies[TALLY_TRACE_SKIPPED_BYTES] += n_bytes;
+  path->counter->counters[COUNTER_TRACE_SKIPPED_BYTES] += n_bytes;
   break_off (path, true);
 }
 

@@ -23,7 +23,7 @@ struct etm_counter
 {
   struct etm_code code;
   struct source_counts *counts;
-  uint64_t *tallies;
+  uint64_t *counters;
 
   /* The branches whose process is in doubt, and the calls to other binaries
      whose return may have gone unseen.  */

@@ -114,7 +114,7 @@ add_source (struct etm_capture *capture)
   struct capture_source *source = &session->sources.items[capture->source];
   source->name = xstrdup ("cs_etm");
   source->unit = xstrdup ("cs_etm");
-  source->merit = MERIT_BRANCHES;
+  source->rank = RANK_BRANCHES;
   source->machine = EM_AARCH64;
 }
 
@@ -316,9 +316,9 @@ conclude (struct etm_reader *reader)
 
   /* What lies between snapshots was never meant to be kept.  */
   if (!capture->info.snapshots && !(capture->aux.flags & AUX_OVERWRITE))
-    session->tallies[TALLY_AUX_MISSING_BYTES] = capture->aux.missing_bytes;
+    session->counters[COUNTER_AUX_MISSING_BYTES] = capture->aux.missing_bytes;
   session->sources.items[capture->source].gaps
-    = (reader->n_gaps + (session->tallies[TALLY_AUX_MISSING_BYTES] != 0)
+    = (reader->n_gaps + (session->counters[COUNTER_AUX_MISSING_BYTES] != 0)
        + (n_doubtful != 0));
 
   if (n_doubtful > 0)

@@ -159,7 +159,7 @@ feed_sources (struct etm_worker *worker)
       if (unit)
 	ok = ok && feed_unit (worker, unit, frames->bytes[id], length);
       else if (!worker->past_cut)
-	worker->counter.tallies[TALLY_TRACE_SKIPPED_BYTES] += length;
+	worker->counter.counters[COUNTER_TRACE_SKIPPED_BYTES] += length;
     }
   return ok;
 }
@@ -289,7 +289,7 @@ etm_worker_run (struct etm_worker *worker, struct capture_worker *shared,
     list_span (listing, &task->span);
   worker->counter.counts
     = capture_worker_counts (shared, worker->capture->source);
-  worker->counter.tallies = shared->tallies;
+  worker->counter.counters = shared->counters;
   worker->task = task;
   worker->past_cut = false;
   worker->frames.id = task->id;

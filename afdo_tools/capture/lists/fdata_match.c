@@ -344,7 +344,7 @@ count_symbol (struct matcher *matcher, size_t index)
       else if (index == FDATA_OUTSIDE)
 	text_counts_pass_over (matcher->counts, line->weight);
       else
-	text_counts_drop (matcher->counts, DROP_MISFIT, line->weight);
+	text_counts_drop (matcher->counts, DROP_MISMATCH, line->weight);
     }
 }
 

@@ -33,7 +33,7 @@ aux_history_add (struct aux_history *history, struct aux_streams *streams,
     history->clock = aux_clock_parse (record->body);
   else if (record->type == RECORD_AUX)
     aux_streams_add_span (streams, record->body, trailer, when,
-			  history->session->tallies);
+			  history->session->counters);
   else if (record->type != RECORD_AUX_OUTPUT_HW_ID)
     aux_schedule_add (&history->schedule, record, trailer, when);
 }

@@ -107,16 +107,16 @@ claim_span (struct aux_streams *streams, const struct aux_span *span)
 void
 aux_streams_add_span (struct aux_streams *streams, struct afdo_cursor body,
 		      const struct perf_trailer *trailer, uint64_t when,
-		      uint64_t *tallies)
+		      uint64_t *counters)
 {
   uint64_t offset = afdo_cursor_u64 (&body);
   uint64_t size = afdo_cursor_u64 (&body);
   uint64_t flags = afdo_cursor_u64 (&body);
 
-  tallies[TALLY_DAMAGED_RECORDS] += body.overrun;
-  tallies[TALLY_AUX_TRUNCATED] += (flags & AUX_TRUNCATED) != 0;
-  tallies[TALLY_AUX_PARTIAL] += (flags & AUX_PARTIAL) != 0;
-  tallies[TALLY_AUX_COLLISIONS] += (flags & AUX_COLLISION) != 0;
+  counters[COUNTER_DAMAGED_RECORDS] += body.overrun;
+  counters[COUNTER_AUX_TRUNCATED] += (flags & AUX_TRUNCATED) != 0;
+  counters[COUNTER_AUX_PARTIAL] += (flags & AUX_PARTIAL) != 0;
+  counters[COUNTER_AUX_COLLISIONS] += (flags & AUX_COLLISION) != 0;
   streams->flags |= flags;
   if (flags & AUX_OVERWRITE)
     streams->snapshots = !streams->true_offsets;

@@ -172,11 +172,11 @@ extern void aux_streams_init (struct aux_streams *streams, const char *name,
 			      struct afdo_diagnostics *diag);
 
 /* Add the AUX record with BODY and TRAILER, of time WHEN, to STREAMS, and its
-   flags to TALLIES.  */
+   flags to COUNTERS.  */
 extern void aux_streams_add_span (struct aux_streams *streams,
 				  struct afdo_cursor body,
 				  const struct perf_trailer *trailer,
-				  uint64_t when, uint64_t *tallies);
+				  uint64_t when, uint64_t *counters);
 
 /* Add PAYLOAD, of time WHEN, to STREAMS.  */
 extern bool aux_streams_add_payload (struct aux_streams *streams,

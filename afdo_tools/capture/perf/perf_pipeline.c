@@ -251,7 +251,7 @@ take_payload (struct pipeline *pipeline, struct aux_payload *payload)
 
   reader->position += payload->bytes.size;
   if (!pipeline->second_pass)
-    reader->session->tallies[TALLY_AUX_BYTES] += payload->bytes.size;
+    reader->session->counters[COUNTER_AUX_BYTES] += payload->bytes.size;
   if (!reader->decoder_state || pipeline->second_pass || reader->too_hasty)
     {
       byte_store_release (&reader->file.store, &payload->bytes);
@@ -476,7 +476,7 @@ perf_reader_run (struct perf_reader *reader)
 	.changed = PTHREAD_COND_INITIALIZER };
 
   bool ok = run_pass (&pipeline);
-  session->tallies[TALLY_BYTES]
+  session->counters[COUNTER_BYTES]
     = reader->file.data_start + reader->file.bytes_read;
 
   /* A second pass would forget what the decoder has counted.  */

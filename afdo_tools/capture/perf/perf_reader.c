@@ -45,7 +45,7 @@ name_foreign_trace (const struct perf_reader *reader)
 	remedy = foreign_traces[i].remedy;
       }
 
-  if (session->tallies[TALLY_SAMPLES] == 0)
+  if (session->counters[COUNTER_SAMPLES] == 0)
     return afdo_fail (
       session->diag,
       _ ("%s: the capture holds only %s trace, which cannot be "
@@ -113,11 +113,11 @@ describe_event (const struct perf_reader *reader,
 static bool
 check_skipped (const struct capture_session *session)
 {
-  uint64_t n_damaged = session->tallies[TALLY_DAMAGED_RECORDS];
+  uint64_t n_damaged = session->counters[COUNTER_DAMAGED_RECORDS];
 
   for (unsigned i = 0; i < session->jobs; i++)
     if (session->workers[i])
-      n_damaged += session->workers[i]->tallies[TALLY_DAMAGED_RECORDS];
+      n_damaged += session->workers[i]->counters[COUNTER_DAMAGED_RECORDS];
   if (n_damaged != 0)
     return afdo_fail (session->diag,
 		      _ ("%s: %" PRIu64 " records are too short for their "
@@ -127,9 +127,9 @@ check_skipped (const struct capture_session *session)
 
   /* A new type that tells of something else is rare beside the samples.  One
      that holds them, as each new kind of compression has, is not.  */
-  return session->tallies[TALLY_UNKNOWN_RECORDS]
-	   <= session->tallies[TALLY_SAMPLES]
-	 || session->tallies[TALLY_AUX_BYTES] != 0
+  return session->counters[COUNTER_UNKNOWN_RECORDS]
+	   <= session->counters[COUNTER_SAMPLES]
+	 || session->counters[COUNTER_AUX_BYTES] != 0
 	 || afdo_fail (session->diag,
 		       _ ("%s: most of the capture is in records of unknown "
 			  "types; record without -z, or update afdo-tools"),
@@ -155,14 +155,14 @@ finish (const struct perf_reader *reader)
 
   /* Where the kernel keeps count of each event's losses, perf ends the file
      with those counts, and so tells of the same losses twice.  */
-  session->tallies[TALLY_LOST]
+  session->counters[COUNTER_LOST]
     = reader->file.events.list.items[0]->read_format & READ_LOST
 	? MAX (reader->lost_records, reader->lost_samples)
 	: afdo_saturating_add (reader->lost_records, reader->lost_samples);
   session->machine = reader->file.machine;
   session->remote = reader->file.remote;
   if (!reader->file.has_parts)
-    session->tallies[TALLY_BYTES] = input->size;
+    session->counters[COUNTER_BYTES] = input->size;
   AFDO_VEC_FOR_EACH (event, reader->file.events.list)
     describe_event (reader, *event);
   if (address_spaces_too_deep (session->spaces))
@@ -186,7 +186,7 @@ finish (const struct perf_reader *reader)
 		  "packets; leave out --packets to see what it holds"),
 	       session->name);
   return reader->decoder || !capture_wants_binaries (session->options)
-	 || session->tallies[TALLY_AUX_BYTES] == 0
+	 || session->counters[COUNTER_AUX_BYTES] == 0
 	 || name_foreign_trace (reader);
 }
 

@@ -143,7 +143,7 @@ perf_reader_count (const struct perf_reader *reader,
 	= perf_events_of_sample (events, &record.body);
       if (!event || !perf_sample_parse (event, &record.body, &sample.fields))
 	{
-	  worker->tallies[TALLY_DAMAGED_RECORDS]++;
+	  worker->counters[COUNTER_DAMAGED_RECORDS]++;
 	  continue;
 	}
 
@@ -157,7 +157,7 @@ perf_reader_count (const struct perf_reader *reader,
 	sample.fields.pid = block->sole_process;
       sample.user_only = state->user_only;
       sample.by_cycles = state->by_cycles;
-      worker->tallies[TALLY_BRANCH_ENTRIES] += sample.fields.n_branches;
+      worker->counters[COUNTER_BRANCH_ENTRIES] += sample.fields.n_branches;
       if (capture_wants_pid (reader->session->options, sample.fields.pid))
 	count_sample (&sample, record.misc & MISC_MODE_MASK, state, worker);
       else if (has_whole_stacks (state))

@@ -32,7 +32,7 @@ read_trailer (struct perf_reader *reader, struct timed_record *record,
 
   if (record->record.body.size < used)
     {
-      reader->session->tallies[TALLY_DAMAGED_RECORDS]++;
+      reader->session->counters[COUNTER_DAMAGED_RECORDS]++;
       return false;
     }
   perf_trailer_parse (&reader->file.events, &record->record.body, used,
@@ -259,12 +259,12 @@ scan_attr (struct perf_reader *reader, const struct perf_record *record)
   return ok;
 }
 
-/* Tally RECORD if it tells of a loss, or if we do not know its type.  */
+/* Count RECORD if it tells of a loss, or if we do not know its type.  */
 
 static void
-tally_record (struct perf_reader *reader, const struct perf_record *record)
+count_loss (struct perf_reader *reader, const struct perf_record *record)
 {
-  uint64_t *tallies = reader->session->tallies;
+  uint64_t *counters = reader->session->counters;
 
   if (record->type == RECORD_LOST)
     reader->lost_records = afdo_saturating_add (
@@ -274,11 +274,11 @@ tally_record (struct perf_reader *reader, const struct perf_record *record)
     reader->lost_samples = afdo_saturating_add (
       reader->lost_samples, perf_word_at (&record->body, 0));
   else if (record->type == RECORD_THROTTLE)
-    tallies[TALLY_THROTTLES]++;
+    counters[COUNTER_THROTTLES]++;
   else if ((record->type > RECORD_LAST_KERNEL && record->type < RECORD_ATTR)
 	   || (record->type > RECORD_LAST_USER
 	       && record->type < RECORD_FIRST_SIMPLEPERF))
-    tallies[TALLY_UNKNOWN_RECORDS]++;
+    counters[COUNTER_UNKNOWN_RECORDS]++;
 }
 
 /* Take in RECORD, which is no sample.  */
@@ -311,7 +311,7 @@ scan_record (struct perf_reader *reader, struct timed_record *record)
     case RECORD_AUX_OUTPUT_HW_ID:
       return scan_for_decoder (reader, record, 8, false);
     case RECORD_LOST:
-      tally_record (reader, &record->record);
+      count_loss (reader, &record->record);
       return scan_for_decoder (reader, record, 16, false);
     case RECORD_TIME_CONV:
       return scan_time_conversion (reader, record->record.body);
@@ -324,7 +324,7 @@ scan_record (struct perf_reader *reader, struct timed_record *record)
     case RECORD_FEATURE:
       return perf_file_absorb (&reader->file, &record->record);
     default:
-      tally_record (reader, &record->record);
+      count_loss (reader, &record->record);
       return true;
     }
 }
@@ -338,7 +338,7 @@ scan_sample (struct perf_reader *reader, struct sample_block *block,
   const struct perf_event *event
     = perf_events_of_sample (&reader->file.events, body);
 
-  reader->session->tallies[TALLY_SAMPLES]++;
+  reader->session->counters[COUNTER_SAMPLES]++;
   block->has_samples = true;
   if (event)
     {

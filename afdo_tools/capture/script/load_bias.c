@@ -24,7 +24,7 @@
 #define LEAST_VOTES 2
 
 /* A bias needs this many branches that fit for each that does not.  */
-#define FITS_PER_MISFIT 3
+#define FITS_PER_MISMATCH 3
 
 /* The distinct sources that make a pattern, and the pages that are tried.  */
 #define LEAST_SOURCES 12
@@ -110,7 +110,7 @@ static bool
 bears_out (const struct bias_finder *finder,
 	   const struct afdo_count_table *branches, uint64_t bias)
 {
-  size_t n_fits = 0, n_misfits = 0;
+  size_t n_fits = 0, n_mismatches = 0;
   uint64_t offset;
 
   for (size_t i = 0; i < branches->n_slots; i++)
@@ -122,10 +122,10 @@ bears_out (const struct bias_finder *finder,
 	continue;
       if (fits (finder, branch, bias))
 	n_fits++;
-      else if (++n_misfits > n_fits + 16)
+      else if (++n_mismatches > n_fits + 16)
 	return false;
     }
-  return n_fits >= FITS_PER_MISFIT * n_misfits;
+  return n_fits >= FITS_PER_MISMATCH * n_mismatches;
 }
 
 /* Order votes by their number, most first.  */

@@ -204,7 +204,7 @@ count_once (const struct script_sample *sample,
 }
 
 /* The same for a SAMPLE that stands for several, whose period is that of all.
-   It is counted once with its tallies apart, and those are multiplied.  */
+   It is counted once with its counters apart, and those are multiplied.  */
 
 static bool
 count_repeated (const struct script_sample *sample,
@@ -214,7 +214,7 @@ count_repeated (const struct script_sample *sample,
   const struct source_counts before = *counts;
   uint64_t n = sample->repeats;
 
-  source_counts_start_tallies (counts);
+  source_counts_start_counters (counts);
   bool counted = count_once (sample, placed, source, counts);
   const struct source_counts once = *counts;
 
@@ -271,7 +271,7 @@ count_sample (struct script_worker *worker, struct script_sample *sample)
 {
   const struct script_event *event = &worker->events.items[sample->event];
   enum script_source source = source_for (event, sample);
-  uint64_t *tallies = worker->shared->tallies;
+  uint64_t *counters = worker->shared->counters;
 
   if (sample->task != TASK_UNWANTED)
     script_place_sample (worker, sample);
@@ -295,9 +295,9 @@ count_sample (struct script_worker *worker, struct script_sample *sample)
     }
 
   bool is_spe = source == SCRIPT_PAIRS && !sample->has_arrow;
-  add_times (&tallies[is_spe ? TALLY_SPE_RECORDS : TALLY_SAMPLES], 1,
+  add_times (&counters[is_spe ? COUNTER_SPE_RECORDS : COUNTER_SAMPLES], 1,
 	     sample->repeats);
-  add_times (&tallies[TALLY_BRANCH_ENTRIES], sample->n_branches,
+  add_times (&counters[COUNTER_BRANCH_ENTRIES], sample->n_branches,
 	     sample->repeats);
   if (!count_as (worker, sample, &placed, event, source))
     count_as (worker, sample, &placed, event, SCRIPT_ADDRESSES);
@@ -363,7 +363,7 @@ describe_event (void **slot, void *context)
       for (int i = 0; i < N_SCRIPT_SOURCES; i++)
 	sources[i].machine = EM_AARCH64;
     }
-  survey->has_unbiased |= sources->merit != MERIT_BIASED;
+  survey->has_unbiased |= sources->rank != RANK_BIASED;
   return true;
 }
 

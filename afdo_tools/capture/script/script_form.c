@@ -154,7 +154,7 @@ find_extremes (void **slot, void *context)
   struct extremes *found = context;
 
   if (event->n_samples < LEAST_RUN_SAMPLES
-      || found->sources[event->first_source].merit == MERIT_BIASED)
+      || found->sources[event->first_source].rank == RANK_BIASED)
     return true;
   if (!found->early || event->last_position < found->early->last_position)
     found->early = event;

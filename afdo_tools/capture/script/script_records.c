@@ -236,7 +236,7 @@ static bool
 follow_record (struct script_worker *worker, struct text_line *line)
 {
   struct script_reader *reader = worker->reader;
-  uint64_t *lost = &reader->session->tallies[TALLY_LOST], n;
+  uint64_t *lost = &reader->session->counters[COUNTER_LOST], n;
   uint64_t when = script_chunk_position (&worker->chunk, line->at);
 
   if (text_accept (line, "MMAP2") || text_accept (line, "MMAP"))

@@ -80,8 +80,8 @@ find_source (struct spe_reader *reader, const struct spe_settings *settings)
 							: "arm_spe");
   source->unit = concat ("arm_spe ", settings->bias, NULL);
   source->recorded = settings->recorded;
-  source->merit
-    = settings->bias || !settings->recorded ? MERIT_BIASED : MERIT_BRANCHES;
+  source->rank
+    = settings->bias || !settings->recorded ? RANK_BIASED : RANK_BRANCHES;
   source->machine = EM_AARCH64;
   if (settings->bias)
     afdo_warn (session->diag,
@@ -141,9 +141,9 @@ get_worker (struct spe_reader *reader, unsigned number)
     {
       struct spe_worker *worker = XCNEW (struct spe_worker);
       worker->decoder = spe_decoder_new ();
-      worker->counter
-	= spe_counter_new (reader->capture.session->tallies[TALLY_AUX_BYTES],
-			   reader->file->events.timed);
+      worker->counter = spe_counter_new (
+	reader->capture.session->counters[COUNTER_AUX_BYTES],
+	reader->file->events.timed);
       reader->workers[number] = worker;
     }
   return reader->workers[number];
@@ -247,11 +247,12 @@ conclude (struct spe_reader *reader)
 	struct spe_kinds own = spe_counter_kinds (reader->workers[i]->counter);
 	kinds.branches |= own.branches;
 	kinds.others |= own.others;
-	session->tallies[TALLY_SPE_RECORDS] += reader->workers[i]->n_records;
+	session->counters[COUNTER_SPE_RECORDS]
+	  += reader->workers[i]->n_records;
 	n_doubtful += reader->workers[i]->n_doubtful;
       }
 
-  session->tallies[TALLY_AUX_MISSING_BYTES]
+  session->counters[COUNTER_AUX_MISSING_BYTES]
     = reader->capture.aux.missing_bytes;
   if (spe_settings_of (&reader->info, reader->file, PERF_UNKNOWN).discard)
     afdo_warn (

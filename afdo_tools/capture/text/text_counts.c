@@ -47,7 +47,7 @@ text_counts_add_source (struct text_counts *counts,
   source->name = xstrdup (format);
   source->unit = xstrdup (format);
   source->recorded = recorded;
-  source->merit = MERIT_UNKNOWN;
+  source->rank = RANK_UNKNOWN;
   source->listed_branches = evidence == EVIDENCE_OPERATIONS;
   counts->counts
     = capture_worker_counts (capture_session_worker (session, 0), index);
@@ -84,16 +84,16 @@ raise_by (uint64_t *sum, uint64_t n)
   *sum = afdo_saturating_add (*sum, n);
 }
 
-/* Tally N more items of COUNTS under TALLY.  The text no longer shows which
-   came in one record, so each is taken for a record of its own.  */
+/* Count N more items of COUNTS under COUNTER.  The text no longer shows
+   which came in one record, so each is taken for a record of its own.  */
 
 static void
-credit (struct text_counts *counts, enum capture_tally tally, uint64_t n)
+credit (struct text_counts *counts, enum capture_counter counter, uint64_t n)
 {
   struct file_share *share
     = source_counts_share (counts->counts, counts->file);
 
-  raise_by (&counts->session->tallies[tally], n);
+  raise_by (&counts->session->counters[counter], n);
   raise_by (&counts->counts->records, n);
   raise_by (&counts->counts->items, n);
   raise_by (&share->records, n);
@@ -113,7 +113,7 @@ text_counts_range (struct text_counts *counts, uint64_t start, uint64_t end,
 		   uint64_t n)
 {
   if (counts->evidence == EVIDENCE_STACKS)
-    credit (counts, TALLY_BRANCH_ENTRIES, n);
+    credit (counts, COUNTER_BRANCH_ENTRIES, n);
   if (start > end)
     {
       raise_by (&counts->counts->drops[DROP_REVERSED_RANGE], n);
@@ -133,7 +133,7 @@ text_counts_branch (struct text_counts *counts, uint64_t from, uint64_t to,
 
   /* In a stack, the range that the branch ends is the item.  */
   if (counts->evidence != EVIDENCE_STACKS)
-    credit (counts, TALLY_BRANCH_ENTRIES, n);
+    credit (counts, COUNTER_BRANCH_ENTRIES, n);
   if (from == ADDRESS_OUTSIDE && to == ADDRESS_OUTSIDE)
     return;
   if (from == ADDRESS_OUTSIDE)
@@ -146,7 +146,7 @@ void
 text_counts_not_taken (struct text_counts *counts, uint64_t address,
 		       uint64_t n)
 {
-  credit (counts, TALLY_BRANCH_ENTRIES, n);
+  credit (counts, COUNTER_BRANCH_ENTRIES, n);
   add (&counts->counts->places.not_taken, place_of (counts, address), 0, n);
 }
 
@@ -155,7 +155,7 @@ text_counts_address (struct text_counts *counts, uint64_t address, uint64_t n)
 {
   uint64_t weight = n;
 
-  credit (counts, TALLY_SAMPLES, n);
+  credit (counts, COUNTER_SAMPLES, n);
   if (counts->evidence == EVIDENCE_SAMPLES)
     {
       weight = MIN (n, UINT64_MAX / TEXT_SAMPLE_PERIOD) * TEXT_SAMPLE_PERIOD;
@@ -178,8 +178,8 @@ void
 text_counts_pass_over (struct text_counts *counts, uint64_t n)
 {
   credit (counts,
-	  counts->evidence == EVIDENCE_SAMPLES ? TALLY_SAMPLES
-					       : TALLY_BRANCH_ENTRIES,
+	  counts->evidence == EVIDENCE_SAMPLES ? COUNTER_SAMPLES
+					       : COUNTER_BRANCH_ENTRIES,
 	  n);
 }
 

@@ -85,7 +85,7 @@ extern void text_counts_mispredicted (struct text_counts *counts,
 extern void text_counts_in_context (struct text_counts *counts,
 				    const struct context_run *run);
 
-/* Tally N items that tell nothing, or that are left out for REASON.  */
+/* Count N items that tell nothing, or that are left out for REASON.  */
 extern void text_counts_pass_over (struct text_counts *counts, uint64_t n);
 extern void text_counts_drop (struct text_counts *counts,
 			      enum drop_reason reason, uint64_t n);

@@ -101,7 +101,7 @@ read_more (struct text_scanner *scanner)
     return false;
   scanner->ended = n < READ_SIZE;
   scanner->window.length += n;
-  session->tallies[TALLY_BYTES] = scanner->offset += n;
+  session->counters[COUNTER_BYTES] = scanner->offset += n;
   capture_session_advance (session, n);
 
   mend_line_ends (scanner);

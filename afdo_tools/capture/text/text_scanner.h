@@ -53,7 +53,7 @@ struct text_block
   uint64_t position;
 };
 
-/* A window on a capture that is text.  It tallies the bytes, and reports the
+/* A window on a capture that is text.  It counts the bytes, and reports the
    progress.  */
 
 struct text_scanner

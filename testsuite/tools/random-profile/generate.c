@@ -111,9 +111,9 @@ fill_source_fields (struct generator *generator,
 		 (struct afdo_position){ .line = entry->position.line });
       add_targets (generator, &instance->calls, entry->position);
       if (below (generator, 8) == 0)
-	add_count (generator, &instance->doubts, entry->position);
+	add_count (generator, &instance->unreliable_counts, entry->position);
       if (below (generator, 8) == 0)
-	add_count (generator, &instance->shortfalls, entry->position);
+	add_count (generator, &instance->column_deltas, entry->position);
     }
 }
 
@@ -146,7 +146,7 @@ generate_profile (uint64_t seed, unsigned n_functions, unsigned stock_version)
 {
   struct generator generator
     = { afdo_profile_new (), seed, n_functions, stock_version };
-  struct afdo_facts *facts = &generator.profile->facts;
+  struct afdo_metadata *metadata = &generator.profile->metadata;
 
   for (unsigned i = 0; i < n_functions; i++)
     {
@@ -160,12 +160,12 @@ generate_profile (uint64_t seed, unsigned n_functions, unsigned stock_version)
 
   if (stock_version == 0)
     {
-      facts->consumer = 12;
-      facts->producers = 1 << facts->consumer;
-      facts->evidence = 1 << below (&generator, 3);
-      facts->units = AFDO_UNIT_EXECUTIONS;
-      facts->samples = 1 + below (&generator, 100000);
-      facts->weight = facts->samples * (1 + below (&generator, 100000));
+      metadata->consumer = 12;
+      metadata->producers = 1 << metadata->consumer;
+      metadata->evidence = 1 << below (&generator, 3);
+      metadata->units = AFDO_UNIT_EXECUTIONS;
+      metadata->samples = 1 + below (&generator, 100000);
+      metadata->weight = metadata->samples * (1 + below (&generator, 100000));
     }
   afdo_profile_sort (generator.profile);
   return generator.profile;

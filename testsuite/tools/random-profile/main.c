@@ -45,8 +45,8 @@ same_trees (const struct afdo_instance *a, const struct afdo_instance *b)
 	      && a->size == b->size && a->flags == b->flags
 	      && a->unit == b->unit && same_counts (&a->counts, &b->counts)
 	      && same_counts (&a->lines, &b->lines)
-	      && same_counts (&a->doubts, &b->doubts)
-	      && same_counts (&a->shortfalls, &b->shortfalls)
+	      && same_counts (&a->unreliable_counts, &b->unreliable_counts)
+	      && same_counts (&a->column_deltas, &b->column_deltas)
 	      && same_targets (&a->targets, &b->targets)
 	      && same_targets (&a->calls, &b->calls)
 	      && a->callsites.length == b->callsites.length;
@@ -66,11 +66,11 @@ same_trees (const struct afdo_instance *a, const struct afdo_instance *b)
 static bool
 consume_same (struct afdo_profile *a, struct afdo_profile *b)
 {
-  bool same = a && a->facts.producers == b->facts.producers
-	      && a->facts.consumer == b->facts.consumer
-	      && a->facts.evidence == b->facts.evidence
-	      && a->facts.samples == b->facts.samples
-	      && a->facts.weight == b->facts.weight
+  bool same = a && a->metadata.producers == b->metadata.producers
+	      && a->metadata.consumer == b->metadata.consumer
+	      && a->metadata.evidence == b->metadata.evidence
+	      && a->metadata.samples == b->metadata.samples
+	      && a->metadata.weight == b->metadata.weight
 	      && a->functions.length == b->functions.length;
 
   if (same)

@@ -72,8 +72,8 @@ print_result (const struct capture_result *result)
 	  seen->recorded & RECORDED_OTHER ? " other" : "");
 
   printf ("gaps %" PRIu64 "\n", seen->n_gaps);
-  for (int i = 0; i < N_TALLIES; i++)
-    printf ("%s %" PRIu64 "\n", capture_tally_key (i), result->tallies[i]);
+  for (int i = 0; i < N_COUNTERS; i++)
+    printf ("%s %" PRIu64 "\n", capture_counter_key (i), result->counters[i]);
 
   fputs ("dropped {", stdout);
   AFDO_VEC_FOR_EACH (source, result->sources)

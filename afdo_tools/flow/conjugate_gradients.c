@@ -1,4 +1,4 @@
-/* Circuits too tangled to solve exactly.
+/* Preconditioned conjugate gradients, for Laplacians too dense to eliminate.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -10,7 +10,7 @@
    never adds more links than it removes; the idea is Kyng and Sachdeva's.
    That approximate circuit steers conjugate gradients on the real one.  */
 
-#include "flow/tangle.h"
+#include "flow/conjugate_gradients.h"
 
 /* Conjugate gradients stop after this many steps, or when the squared
    residual has shrunk by this factor.  */
@@ -186,8 +186,8 @@ draw_currents (const struct afdo_link *links, size_t n_links,
 }
 
 void
-afdo_tangle_solve (const struct afdo_link *links, size_t n_links,
-		   uint32_t n_nodes, double *values)
+afdo_conjugate_gradients (const struct afdo_link *links, size_t n_links,
+			  uint32_t n_nodes, double *values)
 {
   size_t size = n_nodes * sizeof *values;
   double *residuals = xmemdup (values, size, size);

@@ -5,22 +5,22 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#ifndef AFDO_GRAPH_SHAPE_H
-#define AFDO_GRAPH_SHAPE_H
+#ifndef AFDO_GRAPH_CFG_H
+#define AFDO_GRAPH_CFG_H
 
 /* The plugin's C++ files include this beside GCC's headers, so it can depend
    on no other header of ours.  */
 
 #include <stdint.h>
 
-/* Every shape begins with these two blocks, which hold no code.  */
+/* Every CFG begins with these two blocks, which hold no code.  */
 #define AFDO_ENTRY_BLOCK 0
 #define AFDO_EXIT_BLOCK 1
 
 /* What stands for the callee of an indirect call.  */
 #define AFDO_INDIRECT_CALL 0
 
-struct afdo_shape_block
+struct afdo_cfg_block
 {
   /* Hashes of all its statements, and of the test that ends it.  They are 0
      if there is none, and do not depend on line numbers.  */
@@ -34,14 +34,14 @@ struct afdo_shape_block
 
 /* A slot is something that has a count: first the blocks, then the edges.  */
 
-struct afdo_shape
+struct afdo_cfg
 {
   uint32_t n_blocks;
   uint32_t n_edges;
   uint32_t n_calls;
 
   /* In the order of the source, with one more at the end.  */
-  struct afdo_shape_block *blocks;
+  struct afdo_cfg_block *blocks;
 
   /* The block that each edge leads to.  A condition and its negation have
      one hash, and their edges for the same outcome in the same order.  */
@@ -52,30 +52,30 @@ struct afdo_shape
 };
 
 static inline uint32_t
-afdo_shape_n_slots (const struct afdo_shape *shape)
+afdo_cfg_n_slots (const struct afdo_cfg *cfg)
 {
-  return shape->n_blocks + shape->n_edges;
+  return cfg->n_blocks + cfg->n_edges;
 }
 
 static inline uint32_t
-afdo_edge_slot (const struct afdo_shape *shape, uint32_t edge)
+afdo_edge_slot (const struct afdo_cfg *cfg, uint32_t edge)
 {
-  return shape->n_blocks + edge;
+  return cfg->n_blocks + edge;
 }
 
 static inline uint32_t
-afdo_block_n_edges (const struct afdo_shape *shape, uint32_t block)
+afdo_block_n_edges (const struct afdo_cfg *cfg, uint32_t block)
 {
-  return shape->blocks[block + 1].first_edge - shape->blocks[block].first_edge;
+  return cfg->blocks[block + 1].first_edge - cfg->blocks[block].first_edge;
 }
 
 /* Loop with a new variable over the indices of the edges out of BLOCK of
-   SHAPE, or of its calls.  */
-#define AFDO_FOR_EACH_EDGE(edge, shape, block)            \
-  for (uint32_t edge = (shape)->blocks[block].first_edge; \
-       edge < (shape)->blocks[(block) + 1].first_edge; edge++)
-#define AFDO_FOR_EACH_CALL(call, shape, block)            \
-  for (uint32_t call = (shape)->blocks[block].first_call; \
-       call < (shape)->blocks[(block) + 1].first_call; call++)
+   CFG, or of its calls.  */
+#define AFDO_FOR_EACH_EDGE(edge, cfg, block)            \
+  for (uint32_t edge = (cfg)->blocks[block].first_edge; \
+       edge < (cfg)->blocks[(block) + 1].first_edge; edge++)
+#define AFDO_FOR_EACH_CALL(call, cfg, block)            \
+  for (uint32_t call = (cfg)->blocks[block].first_call; \
+       call < (cfg)->blocks[(block) + 1].first_call; call++)
 
-#endif /* AFDO_GRAPH_SHAPE_H */
+#endif /* AFDO_GRAPH_CFG_H */
