@@ -134,6 +134,9 @@ store_section_field (struct afdo_section *section, const struct field *field)
     case SECTION_COUNT_UNITS:
       section->metadata.units = field->number;
       return true;
+    case SECTION_EVENT:
+      section->metadata.event = field->number;
+      return true;
     case SECTION_WEIGHT:
       section->metadata.weight = field->number;
       return true;

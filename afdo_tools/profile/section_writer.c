@@ -168,6 +168,7 @@ put_metadata (afdo_buffer *buffer, const struct afdo_metadata *metadata)
   put_number_field (buffer, SECTION_WEIGHT, metadata->weight);
   put_number_field (buffer, SECTION_GAPS, metadata->gaps);
   put_number_field (buffer, SECTION_COUNT_UNITS, metadata->units);
+  put_number_field (buffer, SECTION_EVENT, metadata->event);
 }
 
 /* Append TEXT to STRINGS, and return its offset.  */

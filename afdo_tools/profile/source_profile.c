@@ -544,6 +544,7 @@ afdo_metadata_add (struct afdo_metadata *to, const struct afdo_metadata *from,
   to->consumer = MAX (to->consumer, from->consumer);
   to->evidence |= from->evidence;
   to->units |= from->units;
+  to->event = MAX (to->event, from->event);
   to->foreign_versions |= from->foreign_versions;
 
   /* NUMERATOR repeats the samples, and DENOMINATOR makes each worth less.  */

@@ -293,6 +293,10 @@ struct afdo_metadata
      the union.  */
   uint32_t units;
 
+  /* A hash of the name of the event if the unit is samples or events, and
+     otherwise 0.  Sums keep the largest.  */
+  uint32_t event;
+
   /* Bit N is set if foreign counts came from version N of the stock format.
      Sums take the union.  */
   uint32_t foreign_versions;
