@@ -125,17 +125,18 @@ parse_arguments (const plugin_name_args *plugin, arguments *result)
 static bool
 check_options (const char *name)
 {
-  const char *rival = (flag_auto_profile	   ? "-fauto-profile"
-		       : flag_profile_use	   ? "-fprofile-use"
-		       : flag_branch_probabilities ? "-fbranch-probabilities"
-		       : global_options_set.x_flag_branch_probabilities
-			 ? "-fno-branch-probabilities"
-			 : nullptr);
+  const char *conflicting
+    = (flag_auto_profile	   ? "-fauto-profile"
+       : flag_profile_use	   ? "-fprofile-use"
+       : flag_branch_probabilities ? "-fbranch-probabilities"
+       : global_options_set.x_flag_branch_probabilities
+	 ? "-fno-branch-probabilities"
+	 : nullptr);
 
-  if (rival)
+  if (conflicting)
     error ("%<-fplugin=%s%> cannot be used with %qs; leave that out, and name "
 	   "the profile with %<-fplugin-arg-%s-profile%>",
-	   name, rival, name);
+	   name, conflicting, name);
   else if (instrumenting_p ())
     error ("%<-fplugin=%s%> cannot be used with %<-fprofile-generate%> or "
 	   "%<--coverage%>",
@@ -233,8 +234,9 @@ set_up_training (const char *name)
 	    "switchlower");
   add_pass (name, make_pass_tag_branches (), PASS_POS_INSERT_AFTER,
 	    "optimized");
-  add_pass (name, make_pass_note_homes (), PASS_POS_INSERT_BEFORE, "sched1");
-  add_pass (name, make_pass_return_markers (), PASS_POS_INSERT_AFTER,
+  add_pass (name, make_pass_record_marker_blocks (), PASS_POS_INSERT_BEFORE,
+	    "sched1");
+  add_pass (name, make_pass_restore_marker_blocks (), PASS_POS_INSERT_AFTER,
 	    "sched1");
   add_pass (name, make_pass_emit_tags (), PASS_POS_INSERT_BEFORE, "final");
 }

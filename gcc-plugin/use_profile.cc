@@ -156,7 +156,7 @@ annotate (const annotation_job &job, description_list &functions)
     {
       function_scope scope (function->node);
       dump_match (*function);
-      apply_counts (*function, afdo_unit_idle_is_cold (job.unit));
+      apply_counts (*function, afdo_unit_unexecuted_is_cold (job.unit));
       nodes.push_back (function->node);
     }
   inline_contexts (job.unit, functions);

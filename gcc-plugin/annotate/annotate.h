@@ -17,7 +17,7 @@ extern "C"
 
 /* describe.cc */
 
-/* A function as the matching code sees it, and the way back to GCC's terms. */
+/* A function as the matching code sees it, with a map back to GCC's terms.  */
 
 class description
 {
@@ -98,8 +98,10 @@ extern void tidy_function ();
 extern void apply_flow (const description &function);
 
 /* Give FUNCTION, which is CFUN, the counts of its match.  Its callers have
-   theirs.  If IDLE_IS_COLD, a function that never ran is never expected to. */
-extern void apply_counts (const description &function, bool idle_is_cold);
+   theirs.  If UNEXECUTED_IS_COLD, a function that never ran is never expected
+   to.  */
+extern void apply_counts (const description &function,
+			  bool unexecuted_is_cold);
 
 /* Give each function the number by which indirect calls refer to it.  */
 extern void set_profile_ids ();

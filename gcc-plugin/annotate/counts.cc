@@ -92,13 +92,13 @@ apply_probabilities (const description &function, unsigned block)
   const afdo_cfg *cfg = &function.function.body.cfg;
   const afdo_match &match = function.function.match;
   uint64_t total = 0;
-  bool doubtful = false;
+  bool uncertain = false;
 
   AFDO_FOR_EACH_EDGE (index, cfg, block)
     {
       unsigned slot = afdo_edge_slot (cfg, index);
       total += match.counts[slot];
-      doubtful |= match.counts[slot] == 0 && !match.never[slot];
+      uncertain |= match.counts[slot] == 0 && !match.never[slot];
     }
 
   /* The last block of an endless loop can have more than its edges.  */
@@ -110,7 +110,7 @@ apply_probabilities (const description &function, unsigned block)
 	= profile_probability::probability_in_gcov_type (
 	  match.counts[afdo_edge_slot (cfg, index)], total);
       function.edges[index]->probability
-	= doubtful ? probability.guessed () : probability;
+	= uncertain ? probability.guessed () : probability;
     }
 }
 
@@ -167,7 +167,7 @@ apply_flow (const description &function)
    static estimates.  */
 
 static void
-apply_idleness (const description &function, bool certain)
+apply_never_executed (const description &function, bool certain)
 {
   for (basic_block bb : function.blocks)
     if (!bb->count.initialized_p ())
@@ -257,7 +257,7 @@ add_callers (cgraph_node *node, void *data)
    callers.  Return false if nothing does.  */
 
 static bool
-apply_callers (const description &function, bool idle_is_cold)
+apply_callers (const description &function, bool unexecuted_is_cold)
 {
   afdo_method method = function.function.match.method;
   call_summary_type summary = {};
@@ -280,7 +280,7 @@ apply_callers (const description &function, bool idle_is_cold)
   if (summary.calls > 0)
     apply_calls (function, summary.calls);
   else
-    apply_idleness (function, idle_is_cold);
+    apply_never_executed (function, unexecuted_is_cold);
   return true;
 }
 
@@ -299,11 +299,11 @@ tidy_function ()
 }
 
 void
-apply_counts (const description &function, bool idle_is_cold)
+apply_counts (const description &function, bool unexecuted_is_cold)
 {
   if (function.function.match.method > AFDO_NEVER_EXECUTED)
     apply_flow (function);
-  else if (!apply_callers (function, idle_is_cold))
+  else if (!apply_callers (function, unexecuted_is_cold))
     return;
 
   function.node->count = ENTRY_BLOCK_PTR_FOR_FN (cfun)->count;

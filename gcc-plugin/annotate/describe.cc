@@ -5,9 +5,10 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* The CFG must come out the same in the build that is sampled and in the
-   one that uses the profile, with or without -g.  So it leaves out debug
-   statements, line numbers, and every name or number that GCC makes up.  */
+/* The description of a CFG must come out the same in the build that is sampled
+   and in the one that uses the profile, with or without -g.  So it leaves out
+   debug statements, line numbers, and every name or number that GCC makes
+   up.  */
 
 #include "annotate/annotate.h"
 
@@ -170,8 +171,8 @@ hash_statement (gimple *stmt, int depth)
 
   if (gcond *cond = dyn_cast<gcond *> (stmt))
     return hash_condition (cond, depth, &negated);
-  if (gswitch *choice = dyn_cast<gswitch *> (stmt))
-    return combine (hash_operand (gimple_switch_index (choice), depth),
+  if (gswitch *swtch = dyn_cast<gswitch *> (stmt))
+    return combine (hash_operand (gimple_switch_index (swtch), depth),
 		    GIMPLE_SWITCH);
   if (gassign *assign = dyn_cast<gassign *> (stmt))
     return combine (hash_operand (gimple_assign_lhs (assign), 0),
@@ -245,7 +246,7 @@ description::slot (edge e) const
   return blocks.size () + index;
 }
 
-/* Add the statements and edges of BB to the CFG.  */
+/* Add the statements and edges of BB to the description.  */
 
 void
 description::add_block (basic_block bb)
@@ -285,7 +286,7 @@ description::add_block (basic_block bb)
   m_blocks.push_back (block);
 }
 
-/* Note GCC's static estimates.  Without any, all ways are alike.  */
+/* Note GCC's static estimates.  Without any, all edges are alike.  */
 
 void
 description::read_guesses ()

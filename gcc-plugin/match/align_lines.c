@@ -97,12 +97,12 @@ record_callsites (struct afdo_pairing *pairing, const struct afdo_body *body,
 	size_t index = statement - body->statements;
 	int32_t line = pairing->lines[index];
 	bool opens = statement->kind == AFDO_STATEMENT_INLINED;
-	const struct afdo_instance **home
+	const struct afdo_instance **paired
 	  = opens ? &pairing->instances[statement->index]
 		  : &pairing->inlined[index];
 	const struct afdo_callsite *site = NULL;
 
-	if (!*statement->callee.symbol || *home)
+	if (!*statement->callee.symbol || *paired)
 	  continue;
 	if (round < 2)
 	  site = find_callsite (instance, taken, statement, line, round == 0);
@@ -111,13 +111,13 @@ record_callsites (struct afdo_pairing *pairing, const struct afdo_body *body,
 	if (site)
 	  {
 	    taken[site - instance->callsites.items] = true;
-	    *home = site->callee;
+	    *paired = site->callee;
 	  }
       }
 
   for (uint32_t i = 0; i < instance->callsites.length; i++)
     if (!taken[i])
-      AFDO_VEC_PUSH (pairing->strays, instance->callsites.items[i].callee);
+      AFDO_VEC_PUSH (pairing->unpaired, instance->callsites.items[i].callee);
   free (taken);
 }
 
@@ -157,5 +157,5 @@ afdo_pairing_free (struct afdo_pairing *pairing)
   free (pairing->instances);
   free (pairing->lines);
   free (pairing->inlined);
-  AFDO_VEC_FREE (pairing->strays);
+  AFDO_VEC_FREE (pairing->unpaired);
 }

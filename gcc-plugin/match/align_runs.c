@@ -43,7 +43,7 @@
 #define MAX_CHAINS 6
 
 /* An inlined call with fewer bytes than this may have left no statement.  */
-#define FAINT_SIZE 16
+#define TINY_SIZE 16
 
 /* A call, direct or inlined, that the sampled build made.  */
 
@@ -52,7 +52,7 @@ struct old_call
   const struct afdo_symbol *callee;
 
   /* True if it may have left no statement.  */
-  bool faint;
+  bool tiny;
 
   /* True if the scope still calls that function on some line.  */
   bool kept;
@@ -132,10 +132,10 @@ find_call (struct afdo_statements line, const struct afdo_symbol *callee)
 
 static void
 add_old_call (struct aligner *aligner, const struct afdo_symbol *callee,
-	      bool faint)
+	      bool tiny)
 {
   bool kept = find_call (aligner->statements, callee) == SAME_CALLEE;
-  AFDO_VEC_PUSH (aligner->calls, (struct old_call){ callee, faint, kept });
+  AFDO_VEC_PUSH (aligner->calls, (struct old_call){ callee, tiny, kept });
 }
 
 /* Add line NUMBER of ALIGNER's instance to its list.  */
@@ -156,7 +156,7 @@ add_old_line (struct aligner *aligner, int32_t number)
   /* Other tools' profiles have neither flags nor sizes.  */
   AFDO_FOR_EACH_ON_LINE (site, instance->callsites, number)
     add_old_call (aligner, site->callee->symbol,
-		  site->callee->flags != 0 && site->callee->size < FAINT_SIZE);
+		  site->callee->flags != 0 && site->callee->size < TINY_SIZE);
   AFDO_FOR_EACH_ON_LINE (call, instance->calls, number)
     if (!afdo_same_function (call->callee->name, instance->symbol->name))
       add_old_call (aligner, call->callee, false);
@@ -294,7 +294,7 @@ line_gain (const struct aligner *aligner, const struct old_line *old,
       const struct old_call *call = &aligner->calls.items[old->first_call + i];
       enum call_likeness found = find_call (line, call->callee);
 
-      if (found != SAME_CALLEE && call->faint)
+      if (found != SAME_CALLEE && call->tiny)
 	continue;
       gain.expected += CALL_GAIN;
 
@@ -487,7 +487,7 @@ find_lines (struct aligner *aligner)
 }
 
 /* Add to PAIRING how much of ALIGNER was looked for, and found.  If SHIFTED,
-   a line that has been deleted casts less doubt on the rest than one that is
+   a line that has been deleted counts less against the fit than one that is
    there and differs.  */
 
 static void

@@ -16,7 +16,7 @@
 
 #include "match/names.h"
 #include "match/paths.h"
-#include "match/pools.h"
+#include "match/merged_instances.h"
 
 /* Counts that differ by less than one part in this many agree.  */
 #define TOLERANCE 8
@@ -189,7 +189,7 @@ scale_counts (struct afdo_function *function, uint64_t entries)
 	     AFDO_MAX_COUNT);
 }
 
-/* Give FUNCTION so many ENTRIES, which go the ways that GCC guesses.  */
+/* Give FUNCTION so many ENTRIES, which take the paths that GCC guesses.  */
 
 static void
 guess_counts (struct afdo_function *function, uint64_t entries)
@@ -261,7 +261,7 @@ afdo_unit_balance (struct afdo_unit *unit, bool whole_program)
 	  if (calls < thin && falls_short (counts[AFDO_ENTRY_BLOCK], calls))
 	    afdo_add_executions (&function->body, counts, AFDO_ENTRY_BLOCK,
 				 calls - counts[AFDO_ENTRY_BLOCK]);
-	  afdo_unit_doubt_zeros (unit, function);
+	  afdo_unit_update_zeros (unit, function);
 	}
       else if (function->match.method < AFDO_NEVER_EXECUTED)
 	{

@@ -31,7 +31,7 @@
 #define MIN_RENAMED_FIT 0.5
 #define MIN_SMALL_RENAMED_FIT 0.75
 
-/* The most graphs that are tried as a function's former self.  */
+/* The most graphs that are tried as a function's old version.  */
 #define MAX_RENAME_CANDIDATES 64
 
 typedef AFDO_VEC (const struct afdo_graph *) graph_list;
@@ -515,7 +515,7 @@ calls (const struct afdo_function *caller, const struct afdo_function *callee)
   return false;
 }
 
-/* Look for FUNCTION of UNIT within the former selves of its callers.  The
+/* Look for FUNCTION of UNIT within the old versions of its callers.  The
    NAMESAKES are by entry.  */
 
 static void
@@ -566,7 +566,8 @@ match_functions (struct afdo_unit *unit, struct namesakes *namesakes,
       namesakes[i].overloaded
 	= match_overload (unit, entries[i]->function, orphans);
 
-  /* A mismatch may have taken in a helper that is larger than itself.  */
+  /* A function that no longer fits may have taken in a helper that is larger
+     than itself.  */
   for (size_t i = 0; i < unit->entries.length; i++)
     if (entries[i]->function->match.method < AFDO_NEVER_EXECUTED
 	&& !namesakes[i].overloaded)
@@ -588,7 +589,7 @@ afdo_unit_match_blocks (struct afdo_unit *unit)
   afdo_numbers numbers = { 0 };
   graph_list orphans = { 0 };
 
-  /* Any of these graphs may have a precedent for another function.  */
+  /* Any of these graphs may give priors to another function.  */
   afdo_store_prepare (&unit->store);
   for (size_t i = 0; i < n; i++)
     namesakes[i].own = load_namesakes (unit, unit->entries.items[i]->function,

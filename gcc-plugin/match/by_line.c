@@ -14,7 +14,7 @@
 #include "match/align_lines.h"
 #include "match/cases.h"
 #include "match/names.h"
-#include "match/pools.h"
+#include "match/merged_instances.h"
 
 /* The least fit of a function of which this share is recognized, and of any
    other.  Lines are ambiguous enough that even the first is seldom perfect. */
@@ -25,11 +25,11 @@
 /* A function seems unchanged if this share of it is where it was.  */
 #define UNCHANGED_COVERAGE 0.9
 
-/* The most trees that are tried as a function's former self.  */
+/* The most trees that are tried as a function's old version.  */
 #define MAX_RENAME_CANDIDATES 64
 
 /* A renamed function has at least this weight of lines and calls in common
-   with its former self.  Any two small functions look alike.  */
+   with its old version.  Any two small functions look alike.  */
 #define MIN_RENAMED_WEIGHT 8
 
 /* How deep calls that only this build has inlined are followed.  */
@@ -40,7 +40,7 @@
 #define CALL_TRUST 2
 #define HEAD_TRUST 2
 #define SHARED_TRUST 0.5
-#define DOUBTFUL_TRUST 0.3
+#define UNRELIABLE_TRUST 0.3
 #define LOOSE_TRUST 0.2
 
 /* A count is more often too low, having lost a copy, than too high.  */
@@ -103,7 +103,7 @@ column_delta (const struct gatherer *gatherer,
    and calls of GROUP.  */
 
 static bool
-was_sighted (const struct gatherer *gatherer, struct group group)
+has_occurrence (const struct gatherer *gatherer, struct group group)
 {
   for (; group.first < group.end; group.first++)
     if (group.first->kind < AFDO_STATEMENT_OTHER
@@ -242,16 +242,16 @@ observe_position (struct gatherer *gatherer, struct group group,
 
   if (best)
     {
-      const struct afdo_count *doubt
+      const struct afdo_count *unreliable
 	= afdo_counts_find (&instance->unreliable_counts, best->position);
 
-      /* Code in doubt that has lost its marker is likely the arm of a
-	 conditional move, and then has the count of its test.  Nothing would
-	 outvote that.  */
-      if (!doubt || doubt->count <= best->count / 2)
+      /* Code with an unreliable count that has lost its marker is likely the
+	 arm of a conditional move, and then has the count of its test.
+	 Nothing would outvote that.  */
+      if (!unreliable || unreliable->count <= best->count / 2)
 	observe_group (gatherer, group, best->count, FIRM_TRUST);
-      else if (was_sighted (gatherer, group))
-	observe_group (gatherer, group, best->count, DOUBTFUL_TRUST);
+      else if (has_occurrence (gatherer, group))
+	observe_group (gatherer, group, best->count, UNRELIABLE_TRUST);
       observe_cases (gatherer, group, best->count);
     }
   else if (!afdo_unit_lists_all (gatherer->unit))
@@ -465,12 +465,12 @@ borrow_callees (struct afdo_unit *unit, struct afdo_entry *entry)
   struct afdo_pairing pairing;
   bool any = false;
 
-  afdo_pair_lines (&pairing, body, entry->pool);
+  afdo_pair_lines (&pairing, body, entry->merged);
   for (uint32_t i = 0; i < body->n_statements; i++)
     {
       const struct afdo_statement *statement = &body->statements[i];
 
-      /* The pool is this entry's own to change.  */
+      /* The merged instance is this entry's own to change.  */
       struct afdo_instance *caller
 	= (void *) (uintptr_t) pairing.instances[statement->scope];
       if (caller && statement->kind == AFDO_STATEMENT_INLINED
@@ -481,20 +481,20 @@ borrow_callees (struct afdo_unit *unit, struct afdo_entry *entry)
   return any;
 }
 
-/* Match the function of ENTRY with its pool.  */
+/* Match the function of ENTRY with its merged instance.  */
 
 static void
-match_pool (struct afdo_unit *unit, struct afdo_entry *entry)
+match_merged_instance (struct afdo_unit *unit, struct afdo_entry *entry)
 {
   struct afdo_function *function = entry->function;
   double weight;
 
-  if (entry->pool->head == 0 && afdo_instance_max_count (entry->pool) == 0)
+  if (entry->merged->head == 0 && afdo_instance_max_count (entry->merged) == 0)
     {
       function->match
 	= (struct afdo_match){ .method = AFDO_NEVER_EXECUTED,
 			       .fit = 1,
-			       .source = entry->pool->symbol->name };
+			       .source = entry->merged->symbol->name };
       return;
     }
 
@@ -503,7 +503,7 @@ match_pool (struct afdo_unit *unit, struct afdo_entry *entry)
       break;
 
   struct afdo_evidence_set evidence
-    = gather (unit, function, entry->pool, &weight);
+    = gather (unit, function, entry->merged, &weight);
   bool familiar = (evidence.coverage >= FAMILIAR_COVERAGE
 		   && function->match.method != AFDO_MISMATCH);
   if (!afdo_unit_conclude (unit, function, &evidence,
@@ -527,7 +527,7 @@ belongs_to_another (const struct afdo_unit *unit,
    is like enough, or else NULL.  */
 
 static const struct afdo_instance *
-find_former_self (const struct afdo_unit *unit,
+find_old_version (const struct afdo_unit *unit,
 		  const struct afdo_function *function,
 		  const afdo_instances *candidates)
 {
@@ -561,8 +561,8 @@ find_former_self (const struct afdo_unit *unit,
   return best;
 }
 
-/* Fill the empty pool of ENTRY from a function of another name, if it was
-   renamed, or of another file, if it was moved.  */
+/* Give ENTRY, which has no instance, those of a function of another name, if
+   it was renamed, or of another file, if it was moved.  */
 
 static void
 adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
@@ -572,7 +572,7 @@ adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
   size_t length = afdo_overload_length (&function->name);
 
   if (!function->shared)
-    former = find_former_self (unit, function, &unit->orphans);
+    former = find_old_version (unit, function, &unit->orphans);
   for (size_t i = 0; former && i < unit->orphans.length; i++)
     {
       const struct afdo_instance *orphan = unit->orphans.items[i];
@@ -580,7 +580,7 @@ adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
 	  && afdo_same_function (orphan->symbol->name, former->symbol->name))
 	{
 	  unit->orphans.items[i] = NULL;
-	  afdo_pool_add (unit, entry, orphan);
+	  afdo_entry_merge (unit, entry, orphan);
 	}
     }
   if (former)
@@ -591,9 +591,9 @@ adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
   afdo_find_instances (unit, symbol,
 		       length ? length : afdo_gcc_name_length (symbol),
 		       length == 0, &others);
-  former = find_former_self (unit, function, &others);
+  former = find_old_version (unit, function, &others);
   if (former)
-    afdo_pool_add (unit, entry, former);
+    afdo_entry_merge (unit, entry, former);
   AFDO_VEC_FREE (others);
 }
 
@@ -609,9 +609,9 @@ void
 afdo_unit_match_lines (struct afdo_unit *unit)
 {
   AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if (wants_lines (*entry) && !(*entry)->pool)
+    if (wants_lines (*entry) && !(*entry)->merged)
       adopt_orphans (unit, *entry);
   AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if (wants_lines (*entry) && (*entry)->pool)
-      match_pool (unit, *entry);
+    if (wants_lines (*entry) && (*entry)->merged)
+      match_merged_instance (unit, *entry);
 }

@@ -7,7 +7,7 @@
 
 /* Where GCC has merged equal tails, the lines of one have the counts of all.
    In most code the branches that lead there outvote that.  But nothing counts
-   the ways out of a computed goto, and its cases all end alike.  Only the
+   the edges out of a computed goto, and its cases all end alike.  Only the
    start of a case is firm, since its label is never copied.  */
 
 #include "match/cases.h"

@@ -262,7 +262,7 @@ afdo_context_subtract (const struct afdo_unit *unit,
 				       calls, entries),
 			   1, 1 });
   afdo_estimate (&function->body, &left, match->counts);
-  afdo_unit_doubt_zeros (unit, function);
+  afdo_unit_update_zeros (unit, function);
   AFDO_VEC_FREE (left);
 
   for (uint32_t i = 0; i < match->n_targets; i++)

@@ -9,7 +9,7 @@
    Most agree exactly.  One is too low where jump threading went round its
    block, and too high where its block was merged with another.  An average
    would spread such a fault over the whole function, so the flow should keep
-   the sum of the absolute errors least, which lets the majority have its way.
+   the sum of the absolute errors least, which lets the majority prevail.
    The Poisson solver finds that flow if it is run a few times, with each
    count weighted by the inverse of its last error.
 
@@ -34,7 +34,7 @@
 /* What flow costs where nothing is known, on an edge that GCC expects never
    to be taken, in a block that does not return, and on an edge that the
    function does not have.  */
-#define IDLE_COST 1e-3
+#define UNOBSERVED_COST 1e-3
 #define UNLIKELY_COST 0.5
 #define NORETURN_COST 16
 #define LEAK_COST 32
@@ -43,14 +43,14 @@
 #define OUTVOTED_RATIO 4.0
 
 /* In the second step, a decided flow outweighs a guess by this much.  What is
-   left of a guess that gave way is below this share of it.  */
+   left of a guess that was overruled is below this share of it.  */
 #define DECIDED_WEIGHT 1e5
 #define RESIDUE 1e-3
 
 /* A test that ran this many times as often as it can have has been merged with
-   its like, which is expected this far to go the same way.  */
+   an equal one, which is expected this far to have the same odds.  */
 #define MERGED_RATIO 1.5
-#define TWIN_TRUST 0.9
+#define SURVIVOR_TRUST 0.9
 
 /* The solver's unit is at least the largest count over this.  */
 #define MAX_RANGE 1e7
@@ -139,12 +139,12 @@ static double
 base_cost (const struct afdo_body *body, uint32_t slot)
 {
   if (slot >= body->cfg.n_blocks)
-    return body->guesses[slot] == 0 ? UNLIKELY_COST : IDLE_COST;
+    return body->guesses[slot] == 0 ? UNLIKELY_COST : UNOBSERVED_COST;
 
-  /* Otherwise a call of abort would be the cheapest way out.  */
+  /* Otherwise a call of abort would be the cheapest exit.  */
   return (slot != AFDO_EXIT_BLOCK && afdo_block_n_edges (&body->cfg, slot) == 0
 	    ? NORETURN_COST
-	    : IDLE_COST);
+	    : UNOBSERVED_COST);
 }
 
 /* Solve ESTIMATOR's network with its observations at WEIGHTS.  */
@@ -162,7 +162,7 @@ solve_weighted (struct estimator *estimator, const double *weights)
     }
   AFDO_VEC_FOR_EACH (observation, *estimator->observations)
     if (observation->count != 0)
-      arcs[observation->slot].exposure = IDLE_COST;
+      arcs[observation->slot].exposure = UNOBSERVED_COST;
   AFDO_VEC_FOR_EACH (observation, *estimator->observations)
     {
       struct afdo_flow_arc *arc = &arcs[observation->slot];
@@ -380,7 +380,7 @@ expect_flows (const struct estimator *estimator)
 
 /* If the condition that ends BLOCK of ESTIMATOR's body, or its arms, were SEEN
    to run much more often than the flow allows, return the probability of its
-   first way by those counts.  Otherwise return a negative number.  */
+   first edge by those counts.  Otherwise return a negative number.  */
 
 static double
 merged_odds (const struct estimator *estimator, const double *seen,
@@ -389,24 +389,25 @@ merged_odds (const struct estimator *estimator, const double *seen,
   const struct afdo_cfg *cfg = &estimator->body->cfg;
   const struct afdo_flow_arc *arcs = estimator->network.arcs.items;
   uint32_t edge = cfg->blocks[block].first_edge;
-  double ways[2];
+  double arms[2];
 
-  /* A block that has or may have other ways in says nothing about this one. */
-  for (int way = 0; way < 2; way++)
+  /* A block that has or may have other predecessors says nothing about this
+     edge.  */
+  for (int i = 0; i < 2; i++)
     {
-      uint32_t next = cfg->edges[edge + way];
-      uint32_t slot = afdo_edge_slot (cfg, edge + way);
+      uint32_t next = cfg->edges[edge + i];
+      uint32_t slot = afdo_edge_slot (cfg, edge + i);
 
-      ways[way] = (!estimator->open[slot]
-		       && arcs[next].flow <= arcs[slot].flow * (1 + NOISE)
-		     ? seen[next]
-		     : 0);
+      arms[i] = (!estimator->open[slot]
+		     && arcs[next].flow <= arcs[slot].flow * (1 + NOISE)
+		   ? seen[next]
+		   : 0);
     }
 
-  double total = MAX (seen[block], ways[0] + ways[1]);
-  if (total <= MERGED_RATIO * arcs[block].flow || ways[0] + ways[1] == 0)
+  double total = MAX (seen[block], arms[0] + arms[1]);
+  if (total <= MERGED_RATIO * arcs[block].flow || arms[0] + arms[1] == 0)
     return -1;
-  return ways[0] > 0 ? ways[0] / total : 1 - ways[1] / total;
+  return arms[0] > 0 ? arms[0] / total : 1 - arms[1] / total;
 }
 
 static bool
@@ -416,7 +417,7 @@ is_condition (const struct afdo_cfg *cfg, uint32_t block)
 }
 
 /* Give ESTIMATOR its odds: the guesses, but for conditions that have no counts
-   and whose like has too many.  */
+   and whose equal has too many.  */
 
 static void
 find_odds (struct estimator *estimator)
@@ -431,27 +432,28 @@ find_odds (struct estimator *estimator)
       seen[observation->slot]
 	= MAX (seen[observation->slot], observation->count / estimator->unit);
 
-  for (uint32_t twin = 0; twin < cfg->n_blocks; twin++)
+  for (uint32_t survivor = 0; survivor < cfg->n_blocks; survivor++)
     {
-      double odds
-	= is_condition (cfg, twin) ? merged_odds (estimator, seen, twin) : -1;
+      double odds = is_condition (cfg, survivor)
+		      ? merged_odds (estimator, seen, survivor)
+		      : -1;
 
       for (uint32_t block = 0; odds >= 0 && block < cfg->n_blocks; block++)
-	if (cfg->blocks[block].test == cfg->blocks[twin].test
+	if (cfg->blocks[block].test == cfg->blocks[survivor].test
 	    && is_condition (cfg, block))
 	  {
-	    double *ways
+	    double *edge_odds
 	      = &estimator
 		   ->odds[afdo_edge_slot (cfg, cfg->blocks[block].first_edge)];
-	    ways[0] += TWIN_TRUST * (odds - ways[0]);
-	    ways[1] = 1 - ways[0];
+	    edge_odds[0] += SURVIVOR_TRUST * (odds - edge_odds[0]);
+	    edge_odds[1] = 1 - edge_odds[0];
 	  }
     }
   free (seen);
 }
 
 /* Solve ESTIMATOR's network for the flows that are expected.  Close the open
-   arcs whose guess had to give way, and return true if there were any.  */
+   arcs whose guess was overruled, and return true if there were any.  */
 
 static bool
 solve_expected (struct estimator *estimator)

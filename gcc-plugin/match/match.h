@@ -52,10 +52,10 @@ enum afdo_displacement
 {
   AFDO_IN_PLACE,
 
-  /* It runs as often as the label's block, which has one way in.  */
+  /* It runs as often as the label's block, which has one predecessor.  */
   AFDO_BEHIND_LABEL,
 
-  /* A profile may have the count of that block, or of one way into it.  */
+  /* A profile may have the count of that block, or of one edge into it.  */
   AFDO_BEHIND_JOIN
 };
 
@@ -160,7 +160,8 @@ struct afdo_match
   uint32_t n_targets;
 
   /* For a function without counts: guesses like those of its body, but better
-     informed, and how often it used to be called if it is a mismatch.  */
+     informed, and how often it used to be called if its profile no longer
+     fits.  */
   double *guesses;
   uint64_t former_calls;
 
@@ -217,17 +218,17 @@ extern uint64_t afdo_unit_max_count (struct afdo_unit *unit);
 extern uint64_t afdo_unit_total_count (struct afdo_unit *unit);
 
 /* Return true if the profile lists every function that was there to be
-   sampled, and if it has so many samples that an idle one is cold.  */
+   sampled, and if it has so many samples that one which was never
+   executed is cold.  */
 extern bool afdo_unit_lists_all (const struct afdo_unit *unit);
-extern bool afdo_unit_idle_is_cold (const struct afdo_unit *unit);
+extern bool afdo_unit_unexecuted_is_cold (const struct afdo_unit *unit);
 
 /* Add FUNCTION, which must outlast it, to UNIT.  */
 extern void afdo_unit_declare (struct afdo_unit *unit,
 			       struct afdo_function *function);
 
 /* Match the functions of UNIT that were tagged.  Return how many got a
- * match.
- */
+   match.  */
 extern size_t afdo_unit_match_blocks (struct afdo_unit *unit);
 
 /* Give each function of UNIT its own counts by line.  */
@@ -257,8 +258,8 @@ extern void afdo_unit_add_thunks (const struct afdo_unit *unit,
 				  struct afdo_function *function,
 				  uint64_t entries);
 
-/* Make the counts of the calls in UNIT agree with those of their callees. If
- WHOLE_PROGRAM, functions of other units may be inlined too.  */
+/* Make the counts of the calls in UNIT agree with those of their callees.
+   If WHOLE_PROGRAM, functions of other units may be inlined too.  */
 extern void afdo_unit_balance (struct afdo_unit *unit, bool whole_program);
 
 /* Set the guesses in the match of each function of UNIT that has no counts,
@@ -283,7 +284,7 @@ extern void afdo_unit_find_contexts (struct afdo_unit *unit,
 extern uint64_t afdo_context_gain (const struct afdo_context *context);
 
 /* Set *MATCH to the counts of FUNCTION in CONTEXT, and return true, unless
- * they do not fit it, or they or what they leave are too thin to scale.  */
+   they do not fit it, or they or what they leave are too thin to scale.  */
 extern bool afdo_context_match (struct afdo_unit *unit,
 				const struct afdo_context *context,
 				const struct afdo_function *function,

@@ -8,8 +8,8 @@
 /* Much of what is new to a function is not new to its unit.  It came from a
    helper or from a caller, by an edit or by a change of inlining, or it
    repeats a test that is made elsewhere.  So a new branch is expected to go
-   the way that the same test went in the unit's graphs, and to avoid a call
-   that was never made at any of its old places.  Failing such a precedent, an
+   as the same test went in the unit's graphs, and to avoid a call that was
+   never made at any of its old places.  Failing such a prior, an
    early return is taken to be for a special case.  Otherwise GCC's static
    estimate stands, since an added test is as often true as false.  */
 
@@ -17,13 +17,13 @@
 
 #include "match/paths.h"
 
-/* The most that a way weighs, out of 1, if it leads to a call that was never
+/* The most that an edge weighs, out of 1, if it leads to a call that was never
    made, and if it returns early.  */
 #define RARE 0.02
 #define EARLY_RETURN 0.1
 
-/* A precedent leaves this much to the static estimate.  */
-#define DOUBT (1.0 / 256)
+/* A prior leaves this much to the static estimate.  */
+#define STATIC_SHARE (1.0 / 256)
 
 /* A count of this many samples is not chance.  */
 #define FIRM_SAMPLES 50
@@ -34,11 +34,11 @@
 #define MAX_FREQUENCY 1e9
 
 static int
-compare_precedents (const void *left, const void *right)
+compare_priors (const void *left, const void *right)
 {
-  const struct afdo_precedent *a = left, *b = right;
+  const struct afdo_prior *a = left, *b = right;
   return (a->hash != b->hash ? AFDO_COMPARE (a->hash, b->hash)
-			     : AFDO_COMPARE (a->way, b->way));
+			     : AFDO_COMPARE (a->successor, b->successor));
 }
 
 /* Return how often EDGE of GRAPH was taken, or a negative number if that is
@@ -57,7 +57,7 @@ edge_count (const struct afdo_graph *graph, const uint32_t *n_sources,
   return slot->seen ? (double) slot->count + slot->share : -1;
 }
 
-/* Return what the ways out of BLOCK of CFG are known by.  */
+/* Return what the edges out of BLOCK of CFG are known by.  */
 
 static uint32_t
 branch_hash (const struct afdo_cfg *cfg, uint32_t block)
@@ -65,8 +65,8 @@ branch_hash (const struct afdo_cfg *cfg, uint32_t block)
   return cfg->blocks[block].test + 2 * afdo_block_n_edges (cfg, block);
 }
 
-/* Add the branch that ends BLOCK of GRAPH to the precedents of UNIT.  One of
-   its ways may follow from the rest.  */
+/* Add the branch that ends BLOCK of GRAPH to the priors of UNIT.  One of
+   its edges may follow from the rest.  */
 
 static void
 note_branch (struct afdo_unit *unit, const struct afdo_graph *graph,
@@ -87,14 +87,14 @@ note_branch (struct afdo_unit *unit, const struct afdo_graph *graph,
   AFDO_FOR_EACH_EDGE (edge, cfg, block)
     {
       double count = edge_count (graph, n_sources, edge);
-      AFDO_VEC_PUSH (unit->precedents, (struct afdo_precedent){
-					 branch_hash (cfg, block),
-					 edge - cfg->blocks[block].first_edge,
-					 count < 0 ? MAX (left, 0) : count });
+      AFDO_VEC_PUSH (unit->priors,
+		     (struct afdo_prior){ branch_hash (cfg, block),
+					  edge - cfg->blocks[block].first_edge,
+					  count < 0 ? MAX (left, 0) : count });
     }
 }
 
-/* Add the branches and the calls of GRAPH to the precedents of UNIT.  */
+/* Add the branches and the calls of GRAPH to the priors of UNIT.  */
 
 static void
 note_graph (struct afdo_unit *unit, const struct afdo_graph *graph)
@@ -112,44 +112,43 @@ note_graph (struct afdo_unit *unit, const struct afdo_graph *graph)
 	note_branch (unit, graph, n_sources, block);
       AFDO_FOR_EACH_CALL (call, cfg, block)
 	if (slot->seen && cfg->calls[call] != AFDO_INDIRECT_CALL)
-	  AFDO_VEC_PUSH (
-	    unit->precedents,
-	    (struct afdo_precedent){ cfg->calls[call], AFDO_CALL_WAY,
-				     (double) slot->count + slot->share });
+	  AFDO_VEC_PUSH (unit->priors, (struct afdo_prior){
+					 cfg->calls[call], AFDO_PRIOR_CALL,
+					 (double) slot->count + slot->share });
     }
   free (n_sources);
 }
 
-/* List the precedents in the graphs that UNIT has decoded.  */
+/* List the priors in the graphs that UNIT has decoded.  */
 
 static void
-list_precedents (struct afdo_unit *unit)
+list_priors (struct afdo_unit *unit)
 {
-  struct afdo_precedent *last = NULL;
+  struct afdo_prior *last = NULL;
 
   AFDO_VEC_FOR_EACH (graph, unit->graphs)
     if ((*graph)->state == AFDO_GRAPH_RAN)
       note_graph (unit, *graph);
-  AFDO_VEC_SORT (unit->precedents, compare_precedents);
-  AFDO_VEC_FOR_EACH (precedent, unit->precedents)
-    if (last && compare_precedents (last, precedent) == 0)
-      last->count += precedent->count;
+  AFDO_VEC_SORT (unit->priors, compare_priors);
+  AFDO_VEC_FOR_EACH (prior, unit->priors)
+    if (last && compare_priors (last, prior) == 0)
+      last->count += prior->count;
     else
-      *(last = last ? last + 1 : precedent) = *precedent;
+      *(last = last ? last + 1 : prior) = *prior;
   if (last)
-    unit->precedents.length = last + 1 - unit->precedents.items;
-  unit->has_precedents = true;
+    unit->priors.length = last + 1 - unit->priors.items;
+  unit->has_priors = true;
 }
 
-static const struct afdo_precedent *
-find_precedent (const struct afdo_unit *unit, uint32_t hash, uint32_t way)
+static const struct afdo_prior *
+find_prior (const struct afdo_unit *unit, uint32_t hash, uint32_t successor)
 {
-  struct afdo_precedent key = { hash, way, 0 };
+  struct afdo_prior key = { hash, successor, 0 };
 
-  return (unit->precedents.length == 0
+  return (unit->priors.length == 0
 	    ? NULL
-	    : bsearch (&key, unit->precedents.items, unit->precedents.length,
-		       sizeof key, compare_precedents));
+	    : bsearch (&key, unit->priors.items, unit->priors.length,
+		       sizeof key, compare_priors));
 }
 
 /* Set the PROBABILITIES of the edges out of BLOCK of CFG from the same
@@ -159,23 +158,23 @@ static bool
 follow_branches (const struct afdo_unit *unit, const struct afdo_cfg *cfg,
 		 uint32_t block, double *probabilities)
 {
-  uint32_t n_ways = afdo_block_n_edges (cfg, block);
-  const struct afdo_precedent *ways
-    = find_precedent (unit, branch_hash (cfg, block), n_ways - 1);
+  uint32_t n_edges = afdo_block_n_edges (cfg, block);
+  const struct afdo_prior *priors
+    = find_prior (unit, branch_hash (cfg, block), n_edges - 1);
   double total = 0;
 
-  if (!ways)
+  if (!priors)
     return false;
 
-  /* A branch is listed with all its ways.  */
-  ways -= n_ways - 1;
-  for (uint32_t way = 0; way < n_ways; way++)
-    total += ways[way].count;
+  /* A branch is listed with all its edges.  */
+  priors -= n_edges - 1;
+  for (uint32_t i = 0; i < n_edges; i++)
+    total += priors[i].count;
 
-  double doubt = total * DOUBT + afdo_unit_sample_weight (unit);
-  for (uint32_t way = 0; way < n_ways && total > 0; way++)
-    probabilities[way]
-      = (ways[way].count + doubt * probabilities[way]) / (total + doubt);
+  double static_weight = total * STATIC_SHARE + afdo_unit_sample_weight (unit);
+  for (uint32_t i = 0; i < n_edges && total > 0; i++)
+    probabilities[i] = (priors[i].count + static_weight * probabilities[i])
+		       / (total + static_weight);
   return total > 0;
 }
 
@@ -189,8 +188,8 @@ makes_unused_call (const struct afdo_unit *unit, const struct afdo_cfg *cfg,
 {
   AFDO_FOR_EACH_CALL (call, cfg, block)
     {
-      const struct afdo_precedent *calls
-	= find_precedent (unit, cfg->calls[call], AFDO_CALL_WAY);
+      const struct afdo_prior *calls
+	= find_prior (unit, cfg->calls[call], AFDO_PRIOR_CALL);
       if (calls && calls->count < afdo_unit_sample_weight (unit))
 	return true;
     }
@@ -221,23 +220,23 @@ avoid_special_cases (const struct afdo_unit *unit, const struct afdo_cfg *cfg,
 		     uint32_t block, double *probabilities)
 {
   const uint32_t *next = &cfg->edges[cfg->blocks[block].first_edge];
-  uint32_t n_ways = afdo_block_n_edges (cfg, block);
+  uint32_t n_edges = afdo_block_n_edges (cfg, block);
   bool goes_on = false, lowered = false;
   double total = 0;
 
-  for (uint32_t way = 0; way < n_ways; way++)
-    goes_on |= next[way] > block && (cfg->blocks[next[way]].test != 0);
-  for (uint32_t way = 0; way < n_ways; way++)
+  for (uint32_t i = 0; i < n_edges; i++)
+    goes_on |= next[i] > block && (cfg->blocks[next[i]].test != 0);
+  for (uint32_t i = 0; i < n_edges; i++)
     {
-      double most = (makes_unused_call (unit, cfg, next[way])	? RARE
-		     : goes_on && only_returns (cfg, next[way]) ? EARLY_RETURN
-								: 1);
+      double most = (makes_unused_call (unit, cfg, next[i])   ? RARE
+		     : goes_on && only_returns (cfg, next[i]) ? EARLY_RETURN
+							      : 1);
 
-      lowered |= probabilities[way] > most;
-      total += probabilities[way] = MIN (probabilities[way], most);
+      lowered |= probabilities[i] > most;
+      total += probabilities[i] = MIN (probabilities[i], most);
     }
-  for (uint32_t way = 0; way < n_ways && lowered; way++)
-    probabilities[way] /= total;
+  for (uint32_t i = 0; i < n_edges && lowered; i++)
+    probabilities[i] /= total;
 }
 
 /* Sends a flow through the blocks of a CFG in reverse postorder.  */
@@ -253,7 +252,7 @@ struct propagator
 
   /* By block: its executions for each time that it is reached from before,
      if it heads a loop, or else 0.  */
-  double *rounds;
+  double *iterations;
 };
 
 /* Set the guesses of the blocks of PROPAGATOR to the flow that comes of one
@@ -271,8 +270,9 @@ propagate (struct propagator *propagator, uint32_t start)
     {
       uint32_t block = propagator->order[place];
 
-      guesses[block] = MIN (
-	guesses[block] * MAX (propagator->rounds[block], 1), MAX_FREQUENCY);
+      guesses[block]
+	= MIN (guesses[block] * MAX (propagator->iterations[block], 1),
+	       MAX_FREQUENCY);
       AFDO_FOR_EACH_EDGE (edge, cfg, block)
 	{
 	  uint32_t next = cfg->edges[edge];
@@ -303,19 +303,19 @@ guess_blocks (const struct afdo_cfg *cfg, double *guesses)
   for (uint32_t place = 0; place < length; place++)
     AFDO_FOR_EACH_EDGE (edge, cfg, propagator.order[place])
       if (propagator.places[cfg->edges[edge]] >= place)
-	propagator.rounds[cfg->edges[edge]] = 1;
+	propagator.iterations[cfg->edges[edge]] = 1;
 
   for (uint32_t place = 0; place < length; place++)
     {
       uint32_t block = propagator.order[place];
-      if (propagator.rounds[block] == 0)
+      if (propagator.iterations[block] == 0)
 	continue;
 
       double back = propagate (&propagator, block);
-      propagator.rounds[block] = 1 / MAX (1 - back, MIN_EXIT);
+      propagator.iterations[block] = 1 / MAX (1 - back, MIN_EXIT);
     }
   propagate (&propagator, AFDO_ENTRY_BLOCK);
-  free (propagator.rounds);
+  free (propagator.iterations);
   free (propagator.places);
   free (propagator.order);
 }
@@ -327,8 +327,8 @@ afdo_revise_guesses (struct afdo_unit *unit, const struct afdo_body *body)
   size_t size = afdo_cfg_n_slots (cfg) * sizeof (double);
   double *guesses = xmemdup (body->guesses, size, size);
 
-  if (!unit->has_precedents)
-    list_precedents (unit);
+  if (!unit->has_priors)
+    list_priors (unit);
   for (uint32_t block = 0; block < cfg->n_blocks; block++)
     {
       double *probabilities
@@ -355,8 +355,8 @@ guess_function (struct afdo_unit *unit, const struct afdo_entry *entry)
   match->may_run_long
     = (match->method == AFDO_MISMATCH
        || (match->method == AFDO_ABSENT && afdo_unit_lists_all (unit)));
-  if (match->method == AFDO_MISMATCH && entry->pool)
-    match->former_calls = afdo_unit_scale (unit, entry->pool->head);
+  if (match->method == AFDO_MISMATCH && entry->merged)
+    match->former_calls = afdo_unit_scale (unit, entry->merged->head);
 }
 
 /* If FUNCTION now has several times as many CALLS as entries, multiply its

@@ -27,7 +27,7 @@ struct afdo_pairing
   const struct afdo_instance **inlined;
 
   /* The inlined calls that belong to no scope and no direct call.  */
-  afdo_instances strays;
+  afdo_instances unpaired;
 
   /* True if some lines have moved.  */
   bool shifted;

@@ -42,8 +42,8 @@ edge_cost (const struct afdo_body *body, const uint64_t *counts,
   return STEP_COST + MAX (1 / MAX (probability, MIN_PROBABILITY) - 1, 0);
 }
 
-/* Return a new array with the cheapest way to each block of BODY from START.
- */
+/* Return a new array with the cheapest path to each block of BODY from
+   START.  */
 
 static struct step *
 search (const struct afdo_body *body, const uint64_t *counts, uint32_t start)

@@ -16,7 +16,7 @@ extern void afdo_add_executions (const struct afdo_body *body,
 				 uint64_t *counts, uint32_t block,
 				 uint64_t amount);
 
-/* Samples can show a loop and miss the way into it.  Add executions to the
+/* Samples can show a loop and miss the edge into it.  Add executions to the
    COUNTS of BODY until every block that has any is entered.  */
 extern void afdo_connect_loops (const struct afdo_body *body,
 				uint64_t *counts);

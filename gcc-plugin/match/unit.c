@@ -14,7 +14,7 @@
 #include "profile/graph_table.h"
 #include "support/escape.h"
 
-/* A way that was never seen taken is cold if its branch has this many
+/* An edge that was never seen taken is cold if its branch has this many
    samples, and a function if the whole profile has this many.  */
 #define COLD_EDGE_SAMPLES 20
 #define COLD_FUNCTION_SAMPLES 1000
@@ -76,15 +76,15 @@ afdo_unit_close (struct afdo_unit *unit)
   AFDO_VEC_FOR_EACH (entry, unit->entries)
     {
       afdo_match_clear (&(*entry)->function->match);
-      if ((*entry)->pool)
-	afdo_instance_free ((*entry)->pool);
+      if ((*entry)->merged)
+	afdo_instance_free ((*entry)->merged);
       AFDO_VEC_FREE ((*entry)->pending);
       AFDO_VEC_FREE ((*entry)->trees);
       free (*entry);
     }
   AFDO_VEC_FREE (unit->entries);
   AFDO_VEC_FREE (unit->orphans);
-  AFDO_VEC_FREE (unit->precedents);
+  AFDO_VEC_FREE (unit->priors);
   afdo_graphs_free (&unit->graphs);
   htab_delete (unit->by_name);
   htab_delete (unit->by_source_name);
@@ -155,7 +155,7 @@ afdo_unit_lists_all (const struct afdo_unit *unit)
    long those are, they are too few looks at the run to rule anything out.  */
 
 static bool
-is_glimpse (const struct afdo_unit *unit)
+is_sparse_trace (const struct afdo_unit *unit)
 {
   const struct afdo_metadata *metadata = &unit->store.file.section.metadata;
   return (metadata->evidence == AFDO_EVIDENCE_TRACE && metadata->gaps != 0
@@ -163,10 +163,10 @@ is_glimpse (const struct afdo_unit *unit)
 }
 
 bool
-afdo_unit_idle_is_cold (const struct afdo_unit *unit)
+afdo_unit_unexecuted_is_cold (const struct afdo_unit *unit)
 {
   return (unit->store.file.section.metadata.samples >= COLD_FUNCTION_SAMPLES
-	  && !is_glimpse (unit));
+	  && !is_sparse_trace (unit));
 }
 
 struct afdo_entry *
@@ -255,13 +255,13 @@ afdo_unit_sample_weight (const struct afdo_unit *unit)
   return MIN (MAX (weight / count_divisor (unit), 1), AFDO_MAX_COUNT);
 }
 
-/* Return how often a branch must run, by UNIT's profile, for a way that it
+/* Return how often a branch must run, by UNIT's profile, for an edge that it
    was not seen to take to count as never taken.  */
 
 static uint64_t
 cold_edge_count (const struct afdo_unit *unit)
 {
-  return (is_glimpse (unit)
+  return (is_sparse_trace (unit)
 	    ? UINT64_MAX
 	    : COLD_EDGE_SAMPLES * afdo_unit_sample_weight (unit));
 }
@@ -270,7 +270,7 @@ cold_edge_count (const struct afdo_unit *unit)
    set.  */
 
 static void
-doubt_edge (const struct afdo_cfg *cfg, uint32_t edge, bool *never)
+clear_never_from (const struct afdo_cfg *cfg, uint32_t edge, bool *never)
 {
   AFDO_VEC (uint32_t) waiting = { 0 };
 
@@ -296,8 +296,8 @@ doubt_edge (const struct afdo_cfg *cfg, uint32_t edge, bool *never)
    others.  GCC's own certainties stay.  */
 
 static void
-doubt_zeros (const struct afdo_body *body, struct afdo_match *match,
-	     uint64_t min_count, const bool *observed)
+clear_uncertain_zeros (const struct afdo_body *body, struct afdo_match *match,
+		       uint64_t min_count, const bool *observed)
 {
   const struct afdo_cfg *cfg = &body->cfg;
   const uint64_t *counts = match->counts;
@@ -313,20 +313,20 @@ doubt_zeros (const struct afdo_body *body, struct afdo_match *match,
 	if (counts[block] != 0 && counts[slot] == 0 && body->guesses[slot] != 0
 	    && (counts[block] < min_count || !shown
 		|| afdo_block_n_edges (cfg, block) > 2))
-	  doubt_edge (cfg, edge, match->never);
+	  clear_never_from (cfg, edge, match->never);
       }
 }
 
 void
-afdo_unit_doubt_zeros (const struct afdo_unit *unit,
-		       struct afdo_function *function)
+afdo_unit_update_zeros (const struct afdo_unit *unit,
+			struct afdo_function *function)
 {
   struct afdo_match *match = &function->match;
   uint32_t n_slots = afdo_cfg_n_slots (&function->body.cfg);
 
   if (!match->never)
     match->never = XCNEWVEC (bool, n_slots);
-  doubt_zeros (&function->body, match, cold_edge_count (unit), NULL);
+  clear_uncertain_zeros (&function->body, match, cold_edge_count (unit), NULL);
 }
 
 /* Find the zeros in MATCH, for BODY of UNIT, that OBSERVATIONS make sure of.
@@ -343,7 +343,7 @@ find_certain_zeros (const struct afdo_unit *unit, const struct afdo_body *body,
   AFDO_VEC_FOR_EACH (observation, *observations)
     observed[observation->slot] |= observation->count == 0;
   match->never = memset (XNEWVEC (bool, n_slots), true, n_slots);
-  doubt_zeros (body, match, cold_edge_count (unit), observed);
+  clear_uncertain_zeros (body, match, cold_edge_count (unit), observed);
   free (observed);
 }
 

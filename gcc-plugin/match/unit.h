@@ -28,7 +28,7 @@ struct afdo_entry
   struct afdo_function *function;
 
   /* The sum of the counts by line that belong to it, or NULL.  */
-  struct afdo_instance *pool;
+  struct afdo_instance *merged;
 
   /* The trees in that sum whose inlined calls have still to be looked at.  */
   afdo_instances pending;
@@ -50,17 +50,18 @@ struct afdo_entry
   bool recursive;
 };
 
-/* How often a way out of all the branches with one hash was taken, or a
+/* How often all the branches with one hash took a successor edge, or a
    function with that hash was called.  */
 
-struct afdo_precedent
+struct afdo_prior
 {
   uint32_t hash;
-  uint32_t way;
+  uint32_t successor;
   double count;
 };
 
-#define AFDO_CALL_WAY UINT32_MAX
+/* What stands for the successor in the prior of a call.  */
+#define AFDO_PRIOR_CALL UINT32_MAX
 
 struct afdo_unit
 {
@@ -83,9 +84,9 @@ struct afdo_unit
   /* The graphs that have been decoded.  Matches refer to their names.  */
   struct afdo_graphs graphs;
 
-  /* What those say, by hash and way.  It is listed on first use.  */
-  AFDO_VEC (struct afdo_precedent) precedents;
-  bool has_precedents;
+  /* What those say, by hash and successor.  It is listed on first use.  */
+  AFDO_VEC (struct afdo_prior) priors;
+  bool has_priors;
 
   /* Trees of this unit's code that none of its functions has claimed.  */
   afdo_instances orphans;
@@ -137,8 +138,8 @@ extern uint64_t afdo_unit_sample_weight (const struct afdo_unit *unit);
 
 /* Bring up to date which zeros of FUNCTION are certain, after its counts have
    been added to.  */
-extern void afdo_unit_doubt_zeros (const struct afdo_unit *unit,
-				   struct afdo_function *function);
+extern void afdo_unit_update_zeros (const struct afdo_unit *unit,
+				    struct afdo_function *function);
 
 /* Roughly how often a function was entered, and its largest count.  */
 

@@ -29,7 +29,7 @@ static const int MAX_CALLEE_SIZE = 400;
    instructions in any case.  Calls that save N times as much may add N times
    as much.  */
 static const double GROWTH = 0.04;
-static const double IDLE_GROWTH = 0.15;
+static const double UNEXECUTED_GROWTH = 0.15;
 static const int MIN_GROWTH = 50;
 
 /* Return true if CALLER and CALLEE are compiled in the same way, so that no
@@ -239,7 +239,7 @@ budget_for (const std::vector<cgraph_node *> &nodes, uint64_t total)
       result.base += GROWTH * size_of (node);
     else if (node->count.ipa_p () && !DECL_COMDAT (node->decl)
 	     && !DECL_EXTERNAL (node->decl))
-      result.base += IDLE_GROWTH * size_of (node);
+      result.base += UNEXECUTED_GROWTH * size_of (node);
   return result;
 }
 

@@ -8,8 +8,8 @@
 /* GCC makes a jump table whatever the counts are, and then forgets them: all
    its cases become equally likely, and the default one unlikely.  So a loop
    over characters takes an indirect jump, or two direct ones, for each plain
-   letter.  Where most executions of a hot switch go one way, a test in front
-   of it lets them run straight on.  */
+   letter.  Where most executions of a hot switch take one edge, a test in
+   front of it lets them run straight on.  */
 
 #include "optimize/optimize.h"
 
@@ -70,32 +70,32 @@ leads_along_p (tree label, edge e)
   return label_to_block (cfun, CASE_LABEL (label)) == e->dest;
 }
 
-/* Return the values of the cases of CHOICE that lead along E if ALONG, or
+/* Return the values of the cases of SWTCH that lead along E if ALONG, or
    else of the others.  */
 
 static value_set
-values_of (gswitch *choice, edge e, bool along)
+values_of (gswitch *swtch, edge e, bool along)
 {
   value_set values;
 
-  for (unsigned i = 1; i < gimple_switch_num_labels (choice); i++)
-    if (leads_along_p (gimple_switch_label (choice, i), e) == along)
-      values.add (gimple_switch_label (choice, i));
+  for (unsigned i = 1; i < gimple_switch_num_labels (swtch); i++)
+    if (leads_along_p (gimple_switch_label (swtch, i), e) == along)
+      values.add (gimple_switch_label (swtch, i));
   return values;
 }
 
-/* Put CODE, and a test of LEFT against RIGHT by RELATION, before CHOICE.
-   Return the edge from that to CHOICE, which is for a false test.  */
+/* Put CODE, and a test of LEFT against RIGHT by RELATION, before SWTCH.
+   Return the edge from that to SWTCH, which is for a false test.  */
 
 static edge
-add_test (gswitch *choice, gimple_seq code, tree_code relation, tree left,
+add_test (gswitch *swtch, gimple_seq code, tree_code relation, tree left,
 	  tree right)
 {
-  gimple_stmt_iterator gsi = gsi_for_stmt (choice);
+  gimple_stmt_iterator gsi = gsi_for_stmt (swtch);
   gcond *test = gimple_build_cond (relation, left, right, nullptr, nullptr);
 
   gimple_seq_add_stmt (&code, test);
-  gimple_seq_set_location (code, gimple_location (choice));
+  gimple_seq_set_location (code, gimple_location (swtch));
   gsi_insert_seq_before (&gsi, code, GSI_SAME_STMT);
 
   edge onward = split_block (gimple_bb (test), test);
@@ -112,13 +112,13 @@ add_true_edge (edge onward, basic_block bb, profile_probability probability)
   onward->probability = probability.invert ();
 }
 
-/* Append to CODE the distance of the index of CHOICE from LOW, which wraps
+/* Append to CODE the distance of the index of SWTCH from LOW, which wraps
    round for those below that, and return it.  */
 
 static tree
-build_offset (gimple_seq *code, gswitch *choice, const widest_int &low)
+build_offset (gimple_seq *code, gswitch *swtch, const widest_int &low)
 {
-  tree index = gimple_switch_index (choice);
+  tree index = gimple_switch_index (swtch);
   tree type
     = build_nonstandard_integer_type (TYPE_PRECISION (TREE_TYPE (index)), 1);
 
@@ -127,26 +127,26 @@ build_offset (gimple_seq *code, gswitch *choice, const widest_int &low)
 		       wide_int_to_tree (type, low));
 }
 
-/* Make CHOICE go to ARM at once, with PROBABILITY, if its index is in the span
+/* Make SWTCH go to ARM at once, with PROBABILITY, if its index is in the span
    of VALUES.  If not INSIDE, it is the other way round.  */
 
 static void
-test_span (gswitch *choice, const value_set &values, bool inside,
+test_span (gswitch *swtch, const value_set &values, bool inside,
 	   basic_block arm, profile_probability probability)
 {
   gimple_seq code = nullptr;
-  tree offset = build_offset (&code, choice, values.low);
+  tree offset = build_offset (&code, swtch, values.low);
   tree last = wide_int_to_tree (TREE_TYPE (offset), values.span () - 1);
 
   add_true_edge (
-    add_test (choice, code, inside ? LE_EXPR : GT_EXPR, offset, last), arm,
+    add_test (swtch, code, inside ? LE_EXPR : GT_EXPR, offset, last), arm,
     probability);
 }
 
 /* Likewise if it is one of VALUES, which fit in a word.  */
 
 static void
-test_bits (gswitch *choice, value_set values, basic_block arm,
+test_bits (gswitch *swtch, value_set values, basic_block arm,
 	   profile_probability probability)
 {
   if (!wi::neg_p (values.low) && wi::ltu_p (values.high, BITS_PER_WORD))
@@ -156,9 +156,9 @@ test_bits (gswitch *choice, value_set values, basic_block arm,
     }
 
   gimple_seq code = nullptr;
-  tree offset = build_offset (&code, choice, values.low);
+  tree offset = build_offset (&code, swtch, values.low);
   edge in_span
-    = add_test (choice, code, GT_EXPR, offset,
+    = add_test (swtch, code, GT_EXPR, offset,
 		wide_int_to_tree (TREE_TYPE (offset), values.span () - 1));
 
   code = nullptr;
@@ -168,7 +168,7 @@ test_bits (gswitch *choice, value_set values, basic_block arm,
     gimple_convert (&code, unsigned_type_node, offset));
   tree bit
     = gimple_build (&code, BIT_AND_EXPR, word, bits, build_one_cst (word));
-  edge missed = add_test (choice, code, NE_EXPR, bit, build_zero_cst (word));
+  edge missed = add_test (swtch, code, NE_EXPR, bit, build_zero_cst (word));
 
   /* Nothing says which of the two tests the other values fail.  */
   add_true_edge (in_span, missed->dest,
@@ -177,18 +177,17 @@ test_bits (gswitch *choice, value_set values, basic_block arm,
   missed->src->count = in_span->count ();
 }
 
-/* Remove from CHOICE the edge E, which is not the default, and its cases.  */
+/* Remove from SWTCH the edge E, which is not the default, and its cases.  */
 
 static void
-remove_cases (gswitch *choice, edge e)
+remove_cases (gswitch *swtch, edge e)
 {
   unsigned n_labels = 1;
 
-  for (unsigned i = 1; i < gimple_switch_num_labels (choice); i++)
-    if (tree label = gimple_switch_label (choice, i);
-	!leads_along_p (label, e))
-      gimple_switch_set_label (choice, n_labels++, label);
-  gimple_switch_set_num_labels (choice, n_labels);
+  for (unsigned i = 1; i < gimple_switch_num_labels (swtch); i++)
+    if (tree label = gimple_switch_label (swtch, i); !leads_along_p (label, e))
+      gimple_switch_set_label (swtch, n_labels++, label);
+  gimple_switch_set_num_labels (swtch, n_labels);
   remove_edge (e);
 }
 
@@ -211,22 +210,22 @@ take_executions (edge usual, profile_probability probability)
 	1, EDGE_COUNT (bb->succs));
 }
 
-/* Put a test for the usual way of CHOICE in front of it, and return true, if
+/* Put a test for the usual edge of SWTCH in front of it, and return true, if
    that pays.  */
 
 static bool
-peel_switch (gswitch *choice)
+peel_switch (gswitch *swtch)
 {
-  edge usual = EDGE_SUCC (gimple_bb (choice), 0);
+  edge usual = EDGE_SUCC (gimple_bb (swtch), 0);
 
-  for (edge e : gimple_bb (choice)->succs)
+  for (edge e : gimple_bb (swtch)->succs)
     if (e->probability > usual->probability)
       usual = e;
   if (!usual->probability.initialized_p () || usual->flags & EDGE_ABNORMAL)
     return false;
 
-  bool is_default = usual == gimple_switch_default_edge (cfun, choice);
-  value_set values = values_of (choice, usual, !is_default);
+  bool is_default = usual == gimple_switch_default_edge (cfun, swtch);
+  value_set values = values_of (swtch, usual, !is_default);
   if (values.size == 0 || !wi::ltu_p (values.span (), INT_MAX))
     return false;
 
@@ -244,7 +243,7 @@ peel_switch (gswitch *choice)
     return false;
 
   if (dump_enabled_p ())
-    dump_printf_loc (MSG_OPTIMIZED_LOCATIONS, choice,
+    dump_printf_loc (MSG_OPTIMIZED_LOCATIONS, swtch,
 		     "testing for the usual case of a switch in %s first\n",
 		     symbol_name (current_function_decl));
 
@@ -252,12 +251,12 @@ peel_switch (gswitch *choice)
   basic_block arm = split_edge (usual);
   usual = single_pred_edge (arm);
   if (is_default || whole)
-    test_span (choice, values, !is_default, arm, probability);
+    test_span (swtch, values, !is_default, arm, probability);
   else
-    test_bits (choice, values, arm, probability);
+    test_bits (swtch, values, arm, probability);
   take_executions (usual, probability);
   if (!is_default)
-    remove_cases (choice, usual);
+    remove_cases (swtch, usual);
   return true;
 }
 
@@ -267,17 +266,17 @@ static gswitch *
 hot_switch (basic_block bb)
 {
   gimple_stmt_iterator gsi = gsi_last_bb (bb);
-  gswitch *choice
+  gswitch *swtch
     = gsi_end_p (gsi) ? nullptr : dyn_cast<gswitch *> (gsi_stmt (gsi));
 
-  if (!choice || !bb->count.ipa ().nonzero_p () || optimize_bb_for_size_p (bb)
-      || gimple_switch_num_labels (choice) <= MIN_CASES)
+  if (!swtch || !bb->count.ipa ().nonzero_p () || optimize_bb_for_size_p (bb)
+      || gimple_switch_num_labels (swtch) <= MIN_CASES)
     return nullptr;
 
-  tree index = gimple_switch_index (choice);
+  tree index = gimple_switch_index (swtch);
   return (TREE_CODE (index) == SSA_NAME
 	      && TYPE_PRECISION (TREE_TYPE (index)) <= BITS_PER_WORD
-	    ? choice
+	    ? swtch
 	    : nullptr);
 }
 
@@ -291,12 +290,12 @@ peel_switches ()
   if (!flag_value_profile_transformations)
     return;
   FOR_EACH_BB_FN (bb, cfun)
-    if (gswitch *choice = hot_switch (bb))
-      choices.push_back (choice);
+    if (gswitch *swtch = hot_switch (bb))
+      choices.push_back (swtch);
 
   free_dominance_info (CDI_DOMINATORS);
-  for (gswitch *choice : choices)
-    any |= peel_switch (choice);
+  for (gswitch *swtch : choices)
+    any |= peel_switch (swtch);
   if (any)
     {
       loops_state_set (LOOPS_NEED_FIXUP);

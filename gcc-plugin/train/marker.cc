@@ -27,7 +27,7 @@ marker_set::share_with (const marker_set &other)
   for (const marker &member : other.members)
     if (members.size () < MAX_SHARED_MARKERS)
       members.push_back (member);
-  ways = MIN (ways + other.ways, MAX_SHARED_MARKERS);
+  n_merged = MIN (n_merged + other.n_merged, MAX_SHARED_MARKERS);
 }
 
 location_t

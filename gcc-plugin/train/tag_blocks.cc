@@ -28,23 +28,22 @@ markable_p (basic_block bb)
     || !gimple_call_internal_p (gsi_stmt (gsi), IFN_ABNORMAL_DISPATCHER));
 }
 
-/* Mark the edges of CHOICE, a switch of FUNCTION, whose graph has KEY.  */
+/* Mark the edges of SWTCH, a switch of FUNCTION, whose graph has KEY.  */
 
 static void
-insert_case_markers (const description &function, uint64_t key,
-		     gswitch *choice)
+insert_case_markers (const description &function, uint64_t key, gswitch *swtch)
 {
-  unsigned n_labels = gimple_switch_num_labels (choice);
+  unsigned n_labels = gimple_switch_num_labels (swtch);
   hash_set<edge> marked;
 
-  marked.add (gimple_switch_default_edge (cfun, choice));
+  marked.add (gimple_switch_default_edge (cfun, swtch));
   for (unsigned i = 1; i < n_labels && n_labels <= MAX_MARKED_CASES; i++)
-    if (edge e = gimple_switch_edge (cfun, choice, i); !marked.add (e))
+    if (edge e = gimple_switch_edge (cfun, swtch, i); !marked.add (e))
       insert_marker (
-	gsi_for_stmt (choice),
+	gsi_for_stmt (swtch),
 	marker_location ({ marker::CASE, key, function.slot (e),
-			   case_value (gimple_switch_label (choice, i)),
-			   place_of (gimple_location (choice)) }));
+			   case_value (gimple_switch_label (swtch, i)),
+			   place_of (gimple_location (swtch)) }));
 }
 
 /* Insert the markers of FUNCTION, whose graph has KEY.  */
@@ -62,8 +61,8 @@ insert_markers (const description &function, uint64_t key)
 	  marker_location ({ marker::BLOCK, key, function.slot (bb), 0, 0 }));
 
       gimple_stmt_iterator last = gsi_last_bb (bb);
-      if (gswitch *choice = safe_dyn_cast<gswitch *> (gsi_stmt (last)))
-	insert_case_markers (function, key, choice);
+      if (gswitch *swtch = safe_dyn_cast<gswitch *> (gsi_stmt (last)))
+	insert_case_markers (function, key, swtch);
       if (!gsi_end_p (last) && is_a<gcond *> (gsi_stmt (last)))
 	insert_marker (
 	  last, marker_location (

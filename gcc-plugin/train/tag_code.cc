@@ -10,11 +10,11 @@
 
    Counts of blocks are not enough.  Many edges lead straight to a block with
    other predecessors, and the empty blocks on others have been removed with
-   their markers.  So the two ways out of each branch are tagged too, and for
-   that we must know which is which.  The GIMPLE passes keep the order of a
+   their markers.  So the two edges out of each branch are tagged too, and
+   for that we must know which is which.  The GIMPLE passes keep the order of a
    condition's successors even when they invert it, but the RTL passes keep
    nothing.  Hence a second set of markers, put into every block when the
-   GIMPLE passes are done: the one that each way out of a branch comes to
+   GIMPLE passes are done: the one that each path out of a branch comes to
    first says which successor that is.  */
 
 #include "train/train.h"
@@ -101,9 +101,9 @@ code_p (rtx_insn *insn)
 	  && GET_CODE (PATTERN (insn)) != CLOBBER);
 }
 
-/* Where one way out of a branch leads.  */
+/* Where one path out of a branch leads.  */
 
-struct way
+struct branch_path
 {
   /* Bit N is set if it can be successor N of the branch's block.  */
   unsigned successors;
@@ -124,10 +124,10 @@ leads_to_p (unsigned from, unsigned to)
   return from == to;
 }
 
-/* Follow the way out of BLOCK that begins at INSN.  */
+/* Follow the path out of BLOCK that begins at INSN.  */
 
-static way
-follow_way (const final_block &block, rtx_insn *insn)
+static branch_path
+follow_path (const final_block &block, rtx_insn *insn)
 {
   for (int hops = 0; insn && hops < MAX_HOPS && !BARRIER_P (insn);
        insn = NEXT_INSN (insn))
@@ -147,11 +147,11 @@ follow_way (const final_block &block, rtx_insn *insn)
   return { 0, false };
 }
 
-/* Return the successor, 0 or 1, that ONE way out of a branch is, given the
+/* Return the successor, 0 or 1, that ONE path out of a branch is, given the
    OTHER.  Return -1 if that cannot be told.  */
 
 static int
-identify_way (way one, way other)
+identify_successor (branch_path one, branch_path other)
 {
   if (one.successors == 1 || one.successors == 2)
     return one.successors - 1;
@@ -245,9 +245,9 @@ tag_writer::write_tag (afdo_tag_kind kind, uint64_t key, unsigned index,
       m_key = 0;
     }
 
-  if (set.ways > 1)
+  if (set.n_merged > 1)
     fprintf (asm_out_file, "\t.uleb128 %u\n",
-	     set.ways << AFDO_TAG_KIND_BITS | AFDO_TAG_SHARED);
+	     set.n_merged << AFDO_TAG_KIND_BITS | AFDO_TAG_SHARED);
   if (set.times > 1)
     fprintf (asm_out_file, "\t.uleb128 %u\n",
 	     set.times << AFDO_TAG_KIND_BITS | AFDO_TAG_TIMES);
@@ -284,16 +284,16 @@ tag_writer::write_pending (afdo_tag_kind kind, rtx_insn *insn)
   m_pending.clear ();
 }
 
-/* Tag the ways out of the conditional JUMP.  */
+/* Tag the edges out of the conditional JUMP.  */
 
 void
 tag_writer::write_branch (rtx_insn *jump)
 {
   const marker_set &set = m_block->condition;
-  way onward = follow_way (*m_block, NEXT_INSN (jump));
-  way taken = follow_way (*m_block, JUMP_LABEL_AS_INSN (jump));
-  int successors[]
-    = { identify_way (onward, taken), identify_way (taken, onward) };
+  branch_path onward = follow_path (*m_block, NEXT_INSN (jump));
+  branch_path taken = follow_path (*m_block, JUMP_LABEL_AS_INSN (jump));
+  int successors[] = { identify_successor (onward, taken),
+		       identify_successor (taken, onward) };
   int label = new_label (NEXT_INSN (jump));
 
   for (const marker &condition : set.members)

@@ -25,7 +25,7 @@ share_blocks (basic_block survivor, const std::vector<location_t> &victims)
       marker_set set = markers_at (victim);
       extra.members.insert (extra.members.end (), set.members.begin (),
 			    set.members.end ());
-      extra.ways = MAX (extra.ways, set.ways);
+      extra.n_merged = MAX (extra.n_merged, set.n_merged);
     }
 
   for_each_marker (survivor, [&] (location_t location) {
@@ -80,25 +80,25 @@ in_pass_p (const char *name)
 static edge (*gimple_redirect) (edge, basic_block);
 static basic_block (*rtl_redirect) (edge, basic_block);
 
-/* Tail merging moves the edges into a block, one by one, to its TWIN.  */
+/* Tail merging moves the edges into a block, one by one, to the SURVIVOR.  */
 
 static edge
-watch_tail_merging (edge e, basic_block twin)
+watch_tail_merging (edge e, basic_block survivor)
 {
   if (single_pred_p (e->dest) && in_pass_p ("pre")
-      && parallel_p (e->dest, twin))
+      && parallel_p (e->dest, survivor))
     {
-      share_blocks (twin, markers_in (e->dest, marker::BLOCK));
-      share_conditions (twin, e->dest);
+      share_blocks (survivor, markers_in (e->dest, marker::BLOCK));
+      share_conditions (survivor, e->dest);
     }
-  return gimple_redirect (e, twin);
+  return gimple_redirect (e, survivor);
 }
 
 /* Cross-jumping splits off the end of a block, and makes the edge E between
-   the two halves lead to the TWIN of that end.  */
+   the two halves lead to the SURVIVOR, which has the same code as that end. */
 
 static basic_block
-watch_cross_jumping (edge e, basic_block twin)
+watch_cross_jumping (edge e, basic_block survivor)
 {
   if (in_pass_p ("jump2"))
     {
@@ -108,11 +108,11 @@ watch_cross_jumping (edge e, basic_block twin)
       if (contains_no_active_insn_p (e->src))
 	for (location_t location : markers_in (e->src, marker::BLOCK))
 	  victims.push_back (location);
-      share_blocks (twin, victims);
-      for (location_t location : markers_in (twin, marker::FINAL_BLOCK))
+      share_blocks (survivor, victims);
+      for (location_t location : markers_in (survivor, marker::FINAL_BLOCK))
 	share_final_condition (marker_at (location).first);
     }
-  return rtl_redirect (e, twin);
+  return rtl_redirect (e, survivor);
 }
 
 void

@@ -62,7 +62,7 @@ scale_markers (class loop *loop)
       if (set.members.empty ())
 	return location;
 
-      /* The way out of the loop is not taken any more often.  */
+      /* The exit of the loop is not taken any more often.  */
       if (set.kind () != marker::BLOCK)
 	set.members.clear ();
       set.times = lanes;
@@ -78,15 +78,15 @@ scale_vector_loops ()
     scale_markers (loop);
 }
 
-/* Return the block that CHOICE goes to for the case that begins with VALUE, or
+/* Return the block that SWTCH goes to for the case that begins with VALUE, or
    NULL if it has none.  */
 
 static basic_block
-case_block (gswitch *choice, unsigned value)
+case_block (gswitch *swtch, unsigned value)
 {
-  for (unsigned i = 1; i < gimple_switch_num_labels (choice); i++)
-    if (case_value (gimple_switch_label (choice, i)) == value)
-      return gimple_switch_label_bb (cfun, choice, i);
+  for (unsigned i = 1; i < gimple_switch_num_labels (swtch); i++)
+    if (case_value (gimple_switch_label (swtch, i)) == value)
+      return gimple_switch_label_bb (cfun, swtch, i);
   return nullptr;
 }
 
@@ -95,15 +95,15 @@ case_block (gswitch *choice, unsigned value)
    BB afresh, before it is lowered.  */
 
 static void
-mark_cases (basic_block bb, gswitch *choice)
+mark_cases (basic_block bb, gswitch *swtch)
 {
   std::vector<std::pair<basic_block, marker> > cases;
 
   for_each_marker (bb, [&] (location_t location) {
     marker found = marker_at (location);
     if (found.kind == marker::CASE
-	&& found.place == place_of (gimple_location (choice)))
-      cases.emplace_back (case_block (choice, found.second), found);
+	&& found.place == place_of (gimple_location (swtch)))
+      cases.emplace_back (case_block (swtch, found.second), found);
     return location;
   });
 
@@ -125,17 +125,17 @@ mark_all_cases ()
   basic_block bb;
 
   FOR_EACH_BB_FN (bb, cfun)
-    if (gswitch *choice
+    if (gswitch *swtch
 	= safe_dyn_cast<gswitch *> (gsi_stmt (gsi_last_bb (bb))))
-      mark_cases (bb, choice);
+      mark_cases (bb, swtch);
 }
 
 /* Our markers in the current function, in order, each with the block that it
    was in before scheduling.  */
-static std::vector<std::pair<rtx_insn *, basic_block> > marker_homes;
+static std::vector<std::pair<rtx_insn *, basic_block> > marker_blocks;
 
 static void
-note_homes ()
+record_marker_blocks ()
 {
   basic_block bb;
   rtx_insn *insn;
@@ -144,19 +144,18 @@ note_homes ()
     FOR_BB_INSNS (bb, insn)
       if (DEBUG_MARKER_INSN_P (insn)
 	  && marker_at (INSN_LOCATION (insn)).kind != marker::NONE)
-	marker_homes.emplace_back (insn, bb);
+	marker_blocks.emplace_back (insn, bb);
 }
 
 /* A marker depends on nothing, so the scheduler hoists it out of an arm and
    above the branch, even if all the code stays.  Put those back.  */
 
 static void
-return_markers ()
+restore_marker_blocks ()
 {
-  for (; !marker_homes.empty (); marker_homes.pop_back ())
-    if (auto [insn, home] = marker_homes.back ();
-	BLOCK_FOR_INSN (insn) != home)
-      reorder_insns (insn, insn, bb_note (home));
+  for (; !marker_blocks.empty (); marker_blocks.pop_back ())
+    if (auto [insn, bb] = marker_blocks.back (); BLOCK_FOR_INSN (insn) != bb)
+      reorder_insns (insn, insn, bb_note (bb));
 }
 
 opt_pass *
@@ -172,13 +171,13 @@ make_pass_mark_cases ()
 }
 
 opt_pass *
-make_pass_note_homes ()
+make_pass_record_marker_blocks ()
 {
-  return make_rtl_marker_pass ("afdo_homes", note_homes);
+  return make_rtl_marker_pass ("afdo_record", record_marker_blocks);
 }
 
 opt_pass *
-make_pass_return_markers ()
+make_pass_restore_marker_blocks ()
 {
-  return make_rtl_marker_pass ("afdo_return", return_markers);
+  return make_rtl_marker_pass ("afdo_restore", restore_marker_blocks);
 }

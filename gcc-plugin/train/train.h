@@ -56,7 +56,7 @@ struct marker_set
   std::vector<marker> members;
 
   /* How many pieces of code have been merged there.  */
-  unsigned ways = 1;
+  unsigned n_merged = 1;
 
   /* How many executions one stands for, in a vectorized loop.  */
   unsigned times = 1;
@@ -149,8 +149,8 @@ extern opt_pass *make_pass_scale_vector_loops ();
 extern opt_pass *make_pass_mark_cases ();
 
 /* Passes that go around "sched1", and keep each marker in its block.  */
-extern opt_pass *make_pass_note_homes ();
-extern opt_pass *make_pass_return_markers ();
+extern opt_pass *make_pass_record_marker_blocks ();
+extern opt_pass *make_pass_restore_marker_blocks ();
 
 /* tag_merges.cc */
 

@@ -9,11 +9,11 @@
    under its own name, under those of its clones and parts, and within each
    caller that inlined it, which after link-time optimization may be in any
    unit.  Where this build has inlined the same call, they stay there.  All
-   the rest are added up in the function's pool.  */
+   the rest are added up in the function's merged instance.  */
 
 #include "match/align_lines.h"
 #include "match/names.h"
-#include "match/pools.h"
+#include "match/merged_instances.h"
 
 /* How well the file of a symbol agrees with that of a function.  Each
    component of the path that they share adds one to SAME_FILE.  */
@@ -137,17 +137,17 @@ static void pass_on (struct afdo_unit *, struct afdo_entry *,
 		     const struct afdo_instance *);
 
 void
-afdo_pool_add (struct afdo_unit *unit, struct afdo_entry *entry,
-	       const struct afdo_instance *instance)
+afdo_entry_merge (struct afdo_unit *unit, struct afdo_entry *entry,
+		  const struct afdo_instance *instance)
 {
-  if (!entry->pool)
-    entry->pool = afdo_instance_new (instance->symbol);
+  if (!entry->merged)
+    entry->merged = afdo_instance_new (instance->symbol);
 
   /* Only entries into the function itself are calls of it.  */
-  uint64_t head = entry->pool->head;
-  afdo_instance_add (unit->store.profile, entry->pool, instance, 1, 1);
+  uint64_t head = entry->merged->head;
+  afdo_instance_add (unit->store.profile, entry->merged, instance, 1, 1);
   if (afdo_is_outlined (instance->symbol->name))
-    entry->pool->head = head;
+    entry->merged->head = head;
 
   if (!instance->context)
     AFDO_VEC_PUSH (entry->trees, instance);
@@ -187,9 +187,9 @@ find_owner (const struct afdo_unit *unit, const struct afdo_instance *instance)
 	    : NULL);
 }
 
-/* Add the tree INSTANCE, which is not inlined in this build, to the pools that
-   it belongs in.  If it is FROM_OUTSIDE the unit, so that its caller is
-   unknown, leave out what that unit will have inlined by itself.  */
+/* Add the tree INSTANCE, which is not inlined in this build, to the merged
+   instances that it belongs in.  If it is FROM_OUTSIDE the unit, so that its
+   caller is unknown, leave out what that unit will have inlined by itself.  */
 
 static void
 release (struct afdo_unit *unit, const struct afdo_instance *instance,
@@ -203,7 +203,7 @@ release (struct afdo_unit *unit, const struct afdo_instance *instance,
     owner = NULL;
   if (owner)
     {
-      afdo_pool_add (unit, owner, instance);
+      afdo_entry_merge (unit, owner, instance);
       return;
     }
 
@@ -213,7 +213,7 @@ release (struct afdo_unit *unit, const struct afdo_instance *instance,
     release (unit, site->callee, true);
 }
 
-/* Release the calls in INSTANCE, a part of the pool of ENTRY, that its body
+/* Release the calls in INSTANCE, which was merged into ENTRY, that its body
    has not inlined.  */
 
 static void
@@ -233,16 +233,16 @@ pass_on (struct afdo_unit *unit, struct afdo_entry *entry,
 	struct afdo_entry *callee
 	  = afdo_unit_find (unit, body->statements[i].callee.symbol);
 	if (callee)
-	  afdo_pool_add (unit, callee, pairing.inlined[i]);
+	  afdo_entry_merge (unit, callee, pairing.inlined[i]);
 	else
 	  release (unit, pairing.inlined[i], true);
       }
-  AFDO_VEC_FOR_EACH (stray, pairing.strays)
-    release (unit, *stray, false);
+  AFDO_VEC_FOR_EACH (callee, pairing.unpaired)
+    release (unit, *callee, false);
   afdo_pairing_free (&pairing);
 }
 
-/* Add the out-of-line instances of ENTRY's function to its pool, and to the
+/* Merge the out-of-line instances of ENTRY's function, and add them to the
    set CLAIMED.  */
 
 static void
@@ -261,7 +261,7 @@ claim_instances (struct afdo_unit *unit, struct afdo_entry *entry,
       {
 	void *item = (void *) (uintptr_t) *instance;
 	*htab_find_slot (claimed, item, INSERT) = item;
-	afdo_pool_add (unit, entry, *instance);
+	afdo_entry_merge (unit, entry, *instance);
       }
   AFDO_VEC_FREE (instances);
 }
@@ -333,14 +333,14 @@ void
 afdo_unit_find_inlining (struct afdo_unit *unit,
 			 struct afdo_function *function, uint64_t *counts)
 {
-  const struct afdo_instance *pool = entry_of (unit, function)->pool;
+  const struct afdo_instance *merged = entry_of (unit, function)->merged;
   const struct afdo_body *body = &function->body;
   struct afdo_pairing pairing;
 
-  if (!pool)
+  if (!merged)
     return;
 
-  afdo_pair_lines (&pairing, body, pool);
+  afdo_pair_lines (&pairing, body, merged);
   for (uint32_t i = 0; i < body->n_statements; i++)
     if (pairing.inlined[i] && !pairing.inlined[i]->context
 	&& !lacks_part (pairing.inlined[i]))

@@ -5,8 +5,8 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#ifndef AFDO_POOLS_H
-#define AFDO_POOLS_H
+#ifndef AFDO_MERGED_INSTANCES_H
+#define AFDO_MERGED_INSTANCES_H
 
 #include "match/unit.h"
 
@@ -17,8 +17,9 @@ extern void afdo_find_instances (struct afdo_unit *unit, const char *name,
 				 size_t length, bool whole,
 				 afdo_instances *instances);
 
-/* Add the tree INSTANCE, which must not change, to the pool of ENTRY.  */
-extern void afdo_pool_add (struct afdo_unit *unit, struct afdo_entry *entry,
-			   const struct afdo_instance *instance);
+/* Add the tree INSTANCE, which must not change, to the merged instance of
+   ENTRY.  */
+extern void afdo_entry_merge (struct afdo_unit *unit, struct afdo_entry *entry,
+			      const struct afdo_instance *instance);
 
-#endif /* AFDO_POOLS_H */
+#endif /* AFDO_MERGED_INSTANCES_H */
