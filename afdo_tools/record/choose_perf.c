@@ -36,6 +36,10 @@
 /* Any event but a clock has several of these in the busy loop.  */
 #define TRIAL_PERIOD 16384
 
+/* Higher values of kernel.perf_event_paranoid come from a patch that Debian
+   and Ubuntu carry, which does not heed CAP_PERFMON.  */
+#define MAX_UPSTREAM_PARANOIA 2
+
 /* The sizes of each CPU's buffers in KiB, to be tried in turn.  The first are
    what perf gives root.  Without CAP_IPC_LOCK, the kernel allows a user 516
    KiB for each CPU and a process RLIMIT_MEMLOCK more, and each CPU takes a
@@ -76,7 +80,7 @@ struct chooser
   struct trial_failure failure;
 };
 
-/* One way to record a source.  */
+/* An event with which a source may be recorded.  */
 
 struct form
 {
@@ -87,6 +91,10 @@ struct form
   const char *modifiers;
 
   uint64_t period;
+
+  /* True to give each unit's code for taken branches, and EVENT only as the
+     name by which the capture's readers know it.  */
+  bool raw;
 };
 
 static bool
@@ -95,17 +103,25 @@ has_aux (enum record_source source)
   return source == RECORD_SPE || source == RECORD_ETM;
 }
 
-/* Return the units of MACHINE that must each be given an event for SOURCE, or
+/* Return the units of MACHINE that must each be given an event for FORM, or
    NULL if there is none.  Left to itself, perf before 6.5 samples only one of
    Arm's kinds of core.  */
 
 static const pmu_vec *
-units_of (const struct machine *machine, enum record_source source)
+units_of (const struct machine *machine, const struct form *form)
 {
+  enum record_source source = form->source;
+
   if (source == RECORD_SPE)
     return &machine->spe_units;
-  if (machine->counters.length < 2 || source == RECORD_CLOCK
-      || source == RECORD_ETM)
+  if (source == RECORD_CLOCK || source == RECORD_ETM)
+    return NULL;
+
+  /* Terms need a unit.  So does "branch-brs", which perf before 6.5 otherwise
+     reads as the start of a cache event.  */
+  if (form->raw || (source == RECORD_STACKS && machine->has_brs))
+    return &machine->counters;
+  if (machine->counters.length < 2)
     return NULL;
 
   /* The kinds of x86 core have one LBR driver.  */
@@ -125,6 +141,10 @@ event_on_unit (const struct chooser *chooser, const struct form *form,
     return concat ("cs_etm/", event, "/", chooser->privilege, NULL);
   if (!unit)
     return concat (event, ":", chooser->privilege, form->modifiers, NULL);
+  if (form->raw)
+    return afdo_format ("%s/config=%#x,name=%s/%s%s", unit->name,
+			unit->taken_code, event, chooser->privilege,
+			form->modifiers);
 
   /* Arm's units do not know the generic names.  */
   if (chooser->machine.is_arm && strcmp (event, "cycles") == 0)
@@ -140,7 +160,7 @@ event_on_unit (const struct chooser *chooser, const struct form *form,
 static char *
 all_events (const struct chooser *chooser, const struct form *form)
 {
-  const pmu_vec *units = units_of (&chooser->machine, form->source);
+  const pmu_vec *units = units_of (&chooser->machine, form);
   char *events = event_on_unit (chooser, form, units ? units->items : NULL);
 
   for (size_t i = 1; units && i < units->length; i++)
@@ -188,6 +208,15 @@ add_fixed_options (command_words *words, enum record_source source,
     words_add (words, "--mmap-pages=%uK", buffers->records);
 }
 
+/* Return true if the kernel can sample SOURCE at a frequency for CHOOSER.  */
+
+static bool
+takes_frequency (const struct chooser *chooser, enum record_source source)
+{
+  return !has_aux (source)
+	 && !(source == RECORD_STACKS && chooser->machine.has_brs);
+}
+
 /* Set the recorder of CHOOSER to record EVENTS, of SOURCE, with PERIOD.  */
 
 static void
@@ -200,7 +229,7 @@ set_words (struct chooser *chooser, enum record_source source,
   start_words (chooser, words, source, events);
   if (recording->call_chains)
     words_add (words, "-g");
-  if (recording->frequency && !has_aux (source))
+  if (recording->frequency && takes_frequency (chooser, source))
     words_add (words, "--freq=%s", recording->frequency);
   else if (source != RECORD_ETM)
     words_add (words, "--count=%" PRIu64, period);
@@ -221,6 +250,33 @@ is_about_memory (const char *complaint)
 {
   return (strstr (complaint, "Permission error mapping pages")
 	  || strstr (complaint, "failed to mmap with 12 "));
+}
+
+/* Return, in new memory, a few words on the latest failure of CHOOSER.  */
+
+static char *
+gist (const struct chooser *chooser)
+{
+  const struct trial_failure *failure = &chooser->failure;
+  const char *complaint = failure->complaint;
+
+  if (failure->unit && is_spe_unit (failure->unit->name))
+    return afdo_format (_ ("a trial on a busy loop got no samples on CPUs %s "
+			   "(perf before 6.12 records only one SPE unit)"),
+			failure->unit->cpus);
+  if (failure->barren)
+    return xstrdup (_ ("a trial on a busy loop got no samples"));
+  if (is_about_memory (complaint))
+    return xstrdup (_ ("perf may not lock enough memory; lower -m, raise "
+		       "'ulimit -l' or kernel.perf_event_mlock_kb, or get "
+		       "CAP_IPC_LOCK"));
+
+  const char *heading = strstr (complaint, "Error:");
+  const char *start = heading ? heading + strlen ("Error:") : complaint;
+
+  start += strspn (start, " \t\n");
+  return afdo_format (_ ("perf says '%.*s'"), (int) strcspn (start, "\n"),
+		      start);
 }
 
 /* Like set_words, and return true if perf starts with them, or with less.  */
@@ -258,7 +314,10 @@ static bool
 is_barren_on (const struct chooser *chooser, const struct form *form,
 	      const struct pmu *unit)
 {
-  char *event = event_on_unit (chooser, form, unit);
+  /* Counters work apart, but perf before 6.12 sets up AUX buffers for only one
+     of the SPE units that it is given.  */
+  char *event = (has_aux (form->source) ? all_events (chooser, form)
+					: event_on_unit (chooser, form, unit));
   command_words words = { 0 };
 
   start_words (chooser, &words, form->source, event);
@@ -271,22 +330,27 @@ is_barren_on (const struct chooser *chooser, const struct form *form,
   return barren;
 }
 
-/* Return true if FORM gets nothing on some kind of core.  */
+/* Return true if FORM gets nothing on some kind of core, and note that as the
+   failure of CHOOSER.  */
 
 static bool
-is_barren (const struct chooser *chooser, const struct form *form)
+is_barren (struct chooser *chooser, const struct form *form)
 {
-  const pmu_vec *units = units_of (&chooser->machine, form->source);
+  const pmu_vec *units = units_of (&chooser->machine, form);
+  struct trial_failure *failure = &chooser->failure;
 
   /* These two have nothing to fall back on.  */
   if (form->source == RECORD_CLOCK || form->source == RECORD_ETM)
     return false;
-  if (!units)
-    return is_barren_on (chooser, form, NULL);
-  AFDO_VEC_FOR_EACH (unit, *units)
-    if (is_barren_on (chooser, form, unit))
-      return true;
-  return false;
+  for (size_t i = 0; !failure->barren && i < (units ? units->length : 1); i++)
+    {
+      const struct pmu *unit = units ? &units->items[i] : NULL;
+
+      failure->barren = is_barren_on (chooser, form, unit);
+      if (failure->barren && unit && units->length > 1)
+	failure->unit = unit;
+    }
+  return failure->barren;
 }
 
 /* Set the recorder of CHOOSER to FORM, and return true if that works.  */
@@ -296,13 +360,13 @@ try_form (struct chooser *chooser, struct form form)
 {
   command_words *notes = &chooser->recorder->notes;
   char *events = all_events (chooser, &form);
-  bool works = fit_words (chooser, form.source, events, form.period);
+  bool works = (fit_words (chooser, form.source, events, form.period)
+		&& !is_barren (chooser, &form));
 
-  if (works && is_barren (chooser, &form))
-    {
-      chooser->failure.barren = true;
-      works = false;
-    }
+  if (works && chooser->recording->frequency && form.source != RECORD_ETM
+      && !takes_frequency (chooser, form.source))
+    words_add (notes, _ ("this hardware takes no frequency, so -F is ignored; "
+			 "give -c or --rate"));
   if (works && chooser->buffers != buffer_sizes)
     words_add (notes, _ ("the buffers are small, and may overflow; for larger "
 			 "ones, raise 'ulimit -l' or get CAP_IPC_LOCK"));
@@ -326,37 +390,90 @@ try_counter (struct chooser *chooser, enum record_source source,
 
   if (source == RECORD_CLOCK)
     period = MAX (period, MIN_CLOCK_PERIOD);
-  return try_form (chooser, (struct form){ source, name, modifiers, period });
+  return try_form (chooser,
+		   (struct form){ source, name, modifiers, period, false });
 }
 
-/* "branches" counts those not taken too, so code that has many weighs too
-   much.  */
+/* Try branch stacks on the event for taken branches, by its code if RAW.  */
+
+static bool
+try_taken_branches (struct chooser *chooser, bool raw)
+{
+  const struct machine *machine = &chooser->machine;
+  struct form form
+    = { RECORD_STACKS, machine->taken_branches, "p",
+	recording_period (chooser->recording, TAKEN_BRANCH_PERIOD), raw };
+
+  AFDO_VEC_FOR_EACH (unit, machine->counters)
+    if (raw && unit->taken_code == 0)
+      return false;
+  if (machine->precise && try_form (chooser, form))
+    return true;
+  form.modifiers = "";
+  return try_form (chooser, form);
+}
+
+/* Try branch stacks.  A perf that is older than the processor knows its events
+   only by their codes.  "branches" counts those not taken too, so code that
+   has many weighs too much.  */
 
 static bool
 try_stacks (struct chooser *chooser)
 {
-  const char *taken = chooser->machine.taken_branches;
+  if (try_taken_branches (chooser, false)
+      || try_taken_branches (chooser, true))
+    return true;
+  if (chooser->machine.has_brs)
+    return false;
 
-  return (chooser->machine.precise
-	  && try_counter (chooser, RECORD_STACKS, taken, "p",
-			  TAKEN_BRANCH_PERIOD))
-	 || try_counter (chooser, RECORD_STACKS, taken, "",
-			 TAKEN_BRANCH_PERIOD)
-	 || try_counter (chooser, RECORD_STACKS, "branches", "", BRANCH_PERIOD)
-	 || try_counter (chooser, RECORD_STACKS, "cycles", "",
-			 STACK_CYCLE_PERIOD);
+  char *reason = gist (chooser);
+  bool works
+    = (try_counter (chooser, RECORD_STACKS, "branches", "", BRANCH_PERIOD)
+       || try_counter (chooser, RECORD_STACKS, "cycles", "",
+		       STACK_CYCLE_PERIOD));
+  if (works)
+    words_add (&chooser->recorder->notes,
+	       _ ("taken branches cannot be counted, so some code will weigh "
+		  "too much: %s"),
+	       reason);
+  free (reason);
+  return works;
 }
 
-/* Try SPE with TERMS.  */
+/* Try SPE, if possible only for operations that retire, which is event 1.  */
 
 static bool
-try_spe (struct chooser *chooser, const char *terms)
+try_spe_filters (struct chooser *chooser)
 {
   uint64_t period = recording_period (chooser->recording, SPE_PERIOD);
 
   period = MAX (period - period % SPE_PERIOD_STEP, SPE_PERIOD_STEP);
   period = MAX (period, chooser->machine.min_spe_period);
-  return try_form (chooser, (struct form){ RECORD_SPE, terms, "", period });
+
+  struct form form
+    = { RECORD_SPE, SPE_TERMS ",event_filter=2", "", period, false };
+  if (try_form (chooser, form))
+    return true;
+  form.event = SPE_TERMS;
+  return try_form (chooser, form);
+}
+
+/* Try SPE on all cores, or if it was asked for on those where it works.  */
+
+static bool
+try_spe (struct chooser *chooser)
+{
+  while (!try_spe_filters (chooser))
+    {
+      if (chooser->recording->source != RECORD_SPE || !chooser->failure.unit)
+	return false;
+
+      char *reason = gist (chooser);
+      words_add (&chooser->recorder->notes, "%s", reason);
+      free (reason);
+      machine_drop_spe_unit (&chooser->machine, chooser->failure.unit);
+    }
+  return true;
 }
 
 static bool
@@ -368,9 +485,7 @@ try_source (struct chooser *chooser, enum record_source source)
     case RECORD_STACKS:
       return try_stacks (chooser);
     case RECORD_SPE:
-      /* Event 1 is that the operation retired.  */
-      return (try_spe (chooser, SPE_TERMS ",event_filter=2")
-	      || try_spe (chooser, SPE_TERMS));
+      return try_spe (chooser);
     case RECORD_ETM:
       /* Timestamps tell what ran before an exec from what ran after it.  */
       return (try_counter (chooser, source, "timestamp", "", 0)
@@ -425,28 +540,6 @@ why_absent (const struct chooser *chooser, enum record_source source)
   return NULL;
 }
 
-/* Return, in new memory, a few words on FAILURE.  */
-
-static char *
-gist (const struct trial_failure *failure)
-{
-  const char *complaint = failure->complaint;
-
-  if (failure->barren)
-    return xstrdup (_ ("a trial on a busy loop got no samples"));
-  if (is_about_memory (complaint))
-    return xstrdup (_ ("perf may not lock enough memory; lower -m, raise "
-		       "'ulimit -l' or kernel.perf_event_mlock_kb, or get "
-		       "CAP_IPC_LOCK"));
-
-  const char *heading = strstr (complaint, "Error:");
-  const char *start = heading ? heading + strlen ("Error:") : complaint;
-
-  start += strspn (start, " \t\n");
-  return afdo_format (_ ("perf says '%.*s'"), (int) strcspn (start, "\n"),
-		      start);
-}
-
 static bool
 is_about_permission (const char *complaint)
 {
@@ -465,7 +558,7 @@ explain_failure (const struct chooser *chooser, enum record_source source,
   long paranoia = chooser->machine.paranoia;
   int needed = recording->whole_processors ? 0 : recording->kernel ? 1 : 2;
   const struct trial_failure *failure = &chooser->failure;
-  char *said = gist (failure);
+  char *said = gist (chooser);
 
   if (failure->error != 0)
     afdo_error (
@@ -484,8 +577,10 @@ explain_failure (const struct chooser *chooser, enum record_source source,
     afdo_error (diag,
 		_ ("no permission to record, as kernel.perf_event_paranoid is "
 		   "%ld; run 'sysctl kernel.perf_event_paranoid=%d' as root, "
-		   "get CAP_PERFMON, or use --emulate"),
-		paranoia, needed);
+		   "get %s, or use --emulate"),
+		paranoia, needed,
+		paranoia > MAX_UPSTREAM_PARANOIA ? "CAP_SYS_ADMIN"
+						 : "CAP_PERFMON");
   else
     afdo_error (
       diag, _ ("no permission to record, though kernel.perf_event_paranoid "
@@ -541,7 +636,7 @@ choose (struct chooser *chooser, enum record_source first,
 	  return false;
 	}
 
-      char *reason = absent ? xstrdup (absent) : gist (&chooser->failure);
+      char *reason = absent ? xstrdup (absent) : gist (chooser);
       words_add (&chooser->recorder->notes, _ ("no %s: %s"),
 		 _ (source_names[source]), reason);
       free (reason);

@@ -7,8 +7,32 @@
 
 #include "record/machine.h"
 
+#include <assert.h>
 #include <glob.h>
 #include <unistd.h>
+
+/* PMCx0C4, on every AMD core that has LBR or BRS.  */
+#define AMD_TAKEN_BRANCHES 0xc4
+
+/* BR_INST_RETIRED.NEAR_TAKEN on the big and the small cores of each Intel
+   model, by the start of the kernel's name for it.  The codes are those of
+   perf's event tables.  They are not architectural: on Panther Lake, 0x20c4
+   counts direct calls.  So nothing is assumed of a model that is not here.  */
+
+static const struct
+{
+  const char *name;
+  unsigned big, small;
+} intel_models[] = {
+  { "sandybridge", 0x20c4, 0 },	     { "ivybridge", 0x20c4, 0 },
+  { "haswell", 0x20c4, 0 },	     { "broadwell", 0x20c4, 0 },
+  { "skylake", 0x20c4, 0 },	     { "icelake", 0x20c4, 0 },
+  { "sapphire_rapids", 0x20c4, 0 },  { "granite_rapids", 0x20c4, 0 },
+  { "gracemont", 0, 0xc0c4 },	     { "crestmont", 0, 0xc0c4 },
+  { "alderlake", 0x20c4, 0xc0c4 },   { "meteorlake", 0x20c4, 0xc0c4 },
+  { "lunarlake", 0x20c4, 0xc0c4 },   { "arrowlake", 0x20c4, 0xc0c4 },
+  { "pantherlake", 0xfbc4, 0xfbc4 },
+};
 
 /* Return, in new memory, the first word in the file NAME of DIRECTORY, or "".
  */
@@ -71,8 +95,8 @@ has_file (const char *directory, const char *name)
 static void
 add_unit (pmu_vec *units, const char *unit, const char *cpus)
 {
-  AFDO_VEC_PUSH (*units, (struct pmu){ xstrdup (lbasename (unit)),
-				       read_word (unit, cpus) });
+  AFDO_VEC_PUSH (*units, (struct pmu){ .name = xstrdup (lbasename (unit)),
+				       .cpus = read_word (unit, cpus) });
 }
 
 static void
@@ -84,6 +108,26 @@ free_units (pmu_vec *units)
       free (unit->cpus);
     }
   AFDO_VEC_FREE (*units);
+}
+
+/* Return the raw code for taken branches on the x86 cores that the directory
+   UNIT describes, or 0.  */
+
+static unsigned
+find_taken_code (const char *unit)
+{
+  const char *name = lbasename (unit);
+  bool small = strcmp (name, "cpu") != 0 && strcmp (name, "cpu_core") != 0;
+  char *model = read_word (unit, "caps/pmu_name");
+  unsigned code = *model ? 0 : AMD_TAKEN_BRANCHES;
+
+  for (size_t i = 0; i < ARRAY_SIZE (intel_models); i++)
+    if (strncmp (model, intel_models[i].name, strlen (intel_models[i].name))
+	== 0)
+      code = (small || !intel_models[i].big ? intel_models[i].small
+					    : intel_models[i].big);
+  free (model);
+  return code;
 }
 
 /* Add the counters of a kind of core, which the directory UNIT describes, to
@@ -99,6 +143,9 @@ add_counters (struct machine *machine, const char *unit)
   if (read_number (unit, "caps/branches") <= 0)
     return;
 
+  if (!machine->is_arm)
+    machine->counters.items[machine->counters.length - 1].taken_code
+      = find_taken_code (unit);
   add_unit (&machine->stack_counters, unit, "cpus");
   if (machine->is_arm)
     {
@@ -109,6 +156,7 @@ add_counters (struct machine *machine, const char *unit)
   else if (has_file (unit, "events/branch-brs"))
     {
       machine->stacks = "BRS";
+      machine->has_brs = true;
       machine->taken_branches = "branch-brs";
     }
   else
@@ -140,7 +188,7 @@ machine_read (struct machine *machine)
     {
       const char *unit = units.gl_pathv[i], *name = lbasename (unit);
 
-      if (strncmp (name, "arm_spe", strlen ("arm_spe")) == 0)
+      if (is_spe_unit (name))
 	{
 	  uint64_t least = read_number (unit, "caps/min_interval");
 	  machine->min_spe_period = MAX (machine->min_spe_period, least);
@@ -162,6 +210,19 @@ machine_free (struct machine *machine)
   free_units (&machine->counters);
   free_units (&machine->stack_counters);
   free_units (&machine->spe_units);
+}
+
+void
+machine_drop_spe_unit (struct machine *machine, const struct pmu *unit)
+{
+  pmu_vec *units = &machine->spe_units;
+  size_t index = unit - units->items;
+
+  assert (index < units->length);
+  free (unit->name);
+  free (unit->cpus);
+  memmove (&units->items[index], unit + 1,
+	   (--units->length - index) * sizeof *unit);
 }
 
 bool

@@ -27,6 +27,10 @@ struct pmu
 
   /* Its CPUs, as in "0-3,8", or "" if the kernel does not say.  */
   char *cpus;
+
+  /* On x86, the raw code of its event for taken branches, or 0 if that is not
+     known.  */
+  unsigned taken_code;
 };
 
 typedef AFDO_VEC (struct pmu) pmu_vec;
@@ -48,6 +52,9 @@ struct machine
   const char *taken_branches;
   bool precise;
 
+  /* True for AMD's BRS, which samples only that event, at a fixed period.  */
+  bool has_brs;
+
   /* The SPE units, and the lowest period that suits them all.  */
   pmu_vec spe_units;
   uint64_t min_spe_period;
@@ -61,6 +68,14 @@ struct machine
   long paranoia;
 };
 
+/* Return true if the unit NAME is one of SPE.  */
+
+static inline bool
+is_spe_unit (const char *name)
+{
+  return strncmp (name, "arm_spe", strlen ("arm_spe")) == 0;
+}
+
 /* Fill *MACHINE from /sys and /proc, or from their copies under the directory
    that AFDO_KERNEL_ROOT names.  */
 extern void machine_read (struct machine *machine);
@@ -71,7 +86,19 @@ extern void machine_free (struct machine *machine);
 extern bool machine_lacks_on_some (const struct machine *machine,
 				   const pmu_vec *units);
 
+/* Take UNIT, which is one of its SPE units, out of MACHINE.  */
+extern void machine_drop_spe_unit (struct machine *machine,
+				   const struct pmu *unit);
+
 /* Add to LIST the CPUs that TEXT names, in the kernel's notation.  */
 extern void cpu_list_add (struct cpu_list *list, const char *text);
+
+/* Return true if LIST has CPU.  */
+
+static inline bool
+cpu_list_has (const struct cpu_list *list, uint32_t cpu)
+{
+  return CPU_ISSET_S (cpu, sizeof list->sets, list->sets);
+}
 
 #endif /* AFDO_MACHINE_H */

@@ -8,7 +8,6 @@
 #include "record/trial.h"
 
 #include "capture/perf/perf_file_reader.h"
-#include "record/machine.h"
 #include "record/process.h"
 
 #include <fcntl.h>
@@ -69,7 +68,8 @@ run_trial (const command_words *words, const char *cpus, int output,
       fclose (messages);
     }
   free (failure->complaint);
-  *failure = (struct trial_failure){ error, xstrdup (text), false };
+  *failure
+    = (struct trial_failure){ .error = error, .complaint = xstrdup (text) };
   words_free (&trial);
   return works;
 }
@@ -101,21 +101,28 @@ is_full_sample (const struct perf_file *file, const struct perf_record *record)
     && (sample.n_branches > 0 || !(event->sample_type & SAMPLE_BRANCH_STACK)));
 }
 
-/* Return true if FILE can be read to its end, and holds nothing of use.  */
+/* Return true if FILE can be read to its end, and holds nothing of use.  AUX
+   data must be of the list of CPUS, if that has any: the busy loop may start
+   on another before it moves there.  */
 
 static bool
-holds_nothing (struct perf_file *file)
+holds_nothing (struct perf_file *file, const char *cpus)
 {
+  struct cpu_list wanted = { 0 };
   struct perf_block block = { 0 };
   struct perf_record record;
   bool empty = true;
 
+  cpu_list_add (&wanted, cpus);
   while (empty && (empty = perf_file_read_block (file, &block))
 	 && block.records.size != 0)
     {
       if (block.has_payload)
 	{
-	  empty = block.payload.bytes.size == 0;
+	  uint32_t cpu = block.payload.cpu;
+	  empty = (block.payload.bytes.size == 0
+		   || (*cpus && cpu != PERF_UNKNOWN
+		       && !cpu_list_has (&wanted, cpu)));
 	  byte_store_release (&file->store, &block.payload.bytes);
 	}
       while (empty && perf_next_record (&block.records, &record))
@@ -126,10 +133,11 @@ holds_nothing (struct perf_file *file)
   return empty;
 }
 
-/* Return true if the descriptor FD has a capture with nothing of use.  */
+/* Return true if the descriptor FD has a capture with nothing of use from
+   CPUS.  */
 
 static bool
-is_empty_capture (int fd)
+is_empty_capture (int fd, const char *cpus)
 {
   char *path = afdo_format ("/proc/self/fd/%d", fd);
   struct afdo_diagnostics ignored = { 0 };
@@ -141,7 +149,7 @@ is_empty_capture (int fd)
     {
       struct perf_file file;
       empty = (perf_file_open (&file, &input, NULL, &ignored)
-	       && holds_nothing (&file));
+	       && holds_nothing (&file, cpus));
       perf_file_close (&file);
     }
   capture_input_close (&input);
@@ -161,7 +169,7 @@ trial_is_barren (const command_words *words, const char *cpus)
 
   /* A loop that fails, as on CPUs outside our container, shows nothing.  */
   bool barren = (run_trial (words, cpus, fileno (capture), &failure)
-		 && is_empty_capture (fileno (capture)));
+		 && is_empty_capture (fileno (capture), cpus));
   fclose (capture);
   free (failure.complaint);
   return barren;

@@ -8,7 +8,7 @@
 #ifndef AFDO_TRIAL_H
 #define AFDO_TRIAL_H
 
-#include "record/recording.h"
+#include "record/machine.h"
 
 /* The first argument with which this program runs trial_keep_busy.  */
 #define KEEP_BUSY "--keep-busy-for-afdo_record"
@@ -23,6 +23,9 @@ struct trial_failure
 
   /* True if perf ran, but got nothing.  */
   bool barren;
+
+  /* The unit on whose CPUs that was, if there are several, or else NULL.  */
+  const struct pmu *unit;
 };
 
 /* Return true if perf, which is WORDS, can record a command that does nothing.
@@ -31,7 +34,8 @@ extern bool trial_starts (const command_words *words,
 			  struct trial_failure *failure);
 
 /* Return true if perf, which is WORDS, records a busy loop on the list of CPUS
-   and gets no sample, branch stack or AUX data, whichever it asks for.  */
+   and gets no sample, branch stack or AUX data of those CPUs, whichever it
+   asks for.  */
 extern bool trial_is_barren (const command_words *words, const char *cpus);
 
 /* Be that loop, and exit.  An empty list of CPUS allows any.  */
