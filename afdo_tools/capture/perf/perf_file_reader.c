@@ -440,6 +440,19 @@ trust_records (struct perf_file *file)
   return true;
 }
 
+const char *
+perf_file_build_id_remark (const struct perf_file *file)
+{
+  /* The flag of an event whose mapping records have build IDs.  */
+  const uint64_t build_id_flag = UINT64_C (1) << 34;
+
+  AFDO_VEC_FOR_EACH (event, file->events.list)
+    if ((*event)->flags & build_id_flag)
+      return "";
+  return _ (" (build IDs come last and may be lost, which --buildid-mmap "
+	    "prevents)");
+}
+
 bool
 perf_file_read_features (struct perf_file *file)
 {
@@ -459,9 +472,9 @@ perf_file_read_features (struct perf_file *file)
   /* If records are missing too, the warning about them says all.  */
   if (!whole && file->data_end <= file->input->size)
     afdo_warn (file->diag,
-	       _ ("%s: the capture is cut short after its records, so its "
-		  "build IDs may be missing; copy it again"),
-	       file->input->name);
+	       _ ("%s: the capture is cut short after its records; copy it "
+		  "again%s"),
+	       file->input->name, perf_file_build_id_remark (file));
   return ok;
 }
 

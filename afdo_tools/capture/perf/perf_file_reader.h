@@ -127,6 +127,10 @@ extern void perf_file_rewind (struct perf_file *file);
 extern bool perf_file_absorb (struct perf_file *file,
 			      const struct perf_record *record);
 
+/* Return what a warning that the end of FILE is missing must add about its
+   build IDs, which may be nothing.  */
+extern const char *perf_file_build_id_remark (const struct perf_file *file);
+
 /* Read the features of FILE, unless that has been done.  */
 extern bool perf_file_read_features (struct perf_file *file);
 

@@ -517,18 +517,18 @@ check_ending (const struct perf_file *file, uint64_t left)
   if (stream->end != UINT64_MAX && stream->offset < stream->end)
     afdo_warn (file->diag,
 	       _ ("%s: the capture is cut short: %" PRIu64 " of its %" PRIu64
-		  " bytes of records are missing, and so are its build IDs; "
-		  "using the whole records that are there"),
+		  " bytes of records are missing; "
+		  "using the whole records that are there%s"),
 	       name, stream->end - stream->offset,
-	       stream->end - file->data_start);
+	       stream->end - file->data_start,
+	       perf_file_build_id_remark (file));
   else if (stream->input == file->input && !file->pipe_form
 	   && stream->end == UINT64_MAX)
-    afdo_warn (
-      file->diag,
-      _ ("%s: the recorder did not finish: the end of the capture is "
-	 "missing, with its build IDs; using the whole records, which "
-	 "leaves out the last %" PRIu64 " bytes"),
-      name, left);
+    afdo_warn (file->diag,
+	       _ ("%s: the recorder did not finish: the end of the capture is "
+		  "missing; using the whole records, which "
+		  "leaves out the last %" PRIu64 " bytes%s"),
+	       name, left, perf_file_build_id_remark (file));
   else if (stream->missing_payload != 0)
     afdo_warn (file->diag,
 	       _ ("%s: the capture is cut short: %" PRIu64

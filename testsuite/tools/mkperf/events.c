@@ -59,19 +59,13 @@ static const struct flag_name read_names[] = {
 };
 
 static const struct flag_name flag_names[] = {
-  { "inherit", BIT (1) },
-  { "exclude_user", BIT (4) },
-  { "exclude_kernel", BIT (5) },
-  { "mmap", BIT (8) },
-  { "comm", BIT (9) },
-  { "task", BIT (13) },
-  { "precise1", BIT (15) },
-  { "precise2", BIT (16) },
-  { "mmap2", BIT (23) },
-  { "comm_exec", BIT (24) },
-  { "use_clockid", BIT (25) },
-  { "context_switch", BIT (26) },
-  { NULL, 0 },
+  { "inherit", BIT (1) },	 { "exclude_user", BIT (4) },
+  { "exclude_kernel", BIT (5) }, { "mmap", BIT (8) },
+  { "comm", BIT (9) },		 { "task", BIT (13) },
+  { "precise1", BIT (15) },	 { "precise2", BIT (16) },
+  { "mmap2", BIT (23) },	 { "comm_exec", BIT (24) },
+  { "use_clockid", BIT (25) },	 { "context_switch", BIT (26) },
+  { "build_id", BIT (34) },	 { NULL, 0 },
 };
 
 void
