@@ -41,6 +41,7 @@ struct etm_span
   uint32_t cpu;
 
   bool framed;
+  bool in_snapshot;
 
   /* Whether a gap at its start has been counted already.  */
   bool after_gap;

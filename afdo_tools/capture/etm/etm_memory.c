@@ -6,9 +6,10 @@
    see the file COPYING3.  */
 
 /* Most traces have no timestamps that fit perf's clock, so all that is known
-   of an address is the span it is in.  What was mapped at the end of the span
-   is the best guess.  Where that is nothing, the process has since done an
-   exec, and we go back through its mappings as far as the span's start.  */
+   of an address is the span it is in.  Whatever was mapped there during the
+   span is then the code that ran.  If that is more than one thing, as where an
+   exec has reused the addresses, the data is left out.  Nothing says when a
+   snapshot began, so there the latest mapping is taken.  */
 
 #include "capture/etm/etm_memory.h"
 
@@ -60,6 +61,7 @@ etm_memory_start (struct etm_memory *memory, struct etm_capture *capture,
   memory->context = 0;
   memory->is_64_bit = true;
   memory->time = span->when;
+  memory->timed = false;
 
   /* A buffer may also hold the trace of CPUs that share its sink.  */
   aux_owners_start (&memory->owners, &capture->history, cursor,
@@ -88,40 +90,44 @@ etm_memory_set_time (struct etm_memory *memory, uint64_t ticks)
   if (!history->has_clock || !memory->unit->virtual_time || ticks == 0
       || time > memory->span->when)
     return;
+
+  bool stale = (!memory->timed || time < memory->epoch.first_time
+		|| time > memory->epoch.last_time);
   memory->time = time;
-  if (time < memory->epoch.first_time || time > memory->epoch.last_time)
+  memory->timed = true;
+  if (stale)
     renew (memory);
 }
 
-/* Set *MAPPING to what MEMORY has at ADDRESS at TIME, but keep it within the
-   addresses that it has now.  */
+/* Return whose code MEMORY has at ADDRESS, and in which mapping.  */
 
-static void
-look_again (const struct etm_memory *memory, uint64_t time, uint64_t address,
-	    struct mapping *mapping)
-{
-  const struct mapping bounds = *mapping;
-
-  address_spaces_find (memory->capture->session->spaces, memory->task, time,
-		       UINT64_MAX, address, mapping);
-  narrow_mapping (mapping, &bounds, address);
-}
-
-static struct mapping
-find_mapping (const struct etm_memory *memory, uint64_t address)
+static struct address_owner
+find_owner (struct etm_memory *memory, uint64_t address)
 {
   const struct etm_span *span = memory->span;
-  struct mapping mapping;
+  struct address_owner now = { .task = memory->task };
+  bool by_time
+    = (memory->task != TASK_IN_DOUBT
+       && (memory->timed || span->in_snapshot || address >= KERNEL_HALF));
 
-  address_spaces_find (memory->capture->session->spaces, memory->task,
-		       memory->time, UINT64_MAX, address, &mapping);
-  if (mapping.file == NO_FILE && memory->time < span->when)
-    look_again (memory, span->when, address, &mapping);
-  for (int i = 0; i < MAX_STEPS_BACK && mapping.file == NO_FILE
-		  && mapping.first_time > span->since;
-       i++)
-    look_again (memory, mapping.first_time - 1, address, &mapping);
-  return mapping;
+  if (by_time)
+    address_spaces_find (memory->capture->session->spaces, memory->task,
+			 memory->time, UINT64_MAX, address, &now.mapping);
+  if (now.mapping.file != NO_FILE)
+    return now;
+
+  /* A file may have been mapped since the last timestamp.  */
+  struct address_owner owner = *aux_owner_of_address (
+    &memory->owners, memory->task, address, span->since, span->when);
+
+  /* The thread may have come to this CPU only after its exec.  */
+  if (owner.doubtful && memory->task != TASK_IN_DOUBT)
+    owner = *aux_owner_of_address (
+      &memory->owners, memory->task, address,
+      aux_owner_arrival (&memory->owners, memory->task), span->when);
+  if (by_time)
+    narrow_mapping (&owner.mapping, &now.mapping, address);
+  return owner;
 }
 
 const struct etm_region *
@@ -138,33 +144,27 @@ etm_memory_add (struct etm_memory *memory, uint64_t address)
     }
 
   const struct capture_session *session = memory->capture->session;
-  struct address_owner owner = { .task = memory->task };
-  uint32_t pid = memory->epoch.pid;
-  if (memory->task == TASK_IN_DOUBT)
-    {
-      owner = *aux_owner_of_address (&memory->owners, TASK_IN_DOUBT, address,
-				     memory->span->since, memory->span->when);
-      pid
-	= address_spaces_epoch (session->spaces, owner.task, owner.until).pid;
-    }
-  else
-    owner.mapping = find_mapping (memory, address);
-
+  struct address_owner owner = find_owner (memory, address);
+  uint32_t pid
+    = (memory->task == TASK_IN_DOUBT
+	 ? address_spaces_epoch (session->spaces, owner.task, owner.until).pid
+	 : memory->epoch.pid);
   struct mapping mapping = owner.mapping;
   bool wanted = capture_wants_pid (session->options, pid);
+  bool ambiguous = owner.doubtful && (wanted || memory->task == TASK_IN_DOUBT);
   if (!wanted)
     mapping.file = NO_FILE;
   *region = (struct etm_region){
     .start = mapping.start,
     .size = mapping.size,
     .place = mapping.place,
-    .reason = (owner.doubtful		    ? DROP_UNKNOWN_PROCESS
+    .reason = (ambiguous		    ? DROP_UNKNOWN_PROCESS
 	       : !wanted		    ? DROP_OTHER_PROCESS
 	       : mapping.kernel		    ? DROP_KERNEL
 	       : owner.task == TASK_UNKNOWN ? DROP_UNKNOWN_PROCESS
 					    : DROP_UNMAPPED),
     .kernel = mapping.kernel,
-    .doubtful = owner.doubtful,
+    .doubtful = ambiguous,
   };
   if (mapping.file == NO_FILE)
     region->place = 0;

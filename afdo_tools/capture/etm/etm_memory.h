@@ -28,7 +28,7 @@ struct etm_region
 
   bool kernel;
 
-  /* True if several processes may have run, with different code here.  */
+  /* True if several programs may have run, with different code here.  */
   bool doubtful;
 };
 
@@ -38,10 +38,12 @@ struct etm_memory
   const struct etm_span *span;
   const struct etm_unit *unit;
 
-  /* What the trace last said, and the time that mappings are taken at.  */
+  /* What the trace last said, and the time that mappings are taken at.
+     That is the end of the span until the trace is TIMED by a timestamp.  */
   uint32_t context;
   bool is_64_bit;
   uint64_t time;
+  bool timed;
 
   /* The thread that this makes it, or TASK_IN_DOUBT.  */
   struct aux_owners owners;

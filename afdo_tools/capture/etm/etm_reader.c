@@ -267,6 +267,7 @@ plan_run (struct etm_reader *reader, struct aux_run *run)
 	break;
 
       span.end = MIN (span.end, limit);
+      span.in_snapshot = snapshots;
       span.after_gap |= snapshots && offset == run->origin;
       offset = span.end;
       if (span.start >= span.end
@@ -326,7 +327,8 @@ conclude (struct etm_reader *reader)
 	       _ ("%s: %" PRIu64 " traced branches are left out, since more "
 		  "than one program may have made them; record with "
 		  "--per-thread, or outside a container on a kernel with "
-		  "CONFIG_PID_IN_CONTEXTIDR"),
+		  "CONFIG_PID_IN_CONTEXTIDR; across an exec, record with "
+		  "timestamps, or start the last program directly"),
 	       session->name, n_doubtful);
 
   /* The same code would be missing after every such call.  */

@@ -17,6 +17,9 @@
 
 #include "capture/perf/aux_owner.h"
 
+/* The most changes of mappings within a span that are gone back over.  */
+#define MAX_STEPS_BACK 256
+
 void
 aux_history_init (struct aux_history *history, struct capture_session *session)
 {
@@ -174,6 +177,23 @@ aux_owner_find (struct aux_owners *owners, uint32_t context, uint64_t time,
   return slice;
 }
 
+uint64_t
+aux_owner_arrival (struct aux_owners *owners, uint32_t task)
+{
+  if (!owners->listed || !owners->all)
+    return owners->since;
+  for (uint64_t time = owners->since;;)
+    {
+      struct time_slice slice
+	= aux_schedule_find (owners->cpu, owners->cursor, time);
+      if (slice.tid == task)
+	return time;
+      if (slice.last_time >= owners->when)
+	return owners->since;
+      time = slice.last_time + 1;
+    }
+}
+
 void
 narrow_mapping (struct mapping *mapping, const struct mapping *other,
 		uint64_t address)
@@ -194,6 +214,17 @@ is_wanted (const struct capture_session *session, uint32_t task, uint64_t time)
 {
   return capture_wants_pid (
     session->options, address_spaces_epoch (session->spaces, task, time).pid);
+}
+
+/* Return true if A and B have the same code at ADDRESS, though one may have a
+   copy of it, as on huge pages.  */
+
+static bool
+is_same_code (const struct mapping *a, const struct mapping *b,
+	      uint64_t address)
+{
+  return ((mapping_place (a, address) | PLACE_COPY)
+	  == (mapping_place (b, address) | PLACE_COPY));
 }
 
 /* Bring into OWNER what TASK of SESSION had at ADDRESS from FIRST to LAST.  */
@@ -225,8 +256,7 @@ add_candidate (struct address_owner *owner,
 	  narrow_mapping (&owner->mapping, &found, address);
 	  owner->doubtful
 	    |= (found.file != NO_FILE
-		&& (mapping_place (&found, address)
-		      != mapping_place (&owner->mapping, address)
+		&& (!is_same_code (&found, &owner->mapping, address)
 		    || (is_wanted (session, task, last)
 			!= is_wanted (session, owner->task, owner->until))));
 	}
@@ -245,10 +275,13 @@ aux_owner_of_address (struct aux_owners *owners, uint32_t task,
   const struct aux_history *history = owners->history;
   struct address_owner *owner = owners->recent;
 
+  /* What is ambiguous over a stretch of time may not be from a later start. */
   for (unsigned i = 0; i < MIN (owners->n_added, N_ADDRESS_OWNERS); i++)
     if (owner[i].asked == task && mapping_holds (&owner[i].mapping, address)
 	&& owner[i].mapping.first_time <= first
-	&& last <= owner[i].mapping.last_time)
+	&& last <= owner[i].mapping.last_time
+	&& (!owner[i].doubtful || first == last
+	    || first == owner[i].mapping.first_time))
       return &owner[i];
 
   const uint32_t *tasks = &task;

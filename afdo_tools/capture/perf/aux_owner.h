@@ -20,9 +20,6 @@
 /* The most threads, or processes, among which an address is looked for.  */
 #define MAX_CANDIDATES 1024
 
-/* The most changes of mappings within a span that are gone back over.  */
-#define MAX_STEPS_BACK 256
-
 #define N_ADDRESS_OWNERS 8
 
 /* What the other records of a capture say of who ran.  */
@@ -124,6 +121,10 @@ extern void aux_owners_start (struct aux_owners *owners,
 extern struct time_slice aux_owner_find (struct aux_owners *owners,
 					 uint32_t context, uint64_t time,
 					 bool exact);
+
+/* Return the earliest time in the span of OWNERS at which TASK, which
+   aux_owner_find gave, can have run on its CPU.  */
+extern uint64_t aux_owner_arrival (struct aux_owners *owners, uint32_t task);
 
 /* Return who can have run ADDRESS between the times FIRST and LAST, and in
    which mapping: TASK, or if that is TASK_IN_DOUBT any that OWNERS allows.
