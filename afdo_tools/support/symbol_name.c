@@ -53,6 +53,8 @@ static const struct suffix suffixes[] = {
   { ".isra",	    AFDO_SUFFIX_CLONE,	true,	{ true,	 true,	false } },
   { ".llvm",	    AFDO_SUFFIX_UNIQUE,	true,	{ true,	 true,	true } },
   { ".localalias",  AFDO_SUFFIX_ALIAS,	false,	{ true,	 false,	false } },
+  { "._loopfn",	    AFDO_SUFFIX_PART
+		    | AFDO_SUFFIX_LOOP,	true,	{ true,	 true,	false } },
   { ".lto_priv",    AFDO_SUFFIX_UNIQUE,	true,	{ true,	 true,	true } },
   { ".part",	    AFDO_SUFFIX_PART,	true,	{ true,	 true,	false } },
   { ".simdclone",   AFDO_SUFFIX_CLONE,	true,	{ true,	 false,	false } },

@@ -28,7 +28,11 @@ enum afdo_suffix
   AFDO_SUFFIX_ALIAS = 1 << 3,
 
   /* What keeps a local function apart from those of other units.  */
-  AFDO_SUFFIX_UNIQUE = 1 << 4
+  AFDO_SUFFIX_UNIQUE = 1 << 4,
+
+  /* A part that is a loop for several threads to run, f._loopfn.0.  What comes
+     before the suffix is the name that diagnostics use, not a symbol.  */
+  AFDO_SUFFIX_LOOP = 1 << 5
 };
 
 static inline bool

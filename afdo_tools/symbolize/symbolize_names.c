@@ -76,8 +76,12 @@ find_shared_names (struct function_names *names)
       if (version && afdo_same_function (version, name))
 	AFDO_VEC_PUSH (names->multiversioned,
 		       (struct function_key){ hash_stem (name), i });
+      if (strstr (name, ".resolver"))
+	AFDO_VEC_PUSH (names->dispatched,
+		       (struct function_key){ hash_stem (name), i });
       free (version);
     }
+  AFDO_VEC_SORT (names->dispatched, compare_keys);
   AFDO_VEC_SORT (names->shared, compare_keys);
   AFDO_VEC_SORT (names->multiversioned, compare_keys);
 }
@@ -172,6 +176,7 @@ function_names_free (struct function_names *names)
 {
   AFDO_VEC_FREE (names->shared);
   AFDO_VEC_FREE (names->multiversioned);
+  AFDO_VEC_FREE (names->dispatched);
   free (names->same_code);
 }
 
@@ -205,26 +210,39 @@ simd_origin (const char *name, const struct debug_definition *definition,
 	    : NULL);
 }
 
-const struct afdo_symbol *
-definition_symbol (const struct function_names *names,
-		   struct afdo_profile *profile, const char *name,
-		   const struct debug_definition *definition, bool cxx)
+/* SIMD clones and parallel loops are made after annotation, but their symbols
+   do not begin with that of their function.  If NAME is one of DEFINITION,
+   return a new string with a name that does.  If not, return NULL.  */
+
+static char *
+name_after_origin (const char *name, const struct debug_definition *definition)
 {
   unsigned lanes;
   const char *origin = simd_origin (name, definition, &lanes);
 
-  /* It is made after annotation, so name it as other such clones are.  */
   if (origin)
-    {
-      char *clone
-	= afdo_format ("%.*s.simdclone.%u",
-		       (int) afdo_gcc_name_length (origin), origin, lanes);
-      const struct afdo_symbol *symbol
-	= definition_symbol (names, profile, clone, definition, cxx);
-      free (clone);
-      return symbol;
-    }
+    return afdo_format ("%.*s.simdclone.%u",
+			(int) afdo_gcc_name_length (origin), origin, lanes);
 
+  const char *loop = afdo_find_suffix (name, AFDO_SUFFIX_LOOP);
+  if (!loop)
+    return NULL;
+  origin = definition->linkage_name ?: definition->name ?: name;
+
+  /* With LTO, DWARF may not say whose loop it is.  */
+  size_t length
+    = (afdo_find_suffix (origin, AFDO_SUFFIX_LOOP) ? afdo_stem_length (origin)
+						   : strlen (origin));
+  return afdo_format ("%.*s%s", (int) length, origin, loop);
+}
+
+/* As definition_symbol, for a NAME that is final.  */
+
+static const struct afdo_symbol *
+placed_symbol (const struct function_names *names,
+	       struct afdo_profile *profile, const char *name,
+	       const struct debug_definition *definition, bool cxx)
+{
   if (definition->external && !has_stem (&names->shared, name))
     return afdo_profile_symbol (profile, name, NULL);
   if ((!cxx && definition->c_name) || definition->external
@@ -242,6 +260,19 @@ definition_symbol (const struct function_names *names,
 }
 
 const struct afdo_symbol *
+definition_symbol (const struct function_names *names,
+		   struct afdo_profile *profile, const char *name,
+		   const struct debug_definition *definition, bool cxx)
+{
+  char *renamed = name_after_origin (name, definition);
+  const struct afdo_symbol *symbol
+    = placed_symbol (names, profile, renamed ?: name, definition, cxx);
+
+  free (renamed);
+  return symbol;
+}
+
+const struct afdo_symbol *
 undescribed_symbol (struct afdo_profile *profile,
 		    const struct elf_function *function)
 {
@@ -249,17 +280,29 @@ undescribed_symbol (struct afdo_profile *profile,
 			      function->has_namesake ? function->file : NULL);
 }
 
-/* Return true if DEFINITION has the symbol NAME from an asm label.  */
+/* Return true if DEFINITION has the symbol NAME from an asm label.  A suffix
+   may also be that of a version, if NAMES have a resolver to choose it.  */
 
 static bool
-has_asm_label (const struct debug_definition *definition, const char *name)
+has_asm_label (const struct function_names *names,
+	       const struct debug_definition *definition, const char *name)
 {
   size_t length = afdo_stem_length (name);
 
-  return (definition->c_name && !definition->artificial
-	  && !afdo_is_mangled (name)
-	  && (strncmp (definition->name, name, length) != 0
-	      || definition->name[length] != '\0'));
+  if (!definition->c_name || definition->artificial || afdo_is_mangled (name))
+    return false;
+  if (strncmp (definition->name, name, length) != 0
+      || definition->name[length] != '\0')
+    return true;
+  if (has_stem (&names->dispatched, name)
+      || has_stem (&names->multiversioned, name))
+    return false;
+
+  /* DWARF has the label of an external function even if it is just the name,
+     and never that of a local one.  */
+  return (
+    definition->linkage_name
+    || (length != afdo_gcc_name_length (name) && !afdo_is_nested (name)));
 }
 
 /* Return true if target_clones made the symbol NAME of DEFINITION.  DWARF has
@@ -310,10 +353,11 @@ body_apply_names (const struct body *body, const struct function_names *names)
     {
       const struct debug_definition *definition
 	= function->scopes[i].definition;
-      const char *name = i == 0 ? function->name : definition->linkage_name;
+      struct afdo_instance *instance = body->scopes.items[i].instance;
 
-      if (name && has_asm_label (definition, name))
-	body->scopes.items[i].instance->naming |= AFDO_ASM_LABEL;
+      if ((i == 0 || definition->linkage_name)
+	  && has_asm_label (names, definition, instance->symbol->name))
+	instance->naming |= AFDO_ASM_LABEL;
     }
   if (is_target_clone (names, own, function->name))
     root->naming |= AFDO_TARGET_CLONE;

@@ -35,8 +35,10 @@ struct function_names
   /* Sorted hashes of the names that several functions have.  */
   function_key_vec shared;
 
-  /* Likewise for the stems of those that have a default version.  */
+  /* Likewise for the stems of those that have a default version, and of those
+     that have a resolver.  */
   function_key_vec multiversioned;
+  function_key_vec dispatched;
 
   /* By function: another with the same code, or NULL.  */
   const struct elf_function **same_code;
