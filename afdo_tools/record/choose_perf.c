@@ -8,9 +8,9 @@
 /* The kernel's list of units says which sources are worth trying: asked for
    cycles where there are none, perf takes a clock without a word.  But only a
    trial shows what a hypervisor, the permissions and this perf allow.  So each
-   source has a few forms, best first, and each is tried on a command that does
-   nothing, with the options of the real recording.  Arm's kernel accepts any
-   event, counted or not, so a form must also get samples of a busy loop.  */
+   source has a few events, best first, and each is tried on a command that
+   does nothing, with the options of the real recording.  Arm's kernel accepts
+   any event, counted or not, so each must also get samples of a busy loop.  */
 
 #include "record/machine.h"
 #include "record/trial.h"
@@ -82,7 +82,7 @@ struct chooser
 
 /* An event with which a source may be recorded.  */
 
-struct form
+struct event_choice
 {
   enum record_source source;
 
@@ -103,14 +103,14 @@ has_aux (enum record_source source)
   return source == RECORD_SPE || source == RECORD_ETM;
 }
 
-/* Return the units of MACHINE that must each be given an event for FORM, or
+/* Return the units of MACHINE that must each be given an event for CHOICE, or
    NULL if there is none.  Left to itself, perf before 6.5 samples only one of
    Arm's kinds of core.  */
 
 static const pmu_vec *
-units_of (const struct machine *machine, const struct form *form)
+units_of (const struct machine *machine, const struct event_choice *choice)
 {
-  enum record_source source = form->source;
+  enum record_source source = choice->source;
 
   if (source == RECORD_SPE)
     return &machine->spe_units;
@@ -119,7 +119,7 @@ units_of (const struct machine *machine, const struct form *form)
 
   /* Terms need a unit.  So does "branch-brs", which perf before 6.5 otherwise
      reads as the start of a cache event.  */
-  if (form->raw || (source == RECORD_STACKS && machine->has_brs))
+  if (choice->raw || (source == RECORD_STACKS && machine->has_brs))
     return &machine->counters;
   if (machine->counters.length < 2)
     return NULL;
@@ -129,22 +129,22 @@ units_of (const struct machine *machine, const struct form *form)
 						     : &machine->counters);
 }
 
-/* Return, in new memory, perf's name for FORM on UNIT, which may be NULL.  */
+/* Return, in new memory, perf's name for CHOICE on UNIT, which may be NULL. */
 
 static char *
-event_on_unit (const struct chooser *chooser, const struct form *form,
-	       const struct pmu *unit)
+event_on_unit (const struct chooser *chooser,
+	       const struct event_choice *choice, const struct pmu *unit)
 {
-  const char *event = form->event;
+  const char *event = choice->event;
 
-  if (form->source == RECORD_ETM)
+  if (choice->source == RECORD_ETM)
     return concat ("cs_etm/", event, "/", chooser->privilege, NULL);
   if (!unit)
-    return concat (event, ":", chooser->privilege, form->modifiers, NULL);
-  if (form->raw)
+    return concat (event, ":", chooser->privilege, choice->modifiers, NULL);
+  if (choice->raw)
     return afdo_format ("%s/config=%#x,name=%s/%s%s", unit->name,
 			unit->taken_code, event, chooser->privilege,
-			form->modifiers);
+			choice->modifiers);
 
   /* Arm's units do not know the generic names.  */
   if (chooser->machine.is_arm && strcmp (event, "cycles") == 0)
@@ -152,20 +152,20 @@ event_on_unit (const struct chooser *chooser, const struct form *form,
   else if (chooser->machine.is_arm && strcmp (event, "branches") == 0)
     event = "br_retired";
   return concat (unit->name, "/", event, "/", chooser->privilege,
-		 form->modifiers, NULL);
+		 choice->modifiers, NULL);
 }
 
 /* Likewise on all the units that need it.  */
 
 static char *
-all_events (const struct chooser *chooser, const struct form *form)
+all_events (const struct chooser *chooser, const struct event_choice *choice)
 {
-  const pmu_vec *units = units_of (&chooser->machine, form);
-  char *events = event_on_unit (chooser, form, units ? units->items : NULL);
+  const pmu_vec *units = units_of (&chooser->machine, choice);
+  char *events = event_on_unit (chooser, choice, units ? units->items : NULL);
 
   for (size_t i = 1; units && i < units->length; i++)
     {
-      char *next = event_on_unit (chooser, form, &units->items[i]);
+      char *next = event_on_unit (chooser, choice, &units->items[i]);
       events = reconcat (events, events, ",", next, NULL);
       free (next);
     }
@@ -246,33 +246,33 @@ set_words (struct chooser *chooser, enum record_source source,
 }
 
 static bool
-is_about_memory (const char *complaint)
+is_about_memory (const char *messages)
 {
-  return (strstr (complaint, "Permission error mapping pages")
-	  || strstr (complaint, "failed to mmap with 12 "));
+  return (strstr (messages, "Permission error mapping pages")
+	  || strstr (messages, "failed to mmap with 12 "));
 }
 
 /* Return, in new memory, a few words on the latest failure of CHOOSER.  */
 
 static char *
-gist (const struct chooser *chooser)
+describe_failure (const struct chooser *chooser)
 {
   const struct trial_failure *failure = &chooser->failure;
-  const char *complaint = failure->complaint;
+  const char *messages = failure->messages;
 
   if (failure->unit && is_spe_unit (failure->unit->name))
     return afdo_format (_ ("a trial on a busy loop got no samples on CPUs %s "
 			   "(perf before 6.12 records only one SPE unit)"),
 			failure->unit->cpus);
-  if (failure->barren)
+  if (failure->no_samples)
     return xstrdup (_ ("a trial on a busy loop got no samples"));
-  if (is_about_memory (complaint))
+  if (is_about_memory (messages))
     return xstrdup (_ ("perf may not lock enough memory; lower -m, raise "
 		       "'ulimit -l' or kernel.perf_event_mlock_kb, or get "
 		       "CAP_IPC_LOCK"));
 
-  const char *heading = strstr (complaint, "Error:");
-  const char *start = heading ? heading + strlen ("Error:") : complaint;
+  const char *heading = strstr (messages, "Error:");
+  const char *start = heading ? heading + strlen ("Error:") : messages;
 
   start += strspn (start, " \t\n");
   return afdo_format (_ ("perf says '%.*s'"), (int) strcspn (start, "\n"),
@@ -291,13 +291,13 @@ fit_words (struct chooser *chooser, enum record_source source,
       if (trial_starts (&chooser->recorder->words, &chooser->failure))
 	return true;
 
-      const char *complaint = chooser->failure.complaint;
+      const char *messages = chooser->failure.messages;
       unsigned refused = chooser->buffers->records;
       if (!chooser->no_build_ids
-	  && (strstr (complaint, "build id in mmap")
-	      || strstr (complaint, "option `buildid-mmap")))
+	  && (strstr (messages, "build id in mmap")
+	      || strstr (messages, "option `buildid-mmap")))
 	chooser->no_build_ids = true;
-      else if (!is_about_memory (complaint)
+      else if (!is_about_memory (messages)
 	       || chooser->buffers == SMALLEST_BUFFERS)
 	return false;
       else
@@ -307,64 +307,66 @@ fit_words (struct chooser *chooser, enum record_source source,
     }
 }
 
-/* Return true if FORM gets nothing on UNIT, which may be NULL.  The real
+/* Return true if CHOICE gets nothing on UNIT, which may be NULL.  The real
    target may be idle, so the options that name it are left out.  */
 
 static bool
-is_barren_on (const struct chooser *chooser, const struct form *form,
-	      const struct pmu *unit)
+gets_nothing_on (const struct chooser *chooser,
+		 const struct event_choice *choice, const struct pmu *unit)
 {
   /* Counters work apart, but perf before 6.12 sets up AUX buffers for only one
      of the SPE units that it is given.  */
-  char *event = (has_aux (form->source) ? all_events (chooser, form)
-					: event_on_unit (chooser, form, unit));
+  char *event
+    = (has_aux (choice->source) ? all_events (chooser, choice)
+				: event_on_unit (chooser, choice, unit));
   command_words words = { 0 };
 
-  start_words (chooser, &words, form->source, event);
+  start_words (chooser, &words, choice->source, event);
   words_add (&words, "--count=%d", TRIAL_PERIOD);
-  add_fixed_options (&words, form->source, chooser->buffers);
+  add_fixed_options (&words, choice->source, chooser->buffers);
 
-  bool barren = trial_is_barren (&words, unit ? unit->cpus : "");
+  bool empty = trial_gets_nothing (&words, unit ? unit->cpus : "");
   words_free (&words);
   free (event);
-  return barren;
+  return empty;
 }
 
-/* Return true if FORM gets nothing on some kind of core, and note that as the
-   failure of CHOOSER.  */
+/* Return true if CHOICE gets nothing on some kind of core, and note that as
+   the failure of CHOOSER.  */
 
 static bool
-is_barren (struct chooser *chooser, const struct form *form)
+gets_nothing (struct chooser *chooser, const struct event_choice *choice)
 {
-  const pmu_vec *units = units_of (&chooser->machine, form);
+  const pmu_vec *units = units_of (&chooser->machine, choice);
   struct trial_failure *failure = &chooser->failure;
 
   /* These two have nothing to fall back on.  */
-  if (form->source == RECORD_CLOCK || form->source == RECORD_ETM)
+  if (choice->source == RECORD_CLOCK || choice->source == RECORD_ETM)
     return false;
-  for (size_t i = 0; !failure->barren && i < (units ? units->length : 1); i++)
+  for (size_t i = 0; !failure->no_samples && i < (units ? units->length : 1);
+       i++)
     {
       const struct pmu *unit = units ? &units->items[i] : NULL;
 
-      failure->barren = is_barren_on (chooser, form, unit);
-      if (failure->barren && unit && units->length > 1)
+      failure->no_samples = gets_nothing_on (chooser, choice, unit);
+      if (failure->no_samples && unit && units->length > 1)
 	failure->unit = unit;
     }
-  return failure->barren;
+  return failure->no_samples;
 }
 
-/* Set the recorder of CHOOSER to FORM, and return true if that works.  */
+/* Set the recorder of CHOOSER to CHOICE, and return true if that works.  */
 
 static bool
-try_form (struct chooser *chooser, struct form form)
+try_event (struct chooser *chooser, struct event_choice choice)
 {
   command_words *notes = &chooser->recorder->notes;
-  char *events = all_events (chooser, &form);
-  bool works = (fit_words (chooser, form.source, events, form.period)
-		&& !is_barren (chooser, &form));
+  char *events = all_events (chooser, &choice);
+  bool works = (fit_words (chooser, choice.source, events, choice.period)
+		&& !gets_nothing (chooser, &choice));
 
-  if (works && chooser->recording->frequency && form.source != RECORD_ETM
-      && !takes_frequency (chooser, form.source))
+  if (works && chooser->recording->frequency && choice.source != RECORD_ETM
+      && !takes_frequency (chooser, choice.source))
     words_add (notes, _ ("this hardware takes no frequency, so -F is ignored; "
 			 "give -c or --rate"));
   if (works && chooser->buffers != buffer_sizes)
@@ -372,8 +374,9 @@ try_form (struct chooser *chooser, struct form form)
 			 "ones, raise 'ulimit -l' or get CAP_IPC_LOCK"));
   if (works)
     words_add (notes, _ ("recording %s: %s"),
-	       form.source == RECORD_STACKS ? chooser->machine.stacks
-					    : _ (source_names[form.source]),
+	       choice.source == RECORD_STACKS
+		 ? chooser->machine.stacks
+		 : _ (source_names[choice.source]),
 	       events);
   free (events);
   return works;
@@ -390,8 +393,8 @@ try_counter (struct chooser *chooser, enum record_source source,
 
   if (source == RECORD_CLOCK)
     period = MAX (period, MIN_CLOCK_PERIOD);
-  return try_form (chooser,
-		   (struct form){ source, name, modifiers, period, false });
+  return try_event (
+    chooser, (struct event_choice){ source, name, modifiers, period, false });
 }
 
 /* Try branch stacks on the event for taken branches, by its code if RAW.  */
@@ -400,17 +403,17 @@ static bool
 try_taken_branches (struct chooser *chooser, bool raw)
 {
   const struct machine *machine = &chooser->machine;
-  struct form form
+  struct event_choice choice
     = { RECORD_STACKS, machine->taken_branches, "p",
 	recording_period (chooser->recording, TAKEN_BRANCH_PERIOD), raw };
 
   AFDO_VEC_FOR_EACH (unit, machine->counters)
     if (raw && unit->taken_code == 0)
       return false;
-  if (machine->precise && try_form (chooser, form))
+  if (machine->precise && try_event (chooser, choice))
     return true;
-  form.modifiers = "";
-  return try_form (chooser, form);
+  choice.modifiers = "";
+  return try_event (chooser, choice);
 }
 
 /* Try branch stacks.  A perf that is older than the processor knows its events
@@ -426,7 +429,7 @@ try_stacks (struct chooser *chooser)
   if (chooser->machine.has_brs)
     return false;
 
-  char *reason = gist (chooser);
+  char *reason = describe_failure (chooser);
   bool works
     = (try_counter (chooser, RECORD_STACKS, "branches", "", BRANCH_PERIOD)
        || try_counter (chooser, RECORD_STACKS, "cycles", "",
@@ -450,12 +453,12 @@ try_spe_filters (struct chooser *chooser)
   period = MAX (period - period % SPE_PERIOD_STEP, SPE_PERIOD_STEP);
   period = MAX (period, chooser->machine.min_spe_period);
 
-  struct form form
+  struct event_choice choice
     = { RECORD_SPE, SPE_TERMS ",event_filter=2", "", period, false };
-  if (try_form (chooser, form))
+  if (try_event (chooser, choice))
     return true;
-  form.event = SPE_TERMS;
-  return try_form (chooser, form);
+  choice.event = SPE_TERMS;
+  return try_event (chooser, choice);
 }
 
 /* Try SPE on all cores, or if it was asked for on those where it works.  */
@@ -468,7 +471,7 @@ try_spe (struct chooser *chooser)
       if (chooser->recording->source != RECORD_SPE || !chooser->failure.unit)
 	return false;
 
-      char *reason = gist (chooser);
+      char *reason = describe_failure (chooser);
       words_add (&chooser->recorder->notes, "%s", reason);
       free (reason);
       machine_drop_spe_unit (&chooser->machine, chooser->failure.unit);
@@ -541,11 +544,11 @@ why_absent (const struct chooser *chooser, enum record_source source)
 }
 
 static bool
-is_about_permission (const char *complaint)
+is_about_permission (const char *messages)
 {
-  return strstr (complaint, "perf_event_paranoid")
-	 || strstr (complaint, "No permission")
-	 || strstr (complaint, "Operation not permitted");
+  return strstr (messages, "perf_event_paranoid")
+	 || strstr (messages, "No permission")
+	 || strstr (messages, "Operation not permitted");
 }
 
 /* Report why the latest trial of CHOOSER, which was of SOURCE, failed.  */
@@ -558,7 +561,7 @@ explain_failure (const struct chooser *chooser, enum record_source source,
   long paranoia = chooser->machine.paranoia;
   int needed = recording->whole_processors ? 0 : recording->kernel ? 1 : 2;
   const struct trial_failure *failure = &chooser->failure;
-  char *said = gist (chooser);
+  char *said = describe_failure (chooser);
 
   if (failure->error != 0)
     afdo_error (
@@ -566,9 +569,9 @@ explain_failure (const struct chooser *chooser, enum record_source source,
       _ ("cannot run perf: %s; install it (the package is linux-perf or "
 	 "perf), or use --emulate"),
       xstrerror (failure->error));
-  else if (is_about_memory (failure->complaint))
+  else if (is_about_memory (failure->messages))
     afdo_error (diag, "%s", said);
-  else if (failure->barren || !is_about_permission (failure->complaint))
+  else if (failure->no_samples || !is_about_permission (failure->messages))
     afdo_error (
       diag,
       _ ("cannot record %s: %s; mend that, or run a command with --emulate"),
@@ -596,7 +599,7 @@ static void
 check_kernel (struct chooser *chooser, struct afdo_diagnostics *diag)
 {
   if (fit_words (chooser, RECORD_CLOCK, "cpu-clock:k", CLOCK_PERIOD)
-      || !is_about_permission (chooser->failure.complaint))
+      || !is_about_permission (chooser->failure.messages))
     return;
   chooser->privilege = "u";
   afdo_warn (diag, _ ("only user code is sampled, as the kernel needs more "
@@ -636,7 +639,7 @@ choose (struct chooser *chooser, enum record_source first,
 	  return false;
 	}
 
-      char *reason = absent ? xstrdup (absent) : gist (chooser);
+      char *reason = absent ? xstrdup (absent) : describe_failure (chooser);
       words_add (&chooser->recorder->notes, _ ("no %s: %s"),
 		 _ (source_names[source]), reason);
       free (reason);
@@ -662,6 +665,6 @@ recorder_choose_perf (struct recorder *recorder,
 	      ? choose (&chooser, RECORD_STACKS, RECORD_CLOCK, diag)
 	      : choose (&chooser, recording->source, recording->source, diag);
   machine_free (&chooser.machine);
-  free (chooser.failure.complaint);
+  free (chooser.failure.messages);
   return ok;
 }

@@ -67,9 +67,9 @@ run_trial (const command_words *words, const char *cpus, int output,
       text[fread (text, 1, sizeof text - 1, messages)] = '\0';
       fclose (messages);
     }
-  free (failure->complaint);
+  free (failure->messages);
   *failure
-    = (struct trial_failure){ .error = error, .complaint = xstrdup (text) };
+    = (struct trial_failure){ .error = error, .messages = xstrdup (text) };
   words_free (&trial);
   return works;
 }
@@ -159,7 +159,7 @@ is_empty_capture (int fd, const char *cpus)
 }
 
 bool
-trial_is_barren (const command_words *words, const char *cpus)
+trial_gets_nothing (const command_words *words, const char *cpus)
 {
   FILE *capture = tmpfile ();
   struct trial_failure failure = { 0 };
@@ -168,9 +168,9 @@ trial_is_barren (const command_words *words, const char *cpus)
     return false;
 
   /* A loop that fails, as on CPUs outside our container, shows nothing.  */
-  bool barren = (run_trial (words, cpus, fileno (capture), &failure)
-		 && is_empty_capture (fileno (capture), cpus));
+  bool empty = (run_trial (words, cpus, fileno (capture), &failure)
+		&& is_empty_capture (fileno (capture), cpus));
   fclose (capture);
-  free (failure.complaint);
-  return barren;
+  free (failure.messages);
+  return empty;
 }

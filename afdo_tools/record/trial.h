@@ -19,10 +19,10 @@ struct trial_failure
 {
   /* The error that kept perf from starting, or else 0 and all that it said. */
   int error;
-  char *complaint;
+  char *messages;
 
   /* True if perf ran, but got nothing.  */
-  bool barren;
+  bool no_samples;
 
   /* The unit on whose CPUs that was, if there are several, or else NULL.  */
   const struct pmu *unit;
@@ -36,7 +36,7 @@ extern bool trial_starts (const command_words *words,
 /* Return true if perf, which is WORDS, records a busy loop on the list of CPUS
    and gets no sample, branch stack or AUX data of those CPUs, whichever it
    asks for.  */
-extern bool trial_is_barren (const command_words *words, const char *cpus);
+extern bool trial_gets_nothing (const command_words *words, const char *cpus);
 
 /* Be that loop, and exit.  An empty list of CPUS allows any.  */
 extern void trial_keep_busy (const char *cpus) ATTRIBUTE_NORETURN;

@@ -78,11 +78,11 @@ is_barrier (uint32_t word, unsigned flavor)
 /* Set *INSN to the first instruction in the SIZE bytes of code at BYTES and
    ADDRESS that ends a block of FLAVOR, or else the last.  Return its kind.  */
 
-static enum etm_waypoint
+static enum etm_edgepoint
 find_waypoint (const uint8_t *bytes, size_t size, uint64_t address,
 	       unsigned flavor, struct instruction *insn)
 {
-  static const enum etm_waypoint waypoints[] = {
+  static const enum etm_edgepoint waypoints[] = {
     [INSTRUCTION_CALL] = WAYPOINT_CALL,
     [INSTRUCTION_INDIRECT_CALL] = WAYPOINT_INDIRECT_CALL,
     [INSTRUCTION_CONDITIONAL] = WAYPOINT_CONDITIONAL,
@@ -160,8 +160,8 @@ add_block (struct etm_code *code, const struct etm_binary *binary,
 	 ? PLACE (PLACE_FILE (start), offset) | (start & PLACE_COPY)
 	 : ADDRESS_OUTSIDE);
   for (int i = 0; i < 2; i++)
-    block->ways[i]
-      = (struct etm_way){ .first_time = UINT64_MAX, .block = block };
+    block->successors[i]
+      = (struct etm_edge){ .first_time = UINT64_MAX, .block = block };
   block->caller = caller;
   afdo_count_table_add (&code->blocks, key, (uintptr_t) caller,
 			(uintptr_t) block, 0);
@@ -183,43 +183,43 @@ etm_code_add_block (struct etm_code *code, const struct etm_binary *binary,
   return add_block (code, binary, key, NULL);
 }
 
-struct etm_way *
+struct etm_edge *
 etm_code_add_link (struct etm_code *code, struct etm_block *block,
 		   uint64_t key)
 {
-  struct etm_way link = { .next = etm_code_block (code, block->binary, key),
-			  .first_time = UINT64_MAX,
-			  .block = block };
+  struct etm_edge link = { .next = etm_code_block (code, block->binary, key),
+			   .first_time = UINT64_MAX,
+			   .block = block };
 
   if (!link.next)
     return NULL;
 
-  struct etm_way *added = XDUP (struct etm_way, &link);
+  struct etm_edge *added = XDUP (struct etm_edge, &link);
   afdo_count_table_add (&code->links, (uintptr_t) block, key,
 			(uintptr_t) added, 0);
   return added;
 }
 
-/* Add what went through WAY to PLACES, with a branch to *TARGET unless that is
-   NULL.  */
+/* Add what went through EDGE to PLACES, with a branch to *TARGET unless that
+   is NULL.  */
 
 static void
-flush_way (const struct etm_way *way, const uint64_t *target,
-	   struct observations *places)
+flush_edge (const struct etm_edge *edge, const uint64_t *target,
+	    struct observations *places)
 {
-  const struct etm_block *block = way->block;
-  uint64_t count = way->counts[0] + way->counts[1];
+  const struct etm_block *block = edge->block;
+  uint64_t count = edge->counts[0] + edge->counts[1];
 
   if (count == 0)
     return;
   afdo_count_table_add (&places->ranges, block->start, block->last, count,
-			way->first_time);
-  if (way->counts[0] != 0)
+			edge->first_time);
+  if (edge->counts[0] != 0)
     afdo_count_table_add (&places->half, block->start, block->last,
-			  way->counts[0], 0);
+			  edge->counts[0], 0);
   if (target)
     afdo_count_table_add (&places->taken, block->last, *target, count,
-			  way->first_time);
+			  edge->first_time);
   if (block->caller)
     afdo_count_table_add (&places->thunked, block->caller->last,
 			  target ? *target : ADDRESS_OUTSIDE, count, 0);
@@ -242,16 +242,16 @@ etm_code_flush (const struct etm_code *code, struct observations *places)
       const struct etm_block *block = in_slot (&code->blocks, i);
       if (!block)
 	continue;
-      flush_way (&block->ways[0], NULL, places);
-      flush_way (&block->ways[1],
-		 block->waypoint <= WAYPOINT_CALL ? &block->target : NULL,
-		 places);
+      flush_edge (&block->successors[0], NULL, places);
+      flush_edge (&block->successors[1],
+		  block->waypoint <= WAYPOINT_CALL ? &block->target : NULL,
+		  places);
     }
   for (size_t i = 0; i < code->links.n_slots; i++)
     {
-      const struct etm_way *link = in_slot (&code->links, i);
+      const struct etm_edge *link = in_slot (&code->links, i);
       if (link)
-	flush_way (link, &link->next->start, places);
+	flush_edge (link, &link->next->start, places);
     }
 }
 

@@ -52,7 +52,7 @@ etm_binaries_find (struct etm_binaries *binaries,
 
 /* What ends a block.  */
 
-enum etm_waypoint
+enum etm_edgepoint
 {
   WAYPOINT_CONDITIONAL,
   WAYPOINT_JUMP,
@@ -77,10 +77,10 @@ enum etm_flavor
   FLAVOR_MASK = 3
 };
 
-/* A way out of a block: one of its own two, or a link from an indirect branch
-   to one of its targets in the same binary.  */
+/* An edge out of a block: one of its own two, or a link from an indirect
+   branch to one of its targets in the same binary.  */
 
-struct etm_way
+struct etm_edge
 {
   /* Where it leads, if that is known and following it takes nothing more.  */
   struct etm_block *next;
@@ -98,7 +98,7 @@ struct etm_way
 struct etm_block
 {
   /* Going straight on, and branching.  */
-  struct etm_way ways[2];
+  struct etm_edge successors[2];
 
   /* The places of its first and last instructions, and of a direct branch's
      target.  That is ADDRESS_OUTSIDE if it is not in the binary.  */
@@ -112,7 +112,7 @@ struct etm_block
   const struct etm_block *caller;
 
   const struct etm_binary *binary;
-  enum etm_waypoint waypoint;
+  enum etm_edgepoint waypoint;
 };
 
 /* The blocks that one thread has met.  All zeros is an empty set.  */
@@ -143,20 +143,20 @@ etm_code_block (struct etm_code *code, const struct etm_binary *binary,
 	       : etm_code_add_block (code, binary, key);
 }
 
-extern struct etm_way *etm_code_add_link (struct etm_code *code,
-					  struct etm_block *block,
-					  uint64_t key);
+extern struct etm_edge *etm_code_add_link (struct etm_code *code,
+					   struct etm_block *block,
+					   uint64_t key);
 
 /* Return the link of CODE from BLOCK to the block with KEY, or NULL if there
    is no such block.  */
 
-static inline struct etm_way *
+static inline struct etm_edge *
 etm_code_link (struct etm_code *code, struct etm_block *block, uint64_t key)
 {
   uintptr_t found
     = afdo_count_table_get (&code->links, (uintptr_t) block, key);
 
-  return found ? (struct etm_way *) found
+  return found ? (struct etm_edge *) found
 	       : etm_code_add_link (code, block, key);
 }
 

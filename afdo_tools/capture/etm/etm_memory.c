@@ -25,7 +25,7 @@ find_task (struct etm_memory *memory)
 
   /* With no switch records, a span of one command is taken for its last
      thread's.  Another's path is rejected, as it does not fit the code.  */
-  if (task == TASK_IN_DOUBT && !owners->all && !owners->history->has_switches
+  if (task == TASK_AMBIGUOUS && !owners->all && !owners->history->has_switches
       && followed != PERF_UNKNOWN && followed != 0
       && owners->last_tid != PERF_UNKNOWN
       && (memory->context == 0
@@ -107,7 +107,7 @@ find_owner (struct etm_memory *memory, uint64_t address)
   const struct etm_span *span = memory->span;
   struct address_owner now = { .task = memory->task };
   bool by_time
-    = (memory->task != TASK_IN_DOUBT
+    = (memory->task != TASK_AMBIGUOUS
        && (memory->timed || span->in_snapshot || address >= KERNEL_HALF));
 
   if (by_time)
@@ -121,7 +121,7 @@ find_owner (struct etm_memory *memory, uint64_t address)
     &memory->owners, memory->task, address, span->since, span->when);
 
   /* The thread may have come to this CPU only after its exec.  */
-  if (owner.doubtful && memory->task != TASK_IN_DOUBT)
+  if (owner.ambiguous && memory->task != TASK_AMBIGUOUS)
     owner = *aux_owner_of_address (
       &memory->owners, memory->task, address,
       aux_owner_arrival (&memory->owners, memory->task), span->when);
@@ -146,12 +146,13 @@ etm_memory_add (struct etm_memory *memory, uint64_t address)
   const struct capture_session *session = memory->capture->session;
   struct address_owner owner = find_owner (memory, address);
   uint32_t pid
-    = (memory->task == TASK_IN_DOUBT
+    = (memory->task == TASK_AMBIGUOUS
 	 ? address_spaces_epoch (session->spaces, owner.task, owner.until).pid
 	 : memory->epoch.pid);
   struct mapping mapping = owner.mapping;
   bool wanted = capture_wants_pid (session->options, pid);
-  bool ambiguous = owner.doubtful && (wanted || memory->task == TASK_IN_DOUBT);
+  bool ambiguous
+    = owner.ambiguous && (wanted || memory->task == TASK_AMBIGUOUS);
   if (!wanted)
     mapping.file = NO_FILE;
   *region = (struct etm_region){
@@ -164,7 +165,7 @@ etm_memory_add (struct etm_memory *memory, uint64_t address)
 	       : owner.task == TASK_UNKNOWN ? DROP_UNKNOWN_PROCESS
 					    : DROP_UNMAPPED),
     .kernel = mapping.kernel,
-    .doubtful = ambiguous,
+    .ambiguous = ambiguous,
   };
   if (mapping.file == NO_FILE)
     region->place = 0;

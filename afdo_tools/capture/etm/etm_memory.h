@@ -29,7 +29,7 @@ struct etm_region
   bool kernel;
 
   /* True if several programs may have run, with different code here.  */
-  bool doubtful;
+  bool ambiguous;
 };
 
 struct etm_memory
@@ -45,7 +45,7 @@ struct etm_memory
   uint64_t time;
   bool timed;
 
-  /* The thread that this makes it, or TASK_IN_DOUBT.  */
+  /* The thread that this makes it, or TASK_AMBIGUOUS.  */
   struct aux_owners owners;
   uint32_t task;
 

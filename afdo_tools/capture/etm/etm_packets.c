@@ -361,7 +361,7 @@ etm_packets_position (const struct etm_packets *packets)
 }
 
 bool
-etm_packets_adrift (const struct etm_packets *packets, uint64_t position)
+etm_packets_unsynced (const struct etm_packets *packets, uint64_t position)
 {
   return !packets->synchronized
 	 && packets->position - packets->n_zeros >= position;

@@ -32,8 +32,8 @@ extern uint64_t etm_packets_position (const struct etm_packets *packets);
 
 /* Return true if PACKETS has gone past POSITION with no point of
    synchronization to go by, not even one that begins before there.  */
-extern bool etm_packets_adrift (const struct etm_packets *packets,
-				uint64_t position);
+extern bool etm_packets_unsynced (const struct etm_packets *packets,
+				  uint64_t position);
 
 /* Note that the next bytes do not follow from the last.  */
 extern void etm_packets_restart (struct etm_packets *packets);

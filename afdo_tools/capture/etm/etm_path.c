@@ -12,8 +12,8 @@
 
    If the binary is not what ran, as where a kernel has patched itself, the
    atoms still make a path, only a wrong one.  That shows soon, by a jump that
-   is not taken or an address where none is due.  So the ways taken are counted
-   only when the next address bears them out.
+   is not taken or an address where none is due.  So the edges taken are
+   counted only when the next address bears them out.
 
    A long span is cut into tasks.  Two neighbours both decode the first point
    of synchronization after their cut, and one hands over to the other at the
@@ -91,8 +91,8 @@ drop (struct etm_path *path, uint64_t n)
 {
   count_items (path, n);
   path->counter->counts->drops[path->reason] += n;
-  if (path->reason == DROP_UNKNOWN_PROCESS && path->doubtful)
-    path->counter->n_doubtful += n;
+  if (path->reason == DROP_UNKNOWN_PROCESS && path->ambiguous)
+    path->counter->n_ambiguous += n;
   if (path->reason == DROP_OTHER_CODE)
     {
       share_of (path)->mismatches += n;
@@ -100,12 +100,12 @@ drop (struct etm_path *path, uint64_t n)
     }
 }
 
-/* Count the trail of PATH.  */
+/* Count the pending edges of PATH.  */
 
 static void
 confirm (struct etm_path *path)
 {
-  size_t n = path->trail_length;
+  size_t n = path->n_pending;
   unsigned half = path->half;
   uint64_t time = path->time;
 
@@ -113,20 +113,20 @@ confirm (struct etm_path *path)
     return;
   for (size_t i = 0; i < n; i++)
     {
-      struct etm_way *way = path->trail[i];
-      way->counts[half]++;
-      way->first_time = MIN (way->first_time, time + i);
+      struct etm_edge *edge = path->pending[i];
+      edge->counts[half]++;
+      edge->first_time = MIN (edge->first_time, time + i);
     }
   for (size_t i = 0; path->listing && i < n; i++)
     {
-      const struct etm_block *block = path->trail[i]->block;
+      const struct etm_block *block = path->pending[i]->block;
       list_range (path, block, block->last,
-		  block->waypoint == WAYPOINT_BARRIER ? ""
-		  : path->trail[i] == &block->ways[1] ? " taken"
-						      : " not taken");
+		  block->waypoint == WAYPOINT_BARRIER	      ? ""
+		  : path->pending[i] == &block->successors[1] ? " taken"
+							      : " not taken");
     }
   path->time += n;
-  path->trail_length = path->n_sure = 0;
+  path->n_pending = path->n_sure = 0;
   credit (path, n);
 }
 
@@ -152,9 +152,9 @@ open_window (struct etm_path *path)
 static void
 reject (struct etm_path *path)
 {
-  size_t n_wrong = path->trail_length - path->n_sure;
+  size_t n_wrong = path->n_pending - path->n_sure;
 
-  path->trail_length = path->n_sure;
+  path->n_pending = path->n_sure;
   confirm (path);
   list (path, "other code");
   lose_track (path, DROP_OTHER_CODE);
@@ -211,18 +211,18 @@ static bool
 take_link (struct etm_path *path, uint64_t place)
 {
   if (path->state != STATE_BRANCHING || PLACE_FILE (place) != path->file
-      || path->trail_length == 0 || path->listing)
+      || path->n_pending == 0 || path->listing)
     return false;
 
-  struct etm_way *link
+  struct etm_edge *link
     = etm_code_link (&path->counter->code, path->block, place | path->flavor);
   if (!link)
     return false;
-  path->trail[path->trail_length - 1] = link;
-  path->n_sure = path->trail_length;
+  path->pending[path->n_pending - 1] = link;
+  path->n_sure = path->n_pending;
   path->block = link->next;
   path->state = STATE_RUNNING;
-  if (path->n_sure > ETM_TRAIL_SIZE / 2)
+  if (path->n_sure > ETM_MAX_PENDING / 2)
     confirm (path);
   return true;
 }
@@ -264,14 +264,14 @@ static void
 pass_waypoint (struct etm_path *path, bool taken)
 {
   struct etm_block *block = path->block;
-  struct etm_way *way = &block->ways[taken];
-  enum etm_waypoint waypoint = block->waypoint;
+  struct etm_edge *edge = &block->successors[taken];
+  enum etm_edgepoint waypoint = block->waypoint;
   bool branches = taken && waypoint != WAYPOINT_BARRIER;
   bool pushes
     = (path->flavor & FLAVOR_RETURN_STACK)
       && (waypoint == WAYPOINT_CALL || waypoint == WAYPOINT_INDIRECT_CALL);
 
-  path->trail[path->trail_length++] = way;
+  path->pending[path->n_pending++] = edge;
   if (waypoint == WAYPOINT_NONE
       || (!taken && waypoint != WAYPOINT_CONDITIONAL
 	  && waypoint != WAYPOINT_BARRIER))
@@ -291,7 +291,7 @@ pass_waypoint (struct etm_path *path, bool taken)
     {
       /* A module calls the kernel.  */
       confirm (path);
-      path->counter->n_blind_calls += pushes;
+      path->counter->n_unfollowed_calls += pushes;
       lose_track (path, path->kernel ? DROP_KERNEL : DROP_NO_ADDRESS);
     }
   else
@@ -302,27 +302,27 @@ pass_waypoint (struct etm_path *path, bool taken)
 			    branches ? block->target
 				     : block->last + TRACED_INSTRUCTION_SIZE));
       if (!pushes)
-	way->next = path->block;
+	edge->next = path->block;
     }
 }
 
-/* Follow the N atoms in BITS along the ways that are known, and return how
+/* Follow the N atoms in BITS along the edges that are known, and return how
    many that is.  Nearly all of the time goes here.  */
 
 static uint32_t
 follow_known (struct etm_path *path, uint32_t bits, uint32_t n)
 {
   struct etm_block *block = path->block;
-  struct etm_way **trail = path->trail + path->trail_length;
+  struct etm_edge **pending = path->pending + path->n_pending;
   uint32_t done = 0;
 
-  for (; done < n && block->ways[bits & 1].next; done++, bits >>= 1)
+  for (; done < n && block->successors[bits & 1].next; done++, bits >>= 1)
     {
-      trail[done] = &block->ways[bits & 1];
-      block = trail[done]->next;
+      pending[done] = &block->successors[bits & 1];
+      block = pending[done]->next;
     }
   path->block = block;
-  path->trail_length += done;
+  path->n_pending += done;
   return done;
 }
 
@@ -331,7 +331,7 @@ etm_path_take_atoms (struct etm_path *path, uint32_t bits, uint32_t n)
 {
   if (!is_counting (path))
     return;
-  if (path->trail_length + n > ETM_TRAIL_SIZE)
+  if (path->n_pending + n > ETM_MAX_PENDING)
     confirm (path);
 
   while (n > 0 && path->state >= STATE_RUNNING)
@@ -400,13 +400,14 @@ take_address (struct etm_path *path, uint64_t address)
 
   if (path->n_calls != 0 && !region->binary)
     {
-      path->counter->n_blind_calls += PLACE_FILE (region->place) != NO_FILE;
+      path->counter->n_unfollowed_calls
+	+= PLACE_FILE (region->place) != NO_FILE;
       share_of (path)->gaps++;
       path->n_calls = 0;
     }
   path->file = PLACE_FILE (region->place);
   path->kernel = region->kernel;
-  path->doubtful = region->doubtful;
+  path->ambiguous = region->ambiguous;
   if (path->listing)
     list_address (path, address);
   if (region->binary)
@@ -589,7 +590,7 @@ etm_path_start (struct etm_path *path, struct etm_counter *counter,
   path->file = NO_FILE;
   path->kernel = false;
   path->in_gap = span->after_gap;
-  path->trail_length = path->n_sure = 0;
+  path->n_pending = path->n_sure = 0;
   path->listing
     = options->listing_level == LIST_ELEMENTS ? options->listing : NULL;
   lose_track (path, DROP_NO_ADDRESS);

@@ -12,7 +12,7 @@
 #include "capture/etm/etm_memory.h"
 
 /* The most branches that wait to be counted.  */
-#define ETM_TRAIL_SIZE 1024
+#define ETM_MAX_PENDING 1024
 
 /* No unit remembers more calls.  */
 #define ETM_RETURN_STACK_SIZE 16
@@ -25,10 +25,10 @@ struct etm_counter
   struct source_counts *counts;
   uint64_t *counters;
 
-  /* The branches whose process is in doubt, and the calls to other binaries
+  /* The branches whose process is ambiguous, and the calls to other binaries
      whose return may have gone unseen.  */
-  uint64_t n_doubtful;
-  uint64_t n_blind_calls;
+  uint64_t n_ambiguous;
+  uint64_t n_unfollowed_calls;
 
   struct spill_cursor switch_cursor;
 };
@@ -79,10 +79,10 @@ struct etm_path
   uint32_t file;
   bool kernel;
 
-  /* In STATE_LOST, why the branches are dropped, and whether that is for
-     doubt of their process.  */
+  /* In STATE_LOST, why the branches are dropped, and whether that is because
+     their process is ambiguous.  */
   enum drop_reason reason;
-  bool doubtful;
+  bool ambiguous;
 
   /* Whether bytes that are skipped now belong to a gap that was counted.  */
   bool in_gap;
@@ -102,11 +102,11 @@ struct etm_path
   unsigned n_calls;
   unsigned call_top;
 
-  /* The ways taken that are not counted yet, all in FILE.  An address has
+  /* The edges taken that are not counted yet, all in FILE.  An address has
      borne out the first N_SURE.  */
   size_t n_sure;
-  size_t trail_length;
-  struct etm_way *trail[ETM_TRAIL_SIZE];
+  size_t n_pending;
+  struct etm_edge *pending[ETM_MAX_PENDING];
 };
 
 /* Set up *PATH to count on COUNTER what UNIT wrote in SPAN of CAPTURE from

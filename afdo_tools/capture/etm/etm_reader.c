@@ -304,15 +304,15 @@ conclude (struct etm_reader *reader)
 {
   const struct etm_capture *capture = &reader->capture;
   struct capture_session *session = capture->session;
-  uint64_t n_doubtful = 0, n_blind_calls = 0;
+  uint64_t n_ambiguous = 0, n_unfollowed_calls = 0;
 
   afdo_parallel_for (session->jobs, session->jobs, flush_worker, reader);
   for (unsigned i = 0; i < session->jobs; i++)
     if (reader->workers[i])
       {
-	n_doubtful += etm_worker_counter (reader->workers[i])->n_doubtful;
-	n_blind_calls
-	  += etm_worker_counter (reader->workers[i])->n_blind_calls;
+	n_ambiguous += etm_worker_counter (reader->workers[i])->n_ambiguous;
+	n_unfollowed_calls
+	  += etm_worker_counter (reader->workers[i])->n_unfollowed_calls;
       }
 
   /* What lies between snapshots was never meant to be kept.  */
@@ -320,25 +320,25 @@ conclude (struct etm_reader *reader)
     session->counters[COUNTER_AUX_MISSING_BYTES] = capture->aux.missing_bytes;
   session->sources.items[capture->source].gaps
     = (reader->n_gaps + (session->counters[COUNTER_AUX_MISSING_BYTES] != 0)
-       + (n_doubtful != 0));
+       + (n_ambiguous != 0));
 
-  if (n_doubtful > 0)
+  if (n_ambiguous > 0)
     afdo_warn (session->diag,
 	       _ ("%s: %" PRIu64 " traced branches are left out, since more "
 		  "than one program may have made them; record with "
 		  "--per-thread, or outside a container on a kernel with "
 		  "CONFIG_PID_IN_CONTEXTIDR; across an exec, record with "
 		  "timestamps, or start the last program directly"),
-	       session->name, n_doubtful);
+	       session->name, n_ambiguous);
 
   /* The same code would be missing after every such call.  */
-  return (n_blind_calls == 0 || session->options->listing
+  return (n_unfollowed_calls == 0 || session->options->listing
 	  || afdo_fail (
 	    session->diag,
 	    _ ("%s: with retstack, the trace does not show where %" PRIu64
 	       " calls to other binaries return; record without it, or give "
 	       "those binaries with --symdir"),
-	    session->name, n_blind_calls));
+	    session->name, n_unfollowed_calls));
 }
 
 /* Keep of the switches in CAPTURE only what later spans need.  */

@@ -228,7 +228,7 @@ has_work (const struct etm_worker *worker)
     {
       const struct etm_path *path = &(*item)->path;
       if (path->phase == PHASE_JOINING
-	    ? !etm_packets_adrift ((*item)->packets, path->cut)
+	    ? !etm_packets_unsynced ((*item)->packets, path->cut)
 	    : path->phase != PHASE_DONE)
 	return true;
     }

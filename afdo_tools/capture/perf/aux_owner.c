@@ -141,7 +141,7 @@ task_in_span (struct aux_owners *owners, uint32_t context)
     return context;
   if (owners->all)
     return (owners->threads.length == 1 ? owners->threads.items[0]
-					: TASK_IN_DOUBT);
+					: TASK_AMBIGUOUS);
   if (history->n_processes == 1)
     return history->processes[0];
 
@@ -150,7 +150,7 @@ task_in_span (struct aux_owners *owners, uint32_t context)
   if (context == 0 || owners->foreign_ids
       || (followed != PERF_UNKNOWN && followed != 0
 	  && owners->last_tid != PERF_UNKNOWN))
-    return TASK_IN_DOUBT;
+    return TASK_AMBIGUOUS;
   return (address_spaces_has_task (history->session->spaces, context)
 	    ? context
 	    : TASK_UNKNOWN);
@@ -254,7 +254,7 @@ add_candidate (struct address_owner *owner,
       else
 	{
 	  narrow_mapping (&owner->mapping, &found, address);
-	  owner->doubtful
+	  owner->ambiguous
 	    |= (found.file != NO_FILE
 		&& (!is_same_code (&found, &owner->mapping, address)
 		    || (is_wanted (session, task, last)
@@ -280,13 +280,13 @@ aux_owner_of_address (struct aux_owners *owners, uint32_t task,
     if (owner[i].asked == task && mapping_holds (&owner[i].mapping, address)
 	&& owner[i].mapping.first_time <= first
 	&& last <= owner[i].mapping.last_time
-	&& (!owner[i].doubtful || first == last
+	&& (!owner[i].ambiguous || first == last
 	    || first == owner[i].mapping.first_time))
       return &owner[i];
 
   const uint32_t *tasks = &task;
   size_t n = 1;
-  if (task == TASK_IN_DOUBT)
+  if (task == TASK_AMBIGUOUS)
     {
       tasks = owners->all ? owners->threads.items : history->processes;
       n = owners->all ? owners->threads.length : history->n_processes;
@@ -296,16 +296,16 @@ aux_owner_of_address (struct aux_owners *owners, uint32_t task,
   *owner = (struct address_owner){
     .asked = task,
     .task = TASK_UNKNOWN,
-    .doubtful = n > MAX_CANDIDATES && address < KERNEL_HALF,
+    .ambiguous = n > MAX_CANDIDATES && address < KERNEL_HALF,
     .until = last,
   };
 
   /* The kernel's code is the same for all, and known without a task.  */
   address_spaces_find (history->session->spaces, TASK_UNKNOWN, last,
 		       UINT64_MAX, address, &owner->mapping);
-  for (size_t i = 0; i < n && n <= MAX_CANDIDATES && !owner->doubtful; i++)
+  for (size_t i = 0; i < n && n <= MAX_CANDIDATES && !owner->ambiguous; i++)
     add_candidate (owner, history->session, tasks[i], address, first, last);
-  if (owner->doubtful)
+  if (owner->ambiguous)
     {
       owner->task = TASK_UNKNOWN;
       owner->mapping.file = NO_FILE;

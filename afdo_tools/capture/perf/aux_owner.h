@@ -15,7 +15,7 @@
 #include "capture/perf/perf_file_reader.h"
 
 /* In place of a task: only an address can tell, if anything can.  */
-#define TASK_IN_DOUBT (TASK_UNKNOWN - 1)
+#define TASK_AMBIGUOUS (TASK_UNKNOWN - 1)
 
 /* The most threads, or processes, among which an address is looked for.  */
 #define MAX_CANDIDATES 1024
@@ -45,12 +45,12 @@ struct aux_history
 
 struct address_owner
 {
-  /* What was asked for: a task, or TASK_IN_DOUBT.  */
+  /* What was asked for: a task, or TASK_AMBIGUOUS.  */
   uint32_t asked;
 
-  /* TASK_UNKNOWN if there is none, or if DOUBTFUL.  */
+  /* TASK_UNKNOWN if there is none, or if AMBIGUOUS.  */
   uint32_t task;
-  bool doubtful;
+  bool ambiguous;
 
   /* What the task had there, within the addresses and times for which this
      answer holds.  */
@@ -117,7 +117,7 @@ extern void aux_owners_start (struct aux_owners *owners,
 
 /* Return the task that made data with the ID CONTEXT, which may be 0, at TIME
    if that is EXACT.  The TID of the result is a task, TASK_UNKNOWN or
-   TASK_IN_DOUBT.  */
+   TASK_AMBIGUOUS.  */
 extern struct time_slice aux_owner_find (struct aux_owners *owners,
 					 uint32_t context, uint64_t time,
 					 bool exact);
@@ -127,7 +127,7 @@ extern struct time_slice aux_owner_find (struct aux_owners *owners,
 extern uint64_t aux_owner_arrival (struct aux_owners *owners, uint32_t task);
 
 /* Return who can have run ADDRESS between the times FIRST and LAST, and in
-   which mapping: TASK, or if that is TASK_IN_DOUBT any that OWNERS allows.
+   which mapping: TASK, or if that is TASK_AMBIGUOUS any that OWNERS allows.
    The result lasts until the next call.  */
 extern const struct address_owner *
 aux_owner_of_address (struct aux_owners *owners, uint32_t task,

@@ -528,8 +528,8 @@ aux_streams_assemble (struct aux_streams *streams, size_t n_payloads,
   AFDO_VEC_FOR_EACH (item, streams->list)
     {
       struct aux_stream *stream = *item;
-      bool idle = stream->left_over && stream->extents.length == 1;
-      if (!stream->started || (idle && !last))
+      bool unchanged = stream->left_over && stream->extents.length == 1;
+      if (!stream->started || (unchanged && !last))
 	continue;
       if (!last && !read_tail (streams, stream))
 	return false;

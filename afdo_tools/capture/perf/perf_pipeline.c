@@ -228,10 +228,9 @@ decode_due_payloads (struct pipeline *pipeline)
   if (reader->file.input->seekable)
     {
       uint64_t now = AFDO_VEC_LAST (pipeline->payloads).when;
-      if (reader->patience == UINT64_MAX || now < reader->patience)
+      if (reader->delay == UINT64_MAX || now < reader->delay)
 	return true;
-      n = MIN (n,
-	       COUNT_UP_TO (pipeline->payloads, when, now - reader->patience));
+      n = MIN (n, COUNT_UP_TO (pipeline->payloads, when, now - reader->delay));
       if (n == 0)
 	return true;
       reader->trace_horizon = MAX (pipeline->payloads.items[n - 1].when, 1);
@@ -252,7 +251,7 @@ take_payload (struct pipeline *pipeline, struct aux_payload *payload)
   reader->position += payload->bytes.size;
   if (!pipeline->second_pass)
     reader->session->counters[COUNTER_AUX_BYTES] += payload->bytes.size;
-  if (!reader->decoder_state || pipeline->second_pass || reader->too_hasty)
+  if (!reader->decoder_state || pipeline->second_pass || reader->decoded_early)
     {
       byte_store_release (&reader->file.store, &payload->bytes);
       return true;
@@ -480,8 +479,8 @@ perf_reader_run (struct perf_reader *reader)
     = reader->file.data_start + reader->file.bytes_read;
 
   /* A second pass would forget what the decoder has counted.  */
-  reader->too_hasty |= needs_second_pass (reader) && reader->trace_horizon;
-  if (ok && needs_second_pass (reader) && !reader->too_hasty)
+  reader->decoded_early |= needs_second_pass (reader) && reader->trace_horizon;
+  if (ok && needs_second_pass (reader) && !reader->decoded_early)
     {
       capture_session_reset_workers (session);
       reader->n_late = 0;
@@ -491,7 +490,7 @@ perf_reader_run (struct perf_reader *reader)
 
   /* Through a pipe, the names of the events have only now come.  */
   ok = ok && perf_file_read_features (&reader->file)
-       && (!reader->decoder_state || reader->too_hasty
+       && (!reader->decoder_state || reader->decoded_early
 	   || decode_payloads (&pipeline, pipeline.payloads.length, true));
   AFDO_VEC_FOR_EACH (payload, pipeline.payloads)
     byte_store_release (&reader->file.store, &payload->bytes);

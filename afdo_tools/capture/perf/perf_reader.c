@@ -190,14 +190,14 @@ finish (const struct perf_reader *reader)
 	 || name_foreign_trace (reader);
 }
 
-/* Read INPUT into SESSION, and start again if PATIENCE was too little.  */
+/* Read INPUT into SESSION, and start again if DELAY was too short.  */
 
 static bool
 attempt_read (struct capture_session *session, struct capture_input *input,
-	      uint64_t patience)
+	      uint64_t delay)
 {
   struct perf_reader reader = { .session = session,
-				.patience = patience,
+				.delay = delay,
 				.counting = PTHREAD_RWLOCK_INITIALIZER };
 
   bool ok
@@ -206,19 +206,19 @@ attempt_read (struct capture_session *session, struct capture_input *input,
     {
       perf_reader_add_events (&reader);
       ok = perf_reader_run (&reader) && perf_file_finish (&reader.file)
-	   && (reader.too_hasty || finish (&reader));
+	   && (reader.decoded_early || finish (&reader));
     }
   if (reader.decoder_state)
     reader.decoder->close (reader.decoder_state);
   perf_file_close (&reader.file);
   AFDO_VEC_FREE (reader.events);
-  if (!ok || !reader.too_hasty)
+  if (!ok || !reader.decoded_early)
     return ok;
 
   capture_session_restart (session);
   return attempt_read (session, input,
-		       patience == 0 && reader.lateness != 0 ? reader.lateness
-							     : UINT64_MAX);
+		       delay == 0 && reader.lateness != 0 ? reader.lateness
+							  : UINT64_MAX);
 }
 
 static bool

@@ -87,7 +87,7 @@ struct perf_reader
 
   /* True if some event's samples have no time.  In a timed file, they are
      taken to be as late as any mapping before them.  */
-  bool has_timeless_event;
+  bool has_untimed_event;
 
   /* Held for reading while samples are counted, and for writing to add an
      event or to borrow the workers.  */
@@ -100,7 +100,7 @@ struct perf_reader
   uint64_t n_rounds;
 
   /* The latest time in any record so far, and in a mapping, fork or exec.  The
-     second is kept only if there is a timeless event.  */
+     second is kept only if there is an untimed event.  */
   uint64_t latest_time;
   uint64_t latest_change;
 
@@ -121,14 +121,14 @@ struct perf_reader
   /* The records and payloads that came since the last decoding.  */
   size_t n_undecoded;
 
-  /* A file's payloads wait until its time has gone on by PATIENCE.  Those that
+  /* A file's payloads wait until its time has gone on by DELAY.  Those that
      are decoded hold times up to TRACE_HORIZON, which is 0 before the first.
-     That was TOO_HASTY if a record then comes from before it.  LATENESS is the
-     patience that would have been enough.  */
-  uint64_t patience;
+     They were DECODED_EARLY if a record then comes from before it.  LATENESS
+     is the delay that would have been enough.  */
+  uint64_t delay;
   uint64_t lateness;
   uint64_t trace_horizon;
-  bool too_hasty;
+  bool decoded_early;
 
   /* The body of a TIME_CONV record that came before the decoder.  */
   uint8_t early_conversion[64];
@@ -145,7 +145,7 @@ extern bool perf_reader_scan (struct perf_reader *reader,
 			      struct sample_block *block, bool done);
 
 /* Raise *LATEST to the time of RECORD, if that changes an address space and
-   READER has a timeless event.  */
+   READER has an untimed event.  */
 extern void perf_reader_note_change (const struct perf_reader *reader,
 				     const struct perf_record *record,
 				     uint64_t *latest);

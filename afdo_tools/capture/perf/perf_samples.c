@@ -57,7 +57,7 @@ perf_reader_add_events (struct perf_reader *reader)
       if (state.stacks == STACKS_INJECTED)
 	state.operation_source
 	  = capture_session_add_source (session, EVIDENCE_OPERATIONS);
-      reader->has_timeless_event |= event->time_at < 0;
+      reader->has_untimed_event |= event->time_at < 0;
       AFDO_VEC_PUSH (reader->events, state);
     }
 }
@@ -110,7 +110,7 @@ void
 perf_reader_note_change (const struct perf_reader *reader,
 			 const struct perf_record *record, uint64_t *latest)
 {
-  if (reader->has_timeless_event
+  if (reader->has_untimed_event
       && (record->type == RECORD_MMAP || record->type == RECORD_MMAP2
 	  || record->type == RECORD_COMM || record->type == RECORD_FORK))
     {

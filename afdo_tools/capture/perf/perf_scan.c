@@ -44,7 +44,7 @@ read_trailer (struct perf_reader *reader, struct timed_record *record,
     record->when = reader->latest_time;
   else
     record->when = trailer->time;
-  reader->too_hasty |= record->when < reader->trace_horizon;
+  reader->decoded_early |= record->when < reader->trace_horizon;
   if (reader->trace_horizon != 0 && record->when < reader->latest_time)
     reader->lateness
       = MAX (reader->lateness, reader->latest_time - record->when);
@@ -194,7 +194,7 @@ scan_for_decoder (struct perf_reader *reader, struct timed_record *record,
       uint32_t pid = afdo_cursor_u32 (&body);
       note_thread (reader, pid, afdo_cursor_u32 (&body), record->when);
     }
-  return (reader->too_hasty
+  return (reader->decoded_early
 	  || reader->decoder->add_record (reader->decoder_state,
 					  &record->record, &record->trailer,
 					  record->when));

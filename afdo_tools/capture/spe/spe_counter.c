@@ -11,7 +11,7 @@
 
    Which kind comes next is as good as random, and asking costs a processor
    more than all the decoding.  But nearly every record is like an earlier
-   one.  So records are first tallied as they are, under a number for the state
+   one.  So records are first counted as they are, under a number for the state
    of their process's mappings, and each distinct one is looked at once.  */
 
 #include "capture/spe/spe_counter.h"

@@ -7,7 +7,7 @@
 
 /* The packets of a record may come in any order, with padding anywhere, so
    the only general way to read one is packet by packet.  Yet a core writes
-   its records in a handful of shapes.  So reading a record the slow way
+   its records in a handful of layouts.  So reading a record the slow way
    yields its layout: the bytes that steered the parse, which are the headers
    and the padding, and the place of each field.  Any record that agrees in
    those bytes would parse alike, and a few masked comparisons prove that it

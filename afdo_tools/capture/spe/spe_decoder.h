@@ -57,7 +57,7 @@ struct spe_input
   uint64_t n_damaged;
 };
 
-/* What has been learnt of the shapes of records.  It makes decoding faster
+/* What has been learnt of the layouts of records.  It makes decoding faster
    and never changes the result.  One thread uses it at a time.  */
 struct spe_decoder;
 

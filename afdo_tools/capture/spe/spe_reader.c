@@ -215,7 +215,7 @@ retire_runs (struct spe_reader *reader)
    inference would take a kind that is missing for code that never ran.  */
 
 static void
-heed_kinds (struct spe_reader *reader, struct spe_kinds kinds)
+apply_seen_kinds (struct spe_reader *reader, struct spe_kinds kinds)
 {
   struct capture_session *session = reader->capture.session;
   unsigned present
@@ -239,7 +239,7 @@ conclude (struct spe_reader *reader)
 {
   struct capture_session *session = reader->capture.session;
   struct spe_kinds kinds = { 0 };
-  uint64_t n_doubtful = 0;
+  uint64_t n_ambiguous = 0;
 
   for (unsigned i = 0; i < session->jobs; i++)
     if (reader->workers[i])
@@ -249,7 +249,7 @@ conclude (struct spe_reader *reader)
 	kinds.others |= own.others;
 	session->counters[COUNTER_SPE_RECORDS]
 	  += reader->workers[i]->n_records;
-	n_doubtful += reader->workers[i]->n_doubtful;
+	n_ambiguous += reader->workers[i]->n_ambiguous;
       }
 
   session->counters[COUNTER_AUX_MISSING_BYTES]
@@ -259,13 +259,13 @@ conclude (struct spe_reader *reader)
       session->diag,
       _ ("%s: with discard=1, SPE writes no records; record without it"),
       session->name);
-  if (n_doubtful > 0)
+  if (n_ambiguous > 0)
     afdo_warn (session->diag,
 	       _ ("%s: %" PRIu64 " SPE records are left out, since more than "
 		  "one program may have made them; record with ts_enable=1 "
 		  "and --switch-events, and without --clockid"),
-	       session->name, n_doubtful);
-  heed_kinds (reader, kinds);
+	       session->name, n_ambiguous);
+  apply_seen_kinds (reader, kinds);
 }
 
 /* Print the packets of AUX, which has all its N_PAYLOADS, to LISTING.  */

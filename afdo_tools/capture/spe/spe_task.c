@@ -86,7 +86,7 @@ follow_record (struct walk *walk, const struct spe_record *record)
       *owner = (struct owner){
 	.task = slice.tid,
 	.epoch = epoch,
-	.by_address = (slice.tid == TASK_IN_DOUBT
+	.by_address = (slice.tid == TASK_AMBIGUOUS
 		       || (!exact && epoch.first_time > walk->since)),
 	.context = record->context,
 	.exact = exact,
@@ -134,10 +134,10 @@ count_by_address (const struct walk *walk, struct spe_record *records,
   if (records->time != time)
     for (size_t i = 0; i < n_alike; i++)
       records[i].time = time;
-  if (owner->doubtful)
+  if (owner->ambiguous)
     {
       walk->worker->counts->drops[DROP_UNKNOWN_PROCESS] += n_alike;
-      walk->worker->n_doubtful += n_alike;
+      walk->worker->n_ambiguous += n_alike;
     }
   else
     count_in_epoch (walk, &epoch, records, n_alike);

@@ -69,9 +69,9 @@ struct spe_worker
   /* Where the counter is aimed.  */
   struct source_counts *counts;
 
-  /* Its records, and those left out because their process is in doubt.  */
+  /* Its records, and those left out because their process is ambiguous.  */
   uint64_t n_records;
-  uint64_t n_doubtful;
+  uint64_t n_ambiguous;
 
   struct aux_owners owners;
   struct spill_cursor span_cursor, switch_cursor;
