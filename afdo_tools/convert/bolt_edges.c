@@ -13,7 +13,10 @@
    The tables say which block of the original each stretch of code is.  That
    gives the flow from one such block to another, whichever way it was laid
    out.  Each block is then read in the original, and the flow to each of its
-   successors is given to the branches that lead there.  */
+   successors is given to the branches that lead there.
+
+   Inference gives a thunk no counts, and its targets to the branches that go
+   through it.  So both binaries are read in the same manner here.  */
 
 #include "convert/bolt_edges.h"
 
@@ -44,6 +47,9 @@ struct translator
 
   /* For each moved function, one more than its index in the map.  */
   struct afdo_count_table moved;
+
+  /* Those among them whose old code has been written over.  */
+  struct afdo_count_table overwritten;
 
   /* How often each block ran, and how often it was reached from a block.  */
   struct afdo_count_table blocks;
@@ -84,8 +90,8 @@ less (uint64_t count, const struct afdo_count_table *table, uint64_t address)
   return count - MIN (count, afdo_count_table_get (table, address, 0));
 }
 
-/* Return true if the code at ADDRESS is still as it was in the original.  The
-   old place of a moved function has at most a jump to the new one.  */
+/* Return true if the code at ADDRESS is still as it was in the original.  Even
+   that of a moved function may run, if BOLT has given up on a caller.  */
 
 static bool
 is_unmoved (const struct translator *translator, uint64_t address)
@@ -98,9 +104,10 @@ is_unmoved (const struct translator *translator, uint64_t address)
 
   if (now && moved_to (&translator->map->functions, now->start))
     return false;
-  return part ? !afdo_count_table_get (&translator->moved, part->start, 0)
-	      : elf_image_address_to_offset (translator->original, address,
-					     &offset);
+  return part
+	   ? !afdo_count_table_get (&translator->overwritten, part->start, 0)
+	   : elf_image_address_to_offset (translator->original, address,
+					  &offset);
 }
 
 /* Return the address that the function at ADDRESS had, or NO_ORIGIN.  */
@@ -137,12 +144,11 @@ is_made_up (const struct translator *translator,
 {
   struct instruction now, before;
 
-  disassembler_decode (translator->old_code, block->before, &before);
+  disassembler_resolve (translator->old_code, block->before, &before);
   if (before.kind == INSTRUCTION_CONDITIONAL)
-    return disassembler_decode (translator->new_code, block->now, &now)
+    return disassembler_resolve (translator->new_code, block->now, &now)
 	   && now.kind == INSTRUCTION_JUMP;
-  if (before.kind != INSTRUCTION_INDIRECT_CALL
-      && before.kind != INSTRUCTION_INDIRECT_JUMP)
+  if (!instruction_is_indirect (&before))
     return false;
 
   const struct elf_function *function
@@ -163,19 +169,69 @@ is_made_up (const struct translator *translator,
 	      <= INSTRUCTION_INDIRECT_CALL;
 }
 
-/* Note the blocks of TRANSLATOR's map that are blocks of the original.  */
+/* Note the functions that the map of TRANSLATOR moves.  */
+
+static void
+find_moved (struct translator *translator)
+{
+  const moved_vec *functions = &translator->map->functions;
+
+  for (size_t i = 0; i < functions->length; i++)
+    {
+      uint64_t start = functions->items[i].before;
+      const struct elf_function *part
+	= elf_image_function_at (translator->original, start);
+      size_t old_size, new_size;
+      const uint8_t *before
+	= elf_image_bytes (translator->original, start, &old_size);
+      const uint8_t *now
+	= elf_image_bytes (translator->rewritten, start, &new_size);
+
+      if (!afdo_count_table_get (&translator->moved, start, 0))
+	add (&translator->moved, start, 0, i + 1);
+      if (!part || part->end - start > MIN (old_size, new_size)
+	  || memcmp (before, now, part->end - start) != 0)
+	add (&translator->overwritten, start, 0, 1);
+    }
+}
+
+/* Return the end of the thunk that the rewritten code has written out at
+   ADDRESS, or 0 if there is none.  */
+
+static uint64_t
+inline_thunk_end (const struct translator *translator, uint64_t address)
+{
+  struct instruction insn;
+
+  disassembler_resolve (translator->new_code, address, &insn);
+  return insn.thunk == THUNK_INLINE ? address + insn.length : 0;
+}
+
+/* Note the blocks of TRANSLATOR's map that are blocks of the original.  BOLT
+   also lists those within a thunk, which is one instruction here.  */
 
 static void
 find_origins (struct translator *translator)
 {
+  const moved_vec *branches = &translator->map->branches;
   struct machine_code code = { 0 };
+  uint64_t thunk_end = 0;
+  size_t i = 0;
 
   AFDO_VEC_FOR_EACH (block, translator->map->blocks)
-    if (!is_made_up (translator, block, &code))
-      {
-	add (&translator->origins, block->now, 0, block->before);
-	add (&translator->leaders, block->before, 0, 1);
-      }
+    {
+      for (; i < branches->length && branches->items[i].now < block->now; i++)
+	if (branches->items[i].now >= thunk_end)
+	  thunk_end = inline_thunk_end (translator, branches->items[i].now);
+      if (block->now < thunk_end)
+	continue;
+      thunk_end = inline_thunk_end (translator, block->now);
+      if (!is_made_up (translator, block, &code))
+	{
+	  add (&translator->origins, block->now, 0, block->before);
+	  add (&translator->leaders, block->before, 0, 1);
+	}
+    }
   machine_code_free (&code);
 }
 
@@ -246,7 +302,7 @@ gather_exits (struct translator *translator,
     }
 
   /* The rest goes to another function, or another part of this one.  */
-  disassembler_decode (translator->new_code, block->last, &last);
+  disassembler_resolve (translator->new_code, block->last, &last);
   if (left != 0 && instruction_is_direct (&last)
       && !instruction_is_call (&last)
       && function_holding (translator->rewritten, last.target)
@@ -311,6 +367,51 @@ add_aimed_edge (struct translator *translator, uint64_t from, uint64_t to,
     add (&translator->arrivals, to, 0, count);
 }
 
+/* Set *INSN to the first indirect branch of CODE in the straight run from
+   ADDRESS on, and return true if there is one.  */
+
+static bool
+next_indirect (struct disassembler *code, uint64_t address,
+	       struct instruction *insn)
+{
+  for (; disassembler_resolve (code, address, insn); address += insn->length)
+    if (instruction_is_indirect (insn) || insn->kind > INSTRUCTION_CALL)
+      break;
+  return instruction_is_indirect (insn);
+}
+
+/* Return the address that CALL had, or NO_ORIGIN.  The tables lack the
+   branches that BOLT's --insert-retpolines has replaced, so those go by their
+   order in the block.  */
+
+static uint64_t
+call_origin (const struct translator *translator,
+	     const struct counted_call *call)
+{
+  const moved_vec *blocks = &translator->map->blocks;
+  const struct moved_address *move
+    = moved_to (&translator->map->branches, call->address)
+	?: moved_to (blocks, call->address);
+  size_t above = COUNT_UP_TO (*blocks, now, call->address);
+
+  if (move)
+    return move->before;
+  if (is_unmoved (translator, call->address))
+    return call->address;
+  if (!call->indirect || above == 0)
+    return NO_ORIGIN;
+
+  struct instruction now = { .address = blocks->items[above - 1].now };
+  struct instruction before = { .address = blocks->items[above - 1].before };
+  while (next_indirect (translator->new_code, now.address + now.length, &now)
+	 && next_indirect (translator->old_code,
+			   before.address + before.length, &before)
+	 && now.address <= call->address && now.kind == before.kind)
+    if (now.address == call->address)
+      return before.address;
+  return NO_ORIGIN;
+}
+
 /* Add the calls of FUNCTION that are indirect in the original.  */
 
 static void
@@ -319,18 +420,13 @@ gather_calls (struct translator *translator,
 {
   AFDO_VEC_FOR_EACH (call, function->calls)
     {
-      const struct moved_address *move
-	= moved_to (&translator->map->branches, call->address)
-	    ?: moved_to (&translator->map->blocks, call->address);
-      uint64_t from
-	= move ? move->before : block_origin (translator, call->address);
+      uint64_t from = call_origin (translator, call);
       uint64_t to = function_origin (translator, call->callee->start);
       struct instruction insn;
 
-      disassembler_decode (translator->old_code, from, &insn);
+      disassembler_resolve (translator->old_code, from, &insn);
       if (from != NO_ORIGIN && to != NO_ORIGIN
-	  && (insn.kind == INSTRUCTION_INDIRECT_CALL
-	      || insn.kind == INSTRUCTION_INDIRECT_JUMP))
+	  && instruction_is_indirect (&insn))
 	add_aimed_edge (translator, from, to, call->count);
     }
 }
@@ -384,7 +480,7 @@ route (struct translator *translator, uint64_t from, uint64_t address,
   struct instruction insn;
 
   if (here == limit || steps == 0
-      || !disassembler_decode (translator->old_code, address, &insn))
+      || !disassembler_resolve (translator->old_code, address, &insn))
     return here;
   if (insn.kind == INSTRUCTION_NOP)
     return here
@@ -432,7 +528,7 @@ add_block_edges (struct translator *translator, uint64_t start, uint64_t count)
 	  route (translator, start, address, count, LONGEST_DETOUR);
 	  return;
 	}
-      if (!disassembler_decode (translator->old_code, address, &insn))
+      if (!disassembler_resolve (translator->old_code, address, &insn))
 	return;
       switch (insn.kind)
 	{
@@ -459,9 +555,13 @@ add_block_edges (struct translator *translator, uint64_t start, uint64_t count)
 	    uint64_t fell = route (translator, start, address + insn.length,
 				   count, LONGEST_DETOUR);
 	    add (&translator->not_taken, address, 0, fell);
-	    add_direct_edge (translator, &insn,
-			     route (translator, start, insn.target,
-				    count - fell, LONGEST_DETOUR));
+	    if (insn.thunk == THUNK_INDIRECT || insn.thunk == THUNK_RETURN)
+	      add (&translator->taken, address, ADDRESS_OUTSIDE,
+		   less (count - fell, &translator->aimed, address));
+	    else
+	      add_direct_edge (translator, &insn,
+			       route (translator, start, insn.target,
+				      count - fell, LONGEST_DETOUR));
 	    return;
 	  }
 
@@ -640,10 +740,11 @@ static void
 free_translator (struct translator *translator)
 {
   struct afdo_count_table *const tables[]
-    = { &translator->origins, &translator->leaders, &translator->moved,
-	&translator->blocks,  &translator->inflows, &translator->flows,
-	&translator->heads,   &translator->called,  &translator->arrivals,
-	&translator->aimed,   &translator->taken,   &translator->not_taken };
+    = { &translator->origins,	 &translator->leaders, &translator->moved,
+	&translator->blocks,	 &translator->inflows, &translator->flows,
+	&translator->heads,	 &translator->called,  &translator->arrivals,
+	&translator->aimed,	 &translator->taken,   &translator->not_taken,
+	&translator->overwritten };
 
   for (size_t i = 0; i < ARRAY_SIZE (tables); i++)
     afdo_count_table_free (tables[i]);
@@ -662,18 +763,15 @@ bolt_edges_add (struct observations *edges, const struct block_counts *counts,
     = { .rewritten = rewritten,
 	.original = original,
 	.map = map,
-	.new_code = disassembler_new (rewritten, diag) };
+	.new_code = disassembler_for_run_time (rewritten, diag) };
   double executed = 0, lost = 0;
 
   /* The two are for one machine.  */
   if (!translator.new_code)
     return false;
-  translator.old_code = disassembler_new (original, diag);
+  translator.old_code = disassembler_for_run_time (original, diag);
 
-  for (size_t i = 0; i < map->functions.length; i++)
-    if (!afdo_count_table_get (&translator.moved,
-			       map->functions.items[i].before, 0))
-      add (&translator.moved, map->functions.items[i].before, 0, i + 1);
+  find_moved (&translator);
   find_origins (&translator);
   AFDO_VEC_FOR_EACH (function, counts->functions)
     {

@@ -191,9 +191,7 @@ add_departure (struct gathering *gathering,
     return false;
 
   add_weight (&gathering->evidence->at[from].departures, entry);
-  if (insn->kind == INSTRUCTION_INDIRECT_CALL
-      || insn->kind == INSTRUCTION_INDIRECT_JUMP
-      || insn->thunk == THUNK_INDIRECT
+  if (instruction_is_indirect (insn)
       || (insn->patched && insn->kind == INSTRUCTION_CALL))
     AFDO_VEC_PUSH (gathering->evidence->targets,
 		   (struct seen_target){ from, entry->to, entry->weight });

@@ -156,9 +156,7 @@ add_call (struct builder *builder, uint32_t index,
     .address = insn->address,
     .callee = callee,
     .indirect
-    = (insn->kind == INSTRUCTION_INDIRECT_CALL
-       || insn->kind == INSTRUCTION_INDIRECT_JUMP
-       || insn->thunk == THUNK_INDIRECT)
+    = instruction_is_indirect (insn)
       && !(insn->target
 	   && elf_image_import_name (builder->code->image, insn->target)),
     .tail = !instruction_is_call (insn),

@@ -332,6 +332,47 @@ absorb_thunk (struct instruction *insn, const struct instruction_set *set,
   insn->thunk = THUNK_INLINE;
 }
 
+/* Fill in INSN, which is all zeros but for its address.  That is in PART of
+   CODE, and has BYTES up to the end of the part.  */
+
+static inline void
+decode_in_part (struct instruction *insn, const uint8_t *bytes,
+		const struct elf_function *part, struct machine_code *code,
+		struct disassembler *disassembler)
+{
+  size_t size = part->end - insn->address;
+
+  disassembler->instruction_set->decode (insn, bytes, size);
+  if (instruction_is_call (insn)
+      || (instruction_is_direct (insn)
+	  && insn->target - part->start >= part->end - part->start))
+    study_branch (code, disassembler, insn);
+  else if (insn->kind == INSTRUCTION_JUMP && disassembler->run_time
+	   && insn->target - insn->address < MAX_THUNK_SIZE)
+    absorb_thunk (insn, code->instruction_set, bytes, size);
+}
+
+bool
+disassembler_resolve (struct disassembler *disassembler, uint64_t address,
+		      struct instruction *insn)
+{
+  const struct elf_image *image = disassembler->image;
+  const struct elf_function *part = elf_image_function_at (image, address);
+  size_t size;
+  const uint8_t *bytes = elf_image_bytes (image, address, &size);
+
+  if (!part || size < part->end - address)
+    return disassembler_decode (disassembler, address, insn);
+
+  struct machine_code code
+    = { .image = image,
+	.instruction_set = disassembler->instruction_set,
+	.function = part->parent ?: part };
+  *insn = (struct instruction){ .address = address };
+  decode_in_part (insn, bytes, part, &code, disassembler);
+  return true;
+}
+
 /* Append the instructions of PART, which may be NULL, to CODE.  */
 
 static bool
@@ -353,16 +394,7 @@ decode_part (struct machine_code *code, struct disassembler *disassembler,
     {
       struct instruction insn
 	= { .address = part->start + offset, .leader = offset == 0 };
-      disassembler->instruction_set->decode (&insn, bytes + offset,
-					     size - offset);
-      if (instruction_is_call (&insn)
-	  || (instruction_is_direct (&insn)
-	      && insn.target - part->start >= size))
-	study_branch (code, disassembler, &insn);
-      else if (insn.kind == INSTRUCTION_JUMP && disassembler->run_time
-	       && insn.target - insn.address < MAX_THUNK_SIZE)
-	absorb_thunk (&insn, code->instruction_set, bytes + offset,
-		      size - offset);
+      decode_in_part (&insn, bytes + offset, part, code, disassembler);
       offset += insn.length;
       insn.final |= offset == size && instruction_is_call (&insn);
       AFDO_VEC_PUSH (code->instructions, insn);

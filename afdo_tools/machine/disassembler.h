@@ -34,6 +34,11 @@ disassembler_role (const struct disassembler *disassembler,
 extern bool disassembler_decode (const struct disassembler *disassembler,
 				 uint64_t address, struct instruction *insn);
 
+/* The same, but as machine_code_decode has it.  At run time, a branch to a
+   thunk is thus what the two do together.  */
+extern bool disassembler_resolve (struct disassembler *disassembler,
+				  uint64_t address, struct instruction *insn);
+
 /* Return true if the instruction at FROM is a branch that can go to TO.  */
 extern bool disassembler_has_branch (const struct disassembler *disassembler,
 				     uint64_t from, uint64_t to);

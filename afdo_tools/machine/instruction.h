@@ -123,6 +123,17 @@ instruction_is_call (const struct instruction *insn)
 	 || insn->kind == INSTRUCTION_INDIRECT_CALL;
 }
 
+/* Return true if INSN goes where a register or memory says.  A conditional
+   branch can do so through a thunk.  */
+
+static inline bool
+instruction_is_indirect (const struct instruction *insn)
+{
+  return insn->kind == INSTRUCTION_INDIRECT_CALL
+	 || insn->kind == INSTRUCTION_INDIRECT_JUMP
+	 || insn->thunk == THUNK_INDIRECT;
+}
+
 /* Return true if any number of instructions may have run in the place of INSN.
    Linux writes the branch itself over one to a thunk.  */
 

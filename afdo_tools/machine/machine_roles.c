@@ -13,8 +13,8 @@
 
 #include "binary/elf_image_internal.h"
 
-/* The names that GCC, Clang, the linkers and Linux give.  A star stands for
-   any text.  */
+/* The names that GCC, Clang, the linkers, BOLT and Linux give.  A star stands
+   for any text.  */
 
 static const struct
 {
@@ -27,6 +27,7 @@ static const struct
   { "__llvm_lvi_thunk_*", THUNK_INDIRECT },
   { "__llvm_slsblr_thunk_*", THUNK_INDIRECT },
   { "__call_indirect_x*", THUNK_INDIRECT },
+  { "__retpoline_*", THUNK_INDIRECT },
   { "__x86_return_thunk*", THUNK_RETURN },
   { "call_depth_return_thunk", THUNK_RETURN },
   { "its_return_thunk", THUNK_RETURN },
