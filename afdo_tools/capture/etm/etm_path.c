@@ -21,6 +21,8 @@
 
 #include "capture/etm/etm_path.h"
 
+#include <assert.h>
+
 static bool
 is_counting (const struct etm_path *path)
 {
@@ -109,6 +111,7 @@ confirm (struct etm_path *path)
   unsigned half = path->half;
   uint64_t time = path->time;
 
+  assert (path->n_sure <= n && n <= ETM_MAX_PENDING);
   if (n == 0)
     return;
   for (size_t i = 0; i < n; i++)

@@ -24,6 +24,8 @@
 
 #include "support/sorted_search.h"
 
+#include <assert.h>
+
 #define MAX_PADDING 7
 
 /* perf's rings are powers of two, and none is larger than this.  */
@@ -269,6 +271,8 @@ aux_run_read (const struct aux_streams *streams, const struct aux_run *run,
     {
       const struct aux_extent *extent = aux_run_extent (run, offset);
       size_t part = MIN (size, extent->end - offset);
+
+      assert (offset < extent->end);
       if (!copy_bytes (streams, &extent->bytes,
 		       extent->skip + (offset - extent->start), part, buffer))
 	return false;
@@ -519,6 +523,7 @@ bool
 aux_streams_assemble (struct aux_streams *streams, size_t n_payloads,
 		      bool last)
 {
+  assert (n_payloads <= streams->payloads.length);
   claim_spans (streams);
   for (size_t i = 0; i < n_payloads; i++)
     if (!place_payload (streams, &streams->payloads.items[i]))

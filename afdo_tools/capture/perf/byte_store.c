@@ -7,6 +7,7 @@
 
 #include "capture/perf/byte_store.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ const uint8_t *
 stored_bytes_read (const struct stored_bytes *bytes, uint64_t offset,
 		   size_t size, uint8_t *buffer)
 {
+  assert (offset <= bytes->size && size <= bytes->size - offset);
   if (bytes->memory)
     return bytes->memory + offset;
 

@@ -9,6 +9,8 @@
 
 #include "support/sorted_search.h"
 
+#include <assert.h>
+
 static uint64_t
 key_of (const void *item)
 {
@@ -43,6 +45,7 @@ spill_array_push (struct spill_array *array, const void *item)
 {
   size_t size = array->pool->item_size;
 
+  assert (size >= sizeof (uint64_t) && (size & (size - 1)) == 0);
   if (array->length > 0 && key_of (item) < key_of (spill_array_last (array)))
     array->unsorted = true;
   if (array->tail.length == SPILL_CHUNK_SIZE)
@@ -91,6 +94,7 @@ spill_array_at (const struct spill_array *array, struct spill_cursor *cursor,
 {
   size_t offset = (array->n_dropped + index) * array->pool->item_size;
 
+  assert (index < array->length);
   return (read_chunk (array, cursor, offset / SPILL_CHUNK_SIZE)
 	  + offset % SPILL_CHUNK_SIZE);
 }
@@ -99,6 +103,7 @@ size_t
 spill_array_count_up_to (const struct spill_array *array,
 			 struct spill_cursor *cursor, uint64_t key)
 {
+  assert (!array->unsorted);
   if (array->length == 0)
     return 0;
 
@@ -142,6 +147,7 @@ spill_array_drop_first (struct spill_array *array, size_t n)
 {
   size_t per_chunk = SPILL_CHUNK_SIZE / array->pool->item_size;
 
+  assert (n <= array->length);
   array->length -= n;
   array->n_dropped += n;
 

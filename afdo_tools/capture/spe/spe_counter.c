@@ -16,6 +16,8 @@
 
 #include "capture/spe/spe_counter.h"
 
+#include <assert.h>
+
 #define INSTRUCTION_SIZE 4
 
 /* The size of the table, which is kept mostly empty to make probes short.  */
@@ -332,6 +334,8 @@ spe_counter_add (struct spe_counter *counter,
   const uint16_t *slots = counter->slots;
   struct bucket *buckets = counter->buckets;
   uint32_t homes[SPE_BATCH_SIZE];
+
+  assert (n <= SPE_BATCH_SIZE);
 
   /* The capture streams through the cache and pushes the table out, so fetch
      the buckets well before they are needed.  */
