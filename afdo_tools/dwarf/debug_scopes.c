@@ -7,33 +7,35 @@
 
 #include "dwarf/debug_info_internal.h"
 
-/* Set the entry of SCOPE from ATTRIBUTES.  START is where its first range
-   begins.  */
+#include "support/symbol_name.h"
+
+/* Set the entry of SCOPE from ATTRIBUTES.  Until then it is where its first
+   range begins.  */
 
 static void
-read_entry (struct debug_scope *scope, struct attributes *attributes,
-	    uint64_t start)
+read_entry (struct debug_scope *scope, struct attributes *attributes)
 {
   Dwarf_Attribute *entry = attributes_get (attributes, ATTRIBUTE_ENTRY_PC);
   Dwarf_Addr address;
 
-  scope->entry = start;
   if (!entry)
     return;
 
   /* DWARF 5 allows an offset in place of an address.  */
   scope->entry = (dwarf_formaddr (entry, &address) == 0
 		    ? address
-		    : start + attribute_number (entry));
+		    : scope->entry + attribute_number (entry));
   scope->entry_view
     = attribute_number (attributes_get (attributes, ATTRIBUTE_ENTRY_VIEW));
   scope->has_entry = true;
 }
 
-/* Add a scope to READER for DIE, which PARENT calls.  */
+/* Add a scope to READER for DIE, which PARENT calls.  CODE is the DIE that has
+   its addresses.  */
 
 static bool
-add_scope (struct debug_reader *reader, Dwarf_Die *die, uint32_t parent)
+add_scope (struct debug_reader *reader, Dwarf_Die *die, Dwarf_Die *code,
+	   uint32_t parent)
 {
   uint32_t index = reader->scopes.length;
   size_t first_range = reader->ranges.length;
@@ -44,12 +46,12 @@ add_scope (struct debug_reader *reader, Dwarf_Die *die, uint32_t parent)
 
   if (!attributes_read (&attributes, die))
     return debug_damaged (reader, ".debug_info");
-  if (!debug_read_ranges (reader, die, index, &reader->ranges))
+  if (!debug_read_ranges (reader, code, index, &reader->ranges))
     return false;
-  read_entry (&scope, &attributes,
-	      (first_range < reader->ranges.length
-		 ? reader->ranges.items[first_range].start
-		 : 0));
+  if (first_range < reader->ranges.length)
+    scope.entry = reader->ranges.items[first_range].start;
+  if (code == die)
+    read_entry (&scope, &attributes);
 
   if (parent != DEBUG_NO_SCOPE)
     {
@@ -80,6 +82,33 @@ add_scope (struct debug_reader *reader, Dwarf_Die *die, uint32_t parent)
   return true;
 }
 
+/* Add the scope of the function DIE to READER.  A loop that was outlined for
+   several threads has no scopes of its own, but its DIE is in the body that it
+   came from.  Add that body and those that it was inlined into.  */
+
+static bool
+add_outer_scopes (struct debug_reader *reader, Dwarf_Die *die)
+{
+  const char *name
+    = dwarf_hasattr (die, DW_AT_artificial) ? dwarf_diename (die) : NULL;
+  Dwarf_Die *outer = NULL;
+  int n = (name && afdo_find_suffix (name, AFDO_SUFFIX_LOOP)
+	     ? dwarf_getscopes_die (die, &outer)
+	     : 0);
+  int root = 1;
+
+  while (root < n && dwarf_tag (&outer[root]) != DW_TAG_subprogram)
+    root++;
+
+  bool sound
+    = add_scope (reader, root < n ? &outer[root] : die, die, DEBUG_NO_SCOPE);
+  for (int i = root - 1; sound && root < n && i > 0; i--)
+    if (dwarf_tag (&outer[i]) == DW_TAG_inlined_subroutine)
+      sound = add_scope (reader, &outer[i], die, reader->scopes.length - 1);
+  free (outer);
+  return sound;
+}
+
 /* Return true if a DIE with TAG may have inlined bodies of the same function
    below it.  */
 
@@ -100,8 +129,8 @@ debug_read_scopes (struct debug_reader *reader, Dwarf_Die *die)
   reader->scopes.length = 0;
   reader->states.length = 0;
   reader->ranges.length = 0;
-  bool sound = add_scope (reader, die, DEBUG_NO_SCOPE);
-  AFDO_VEC_PUSH (path, 0);
+  bool sound = add_outer_scopes (reader, die);
+  AFDO_VEC_PUSH (path, reader->scopes.length - 1);
 
   for (bool enter = true; sound && die_walk_next (&walk, enter);)
     {
@@ -115,7 +144,7 @@ debug_read_scopes (struct debug_reader *reader, Dwarf_Die *die)
       uint32_t scope = AFDO_VEC_LAST (path);
       if (tag == DW_TAG_inlined_subroutine)
 	{
-	  sound = add_scope (reader, &walk.die, scope);
+	  sound = add_scope (reader, &walk.die, &walk.die, scope);
 	  scope = reader->scopes.length - 1;
 	}
       AFDO_VEC_PUSH (path, scope);
