@@ -30,8 +30,9 @@ order and grouping.  With no PROFILE, it is an empty profile.\n\
   --newest            each PROFILE that follows is of the newest sources; only\n\
                         those count for a function that was edited, which is\n\
                         otherwise an error\n\
-  --gcc=RELEASE       the GCC that will use the profile, 11 to 16; the default\n\
-                        is the one that the inputs were made for\n\
+  --gcc=RELEASE       the GCC that will use the profile, 12 to 16, or the\n\
+                        untested 11; the default is the one that the inputs\n\
+                        were made for\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
                         nearest release that reads it\n\
   --jobs=N            use up to N threads; the default is one a processor\n\

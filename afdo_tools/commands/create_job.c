@@ -415,8 +415,14 @@ create_run (const struct create_request *request,
 {
   struct job job = { .request = request, .diag = diag };
 
-  if (prepare (&job) && read_captures (&job) && write_outputs (&job))
-    conclude (&job);
+  if (prepare (&job) && read_captures (&job))
+    {
+      /* What was said of the captures may be why they give no profile.  */
+      if (write_outputs (&job))
+	conclude (&job);
+      else
+	command_print_warnings (diag);
+    }
 
   /* The end of the process frees these faster.  */
   static struct afdo_profile *volatile kept[2] ATTRIBUTE_UNUSED;

@@ -146,8 +146,8 @@ claim_outputs (const struct record_request *request, const char *old,
 		      && S_ISDIR (status.st_mode);
   return (!request->create.binary
 	  || create_claim_outputs (&request->create, diag))
-	 && (is_directory || afdo_output_claim (request->output, diag))
-	 && afdo_output_claim (old, diag);
+	 && (is_directory || afdo_output_claim_capture (request->output, diag))
+	 && afdo_output_claim_capture (old, diag);
 }
 
 /* Return true if REQUEST can be met, and set *RECORDER to the means.  */

@@ -62,6 +62,9 @@ set_metadata (struct afdo_metadata *metadata,
   metadata->samples = observations->n_ranges ? observations->n_ranges
 					     : observations->n_samples;
   metadata->units = binary->source ? calibrated_unit (binary) : 0;
+  if (metadata->units & (AFDO_UNIT_SAMPLES | AFDO_UNIT_EVENTS)
+      && observations->evidence != EVIDENCE_TRACE)
+    metadata->event = htab_hash_string (binary->source->unit) | 1;
   metadata->gaps = observations->n_gaps;
   metadata->weight = afdo_count_scale (metadata->samples,
 				       conversion->counts.sample_weight, 1);

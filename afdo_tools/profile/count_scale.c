@@ -36,7 +36,7 @@ possible_units (const struct afdo_metadata *metadata)
   if (metadata->units != 0)
     return metadata->units;
 
-  /* Release 0.1 did not record them.  */
+  /* Older profiles do not record them.  */
   if (metadata->evidence != AFDO_EVIDENCE_TRACE
       && metadata->weight <= metadata->samples)
     return AFDO_UNIT_SAMPLES;
@@ -70,7 +70,9 @@ scales_of (const struct afdo_metadata *metadata, const char **counts)
     }
   else if (units == AFDO_UNIT_EXECUTIONS)
     {
-      *counts = _ ("executions");
+      *counts = metadata->units
+		  ? _ ("executions")
+		  : _ ("an older profile's, taken for executions");
       return SCALE_EXECUTIONS | as_trace;
     }
   else if (units == AFDO_UNIT_EVENTS)
@@ -104,7 +106,12 @@ afdo_scale_admit (struct afdo_scale *scale,
     return true;
 
   uint32_t scales = scales_of (metadata, &counts);
-  if (scale->name && !(scale->shared & scales))
+  bool other_event = scales >> SAMPLES_SHIFT && scale->event != 0
+		     && metadata->event != 0
+		     && scale->event != metadata->event;
+  if (other_event)
+    counts = _ ("another event or format");
+  if (other_event || (scale->name && !(scale->shared & scales)))
     return afdo_fail (
       diag,
       _ ("%s: its counts (%s) cannot be added to those of %s (%s); "
@@ -112,8 +119,11 @@ afdo_scale_admit (struct afdo_scale *scale,
 	 "afdo_merge"),
       name, counts, scale->name, scale->counts);
   if (!scale->name || (scale->shared & scales) != scale->shared)
-    *scale
-      = (struct afdo_scale){ scale->name ? scale->shared & scales : scales,
-			     name, counts };
+    {
+      scale->shared = scale->name ? scale->shared & scales : scales;
+      scale->name = name;
+      scale->counts = counts;
+    }
+  scale->event = MAX (scale->event, metadata->event);
   return true;
 }

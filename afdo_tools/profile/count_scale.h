@@ -18,6 +18,9 @@ struct afdo_scale
   /* The scales that all of them may be on, as a set.  */
   uint32_t shared;
 
+  /* As in struct afdo_metadata.  */
+  uint32_t event;
+
   /* The first of them, and what its counts are.  */
   const char *name;
   const char *counts;

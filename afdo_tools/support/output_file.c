@@ -35,7 +35,10 @@ struct claim
   /* What is there now.  The mode is 0 if nothing is.  */
   struct stat old;
 
-  /* The file to replace or create, or NULL for a device or a pipe.  */
+  /* Standard output or error if it is that, or else -1.  */
+  int fd;
+
+  /* The file to replace or create, or NULL for those, a device or a pipe.  */
   char *target;
 
   /* The file with the new contents, or NULL.  */
@@ -117,13 +120,15 @@ resolve (const char *name)
   return path;
 }
 
+/* Return true if the file PATH begins with the MAGIC, of at most 8 bytes.  */
+
 static bool
-is_elf_file (const char *path)
+begins_with (const char *path, const char *magic)
 {
-  char magic[SELFMAG];
+  char head[8] = "";
   int fd = open (path, O_RDONLY | O_CLOEXEC);
-  bool found = fd >= 0 && read (fd, magic, SELFMAG) == SELFMAG
-	       && memcmp (magic, ELFMAG, SELFMAG) == 0;
+  bool found = fd >= 0 && read (fd, head, sizeof head) > 0
+	       && memcmp (head, magic, strlen (magic)) == 0;
 
   if (fd >= 0)
     close (fd);
@@ -162,10 +167,12 @@ collide (const struct claim *a, const struct claim *b)
 	       a, (struct file_id){ b->old.st_dev, b->old.st_ino }));
 }
 
-/* Fail if CLAIM, the newest, cannot or must not be written.  */
+/* Fail if CLAIM, the newest, cannot or must not be written.  It may
+   replace a capture if it IS_CAPTURE.  */
 
 static bool
-check_claim (const struct claim *claim, struct afdo_diagnostics *diag)
+check_claim (const struct claim *claim, bool is_capture,
+	     struct afdo_diagnostics *diag)
 {
   if (!spares_inputs (claim, diag))
     return false;
@@ -177,11 +184,19 @@ check_claim (const struct claim *claim, struct afdo_diagnostics *diag)
 			claim->name, other->name);
   if (!claim->target)
     return true;
-  if (is_elf_file (claim->target))
+  if (begins_with (claim->target, ELFMAG))
     return afdo_fail (diag,
 		      _ ("%s: this output is a binary or a debug file, and "
 			 "would be lost; name another output"),
 		      claim->name);
+
+  /* A shell makes the first of *.data the output if its name is left out.  */
+  if (!is_capture && begins_with (claim->target, "PERFILE2"))
+    return afdo_fail (
+      diag,
+      _ ("%s: this output is a capture, and would be lost; name "
+	 "another output"),
+      claim->name);
 
   char *directory = directory_of (claim->target);
   bool ok
@@ -194,8 +209,23 @@ check_claim (const struct claim *claim, struct afdo_diagnostics *diag)
   return ok;
 }
 
-bool
-afdo_output_claim (const char *name, struct afdo_diagnostics *diag)
+/* Return the standard descriptor that writes to the file with STATUS, or -1.
+   Replacing that file would lose what others write there.  */
+
+static int
+standard_descriptor (const struct stat *status)
+{
+  struct stat open;
+
+  for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+    if (S_ISREG (status->st_mode) && fstat (fd, &open) == 0
+	&& open.st_dev == status->st_dev && open.st_ino == status->st_ino)
+      return fd;
+  return -1;
+}
+
+static bool
+add_claim (const char *name, bool is_capture, struct afdo_diagnostics *diag)
 {
   struct stat old = { 0 };
 
@@ -213,10 +243,24 @@ afdo_output_claim (const char *name, struct afdo_diagnostics *diag)
   claim->next = claims;
   claim->name = xstrdup (name);
   claim->old = old;
-  if (strcmp (name, "-") != 0 && (old.st_mode == 0 || S_ISREG (old.st_mode)))
+  claim->fd
+    = strcmp (name, "-") == 0 ? STDOUT_FILENO : standard_descriptor (&old);
+  if (claim->fd < 0 && (old.st_mode == 0 || S_ISREG (old.st_mode)))
     claim->target = resolve (name);
   claims = claim;
-  return check_claim (claim, diag);
+  return check_claim (claim, is_capture, diag);
+}
+
+bool
+afdo_output_claim (const char *name, struct afdo_diagnostics *diag)
+{
+  return add_claim (name, false, diag);
+}
+
+bool
+afdo_output_claim_capture (const char *name, struct afdo_diagnostics *diag)
+{
+  return add_claim (name, true, diag);
 }
 
 /* Return the permissions that a newly created file would get.  */
@@ -261,8 +305,8 @@ afdo_output_open (struct afdo_output *output, const char *name,
   output->name = name;
   if (claim->target)
     output->stream = open_temporary (claim);
-  else if (strcmp (name, "-") == 0)
-    output->stream = fdopen (dup (STDOUT_FILENO), "wb");
+  else if (claim->fd >= 0)
+    output->stream = fdopen (dup (claim->fd), "wb");
   else
     output->stream = fopen (name, "wb");
   return output->stream || cannot_write (name, diag);
@@ -328,12 +372,4 @@ afdo_outputs_discard (void)
   for (const struct claim *claim = claims; claim; claim = claim->next)
     if (claim->temporary)
       unlink (claim->temporary);
-}
-
-bool
-afdo_output_spares (const char *name ATTRIBUTE_UNUSED, const char *input,
-		    struct afdo_diagnostics *diag ATTRIBUTE_UNUSED)
-{
-  afdo_note_input (input);
-  return true;
 }

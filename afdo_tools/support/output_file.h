@@ -33,6 +33,10 @@ extern void afdo_note_input (const char *name);
 extern bool afdo_output_claim (const char *name,
 			       struct afdo_diagnostics *diag);
 
+/* Likewise for a capture, which alone may replace another.  */
+extern bool afdo_output_claim_capture (const char *name,
+				       struct afdo_diagnostics *diag);
+
 /* Start to write NAME, which is claimed now if it has not been.  */
 extern bool afdo_output_open (struct afdo_output *output, const char *name,
 			      struct afdo_diagnostics *diag);
@@ -47,10 +51,5 @@ extern bool afdo_outputs_commit (struct afdo_diagnostics *diag);
 
 /* Remove the temporary files.  Safe in a signal handler.  */
 extern void afdo_outputs_discard (void);
-
-/* Fail if writing NAME would destroy the file INPUT.  Either may be NULL.  */
-extern bool afdo_output_spares (const char *name, const char *input,
-				struct afdo_diagnostics *diag);
-#define afdo_output_commit afdo_output_close
 
 #endif /* AFDO_OUTPUT_FILE_H */

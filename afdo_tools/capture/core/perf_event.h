@@ -274,6 +274,7 @@ extern void perf_trailer_parse (const struct perf_events *events,
 
 /* Return true if EVENT is the one for cycles that every machine has.  */
 extern bool perf_event_counts_cycles (const struct perf_event *event);
+extern bool perf_event_name_counts_cycles (const char *name);
 
 /* Return a new string that names EVENT of EVENTS.  */
 extern char *perf_event_name (const struct perf_events *events,

@@ -57,6 +57,8 @@ static const struct known_event
   { TYPE_NONE, 0, "inst_retired.any", INSTRUCTIONS },
   { TYPE_NONE, 0, "inst_retired.any_p", INSTRUCTIONS },
   { TYPE_NONE, 0, "inst_retired.prec_dist", INSTRUCTIONS },
+  { TYPE_NONE, 0, "cpu_clk_unhalted.thread", RANK_CYCLES, PERIOD_CYCLES },
+  { TYPE_NONE, 0, "cpu_clk_unhalted.thread_p", RANK_CYCLES, PERIOD_CYCLES },
 
   /* AMD's.  */
   { TYPE_NONE, 0, "ex_ret_brn_tkn", TAKEN },
@@ -130,11 +132,20 @@ find_name (const char *name)
 }
 
 bool
+perf_event_name_counts_cycles (const char *name)
+{
+  const struct known_event *known = find_name (name);
+
+  return known && known->period_unit == PERIOD_CYCLES;
+}
+
+bool
 perf_event_counts_cycles (const struct perf_event *event)
 {
   const struct known_event *generic = find_generic (event);
 
-  return generic && generic->rank == RANK_CYCLES;
+  return generic ? generic->period_unit == PERIOD_CYCLES
+		 : event->name && perf_event_name_counts_cycles (event->name);
 }
 
 /* Return the name of the PMU of EVENT, or NULL.  */

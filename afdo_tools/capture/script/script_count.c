@@ -57,7 +57,7 @@ start_event (struct capture_session *session, struct script_event *event)
   char *plain = perf_event_plain_name (event->name);
 
   event->user_only = last && strchr (last, 'u') && !strchr (last, 'k');
-  event->by_cycles = strcmp (plain, "cycles") == 0;
+  event->by_cycles = perf_event_name_counts_cycles (event->name);
   event->like_spe = strcmp (plain, "instructions") == 0
 		    || strcmp (plain, "branch") == 0
 		    || strcmp (plain, mispredictions) == 0;

@@ -179,7 +179,7 @@ measure (struct run *run, struct afdo_diagnostics *diag)
   const struct options *options = &run->options;
   bool recording = options->settings.source != SOURCE_NONE;
 
-  if (!afdo_output_claim (recording ? options->output : NULL, diag)
+  if (!afdo_output_claim_capture (recording ? options->output : NULL, diag)
       || !afdo_output_claim (options->counts, diag)
       || !afdo_output_claim (options->totals, diag))
     return;
