@@ -1,4 +1,4 @@
-/* Searching arrays that are sorted by address.
+/* Searching sorted arrays.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -9,6 +9,27 @@
 #define AFDO_SORTED_SEARCH_H
 
 #include "support/system.h"
+
+/* Return the first index below N for which IS_BEFORE, given DATA, is false, or
+   else N.  It must be false for all later ones too.  */
+
+static inline size_t
+partition_point (size_t n, bool (*is_before) (size_t, const void *),
+		 const void *data)
+{
+  size_t low = 0;
+
+  while (low < n)
+    {
+      size_t middle = low + (n - low) / 2;
+
+      if (is_before (middle, data))
+	low = middle + 1;
+      else
+	n = middle;
+    }
+  return low;
+}
 
 /* Return how many of the N items at ITEMS, each of SIZE bytes and with a
    rising uint64_t at OFFSET, have one that is at most KEY.  */

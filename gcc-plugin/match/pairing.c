@@ -7,20 +7,32 @@
 
 #include "match/pairing.h"
 
+#include "support/sorted_search.h"
+
+struct line_search
+{
+  const char *items;
+  size_t size;
+  int32_t line;
+};
+
+/* Return true if item INDEX of the line_search DATA is before its line.  */
+
+static bool
+is_before_line (size_t index, const void *data)
+{
+  const struct line_search *search = data;
+  const struct afdo_position *position
+    = (const void *) (search->items + index * search->size);
+
+  return position->line < search->line;
+}
+
 void *
 afdo_first_on_line (void *items, uint32_t n, size_t size, int32_t line)
 {
-  uint32_t low = 0, high = n;
+  struct line_search search = { items, size, line };
+  size_t first = partition_point (n, is_before_line, &search);
 
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      const struct afdo_position *position
-	= (const void *) ((const char *) items + middle * size);
-      if (position->line < line)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low < n ? (char *) items + low * size : NULL;
+  return first < n ? (char *) items + first * size : NULL;
 }

@@ -9,6 +9,7 @@
 
 #include "profile/graph_table.h"
 #include "profile/read_errors.h"
+#include "support/sorted_search.h"
 
 void
 afdo_store_open (struct afdo_store *store, const char *path)
@@ -65,20 +66,26 @@ afdo_store_name (const struct afdo_store *store, uint32_t index)
   return name ? name : "";
 }
 
+struct name_search
+{
+  const struct afdo_store *store;
+  const char *name;
+};
+
+/* Return true if function INDEX sorts before the name_search DATA.  */
+
+static bool
+is_before_name (size_t index, const void *data)
+{
+  const struct name_search *search = data;
+  return strcmp (afdo_store_name (search->store, index), search->name) < 0;
+}
+
 uint32_t
 afdo_store_find (const struct afdo_store *store, const char *name)
 {
-  uint32_t low = 0, high = store->length;
-
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      if (strcmp (afdo_store_name (store, middle), name) < 0)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low;
+  return partition_point (store->length, is_before_name,
+			  &(struct name_search){ store, name });
 }
 
 const struct afdo_instance *
