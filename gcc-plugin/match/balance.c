@@ -16,6 +16,7 @@
 
 #include "match/names.h"
 #include "match/paths.h"
+#include "match/verify.h"
 #include "match/merged_instances.h"
 
 /* Counts that differ by less than one part in this many agree.  */
@@ -180,6 +181,7 @@ scale_counts (struct afdo_function *function, uint64_t entries)
   struct afdo_match *match = &function->match;
   uint64_t before = match->counts[AFDO_ENTRY_BLOCK];
 
+  match->rounded = true;
   for (uint32_t i = 0; i < afdo_cfg_n_slots (&function->body.cfg); i++)
     match->counts[i] = MIN (
       afdo_count_scale (match->counts[i], entries, before), AFDO_MAX_COUNT);
@@ -269,6 +271,7 @@ afdo_unit_balance (struct afdo_unit *unit, bool whole_program)
 	  free (counts);
 	  function->match.counts = NULL;
 	}
+      afdo_verify_match (function);
       AFDO_VEC_FREE (sites[i]);
     }
   free (sites);

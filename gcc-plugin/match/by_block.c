@@ -14,6 +14,7 @@
 #include "match/align_blocks.h"
 #include "match/names.h"
 #include "match/new_code.h"
+#include "match/verify.h"
 #include "profile/graph_table.h"
 
 /* A copy that optimization made without its tag leaves a count too low.  It
@@ -57,6 +58,7 @@ afdo_function_describe (const struct afdo_function *function, const char *path,
 {
   afdo_buffer buffer = { 0 };
 
+  afdo_verify_cfg (&function->body.cfg);
   *key
     = afdo_graph_describe (&buffer, function->name.symbol,
 			   graph_unit (function, path), &function->body.cfg);

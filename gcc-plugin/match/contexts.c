@@ -13,6 +13,7 @@
 
 #include "match/align_lines.h"
 #include "match/names.h"
+#include "match/verify.h"
 #include "profile/graph_table.h"
 
 /* What a function keeps of each count, as a divisor.  Two estimates that are
@@ -275,6 +276,7 @@ afdo_context_subtract (const struct afdo_unit *unit,
   if (match->n_targets > 1)
     qsort (match->targets, match->n_targets, sizeof *match->targets,
 	   compare_targets);
+  afdo_verify_match (function);
   afdo_match_clear (copy);
 }
 

@@ -20,8 +20,11 @@
 
 #include "match/estimate.h"
 
+#include <assert.h>
+
 #include "flow/flow_network.h"
 #include "match/paths.h"
+#include "match/verify.h"
 
 /* A relative error below this is treated as noise, and averaged.  */
 #define NOISE 0.02
@@ -536,8 +539,12 @@ afdo_estimate (const struct afdo_body *body,
   estimator.open = XCNEWVEC (bool, estimator.network.arcs.length);
   estimator.hints = XCNEWVEC (double, afdo_cfg_n_slots (&body->cfg));
   AFDO_VEC_FOR_EACH (observation, *observations)
-    if (observation->excess_cost == 0)
-      estimator.hints[observation->slot] = observation->count / estimator.unit;
+    {
+      assert (observation->slot < afdo_cfg_n_slots (&body->cfg));
+      if (observation->excess_cost == 0)
+	estimator.hints[observation->slot]
+	  = observation->count / estimator.unit;
+    }
   follow_observations (&estimator);
   if (find_open_arcs (&estimator))
     follow_guesses (&estimator);
@@ -546,6 +553,7 @@ afdo_estimate (const struct afdo_body *body,
   for (uint32_t slot = 0; slot < afdo_cfg_n_slots (&body->cfg); slot++)
     counts[slot] = estimator.network.arcs.items[slot].count;
   afdo_connect_loops (body, counts);
+  afdo_verify_flow (body, counts);
   free (estimator.odds);
   free (estimator.hints);
   free (estimator.open);

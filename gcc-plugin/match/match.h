@@ -155,6 +155,10 @@ struct afdo_match
   uint64_t *counts;
   bool *never;
 
+  /* True if the counts have been scaled by a fraction, so that rounding may
+     have upset the flow.  */
+  bool rounded;
+
   /* The targets of indirect calls, by call and then by falling count.  */
   struct afdo_call_target *targets;
   uint32_t n_targets;

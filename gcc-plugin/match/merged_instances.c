@@ -13,6 +13,7 @@
 
 #include "match/align_lines.h"
 #include "match/names.h"
+#include "match/verify.h"
 #include "match/merged_instances.h"
 
 /* How well the file of a symbol agrees with that of a function.  Each
@@ -354,6 +355,8 @@ afdo_unit_settle (struct afdo_unit *unit, struct afdo_function *function)
 {
   struct afdo_entry *entry = entry_of (unit, function);
 
+  afdo_verify_cfg (&function->body.cfg);
+  afdo_verify_statements (&function->body);
   entry->settled = true;
   AFDO_VEC_FOR_EACH (instance, entry->pending)
     pass_on (unit, entry, *instance);

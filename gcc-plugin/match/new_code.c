@@ -15,7 +15,10 @@
 
 #include "match/new_code.h"
 
+#include <assert.h>
+
 #include "match/paths.h"
+#include "match/verify.h"
 
 /* The most that an edge weighs, out of 1, if it leads to a call that was never
    made, and if it returns early.  */
@@ -168,6 +171,7 @@ follow_branches (const struct afdo_unit *unit, const struct afdo_cfg *cfg,
 
   /* A branch is listed with all its edges.  */
   priors -= n_edges - 1;
+  assert (priors >= unit->priors.items && priors->successor == 0);
   for (uint32_t i = 0; i < n_edges; i++)
     total += priors[i].count;
 
@@ -421,6 +425,7 @@ afdo_unit_guess_new_code (struct afdo_unit *unit)
 	follow_calls (unit, function, calls[function->number]);
       if (method == AFDO_BY_CHANGED_BLOCK || method == AFDO_BY_CHANGED_LINE)
 	add_calls (function, calls);
+      afdo_verify_match (function);
     }
   free (calls);
 }

@@ -92,6 +92,17 @@ find_end (const struct afdo_cfg *cfg, const struct step *steps)
   return end;
 }
 
+bool
+afdo_reaches_end (const struct afdo_body *body, const uint64_t *counts,
+		  uint32_t block)
+{
+  struct step *steps = search (body, counts, block);
+  bool reaches = find_end (&body->cfg, steps) != NONE;
+
+  free (steps);
+  return reaches;
+}
+
 /* Add AMOUNT to the COUNTS of CFG along STEPS from after START up to END. */
 
 static void

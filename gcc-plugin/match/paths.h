@@ -21,6 +21,11 @@ extern void afdo_add_executions (const struct afdo_body *body,
 extern void afdo_connect_loops (const struct afdo_body *body,
 				uint64_t *counts);
 
+/* Return true if BODY, which has COUNTS, has a path from BLOCK to the exit or
+   to another block with no successors.  */
+extern bool afdo_reaches_end (const struct afdo_body *body,
+			      const uint64_t *counts, uint32_t block);
+
 /* Return a new array of the blocks of CFG that its entry reaches, in
    postorder, and set *LENGTH.  */
 extern uint32_t *afdo_postorder (const struct afdo_cfg *cfg, uint32_t *length);

@@ -8,6 +8,7 @@
 #include "match/unit.h"
 
 #include "match/names.h"
+#include "match/verify.h"
 
 #include <sys/file.h>
 
@@ -216,6 +217,7 @@ afdo_unit_declare (struct afdo_unit *unit, struct afdo_function *function)
   struct afdo_entry *entry = XCNEW (struct afdo_entry);
   const char *symbol = function->name.symbol;
 
+  afdo_verify_cfg (&function->body.cfg);
   function->number = unit->entries.length;
   entry->function = function;
   entry->split = afdo_is_split_part (symbol);

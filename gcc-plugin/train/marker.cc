@@ -83,7 +83,10 @@ markers_at (location_t location)
   marker_set set;
 
   if (found.kind == marker::SHARED)
-    return shared_sets[found.first];
+    {
+      gcc_assert (found.first < shared_sets.size ());
+      return shared_sets[found.first];
+    }
   if (found.kind != marker::NONE)
     set.members.push_back (found);
   return set;

@@ -44,6 +44,7 @@ static std::vector<final_block> final_blocks;
 void
 share_final_condition (unsigned index)
 {
+  gcc_assert (index < final_blocks.size ());
   final_blocks[index].condition.share_with ({});
 }
 
