@@ -1,4 +1,4 @@
-/* The plugin's entry point: its arguments, GCC's options, and the passes.
+/* The plugin's entry point: GCC's options, and the passes.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -11,21 +11,6 @@
 #define EXPORTED __attribute__ ((visibility ("default")))
 
 EXPORTED int plugin_is_GPL_compatible;
-
-static plugin_info about = {
-  AFDO_VERSION,
-  "Use a sampled profile as -fprofile-use would use exact counts.\n"
-  "    -fplugin-arg-afdo-train         tag the build that will be sampled\n"
-  "    -fplugin-arg-afdo-profile=FILE  optimize with the profile FILE\n"
-  "    -fplugin-arg-afdo-report=FILE   append what matched to FILE"
-};
-
-struct arguments
-{
-  bool train;
-  const char *profile;
-  const char *report;
-};
 
 /* The most instructions of an interpreter's dispatch that are copied into each
    of its cases.  GCC's own limit is 8, and it counts some of them twice.  */
@@ -76,47 +61,19 @@ check_compiler (const char *path, const plugin_gcc_version *running)
   return false;
 }
 
-/* Read the arguments of PLUGIN into *RESULT, and return true if they make
-   sense.  */
+/* Return true if the ARGUMENTS give the plugin NAME something to do.  */
 
 static bool
-parse_arguments (const plugin_name_args *plugin, arguments *result)
+has_work_p (const char *name, const plugin_arguments &arguments)
 {
-  const char *name = plugin->base_name;
-
-  for (int i = 0; i < plugin->argc; i++)
-    {
-      const char *key = plugin->argv[i].key, *value = plugin->argv[i].value;
-      const char **file = (strcmp (key, "profile") == 0	 ? &result->profile
-			   : strcmp (key, "report") == 0 ? &result->report
-							 : nullptr);
-
-      if (file && value && *value)
-	*file = value;
-      else if (file)
-	error ("%<-fplugin-arg-%s-%s=%> needs the name of a file", name, key);
-      else if (strcmp (key, "train") != 0)
-	error ("unknown argument %<-fplugin-arg-%s-%s%>; the plugin takes "
-	       "%<train%>, %<profile=%> and %<report=%>",
-	       name, key);
-      else if (value)
-	error ("%<-fplugin-arg-%s-train%> takes no value", name);
-      else
-	result->train = true;
-    }
-
-  if (seen_error ())
-    return false;
-  if (result->report && !result->profile)
-    error ("%<-fplugin-arg-%s-report%> needs %<-fplugin-arg-%s-profile%>",
-	   name, name);
-  else if (!result->train && !result->profile && !linking_p () && !help_flag
-	   && !version_flag)
+  if (arguments.train || arguments.profile)
+    return true;
+  if (!linking_p () && !help_flag && !version_flag)
     warning (0,
 	     "%<-fplugin=%s%> does nothing without %<-fplugin-arg-%s-train%> "
 	     "or %<-fplugin-arg-%s-profile%>",
 	     name, name, name);
-  return !seen_error ();
+  return false;
 }
 
 /* Return true if no option gives GCC counts from elsewhere, or has it
@@ -163,11 +120,6 @@ enable_feedback_options ()
 		       flag_cunroll_grow_size,
 		       flag_unroll_loops || flag_peel_loops || optimize >= 3);
 
-  /* GCC merges the ends of the cases of a computed goto, and copies them back
-     only if they are tiny.  With counts, it leaves cold functions alone.  */
-  SET_OPTION_IF_UNSET (&global_options, &global_options_set,
-		       param_max_goto_duplication_insns, MAX_DISPATCH_INSNS);
-
   /* Where the sampled build guessed a target right, it made no indirect call
      to show that.  */
   flag_devirtualize_speculatively = devirtualize;
@@ -182,6 +134,17 @@ add_pass (const char *name, opt_pass *pass, pass_positioning_ops position,
 {
   register_pass_info info = { pass, reference, 1, position };
   register_callback (name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
+}
+
+/* Have the plugin NAME run one pass just BEFORE GCC's pass REFERENCE, and one
+   just AFTER it.  */
+
+static void
+add_passes_around (const char *name, opt_pass *before, const char *reference,
+		   opt_pass *after)
+{
+  add_pass (name, before, PASS_POS_INSERT_BEFORE, reference);
+  add_pass (name, after, PASS_POS_INSERT_AFTER, reference);
 }
 
 /* A callback for PLUGIN_START_UNIT.  */
@@ -226,25 +189,32 @@ set_up_training (const char *name)
   /* An LTO link would drop the markers as it reads them.  */
   if (linking_p ())
     enable_tag_markers ();
-  watch_merges ();
   add_pass (name, make_pass_tag_blocks (), PASS_POS_INSERT_BEFORE, "profile");
+  add_passes_around (name, make_pass_watch_tail_merging (), "pre",
+		     make_pass_unwatch_tail_merging ());
   add_pass (name, make_pass_scale_vector_loops (), PASS_POS_INSERT_AFTER,
 	    "vect");
   add_pass (name, make_pass_mark_cases (), PASS_POS_INSERT_BEFORE,
 	    "switchlower");
   add_pass (name, make_pass_tag_branches (), PASS_POS_INSERT_AFTER,
 	    "optimized");
-  add_pass (name, make_pass_record_marker_blocks (), PASS_POS_INSERT_BEFORE,
-	    "sched1");
-  add_pass (name, make_pass_restore_marker_blocks (), PASS_POS_INSERT_AFTER,
-	    "sched1");
+  add_passes_around (name, make_pass_record_marker_blocks (), "sched1",
+		     make_pass_restore_marker_blocks ());
+  add_passes_around (name, make_pass_watch_cross_jumping (), "jump2",
+		     make_pass_unwatch_cross_jumping ());
   add_pass (name, make_pass_emit_tags (), PASS_POS_INSERT_BEFORE, "final");
 }
 
 static void
-set_up_annotation (const char *name, const arguments &arguments)
+set_up_annotation (const char *name, const plugin_arguments &arguments)
 {
   enable_feedback_options ();
+
+  /* GCC merges the ends of the cases of a computed goto, and copies them back
+     only if they are tiny.  With counts, it leaves cold functions alone.  */
+  if (arguments.goto_duplication)
+    SET_OPTION_IF_UNSET (&global_options, &global_options_set,
+			 param_max_goto_duplication_insns, MAX_DISPATCH_INSNS);
   if (linking_p ())
     return;
 
@@ -262,14 +232,18 @@ set_up_annotation (const char *name, const arguments &arguments)
   add_pass (name, make_pass_tidy_markers (), PASS_POS_INSERT_AFTER,
 	    "release_ssa");
 
+  job = { unit, arguments };
+
   /* This is set in the second compilation of -fcompare-debug.  */
-  job = { unit, arguments.profile,
-	  flag_compare_debug ? nullptr : arguments.report };
+  if (flag_compare_debug)
+    job.arguments.report = nullptr;
+
   opt_pass *pass = make_pass_annotate (&job);
   add_pass (name, pass, PASS_POS_REPLACE, "profile");
   register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
   register_callback (name, PLUGIN_ALL_IPA_PASSES_START, name_origins, nullptr);
-  register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, nullptr);
+  if (arguments.replay_splitting)
+    register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, nullptr);
 
   /* GCC reads its options before it knows of our passes, so none could ask
      for a dump of our own.  Take that of the pass for -fauto-profile.  */
@@ -280,15 +254,15 @@ set_up_annotation (const char *name, const arguments &arguments)
 EXPORTED int
 plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
 {
+  static plugin_info about = { AFDO_VERSION, describe_arguments () };
   const char *name = plugin->base_name;
-  arguments arguments = {};
+  plugin_arguments arguments;
 
   if (!check_compiler (plugin->full_name, version))
     return 1;
 
   register_callback (name, PLUGIN_INFO, nullptr, &about);
-  if (!parse_arguments (plugin, &arguments)
-      || (!arguments.train && !arguments.profile)
+  if (!parse_arguments (plugin, &arguments) || !has_work_p (name, arguments)
       || (!linking_p () && !check_options (name)))
     return 0;
 

@@ -31,10 +31,11 @@ describe_functions ()
   return functions;
 }
 
-/* Match the FUNCTIONS of UNIT, whose bodies may change on the way.  */
+/* Match the FUNCTIONS of UNIT.  If REPLAY, first inline into them what the
+   sampled build had inlined.  */
 
 static void
-match_functions (afdo_unit *unit, description_list &functions)
+match_functions (afdo_unit *unit, description_list &functions, bool replay)
 {
   for (auto &function : functions)
     afdo_unit_declare (unit, &function->function);
@@ -50,7 +51,7 @@ match_functions (afdo_unit *unit, description_list &functions)
 
       /* Counts by block are for bodies as they are now.  */
       function->read_statements ();
-      if (n_matched == 0)
+      if (replay && n_matched == 0)
 	replay_inlining (unit, *function);
       afdo_unit_settle (unit, &function->function);
     }
@@ -124,6 +125,25 @@ all_absent_p (const description_list &functions)
   return expected;
 }
 
+/* Make the transformations that JOB asks for in the FUNCTIONS, which have
+   their counts.  */
+
+static void
+transform (const annotation_job &job, const description_list &functions)
+{
+  if (job.arguments.context_inlining)
+    inline_contexts (job.unit, functions);
+  if (job.arguments.hot_inlining)
+    inline_hottest_calls (job.unit, functions);
+  if (job.arguments.switch_peeling)
+    for (auto &function : functions)
+      if (function->function.match.method > AFDO_NEVER_EXECUTED)
+	{
+	  function_scope scope (function->node);
+	  peel_switches ();
+	}
+}
+
 /* Do JOB for the FUNCTIONS.  */
 
 static void
@@ -131,7 +151,7 @@ annotate (const annotation_job &job, description_list &functions)
 {
   set_profile_summary (afdo_unit_max_count (job.unit));
   link_callees (functions);
-  match_functions (job.unit, functions);
+  match_functions (job.unit, functions, job.arguments.replay_inlining);
 
   /* Inlining may have changed the calls.  */
   link_callees (functions);
@@ -147,34 +167,26 @@ annotate (const annotation_job &job, description_list &functions)
     }
 
   if (dump_file)
-    fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n", job.profile,
-	     (int64_t) get_hot_bb_threshold ());
+    fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n",
+	     job.arguments.profile, (int64_t) get_hot_bb_threshold ());
   set_profile_ids ();
 
-  std::vector<cgraph_node *> nodes;
   for (auto &function : functions)
     {
       function_scope scope (function->node);
       dump_match (*function);
-      apply_counts (*function, afdo_unit_unexecuted_is_cold (job.unit));
-      nodes.push_back (function->node);
+      apply_counts (*function, afdo_unit_unexecuted_is_cold (job.unit),
+		    job.arguments.keep_out_of_line);
     }
-  inline_contexts (job.unit, functions);
-  inline_hottest_calls (nodes, afdo_unit_total_count (job.unit));
-  for (auto &function : functions)
-    if (function->function.match.method > AFDO_NEVER_EXECUTED)
-      {
-	function_scope scope (function->node);
-	peel_switches ();
-      }
+  transform (job, functions);
 
   if (afdo_unit_lists_all (job.unit) && all_absent_p (functions))
     warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
 		"profile %qs has none of the functions of %qs; is it that of "
 		"another program?",
-		job.profile, main_input_filename);
-  if (job.report)
-    write_report (job.unit, job.report);
+		job.arguments.profile, main_input_filename);
+  if (job.arguments.report)
+    write_report (job.unit, job.arguments.report);
 }
 
 namespace

@@ -9,15 +9,14 @@
 #define AFDO_USE_PROFILE_H
 
 #include "annotate/annotate.h"
+#include "arguments.h"
 
 struct annotation_job
 {
   /* The open profile.  It is NULL once the pass has run.  */
   afdo_unit *unit;
 
-  /* The names of the profile, and of the report or NULL.  */
-  const char *profile;
-  const char *report;
+  plugin_arguments arguments;
 };
 
 /* Return the pass that does JOB, which must outlast it.  */

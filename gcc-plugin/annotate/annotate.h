@@ -99,9 +99,10 @@ extern void apply_flow (const description &function);
 
 /* Give FUNCTION, which is CFUN, the counts of its match.  Its callers have
    theirs.  If UNEXECUTED_IS_COLD, a function that never ran is never expected
-   to.  */
-extern void apply_counts (const description &function,
-			  bool unexecuted_is_cold);
+   to.  If KEEP_OUT_OF_LINE, new code that may run for long is not to be
+   inlined where it is seldom called.  */
+extern void apply_counts (const description &function, bool unexecuted_is_cold,
+			  bool keep_out_of_line);
 
 /* Give each function the number by which indirect calls refer to it.  */
 extern void set_profile_ids ();
@@ -112,6 +113,9 @@ extern void set_profile_ids ();
 extern void dump_match (const description &function);
 
 /* report.cc */
+
+/* Return true if the files called A and B exist, and are the same.  */
+extern bool same_file_p (const char *a, const char *b);
 
 /* Append the report on UNIT to the file PATH, or give an error.  */
 extern void write_report (const afdo_unit *unit, const char *path);

@@ -144,6 +144,8 @@ apply_flow (const description &function)
 {
   const afdo_match &match = function.function.match;
 
+  gcc_assert (function.blocks.size ()
+	      == (size_t) n_basic_blocks_for_fn (cfun));
   for (unsigned block = 0; block < function.blocks.size (); block++)
     {
       /* Two estimates may be equal by chance, so their difference must not
@@ -205,7 +207,7 @@ apply_calls (const description &function, gcov_type calls)
    size.  */
 
 static void
-keep_apart (const description &function)
+forbid_inlining (const description &function)
 {
   tree decl = function.node->decl;
   bool leads_on = false;
@@ -254,10 +256,12 @@ add_callers (cgraph_node *node, void *data)
 }
 
 /* Give FUNCTION, which has no counts of its own, what follows from its
-   callers.  Return false if nothing does.  */
+   callers.  Return false if nothing does.  The flags are those of
+   apply_counts.  */
 
 static bool
-apply_callers (const description &function, bool unexecuted_is_cold)
+apply_callers (const description &function, bool unexecuted_is_cold,
+	       bool keep_out_of_line)
 {
   afdo_method method = function.function.match.method;
   call_summary_type summary = {};
@@ -272,8 +276,9 @@ apply_callers (const description &function, bool unexecuted_is_cold)
   if (method != AFDO_NEVER_EXECUTED
       && summary.calls < MAX (get_hot_bb_threshold (), 2))
     {
-      if (summary.reached && function.function.match.may_run_long)
-	keep_apart (function);
+      if (keep_out_of_line && summary.reached
+	  && function.function.match.may_run_long)
+	forbid_inlining (function);
       return false;
     }
 
@@ -299,11 +304,12 @@ tidy_function ()
 }
 
 void
-apply_counts (const description &function, bool unexecuted_is_cold)
+apply_counts (const description &function, bool unexecuted_is_cold,
+	      bool keep_out_of_line)
 {
   if (function.function.match.method > AFDO_NEVER_EXECUTED)
     apply_flow (function);
-  else if (!apply_callers (function, unexecuted_is_cold))
+  else if (!apply_callers (function, unexecuted_is_cold, keep_out_of_line))
     return;
 
   function.node->count = ENTRY_BLOCK_PTR_FOR_FN (cfun)->count;

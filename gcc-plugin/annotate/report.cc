@@ -27,6 +27,13 @@ is_named_p (const struct stat &status, const char *name)
   return name && stat (name, &other) == 0 && same_file_p (status, other);
 }
 
+bool
+same_file_p (const char *a, const char *b)
+{
+  struct stat status;
+  return stat (a, &status) == 0 && is_named_p (status, b);
+}
+
 /* Return the argument of the driver's -o, or an empty string.  */
 
 static std::string

@@ -17,7 +17,7 @@
 static const double MIN_CONTEXT_SAVING = 1e-6;
 
 /* The copies may add this share of a unit's code that ran, and this many
-   instructions in any case.  Beyond that they must save more in proportion. */
+   instructions in any case.  */
 static const double CONTEXT_GROWTH = 0.04;
 static const int MIN_CONTEXT_GROWTH = 100;
 
@@ -83,9 +83,8 @@ private:
   std::map<cgraph_node *, description *> m_by_node;
   std::vector<afdo_context *> m_contexts;
 
-  /* The instructions that may be added at the least saving, and so far.  */
-  double m_budget = 0;
-  double m_growth = 0;
+  /* Its base is 0 until it is needed.  */
+  inline_budget m_budget;
 };
 
 context_inliner::context_inliner (afdo_unit *unit,
@@ -148,12 +147,13 @@ context_inliner::next_call (cgraph_node *node)
 void
 context_inliner::find_budget ()
 {
-  m_budget = MIN_CONTEXT_GROWTH;
+  m_budget = { MIN_CONTEXT_SAVING * afdo_unit_total_count (m_unit),
+	       MIN_CONTEXT_GROWTH };
   for (auto &function : m_functions)
     {
       compute_fn_summary (function->node, true);
       if (function->function.match.method > AFDO_NEVER_EXECUTED)
-	m_budget += CONTEXT_GROWTH * size_of (function->node);
+	m_budget.base += CONTEXT_GROWTH * size_of (function->node);
     }
 }
 
@@ -162,7 +162,7 @@ context_inliner::find_budget ()
 bool
 context_inliner::worth_p (cgraph_edge *e, const afdo_context *context)
 {
-  if (m_budget == 0)
+  if (m_budget.base == 0)
     find_budget ();
   if (!candidate_p (e))
     return false;
@@ -170,8 +170,7 @@ context_inliner::worth_p (cgraph_edge *e, const afdo_context *context)
   double saved
     = 2.0 * e->count.ipa ().to_gcov_type () + afdo_context_gain (context);
   double size = size_of (e->callee);
-  return (saved / size >= MIN_CONTEXT_SAVING * afdo_unit_total_count (m_unit)
-			    * MAX ((m_growth + size) / m_budget, 1));
+  return m_budget.allows_p (saved / size, size);
 }
 
 /* Inline the call E of CALLEE with the counts of CONTEXT.  Return false if
@@ -197,7 +196,7 @@ context_inliner::inline_context (cgraph_edge *e, description &callee,
       dump_match (callee);
     }
   mark_calls (callee, context);
-  m_growth += size_of (callee.node);
+  m_budget.growth += size_of (callee.node);
   mark_call (e, "with the counts of that caller");
   inline_marked_calls (caller);
 

@@ -26,8 +26,7 @@ static const int MAX_CALLEE_SIZE = 400;
 
 /* Such calls may add this share of a unit's code that ran, this share of its
    code that did not, which shrinks by more than that, and this many
-   instructions in any case.  Calls that save N times as much may add N times
-   as much.  */
+   instructions in any case.  */
 static const double GROWTH = 0.04;
 static const double UNEXECUTED_GROWTH = 0.15;
 static const int MIN_GROWTH = 50;
@@ -211,28 +210,13 @@ candidate_p (cgraph_edge *e)
   return saving (e) > 0;
 }
 
-/* What the calls of a unit may add to it.  A unit where the program spends
-   much of its time is worth more than its size says, so the limit gives way
-   to calls that save enough.  */
+/* Return the budget for the hottest calls of NODES, in a profile whose counts
+   add up to TOTAL.  */
 
-struct budget
-{
-  /* The least saving, and the instructions that calls with that may add.  */
-  double minimum;
-  double base;
-
-  /* Return true if calls that save SAVED may add GROWTH instructions.  */
-  bool
-  allows_p (double saved, double growth) const
-  {
-    return saved >= minimum * MAX (growth / base, 1);
-  }
-};
-
-static budget
+static inline_budget
 budget_for (const std::vector<cgraph_node *> &nodes, uint64_t total)
 {
-  budget result = { MIN_SAVING * total, MIN_GROWTH };
+  inline_budget result = { MIN_SAVING * total, MIN_GROWTH };
 
   for (cgraph_node *node : nodes)
     if (node->count.ipa ().nonzero_p ())
@@ -243,40 +227,40 @@ budget_for (const std::vector<cgraph_node *> &nodes, uint64_t total)
   return result;
 }
 
-/* Return the least saving at which the calls of NODES keep to LIMIT.  */
+/* Return the least saving at which the calls of NODES keep to BUDGET.  */
 
 static double
-find_cutoff (const std::vector<cgraph_node *> &nodes, const budget &limit)
+find_cutoff (const std::vector<cgraph_node *> &nodes, inline_budget budget)
 {
   std::vector<std::pair<double, int> > calls;
-  double growth = 0;
 
   for (cgraph_node *node : nodes)
     for (cgraph_edge *e = node->callees; e; e = e->next_callee)
-      if (double saved = saving (e); saved >= limit.minimum)
+      if (double saved = saving (e); saved >= budget.minimum)
 	calls.emplace_back (-saved, growth_of (e));
 
   std::sort (calls.begin (), calls.end ());
   for (auto [negated, added] : calls)
-    if (!limit.allows_p (-negated, growth += added))
+    if (budget.allows_p (-negated, added))
+      budget.growth += added;
+    else
       return -negated;
-  return limit.minimum;
+  return budget.minimum;
 }
 
-/* Mark the calls of NODE that save CUTOFF and keep to LIMIT, and add their
-   size to *GROWTH.  Return true if there are any.  */
+/* Mark the calls of NODE that save CUTOFF and keep to BUDGET, and charge them
+   to that.  Return true if there are any.  */
 
 static bool
-mark_hottest_calls (cgraph_node *node, double cutoff, const budget &limit,
-		    double *growth)
+mark_hottest_calls (cgraph_node *node, double cutoff, inline_budget &budget)
 {
   bool any = false;
 
   for (cgraph_edge *e = node->callees; e; e = e->next_callee)
     if (double saved = saving (e);
-	saved >= cutoff && limit.allows_p (saved, *growth + growth_of (e)))
+	saved >= cutoff && budget.allows_p (saved, growth_of (e)))
       {
-	*growth += growth_of (e);
+	budget.growth += growth_of (e);
 	mark_call (e, "for its count");
 	any = true;
       }
@@ -298,15 +282,21 @@ update_counts (cgraph_node *node)
 }
 
 void
-inline_hottest_calls (const std::vector<cgraph_node *> &nodes, uint64_t total)
+inline_hottest_calls (afdo_unit *unit, const description_list &functions)
 {
+  uint64_t total = afdo_unit_total_count (unit);
+  std::vector<cgraph_node *> nodes;
+
   if (!ipa_fn_summaries || total == 0)
     return;
-  for (cgraph_node *node : nodes)
-    compute_fn_summary (node, true);
+  for (auto &function : functions)
+    {
+      compute_fn_summary (function->node, true);
+      nodes.push_back (function->node);
+    }
 
-  budget limit = budget_for (nodes, total);
-  double cutoff = find_cutoff (nodes, limit), growth = 0;
+  inline_budget budget = budget_for (nodes, total);
+  double cutoff = find_cutoff (nodes, budget);
 
   /* With callers first, each copy of a call is judged by its own count.  */
   for (cgraph_node *node : nodes)
@@ -315,7 +305,7 @@ inline_hottest_calls (const std::vector<cgraph_node *> &nodes, uint64_t total)
 
       update_counts (node);
       for (int depth = 0; depth < MAX_DEPTH && may_inline_p ()
-			  && mark_hottest_calls (node, cutoff, limit, &growth);
+			  && mark_hottest_calls (node, cutoff, budget);
 	   depth++)
 	inline_marked_calls (node);
     }

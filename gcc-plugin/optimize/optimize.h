@@ -10,6 +10,29 @@
 
 #include "annotate/annotate.h"
 
+/* What inlining may add to a unit.  A unit where the program spends much of
+   its time is worth more than its size says, so calls that save N times the
+   minimum may add N times as much.  */
+
+struct inline_budget
+{
+  /* The least saving for each instruction, and the instructions that calls
+     with that saving may add.  */
+  double minimum = 0;
+  double base = 0;
+
+  /* The instructions that have been added.  */
+  double growth = 0;
+
+  /* Return true if there is room for a call that adds SIZE instructions and
+     saves SAVED for each.  */
+  bool
+  allows_p (double saved, double size) const
+  {
+    return saved >= minimum * MAX ((growth + size) / base, 1);
+  }
+};
+
 /* contexts.cc */
 
 /* Inline the calls of FUNCTIONS, callers first, that gain by having the counts
@@ -38,10 +61,10 @@ extern void inline_marked_calls (cgraph_node *node);
    UNIT had inlined.  */
 extern void replay_inlining (afdo_unit *unit, description &function);
 
-/* Inline the calls of NODES, callers first, that are hottest for their size in
-   a profile whose counts add up to TOTAL.  */
-extern void inline_hottest_calls (const std::vector<cgraph_node *> &nodes,
-				  uint64_t total);
+/* Inline the calls of FUNCTIONS, callers first, that are hottest for their
+   size in the profile of UNIT.  */
+extern void inline_hottest_calls (afdo_unit *unit,
+				  const description_list &functions);
 
 /* switches.cc */
 

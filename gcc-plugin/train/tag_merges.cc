@@ -7,9 +7,12 @@
 
 /* When GCC finds two blocks with the same code, it deletes one with its
    markers, and those of the other are then passed on behalf of both.  It says
-   nothing of that, so we watch the hooks by which the two passes that do it
-   redirect an edge.  The markers that remain become shared ones, which stand
-   for those of both blocks.  */
+   nothing of that, so while either of the two passes that do it is running, we
+   wrap the CFG hook by which it redirects an edge.  The markers that remain
+   become shared ones, which stand for those of both blocks.
+
+   Comparing the blocks before and after a pass would not do: that shows which
+   have gone, but not which took their place.  */
 
 #include "train/train.h"
 
@@ -70,13 +73,7 @@ parallel_p (basic_block a, basic_block b)
   return true;
 }
 
-static bool
-in_pass_p (const char *name)
-{
-  return (cfun->debug_nonbind_markers && current_pass
-	  && strcmp (current_pass->name, name) == 0);
-}
-
+/* GCC's own hooks while ours stand in for them, and otherwise NULL.  */
 static edge (*gimple_redirect) (edge, basic_block);
 static basic_block (*rtl_redirect) (edge, basic_block);
 
@@ -85,8 +82,7 @@ static basic_block (*rtl_redirect) (edge, basic_block);
 static edge
 watch_tail_merging (edge e, basic_block survivor)
 {
-  if (single_pred_p (e->dest) && in_pass_p ("pre")
-      && parallel_p (e->dest, survivor))
+  if (single_pred_p (e->dest) && parallel_p (e->dest, survivor))
     {
       share_blocks (survivor, markers_in (e->dest, marker::BLOCK));
       share_conditions (survivor, e->dest);
@@ -100,26 +96,68 @@ watch_tail_merging (edge e, basic_block survivor)
 static basic_block
 watch_cross_jumping (edge e, basic_block survivor)
 {
-  if (in_pass_p ("jump2"))
-    {
-      std::vector<location_t> victims = markers_in (e->dest, marker::BLOCK);
+  std::vector<location_t> victims = markers_in (e->dest, marker::BLOCK);
 
-      /* A first half with no code will be removed.  */
-      if (contains_no_active_insn_p (e->src))
-	for (location_t location : markers_in (e->src, marker::BLOCK))
-	  victims.push_back (location);
-      share_blocks (survivor, victims);
-      for (location_t location : markers_in (survivor, marker::FINAL_BLOCK))
-	share_final_condition (marker_at (location).first);
-    }
+  /* A first half with no code will be removed.  */
+  if (contains_no_active_insn_p (e->src))
+    for (location_t location : markers_in (e->src, marker::BLOCK))
+      victims.push_back (location);
+  share_blocks (survivor, victims);
+  for (location_t location : markers_in (survivor, marker::FINAL_BLOCK))
+    share_final_condition (marker_at (location).first);
   return rtl_redirect (e, survivor);
 }
 
-void
-watch_merges ()
+/* Put WATCHER in the place of HOOK, and keep that in SAVED.  */
+
+template <typename type>
+static void
+wrap_hook (type &hook, type watcher, type &saved)
 {
-  gimple_redirect = gimple_cfg_hooks.redirect_edge_and_branch;
-  gimple_cfg_hooks.redirect_edge_and_branch = watch_tail_merging;
-  rtl_redirect = rtl_cfg_hooks.redirect_edge_and_branch_force;
-  rtl_cfg_hooks.redirect_edge_and_branch_force = watch_cross_jumping;
+  gcc_assert (!saved);
+  saved = std::exchange (hook, watcher);
+}
+
+/* Undo that, if it was done.  A __GIMPLE function can start at any pass.  */
+
+template <typename type>
+static void
+unwrap_hook (type &hook, type &saved)
+{
+  if (saved)
+    hook = std::exchange (saved, nullptr);
+}
+
+opt_pass *
+make_pass_watch_tail_merging ()
+{
+  return make_marker_pass ("afdo_watch_pre", [] {
+    wrap_hook (gimple_cfg_hooks.redirect_edge_and_branch, watch_tail_merging,
+	       gimple_redirect);
+  });
+}
+
+opt_pass *
+make_pass_unwatch_tail_merging ()
+{
+  return make_marker_pass ("afdo_unwatch_pre", [] {
+    unwrap_hook (gimple_cfg_hooks.redirect_edge_and_branch, gimple_redirect);
+  });
+}
+
+opt_pass *
+make_pass_watch_cross_jumping ()
+{
+  return make_rtl_marker_pass ("afdo_watch_jump2", [] {
+    wrap_hook (rtl_cfg_hooks.redirect_edge_and_branch_force,
+	       watch_cross_jumping, rtl_redirect);
+  });
+}
+
+opt_pass *
+make_pass_unwatch_cross_jumping ()
+{
+  return make_rtl_marker_pass ("afdo_unwatch_jump2", [] {
+    unwrap_hook (rtl_cfg_hooks.redirect_edge_and_branch_force, rtl_redirect);
+  });
 }

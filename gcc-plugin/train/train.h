@@ -154,7 +154,11 @@ extern opt_pass *make_pass_restore_marker_blocks ();
 
 /* tag_merges.cc */
 
-/* Keep the markers true from now on when GCC merges equal code.  */
-extern void watch_merges ();
+/* Passes that go around "pre" and "jump2", and keep the markers true when
+   those merge equal code.  */
+extern opt_pass *make_pass_watch_tail_merging ();
+extern opt_pass *make_pass_unwatch_tail_merging ();
+extern opt_pass *make_pass_watch_cross_jumping ();
+extern opt_pass *make_pass_unwatch_cross_jumping ();
 
 #endif /* AFDO_TRAIN_H */

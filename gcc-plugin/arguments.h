@@ -1,0 +1,39 @@
+/* The plugin's arguments.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_ARGUMENTS_H
+#define AFDO_ARGUMENTS_H
+
+#include "gcc_api.h"
+
+struct plugin_arguments
+{
+  bool train = false;
+
+  /* The names of the files, or NULL.  */
+  const char *profile = nullptr;
+  const char *report = nullptr;
+
+  /* What the plugin does with a profile beyond setting counts.  */
+  bool replay_splitting = true;
+  bool replay_inlining = true;
+  bool context_inlining = true;
+  bool hot_inlining = true;
+  bool keep_out_of_line = true;
+  bool switch_peeling = true;
+  bool goto_duplication = true;
+};
+
+/* Return the text that describes the arguments for --help.  */
+extern const char *describe_arguments ();
+
+/* Read the arguments of PLUGIN into *RESULT.  Give an error and return false
+   if they make no sense.  */
+extern bool parse_arguments (const plugin_name_args *plugin,
+			     plugin_arguments *result);
+
+#endif /* AFDO_ARGUMENTS_H */
