@@ -96,4 +96,5 @@ main (void)
 }
 
 /* { dg-final { check-counts } } */
+/* { dg-final { check-placement main normal } } */
 /* { dg-final { scan-assembler-not {main\.cold} } } */

@@ -82,4 +82,5 @@ main ()
 /* { dg-final { scan-ipa-dump {^Function _Z7widenedlb: .*, from _Z7widenedi$} afdo } } */
 /* { dg-final { check-match rewritten misfit } } */
 /* { dg-final { check-match added absent } } */
-/* { dg-final { scan-assembler-not {\.text\.unlikely[^\n]*\n[^:]*(added|rewritten):} } } */
+/* { dg-final { check-placement added normal } } */
+/* { dg-final { check-placement rewritten normal } } */

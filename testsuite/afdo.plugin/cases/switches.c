@@ -131,5 +131,7 @@ main (void)
 /* { dg-final { scan-ipa-dump {usual case of a switch in one_range} afdo } } */
 /* { dg-final { scan-ipa-dump {usual case of a switch in scattered} afdo } } */
 /* { dg-final { scan-ipa-dump {usual case of a switch in by_default} afdo } } */
+/* { dg-final { check-match even % } } */
 /* { dg-final { scan-ipa-dump-not {usual case of a switch in even} afdo } } */
+/* { dg-final { scan-ipa-dump {^Function even: .*(\n  .*)*\n  bb \d+: 0,} afdo } } */
 /* { dg-final { scan-ipa-dump-not {^Function even: .*(\n  .*)*\(cold\)} afdo } } */

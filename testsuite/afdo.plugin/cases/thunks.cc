@@ -56,5 +56,5 @@ main ()
 
 /* { dg-final { check-counts } } */
 /* { dg-final { check-match _ZN4both6hiddenEi thunks } } */
-/* { dg-final { scan-assembler-not {\.text\.unlikely\._ZN4both6hiddenEi} } } */
-/* { dg-final { scan-assembler {\.text\.unlikely\._ZN4both6unusedEi} } } */
+/* { dg-final { check-placement _ZN4both6hiddenEi normal } } */
+/* { dg-final { check-placement _ZN4both6unusedEi cold } } */

@@ -30,5 +30,5 @@ main (int argc, char **argv)
 }
 
 /* { dg-final { check-match wrapper absent } } */
-/* { dg-final { scan-assembler {\nwrapper[.\w]*:} } } */
-/* { dg-final { scan-assembler-not {\.text\.unlikely[^\n]*\n[^:]*(main|wrapper)[.\w]*:} } } */
+/* { dg-final { check-placement wrapper normal } } */
+/* { dg-final { check-placement main normal } } */

@@ -5,11 +5,13 @@
 volatile int sink, twenty_nine = 29;
 int table[64];
 
-/* The arm becomes a conditional move, which runs as often as the test.  */
+/* The arm becomes a conditional move, which runs as often as the test.  The
+   line has the counts of both, which would be 400,000 if the arm got that
+   count.  */
 __attribute__ ((noipa)) int
 wrap (int j, int size)
 {
-  j--; if (j < 0) j += size;
+  j--; if (j < 0) j += size;	/* count(170000..340000) */
   return table[j];
 }
 
@@ -27,5 +29,5 @@ main (void)
 }
 
 /* { dg-final { check-match wrap lines } } */
-/* { dg-final { scan-ipa-dump-not {^Function wrap: .*(\n  .*)*\n  bb 2: .*to 4: 0} afdo } } */
+/* { dg-final { check-counts } } */
 /* { dg-final { scan-ipa-dump {^Function leaves: .*\n  bb 0: (7[6-9]|8\d)\d{4},} afdo } } */

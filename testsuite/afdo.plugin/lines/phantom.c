@@ -15,7 +15,7 @@ run (const unsigned char *code)
     case 0:
       do
 	{
-	  sink -= 3;
+	  sink -= 3;		/* count(0..99999) */
 	  sink ^= 1;
 	}
       while (sink > 0);		/* was:       while (sink > 0); break; case 1: */
@@ -46,5 +46,3 @@ main (void)
 }
 
 /* { dg-final { check-counts } } */
-/* { dg-final { scan-ipa-dump-not {^Function run: .*(\n  .*)*\n  bb 5: \d{6}} afdo } } */
-/* { dg-final { scan-ipa-dump {^Function run: .*(\n  .*)*\n  bb 5: \d+, to \d+: \d+, to} afdo } } */
