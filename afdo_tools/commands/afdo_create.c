@@ -62,7 +62,7 @@ up, if their counts are on one scale.\n\
 The flags of create_gcov are accepted too, with one dash or two.\n\
 \n\
 Examples:\n\
-  perf record -e arm_spe/branch_filter=1,jitter=1/u ./program\n\
+  afdo_record ./program\n\
   afdo_create --binary=program\n\
   gcc -O2 -fauto-profile=fbdata.afdo program.c\n\
 \n\

@@ -262,8 +262,11 @@ perf_event_describe (const struct perf_events *events,
 
   source->name = perf_event_name (events, event);
   if (core)
-    known
-      = find_name (source->name) ?: find_number (TYPE_RAW, event->config[0]);
+    known = find_name (source->name);
+
+  /* A number can change its meaning with the processor, so a name decides.  */
+  if (core && !known && is_numeric (source->name))
+    known = find_number (TYPE_RAW, event->config[0]);
   if (known)
     {
       describe_known (known, source);
