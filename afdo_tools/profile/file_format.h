@@ -76,7 +76,7 @@ enum section_field
   SECTION_BODIES = 69,
   SECTION_UNITS = 81,
   SECTION_GRAPHS = 83,
-  SECTION_FINGERPRINTS = 85
+  SECTION_FINGERPRINTS = 87
 };
 
 enum instance_field

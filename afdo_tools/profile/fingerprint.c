@@ -16,6 +16,9 @@
    copies may have one each, so a shifted pair counts only if one of its
    locations should have been in the other fingerprint, or is.
 
+   The arms of an #if may look alike too.  Each build has the lines of one, so
+   no count can fall on another statement.
+
    A line has been replaced if both have statements on it, but not the same.
 
    The charges below are the lowest that kept builds of one source together in
@@ -229,6 +232,96 @@ find_standings (struct side *own, const struct side *other)
     }
 }
 
+/* The lines of SIDE from index FIRST up to END, which the other lacks.  */
+
+struct arm
+{
+  struct side *side;
+  size_t first, end;
+};
+
+/* Return true if SIDE ends with a brace to the left of its statements.  */
+
+static bool
+has_closing_brace (const struct side *side)
+{
+  uint32_t column = AFDO_LOCATION_COLUMN (side->locations[side->length - 1]);
+
+  return column == 1 || column < side->margin;
+}
+
+/* Return true if EARLIER, with which its function ends, may be what LATER was
+   before lines were added.  Then it has the closing brace, or else both lack
+   that, and its last line is in LATER too.  */
+
+static bool
+is_pushed_down (struct arm earlier, struct arm later)
+{
+  const struct line *last = &earlier.side->lines.items[earlier.end - 1];
+
+  if (earlier.side->margin == 0 || has_closing_brace (earlier.side))
+    return true;
+  if (has_closing_brace (later.side))
+    return false;
+  for (size_t i = later.first; i < later.end; i++)
+    if (lines_match (earlier.side, last, later.side,
+		     &later.side->lines.items[i]))
+      return true;
+  return false;
+}
+
+/* Clear the standings of ONE and OTHER if they may be the arms of an #if. They
+   END_FUNCTION, or else the same line follows both.  */
+
+static void
+discount_arms (struct arm one, struct arm other, bool end_function)
+{
+  if (one.first == one.end || other.first == other.end)
+    return;
+
+  const struct line *a = one.side->lines.items, *b = other.side->lines.items;
+  if (a[one.first].number > b[other.first].number)
+    {
+      discount_arms (other, one, end_function);
+      return;
+    }
+
+  /* There is an #else between them.  */
+  if (a[one.end - 1].number + 1 >= b[other.first].number)
+    return;
+
+  if (end_function && is_pushed_down (one, other))
+    return;
+
+  memset (one.side->standings + a[one.first].first, STANDING_NONE,
+	  a[one.end - 1].end - a[one.first].first);
+  memset (other.side->standings + b[other.first].first, STANDING_NONE,
+	  b[other.end - 1].end - b[other.first].first);
+}
+
+/* Take no account of the lines of A and B that #if seems to have chosen.  */
+
+static void
+discount_conditionals (struct side *a, struct side *b)
+{
+  struct arm x = { a, 0, 0 }, y = { b, 0, 0 };
+
+  for (; x.end < a->lines.length; x.end++)
+    {
+      const struct line *line = &a->lines.items[x.end];
+      const struct line *same = seek_line (b, line->number, &y.end);
+
+      if (!same)
+	continue;
+      if (lines_match (a, line, b, same))
+	discount_arms (x, y, false);
+      x.first = x.end + 1;
+      y.first = ++y.end;
+    }
+  y.end = b->lines.length;
+  discount_arms (x, y, true);
+}
+
 /* How the locations of a line compare with those of the other side.  */
 
 struct tally
@@ -436,6 +529,7 @@ afdo_fingerprints_conflict (const struct afdo_fingerprint *a,
   struct side sides[2] = { make_side (a), make_side (b) };
   find_standings (&sides[0], &sides[1]);
   find_standings (&sides[1], &sides[0]);
+  discount_conditionals (&sides[0], &sides[1]);
 
   bool conflict = sides_conflict (&sides[0], &sides[1], unrelated);
   for (int i = 0; i < 2; i++)

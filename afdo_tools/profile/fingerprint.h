@@ -25,7 +25,7 @@ extern bool afdo_fingerprints_conflict (const struct afdo_fingerprint *a,
    was taken from all its clones and parts.  */
 extern void afdo_gather_fingerprints (struct afdo_profile *profile);
 
-/* A function that was edited.  */
+/* A function of which there are several versions.  */
 
 struct afdo_edit
 {
@@ -33,14 +33,26 @@ struct afdo_edit
      it.  */
   const struct afdo_symbol *symbols[2];
   const char *origins[2];
+
+  /* The compilers of all its versions, and whether no compiler made both of
+     these.  */
+  uint32_t producers;
+  bool other_producers;
+
+  /* True if it is in a header of the compiler or the system.  */
+  bool is_system;
+
+  /* True if the two are in different folders, and nothing shows those to be
+     copies of one: then they are functions of different programs.  */
+  bool unrelated;
 };
 
 typedef AFDO_VEC (struct afdo_edit) afdo_edits;
 
-/* Append to EDITS the functions of which the sum PROFILE has several versions.
-   Which those are does not depend on the order of the sum.  */
-extern void afdo_find_edits (afdo_edits *edits,
-			     const struct afdo_profile *profile);
+/* Append to EDITS the functions of which the sum PROFILE has several versions,
+   and counts.  Which those are does not depend on the order of the sum.  Those
+   with no counts just lose their fingerprints.  */
+extern void afdo_find_edits (afdo_edits *edits, struct afdo_profile *profile);
 
 /* Return a new array that says, by the id of each symbol in PROFILE, whether
    it is of a function in EDITS.  */
@@ -51,6 +63,11 @@ extern bool *afdo_edited_symbols (const struct afdo_profile *profile,
    inlined into it.  */
 extern void afdo_remove_edited (struct afdo_profile *profile,
 				const afdo_edits *edits);
+
+/* Likewise, but keep those that GCC RELEASE compiled.  */
+extern void afdo_remove_other_releases (struct afdo_profile *profile,
+					const afdo_edits *edits,
+					unsigned release);
 
 /* Return a new string that names the first few functions of EDITS.  */
 extern char *afdo_name_edits (const afdo_edits *edits);

@@ -22,6 +22,20 @@
 /* Each new attempt divides the counts by this much more.  */
 #define DIVISOR_STEP 256
 
+/* The most of the counts, in percent, that may be left out with functions that
+   differ although nobody edited them, and in a lenient merge with any.  These
+   are not tuned: past them, a sum does not stand for its inputs.  */
+#define MAX_UNEDITED_PERCENT 50
+#define MAX_EDITED_PERCENT 10
+
+/* The scale of the inputs that have WEIGHT.  */
+
+struct weight_group
+{
+  uint64_t weight;
+  struct afdo_scale scale;
+};
+
 struct merger
 {
   const struct afdo_merge_input *inputs;
@@ -32,12 +46,15 @@ struct merger
   /* For each input that can be read only once, its contents.  */
   struct afdo_profile_file **streams;
 
-  /* That of the inputs that have no weight of the user's.  */
-  struct afdo_scale scale;
+  AFDO_VEC (struct weight_group) groups;
 
-  /* The functions that are taken from the newest inputs alone, and what holds
-     their symbols.  */
-  afdo_edits edits;
+  /* The functions that are taken from the newest inputs alone.  */
+  afdo_edits superseded;
+
+  /* By release of GCC, those that are taken only as it compiled them.  */
+  afdo_edits by_release[AFDO_MAX_PRODUCER + 1];
+
+  /* What holds the symbols of both.  */
   struct afdo_profile *edited_names;
 };
 
@@ -49,21 +66,25 @@ close_file (struct afdo_profile_file *file)
 }
 
 /* Add the profile that FILE stands at, which is of INPUT, divided by DIVISOR,
-   to SUM, but leave out the functions that newer inputs supersede.  */
+   to SUM, but leave out the versions of functions that MERGER has rejected. */
 
 static bool
 add_current (struct merger *merger, struct afdo_profile *sum,
 	     const struct afdo_profile_file *file,
 	     const struct afdo_merge_input *input, uint64_t divisor)
 {
-  bool superseded = merger->edits.length > 0 && !input->newest;
-  struct afdo_profile *part = superseded ? afdo_profile_new () : sum;
+  bool has_edits = merger->edited_names->symbols.length > 0;
+  struct afdo_profile *part = has_edits ? afdo_profile_new () : sum;
   bool ok = afdo_profile_file_add (part, file, input->weight, divisor,
 				   merger->options->jobs, merger->diag);
 
-  if (superseded)
+  if (has_edits)
     {
-      afdo_remove_edited (part, &merger->edits);
+      if (!input->newest)
+	afdo_remove_edited (part, &merger->superseded);
+      for (unsigned i = 0; i <= AFDO_MAX_PRODUCER; i++)
+	if (merger->by_release[i].length > 0)
+	  afdo_remove_other_releases (part, &merger->by_release[i], i);
       afdo_profile_add (sum, part, 1, 1);
 
       /* The key of a graph already tells its version.  */
@@ -71,6 +92,18 @@ add_current (struct merger *merger, struct afdo_profile *sum,
       afdo_profile_free (part);
     }
   return ok;
+}
+
+/* Return the scale that MERGER has for its inputs of WEIGHT.  */
+
+static struct afdo_scale *
+scale_of_weight (struct merger *merger, uint64_t weight)
+{
+  AFDO_VEC_FOR_EACH (group, merger->groups)
+    if (group->weight == weight)
+      return &group->scale;
+  AFDO_VEC_PUSH (merger->groups, (struct weight_group){ .weight = weight });
+  return &AFDO_VEC_LAST (merger->groups).scale;
 }
 
 /* Add the profile that FILE stands at, which is of INPUT, divided by DIVISOR,
@@ -91,9 +124,9 @@ add_profile (struct merger *merger, struct afdo_merge_result *result,
   /* Another tool's profile has no metadata until it is added.  */
   *metadata = (struct afdo_metadata){ 0 };
   bool ok = add_current (merger, result->profile, file, input, divisor)
-	    && (input->weighted
-		|| afdo_scale_admit (&merger->scale, metadata, file->name,
-				     merger->diag));
+	    && ((input->weighted && input->weight == 1)
+		|| afdo_scale_admit (scale_of_weight (merger, input->weight),
+				     metadata, file->name, merger->diag));
   afdo_metadata_add (metadata, &earlier, 1, 1);
   return ok;
 }
@@ -211,6 +244,17 @@ find_sum (struct merger *merger, struct afdo_merge_result *result)
 		       "(AFDO_MAX_MERGED_TOTAL); use smaller weights"));
 }
 
+/* Append EDIT to EDITS, with symbols that last as long as MERGER.  */
+
+static void
+keep_edit (struct merger *merger, afdo_edits *edits, struct afdo_edit edit)
+{
+  for (int i = 0; i < 2; i++)
+    edit.symbols[i] = afdo_profile_symbol (
+      merger->edited_names, edit.symbols[i]->name, edit.symbols[i]->file);
+  AFDO_VEC_PUSH (*edits, edit);
+}
+
 /* Have MERGER take the functions of FOUND from its newest inputs alone. Return
    false if that changes nothing.  */
 
@@ -222,19 +266,134 @@ supersede (struct merger *merger, const afdo_edits *found)
 
   for (size_t i = 0; i < merger->n_inputs; i++)
     has_newest |= merger->inputs[i].newest;
-  AFDO_VEC_FOR_EACH (edit, *found)
-    {
-      struct afdo_edit copy = *edit;
-      for (int i = 0; i < 2; i++)
-	copy.symbols[i]
-	  = afdo_profile_symbol (merger->edited_names, edit->symbols[i]->name,
-				 edit->symbols[i]->file);
-      AFDO_VEC_PUSH (merger->edits, copy);
-    }
-  return has_newest && merger->edited_names->symbols.length > n_known;
+  if (has_newest)
+    AFDO_VEC_FOR_EACH (edit, *found)
+      keep_edit (merger, &merger->superseded, *edit);
+  return merger->edited_names->symbols.length > n_known;
 }
 
-/* Fill RESULT with a sum that has one version of each function.  */
+/* Return the release of GCC, of the set RELEASES, whose headers are most like
+   those of CONSUMER: the newest that is not newer, or else the oldest.  */
+
+static unsigned
+nearest_release (uint32_t releases, unsigned consumer)
+{
+  unsigned nearest = 0;
+
+  for (unsigned i = 1; i <= AFDO_MAX_PRODUCER; i++)
+    if ((releases >> i & 1) && (nearest == 0 || i <= consumer))
+      nearest = i;
+  return nearest;
+}
+
+/* Each compiler has its own headers and macros.  Where that explains the
+   versions of a function of FOUND in SUM, have MERGER take the one that the
+   consumer will see.  Return false if it explains none.  */
+
+static bool
+choose_releases (struct merger *merger, const afdo_edits *found,
+		 const struct afdo_profile *sum)
+{
+  unsigned consumer
+    = merger->options->consumer ?: sum->metadata.consumer ?: AFDO_MAX_PRODUCER;
+  bool chosen = false;
+
+  AFDO_VEC_FOR_EACH (edit, *found)
+    if (edit->other_producers && (edit->is_system || merger->options->lenient))
+      {
+	unsigned release = nearest_release (edit->producers, consumer);
+
+	keep_edit (merger, &merger->by_release[release], *edit);
+	chosen = true;
+      }
+  return chosen;
+}
+
+/* Return the sum of the counts of PROFILE.  */
+
+static uint64_t
+profile_total (const struct afdo_profile *profile)
+{
+  uint64_t total = 0;
+
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    total += afdo_instance_total (*function);
+  return total;
+}
+
+/* Return true if no edit of the user's explains the versions of EDIT.  */
+
+static bool
+is_unedited (const struct afdo_edit *edit)
+{
+  return edit->unrelated || edit->is_system;
+}
+
+/* Remove from SUM the functions of FOUND, of which no version is to be
+   preferred, or fail if the user of MERGER should choose one.  */
+
+static bool
+leave_out (struct merger *merger, struct afdo_profile *sum,
+	   const afdo_edits *found)
+{
+  const struct afdo_edit *example = &found->items[0];
+  unsigned percent = MAX_UNEDITED_PERCENT;
+
+  AFDO_VEC_FOR_EACH (edit, *found)
+    if (is_unedited (example) && !is_unedited (edit))
+      example = edit;
+  if (!is_unedited (example))
+    percent = MAX_EDITED_PERCENT;
+
+  double total = profile_total (sum);
+  afdo_remove_edited (sum, found);
+
+  char *names = afdo_name_edits (found);
+  bool ok = ((is_unedited (example) || merger->options->lenient)
+	     && (total - profile_total (sum)) * 100 <= total * percent);
+  if (ok)
+    afdo_warn (merger->diag,
+	       _ ("leaving out functions whose lines differ between the "
+		  "inputs, as one profile cannot serve both: %s"),
+	       names);
+  else
+    afdo_error (
+      merger->diag,
+      _ ("%s: it is of other sources or macros than %s; the inputs have "
+	 "different versions of %s; give afdo_merge --newest before just the "
+	 "profiles of the version to be compiled"),
+      example->origins[1], example->origins[0], names);
+  free (names);
+  return ok;
+}
+
+/* Say which functions MERGER took from only some of its inputs.  */
+
+static void
+warn_of_choices (const struct merger *merger)
+{
+  if (merger->superseded.length > 0)
+    {
+      char *names = afdo_name_edits (&merger->superseded);
+      afdo_warn (merger->diag,
+		 _ ("only the profiles after --newest count for the functions "
+		    "that were edited: %s"),
+		 names);
+      free (names);
+    }
+  for (unsigned i = 0; i <= AFDO_MAX_PRODUCER; i++)
+    if (merger->by_release[i].length > 0)
+      {
+	char *names = afdo_name_edits (&merger->by_release[i]);
+	afdo_warn (merger->diag,
+		   _ ("only the code from GCC %u counts for the functions "
+		      "that differ between compilers: %s"),
+		   i, names);
+	free (names);
+      }
+}
+
+/* Fill RESULT with a sum that has at most one version of each function.  */
 
 static bool
 find_sum_of_one_version (struct merger *merger,
@@ -250,23 +409,13 @@ find_sum_of_one_version (struct merger *merger,
       if (ok)
 	afdo_find_edits (&found, result->profile);
     }
-  while (found.length > 0 && supersede (merger, &found));
+  while (supersede (merger, &found)
+	 || choose_releases (merger, &found, result->profile));
 
-  char *names = afdo_name_edits (found.length > 0 ? &found : &merger->edits);
-  if (found.length > 0)
-    ok = afdo_fail (
-      merger->diag,
-      _ (
-	"%s: it is of other sources than %s; the inputs have different "
-	"versions of %s; give afdo_merge --newest before just the profiles of "
-	"the newest sources"),
-      found.items[0].origins[1], found.items[0].origins[0], names);
-  else if (ok && merger->edits.length > 0)
-    afdo_warn (merger->diag,
-	       _ ("only the profiles after --newest count for the functions "
-		  "that were edited: %s"),
-	       names);
-  free (names);
+  ok
+    = ok && (found.length == 0 || leave_out (merger, result->profile, &found));
+  if (ok)
+    warn_of_choices (merger);
   AFDO_VEC_FREE (found);
   return ok;
 }
@@ -291,7 +440,10 @@ afdo_merge (struct afdo_merge_result *result,
     if (merger.streams[i])
       close_file (merger.streams[i]);
   free (merger.streams);
-  AFDO_VEC_FREE (merger.edits);
+  AFDO_VEC_FREE (merger.groups);
+  AFDO_VEC_FREE (merger.superseded);
+  for (unsigned i = 0; i <= AFDO_MAX_PRODUCER; i++)
+    AFDO_VEC_FREE (merger.by_release[i]);
   afdo_profile_free (merger.edited_names);
 
   if (ok)

@@ -27,7 +27,8 @@ struct afdo_merge_input
   /* It counts as if it were named this many times.  */
   uint64_t weight;
 
-  /* True if the user chose WEIGHT.  The other inputs must be on one scale.  */
+  /* True if the user chose WEIGHT.  Inputs of one weight must be on one scale,
+     unless the user chose 1.  */
   bool weighted;
 
   /* True if it is of the newest sources.  If any input is, a function of which
@@ -39,6 +40,13 @@ struct afdo_merge_options
 {
   unsigned jobs;
   const struct afdo_progress *progress;
+
+  /* The release of GCC that will use the sum, or 0 for that of the inputs.  */
+  unsigned consumer;
+
+  /* True if the caller has no way to say which inputs are the newest.  Then a
+     few functions with several versions are left out, and are no error.  */
+  bool lenient;
 
   /* The first input if the caller has opened it already, or NULL.  */
   struct afdo_profile_file *opened;
@@ -56,8 +64,8 @@ struct afdo_merge_result
 /* Add up the N_INPUTS files of INPUTS into *RESULT, each with all the profiles
    that it holds.  The sum is exact, and so the same in any order and grouping,
    unless it would pass AFDO_MAX_MERGED_TOTAL.  Then every input is scaled down
-   alike, with a warning.  Fail rather than add the counts of different
-   versions of a function.  */
+   alike, with a warning.  The counts of different versions of a function are
+   never added: take one version or none, with a warning, or fail.  */
 extern bool afdo_merge (struct afdo_merge_result *result,
 			const struct afdo_merge_input *inputs, size_t n_inputs,
 			const struct afdo_merge_options *options,

@@ -592,6 +592,7 @@ add_fingerprint (struct afdo_profile *profile,
   for (const struct afdo_fingerprint *known = symbol->fingerprints; known;
        known = known->next)
     if (known->encoded_size == read->encoded_size && known->file == read->file
+	&& known->folder == read->folder && known->producers == read->producers
 	&& known->flags == read->flags
 	&& memcmp (known->encoded, read->encoded, read->encoded_size) == 0)
       return true;
@@ -617,15 +618,18 @@ add_fingerprints (struct sum *sum)
       bool is_first = cursor.offset == 0;
       uint64_t code = afdo_cursor_leb128 (&cursor);
       uint16_t last_file = read.file;
+      uint64_t step = code >> AFDO_FINGERPRINT_FLAG_BITS;
 
-      place += code >> 3;
-      read.flags = code & 7;
+      place += step;
+      read.flags = code % (1 << AFDO_FINGERPRINT_FLAG_BITS);
       read.file = afdo_cursor_u16 (&cursor);
+      read.folder = afdo_cursor_u16 (&cursor);
+      read.producers = afdo_cursor_leb128 (&cursor);
       read.encoded_size = afdo_cursor_leb128 (&cursor);
       read.encoded = (uint8_t *) afdo_cursor_take (&cursor, read.encoded_size);
       ok = (!cursor.overrun && read.encoded_size != 0
 	    && place < section->n_symbols
-	    && (is_first || code >> 3 != 0 || read.file > last_file)
+	    && (is_first || step != 0 || read.file > last_file)
 	    && (sum->symbols[place] || import_symbol (sum, place))
 	    && add_fingerprint (sum->profile, sum->symbols[place], &read));
     }

@@ -289,10 +289,12 @@ put_fingerprints (afdo_buffer *buffer, const struct afdo_symbol *symbol,
 	if (each->file == file && each->locations.length > 0)
 	  afdo_fingerprint_add (&sum, each);
 
-      uint16_t bytes = htole16 (file);
-      afdo_put_leb128 (buffer,
-		       (uint64_t) (place - *last_place) << 3 | sum.flags);
-      afdo_put_bytes (buffer, &bytes, sizeof bytes);
+      uint16_t hashes[] = { htole16 (file), htole16 (sum.folder) };
+      afdo_put_leb128 (buffer, (uint64_t) (place - *last_place)
+				   << AFDO_FINGERPRINT_FLAG_BITS
+				 | sum.flags);
+      afdo_put_bytes (buffer, hashes, sizeof hashes);
+      afdo_put_leb128 (buffer, sum.producers);
       afdo_put_leb128 (buffer, 0);
 
       size_t start = buffer->length;

@@ -155,6 +155,8 @@ afdo_fingerprint_add (struct afdo_fingerprint *to,
 		      const struct afdo_fingerprint *from)
 {
   to->flags |= from->flags;
+  to->folder = MAX (to->folder, from->folder);
+  to->producers |= from->producers;
   AFDO_VEC_FOR_EACH (location, from->locations)
     afdo_fingerprint_note (to, *location);
 }
@@ -169,6 +171,8 @@ afdo_fingerprint_includes (const struct afdo_fingerprint *fingerprint,
   if (part->locations.length > length
       || (strictly
 	  && (part->file != fingerprint->file
+	      || part->folder != fingerprint->folder
+	      || part->producers != fingerprint->producers
 	      || (part->flags & ~fingerprint->flags))))
     return false;
   AFDO_VEC_FOR_EACH (location, part->locations)

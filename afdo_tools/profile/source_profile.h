@@ -37,8 +37,20 @@ enum afdo_fingerprint_flag
   AFDO_FINGERPRINT_WHOLE = 1 << 1,
 
   /* Its program has another function of that name.  */
-  AFDO_FINGERPRINT_NAMESAKE = 1 << 2
+  AFDO_FINGERPRINT_NAMESAKE = 1 << 2,
+
+  /* Some copy is in code that ran, so the profile has counts by its lines.  */
+  AFDO_FINGERPRINT_COUNTED = 1 << 3,
+
+  /* It is in a header of the compiler or the system, which users do not edit.
+   */
+  AFDO_FINGERPRINT_SYSTEM = 1 << 4
 };
+
+#define AFDO_FINGERPRINT_FLAG_BITS 5
+
+/* Later releases of GCC are recorded as this, so that a set has 32 bits.  */
+#define AFDO_MAX_PRODUCER 31
 
 /* A location is a line, less that of the function and above 0, a column, and
    whether a statement begins there.  They sort as numbers.  */
@@ -58,8 +70,11 @@ struct afdo_fingerprint
   /* Rising, with one for each line and column.  */
   AFDO_VEC (uint32_t) locations;
 
-  /* A hash of the base name of its source file.  */
-  uint16_t file;
+  /* Hashes of the base name of its source file, and of the folder.  */
+  uint16_t file, folder;
+
+  /* The compilers that made its code, as in struct afdo_instance.  */
+  uint32_t producers;
 
   /* A set of enum afdo_fingerprint_flag.  */
   uint8_t flags;
@@ -182,7 +197,10 @@ enum afdo_naming
 
   /* Another function of its binary has the same name, and a file with the same
      base name in another folder.  */
-  AFDO_SAME_BASE_NAME = 1 << 3
+  AFDO_SAME_BASE_NAME = 1 << 3,
+
+  /* It is written in C++, but its symbol is not mangled.  */
+  AFDO_C_LINKAGE = 1 << 4
 };
 
 /* One copy of a function's body, out of line or inlined.  */
@@ -373,7 +391,8 @@ extern int afdo_symbol_compare (const struct afdo_symbol *a,
 extern void afdo_fingerprint_note (struct afdo_fingerprint *fingerprint,
 				   uint32_t location);
 
-/* Add the locations and flags of FROM to TO.  */
+/* Add the locations, flags and producers of FROM to TO, which keeps the larger
+   folder.  */
 extern void afdo_fingerprint_add (struct afdo_fingerprint *to,
 				  const struct afdo_fingerprint *from);
 

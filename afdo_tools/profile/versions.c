@@ -41,7 +41,9 @@ compare_entries (const void *left, const void *right)
 		 ?: AFDO_COMPARE (x->file, y->file)
 		 ?: afdo_symbol_compare (a->symbol, b->symbol)
 		 ?: AFDO_COMPARE (y->locations.length, x->locations.length)
-		 ?: AFDO_COMPARE (y->flags, x->flags));
+		 ?: AFDO_COMPARE (y->flags, x->flags)
+		 ?: AFDO_COMPARE (x->folder, y->folder)
+		 ?: AFDO_COMPARE (x->producers, y->producers));
 
   for (size_t i = 0; order == 0 && i < x->locations.length; i++)
     order = AFDO_COMPARE (x->locations.items[i], y->locations.items[i]);
@@ -153,14 +155,6 @@ share_path (const struct afdo_symbol *a, const struct afdo_symbol *b)
   return strncmp (a->file, b->file, length) == 0 && !*a->file == !*b->file;
 }
 
-/* Return a new string with the folder of SYMBOL's file.  */
-
-static char *
-folder_of (const struct afdo_symbol *symbol)
-{
-  return xstrndup (symbol->file, lbasename (symbol->file) - symbol->file);
-}
-
 /* Return true if ENTRY has a symbol in its binary, and no other function there
    has that name.  */
 
@@ -172,51 +166,56 @@ is_unique (const struct entry *entry)
 	  == AFDO_FINGERPRINT_WHOLE);
 }
 
-/* Return the set of the folders that the entries of LIST show to be copies of
-   others, since a function that is unique is in both.  */
+/* Return true if the entries A and B show their folders to be copies of one:
+   both have a unique function, in one version or in two that are much alike.
+   The main functions of any two programs may be that.  */
 
-static htab_t
+static bool
+shows_copy (const struct entry *a, const struct entry *b)
+{
+  const struct afdo_fingerprint *x = a->fingerprint, *y = b->fingerprint;
+
+  return (is_unique (a) && is_unique (b)
+	  && (!afdo_fingerprints_conflict (x, y, false)
+	      || (strcmp (a->symbol->name, "main") != 0
+		  && afdo_fingerprints_conflict (x, y, true))));
+}
+
+/* Return a new array that says, by the hash of a folder, whether the entries
+   of LIST show it to be a copy of another.  */
+
+static bool *
 find_copied_folders (const entries *list)
 {
-  htab_t folders = htab_create (0, htab_hash_string, afdo_equal_strings, free);
+  bool *copied = XCNEWVEC (bool, UINT16_MAX + 1);
 
   for (size_t i = 1; i < list->length; i++)
     {
-      const struct entry *pair = &list->items[i - 1];
+      const struct entry *a = &list->items[i - 1], *b = &list->items[i];
+      uint16_t left = a->fingerprint->folder, right = b->fingerprint->folder;
 
-      if (in_one_group (&pair[0], &pair[1]) && is_unique (&pair[0])
-	  && is_unique (&pair[1])
-	  && !share_path (pair[0].symbol, pair[1].symbol))
-	for (int side = 0; side < 2; side++)
-	  {
-	    char *folder = folder_of (pair[side].symbol);
-	    void **slot = htab_find_slot (folders, folder, INSERT);
-
-	    free (*slot);
-	    *slot = folder;
-	  }
+      if (in_one_group (a, b) && left != right
+	  && !(copied[left] && copied[right]) && shows_copy (a, b))
+	copied[left] = copied[right] = true;
     }
-  return folders;
+  return copied;
 }
 
 /* Return true if ENTRY is unique, or in one of the COPIED folders.  A namesake
    that is only ever inlined goes unnoticed unless it ran.  */
 
 static bool
-is_known_by_name (const struct entry *entry, htab_t copied)
+is_known_by_name (const struct entry *entry, const bool *copied)
 {
-  char *folder = folder_of (entry->symbol);
-  bool known = is_unique (entry) || htab_find (copied, folder);
-
-  free (folder);
-  return known;
+  return is_unique (entry) || copied[entry->fingerprint->folder];
 }
 
 /* Return true if A and B, which are in one group, are different versions.
    COPIED is as find_copied_folders returns it.  */
 
 static bool
-entries_conflict (const struct entry *a, const struct entry *b, htab_t copied)
+entries_conflict (const struct entry *a, const struct entry *b,
+		  const bool *copied)
 {
   const struct afdo_symbol *x = a->symbol, *y = b->symbol;
 
@@ -236,24 +235,69 @@ entries_conflict (const struct entry *a, const struct entry *b, htab_t copied)
     && afdo_fingerprints_conflict (a->fingerprint, b->fingerprint, unrelated));
 }
 
-/* Add to EDITS that the entries A and B are different versions.  */
+/* The work of afdo_find_edits.  */
 
-static void
-note_edit (afdo_edits *edits, const struct entry *a, const struct entry *b)
+struct search
 {
-  AFDO_VEC_PUSH (*edits, (struct afdo_edit){ { a->symbol, b->symbol },
-					     { a->fingerprint->origin,
-					       b->fingerprint->origin } });
+  afdo_edits *edits;
+
+  /* As find_copied_folders returns it.  */
+  bool *copied;
+
+  /* The entries from FIRST up to END are the group at hand.  */
+  const struct entry *first, *end;
+};
+
+/* Return true if ENTRY is of the function of EDIT.  */
+
+static bool
+is_of_edit (const struct entry *entry, const struct afdo_edit *edit)
+{
+  return (are_clones (entry->symbol, edit->symbols[0])
+	  || are_clones (entry->symbol, edit->symbols[1]));
 }
 
-/* Append to EDITS those among the entries from FIRST up to END, which are one
-   group.  A fleet may give a symbol a fingerprint from each machine, so each
-   is compared only with the sum of those before it.  COPIED is passed on.  */
+/* Note in SEARCH that the entries A and B are different versions.  */
 
 static void
-search_group (afdo_edits *edits, const struct entry *first,
-	      const struct entry *end, htab_t copied)
+note_edit (struct search *search, const struct entry *a, const struct entry *b)
 {
+  const struct afdo_fingerprint *x = a->fingerprint, *y = b->fingerprint;
+  struct afdo_edit edit
+    = { .symbols = { a->symbol, b->symbol },
+	.origins = { x->origin, y->origin },
+	.other_producers
+	= (x->producers && y->producers && !(x->producers & y->producers)),
+	.is_system = x->flags & y->flags & AFDO_FINGERPRINT_SYSTEM,
+	.unrelated
+	= (x->folder != y->folder
+	   && !(search->copied[x->folder] && search->copied[y->folder])) };
+  unsigned flags = 0;
+
+  for (const struct entry *each = search->first; each < search->end; each++)
+    if (is_of_edit (each, &edit))
+      {
+	edit.producers |= each->fingerprint->producers;
+	flags |= each->fingerprint->flags;
+      }
+
+  if (flags & AFDO_FINGERPRINT_COUNTED)
+    AFDO_VEC_PUSH (*search->edits, edit);
+  else
+    /* Their union would be of no version.  */
+    for (const struct entry *each = search->first; each < search->end; each++)
+      if (is_of_edit (each, &edit))
+	each->fingerprint->locations.length = 0;
+}
+
+/* Find the edits in the group of SEARCH.  A fleet may give a symbol a
+   fingerprint from each machine, so each is compared only with the sum of
+   those before it.  */
+
+static void
+search_group (struct search *search)
+{
+  const struct entry *first = search->first, *end = search->end;
   struct afdo_fingerprint *sums
     = XCNEWVEC (struct afdo_fingerprint, end - first);
   entries symbols = { 0 };
@@ -269,8 +313,8 @@ search_group (afdo_edits *edits, const struct entry *first,
 	}
 
       struct entry *sum = &AFDO_VEC_LAST (symbols);
-      if (entries_conflict (sum, entry, copied))
-	note_edit (edits, sum, entry);
+      if (entries_conflict (sum, entry, search->copied))
+	note_edit (search, sum, entry);
       else
 	afdo_fingerprint_add (sum->fingerprint, entry->fingerprint);
     }
@@ -279,8 +323,8 @@ search_group (afdo_edits *edits, const struct entry *first,
     {
       for (const struct entry *b = a + 1; b < symbols.items + symbols.length;
 	   b++)
-	if (entries_conflict (a, b, copied))
-	  note_edit (edits, a, b);
+	if (entries_conflict (a, b, search->copied))
+	  note_edit (search, a, b);
       AFDO_VEC_FREE (a->fingerprint->locations);
     }
   AFDO_VEC_FREE (symbols);
@@ -288,10 +332,11 @@ search_group (afdo_edits *edits, const struct entry *first,
 }
 
 void
-afdo_find_edits (afdo_edits *edits, const struct afdo_profile *profile)
+afdo_find_edits (afdo_edits *edits, struct afdo_profile *profile)
 {
   entries list = list_entries (profile);
-  htab_t copied = find_copied_folders (&list);
+  struct search search
+    = { .edits = edits, .copied = find_copied_folders (&list) };
 
   for (size_t first = 0, end; first < list.length; first = end)
     {
@@ -299,10 +344,12 @@ afdo_find_edits (afdo_edits *edits, const struct afdo_profile *profile)
       while (end < list.length
 	     && in_one_group (&list.items[first], &list.items[end]))
 	end++;
+      search.first = list.items + first;
+      search.end = list.items + end;
       if (end - first > 1)
-	search_group (edits, list.items + first, list.items + end, copied);
+	search_group (&search);
     }
-  htab_delete (copied);
+  free (search.copied);
   AFDO_VEC_FREE (list);
 }
 
@@ -390,6 +437,24 @@ afdo_remove_edited (struct afdo_profile *profile, const afdo_edits *edits)
   AFDO_VEC_FOR_EACH (symbol, profile->symbols)
     if (edited[(*symbol)->id])
       afdo_profile_drop_fingerprints (profile, *symbol);
+  free (edited);
+}
+
+void
+afdo_remove_other_releases (struct afdo_profile *profile,
+			    const afdo_edits *edits, unsigned release)
+{
+  bool *edited = afdo_edited_symbols (profile, edits);
+  afdo_edits others = { 0 };
+
+  AFDO_VEC_FOR_EACH (symbol, profile->symbols)
+    for (const struct afdo_fingerprint *each = (*symbol)->fingerprints; each;
+	 each = each->next)
+      if (edited[(*symbol)->id] && !(each->producers >> release & 1))
+	AFDO_VEC_PUSH (others,
+		       (struct afdo_edit){ .symbols = { *symbol, *symbol } });
+  afdo_remove_edited (profile, &others);
+  AFDO_VEC_FREE (others);
   free (edited);
 }
 

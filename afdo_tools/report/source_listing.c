@@ -149,7 +149,7 @@ visit_function (void *context, unsigned worker ATTRIBUTE_UNUSED,
 		 definition, built[i]);
     }
   add_rows (listing, function, built);
-  afdo_take_fingerprints (listing->built, function, built, false);
+  afdo_take_fingerprints (listing->built, function, built, 0);
   free (built);
   return true;
 }
@@ -380,6 +380,7 @@ check_versions (const struct source_listing *listing,
 	  = source_listing_place (listing, *symbol);
 
 	if (place && place->is_used && place->built->fingerprints
+	    && (recorded->flags & AFDO_FINGERPRINT_COUNTED)
 	    && afdo_fingerprints_conflict (recorded,
 					   place->built->fingerprints, false))
 	  AFDO_VEC_PUSH (edits, (struct afdo_edit){ .symbols = { *symbol } });

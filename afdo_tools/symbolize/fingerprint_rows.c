@@ -97,6 +97,16 @@ scope_flags (const struct debug_function *function, size_t index)
   return AFDO_FINGERPRINT_ENTERED | AFDO_FINGERPRINT_WHOLE;
 }
 
+/* Return true if PATH is a header of the system or of GCC, installed or in its
+   build tree.  */
+
+static bool
+is_system_header (const char *path)
+{
+  return (strstr (path, "/usr/include/") || strstr (path, "/include/c++/")
+	  || strstr (path, "/lib/gcc/") || strstr (path, "/libstdc++-v3/"));
+}
+
 /* Return true if the rows of FUNCTION that have is_stmt begin statements.
    Where GCC writes no markers, nearly every row has it.  */
 
@@ -132,13 +142,27 @@ take (const struct taker *taker, uint32_t line, uint32_t column,
       AFDO_LOCATION (line - first, column, is_statement && column != 0));
 }
 
+uint32_t
+afdo_producer_bit (const struct debug_producer *producer)
+{
+  if (producer->compiler == DEBUG_COMPILER_ASSEMBLER)
+    return 0;
+  if (producer->compiler != DEBUG_COMPILER_GCC)
+    return 1;
+  return 1u << MIN (producer->release, AFDO_MAX_PRODUCER);
+}
+
 void
 afdo_take_fingerprints (struct afdo_profile *profile,
 			const struct debug_function *function,
 			const struct afdo_symbol *const *symbols,
-			bool has_namesake)
+			unsigned flags)
 {
   struct taker *takers = XCNEWVEC (struct taker, function->n_scopes);
+  struct afdo_fingerprint copy
+    = { .producers = afdo_producer_bit (function->producer) };
+  const char *path = NULL;
+  unsigned path_flags = 0;
 
   for (size_t i = 0; i < function->n_scopes; i++)
     {
@@ -150,11 +174,20 @@ afdo_take_fingerprints (struct afdo_profile *profile,
       if (!own->file || scope->start_in_doubt
 	  || (i > 0 && own->artificial && !is_lambda (own)))
 	continue;
-      takers[i].fingerprint = afdo_profile_fingerprint (
-	profile, symbols[i], htab_hash_string (lbasename (own->file)));
-      takers[i].fingerprint->flags
-	|= (scope_flags (function, i)
-	    | (i == 0 && has_namesake ? AFDO_FINGERPRINT_NAMESAKE : 0));
+
+      if (own->file != path)
+	{
+	  const char *base = lbasename (path = own->file);
+
+	  copy.file = htab_hash_string (base);
+	  copy.folder = iterative_hash (path, base - path, 0);
+	  path_flags = is_system_header (path) ? AFDO_FINGERPRINT_SYSTEM : 0;
+	}
+      copy.flags = (scope_flags (function, i) | path_flags
+		    | (i == 0 ? flags : flags & AFDO_FINGERPRINT_COUNTED));
+      takers[i].fingerprint
+	= afdo_profile_fingerprint (profile, symbols[i], copy.file);
+      afdo_fingerprint_add (takers[i].fingerprint, &copy);
     }
   find_ends (takers, function->n_scopes);
 

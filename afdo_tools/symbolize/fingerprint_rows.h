@@ -11,12 +11,15 @@
 #include "dwarf/debug_info.h"
 #include "profile/fingerprint.h"
 
-/* Add the locations of FUNCTION, whose code is that of a function with a
-   namesake if HAS_NAMESAKE, to the fingerprints of PROFILE.  SYMBOLS has one
-   of its symbols for each scope.  */
+/* Return the bit of a profile's producers that stands for PRODUCER.  */
+extern uint32_t afdo_producer_bit (const struct debug_producer *producer);
+
+/* Add the locations of FUNCTION to the fingerprints of PROFILE.  SYMBOLS has
+   one of its symbols for each scope.  FLAGS may have AFDO_FINGERPRINT_NAMESAKE
+   and AFDO_FINGERPRINT_COUNTED, for FUNCTION itself.  */
 extern void afdo_take_fingerprints (struct afdo_profile *profile,
 				    const struct debug_function *function,
 				    const struct afdo_symbol *const *symbols,
-				    bool has_namesake);
+				    unsigned flags);
 
 #endif /* AFDO_FINGERPRINT_ROWS_H */

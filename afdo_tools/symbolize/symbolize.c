@@ -23,6 +23,10 @@
    below what any release is told is hot.  */
 #define SIGNIFICANT_FRACTION 20000
 
+/* A binary with up to this many bytes of line tables has all its functions
+   fingerprinted.  */
+#define SMALL_LINE_TABLES (256 * 1024)
+
 /* A call whose callee has no symbol yet.  */
 
 struct pending_call
@@ -79,6 +83,9 @@ struct symbolizer
   AFDO_VEC (const struct counted_function *) wanted;
   AFDO_VEC (struct idle_part) idle_parts;
 
+  /* The others, while their fingerprints are taken.  */
+  AFDO_VEC (const struct elf_function *) unexecuted;
+
   /* By function of the binary: its symbol in some worker's profile, once it
      has been visited.  */
   const struct afdo_symbol **symbols;
@@ -131,6 +138,19 @@ is_rejoined_part (const struct debug_function *function,
 		|| !strcmp (inner->linkage_name, outer->linkage_name)))));
 }
 
+/* Return the symbol of WORKER's profile for the inlined copies of DEFINITION,
+   which may be written in C++ if CXX.  */
+
+static const struct afdo_symbol *
+inlined_symbol (struct worker *worker,
+		const struct debug_definition *definition, bool cxx)
+{
+  const char *name = definition->linkage_name ?: definition->name ?: "?";
+
+  return definition_symbol (worker->names, worker->profile, name, definition,
+			    cxx);
+}
+
 /* Return a new instance for the inlined scope number INDEX of WORKER's
    function.  */
 
@@ -141,11 +161,8 @@ inline_scope (struct worker *worker, uint32_t index)
   const struct debug_scope *scope = &body->debug->scopes[index];
   const struct debug_definition *definition = scope->definition;
   struct afdo_instance *caller = body->scopes.items[scope->parent].instance;
-  const char *name = (definition->linkage_name ? definition->linkage_name
-		      : definition->name       ? definition->name
-					       : "?");
-  const struct afdo_symbol *symbol = definition_symbol (
-    worker->names, worker->profile, name, definition, body->cxx);
+  const struct afdo_symbol *symbol
+    = inlined_symbol (worker, definition, body->cxx);
   struct afdo_position position = body_position (
     body, scope->parent, scope->call_line, scope->call_discriminator);
 
@@ -213,18 +230,6 @@ queue_calls (struct worker *worker)
     }
 }
 
-/* Return the bit of a profile's producers that stands for PRODUCER.  */
-
-static uint64_t
-producer_bit (const struct debug_producer *producer)
-{
-  if (producer->compiler == DEBUG_COMPILER_ASSEMBLER)
-    return 0;
-  if (producer->compiler != DEBUG_COMPILER_GCC)
-    return 1;
-  return UINT64_C (1) << MIN (producer->release, 31);
-}
-
 /* Return an unused out-of-line instance of SYMBOL in PROFILE.  A static
    function of a header can have a copy in each unit, and these are kept apart
    until all is counted.  */
@@ -254,7 +259,7 @@ count_tree (struct worker *worker, struct afdo_instance *root)
     {
       afdo_count_add (&scope->instance->head, scope->head);
       scope->instance->size += scope->size;
-      scope->instance->flags = producer_bit (body->debug->producer);
+      scope->instance->flags = afdo_producer_bit (body->debug->producer);
     }
   root->head = body->counted->head;
   body_apply_names (body, worker->names);
@@ -270,8 +275,10 @@ take_fingerprints (struct worker *worker)
 
   AFDO_VEC_FOR_EACH (scope, body->scopes)
     AFDO_VEC_PUSH (symbols, scope->instance->symbol);
-  afdo_take_fingerprints (worker->profile, body->debug, symbols.items,
-			  body->counted->symbol->has_namesake);
+  afdo_take_fingerprints (
+    worker->profile, body->debug, symbols.items,
+    AFDO_FINGERPRINT_COUNTED
+      | (body->counted->symbol->has_namesake ? AFDO_FINGERPRINT_NAMESAKE : 0));
   AFDO_VEC_FREE (symbols);
 }
 
@@ -299,7 +306,8 @@ visit_function (void *context, unsigned worker_index, size_t index,
   struct afdo_instance *root = new_root (worker->profile, symbol);
 
   symbolizer->symbols[counted->symbol - symbolizer->names.functions] = symbol;
-  worker->profile->metadata.producers |= producer_bit (function->producer);
+  worker->profile->metadata.producers
+    |= afdo_producer_bit (function->producer);
   AFDO_VEC_PUSH (worker->roots, (struct root){ root, counted->symbol });
 
   if (!counted->next_share)
@@ -601,6 +609,61 @@ visit_wanted (struct symbolizer *symbolizer, struct debug_info *info,
   return ok;
 }
 
+/* A debug_visitor for the struct symbolizer CONTEXT, which takes only the
+   fingerprints of a function that did not run.  */
+
+static bool
+visit_unexecuted (void *context, unsigned worker_index, size_t index,
+		  const struct debug_function *function)
+{
+  struct symbolizer *symbolizer = context;
+  struct worker *worker = &symbolizer->workers[worker_index];
+  bool cxx = (afdo_is_mangled (function->name)
+	      || strstr (function->producer->text, "C++"));
+  const struct afdo_symbol **symbols
+    = XNEWVEC (const struct afdo_symbol *, function->n_scopes);
+
+  symbols[0]
+    = definition_symbol (worker->names, worker->profile, function->name,
+			 function->scopes[0].definition, cxx);
+  for (size_t i = 1; i < function->n_scopes; i++)
+    symbols[i]
+      = (is_rejoined_part (function, &function->scopes[i])
+	   ? symbols[function->scopes[i].parent]
+	   : inlined_symbol (worker, function->scopes[i].definition, cxx));
+  afdo_take_fingerprints (worker->profile, function, symbols,
+			  (symbolizer->unexecuted.items[index]->has_namesake
+			     ? AFDO_FINGERPRINT_NAMESAKE
+			     : 0));
+  free (symbols);
+  return true;
+}
+
+/* Another profile may have counts of the functions that SYMBOLIZER has not
+   visited, so take their fingerprints from INFO if that is cheap.  Use up to
+   JOBS threads.  */
+
+static void
+fingerprint_unexecuted (struct symbolizer *symbolizer, struct debug_info *info,
+			unsigned jobs)
+{
+  const struct function_names *names = &symbolizer->names;
+  struct afdo_diagnostics ignored = { 0 };
+
+  if (debug_info_section (info, ".debug_line").size > SMALL_LINE_TABLES)
+    return;
+  for (size_t i = 0; i < names->n_functions; i++)
+    if (!symbolizer->symbols[i] && !names->functions[i].parent)
+      AFDO_VEC_PUSH (symbolizer->unexecuted, &names->functions[i]);
+
+  /* No count needs these units, so a fault in them is no error.  */
+  debug_info_visit (info, symbolizer->unexecuted.items,
+		    symbolizer->unexecuted.length, jobs, visit_unexecuted,
+		    symbolizer, NULL, &ignored);
+  afdo_diagnostics_clear (&ignored);
+  AFDO_VEC_FREE (symbolizer->unexecuted);
+}
+
 /* Return the count below which the blocks of COUNTS hardly matter.  */
 
 static uint64_t
@@ -648,6 +711,8 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   choose_wanted (&symbolizer);
   bool ok = visit_wanted (&symbolizer, info, jobs, progress, diag);
   *undescribed_share = unvisited_share (&symbolizer);
+  if (ok && counts->functions.length > 0)
+    fingerprint_unexecuted (&symbolizer, info, jobs);
 
   /* These use the symbols of all the workers.  */
   for (unsigned i = 0; i < jobs; i++)
