@@ -150,6 +150,13 @@ struct block_facts
 
   /* If its branch has lost its position, a row elsewhere that has it.  */
   const struct debug_row *restored_test;
+
+  /* If its branch is part of a SELECT CASE and has the position of the last
+     arm, the line of the SELECT, and else 0.  */
+  uint32_t select_line;
+
+  /* True for an iteration of a loop that was unrolled completely.  */
+  bool peeled;
 };
 
 #define NO_LOOP UINT32_MAX
@@ -180,6 +187,14 @@ struct line_range
   uint32_t first;
   uint32_t last;
   uint64_t count;
+};
+
+/* The rows from FIRST up to END.  */
+
+struct row_range
+{
+  const struct debug_row *first;
+  const struct debug_row *end;
 };
 
 /* The blocks that have the code of one piece of source.  */
@@ -253,6 +268,11 @@ struct body
 
   enum discriminators discriminators;
 
+  /* If it has no markers, rows with the locations at which it begins and ends,
+     and else NULL.  */
+  const struct debug_row *opening_row;
+  const struct debug_row *closing_row;
+
   /* By block, with one more at the end.  */
   AFDO_VEC (struct block_facts) blocks;
 
@@ -322,6 +342,14 @@ lines_collide (const struct sighting *first, const struct sighting *end)
   return false;
 }
 
+/* Return true if rows A and B have one scope, line and column.  */
+
+static inline bool
+same_location (const struct debug_row *a, const struct debug_row *b)
+{
+  return a->scope == b->scope && a->line == b->line && a->column == b->column;
+}
+
 /* Return SHARE of COUNT.  */
 
 static inline uint64_t
@@ -366,6 +394,10 @@ extern struct afdo_position body_position (const struct body *body,
 extern const struct debug_row *body_row_at (const struct body *body,
 					    uint64_t address);
 
+/* Return the rows of BODY that begin in BLOCK.  */
+extern struct row_range body_block_rows (const struct body *body,
+					 uint32_t block);
+
 /* Index the edges of BODY by block, and find its order and tight loops.  */
 extern void body_study_graph (struct body *body);
 
@@ -397,6 +429,19 @@ extern void body_restore_vector_tests (struct body *body);
 extern uint64_t body_vector_count (const struct body *body, uint32_t scope,
 				   uint32_t line);
 
+/* Return true if gfortran compiled SCOPE of BODY, and from free-form source if
+   FREE_FORM.  */
+extern bool body_is_fortran (const struct body *body, uint32_t scope,
+			     bool free_form);
+
+/* Find the blocks of BODY that are peeled iterations, and those that are parts
+   of a switch with a wrong position.  Its loops are known.  */
+extern void body_study_branches (struct body *body);
+
+/* Move those of its sorted sightings that give a variable its final value back
+   into their loops.  */
+extern void body_undo_final_values (struct body *body);
+
 /* Return the row of the branch that ends BLOCK of BODY, or NULL.  */
 extern const struct debug_row *body_branch_row (const struct body *body,
 						uint32_t block);
@@ -404,8 +449,13 @@ extern const struct debug_row *body_branch_row (const struct body *body,
 /* Return true if BLOCK of BODY can go back to the top of a loop.  */
 extern bool body_is_latch (const struct body *body, uint32_t block);
 
-/* Fill in the loops of BODY, unless that is done.  The next six need them. */
+/* Fill in the loops of BODY, unless that is done.  The functions from here to
+   body_count_unmarked need them.  */
 extern void body_find_loops (struct body *body);
+
+/* Return the top of the innermost loop of BODY that holds BLOCK, or NO_LOOP.
+ */
+extern uint32_t body_loop_of (const struct body *body, uint32_t block);
 
 /* Return true if BLOCK of BODY is in the loop that begins at TOP.  */
 extern bool body_is_in_loop (const struct body *body, uint32_t block,

@@ -144,11 +144,8 @@ body_is_in_loop (const struct body *body, uint32_t block, uint32_t top)
   return block == top && body->loops.items[top].is_top;
 }
 
-/* Return the top of the innermost loop of BODY that holds BLOCK, or NO_LOOP.
- */
-
-static uint32_t
-loop_of (const struct body *body, uint32_t block)
+uint32_t
+body_loop_of (const struct body *body, uint32_t block)
 {
   const struct loop_facts *loop = &body->loops.items[block];
   return loop->is_top ? block : loop->outer;
@@ -209,11 +206,17 @@ body_is_hoisted (const struct body *body, uint32_t block,
     return true;
 
   const struct debug_row *branch = body_branch_row (body, block);
+  uint32_t select_line = body->blocks.items[block].select_line;
+  if (select_line != 0)
+    return body_is_later (body, row, branch->scope, select_line - 1);
   if (!branch || !body_is_later (body, row, branch->scope, branch->line))
     return false;
 
   /* The body of a loop rightly comes before its test.  */
-  uint32_t top = loop_of (body, block);
+  if (body->blocks.items[block].peeled)
+    return false;
+
+  uint32_t top = body_loop_of (body, block);
   if (top == NO_LOOP)
     return true;
 
@@ -227,7 +230,7 @@ body_leads_into_loop_of (const struct body *body, uint32_t from,
 			 uint32_t block)
 {
   for (uint32_t n = 0; n < body_n_out_edges (body, from); n++)
-    if (body_out_edge (body, from, n)->to == loop_of (body, block))
+    if (body_out_edge (body, from, n)->to == body_loop_of (body, block))
       return true;
   return false;
 }
@@ -237,7 +240,7 @@ body_enters_loop_of (const struct body *body, uint32_t block,
 		     const struct debug_row *row)
 {
   const struct loop_facts *loops = body->loops.items;
-  uint32_t top = loop_of (body, block);
+  uint32_t top = body_loop_of (body, block);
 
   if (block == 0 || top == NO_LOOP || body_is_in_loop (body, block - 1, top))
     return false;
@@ -247,4 +250,75 @@ body_enters_loop_of (const struct body *body, uint32_t block,
 	  && body_common_scope (body, loop->scope, row->scope) == loop->scope
 	  && (body_line_within (body, loop->scope, row->scope, row->line)
 	      >= loop->first_line));
+}
+
+/* Return the busiest of the sightings of BODY from FIRST up to END that are in
+   place, if they are all plain code of one loop, and else NULL.  */
+
+static const struct sighting *
+plain_code_in_loop (const struct body *body, const struct sighting *first,
+		    const struct sighting *end)
+{
+  const struct sighting *busiest = NULL;
+
+  for (; first < end; first++)
+    {
+      if (first->kind == SIGHTING_CARRIED || first->hoisted)
+	continue;
+
+      uint32_t top = body_loop_of (body, first->block);
+      if (first->kind != SIGHTING_LOOSE || top == NO_LOOP
+	  || (busiest && top != body_loop_of (body, busiest->block)))
+	return NULL;
+      if (!busiest || first->count > busiest->count)
+	busiest = first;
+    }
+  return busiest;
+}
+
+/* Return true if the sightings of BODY from FIRST up to END are all plain code
+   on exits from the loop that begins at TOP.  */
+
+static bool
+only_on_exits (const struct body *body, const struct sighting *first,
+	       const struct sighting *end, uint32_t top)
+{
+  for (; first < end; first++)
+    if (first->kind < SIGHTING_LOOSE
+	|| body_is_in_loop (body, first->block, top)
+	|| body_n_in_edges (body, first->block) != 1
+	|| !body_is_in_loop (body, body_in_edge (body, first->block, 0)->from,
+			     top))
+      return false;
+  return true;
+}
+
+/* All that is left of "j = j - 1" may be the value that J has after its loop.
+   In free-form Fortran a loop ends on a line of its own, so the line after one
+   of its plain statements is in the loop too.  */
+
+void
+body_undo_final_values (struct body *body)
+{
+  const struct sighting *before = NULL;
+
+  for (size_t i = 0, n; i < body->sightings.length; i += n)
+    {
+      struct sighting *first = &body->sightings.items[i];
+
+      n = body_line_end (body, first) - first;
+      if (before && before->scope == first->scope
+	  && before->position.line + 1 == first->position.line
+	  && only_on_exits (body, first, first + n,
+			    body_loop_of (body, before->block)))
+	for (struct sighting *moved = first; moved < first + n; moved++)
+	  {
+	    moved->block = before->block;
+	    moved->count = before->count;
+	    moved->hoisted = false;
+	  }
+      before = (body_is_fortran (body, first->scope, true)
+		  ? plain_code_in_loop (body, first, first + n)
+		  : NULL);
+    }
 }

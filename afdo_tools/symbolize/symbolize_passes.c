@@ -104,7 +104,9 @@ step_back (struct search *search, uint32_t block, double count)
   for (uint32_t n = 0; n < n_edges; n++)
     if (inside || !body_closes_loop (body, body_in_edge (body, block, n)))
       total += body_in_edge (body, block, n)->count;
-  if (inside && search->passage->tests && body_is_latch (body, search->origin))
+  if ((inside && search->passage->tests
+       && body_is_latch (body, search->origin))
+      || (block == search->origin && body->blocks.items[block].peeled))
     {
       search->fresh += count;
       return;

@@ -115,6 +115,31 @@ body_row_at (const struct body *body, uint64_t address)
 	    : NULL);
 }
 
+/* Return the first row of BODY at or past ADDRESS, or the end of its rows.  */
+
+static const struct debug_row *
+first_row_from (const struct body *body, uint64_t address)
+{
+  const struct debug_row *rows = body->debug->rows;
+
+  if (address == 0)
+    return rows;
+  return rows
+	 + count_up_to (rows, body->debug->n_rows, sizeof *rows,
+			offsetof (struct debug_row, address), address - 1);
+}
+
+struct row_range
+body_block_rows (const struct body *body, uint32_t block)
+{
+  const struct counted_block *code = &body->counted->blocks.items[block];
+
+  return (struct row_range){ first_row_from (body, code->start),
+			     first_row_from (body, code->end) };
+}
+
+/* Return true if ROW of BODY is a statement marker.  */
+
 static bool
 is_marker (const struct body *body, const struct debug_row *row)
 {
@@ -490,13 +515,54 @@ add_trailing_markers (struct body *body, uint32_t block,
   return row;
 }
 
-/* Return true if ROW in BLOCK of BODY never ran only because a vector loop did
-   its work.  */
+/* Find the rows at which the function of BODY begins and ends.  The end is its
+   last line, if it returns there.  Code with the same line is told from them
+   only by its column.  */
+
+static void
+find_outermost_rows (struct body *body)
+{
+  const struct debug_function *debug = body->debug;
+  const struct debug_row *first
+    = body_block_rows (body, body->counted->entry_block).first;
+  uint32_t last_line = 0;
+
+  if (first == debug->rows + debug->n_rows)
+    return;
+  for (size_t i = 0; i < debug->n_rows; i++)
+    if (debug->rows[i].scope == 0)
+      last_line = MAX (last_line, debug->rows[i].line);
+  if (first->column == 0 && first->line == last_line)
+    return;
+
+  if (first->scope == 0)
+    body->opening_row = first;
+  for (uint32_t i = 0; i < body->counted->blocks.length; i++)
+    {
+      const struct counted_block *block = &body->counted->blocks.items[i];
+      const struct debug_row *row = body_n_out_edges (body, i) == 0
+				      ? body_row_at (body, block->last)
+				      : NULL;
+
+      if (row && row->scope == 0 && row->line == last_line
+	  && row->address >= block->start)
+	body->closing_row = row;
+    }
+}
+
+/* Return true if ROW in BLOCK of BODY says nothing of how often its position
+   ran.  Code that GCC makes up for a loop may get the location at which the
+   function begins or ends, and scalar code may never run only because a vector
+   loop did its work.  */
 
 static bool
-is_idle_copy (const struct body *body, uint32_t block,
-	      const struct debug_row *row)
+is_misleading (const struct body *body, uint32_t block,
+	       const struct debug_row *row)
 {
+  if (((body->opening_row && same_location (row, body->opening_row))
+       || (body->closing_row && same_location (row, body->closing_row)))
+      && body_loop_of (body, block) != NO_LOOP)
+    return true;
   return (body->counted->blocks.items[block].count == 0
 	  && body_vector_count (body, row->scope, row->line) != 0);
 }
@@ -508,7 +574,8 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
 	   bool branch)
 {
   const struct debug_row *row = body_row_at (body, address);
-  if (!row || row->line == 0 || is_idle_copy (body, rows->block, row))
+  if (!row || row->line == 0 || is_misleading (body, rows->block, row)
+      || (branch && body->blocks.items[rows->block].select_line != 0))
     return;
 
   /* The vectorizer's own row says how many iterations a turn stands for.  */
@@ -648,7 +715,7 @@ add_rows (struct body *body, const struct block_rows *rows)
 	    row->address == block->last ? jump : NULL);
 	}
       if (row->size == 0 || row->line == 0 || is_repeat (body, row)
-	  || is_idle_copy (body, rows->block, row))
+	  || is_misleading (body, rows->block, row))
 	continue;
       has_code = true;
       add_loose (body, rows->block, row,
@@ -665,9 +732,15 @@ add_rows (struct body *body, const struct block_rows *rows)
      of a block that does not lead there counts for little.  */
   if (!body_is_marked (body, row->scope)
       && (row < rows->first || is_repeat (body, row))
-      && body_enters_loop_of (body, rows->block, row))
+      && body_enters_loop_of (body, rows->block, row)
+      && !is_misleading (body, rows->block, row))
     add_loose (body, rows->block, row,
 	       !body_leads_into_loop_of (body, rows->block - 1, rows->block));
+  else if (rows->block > 0
+	   && body->blocks.items[rows->block - 1].select_line != 0)
+    /* The last arm needs no row if it comes straight after its SELECT.  */
+    add_loose (body, rows->block, row,
+	       body_is_hoisted (body, rows->block, row));
   else if (!has_code)
     add_sighting (body, row, SIGHTING_CARRIED, rows->block, block->count);
 }
@@ -681,10 +754,16 @@ body_find_sightings (struct body *body)
 
   survey_rows (body);
   body->loops.length = body->vector_loops.length = 0;
-  if (!find_marked_scopes (body))
+  body->opening_row = body->closing_row = NULL;
+
+  bool all_marked = find_marked_scopes (body);
+  if (!all_marked)
     {
       body_restore_vector_tests (body);
       body_find_loops (body);
+      body_study_branches (body);
+      if (!body_is_marked (body, 0) && made_by_gcc_from (body, 0))
+	find_outermost_rows (body);
     }
   body->sightings.length = body->closing_markers.length = 0;
 
@@ -716,5 +795,7 @@ body_find_sightings (struct body *body)
     }
 
   body_sort_sightings (body);
+  if (!all_marked)
+    body_undo_final_values (body);
   body_count_entries (body);
 }

@@ -129,11 +129,28 @@ sets_counter (const struct body *body, const uint32_t *blocks, int n,
   return false;
 }
 
+/* Return true if the branch that ends BLOCK of BODY can skip all the code of
+   the loop with LINES.  The vectorizer's own tests lead to a scalar copy.  */
+
+static bool
+skips_loop (const struct body *body, uint32_t block, uint32_t towards,
+	    struct line_range lines)
+{
+  const struct counted_edge *edge = body_out_edge (body, block, 0);
+  struct row_range rows = body_block_rows (body, edge[edge->to == towards].to);
+
+  lines.first--;
+  for (const struct debug_row *row = rows.first; row < rows.end; row++)
+    if (row->size != 0 && is_among (body, row, &lines))
+      return false;
+  return true;
+}
+
 /* Return the first test of the loop BLOCK of BODY, which has LINES and whose
    branch has the row BRANCH, if it is followed by a test for leftovers, and
    else NULL.  The first test may have been folded away, so it must be on the
-   line just before the body, or be repeated among the leftovers, or set a
-   counter.  */
+   line of a one-line loop or just before the body, or be repeated among the
+   leftovers, or set a counter.  */
 
 static const struct debug_row *
 first_test (const struct body *body, uint32_t block,
@@ -169,8 +186,12 @@ first_test (const struct body *body, uint32_t block,
       path[n + 1] = from != block ? from : body_in_edge (body, block, 1)->from;
 
       const struct debug_row *test = body_branch_row (body, path[n + 1]);
-      if (!test || body_is_latch (body, path[n + 1])
-	  || body_is_later (body, test, lines->scope, lines->first - 1))
+      if (!test || body_is_latch (body, path[n + 1]))
+	continue;
+      if (is_among (body, test, lines)
+	  && skips_loop (body, path[n + 1], path[n], *lines))
+	return lines->first == lines->last ? test : NULL;
+      if (body_is_later (body, test, lines->scope, lines->first - 1))
 	continue;
       if ((test->scope == lines->scope && test->line == lines->first - 1)
 	  || (again && again->scope == test->scope
