@@ -26,7 +26,8 @@ order and grouping.  With no PROFILE, it is an empty profile.\n\
 \n\
   --output_file=FILE  where to write the sum; the default is fbdata.afdo\n\
   --weight=N          count each PROFILE that follows N times, up to the next\n\
-                        --weight; profiles without one must be on one scale\n\
+                        --weight; profiles of one weight must be on one\n\
+                        scale, but --weight=1 adds any as they are\n\
   --newest            each PROFILE that follows is of the newest sources; only\n\
                         those count for a function that was edited, which is\n\
                         otherwise an error\n\
@@ -155,6 +156,12 @@ parse_arguments (struct request *request, int argc, char **argv)
     request->inputs.items[i].newest = true;
   request->gcov_version = parse_gcov_version (gcov_version);
   check_release_reads_version (request->release, request->gcov_version);
+
+  struct afdo_metadata newest = { .consumer = AFDO_NEWEST_RELEASE };
+  request->merge.consumer = request->release;
+  if (request->release == 0 && request->gcov_version != 0)
+    request->merge.consumer
+      = afdo_default_release (&newest, request->gcov_version);
 }
 
 /* Return the newest version that foreign counts in METADATA came from, or 0.
@@ -247,6 +254,10 @@ main (int argc, char **argv)
   struct afdo_merge_result result = { 0 };
 
   command_start ("afdo_merge");
+
+  /* GCC's Makefile cannot say --newest, and stops if a merge fails.  */
+  request.merge.lenient
+    = argc > 0 && strcmp (lbasename (argv[0]), "profile_merger") == 0;
   argument_files_expand (&argc, &argv);
   request.merge.jobs = afdo_default_jobs ();
   request.merge.progress = console_progress ();
