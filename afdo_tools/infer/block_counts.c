@@ -28,6 +28,7 @@ block_counts_free (struct block_counts *counts)
   AFDO_VEC_FREE (counts->shares);
   AFDO_VEC_FREE (counts->functions);
   AFDO_VEC_FREE (counts->loose_blocks);
+  afdo_count_table_free (&counts->unknown);
 }
 
 double

@@ -100,6 +100,10 @@ struct block_counts
   /* The shares of those, each after the one that calls it.  */
   AFDO_VEC (struct counted_function) shares;
 
+  /* The starts of functions that ran, but whose counts nothing shows, as FROM.
+     They are not among FUNCTIONS, and must not pass for never executed.  */
+  struct afdo_count_table unknown;
+
   /* Code that is in no function, such as PLT stubs, as far as it was seen
      to run.  These blocks are sorted, and add up where they overlap.  */
   AFDO_VEC (struct counted_block) loose_blocks;

@@ -24,6 +24,9 @@
 /* The most instructions to follow in code that belongs to no function.  */
 #define MAX_LOOSE_INSTRUCTIONS 16
 
+/* So many entries, with no edge inside, are no accident of sampling.  */
+#define MANY_ENTRIES 10
+
 /* The work on one sampled function.  */
 
 struct task
@@ -36,6 +39,10 @@ struct task
   /* The instructions that ran, and the error to be expected in that.  */
   double executed;
   double error;
+
+  /* True if nothing shows its counts, and true if it may also be hot.  */
+  bool unknown;
+  bool missed;
 
   /* Its counts, or all zeros if nothing fits it.  */
   struct counted_function counted;
@@ -276,6 +283,61 @@ count_flow (struct counted_function *function, struct function_flow *flow,
   function_flow_free (flow);
 }
 
+/* Return true if CODE can take several paths, and EVIDENCE, which is BOLT's
+   edges, enters it and shows none of them.  BOLT has put no counters there, or
+   they did not fit.  Any counts would be made up, so TASK must have none.  */
+
+static bool
+lacks_edges (struct task *task, const struct machine_code *code,
+	     const struct function_evidence *evidence,
+	     const struct sampling *sampling)
+{
+  uint64_t entries = evidence->at[code->entry].arrivals;
+  bool branches = false, has_cases = false;
+
+  /* To BOLT, a cold part is another function.  */
+  for (uint32_t i = code->entry;
+       i < code->instructions.length
+       && code->instructions.items[i].address < code->function->end;
+       i++)
+    {
+      if (evidence->at[i].departures != 0 || evidence->at[i].not_taken != 0)
+	return false;
+      branches |= code->instructions.items[i].kind == INSTRUCTION_CONDITIONAL;
+      has_cases |= code->instructions.items[i].case_label;
+    }
+  if (entries == 0 || !(branches || has_cases))
+    return false;
+  task->unknown = true;
+  task->missed = has_cases || entries >= MANY_ENTRIES * sampling->unit;
+  return true;
+}
+
+/* List the functions of INFERENCE whose counts are unknown, and warn in DIAG
+   if that may matter.  */
+
+static void
+list_unknown (const struct inference *inference, struct afdo_diagnostics *diag)
+{
+  const struct task *busiest = NULL;
+  size_t n = 0;
+
+  AFDO_VEC_FOR_EACH (task, inference->tasks)
+    {
+      if (task->unknown)
+	afdo_count_table_add (&inference->counts->unknown,
+			      task->function->start, 0, 1, 0);
+      if (task->missed && (n++ == 0 || task->weight > busiest->weight))
+	busiest = task;
+    }
+  if (busiest)
+    afdo_warn (diag,
+	       _ ("%s: functions that ran but have no edges in BOLT's profile "
+		  "are left out, %zu in all, such as %s; record with "
+		  "afdo_record to count them"),
+	       elf_image_path (inference->image), n, busiest->function->name);
+}
+
 /* Build and solve the network of one function, unless nothing fits it.  */
 
 static bool
@@ -300,7 +362,9 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   task->weight = evidence.weight;
   task->impossible_weight = evidence.impossible_weight;
   task->misaligned_weight = evidence.misaligned_weight;
-  if (evidence.weight > 0)
+  if (evidence.weight > 0
+      && !(sampling->edges_only
+	   && lacks_edges (task, &code, &evidence, sampling)))
     {
       function_flow_build (flow, &code, &evidence, sampling);
       if (sampling->exact)
@@ -522,6 +586,7 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   counts->sample_weight = MIN (inference.sampling.unit + 0.5, 0x1p63);
   plan_tasks (&inference, observations);
   count_functions (&inference, jobs);
+  list_unknown (&inference, diag);
   if (inference.sampling.exact)
     expect_loss (counts, trace_expected_loss (observations));
   tally_weights (&inference, inference.sampling.exact
