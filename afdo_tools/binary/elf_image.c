@@ -208,6 +208,14 @@ elf_image_machine (const struct elf_image *image)
   return image->file.header.e_machine;
 }
 
+bool
+elf_image_is_kernel (const struct elf_image *image)
+{
+  /* A 64-bit kernel is linked in the upper half of the address space.  */
+  return image->file.header.e_type == ET_REL
+	 || (int64_t) AFDO_VEC_LAST (image->code).address < 0;
+}
+
 unsigned
 elf_image_type (const struct elf_image *image)
 {

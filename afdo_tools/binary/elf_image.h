@@ -111,6 +111,13 @@ extern bool elf_image_segment_beside (const struct elf_image *image,
 /* Return true if IMAGE is a program, which unlike a library stays loaded.  */
 extern bool elf_image_is_program (const struct elf_image *image);
 
+/* Return true if IMAGE is a kernel or one of its modules.  */
+extern bool elf_image_is_kernel (const struct elf_image *image);
+
+/* Return the address from which the code of the module IMAGE may lie elsewhere
+   if the kernel works around Cortex-A53 erratum 843419, or 0 if none can.  */
+extern uint64_t elf_image_erratum_start (const struct elf_image *image);
+
 /* Return the checksum of IMAGE's code, as code_checksum.h defines it.  */
 extern uint64_t elf_image_code_checksum (const struct elf_image *image);
 

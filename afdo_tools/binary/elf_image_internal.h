@@ -60,6 +60,9 @@ struct elf_image
   /* The aliases of all the functions.  */
   AFDO_VEC (const char *) aliases;
 
+  /* As elf_image_erratum_start returns it.  */
+  uint64_t erratum_start;
+
   /* What machine_roles.c has found out so far, or 0.  */
   _Atomic uint8_t thunk_survey;
 };

@@ -181,6 +181,56 @@ place_sections (struct elf_image *image, bool code, uint64_t *next,
   return true;
 }
 
+/* Return true if the workaround for erratum 843419 raises the alignment of
+   CODE, a section of FILE, so that it no longer lies where it does.  The
+   kernel keeps each ADRP out of the last 8 bytes of a 4 KiB page.  It aligns
+   the section so that the lowest clear bit of the offset, from bit 3 on, stays
+   clear in the address.  */
+
+static bool
+is_realigned (const struct elf_file *file, const struct elf_section *code)
+{
+  GElf_Rela entry;
+
+  AFDO_VEC_FOR_EACH (section, file->sections)
+    if (relocated_section (file, section) == code)
+      for (int i = 0;
+	   gelf_getrela (elf_getdata (section->scn, NULL), i, &entry); i++)
+	{
+	  uint64_t offset = entry.r_offset | 7, mask = offset ^ (offset + 1);
+	  unsigned type = GELF_R_TYPE (entry.r_info);
+
+	  if ((type == R_AARCH64_ADR_PREL_PG_HI21
+	       || type == R_AARCH64_ADR_PREL_PG_HI21_NC)
+	      && mask < 4096 && (code->header.sh_addr & mask) != 0)
+	    return true;
+	}
+  return false;
+}
+
+/* Return the first address of the AArch64 module FILE that the workaround may
+   move, or 0.  It also makes the PLT longer.  */
+
+static uint64_t
+find_erratum_start (const struct elf_file *file)
+{
+  bool after_plt = false;
+
+  AFDO_VEC_FOR_EACH (section, file->sections)
+    if (elf_section_is (section, ".plt"))
+      after_plt = true;
+    else if (is_core_code (section) && section->header.sh_type != SHT_NOBITS
+	     && (after_plt || is_realigned (file, section)))
+      return section->header.sh_addr;
+  return 0;
+}
+
+uint64_t
+elf_image_erratum_start (const struct elf_image *image)
+{
+  return image->erratum_start;
+}
+
 bool
 elf_module_load (struct elf_image *image, struct afdo_diagnostics *diag)
 {
@@ -211,6 +261,8 @@ elf_module_load (struct elf_image *image, struct afdo_diagnostics *diag)
   if (next != base)
     AFDO_VEC_PUSH (image->code,
 		   (struct elf_code_segment){ 0, base, next - base });
+  if (machine == EM_AARCH64)
+    image->erratum_start = find_erratum_start (file);
   next = round_up (next + 1, MODULE_ALIGNMENT);
   if (!place_sections (image, false, &next, diag))
     return false;

@@ -113,14 +113,6 @@ static const struct table
     { { 16, 1, true, 9, 0 } } },
 };
 
-/* Return true if IMAGE is linked where a 64-bit kernel is.  */
-
-static bool
-is_kernel (const struct elf_image *image)
-{
-  return (int64_t) AFDO_VEC_LAST (image->code).address < 0;
-}
-
 /* Return the size of TABLE in IMAGE, and set *START to its address.  */
 
 static uint64_t
@@ -136,7 +128,7 @@ find_table (const struct elf_image *image, const struct table *table,
       *start = section->header.sh_addr;
       return section->header.sh_size;
     }
-  return (table->start && is_kernel (image)
+  return (table->start && elf_image_is_kernel (image)
 	      && elf_image_symbol_address (image, table->start, start)
 	      && elf_image_symbol_address (image, table->stop, &stop)
 	    ? stop - *start

@@ -17,7 +17,8 @@
    A name does not prove that the binary is the build that ran.  A file that is
    surely another build is left out, like one with another ID.  Where there is
    only a suspicion, the samples must show that they fit, or the capture is
-   refused.  */
+   refused.  A copy under another name counts if its bytes or its samples show
+   what it is.  */
 
 #include "capture/collect/binary_match.h"
 
@@ -230,6 +231,24 @@ match_by_name (const struct capture_session *session,
   AFDO_VEC_FREE (unknown);
 }
 
+/* Return true if FILE of SESSION, which has another name than BINARY, seems to
+   be that all the same.  */
+
+static bool
+is_renamed (const struct capture_session *session,
+	    const struct mapped_file *file,
+	    const struct binary_identity *binary)
+{
+  if (!file->sampled || !file->counted || file->identity.kind != FILE_USER
+      || file->identity.build_id.size != 0 || !fits_code (file, binary->image))
+    return false;
+
+  enum kinship kinship = kinship_of (session, file, binary);
+  if (kinship != KINSHIP_UNKNOWN)
+    return kinship != KINSHIP_OTHER;
+  return sample_fit_of_rebuild (session, file, binary->image) == FIT_PROVEN;
+}
+
 void
 match_binary (const struct capture_session *session,
 	      const struct binary_identity *binary, struct file_match *match)
@@ -253,14 +272,19 @@ match_binary (const struct capture_session *session,
       match->how = MATCH_NAME;
     }
 
-  /* With nothing else to go by, memory of its size may be all of its code.  */
+  /* With nothing else to go by, memory of its size may be all of its code, and
+     so may a file of another name.  */
   if (match->files.length == 0 && match->other_builds.length == 0
       && options->n_binaries == 1 && options->binaries[0] == binary->image
       && !is_foreign (session, binary->image))
     for (size_t i = 1; i < session->files.list.length; i++)
-      if (session->files.list.items[i]->identity.sized_like_code
-	  && session->files.list.items[i]->identity.build_id.size == 0)
-	AFDO_VEC_PUSH (match->files, session->files.list.items[i]);
+      {
+	const struct mapped_file *file = session->files.list.items[i];
+	if (file->identity.sized_like_code
+	      ? file->identity.build_id.size == 0
+	      : is_renamed (session, file, binary))
+	  AFDO_VEC_PUSH (match->files, file);
+      }
 
   if (match->files.length != 0)
     match->other_builds.length = 0;
@@ -343,6 +367,12 @@ find_objection (const struct capture_session *session,
   const struct file_identity *identity = &file->identity;
   const char *path = elf_image_path (binary->image);
 
+  if (!identity->given && !samples_fit_layout (session, file, binary->image))
+    return afdo_format (
+      _ ("%s: its samples are not where its sections should lie, as when the "
+	 "kernel works around Cortex-A53 erratum 843419; build this code into "
+	 "the kernel, or record on another processor"),
+      path);
   if (file->key.build_id.size != 0 || identity->given
       || (identity->sized_like_code && !file_has_name_of (file, binary)))
     return NULL;
@@ -381,17 +411,28 @@ find_objection (const struct capture_session *session,
     return NULL;
 
   /* A rebuild may well keep most instructions where they were.  */
-  enum sample_fit fit = kinship == KINSHIP_SUCCESSOR
-			  ? FIT_POSSIBLE
-			  : sample_fit (session, file, 0, binary->image);
+  enum sample_fit fit
+    = kinship != KINSHIP_UNKNOWN
+	? sample_fit_of_rebuild (session, file, binary->image)
+	: sample_fit (session, file, 0, binary->image);
   if (fit == FIT_PROVEN || fit == FIT_NEGLIGIBLE)
     return NULL;
-  if (kinship != KINSHIP_UNKNOWN)
+  if (kinship != KINSHIP_UNKNOWN && fit != FIT_POSSIBLE)
     return afdo_format (
-      _ ("%s: the file has been replaced since it was recorded, and %s has no "
-	 "build ID to tell whether its code is the same; record it again, "
-	 "with --buildid-mmap and linked with --build-id"),
+      _ ("%s: the file has been replaced since it was recorded, and the "
+	 "samples of %s do not fit it; give the build that ran"),
       path, session->name);
+  if (kinship != KINSHIP_UNKNOWN)
+    return session->options->same_build
+	     ? NULL
+	     : afdo_format (
+	       _ (
+		 "%s: the file has been replaced since it was recorded, and "
+		 "neither a "
+		 "build ID nor the samples of %s prove that its code is the "
+		 "same; "
+		 "give the build that ran, or add --same-build if this is it"),
+	       path, session->name);
   *other = fit != FIT_POSSIBLE;
   return *other
 	   ? afdo_format (

@@ -20,9 +20,6 @@ binary_identity_start (struct binary_identity *binary,
 		       const struct elf_image *image)
 {
   const char *path = elf_image_path (image);
-  size_t n_segments;
-  const struct elf_code_segment *code
-    = elf_image_code_segments (image, &n_segments);
 
   *binary = (struct binary_identity){ .image = image,
 				      .build_id = build_id_of_image (image),
@@ -31,7 +28,7 @@ binary_identity_start (struct binary_identity *binary,
     binary->status = (struct stat){ 0 };
   if (elf_image_type (image) == ET_REL)
     binary->kind = FILE_MODULE;
-  else if (code[0].address >= KERNEL_HALF
+  else if (elf_image_is_kernel (image)
 	   || strncmp (lbasename (path), "vmlinux", 7) == 0)
     binary->kind = FILE_KERNEL;
 }
@@ -132,7 +129,9 @@ probe_build_ids (struct capture_session *session, const uint64_t *records)
   for (size_t i = 1; i < session->files.list.length; i++)
     {
       struct mapped_file *file = session->files.list.items[i];
-      if (file->counted && (!records || records[i] != 0)
+      if (records)
+	file->sampled = records[i] != 0;
+      if (file->counted && (!records || file->sampled)
 	  && file->identity.build_id.size == 0)
 	probe_build_id (session, file);
     }

@@ -62,7 +62,8 @@ extern bool file_has_name_of (const struct mapped_file *file,
 
 /* Give the files of SESSION that have no build ID the one they have on this
    machine, if they are still the very files that were mapped.  Only those
-   with RECORDS, an array by file index, are looked at, unless that is NULL. */
+   with RECORDS, an array by file index, are looked at and marked as sampled,
+   unless that is NULL.  */
 extern void probe_build_ids (struct capture_session *session,
 			     const uint64_t *records);
 

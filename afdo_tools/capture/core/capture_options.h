@@ -48,6 +48,9 @@ struct capture_options
   const struct elf_image *(*find_rewritten) (void *context, const char *path,
 					     const struct build_id *id);
 
+  /* True if the user vouches that BINARIES have the code that ran.  */
+  bool same_build;
+
   /* What to list on LISTING while reading, which takes JOBS to be 1.  */
   enum listing_level listing_level;
   FILE *listing;

@@ -91,6 +91,9 @@ struct mapped_file
   /* Its build ID, as far as that was known when it was first mapped.  */
   struct build_id early_id;
 
+  /* True once the capture has been read, if it has samples.  */
+  bool sampled;
+
   /* False if it was clear from the start that nobody wants it.  */
   bool counted;
 

@@ -34,4 +34,17 @@ extern enum sample_fit sample_fit (const struct capture_session *session,
 				   uint64_t marks,
 				   const struct elf_image *image);
 
+/* The same for FILE itself, where IMAGE may be a later build of it.  Samples
+   prove nothing that fit a function or loop which may have been moved.  */
+extern enum sample_fit
+sample_fit_of_rebuild (const struct capture_session *session,
+		       const struct mapped_file *file,
+		       const struct elf_image *image);
+
+/* Return false if IMAGE is a module, and samples that SESSION has of it as
+   FILE may be in code that the kernel has laid out otherwise.  */
+extern bool samples_fit_layout (const struct capture_session *session,
+				const struct mapped_file *file,
+				const struct elf_image *image);
+
 #endif /* AFDO_SAMPLE_FIT_H */
