@@ -16,12 +16,14 @@
    lower_emit.c     moves counts to where that inlining leaves them;
    lower_finish.c   adapts each tree to the quirks of the release.
 
+   lower_namesakes.c makes one tree for functions that get the same name, and
+   lower_warnings.c names those that cannot get their own counts.
+
    All that differs between releases is in the table below.  */
 
 #include "lower/lower.h"
 
 #include "lower/lower_plan.h"
-#include "support/diagnostic.h"
 
 /* The release for code that no GCC made.  13 to 15 read its profiles too.  */
 #define FALLBACK_RELEASE 12
@@ -65,15 +67,14 @@ static const struct release_rules releases[] = {
     /* It discards the names that the unit does not define before it makes
        target clones, and the name of their dispatcher after that.  It moves
        the counts of a function to the alias that the symver attribute makes,
-       which has no body.  It knows a file by its base name.  */
-    .lost_namings
-    = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION | AFDO_SAME_BASE_NAME },
+       which has no body.  It knows a file by its base name.  It takes an
+       unmangled name for that of any C++ function so called.  */
+    .lost_namings = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION
+		    | AFDO_SAME_BASE_NAME | AFDO_C_LINKAGE },
 };
 
-/* Return the rules of the known release that is nearest to RELEASE.  */
-
-static const struct release_rules *
-find_rules (unsigned release)
+const struct release_rules *
+lower_find_rules (unsigned release)
 {
   release = MIN (MAX (release, AFDO_OLDEST_RELEASE), AFDO_NEWEST_RELEASE);
   return &releases[release - AFDO_OLDEST_RELEASE];
@@ -82,7 +83,7 @@ find_rules (unsigned release)
 unsigned
 afdo_release_gcov_version (unsigned release)
 {
-  return find_rules (release)->gcov_version;
+  return lower_find_rules (release)->gcov_version;
 }
 
 unsigned
@@ -95,7 +96,7 @@ afdo_default_release (const struct afdo_metadata *metadata,
     wanted
       = (metadata->producers > 1 ? 63 - __builtin_clzll (metadata->producers)
 				 : FALLBACK_RELEASE);
-  wanted = find_rules (wanted)->release;
+  wanted = lower_find_rules (wanted)->release;
   if (gcov_version == 0)
     return wanted;
 
@@ -123,53 +124,15 @@ bool
 afdo_release_shares_discriminators (const struct afdo_metadata *metadata,
 				    unsigned release)
 {
-  return lower_shares_discriminators (find_rules (release),
+  return lower_shares_discriminators (lower_find_rules (release),
 				      metadata->producers);
-}
-
-void
-afdo_warn_of_lost_functions (const struct afdo_profile *source,
-			     unsigned release, const char *path,
-			     struct afdo_diagnostics *diag)
-{
-  /* Block tags show that the plugin is in use.  */
-  unsigned lost
-    = source->graphs.length ? 0 : find_rules (release)->lost_namings;
-  char *clones = lower_list_functions (source, lost & AFDO_TARGET_CLONE);
-  char *versions = lower_list_functions (source, lost & AFDO_SYMBOL_VERSION);
-  char *statics = lower_list_functions (source, lost & AFDO_SAME_BASE_NAME);
-
-  if (clones)
-    afdo_warn (
-      diag,
-      _ ("%s: with -fauto-profile, GCC %u takes functions with "
-	 "target_clones as never executed: %s; add "
-	 "-fprofile-partial-training for their files, or use the plugin"),
-      path, release, clones);
-  if (versions)
-    afdo_warn (
-      diag,
-      _ ("%s: with -fauto-profile, GCC %u takes these functions as never "
-	 "executed if they have the symver attribute: %s; add "
-	 "-fprofile-partial-training for their files, or use the plugin"),
-      path, release, versions);
-  if (statics)
-    afdo_warn (diag,
-	       _ ("%s: with -fauto-profile, GCC %u adds up the counts of "
-		  "static functions "
-		  "whose names and file names are the same: %s; rename one of "
-		  "each, or use the plugin"),
-	       path, release, statics);
-  free (statics);
-  free (clones);
-  free (versions);
 }
 
 struct afdo_profile *
 afdo_lower (const struct afdo_profile *source, unsigned release, unsigned jobs)
 {
   size_t n_shards = source->symbols.length / SYMBOLS_PER_SHARD + 1;
-  struct lowering lowering = { .rules = find_rules (release),
+  struct lowering lowering = { .rules = lower_find_rules (release),
 			       .source = source,
 			       .jobs = jobs,
 			       .n_shards = MIN (n_shards, MAX_SHARDS),

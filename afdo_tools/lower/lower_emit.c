@@ -220,8 +220,10 @@ plan_copy (struct copy_plan *plan, const struct routine *routine,
   if (!routine->own_name)
     return;
 
-  struct afdo_instance *to = afdo_profile_function (
-    plan->emitter.lowering->lowered, routine->own_name);
+  struct afdo_instance *to
+    = routine->shared_tree
+	?: afdo_profile_function (plan->emitter.lowering->lowered,
+				  routine->own_name);
   AFDO_VEC_PUSH (plan->copies,
 		 (struct copy){ to, from, numerator, denominator });
 }
@@ -321,8 +323,12 @@ emit_shard (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
       const struct routine *routine = &lowering->routines[i];
       const struct afdo_symbol *name = routine->own_name;
 
-      if (name && name->function && lower_shard (lowering, name) == shard)
-	lower_finish_function (&emitter, name->function, routine);
+      if (!name || lower_shard (lowering, name) != shard)
+	continue;
+
+      struct afdo_instance *tree = routine->shared_tree ?: name->function;
+      if (tree)
+	lower_finish_function (&emitter, tree, routine);
     }
   return true;
 }
@@ -348,6 +354,7 @@ lower_emit (struct lowering *lowering)
     }
   afdo_parallel_for (lowering->jobs, lowering->n_shards, emit_shard, &plan);
   AFDO_VEC_FREE (plan.copies);
+  lower_join_namesakes (lowering);
 
   if (!lowering->rules->all_is_hot)
     lowering->lowered->hot_count = lowering->hot_count;

@@ -263,6 +263,39 @@ add_tree (const struct gatherer *gatherer, piece_vec *found,
     }
 }
 
+/* The tree LOOP is a loop that was outlined for several threads, and is now in
+   TO.  It has a new test, so the counts on the line of its statement are those
+   of setting it up, or of the copy for few iterations.  Remove them, and the
+   consumer will derive them from the body.  */
+
+static void
+drop_loop_control (const struct gatherer *gatherer, struct afdo_instance *to,
+		   const struct afdo_instance *loop)
+{
+  struct afdo_counts *cover = lower_cover (to);
+
+  AFDO_VEC_FOR_EACH (site, loop->callsites)
+    AFDO_VEC_FOR_EACH (call, to->callsites)
+      if (call->position.line == site->position.line
+	  && call->callee->symbol
+	       == gatherer->symbols[site->callee->symbol->id])
+	drop_loop_control (gatherer, call->callee, site->callee);
+  if (loop->callsites.length != 0 || loop->counts.length == 0)
+    return;
+
+  uint64_t hottest = afdo_instance_max_count (to);
+  uint32_t n_kept = 0;
+
+  for (uint32_t i = 0; i < cover->length; i++)
+    if (cover->items[i].position.line != loop->counts.items->position.line
+	|| to->counts.items[i].count == hottest)
+      {
+	to->counts.items[n_kept] = to->counts.items[i];
+	cover->items[n_kept++] = cover->items[i];
+      }
+  to->counts.length = cover->length = n_kept;
+}
+
 /* Add the pieces of SHARD for the gatherer CONTEXT.  */
 
 static bool
@@ -271,9 +304,15 @@ add_pieces (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
   const struct gatherer *gatherer = context;
 
   AFDO_VEC_FOR_EACH (piece, gatherer->pieces[shard])
-    add_tree (gatherer, &gatherer->found[shard],
-	      gatherer->symbols[piece->from->symbol->id]->function,
-	      piece->from, piece->part, piece->ratio);
+    {
+      const struct afdo_symbol *symbol = piece->from->symbol;
+      struct afdo_instance *to = gatherer->symbols[symbol->id]->function;
+
+      add_tree (gatherer, &gatherer->found[shard], to, piece->from,
+		piece->part, piece->ratio);
+      if (piece->part && afdo_find_suffix (symbol->name, AFDO_SUFFIX_LOOP))
+	drop_loop_control (gatherer, to, piece->from);
+    }
   AFDO_VEC_FREE (gatherer->pieces[shard]);
   return true;
 }
@@ -329,6 +368,19 @@ highest_count (const struct afdo_instance *instance)
   return highest;
 }
 
+uint64_t
+lower_highest_count (const struct afdo_profile *profile)
+{
+  uint64_t highest = 0;
+
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    {
+      uint64_t count = highest_count (*function);
+      highest = MAX (highest, count);
+    }
+  return highest;
+}
+
 /* Return the factor that brings the counts of LOWERING's source into the range
    that GCC handles well, and set its sample and hot counts.  */
 
@@ -338,16 +390,11 @@ choose_scale (struct lowering *lowering)
   const struct afdo_metadata *metadata = &lowering->source->metadata;
   uint64_t sample
     = metadata->samples ? MAX (metadata->weight / metadata->samples, 1) : 1;
-  uint64_t highest = 0;
+  uint64_t highest = lower_highest_count (lowering->source);
 
   /* The terms start large, to leave room for taking shares.  */
   struct ratio ratio = { 1 << 20, 1 << 20 };
 
-  AFDO_VEC_FOR_EACH (function, lowering->source->functions)
-    {
-      uint64_t count = highest_count (*function);
-      highest = MAX (highest, count);
-    }
   while (scale (sample, ratio) < MIN_SAMPLE_COUNT)
     ratio.numerator *= 2;
   while (scale (highest, ratio) > MAX_COUNT)

@@ -88,10 +88,7 @@ collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
       afdo_count_add (&routine->total, entry->count);
       if (entry->count / 2 > instance->head
 	  && entry->count >= lowering->hot_count)
-	{
-	  size = (uint64_t) instance->size * lowering->rules->loop_growth;
-	  afdo_count_add (&routine->in_loops, entry->count);
-	}
+	size = (uint64_t) instance->size * lowering->rules->loop_growth;
     }
   routine->size = MIN (MAX (routine->size, size), MAX_MEASURE);
   routine->unit = MAX (routine->unit, instance->unit);

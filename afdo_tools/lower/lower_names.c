@@ -9,14 +9,6 @@
 
 #include "support/symbol_name.h"
 
-/* Of functions that the consumer cannot tell apart, one is written if it has
-   at least the first percentage of their counts, and the hot loops of the
-   others have at most the second.  The others then get counts that are not
-   theirs.  A vector loop that is so taken as cold runs about 7 times the
-   instructions, which at that share costs what a profile gains.  */
-#define DOMINANT_SHARE 80
-#define MAX_LOOP_SHARE 1
-
 /* A symbol of the source, on its way to being one of a routine.  */
 
 struct alias
@@ -24,14 +16,13 @@ struct alias
   const struct afdo_symbol *symbol;
   char *name;
 
-  /* The base name of its file, with a line if the source has one.  */
+  /* Its file, with a line if the source has one.  The folder is left out
+     unless only that tells it from another.  */
   char *file;
 };
 
-/* Return the colon before the line that FILE ends in, or NULL.  */
-
-static const char *
-line_suffix (const char *file)
+const char *
+lower_line_suffix (const char *file)
 {
   const char *colon = strrchr (file, ':');
   return (colon && colon[1] && !colon[1 + strspn (colon + 1, "0123456789")]
@@ -108,19 +99,16 @@ share_mangled_name (struct alias *aliases, size_t n)
 
 /* Return the alias for SYMBOL.  An inlined constructor or destructor takes the
    name of the one for a base object, which is the one that GCC defines. Target
-   clones take that of their function.  A consumer with RULES that leave an
-   absent function to static guesses is not given the sum of two statics.  */
+   clones take that of their function.  */
 
 static struct alias
-make_alias (const struct release_rules *rules,
-	    const struct afdo_symbol *symbol)
+make_alias (const struct afdo_symbol *symbol)
 {
   const struct afdo_instance *function = symbol->function;
   size_t length = (function && function->naming & AFDO_TARGET_CLONE
 		     ? afdo_stem_length (symbol->name)
 		     : afdo_gcc_name_length (symbol->name));
-  bool apart = (function && function->naming & AFDO_SAME_BASE_NAME
-		&& !rules->absent_is_cold);
+  bool apart = (function && function->naming & AFDO_SAME_BASE_NAME);
   struct alias alias
     = { symbol, xstrndup (symbol->name, length),
 	xstrdup (apart ? symbol->file : lbasename (symbol->file)) };
@@ -131,10 +119,8 @@ make_alias (const struct release_rules *rules,
   return alias;
 }
 
-/* Return true if the names A and B have one stem.  */
-
-static bool
-same_stem (const char *a, const char *b)
+bool
+lower_same_stem (const char *a, const char *b)
 {
   size_t length = afdo_stem_length (a);
   return length == afdo_stem_length (b) && memcmp (a, b, length) == 0;
@@ -152,7 +138,8 @@ number_nested (struct alias *aliases, size_t n)
   if (aliases->symbol->function || !*aliases->file
       || aliases->name[afdo_stem_length (aliases->name)])
     return false;
-  for (size_t i = 1; i < n && same_stem (aliases->name, aliases[i].name); i++)
+  for (size_t i = 1; i < n && lower_same_stem (aliases->name, aliases[i].name);
+       i++)
     if (afdo_is_nested (aliases[i].name)
 	&& strcmp (aliases[i].file, aliases->file) == 0)
       {
@@ -177,8 +164,8 @@ lower_unify_names (struct lowering *lowering)
   size_t n_placed = 0, n_others = 0;
 
   AFDO_VEC_FOR_EACH (symbol, lowering->source->symbols)
-    aliases[line_suffix ((*symbol)->file) ? n_placed++ : n - ++n_others]
-      = make_alias (lowering->rules, *symbol);
+    aliases[lower_line_suffix ((*symbol)->file) ? n_placed++ : n - ++n_others]
+      = make_alias (*symbol);
 
   qsort (aliases, n_placed, sizeof *aliases, compare_places);
   for (size_t first = 0, end; first < n_placed; first = end)
@@ -189,7 +176,8 @@ lower_unify_names (struct lowering *lowering)
 	end++;
       share_mangled_name (&aliases[first], end - first);
       for (size_t i = first; i < end; i++)
-	if (is_qualified (aliases[i].name) && line_suffix (aliases[i].file))
+	if (is_qualified (aliases[i].name)
+	    && lower_line_suffix (aliases[i].file))
 	  *strrchr (aliases[i].file, ':') = '\0';
     }
 
@@ -220,30 +208,6 @@ lower_unify_names (struct lowering *lowering)
   return symbols;
 }
 
-char *
-lower_list_functions (const struct afdo_profile *source, unsigned namings)
-{
-  const char *last = "";
-  char *list = NULL;
-
-  AFDO_VEC_FOR_EACH (function, source->functions)
-    {
-      const char *name = (*function)->symbol->name;
-
-      if (!((*function)->naming & namings) || same_stem (name, last)
-	  || afdo_instance_total (*function) == 0)
-	continue;
-
-      char *stem = xstrndup (name, afdo_stem_length (name));
-      char *text = cplus_demangle_v3 (stem, 0);
-      list = reconcat (list, list ?: "", list ? ", " : "", text ?: stem, NULL);
-      last = name;
-      free (text);
-      free (stem);
-    }
-  return list;
-}
-
 /* Return a new string with what the consumer calls ROUTINE.  */
 
 static char *
@@ -267,7 +231,8 @@ spread_labels (struct routine *routines, size_t n)
     if (routines[i - 1].naming & AFDO_ASM_LABEL
 	&& routines[i]
 	     .symbol->name[afdo_stem_length (routines[i].symbol->name)]
-	&& same_stem (routines[i - 1].symbol->name, routines[i].symbol->name))
+	&& lower_same_stem (routines[i - 1].symbol->name,
+			    routines[i].symbol->name))
       routines[i].naming |= AFDO_ASM_LABEL;
 }
 
@@ -282,7 +247,7 @@ name_routine (struct lowering *lowering, struct routine *routine)
 		    ? afdo_structor_digit (name)
 		    : 0);
 
-  routine->unmangled = line_suffix (symbol->file) != NULL;
+  routine->unmangled = lower_line_suffix (symbol->file) != NULL;
   routine->own_name = afdo_profile_symbol (lowering->lowered, name, NULL);
   routine->plain_name = routine->inline_name = routine->own_name;
   if (digit)
@@ -297,57 +262,34 @@ name_routine (struct lowering *lowering, struct routine *routine)
   free (name);
 }
 
-/* The N ROUTINES have one name.  Give each a file, and a suffix of its own:
-   the consumer strips that, but keeps one file for each text.  Return false if
-   their files do not tell them apart.  */
+/* The N ROUTINES have one name.  If all that ran have files, give each the
+   base name of its file, and a suffix for that: the consumer strips the
+   suffix, but keeps one file for each text.  */
 
-static bool
+static void
 name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
 {
   for (size_t i = 0; i < n; i++)
     if (routines[i].unmangled
 	|| (routines[i].total != 0 && !*routines[i].symbol->file))
-      return false;
+      return;
 
   for (size_t i = 0; i < n; i++)
     {
-      const struct afdo_symbol *symbol = routines[i].symbol;
-      char *name = afdo_format ("%s.lto_priv.%zu", symbol->name, i);
+      const char *file = lbasename (routines[i].symbol->file);
+      size_t first = 0;
 
+      while (strcmp (lbasename (routines[first].symbol->file), file) != 0)
+	first++;
+
+      char *name
+	= afdo_format ("%s.lto_priv.%zu", routines[i].symbol->name, first);
       routines[i].own_name
 	= (routines[i].total == 0
 	     ? NULL
-	     : afdo_profile_symbol (lowering->lowered, name, symbol->file));
+	     : afdo_profile_symbol (lowering->lowered, name, file));
       free (name);
     }
-  return true;
-}
-
-/* The consumer cannot tell the N ROUTINES apart.  Keep the profile of one that
-   matters far more than the others.  Failing that, keep none if that leaves
-   them to static guesses.  */
-
-static void
-keep_dominant (const struct lowering *lowering, struct routine *routines,
-	       size_t n)
-{
-  const struct routine *best = routines;
-  double total = 0, in_loops = 0;
-
-  for (size_t i = 0; i < n; i++)
-    {
-      total += routines[i].total;
-      in_loops += routines[i].in_loops;
-      if (routines[i].total > best->total)
-	best = &routines[i];
-    }
-  if ((best->total < total * DOMINANT_SHARE / 100
-       || in_loops - best->in_loops > total * MAX_LOOP_SHARE / 100)
-      && !lowering->rules->absent_is_cold)
-    best = NULL;
-  for (size_t i = 0; i < n; i++)
-    if (&routines[i] != best)
-      routines[i].own_name = NULL;
 }
 
 void
@@ -365,9 +307,8 @@ lower_choose_names (struct lowering *lowering)
       while (end < lowering->n_routines
 	     && routines[end].own_name == routines[first].own_name)
 	end++;
-      if (end - first > 1
-	  && (lowering->rules->bare_names
-	      || !name_by_file (lowering, &routines[first], end - first)))
-	keep_dominant (lowering, &routines[first], end - first);
+      if (end - first > 1 && !lowering->rules->bare_names)
+	name_by_file (lowering, &routines[first], end - first);
     }
+  lower_find_namesakes (lowering);
 }

@@ -133,10 +133,13 @@ struct routine
   const struct afdo_symbol *inline_name;
   const struct afdo_symbol *replay_name;
 
-  /* The sum of the counts of all its copies, without what they inline, and
-     the part of that which is in hot loops.  */
+  /* If others have the same OWN_NAME, its lowered tree until that is joined to
+     theirs, and the next less hot of them.  */
+  struct afdo_instance *shared_tree;
+  struct routine *next_namesake;
+
+  /* The sum of the counts of all its copies, without what they inline.  */
   uint64_t total;
-  uint64_t in_loops;
 
   /* For walks of the call graph: the number of the last one to come by, and
      what it found.  */
@@ -177,6 +180,9 @@ struct lowering
   AFDO_VEC (struct site) sites;
   AFDO_VEC (struct folding) foldings;
 
+  /* The hottest routine of each name that several share.  */
+  AFDO_VEC (struct routine *) shared_names;
+
   struct afdo_profile *lowered;
 };
 
@@ -216,10 +222,22 @@ extern bool lower_shares_discriminators (const struct release_rules *rules,
 extern const struct afdo_symbol **
 lower_unify_names (struct lowering *lowering);
 
-/* Return a new string that lists the functions of SOURCE that have counts and
-   one of NAMINGS, or NULL if there are none.  */
-extern char *lower_list_functions (const struct afdo_profile *source,
-				   unsigned namings);
+/* Find the routines of LOWERING that have the same name in the lowered profile
+   and, once their trees are finished, make one function of each set.  */
+extern void lower_find_namesakes (struct lowering *lowering);
+extern void lower_join_namesakes (struct lowering *lowering);
+
+/* Return the rules of the known release that is nearest to RELEASE.  */
+extern const struct release_rules *lower_find_rules (unsigned release);
+
+/* Return the highest count in the trees of PROFILE.  */
+extern uint64_t lower_highest_count (const struct afdo_profile *profile);
+
+/* Return the colon before the line that a symbol's FILE ends in, or NULL.  */
+extern const char *lower_line_suffix (const char *file);
+
+/* Return true if the names A and B have one stem.  */
+extern bool lower_same_stem (const char *a, const char *b);
 
 /* The steps, in order.  */
 extern void lower_gather (struct lowering *lowering);

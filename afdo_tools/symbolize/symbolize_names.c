@@ -210,12 +210,39 @@ simd_origin (const char *name, const struct debug_definition *definition,
 	    : NULL);
 }
 
+/* DWARF has no symbol for a local C++ function.  If only one function of NAMES
+   is mangled and has the identifier NAME, return its symbol.  If not, return
+   NAME.  */
+
+static const char *
+find_mangled (const struct function_names *names, const char *name)
+{
+  char *identifier = afdo_format ("%zu%s", strlen (name), name);
+  const char *found = NULL;
+  bool unique = true;
+
+  for (size_t i = 0; i < names->n_functions; i++)
+    {
+      const char *symbol = names->functions[i].name;
+
+      if (afdo_is_mangled (symbol) && strstr (symbol, identifier))
+	{
+	  unique &= !found || afdo_same_function (found, symbol);
+	  found = symbol;
+	}
+    }
+  free (identifier);
+  return found && unique ? found : name;
+}
+
 /* SIMD clones and parallel loops are made after annotation, but their symbols
    do not begin with that of their function.  If NAME is one of DEFINITION,
-   return a new string with a name that does.  If not, return NULL.  */
+   return a new string with a name that does.  If not, return NULL.  CXX is as
+   for definition_symbol.  */
 
 static char *
-name_after_origin (const char *name, const struct debug_definition *definition)
+name_after_origin (const struct function_names *names, const char *name,
+		   const struct debug_definition *definition, bool cxx)
 {
   unsigned lanes;
   const char *origin = simd_origin (name, definition, &lanes);
@@ -228,11 +255,13 @@ name_after_origin (const char *name, const struct debug_definition *definition)
   if (!loop)
     return NULL;
   origin = definition->linkage_name ?: definition->name ?: name;
+  if (cxx && !definition->external && !definition->linkage_name)
+    origin = find_mangled (names, origin);
 
   /* With LTO, DWARF may not say whose loop it is.  */
-  size_t length
-    = (afdo_find_suffix (origin, AFDO_SUFFIX_LOOP) ? afdo_stem_length (origin)
-						   : strlen (origin));
+  size_t length = (afdo_find_suffix (origin, AFDO_SUFFIX_LOOP)
+		     ? afdo_stem_length (origin)
+		     : afdo_gcc_name_length (origin));
   return afdo_format ("%.*s%s", (int) length, origin, loop);
 }
 
@@ -264,7 +293,7 @@ definition_symbol (const struct function_names *names,
 		   struct afdo_profile *profile, const char *name,
 		   const struct debug_definition *definition, bool cxx)
 {
-  char *renamed = name_after_origin (name, definition);
+  char *renamed = name_after_origin (names, name, definition, cxx);
   const struct afdo_symbol *symbol
     = placed_symbol (names, profile, renamed ?: name, definition, cxx);
 
@@ -361,6 +390,8 @@ body_apply_names (const struct body *body, const struct function_names *names)
     }
   if (is_target_clone (names, own, function->name))
     root->naming |= AFDO_TARGET_CLONE;
+  if (body->cxx && own->external && own->c_name && !own->linkage_name)
+    root->naming |= AFDO_C_LINKAGE;
   if (body->counted->symbol->versioned)
     root->naming |= AFDO_SYMBOL_VERSION;
   if (simd_origin (function->name, own, &lanes))
