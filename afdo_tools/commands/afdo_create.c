@@ -74,7 +74,7 @@ Examples:\n\
 
 enum
 {
-  OPTION_BINARY = 256,
+  OPTION_BINARY = FIRST_OPTION,
   OPTION_PROFILE,
   OPTION_GCOV,
   OPTION_SYMDIR,
@@ -88,9 +88,7 @@ enum
   OPTION_NO_CONTEXTS,
   OPTION_JOBS,
   OPTION_REPORT,
-  OPTION_QUIET,
-  OPTION_HELP,
-  OPTION_VERSION
+  OPTION_QUIET
 };
 
 static const struct option long_options[] = {
@@ -109,9 +107,7 @@ static const struct option long_options[] = {
   { "jobs", required_argument, NULL, OPTION_JOBS },
   { "report", required_argument, NULL, OPTION_REPORT },
   { "quiet", no_argument, NULL, OPTION_QUIET },
-  { "help", no_argument, NULL, OPTION_HELP },
-  { "version", no_argument, NULL, OPTION_VERSION },
-  { NULL, 0, NULL, 0 },
+  COMMON_OPTIONS,
 };
 
 /* Exit for wrong usage unless REQUEST says which profiles go where.  */
@@ -222,12 +218,8 @@ parse_arguments (struct create_request *request, int argc, char **argv)
       case OPTION_QUIET:
 	request->quiet = true;
 	break;
-      case OPTION_HELP:
-	command_help (_ (help));
-      case OPTION_VERSION:
-	command_version ();
       default:
-	command_usage_exit ();
+	command_common_option (option, help);
       }
 
   conversion->format = output_format_find (format);

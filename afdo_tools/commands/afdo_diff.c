@@ -50,14 +50,12 @@ struct request
 
 enum
 {
-  OPTION_MIN_OVERLAP = 256,
+  OPTION_MIN_OVERLAP = FIRST_OPTION,
   OPTION_BY,
   OPTION_LOWERED,
   OPTION_JSON,
   OPTION_TOP,
-  OPTION_DEMANGLE,
-  OPTION_HELP,
-  OPTION_VERSION
+  OPTION_DEMANGLE
 };
 
 static const struct option long_options[] = {
@@ -67,9 +65,7 @@ static const struct option long_options[] = {
   { "json", no_argument, NULL, OPTION_JSON },
   { "top", required_argument, NULL, OPTION_TOP },
   { "demangle", no_argument, NULL, OPTION_DEMANGLE },
-  { "help", no_argument, NULL, OPTION_HELP },
-  { "version", no_argument, NULL, OPTION_VERSION },
-  { NULL, 0, NULL, 0 },
+  COMMON_OPTIONS,
 };
 
 static void
@@ -103,12 +99,8 @@ parse_arguments (struct request *request, int argc, char **argv)
       case OPTION_DEMANGLE:
 	report->demangle = true;
 	break;
-      case OPTION_HELP:
-	command_help (_ (help));
-      case OPTION_VERSION:
-	command_version ();
       default:
-	command_usage_exit ();
+	command_common_option (option, help);
       }
 
   if (argc - optind != 2)

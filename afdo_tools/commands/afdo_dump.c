@@ -61,7 +61,7 @@ struct request
 
 enum
 {
-  OPTION_JSON = 256,
+  OPTION_JSON = FIRST_OPTION,
   OPTION_ANNOTATE,
   OPTION_HTML,
   OPTION_BINARY,
@@ -69,9 +69,7 @@ enum
   OPTION_LOWERED,
   OPTION_FUNCTION,
   OPTION_DEMANGLE,
-  OPTION_PACKETS,
-  OPTION_HELP,
-  OPTION_VERSION
+  OPTION_PACKETS
 };
 
 static const struct option long_options[] = {
@@ -84,9 +82,7 @@ static const struct option long_options[] = {
   { "function", required_argument, NULL, OPTION_FUNCTION },
   { "demangle", no_argument, NULL, OPTION_DEMANGLE },
   { "packets", optional_argument, NULL, OPTION_PACKETS },
-  { "help", no_argument, NULL, OPTION_HELP },
-  { "version", no_argument, NULL, OPTION_VERSION },
-  { NULL, 0, NULL, 0 },
+  COMMON_OPTIONS,
 };
 
 /* Exit for wrong usage unless REQUEST asks for one form of output, and has
@@ -162,12 +158,8 @@ parse_arguments (struct request *request, int argc, char **argv)
       case OPTION_PACKETS:
 	request->packets = parse_level (optarg);
 	break;
-      case OPTION_HELP:
-	command_help (_ (help));
-      case OPTION_VERSION:
-	command_version ();
       default:
-	command_usage_exit ();
+	command_common_option (option, help);
       }
 
   if (argc - optind != 1)

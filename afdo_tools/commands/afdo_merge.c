@@ -63,14 +63,12 @@ enum
 {
   /* What getopt returns for an operand, when they are taken in order.  */
   OPERAND = 1,
-  OPTION_OUTPUT_FILE = 256,
+  OPTION_OUTPUT_FILE = FIRST_OPTION,
   OPTION_WEIGHT,
   OPTION_NEWEST,
   OPTION_GCC,
   OPTION_GCOV_VERSION,
-  OPTION_JOBS,
-  OPTION_HELP,
-  OPTION_VERSION
+  OPTION_JOBS
 };
 
 static const struct option long_options[] = {
@@ -80,9 +78,7 @@ static const struct option long_options[] = {
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
   { "jobs", required_argument, NULL, OPTION_JOBS },
-  { "help", no_argument, NULL, OPTION_HELP },
-  { "version", no_argument, NULL, OPTION_VERSION },
-  { NULL, 0, NULL, 0 },
+  COMMON_OPTIONS,
 };
 
 /* Add the profile PATH to REQUEST.  WEIGHT is 0 if none was given.  */
@@ -134,12 +130,8 @@ parse_arguments (struct request *request, int argc, char **argv)
 	request->merge.jobs
 	  = command_parse_number ("--jobs", optarg, 1, AFDO_MAX_JOBS);
 	break;
-      case OPTION_HELP:
-	command_help (_ (help));
-      case OPTION_VERSION:
-	command_version ();
       default:
-	command_usage_exit ();
+	command_common_option (option, help);
       }
 
   while (optind < argc)

@@ -63,7 +63,7 @@ Examples:\n\
 
 enum
 {
-  OPTION_BINARY = 256,
+  OPTION_BINARY = FIRST_OPTION,
   OPTION_GCOV,
   OPTION_GCC,
   OPTION_DURATION,
@@ -74,9 +74,7 @@ enum
   OPTION_RATE,
   OPTION_PERF_OPTION,
   OPTION_INHERIT,
-  OPTION_DRY_RUN,
-  OPTION_HELP,
-  OPTION_VERSION
+  OPTION_DRY_RUN
 };
 
 static const char short_options[] = "+o:ap:c:qBC:D:F:G:Ngm:t:u:vz::";
@@ -99,8 +97,6 @@ static const struct option long_options[] = {
   { "perf-option", required_argument, NULL, OPTION_PERF_OPTION },
   { "dry-run", no_argument, NULL, OPTION_DRY_RUN },
   { "quiet", no_argument, NULL, 'q' },
-  { "help", no_argument, NULL, OPTION_HELP },
-  { "version", no_argument, NULL, OPTION_VERSION },
   { "inherit", no_argument, NULL, OPTION_INHERIT },
   { "no-buildid", no_argument, NULL, 'B' },
   { "cpu", required_argument, NULL, 'C' },
@@ -113,7 +109,7 @@ static const struct option long_options[] = {
   { "uid", required_argument, NULL, 'u' },
   { "verbose", no_argument, NULL, 'v' },
   { "compression-level", optional_argument, NULL, 'z' },
-  { NULL, 0, NULL, 0 },
+  COMMON_OPTIONS,
 };
 
 /* What the options have said, beyond the request.  */
@@ -243,11 +239,9 @@ parse_option (struct record_request *request, struct seen *seen, int option)
       recording->quiet = request->create.quiet = true;
       break;
     case OPTION_HELP:
-      command_help (_ (help));
     case OPTION_VERSION:
-      command_version ();
     case '?':
-      command_usage_exit ();
+      command_common_option (option, help);
     default:
       parse_perf_option (recording, seen, option);
     }

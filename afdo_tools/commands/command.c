@@ -82,29 +82,27 @@ command_finish (struct afdo_diagnostics *diag)
   return status;
 }
 
-void
-command_help (const char *help)
-{
-  fputs (help, stdout);
-  exit (command_finish (&(struct afdo_diagnostics){ 0 }));
-}
-
-void
-command_version (void)
-{
-  printf ("%s (%s) %s\n", command_name, PACKAGE_NAME, PACKAGE_VERSION);
-  command_help (
-    _ ("Copyright (C) 2026 The afdo-tools authors.\n"
-       "This is free software under the GNU General Public License,\n"
-       "version 3 or later.  It comes with no warranty.\n"));
-}
-
-void
-command_usage_exit (void)
+static void ATTRIBUTE_NORETURN
+usage_exit (void)
 {
   fprintf (stderr, _ ("Try '%s --help' for more information.\n"),
 	   command_name);
   exit (EXIT_USAGE);
+}
+
+void
+command_common_option (int option, const char *help)
+{
+  if (option == OPTION_HELP)
+    fputs (_ (help), stdout);
+  else if (option == OPTION_VERSION)
+    printf ("%s (%s) %s\n%s", command_name, PACKAGE_NAME, PACKAGE_VERSION,
+	    _ ("Copyright (C) 2026 The afdo-tools authors.\n"
+	       "This is free software under the GNU General Public License,\n"
+	       "version 3 or later.  It comes with no warranty.\n"));
+  else
+    usage_exit ();
+  exit (command_finish (&(struct afdo_diagnostics){ 0 }));
 }
 
 void
@@ -115,7 +113,7 @@ command_usage_error (const char *format, ...)
   va_start (args, format);
   console_vsay (format, args);
   va_end (args);
-  command_usage_exit ();
+  usage_exit ();
 }
 
 void

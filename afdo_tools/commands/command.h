@@ -21,6 +21,28 @@
    one dash.  */
 extern void command_start (const char *name);
 
+/* What getopt returns for the options that every command has.  A command's
+   own begin at FIRST_OPTION, and its table ends with COMMON_OPTIONS.  */
+
+enum
+{
+  OPTION_HELP = 256,
+  OPTION_VERSION,
+  FIRST_OPTION
+};
+
+/* clang-format off */
+#define COMMON_OPTIONS \
+  { "help", no_argument, NULL, OPTION_HELP }, \
+  { "version", no_argument, NULL, OPTION_VERSION }, \
+  { NULL, 0, NULL, 0 }
+/* clang-format on */
+
+/* Obey OPTION, which is one of those or else wrong, and exit.  HELP is not
+   translated yet.  */
+extern void command_common_option (int option,
+				   const char *help) ATTRIBUTE_NORETURN;
+
 /* Put the outputs in place, print and clear DIAG, and return the exit status:
    a failure if it held an error or if an output could not be written.  */
 extern int command_finish (struct afdo_diagnostics *diag);
@@ -28,14 +50,9 @@ extern int command_finish (struct afdo_diagnostics *diag);
 /* Print and clear the warnings of DIAG.  */
 extern void command_print_warnings (struct afdo_diagnostics *diag);
 
-/* Print HELP, or the version, and exit.  */
-extern void command_help (const char *help) ATTRIBUTE_NORETURN;
-extern void command_version (void) ATTRIBUTE_NORETURN;
-
-/* Exit for wrong usage, with a message or after getopt's.  */
+/* Exit for wrong usage, with a message.  */
 extern void command_usage_error (const char *format,
 				 ...) ATTRIBUTE_PRINTF_1 ATTRIBUTE_NORETURN;
-extern void command_usage_exit (void) ATTRIBUTE_NORETURN;
 
 /* Set *VALUE to TEXT, the argument of OPTION, which says what to work on.  To
    give it two values is wrong usage, since the user would expect both.  */

@@ -71,7 +71,7 @@ Examples:\n\
 
 enum
 {
-  OPTION_RECORD = 256,
+  OPTION_RECORD = FIRST_OPTION,
   OPTION_COUNTS,
   OPTION_TOTALS,
   OPTION_NO_JITTER,
@@ -85,9 +85,7 @@ enum
   OPTION_NO_TIMESTAMPS,
   OPTION_PREVIOUS_TARGET,
   OPTION_WRONG_PATH,
-  OPTION_COLLISIONS,
-  OPTION_HELP,
-  OPTION_VERSION
+  OPTION_COLLISIONS
 };
 
 static const struct option long_options[]
@@ -108,9 +106,7 @@ static const struct option long_options[]
       { "previous-target", no_argument, NULL, OPTION_PREVIOUS_TARGET },
       { "wrong-path", required_argument, NULL, OPTION_WRONG_PATH },
       { "collisions", required_argument, NULL, OPTION_COLLISIONS },
-      { "help", no_argument, NULL, OPTION_HELP },
-      { "version", no_argument, NULL, OPTION_VERSION },
-      { NULL, 0, NULL, 0 } };
+      COMMON_OPTIONS };
 
 /* The words that options take, in the order of their enumerations.  */
 static const char *const sources[]
@@ -201,12 +197,8 @@ parse_common_option (struct options *options, int option)
     settings->jitter = false;
   else if (option == OPTION_SEED)
     settings->seed = command_parse_number ("--seed", optarg, 0, UINT64_MAX);
-  else if (option == OPTION_HELP)
-    command_help (_ (help));
-  else if (option == OPTION_VERSION)
-    command_version ();
   else
-    command_usage_exit ();
+    command_common_option (option, help);
 }
 
 void

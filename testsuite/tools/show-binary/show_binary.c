@@ -216,7 +216,7 @@ main (int argc, char **argv)
     else if (option == 'j')
       jobs = command_parse_number ("-j", optarg, 1, 64);
     else
-      command_usage_exit ();
+      command_usage_error ("the options are -d and -j");
   if (argc - optind < 2)
     command_usage_error ("give a question and a binary");
 
