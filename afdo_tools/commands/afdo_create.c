@@ -42,9 +42,16 @@ up, if their counts are on one scale.\n\
                         library that --symdir has\n\
   --pid=PID,...       count only these processes, with all their threads; may\n\
                         be repeated\n\
+<<<<<<< ours
   --gcc=RELEASE       the GCC that will use the profile, 12 to 16, or the\n\
                         untested 11; the default is the one that built the\n\
                         binary\n\
+=======
+  --same-build        vouch that a binary with no build ID, rebuilt or copied\n\
+                        since the recording, has the code that ran\n\
+  --gcc=RELEASE       the GCC that will use the profile, 11 to 16; the default\n\
+                        is the one that built the binary\n\
+>>>>>>> theirs
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
                         nearest release that reads it\n\
   --format=FORMAT     gcov (the default) for GCC, llvm-text for Clang, fdata\n\
@@ -81,6 +88,7 @@ enum
   OPTION_ONLY,
   OPTION_OUTPUT_DIR,
   OPTION_PID,
+  OPTION_SAME_BUILD,
   OPTION_GCC,
   OPTION_GCOV_VERSION,
   OPTION_FORMAT,
@@ -99,6 +107,7 @@ static const struct option long_options[] = {
   { "only", required_argument, NULL, OPTION_ONLY },
   { "output-dir", required_argument, NULL, OPTION_OUTPUT_DIR },
   { "pid", required_argument, NULL, OPTION_PID },
+  { "same-build", no_argument, NULL, OPTION_SAME_BUILD },
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
   { "format", required_argument, NULL, OPTION_FORMAT },
@@ -192,6 +201,9 @@ parse_arguments (struct create_request *request, int argc, char **argv)
 	break;
       case OPTION_PID:
 	parse_pids (request, optarg);
+	break;
+      case OPTION_SAME_BUILD:
+	request->same_build = true;
 	break;
       case OPTION_GCC:
 	conversion->release = parse_release (optarg);

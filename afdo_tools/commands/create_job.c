@@ -179,6 +179,7 @@ read_captures (struct job *job)
 	.n_binaries = named != NULL,
 	.find_context = job,
 	.find_rewritten = find_rewritten,
+	.same_build = request->same_build,
 	.pids = request->pids.items,
 	.n_pids = request->pids.length };
 

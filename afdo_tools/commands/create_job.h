@@ -20,6 +20,9 @@ struct create_request
   const char *binary;
   AFDO_VEC (const char *) symbol_dirs;
 
+  /* As in struct capture_options.  */
+  bool same_build;
+
   /* If there are any, the only processes to count.  */
   AFDO_VEC (uint32_t) pids;
 

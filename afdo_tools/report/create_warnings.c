@@ -163,17 +163,6 @@ mismatch_share (const struct create_outcome *outcome)
   return outside + (1 - outside) * outcome->impossible_share;
 }
 
-/* Return true if IMAGE is a kernel or one of its modules.  */
-
-static bool
-is_kernel (const struct elf_image *image)
-{
-  size_t n;
-
-  return elf_image_type (image) == ET_REL
-	 || (int64_t) elf_image_code_segments (image, &n)->address < 0;
-}
-
 /* Fail if no build ID vouches for the binary of OUTCOME, and its samples show
    that another build ran.  A kernel patches itself, so it may fit less.  */
 
@@ -184,8 +173,8 @@ check_fit (const struct create_outcome *outcome, struct afdo_diagnostics *diag)
   double mismatch = mismatch_share (outcome) + outcome->misaligned_share;
 
   return !binary->unproven
-	 || mismatch
-	      <= (is_kernel (binary->image) ? NOTABLE_SHARE : SUSPECT_SHARE)
+	 || mismatch <= (elf_image_is_kernel (binary->image) ? NOTABLE_SHARE
+							     : SUSPECT_SHARE)
 	 || mismatch * binary->items < SUSPECT_SAMPLES
 	 || afdo_fail (
 	   diag,
@@ -206,7 +195,7 @@ warn_of_doubts (const struct create_outcome *outcome,
   double mismatch = mismatch_share (outcome);
 
   if (mismatch > NOTABLE_SHARE && binary->source->evidence == EVIDENCE_TRACE
-      && is_kernel (binary->image))
+      && elf_image_is_kernel (binary->image))
     afdo_warn (
       diag,
       _ ("%s: %.0f%% of its trace does not fit its code, which the "

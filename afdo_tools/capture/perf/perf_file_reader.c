@@ -46,6 +46,7 @@ enum feature
   FEATURE_HOSTNAME = 3,
   FEATURE_OSRELEASE = 4,
   FEATURE_ARCH = 6,
+  FEATURE_CPUID = 9,
   FEATURE_EVENT_DESC = 12,
   FEATURE_PMU_MAPPINGS = 16,
   FEATURE_DIR_FORMAT = 24,
@@ -237,6 +238,18 @@ read_host_name (struct perf_file *file, struct afdo_cursor *section)
   free (name);
 }
 
+/* Note in FILE whether SECTION has the MIDR of a Cortex-A53, of any revision.
+ */
+
+static void
+read_cpuid (struct perf_file *file, struct afdo_cursor *section)
+{
+  char *text = take_text (section, afdo_cursor_u32 (section));
+
+  file->cortex_a53 = (strtoull (text, NULL, 16) & 0xff00fff0) == 0x4100d030;
+  free (text);
+}
+
 /* Give NAME, a new string, to EVENT, which may be NULL.  */
 
 static void
@@ -303,6 +316,7 @@ find_feature_reader (uint64_t feature)
 	[FEATURE_OSRELEASE] = read_kernel_release,
 	[FEATURE_HOSTNAME] = read_host_name,
 	[FEATURE_ARCH] = read_arch,
+	[FEATURE_CPUID] = read_cpuid,
 	[FEATURE_EVENT_DESC] = read_event_names,
 	[FEATURE_PMU_MAPPINGS] = read_pmus,
 	[FEATURE_DIR_FORMAT] = read_directory_format };

@@ -82,6 +82,9 @@ struct perf_file
   /* The EM_* machine that it was recorded on, or 0.  */
   unsigned machine;
 
+  /* True if it says that the processor was a Cortex-A53.  */
+  bool cortex_a53;
+
   /* True if it names another host than this one.  */
   bool remote;
 

@@ -160,6 +160,7 @@ finish (const struct perf_reader *reader)
 	? MAX (reader->lost_records, reader->lost_samples)
 	: afdo_saturating_add (reader->lost_records, reader->lost_samples);
   session->machine = reader->file.machine;
+  session->cortex_a53 = reader->file.cortex_a53;
   session->remote = reader->file.remote;
   if (!reader->file.has_parts)
     session->counters[COUNTER_BYTES] = input->size;

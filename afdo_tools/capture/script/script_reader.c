@@ -179,8 +179,6 @@ check_places (const struct script_reader *reader,
 static void
 start_reader (struct script_reader *reader, struct capture_session *session)
 {
-  size_t n;
-
   *reader = (struct script_reader){ .session = session,
 				    .events = script_events_new (),
 				    .paths = script_paths_new () };
@@ -191,7 +189,7 @@ start_reader (struct script_reader *reader, struct capture_session *session)
   reader->image = reader->finder.image = image;
   reader->real_path = lrealpath (elf_image_path (image));
   reader->is_kernel
-    = elf_image_code_segments (image, &n)->address >= KERNEL_HALF;
+    = elf_image_is_kernel (image) && elf_image_type (image) != ET_REL;
   reader->is_movable = reader->is_kernel || elf_image_type (image) != ET_EXEC;
 }
 
