@@ -70,6 +70,9 @@ struct debug_definition
   bool c_name;
 };
 
+/* An old name, which fingerprint_rows.c still uses.  */
+#define start_in_doubt start_uncertain
+
 #define DEBUG_NO_SCOPE UINT32_MAX
 
 /* A function's own body, or a body that was inlined into it.  */
@@ -97,7 +100,7 @@ struct debug_scope
 
   /* True if the line of DEFINITION is a guess that may be one off, as for a
      lambda under -g1.  */
-  bool start_in_doubt;
+  bool start_uncertain;
 };
 
 /* A row of the line table, with the scope that it belongs to.  */

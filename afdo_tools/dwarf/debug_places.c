@@ -83,7 +83,7 @@ debug_supply_places (struct debug_reader *reader)
       lower_place (&scopes[scope->parent],
 		   scopes[scope->parent].definition->file, scope->call_line);
   AFDO_VEC_FOR_EACH (scope, reader->scopes)
-    scope->start_in_doubt
+    scope->start_uncertain
       = (scope->definition != scopes->definition && lacks_start (scope)
 	 && !(scope->definition->artificial
 	      && begins_at_call (reader, scope)));
@@ -93,7 +93,7 @@ debug_supply_places (struct debug_reader *reader)
     {
       struct definition *definition = (struct definition *) scope->definition;
 
-      if (scope->start_in_doubt && definition->several_lines
+      if (scope->start_uncertain && definition->several_lines
 	  && definition->public.line > 1)
 	{
 	  definition->public.line--;
@@ -145,7 +145,7 @@ debug_judge_places (const struct debug_reader *reader,
     }
 
   AFDO_VEC_FOR_EACH (scope, reader->scopes)
-    if (scope->start_in_doubt)
+    if (scope->start_uncertain)
       {
 	afdo_warn (
 	  reader->diag,

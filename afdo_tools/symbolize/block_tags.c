@@ -56,7 +56,7 @@ struct tag
   uint64_t key;
 
   /* How many pieces of code were merged here, or 0.  */
-  uint64_t ways;
+  uint64_t n_merged;
 
   /* How many executions one stands for.  */
   uint64_t times;
@@ -77,7 +77,7 @@ read_address (const struct reader *reader, struct afdo_cursor *cursor)
 static bool
 next_tag (struct afdo_cursor *cursor, struct tag *tag)
 {
-  tag->ways = 0;
+  tag->n_merged = 0;
   tag->times = 1;
   for (;;)
     {
@@ -90,7 +90,7 @@ next_tag (struct afdo_cursor *cursor, struct tag *tag)
       if (tag->kind == AFDO_TAG_KEY)
 	tag->key = afdo_cursor_u64 (cursor);
       else if (tag->kind == AFDO_TAG_SHARED)
-	tag->ways = tag->index;
+	tag->n_merged = tag->index;
       else if (tag->kind == AFDO_TAG_TIMES)
 	tag->times = tag->index;
       else
@@ -266,8 +266,8 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
 
       slot->seen = true;
       afdo_count_add (
-	tag->ways ? &slot->share : &slot->count,
-	afdo_count_scale (count, tag->times, MAX (tag->ways, 1)));
+	tag->n_merged ? &slot->share : &slot->count,
+	afdo_count_scale (count, tag->times, MAX (tag->n_merged, 1)));
       graph->state = MAX (graph->state,
 			  count ? AFDO_GRAPH_RAN : AFDO_GRAPH_NEVER_EXECUTED);
     }

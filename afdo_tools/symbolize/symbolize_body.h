@@ -8,31 +8,33 @@
 #ifndef AFDO_SYMBOLIZE_BODY_H
 #define AFDO_SYMBOLIZE_BODY_H
 
+#include <assert.h>
+
 #include "dwarf/debug_info.h"
 #include "infer/block_counts.h"
 #include "profile/source_profile.h"
 
-/* What a sighting says about its position, best first.  */
+/* What an occurrence says about its position, best first.  */
 
-enum sighting_kind
+enum occurrence_kind
 {
   /* A statement marker: the statement begins each time control passes.  */
-  SIGHTING_MARKER,
+  OCCURRENCE_MARKER,
 
   /* A branch or a call, which optimization copies but hardly ever moves.  */
-  SIGHTING_FIXED,
+  OCCURRENCE_FIXED,
 
   /* Any other instruction.  It may have been hoisted, sunk or speculated.  */
-  SIGHTING_LOOSE,
+  OCCURRENCE_LOOSE,
 
   /* Code that a row of an earlier block runs on into.  It has either that
      row's position or none.  */
-  SIGHTING_CARRIED
+  OCCURRENCE_CARRIED
 };
 
 /* A trace of a source position in one machine block.  */
 
-struct sighting
+struct occurrence
 {
   uint32_t scope;
   struct afdo_position position;
@@ -43,7 +45,7 @@ struct sighting
 
   uint32_t block;
 
-  /* Numbers the sightings in the order of the code.  */
+  /* Numbers the occurrences in the order of the code.  */
   uint32_t serial;
 
   /* The executions of the position that it stands for.  */
@@ -52,7 +54,7 @@ struct sighting
   /* The multiple of 65,536 lines that POSITION has no room for.  */
   uint16_t wraps;
 
-  /* An enum sighting_kind.  */
+  /* An enum occurrence_kind.  */
   uint8_t kind;
 
   /* True for a marker on the edge that falls out of the block.  */
@@ -86,7 +88,7 @@ struct sighting
   bool inlined_call;
 };
 
-/* What the sightings of one position come to.  */
+/* What the occurrences of one position come to.  */
 
 struct statement
 {
@@ -95,14 +97,14 @@ struct statement
   uint64_t count;
 
   /* Its first marker, or NULL.  */
-  const struct sighting *marker;
+  const struct occurrence *marker;
 
   /* True if it has a branch, and if it has that or a call.  */
   bool has_branch;
   bool fixed;
 
   /* True if COUNT is a poor guide to how often its block ran.  */
-  bool doubtful;
+  bool unreliable;
 };
 
 /* The last marker of one scope in a block.  */
@@ -114,14 +116,14 @@ struct closing_marker
   uint32_t column;
   uint64_t address;
 
-  /* Its sighting, until those are sorted.  */
-  uint32_t sighting;
+  /* Its occurrence, until those are sorted.  */
+  uint32_t occurrence;
 };
 
 /* What is known of a block besides its count.  Each "first" starts a run that
    ends at the next block's.  */
 
-struct block_facts
+struct block_info
 {
   /* Indices into the function's edges, and the body's IN_EDGES and
      CLOSING_MARKERS.  */
@@ -135,7 +137,7 @@ struct block_facts
   /* If not, true once a position has been found to own it.  */
   bool claimed;
 
-  /* The count of the edges into it from blocks that have other ways out.  */
+  /* The count of the edges into it from blocks that have other successors.  */
   uint64_t critical_count;
 
   /* Its place in the body's ORDER.  An edge to a block that is no later there
@@ -145,8 +147,8 @@ struct block_facts
   /* If it is in a small loop with no calls, the count of that loop's top.  */
   uint64_t tight_loop_count;
 
-  /* The serial number of its first sighting.  */
-  uint32_t first_sighting;
+  /* The serial number of its first occurrence.  */
+  uint32_t first_occurrence;
 
   /* If its branch has lost its position, a row elsewhere that has it.  */
   const struct debug_row *restored_test;
@@ -163,7 +165,7 @@ struct block_facts
 
 /* Where a block is among the loops.  A loop goes by the block at its top.  */
 
-struct loop_facts
+struct loop_info
 {
   /* The innermost loop around the block, other than its own, or NO_LOOP.  */
   uint32_t outer;
@@ -211,7 +213,7 @@ struct passage
   bool sequential;
 };
 
-struct scope_facts
+struct scope_info
 {
   struct afdo_instance *instance;
 
@@ -274,7 +276,7 @@ struct body
   const struct debug_row *closing_row;
 
   /* By block, with one more at the end.  */
-  AFDO_VEC (struct block_facts) blocks;
+  AFDO_VEC (struct block_info) blocks;
 
   /* Indices of edges, sorted by the block that they lead to.  */
   AFDO_VEC (uint32_t) in_edges;
@@ -283,16 +285,16 @@ struct body
   AFDO_VEC (uint32_t) order;
 
   /* By block, or empty until they are needed.  */
-  AFDO_VEC (struct loop_facts) loops;
+  AFDO_VEC (struct loop_info) loops;
 
   /* The bodies of the vector loops that ran and have no markers.  */
   AFDO_VEC (struct line_range) vector_loops;
 
-  AFDO_VEC (struct scope_facts) scopes;
+  AFDO_VEC (struct scope_info) scopes;
   AFDO_VEC (struct closing_marker) closing_markers;
 
   /* Sorted by scope, position, kind, column, copy and block.  */
-  AFDO_VEC (struct sighting) sightings;
+  AFDO_VEC (struct occurrence) occurrences;
 
   /* Sorted by scope and position.  */
   AFDO_VEC (struct statement) statements;
@@ -301,15 +303,15 @@ struct body
 static inline uint32_t
 body_n_out_edges (const struct body *body, uint32_t block)
 {
-  const struct block_facts *facts = &body->blocks.items[block];
-  return facts[1].first_out - facts[0].first_out;
+  const struct block_info *info = &body->blocks.items[block];
+  return info[1].first_out - info[0].first_out;
 }
 
 static inline uint32_t
 body_n_in_edges (const struct body *body, uint32_t block)
 {
-  const struct block_facts *facts = &body->blocks.items[block];
-  return facts[1].first_in - facts[0].first_in;
+  const struct block_info *info = &body->blocks.items[block];
+  return info[1].first_in - info[0].first_in;
 }
 
 static inline bool
@@ -318,25 +320,25 @@ body_is_marked (const struct body *body, uint32_t scope)
   return body->scopes.items[scope].marked;
 }
 
-/* Return true if one of the sightings from FIRST up to END seems to be where
+/* Return true if one of the occurrences from FIRST up to END seems to be where
    its source is.  */
 
 static inline bool
-any_in_place (const struct sighting *first, const struct sighting *end)
+any_in_place (const struct occurrence *first, const struct occurrence *end)
 {
   for (; first < end; first++)
-    if (first->kind != SIGHTING_CARRIED && !first->hoisted)
+    if (first->kind != OCCURRENCE_CARRIED && !first->hoisted)
       return true;
   return false;
 }
 
-/* Return true if the sightings from FIRST up to END, which have one offset,
+/* Return true if the occurrences from FIRST up to END, which have one offset,
    are of lines that are too far apart for GCC to tell.  */
 
 static inline bool
-lines_collide (const struct sighting *first, const struct sighting *end)
+lines_collide (const struct occurrence *first, const struct occurrence *end)
 {
-  for (const struct sighting *other = first + 1; other < end; other++)
+  for (const struct occurrence *other = first + 1; other < end; other++)
     if (other->wraps != first->wraps)
       return true;
   return false;
@@ -404,7 +406,7 @@ extern void body_study_graph (struct body *body);
 extern void body_free (struct body *body);
 
 /* Return a new array that gives, for each block of BODY, the first of the
-   blocks that the shape of the graph makes run equally often.  */
+   blocks that the CFG makes run equally often.  */
 extern uint32_t *body_find_classes (const struct body *body);
 
 /* Return the innermost scope of BODY that holds both A and B.  */
@@ -438,8 +440,8 @@ extern bool body_is_fortran (const struct body *body, uint32_t scope,
    of a switch with a wrong position.  Its loops are known.  */
 extern void body_study_branches (struct body *body);
 
-/* Move those of its sorted sightings that give a variable its final value back
-   into their loops.  */
+/* Move those of its sorted occurrences that give a variable its final value
+   back into their loops.  */
 extern void body_undo_final_values (struct body *body);
 
 /* Return the row of the branch that ends BLOCK of BODY, or NULL.  */
@@ -481,46 +483,47 @@ extern bool body_is_hoisted (const struct body *body, uint32_t block,
 extern uint64_t body_count_passes (const struct body *body,
 				   struct passage *passage);
 
-/* Likewise for the sightings from FIRST up to END, which have no markers.  Set
- *SEQUENTIAL if some of them follow one another.  */
+/* Likewise for the occurrences from FIRST up to END, which have no markers.
+   If some of them follow one another, set *SEQUENTIAL.  */
 extern uint64_t body_count_unmarked (const struct body *body,
-				     const struct sighting *first,
-				     const struct sighting *end,
+				     const struct occurrence *first,
+				     const struct occurrence *end,
 				     bool *sequential);
 
 /* Fill in the rest of BODY, whose scopes have their owners.  */
-extern void body_find_sightings (struct body *body);
+extern void body_find_occurrences (struct body *body);
 
-/* Add a sighting of KIND in BLOCK of BODY, worth COUNT, for the call that
+/* Add an occurrence of KIND in BLOCK of BODY, worth COUNT, for the call that
    SCOPE has replaced.  */
-extern struct sighting *body_add_inlined_call (struct body *body,
-					       uint32_t scope,
-					       enum sighting_kind kind,
-					       uint32_t block, uint64_t count);
+extern struct occurrence *body_add_inlined_call (struct body *body,
+						 uint32_t scope,
+						 enum occurrence_kind kind,
+						 uint32_t block,
+						 uint64_t count);
 
 /* Count the entries of its inlined scopes that have no entry marker, from its
-   sorted sightings, and add their calls to those.  */
+   sorted occurrences, and add their calls to those.  */
 extern void body_count_entries (struct body *body);
 
-/* Sort its sightings by scope, position, kind and column.  */
-extern void body_sort_sightings (struct body *body);
+/* Sort its occurrences by scope, position, kind and column.  */
+extern void body_sort_occurrences (struct body *body);
 
-/* Return how often the position of the sightings from FIRST up to END ran.
+/* Return how often the position of the occurrences from FIRST up to END ran.
    They are all those of BODY with one position, kind and column.  Set
    *SEQUENTIAL if some of them follow one another, so that they are not just
    copies of one piece of source.  */
 extern uint64_t body_count_piece (const struct body *body,
-				  const struct sighting *first,
-				  const struct sighting *end,
+				  const struct occurrence *first,
+				  const struct occurrence *end,
 				  bool *sequential);
 
-/* Return the end of the piece of BODY that begins with sighting FIRST.  */
-extern const struct sighting *body_piece_end (const struct body *body,
-					      const struct sighting *first);
+/* Return the end of the piece of BODY that begins with occurrence FIRST.  */
+extern const struct occurrence *
+body_piece_end (const struct body *body, const struct occurrence *first);
 
-/* Likewise for the line that begins with sighting FIRST.  */
-extern const struct sighting *body_line_end (const struct body *body,
-					     const struct sighting *first);
+/* Likewise for the line that begins with occurrence FIRST.  */
+extern const struct occurrence *body_line_end (const struct body *body,
+					       const struct occurrence *first);
 
 /* Add the counts of BODY's positions to its scopes' instances.  */
 extern void body_count_positions (struct body *body);
@@ -533,5 +536,9 @@ extern void body_count_lines (const struct body *body);
    count that its lines must be given, or 0.  */
 extern void body_allow_for_shift (const struct body *body, uint32_t scope,
 				  uint64_t floor);
+
+/* Old names, which symbolize.c still uses.  */
+#define scope_facts scope_info
+#define body_find_sightings body_find_occurrences
 
 #endif /* AFDO_SYMBOLIZE_BODY_H */

@@ -200,7 +200,7 @@ find_switch (struct body *body, uint32_t start, const struct debug_row *branch,
      even in a tight loop.  */
   while (length > 0)
     {
-      struct block_facts *block = &body->blocks.items[run[--length]];
+      struct block_info *block = &body->blocks.items[run[--length]];
 
       block->select_line = first_arm - 2;
       block->tight_loop_count = 0;

@@ -66,23 +66,23 @@ count_arrivals (const struct body *body, const struct passage *passage,
   return arrivals;
 }
 
-/* Return how poor a sign of an entry SIGHTING is.  */
+/* Return how poor a sign of an entry OCCURRENCE is.  */
 
 static unsigned
-weakness (const struct sighting *sighting)
+weakness (const struct occurrence *occurrence)
 {
-  return 2 * MAX (sighting->kind, SIGHTING_FIXED) + sighting->hoisted;
+  return 2 * MAX (occurrence->kind, OCCURRENCE_FIXED) + occurrence->hoisted;
 }
 
-/* Return the one of BODY's sightings from FIRST up to END that is the best and
-   earliest sign of an entry, or NULL.  */
+/* Return the one of BODY's occurrences from FIRST up to END that is the best
+   and earliest sign of an entry, or NULL.  */
 
-static const struct sighting *
-find_entry (const struct body *body, const struct sighting *first,
-	    const struct sighting *end)
+static const struct occurrence *
+find_entry (const struct body *body, const struct occurrence *first,
+	    const struct occurrence *end)
 {
-  const struct block_facts *blocks = body->blocks.items;
-  const struct sighting *entry = NULL;
+  const struct block_info *blocks = body->blocks.items;
+  const struct occurrence *entry = NULL;
 
   for (; first < end; first++)
     if (!first->on_edge
@@ -95,20 +95,21 @@ find_entry (const struct body *body, const struct sighting *first,
   return entry;
 }
 
-/* Set the head of SCOPE of BODY from the sightings from FIRST up to END, which
-   are all those in it and in the scopes within it, and add its call.  */
+/* Set the head of SCOPE of BODY from the occurrences from FIRST up to END,
+   which are all those in it and in the scopes within it, and add its call.  */
 
 static void
 count_scope_entries (struct body *body, uint32_t scope,
-		     const struct sighting *first, const struct sighting *end)
+		     const struct occurrence *first,
+		     const struct occurrence *end)
 {
-  const struct sighting *found = find_entry (body, first, end);
+  const struct occurrence *found = find_entry (body, first, end);
   if (!found)
     return;
 
-  struct sighting entry = *found;
+  struct occurrence entry = *found;
   struct passage passage = { 0 };
-  bool loose = entry.kind > SIGHTING_FIXED;
+  bool loose = entry.kind > OCCURRENCE_FIXED;
 
   for (; first < end; first++)
     if (weakness (first) == weakness (&entry) && !first->on_edge
@@ -123,8 +124,9 @@ count_scope_entries (struct body *body, uint32_t scope,
   head = MIN (head, count_arrivals (body, &passage, scope));
   AFDO_VEC_FREE (passage.blocks);
 
-  struct sighting *call = body_add_inlined_call (
-    body, scope, loose ? SIGHTING_LOOSE : SIGHTING_FIXED, entry.block, head);
+  struct occurrence *call = body_add_inlined_call (
+    body, scope, loose ? OCCURRENCE_LOOSE : OCCURRENCE_FIXED, entry.block,
+    head);
   call->hoisted = entry.hoisted;
   body->scopes.items[scope].head = head;
 }
@@ -132,12 +134,12 @@ count_scope_entries (struct body *body, uint32_t scope,
 void
 body_count_entries (struct body *body)
 {
-  size_t n_sorted = body->sightings.length, first = 0;
+  size_t n_sorted = body->occurrences.length, first = 0;
 
   for (uint32_t i = 1; i < body->scopes.length; i++)
     {
-      const struct scope_facts *scope = &body->scopes.items[i];
-      const struct sighting *sightings = body->sightings.items;
+      const struct scope_info *scope = &body->scopes.items[i];
+      const struct occurrence *occurrences = body->occurrences.items;
       if (scope->owner != i
 	  || (body->has_markers && scope->entry_column != UINT32_MAX))
 	continue;
@@ -147,15 +149,15 @@ body_count_entries (struct body *body)
       while (next < body->scopes.length
 	     && body->debug->scopes[next].parent >= i)
 	next++;
-      while (first < n_sorted && sightings[first].scope < i)
+      while (first < n_sorted && occurrences[first].scope < i)
 	first++;
 
       size_t end = first;
-      while (end < n_sorted && sightings[end].scope < next)
+      while (end < n_sorted && occurrences[end].scope < next)
 	end++;
       if (end > first)
-	count_scope_entries (body, i, sightings + first, sightings + end);
+	count_scope_entries (body, i, occurrences + first, occurrences + end);
     }
-  if (body->sightings.length > n_sorted)
-    body_sort_sightings (body);
+  if (body->occurrences.length > n_sorted)
+    body_sort_occurrences (body);
 }

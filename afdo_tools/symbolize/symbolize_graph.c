@@ -1,4 +1,4 @@
-/* The shape of a function's machine blocks.
+/* The CFG of a function's machine blocks.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -26,10 +26,12 @@ index_edges (struct body *body)
   body->blocks.length = n_blocks + 1;
   body->in_edges.length = counted->edges.length;
 
-  struct block_facts *blocks = body->blocks.items;
+  struct block_info *blocks = body->blocks.items;
   memset (blocks, 0, (n_blocks + 1) * sizeof *blocks);
   AFDO_VEC_FOR_EACH (edge, counted->edges)
     {
+      assert (edge->from < n_blocks && edge->to < n_blocks);
+      assert (edge == counted->edges.items || edge[-1].from <= edge->from);
       blocks[edge->from + 1].first_out++;
       blocks[edge->to].first_in++;
     }
@@ -56,6 +58,7 @@ order_blocks (struct body *body)
   /* By block: one more than the number of edges followed, or 0.  */
   uint32_t *progress = XCNEWVEC (uint32_t, n_blocks + 1);
 
+  assert (n_blocks == 0 || body->counted->entry_block < n_blocks);
   body->order.length = 0;
   AFDO_VEC_RESERVE (body->order, n_blocks);
   body->order.length = n_blocks;
@@ -144,7 +147,7 @@ mark_tight_loop (struct body *body, const struct counted_edge *back_edge)
   uint64_t count = body->counted->blocks.items[back_edge->to].count;
   for (uint32_t i = 0; i < size; i++)
     {
-      struct block_facts *block = &body->blocks.items[loop[i]];
+      struct block_info *block = &body->blocks.items[loop[i]];
       block->tight_loop_count = MAX (block->tight_loop_count, count);
     }
 }
@@ -170,7 +173,7 @@ body_free (struct body *body)
   AFDO_VEC_FREE (body->vector_loops);
   AFDO_VEC_FREE (body->scopes);
   AFDO_VEC_FREE (body->closing_markers);
-  AFDO_VEC_FREE (body->sightings);
+  AFDO_VEC_FREE (body->occurrences);
   AFDO_VEC_FREE (body->statements);
 }
 

@@ -83,47 +83,48 @@ find_member (const struct line_builder *builder, uint32_t block)
 }
 
 /* Note that BUILDER's line has SHARE of a statement in the block of
-   SIGHTING.  */
+   OCCURRENCE.  */
 
 static void
-add_member (struct line_builder *builder, const struct sighting *sighting,
+add_member (struct line_builder *builder, const struct occurrence *occurrence,
 	    float share)
 {
   struct line_model *model = builder->model;
-  struct line_member *member = find_member (builder, sighting->block);
+  struct line_member *member = find_member (builder, occurrence->block);
 
   if (!member)
     {
       AFDO_VEC_PUSH (model->members,
 		     (struct line_member){ .line = model->lines.length,
-					   .block = sighting->block });
-      builder->member_of_block[sighting->block] = model->members.length;
+					   .block = occurrence->block });
+      builder->member_of_block[occurrence->block] = model->members.length;
       member = &AFDO_VEC_LAST (model->members);
     }
   member->share = MAX (member->share, share);
-  member->sure |= sighting->kind != SIGHTING_MARKER && !sighting->inlined_call;
-  builder->line.has_branch |= sighting->branch;
-  builder->line.repeats |= sighting->repeated;
+  member->sure
+    |= occurrence->kind != OCCURRENCE_MARKER && !occurrence->inlined_call;
+  builder->line.has_branch |= occurrence->branch;
+  builder->line.repeats |= occurrence->repeated;
 }
 
 /* Add the markers, branches or calls from FIRST up to END to BUILDER.  */
 
 static void
-add_firm_piece (struct line_builder *builder, const struct sighting *first,
-		const struct sighting *end)
+add_firm_piece (struct line_builder *builder, const struct occurrence *first,
+		const struct occurrence *end)
 {
   const struct body *body = builder->model->body;
   bool sequential;
   uint64_t count = body_count_piece (body, first, end, &sequential);
 
   builder->firm = true;
-  if (first->kind == SIGHTING_MARKER)
+  if (first->kind == OCCURRENCE_MARKER)
     builder->macro |= sequential;
   bool copies = !sequential && !builder->macro;
   if (copies)
     add_candidate (&builder->line, count);
 
-  if (first->kind == SIGHTING_FIXED && !first->branch && !first->inlined_call
+  if (first->kind == OCCURRENCE_FIXED && !first->branch && !first->inlined_call
       && copies && count < builder->start_count)
     builder->line.arm_count = MAX (builder->line.arm_count, count);
 
@@ -136,65 +137,69 @@ add_firm_piece (struct line_builder *builder, const struct sighting *first,
       builder->start_count = count;
     }
 
-  for (const struct sighting *sighting = first; sighting < end; sighting++)
+  for (const struct occurrence *occurrence = first; occurrence < end;
+       occurrence++)
     {
-      uint64_t here = body->counted->blocks.items[sighting->block].count;
+      uint64_t here = body->counted->blocks.items[occurrence->block].count;
 
       if (!copies)
-	add_candidate (&builder->line, sighting->count);
-      if (!sighting->on_edge && !sighting->empty)
-	add_member (builder, sighting,
+	add_candidate (&builder->line, occurrence->count);
+      if (!occurrence->on_edge && !occurrence->empty)
+	add_member (builder, occurrence,
 		    copies && count != 0 ? (float) here / count : 1);
     }
 }
 
-/* Add SIGHTING, of code that may have been moved, to BUILDER.  */
+/* Add OCCURRENCE, of code that may have been moved, to BUILDER.  */
 
 static void
-add_loose_sighting (struct line_builder *builder,
-		    const struct sighting *sighting)
+add_loose_occurrence (struct line_builder *builder,
+		      const struct occurrence *occurrence)
 {
   const struct body *body = builder->model->body;
-  struct line_member *member = find_member (builder, sighting->block);
+  struct line_member *member = find_member (builder, occurrence->block);
   bool alone
-    = !body->blocks.items[sighting->block].anchored && !sighting->hoisted;
+    = !body->blocks.items[occurrence->block].anchored && !occurrence->hoisted;
   bool branches = builder->line.has_branch;
 
   /* What comes first after the line's branch is one of its arms.  */
-  if (branches && body_n_in_edges (body, sighting->block) == 1
-      && sighting->serial == body->blocks.items[sighting->block].first_sighting
-      && find_member (builder, body_in_edge (body, sighting->block, 0)->from))
+  if (branches && body_n_in_edges (body, occurrence->block) == 1
+      && occurrence->serial
+	   == body->blocks.items[occurrence->block].first_occurrence
+      && find_member (builder,
+		      body_in_edge (body, occurrence->block, 0)->from))
     alone = true;
 
   /* A branch with no position may have made a plain statement seem firm.  */
-  bool busiest = (!body_is_marked (body, sighting->scope) && !sighting->hoisted
-		  && sighting->count / 2 > builder->line.candidates[0]);
+  bool busiest
+    = (!body_is_marked (body, occurrence->scope) && !occurrence->hoisted
+       && occurrence->count / 2 > builder->line.candidates[0]);
 
   if (member)
-    add_member (builder, sighting, member->share);
-  else if (sighting->kind == SIGHTING_CARRIED
-	     ? branches && (alone || sighting->branch)
+    add_member (builder, occurrence, member->share);
+  else if (occurrence->kind == OCCURRENCE_CARRIED
+	     ? branches && (alone || occurrence->branch)
 	     : busiest || (alone && (branches || !builder->firm)))
     {
-      add_candidate (&builder->line, sighting->count);
-      add_member (builder, sighting, 1);
+      add_candidate (&builder->line, occurrence->count);
+      add_member (builder, occurrence, 1);
     }
 }
 
-/* Add the sightings from FIRST up to END to BUILDER.  They are all those of a
-   line with no marker, branch or call, which is one block to GCC wherever its
-   code has gone.  */
+/* Add the occurrences from FIRST up to END to BUILDER.  They are all those of
+   a line with no marker, branch or call, which is one block to GCC wherever
+   its code has gone.  */
 
 static void
-add_plain_line (struct line_builder *builder, const struct sighting *first,
-		const struct sighting *end)
+add_plain_line (struct line_builder *builder, const struct occurrence *first,
+		const struct occurrence *end)
 {
   const struct body *body = builder->model->body;
   bool sequential = false;
   uint64_t count = body_count_unmarked (body, first, end, &sequential);
 
   for (; first < end; first++)
-    if (first->kind == SIGHTING_LOOSE && !first->hoisted)
+    if (first->kind == OCCURRENCE_LOOSE && !first->hoisted)
       {
 	uint64_t here = body->counted->blocks.items[first->block].count;
 
@@ -203,11 +208,11 @@ add_plain_line (struct line_builder *builder, const struct sighting *first,
       }
 }
 
-/* Return true if the sightings from FIRST up to END are only markers, and may
-   have missed executions.  */
+/* Return true if the occurrences from FIRST up to END are only markers, and
+   may have missed executions.  */
 
 static bool
-is_unreliable (const struct sighting *first, const struct sighting *end)
+is_unreliable (const struct occurrence *first, const struct occurrence *end)
 {
   bool leaky = false;
 
@@ -215,7 +220,7 @@ is_unreliable (const struct sighting *first, const struct sighting *end)
     return true;
   for (; first < end; first++)
     {
-      if (first->kind < SIGHTING_CARRIED && first->kind != SIGHTING_MARKER)
+      if (first->kind < OCCURRENCE_CARRIED && first->kind != OCCURRENCE_MARKER)
 	return false;
       leaky |= first->leaky;
     }
@@ -223,38 +228,38 @@ is_unreliable (const struct sighting *first, const struct sighting *end)
 }
 
 /* Return the count of the vector loop of BODY that may hold the line of
-   SIGHTING, or 0.  */
+   OCCURRENCE, or 0.  */
 
 static uint64_t
-vector_count (const struct body *body, const struct sighting *sighting)
+vector_count (const struct body *body, const struct occurrence *occurrence)
 {
-  uint32_t start = body->debug->scopes[sighting->scope].definition->line;
+  uint32_t start = body->debug->scopes[occurrence->scope].definition->line;
 
-  return body_vector_count (body, sighting->scope,
-			    start + sighting->position.line);
+  return body_vector_count (body, occurrence->scope,
+			    start + occurrence->position.line);
 }
 
-/* Return the least count to give the line whose sightings in BODY go from
+/* Return the least count to give the line whose occurrences in BODY go from
    FIRST up to END.  GCC 12 divides by zero when it vectorizes a loop in which
    a block has a count of 0, or none.  */
 
 static uint64_t
-tight_loop_floor (const struct body *body, const struct sighting *first,
-		  const struct sighting *end)
+tight_loop_floor (const struct body *body, const struct occurrence *first,
+		  const struct occurrence *end)
 {
   uint64_t count = vector_count (body, first);
 
   for (; first < end; first++)
-    if (first->kind != SIGHTING_CARRIED)
+    if (first->kind != OCCURRENCE_CARRIED)
       count = MAX (count, body->blocks.items[first->block].tight_loop_count);
   return (count + TIGHT_LOOP_FLOOR - 1) / TIGHT_LOOP_FLOOR;
 }
 
-/* Add the line whose sightings go from FIRST up to END to MODEL.  */
+/* Add the line whose occurrences go from FIRST up to END to MODEL.  */
 
 static void
-add_line (struct line_model *model, const struct sighting *first,
-	  const struct sighting *end, uint32_t *member_of_block)
+add_line (struct line_model *model, const struct occurrence *first,
+	  const struct occurrence *end, uint32_t *member_of_block)
 {
   struct line_builder builder = {
     .model = model,
@@ -266,18 +271,20 @@ add_line (struct line_model *model, const struct sighting *first,
   };
   struct model_line *line = &builder.line;
 
-  for (const struct sighting *piece = first, *next; piece < end; piece = next)
+  for (const struct occurrence *piece = first, *next; piece < end;
+       piece = next)
     {
       next = body_piece_end (model->body, piece);
-      if (piece->kind <= SIGHTING_FIXED)
+      if (piece->kind <= OCCURRENCE_FIXED)
 	add_firm_piece (&builder, piece, next);
     }
   if (!builder.firm && !body_is_marked (model->body, first->scope))
     add_plain_line (&builder, first, end);
   else
-    for (const struct sighting *sighting = first; sighting < end; sighting++)
-      if (sighting->kind > SIGHTING_FIXED)
-	add_loose_sighting (&builder, sighting);
+    for (const struct occurrence *occurrence = first; occurrence < end;
+	 occurrence++)
+      if (occurrence->kind > OCCURRENCE_FIXED)
+	add_loose_occurrence (&builder, occurrence);
   line->floor = tight_loop_floor (model->body, first, end);
   if (line->n_candidates == 0 && line->floor == 0)
     return;
@@ -291,6 +298,7 @@ add_line (struct line_model *model, const struct sighting *first,
   for (uint32_t i = 0; i < line->n_candidates; i++)
     line->candidates[i] = MAX (line->candidates[i], line->floor);
 
+  assert (line->n_candidates > 0 && line->n_candidates <= MAX_CANDIDATES);
   line->n_members = model->members.length - line->first_member;
   line->count = line->candidates[line->n_candidates - 1];
   line->open
@@ -313,7 +321,7 @@ add_line (struct line_model *model, const struct sighting *first,
 }
 
 /* Add LINE of BODY to its instance.  A line that is best left out is given its
-   largest count and as much doubt, so that sums weigh it fairly.  */
+   largest count, all of it unreliable, so that sums weigh it fairly.  */
 
 static void
 record_line (const struct body *body, const struct model_line *line)
@@ -350,10 +358,10 @@ body_count_lines (const struct body *body)
   struct line_model model = { .body = body };
   uint32_t *member_of_block = XCNEWVEC (uint32_t, body->blocks.length);
 
-  for (size_t i = 0; i < body->sightings.length;)
+  for (size_t i = 0; i < body->occurrences.length;)
     {
-      const struct sighting *first = &body->sightings.items[i];
-      const struct sighting *end = body_line_end (body, first);
+      const struct occurrence *first = &body->occurrences.items[i];
+      const struct occurrence *end = body_line_end (body, first);
 
       add_line (&model, first, end, member_of_block);
       i += end - first;
@@ -365,7 +373,7 @@ body_count_lines (const struct body *body)
     {
       bool last
 	= line == &AFDO_VEC_LAST (model.lines) || line[1].scope != line->scope;
-      bool may_shift = body->debug->scopes[line->scope].start_in_doubt;
+      bool may_shift = body->debug->scopes[line->scope].start_uncertain;
 
       record_line (body, line);
       if (line->floor != 0 && !line->has_branch && !may_shift)

@@ -50,7 +50,7 @@ body_branch_row (const struct body *body, uint32_t block)
 /* Make LOOP of BODY hold LINE of SCOPE.  */
 
 static void
-extend_loop (const struct body *body, struct loop_facts *loop, uint32_t scope,
+extend_loop (const struct body *body, struct loop_info *loop, uint32_t scope,
 	     uint32_t line)
 {
   if (loop->scope != DEBUG_NO_SCOPE)
@@ -70,7 +70,7 @@ extend_loop (const struct body *body, struct loop_facts *loop, uint32_t scope,
    so far, or else BLOCK.  */
 
 static uint32_t
-outermost (struct loop_facts *loops, uint32_t block)
+outermost (struct loop_info *loops, uint32_t block)
 {
   uint32_t top = block;
 
@@ -86,8 +86,8 @@ outermost (struct loop_facts *loops, uint32_t block)
 static void
 gather_loop (struct body *body, uint32_t top, uint32_t *stack)
 {
-  struct loop_facts *loops = body->loops.items, *loop = &loops[top];
-  const struct block_facts *blocks = body->blocks.items;
+  struct loop_info *loops = body->loops.items, *loop = &loops[top];
+  const struct block_info *blocks = body->blocks.items;
   uint32_t depth = 0;
 
   for (stack[depth++] = top; depth > 0;)
@@ -125,10 +125,9 @@ body_find_loops (struct body *body)
 
   uint32_t *stack = XNEWVEC (uint32_t, n_blocks + 1);
   for (uint32_t i = 0; i < n_blocks; i++)
-    AFDO_VEC_PUSH (body->loops,
-		   (struct loop_facts){ .outer = NO_LOOP,
-					.shortcut = i,
-					.scope = DEBUG_NO_SCOPE });
+    AFDO_VEC_PUSH (body->loops, (struct loop_info){ .outer = NO_LOOP,
+						    .shortcut = i,
+						    .scope = DEBUG_NO_SCOPE });
   for (uint32_t i = n_blocks; i-- > 0;)
     gather_loop (body, body->order.items[i], stack);
   free (stack);
@@ -137,8 +136,9 @@ body_find_loops (struct body *body)
 bool
 body_is_in_loop (const struct body *body, uint32_t block, uint32_t top)
 {
-  const struct block_facts *blocks = body->blocks.items;
+  const struct block_info *blocks = body->blocks.items;
 
+  assert (body->loops.length != 0);
   while (block != NO_LOOP && blocks[block].rank > blocks[top].rank)
     block = body->loops.items[block].outer;
   return block == top && body->loops.items[top].is_top;
@@ -147,7 +147,7 @@ body_is_in_loop (const struct body *body, uint32_t block, uint32_t top)
 uint32_t
 body_loop_of (const struct body *body, uint32_t block)
 {
-  const struct loop_facts *loop = &body->loops.items[block];
+  const struct loop_info *loop = &body->loops.items[block];
   return loop->is_top ? block : loop->outer;
 }
 
@@ -170,7 +170,7 @@ body_is_later (const struct body *body, const struct debug_row *row,
 	  > body_line_within (body, outer, scope, line));
 }
 
-/* Return true if the way from BLOCK of BODY that is taken most soon enters a
+/* Return true if the path from BLOCK of BODY that is taken most soon enters a
    loop that begins before ROW in the source.  */
 
 static bool
@@ -188,7 +188,7 @@ is_ahead_of_loop (const struct body *body, uint32_t block,
 	edge++;
       block = edge->to;
 
-      const struct loop_facts *loop = &body->loops.items[block];
+      const struct loop_info *loop = &body->loops.items[block];
       if (loop->is_top)
 	return (loop->scope != DEBUG_NO_SCOPE
 		&& body_is_later (body, row, loop->scope, loop->first_line));
@@ -220,7 +220,7 @@ body_is_hoisted (const struct body *body, uint32_t block,
   if (top == NO_LOOP)
     return true;
 
-  const struct loop_facts *loop = &body->loops.items[top];
+  const struct loop_info *loop = &body->loops.items[top];
   return (!body_is_latch (body, block) && loop->scope != DEBUG_NO_SCOPE
 	  && body_is_later (body, branch, loop->scope, loop->first_line));
 }
@@ -239,35 +239,35 @@ bool
 body_enters_loop_of (const struct body *body, uint32_t block,
 		     const struct debug_row *row)
 {
-  const struct loop_facts *loops = body->loops.items;
+  const struct loop_info *loops = body->loops.items;
   uint32_t top = body_loop_of (body, block);
 
   if (block == 0 || top == NO_LOOP || body_is_in_loop (body, block - 1, top))
     return false;
 
-  const struct loop_facts *loop = &loops[top];
+  const struct loop_info *loop = &loops[top];
   return (loop->scope != DEBUG_NO_SCOPE
 	  && body_common_scope (body, loop->scope, row->scope) == loop->scope
 	  && (body_line_within (body, loop->scope, row->scope, row->line)
 	      >= loop->first_line));
 }
 
-/* Return the busiest of the sightings of BODY from FIRST up to END that are in
-   place, if they are all plain code of one loop, and else NULL.  */
+/* Return the busiest of the occurrences of BODY from FIRST up to END that are
+   in place, if they are all plain code of one loop, and else NULL.  */
 
-static const struct sighting *
-plain_code_in_loop (const struct body *body, const struct sighting *first,
-		    const struct sighting *end)
+static const struct occurrence *
+plain_code_in_loop (const struct body *body, const struct occurrence *first,
+		    const struct occurrence *end)
 {
-  const struct sighting *busiest = NULL;
+  const struct occurrence *busiest = NULL;
 
   for (; first < end; first++)
     {
-      if (first->kind == SIGHTING_CARRIED || first->hoisted)
+      if (first->kind == OCCURRENCE_CARRIED || first->hoisted)
 	continue;
 
       uint32_t top = body_loop_of (body, first->block);
-      if (first->kind != SIGHTING_LOOSE || top == NO_LOOP
+      if (first->kind != OCCURRENCE_LOOSE || top == NO_LOOP
 	  || (busiest && top != body_loop_of (body, busiest->block)))
 	return NULL;
       if (!busiest || first->count > busiest->count)
@@ -276,15 +276,15 @@ plain_code_in_loop (const struct body *body, const struct sighting *first,
   return busiest;
 }
 
-/* Return true if the sightings of BODY from FIRST up to END are all plain code
-   on exits from the loop that begins at TOP.  */
+/* Return true if the occurrences of BODY from FIRST up to END are all plain
+   code on exits from the loop that begins at TOP.  */
 
 static bool
-only_on_exits (const struct body *body, const struct sighting *first,
-	       const struct sighting *end, uint32_t top)
+only_on_exits (const struct body *body, const struct occurrence *first,
+	       const struct occurrence *end, uint32_t top)
 {
   for (; first < end; first++)
-    if (first->kind < SIGHTING_LOOSE
+    if (first->kind < OCCURRENCE_LOOSE
 	|| body_is_in_loop (body, first->block, top)
 	|| body_n_in_edges (body, first->block) != 1
 	|| !body_is_in_loop (body, body_in_edge (body, first->block, 0)->from,
@@ -300,18 +300,18 @@ only_on_exits (const struct body *body, const struct sighting *first,
 void
 body_undo_final_values (struct body *body)
 {
-  const struct sighting *before = NULL;
+  const struct occurrence *before = NULL;
 
-  for (size_t i = 0, n; i < body->sightings.length; i += n)
+  for (size_t i = 0, n; i < body->occurrences.length; i += n)
     {
-      struct sighting *first = &body->sightings.items[i];
+      struct occurrence *first = &body->occurrences.items[i];
 
       n = body_line_end (body, first) - first;
       if (before && before->scope == first->scope
 	  && before->position.line + 1 == first->position.line
 	  && only_on_exits (body, first, first + n,
 			    body_loop_of (body, before->block)))
-	for (struct sighting *moved = first; moved < first + n; moved++)
+	for (struct occurrence *moved = first; moved < first + n; moved++)
 	  {
 	    moved->block = before->block;
 	    moved->count = before->count;

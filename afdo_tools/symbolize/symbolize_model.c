@@ -12,7 +12,7 @@
    reaches counts as cold.
 
    The machine blocks stand in here for the blocks that GCC will see.  For each
-   line in doubt, those steps are replayed on the blocks around it, once for
+   open line, those steps are replayed on the blocks around it, once for
    each count that the line could be given and once without it.  The choice
    that misleads GCC about the fewest executions wins.  */
 

@@ -67,7 +67,7 @@ passage_holds (const struct passage *passage, uint32_t block)
 static void
 reach_block (struct search *search, uint32_t block, double count)
 {
-  const struct block_facts *blocks = search->body->blocks.items;
+  const struct block_info *blocks = search->body->blocks.items;
   struct waiting *waiting = search->waiting;
   uint32_t i = 0;
 
@@ -112,7 +112,7 @@ step_back (struct search *search, uint32_t block, double count)
       return;
     }
 
-  /* Ways that never ran still show that one block follows another.  */
+  /* Edges that never ran still show that one block follows another.  */
   if (total == 0)
     fresh = total = 1;
 
@@ -169,30 +169,31 @@ body_count_passes (const struct body *body, struct passage *passage)
   return passes;
 }
 
-/* Return true if SIGHTING counts, given whether one of its source is IN_PLACE.
-   A test that is ahead of its loop is then the first turn's.  */
+/* Return true if OCCURRENCE counts, given whether one of its source is
+   IN_PLACE.  A test that is ahead of its loop is then the first turn's.  */
 
 static bool
-is_believed (const struct sighting *sighting, bool in_place)
+is_believed (const struct occurrence *occurrence, bool in_place)
 {
-  return (
-    sighting->kind < SIGHTING_LOOSE
-    || (sighting->kind == SIGHTING_LOOSE && !(in_place && sighting->hoisted)));
+  return (occurrence->kind < OCCURRENCE_LOOSE
+	  || (occurrence->kind == OCCURRENCE_LOOSE
+	      && !(in_place && occurrence->hoisted)));
 }
 
 uint64_t
-body_count_unmarked (const struct body *body, const struct sighting *first,
-		     const struct sighting *end, bool *sequential)
+body_count_unmarked (const struct body *body, const struct occurrence *first,
+		     const struct occurrence *end, bool *sequential)
 {
   struct passage passage = { .tests = true };
   uint64_t largest = 0;
   bool several = false, in_place = any_in_place (first, end);
 
-  for (const struct sighting *sighting = first; sighting < end; sighting++)
-    if (is_believed (sighting, in_place))
+  for (const struct occurrence *occurrence = first; occurrence < end;
+       occurrence++)
+    if (is_believed (occurrence, in_place))
       {
-	largest = MAX (largest, sighting->count);
-	several |= sighting->block != first->block;
+	largest = MAX (largest, occurrence->count);
+	several |= occurrence->block != first->block;
       }
   if (!several)
     return largest;
@@ -201,7 +202,7 @@ body_count_unmarked (const struct body *body, const struct sighting *first,
     if (is_believed (first, in_place) && !first->inlined_call)
       {
 	AFDO_VEC_PUSH (passage.blocks, first->block);
-	passage.tests &= first->kind == SIGHTING_FIXED;
+	passage.tests &= first->kind == OCCURRENCE_FIXED;
       }
   uint64_t passes = body_count_passes (body, &passage);
   *sequential |= passage.sequential;

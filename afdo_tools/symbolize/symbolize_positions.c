@@ -14,10 +14,12 @@
 
 #include "symbolize/symbolize_body.h"
 
+#include "support/sorted_search.h"
+
 /* How many blocks are searched backwards for the previous marker, and how many
    edges into each.  */
 #define MAX_MARKER_DISTANCE 16
-#define MAX_WAYS_IN 8
+#define MAX_PREDECESSORS 8
 
 /* How many columns of one position are told apart.  */
 #define MAX_COLUMNS 16
@@ -25,11 +27,12 @@
 /* The most lines that "if (...) break;" is taken to be spread over.  */
 #define MAX_JUMP_LINES 4
 
-const struct sighting *
-body_piece_end (const struct body *body, const struct sighting *first)
+const struct occurrence *
+body_piece_end (const struct body *body, const struct occurrence *first)
 {
-  const struct sighting *end = body->sightings.items + body->sightings.length;
-  const struct sighting *next = first + 1;
+  const struct occurrence *end
+    = body->occurrences.items + body->occurrences.length;
+  const struct occurrence *next = first + 1;
 
   while (next < end && next->scope == first->scope
 	 && afdo_position_equal (next->position, first->position)
@@ -43,20 +46,20 @@ body_piece_end (const struct body *body, const struct sighting *first)
 static const struct closing_marker *
 closing_marker (const struct body *body, uint32_t block, uint32_t scope)
 {
-  const struct block_facts *facts = &body->blocks.items[block];
+  const struct block_info *info = &body->blocks.items[block];
 
-  for (uint32_t i = facts[0].first_closing; i < facts[1].first_closing; i++)
+  for (uint32_t i = info[0].first_closing; i < info[1].first_closing; i++)
     if (body->closing_markers.items[i].scope == scope)
       return &body->closing_markers.items[i];
   return NULL;
 }
 
-/* Return true if the last marker that control passed on its way out of BLOCK
+/* Return true if the last marker that control passed before it left BLOCK
    of BODY was most likely one with the position of MARKER.  */
 
 static bool
 leaves_same_statement (const struct body *body, uint32_t block,
-		       const struct sighting *marker)
+		       const struct occurrence *marker)
 {
   for (unsigned distance = 0; distance < MAX_MARKER_DISTANCE; distance++)
     {
@@ -66,7 +69,7 @@ leaves_same_statement (const struct body *body, uint32_t block,
 	return (last->column == marker->column
 		&& afdo_position_equal (last->position, marker->position));
 
-      uint32_t n_edges = MIN (body_n_in_edges (body, block), MAX_WAYS_IN);
+      uint32_t n_edges = MIN (body_n_in_edges (body, block), MAX_PREDECESSORS);
       if (n_edges == 0)
 	return false;
       const struct counted_edge *best = body_in_edge (body, block, 0);
@@ -78,94 +81,108 @@ leaves_same_statement (const struct body *body, uint32_t block,
   return false;
 }
 
-/* Return true if one of the sightings from FIRST up to END is in BLOCK.  */
+/* A search for BLOCK among OCCURRENCES, which are sorted by theirs.  */
+
+struct block_search
+{
+  const struct occurrence *occurrences;
+  uint32_t block;
+};
+
+/* Return true if occurrence INDEX of the block_search DATA is in an earlier
+   block than the one sought.  */
 
 static bool
-holds_block (const struct sighting *first, const struct sighting *end,
-	     uint32_t block)
+is_in_earlier_block (size_t index, const void *data)
 {
-  while (first < end)
-    {
-      const struct sighting *middle = first + (end - first) / 2;
-      if (middle->block == block)
-	return true;
-      if (middle->block < block)
-	first = middle + 1;
-      else
-	end = middle;
-    }
-  return false;
+  const struct block_search *search = data;
+
+  return search->occurrences[index].block < search->block;
 }
 
-/* Return the executions of SIGHTING that only carry on from another of those
+/* Return true if one of the occurrences from FIRST up to END is in BLOCK.  */
+
+static bool
+holds_block (const struct occurrence *first, const struct occurrence *end,
+	     uint32_t block)
+{
+  struct block_search search = { first, block };
+
+  first += partition_point (end - first, is_in_earlier_block, &search);
+  return first < end && first->block == block;
+}
+
+/* Return the executions of OCCURRENCE that only carry on from another of those
    from FIRST up to END in BODY.  Set *SEQUENTIAL if any could.  */
 
 static uint64_t
-continued_count (const struct body *body, const struct sighting *sighting,
-		 const struct sighting *first, const struct sighting *end,
+continued_count (const struct body *body, const struct occurrence *occurrence,
+		 const struct occurrence *first, const struct occurrence *end,
 		 bool *sequential)
 {
-  bool marker = sighting->kind == SIGHTING_MARKER;
+  bool marker = occurrence->kind == OCCURRENCE_MARKER;
   uint64_t count = 0;
 
-  if (sighting->inlined_call || (marker && !sighting->opens)
-      || (!marker && !sighting->branch))
+  if (occurrence->inlined_call || (marker && !occurrence->opens)
+      || (!marker && !occurrence->branch))
     return 0;
 
-  for (uint32_t i = 0; i < body_n_in_edges (body, sighting->block); i++)
+  for (uint32_t i = 0; i < body_n_in_edges (body, occurrence->block); i++)
     {
       const struct counted_edge *edge
-	= body_in_edge (body, sighting->block, i);
+	= body_in_edge (body, occurrence->block, i);
       if (edge->from != edge->to
-	  && (marker ? leaves_same_statement (body, edge->from, sighting)
+	  && (marker ? leaves_same_statement (body, edge->from, occurrence)
 		     : holds_block (first, end, edge->from)))
 	{
 	  afdo_count_add (&count, edge->count);
 	  *sequential = true;
 	}
     }
-  return MIN (count, sighting->count);
+  return MIN (count, occurrence->count);
 }
 
-/* As body_count_piece, for sightings that also have one copy number.  */
+/* As body_count_piece, for occurrences that also have one copy number.  */
 
 static uint64_t
-count_copy (const struct body *body, const struct sighting *first,
-	    const struct sighting *end, bool *sequential)
+count_copy (const struct body *body, const struct occurrence *first,
+	    const struct occurrence *end, bool *sequential)
 {
-  bool adds_up = first->kind <= SIGHTING_FIXED && end - first > 1;
+  bool adds_up = first->kind <= OCCURRENCE_FIXED && end - first > 1;
   uint64_t largest = 0, entries = 0;
 
-  if (!body_is_marked (body, first->scope) && first->kind != SIGHTING_MARKER
+  if (!body_is_marked (body, first->scope) && first->kind != OCCURRENCE_MARKER
       && !first->inlined_call)
     return body_count_unmarked (body, first, end, sequential);
 
-  for (const struct sighting *sighting = first; sighting < end; sighting++)
+  for (const struct occurrence *occurrence = first; occurrence < end;
+       occurrence++)
     {
-      largest = MAX (largest, sighting->count);
+      largest = MAX (largest, occurrence->count);
 
       /* Two calls in a row with one position come from a macro.  */
       if (!adds_up
-	  || (sighting->kind == SIGHTING_FIXED && !sighting->inlined_call
-	      && sighting > first && sighting->block == sighting[-1].block))
+	  || (occurrence->kind == OCCURRENCE_FIXED && !occurrence->inlined_call
+	      && occurrence > first
+	      && occurrence->block == occurrence[-1].block))
 	continue;
-      afdo_count_add (&entries, sighting->count
-				  - continued_count (body, sighting, first,
+      afdo_count_add (&entries, occurrence->count
+				  - continued_count (body, occurrence, first,
 						     end, sequential));
     }
   return MAX (largest, entries);
 }
 
 uint64_t
-body_count_piece (const struct body *body, const struct sighting *first,
-		  const struct sighting *end, bool *sequential)
+body_count_piece (const struct body *body, const struct occurrence *first,
+		  const struct occurrence *end, bool *sequential)
 {
   uint64_t count = 0;
 
   *sequential = false;
   while (first < end)
     {
-      const struct sighting *next = first + 1;
+      const struct occurrence *next = first + 1;
       while (next < end && next->copy == first->copy)
 	next++;
       afdo_count_add (&count, count_copy (body, first, next, sequential));
@@ -174,19 +191,19 @@ body_count_piece (const struct body *body, const struct sighting *first,
   return count;
 }
 
-/* What the sightings of one position say.  */
+/* What the occurrences of one position say.  */
 
-struct testimony
+struct count_estimate
 {
-  /* By enum sighting_kind: whether there are any, and the count they give.  */
-  bool seen[SIGHTING_CARRIED + 1];
-  uint64_t count[SIGHTING_CARRIED + 1];
+  /* By enum occurrence_kind: whether there are any, and their count.  */
+  bool seen[OCCURRENCE_CARRIED + 1];
+  uint64_t count[OCCURRENCE_CARRIED + 1];
 
   /* Its loose code that ran most, or NULL.  */
-  const struct sighting *loose;
+  const struct occurrence *loose;
 
   /* Its first marker, or NULL, and the count of its branches.  */
-  const struct sighting *marker;
+  const struct occurrence *marker;
   uint64_t branch_count;
   bool has_branch;
 
@@ -211,152 +228,155 @@ struct testimony
   unsigned n_columns;
 };
 
-/* Add to TESTIMONY that the column of SIGHTING ran COUNT times.  */
+/* Add to ESTIMATE that the column of OCCURRENCE ran COUNT times.  */
 
 static void
-note_column (struct testimony *testimony, const struct sighting *sighting,
-	     uint64_t count)
+note_column (struct count_estimate *estimate,
+	     const struct occurrence *occurrence, uint64_t count)
 {
-  for (unsigned i = 0; i < testimony->n_columns; i++)
-    if (testimony->columns[i].position.discriminator == sighting->column)
+  for (unsigned i = 0; i < estimate->n_columns; i++)
+    if (estimate->columns[i].position.discriminator == occurrence->column)
       {
-	testimony->columns[i].count = MAX (testimony->columns[i].count, count);
+	estimate->columns[i].count = MAX (estimate->columns[i].count, count);
 	return;
       }
-  if (testimony->n_columns < MAX_COLUMNS)
-    testimony->columns[testimony->n_columns++]
-      = (struct afdo_count){ { sighting->position.line, sighting->column },
+  if (estimate->n_columns < MAX_COLUMNS)
+    estimate->columns[estimate->n_columns++]
+      = (struct afdo_count){ { occurrence->position.line, occurrence->column },
 			     count };
 }
 
-/* Record in INSTANCE the columns of TESTIMONY, each with how far it falls
+/* Record in INSTANCE the columns of ESTIMATE, each with how far it falls
    short of COUNT.  */
 
 static void
 record_column_deltas (struct afdo_instance *instance,
-		      const struct testimony *testimony, uint64_t count)
+		      const struct count_estimate *estimate, uint64_t count)
 {
-  for (const struct afdo_count *column = testimony->columns;
-       column < testimony->columns + testimony->n_columns; column++)
+  for (const struct afdo_count *column = estimate->columns;
+       column < estimate->columns + estimate->n_columns; column++)
     afdo_count_add (
       afdo_counts_slot (&instance->column_deltas, column->position),
       count - MIN (column->count, count));
 }
 
-/* Add the piece of BODY from FIRST up to END to TESTIMONY.  */
+/* Add the piece of BODY from FIRST up to END to ESTIMATE.  */
 
 static void
-weigh_piece (const struct body *body, const struct sighting *first,
-	     const struct sighting *end, struct testimony *testimony)
+weigh_piece (const struct body *body, const struct occurrence *first,
+	     const struct occurrence *end, struct count_estimate *estimate)
 {
   bool sequential;
   uint64_t count = body_count_piece (body, first, end, &sequential);
 
-  testimony->macro |= first->kind == SIGHTING_MARKER && sequential;
-  testimony->seen[first->kind] = true;
-  testimony->count[first->kind] = MAX (testimony->count[first->kind], count);
+  estimate->macro |= first->kind == OCCURRENCE_MARKER && sequential;
+  estimate->seen[first->kind] = true;
+  estimate->count[first->kind] = MAX (estimate->count[first->kind], count);
   if (!first->inlined_call
-      && (first->kind == SIGHTING_MARKER
-	  || (first->kind == SIGHTING_FIXED && !testimony->macro)))
-    note_column (testimony, first, count);
-  if (first->kind == SIGHTING_MARKER && !testimony->marker)
-    testimony->marker = first;
-  if (first->kind == SIGHTING_FIXED && first->branch)
+      && (first->kind == OCCURRENCE_MARKER
+	  || (first->kind == OCCURRENCE_FIXED && !estimate->macro)))
+    note_column (estimate, first, count);
+  if (first->kind == OCCURRENCE_MARKER && !estimate->marker)
+    estimate->marker = first;
+  if (first->kind == OCCURRENCE_FIXED && first->branch)
     {
-      testimony->has_branch = true;
-      testimony->branch_count = MAX (testimony->branch_count, count);
+      estimate->has_branch = true;
+      estimate->branch_count = MAX (estimate->branch_count, count);
     }
-  for (const struct sighting *sighting = first; sighting < end; sighting++)
+  for (const struct occurrence *occurrence = first; occurrence < end;
+       occurrence++)
     {
-      testimony->numbered |= sighting->copy != 0;
-      testimony->in_place
-	|= sighting->kind != SIGHTING_CARRIED && !sighting->hoisted;
-      testimony->leaky |= sighting->leaky;
-      testimony->repeated |= sighting->repeated;
-      if (sighting->kind == SIGHTING_MARKER)
-	testimony->beyond_entry |= !sighting->loop_entry;
-      else if (sighting->kind == SIGHTING_LOOSE
-	       && (!testimony->loose
-		   || sighting->count > testimony->loose->count))
-	testimony->loose = sighting;
+      estimate->numbered |= occurrence->copy != 0;
+      estimate->in_place
+	|= occurrence->kind != OCCURRENCE_CARRIED && !occurrence->hoisted;
+      estimate->leaky |= occurrence->leaky;
+      estimate->repeated |= occurrence->repeated;
+      if (occurrence->kind == OCCURRENCE_MARKER)
+	estimate->beyond_entry |= !occurrence->loop_entry;
+      else if (occurrence->kind == OCCURRENCE_LOOSE
+	       && (!estimate->loose
+		   || occurrence->count > estimate->loose->count))
+	estimate->loose = occurrence;
     }
 }
 
-/* Return true if the loose code SIGHTING of BODY is where it belongs.  In a
+/* Return true if the loose code OCCURRENCE of BODY is where it belongs.  In a
    block with no better sign of what it is, that is the first in the source. */
 
 static bool
-claim_block (struct body *body, const struct sighting *sighting)
+claim_block (struct body *body, const struct occurrence *occurrence)
 {
-  struct block_facts *block = &body->blocks.items[sighting->block];
+  struct block_info *block = &body->blocks.items[occurrence->block];
   bool vacant = !block->anchored && !block->claimed;
 
   block->claimed = true;
   return vacant;
 }
 
-/* Record what TESTIMONY says about the position of SIGHTING in BODY.  */
+/* Record what ESTIMATE says about the position of OCCURRENCE in BODY.  */
 
 static void
-record_position (struct body *body, const struct sighting *sighting,
-		 const struct testimony *testimony)
+record_position (struct body *body, const struct occurrence *occurrence,
+		 const struct count_estimate *estimate)
 {
-  const bool *seen = testimony->seen;
-  const uint64_t *counts = testimony->count;
-  uint64_t count = MAX (counts[SIGHTING_MARKER], counts[SIGHTING_FIXED]);
-  bool doubtful = false;
+  const bool *seen = estimate->seen;
+  const uint64_t *counts = estimate->count;
+  uint64_t count = MAX (counts[OCCURRENCE_MARKER], counts[OCCURRENCE_FIXED]);
+  bool unreliable = false;
 
-  if (!seen[SIGHTING_MARKER] && !seen[SIGHTING_FIXED] && !testimony->loose)
+  if (!seen[OCCURRENCE_MARKER] && !seen[OCCURRENCE_FIXED] && !estimate->loose)
     return;
-  if (!body_is_marked (body, sighting->scope))
+  if (!body_is_marked (body, occurrence->scope))
     {
-      count = MAX (count, counts[SIGHTING_LOOSE]);
-      doubtful = !testimony->in_place && count != 0;
+      count = MAX (count, counts[OCCURRENCE_LOOSE]);
+      unreliable = !estimate->in_place && count != 0;
     }
-  else if (testimony->numbered)
-    count = MAX (count, counts[SIGHTING_LOOSE]);
-  else if (seen[SIGHTING_MARKER] && seen[SIGHTING_FIXED] && testimony->repeated
+  else if (estimate->numbered)
+    count = MAX (count, counts[OCCURRENCE_LOOSE]);
+  else if (seen[OCCURRENCE_MARKER] && seen[OCCURRENCE_FIXED]
+	   && estimate->repeated
 	   && body->discriminators == DISCRIMINATORS_SOME)
     /* Other blocks of the macro may have markers with this position.  */
-    count = MIN (counts[SIGHTING_MARKER], counts[SIGHTING_FIXED]);
-  else if (seen[SIGHTING_MARKER])
+    count = MIN (counts[OCCURRENCE_MARKER], counts[OCCURRENCE_FIXED]);
+  else if (seen[OCCURRENCE_MARKER])
     {
       /* Calls are often shared with other statements, and branches seldom.  A
 	 loop whose test is never repeated has become a call or a formula.  */
-      count = counts[SIGHTING_MARKER];
-      if (testimony->branch_count > count && !testimony->macro)
-	count = testimony->branch_count;
+      count = counts[OCCURRENCE_MARKER];
+      if (estimate->branch_count > count && !estimate->macro)
+	count = estimate->branch_count;
       else
-	doubtful = (!testimony->beyond_entry
-		    || (testimony->leaky && !seen[SIGHTING_FIXED]
-			&& !testimony->loose));
+	unreliable = (!estimate->beyond_entry
+		      || (estimate->leaky && !seen[OCCURRENCE_FIXED]
+			  && !estimate->loose));
     }
-  else if (!seen[SIGHTING_FIXED])
+  else if (!seen[OCCURRENCE_FIXED])
     {
       /* This is how the arm of a branch looks as a conditional move.  */
-      count = counts[SIGHTING_LOOSE];
-      doubtful = !claim_block (body, testimony->loose) && count != 0;
+      count = counts[OCCURRENCE_LOOSE];
+      unreliable = !claim_block (body, estimate->loose) && count != 0;
     }
 
   record_column_deltas (
-    body->scopes.items[sighting->scope].instance, testimony,
+    body->scopes.items[occurrence->scope].instance, estimate,
     body->discriminators == DISCRIMINATORS_NONE ? count : 0);
 
-  struct statement statement = { .scope = sighting->scope,
-				 .position = sighting->position,
+  struct statement statement = { .scope = occurrence->scope,
+				 .position = occurrence->position,
 				 .count = count,
-				 .marker = testimony->marker,
-				 .has_branch = testimony->has_branch,
-				 .fixed = seen[SIGHTING_FIXED],
-				 .doubtful = doubtful };
+				 .marker = estimate->marker,
+				 .has_branch = estimate->has_branch,
+				 .fixed = seen[OCCURRENCE_FIXED],
+				 .unreliable = unreliable };
   AFDO_VEC_PUSH (body->statements, statement);
 }
 
-const struct sighting *
-body_line_end (const struct body *body, const struct sighting *first)
+const struct occurrence *
+body_line_end (const struct body *body, const struct occurrence *first)
 {
-  const struct sighting *end = body->sightings.items + body->sightings.length;
-  const struct sighting *next = first + 1;
+  const struct occurrence *end
+    = body->occurrences.items + body->occurrences.length;
+  const struct occurrence *next = first + 1;
 
   while (next < end && next->scope == first->scope
 	 && next->position.line == first->position.line)
@@ -369,7 +389,7 @@ body_line_end (const struct body *body, const struct sighting *first)
 
 static uint64_t
 entries_of_rotated_loop (const struct body *body,
-			 const struct sighting *marker)
+			 const struct occurrence *marker)
 {
   const struct closing_marker *last
     = closing_marker (body, marker->block, marker->scope);
@@ -395,67 +415,69 @@ entries_of_rotated_loop (const struct body *body,
   return entries;
 }
 
-/* The sightings from FIRST up to END are those of one position, on a line
+/* The occurrences from FIRST up to END are those of one position, on a line
    whose start has left no trace.  If it is a loop's test, then the first test
    was lost too, and GCC would find that the loop is never entered.  Add those
-   to TESTIMONY.  */
+   to ESTIMATE.  */
 
 static void
-restore_first_test (const struct body *body, const struct sighting *first,
-		    const struct sighting *end, struct testimony *testimony)
+restore_first_test (const struct body *body, const struct occurrence *first,
+		    const struct occurrence *end,
+		    struct count_estimate *estimate)
 {
   uint64_t entries = 0;
 
   for (; first < end; first++)
-    if (first->kind == SIGHTING_MARKER)
+    if (first->kind == OCCURRENCE_MARKER)
       entries = MAX (entries, entries_of_rotated_loop (body, first));
-  afdo_count_add (&testimony->count[SIGHTING_MARKER], entries);
+  afdo_count_add (&estimate->count[OCCURRENCE_MARKER], entries);
 }
 
-/* Count the positions of the line whose sightings in BODY go from FIRST up to
-   END.  */
+/* Count the positions of the line whose occurrences in BODY go from FIRST up
+   to END.  */
 
 static void
-count_line_positions (struct body *body, const struct sighting *first,
-		      const struct sighting *end)
+count_line_positions (struct body *body, const struct occurrence *first,
+		      const struct occurrence *end)
 {
   bool start_is_lost = first->position.discriminator != 0;
 
-  for (const struct sighting *piece = first; first < end; first = piece)
+  for (const struct occurrence *piece = first; first < end; first = piece)
     {
       struct afdo_count columns[MAX_COLUMNS];
-      struct testimony testimony = { .columns = columns };
+      struct count_estimate estimate = { .columns = columns };
 
       while (piece < end
 	     && afdo_position_equal (piece->position, first->position))
 	{
-	  const struct sighting *next = body_piece_end (body, piece);
-	  weigh_piece (body, piece, next, &testimony);
+	  const struct occurrence *next = body_piece_end (body, piece);
+	  weigh_piece (body, piece, next, &estimate);
 	  piece = next;
 	}
-      if (!body_is_marked (body, first->scope) && testimony.loose
-	  && !testimony.numbered)
+      if (!body_is_marked (body, first->scope) && estimate.loose
+	  && !estimate.numbered)
 	{
 	  bool sequential = false;
-	  testimony.count[SIGHTING_LOOSE]
+	  estimate.count[OCCURRENCE_LOOSE]
 	    = body_count_unmarked (body, first, piece, &sequential);
 	}
-      if (start_is_lost && testimony.marker)
-	restore_first_test (body, first, piece, &testimony);
-      record_position (body, first, &testimony);
+      if (start_is_lost && estimate.marker)
+	restore_first_test (body, first, piece, &estimate);
+      record_position (body, first, &estimate);
     }
 }
 
-/* Add COUNT at POSITION of SCOPE to the profile of BODY, maybe as DOUBTFUL. */
+/* Add COUNT at POSITION of SCOPE to the profile of BODY, maybe as UNRELIABLE.
+ */
 
 static void
 add_position (const struct body *body, uint32_t scope,
-	      struct afdo_position position, uint64_t count, bool doubtful)
+	      struct afdo_position position, uint64_t count, bool unreliable)
 {
   struct afdo_instance *instance = body->scopes.items[scope].instance;
 
   afdo_count_add (afdo_counts_slot (&instance->counts, position), count);
-  if (doubtful)
+  if (unreliable)
     afdo_count_add (afdo_counts_slot (&instance->unreliable_counts, position),
 		    MAX (count, 1));
 }
@@ -468,7 +490,8 @@ is_sibling (const struct statement *start, const struct statement *next)
 {
   return (next->scope == start->scope && start->marker && next->marker
 	  && next->position.line > start->position.line
-	  && next->marker->column == start->marker->column && !next->doubtful);
+	  && next->marker->column == start->marker->column
+	  && !next->unreliable);
 }
 
 /* Return true if NEXT, the sibling after STATEMENT, says all that that does.
@@ -484,7 +507,7 @@ is_redundant (const struct statement *statement, const struct statement *next)
 }
 
 /* STATEMENT of BODY is a test, and NEXT is the sibling after it.  If control
-   only gets there by one way from the test, the other was a jump that left no
+   only gets there by one edge from the test, the other was a jump that left no
    code.  Add its count wherever it may stand.  */
 
 static void
@@ -513,16 +536,16 @@ void
 body_count_positions (struct body *body)
 {
   body->statements.length = 0;
-  for (size_t i = 0; i < body->sightings.length;)
+  for (size_t i = 0; i < body->occurrences.length;)
     {
-      const struct sighting *first = &body->sightings.items[i];
-      const struct sighting *end = body_line_end (body, first);
+      const struct occurrence *first = &body->occurrences.items[i];
+      const struct occurrence *end = body_line_end (body, first);
       size_t next = body->statements.length;
 
       count_line_positions (body, first, end);
       if (lines_collide (first, end))
 	for (; next < body->statements.length; next++)
-	  body->statements.items[next].doubtful = true;
+	  body->statements.items[next].unreliable = true;
       i += end - first;
     }
 
@@ -537,9 +560,9 @@ body_count_positions (struct body *body)
 		       && is_sibling (start, statement + 1));
       add_position (
 	body, statement->scope, statement->position, statement->count,
-	statement->doubtful
+	statement->unreliable
 	  || (followed && is_redundant (statement, statement + 1)));
-      if (followed && statement->has_branch && !statement->doubtful
+      if (followed && statement->has_branch && !statement->unreliable
 	  && statement == start)
 	add_hidden_jump (body, statement, statement + 1);
     }

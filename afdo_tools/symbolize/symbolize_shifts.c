@@ -7,8 +7,9 @@
 
 /* GCC counts lines from the true first one, so what it looks for under one
    offset may be on the line before or after the one that we have there.  A
-   count is given wherever it is right for all three, and is otherwise in
-   doubt. Giving none at all would have a hot lambda compiled for size.  */
+   count is given wherever it is right for all three, and is otherwise
+   unreliable.  Giving none at all would have a hot lambda compiled for size.
+ */
 
 #include "symbolize/symbolize_body.h"
 
@@ -28,11 +29,11 @@ struct neighbours
 
 static struct neighbours
 find_neighbours (const struct afdo_counts *counts,
-		 const struct afdo_counts *doubts,
+		 const struct afdo_counts *unreliable_counts,
 		 struct afdo_position position)
 {
   uint64_t least = UINT64_MAX, most = 0;
-  bool doubted = false;
+  bool unreliable = false;
 
   position.line--;
   for (int i = 0; i < 3; i++, position.line++)
@@ -42,19 +43,20 @@ find_neighbours (const struct afdo_counts *counts,
 	continue;
       least = MIN (least, entry->count);
       most = MAX (most, entry->count);
-      doubted |= afdo_counts_find (doubts, position) != NULL;
+      unreliable |= afdo_counts_find (unreliable_counts, position) != NULL;
     }
-  return (struct neighbours){ least,
-			      !doubted && most - least <= most / TOLERANCE };
+  return (struct neighbours){ least, !unreliable
+				       && most - least <= most / TOLERANCE };
 }
 
-/* Make COUNTS hold for a shift of one line either way, and add to *DOUBTED
+/* Make COUNTS hold for a shift of one line either way, and add to *UNCERTAIN
    those that cannot.  UNRELIABLE_COUNTS are the earlier ones.  If FLOOR is not
    0, no line may go without, so each gets the least that it could have.  */
 
 static void
-spread_counts (struct afdo_counts *counts, const struct afdo_counts *doubts,
-	       uint64_t floor, struct afdo_counts *doubted)
+spread_counts (struct afdo_counts *counts,
+	       const struct afdo_counts *unreliable_counts, uint64_t floor,
+	       struct afdo_counts *uncertain)
 {
   struct afdo_counts spread = { 0 };
 
@@ -63,7 +65,8 @@ spread_counts (struct afdo_counts *counts, const struct afdo_counts *doubts,
       {
 	struct afdo_position position
 	  = { entry->position.line + shift, entry->position.discriminator };
-	struct neighbours near = find_neighbours (counts, doubts, position);
+	struct neighbours near
+	  = find_neighbours (counts, unreliable_counts, position);
 
 	if (floor != 0)
 	  *afdo_counts_slot (&spread, position) = MAX (near.least, floor);
@@ -71,7 +74,7 @@ spread_counts (struct afdo_counts *counts, const struct afdo_counts *doubts,
 	  {
 	    *afdo_counts_slot (&spread, position) = entry->count;
 	    if (!near.alike)
-	      *afdo_counts_slot (doubted, position) = MAX (entry->count, 1);
+	      *afdo_counts_slot (uncertain, position) = MAX (entry->count, 1);
 	  }
 	else if (near.alike && !afdo_counts_find (counts, position))
 	  *afdo_counts_slot (&spread, position) = near.least;
@@ -84,13 +87,14 @@ void
 body_allow_for_shift (const struct body *body, uint32_t scope, uint64_t floor)
 {
   struct afdo_instance *instance = body->scopes.items[scope].instance;
-  struct afdo_counts doubted = { 0 };
+  struct afdo_counts uncertain = { 0 };
 
-  spread_counts (&instance->counts, &instance->unreliable_counts, 0, &doubted);
+  spread_counts (&instance->counts, &instance->unreliable_counts, 0,
+		 &uncertain);
   spread_counts (&instance->lines, &instance->unreliable_counts, floor,
-		 &doubted);
-  AFDO_VEC_FOR_EACH (doubt, doubted)
-    *afdo_counts_slot (&instance->unreliable_counts, doubt->position)
-      = doubt->count;
-  free (doubted.items);
+		 &uncertain);
+  AFDO_VEC_FOR_EACH (entry, uncertain)
+    *afdo_counts_slot (&instance->unreliable_counts, entry->position)
+      = entry->count;
+  free (uncertain.items);
 }

@@ -1,4 +1,4 @@
-/* Putting a function's sightings in the order of the source.
+/* Putting a function's occurrences in the order of the source.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -7,13 +7,13 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* So many sightings are sorted faster by insertion.  */
-#define FEW_SIGHTINGS 32
+/* So many occurrences are sorted faster by insertion.  */
+#define FEW_OCCURRENCES 32
 
 static int
-compare_sightings (const void *left, const void *right)
+compare_occurrences (const void *left, const void *right)
 {
-  const struct sighting *a = left, *b = right;
+  const struct occurrence *a = left, *b = right;
 
   if (a->scope != b->scope)
     return AFDO_COMPARE (a->scope, b->scope);
@@ -31,40 +31,41 @@ compare_sightings (const void *left, const void *right)
   return AFDO_COMPARE (a->serial, b->serial);
 }
 
-/* Sort the N SIGHTINGS of one scope.  */
+/* Sort the N OCCURRENCES of one scope.  */
 
 static void
-sort_scope (struct sighting *sightings, size_t n)
+sort_scope (struct occurrence *occurrences, size_t n)
 {
-  if (n > FEW_SIGHTINGS)
+  if (n > FEW_OCCURRENCES)
     {
-      qsort (sightings, n, sizeof *sightings, compare_sightings);
+      qsort (occurrences, n, sizeof *occurrences, compare_occurrences);
       return;
     }
 
   for (size_t i = 1; i < n; i++)
     {
-      struct sighting next = sightings[i];
+      struct occurrence next = occurrences[i];
       size_t j = i;
 
-      for (; j > 0 && compare_sightings (&sightings[j - 1], &next) > 0; j--)
-	sightings[j] = sightings[j - 1];
-      sightings[j] = next;
+      for (; j > 0 && compare_occurrences (&occurrences[j - 1], &next) > 0;
+	   j--)
+	occurrences[j] = occurrences[j - 1];
+      occurrences[j] = next;
     }
 }
 
-/* Most scopes have only a few sightings, so dealing them out by scope first
+/* Most scopes have only a few occurrences, so dealing them out by scope first
    saves most of the comparisons.  */
 
 void
-body_sort_sightings (struct body *body)
+body_sort_occurrences (struct body *body)
 {
-  size_t n = body->sightings.length, n_scopes = body->debug->n_scopes;
+  size_t n = body->occurrences.length, n_scopes = body->debug->n_scopes;
   if (n < 2)
     return;
 
-  struct sighting *items = body->sightings.items;
-  struct sighting *unsorted
+  struct occurrence *items = body->occurrences.items;
+  struct occurrence *unsorted
     = xmemdup (items, n * sizeof *items, n * sizeof *items);
   size_t *ends = XCNEWVEC (size_t, n_scopes + 1);
 

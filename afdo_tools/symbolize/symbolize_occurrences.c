@@ -33,7 +33,7 @@
 /* How many rows of a block are searched for the code of a marker.  */
 #define MARKER_SEARCH_ROWS 64
 
-/* A marker is in doubt if it may have missed one execution in this many.  */
+/* A marker is unreliable if it may have missed one execution in this many.  */
 #define LEAK_TOLERANCE 4
 
 /* A block and the rows that begin in it.  */
@@ -189,8 +189,9 @@ survey_rows (struct body *body)
   for (size_t i = 0; i < debug->n_rows; i++)
     {
       const struct debug_row *row = &debug->rows[i];
-      struct scope_facts *scope = &body->scopes.items[row->scope];
+      assert (row->scope < body->scopes.length);
 
+      struct scope_info *scope = &body->scopes.items[row->scope];
       scope->size += row->size;
       if (row->is_stmt
 	  && row->line == debug->scopes[row->scope].definition->line)
@@ -242,6 +243,9 @@ find_marked_scopes (struct body *body)
     {
       uintptr_t key = (uintptr_t) debug->scopes[i].definition;
 
+      /* Scopes are in preorder, which ends every walk towards scope 0.  */
+      assert (i == 0 || debug->scopes[i].parent < i);
+      assert (body->scopes.items[i].owner <= i);
       body->scopes.items[i].marked
 	= (mixed ? marked.length > 0
 		     && bsearch (&key, marked.items, marked.length, sizeof key,
@@ -253,49 +257,51 @@ find_marked_scopes (struct body *body)
   return all;
 }
 
-/* Add a sighting of KIND for ROW in BLOCK of BODY, worth COUNT.  */
+/* Add an occurrence of KIND for ROW in BLOCK of BODY, worth COUNT.  */
 
-static struct sighting *
-add_sighting (struct body *body, const struct debug_row *row,
-	      enum sighting_kind kind, uint32_t block, uint64_t count)
+static struct occurrence *
+add_occurrence (struct body *body, const struct debug_row *row,
+		enum occurrence_kind kind, uint32_t block, uint64_t count)
 {
-  struct sighting sighting = {
+  struct occurrence occurrence = {
     .scope = body->scopes.items[row->scope].owner,
     .position
     = body_position (body, row->scope, row->line, row->discriminator),
     .column = row->column,
     .copy = row_copy (body, row),
     .block = block,
-    .serial = body->sightings.length,
+    .serial = body->occurrences.length,
     .count = count,
     .wraps
     = (row->line - body->debug->scopes[row->scope].definition->line) >> 16,
     .kind = kind,
   };
-  AFDO_VEC_PUSH (body->sightings, sighting);
-  return &AFDO_VEC_LAST (body->sightings);
+  AFDO_VEC_PUSH (body->occurrences, occurrence);
+  return &AFDO_VEC_LAST (body->occurrences);
 }
 
-struct sighting *
+struct occurrence *
 body_add_inlined_call (struct body *body, uint32_t scope,
-		       enum sighting_kind kind, uint32_t block, uint64_t count)
+		       enum occurrence_kind kind, uint32_t block,
+		       uint64_t count)
 {
   const struct debug_scope *callee = &body->debug->scopes[scope];
   struct debug_row row = { .scope = callee->parent,
 			   .line = callee->call_line,
 			   .column = callee->call_column,
 			   .discriminator = callee->call_discriminator };
-  struct sighting *sighting = add_sighting (body, &row, kind, block, count);
+  struct occurrence *occurrence
+    = add_occurrence (body, &row, kind, block, count);
 
   /* Calls of one macro have the same column, and must not add up.  */
-  sighting->column = UINT32_MAX - scope;
-  sighting->inlined_call = true;
-  return sighting;
+  occurrence->column = UINT32_MAX - scope;
+  occurrence->inlined_call = true;
+  return occurrence;
 }
 
-/* Return true if a marker that ends the way along EDGE of BODY may have been
-   on other ways to the same block too.  A block with only markers is deleted,
-   and they survive only where the block before has no other way out.  */
+/* Return true if a marker that ends the path along EDGE of BODY may have been
+   on other paths to the same block too.  A block with only markers is deleted,
+   and they survive only where the block before has no other successor.  */
 
 static bool
 is_leaky (const struct body *body, const struct counted_edge *edge)
@@ -315,10 +321,10 @@ add_marker (struct body *body, const struct debug_row *row, uint32_t block,
 	    uint64_t count, const struct counted_edge *edge)
 {
   uint32_t owner = body->scopes.items[row->scope].owner;
-  struct scope_facts *scope = &body->scopes.items[owner];
+  struct scope_info *scope = &body->scopes.items[owner];
   struct closing_marker marker
     = { owner, body_position (body, owner, row->line, row->discriminator),
-	row->column, row->address, body->sightings.length };
+	row->column, row->address, body->occurrences.length };
   bool opens = scope->closing <= body->blocks.items[block].first_closing;
   bool entry = is_entry_marker (body, row), loop_entry = false;
 
@@ -339,14 +345,14 @@ add_marker (struct body *body, const struct debug_row *row, uint32_t block,
       if (last->column == marker.column
 	  && afdo_position_equal (last->position, marker.position))
 	{
-	  body->sightings.items[last->sighting].repeated = true;
+	  body->occurrences.items[last->occurrence].repeated = true;
 	  return;
 	}
       if (last->address == marker.address
 	  && last->position.line == marker.position.line
 	  && last->column < marker.column)
 	{
-	  body->sightings.items[last->sighting].empty = true;
+	  body->occurrences.items[last->occurrence].empty = true;
 	  loop_entry = ((last->position.line != 0
 			 || last->column != scope->entry_column)
 			&& last->position.discriminator == 0
@@ -355,20 +361,20 @@ add_marker (struct body *body, const struct debug_row *row, uint32_t block,
       *last = marker;
     }
 
-  struct sighting *sighting
-    = add_sighting (body, row, SIGHTING_MARKER, block, count);
+  struct occurrence *occurrence
+    = add_occurrence (body, row, OCCURRENCE_MARKER, block, count);
   bool on_edge = edge && body_n_out_edges (body, block) > 1;
-  sighting->opens = opens;
-  sighting->on_edge = on_edge;
-  sighting->loop_entry = loop_entry;
-  sighting->leaky = edge && is_leaky (body, edge);
+  occurrence->opens = opens;
+  occurrence->on_edge = on_edge;
+  occurrence->loop_entry = loop_entry;
+  occurrence->leaky = edge && is_leaky (body, edge);
   body->blocks.items[block].anchored |= !edge;
 
   if (entry)
     {
       afdo_count_add (&scope->head, count);
       if (owner != 0)
-	body_add_inlined_call (body, owner, SIGHTING_FIXED, block, count)
+	body_add_inlined_call (body, owner, OCCURRENCE_FIXED, block, count)
 	  ->on_edge
 	  = on_edge;
     }
@@ -504,7 +510,7 @@ add_trailing_markers (struct body *body, uint32_t block,
   const struct counted_block *to = &body->counted->blocks.items[edge->to];
   const struct debug_row *end = skip_rows (body, row, to->start);
 
-  /* Padding leaves no doubt, and neither does a block with one way in.  */
+  /* Padding settles it, and so does a block with one predecessor.  */
   if (from->end == to->start && body_n_in_edges (body, edge->to) > 1)
     end += count_trailing_markers (body, edge->to, end,
 				   skip_rows (body, end, to->end));
@@ -567,7 +573,7 @@ is_misleading (const struct body *body, uint32_t block,
 	  && body_vector_count (body, row->scope, row->line) != 0);
 }
 
-/* Add the sighting of the branch or call at ADDRESS among ROWS of BODY.  */
+/* Add the occurrence of the branch or call at ADDRESS among ROWS of BODY.  */
 
 static void
 add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
@@ -584,9 +590,9 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
   uint64_t count = body->counted->blocks.items[rows->block].count;
   if (restored)
     {
-      struct sighting *test
-	= add_sighting (body, restored, SIGHTING_FIXED, rows->block,
-			afdo_count_scale (count, rows->multiplicity, 1));
+      struct occurrence *test
+	= add_occurrence (body, restored, OCCURRENCE_FIXED, rows->block,
+			  afdo_count_scale (count, rows->multiplicity, 1));
 
       test->copy = row_copy (body, row);
       test->branch = body->blocks.items[rows->block].anchored = true;
@@ -601,14 +607,14 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
   bool carried
     = branch && origin < rows->first && body_is_marked (body, row->scope);
 
-  struct sighting *sighting = add_sighting (
-    body, row, carried ? SIGHTING_CARRIED : SIGHTING_FIXED, rows->block,
+  struct occurrence *occurrence = add_occurrence (
+    body, row, carried ? OCCURRENCE_CARRIED : OCCURRENCE_FIXED, rows->block,
     afdo_count_scale (count, row_multiplicity (body, row), 1));
-  sighting->branch = branch;
+  occurrence->branch = branch;
 
   /* A test that does not change within a loop may be made before it.  */
-  sighting->hoisted = (branch && !body_is_marked (body, row->scope)
-		       && body_is_hoisted (body, rows->block, row));
+  occurrence->hoisted = (branch && !body_is_marked (body, row->scope)
+			 && body_is_hoisted (body, rows->block, row));
   body->blocks.items[rows->block].anchored |= !carried;
 }
 
@@ -671,7 +677,8 @@ hoisted_from (const struct body *body, const struct block_rows *rows,
   return NULL;
 }
 
-/* Add the sighting of ROW, plain code in BLOCK of BODY that may be HOISTED. */
+/* Add the occurrence of ROW, plain code in BLOCK of BODY that may be HOISTED.
+ */
 
 static void
 add_loose (struct body *body, uint32_t block, const struct debug_row *row,
@@ -680,10 +687,11 @@ add_loose (struct body *body, uint32_t block, const struct debug_row *row,
   uint64_t count = afdo_count_scale (body->counted->blocks.items[block].count,
 				     row_multiplicity (body, row), 1);
 
-  add_sighting (body, row, SIGHTING_LOOSE, block, count)->hoisted = hoisted;
+  add_occurrence (body, row, OCCURRENCE_LOOSE, block, count)->hoisted
+    = hoisted;
 }
 
-/* Add the sightings of the markers and plain code among ROWS of BODY.  */
+/* Add the occurrences of the markers and plain code among ROWS of BODY.  */
 
 static void
 add_rows (struct body *body, const struct block_rows *rows)
@@ -742,11 +750,11 @@ add_rows (struct body *body, const struct block_rows *rows)
     add_loose (body, rows->block, row,
 	       body_is_hoisted (body, rows->block, row));
   else if (!has_code)
-    add_sighting (body, row, SIGHTING_CARRIED, rows->block, block->count);
+    add_occurrence (body, row, OCCURRENCE_CARRIED, rows->block, block->count);
 }
 
 void
-body_find_sightings (struct body *body)
+body_find_occurrences (struct body *body)
 {
   const struct counted_function *counted = body->counted;
   const struct debug_row *row = body->debug->rows;
@@ -765,7 +773,7 @@ body_find_sightings (struct body *body)
       if (!body_is_marked (body, 0) && made_by_gcc_from (body, 0))
 	find_outermost_rows (body);
     }
-  body->sightings.length = body->closing_markers.length = 0;
+  body->occurrences.length = body->closing_markers.length = 0;
 
   for (uint32_t i = 0; i < counted->blocks.length; i++)
     {
@@ -791,10 +799,10 @@ body_find_sightings (struct body *body)
 
       row = add_trailing_markers (body, i, rows.end);
       body->blocks.items[i + 1].first_closing = body->closing_markers.length;
-      body->blocks.items[i + 1].first_sighting = body->sightings.length;
+      body->blocks.items[i + 1].first_occurrence = body->occurrences.length;
     }
 
-  body_sort_sightings (body);
+  body_sort_occurrences (body);
   if (!all_marked)
     body_undo_final_values (body);
   body_count_entries (body);
