@@ -42,16 +42,11 @@ up, if their counts are on one scale.\n\
                         library that --symdir has\n\
   --pid=PID,...       count only these processes, with all their threads; may\n\
                         be repeated\n\
-<<<<<<< ours
+  --same-build        vouch that a binary with no build ID, rebuilt or copied\n\
+                        since the recording, has the code that ran\n\
   --gcc=RELEASE       the GCC that will use the profile, 12 to 16, or the\n\
                         untested 11; the default is the one that built the\n\
                         binary\n\
-=======
-  --same-build        vouch that a binary with no build ID, rebuilt or copied\n\
-                        since the recording, has the code that ran\n\
-  --gcc=RELEASE       the GCC that will use the profile, 11 to 16; the default\n\
-                        is the one that built the binary\n\
->>>>>>> theirs
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
                         nearest release that reads it\n\
   --format=FORMAT     gcov (the default) for GCC, llvm-text for Clang, fdata\n\
