@@ -54,6 +54,13 @@ typedef AFDO_VEC (struct afdo_edit) afdo_edits;
    with no counts just lose their fingerprints.  */
 extern void afdo_find_edits (afdo_edits *edits, struct afdo_profile *profile);
 
+/* Append to EDITS the functions that have counts in OLDER, and of which NEWEST
+   knows only that their size has changed.  That tells nothing unless most
+   functions have kept theirs.  NEWEST may gain symbols.  */
+extern void afdo_find_resized (afdo_edits *edits,
+			       const struct afdo_profile *older,
+			       struct afdo_profile *newest);
+
 /* Return a new array that says, by the id of each symbol in PROFILE, whether
    it is of a function in EDITS.  */
 extern bool *afdo_edited_symbols (const struct afdo_profile *profile,

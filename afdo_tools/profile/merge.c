@@ -255,6 +255,17 @@ keep_edit (struct merger *merger, afdo_edits *edits, struct afdo_edit edit)
   AFDO_VEC_PUSH (*edits, edit);
 }
 
+/* Return true if some input of MERGER is of the newest sources.  */
+
+static bool
+has_newest (const struct merger *merger)
+{
+  for (size_t i = 0; i < merger->n_inputs; i++)
+    if (merger->inputs[i].newest)
+      return true;
+  return false;
+}
+
 /* Have MERGER take the functions of FOUND from its newest inputs alone. Return
    false if that changes nothing.  */
 
@@ -262,14 +273,33 @@ static bool
 supersede (struct merger *merger, const afdo_edits *found)
 {
   size_t n_known = merger->edited_names->symbols.length;
-  bool has_newest = false;
 
-  for (size_t i = 0; i < merger->n_inputs; i++)
-    has_newest |= merger->inputs[i].newest;
-  if (has_newest)
+  if (has_newest (merger))
     AFDO_VEC_FOR_EACH (edit, *found)
       keep_edit (merger, &merger->superseded, *edit);
   return merger->edited_names->symbols.length > n_known;
+}
+
+/* In a large program, a function that did not run has no fingerprint.  Have
+   MERGER supersede those whose size says that they were edited.  */
+
+static bool
+supersede_resized (struct merger *merger)
+{
+  struct afdo_merge_result sums[2] = { { .profile = afdo_profile_new () },
+				       { .profile = afdo_profile_new () } };
+  afdo_edits found = { 0 };
+  bool ok = true;
+
+  for (size_t i = 0; ok && i < merger->n_inputs; i++)
+    ok = add_input (merger, &sums[merger->inputs[i].newest], i, 1);
+  if (ok)
+    afdo_find_resized (&found, sums[0].profile, sums[1].profile);
+  supersede (merger, &found);
+  AFDO_VEC_FREE (found);
+  afdo_profile_free (sums[0].profile);
+  afdo_profile_free (sums[1].profile);
+  return ok;
 }
 
 /* Return the release of GCC, of the set RELEASES, whose headers are most like
@@ -402,6 +432,8 @@ find_sum_of_one_version (struct merger *merger,
   afdo_edits found = { 0 };
   bool ok = true;
 
+  if (has_newest (merger) && !supersede_resized (merger))
+    return false;
   do
     {
       found.length = 0;

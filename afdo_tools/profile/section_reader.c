@@ -446,6 +446,9 @@ add_instance (struct sum *sum, struct afdo_instance *instance,
       case INSTANCE_GAIN:
 	scalars.gain = field.number;
 	break;
+      case INSTANCE_SYMBOL_SIZE:
+	scalars.symbol_size = field.number;
+	break;
       case INSTANCE_NAMING:
 	scalars.naming = field.number;
 	break;

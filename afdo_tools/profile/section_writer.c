@@ -144,6 +144,8 @@ put_instance (struct writer *writer, const struct afdo_instance *instance)
   put_number_field (writer->buffer, INSTANCE_UNIT, instance->unit);
   put_number_field (writer->buffer, INSTANCE_CONTEXT, instance->context);
   put_number_field (writer->buffer, INSTANCE_GAIN, instance->gain);
+  put_number_field (writer->buffer, INSTANCE_SYMBOL_SIZE,
+		    instance->symbol_size);
   put_number_field (writer->buffer, INSTANCE_NAMING, instance->naming);
   put_counts (writer, INSTANCE_COUNTS, &instance->counts);
   put_counts (writer, INSTANCE_LINES, &instance->lines);

@@ -476,6 +476,7 @@ afdo_instance_add_scalars (struct afdo_instance *to,
       && (!to->first_seen || from->first_seen < to->first_seen))
     to->first_seen = from->first_seen;
   to->size = MAX (to->size, from->size);
+  to->symbol_size = MAX (to->symbol_size, from->symbol_size);
   to->flags |= from->flags;
   to->naming |= from->naming;
   to->unit = MAX (to->unit, from->unit);

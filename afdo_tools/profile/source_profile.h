@@ -218,6 +218,10 @@ struct afdo_instance
   /* Bytes of machine code, or 0.  Sums keep the largest.  */
   uint32_t size;
 
+  /* For an out-of-line instance with counts, the size of its symbol, or 0.
+     Sums keep the largest.  */
+  uint32_t symbol_size;
+
   /* The compilers that made this code, as the low bits of the producers in
      struct afdo_metadata, or 0 if that is unknown.  Sums take the union.  */
   uint32_t flags;

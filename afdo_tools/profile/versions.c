@@ -372,6 +372,50 @@ equal_names (const void *left, const void *right)
   return afdo_same_function (a->name, b->name);
 }
 
+/* Return the size in PROFILE of the symbol of FUNCTION, which is of another
+   profile, or 0.  A function that did not run has no file.  */
+
+static uint32_t
+symbol_size_in (struct afdo_profile *profile,
+		const struct afdo_instance *function)
+{
+  const struct afdo_symbol *symbol = function->symbol;
+  const struct afdo_instance *same
+    = (afdo_profile_symbol (profile, symbol->name, symbol->file)->function
+	 ?: afdo_profile_symbol (profile, symbol->name, NULL)->function);
+
+  return !same ? 0 : same->flags ? same->symbol_size : same->size;
+}
+
+void
+afdo_find_resized (afdo_edits *edits, const struct afdo_profile *older,
+		   struct afdo_profile *newest)
+{
+  htab_t fingerprinted = htab_create (0, hash_function, equal_names, NULL);
+  size_t n_before = edits->length, n_same = 0, n_resized = 0;
+
+  AFDO_VEC_FOR_EACH (symbol, newest->symbols)
+    if ((*symbol)->fingerprints)
+      *htab_find_slot (fingerprinted, *symbol, INSERT) = *symbol;
+  AFDO_VEC_FOR_EACH (function, older->functions)
+    {
+      const struct afdo_symbol *symbol = (*function)->symbol;
+      uint32_t old_size = (*function)->symbol_size;
+      uint32_t new_size = old_size ? symbol_size_in (newest, *function) : 0;
+
+      if (new_size == 0)
+	continue;
+      n_same += new_size == old_size;
+      n_resized += new_size != old_size;
+      if (new_size != old_size && !htab_find (fingerprinted, symbol))
+	AFDO_VEC_PUSH (*edits,
+		       (struct afdo_edit){ .symbols = { symbol, symbol } });
+    }
+  if (n_resized > n_same)
+    edits->length = n_before;
+  htab_delete (fingerprinted);
+}
+
 bool *
 afdo_edited_symbols (const struct afdo_profile *profile,
 		     const afdo_edits *edits)

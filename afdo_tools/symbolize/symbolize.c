@@ -24,7 +24,7 @@
 #define SIGNIFICANT_FRACTION 20000
 
 /* A binary with up to this many bytes of line tables has all its functions
-   fingerprinted.  */
+   fingerprinted.  Lua has 145 KiB, and takes 9% more instructions for it.  */
 #define SMALL_LINE_TABLES (256 * 1024)
 
 /* A call whose callee has no symbol yet.  */
@@ -95,6 +95,14 @@ struct symbolizer
 
   struct worker *workers;
 };
+
+/* Return the size of FUNCTION, as a profile holds it.  */
+
+static uint32_t
+size_of (const struct elf_function *function)
+{
+  return MIN (function->end - function->start, UINT32_MAX);
+}
 
 /* Return the number that stands for the unit of DEFINITION, a scope of
    FUNCTION, or 0 if it is in a header.  */
@@ -325,6 +333,7 @@ visit_function (void *context, unsigned worker_index, size_t index,
 	  = (struct context_body){ .tree = tree, .owner = worker->profile };
     }
   root->first_seen = counted->first_time;
+  root->symbol_size = size_of (counted->symbol);
   take_fingerprints (worker);
   return true;
 }
@@ -480,7 +489,7 @@ add_unvisited (const struct symbolizer *symbolizer,
 	  struct afdo_instance own
 	    = { .head = ran ? MAX (counted->head, 1) : 0,
 		.first_seen = ran ? counted->first_time : 0,
-		.size = MIN (function->end - function->start, UINT32_MAX) };
+		.size = size_of (function) };
 	  struct afdo_instance *instance = afdo_profile_function (
 	    profile, undescribed_symbol (profile, function));
 	  const struct elf_function *original = folded_into (names, function);
