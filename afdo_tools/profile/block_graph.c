@@ -8,6 +8,7 @@
 #include "profile/block_graph.h"
 
 #include "support/count_math.h"
+#include "support/sorted_search.h"
 
 /* The fewest bytes that describe a block, and those of a call.  */
 #define MIN_BLOCK_SIZE 10
@@ -148,27 +149,42 @@ afdo_graph_free (struct afdo_graph *graph)
   free (graph);
 }
 
+/* A search of TARGETS for that of CALL with NAME.  */
+
+struct target_search
+{
+  const struct afdo_graph_target *targets;
+  uint32_t call;
+  const char *name;
+};
+
+/* Return true if target number INDEX is before what the search DATA is for. */
+
+static bool
+target_is_before (size_t index, const void *data)
+{
+  const struct target_search *search = data;
+  const struct afdo_graph_target *target = &search->targets[index];
+
+  return (AFDO_COMPARE (target->call, search->call)
+	    ?: strcmp (target->name, search->name))
+	 < 0;
+}
+
 void
 afdo_graph_add_target (struct afdo_graph *graph, uint32_t call,
 		       const char *name, uint64_t count)
 {
-  size_t low = 0, high = graph->targets.length;
+  struct afdo_graph_target *targets = graph->targets.items;
+  size_t low
+    = partition_point (graph->targets.length, target_is_before,
+		       &(struct target_search){ targets, call, name });
 
-  while (low < high)
+  if (low < graph->targets.length && targets[low].call == call
+      && strcmp (targets[low].name, name) == 0)
     {
-      size_t middle = low + (high - low) / 2;
-      struct afdo_graph_target *target = &graph->targets.items[middle];
-      int order = (target->call != call ? AFDO_COMPARE (target->call, call)
-					: strcmp (target->name, name));
-      if (order == 0)
-	{
-	  afdo_count_add (&target->count, count);
-	  return;
-	}
-      if (order < 0)
-	low = middle + 1;
-      else
-	high = middle;
+      afdo_count_add (&targets[low].count, count);
+      return;
     }
 
   AFDO_VEC_RESERVE (graph->targets, 1);

@@ -26,6 +26,8 @@
 
 #include "profile/fingerprint.h"
 
+#include <assert.h>
+
 /* What a pair of locations is worth: more if it is of statements or of closing
    braces, which the optimizer seldom removes.  */
 #define PAIR_SCORE 1
@@ -57,7 +59,7 @@ enum standing
   STANDING_NONE,
 
   /* Likewise, and its line is like another of its own.  */
-  STANDING_TWIN,
+  STANDING_DUPLICATE,
 
   STANDING_SHARED,
 
@@ -101,6 +103,7 @@ make_side (const struct afdo_fingerprint *fingerprint)
 	.flags = fingerprint->flags,
 	.standings = XCNEWVEC (uint8_t, fingerprint->locations.length) };
 
+  assert (side.length > 0);
   for (size_t i = 0; i < side.length; i++)
     {
       int number = AFDO_LOCATION_LINE (side.locations[i]);
@@ -175,7 +178,7 @@ lines_match (const struct side *a, const struct line *x, const struct side *b,
  */
 
 static bool
-has_twin (const struct side *side, const struct line *line)
+has_duplicate (const struct side *side, const struct line *line)
 {
   AFDO_VEC_FOR_EACH (other, side->lines)
     if (other != line && lines_match (side, line, side, other))
@@ -202,7 +205,7 @@ standing_of (const struct side *own, size_t index, const struct side *other,
       && (is_statement || own->margin == 0 || is_closing (own, index)))
     return STANDING_MISSED;
 
-  /* The way to a later line leads through each outermost statement.  */
+  /* The path to a later line leads through each outermost statement.  */
   return (is_statement && AFDO_LOCATION_COLUMN (location) == own->margin
 	      && (other->flags & AFDO_FINGERPRINT_ENTERED)
 	      && (int) AFDO_LOCATION_LINE (location)
@@ -221,14 +224,14 @@ find_standings (struct side *own, const struct side *other)
   AFDO_VEC_FOR_EACH (line, own->lines)
     {
       const struct line *same = seek_line (other, line->number, &next);
-      bool is_twin
+      bool is_duplicate
 	= (!same && own->margin != 0
 	   && AFDO_LOCATION_COLUMN (own->locations[line->first]) > own->margin
-	   && has_twin (own, line));
+	   && has_duplicate (own, line));
 
       for (size_t i = line->first; i < line->end; i++)
-	own->standings[i]
-	  = is_twin ? STANDING_TWIN : standing_of (own, i, other, same);
+	own->standings[i] = is_duplicate ? STANDING_DUPLICATE
+					 : standing_of (own, i, other, same);
     }
 }
 
@@ -324,26 +327,26 @@ discount_conditionals (struct side *a, struct side *b)
 
 /* How the locations of a line compare with those of the other side.  */
 
-struct tally
+struct counters
 {
   unsigned shared, missed, missed_statements;
 };
 
-static struct tally
-tally_line (const struct side *side, const struct line *line)
+static struct counters
+count_matches (const struct side *side, const struct line *line)
 {
-  struct tally tally = { 0 };
+  struct counters counters = { 0 };
 
   for (size_t i = line->first; i < line->end; i++)
     if (side->standings[i] == STANDING_SHARED)
-      tally.shared++;
+      counters.shared++;
     else
       {
-	tally.missed++;
-	tally.missed_statements
+	counters.missed++;
+	counters.missed_statements
 	  += AFDO_LOCATION_IS_STATEMENT (side->locations[i]);
       }
-  return tally;
+  return counters;
 }
 
 /* Return true if LINE of A, which is SAME in B, has changed places with
@@ -356,7 +359,7 @@ is_exchanged (const struct side *a, const struct line *line,
   size_t next = 0;
 
   /* Among many like lines, any may have lost what another has kept.  */
-  if (has_twin (a, line) || has_twin (b, same))
+  if (has_duplicate (a, line) || has_duplicate (b, same))
     return false;
   AFDO_VEC_FOR_EACH (other, a->lines)
     {
@@ -385,7 +388,7 @@ count_replaced (const struct side *a, const struct side *b)
       if (!same || !same->has_statement || !line->has_statement)
 	continue;
 
-      struct tally x = tally_line (a, line), y = tally_line (b, same);
+      struct counters x = count_matches (a, line), y = count_matches (b, same);
       n += (x.shared == 0 || (x.missed_statements >= 2 && y.missed != 0)
 	    || (y.missed_statements >= 2 && x.missed != 0)
 	    || (x.missed_statements + y.missed_statements >= 2
@@ -402,7 +405,7 @@ is_telling (enum standing a, enum standing b)
 {
   return (a == STANDING_MISSED || b == STANDING_MISSED
 	  || ((a == STANDING_SHARED || b == STANDING_SHARED)
-	      && a != STANDING_TWIN && b != STANDING_TWIN));
+	      && a != STANDING_DUPLICATE && b != STANDING_DUPLICATE));
 }
 
 /* Return the score for pairing the line X of A with Y of B.  */

@@ -56,9 +56,9 @@ struct writer
 };
 
 static void
-tally_counts (struct distribution *distribution,
-	      struct afdo_count_table *table,
-	      const struct afdo_instance *instance)
+collect_counts (struct distribution *distribution,
+		struct afdo_count_table *table,
+		const struct afdo_instance *instance)
 {
   distribution->n_counts += instance->counts.length;
   AFDO_VEC_FOR_EACH (entry, instance->counts)
@@ -68,7 +68,7 @@ tally_counts (struct distribution *distribution,
 	afdo_count_table_add (table, entry->count, 0, 1, 0);
       }
   AFDO_VEC_FOR_EACH (site, instance->callsites)
-    tally_counts (distribution, table, site->callee);
+    collect_counts (distribution, table, site->callee);
 }
 
 static struct distribution
@@ -78,7 +78,7 @@ find_distribution (const struct afdo_profile *profile)
   struct afdo_count_table table = { 0 };
 
   AFDO_VEC_FOR_EACH (function, profile->functions)
-    tally_counts (&distribution, &table, *function);
+    collect_counts (&distribution, &table, *function);
   distribution.steps = afdo_count_table_sorted (&table);
   distribution.n_steps = table.n_entries;
   afdo_count_table_free (&table);

@@ -7,6 +7,8 @@
 
 #include "profile/graph_table.h"
 
+#include "support/sorted_search.h"
+
 /* The table begins with the number of graphs.  For each, the index has the
    offset at which it ends and its unit.  */
 #define HEADER_SIZE 4
@@ -114,20 +116,29 @@ afdo_graph_table_name (const struct afdo_cursor *table, uint32_t index)
   return afdo_cursor_string (&record);
 }
 
+/* A search of TABLE for NAME.  */
+
+struct name_search
+{
+  const struct afdo_cursor *table;
+  const char *name;
+};
+
+/* Return true if graph number INDEX is before what the search DATA is for.  */
+
+static bool
+graph_is_before (size_t index, const void *data)
+{
+  const struct name_search *search = data;
+  return strcmp (afdo_graph_table_name (search->table, index), search->name)
+	 < 0;
+}
+
 uint32_t
 afdo_graph_table_find (const struct afdo_cursor *table, const char *name)
 {
-  uint32_t low = 0, high = afdo_graph_table_length (table);
-
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      if (strcmp (afdo_graph_table_name (table, middle), name) < 0)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low;
+  return partition_point (afdo_graph_table_length (table), graph_is_before,
+			  &(struct name_search){ table, name });
 }
 
 /* Read the targets of GRAPH from RECORD, which they end.  */

@@ -17,6 +17,7 @@
 #include "profile/graph_table.h"
 #include "profile/read_errors.h"
 #include "support/parallel.h"
+#include "support/sorted_search.h"
 
 /* The symbols whose functions one thread adds at a time.  */
 #define SYMBOLS_PER_TASK 256
@@ -687,23 +688,30 @@ afdo_section_add_fingerprints (struct afdo_profile *profile,
   return ok;
 }
 
+/* A search of SECTION for NAME.  */
+
+struct name_search
+{
+  const struct afdo_section *section;
+  const char *name;
+};
+
+/* Return true if symbol number INDEX is sound, and before what the search DATA
+   is for.  */
+
+static bool
+symbol_is_before (size_t index, const void *data)
+{
+  const struct name_search *search = data;
+  const char *name = afdo_section_symbol_name (search->section, index);
+  return name && strcmp (name, search->name) < 0;
+}
+
 uint32_t
 afdo_section_find_symbol (const struct afdo_section *section, const char *name)
 {
-  uint32_t low = 0, high = section->n_symbols;
-
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      const char *found = afdo_section_symbol_name (section, middle);
-      if (!found)
-	return middle;
-      if (strcmp (found, name) < 0)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low;
+  return partition_point (section->n_symbols, symbol_is_before,
+			  &(struct name_search){ section, name });
 }
 
 bool

@@ -11,6 +11,8 @@
 #include "profile/graph_table.h"
 #include "profile/symbol_order.h"
 
+#include <assert.h>
+
 struct writer
 {
   afdo_buffer *buffer;
@@ -87,6 +89,9 @@ put_counts (struct writer *writer, enum instance_field key,
   afdo_put_leb128 (writer->buffer, counts->length);
   AFDO_VEC_FOR_EACH (entry, *counts)
     {
+      assert (entry == counts->items
+	      || (afdo_position_key (entry[-1].position)
+		  < afdo_position_key (entry->position)));
       put_position (writer->buffer, entry->position, &line);
       afdo_put_leb128 (writer->buffer, entry->count);
     }
@@ -254,6 +259,8 @@ put_locations (afdo_buffer *buffer, const struct afdo_fingerprint *fingerprint)
 
   AFDO_VEC_FOR_EACH (location, fingerprint->locations)
     {
+      assert (*location >> 1 > last >> 1);
+
       uint32_t step
 	= AFDO_LOCATION_LINE (*location) - AFDO_LOCATION_LINE (last);
       uint32_t column = (AFDO_LOCATION_COLUMN (*location)

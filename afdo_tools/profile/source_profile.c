@@ -9,6 +9,9 @@
 
 #include "support/hashtab.h"
 #include "support/huge_pages.h"
+#include "support/sorted_search.h"
+
+#include <assert.h>
 
 struct afdo_symbol_table
 {
@@ -126,18 +129,46 @@ afdo_symbol_compare (const struct afdo_symbol *a, const struct afdo_symbol *b)
   return order || a->file == b->file ? order : strcmp (a->file, b->file);
 }
 
+/* A search of the sorted ITEMS, of SIZE bytes each, for KEY.  */
+
+struct search
+{
+  const void *items;
+  size_t size;
+  int64_t key;
+};
+
+/* Return the index of the first of LENGTH items for which IS_BEFORE is false
+   in SEARCH.  Try the last first, since most callers append.  */
+
+static inline size_t
+search_from_end (size_t length, bool (*is_before) (size_t, const void *),
+		 struct search search)
+{
+  return (length == 0 || is_before (length - 1, &search)
+	    ? length
+	    : partition_point (length - 1, is_before, &search));
+}
+
+/* Return true if location number INDEX is before the key of the search DATA.
+ */
+
+static inline bool
+location_is_before (size_t index, const void *data)
+{
+  const struct search *search = data;
+  return ((const uint32_t *) search->items)[index] < search->key;
+}
+
 void
 afdo_fingerprint_note (struct afdo_fingerprint *fingerprint, uint32_t location)
 {
   uint32_t *items = fingerprint->locations.items;
-  size_t length = fingerprint->locations.length, low = 0, high = length;
+  size_t length = fingerprint->locations.length;
+  size_t low = search_from_end (
+    length, location_is_before,
+    (struct search){ items, sizeof *items, location & ~1u });
 
-  /* Try the last item first, since many callers append.  */
-  for (size_t probe = length - 1; low < high; probe = low + (high - low) / 2)
-    if (items[probe] >> 1 < location >> 1)
-      low = probe + 1;
-    else
-      high = probe;
   if (low < length && items[low] >> 1 == location >> 1)
     {
       items[low] |= location;
@@ -300,32 +331,23 @@ afdo_profile_function (struct afdo_profile *profile,
   return symbol->function;
 }
 
-/* Return the index of the first of the LENGTH ITEMS, of SIZE bytes each and
-   each beginning with its position, that is not before POSITION.  */
+/* Return true if item number INDEX, which begins with its position, is before
+   the key of the search DATA.  */
 
-static inline uint32_t
-lower_bound (const void *items, uint32_t length, size_t size,
-	     struct afdo_position position)
+static inline bool
+position_is_before (size_t index, const void *data)
 {
-  int64_t key = afdo_position_key (position);
-  uint32_t low = 0, high = length;
-
-  /* Try the last item first, since most callers append.  */
-  for (uint32_t probe = length - 1; low < high; probe = low + (high - low) / 2)
-    {
-      const struct afdo_position *item
-	= (const void *) ((const char *) items + probe * size);
-      if (afdo_position_key (*item) < key)
-	low = probe + 1;
-      else
-	high = probe;
-    }
-  return low;
+  const struct search *search = data;
+  const struct afdo_position *position
+    = (const void *) ((const char *) search->items + index * search->size);
+  return afdo_position_key (*position) < search->key;
 }
 
-#define LOWER_BOUND(array, position)                                    \
-  lower_bound ((array)->items, (array)->length, sizeof *(array)->items, \
-	       position)
+/* Return the index of the first item of ARRAY that is not before POSITION.  */
+#define LOWER_BOUND(array, position)                                        \
+  search_from_end ((array)->length, position_is_before,                     \
+		   (struct search){ (array)->items, sizeof *(array)->items, \
+				    afdo_position_key (position) })
 
 /* Open a gap at INDEX among the *LENGTH ITEMS of SIZE bytes, which have room
    for *CAPACITY.  Return the items, which may have moved.  */
@@ -334,6 +356,7 @@ static void *
 open_gap (void *items, uint32_t *length, uint32_t *capacity, size_t size,
 	  uint32_t index)
 {
+  assert (index <= *length && *length <= *capacity);
   if (*length == *capacity)
     {
       *capacity += *capacity / 2 + 1;

@@ -126,8 +126,8 @@ struct afdo_position
   uint32_t discriminator;
 };
 
-/* Inlined calls of one function at one position are twins.  Each further twin
-   has a discriminator that is one step higher, up to a limit.  */
+/* Inlined calls of one function at one position are duplicate call sites.
+   Each further one has a discriminator one step higher, up to a limit.  */
 #define AFDO_TWIN_STEP (1u << 16)
 #define AFDO_MAX_TWINS 255
 

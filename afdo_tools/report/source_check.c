@@ -12,8 +12,8 @@
 
    Distcc and -save-temps compile the preprocessor's output, in which only the
    indentation of a line is as in the source.  So a landmark further along a
-   line is just in doubt if it does not fit, and source_listing.c weighs such
-   doubts over all the files.  */
+   line is only a mismatch if it does not fit, and source_listing.c weighs such
+   mismatches over all the files.  */
 
 #include "report/source_listing.h"
 
@@ -122,7 +122,7 @@ listed_file_fit (const struct listed_file *file, const source_lines *text)
 {
   struct source_fit fit = { 0 };
   bool columns = has_columns (file->path);
-  uint32_t last = 0, last_doubted = 0;
+  uint32_t last = 0, last_mismatched = 0;
 
   AFDO_VEC_FOR_EACH (landmark, file->landmarks)
     {
@@ -137,11 +137,12 @@ listed_file_fit (const struct listed_file *file, const source_lines *text)
 	}
       fit.n_lines += landmark->line != last;
       last = landmark->line;
-      if (column != 0 && last != last_doubted && !begins_token (line, column))
+      if (column != 0 && last != last_mismatched
+	  && !begins_token (line, column))
 	{
-	  fit.doubted_line = fit.doubted_line ?: last;
-	  fit.n_doubted++;
-	  last_doubted = last;
+	  fit.mismatched_line = fit.mismatched_line ?: last;
+	  fit.n_mismatched++;
+	  last_mismatched = last;
 	}
     }
   return fit;

@@ -16,6 +16,7 @@
 #include "binary/elf_image.h"
 #include "dwarf/debug_info.h"
 #include "profile/fingerprint.h"
+#include "support/sorted_search.h"
 #include "support/symbol_name.h"
 #include "symbolize/fingerprint_rows.h"
 
@@ -24,9 +25,9 @@
 /* It is worth a warning if more than this part of the counts has no place.  */
 #define UNPLACED_TOLERANCE 0.01
 
-/* If at least this many lines, and one in this many, are in doubt, the sources
-   were preprocessed apart.  That moves tokens in a fifth of the lines of Lua
-   or MiniSat, whereas an edit that moves no line touches few.  */
+/* If at least this many lines, and one in this many, are mismatched, the
+   sources were preprocessed apart.  That moves tokens in a fifth of the lines
+   of Lua or MiniSat, whereas an edit that moves no line touches few.  */
 #define PREPROCESSED_LINES 8
 #define PREPROCESSED_FRACTION 20
 
@@ -256,22 +257,32 @@ fit (const struct source_place *place, const char *file)
   return common;
 }
 
+/* A search of PLACES for NAME.  */
+
+struct place_search
+{
+  const struct source_place *places;
+  const struct afdo_symbol *name;
+};
+
+/* Return true if place number INDEX is before what the search DATA is for.  */
+
+static bool
+place_is_before (size_t index, const void *data)
+{
+  const struct place_search *search = data;
+  return search->places[index].name->id < search->name->id;
+}
+
 const struct source_place *
 source_listing_place (const struct source_listing *listing,
 		      const struct afdo_symbol *symbol)
 {
   const struct afdo_symbol *name = stem_symbol (listing->names, symbol->name);
   const struct source_place *places = listing->places.items, *best = NULL;
-  size_t low = 0, high = listing->places.length, best_fit = 0;
-
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      if (places[middle].name->id < name->id)
-	low = middle + 1;
-      else
-	high = middle;
-    }
+  size_t low = partition_point (listing->places.length, place_is_before,
+				&(struct place_search){ places, name });
+  size_t best_fit = 0;
 
   /* Between namesakes that fit equally well, it is better not to guess.  */
   for (; low < listing->places.length && places[low].name == name; low++)
@@ -447,23 +458,23 @@ check_texts (const struct source_listing *listing,
 	     const struct dump_profile_options *options,
 	     struct afdo_diagnostics *diag)
 {
-  uint64_t n_lines = 0, n_doubted = 0;
+  uint64_t n_lines = 0, n_mismatched = 0;
 
   AFDO_VEC_FOR_EACH (file, listing->files)
     {
       n_lines += (*file)->fit.n_lines;
-      n_doubted += (*file)->fit.n_doubted;
+      n_mismatched += (*file)->fit.n_mismatched;
     }
 
-  bool preprocessed = (n_doubted >= PREPROCESSED_LINES
-		       && n_doubted >= n_lines / PREPROCESSED_FRACTION);
+  bool preprocessed = (n_mismatched >= PREPROCESSED_LINES
+		       && n_mismatched >= n_lines / PREPROCESSED_FRACTION);
   AFDO_VEC_FOR_EACH (each, listing->files)
     {
       const struct listed_file *file = *each;
       uint32_t line = file->fit.wrong_line;
 
       if (line == 0 && file->is_newer && !preprocessed)
-	line = file->fit.doubted_line;
+	line = file->fit.mismatched_line;
       if (line != 0)
 	return afdo_fail (diag,
 			  _ ("%s:%u: this is not the text that %s was built "

@@ -44,10 +44,10 @@ struct source_fit
 {
   /* The first line that cannot be the one that was compiled, and the first
      that can only if it was preprocessed apart.  Either may be 0.  */
-  uint32_t wrong_line, doubted_line;
+  uint32_t wrong_line, mismatched_line;
 
-  /* How many lines have landmarks, and how many of those are in doubt.  */
-  uint32_t n_lines, n_doubted;
+  /* How many lines have landmarks, and how many of those are mismatched.  */
+  uint32_t n_lines, n_mismatched;
 };
 
 struct listed_file

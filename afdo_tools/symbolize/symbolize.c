@@ -68,7 +68,7 @@ struct worker
 
 /* A part that never ran, as one block with a count of 0.  */
 
-struct idle_part
+struct unexecuted_part
 {
   struct counted_function function;
   struct counted_block block;
@@ -79,9 +79,10 @@ struct symbolizer
   const struct block_counts *counts;
   struct function_names names;
 
-  /* The functions to visit, by address, and the idle parts among them.  */
+  /* The functions to visit, by address, and the unexecuted parts among them.
+   */
   AFDO_VEC (const struct counted_function *) wanted;
-  AFDO_VEC (struct idle_part) idle_parts;
+  AFDO_VEC (struct unexecuted_part) unexecuted_parts;
 
   /* The others, while their fingerprints are taken.  */
   AFDO_VEC (const struct elf_function *) unexecuted;
@@ -175,12 +176,12 @@ inline_scope (struct worker *worker, uint32_t index)
     body, scope->parent, scope->call_line, scope->call_discriminator);
 
   /* Two calls that DWARF gives the same position stay two calls.  */
-  for (unsigned twins = 0;; twins++)
+  for (unsigned duplicates = 0;; duplicates++)
     {
       uint32_t length = caller->callsites.length;
       struct afdo_instance *instance
 	= afdo_instance_inline (caller, position, symbol);
-      if (caller->callsites.length > length || twins == AFDO_MAX_TWINS)
+      if (caller->callsites.length > length || duplicates == AFDO_MAX_TWINS)
 	return instance;
       position.discriminator += AFDO_TWIN_STEP;
     }
@@ -198,18 +199,18 @@ make_instances (struct worker *worker, struct afdo_instance *root)
   for (uint32_t i = 0; i < function->n_scopes; i++)
     {
       const struct debug_scope *scope = &function->scopes[i];
-      struct scope_facts facts
+      struct scope_facts state
 	= { .instance = root, .owner = i, .entry_column = UINT32_MAX };
 
       if (i > 0 && is_rejoined_part (function, scope))
 	{
-	  facts.instance = body->scopes.items[scope->parent].instance;
-	  facts.owner = body->scopes.items[scope->parent].owner;
+	  state.instance = body->scopes.items[scope->parent].instance;
+	  state.owner = body->scopes.items[scope->parent].owner;
 	}
       else if (i > 0)
-	facts.instance = inline_scope (worker, i);
-      facts.instance->unit = unit_number (function, scope->definition);
-      AFDO_VEC_PUSH (body->scopes, facts);
+	state.instance = inline_scope (worker, i);
+      state.instance->unit = unit_number (function, scope->definition);
+      AFDO_VEC_PUSH (body->scopes, state);
     }
 }
 
@@ -556,9 +557,9 @@ absorb_profile (struct afdo_profile *to, struct afdo_profile *from)
   afdo_profile_free (from);
 }
 
-/* Choose the functions that SYMBOLIZER visits: those that ran, and the idle
-   parts that were split off them.  Only the rows of such a part can tell which
-   lines of the function never ran.  */
+/* Choose the functions that SYMBOLIZER visits: those that ran, and the
+   unexecuted parts that were split off them.  Only the rows of such a part can
+   tell which lines of the function never ran.  */
 
 static void
 choose_wanted (struct symbolizer *symbolizer)
@@ -581,12 +582,12 @@ choose_wanted (struct symbolizer *symbolizer)
       if (called[i] && !chosen[i] && !part->parent
 	  && afdo_is_split_part (part->name))
 	AFDO_VEC_PUSH (
-	  symbolizer->idle_parts,
-	  (struct idle_part){
+	  symbolizer->unexecuted_parts,
+	  (struct unexecuted_part){
 	    .function.symbol = part,
 	    .block = { part->start, part->end - 1, part->end, 0 } });
     }
-  AFDO_VEC_FOR_EACH (part, symbolizer->idle_parts)
+  AFDO_VEC_FOR_EACH (part, symbolizer->unexecuted_parts)
     {
       part->function.blocks.items = &part->block;
       part->function.blocks.length = 1;
@@ -743,7 +744,7 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
 
   function_names_free (&symbolizer.names);
   AFDO_VEC_FREE (symbolizer.wanted);
-  AFDO_VEC_FREE (symbolizer.idle_parts);
+  AFDO_VEC_FREE (symbolizer.unexecuted_parts);
   free (symbolizer.symbols);
   free (symbolizer.contexts);
   free (workers);
