@@ -177,6 +177,18 @@ insert_marker (gimple_stmt_iterator gsi, location_t location)
   gsi_insert_before (&gsi, marker, GSI_SAME_STMT);
 }
 
+void
+remove_markers (basic_block bb)
+{
+  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);)
+    if (gimple *stmt = gsi_stmt (gsi);
+	gimple_debug_begin_stmt_p (stmt)
+	&& marker_at (gimple_location (stmt)).kind != marker::NONE)
+      gsi_remove (&gsi, true);
+    else
+      gsi_next (&gsi);
+}
+
 unsigned
 place_of (location_t location)
 {

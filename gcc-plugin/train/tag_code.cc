@@ -62,13 +62,35 @@ final_block_location (unsigned index)
   return locations[index];
 }
 
+/* Return true if BB starts a loop that -ftree-parallelize-loops has outlined.
+   That drops the loop's markers.  */
+
+static bool
+starts_parallel_loop_p (basic_block bb)
+{
+  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
+       gsi_next (&gsi))
+    {
+      gcall *call = dyn_cast<gcall *> (gsi_stmt (gsi));
+      tree body = (call && gimple_call_num_args (call) > 0
+		     ? gimple_call_addr_fndecl (gimple_call_arg (call, 0))
+		     : NULL_TREE);
+
+      if (body && DECL_NAME (body)
+	  && afdo_find_suffix (IDENTIFIER_POINTER (DECL_NAME (body)),
+			       AFDO_SUFFIX_LOOP))
+	return true;
+    }
+  return false;
+}
+
 /* Note and mark the final blocks of the current function.  */
 
 static void
 mark_final_blocks ()
 {
   basic_block bb;
-  bool tagged = false;
+  bool tagged = false, outlined = false;
 
   final_blocks.assign (last_basic_block_for_fn (cfun),
 		       { {}, { NO_BLOCK, NO_BLOCK } });
@@ -80,13 +102,19 @@ mark_final_blocks ()
 	tagged |= marker_at (location).kind != marker::NONE;
 	return location;
       });
+      outlined
+	|= flag_tree_parallelize_loops > 1 && starts_parallel_loop_p (bb);
       block.condition = closing_condition (bb);
       if (EDGE_COUNT (bb->succs) <= 2)
 	for (unsigned i = 0; i < EDGE_COUNT (bb->succs); i++)
 	  block.successors[i] = EDGE_SUCC (bb, i)->dest->index;
     }
 
-  if (!tagged)
+  /* Tags would show an outlined loop as never run.  Its lines have counts.  */
+  if (outlined)
+    FOR_EACH_BB_FN (bb, cfun)
+      remove_markers (bb);
+  if (!tagged || outlined)
     final_blocks.clear ();
   else
     FOR_EACH_BB_FN (bb, cfun)

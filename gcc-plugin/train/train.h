@@ -103,6 +103,9 @@ extern marker_set closing_condition (basic_block bb);
 /* Insert a debug marker with LOCATION before GSI.  */
 extern void insert_marker (gimple_stmt_iterator gsi, location_t location);
 
+/* Remove our markers from BB, which is in GIMPLE.  */
+extern void remove_markers (basic_block bb);
+
 /* Return a hash of the line and column of LOCATION.  */
 extern unsigned place_of (location_t location);
 
