@@ -485,7 +485,9 @@ add_unvisited (const struct symbolizer *symbolizer,
       const struct elf_function *function = &names->functions[i];
       bool ran = left > 0 && counted->symbol == function;
 
-      if (!symbolizer->symbols[i] && !function->parent && *function->name)
+      if (!symbolizer->symbols[i] && !function->parent && *function->name
+	  && !afdo_count_table_get (&symbolizer->counts->unknown,
+				    function->start, 0))
 	{
 	  struct afdo_instance own
 	    = { .head = ran ? MAX (counted->head, 1) : 0,
