@@ -171,7 +171,7 @@ afdo_take_fingerprints (struct afdo_profile *profile,
 
       /* The lines of made-up code may count from the lowest in each copy.  */
       takers[i].definition = own;
-      if (!own->file || scope->start_in_doubt
+      if (!own->file || scope->start_uncertain
 	  || (i > 0 && own->artificial && !is_lambda (own)))
 	continue;
 

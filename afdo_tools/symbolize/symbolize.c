@@ -7,9 +7,10 @@
 
 /* Each function is handled alone, by whichever thread reads its unit, and
    goes into that thread's own profile.  Its scopes become a tree of instances,
-   its rows become sightings (symbolize_sightings.c), and those give the counts
-   of positions (symbolize_positions.c) and of lines (symbolize_lines.c).
-   Calls wait until the end, when every callee has a name.  */
+   its rows become occurrences of locations (symbolize_occurrences.c), and
+   those give the counts of positions (symbolize_positions.c) and of lines
+   (symbolize_lines.c).  Calls wait until the end, when every callee has a
+   name.  */
 
 #include "symbolize/symbolize.h"
 
@@ -199,18 +200,18 @@ make_instances (struct worker *worker, struct afdo_instance *root)
   for (uint32_t i = 0; i < function->n_scopes; i++)
     {
       const struct debug_scope *scope = &function->scopes[i];
-      struct scope_facts state
+      struct scope_info info
 	= { .instance = root, .owner = i, .entry_column = UINT32_MAX };
 
       if (i > 0 && is_rejoined_part (function, scope))
 	{
-	  state.instance = body->scopes.items[scope->parent].instance;
-	  state.owner = body->scopes.items[scope->parent].owner;
+	  info.instance = body->scopes.items[scope->parent].instance;
+	  info.owner = body->scopes.items[scope->parent].owner;
 	}
       else if (i > 0)
-	state.instance = inline_scope (worker, i);
-      state.instance->unit = unit_number (function, scope->definition);
-      AFDO_VEC_PUSH (body->scopes, state);
+	info.instance = inline_scope (worker, i);
+      info.instance->unit = unit_number (function, scope->definition);
+      AFDO_VEC_PUSH (body->scopes, info);
     }
 }
 
@@ -259,7 +260,7 @@ count_tree (struct worker *worker, struct afdo_instance *root)
 
   make_instances (worker, root);
   body_study_graph (body);
-  body_find_sightings (body);
+  body_find_occurrences (body);
   body_count_positions (body);
   body_count_lines (body);
   queue_calls (worker);
