@@ -264,9 +264,9 @@ add_tree (const struct gatherer *gatherer, piece_vec *found,
 }
 
 /* The tree LOOP is a loop that was outlined for several threads, and is now in
-   TO.  It has a new test, so the counts on the line of its statement are those
-   of setting it up, or of the copy for few iterations.  Remove them, and the
-   consumer will derive them from the body.  */
+   TO.  It has a new test, so the counts on the line of its statement do not
+   tell the blocks of that line apart.  Remove them, and the consumer will
+   derive them from the body.  */
 
 static void
 drop_loop_control (const struct gatherer *gatherer, struct afdo_instance *to,
@@ -283,12 +283,14 @@ drop_loop_control (const struct gatherer *gatherer, struct afdo_instance *to,
   if (loop->callsites.length != 0 || loop->counts.length == 0)
     return;
 
+  int32_t line = loop->counts.items->position.line;
+  bool one_line = AFDO_VEC_LAST (loop->counts).position.line == line;
   uint64_t hottest = afdo_instance_max_count (to);
   uint32_t n_kept = 0;
 
   for (uint32_t i = 0; i < cover->length; i++)
-    if (cover->items[i].position.line != loop->counts.items->position.line
-	|| to->counts.items[i].count == hottest)
+    if (cover->items[i].position.line != line
+	|| (one_line && to->counts.items[i].count == hottest))
       {
 	to->counts.items[n_kept] = to->counts.items[i];
 	cover->items[n_kept++] = cover->items[i];

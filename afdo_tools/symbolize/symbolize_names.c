@@ -370,6 +370,23 @@ count_lanes (struct afdo_instance *root, unsigned lanes)
 	entry->count = MAX (entry->count, root->head);
 }
 
+/* COUNTS are those of a loop that was outlined for several threads.  Its first
+   line has only the code that sets it up, and its new test has no line.  Give
+   the line the count of the body.  */
+
+static void
+count_loop_test (struct afdo_counts *counts)
+{
+  uint64_t body = 0;
+
+  AFDO_VEC_FOR_EACH (entry, *counts)
+    if (body == 0 && entry->position.line != counts->items->position.line)
+      body = entry->count;
+  AFDO_VEC_FOR_EACH (entry, *counts)
+    if (entry->position.line == counts->items->position.line)
+      entry->count = MAX (entry->count, body);
+}
+
 void
 body_apply_names (const struct body *body, const struct function_names *names)
 {
@@ -396,6 +413,13 @@ body_apply_names (const struct body *body, const struct function_names *names)
     root->naming |= AFDO_SYMBOL_VERSION;
   if (simd_origin (function->name, own, &lanes))
     count_lanes (root, lanes);
+  if (afdo_find_suffix (function->name, AFDO_SUFFIX_LOOP))
+    {
+      struct afdo_instance *loop = AFDO_VEC_LAST (body->scopes).instance;
+
+      count_loop_test (&loop->counts);
+      count_loop_test (&loop->lines);
+    }
 }
 
 /* Return true if the out-of-line FUNCTION ran, and is local to a main file. */
