@@ -128,8 +128,20 @@ are_in_proportion (const struct afdo_counts *a, const struct afdo_counts *b)
   return overlap * 100 >= MIN_OVERLAP;
 }
 
-/* Return true if the tree of HOTTEST does its namesakes more good than harm.
- */
+/* Return true if A and B have counts at the same positions.  */
+
+static bool
+have_same_positions (const struct afdo_counts *a, const struct afdo_counts *b)
+{
+  AFDO_VEC_FOR_EACH (entry, *a)
+    if (!afdo_counts_find (b, entry->position))
+      return false;
+  return a->length == b->length;
+}
+
+/* Return true if the tree of HOTTEST does it and its namesakes more good than
+   harm.  To an unlike function its counts are noise, but one with the same
+   lines that takes other paths loses as much as HOTTEST gains.  */
 
 static bool
 is_worth_sharing (const struct routine *hottest)
@@ -139,10 +151,13 @@ is_worth_sharing (const struct routine *hottest)
   for (const struct routine *other = hottest->next_namesake; other;
        other = other->next_namesake)
     {
+      const struct afdo_counts *own = &other->shared_tree->counts;
+
       total += other->total;
-      if (are_in_proportion (&other->shared_tree->counts,
-			     &hottest->shared_tree->counts))
+      if (are_in_proportion (own, &hottest->shared_tree->counts))
 	fitting += other->total;
+      else if (have_same_positions (own, &hottest->shared_tree->counts))
+	fitting -= other->total;
     }
   return fitting * 100 >= total * MIN_FITTING_SHARE;
 }

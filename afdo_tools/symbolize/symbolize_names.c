@@ -417,6 +417,8 @@ body_apply_names (const struct body *body, const struct function_names *names)
     {
       struct afdo_instance *loop = AFDO_VEC_LAST (body->scopes).instance;
 
+      /* With no entries, its first count would be taken for them.  */
+      loop->head = MAX (loop->head, afdo_instance_max_count (loop) != 0);
       count_loop_test (&loop->counts);
       count_loop_test (&loop->lines);
     }
