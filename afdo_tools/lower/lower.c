@@ -33,10 +33,11 @@
 #define MAX_SHARDS 32
 
 /* These releases unroll and vectorize all hot loops, which leaves less room
-   for advice.  */
-#define BEFORE_16                                                             \
-  .hot_fraction = 2500, .ran_budget = 5, .idle_budget = 17, .loop_growth = 4, \
-  .all_is_hot = true, .bare_names = true, .unified_structors = true
+   for inline hints.  */
+#define BEFORE_16                                                          \
+  .hot_fraction = 2500, .executed_budget = 5, .never_executed_budget = 17, \
+  .loop_growth = 4, .all_is_hot = true, .bare_names = true,                \
+  .unified_structors = true
 
 static const struct release_rules releases[] = {
   { .release = 11,
@@ -56,8 +57,8 @@ static const struct release_rules releases[] = {
     .gcov_version = 3,
     .numbering = 16,
     .hot_fraction = 10000,
-    .ran_budget = 32,
-    .idle_budget = 25,
+    .executed_budget = 32,
+    .never_executed_budget = 25,
     .loop_growth = 1,
     .call_discriminators = true,
     .zero_is_unknown = true,
@@ -146,7 +147,7 @@ afdo_lower (const struct afdo_profile *source, unsigned release, unsigned jobs)
 
   lowering.lowered->metadata = source->metadata;
   afdo_profile_free (lowering.gathered);
-  free (lowering.routines);
+  free (lowering.nodes);
   AFDO_VEC_FREE (lowering.sites);
   AFDO_VEC_FREE (lowering.foldings);
   return lowering.lowered;

@@ -6,7 +6,7 @@
    see the file COPYING3.  */
 
 /* First the bodies that were inlined, but will not be again, are moved to
-   their routines' out-of-line trees.  Then those trees are copied to the
+   their functions' out-of-line trees.  Then those trees are copied to the
    lowered profile, and each call that is to be inlined gets its share of its
    callee's tree.  */
 
@@ -14,7 +14,7 @@
 
 #include "support/parallel.h"
 
-/* The least share of its counts, as a divisor, that a routine keeps when all
+/* The least share of its counts, as a divisor, that a function keeps when all
    its calls are inlined.  Its own tree orders the inlining within it.  */
 #define MIN_KEPT_SHARE 32
 
@@ -40,11 +40,11 @@ struct copy_plan
 };
 
 static struct afdo_instance *
-outlined_tree (struct routine *routine)
+outlined_tree (struct source_function *node)
 {
-  if (!routine->outlined)
-    routine->outlined = afdo_instance_new (routine->symbol);
-  return routine->outlined;
+  if (!node->outlined)
+    node->outlined = afdo_instance_new (node->symbol);
+  return node->outlined;
 }
 
 /* Move out of the tree INSTANCE the bodies that are not to be inlined.  */
@@ -52,8 +52,8 @@ outlined_tree (struct routine *routine)
 static void
 outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
 {
-  const struct routine *caller
-    = lower_routine (emitter->lowering, instance->symbol);
+  struct source_function *caller
+    = lower_node (emitter->lowering, instance->symbol);
   bool exact = lower_shares_discriminators (emitter->rules, instance->flags);
   uint32_t n_kept = 0;
 
@@ -63,7 +63,7 @@ outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
       struct afdo_callsite call = instance->callsites.items[i];
       const struct site *site = lower_find_site (
 	caller, call.position,
-	lower_routine (emitter->lowering, call.callee->symbol));
+	lower_node (emitter->lowering, call.callee->symbol));
 
       /* A call that was promoted to its likely targets is still indirect.  Of
 	 several bodies at one call, the consumer would keep the first.  */
@@ -93,7 +93,7 @@ outline_bodies (struct emitter *emitter, struct afdo_instance *instance)
   instance->callsites.length = n_kept;
 }
 
-/* Give each routine the sum of its out-of-line copies.  */
+/* Give each function the sum of its out-of-line copies.  */
 
 static void
 outline_all (struct emitter *emitter)
@@ -102,15 +102,15 @@ outline_all (struct emitter *emitter)
 
   AFDO_VEC_FOR_EACH (function, gathered->functions)
     outline_bodies (emitter, *function);
-  for (size_t i = 0; i < emitter->lowering->n_routines; i++)
+  for (size_t i = 0; i < emitter->lowering->n_nodes; i++)
     {
-      struct routine *routine = &emitter->lowering->routines[i];
-      struct afdo_instance *moved = routine->outlined;
+      struct source_function *node = &emitter->lowering->nodes[i];
+      struct afdo_instance *moved = node->outlined;
 
       if (moved)
 	{
 	  afdo_instance_add (gathered,
-			     afdo_profile_function (gathered, routine->symbol),
+			     afdo_profile_function (gathered, node->symbol),
 			     moved, 1, 1);
 	  afdo_instance_free (moved);
 	}
@@ -138,16 +138,16 @@ copy_tree (struct emitter *emitter, struct afdo_instance *to,
 	   const struct afdo_instance *from, uint64_t numerator,
 	   uint64_t denominator, unsigned depth)
 {
-  const struct routine *caller
-    = lower_routine (emitter->lowering, from->symbol);
+  struct source_function *caller
+    = lower_node (emitter->lowering, from->symbol);
 
   afdo_instance_add_scalars (to, from, numerator, denominator);
   copy_counts (&to->counts, &from->counts, numerator, denominator);
   copy_counts (lower_cover (to), &from->lines, numerator, denominator);
   AFDO_VEC_FOR_EACH (target, from->targets)
     {
-      const struct routine *callee
-	= lower_routine (emitter->lowering, target->callee);
+      const struct source_function *callee
+	= lower_node (emitter->lowering, target->callee);
       afdo_count_add (
 	afdo_targets_slot (&to->targets, target->position, callee->plain_name),
 	afdo_count_scale (target->count, numerator, denominator));
@@ -159,16 +159,15 @@ copy_tree (struct emitter *emitter, struct afdo_instance *to,
     {
       const struct site *site = lower_find_site (
 	caller, call->position,
-	lower_routine (emitter->lowering, call->callee->symbol));
+	lower_node (emitter->lowering, call->callee->symbol));
       copy_tree (emitter, lower_callee (to, site), call->callee, numerator,
 		 denominator, depth + 1);
     }
 
   AFDO_VEC_FOR_EACH (call, from->calls)
     {
-      const struct site *site
-	= lower_find_site (caller, call->position,
-			   lower_routine (emitter->lowering, call->callee));
+      const struct site *site = lower_find_site (
+	caller, call->position, lower_node (emitter->lowering, call->callee));
       const struct afdo_instance *body = call->callee->function;
       uint64_t count = afdo_count_scale (call->count, numerator, denominator);
 
@@ -210,62 +209,62 @@ lower_afford_copy (struct emitter *emitter,
 }
 
 /* Plan to add the gathered tree FROM, times NUMERATOR / DENOMINATOR, to the
-   lowered out-of-line tree of ROUTINE, if it is to have one.  */
+   lowered out-of-line tree of NODE, if it is to have one.  */
 
 static void
-plan_copy (struct copy_plan *plan, const struct routine *routine,
+plan_copy (struct copy_plan *plan, const struct source_function *node,
 	   const struct afdo_instance *from, uint64_t numerator,
 	   uint64_t denominator)
 {
-  if (!routine->own_name)
+  if (!node->own_name)
     return;
 
   struct afdo_instance *to
-    = routine->shared_tree
+    = node->shared_tree
 	?: afdo_profile_function (plan->emitter.lowering->lowered,
-				  routine->own_name);
+				  node->own_name);
   AFDO_VEC_PUSH (plan->copies,
 		 (struct copy){ to, from, numerator, denominator });
 }
 
-/* Give the tree FROM of ROUTINE to those that were folded into it too.  */
+/* Give the tree FROM of NODE to those that were folded into it too.  */
 
 static void
-plan_folded (struct copy_plan *plan, const struct routine *routine,
+plan_folded (struct copy_plan *plan, const struct source_function *node,
 	     const struct afdo_instance *from)
 {
-  for (const struct routine *folded = routine->first_folded; folded;
+  for (const struct source_function *folded = node->first_folded; folded;
        folded = folded->next_folded)
     if (lower_afford_copy (&plan->emitter, from))
       plan_copy (plan, folded, from, 1, 1);
 }
 
-/* Copy the out-of-line tree of ROUTINE.  The consumer may be unable to inline
+/* Copy the out-of-line tree of NODE.  The consumer may be unable to inline
    its calls as planned.  If it then moves their bodies back, leave out their
    share here.  */
 
 static void
-plan_function (struct copy_plan *plan, const struct routine *routine)
+plan_function (struct copy_plan *plan, const struct source_function *node)
 {
-  const struct afdo_instance *function = routine->symbol->function;
+  const struct afdo_instance *function = node->symbol->function;
   uint64_t head = function->head;
 
-  if (plan->emitter.rules->offlines && routine->calls_inlined != 0 && head != 0
-      && routine->own_name == routine->inline_name)
-    plan_copy (plan, routine, function,
-	       MAX (head - MIN (routine->calls_inlined, head),
+  if (plan->emitter.rules->offlines && node->calls_inlined != 0 && head != 0
+      && node->own_name == node->inline_name)
+    plan_copy (plan, node, function,
+	       MAX (head - MIN (node->calls_inlined, head),
 		    afdo_count_scale (head, 1, MIN_KEPT_SHARE)),
 	       head);
   else
-    plan_copy (plan, routine, function, 1, 1);
+    plan_copy (plan, node, function, 1, 1);
 }
 
-/* Add the bodies inlined in the tree INSTANCE to their routines' own profiles
+/* Add the bodies inlined in the tree INSTANCE to their functions' own profiles
    too, where those would be empty.  A consumer that does not offline loses the
    body of a call that it cannot inline, and only finds a nested call to inline
    in time if the callee's own profile has it.  A calling context may be one
-   that it cannot inline, so a little of each keeps its paths from going cold.
- */
+   that it cannot inline, so a little of each keeps its paths from going
+   cold.  */
 
 static void
 plan_fallbacks (struct copy_plan *plan, const struct afdo_instance *instance)
@@ -274,8 +273,8 @@ plan_fallbacks (struct copy_plan *plan, const struct afdo_instance *instance)
 
   AFDO_VEC_FOR_EACH (call, instance->callsites)
     {
-      const struct routine *callee
-	= lower_routine (emitter->lowering, call->callee->symbol);
+      const struct source_function *callee
+	= lower_node (emitter->lowering, call->callee->symbol);
       const struct afdo_instance *own = callee->symbol->function;
 
       if (!emitter->rules->offlines && call->callee->head != 0
@@ -318,17 +317,17 @@ emit_shard (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
       copy_tree (&emitter, copy->to, copy->from, copy->numerator,
 		 copy->denominator, 0);
 
-  for (size_t i = 0; i < lowering->n_routines; i++)
+  for (size_t i = 0; i < lowering->n_nodes; i++)
     {
-      const struct routine *routine = &lowering->routines[i];
-      const struct afdo_symbol *name = routine->own_name;
+      const struct source_function *node = &lowering->nodes[i];
+      const struct afdo_symbol *name = node->own_name;
 
       if (!name || lower_shard (lowering, name) != shard)
 	continue;
 
-      struct afdo_instance *tree = routine->shared_tree ?: name->function;
+      struct afdo_instance *tree = node->shared_tree ?: name->function;
       if (tree)
-	lower_finish_function (&emitter, tree, routine);
+	lower_finish_function (&emitter, tree, node);
     }
   return true;
 }
@@ -340,16 +339,16 @@ lower_emit (struct lowering *lowering)
     = { .emitter = { lowering, lowering->rules, MAX_GROWTH_BASE } };
 
   outline_all (&plan.emitter);
-  for (size_t i = 0; i < lowering->n_routines; i++)
+  for (size_t i = 0; i < lowering->n_nodes; i++)
     {
-      const struct routine *routine = &lowering->routines[i];
-      const struct afdo_instance *function = routine->symbol->function;
+      const struct source_function *node = &lowering->nodes[i];
+      const struct afdo_instance *function = node->symbol->function;
 
       if (!function)
 	continue;
       if (is_worth_writing (lowering->rules, function))
-	plan_function (&plan, routine);
-      plan_folded (&plan, routine, function);
+	plan_function (&plan, node);
+      plan_folded (&plan, node, function);
       plan_fallbacks (&plan, function);
     }
   afdo_parallel_for (lowering->jobs, lowering->n_shards, emit_shard, &plan);

@@ -46,9 +46,9 @@ lower_callee (struct afdo_instance *to, const struct site *site)
 extern bool lower_afford_copy (struct emitter *emitter,
 			       const struct afdo_instance *instance);
 
-/* Adapt FUNCTION, the lowered tree of ROUTINE, to the release.  */
+/* Adapt FUNCTION, the lowered tree of NODE, to the release.  */
 extern void lower_finish_function (struct emitter *emitter,
 				   struct afdo_instance *function,
-				   const struct routine *routine);
+				   const struct source_function *node);
 
 #endif /* AFDO_LOWER_EMIT_H */

@@ -7,6 +7,8 @@
 
 #include "lower/lower_emit.h"
 
+#include "support/sorted_search.h"
+
 /* The highest discriminator that an inlined call is guessed to have, and
    the same where its line's discriminators are not known.  */
 #define MAX_REPLAY_DISCRIMINATOR 8
@@ -24,31 +26,47 @@
 /* A position that no statement has.  */
 #define NOWHERE ((struct afdo_position){ INT16_MAX, 0 })
 
+/* A search for the inlined call SITE among CALLS.  */
+
+struct callee_search
+{
+  const struct afdo_callsite *calls;
+  const struct site *site;
+};
+
+/* Order call INDEX of SEARCH and the one that is sought.  */
+
+static int
+compare_callee (const struct callee_search *search, size_t index)
+{
+  const struct afdo_callsite *call = &search->calls[index];
+  const struct afdo_symbol *name = search->site->callee->inline_name;
+
+  return (AFDO_COMPARE (afdo_position_key (call->position),
+			afdo_position_key (search->site->position))
+	    ?: call->callee->symbol == name
+	       ? 0
+	       : afdo_symbol_compare (call->callee->symbol, name));
+}
+
+static bool
+is_callee_before (size_t index, const void *search)
+{
+  return compare_callee (search, index) < 0;
+}
+
 /* Return the instance for the inlined call SITE of TO, or NULL.  */
 
 static struct afdo_instance *
 find_callee (const struct afdo_instance *to, const struct site *site)
 {
-  int64_t key = afdo_position_key (site->position);
-  uint32_t low = 0, high = to->callsites.length;
+  struct callee_search search = { to->callsites.items, site };
+  size_t n = to->callsites.length;
+  size_t index = partition_point (n, is_callee_before, &search);
 
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      const struct afdo_callsite *call = &to->callsites.items[middle];
-      int order = AFDO_COMPARE (afdo_position_key (call->position), key);
-
-      if (order == 0 && call->callee->symbol == site->callee->inline_name)
-	return call->callee;
-      if (order == 0)
-	order = afdo_symbol_compare (call->callee->symbol,
-				     site->callee->inline_name);
-      if (order < 0)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return NULL;
+  return (index < n && compare_callee (&search, index) == 0
+	    ? search.calls[index].callee
+	    : NULL);
 }
 
 /* Complete the counts of INSTANCE that answer for most of its entries, and
@@ -60,6 +78,7 @@ finish_counts (const struct emitter *emitter, struct afdo_instance *instance)
   struct afdo_counts *cover = lower_cover (instance);
   uint32_t n_kept = 0;
 
+  assert (cover->length <= instance->counts.length);
   for (uint32_t i = 0; i < cover->length; i++)
     {
       struct afdo_count *entry = &instance->counts.items[i];
@@ -104,7 +123,7 @@ add_replay_orders (const struct emitter *emitter,
 		   struct afdo_instance *instance, const struct site *site,
 		   uint64_t count)
 {
-  const struct routine *callee = site->callee;
+  const struct source_function *callee = site->callee;
   struct afdo_position position = site->position;
   uint32_t last = 0;
 
@@ -129,15 +148,16 @@ add_replay_orders (const struct emitter *emitter,
     }
 }
 
-/* Give BODY, which is inlined at SITE of CALLER, the names of the routines
-   that were folded into it as well.  The source may be calling any of them. */
+/* Give BODY, which is inlined at SITE of CALLER, the names of the functions
+   that were folded into it as well.  The source may be calling any of
+   them.  */
 
 static void
 add_folded_callees (struct emitter *emitter, struct afdo_instance *caller,
 		    const struct site *site, const struct afdo_instance *body)
 {
-  for (const struct routine *folded = site->callee->first_folded; folded;
-       folded = folded->next_folded)
+  for (const struct source_function *folded = site->callee->first_folded;
+       folded; folded = folded->next_folded)
     if (folded->inline_name != body->symbol
 	&& lower_afford_copy (emitter, body))
       afdo_instance_add (
@@ -146,32 +166,32 @@ add_folded_callees (struct emitter *emitter, struct afdo_instance *caller,
 	body, 1, 1);
 }
 
-/* Return true if another site of ROUTINE has the position of number INDEX.  */
+/* Return true if another site of NODE has the position of number INDEX.  */
 
 static bool
-shares_position (const struct routine *routine, size_t index)
+shares_position (const struct source_function *node, size_t index)
 {
-  const struct site *site = &routine->sites[index];
+  const struct site *site = &node->sites[index];
 
   return (
     (index > 0 && afdo_position_equal (site[-1].position, site->position))
-    || (index + 1 < routine->n_sites
+    || (index + 1 < node->n_sites
 	&& afdo_position_equal (site[1].position, site->position)));
 }
 
-/* Adapt the lowered tree INSTANCE of ROUTINE, DEPTH calls deep, to the
+/* Adapt the lowered tree INSTANCE of NODE, DEPTH calls deep, to the
    release.  */
 
 static void
 finish_tree (struct emitter *emitter, struct afdo_instance *instance,
-	     const struct routine *routine, unsigned depth)
+	     const struct source_function *node, unsigned depth)
 {
   if (depth + 1 >= AFDO_MAX_PROFILE_DEPTH)
     return;
 
-  for (size_t i = 0; i < routine->n_sites; i++)
+  for (size_t i = 0; i < node->n_sites; i++)
     {
-      const struct site *site = &routine->sites[i];
+      const struct site *site = &node->sites[i];
       if (!site->inline_it)
 	continue;
 
@@ -181,7 +201,7 @@ finish_tree (struct emitter *emitter, struct afdo_instance *instance,
 	 that only one of them inlined.  */
       if (!callee && emitter->rules->offlines && emitter->allowance > 0
 	  && !lower_has_targets_at (instance, site->position)
-	  && !shares_position (routine, i))
+	  && !shares_position (node, i))
 	{
 	  emitter->allowance--;
 	  callee = lower_callee (instance, site);
@@ -238,11 +258,11 @@ cool_tree (struct afdo_instance *instance, uint64_t hot)
 
 void
 lower_finish_function (struct emitter *emitter, struct afdo_instance *function,
-		       const struct routine *routine)
+		       const struct source_function *node)
 {
   const struct release_rules *rules = emitter->rules;
 
-  finish_tree (emitter, function, routine, 0);
+  finish_tree (emitter, function, node, 0);
 
   bool cold = (rules->all_is_hot
 	       && cool_tree (function, emitter->lowering->hot_count));

@@ -30,7 +30,8 @@ struct ratio
   uint64_t denominator;
 };
 
-/* A tree of the source that goes into the out-of-line tree of its routine.  */
+/* A tree of the source that goes into the out-of-line tree of its
+   function.  */
 
 struct piece
 {
@@ -82,17 +83,17 @@ entry_count (const struct afdo_instance *instance)
 }
 
 /* Add to TO the COUNT of FROM, times RATIO, under POSITION.  Unless FROM has
-   unreliable counts about DOUBTED, that answers for ENTRIES entries of TO.  */
+   unreliable counts about ORIGINAL, that answers for ENTRIES entries of TO. */
 
 static void
 add_count (struct afdo_instance *to, const struct afdo_instance *from,
 	   struct afdo_position position, uint64_t count,
-	   struct afdo_position doubted, uint64_t entries, struct ratio ratio)
+	   struct afdo_position original, uint64_t entries, struct ratio ratio)
 {
-  const struct afdo_count *doubt
-    = afdo_counts_find (&from->unreliable_counts, doubted);
+  const struct afdo_count *unreliable
+    = afdo_counts_find (&from->unreliable_counts, original);
 
-  if (doubt && doubt->count > count / 2)
+  if (unreliable && unreliable->count > count / 2)
     return;
   uint64_t *sum = afdo_counts_slot (&to->counts, position);
   uint64_t *cover = afdo_counts_slot (lower_cover (to), position);
@@ -190,27 +191,28 @@ is_split (const struct gatherer *gatherer,
    largest.  */
 
 static struct ratio
-share_among_twins (const struct afdo_instance *caller,
-		   const struct afdo_callsite *site, bool exact,
-		   struct ratio ratio)
+share_among_duplicates (const struct afdo_instance *caller,
+			const struct afdo_callsite *site, bool exact,
+			struct ratio ratio)
 {
   const struct afdo_callsite *first = caller->callsites.items;
   const struct afdo_callsite *end = first + caller->callsites.length;
-  const struct afdo_callsite *twin = site;
+  const struct afdo_callsite *duplicate = site;
   struct afdo_position position = consumer_position (site->position, exact);
   uint64_t sum = 0, largest = 0;
 
   first = site - MIN (site - first, AFDO_MAX_TWINS);
   end = site + MIN (end - site, AFDO_MAX_TWINS);
-  while (twin > first && twin[-1].position.line == position.line)
-    twin--;
-  for (; twin < end && twin->position.line == position.line; twin++)
-    if (twin->callee->symbol == site->callee->symbol
-	&& afdo_position_equal (consumer_position (twin->position, exact),
+  while (duplicate > first && duplicate[-1].position.line == position.line)
+    duplicate--;
+  for (; duplicate < end && duplicate->position.line == position.line;
+       duplicate++)
+    if (duplicate->callee->symbol == site->callee->symbol
+	&& afdo_position_equal (consumer_position (duplicate->position, exact),
 				position))
       {
-	afdo_count_add (&sum, entry_count (twin->callee));
-	largest = MAX (largest, entry_count (twin->callee));
+	afdo_count_add (&sum, entry_count (duplicate->callee));
+	largest = MAX (largest, entry_count (duplicate->callee));
       }
 
   if (sum > largest)
@@ -259,7 +261,7 @@ add_tree (const struct gatherer *gatherer, piece_vec *found,
       else
 	add_tree (gatherer, found, afdo_instance_inline (to, position, callee),
 		  site->callee, false,
-		  share_among_twins (from, site, exact_calls, ratio));
+		  share_among_duplicates (from, site, exact_calls, ratio));
     }
 }
 
@@ -288,6 +290,7 @@ drop_loop_control (const struct gatherer *gatherer, struct afdo_instance *to,
   uint64_t hottest = afdo_instance_max_count (to);
   uint32_t n_kept = 0;
 
+  assert (cover->length == to->counts.length);
   for (uint32_t i = 0; i < cover->length; i++)
     if (cover->items[i].position.line != line
 	|| (one_line && to->counts.items[i].count == hottest))
@@ -319,7 +322,7 @@ add_pieces (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
   return true;
 }
 
-/* Give PIECE to the shard of its routine.  */
+/* Give PIECE to the shard of its function.  */
 
 static void
 queue_piece (const struct gatherer *gatherer, struct piece piece)

@@ -15,17 +15,18 @@
 #include "lower/lower_plan.h"
 
 #include "support/count_table.h"
+#include "support/sorted_search.h"
 #include "support/symbol_name.h"
 
 /* The most bytes that a callee may have if a call of it that was only
    sometimes inlined is to be inlined always.  */
 #define MAX_SPREAD_SIZE 2048
 
-/* The most bytes that an advised callee may have.  */
-#define MAX_ADVISED_SIZE 4096
+/* The most bytes that the callee of an inline hint may have.  */
+#define MAX_HINTED_SIZE 4096
 
-/* Advice must save at least this many millionths of all calls for each byte
-   that it adds.  */
+/* An inline hint must save at least this many millionths of all calls for each
+   byte that it adds.  */
 #define MIN_SAVING 0.4
 
 /* The bytes that inlining saves: the call, its arguments, and the callee's
@@ -33,15 +34,16 @@
 #define CALL_BYTES 16
 
 /* The bytes that calling contexts may add before they compete with other
-   advice: this percentage of the code that ran, and so many in any case.  */
+   inline hints: this percentage of the code that ran, and so many in any
+   case.  */
 #define CONTEXT_BUDGET 1
-#define MIN_CONTEXT_BUDGET MAX_ADVISED_SIZE
+#define MIN_CONTEXT_BUDGET MAX_HINTED_SIZE
 
 /* The taken branches that cost as much as a call: its own two, and as much
    again for its arguments and frame.  */
 #define CALL_BRANCHES 4
 
-/* The most routines that are taken to be folded into one.  */
+/* The most functions that are taken to be folded into one.  */
 #define MAX_FOLDED 4
 
 /* The longest chain of calls that may be inlined.  */
@@ -64,8 +66,8 @@ site_for (struct lowering *lowering, struct afdo_count_table *numbers,
 
   if (number == 0)
     {
-      struct site site = { .caller = lower_routine (lowering, caller),
-			   .callee = lower_routine (lowering, callee),
+      struct site site = { .caller = lower_node (lowering, caller),
+			   .callee = lower_node (lowering, callee),
 			   .position = position };
       AFDO_VEC_PUSH (lowering->sites, site);
       number = lowering->sites.length;
@@ -80,19 +82,19 @@ static void
 collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
 	       const struct afdo_instance *instance)
 {
-  struct routine *routine = lower_routine (lowering, instance->symbol);
+  struct source_function *node = lower_node (lowering, instance->symbol);
   uint64_t size = instance->size;
 
   AFDO_VEC_FOR_EACH (entry, instance->counts)
     {
-      afdo_count_add (&routine->total, entry->count);
+      afdo_count_add (&node->total, entry->count);
       if (entry->count / 2 > instance->head
 	  && entry->count >= lowering->hot_count)
 	size = (uint64_t) instance->size * lowering->rules->loop_growth;
     }
-  routine->size = MIN (MAX (routine->size, size), MAX_MEASURE);
-  routine->unit = MAX (routine->unit, instance->unit);
-  routine->naming |= instance->naming;
+  node->size = MIN (MAX (node->size, size), MAX_MEASURE);
+  node->unit = MAX (node->unit, instance->unit);
+  node->naming |= instance->naming;
 
   AFDO_VEC_FOR_EACH (call, instance->calls)
     {
@@ -134,50 +136,48 @@ compare_sites (const void *left, const void *right)
   return AFDO_COMPARE (a->callee, b->callee);
 }
 
-const struct site *
-lower_find_site (const struct routine *caller, struct afdo_position position,
-		 const struct routine *callee)
-{
-  size_t low = 0, high = caller->n_sites;
+/* Return true if site INDEX of the caller of the site KEY comes before KEY. */
 
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      const struct site *site = &caller->sites[middle];
-      int order = (afdo_position_equal (position, site->position)
-		     ? AFDO_COMPARE (callee, site->callee)
-		     : AFDO_COMPARE (afdo_position_key (position),
-				     afdo_position_key (site->position)));
-      if (order == 0)
-	return site;
-      if (order < 0)
-	high = middle;
-      else
-	low = middle + 1;
-    }
-  return NULL;
+static bool
+is_site_before (size_t index, const void *key)
+{
+  const struct site *site = key;
+  return compare_sites (&site->caller->sites[index], site) < 0;
 }
 
-/* Make the routines of LOWERING, and their sites.  */
+const struct site *
+lower_find_site (struct source_function *caller, struct afdo_position position,
+		 struct source_function *callee)
+{
+  struct site key
+    = { .caller = caller, .callee = callee, .position = position };
+  size_t index = partition_point (caller->n_sites, is_site_before, &key);
+
+  assert (index < caller->n_sites
+	  && compare_sites (&caller->sites[index], &key) == 0);
+  return &caller->sites[index];
+}
+
+/* Make the functions of LOWERING, and their sites.  */
 
 static void
 build_call_graph (struct lowering *lowering)
 {
   struct afdo_count_table numbers = { 0 };
 
-  lowering->n_routines = lowering->gathered->symbols.length;
-  lowering->routines = XCNEWVEC (struct routine, lowering->n_routines + 1);
+  lowering->n_nodes = lowering->gathered->symbols.length;
+  lowering->nodes = XCNEWVEC (struct source_function, lowering->n_nodes + 1);
   AFDO_VEC_FOR_EACH (symbol, lowering->gathered->symbols)
-    lower_routine (lowering, *symbol)->symbol = *symbol;
+    lower_node (lowering, *symbol)->symbol = *symbol;
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
     collect_sites (lowering, &numbers, *function);
   afdo_count_table_free (&numbers);
-  for (size_t i = 0; i < lowering->n_routines; i++)
+  for (size_t i = 0; i < lowering->n_nodes; i++)
     {
-      struct routine *routine = &lowering->routines[i];
-      routine->stays_out
-	= (!lowering->rules->unified_structors && routine->total != 0
-	   && afdo_structor_digit (routine->symbol->name) != 0);
+      struct source_function *node = &lowering->nodes[i];
+      node->stays_out
+	= (!lowering->rules->unified_structors && node->total != 0
+	   && afdo_structor_digit (node->symbol->name) != 0);
     }
   AFDO_VEC_SORT (lowering->sites, compare_sites);
   AFDO_VEC_FOR_EACH (site, lowering->sites)
@@ -194,21 +194,23 @@ compare_foldings (const void *left, const void *right)
 	    : AFDO_COMPARE (a->original->id, b->original->id));
 }
 
-/* Link the routines of LOWERING that never ran to those that ran for them.  */
+/* Link the functions of LOWERING that never ran to those that ran for
+   them.  */
 
 static void
 link_foldings (struct lowering *lowering)
 {
-  const struct routine *last = NULL;
+  const struct source_function *last = NULL;
 
   AFDO_VEC_SORT (lowering->foldings, compare_foldings);
   AFDO_VEC_FOR_EACH (folding, lowering->foldings)
     {
-      struct routine *folded = lower_routine (lowering, folding->folded);
-      struct routine *original = lower_routine (lowering, folding->original);
+      struct source_function *folded = lower_node (lowering, folding->folded);
+      struct source_function *original
+	= lower_node (lowering, folding->original);
       unsigned n = 0;
 
-      for (struct routine *other = original->first_folded; other;
+      for (struct source_function *other = original->first_folded; other;
 	   other = other->next_folded)
 	n++;
       if (folded == last || folded->total != 0 || original->total == 0
@@ -226,46 +228,46 @@ struct walk
 {
   uint64_t number;
 
-  /* A routine that must not be met, or NULL.  */
-  const struct routine *forbidden;
+  /* A function that must not be met, or NULL.  */
+  const struct source_function *forbidden;
 
   /* True if it was, or if the walk went too deep.  */
   bool failed;
 };
 
-/* Return the bytes of ROUTINE with all that is to be inlined into it.  It is
+/* Return the bytes of NODE with all that is to be inlined into it.  It is
    DEPTH calls below the start of WALK.  */
 
 static uint64_t
-expanded_size (struct routine *routine, struct walk *walk, unsigned depth)
+expanded_size (struct source_function *node, struct walk *walk, unsigned depth)
 {
-  walk->failed |= routine == walk->forbidden || depth > MAX_CHAIN;
-  if (routine->walk == walk->number || walk->failed)
-    return routine->found;
+  walk->failed |= node == walk->forbidden || depth > MAX_CHAIN;
+  if (node->walk == walk->number || walk->failed)
+    return node->found;
 
-  uint64_t size = routine->size;
-  for (size_t i = 0; i < routine->n_sites; i++)
-    if (routine->sites[i].inline_it)
-      size += expanded_size (routine->sites[i].callee, walk, depth + 1);
-  routine->walk = walk->number;
-  return routine->found = MIN (size, MAX_MEASURE);
+  uint64_t size = node->size;
+  for (size_t i = 0; i < node->n_sites; i++)
+    if (node->sites[i].inline_it)
+      size += expanded_size (node->sites[i].callee, walk, depth + 1);
+  node->walk = walk->number;
+  return node->found = MIN (size, MAX_MEASURE);
 }
 
-/* Likewise for the number of copies that there will be of ROUTINE.  */
+/* Likewise for the number of copies that there will be of NODE.  */
 
 static uint64_t
-count_copies (struct routine *routine, struct walk *walk, unsigned depth)
+count_copies (struct source_function *node, struct walk *walk, unsigned depth)
 {
   walk->failed |= depth > MAX_CHAIN;
-  if (routine->walk == walk->number || walk->failed)
-    return routine->found;
+  if (node->walk == walk->number || walk->failed)
+    return node->found;
 
-  uint64_t copies = routine->symbol->function != NULL;
-  for (struct site *site = routine->first_inlined; site;
+  uint64_t copies = node->symbol->function != NULL;
+  for (struct site *site = node->first_inlined; site;
        site = site->next_inlined)
     copies += count_copies (site->caller, walk, depth + 1);
-  routine->walk = walk->number;
-  return routine->found = MIN (MAX (copies, 1), MAX_MEASURE);
+  node->walk = walk->number;
+  return node->found = MIN (MAX (copies, 1), MAX_MEASURE);
 }
 
 struct planner
@@ -288,6 +290,7 @@ inlined_size (struct planner *planner, const struct site *site)
 static void
 inline_site (struct site *site)
 {
+  assert (!site->inline_it && site->caller != site->callee);
   site->inline_it = true;
   site->next_inlined = site->callee->first_inlined;
   site->callee->first_inlined = site;
@@ -323,23 +326,23 @@ plan_replay (struct planner *planner)
 /* Return true if the consumer can be told to inline SITE.  */
 
 static bool
-can_advise (const struct site *site)
+can_hint (const struct site *site)
 {
-  const struct routine *callee = site->callee;
+  const struct source_function *callee = site->callee;
 
   return (!site->inline_it && site->called != 0 && callee->total != 0
 	  && !callee->stays_out && callee->size != 0
-	  && callee->size <= MAX_ADVISED_SIZE
+	  && callee->size <= MAX_HINTED_SIZE
 	  && (callee->unit == 0 || callee->unit == site->caller->unit));
 }
 
 /* Return the bytes that inlining SITE would add, or 0 if it must not be.  */
 
 static uint64_t
-advice_cost (struct planner *planner, const struct site *site)
+hint_cost (struct planner *planner, const struct site *site)
 {
   uint64_t size = inlined_size (planner, site);
-  if (size == 0 || size > MAX_ADVISED_SIZE)
+  if (size == 0 || size > MAX_HINTED_SIZE)
     return 0;
 
   struct walk walk = { ++planner->n_walks, NULL, false };
@@ -379,7 +382,7 @@ tree_size (const struct afdo_instance *instance)
 /* Plan to inline more calls, those that save most for their size first.  */
 
 static void
-plan_advice (struct planner *planner)
+plan_hints (struct planner *planner)
 {
   const struct lowering *lowering = planner->lowering;
   uint64_t budget = 0, for_contexts = 0;
@@ -387,11 +390,12 @@ plan_advice (struct planner *planner)
 
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
     {
-      struct routine *routine = lower_routine (lowering, (*function)->symbol);
+      struct source_function *node
+	= lower_node (lowering, (*function)->symbol);
       budget += (tree_size (*function)
-		 * (routine->total == 0 ? lowering->rules->idle_budget
-					: lowering->rules->ran_budget));
-      if (routine->total != 0)
+		 * (node->total == 0 ? lowering->rules->never_executed_budget
+				     : lowering->rules->executed_budget));
+      if (node->total != 0)
 	for_contexts += tree_size (*function) * CONTEXT_BUDGET;
     }
   budget /= 100;
@@ -399,16 +403,16 @@ plan_advice (struct planner *planner)
   AFDO_VEC_FOR_EACH (site, lowering->sites)
     {
       n_calls += site->called;
-      if (can_advise (site))
+      if (can_hint (site))
 	bar = MAX (bar, best_saving (site));
     }
 
   /* Each choice changes the cost of others, so lower the bar in steps.  */
   for (; bar > 0 && bar >= n_calls * MIN_SAVING / 1e6; bar *= 0.7)
     AFDO_VEC_FOR_EACH (site, lowering->sites)
-      if (can_advise (site) && best_saving (site) >= bar)
+      if (can_hint (site) && best_saving (site) >= bar)
 	{
-	  uint64_t cost = advice_cost (planner, site);
+	  uint64_t cost = hint_cost (planner, site);
 	  uint64_t *purse = site->gain != 0 && cost <= for_contexts
 			      ? &for_contexts
 			      : &budget;
@@ -428,5 +432,5 @@ lower_plan_inlining (struct lowering *lowering)
   build_call_graph (lowering);
   link_foldings (lowering);
   plan_replay (&planner);
-  plan_advice (&planner);
+  plan_hints (&planner);
 }

@@ -9,7 +9,7 @@
 
 #include "support/symbol_name.h"
 
-/* A symbol of the source, on its way to being one of a routine.  */
+/* A symbol of the source, before its name is unified with others.  */
 
 struct alias
 {
@@ -208,84 +208,81 @@ lower_unify_names (struct lowering *lowering)
   return symbols;
 }
 
-/* Return a new string with what the consumer calls ROUTINE.  */
+/* Return a new string with what the consumer calls NODE.  */
 
 static char *
-consumer_name (const struct lowering *lowering, const struct routine *routine)
+consumer_name (const struct lowering *lowering,
+	       const struct source_function *node)
 {
-  const char *name = routine->symbol->name;
+  const char *name = node->symbol->name;
 
   if (!lowering->rules->bare_names)
     return xstrdup (name);
-  return afdo_format ("%s%.*s", routine->naming & AFDO_ASM_LABEL ? "*" : "",
+  return afdo_format ("%s%.*s", node->naming & AFDO_ASM_LABEL ? "*" : "",
 		      (int) afdo_stem_length (name), name);
 }
 
 /* What is made of a function with an asm label, such as an OpenMP region, has
-   that in its own name.  Mark those among the N ROUTINES too.  */
+   that in its own name.  Mark those among the N NODES too.  */
 
 static void
-spread_labels (struct routine *routines, size_t n)
+spread_labels (struct source_function *nodes, size_t n)
 {
   for (size_t i = 1; i < n; i++)
-    if (routines[i - 1].naming & AFDO_ASM_LABEL
-	&& routines[i]
-	     .symbol->name[afdo_stem_length (routines[i].symbol->name)]
-	&& lower_same_stem (routines[i - 1].symbol->name,
-			    routines[i].symbol->name))
-      routines[i].naming |= AFDO_ASM_LABEL;
+    if (nodes[i - 1].naming & AFDO_ASM_LABEL
+	&& nodes[i].symbol->name[afdo_stem_length (nodes[i].symbol->name)]
+	&& lower_same_stem (nodes[i - 1].symbol->name, nodes[i].symbol->name))
+      nodes[i].naming |= AFDO_ASM_LABEL;
 }
 
-/* Give ROUTINE the names that do not depend on other routines.  */
+/* Give NODE the names that do not depend on other functions.  */
 
 static void
-name_routine (struct lowering *lowering, struct routine *routine)
+name_node (struct lowering *lowering, struct source_function *node)
 {
-  const struct afdo_symbol *symbol = routine->symbol;
-  char *name = consumer_name (lowering, routine);
-  size_t digit = (lowering->rules->unified_structors && routine->first_inlined
+  const struct afdo_symbol *symbol = node->symbol;
+  char *name = consumer_name (lowering, node);
+  size_t digit = (lowering->rules->unified_structors && node->first_inlined
 		    ? afdo_structor_digit (name)
 		    : 0);
 
-  routine->unmangled = lower_line_suffix (symbol->file) != NULL;
-  routine->own_name = afdo_profile_symbol (lowering->lowered, name, NULL);
-  routine->plain_name = routine->inline_name = routine->own_name;
+  node->unmangled = lower_line_suffix (symbol->file) != NULL;
+  node->own_name = afdo_profile_symbol (lowering->lowered, name, NULL);
+  node->plain_name = node->inline_name = node->own_name;
   if (digit)
     {
       name[digit] = '4';
-      routine->inline_name
-	= afdo_profile_symbol (lowering->lowered, name, NULL);
+      node->inline_name = afdo_profile_symbol (lowering->lowered, name, NULL);
       name[digit] = '1';
-      routine->replay_name
-	= afdo_profile_symbol (lowering->lowered, name, NULL);
+      node->replay_name = afdo_profile_symbol (lowering->lowered, name, NULL);
     }
   free (name);
 }
 
-/* The N ROUTINES have one name.  If all that ran have files, give each the
+/* The N NODES have one name.  If all that ran have files, give each the
    base name of its file, and a suffix for that: the consumer strips the
    suffix, but keeps one file for each text.  */
 
 static void
-name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
+name_by_file (struct lowering *lowering, struct source_function *nodes,
+	      size_t n)
 {
   for (size_t i = 0; i < n; i++)
-    if (routines[i].unmangled
-	|| (routines[i].total != 0 && !*routines[i].symbol->file))
+    if (nodes[i].unmangled || (nodes[i].total != 0 && !*nodes[i].symbol->file))
       return;
 
   for (size_t i = 0; i < n; i++)
     {
-      const char *file = lbasename (routines[i].symbol->file);
+      const char *file = lbasename (nodes[i].symbol->file);
       size_t first = 0;
 
-      while (strcmp (lbasename (routines[first].symbol->file), file) != 0)
+      while (strcmp (lbasename (nodes[first].symbol->file), file) != 0)
 	first++;
 
       char *name
-	= afdo_format ("%s.lto_priv.%zu", routines[i].symbol->name, first);
-      routines[i].own_name
-	= (routines[i].total == 0
+	= afdo_format ("%s.lto_priv.%zu", nodes[i].symbol->name, first);
+      nodes[i].own_name
+	= (nodes[i].total == 0
 	     ? NULL
 	     : afdo_profile_symbol (lowering->lowered, name, file));
       free (name);
@@ -295,20 +292,20 @@ name_by_file (struct lowering *lowering, struct routine *routines, size_t n)
 void
 lower_choose_names (struct lowering *lowering)
 {
-  struct routine *routines = lowering->routines;
+  struct source_function *nodes = lowering->nodes;
 
-  spread_labels (routines, lowering->n_routines);
-  for (size_t i = 0; i < lowering->n_routines; i++)
-    name_routine (lowering, &routines[i]);
+  spread_labels (nodes, lowering->n_nodes);
+  for (size_t i = 0; i < lowering->n_nodes; i++)
+    name_node (lowering, &nodes[i]);
 
-  for (size_t first = 0, end; first < lowering->n_routines; first = end)
+  for (size_t first = 0, end; first < lowering->n_nodes; first = end)
     {
       end = first + 1;
-      while (end < lowering->n_routines
-	     && routines[end].own_name == routines[first].own_name)
+      while (end < lowering->n_nodes
+	     && nodes[end].own_name == nodes[first].own_name)
 	end++;
       if (end - first > 1 && !lowering->rules->bare_names)
-	name_by_file (lowering, &routines[first], end - first);
+	name_by_file (lowering, &nodes[first], end - first);
     }
   lower_find_namesakes (lowering);
 }

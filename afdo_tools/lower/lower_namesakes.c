@@ -12,8 +12,6 @@
 
 #include "lower/lower_plan.h"
 
-#include <assert.h>
-
 /* A shared profile is written if the functions that it fits have this
    percentage of the counts.  It beats static guesses for two unlike functions
    that are equally hot, and loses for six.  */
@@ -28,26 +26,27 @@
    percentage of the counts.  */
 #define MIN_UNMANGLED_SHARE 80
 
-/* Order pointers to routines by their names in the lowered profile, and then
+/* Order pointers to functions by their names in the lowered profile, and then
    from the hottest down.  */
 
 static int
 compare_namesakes (const void *left, const void *right)
 {
-  const struct routine *a = *(struct routine *const *) left;
-  const struct routine *b = *(struct routine *const *) right;
+  const struct source_function *a = *(struct source_function *const *) left;
+  const struct source_function *b = *(struct source_function *const *) right;
 
   return (AFDO_COMPARE (a->own_name->id, b->own_name->id)
 	    ?: AFDO_COMPARE (b->total, a->total) ?: AFDO_COMPARE (a, b));
 }
 
-/* The N routines at GROUP have one name, and the first is the hottest.  Link
+/* The N functions at GROUP have one name, and the first is the hottest.  Link
    those that are to share its profile, and take the name from the rest.  */
 
 static void
-link_namesakes (struct lowering *lowering, struct routine **group, size_t n)
+link_namesakes (struct lowering *lowering, struct source_function **group,
+		size_t n)
 {
-  struct routine *hottest = group[0], *last = hottest;
+  struct source_function *hottest = group[0], *last = hottest;
   bool unmangled = false;
   double total = 0;
 
@@ -79,15 +78,15 @@ void
 lower_find_namesakes (struct lowering *lowering)
 {
   uint32_t *uses = XCNEWVEC (uint32_t, lowering->lowered->symbols.length + 1);
-  AFDO_VEC (struct routine *) sharing = { 0 };
+  AFDO_VEC (struct source_function *) sharing = { 0 };
 
-  for (size_t i = 0; i < lowering->n_routines; i++)
-    if (lowering->routines[i].own_name)
-      uses[lowering->routines[i].own_name->id]++;
-  for (size_t i = 0; i < lowering->n_routines; i++)
-    if (lowering->routines[i].own_name
-	&& uses[lowering->routines[i].own_name->id] > 1)
-      AFDO_VEC_PUSH (sharing, &lowering->routines[i]);
+  for (size_t i = 0; i < lowering->n_nodes; i++)
+    if (lowering->nodes[i].own_name)
+      uses[lowering->nodes[i].own_name->id]++;
+  for (size_t i = 0; i < lowering->n_nodes; i++)
+    if (lowering->nodes[i].own_name
+	&& uses[lowering->nodes[i].own_name->id] > 1)
+      AFDO_VEC_PUSH (sharing, &lowering->nodes[i]);
   AFDO_VEC_SORT (sharing, compare_namesakes);
 
   for (size_t first = 0, n; first < sharing.length; first += n)
@@ -144,11 +143,11 @@ have_same_positions (const struct afdo_counts *a, const struct afdo_counts *b)
    lines that takes other paths loses as much as HOTTEST gains.  */
 
 static bool
-is_worth_sharing (const struct routine *hottest)
+is_worth_sharing (const struct source_function *hottest)
 {
   double total = hottest->total, fitting = total;
 
-  for (const struct routine *other = hottest->next_namesake; other;
+  for (const struct source_function *other = hottest->next_namesake; other;
        other = other->next_namesake)
     {
       const struct afdo_counts *own = &other->shared_tree->counts;
@@ -191,15 +190,15 @@ lower_join_namesakes (struct lowering *lowering)
       bool wanted
 	= lowering->rules->absent_is_cold || is_worth_sharing (*hottest);
 
-      for (struct routine *routine = *hottest; routine;
-	   routine = routine->next_namesake)
+      for (struct source_function *node = *hottest; node;
+	   node = node->next_namesake)
 	{
-	  if (wanted && afdo_instance_total (routine->shared_tree) != 0)
+	  if (wanted && afdo_instance_total (node->shared_tree) != 0)
 	    fill_gaps (
 	      lowering->lowered,
-	      afdo_profile_function (lowering->lowered, routine->own_name),
-	      routine->shared_tree);
-	  afdo_instance_free (routine->shared_tree);
+	      afdo_profile_function (lowering->lowered, node->own_name),
+	      node->shared_tree);
+	  afdo_instance_free (node->shared_tree);
 	}
     }
   AFDO_VEC_FREE (lowering->shared_names);

@@ -10,6 +10,8 @@
 
 #include "profile/source_profile.h"
 
+#include <assert.h>
+
 /* How one GCC release reads a profile.  */
 
 struct release_rules
@@ -24,10 +26,10 @@ struct release_rules
   /* A count is hot if it is at least the highest one divided by this.  */
   unsigned hot_fraction;
 
-  /* The growth that inlining advice may cause, as percentages of the code that
+  /* The growth that inline hints may cause, as percentages of the code that
      ran, and of the code that never did and is therefore made small.  */
-  unsigned ran_budget;
-  unsigned idle_budget;
+  unsigned executed_budget;
+  unsigned never_executed_budget;
 
   /* How many times its sampled size a function with a hot loop will have.  */
   unsigned loop_growth;
@@ -65,12 +67,12 @@ struct release_rules
   bool unified_structors;
 };
 
-/* A call in the source of a routine, whichever copy of that makes it.  */
+/* A call in the source of a function, whichever copy of that makes it.  */
 
 struct site
 {
-  struct routine *caller;
-  struct routine *callee;
+  struct source_function *caller;
+  struct source_function *callee;
   struct afdo_position position;
 
   /* How often it ran as an inlined body, and as a call.  */
@@ -90,9 +92,10 @@ struct site
   struct site *next_inlined;
 };
 
-/* A function of the source, with all its clones, parts and inlined copies.  */
+/* A node of the call graph: a function of the source, with all its clones,
+   parts and inlined copies.  */
 
-struct routine
+struct source_function
 {
   /* In the gathered profile.  */
   const struct afdo_symbol *symbol;
@@ -107,11 +110,11 @@ struct routine
   uint32_t unit;
   uint32_t naming;
 
-  /* The first routine that was folded into it, and the next that was folded
-     into the same one as this.  The sampled code calls that in place of each.
-   */
-  struct routine *first_folded;
-  struct routine *next_folded;
+  /* The first function that was folded into it, and the next that was folded
+     into the same one as this.  The sampled code calls that in place of
+     each.  */
+  struct source_function *first_folded;
+  struct source_function *next_folded;
 
   /* True if the consumer cannot be told to inline it.  */
   bool stays_out;
@@ -136,7 +139,7 @@ struct routine
   /* If others have the same OWN_NAME, its lowered tree until that is joined to
      theirs, and the next less hot of them.  */
   struct afdo_instance *shared_tree;
-  struct routine *next_namesake;
+  struct source_function *next_namesake;
 
   /* The sum of the counts of all its copies, without what they inline.  */
   uint64_t total;
@@ -147,7 +150,7 @@ struct routine
   uint64_t found;
 };
 
-/* A routine that GCC replaced by an identical one, after annotation.  */
+/* A function that GCC replaced by an identical one, after annotation.  */
 
 struct folding
 {
@@ -165,7 +168,7 @@ struct lowering
   unsigned jobs;
   size_t n_shards;
 
-  /* The source with one symbol for each routine, and the consumer's
+  /* The source with one symbol for each function, and the consumer's
      positions.  */
   struct afdo_profile *gathered;
 
@@ -175,24 +178,24 @@ struct lowering
   uint64_t hot_count;
 
   /* By the id of their symbol.  */
-  struct routine *routines;
-  size_t n_routines;
+  struct source_function *nodes;
+  size_t n_nodes;
   AFDO_VEC (struct site) sites;
   AFDO_VEC (struct folding) foldings;
 
-  /* The hottest routine of each name that several share.  */
-  AFDO_VEC (struct routine *) shared_names;
+  /* The hottest function of each name that several share.  */
+  AFDO_VEC (struct source_function *) shared_names;
 
   struct afdo_profile *lowered;
 };
 
-/* Return the routine of SYMBOL, which is of the gathered profile.  */
+/* Return the function of SYMBOL, which is of the gathered profile.  */
 
-static inline struct routine *
-lower_routine (const struct lowering *lowering,
-	       const struct afdo_symbol *symbol)
+static inline struct source_function *
+lower_node (const struct lowering *lowering, const struct afdo_symbol *symbol)
 {
-  return &lowering->routines[symbol->id];
+  assert (symbol->id < lowering->n_nodes);
+  return &lowering->nodes[symbol->id];
 }
 
 static inline size_t
@@ -222,8 +225,9 @@ extern bool lower_shares_discriminators (const struct release_rules *rules,
 extern const struct afdo_symbol **
 lower_unify_names (struct lowering *lowering);
 
-/* Find the routines of LOWERING that have the same name in the lowered profile
-   and, once their trees are finished, make one function of each set.  */
+/* Find the functions of LOWERING that have the same name in the lowered
+   profile and, once their trees are finished, make one function of each
+   set.  */
 extern void lower_find_namesakes (struct lowering *lowering);
 extern void lower_join_namesakes (struct lowering *lowering);
 
@@ -245,9 +249,10 @@ extern void lower_plan_inlining (struct lowering *lowering);
 extern void lower_choose_names (struct lowering *lowering);
 extern void lower_emit (struct lowering *lowering);
 
-/* Return the site of CALLER that calls CALLEE at POSITION, or NULL.  */
-extern const struct site *lower_find_site (const struct routine *caller,
+/* Return the site of CALLER that calls CALLEE at POSITION.  Each call in the
+   gathered profile has one.  */
+extern const struct site *lower_find_site (struct source_function *caller,
 					   struct afdo_position position,
-					   const struct routine *callee);
+					   struct source_function *callee);
 
 #endif /* AFDO_LOWER_PLAN_H */

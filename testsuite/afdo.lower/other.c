@@ -5,7 +5,7 @@
 /* This has the name of a function there, and the opposite bias.  */
 
 static __attribute__ ((noipa)) void
-twin (int i)
+namesake (int i)
 {
   hit (50);
   if (i % 8 != 0)
@@ -14,9 +14,9 @@ twin (int i)
 }
 
 __attribute__ ((noipa)) void
-call_other_twin (int i)
+call_other_namesake (int i)
 {
-  twin (i);
+  namesake (i);
 }
 
 /* With LTO this is inlined into the other unit.  */

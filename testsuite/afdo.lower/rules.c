@@ -7,7 +7,7 @@
 #define APART __attribute__ ((noipa))
 
 void across (int i);
-void call_other_twin (int i);
+void call_other_namesake (int i);
 
 APART void
 unit_of_count (void)
@@ -34,7 +34,7 @@ dead_arm (int i)
 }
 
 APART void
-idle (int i)
+never_run (int i)
 {
   if (i & 1)
     hit (5);
@@ -148,7 +148,7 @@ often (int i)
 }
 
 static APART void
-twin (int i)
+namesake (int i)
 {
   hit (30);
   if (i % 8 == 0)
@@ -157,9 +157,9 @@ twin (int i)
 }
 
 APART void
-call_twin (int i)
+call_namesake (int i)
 {
-  twin (i);
+  namesake (i);
 }
 
 void
@@ -184,7 +184,7 @@ indirect (void (*target) (void))
 /* Too large for -O2 to inline.  */
 
 void
-advised (int i)
+hinted (int i)
 {
   hit (36); hit (36); hit (36); hit (36); hit (36); hit (36); hit (36);
   hit (36); hit (36); hit (36); hit (36); hit (36); hit (36); hit (36);
@@ -196,14 +196,14 @@ advised (int i)
 APART void
 hot_caller (int i)
 {
-  advised (i);
+  hinted (i);
   hit (38);
 }
 
 APART void
 cold_caller (int i)
 {
-  advised (i);
+  hinted (i);
   hit (39);
 }
 
@@ -240,7 +240,7 @@ main (void)
       biased (i);
       dead_arm (i);
       if (i < -rounds)
-	idle (i);
+	never_run (i);
       one_line_if (i);
       one_line_for (i);
       macro (i);
@@ -248,8 +248,8 @@ main (void)
       call_split (i);
       seldom (i);
       often (i);
-      call_twin (i);
-      call_other_twin (i);
+      call_namesake (i);
+      call_other_namesake (i);
       indirect (i % 8 == 0 ? unlikely_target : likely_target);
       hot_caller (i);
       if (i == 0)
