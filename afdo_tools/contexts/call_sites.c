@@ -1,4 +1,4 @@
-/* The calls in a binary, and the ways from one function to another.
+/* The calls in a binary, and the paths from one function to another.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -9,7 +9,7 @@
    call, and that call must lead to the function of the next frame.  Where it
    leads to another, the frames between are missing: tail calls have replaced
    them, or the newest function had yet to set up its own.  They are put back
-   if the code and its counts leave one way.  A chain that was read from a
+   if the code and its counts leave one path.  A chain that was read from a
    program without frame pointers soon fails these tests, and ends there.  */
 
 #include "contexts/call_sites.h"
@@ -18,7 +18,7 @@
 #include "machine/disassembler.h"
 #include "support/sorted_search.h"
 
-/* One way is the way if all others together have this many times less.  */
+/* A path is certain if all others together have this many times less.  */
 #define DOMINANCE 16
 
 /* The most calls that are looked at in the search for one link.  */
@@ -165,18 +165,17 @@ struct search
   /* The calls so far, the farthest from CALLEE first.  */
   const struct call_site *path[MAX_LINK_CALLS];
 
-  /* The likeliest way, its weight, and that of all ways.  */
+  /* The likeliest path, its weight, and that of all paths.  */
   struct call_link best;
   uint64_t best_weight;
   uint64_t total_weight;
 };
 
-/* Note that the first LENGTH calls of the path of SEARCH are a way.  It weighs
-   as much as the rarest of the missing calls, and a little if that was never
-   seen.  */
+/* Note that the first LENGTH calls in SEARCH are a path.  It weighs as much as
+   the rarest of the missing calls, and a little if that was never seen.  */
 
 static void
-note_way (struct search *search, unsigned length)
+note_path (struct search *search, unsigned length)
 {
   uint64_t weight = UINT64_MAX - 1;
 
@@ -193,7 +192,7 @@ note_way (struct search *search, unsigned length)
 }
 
 /* Go on from the first LENGTH calls of the path of SEARCH.  Any number of tail
-   calls can be missing, but a real one only if the way has none yet, that is
+   calls can be missing, but a real one only if the path has none yet, that is
    if MAY_CALL.  */
 
 static void
@@ -211,7 +210,7 @@ extend_path (struct search *search, unsigned length, bool may_call)
 
       search->path[length] = site;
       if (site->callee == search->callee)
-	note_way (search, length + 1);
+	note_path (search, length + 1);
       else if (length + 1 < MAX_LINK_CALLS && (site->tail || site->count != 0))
 	extend_path (search, length + 1, may_call && site->tail);
     }

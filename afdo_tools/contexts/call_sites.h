@@ -1,4 +1,4 @@
-/* The calls in a binary, and the ways from one function to another.
+/* The calls in a binary, and the paths from one function to another.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -36,11 +36,11 @@ struct call_site
 
 struct call_link
 {
-  /* The nearest to the callee first.  None if there is no way.  */
+  /* The nearest to the callee first.  None if there is no path.  */
   const struct call_site *calls[MAX_LINK_CALLS];
   unsigned n_calls;
 
-  /* True if all but the last are only the likeliest of several ways.  */
+  /* True if all but the last are only the likeliest of several paths.  */
   bool guessed;
 };
 

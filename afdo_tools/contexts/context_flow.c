@@ -19,7 +19,7 @@
 
 #include <math.h>
 
-/* By how many standard deviations a context must prefer one way to another. */
+/* By how many standard deviations a context must prefer an edge.  */
 #define SIGNIFICANCE 3
 
 /* The cost of flow that enters or leaves where no run can show it.  */
@@ -135,7 +135,7 @@ untaken_weight (const struct context_weights *weights, size_t block)
 /* Return the weight in WEIGHTS of SLOT, which is an edge or a call.  */
 
 static uint64_t
-way_weight (const struct context_weights *weights, size_t slot)
+edge_weight (const struct context_weights *weights, size_t slot)
 {
   const struct counted_function *function = weights->function;
   size_t edge = slot - edge_slot (function, 0);
@@ -148,18 +148,19 @@ way_weight (const struct context_weights *weights, size_t slot)
 /* Return the slot from FIRST up to END that has most of WEIGHTS.  */
 
 static size_t
-likeliest_way (const struct context_weights *weights, size_t first, size_t end)
+likeliest_edge (const struct context_weights *weights, size_t first,
+		size_t end)
 {
   size_t best = first;
 
   for (size_t slot = first + 1; slot < end; slot++)
-    if (way_weight (weights, slot) > way_weight (weights, best))
+    if (edge_weight (weights, slot) > edge_weight (weights, best))
       best = slot;
   return best;
 }
 
 /* Return what PART gains at the choice between the slots from FIRST up to END,
-   if its own likeliest way is made the cheap one and not that of WHOLE.  */
+   if its own likeliest edge is made the cheap one and not that of WHOLE.  */
 
 static double
 choice_gain (const struct context_weights *part,
@@ -169,8 +170,8 @@ choice_gain (const struct context_weights *part,
   if (end - first < 2)
     return 0;
 
-  double own = way_weight (part, likeliest_way (part, first, end));
-  double common = way_weight (part, likeliest_way (whole, first, end));
+  double own = edge_weight (part, likeliest_edge (part, first, end));
+  double common = edge_weight (part, likeliest_edge (whole, first, end));
   return MAX (own - common - SIGNIFICANCE * sqrt ((own + common) * unit), 0);
 }
 
@@ -198,7 +199,7 @@ context_weights_gain (const struct context_weights *part,
 }
 
 /* The network of a share has a node for each block.  Its arcs are the edges,
-   then a way out of each block, then a way into each, and then the entry.  */
+   then one out of each block, then one into each, and then the entry.  */
 
 static size_t
 exit_arc (const struct counted_function *function, size_t block)
@@ -254,7 +255,7 @@ build_network (struct afdo_flow_network *network,
   for (size_t i = 0; i < function->edges.length; i++)
     add_arc (network, function->edges.items[i].from,
 	     function->edges.items[i].to,
-	     way_weight (weights, edge_slot (function, i)) / unit, 1);
+	     edge_weight (weights, edge_slot (function, i)) / unit, 1);
   for (uint32_t i = 0; i < n_blocks; i++)
     if (runs_on (function, i))
       add_arc (network, i, outside, 0, stray);

@@ -468,8 +468,8 @@ add_direct_edge (struct translator *translator, const struct instruction *insn,
 }
 
 /* Return the flow, up to LIMIT, that the block FROM sends by way of ADDRESS.
-   BOLT may have cut out NOPs and jumps on that way, at most STEPS of them, and
-   those get their edges here.  */
+   BOLT may have cut out NOPs and jumps on that path, at most STEPS of them,
+   and those get their edges here.  */
 
 static uint64_t
 route (struct translator *translator, uint64_t from, uint64_t address,
@@ -646,48 +646,48 @@ count_folded (const struct moved_address *moves, size_t limit)
   return n;
 }
 
-/* Return true if the original's function at TWIN can take a share of the edges
-   of FUNCTION.  */
+/* Return true if the original's function at START can take a share of the
+   edges of FUNCTION.  */
 
 static bool
-is_twin (const struct translator *translator,
-	 const struct elf_function *function, uint64_t twin)
+can_share (const struct translator *translator,
+	   const struct elf_function *function, uint64_t start)
 {
   const struct elf_function *other
-    = elf_image_function_at (translator->original, twin);
+    = elf_image_function_at (translator->original, start);
 
-  return other && other->start == twin
-	 && other->end - twin == function->end - function->start;
+  return other && other->start == start
+	 && other->end - start == function->end - function->start;
 }
 
-/* Add ENTRY, of FUNCTION, to TABLE.  If BOLT has folded the N TWINS into that,
-   each gets the share that the calls to it explain, and a like share of the
-   rest.  */
+/* Add ENTRY, of FUNCTION, to TABLE.  If BOLT has folded the N functions in
+   FOLDED into that, each gets the share that the calls to it explain, and a
+   like share of the rest.  */
 
 static void
 share_out (const struct translator *translator, struct afdo_count_table *table,
 	   const struct afdo_count_entry *entry,
 	   const struct elf_function *function,
-	   const struct moved_address *twins, size_t n)
+	   const struct moved_address *folded, size_t n)
 {
   double called = 0,
 	 head = afdo_count_table_get (&translator->heads, function->start, 0);
   size_t n_sharing = 0;
 
   for (size_t i = 0; i < n; i++)
-    if (is_twin (translator, function, twins[i].before))
+    if (can_share (translator, function, folded[i].before))
       {
 	called
-	  += afdo_count_table_get (&translator->called, twins[i].before, 0);
+	  += afdo_count_table_get (&translator->called, folded[i].before, 0);
 	n_sharing++;
       }
 
   double total = MAX (MAX (called, head), 1);
   for (size_t i = 0; i < n; i++)
-    if (is_twin (translator, function, twins[i].before))
+    if (can_share (translator, function, folded[i].before))
       {
 	double own
-	  = afdo_count_table_get (&translator->called, twins[i].before, 0);
+	  = afdo_count_table_get (&translator->called, folded[i].before, 0);
 	uint64_t count = MIN (
 	  entry->weight * (own + (total - called) / n_sharing) / total + 0.5,
 	  0x1p63);
@@ -695,7 +695,7 @@ share_out (const struct translator *translator, struct afdo_count_table *table,
 
 	for (int j = 0; j < 2; j++)
 	  if (ends[j] >= function->start && ends[j] < function->end)
-	    ends[j] += twins[i].before - function->start;
+	    ends[j] += folded[i].before - function->start;
 	if (count != 0)
 	  afdo_count_table_add (table, ends[0], ends[1], count,
 				entry->first_time);

@@ -15,7 +15,7 @@
 extern bool profile_is_empty (const struct afdo_profile *profile);
 
 /* Fail unless an empty profile may be written to NAME.  It may where there is
-   no file, or one without counts: GCC's bootstrap converts idle captures, and
+   no file, or one without counts: GCC's bootstrap converts empty captures, and
    may do so twice.  */
 extern bool empty_profile_may_replace (const char *name,
 				       struct afdo_diagnostics *diag);

@@ -8,7 +8,7 @@
 /* Eliminating a node exactly links all pairs of its neighbours.  A random
    tree on them, with the same expected conductances, is nearly as good and
    never adds more links than it removes; the idea is Kyng and Sachdeva's.
-   That approximate circuit steers conjugate gradients on the real one.  */
+   That approximate Laplacian preconditions conjugate gradients.  */
 
 #include "flow/conjugate_gradients.h"
 
@@ -27,7 +27,7 @@ struct spoke
 
 typedef AFDO_VEC (struct spoke) spoke_vec;
 
-/* The approximate circuit.  */
+/* The preconditioner.  */
 
 struct sketch
 {

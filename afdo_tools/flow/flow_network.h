@@ -57,7 +57,7 @@ extern void afdo_flow_connect (struct afdo_flow_network *network,
 			       double exposure);
 
 /* Find the flow that is conserved at every node of NETWORK and makes its
-   samples likeliest.  Ways that are equally likely share it.  */
+   samples likeliest.  Paths that are equally likely share it.  */
 extern void afdo_flow_solve (struct afdo_flow_network *network);
 
 /* Turn the flows of NETWORK, times SCALE, into whole counts that are

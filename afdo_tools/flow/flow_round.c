@@ -8,7 +8,7 @@
 /* The counts of the arcs outside a spanning tree determine the rest.  So
    those are rounded, and the tree is made of the arcs with the most flow,
    where the errors matter least.  Should that leave a tree arc below zero,
-   the column delta is sent round a cycle through it.  */
+   the deficit is sent round a cycle through it.  */
 
 #include "flow/flow_routes.h"
 
@@ -133,29 +133,29 @@ static void
 mend_negative_counts (struct afdo_flow_network *network)
 {
   struct afdo_flow_arc *arcs = network->arcs.items;
-  uint32_t *ways_in = NULL, *ways_out = NULL;
+  uint32_t *in_arcs = NULL, *out_arcs = NULL;
 
   AFDO_VEC_FOR_EACH (arc, network->arcs)
     {
       if ((int64_t) arc->count >= 0)
 	continue;
-      if (!ways_in)
+      if (!in_arcs)
 	{
-	  ways_in = afdo_flow_routes (network, false);
-	  ways_out = afdo_flow_routes (network, true);
+	  in_arcs = afdo_flow_routes (network, false);
+	  out_arcs = afdo_flow_routes (network, true);
 	}
 
-      uint64_t column_delta = -arc->count;
+      uint64_t deficit = -arc->count;
       arc->count = 0;
       for (uint32_t node = arc->from; node != AFDO_FLOW_OUTSIDE;
-	   node = arcs[ways_in[node]].from)
-	arcs[ways_in[node]].count += column_delta;
+	   node = arcs[in_arcs[node]].from)
+	arcs[in_arcs[node]].count += deficit;
       for (uint32_t node = arc->to; node != AFDO_FLOW_OUTSIDE;
-	   node = arcs[ways_out[node]].to)
-	arcs[ways_out[node]].count += column_delta;
+	   node = arcs[out_arcs[node]].to)
+	arcs[out_arcs[node]].count += deficit;
     }
-  free (ways_in);
-  free (ways_out);
+  free (in_arcs);
+  free (out_arcs);
 }
 
 void

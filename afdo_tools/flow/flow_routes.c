@@ -1,4 +1,4 @@
-/* Ways between the outside and the nodes of a flow network.
+/* Paths between the outside and the nodes of a flow network.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -100,8 +100,8 @@ afdo_flow_routes (const struct afdo_flow_network *network, bool backward)
    if BACKWARD, every node reaches the outside.  */
 
 static void
-connect_one_way (struct afdo_flow_network *network, double exposure,
-		 bool backward)
+connect_direction (struct afdo_flow_network *network, double exposure,
+		   bool backward)
 {
   struct search search;
 
@@ -124,6 +124,6 @@ connect_one_way (struct afdo_flow_network *network, double exposure,
 void
 afdo_flow_connect (struct afdo_flow_network *network, double exposure)
 {
-  connect_one_way (network, exposure, false);
-  connect_one_way (network, exposure, true);
+  connect_direction (network, exposure, false);
+  connect_direction (network, exposure, true);
 }

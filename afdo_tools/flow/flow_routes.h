@@ -1,4 +1,4 @@
-/* Ways between the outside and the nodes of a flow network.
+/* Paths between the outside and the nodes of a flow network.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU

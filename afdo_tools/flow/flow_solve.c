@@ -17,8 +17,8 @@
    An arc with no samples thus has no flow or no slack, as in a minimum-cost
    flow.  A primal-dual interior-point method finds that point: it adds a
    barrier to every arc's samples, takes a Newton step, which amounts to
-   solving a circuit, and shrinks the barrier.  The number of steps hardly
-   depends on the size of the network.
+   solving a Laplacian system, and shrinks the barrier.  The number of steps
+   hardly depends on the size of the network.
 
    Only the four basic operations are used, so that every host computes the
    same bits.  */
@@ -95,7 +95,7 @@ find_step (struct solver *solver, double barrier)
   double *potentials = solver->potentials;
 
   /* The flows that the present potentials call for are not conserved.  What
-     they leave over at each node is fed into the circuit.  */
+     they leave over at each node is the right-hand side.  */
   memset (potentials, 0, solver->network->n_nodes * sizeof *potentials);
   for (size_t i = 0; i < n_arcs; i++)
     {

@@ -5,14 +5,14 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* Taking a node out of a circuit and linking each pair of its neighbours
-   leaves a circuit that behaves the same.  Control flow graphs are nearly
+/* Taking a node out of a Laplacian and linking each pair of its neighbours
+   leaves its Schur complement.  Control flow graphs are nearly
    series-parallel, so if the node with the fewest neighbours always goes
    first, few links are added and the whole takes linear time.  Conductances
    are only ever added and multiplied, so they may differ by many orders of
    magnitude without loss of precision.
 
-   Generated state machines can be too tangled for that.  Elimination then
+   Generated state machines can be too dense for that.  Elimination then
    stops early, and the core that remains is solved approximately.  */
 
 #include "flow/laplacian.h"

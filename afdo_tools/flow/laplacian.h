@@ -10,11 +10,11 @@
 
 #include "flow/flow_network.h"
 
-/* A flow network seen as a circuit, with a resistor for each arc and the
+/* A flow network as a graph Laplacian, with a conductance for each arc and the
    outside grounded.  */
 struct afdo_laplacian;
 
-/* Prepare to solve circuits of the shape of NETWORK.  */
+/* Prepare to solve Laplacians of the graph of NETWORK.  */
 extern struct afdo_laplacian *
 afdo_laplacian_new (const struct afdo_flow_network *network);
 

@@ -29,7 +29,7 @@ struct counted_block
   uint64_t count;
 };
 
-/* A way from one block of a function to another, by their indices.  */
+/* An edge from one block of a function to another, by their indices.  */
 
 struct counted_edge
 {

@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* Sightings come in no fixed order, so everything here is done in integers
+/* Observations come in no fixed order, so everything here is done in integers
    and comes out the same in any.  */
 
 #include "infer/function_evidence.h"
@@ -206,35 +206,38 @@ add_departure (struct gathering *gathering,
 /* Add SEEN to the evidence, or return false if the code rules it out.  */
 
 static inline bool
-add_sighting (struct gathering *gathering, const struct sighting *seen)
+add_observation (struct gathering *gathering, const struct observation *seen)
 {
   static bool (*const adders[]) (struct gathering *,
 				 const struct afdo_count_entry *)
     = {
-	[SIGHTING_RANGE] = add_range,	  [SIGHTING_NOT_TAKEN] = add_not_taken,
-	[SIGHTING_ADDRESS] = add_address, [SIGHTING_DEPARTURE] = add_departure,
-	[SIGHTING_ARRIVAL] = add_arrival, [SIGHTING_RUN] = add_run,
+	[OBSERVATION_RANGE] = add_range,
+	[OBSERVATION_NOT_TAKEN] = add_not_taken,
+	[OBSERVATION_ADDRESS] = add_address,
+	[OBSERVATION_DEPARTURE] = add_departure,
+	[OBSERVATION_ARRIVAL] = add_arrival,
+	[OBSERVATION_RUN] = add_run,
       };
   const struct machine_code *code = gathering->code;
 
   /* A thunk that was inside the function counts as one outside it.  */
   if (code->uses_thunks
-      && machine_code_find (code, (seen->kind == SIGHTING_ARRIVAL
+      && machine_code_find (code, (seen->kind == OBSERVATION_ARRIVAL
 				     ? seen->entry.to
 				     : seen->entry.from))
 	   == NO_INSTRUCTION)
     {
-      if (seen->kind == SIGHTING_DEPARTURE)
+      if (seen->kind == OBSERVATION_DEPARTURE)
 	add_arrival (gathering, &seen->entry);
       return true;
     }
   return adders[seen->kind](gathering, &seen->entry);
 }
 
-/* Fill in the evidence of GATHERING from SIGHTINGS.  */
+/* Fill in the evidence of GATHERING from OBSERVED.  */
 
 static void
-add_sightings (struct gathering *gathering, const sighting_vec *sightings)
+add_observations (struct gathering *gathering, const observation_vec *observed)
 {
   struct function_evidence *evidence = gathering->evidence;
 
@@ -243,12 +246,12 @@ add_sightings (struct gathering *gathering, const sighting_vec *sightings)
 		    gathering->code->instructions.length)
   };
   gathering->range_limits = find_range_limits (gathering->code);
-  AFDO_VEC_FOR_EACH (seen, *sightings)
+  AFDO_VEC_FOR_EACH (seen, *observed)
     {
       uint64_t time = seen->entry.first_time;
-      if (seen->kind == SIGHTING_THUNKED)
+      if (seen->kind == OBSERVATION_THUNKED)
 	continue;
-      if (!add_sighting (gathering, seen))
+      if (!add_observation (gathering, seen))
 	{
 	  add_weight (&evidence->impossible_weight, &seen->entry);
 	  continue;
@@ -308,20 +311,20 @@ compare_targets (const void *left, const void *right)
 void
 function_evidence_gather (struct function_evidence *evidence,
 			  struct machine_code *code,
-			  const struct sighting_index *index)
+			  const struct observation_index *index)
 {
-  const sighting_vec *sightings = sightings_of (index, code->function);
+  const observation_vec *observed = observations_of (index, code->function);
   struct gathering gathering = { .evidence = evidence, .code = code };
 
   /* Patches are rare, so they are found on the way, and we start again.  */
-  add_sightings (&gathering, sightings);
+  add_observations (&gathering, observed);
   if (gathering.patches.length != 0)
     {
       AFDO_VEC_SORT (gathering.patches, compare_patches);
       AFDO_VEC_FOR_EACH (patch, gathering.patches)
 	machine_code_patch (code, patch->from, patch->to);
       function_evidence_free (evidence);
-      add_sightings (&gathering, sightings);
+      add_observations (&gathering, observed);
       AFDO_VEC_FREE (gathering.patches);
     }
 }

@@ -12,52 +12,52 @@
 #include "machine/machine_code.h"
 #include "observations/observations.h"
 
-enum sighting_kind
+enum observation_kind
 {
-  SIGHTING_RANGE,
-  SIGHTING_NOT_TAKEN,
-  SIGHTING_ADDRESS,
+  OBSERVATION_RANGE,
+  OBSERVATION_NOT_TAKEN,
+  OBSERVATION_ADDRESS,
 
   /* The part of a traced range that is in the function.  */
-  SIGHTING_RUN,
+  OBSERVATION_RUN,
 
   /* A taken branch from the function, or into it from elsewhere.  */
-  SIGHTING_DEPARTURE,
-  SIGHTING_ARRIVAL,
+  OBSERVATION_DEPARTURE,
+  OBSERVATION_ARRIVAL,
 
   /* A branch from the function into a thunk, with where that went.  */
-  SIGHTING_THUNKED
+  OBSERVATION_THUNKED
 };
 
-/* An entry of the observations.  It is a copy, so that those of one function
-   lie together in memory.  */
+/* An entry of the tables of observations.  It is a copy, so that those of one
+   function lie together in memory.  */
 
-struct sighting
+struct observation
 {
   struct afdo_count_entry entry;
-  enum sighting_kind kind;
+  enum observation_kind kind;
 };
 
-typedef AFDO_VEC (struct sighting) sighting_vec;
+typedef AFDO_VEC (struct observation) observation_vec;
 
-/* The sightings of all the functions of a binary.  */
+/* The observations of all the functions of a binary.  */
 
-struct sighting_index
+struct observation_index
 {
   const struct observations *observations;
   const struct elf_function *functions;
 
   /* One for each of those.  */
-  sighting_vec *sightings;
+  observation_vec *by_function;
 };
 
-/* Return the sightings in INDEX of FUNCTION, which is not a cold part.  */
+/* Return the observations in INDEX of FUNCTION, which is not a cold part.  */
 
-static inline sighting_vec *
-sightings_of (const struct sighting_index *index,
-	      const struct elf_function *function)
+static inline observation_vec *
+observations_of (const struct observation_index *index,
+		 const struct elf_function *function)
 {
-  return &index->sightings[function - index->functions];
+  return &index->by_function[function - index->functions];
 }
 
 /* The weights seen at one instruction.  */
@@ -108,12 +108,12 @@ struct function_evidence
   uint64_t misaligned_weight;
 };
 
-/* Set *EVIDENCE from the sightings that INDEX has of the function CODE.  Mark
-   as leaders the places that they show to be entered, and apply the patches
-   that they show.  */
+/* Set *EVIDENCE from the observations that INDEX has of the function CODE.
+   Mark as leaders the places that they show to be entered, and apply the
+   patches that they show.  */
 extern void function_evidence_gather (struct function_evidence *evidence,
 				      struct machine_code *code,
-				      const struct sighting_index *index);
+				      const struct observation_index *index);
 
 /* Sum up EVIDENCE, once all its targets are known, and split the blocks of
    CODE by it.  */

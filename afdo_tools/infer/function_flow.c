@@ -11,8 +11,8 @@
 
    Every observation becomes samples of one arc, and every instruction that
    could have been observed adds to the exposure of one.  So silence is
-   evidence too: a path with many branches and no samples is an unlikely way
-   for flow to go.  */
+   evidence too: a path with many branches and no samples is one that flow
+   is unlikely to take.  */
 
 #include "infer/function_flow.h"
 
@@ -23,11 +23,11 @@
 #define IMBALANCE_DEVIATIONS 5
 #define IMBALANCE_SHARE 0.1
 
-/* Samples never quite add up, and any cheap way out would drain off the
+/* Samples never quite add up, and any cheap exit would drain off the
    excess.  So an abort that was not seen costs as much as so many samples. */
 #define ABORT_COST 1000
 
-/* What silence counts for where a way may have gone unrecorded.  It is just
+/* What silence counts for where an edge may have gone unrecorded.  It is just
    enough to keep off flow that nothing else asks for.  */
 #define FAINT_RATE 1e-4
 
@@ -257,7 +257,7 @@ add_block_body (struct builder *builder, uint32_t block)
     }
 }
 
-/* Add the ways out of BLOCK, which ends in the indirect jump at INDEX.  */
+/* Add the edges out of BLOCK, which ends in the indirect jump at INDEX.  */
 
 static void
 add_indirect_jump (struct builder *builder, uint32_t block, uint32_t index)
@@ -293,10 +293,10 @@ add_indirect_jump (struct builder *builder, uint32_t block, uint32_t index)
       add_seen_call (builder, &targets[i], exit, leaving);
 }
 
-/* Add the way that BLOCK goes if its last instruction, INDEX, branches.  */
+/* Add the edge that BLOCK takes if its last instruction, INDEX, branches.  */
 
 static void
-add_taken_way (struct builder *builder, uint32_t block, uint32_t index)
+add_taken_edge (struct builder *builder, uint32_t block, uint32_t index)
 {
   const struct instruction *insn = &builder->insns[index];
   uint32_t target = builder->cfg.blocks.items[block].target;
@@ -335,11 +335,11 @@ shows_fall_through (const struct builder *builder, uint32_t index)
 		  == elf_image_function_at (image, insn->target));
 }
 
-/* Add the way that BLOCK goes if its last instruction, INDEX, does not branch
-   for good.  */
+/* Add the edge that BLOCK takes if its last instruction, INDEX, does not
+   branch for good.  */
 
 static void
-add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
+add_fall_through (struct builder *builder, uint32_t block, uint32_t index)
 {
   const struct instruction *insn = &builder->insns[index];
   const struct instruction_evidence *at = &builder->evidence->at[index];
@@ -377,7 +377,7 @@ add_straight_way (struct builder *builder, uint32_t block, uint32_t index)
     add_entry (builder, next);
 }
 
-/* Add the ways into and out of BLOCK.  */
+/* Add the edges into and out of BLOCK.  */
 
 static void
 add_block_ends (struct builder *builder, uint32_t block)
@@ -401,12 +401,12 @@ add_block_ends (struct builder *builder, uint32_t block)
   if (kind == INSTRUCTION_INDIRECT_JUMP)
     add_indirect_jump (builder, block, range->last);
   else if (kind == INSTRUCTION_JUMP || kind == INSTRUCTION_RETURN)
-    add_taken_way (builder, block, range->last);
+    add_taken_edge (builder, block, range->last);
   else
     {
-      add_straight_way (builder, block, range->last);
+      add_fall_through (builder, block, range->last);
       if (kind == INSTRUCTION_CONDITIONAL)
-	add_taken_way (builder, block, range->last);
+	add_taken_edge (builder, block, range->last);
     }
 }
 
@@ -519,7 +519,7 @@ function_flow_build (struct function_flow *flow, struct machine_code *code,
     if (is_case[block])
       add_edge (&builder, DISPATCH_BLOCK, block, true);
 
-  /* Landing pads have no way in yet, and endless loops no way out.  */
+  /* Landing pads have no predecessor yet, and endless loops no exit.  */
   afdo_flow_connect (&flow->network,
 		     sampling->addresses_only ? ABORT_COST : 1);
   free (is_case);

@@ -57,8 +57,8 @@ struct inference
   struct disassembler *disassembler;
   struct sampling sampling;
 
-  /* The functions of the image, and the sightings of each.  */
-  struct sighting_index index;
+  /* The functions of the image, and the observations of each.  */
+  struct observation_index index;
   size_t n_functions;
 
   /* The weight at each place outside the functions, as FROM.  */
@@ -89,11 +89,13 @@ is_counted (const struct inference *inference,
 }
 
 static void
-add_sighting (struct inference *inference, const struct elf_function *function,
-	      const struct afdo_count_entry *entry, enum sighting_kind kind)
+add_observation (struct inference *inference,
+		 const struct elf_function *function,
+		 const struct afdo_count_entry *entry,
+		 enum observation_kind kind)
 {
-  AFDO_VEC_PUSH (*sightings_of (&inference->index, function),
-		 (struct sighting){ *entry, kind });
+  AFDO_VEC_PUSH (*observations_of (&inference->index, function),
+		 (struct observation){ *entry, kind });
 }
 
 /* Return the function that holds *ADDRESS in either of its parts, or NULL.
@@ -115,30 +117,31 @@ enter_function (const struct inference *inference, uint64_t *address)
 
 static void
 distribute_entry (struct inference *inference, struct afdo_count_entry entry,
-		  enum sighting_kind kind)
+		  enum observation_kind kind)
 {
   uint64_t from = entry.from;
   const struct elf_function *source = enter_function (inference, &entry.from);
   const struct elf_function *target = source;
 
-  if (entry.from != from && (kind != SIGHTING_RANGE || entry.to < entry.from))
+  if (entry.from != from
+      && (kind != OBSERVATION_RANGE || entry.to < entry.from))
     return;
 
   bool leaves
-    = ((kind == SIGHTING_DEPARTURE || kind == SIGHTING_THUNKED)
+    = ((kind == OBSERVATION_DEPARTURE || kind == OBSERVATION_THUNKED)
        && entry.to != ADDRESS_OUTSIDE
        && !(source && entry.to >= source->start && entry.to < source->end));
   if (leaves)
     target = enter_function (inference, &entry.to);
   if (source)
-    add_sighting (inference, source, &entry, kind);
+    add_observation (inference, source, &entry, kind);
   if (inference->sampling.addresses_only && !is_counted (inference, source))
     afdo_count_table_add (&inference->loose, from, 0, entry.weight, 0);
-  if (!leaves || kind != SIGHTING_DEPARTURE)
+  if (!leaves || kind != OBSERVATION_DEPARTURE)
     return;
 
   if (target && target != source)
-    add_sighting (inference, target, &entry, SIGHTING_ARRIVAL);
+    add_observation (inference, target, &entry, OBSERVATION_ARRIVAL);
   if (!inference->sampling.exact && !is_counted (inference, target))
     afdo_count_table_add (&inference->loose, entry.to, 0, entry.weight, 0);
 }
@@ -148,7 +151,7 @@ distribute_entry (struct inference *inference, struct afdo_count_entry entry,
 static void
 distribute_table (struct inference *inference,
 		  const struct afdo_count_table *table,
-		  enum sighting_kind kind)
+		  enum observation_kind kind)
 {
   for (size_t i = 0; i < table->n_slots; i++)
     if (table->slots[i].weight != 0)
@@ -168,8 +171,8 @@ distribute_run (struct inference *inference, struct afdo_count_entry range)
   if (is_counted (inference, part))
     {
       range.to = MIN (end, part->end) - 1;
-      add_sighting (inference, part->parent ? part->parent : part, &range,
-		    SIGHTING_RUN);
+      add_observation (inference, part->parent ? part->parent : part, &range,
+		       OBSERVATION_RUN);
       return range.to + 1;
     }
 
@@ -214,20 +217,21 @@ plan_tasks (struct inference *inference,
     = elf_image_functions (inference->image, &n_functions);
 
   inference->index
-    = (struct sighting_index){ observations, functions,
-			       XCNEWVEC (sighting_vec, n_functions) };
+    = (struct observation_index){ observations, functions,
+				  XCNEWVEC (observation_vec, n_functions) };
   inference->n_functions = n_functions;
   if (inference->sampling.exact)
     distribute_runs (inference, &observations->ranges);
   else
-    distribute_table (inference, &observations->ranges, SIGHTING_RANGE);
-  distribute_table (inference, &observations->not_taken, SIGHTING_NOT_TAKEN);
-  distribute_table (inference, &observations->addresses, SIGHTING_ADDRESS);
-  distribute_table (inference, &observations->taken, SIGHTING_DEPARTURE);
-  distribute_table (inference, &observations->thunked, SIGHTING_THUNKED);
+    distribute_table (inference, &observations->ranges, OBSERVATION_RANGE);
+  distribute_table (inference, &observations->not_taken,
+		    OBSERVATION_NOT_TAKEN);
+  distribute_table (inference, &observations->addresses, OBSERVATION_ADDRESS);
+  distribute_table (inference, &observations->taken, OBSERVATION_DEPARTURE);
+  distribute_table (inference, &observations->thunked, OBSERVATION_THUNKED);
 
   for (size_t i = 0; i < n_functions; i++)
-    if (inference->index.sightings[i].length > 0
+    if (inference->index.by_function[i].length > 0
 	&& is_counted (inference, &functions[i]))
       AFDO_VEC_PUSH (inference->tasks,
 		     (struct task){ .function = &functions[i] });
@@ -462,7 +466,7 @@ count_loose_runs (struct inference *inference)
 /* Work out what became of the observations, given the UNKNOWN weight.  */
 
 static void
-tally_weights (struct inference *inference, double unknown)
+sum_weights (struct inference *inference, double unknown)
 {
   double total = unknown, impossible = 0, misaligned = 0;
 
@@ -483,10 +487,10 @@ static void
 expect_loss (struct block_counts *counts, double loss)
 {
   /* The error falls as the square root of the number of samples.  */
-  double column_delta = loss / (1 - TRUSTED_OVERLAP);
+  double excess = loss / (1 - TRUSTED_OVERLAP);
 
   counts->expected_overlap = MAX (1 - loss, 0);
-  counts->record_longer = column_delta > 1 ? column_delta * column_delta : 0;
+  counts->record_longer = excess > 1 ? excess * excess : 0;
 }
 
 /* Estimate the overlap of the solved flows with the truth, which is 1 less
@@ -589,15 +593,15 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   list_unknown (&inference, diag);
   if (inference.sampling.exact)
     expect_loss (counts, trace_expected_loss (observations));
-  tally_weights (&inference, inference.sampling.exact
-			       ? count_loose_runs (&inference)
-			       : count_loose_code (&inference));
+  sum_weights (&inference, inference.sampling.exact
+			     ? count_loose_runs (&inference)
+			     : count_loose_code (&inference));
 
   for (size_t i = 0; i < inference.n_functions; i++)
-    if (inference.index.sightings[i].items)
-      AFDO_VEC_FREE (inference.index.sightings[i]);
+    if (inference.index.by_function[i].items)
+      AFDO_VEC_FREE (inference.index.by_function[i]);
   AFDO_VEC_FREE (inference.tasks);
-  free (inference.index.sightings);
+  free (inference.index.by_function);
   afdo_count_table_free (&inference.loose);
   disassembler_free (inference.disassembler);
   return true;

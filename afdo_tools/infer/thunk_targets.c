@@ -9,7 +9,7 @@
    them out in proportion would give each call targets that it never had.  A
    call gets only those that one of these ties to it, the best first:
 
-   - A branch stack or a trace has both the way in and the way out.
+   - A branch stack or a trace has both the entry and the exit.
    - No other branch was seen to enter the thunk.
    - A function that the thunk went to returned to just after the call.
 
@@ -28,7 +28,7 @@
 struct site
 {
   const struct machine_code *code;
-  const struct sighting_index *index;
+  const struct observation_index *index;
   const struct instruction *insn;
 
   /* Where the thunk begins, and the rest of what is known of it.  */
@@ -79,8 +79,10 @@ file_instruction (const struct machine_code *code, uint64_t address)
 static void
 add_recorded (struct site *site)
 {
-  AFDO_VEC_FOR_EACH (seen, *sightings_of (site->index, site->code->function))
-    if (seen->kind == SIGHTING_THUNKED && holds (site->insn, seen->entry.from))
+  AFDO_VEC_FOR_EACH (seen,
+		     *observations_of (site->index, site->code->function))
+    if (seen->kind == OBSERVATION_THUNKED
+	&& holds (site->insn, seen->entry.from))
       add_target (site, seen->entry.to, seen->entry.weight);
 }
 
@@ -95,14 +97,15 @@ add_unshared (struct site *site)
   if (!holder)
     return;
 
-  const sighting_vec *sightings = sightings_of (site->index, holder);
-  AFDO_VEC_FOR_EACH (seen, *sightings)
-    if ((seen->kind == SIGHTING_ARRIVAL || seen->kind == SIGHTING_DEPARTURE)
+  const observation_vec *observed = observations_of (site->index, holder);
+  AFDO_VEC_FOR_EACH (seen, *observed)
+    if ((seen->kind == OBSERVATION_ARRIVAL
+	 || seen->kind == OBSERVATION_DEPARTURE)
 	&& seen->entry.to == site->start
 	&& !holds (site->insn, seen->entry.from))
       return;
-  AFDO_VEC_FOR_EACH (seen, *sightings)
-    if (seen->kind == SIGHTING_DEPARTURE
+  AFDO_VEC_FOR_EACH (seen, *observed)
+    if (seen->kind == OBSERVATION_DEPARTURE
 	&& is_in_thunk (site, seen->entry.from)
 	&& !is_in_thunk (site, seen->entry.to))
       add_target (site, seen->entry.to, seen->entry.weight);
@@ -128,9 +131,9 @@ find_origin (const struct site *site, const struct elf_function *function)
 	  origin = entry;
 	}
 
-      AFDO_VEC_FOR_EACH (seen, *sightings_of (site->index, found[i]))
+      AFDO_VEC_FOR_EACH (seen, *observations_of (site->index, found[i]))
 	{
-	  if (seen->kind != SIGHTING_ARRIVAL || seen->entry.to != entry)
+	  if (seen->kind != OBSERVATION_ARRIVAL || seen->entry.to != entry)
 	    continue;
 
 	  /* The jump of an indirect thunk ends a call.  */
@@ -162,8 +165,9 @@ add_returned (struct site *site)
 {
   const struct machine_code *code = site->code;
 
-  AFDO_VEC_FOR_EACH (seen, *sightings_of (site->index, code->function))
-    if ((seen->kind == SIGHTING_ARRIVAL || seen->kind == SIGHTING_DEPARTURE)
+  AFDO_VEC_FOR_EACH (seen, *observations_of (site->index, code->function))
+    if ((seen->kind == OBSERVATION_ARRIVAL
+	 || seen->kind == OBSERVATION_DEPARTURE)
 	&& seen->entry.to == site->insn->address + site->insn->length)
       {
 	const struct elf_function *source
@@ -184,7 +188,7 @@ add_returned (struct site *site)
 static void
 resolve_site (struct function_evidence *evidence,
 	      const struct machine_code *code,
-	      const struct sighting_index *index, uint32_t number,
+	      const struct observation_index *index, uint32_t number,
 	      uint64_t weight)
 {
   struct site site = { .code = code,
@@ -231,7 +235,7 @@ resolve_site (struct function_evidence *evidence,
 
 static void
 join_jumps (struct function_evidence *evidence, struct machine_code *code,
-	    const struct sighting_index *index)
+	    const struct observation_index *index)
 {
   struct instruction *insns = code->instructions.items;
   struct afdo_count_table labels = { 0 };
@@ -251,9 +255,9 @@ join_jumps (struct function_evidence *evidence, struct machine_code *code,
 	  && insns[target->instruction].kind == INSTRUCTION_INDIRECT_JUMP)
 	insns[to].leader = true;
     }
-  AFDO_VEC_FOR_EACH (seen, *sightings_of (index, code->function))
+  AFDO_VEC_FOR_EACH (seen, *observations_of (index, code->function))
     {
-      if (seen->kind != SIGHTING_ARRIVAL
+      if (seen->kind != OBSERVATION_ARRIVAL
 	  || !afdo_count_table_get (&labels, seen->entry.to, 0))
 	continue;
 
@@ -272,7 +276,7 @@ join_jumps (struct function_evidence *evidence, struct machine_code *code,
 void
 thunk_targets_resolve (struct function_evidence *evidence,
 		       struct machine_code *code,
-		       const struct sighting_index *index)
+		       const struct observation_index *index)
 {
   uint64_t *entered = XCNEWVEC (uint64_t, code->instructions.length);
   size_t kept = 0;

@@ -11,9 +11,9 @@
 #include "infer/function_evidence.h"
 
 /* Replace the thunks among the targets in EVIDENCE, which is of CODE, by where
-   the sightings in INDEX show them to have gone.  */
+   the observations in INDEX show them to have gone.  */
 extern void thunk_targets_resolve (struct function_evidence *evidence,
 				   struct machine_code *code,
-				   const struct sighting_index *index);
+				   const struct observation_index *index);
 
 #endif /* AFDO_THUNK_TARGETS_H */

@@ -29,7 +29,7 @@ evidence_at (const struct machine_code *code,
 /* Return how often block FROM of FLOW ran on into block TO.  */
 
 static uint64_t
-count_straight_way (const struct function_flow *flow,
+count_fall_through (const struct function_flow *flow,
 		    const struct machine_code *code,
 		    const struct function_evidence *evidence, uint32_t from,
 		    uint32_t to)
@@ -64,7 +64,7 @@ trace_count_arcs (struct function_flow *flow, const struct machine_code *code,
     {
       if (!edge->taken)
 	arcs[edge->arc].count
-	  = count_straight_way (flow, code, evidence, edge->from, edge->to);
+	  = count_fall_through (flow, code, evidence, edge->from, edge->to);
       if (edge->to == flow->entry_block)
 	head -= MIN (head, arcs[edge->arc].count);
     }

@@ -13,7 +13,7 @@
 #include <fnmatch.h>
 #include <stdatomic.h>
 
-/* How far to look through a callee for a way out.  Those that never return
+/* How far to look through a callee for an exit.  Those that never return
    are short.  */
 #define MAX_NORETURN_SIZE 2048
 
@@ -160,8 +160,8 @@ is_noreturn_name (const char *name)
 /* Return true unless FUNCTION is seen to have no return and no jump out.  */
 
 static bool
-has_way_out (const struct disassembler *disassembler,
-	     const struct elf_function *function)
+has_exit (const struct disassembler *disassembler,
+	  const struct elf_function *function)
 {
   size_t available, size = function->end - function->start;
   const uint8_t *bytes
@@ -208,7 +208,7 @@ is_final_call (struct disassembler *disassembler,
     = &disassembler->verdicts[callee - disassembler->functions];
   if (*verdict == NOT_EXAMINED)
     *verdict
-      = is_noreturn_name (callee->name) || !has_way_out (disassembler, callee)
+      = is_noreturn_name (callee->name) || !has_exit (disassembler, callee)
 	  ? NEVER_RETURNS
 	  : RETURNS;
   return *verdict == NEVER_RETURNS;

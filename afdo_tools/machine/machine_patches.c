@@ -7,9 +7,10 @@
 
 /* Linux rewrites thousands of instructions as it starts, and more whenever a
    static key flips or tracing is turned on.  The file does not say which form
-   ran, and one recording may hold both.  So such a site is given every way
-   out that any of its forms has: a jump that may be a NOP is a conditional
-   branch, and a call may be passed over.  The samples then divide the flow.
+   ran, and one recording may hold both.  So such a site is given every
+   successor that any of its forms has: a jump that may be a NOP is a
+   conditional branch, and a call may be passed over.  The samples then divide
+   the flow.
 
    A NOP needs no table, as it may be anything that it is seen to be.  But that
    a run passes over a jump or a call is the usual sign of a bad record or of

@@ -22,7 +22,7 @@ patch_sites_read (const struct elf_image *image,
 extern void patch_sites_free (struct patch_sites *sites);
 
 /* Mark the instructions of CODE that are among SITES as patched, and give them
-   the ways out that they may then have.  */
+   the successors that they may then have.  */
 extern void patch_sites_apply (const struct patch_sites *sites,
 			       struct machine_code *code);
 

@@ -396,19 +396,21 @@ pass_quickly (const struct walk *walk, struct stack stack, size_t n,
 	  || UNLIKELY (start > from) || UNLIKELY (entry.flags & UNUSUAL_FLAGS))
 	break;
 
-      uint64_t shape = ((to - from) << RUN_DISTANCE_SHIFT) + 2 * (from - start)
-		       + (entry.flags & FLAG_MISPREDICTED);
+      uint64_t packed = ((to - from) << RUN_DISTANCE_SHIFT)
+			+ 2 * (from - start)
+			+ (entry.flags & FLAG_MISPREDICTED);
       start = to;
       if (!counted)
 	continue;
 
       uint64_t sum;
       struct afdo_count_entry *slot
-	= &slots[afdo_count_hash (place + from, shape) & mask];
-      if (UNLIKELY (slot->from != place + from) || UNLIKELY (slot->to != shape)
+	= &slots[afdo_count_hash (place + from, packed) & mask];
+      if (UNLIKELY (slot->from != place + from)
+	  || UNLIKELY (slot->to != packed)
 	  || UNLIKELY (time < slot->first_time)
 	  || UNLIKELY (__builtin_add_overflow (slot->weight, weight, &sum)))
-	count_displaced (walk, slot, place + from, shape);
+	count_displaced (walk, slot, place + from, packed);
       else
 	slot->weight = sum;
     }
