@@ -17,6 +17,7 @@
 #include "binary/elf_image.h"
 #include "machine/disassembler.h"
 #include "support/sorted_search.h"
+#include "support/count_math.h"
 
 /* A path is certain if all others together have this many times less.  */
 #define DOMINANCE 16
@@ -182,7 +183,7 @@ note_path (struct search *search, unsigned length)
   for (unsigned i = 1; i < length; i++)
     weight = MIN (weight, search->path[i]->count);
   weight++;
-  search->total_weight = afdo_saturating_add (search->total_weight, weight);
+  afdo_count_add (&search->total_weight, weight);
   if (weight <= search->best_weight)
     return;
   search->best_weight = weight;

@@ -16,6 +16,7 @@
 #include "binary/elf_image.h"
 #include "flow/flow_network.h"
 #include "support/sorted_search.h"
+#include "support/count_math.h"
 
 #include <math.h>
 
@@ -58,7 +59,7 @@ context_weights_start (struct context_weights *weights,
 static void
 raise_slot (struct context_weights *weights, size_t slot, uint64_t weight)
 {
-  weights->slots[slot] = afdo_saturating_add (weights->slots[slot], weight);
+  afdo_count_add (&weights->slots[slot], weight);
 }
 
 /* Add the branch that ends RUN to WEIGHTS.  */

@@ -18,6 +18,7 @@
 #include "binary/elf_image.h"
 #include "contexts/context_flow.h"
 #include "support/symbol_name.h"
+#include "support/count_math.h"
 
 /* The most bytes that a function may have to be copied.  */
 #define MAX_COPIED_SIZE 4096
@@ -360,7 +361,7 @@ try_candidate (struct planner *planner, const struct candidate *candidate,
        node->depth > 0; node = &nodes[node->shorter])
     {
       struct chosen_call *call = find_chosen (planner, node->site);
-      call->gain = afdo_saturating_add (call->gain, candidate->gain);
+      afdo_count_add (&call->gain, candidate->gain);
     }
 }
 

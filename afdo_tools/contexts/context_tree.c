@@ -8,6 +8,7 @@
 #include "contexts/context_tree.h"
 
 #include "binary/elf_image.h"
+#include "support/count_math.h"
 
 /* Added to a node's index in the key of a step from it that is a guess.  */
 #define GUESSED_STEP (UINT64_C (1) << 32)
@@ -135,12 +136,10 @@ weigh_nodes (struct context_tree *tree)
 
   AFDO_VEC_FOR_EACH (run, tree->runs)
     if (run->start != RUN_LACKS)
-      nodes[run->node].weight
-	= afdo_saturating_add (nodes[run->node].weight, run->weight);
+      afdo_count_add (&nodes[run->node].weight, run->weight);
   for (size_t i = tree->nodes.length; i-- > 0;)
     if (nodes[i].shorter != NO_CONTEXT)
-      nodes[nodes[i].shorter].weight = afdo_saturating_add (
-	nodes[nodes[i].shorter].weight, nodes[i].weight);
+      afdo_count_add (&nodes[nodes[i].shorter].weight, nodes[i].weight);
 }
 
 void

@@ -11,6 +11,7 @@
 #include "infer/function_evidence.h"
 
 #include "machine/machine_patches.h"
+#include "support/count_math.h"
 
 struct gathering
 {
@@ -67,12 +68,6 @@ find_range_limits (const struct machine_code *code)
   return limits;
 }
 
-static void
-add_weight (uint64_t *sum, const struct afdo_count_entry *entry)
-{
-  *sum = afdo_saturating_add (*sum, entry->weight);
-}
-
 /* Each of the next functions adds ENTRY to the evidence, or returns false if
    the code rules it out.  */
 
@@ -121,7 +116,7 @@ add_not_taken (struct gathering *gathering,
       || gathering->code->instructions.items[index].kind
 	   != INSTRUCTION_CONDITIONAL)
     return false;
-  add_weight (&gathering->evidence->at[index].not_taken, entry);
+  afdo_count_add (&gathering->evidence->at[index].not_taken, entry->weight);
   return true;
 }
 
@@ -131,9 +126,9 @@ add_address (struct gathering *gathering, const struct afdo_count_entry *entry)
   uint32_t index = machine_code_find (gathering->code, entry->from);
   const struct instruction *insn = &gathering->code->instructions.items[index];
 
-  add_weight (&gathering->evidence->at[index].addresses, entry);
+  afdo_count_add (&gathering->evidence->at[index].addresses, entry->weight);
   if (insn->address != entry->from && !instruction_may_vary (insn))
-    add_weight (&gathering->evidence->misaligned_weight, entry);
+    afdo_count_add (&gathering->evidence->misaligned_weight, entry->weight);
   return true;
 }
 
@@ -145,7 +140,7 @@ add_arrival (struct gathering *gathering, const struct afdo_count_entry *entry)
   if (index == NO_INSTRUCTION)
     return false;
   index = landing (gathering->code, index, entry->to);
-  add_weight (&gathering->evidence->at[index].arrivals, entry);
+  afdo_count_add (&gathering->evidence->at[index].arrivals, entry->weight);
   return true;
 }
 
@@ -190,7 +185,7 @@ add_departure (struct gathering *gathering,
 	  && machine_code_find (code, insn->target) != NO_INSTRUCTION))
     return false;
 
-  add_weight (&gathering->evidence->at[from].departures, entry);
+  afdo_count_add (&gathering->evidence->at[from].departures, entry->weight);
   if (instruction_is_indirect (insn)
       || (insn->patched && insn->kind == INSTRUCTION_CALL))
     AFDO_VEC_PUSH (gathering->evidence->targets,
@@ -253,10 +248,10 @@ add_observations (struct gathering *gathering, const observation_vec *observed)
 	continue;
       if (!add_observation (gathering, seen))
 	{
-	  add_weight (&evidence->impossible_weight, &seen->entry);
+	  afdo_count_add (&evidence->impossible_weight, seen->entry.weight);
 	  continue;
 	}
-      add_weight (&evidence->weight, &seen->entry);
+      afdo_count_add (&evidence->weight, seen->entry.weight);
       if (time != 0
 	  && (evidence->first_time == 0 || time < evidence->first_time))
 	evidence->first_time = time;

@@ -17,6 +17,7 @@
 #include "infer/function_flow.h"
 
 #include "binary/elf_image.h"
+#include "support/count_math.h"
 
 /* A call is taken not to return once each time if its calls and returns
    differ by this many standard deviations, and by this share of their sum.  */
@@ -272,7 +273,7 @@ add_indirect_jump (struct builder *builder, uint32_t block, uint32_t index)
     {
       uint32_t to = machine_code_find (builder->code, targets[i].address);
       if (to == NO_INSTRUCTION)
-	leaving = afdo_saturating_add (leaving, targets[i].weight);
+	afdo_count_add (&leaving, targets[i].weight);
       else
 	observe (builder,
 		 add_edge (builder, block, builder->cfg.block_of[to], true),

@@ -7,6 +7,8 @@
 
 #include "infer/sampling.h"
 
+#include "support/count_math.h"
+
 /* The ranges of a stack follow one another, often round one loop.  This share
    of them is redundant, as measured against exact counts.  */
 #define STACK_REDUNDANCY 0.25
@@ -25,7 +27,7 @@ inside_weight (const struct afdo_count_table *table)
 
   for (size_t i = 0; i < table->n_slots; i++)
     if (table->slots[i].from != ADDRESS_OUTSIDE)
-      total = afdo_saturating_add (total, table->slots[i].weight);
+      afdo_count_add (&total, table->slots[i].weight);
   return total;
 }
 

@@ -18,6 +18,7 @@
 #include "infer/thunk_targets.h"
 
 #include "infer/block_counts.h"
+#include "support/count_math.h"
 
 /* The most functions to search for those that led to a return by tail calls.
  */
@@ -45,7 +46,7 @@ static void
 add_target (struct site *site, uint64_t address, uint64_t weight)
 {
   afdo_count_table_add (&site->targets, address, 0, weight, 0);
-  site->total = afdo_saturating_add (site->total, weight);
+  afdo_count_add (&site->total, weight);
 }
 
 static bool
@@ -288,8 +289,7 @@ thunk_targets_resolve (struct function_evidence *evidence,
 	    || thunk_at (code->image, code->instruction_set, target->address)
 		   .kind
 		 == THUNK_INDIRECT))
-      entered[target->instruction]
-	= afdo_saturating_add (entered[target->instruction], target->weight);
+      afdo_count_add (&entered[target->instruction], target->weight);
     else
       evidence->targets.items[kept++] = *target;
   evidence->targets.length = kept;

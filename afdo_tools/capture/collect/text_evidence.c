@@ -22,6 +22,7 @@
 #include "binary/elf_image.h"
 #include "machine/disassembler.h"
 #include "support/vec.h"
+#include "support/count_math.h"
 
 /* Ranges are no runs if more than this share of them ends in no known branch.
  */
@@ -127,9 +128,9 @@ has_loose_ends (const struct ends *ends)
 
   FOR_EACH_ENTRY (stop, ends->stops)
     {
-      all = afdo_saturating_add (all, stop->weight);
-      loose = afdo_saturating_add (
-	loose, excess (&ends->stops, &ends->departures, stop->from));
+      afdo_count_add (&all, stop->weight);
+      afdo_count_add (&loose,
+		      excess (&ends->stops, &ends->departures, stop->from));
     }
   return loose > LOOSE_ENDS * all;
 }
@@ -318,7 +319,7 @@ weight_of (const struct completion *completion,
       struct instruction insn = instruction_at (completion, entry->from);
       if (entry->from != ADDRESS_OUTSIDE
 	  && instruction_is_branch (&insn) == of_branches)
-	sum = afdo_saturating_add (sum, entry->weight);
+	afdo_count_add (&sum, entry->weight);
     }
   return sum;
 }

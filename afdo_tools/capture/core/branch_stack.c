@@ -20,6 +20,7 @@
 #include "capture/core/branch_run.h"
 #include "capture/core/thunk_finder.h"
 #include "capture/core/unwinder.h"
+#include "support/count_math.h"
 
 /* Taken branches with none of these flags are ordinary.  */
 #define UNUSUAL_FLAGS (FLAG_ABORT | UINT64_C (8) << TYPE_SHIFT)
@@ -230,8 +231,7 @@ credit (const struct walk *walk, uint32_t file, size_t n_items)
     {
       share->last_record = walk->counts->records;
       share->records++;
-      share->period
-	= afdo_saturating_add (share->period, walk->sample->fields.period);
+      afdo_count_add (&share->period, walk->sample->fields.period);
     }
   return share;
 }

@@ -19,6 +19,7 @@
 #include "capture/core/branch_run.h"
 #include "machine/disassembler.h"
 #include "support/sorted_search.h"
+#include "support/count_math.h"
 
 /* Of the right code, real branch stacks have far less than this share that
    does not fit.  */
@@ -87,14 +88,13 @@ gather (struct trial *trial, const struct afdo_count_table *table, bool packed,
       if (entry->weight == 0 || PLACE_FILE (entry->from) != trial->file)
 	continue;
 
-      trial->file_weight
-	= afdo_saturating_add (trial->file_weight, entry->weight);
+      afdo_count_add (&trial->file_weight, entry->weight);
       if ((entry->from & PLACE_COPY) != trial->marks
 	  || address_of (trial, entry->from) < trial->start)
 	continue;
 
       uint64_t to = packed ? branch_run_unpack (entry).to : entry->to;
-      trial->weight = afdo_saturating_add (trial->weight, entry->weight);
+      afdo_count_add (&trial->weight, entry->weight);
       if (kept)
 	afdo_count_table_add (kept, address_of (trial, entry->from),
 			      address_of (trial, to), entry->weight, 0);
@@ -126,7 +126,7 @@ try_branches (struct trial *trial)
 		       || elf_image_function_at (trial->image, entry->to));
       if (!instruction_is_branch (&insn)
 	  || (aimed && insn.target != entry->to))
-	trial->mismatch = afdo_saturating_add (trial->mismatch, entry->weight);
+	afdo_count_add (&trial->mismatch, entry->weight);
       else
 	trial->n_proofs += aimed ? ENOUGH_PROOFS : 1;
     }
@@ -166,8 +166,7 @@ try_addresses (struct trial *trial)
 	  trial->n_proofs += fits;
 	}
       if (!fits)
-	trial->mismatch
-	  = afdo_saturating_add (trial->mismatch, entries[i].weight);
+	afdo_count_add (&trial->mismatch, entries[i].weight);
     }
   if (decoded)
     machine_code_free (&code);

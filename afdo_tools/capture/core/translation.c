@@ -8,6 +8,7 @@
 #include "capture/core/translation.h"
 
 #include "capture/core/branch_run.h"
+#include "support/count_math.h"
 
 /* Return the target for IMAGE.  A kernel is ANCHORED with BIAS.  */
 
@@ -100,7 +101,7 @@ weigh (struct binary_evidence *evidence, bool inside,
   uint64_t *sum
     = inside ? &evidence->weight_inside : &evidence->weight_outside;
 
-  *sum = afdo_saturating_add (*sum, entry->weight);
+  afdo_count_add (sum, entry->weight);
   return inside;
 }
 
