@@ -11,6 +11,8 @@
 #include "binary/debug_files.h"
 #include "support/sorted_search.h"
 
+#include <assert.h>
+
 /* The most executable segments that a binary may have.  Linkers make one or
    two, and they are searched in turn.  */
 #define ELF_MAX_CODE_SEGMENTS 1024
@@ -160,6 +162,9 @@ read_image (struct elf_image *image, struct afdo_diagnostics *diag)
   if (!open_symbols (image, diag))
     return false;
   elf_find_functions (image);
+  AFDO_VEC_FOR_EACH (function, image->functions)
+    assert (function == image->functions.items
+	    || function[-1].end <= function->start);
   bolt_tables_read (&image->bolt, &image->file);
   elf_link_bolt_parts (image);
   return true;

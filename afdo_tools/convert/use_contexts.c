@@ -76,6 +76,7 @@ conversion_share_contexts (struct conversion *conversion,
   bool ok = build_tree (&tree, conversion, observations, diag);
   if (ok)
     context_shares_make (&conversion->counts, &tree);
+  block_counts_verify (&conversion->counts);
   AFDO_VEC_FOR_EACH (share, conversion->counts.shares)
     conversion->n_contexts += share->context != 0;
   free_tree (&tree);

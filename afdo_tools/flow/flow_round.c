@@ -12,6 +12,8 @@
 
 #include "flow/flow_routes.h"
 
+#include <assert.h>
+
 /* The flows are scaled down if need be, so that their sum stays below this
    and nothing can overflow.  */
 #define MAX_TOTAL 0x1p61
@@ -158,6 +160,22 @@ mend_negative_counts (struct afdo_flow_network *network)
   free (out_arcs);
 }
 
+/* Assert that the counts of NETWORK are a flow.  NODES are for scratch.  */
+
+static void
+verify_counts (const struct afdo_flow_network *network, struct node *nodes)
+{
+  for (uint32_t node = 0; node < network->n_nodes; node++)
+    nodes[node].surplus = 0;
+  AFDO_VEC_FOR_EACH (arc, network->arcs)
+    {
+      assert ((int64_t) arc->count >= 0);
+      settle_arc (arc, nodes, arc->count);
+    }
+  for (uint32_t node = 0; node < network->n_nodes; node++)
+    assert (nodes[node].surplus == 0);
+}
+
 void
 afdo_flow_round (struct afdo_flow_network *network, double scale)
 {
@@ -168,5 +186,6 @@ afdo_flow_round (struct afdo_flow_network *network, double scale)
   grow_tree (network, nodes, scale);
   settle_tree (network, nodes);
   mend_negative_counts (network);
+  verify_counts (network, nodes);
   free (nodes);
 }

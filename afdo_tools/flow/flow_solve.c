@@ -26,6 +26,8 @@
 #include "flow/flow_series.h"
 #include "flow/laplacian.h"
 
+#include <assert.h>
+
 #define MAX_STEPS 80
 
 /* The barrier starts at one sample and ends at this.  */
@@ -249,6 +251,9 @@ shrink_samples (struct afdo_flow_network *network)
 void
 afdo_flow_solve (struct afdo_flow_network *network)
 {
+  AFDO_VEC_FOR_EACH (arc, network->arcs)
+    assert (arc->from < network->n_nodes && arc->to < network->n_nodes);
+
   struct afdo_flow_network joined;
   uint32_t *runs = afdo_flow_join_series (&joined, network);
   double scale = shrink_samples (&joined);

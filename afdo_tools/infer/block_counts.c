@@ -10,6 +10,8 @@
 #include "binary/elf_image.h"
 #include "support/sorted_search.h"
 
+#include <assert.h>
+
 static void
 free_function (struct counted_function *function)
 {
@@ -29,6 +31,42 @@ block_counts_free (struct block_counts *counts)
   AFDO_VEC_FREE (counts->functions);
   AFDO_VEC_FREE (counts->loose_blocks);
   afdo_count_table_free (&counts->unknown);
+}
+
+/* Assert what struct counted_function says of FUNCTION.  */
+
+static void
+verify_function (const struct counted_function *function)
+{
+  size_t n_blocks = function->blocks.length;
+
+  assert (function->entry_block < n_blocks);
+  AFDO_VEC_FOR_EACH (block, function->blocks)
+    assert (block == function->blocks.items || block[-1].last < block->start);
+  AFDO_VEC_FOR_EACH (edge, function->edges)
+    {
+      assert (edge->from < n_blocks && edge->to < n_blocks);
+      assert (edge == function->edges.items || edge[-1].from <= edge->from);
+    }
+  AFDO_VEC_FOR_EACH (call, function->calls)
+    assert (call == function->calls.items
+	    || call[-1].address <= call->address);
+}
+
+void
+block_counts_verify (const struct block_counts *counts)
+{
+  AFDO_VEC_FOR_EACH (function, counts->functions)
+    {
+      assert (function == counts->functions.items
+	      || function[-1].symbol->start < function->symbol->start);
+      verify_function (function);
+    }
+  AFDO_VEC_FOR_EACH (share, counts->shares)
+    verify_function (share);
+  AFDO_VEC_FOR_EACH (block, counts->loose_blocks)
+    assert (block == counts->loose_blocks.items
+	    || block[-1].start <= block->start);
 }
 
 double

@@ -131,6 +131,9 @@ struct block_counts
 
 extern void block_counts_free (struct block_counts *counts);
 
+/* Assert that COUNTS are sorted as said above, and have valid indices.  */
+extern void block_counts_verify (const struct block_counts *counts);
+
 /* Return the entry of COUNTS for FUNCTION, or NULL if that never ran.  */
 extern struct counted_function *
 counts_of_function (const struct block_counts *counts,

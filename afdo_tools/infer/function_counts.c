@@ -7,6 +7,8 @@
 
 #include "infer/function_flow.h"
 
+#include <assert.h>
+
 /* Add edges to FUNCTION that take COUNT from the block FROM to case labels.
    Nothing tells which jump went where, so any pairing will do.  *NEXT_CASE is
    the first edge of FLOW out of the dispatch that has some count left.  */
@@ -17,6 +19,9 @@ pair_with_cases (struct function_flow *flow, size_t *next_case, uint32_t from,
 {
   while (count > 0)
     {
+      /* What enters the dispatch leaves it.  */
+      assert (*next_case < flow->edges.length);
+
       const struct flow_edge *edge = &flow->edges.items[*next_case];
       uint64_t *left = &flow->network.arcs.items[edge->arc].count;
       uint64_t part = MIN (count, *left);

@@ -596,6 +596,7 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   sum_weights (&inference, inference.sampling.exact
 			     ? count_loose_runs (&inference)
 			     : count_loose_code (&inference));
+  block_counts_verify (counts);
 
   for (size_t i = 0; i < inference.n_functions; i++)
     if (inference.index.by_function[i].items)

@@ -7,6 +7,8 @@
 
 #include "machine/machine_cfg.h"
 
+#include <assert.h>
+
 static void
 find_blocks (struct machine_cfg *cfg, const struct machine_code *code)
 {
@@ -52,6 +54,10 @@ machine_cfg_build (struct machine_cfg *cfg, const struct machine_code *code)
 	  if (target != NO_INSTRUCTION)
 	    block->target = cfg->block_of[target];
 	}
+
+      /* An edge that entered a block anywhere else would lose its counts.  */
+      assert (block->next == NO_BLOCK
+	      || cfg->blocks.items[block->next].first == block->last + 1);
     }
 }
 
