@@ -125,8 +125,10 @@ add_profile (struct merger *merger, struct afdo_merge_result *result,
   *metadata = (struct afdo_metadata){ 0 };
   bool ok = add_current (merger, result->profile, file, input, divisor)
 	    && ((input->weighted && input->weight == 1)
-		|| afdo_scale_admit (scale_of_weight (merger, input->weight),
-				     metadata, file->name, merger->diag));
+		|| afdo_scale_admit (
+		  scale_of_weight (merger, input->weight),
+		  file->has_section ? &file->section.metadata : metadata,
+		  file->name, merger->diag));
   afdo_metadata_add (metadata, &earlier, 1, 1);
   return ok;
 }
