@@ -151,7 +151,8 @@ add_counts (const struct gatherer *gatherer, struct afdo_instance *to,
 static struct afdo_position
 consumer_position (struct afdo_position position, bool exact)
 {
-  position.discriminator = exact ? position.discriminator % AFDO_TWIN_STEP : 0;
+  position.discriminator
+    = exact ? position.discriminator % AFDO_DUPLICATE_STEP : 0;
   return position;
 }
 
@@ -201,8 +202,8 @@ share_among_duplicates (const struct afdo_instance *caller,
   struct afdo_position position = consumer_position (site->position, exact);
   uint64_t sum = 0, largest = 0;
 
-  first = site - MIN (site - first, AFDO_MAX_TWINS);
-  end = site + MIN (end - site, AFDO_MAX_TWINS);
+  first = site - MIN (site - first, AFDO_MAX_DUPLICATES);
+  end = site + MIN (end - site, AFDO_MAX_DUPLICATES);
   while (duplicate > first && duplicate[-1].position.line == position.line)
     duplicate--;
   for (; duplicate < end && duplicate->position.line == position.line;

@@ -128,8 +128,8 @@ struct afdo_position
 
 /* Inlined calls of one function at one position are duplicate call sites.
    Each further one has a discriminator one step higher, up to a limit.  */
-#define AFDO_TWIN_STEP (1u << 16)
-#define AFDO_MAX_TWINS 255
+#define AFDO_DUPLICATE_STEP (1u << 16)
+#define AFDO_MAX_DUPLICATES 255
 
 /* Discriminators of an instance's lines and unreliable counts.  The first goes
    with the one count that serves all of a line's blocks best, and the second

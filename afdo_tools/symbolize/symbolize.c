@@ -182,9 +182,10 @@ inline_scope (struct worker *worker, uint32_t index)
       uint32_t length = caller->callsites.length;
       struct afdo_instance *instance
 	= afdo_instance_inline (caller, position, symbol);
-      if (caller->callsites.length > length || duplicates == AFDO_MAX_TWINS)
+      if (caller->callsites.length > length
+	  || duplicates == AFDO_MAX_DUPLICATES)
 	return instance;
-      position.discriminator += AFDO_TWIN_STEP;
+      position.discriminator += AFDO_DUPLICATE_STEP;
     }
 }
 

@@ -22,7 +22,7 @@ find_callsite (const struct afdo_instance *instance, const bool *taken,
   AFDO_FOR_EACH_ON_LINE (site, instance->callsites, line)
     if (!taken[site - instance->callsites.items]
 	&& (!exact
-	    || site->position.discriminator % AFDO_TWIN_STEP
+	    || site->position.discriminator % AFDO_DUPLICATE_STEP
 		 == statement->discriminator)
 	&& afdo_name_matches (&statement->callee, site->callee->symbol->name))
       return site;

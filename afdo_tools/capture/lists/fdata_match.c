@@ -52,7 +52,7 @@ struct symbol
 
   /* The part of FITTING_COUNT that passes no branch, and would fit nearly
    * anywhere.  */
-  uint64_t idle_count;
+  uint64_t neutral_count;
 };
 
 /* One function of the binary.  */
@@ -157,7 +157,7 @@ place_symbol (struct matcher *matcher, struct symbol *symbol, uint64_t address)
   struct fdata_path path;
 
   symbol->address = address;
-  symbol->n_fitting = symbol->fitting_count = symbol->idle_count = 0;
+  symbol->n_fitting = symbol->fitting_count = symbol->neutral_count = 0;
   for (size_t i = 0; i < symbol->n_lines; i++)
     if (line_fits (matcher, &symbol->lines[i], code, &path))
       {
@@ -165,8 +165,8 @@ place_symbol (struct matcher *matcher, struct symbol *symbol, uint64_t address)
 	symbol->fitting_count = afdo_saturating_add (symbol->fitting_count,
 						     symbol->lines[i].weight);
 	if (!matcher->fdata->samples && path.n_steps == 0)
-	  symbol->idle_count = afdo_saturating_add (symbol->idle_count,
-						    symbol->lines[i].weight);
+	  symbol->neutral_count = afdo_saturating_add (
+	    symbol->neutral_count, symbol->lines[i].weight);
       }
 }
 
@@ -174,8 +174,8 @@ static bool
 is_used (const struct symbol *symbol)
 {
   return symbol->address != ADDRESS_OUTSIDE
-	 && symbol->fitting_count - symbol->idle_count
-	      >= FITTING_SHARE * (symbol->count - symbol->idle_count);
+	 && symbol->fitting_count - symbol->neutral_count
+	      >= FITTING_SHARE * (symbol->count - symbol->neutral_count);
 }
 
 static bool
