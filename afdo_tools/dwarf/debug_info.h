@@ -70,9 +70,6 @@ struct debug_definition
   bool c_name;
 };
 
-/* An old name, which fingerprint_rows.c still uses.  */
-#define start_in_doubt start_uncertain
-
 #define DEBUG_NO_SCOPE UINT32_MAX
 
 /* A function's own body, or a body that was inlined into it.  */

@@ -537,8 +537,4 @@ extern void body_count_lines (const struct body *body);
 extern void body_allow_for_shift (const struct body *body, uint32_t scope,
 				  uint64_t floor);
 
-/* Old names, which symbolize.c still uses.  */
-#define scope_facts scope_info
-#define body_find_sightings body_find_occurrences
-
 #endif /* AFDO_SYMBOLIZE_BODY_H */
