@@ -102,11 +102,14 @@ are_namesakes (const struct afdo_instance *a, const struct afdo_instance *b)
   if (a->naming & b->naming & AFDO_TARGET_CLONE
       || (a->naming ^ b->naming) & AFDO_ASM_LABEL)
     return false;
+
+  /* The aliases of a function that was folded have no file.  */
   return (!afdo_same_function (a->symbol->name, b->symbol->name)
-	  || (a->naming & b->naming & AFDO_SAME_BASE_NAME
-		? strcmp (file, other)
-		: strcmp (lbasename (file), lbasename (other)))
-	       != 0);
+	  || (*file && *other
+	      && (a->naming & b->naming & AFDO_SAME_BASE_NAME
+		    ? strcmp (file, other)
+		    : strcmp (lbasename (file), lbasename (other)))
+		   != 0));
 }
 
 /* Return the functions of SOURCE with a count above HOT that share their bare

@@ -121,7 +121,7 @@ def build_with_plugin(variant: str, experiment: Experiment) -> Path:
     return plugin.build_from_capture(
         experiment.subject, variant, path,
         options.our_tool(build, "afdo_create"), sampled, trained.capture(),
-        trained.conversion_options())
+        trained.conversion_options(), experiment.arguments.without)
 
 
 # The plugin's variants with a fresh profile, by those with a stale one.
@@ -224,6 +224,8 @@ def parse_arguments() -> argparse.Namespace:
         help="the kind of samples, in place of the configuration's")
     add("--samples", type=options.positive, metavar="N",
         help="how many to take from the training run")
+    add("--without", action="append", default=[], metavar="NAME",
+        help="turn off a transformation of the plugin, such as hot-inlining")
     add("--cflags", type=shlex.split, default=[], metavar="OPTIONS",
         help="more options for every build, as in --cflags=-flto")
     add("--rounds", type=int, default=30, metavar="N",

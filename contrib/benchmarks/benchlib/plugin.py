@@ -54,13 +54,16 @@ def tagged(subject: Subject, plugin: Path) -> Path:
 
 def build_from_capture(subject: Subject, variant: str, plugin: Path,
                        afdo_create: Path, sampled: Path,
-                       capture: Path, more: Sequence[str]) -> Path:
+                       capture: Path, more: Sequence[str],
+                       without: Sequence[str]) -> Path:
     """Return SUBJECT built with the CAPTURE of the binary SAMPLED.
 
-    The conversion gets MORE options.
+    The conversion gets MORE options, and the plugin does WITHOUT some of its
+    transformations.
     """
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile.afdo")
         run([*converters.afdo_create(afdo_create, sampled, capture, profile),
              *more])
-        return subject.build(variant, use_options(plugin), profile)
+        off = [f"-fplugin-arg-afdo-no-{name}" for name in without]
+        return subject.build(variant, use_options(plugin) + off, profile)
