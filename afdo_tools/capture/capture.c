@@ -280,8 +280,7 @@ is_used_up (const char *path, const struct stat *status,
       struct stat other;
       if (strcmp (earlier[i], path) == 0
 	  || (!S_ISREG (status->st_mode) && stat_capture (earlier[i], &other)
-	      && other.st_dev == status->st_dev
-	      && other.st_ino == status->st_ino))
+	      && afdo_same_file (&other, status)))
 	return true;
     }
   return false;

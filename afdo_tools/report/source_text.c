@@ -165,8 +165,7 @@ is_newer (const struct listed_file *file, const char *binary)
   struct stat found, original, built;
 
   return (stat (file->found, &found) != 0 || stat (file->path, &original) != 0
-	  || stat (binary, &built) != 0 || found.st_dev != original.st_dev
-	  || found.st_ino != original.st_ino
+	  || stat (binary, &built) != 0 || !afdo_same_file (&found, &original)
 	  || (AFDO_COMPARE (found.st_mtime, built.st_mtime)
 		?: AFDO_COMPARE (found.st_mtim.tv_nsec, built.st_mtim.tv_nsec))
 	       >= 0);

@@ -18,12 +18,6 @@
 /* The most symbolic links that Linux follows for one name.  */
 #define MAX_LINKS 40
 
-struct file_id
-{
-  dev_t device;
-  ino_t inode;
-};
-
 /* A file that the command will write.  */
 
 struct claim
@@ -46,7 +40,7 @@ struct claim
 };
 
 static pthread_mutex_t inputs_lock = PTHREAD_MUTEX_INITIALIZER;
-static AFDO_VEC (struct file_id) inputs;
+static AFDO_VEC (struct stat) inputs;
 
 /* Newest first.  None is ever freed, since a signal handler walks them.  */
 static struct claim *_Atomic claims;
@@ -70,7 +64,7 @@ afdo_note_input (const char *name)
       || !S_ISREG (status.st_mode))
     return;
   pthread_mutex_lock (&inputs_lock);
-  AFDO_VEC_PUSH (inputs, (struct file_id){ status.st_dev, status.st_ino });
+  AFDO_VEC_PUSH (inputs, status);
   pthread_mutex_unlock (&inputs_lock);
 }
 
@@ -135,20 +129,19 @@ begins_with (const char *path, const char *magic)
   return found;
 }
 
-/* Return true if the file ID is what CLAIM would write over.  */
+/* Return true if the file with STATUS is what CLAIM would write over.  */
 
 static bool
-writes_over (const struct claim *claim, struct file_id id)
+writes_over (const struct claim *claim, const struct stat *status)
 {
-  return claim->old.st_mode != 0 && claim->old.st_dev == id.device
-	 && claim->old.st_ino == id.inode;
+  return claim->old.st_mode != 0 && afdo_same_file (&claim->old, status);
 }
 
 static bool
 spares_inputs (const struct claim *claim, struct afdo_diagnostics *diag)
 {
   AFDO_VEC_FOR_EACH (input, inputs)
-    if (writes_over (claim, *input))
+    if (writes_over (claim, input))
       return afdo_fail (diag,
 			_ ("%s: this output is also an input, and would be "
 			   "lost; name another output"),
@@ -162,9 +155,7 @@ static bool
 collide (const struct claim *a, const struct claim *b)
 {
   return (a->target && b->target && strcmp (a->target, b->target) == 0)
-	 || (!S_ISCHR (a->old.st_mode)
-	     && writes_over (
-	       a, (struct file_id){ b->old.st_dev, b->old.st_ino }));
+	 || (!S_ISCHR (a->old.st_mode) && writes_over (a, &b->old));
 }
 
 /* Fail if CLAIM, the newest, cannot or must not be written.  It may
@@ -219,7 +210,7 @@ standard_descriptor (const struct stat *status)
 
   for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
     if (S_ISREG (status->st_mode) && fstat (fd, &open) == 0
-	&& open.st_dev == status->st_dev && open.st_ino == status->st_ino)
+	&& afdo_same_file (&open, status))
       return fd;
   return -1;
 }

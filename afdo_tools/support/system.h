@@ -20,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Debian gives libiberty's headers a folder, and Fedora does not.  */
 #ifdef HAVE_LIBIBERTY_LIBIBERTY_H
@@ -57,6 +58,14 @@ static inline bool
 afdo_is_printable (int c)
 {
   return c >= ' ' && c <= '~';
+}
+
+/* Return true if A and B are the status of one file.  */
+
+static inline bool
+afdo_same_file (const struct stat *a, const struct stat *b)
+{
+  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 /* Return A + B, or the largest count if that would wrap.  */

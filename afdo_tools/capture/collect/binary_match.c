@@ -116,8 +116,7 @@ kinship_by_path (const struct capture_session *session,
   if (fate == FATE_UNRELATED || fstat (fd, &status) != 0)
     return KINSHIP_UNKNOWN;
 
-  bool alike = (status.st_ino == binary->status.st_ino
-		&& status.st_dev == binary->status.st_dev)
+  bool alike = afdo_same_file (&status, &binary->status)
 	       || !functions_differ (fd, binary->image);
   if (fate == FATE_UNCHANGED)
     return alike ? KINSHIP_SAME : KINSHIP_OTHER;

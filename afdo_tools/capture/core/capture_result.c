@@ -74,6 +74,24 @@ drop_reason_text (enum drop_reason reason)
 }
 
 void
+capture_lists_free (capture_source_vec *sources, capture_event_vec *events,
+		    capture_fit_vec *fits)
+{
+  AFDO_VEC_FOR_EACH (source, *sources)
+    {
+      free (source->name);
+      free (source->unit);
+    }
+  AFDO_VEC_FREE (*sources);
+  AFDO_VEC_FOR_EACH (event, *events)
+    free (event->name);
+  AFDO_VEC_FREE (*events);
+  AFDO_VEC_FOR_EACH (fit, *fits)
+    free (fit->function);
+  AFDO_VEC_FREE (*fits);
+}
+
+void
 capture_result_free (struct capture_result *result)
 {
   AFDO_VEC_FOR_EACH (binary, result->binaries)
@@ -82,19 +100,8 @@ capture_result_free (struct capture_result *result)
       AFDO_VEC_FREE (binary->unused);
     }
   AFDO_VEC_FREE (result->binaries);
-  AFDO_VEC_FOR_EACH (source, result->sources)
-    {
-      free (source->name);
-      free (source->unit);
-    }
-  AFDO_VEC_FREE (result->sources);
-  AFDO_VEC_FOR_EACH (event, result->events)
-    free (event->name);
-  AFDO_VEC_FREE (result->events);
   AFDO_VEC_FOR_EACH (file, result->files)
     free (file->path);
   AFDO_VEC_FREE (result->files);
-  AFDO_VEC_FOR_EACH (fit, result->fits)
-    free (fit->function);
-  AFDO_VEC_FREE (result->fits);
+  capture_lists_free (&result->sources, &result->events, &result->fits);
 }

@@ -253,6 +253,15 @@ struct capture_binary
   const struct capture_file *other_build;
 };
 
+typedef AFDO_VEC (struct capture_source) capture_source_vec;
+typedef AFDO_VEC (struct capture_event) capture_event_vec;
+typedef AFDO_VEC (struct capture_fit) capture_fit_vec;
+
+/* Release SOURCES, EVENTS and FITS, with their strings.  */
+extern void capture_lists_free (capture_source_vec *sources,
+				capture_event_vec *events,
+				capture_fit_vec *fits);
+
 /* Nothing here depends on the number of threads.  */
 
 struct capture_result
@@ -264,16 +273,16 @@ struct capture_result
   uint64_t counters[N_COUNTERS];
 
   /* The sources that had any record, best first.  */
-  AFDO_VEC (struct capture_source) sources;
+  capture_source_vec sources;
 
   /* By name.  */
-  AFDO_VEC (struct capture_event) events;
+  capture_event_vec events;
 
   /* Most records first.  */
   AFDO_VEC (struct capture_file) files;
 
   /* By function.  */
-  AFDO_VEC (struct capture_fit) fits;
+  capture_fit_vec fits;
 };
 
 extern void capture_result_free (struct capture_result *result);

@@ -56,18 +56,7 @@ capture_session_free (struct capture_session *session)
   free (session->workers);
   address_spaces_free (session->spaces);
   mapped_files_free (&session->files);
-  AFDO_VEC_FOR_EACH (source, session->sources)
-    {
-      free (source->name);
-      free (source->unit);
-    }
-  AFDO_VEC_FREE (session->sources);
-  AFDO_VEC_FOR_EACH (event, session->events)
-    free (event->name);
-  AFDO_VEC_FREE (session->events);
-  AFDO_VEC_FOR_EACH (fit, session->fits)
-    free (fit->function);
-  AFDO_VEC_FREE (session->fits);
+  capture_lists_free (&session->sources, &session->events, &session->fits);
 }
 
 void

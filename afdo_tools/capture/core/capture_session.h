@@ -137,10 +137,10 @@ struct capture_session
 
   /* The names are filled in by the time the reader returns.  The numbers
      stay zero, since the workers hold them.  */
-  AFDO_VEC (struct capture_source) sources;
+  capture_source_vec sources;
 
-  AFDO_VEC (struct capture_event) events;
-  AFDO_VEC (struct capture_fit) fits;
+  capture_event_vec events;
+  capture_fit_vec fits;
 
   /* The counters of the thread that goes through the capture in order.  */
   uint64_t counters[N_COUNTERS];
