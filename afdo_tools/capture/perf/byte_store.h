@@ -54,6 +54,16 @@ extern bool stored_bytes_write (const struct stored_bytes *bytes,
 				uint64_t offset, const uint8_t *data,
 				size_t size);
 
+/* Return true if BYTES begin like a zstd frame.  */
+extern bool packed_bytes_recognize (const struct stored_bytes *bytes);
+
+/* Unpack BYTES into COPY, unless that is NULL, and set *SIZE to what they come
+   to.  Stop after LIMIT bytes, or at damage.  Return false, with errno set, if
+   the bytes cannot be read or written.  */
+extern bool packed_bytes_unpack (const struct stored_bytes *bytes,
+				 const struct stored_bytes *copy,
+				 uint64_t limit, uint64_t *size);
+
 /* Give back the room of BYTES, if it came from STORE.  */
 extern void byte_store_release (struct byte_store *store,
 				struct stored_bytes *bytes);

@@ -60,6 +60,53 @@ struct trace_decoder
   void (*close) (void *decoder);
 };
 
+/* The AUX data of one capture, and its decoder.  */
+
+struct aux_reader
+{
+  const struct trace_decoder *decoder;
+  void *state;
+};
+
+/* These call the functions of the reader's decoder.  */
+
+static inline struct aux_reader *
+aux_reader_open (const struct trace_decoder *decoder,
+		 struct capture_session *session, const struct perf_file *file,
+		 struct afdo_cursor info)
+{
+  struct aux_reader reader = { decoder, decoder->open (session, file, info) };
+  return reader.state ? XDUP (struct aux_reader, &reader) : NULL;
+}
+
+static inline void
+aux_reader_add_record (struct aux_reader *reader,
+		       const struct perf_record *record,
+		       const struct perf_trailer *trailer, uint64_t when)
+{
+  reader->decoder->add_record (reader->state, record, trailer, when);
+}
+
+static inline bool
+aux_reader_add_payload (struct aux_reader *reader,
+			const struct aux_payload *payload, uint64_t when)
+{
+  return reader->decoder->add_payload (reader->state, payload, when);
+}
+
+static inline bool
+aux_reader_decode (struct aux_reader *reader, size_t n_payloads, bool last)
+{
+  return reader->decoder->decode (reader->state, n_payloads, last);
+}
+
+static inline void
+aux_reader_close (struct aux_reader *reader)
+{
+  reader->decoder->close (reader->state);
+  free (reader);
+}
+
 extern const struct trace_decoder spe_trace_decoder;
 
 /* This is there only with HAVE_OPENCSD.  */
