@@ -89,6 +89,29 @@ enum chains
 
 #define MAX_STACK_DEPTH 64
 
+/* The caches that instructions come through.  A TLB is a cache whose lines are
+   pages.  */
+
+enum cache_level
+{
+  CACHE_ICACHE,
+  CACHE_L2,
+  CACHE_ITLB,
+  CACHE_L2_TLB,
+  N_CACHES
+};
+
+#define CACHE_NAMES "icache", "l2", "itlb", "l2_tlb"
+
+/* LINE_BYTES and the number of sets are powers of two.  */
+
+struct cache_geometry
+{
+  unsigned lines;
+  unsigned ways;
+  unsigned line_bytes;
+};
+
 /* What to record; the options of the same names say more.  */
 
 struct settings
@@ -107,6 +130,8 @@ struct settings
   bool jitter;
   bool timestamps;
   bool previous_target;
+  bool front_end;
+  struct cache_geometry caches[N_CACHES];
 };
 
 /* SPE data that has not yet been written.  */
@@ -161,6 +186,10 @@ struct session
   struct settings settings;
   char program[PATH_MAX];
   char output[PATH_MAX];
+
+  /* The front ends of all threads add to these, atomically.  */
+  uint64_t misses[N_CACHES];
+  uint64_t mispredictions;
 
   /* Guards all that follows, apart from the counts within blocks.  */
   pthread_mutex_t lock;

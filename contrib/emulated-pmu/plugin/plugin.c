@@ -10,6 +10,7 @@
    shows where it went.  */
 
 #include "core.h"
+#include "front_end.h"
 #include "guest.h"
 #include "mappings.h"
 #include "qemu_api.h"
@@ -27,6 +28,9 @@ static const struct guest *guest;
 /* What sees blocks retire, or NULL if they are only counted.  */
 static retire_fn *retire;
 
+/* What QEMU calls as each block starts.  */
+static qemu_run_hook *block_hook;
+
 /* The made-up ids of this process and its parent; 0 while unknown.  */
 static uint32_t process_id;
 static uint32_t parent_id;
@@ -43,7 +47,9 @@ static __thread struct
 {
   struct block *last_block;
   struct core *core;
-} self __attribute__ ((tls_model ("initial-exec"))) = { &no_block, NULL };
+  struct front_end *front_end;
+} self __attribute__ ((tls_model ("initial-exec")))
+= { .last_block = &no_block };
 
 /* Give up on the guest, whose session has noted why.  */
 
@@ -109,10 +115,16 @@ on_block_recorded (unsigned vcpu ATTRIBUTE_UNUSED, void *data)
     }
 }
 
-static qemu_run_hook *
-block_hook (void)
+static void
+on_block_fetched (unsigned vcpu ATTRIBUTE_UNUSED, void *block)
 {
-  return retire ? on_block_recorded : on_block_counted;
+  if (!self.front_end && !(self.front_end = front_end_new (session)))
+    {
+      session_lock (session);
+      session_fail (session, FAILURE_TASKS);
+      abandon ();
+    }
+  front_end_fetch (self.front_end, count_entry (block), block);
 }
 
 /* QEMU starts a string instruction again for each element, where hardware
@@ -122,7 +134,7 @@ static void
 on_repeat (unsigned vcpu, void *data)
 {
   if (self.last_block->end != ((struct block *) data)->end)
-    block_hook () (vcpu, data);
+    block_hook (vcpu, data);
 }
 
 /* Return the cycles that OPERATION takes at OFFSET in its file.  */
@@ -205,8 +217,7 @@ make_block (const struct qemu_block *code, size_t first, size_t length)
 static qemu_run_hook *
 hook_for (const struct block *block)
 {
-  return block->instructions->operation == OP_REPEAT ? on_repeat
-						     : block_hook ();
+  return block->instructions->operation == OP_REPEAT ? on_repeat : block_hook;
 }
 
 static void
@@ -287,6 +298,8 @@ on_thread_start (uint64_t id ATTRIBUTE_UNUSED, unsigned vcpu)
 static void
 on_thread_exit (uint64_t id ATTRIBUTE_UNUSED, unsigned vcpu ATTRIBUTE_UNUSED)
 {
+  free (self.front_end);
+  self.front_end = NULL;
   if (!self.core)
     return;
   session_lock (session);
@@ -333,6 +346,13 @@ qemu_plugin_install (uint64_t id, const struct qemu_info *info, int argc,
     retire = spe_retire;
   else if (session->settings.source != SOURCE_NONE)
     retire = counter_retire;
+
+  if (retire)
+    block_hook = on_block_recorded;
+  else if (session->settings.front_end)
+    block_hook = on_block_fetched;
+  else
+    block_hook = on_block_counted;
 
   qemu_plugin_register_vcpu_tb_trans_cb (id, on_translate);
   qemu_plugin_register_vcpu_init_cb (id, on_thread_start);

@@ -127,6 +127,13 @@ exact_totals_print (const struct session *session, FILE *stream)
   print_totals (stream, "", &all);
   print_totals (stream, "program_", &program);
 
+  if (session->settings.front_end)
+    {
+      static const char *const names[] = { CACHE_NAMES };
+      for (int i = 0; i < N_CACHES; i++)
+	print_total (stream, names[i], "_misses", session->misses[i]);
+      print_total (stream, "", "mispredictions", session->mispredictions);
+    }
   if (session->settings.source != SOURCE_NONE)
     print_total (stream, "", "records", session->n_records);
   if (session->settings.source == SOURCE_SPE)

@@ -17,6 +17,19 @@
 /* The most cycles or operations that a hardware effect can last.  */
 #define MAX_EFFECT 1000000
 
+#define MAX_CACHE_LINES (1 << 20)
+
+/* About those of an x86-64 server core of 2020.  */
+#define DEFAULT_CACHES                                             \
+  {                                                                \
+    [CACHE_ICACHE] = { 512, 8, 64 }, [CACHE_L2] = { 8192, 8, 64 }, \
+    [CACHE_ITLB] = { 128, 8, 4096 }, [CACHE_L2_TLB] = {            \
+      1024,                                                        \
+      8,                                                           \
+      4096                                                         \
+    }                                                              \
+  }
+
 static const char help[] = N_ ("\
 Usage: emulated-pmu [OPTION]... PROGRAM [ARGUMENT]...\n\
 Run an AArch64 or x86-64 PROGRAM under QEMU, count what it executes, and\n\
@@ -30,6 +43,12 @@ What to write:\n\
                            address, its executions, and how many branched\n\
       --totals=FILE      the totals of instructions and taken branches; on\n\
                            standard error if nothing else is written\n\
+\n\
+When only counting:\n\
+      --front-end        add the misses of instruction caches and TLBs, and\n\
+                           the mispredictions, to the totals\n\
+      --cache=NAME,LINES,WAYS,BYTES  likewise, with another icache, l2, itlb\n\
+                           or l2_tlb; BYTES is the size of a line or a page\n\
 \n\
 Sampling:\n\
   -c, --period=N         events between samples (1024 for spe, else 10007)\n\
@@ -74,6 +93,8 @@ enum
   OPTION_RECORD = FIRST_OPTION,
   OPTION_COUNTS,
   OPTION_TOTALS,
+  OPTION_FRONT_END,
+  OPTION_CACHE,
   OPTION_NO_JITTER,
   OPTION_SEED,
   OPTION_EVENT,
@@ -93,6 +114,8 @@ static const struct option long_options[]
       { "output", required_argument, NULL, 'o' },
       { "counts", required_argument, NULL, OPTION_COUNTS },
       { "totals", required_argument, NULL, OPTION_TOTALS },
+      { "front-end", no_argument, NULL, OPTION_FRONT_END },
+      { "cache", required_argument, NULL, OPTION_CACHE },
       { "period", required_argument, NULL, 'c' },
       { "no-jitter", no_argument, NULL, OPTION_NO_JITTER },
       { "seed", required_argument, NULL, OPTION_SEED },
@@ -128,6 +151,36 @@ parse_word (const char *option, const char *const *words)
     if (strcmp (words[i], optarg) == 0)
       return i;
   command_usage_error (_ ("%s does not take '%s'"), option, optarg);
+}
+
+static bool
+is_power_of_two (unsigned value)
+{
+  return __builtin_popcount (value) == 1;
+}
+
+/* Apply the argument of --cache to SETTINGS.  */
+
+static void
+parse_cache (struct settings *settings)
+{
+  static const char *const names[] = { CACHE_NAMES, NULL };
+  struct cache_geometry cache;
+  const char *numbers = optarg + strcspn (optarg, ",");
+  char more;
+
+  if (sscanf (numbers, ",%u,%u,%u%c", &cache.lines, &cache.ways,
+	      &cache.line_bytes, &more)
+	!= 3
+      || cache.lines > MAX_CACHE_LINES || cache.ways == 0
+      || cache.lines % cache.ways != 0
+      || !is_power_of_two (cache.lines / cache.ways)
+      || !is_power_of_two (cache.line_bytes))
+    command_usage_error (_ ("--cache takes NAME,LINES,WAYS,BYTES, where "
+			    "LINES / WAYS and BYTES are powers of two"));
+  optarg[numbers - optarg] = '\0';
+  settings->caches[parse_word ("--cache", names)] = cache;
+  settings->front_end = true;
 }
 
 /* Apply OPTION, if it is one that only SPE takes, to SETTINGS.  */
@@ -190,6 +243,10 @@ parse_common_option (struct options *options, int option)
     options->counts = optarg;
   else if (option == OPTION_TOTALS)
     options->totals = optarg;
+  else if (option == OPTION_FRONT_END)
+    settings->front_end = true;
+  else if (option == OPTION_CACHE)
+    parse_cache (settings);
   else if (option == 'c')
     settings->period
       = command_parse_number ("--period", optarg, 1, MAX_PERIOD);
@@ -208,10 +265,11 @@ options_parse (struct options *options, int argc, char **argv)
   bool for_spe = false, for_counter = false, has_event = false;
   int option;
 
-  *options = (struct options){
-    .settings
-    = { .seed = 1, .depth = DEFAULT_DEPTH, .jitter = true, .timestamps = true }
-  };
+  *options = (struct options){ .settings = { .seed = 1,
+					     .depth = DEFAULT_DEPTH,
+					     .jitter = true,
+					     .timestamps = true,
+					     .caches = DEFAULT_CACHES } };
   while ((option = getopt_long (argc, argv, "+o:c:", long_options, NULL))
 	 != -1)
     {
@@ -230,7 +288,8 @@ options_parse (struct options *options, int argc, char **argv)
   if (settings->source == SOURCE_NONE
       && (for_spe || for_counter || options->output || settings->period))
     command_usage_error (_ ("say what to record with --record"));
-  if (spe ? for_counter : for_spe)
+  if ((spe ? for_counter : for_spe)
+      || (settings->front_end && settings->source != SOURCE_NONE))
     command_usage_error (
       _ ("an option was given that --record=%s does not take"),
       sources[settings->source]);
