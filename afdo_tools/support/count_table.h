@@ -80,6 +80,22 @@ afdo_count_table_add (struct afdo_count_table *table, uint64_t from,
   slot->first_time = MIN (slot->first_time, time);
 }
 
+/* The same for a COUNT that may be zero, and has no time.  */
+
+static inline void
+afdo_count_table_bump (struct afdo_count_table *table, uint64_t from,
+		       uint64_t to, uint64_t count)
+{
+  if (count != 0)
+    afdo_count_table_add (table, from, to, count, 0);
+}
+
+/* Loop with ENTRY, a new variable, pointing to each entry of TABLE in turn. */
+#define AFDO_FOR_EACH_COUNT(entry, table)                         \
+  for (const struct afdo_count_entry *entry = (table).slots;      \
+       entry && entry < (table).slots + (table).n_slots; entry++) \
+    if (entry->weight != 0)
+
 /* Return the weight that TABLE has under FROM and TO.  */
 
 static inline uint64_t

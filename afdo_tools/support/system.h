@@ -76,4 +76,12 @@ afdo_saturating_add (uint64_t a, uint64_t b)
   return a + b < a ? UINT64_MAX : a + b;
 }
 
+/* Return A - B, or 0 if that would wrap.  */
+
+static inline uint64_t
+afdo_saturating_sub (uint64_t a, uint64_t b)
+{
+  return a > b ? a - b : 0;
+}
+
 #endif /* AFDO_SYSTEM_H */
