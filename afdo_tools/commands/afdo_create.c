@@ -5,11 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "commands/argument_files.h"
-#include "commands/consumer_options.h"
 #include "commands/create_job.h"
-#include "commands/incumbent_flags.h"
-#include "convert/output_formats.h"
 #include "support/parallel.h"
 
 #include <malloc.h>
@@ -74,46 +70,6 @@ Examples:\n\
 \n\
   afdo_create --symdir=symbols --format=autofdo-text --gcov=all.txt etm.data\n");
 
-enum
-{
-  OPTION_BINARY = FIRST_OPTION,
-  OPTION_PROFILE,
-  OPTION_GCOV,
-  OPTION_SYMDIR,
-  OPTION_ONLY,
-  OPTION_OUTPUT_DIR,
-  OPTION_PID,
-  OPTION_SAME_BUILD,
-  OPTION_GCC,
-  OPTION_GCOV_VERSION,
-  OPTION_FORMAT,
-  OPTION_CONTEXTS,
-  OPTION_NO_CONTEXTS,
-  OPTION_JOBS,
-  OPTION_REPORT,
-  OPTION_QUIET
-};
-
-static const struct option long_options[] = {
-  { "binary", required_argument, NULL, OPTION_BINARY },
-  { "profile", required_argument, NULL, OPTION_PROFILE },
-  { "gcov", required_argument, NULL, OPTION_GCOV },
-  { "symdir", required_argument, NULL, OPTION_SYMDIR },
-  { "only", required_argument, NULL, OPTION_ONLY },
-  { "output-dir", required_argument, NULL, OPTION_OUTPUT_DIR },
-  { "pid", required_argument, NULL, OPTION_PID },
-  { "same-build", no_argument, NULL, OPTION_SAME_BUILD },
-  { "gcc", required_argument, NULL, OPTION_GCC },
-  { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
-  { "format", required_argument, NULL, OPTION_FORMAT },
-  { "contexts", no_argument, NULL, OPTION_CONTEXTS },
-  { "no-contexts", no_argument, NULL, OPTION_NO_CONTEXTS },
-  { "jobs", required_argument, NULL, OPTION_JOBS },
-  { "report", required_argument, NULL, OPTION_REPORT },
-  { "quiet", no_argument, NULL, OPTION_QUIET },
-  COMMON_OPTIONS,
-};
-
 /* Exit for wrong usage unless REQUEST says which profiles go where.  */
 
 static void
@@ -138,142 +94,110 @@ settle_outputs (struct create_request *request)
     command_usage_error (_ ("--gcov and --report name the same file"));
 }
 
-/* Add the processes in LIST, which has commas between them, to REQUEST.  */
+/* Add the processes in LISTS, which have commas between them, to REQUEST.  */
 
 static void
-parse_pids (struct create_request *request, char *list)
+parse_pids (struct create_request *request, const string_vec *lists)
 {
-  for (const char *pid; (pid = strsep (&list, ","));)
-    AFDO_VEC_PUSH (request->pids,
-		   command_parse_number ("--pid", pid, 0, INT32_MAX));
+  AFDO_VEC_FOR_EACH (list, *lists)
+    for (char *rest = (char *) *list, *pid; (pid = strsep (&rest, ","));)
+      AFDO_VEC_PUSH (request->pids,
+		     command_parse_number ("--pid", pid, 0, INT32_MAX));
 }
 
-/* Limit the search of REQUEST to the paths that match PATTERN.  */
+/* Limit the search of REQUEST to the paths that match any of PATTERNS.  */
 
 static void
-parse_only (struct create_request *request, const char *pattern)
+parse_only (struct create_request *request, const string_vec *patterns)
 {
   static regex_t compiled;
+  char *all = NULL;
 
   if (request->symbol_dirs.length == 0 || (request->binary && request->output))
     command_usage_error (_ ("--only limits the search for binaries, which "
 			    "takes --symdir and no --binary"));
-  if (regcomp (&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+  AFDO_VEC_FOR_EACH (pattern, *patterns)
+    all = reconcat (all, all ?: "", all ? "|" : "", *pattern, NULL);
+  if (regcomp (&compiled, all, REG_EXTENDED | REG_NOSUB) != 0)
     command_usage_error (_ ("--only takes a regular expression, not '%s'"),
-			 pattern);
+			 all);
   request->only = &compiled;
+  free (all);
 }
 
+/* Fill in REQUEST from ARGV.  */
+
 static void
-parse_arguments (struct create_request *request, int argc, char **argv)
+parse_arguments (struct create_request *request, char **argv)
 {
+  static string_vec operands, only, pids;
   struct conversion_options *conversion = &request->conversion;
-  const char *profile = NULL, *format = "gcov", *gcov_version = NULL;
-  char *only = NULL;
+  const char *profile = NULL, *format = "gcov", *version = NULL;
+  const char *contexts = NULL;
+  const struct command_option options[]
+    = { { "binary", required_argument, .input = &request->binary },
+	{ "profile", required_argument, .input = &profile },
+	{ "gcov", required_argument, .text = &request->output },
+	{ "symdir", required_argument, .list = &request->symbol_dirs },
+	{ "only", required_argument, .list = &only },
+	{ "output-dir", required_argument, .text = &request->output_dir },
+	{ "pid", required_argument, .list = &pids },
+	{ "same-build", no_argument, .flag = &request->same_build },
+	{ "gcc", required_argument, .number = &conversion->release,
+	  AFDO_OLDEST_RELEASE, AFDO_NEWEST_RELEASE },
+	{ "gcov_version", required_argument, .text = &version },
+	{ "format", required_argument, .text = &format },
+	{ "contexts", no_argument, "yes", .text = &contexts },
+	{ "no-contexts", no_argument, "no", .text = &contexts },
+	{ "jobs", required_argument, .number = &conversion->jobs, 1,
+	  AFDO_MAX_JOBS },
+	{ "report", required_argument, .text = &request->report },
+	{ "quiet", no_argument, .flag = &request->quiet },
+	{ 0 } };
 
-  incumbent_flags_translate (&argc, &argv, long_options);
-  for (int option;
-       (option = getopt_long_only (argc, argv, "", long_options, NULL)) != -1;)
-    switch (option)
-      {
-      case OPTION_BINARY:
-	command_set_input ("--binary", &request->binary, optarg);
-	break;
-      case OPTION_PROFILE:
-	command_set_input ("--profile", &profile, optarg);
-	break;
-      case OPTION_GCOV:
-	request->output = optarg;
-	break;
-      case OPTION_SYMDIR:
-	AFDO_VEC_PUSH (request->symbol_dirs, optarg);
-	break;
-      case OPTION_ONLY:
-	only = reconcat (only, only ?: "", only ? "|" : "", optarg, NULL);
-	break;
-      case OPTION_OUTPUT_DIR:
-	request->output_dir = optarg;
-	break;
-      case OPTION_PID:
-	parse_pids (request, optarg);
-	break;
-      case OPTION_SAME_BUILD:
-	request->same_build = true;
-	break;
-      case OPTION_GCC:
-	conversion->release = parse_release (optarg);
-	break;
-      case OPTION_GCOV_VERSION:
-	gcov_version = optarg;
-	break;
-      case OPTION_FORMAT:
-	format = optarg;
-	break;
-      case OPTION_CONTEXTS:
-	conversion->contexts = CONTEXTS_USED;
-	break;
-      case OPTION_NO_CONTEXTS:
-	conversion->contexts = CONTEXTS_IGNORED;
-	break;
-      case OPTION_JOBS:
-	conversion->jobs
-	  = command_parse_number ("--jobs", optarg, 1, AFDO_MAX_JOBS);
-	break;
-      case OPTION_REPORT:
-	request->report = optarg;
-	break;
-      case OPTION_QUIET:
-	request->quiet = true;
-	break;
-      default:
-	command_common_option (option, help);
-      }
-
+  command_line_parse (argv, options, true, help, &operands);
+  parse_pids (request, &pids);
   conversion->format = output_format_find (format);
   if (!conversion->format)
     command_usage_error (_ ("--format takes gcov, llvm-text, fdata, "
 			    "unsymbolized or autofdo-text, not '%s'"),
 			 format);
+  if (contexts)
+    conversion->contexts = *contexts == 'y' ? CONTEXTS_USED : CONTEXTS_IGNORED;
   if (conversion->contexts == CONTEXTS_USED
       && conversion_context_depth (conversion) == 0)
     command_usage_error (_ ("--contexts is for the formats gcov and "
 			    "unsymbolized, not '%s'"),
 			 format);
   settle_outputs (request);
-  if (only)
-    parse_only (request, only);
-  free (only);
-  conversion->gcov_version = parse_gcov_version (gcov_version);
-  check_release_reads_version (conversion->release, conversion->gcov_version);
+  if (only.length != 0)
+    parse_only (request, &only);
+  conversion->gcov_version
+    = command_line_gcov_version (version, conversion->release);
 
-  if (!profile && optind == argc)
-    argument_files_refuse_empty ();
-  if (profile || optind == argc)
-    AFDO_VEC_PUSH (request->captures, profile ? profile : "perf.data");
-  while (optind < argc)
-    AFDO_VEC_PUSH (request->captures, argv[optind++]);
+  if (!profile && operands.length == 0)
+    command_line_refuse_empty ();
+  if (profile || operands.length == 0)
+    AFDO_VEC_PUSH (request->captures, profile ?: "perf.data");
+  AFDO_VEC_FOR_EACH (operand, operands)
+    AFDO_VEC_PUSH (request->captures, *operand);
 }
 
 int
-main (int argc, char **argv)
+main (int argc ATTRIBUTE_UNUSED, char **argv)
 {
+  static struct create_request request;
   struct afdo_diagnostics diag = { 0 };
 
   command_start ("afdo_create");
-  argument_files_expand (&argc, &argv);
   mallopt (M_MMAP_THRESHOLD, KEPT_MEMORY);
   mallopt (M_TRIM_THRESHOLD, KEPT_MEMORY);
   mallopt (M_TOP_PAD, HEAP_STEP);
 
-  struct create_request request = {
-    .conversion
-    = { .jobs = afdo_default_jobs (), .progress = console_progress () },
-  };
-  parse_arguments (&request, argc, argv);
+  request.conversion.jobs = afdo_default_jobs ();
+  request.conversion.progress = console_progress ();
+  parse_arguments (&request, argv);
   if (create_claim_outputs (&request, &diag))
     create_run (&request, &diag);
-  AFDO_VEC_FREE (request.symbol_dirs);
-  AFDO_VEC_FREE (request.captures);
-  AFDO_VEC_FREE (request.pids);
   return command_finish (&diag);
 }

@@ -5,9 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "commands/argument_files.h"
-#include "commands/command.h"
-#include "commands/incumbent_flags.h"
+#include "commands/command_line.h"
 #include "report/dump_capture.h"
 #include "report/dump_profile.h"
 #include "support/output_file.h"
@@ -52,67 +50,12 @@ Examples:\n\
   afdo_dump --json perf.data\n\
   afdo_dump --packets perf.data | less\n");
 
-struct request
-{
-  const char *path;
-  enum listing_level packets;
-  struct dump_profile_options profile;
-};
-
-enum
-{
-  OPTION_JSON = FIRST_OPTION,
-  OPTION_ANNOTATE,
-  OPTION_HTML,
-  OPTION_BINARY,
-  OPTION_SOURCE_DIR,
-  OPTION_LOWERED,
-  OPTION_FUNCTION,
-  OPTION_DEMANGLE,
-  OPTION_PACKETS
-};
-
-static const struct option long_options[] = {
-  { "json", no_argument, NULL, OPTION_JSON },
-  { "annotate", no_argument, NULL, OPTION_ANNOTATE },
-  { "html", optional_argument, NULL, OPTION_HTML },
-  { "binary", required_argument, NULL, OPTION_BINARY },
-  { "source-dir", required_argument, NULL, OPTION_SOURCE_DIR },
-  { "lowered", no_argument, NULL, OPTION_LOWERED },
-  { "function", required_argument, NULL, OPTION_FUNCTION },
-  { "demangle", no_argument, NULL, OPTION_DEMANGLE },
-  { "packets", optional_argument, NULL, OPTION_PACKETS },
-  COMMON_OPTIONS,
-};
-
-/* Exit for wrong usage unless REQUEST asks for one form of output, and has
-   what that needs.  */
-
-static void
-check_form (const struct request *request)
-{
-  const struct dump_profile_options *options = &request->profile;
-  bool shows_source = options->annotate || options->html;
-
-  if (request->packets && options->json)
-    command_usage_error (_ ("--packets has no JSON form; leave out --json"));
-  if (shows_source && (request->packets || options->json))
-    command_usage_error (
-      _ ("--annotate and --html go with neither --json nor --packets"));
-  if ((options->annotate || options->source_dir) && !options->binary)
-    command_usage_error (_ ("to find the source, name the program that was "
-			    "recorded with --binary"));
-  if (options->binary && !shows_source && request->packets != LIST_ELEMENTS)
-    command_usage_error (
-      _ ("--binary is only for --annotate, --html and --packets=element"));
-}
-
-/* Return the level that TEXT, which may be NULL, names.  */
+/* Return the level that TEXT, the argument of --packets, names.  */
 
 static enum listing_level
 parse_level (const char *text)
 {
-  if (!text || strcmp (text, "packet") == 0)
+  if (strcmp (text, "packet") == 0)
     return LIST_PACKETS;
   if (strcmp (text, "raw") == 0)
     return LIST_RAW;
@@ -122,50 +65,46 @@ parse_level (const char *text)
   return LIST_ELEMENTS;
 }
 
-static void
-parse_arguments (struct request *request, int argc, char **argv)
-{
-  incumbent_flags_translate (&argc, &argv, long_options);
-  for (int option;
-       (option = getopt_long_only (argc, argv, "", long_options, NULL)) != -1;)
-    switch (option)
-      {
-      case OPTION_JSON:
-	request->profile.json = true;
-	break;
-      case OPTION_ANNOTATE:
-	request->profile.annotate = true;
-	break;
-      case OPTION_HTML:
-	request->profile.html = optarg ? optarg : "-";
-	break;
-      case OPTION_BINARY:
-	command_set_input ("--binary", &request->profile.binary, optarg);
-	break;
-      case OPTION_SOURCE_DIR:
-	command_set_once ("--source-dir", &request->profile.source_dir,
-			  optarg);
-	break;
-      case OPTION_LOWERED:
-	request->profile.lowered = true;
-	break;
-      case OPTION_FUNCTION:
-	command_set_once ("--function", &request->profile.function, optarg);
-	break;
-      case OPTION_DEMANGLE:
-	request->profile.demangle = true;
-	break;
-      case OPTION_PACKETS:
-	request->packets = parse_level (optarg);
-	break;
-      default:
-	command_common_option (option, help);
-      }
+/* Set *OPTIONS from ARGV, and *PACKETS if those are wanted.  Return the name
+   of the file.  */
 
-  if (argc - optind != 1)
+static const char *
+parse_arguments (struct dump_profile_options *options,
+		 enum listing_level *packets, char **argv)
+{
+  static string_vec operands;
+  const char *level = NULL;
+  const struct command_option table[]
+    = { { "json", no_argument, .flag = &options->json },
+	{ "annotate", no_argument, .flag = &options->annotate },
+	{ "html", optional_argument, "-", .text = &options->html },
+	{ "binary", required_argument, .input = &options->binary },
+	{ "source-dir", required_argument, .once = &options->source_dir },
+	{ "lowered", no_argument, .flag = &options->lowered },
+	{ "function", required_argument, .once = &options->function },
+	{ "demangle", no_argument, .flag = &options->demangle },
+	{ "packets", optional_argument, "packet", .text = &level },
+	{ 0 } };
+
+  command_line_parse (argv, table, true, help, &operands);
+  if (level)
+    *packets = parse_level (level);
+  if (operands.length != 1)
     command_usage_error (_ ("name one profile or capture"));
-  check_form (request);
-  request->path = argv[optind];
+
+  bool shows_source = options->annotate || options->html;
+  if (level && options->json)
+    command_usage_error (_ ("--packets has no JSON form; leave out --json"));
+  if (shows_source && (level || options->json))
+    command_usage_error (
+      _ ("--annotate and --html go with neither --json nor --packets"));
+  if ((options->annotate || options->source_dir) && !options->binary)
+    command_usage_error (_ ("to find the source, name the program that was "
+			    "recorded with --binary"));
+  if (options->binary && !shows_source && *packets != LIST_ELEMENTS)
+    command_usage_error (
+      _ ("--binary is only for --annotate, --html and --packets=element"));
+  return operands.items[0];
 }
 
 /* Copy up to SIZE of the next bytes of FD to BUFFER, and leave them there for
@@ -213,42 +152,35 @@ is_profile (const char **path)
   return size > 0 && memcmp (head, profile_magic, size) == 0;
 }
 
-static void
-dump (struct request *request, struct afdo_diagnostics *diag)
-{
-  const struct dump_profile_options *options = &request->profile;
-  bool wants_profile = options->lowered || options->function
-		       || options->demangle || options->annotate
-		       || options->html;
-
-  if (strcmp (request->path, "-") != 0 && access (request->path, R_OK) != 0)
-    afdo_error (
-      diag, _ ("%s: cannot read the file: %s; check its name and permissions"),
-      request->path, xstrerror (errno));
-  else if (request->packets && is_profile (&request->path))
-    afdo_error (diag, _ ("%s: a profile has no packets; leave out --packets"),
-		request->path);
-  else if (request->packets)
-    dump_capture_packets (request->path, request->packets, options->binary,
-			  diag);
-  else if (wants_profile || is_profile (&request->path))
-    dump_profile (request->path, options, diag);
-  else
-    dump_capture (request->path, options->json, diag);
-}
-
 int
-main (int argc, char **argv)
+main (int argc ATTRIBUTE_UNUSED, char **argv)
 {
-  struct request request = { 0 };
+  struct dump_profile_options options = { 0 };
+  enum listing_level packets = 0;
   struct afdo_diagnostics diag = { 0 };
 
   command_start ("afdo_dump");
-  argument_files_expand (&argc, &argv);
-  parse_arguments (&request, argc, argv);
-  afdo_note_input (request.path);
-  afdo_note_input (request.profile.binary);
-  if (afdo_output_claim (request.profile.html ?: "-", &diag))
-    dump (&request, &diag);
+
+  const char *path = parse_arguments (&options, &packets, argv);
+  afdo_note_input (path);
+  afdo_note_input (options.binary);
+  if (!afdo_output_claim (options.html ?: "-", &diag))
+    return command_finish (&diag);
+
+  if (strcmp (path, "-") != 0 && access (path, R_OK) != 0)
+    afdo_error (
+      &diag,
+      _ ("%s: cannot read the file: %s; check its name and permissions"), path,
+      xstrerror (errno));
+  else if (packets && is_profile (&path))
+    afdo_error (&diag, _ ("%s: a profile has no packets; leave out --packets"),
+		path);
+  else if (packets)
+    dump_capture_packets (path, packets, options.binary, &diag);
+  else if (options.lowered || options.function || options.demangle
+	   || options.annotate || options.html || is_profile (&path))
+    dump_profile (path, &options, &diag);
+  else
+    dump_capture (path, options.json, &diag);
   return command_finish (&diag);
 }

@@ -7,7 +7,6 @@
 
 #include "commands/consumer_options.h"
 #include "commands/record_job.h"
-#include "convert/output_formats.h"
 #include "support/parallel.h"
 
 #include <signal.h>

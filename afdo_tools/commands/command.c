@@ -13,7 +13,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const char *command_name;
+/* Handle the fatal signal NUMBER.  */
 
 static void
 clean_up_and_die (int number)
@@ -23,23 +23,11 @@ clean_up_and_die (int number)
   raise (number);
 }
 
-static void
-catch_signals (void)
-{
-  static const int fatal[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM };
-
-  for (size_t i = 0; i < ARRAY_SIZE (fatal); i++)
-    if (signal (fatal[i], clean_up_and_die) == SIG_IGN)
-      signal (fatal[i], SIG_IGN);
-
-  /* Make a file size limit an ordinary write error.  */
-  signal (SIGXFSZ, SIG_IGN);
-}
-
 void
 command_start (const char *name)
 {
-  command_name = name;
+  static const int fatal[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM };
+
   console_start (name);
 
   /* Numbers keep their C form, since other programs read them.  */
@@ -49,7 +37,12 @@ command_start (const char *name)
 
   xmalloc_set_program_name (name);
   xatexit (afdo_outputs_discard);
-  catch_signals ();
+  for (size_t i = 0; i < ARRAY_SIZE (fatal); i++)
+    if (signal (fatal[i], clean_up_and_die) == SIG_IGN)
+      signal (fatal[i], SIG_IGN);
+
+  /* Make a file size limit an ordinary write error.  */
+  signal (SIGXFSZ, SIG_IGN);
 }
 
 void
@@ -81,6 +74,8 @@ command_finish (struct afdo_diagnostics *diag)
   afdo_diagnostics_clear (diag);
   return status;
 }
+
+/* Exit for wrong usage, which has been explained.  */
 
 static void ATTRIBUTE_NORETURN
 usage_exit (void)

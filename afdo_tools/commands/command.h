@@ -16,9 +16,7 @@
 /* The exit status for wrong usage.  */
 #define EXIT_USAGE 2
 
-/* Set up the command called NAME: its locale and its signals.  Parse its
-   arguments with getopt_long_only, since GCC's build writes long options with
-   one dash.  */
+/* Set up the command called NAME: its locale and its signals.  */
 extern void command_start (const char *name);
 
 /* What getopt returns for the options that every command has.  A command's

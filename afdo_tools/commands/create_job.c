@@ -22,6 +22,8 @@
 /* Of a name that a capture gives, an output's name takes at most this.  */
 #define LONGEST_STEM 200
 
+/* A binary, and the name that all links to it lead to.  */
+
 struct opened_image
 {
   struct elf_image *image;
@@ -43,11 +45,10 @@ struct job
      read.  */
   struct conversion conversion;
 
-  /* The file that all binaries go to, if they do.  */
-  FILE *joint_stream;
-
-  struct capture_result captures;
   struct create_report report;
+
+  /* What the profile of each binary of the captures is named after.  */
+  string_vec stems;
 };
 
 /* Move the warnings of ABOUT to DIAG, and its error too, as one more.  A
@@ -119,22 +120,6 @@ find_rewritten (void *context, const char *path, const struct build_id *id)
 				  id);
 }
 
-static bool
-make_output_dir (const char *name, struct afdo_diagnostics *diag)
-{
-  char *inside = concat (name, "/.", NULL);
-  bool ok = (mkdir (name, 0777) == 0 || errno == EEXIST)
-	    && access (inside, W_OK | X_OK) == 0;
-
-  if (!ok)
-    afdo_error (diag,
-		_ ("%s: cannot write profiles there: %s; name another "
-		   "directory with --output-dir"),
-		name, xstrerror (errno));
-  free (inside);
-  return ok;
-}
-
 /* Get everything of JOB ready but the captures.  */
 
 static bool
@@ -150,27 +135,32 @@ prepare (struct job *job)
   job->rewritten = (struct rewritten_binaries){
     .options = &request->conversion, .dirs = job->dirs, .diag = job->diag
   };
-  if (request->binary)
-    {
-      const char *found
-	= job->dirs && access (request->binary, F_OK) != 0
-	    ? symbol_dirs_find_name (job->dirs, request->binary)
-	    : NULL;
-      const struct elf_image *image
-	= open_image (job, found ? found : request->binary, job->diag);
-      if (!image || !(image = rewritten_binaries_give (&job->rewritten, image))
-	  || !conversion_init (&job->conversion, &request->conversion, image,
-			       job->diag))
-	return false;
-    }
-  return true;
+  if (!request->binary)
+    return true;
+
+  const char *found = (job->dirs && access (request->binary, F_OK) != 0
+			 ? symbol_dirs_find_name (job->dirs, request->binary)
+			 : NULL);
+  const struct elf_image *image
+    = open_image (job, found ?: request->binary, job->diag);
+  return (image && (image = rewritten_binaries_give (&job->rewritten, image))
+	  && conversion_init (&job->conversion, &request->conversion, image,
+			      job->diag));
 }
+
+/* Read the captures of JOB.  */
 
 static bool
 read_captures (struct job *job)
 {
   const struct create_request *request = job->request;
   const struct elf_image *named = job->rewritten.given;
+  struct create_report *report = &job->report;
+
+  report->first_capture = request->captures.items[0];
+  report->searched = job->dirs && (request->output_dir || !named);
+  report->only = request->only;
+
   struct capture_options options
     = { .jobs = request->conversion.jobs,
 	.progress = request->conversion.progress,
@@ -178,24 +168,14 @@ read_captures (struct job *job)
 	.binaries = &named,
 	.n_binaries = named != NULL,
 	.find_context = job,
+	.find_binary = report->searched ? find_binary : NULL,
 	.find_rewritten = find_rewritten,
 	.same_build = request->same_build,
 	.pids = request->pids.items,
 	.n_pids = request->pids.length };
-
-  job->report
-    = (struct create_report){ .captures = &job->captures,
-			      .first_capture = request->captures.items[0],
-			      .searched
-			      = job->dirs && (request->output_dir || !named),
-			      .only = request->only };
-  if (strcmp (job->report.first_capture, "-") == 0)
-    job->report.first_capture = _ ("standard input");
-  if (job->report.searched)
-    options.find_binary = find_binary;
-  return capture_read (&job->captures, request->captures.items,
-		       request->captures.length, &options, job->diag)
-	 && rewritten_binaries_restore (&job->rewritten, &job->captures);
+  return (capture_read (&report->captures, request->captures.items,
+			request->captures.length, &options, job->diag)
+	  && rewritten_binaries_restore (&job->rewritten, &report->captures));
 }
 
 /* Return the name of BINARY's file.  In a tree of build IDs that says nothing,
@@ -220,95 +200,82 @@ stem_of (const struct capture_result *captures,
   return lbasename (path);
 }
 
-/* Return a new name for the profile of binary number INDEX of JOB, where STEMS
-   are those of all its binaries.  Namesakes get their build IDs added, or
-   else their numbers.  */
+/* Return a new name for the profile of binary number INDEX of JOB.  Namesakes
+   get their build IDs added, or else their numbers.  */
 
 static char *
-output_name (const struct job *job, const char *const *stems, size_t index)
+output_name (const struct job *job, size_t index)
 {
   const struct create_request *request = job->request;
-  const struct capture_binary *binaries = job->captures.binaries.items;
+  const struct capture_binary *binaries = job->report.captures.binaries.items;
+  const char *stem = job->stems.items[index];
+  struct build_id id = build_id_of_image (binaries[index].image);
   char text[BUILD_ID_TEXT_SIZE] = "";
 
   if (request->output)
     return xstrdup (request->output);
-  for (size_t i = 0; i < job->captures.binaries.length; i++)
-    if (binaries[i].image != binaries[index].image
-	&& strncmp (stems[i], stems[index], LONGEST_STEM) == 0)
-      {
-	struct build_id id = build_id_of_image (binaries[index].image);
-	if (id.size != 0)
-	  build_id_format (&id, text);
-	else
-	  sprintf (text, "%zu", index + 1);
-      }
-  return afdo_format ("%s/%.*s%s%s%s", request->output_dir, LONGEST_STEM,
-		      stems[index], *text ? "-" : "", text,
+  for (size_t i = 0; i < job->stems.length; i++)
+    if (binaries[i].image == binaries[index].image
+	|| strncmp (job->stems.items[i], stem, LONGEST_STEM) != 0)
+      continue;
+    else if (id.size != 0)
+      build_id_format (&id, text);
+    else
+      sprintf (text, "%zu", index + 1);
+  return afdo_format ("%s/%.*s%s%s%s", request->output_dir, LONGEST_STEM, stem,
+		      *text ? "-" : "", text,
 		      request->conversion.format->suffix);
 }
 
-/* Write the profile of BINARY, with all that continues it, to OUTPUT by way of
-   CONVERSION.  */
+/* Write the profile of each binary of JOB, to JOINT_STREAM if that is not
+   NULL.  */
 
 static bool
-convert (struct job *job, struct conversion *conversion,
-	 const struct capture_binary *binary, const char *output)
+write_profiles (struct job *job, FILE *joint_stream)
 {
-  conversion->joint_stream = job->joint_stream;
-  do
+  struct create_report *report = &job->report;
+  struct conversion *last = NULL;
+
+  AFDO_VEC_FOR_EACH (binary, report->captures.binaries)
+    AFDO_VEC_PUSH (job->stems, stem_of (&report->captures, binary));
+
+  /* The conversions point to each other, and so must not move.  */
+  AFDO_VEC_RESERVE (report->conversions, report->captures.binaries.length);
+  AFDO_VEC_FOR_EACH (binary, report->captures.binaries)
     {
-      if (!conversion_run (conversion, binary, output, job->diag))
-	return false;
-      create_report_add (&job->report, binary, conversion, output);
-    }
-  while (binary++->continued);
-  return true;
-}
+      struct conversion next;
+      struct afdo_diagnostics about = { 0 };
+      bool continues = last && binary[-1].continued, usable = true;
 
-/* The same for a BINARY that was found, and may not be fit for a profile.  */
-
-static bool
-convert_found (struct job *job, const struct capture_binary *binary,
-	       const char *output)
-{
-  struct afdo_diagnostics about = { 0 };
-  struct conversion conversion;
-  bool ok = true;
-
-  if (conversion_init (&conversion, &job->request->conversion, binary->image,
-		       &about))
-    ok = convert (job, &conversion, binary, output);
-  else
-    create_report_add (&job->report, binary, NULL, NULL);
-  pass_on (&about, job->diag);
-  conversion_free (&conversion);
-  return ok;
-}
-
-static bool
-write_profiles (struct job *job)
-{
-  size_t n = job->captures.binaries.length;
-  const struct capture_binary *binaries = job->captures.binaries.items;
-  const char **stems = XNEWVEC (const char *, n);
-  bool ok = true;
-
-  for (size_t i = 0; i < n; i++)
-    stems[i] = stem_of (&job->captures, &binaries[i]);
-  for (size_t i = 0; ok && i < n; i++)
-    {
-      if (i != 0 && binaries[i - 1].continued)
+      if (continues && !last->output)
 	continue;
 
-      char *output = output_name (job, stems, i);
-      ok = binaries[i].image == job->conversion.image
-	     ? convert (job, &job->conversion, &binaries[i], output)
-	     : convert_found (job, &binaries[i], output);
-      free (output);
+      /* The very last is left to the end of the process, since to free the
+	 profiles of a compiler takes a tenth of the run.  */
+      if (last)
+	conversion_release (last);
+      if (binary->image == job->conversion.image)
+	{
+	  next = job->conversion;
+	  job->conversion = (struct conversion){ 0 };
+	}
+      else
+	usable
+	  = conversion_init (&next, &job->request->conversion, binary->image,
+			     continues ? job->diag : &about);
+      next.binary = binary;
+      next.output
+	= usable ? output_name (job, binary - report->captures.binaries.items)
+		 : NULL;
+      next.joint_stream = joint_stream;
+      next.previous = continues ? last : NULL;
+      AFDO_VEC_PUSH (report->conversions, next);
+      last = &AFDO_VEC_LAST (report->conversions);
+      pass_on (&about, job->diag);
+      if (usable ? !conversion_run (last, job->diag) : continues)
+	return false;
     }
-  free (stems);
-  return ok;
+  return true;
 }
 
 /* Write the profiles of JOB, all to one file if that is what it asks for.  */
@@ -320,80 +287,54 @@ write_outputs (struct job *job)
   struct afdo_output output;
 
   if (request->binary || !request->output)
-    return write_profiles (job);
+    return write_profiles (job, NULL);
   if (!afdo_output_open (&output, request->output, job->diag))
     return false;
-  job->joint_stream = output.stream;
 
-  bool ok = write_profiles (job);
+  bool ok = write_profiles (job, output.stream);
   return afdo_output_close (&output, job->diag) && ok;
 }
 
 /* Fail if the output NAME of JOB has no counts, and must have some.  */
 
-static bool
+static void
 check_for_counts (const struct job *job, const char *name)
 {
-  AFDO_VEC_FOR_EACH (outcome, job->report.outcomes)
-    if (outcome->has_counts && strcmp (outcome->output, name) == 0)
-      return true;
+  AFDO_VEC_FOR_EACH (conversion, job->report.conversions)
+    if (conversion->has_counts && strcmp (conversion->output, name) == 0)
+      return;
   if (job->request->needs_samples)
-    return afdo_fail (job->diag,
-		      _ ("%s: not written, as there are no samples for it; "
-			 "for a short run, raise --rate"),
-		      name);
-  return empty_profile_may_replace (name, job->diag);
-}
-
-/* Put the outputs of JOB in place if they are fit for it, and report.  */
-
-static void
-conclude (const struct job *job)
-{
-  const struct create_request *request = job->request;
-
-  create_report_warn (&job->report, job->diag);
-  if (request->output)
-    check_for_counts (job, request->output);
+    afdo_error (job->diag,
+		_ ("%s: not written, as there are no samples for it; "
+		   "for a short run, raise --rate"),
+		name);
   else
-    AFDO_VEC_FOR_EACH (outcome, job->report.outcomes)
-      if (outcome->output)
-	check_for_counts (job, outcome->output);
-  if (request->report && !job->diag->error)
-    create_report_write_json (&job->report, request->report, job->diag);
-
-  /* These say why a profile is empty.  */
-  command_print_warnings (job->diag);
-  if (afdo_outputs_commit (job->diag) && !request->quiet)
-    create_report_print (&job->report);
-}
-
-static void
-release (struct job *job)
-{
-  create_report_free (&job->report);
-  capture_result_free (&job->captures);
-  conversion_free (&job->conversion);
-  rewritten_binaries_free (&job->rewritten);
-  AFDO_VEC_FOR_EACH (opened, job->images)
-    {
-      elf_image_close (opened->image);
-      free (opened->real_path);
-    }
-  AFDO_VEC_FREE (job->images);
-  symbol_dirs_free (job->dirs);
+    empty_profile_may_replace (name, job->diag);
 }
 
 bool
 create_claim_outputs (const struct create_request *request,
 		      struct afdo_diagnostics *diag)
 {
+  const char *directory = request->output_dir;
+
   afdo_note_input (request->binary);
   AFDO_VEC_FOR_EACH (capture, request->captures)
     afdo_note_input (*capture);
-  return (!request->output_dir || make_output_dir (request->output_dir, diag))
-	 && afdo_output_claim (request->output, diag)
-	 && afdo_output_claim (request->report, diag);
+  if (directory)
+    {
+      char *inside = concat (directory, "/.", NULL);
+
+      if ((mkdir (directory, 0777) != 0 && errno != EEXIST)
+	  || access (inside, W_OK | X_OK) != 0)
+	afdo_error (diag,
+		    _ ("%s: cannot write profiles there: %s; name another "
+		       "directory with --output-dir"),
+		    directory, xstrerror (errno));
+      free (inside);
+    }
+  return (!diag->error && afdo_output_claim (request->output, diag)
+	  && afdo_output_claim (request->report, diag));
 }
 
 bool
@@ -405,7 +346,15 @@ create_check (const struct create_request *request,
 
   /* The conversion itself will give the warnings.  */
   bool ok = prepare (&job) || afdo_fail (diag, "%s", about.error);
-  release (&job);
+  conversion_release (&job.conversion);
+  rewritten_binaries_free (&job.rewritten);
+  AFDO_VEC_FOR_EACH (opened, job.images)
+    {
+      elf_image_close (opened->image);
+      free (opened->real_path);
+    }
+  AFDO_VEC_FREE (job.images);
+  symbol_dirs_free (job.dirs);
   afdo_diagnostics_clear (&about);
   return ok;
 }
@@ -414,21 +363,27 @@ void
 create_run (const struct create_request *request,
 	    struct afdo_diagnostics *diag)
 {
-  struct job job = { .request = request, .diag = diag };
+  /* The end of the process frees this.  */
+  static struct job job;
 
-  if (prepare (&job) && read_captures (&job))
+  job = (struct job){ .request = request, .diag = diag };
+  if (!prepare (&job) || !read_captures (&job))
+    return;
+  if (write_outputs (&job))
     {
-      /* What was said of the captures may be why they give no profile.  */
-      if (write_outputs (&job))
-	conclude (&job);
+      create_report_warn (&job.report, diag);
+      if (request->output)
+	check_for_counts (&job, request->output);
       else
-	command_print_warnings (diag);
+	AFDO_VEC_FOR_EACH (conversion, job.report.conversions)
+	  if (conversion->output)
+	    check_for_counts (&job, conversion->output);
+      if (request->report && !diag->error)
+	create_report_write_json (&job.report, request->report, diag);
     }
 
-  /* The end of the process frees these faster.  */
-  static struct afdo_profile *volatile kept[2] ATTRIBUTE_UNUSED;
-  kept[0] = job.conversion.source;
-  kept[1] = job.conversion.lowered;
-  job.conversion.source = job.conversion.lowered = NULL;
-  release (&job);
+  /* These may say why there is no profile, or why it is empty.  */
+  command_print_warnings (diag);
+  if (afdo_outputs_commit (diag) && !request->quiet)
+    create_report_print (&job.report);
 }

@@ -8,17 +8,18 @@
 #ifndef AFDO_CREATE_JOB_H
 #define AFDO_CREATE_JOB_H
 
+#include "commands/command_line.h"
 #include "convert/conversion.h"
 
 #include <regex.h>
 
 struct create_request
 {
-  AFDO_VEC (const char *) captures;
+  string_vec captures;
 
   /* NULL if the binaries are all to be found in SYMBOL_DIRS.  */
   const char *binary;
-  AFDO_VEC (const char *) symbol_dirs;
+  string_vec symbol_dirs;
 
   /* As in struct capture_options.  */
   bool same_build;
@@ -55,7 +56,7 @@ extern bool create_check (const struct create_request *request,
 			  struct afdo_diagnostics *diag);
 
 /* Write the profiles that REQUEST asks for, and say how it went.  An error is
-   left in DIAG.  */
+   left in DIAG.  A process does this only once.  */
 extern void create_run (const struct create_request *request,
 			struct afdo_diagnostics *diag);
 

@@ -43,11 +43,10 @@ conversion_init (struct conversion *conversion,
 }
 
 bool
-conversion_run (struct conversion *conversion,
-		const struct capture_binary *binary, const char *name,
-		struct afdo_diagnostics *diag)
+conversion_run (struct conversion *conversion, struct afdo_diagnostics *diag)
 {
   const struct conversion_options *options = conversion->options;
+  const struct capture_binary *binary = conversion->binary;
 
   if (binary->stranded)
     return afdo_fail (diag,
@@ -76,17 +75,16 @@ conversion_run (struct conversion *conversion,
   conversion->n_functions = conversion->counts.functions.length;
   conversion->has_counts = conversion->n_functions != 0
 			   || conversion->counts.loose_blocks.length != 0;
-  return options->format->write (conversion, binary, name, diag);
+  return options->format->write (conversion, diag);
 }
 
 void
-conversion_free (struct conversion *conversion)
+conversion_release (struct conversion *conversion)
 {
-  AFDO_VEC_FOR_EACH (bytes, conversion->earlier)
-    AFDO_VEC_FREE (*bytes);
-  AFDO_VEC_FREE (conversion->earlier);
   afdo_profile_free (conversion->source);
   afdo_profile_free (conversion->lowered);
   block_counts_free (&conversion->counts);
   debug_info_close (conversion->debug_info);
+  conversion->source = conversion->lowered = NULL;
+  conversion->debug_info = NULL;
 }

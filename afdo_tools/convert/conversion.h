@@ -44,28 +44,37 @@ struct conversion_options
   const struct afdo_progress *progress;
 };
 
+/* What one kind of capture gives of one binary.  */
+
 struct conversion
 {
   const struct conversion_options *options;
   const struct elf_image *image;
-  struct debug_info *debug_info;
 
-  /* If not NULL, the output is added to this, for a format that allows it.  */
+  /* The caller sets these before conversion_run.  OUTPUT is the name of a
+     file, or NULL if the binary is passed over.  */
+  const struct capture_binary *binary;
+  char *output;
+
+  /* If not NULL, that file is open as this, and other binaries go there too.
+   */
   FILE *joint_stream;
 
-  /* Where the binary has several kinds of capture: the source sections that
-     the earlier ones gave, and their scale.  */
-  AFDO_VEC (afdo_buffer) earlier;
+  /* The conversion of the same binary that this one continues, or NULL.  */
+  const struct conversion *previous;
+
+  /* If it is continued: its source section, and the scale of the counts.  */
+  afdo_buffer section;
   struct afdo_scale scale;
 
-  /* The rest is set by conversion_run.  The arrays of COUNTS may be gone by
-     its end.  */
+  /* conversion_release frees these, but for the totals of COUNTS.  The
+     profiles are those for GCC.  */
+  struct debug_info *debug_info;
   struct block_counts counts;
-  size_t n_functions;
-
-  /* The profiles that were written for GCC, or NULL.  Freeing those of a
-     compiler takes a tenth of the run, so a command may take them over.  */
   struct afdo_profile *source, *lowered;
+
+  /* The functions that ran.  */
+  size_t n_functions;
 
   /* False if the output is an empty profile.  */
   bool has_counts;
@@ -96,11 +105,8 @@ struct output_format
   /* What the names of its files end in.  */
   const char *suffix;
 
-  /* Write the counts of CONVERSION, which came from BINARY, to the
-     file called NAME.  */
-  bool (*write) (struct conversion *conversion,
-		 const struct capture_binary *binary, const char *name,
-		 struct afdo_diagnostics *diag);
+  /* Write the counts of CONVERSION.  */
+  bool (*write) (struct conversion *conversion, struct afdo_diagnostics *diag);
 
   /* How many callers of each range it can use, and whether it gets them
      unasked.  */
@@ -113,24 +119,26 @@ struct output_format
   bool adds_up;
 };
 
+/* Return the format called NAME, or NULL.  */
+extern const struct output_format *output_format_find (const char *name);
+
 /* Return how many callers of each range a conversion with OPTIONS can use.  */
 extern unsigned
 conversion_context_depth (const struct conversion_options *options);
 
 /* Set up *CONVERSION for IMAGE, and return false if IMAGE cannot serve.  That
-   is better known before the captures are read.  The caller frees
-   *CONVERSION in any case.  */
+   is better known before the captures are read.  */
 extern bool conversion_init (struct conversion *conversion,
 			     const struct conversion_options *options,
 			     const struct elf_image *image,
 			     struct afdo_diagnostics *diag);
 
-/* Infer counts from what the captures say of BINARY, and write them to the
-   file called NAME.  If BINARY is continued, keep them for the next call.  */
+/* Infer counts from what the captures say of CONVERSION's binary, and write
+   them.  If the binary is continued, keep them for the next conversion.  */
 extern bool conversion_run (struct conversion *conversion,
-			    const struct capture_binary *binary,
-			    const char *name, struct afdo_diagnostics *diag);
+			    struct afdo_diagnostics *diag);
 
-extern void conversion_free (struct conversion *conversion);
+/* Free what CONVERSION worked with, and keep what is to be reported.  */
+extern void conversion_release (struct conversion *conversion);
 
 #endif /* AFDO_CONVERSION_H */

@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "convert/output_formats.h"
+#include "convert/conversion.h"
 
 #include "binary/elf_image.h"
 #include "contexts/context_shares.h"
@@ -26,12 +26,11 @@
 #include "symbolize/symbolize.h"
 
 /* Fill in what METADATA says about the origin and the purpose of the profile
-   of CONVERSION, which came from BINARY.  */
+   of CONVERSION.  */
 
 static void
 set_metadata (struct afdo_metadata *metadata,
-	      const struct conversion *conversion,
-	      const struct capture_binary *binary)
+	      const struct conversion *conversion)
 {
   static const uint32_t evidence_flags[] = {
     [EVIDENCE_SAMPLES] = AFDO_EVIDENCE_SAMPLES,
@@ -40,6 +39,7 @@ set_metadata (struct afdo_metadata *metadata,
     [EVIDENCE_STACKS] = AFDO_EVIDENCE_BRANCH_STACKS,
     [EVIDENCE_TRACE] = AFDO_EVIDENCE_TRACE,
   };
+  const struct capture_binary *binary = conversion->binary;
   const struct observations *observations = &binary->observations;
   const struct conversion_options *options = conversion->options;
 
@@ -70,16 +70,21 @@ set_metadata (struct afdo_metadata *metadata,
 				       conversion->counts.sample_weight, 1);
 }
 
-/* Fill SOURCE with the counts of CONVERSION, which came from BINARY.  */
+/* Make the source profile of CONVERSION from its counts.  */
 
 static bool
-make_source_profile (struct afdo_profile *source,
-		     struct conversion *conversion,
-		     const struct capture_binary *binary,
+make_source_profile (struct conversion *conversion,
 		     struct afdo_diagnostics *diag)
 {
   const struct conversion_options *options = conversion->options;
+  const struct capture_binary *binary = conversion->binary;
+  struct afdo_profile *source = conversion->source = afdo_profile_new ();
 
+  if (conversion->previous)
+    {
+      conversion->scale = conversion->previous->scale;
+      conversion->n_contexts = conversion->previous->n_contexts;
+    }
   if (!conversion_share_contexts (conversion, &binary->observations, diag)
       || !calibrate_counts (&conversion->counts, binary, diag)
       || !symbolize (source, &conversion->counts, conversion->image,
@@ -89,11 +94,10 @@ make_source_profile (struct afdo_profile *source,
 			    conversion->image, conversion->debug_info, diag))
     return false;
 
-  conversion->n_tagged = 0;
   AFDO_VEC_FOR_EACH (graph, source->graphs)
     conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
 			     && *(*graph)->name != AFDO_CONTEXT_MARK);
-  set_metadata (&source->metadata, conversion, binary);
+  set_metadata (&source->metadata, conversion);
 
   /* Lowering needs as much memory as these took.  */
   block_counts_free (&conversion->counts);
@@ -104,108 +108,103 @@ make_source_profile (struct afdo_profile *source,
 			      binary->source->name, diag);
 }
 
-/* Add what the earlier kinds of capture gave CONVERSION to SOURCE, just as
-   afdo_merge would.  */
+/* Add to SOURCE what the conversions up to EARLIER gave, just as afdo_merge
+   would.  */
 
 static bool
-add_earlier (struct afdo_profile *source, const struct conversion *conversion,
+add_earlier (struct afdo_profile *source, const struct conversion *earlier,
 	     struct afdo_diagnostics *diag)
 {
   struct afdo_section section;
 
-  AFDO_VEC_FOR_EACH (bytes, conversion->earlier)
-    if (!afdo_section_open (&section, elf_image_path (conversion->image),
-			    bytes->items, bytes->length, diag)
-	|| !afdo_section_add (source, &section, 1, 1,
-			      conversion->options->jobs, diag))
-      return false;
-  if (conversion->earlier.length != 0)
-    afdo_profile_sort (source);
-  return true;
+  return ((!earlier->previous || add_earlier (source, earlier->previous, diag))
+	  && afdo_section_open (&section, elf_image_path (earlier->image),
+				earlier->section.items,
+				earlier->section.length, diag)
+	  && afdo_section_add (source, &section, 1, 1, earlier->options->jobs,
+			       diag));
 }
 
+/* Each of these writes CONVERSION in one format.  */
+
 static bool
-write_gcov (struct conversion *conversion, const struct capture_binary *binary,
-	    const char *name, struct afdo_diagnostics *diag)
+write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
 {
   unsigned jobs = conversion->options->jobs;
 
-  afdo_profile_free (conversion->source);
-
-  struct afdo_profile *source = conversion->source = afdo_profile_new ();
-  if (!make_source_profile (source, conversion, binary, diag)
-      || (!binary->continued && !add_earlier (source, conversion, diag)))
+  if (!make_source_profile (conversion, diag))
     return false;
 
+  struct afdo_profile *source = conversion->source;
+  if (conversion->previous && !conversion->binary->continued)
+    {
+      if (!add_earlier (source, conversion->previous, diag))
+	return false;
+      afdo_profile_sort (source);
+    }
   conversion->has_counts = !profile_is_empty (source);
   conversion->release = source->metadata.consumer;
   conversion->producers = source->metadata.producers;
   conversion->by_line = !afdo_release_shares_discriminators (
     &source->metadata, conversion->release);
-  if (binary->continued)
+  if (conversion->binary->continued)
     {
-      AFDO_VEC_PUSH (conversion->earlier, (afdo_buffer){ 0 });
-      afdo_section_encode (&AFDO_VEC_LAST (conversion->earlier), source);
-      conversion->debug_info = debug_info_open (conversion->image, diag);
-      return conversion->debug_info != NULL;
+      afdo_section_encode (&conversion->section, source);
+      return true;
     }
 
   afdo_warn_of_lost_functions (source, conversion->release,
 			       elf_image_path (conversion->image), diag);
   conversion->lowered = afdo_lower (source, conversion->release, jobs);
-  return afdo_gcov_write (name,
+  return afdo_gcov_write (conversion->output,
 			  afdo_release_gcov_version (conversion->release),
 			  conversion->lowered, source, jobs, diag);
 }
 
 static bool
 write_autofdo_text (struct conversion *conversion,
-		    const struct capture_binary *binary, const char *name,
 		    struct afdo_diagnostics *diag)
 {
   struct afdo_output output = { .stream = conversion->joint_stream };
 
-  if (!conversion->joint_stream && !afdo_output_open (&output, name, diag))
+  if (!conversion->joint_stream
+      && !afdo_output_open (&output, conversion->output, diag))
     return false;
   autofdo_text_print (output.stream, &conversion->counts,
-		      &binary->observations, conversion->image,
-		      binary->recorded_path
-			? binary->recorded_path
-			: elf_image_path (conversion->image));
+		      &conversion->binary->observations, conversion->image,
+		      conversion->binary->recorded_path
+			?: elf_image_path (conversion->image));
   return conversion->joint_stream || afdo_output_close (&output, diag);
 }
 
 static bool
 write_unsymbolized (struct conversion *conversion,
-		    const struct capture_binary *binary, const char *name,
 		    struct afdo_diagnostics *diag)
 {
   text_contexts contexts = { 0 };
-  bool ok = conversion_name_contexts (conversion, &binary->observations,
-				      &contexts, diag)
-	    && (contexts.length != 0
-		  ? unsymbolized_write_contexts (name, &contexts,
-						 conversion->image, diag)
-		  : unsymbolized_write (name, &conversion->counts,
-					conversion->image, diag));
+  bool ok
+    = conversion_name_contexts (conversion, &conversion->binary->observations,
+				&contexts, diag)
+      && (contexts.length != 0
+	    ? unsymbolized_write_contexts (conversion->output, &contexts,
+					   conversion->image, diag)
+	    : unsymbolized_write (conversion->output, &conversion->counts,
+				  conversion->image, diag));
 
   text_contexts_free (&contexts);
   return ok;
 }
 
 static bool
-write_fdata (struct conversion *conversion,
-	     const struct capture_binary *binary, const char *name,
-	     struct afdo_diagnostics *diag)
+write_fdata (struct conversion *conversion, struct afdo_diagnostics *diag)
 {
-  return fdata_write (name, &conversion->counts, &binary->observations,
-		      conversion->image, diag);
+  return fdata_write (conversion->output, &conversion->counts,
+		      &conversion->binary->observations, conversion->image,
+		      diag);
 }
 
 static bool
-write_llvm_text (struct conversion *conversion,
-		 const struct capture_binary *binary ATTRIBUTE_UNUSED,
-		 const char *name, struct afdo_diagnostics *diag)
+write_llvm_text (struct conversion *conversion, struct afdo_diagnostics *diag)
 {
   const struct conversion_options *options = conversion->options;
   struct afdo_profile *profile = afdo_profile_new ();
@@ -213,7 +212,7 @@ write_llvm_text (struct conversion *conversion,
 			       conversion->debug_info, options->jobs,
 			       options->progress,
 			       &conversion->undescribed_share, diag)
-	    && llvm_text_write (name, profile, diag);
+	    && llvm_text_write (conversion->output, profile, diag);
 
   conversion->has_counts = !profile_is_empty (profile);
   afdo_profile_free (profile);

@@ -10,7 +10,4 @@
 
 #include "convert/conversion.h"
 
-/* Return the format called NAME, or NULL.  */
-extern const struct output_format *output_format_find (const char *name);
-
 #endif /* AFDO_OUTPUT_FORMATS_H */

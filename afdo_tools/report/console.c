@@ -16,11 +16,13 @@
 #define PROGRESS_DELAY 1000
 #define PROGRESS_INTERVAL 100
 
-static const char *command_name;
+const char *command_name;
 
 /* These two are guarded by the lock of stderr.  */
 static uint64_t next_progress_time;
 static bool progress_shown;
+
+/* Return the time.  */
 
 static uint64_t
 milliseconds (void)
@@ -45,6 +47,8 @@ console_erase_progress (void)
     fputs ("\r\033[K", stderr);
   progress_shown = false;
 }
+
+/* The update function of struct afdo_progress.  */
 
 static void
 show_progress (const char *activity, uint64_t done, uint64_t total)

@@ -11,7 +11,10 @@
 #include "support/progress.h"
 #include "support/system.h"
 
-/* Begin each line with NAME, that of the command.  */
+/* The name of the command, with which each line begins.  */
+extern const char *command_name;
+
+/* Set that to NAME.  */
 extern void console_start (const char *name);
 
 /* Print one line to standard error, after the command's name.  */

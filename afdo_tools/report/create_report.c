@@ -13,42 +13,6 @@
 /* The most files or functions that a line names.  */
 #define FILES_NAMED 3
 
-void
-create_report_add (struct create_report *report,
-		   const struct capture_binary *binary,
-		   const struct conversion *conversion, const char *output)
-{
-  struct create_outcome outcome = { .binary = binary };
-
-  if (conversion)
-    outcome = (struct create_outcome){
-      .binary = binary,
-      .output = xstrdup (output),
-      .n_functions = conversion->n_functions,
-      .has_counts = conversion->has_counts,
-      .impossible_share = conversion->counts.impossible_share,
-      .unknown_code_share = conversion->counts.unknown_code_share,
-      .misaligned_share = conversion->counts.misaligned_share,
-      .expected_overlap = conversion->counts.expected_overlap,
-      .record_longer = conversion->counts.record_longer,
-      .release = conversion->release,
-      .producers = conversion->producers,
-      .n_tagged = conversion->n_tagged,
-      .n_contexts = conversion->n_contexts,
-      .by_line = conversion->by_line,
-      .undescribed_share = conversion->undescribed_share
-    };
-  AFDO_VEC_PUSH (report->outcomes, outcome);
-}
-
-void
-create_report_free (struct create_report *report)
-{
-  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
-    free (outcome->output);
-  AFDO_VEC_FREE (report->outcomes);
-}
-
 /* Add an item to *LIST, which is NULL or a new string.  */
 
 static void ATTRIBUTE_PRINTF_2
@@ -73,13 +37,20 @@ list_count (char **list, uint64_t n, const char *one, const char *many)
 	      dngettext (PACKAGE_TARNAME, one, many, n));
 }
 
-/* Print LIST after HEADING, unless it is empty, and free it.  */
+/* Print LIST after the heading that FORMAT gives, unless it is empty, and free
+   it.  */
 
-static void
-list_print (const char *heading, char *list)
+static void ATTRIBUTE_PRINTF_2
+list_print (char *list, const char *format, ...)
 {
+  va_list args;
+
+  va_start (args, format);
+  char *heading = afdo_vformat (format, args);
+  va_end (args);
   if (list)
     console_say ("%s: %s", heading, list);
+  free (heading);
   free (list);
 }
 
@@ -95,10 +66,12 @@ items_name (const struct capture_source *source)
 						   : _ ("samples");
 }
 
+/* Print what REPORT is based on.  */
+
 static void
 print_input (const struct create_report *report)
 {
-  const struct capture_result *captures = report->captures;
+  const struct capture_result *captures = &report->captures;
   const uint64_t *counters = captures->counters;
   char *list = NULL;
 
@@ -116,47 +89,35 @@ print_input (const struct create_report *report)
   if (captures->sources.length == 0)
     list_add (&list, _ ("nothing sampled"));
 
-  char *heading
-    = captures->n_captures == 1
-	? afdo_format (_ ("read %s"), report->first_capture)
-	: afdo_format (_ ("read %zu captures"), captures->n_captures);
-  list_print (heading, list);
-  free (heading);
+  if (captures->n_captures != 1)
+    list_print (list, _ ("read %zu captures"), captures->n_captures);
+  else
+    list_print (list, _ ("read %s"),
+		strcmp (report->first_capture, "-") == 0
+		  ? _ ("standard input")
+		  : report->first_capture);
 }
 
-/* Print what was dropped from SOURCE.  */
+/* Print what was dropped from SOURCE, unless only other sources gave the
+   profiles of REPORT.  */
 
 static void
-print_drops (const struct capture_source *source)
+print_drops (const struct create_report *report,
+	     const struct capture_source *source)
 {
+  bool used = false, any_used = false;
   char *list = NULL;
 
-  for (size_t i = 0; i < N_DROP_REASONS; i++)
+  AFDO_VEC_FOR_EACH (conversion, report->conversions)
+    {
+      used |= conversion->binary->source == source;
+      any_used |= conversion->binary->source != NULL;
+    }
+  for (size_t i = 0; i < N_DROP_REASONS && used == any_used; i++)
     if (source->drops[i] != 0)
       list_add (&list, "%" PRIu64 " %s", source->drops[i],
 		drop_reason_text (i));
-
-  char *heading
-    = afdo_format (_ ("%s of %s dropped"), items_name (source), source->name);
-  list_print (heading, list);
-  free (heading);
-}
-
-/* Return true if SOURCE gave a profile of REPORT, or if none did.  */
-
-static bool
-is_relevant (const struct create_report *report,
-	     const struct capture_source *source)
-{
-  bool any = false;
-
-  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
-    {
-      if (outcome->binary->source == source)
-	return true;
-      any |= outcome->binary->source != NULL;
-    }
-  return !any;
+  list_print (list, _ ("%s of %s dropped"), items_name (source), source->name);
 }
 
 /* Print what never got as far as being counted.  */
@@ -186,7 +147,7 @@ print_losses (const uint64_t *counters)
 	      "damaged records");
   list_count (&list, counters[COUNTER_UNKNOWN_RECORDS],
 	      "record of an unknown type", "records of unknown types");
-  list_print (_ ("gaps"), list);
+  list_print (list, _ ("gaps"));
 }
 
 /* Print how well the functions that CAPTURES name fit the binary.  */
@@ -212,7 +173,7 @@ print_fits (const struct capture_result *captures)
 		    "%zu of %zu functions are used"),
 		 total.fitting_lines, total.lines,
 		 captures->fits.length - n_unused, captures->fits.length);
-  list_print (_ ("left out"), list);
+  list_print (list, _ ("left out"));
 }
 
 /* Print the share of BINARY, and the sources that it passed over.  */
@@ -234,21 +195,21 @@ print_share (const struct capture_binary *binary)
   AFDO_VEC_FOR_EACH (source, binary->unused)
     list_add (&unused, _ ("the %s of %s"), items_name (*source),
 	      (*source)->name);
-  list_print (_ ("not used, since a better source covers the same runs"),
-	      unused);
+  list_print (unused,
+	      _ ("not used, since a better source covers the same runs"));
 }
 
-/* Add to *LIST who built the code of OUTCOME, unless that is just the GCC that
-   its profile is for.  */
+/* Add to *LIST who built the code of CONVERSION, unless that is just the GCC
+   that its profile is for.  */
 
 static void
-add_origin (char **list, const struct create_outcome *outcome)
+add_origin (char **list, const struct conversion *conversion)
 {
-  uint64_t gccs = outcome->producers & ~UINT64_C (1);
+  uint64_t gccs = conversion->producers & ~UINT64_C (1);
 
-  if (gccs == UINT64_C (1) << outcome->release)
+  if (gccs == UINT64_C (1) << conversion->release)
     return;
-  if (outcome->by_line)
+  if (conversion->by_line)
     list_add (list, _ ("by line alone"));
   if (gccs == 0)
     list_add (list, _ ("from code that no GCC built (see --gcc)"));
@@ -259,52 +220,41 @@ add_origin (char **list, const struct create_outcome *outcome)
 	      __builtin_ctzll (gccs));
 }
 
-/* Add to *LIST how much of the run the trace behind OUTCOME shows.  */
+/* Print what CONVERSION wrote.  */
 
 static void
-add_exactness (char **list, const struct create_outcome *outcome)
+print_output (const struct conversion *conversion)
 {
-  uint64_t n_gaps = outcome->binary->observations.n_gaps;
+  const struct observations *observations = &conversion->binary->observations;
+  char *list
+    = conversion->n_functions == 0 ? xstrdup (_ ("0 functions")) : NULL;
 
-  if (n_gaps == 0)
-    list_add (list, _ ("with exact counts"));
-  else
-    list_add (list,
-	      dngettext (PACKAGE_TARNAME, "from a trace with %" PRIu64 " gap",
-			 "from a trace with %" PRIu64 " gaps", n_gaps),
-	      n_gaps);
-}
-
-static void
-print_output (const struct create_outcome *outcome)
-{
-  char *list = NULL;
-
-  list_add (&list,
-	    dngettext (PACKAGE_TARNAME, "%zu function", "%zu functions",
-		       outcome->n_functions),
-	    outcome->n_functions);
-  if (outcome->n_contexts != 0)
+  list_count (&list, conversion->n_functions, "function", "functions");
+  list_count (&list, conversion->n_contexts, "calling context",
+	      "calling contexts");
+  if (observations->evidence == EVIDENCE_TRACE && observations->n_gaps == 0)
+    list_add (&list, _ ("with exact counts"));
+  else if (observations->evidence == EVIDENCE_TRACE)
     list_add (&list,
-	      dngettext (PACKAGE_TARNAME, "%zu calling context",
-			 "%zu calling contexts", outcome->n_contexts),
-	      outcome->n_contexts);
-  if (outcome->binary->observations.evidence == EVIDENCE_TRACE)
-    add_exactness (&list, outcome);
-  if (outcome->n_tagged != 0)
+	      dngettext (PACKAGE_TARNAME, "from a trace with %" PRIu64 " gap",
+			 "from a trace with %" PRIu64 " gaps",
+			 observations->n_gaps),
+	      observations->n_gaps);
+  if (conversion->n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
-  if (outcome->impossible_share >= 0.0005)
-    list_add (&list, _ ("without the %.1f%% that the code rules out"),
-	      100 * outcome->impossible_share);
-  if (outcome->release != 0 && outcome->n_functions != 0)
-    add_origin (&list, outcome);
 
-  char *heading = outcome->release != 0
-		    ? afdo_format (_ ("wrote %s for GCC %u"), outcome->output,
-				   outcome->release)
-		    : afdo_format (_ ("wrote %s"), outcome->output);
-  list_print (heading, list);
-  free (heading);
+  /* Less would be printed as 0.  */
+  if (conversion->counts.impossible_share >= 0.0005)
+    list_add (&list, _ ("without the %.1f%% that the code rules out"),
+	      100 * conversion->counts.impossible_share);
+  if (conversion->release != 0 && conversion->n_functions != 0)
+    add_origin (&list, conversion);
+
+  if (conversion->release != 0)
+    list_print (list, _ ("wrote %s for GCC %u"), conversion->output,
+		conversion->release);
+  else
+    list_print (list, _ ("wrote %s"), conversion->output);
 }
 
 /* Return true if REPORT has a binary that is FILE.  */
@@ -312,10 +262,10 @@ print_output (const struct create_outcome *outcome)
 static bool
 was_found (const struct create_report *report, const struct capture_file *file)
 {
-  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
+  AFDO_VEC_FOR_EACH (conversion, report->conversions)
     {
-      struct build_id id = build_id_of_image (outcome->binary->image);
-      const char *path = outcome->binary->recorded_path;
+      struct build_id id = build_id_of_image (conversion->binary->image);
+      const char *path = conversion->binary->recorded_path;
       if (file->build_id.size != 0 ? build_id_equal (&id, &file->build_id)
 				   : path && strcmp (path, file->path) == 0)
 	return true;
@@ -331,31 +281,30 @@ print_missing (const struct create_report *report)
   char *list = NULL;
   size_t n = 0;
 
-  AFDO_VEC_FOR_EACH (file, report->captures->files)
+  AFDO_VEC_FOR_EACH (file, report->captures.files)
     if (file->records != 0 && create_report_seeks (report, file->path)
 	&& !was_found (report, file) && n++ < FILES_NAMED)
       list_add (&list, file->build_id.size ? "%s" : _ ("%s (no build ID)"),
 		file->path);
   if (n > FILES_NAMED)
     list_add (&list, _ ("and %zu more"), n - FILES_NAMED);
-  list_print (_ ("sampled, but not found in --symdir"), list);
+  list_print (list, _ ("sampled, but not found in --symdir"));
 }
 
 void
 create_report_print (const struct create_report *report)
 {
   print_input (report);
-  print_losses (report->captures->counters);
-  print_fits (report->captures);
-  AFDO_VEC_FOR_EACH (source, report->captures->sources)
-    if (is_relevant (report, source))
-      print_drops (source);
-  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
-    if (outcome->output)
+  print_losses (report->captures.counters);
+  print_fits (&report->captures);
+  AFDO_VEC_FOR_EACH (source, report->captures.sources)
+    print_drops (report, source);
+  AFDO_VEC_FOR_EACH (conversion, report->conversions)
+    if (conversion->output)
       {
-	print_share (outcome->binary);
-	if (!outcome->binary->continued)
-	  print_output (outcome);
+	print_share (conversion->binary);
+	if (!conversion->binary->continued)
+	  print_output (conversion);
       }
   if (report->searched)
     print_missing (report);

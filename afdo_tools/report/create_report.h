@@ -8,43 +8,13 @@
 #ifndef AFDO_CREATE_REPORT_H
 #define AFDO_CREATE_REPORT_H
 
-#include "capture/capture.h"
 #include "convert/conversion.h"
 
 #include <regex.h>
 
-/* What became of one binary.  */
-
-struct create_outcome
-{
-  const struct capture_binary *binary;
-
-  /* The file that was written, or NULL if the binary was passed over.  */
-  char *output;
-
-  /* The functions that ran, and whether the output has any counts.  */
-  size_t n_functions;
-  bool has_counts;
-
-  /* As in struct block_counts.  */
-  double impossible_share;
-  double unknown_code_share;
-  double misaligned_share;
-  double expected_overlap;
-  double record_longer;
-
-  /* As in struct conversion.  */
-  unsigned release;
-  uint64_t producers;
-  size_t n_tagged;
-  size_t n_contexts;
-  bool by_line;
-  double undescribed_share;
-};
-
 struct create_report
 {
-  const struct capture_result *captures;
+  struct capture_result captures;
 
   /* The name of the first capture.  */
   const char *first_capture;
@@ -54,15 +24,9 @@ struct create_report
   bool searched;
   const regex_t *only;
 
-  AFDO_VEC (struct create_outcome) outcomes;
+  /* What became of each binary.  */
+  AFDO_VEC (struct conversion) conversions;
 };
-
-/* Note in REPORT that CONVERSION has written the profile of BINARY to OUTPUT.
-   Both are NULL if BINARY was passed over.  */
-extern void create_report_add (struct create_report *report,
-			       const struct capture_binary *binary,
-			       const struct conversion *conversion,
-			       const char *output);
 
 /* Add a warning to DIAG for each reason in REPORT to doubt a profile.  */
 extern void create_report_warn (const struct create_report *report,
@@ -71,12 +35,16 @@ extern void create_report_warn (const struct create_report *report,
 /* Print the closing lines.  */
 extern void create_report_print (const struct create_report *report);
 
+/* Print RESULT to standard output as JSON.  */
+extern void capture_print_json (const struct capture_result *result);
+
+/* Return the name of EVIDENCE in reports.  */
+extern const char *evidence_key (enum evidence evidence);
+
 /* Write REPORT and the warnings of DIAG to the file NAME as JSON.  */
 extern bool create_report_write_json (const struct create_report *report,
 				      const char *name,
 				      struct afdo_diagnostics *diag);
-
-extern void create_report_free (struct create_report *report);
 
 /* Return true if the search of REPORT is for the file that ran as PATH.  */
 

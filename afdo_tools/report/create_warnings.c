@@ -58,28 +58,16 @@ warn_of_other_build (const struct capture_binary *binary,
     build_id_format (&binary->other_build->build_id, theirs));
 }
 
-/* Return the reason for which most of SOURCE was dropped, if it is one that
-   no sound recording has, and otherwise N_DROP_REASONS.  */
-
-static enum drop_reason
-ruinous_drop (const struct capture_source *source)
-{
-  static const enum drop_reason reasons[]
-    = { DROP_UNMAPPED, DROP_NOT_RETIRED, DROP_INCOMPLETE_RECORD,
-	DROP_NO_ADDRESS };
-
-  for (size_t i = 0; i < ARRAY_SIZE (reasons); i++)
-    if (source->drops[reasons[i]] > source->items / 2)
-      return reasons[i];
-  return N_DROP_REASONS;
-}
-
 /* Return a new string that says why CAPTURES have nothing for BINARY.  */
 
 static char *
 why_unsampled (const struct capture_result *captures,
 	       const struct capture_binary *binary)
 {
+  /* What a sound recording seldom drops.  */
+  static const enum drop_reason unsound[]
+    = { DROP_UNMAPPED, DROP_NOT_RETIRED, DROP_INCOMPLETE_RECORD,
+	DROP_NO_ADDRESS };
   const struct capture_file *busiest = busiest_file (captures);
 
   if (captures->sources.length == 0
@@ -103,13 +91,14 @@ why_unsampled (const struct capture_result *captures,
       _ ("no process that --pid names has a sample in it; give "
 	 "the ID of a process that ran it, and not of a thread"));
 
-  enum drop_reason reason = ruinous_drop (best);
-  if (binary->match != MATCH_NONE && reason != N_DROP_REASONS)
-    return afdo_format (
-      _ ("it was loaded, but most of the capture is unusable, "
-	 "with %" PRIu64 " %s; record it again, and give the "
-	 "file as perf wrote it"),
-      best->drops[reason], drop_reason_text (reason));
+  for (size_t i = 0; i < ARRAY_SIZE (unsound); i++)
+    if (binary->match != MATCH_NONE
+	&& best->drops[unsound[i]] > best->items / 2)
+      return afdo_format (
+	_ ("it was loaded, but most of the capture is unusable, "
+	   "with %" PRIu64 " %s; record it again, and give the "
+	   "file as perf wrote it"),
+	best->drops[unsound[i]], drop_reason_text (unsound[i]));
   if (binary->match != MATCH_NONE)
     return xstrdup (
       _ ("it was loaded, but no usable sample fell in it; record "
@@ -128,22 +117,23 @@ why_unsampled (const struct capture_result *captures,
     busiest->path);
 }
 
-/* Warn that the profile of OUTCOME, which has no function, is empty.  */
+/* Warn that the profile of CONVERSION, which has no function, is empty.  */
 
 static void
 warn_of_empty (const struct create_report *report,
-	       const struct create_outcome *outcome,
+	       const struct conversion *conversion,
 	       struct afdo_diagnostics *diag)
 {
-  const struct capture_binary *binary = outcome->binary;
+  const struct capture_binary *binary = conversion->binary;
   char *why;
 
   if (!binary->source)
-    why = why_unsampled (report->captures, binary);
-  else if (binary->outside_code_share > 0 || outcome->impossible_share > 0)
+    why = why_unsampled (&report->captures, binary);
+  else if (binary->outside_code_share > 0
+	   || conversion->counts.impossible_share > 0)
     why = xstrdup (_ ("its samples do not fit its code; give the very build "
 		      "that was recorded"));
-  else if (outcome->unknown_code_share > 0)
+  else if (conversion->counts.unknown_code_share > 0)
     why = xstrdup (_ ("its samples are in none of its functions; give a copy "
 		      "that was not stripped, or record a longer run"));
   else
@@ -153,24 +143,26 @@ warn_of_empty (const struct create_report *report,
   free (why);
 }
 
-/* Return the share of the samples of OUTCOME that its code rules out.  */
+/* Return the share of the samples of CONVERSION that its code rules out.  */
 
 static double
-mismatch_share (const struct create_outcome *outcome)
+mismatch_share (const struct conversion *conversion)
 {
-  double outside = outcome->binary->outside_code_share;
+  double outside = conversion->binary->outside_code_share;
 
-  return outside + (1 - outside) * outcome->impossible_share;
+  return outside + (1 - outside) * conversion->counts.impossible_share;
 }
 
-/* Fail if no build ID vouches for the binary of OUTCOME, and its samples show
-   that another build ran.  A kernel patches itself, so it may fit less.  */
+/* Fail if no build ID vouches for the binary of CONVERSION, and its samples
+   show that another build ran.  A kernel patches itself, so it may fit less.
+ */
 
 static bool
-check_fit (const struct create_outcome *outcome, struct afdo_diagnostics *diag)
+check_fit (const struct conversion *conversion, struct afdo_diagnostics *diag)
 {
-  const struct capture_binary *binary = outcome->binary;
-  double mismatch = mismatch_share (outcome) + outcome->misaligned_share;
+  const struct capture_binary *binary = conversion->binary;
+  double mismatch
+    = mismatch_share (conversion) + conversion->counts.misaligned_share;
 
   return !binary->unproven
 	 || mismatch <= (elf_image_is_kernel (binary->image) ? NOTABLE_SHARE
@@ -184,15 +176,15 @@ check_fit (const struct create_outcome *outcome, struct afdo_diagnostics *diag)
 	   elf_image_path (binary->image), 100 * MIN (mismatch, 1));
 }
 
-/* Warn of what is doubtful in the profile of OUTCOME, which is not empty.  */
+/* Warn of each reason not to rely on the counts of CONVERSION.  */
 
 static void
-warn_of_doubts (const struct create_outcome *outcome,
-		struct afdo_diagnostics *diag)
+warn_of_unreliable_counts (const struct conversion *conversion,
+			   struct afdo_diagnostics *diag)
 {
-  const struct capture_binary *binary = outcome->binary;
+  const struct capture_binary *binary = conversion->binary;
   const char *path = elf_image_path (binary->image);
-  double mismatch = mismatch_share (outcome);
+  double mismatch = mismatch_share (conversion);
 
   if (mismatch > NOTABLE_SHARE && binary->source->evidence == EVIDENCE_TRACE
       && elf_image_is_kernel (binary->image))
@@ -207,16 +199,16 @@ warn_of_doubts (const struct create_outcome *outcome,
 	       _ ("%s: %.0f%% of its samples do not fit its code and are left "
 		  "out; make sure that this is the build that was recorded"),
 	       path, 100 * mismatch);
-  if (outcome->unknown_code_share > NOTABLE_SHARE)
+  if (conversion->counts.unknown_code_share > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of its samples are in no known function; give a "
 		  "copy that was not stripped"),
-	       path, 100 * outcome->unknown_code_share);
-  if (outcome->undescribed_share > NOTABLE_SHARE)
+	       path, 100 * conversion->counts.unknown_code_share);
+  if (conversion->undescribed_share > NOTABLE_SHARE)
     afdo_warn (diag,
 	       _ ("%s: %.0f%% of the code that ran has no debug information "
 		  "and is not in the profile; build all of it with -g"),
-	       path, 100 * outcome->undescribed_share);
+	       path, 100 * conversion->undescribed_share);
 
   /* The decoder of SPE knows better what skewed its records.  */
   if (binary->source->rank == RANK_BIASED && binary->source->machine == 0)
@@ -231,21 +223,24 @@ warn_of_doubts (const struct create_outcome *outcome,
 		  "plain samples; record on a machine that has LBR or BRBE, "
 		  "and not in a guest"),
 	       path, binary->source->name);
-  if (outcome->record_longer > 0 && binary->source->evidence == EVIDENCE_TRACE)
+  if (conversion->counts.record_longer > 0
+      && binary->source->evidence == EVIDENCE_TRACE)
     afdo_warn (
       diag,
       _ ("%s: the trace shows only parts of the run, which give about "
 	 "%.0f%% of the true counts; record about %.0f times as many "
 	 "snapshots or windows, or all of the run"),
-      path, 100 * outcome->expected_overlap, MAX (outcome->record_longer, 2));
-  else if (outcome->record_longer > 0)
+      path, 100 * conversion->counts.expected_overlap,
+      MAX (conversion->counts.record_longer, 2));
+  else if (conversion->counts.record_longer > 0)
     afdo_warn (
       diag,
       _ ("%s: the capture is too thin to trust: %" PRIu64 " samples "
 	 "give about %.0f%% of the true counts; record about %.0f times "
 	 "as long, or with a period that much shorter"),
-      path, binary->observations.n_samples, 100 * outcome->expected_overlap,
-      MAX (outcome->record_longer, 2));
+      path, binary->observations.n_samples,
+      100 * conversion->counts.expected_overlap,
+      MAX (conversion->counts.record_longer, 2));
 }
 
 /* Warn of what the recording lost, by its COUNTERS.  */
@@ -280,7 +275,7 @@ static void
 warn_of_none_found (const struct create_report *report,
 		    struct afdo_diagnostics *diag)
 {
-  const struct capture_result *captures = report->captures;
+  const struct capture_result *captures = &report->captures;
   const struct capture_file *busiest = busiest_file (captures), *sought = NULL;
 
   AFDO_VEC_FOR_EACH (file, captures->files)
@@ -313,20 +308,20 @@ void
 create_report_warn (const struct create_report *report,
 		    struct afdo_diagnostics *diag)
 {
-  warn_of_losses (report->captures->counters, diag);
-  if (report->outcomes.length == 0)
+  warn_of_losses (report->captures.counters, diag);
+  if (report->conversions.length == 0)
     warn_of_none_found (report, diag);
 
-  AFDO_VEC_FOR_EACH (outcome, report->outcomes)
+  AFDO_VEC_FOR_EACH (conversion, report->conversions)
     {
-      const struct capture_binary *binary = outcome->binary;
-      if (!check_fit (outcome, diag))
+      const struct capture_binary *binary = conversion->binary;
+      if (!check_fit (conversion, diag))
 	return;
       if (binary->other_build)
 	warn_of_other_build (binary, diag);
-      if (outcome->n_functions != 0)
-	warn_of_doubts (outcome, diag);
-      else if (outcome->output && (binary->source || !binary->other_build))
-	warn_of_empty (report, outcome, diag);
+      if (conversion->n_functions != 0)
+	warn_of_unreliable_counts (conversion, diag);
+      else if (conversion->output && (binary->source || !binary->other_build))
+	warn_of_empty (report, conversion, diag);
     }
 }
