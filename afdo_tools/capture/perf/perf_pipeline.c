@@ -201,7 +201,7 @@ decode_payloads (struct pipeline *pipeline, size_t n, bool last)
   struct perf_reader *reader = pipeline->reader;
 
   pthread_rwlock_wrlock (&reader->counting);
-  bool ok = reader->decoder->decode (reader->decoder_state, n, last);
+  bool ok = aux_reader_decode (reader->aux, n, last);
   pthread_rwlock_unlock (&reader->counting);
   for (size_t i = 0; i < n; i++)
     byte_store_release (&reader->file.store,
@@ -251,7 +251,7 @@ take_payload (struct pipeline *pipeline, struct aux_payload *payload)
   reader->position += payload->bytes.size;
   if (!pipeline->second_pass)
     reader->session->counters[COUNTER_AUX_BYTES] += payload->bytes.size;
-  if (!reader->decoder_state || pipeline->second_pass || reader->decoded_early)
+  if (!reader->aux || pipeline->second_pass || reader->decoded_early)
     {
       byte_store_release (&reader->file.store, &payload->bytes);
       return true;
@@ -263,7 +263,7 @@ take_payload (struct pipeline *pipeline, struct aux_payload *payload)
 		 (struct waiting_payload){ payload->bytes, reader->position,
 					   reader->n_rounds, when });
   reader->n_undecoded++;
-  if (!reader->decoder->add_payload (reader->decoder_state, payload, when))
+  if (!aux_reader_add_payload (reader->aux, payload, when))
     return false;
 
   for (const struct waiting_payload *next
@@ -490,7 +490,7 @@ perf_reader_run (struct perf_reader *reader)
 
   /* Through a pipe, the names of the events have only now come.  */
   ok = ok && perf_file_read_features (&reader->file)
-       && (!reader->decoder_state || reader->decoded_early
+       && (!reader->aux || reader->decoded_early
 	   || decode_payloads (&pipeline, pipeline.payloads.length, true));
   AFDO_VEC_FOR_EACH (payload, pipeline.payloads)
     byte_store_release (&reader->file.store, &payload->bytes);

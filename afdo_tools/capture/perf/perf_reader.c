@@ -209,8 +209,8 @@ attempt_read (struct capture_session *session, struct capture_input *input,
       ok = perf_reader_run (&reader) && perf_file_finish (&reader.file)
 	   && (reader.decoded_early || finish (&reader));
     }
-  if (reader.decoder_state)
-    reader.decoder->close (reader.decoder_state);
+  if (reader.aux)
+    aux_reader_close (reader.aux);
   perf_file_close (&reader.file);
   AFDO_VEC_FREE (reader.events);
   if (!ok || !reader.decoded_early)

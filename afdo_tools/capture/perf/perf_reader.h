@@ -116,7 +116,7 @@ struct perf_reader
   /* The kind of AUX data, or 0, and its decoder, if we have one.  */
   uint32_t trace_kind;
   const struct trace_decoder *decoder;
-  void *decoder_state;
+  struct aux_reader *aux;
 
   /* The records and payloads that came since the last decoding.  */
   size_t n_undecoded;

@@ -183,7 +183,7 @@ static bool
 scan_for_decoder (struct perf_reader *reader, struct timed_record *record,
 		  size_t used, bool has_task)
 {
-  if (!reader->decoder_state || !read_trailer (reader, record, used))
+  if (!reader->aux || !read_trailer (reader, record, used))
     return true;
 
   reader->n_undecoded++;
@@ -194,10 +194,10 @@ scan_for_decoder (struct perf_reader *reader, struct timed_record *record,
       uint32_t pid = afdo_cursor_u32 (&body);
       note_thread (reader, pid, afdo_cursor_u32 (&body), record->when);
     }
-  return (reader->decoded_early
-	  || reader->decoder->add_record (reader->decoder_state,
-					  &record->record, &record->trailer,
-					  record->when));
+  if (!reader->decoded_early)
+    aux_reader_add_record (reader->aux, &record->record, &record->trailer,
+			   record->when);
+  return true;
 }
 
 /* Give the decoder the BODY of a TIME_CONV record, or keep it until there is
@@ -206,13 +206,16 @@ scan_for_decoder (struct perf_reader *reader, struct timed_record *record,
 static bool
 scan_time_conversion (struct perf_reader *reader, struct afdo_cursor body)
 {
-  if (reader->decoder_state)
-    return reader->decoder->add_record (
-      reader->decoder_state,
-      &(struct perf_record){ .type = RECORD_TIME_CONV, .body = body },
-      &(struct perf_trailer){ NULL, PERF_UNKNOWN, PERF_UNKNOWN, PERF_UNKNOWN,
-			      0 },
-      0);
+  if (reader->aux)
+    {
+      aux_reader_add_record (
+	reader->aux,
+	&(struct perf_record){ .type = RECORD_TIME_CONV, .body = body },
+	&(struct perf_trailer){ NULL, PERF_UNKNOWN, PERF_UNKNOWN, PERF_UNKNOWN,
+				0 },
+	0);
+      return true;
+    }
 
   reader->early_conversion_size
     = MIN (body.size, sizeof reader->early_conversion);
@@ -242,9 +245,9 @@ scan_trace_info (struct perf_reader *reader, struct afdo_cursor body)
   struct afdo_cursor conversion = { .data = reader->early_conversion,
 				    .size = reader->early_conversion_size,
 				    .big_endian = body.big_endian };
-  reader->decoder_state
-    = reader->decoder->open (reader->session, &reader->file, words);
-  return reader->decoder_state
+  reader->aux
+    = aux_reader_open (reader->decoder, reader->session, &reader->file, words);
+  return reader->aux
 	 && (conversion.size == 0
 	     || scan_time_conversion (reader, conversion));
 }

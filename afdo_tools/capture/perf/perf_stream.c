@@ -17,8 +17,6 @@
 
 #include "capture/perf/perf_file_reader.h"
 
-#include "capture/perf/packed_bytes.h"
-
 #include <unistd.h>
 #include <zstd.h>
 
