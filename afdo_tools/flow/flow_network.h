@@ -52,9 +52,15 @@ afdo_flow_add_arc (struct afdo_flow_network *network, uint32_t from,
 }
 
 /* Add arcs with EXPOSURE to NETWORK until every node can be reached from the
-   outside, and can reach it.  The functions below need that.  */
+   outside, and can reach it.  Solving and rounding need that.  */
 extern void afdo_flow_connect (struct afdo_flow_network *network,
 			       double exposure);
+
+/* Do that for one direction.  Return a new array with the arc by which each
+   node is reached or, if BACKWARD, leaves.  These routes keep to arcs with
+   flow wherever they can.  */
+extern uint32_t *afdo_flow_routes (struct afdo_flow_network *network,
+				   double exposure, bool backward);
 
 /* Find the flow that is conserved at every node of NETWORK and makes its
    samples likeliest.  Paths that are equally likely share it.  */

@@ -10,7 +10,7 @@
    where the errors matter least.  Should that leave a tree arc below zero,
    the deficit is sent round a cycle through it.  */
 
-#include "flow/flow_routes.h"
+#include "flow/flow_network.h"
 
 #include <assert.h>
 
@@ -20,172 +20,149 @@
 
 struct node
 {
-  /* What flows in less what flows out, over the arcs settled so far.  */
+  /* What flows in less what flows out, by the counts so far.  */
   int64_t surplus;
 
-  /* The number of its unsettled tree arcs, and their indices XORed.  */
+  /* The number of its tree arcs that lack a count, and their indices XORed. */
   uint32_t n_tree_arcs;
   uint32_t tree_arcs;
 
-  /* Leads to the node that stands for its part of the growing tree.  */
-  uint32_t leader;
+  /* Its parent in the union-find forest of Kruskal's algorithm.  */
+  uint32_t parent;
 };
 
-struct ranked_arc
-{
-  double flow;
-  uint32_t index;
-};
+/* Order pointers to arcs by falling flow.  */
 
 static int
-compare_ranked_arcs (const void *left, const void *right)
+compare_flows (const void *left, const void *right)
 {
-  const struct ranked_arc *a = left, *b = right;
+  struct afdo_flow_arc *const *a = left, *const *b = right;
 
-  return a->flow != b->flow ? AFDO_COMPARE (b->flow, a->flow)
-			    : AFDO_COMPARE (a->index, b->index);
+  return AFDO_COMPARE ((*b)->flow, (*a)->flow) ?: AFDO_COMPARE (*a, *b);
 }
 
+/* Return the one of NODES that stands for the subtree of NODE.  */
+
 static uint32_t
-find_leader (struct node *nodes, uint32_t node)
+find_root (struct node *nodes, uint32_t node)
 {
-  while (nodes[node].leader != node)
-    node = nodes[node].leader = nodes[nodes[node].leader].leader;
+  while (nodes[node].parent != node)
+    node = nodes[node].parent = nodes[nodes[node].parent].parent;
   return node;
 }
 
+/* Add COUNT to ARC, which joins two of NODES.  */
+
 static void
-settle_arc (struct afdo_flow_arc *arc, struct node *nodes, int64_t count)
+add_count (struct afdo_flow_arc *arc, struct node *nodes, int64_t count)
 {
-  arc->count = count;
+  arc->count += count;
   nodes[arc->from].surplus -= count;
   nodes[arc->to].surplus += count;
 }
 
-/* Add arc number INDEX of NETWORK to the tree, or with a CHANGE of -1 take
-   it out.  */
+/* Add arc INDEX of ARCS to the tree on NODES, or with a CHANGE of -1 take it
+   out.  */
 
 static void
-change_tree (const struct afdo_flow_network *network, struct node *nodes,
+change_tree (const struct afdo_flow_arc *arcs, struct node *nodes,
 	     uint32_t index, int change)
 {
-  const struct afdo_flow_arc *arc = &network->arcs.items[index];
-
-  nodes[arc->from].n_tree_arcs += change;
-  nodes[arc->from].tree_arcs ^= index;
-  nodes[arc->to].n_tree_arcs += change;
-  nodes[arc->to].tree_arcs ^= index;
+  nodes[arcs[index].from].n_tree_arcs += change;
+  nodes[arcs[index].from].tree_arcs ^= index;
+  nodes[arcs[index].to].n_tree_arcs += change;
+  nodes[arcs[index].to].tree_arcs ^= index;
 }
 
-/* Span the arcs of NETWORK that have flow with trees, and round the rest.  */
+/* Span the NODES of NETWORK with trees of arcs that have flow, and give each
+   other arc its flow times SCALE as its count.  */
 
 static void
 grow_tree (struct afdo_flow_network *network, struct node *nodes, double scale)
 {
-  AFDO_VEC (struct ranked_arc) ranking = { 0 };
+  AFDO_VEC (struct afdo_flow_arc *) ranking = { 0 };
   double total = 0;
 
-  for (uint32_t i = 0; i < network->arcs.length; i++)
+  for (uint32_t node = 0; node < network->n_nodes; node++)
+    nodes[node].parent = node;
+  AFDO_VEC_FOR_EACH (arc, network->arcs)
     {
-      struct afdo_flow_arc *arc = &network->arcs.items[i];
       arc->count = 0;
       total += arc->flow;
       if (arc->flow > 0)
-	AFDO_VEC_PUSH (ranking, (struct ranked_arc){ arc->flow, i });
+	AFDO_VEC_PUSH (ranking, arc);
     }
   if (total * scale > MAX_TOTAL)
     scale = MAX_TOTAL / total;
 
-  AFDO_VEC_SORT (ranking, compare_ranked_arcs);
-  AFDO_VEC_FOR_EACH (ranked, ranking)
+  AFDO_VEC_SORT (ranking, compare_flows);
+  AFDO_VEC_FOR_EACH (arc, ranking)
     {
-      struct afdo_flow_arc *arc = &network->arcs.items[ranked->index];
-      uint32_t from = find_leader (nodes, arc->from);
-      uint32_t to = find_leader (nodes, arc->to);
-      nodes[from].leader = to;
+      uint32_t from = find_root (nodes, (*arc)->from);
+      uint32_t to = find_root (nodes, (*arc)->to);
+      nodes[from].parent = to;
       if (from == to)
-	settle_arc (arc, nodes, arc->flow * scale + 0.5);
+	add_count (*arc, nodes, (*arc)->flow * scale + 0.5);
       else
-	change_tree (network, nodes, ranked->index, 1);
+	change_tree (network->arcs.items, nodes, *arc - network->arcs.items,
+		     1);
     }
   AFDO_VEC_FREE (ranking);
 }
 
-/* Settle the tree arcs of NETWORK from the leaves inwards.  */
+/* Raise each count of NETWORK that is below zero to zero, along with those of
+   a path through its NODES.  */
 
 static void
-settle_tree (struct afdo_flow_network *network, struct node *nodes)
-{
-  for (uint32_t start = 0; start < network->n_nodes; start++)
-    for (uint32_t leaf = start; nodes[leaf].n_tree_arcs == 1;)
-      {
-	uint32_t index = nodes[leaf].tree_arcs;
-	struct afdo_flow_arc *arc = &network->arcs.items[index];
-	bool leaves = arc->from == leaf;
-	settle_arc (arc, nodes,
-		    leaves ? nodes[leaf].surplus : -nodes[leaf].surplus);
-	change_tree (network, nodes, index, -1);
-	leaf = leaves ? arc->to : arc->from;
-      }
-}
-
-/* Raise every count of NETWORK that is below zero to zero.  */
-
-static void
-mend_negative_counts (struct afdo_flow_network *network)
+raise_negative_counts (struct afdo_flow_network *network, struct node *nodes)
 {
   struct afdo_flow_arc *arcs = network->arcs.items;
   uint32_t *in_arcs = NULL, *out_arcs = NULL;
 
   AFDO_VEC_FOR_EACH (arc, network->arcs)
     {
-      if ((int64_t) arc->count >= 0)
+      int64_t deficit = -arc->count;
+      if (deficit <= 0)
 	continue;
       if (!in_arcs)
 	{
-	  in_arcs = afdo_flow_routes (network, false);
-	  out_arcs = afdo_flow_routes (network, true);
+	  /* NETWORK is connected, so this adds no arcs.  */
+	  in_arcs = afdo_flow_routes (network, 0, false);
+	  out_arcs = afdo_flow_routes (network, 0, true);
 	}
-
-      uint64_t deficit = -arc->count;
-      arc->count = 0;
+      add_count (arc, nodes, deficit);
       for (uint32_t node = arc->from; node != AFDO_FLOW_OUTSIDE;
 	   node = arcs[in_arcs[node]].from)
-	arcs[in_arcs[node]].count += deficit;
+	add_count (&arcs[in_arcs[node]], nodes, deficit);
       for (uint32_t node = arc->to; node != AFDO_FLOW_OUTSIDE;
 	   node = arcs[out_arcs[node]].to)
-	arcs[out_arcs[node]].count += deficit;
+	add_count (&arcs[out_arcs[node]], nodes, deficit);
     }
   free (in_arcs);
   free (out_arcs);
 }
 
-/* Assert that the counts of NETWORK are a flow.  NODES are for scratch.  */
-
-static void
-verify_counts (const struct afdo_flow_network *network, struct node *nodes)
-{
-  for (uint32_t node = 0; node < network->n_nodes; node++)
-    nodes[node].surplus = 0;
-  AFDO_VEC_FOR_EACH (arc, network->arcs)
-    {
-      assert ((int64_t) arc->count >= 0);
-      settle_arc (arc, nodes, arc->count);
-    }
-  for (uint32_t node = 0; node < network->n_nodes; node++)
-    assert (nodes[node].surplus == 0);
-}
-
 void
 afdo_flow_round (struct afdo_flow_network *network, double scale)
 {
+  struct afdo_flow_arc *arcs = network->arcs.items;
   struct node *nodes = XCNEWVEC (struct node, network->n_nodes);
 
-  for (uint32_t node = 0; node < network->n_nodes; node++)
-    nodes[node].leader = node;
+  /* Count the tree's arcs from the leaves inwards.  */
   grow_tree (network, nodes, scale);
-  settle_tree (network, nodes);
-  mend_negative_counts (network);
-  verify_counts (network, nodes);
+  for (uint32_t start = 0; start < network->n_nodes; start++)
+    for (uint32_t leaf = start; nodes[leaf].n_tree_arcs == 1;)
+      {
+	uint32_t index = nodes[leaf].tree_arcs;
+	bool leaves = arcs[index].from == leaf;
+	add_count (&arcs[index], nodes,
+		   leaves ? nodes[leaf].surplus : -nodes[leaf].surplus);
+	change_tree (arcs, nodes, index, -1);
+	leaf = leaves ? arcs[index].to : arcs[index].from;
+      }
+  raise_negative_counts (network, nodes);
+
+  AFDO_VEC_FOR_EACH (arc, network->arcs)
+    assert ((int64_t) arc->count >= 0 && nodes[arc->to].surplus == 0);
   free (nodes);
 }

@@ -23,21 +23,10 @@
    Only the four basic operations are used, so that every host computes the
    same bits.  */
 
-#include "flow/flow_series.h"
 #include "flow/laplacian.h"
+#include "flow/tuning.h"
 
 #include <assert.h>
-
-#define MAX_STEPS 80
-
-/* The barrier starts at one sample and ends at this.  */
-#define FINAL_BARRIER 1e-8
-
-/* A step leaves each flow and slack at least this share of its value.  */
-#define STEP_MARGIN 0.02
-
-/* The search ends when no sampled arc's flow changes by more than this.  */
-#define TOLERANCE 1e-4
 
 /* Without some cost, a cycle of unobserved arcs could carry any flow.  */
 #define MIN_EXPOSURE 1e-9
@@ -45,10 +34,6 @@
 /* The barrier and the samples must fit in one double together.  An arc has
    more than this only where a profile gave counts in place of samples.  */
 #define MOST_SAMPLES 0x1p20
-
-/* In working out precision, flows and exposures are at least these.  */
-#define PRECISION_MIN_FLOW 1e-3
-#define PRECISION_MIN_EXPOSURE 1e-3
 
 struct arc_state
 {
@@ -58,36 +43,22 @@ struct arc_state
   double reduced_cost;
 
   double flow_step;
-  double slack_step;
 };
 
 struct solver
 {
   struct afdo_flow_network *network;
   struct afdo_laplacian *laplacian;
-  struct arc_state *states;
 
-  /* By arc, and by node.  */
+  /* By arc.  */
+  struct arc_state *states;
   double *conductances;
+
+  /* By node.  */
   double *potentials;
 };
 
-static void
-start_search (struct solver *solver)
-{
-  struct arc_state *state = solver->states;
-
-  AFDO_VEC_FOR_EACH (arc, solver->network->arcs)
-    {
-      state->reduced_cost = MAX (arc->exposure, MIN_EXPOSURE);
-      state->slack
-	= arc->samples > 0 ? state->reduced_cost : MAX (arc->exposure, 1);
-      arc->flow = (arc->samples + 1) / state->slack;
-      state++;
-    }
-}
-
-/* Work out the Newton step towards the optimum for BARRIER.  */
+/* Work out the Newton step of SOLVER towards the optimum for BARRIER.  */
 
 static void
 find_step (struct solver *solver, double barrier)
@@ -111,16 +82,12 @@ find_step (struct solver *solver, double barrier)
       potentials[arcs[i].to] += arcs[i].flow + state->flow_step;
     }
 
-  afdo_laplacian_factor (solver->laplacian, solver->conductances);
   afdo_laplacian_solve (solver->laplacian, potentials);
-
   for (size_t i = 0; i < n_arcs; i++)
     {
-      struct arc_state *state = &solver->states[i];
       double rise = potentials[arcs[i].to] - potentials[arcs[i].from];
-      state->reduced_cost += rise;
-      state->flow_step -= solver->conductances[i] * rise;
-      state->slack_step = state->reduced_cost - state->slack;
+      solver->states[i].reduced_cost += rise;
+      solver->states[i].flow_step -= solver->conductances[i] * rise;
     }
 }
 
@@ -134,8 +101,8 @@ limit_step (double length, double value, double step)
   return length * -step > room ? room / -step : length;
 }
 
-/* Take as much of the step as keeps everything positive.  Set *LENGTH to the
-   share taken, and return true if the step was a small one.  */
+/* Take as much of SOLVER's step as keeps everything positive.  Set *LENGTH to
+   the share taken, and return true if the step was a small one.  */
 
 static bool
 take_step (struct solver *solver, double *length)
@@ -149,121 +116,166 @@ take_step (struct solver *solver, double *length)
     {
       const struct arc_state *state = &solver->states[i];
       flow_length = limit_step (flow_length, arcs[i].flow, state->flow_step);
-      slack_length
-	= limit_step (slack_length, state->slack, state->slack_step);
+      slack_length = limit_step (slack_length, state->slack,
+				 state->reduced_cost - state->slack);
     }
   for (size_t i = 0; i < n_arcs; i++)
     {
       struct arc_state *state = &solver->states[i];
       if (arcs[i].samples > 0
-	  && __builtin_fabs (state->flow_step) > TOLERANCE * arcs[i].flow)
+	  && __builtin_fabs (state->flow_step)
+	       > NEWTON_TOLERANCE * arcs[i].flow)
 	settled = false;
       arcs[i].flow += flow_length * state->flow_step;
-      state->slack += slack_length * state->slack_step;
+      state->slack += slack_length * (state->reduced_cost - state->slack);
     }
   *length = MIN (flow_length, slack_length);
   return settled;
 }
 
-/* Set the precision of each arc.  The variances of the separate estimates
-   act as conductances, and conservation takes from each the share that the
-   arc itself has in the conductance between its ends.  */
+/* Set the flow of each arc of SOLVER.  */
+
+static void
+find_flow (struct solver *solver)
+{
+  struct arc_state *state = solver->states;
+  double barrier = 1, length;
+
+  AFDO_VEC_FOR_EACH (arc, solver->network->arcs)
+    {
+      state->reduced_cost = MAX (arc->exposure, MIN_EXPOSURE);
+      state->slack
+	= arc->samples > 0 ? state->reduced_cost : MAX (arc->exposure, 1);
+      arc->flow = (arc->samples + 1) / state++->slack;
+    }
+  for (int step = 0; step < MAX_NEWTON_STEPS; step++)
+    {
+      find_step (solver, barrier);
+      if (take_step (solver, &length) && length == 1
+	  && barrier == FINAL_BARRIER)
+	break;
+
+      /* A short step means that the point is still far off.  */
+      barrier
+	= MAX (barrier * MAX (1 - length, BARRIER_SHRINK), FINAL_BARRIER);
+    }
+
+  /* What only the barrier held up is really nothing.  */
+  state = solver->states;
+  for (size_t i = 0; i < solver->network->arcs.length; i++)
+    {
+      struct afdo_flow_arc *arc = &solver->network->arcs.items[i];
+      if (arc->samples == 0 && arc->flow < state[i].slack
+	  && arc->flow * arc->flow < barrier)
+	arc->flow = 0;
+    }
+}
+
+/* Set the precision of each arc of SOLVER.  The variances of the separate
+   estimates act as conductances, and conservation takes from each the share
+   that the arc itself has in the conductance between its ends.  */
 
 static void
 find_precision (struct solver *solver)
 {
   struct afdo_flow_arc *arcs = solver->network->arcs.items;
   size_t n_arcs = solver->network->arcs.length;
-  double *resistances = XNEWVEC (double, n_arcs);
-
-  for (size_t i = 0; i < n_arcs; i++)
-    solver->conductances[i] = MAX (arcs[i].flow, PRECISION_MIN_FLOW)
-			      / MAX (arcs[i].exposure, PRECISION_MIN_EXPOSURE);
-  afdo_laplacian_factor (solver->laplacian, solver->conductances);
-  afdo_laplacian_resistances (solver->laplacian, resistances);
 
   for (size_t i = 0; i < n_arcs; i++)
     {
-      double kept = 1 - solver->conductances[i] * resistances[i];
-      arcs[i].precision
-	= MAX (arcs[i].exposure, PRECISION_MIN_EXPOSURE) / MAX (kept, 1e-9);
+      arcs[i].precision = MAX (arcs[i].exposure, PRECISION_FLOOR);
+      solver->conductances[i]
+	= MAX (arcs[i].flow, PRECISION_FLOOR) / arcs[i].precision;
     }
+
+  double *resistances = afdo_laplacian_resistances (solver->laplacian);
+  for (size_t i = 0; i < n_arcs; i++)
+    arcs[i].precision
+      /= MAX (1 - solver->conductances[i] * resistances[i], 1e-9);
   free (resistances);
 }
 
+/* Arcs that meet at a node with no others must carry the same flow, so their
+   evidence adds up.  Fill JOINED with one arc for each such path of NETWORK,
+   and set PATHS to the one that stands for each arc.  */
+
 static void
-solve_network (struct afdo_flow_network *network)
+join_series (struct afdo_flow_network *joined,
+	     const struct afdo_flow_network *network, uint32_t *paths)
 {
-  struct solver solver = {
-    .network = network,
-    .laplacian = afdo_laplacian_new (network),
-    .states = XNEWVEC (struct arc_state, network->arcs.length),
-    .conductances = XNEWVEC (double, network->arcs.length),
-    .potentials = XNEWVEC (double, network->n_nodes),
-  };
-  double barrier = 1;
+  const uint32_t gone = UINT32_MAX;
+  const struct afdo_flow_arc *arcs = network->arcs.items;
+  struct node
+  {
+    uint32_t n_in, n_out, last_out, new_number;
+  } *nodes = XCNEWVEC (struct node, network->n_nodes);
 
-  start_search (&solver);
-  for (int step = 0; step < MAX_STEPS; step++)
+  for (uint32_t i = 0; i < network->arcs.length; i++)
     {
-      double length;
-      find_step (&solver, barrier);
-      if (take_step (&solver, &length) && length == 1
-	  && barrier == FINAL_BARRIER)
-	break;
-
-      /* A short step means that the point is still far off.  */
-      barrier = MAX (barrier * MAX (1 - length, 0.03), FINAL_BARRIER);
+      assert (MAX (arcs[i].from, arcs[i].to) < network->n_nodes);
+      nodes[arcs[i].to].n_in++;
+      nodes[arcs[i].from].n_out++;
+      nodes[arcs[i].from].last_out = i;
     }
+  for (uint32_t i = 0; i < network->n_nodes; i++)
+    nodes[i].new_number
+      = (i != AFDO_FLOW_OUTSIDE && nodes[i].n_in == 1 && nodes[i].n_out == 1
+	   ? gone
+	   : joined->n_nodes++);
 
-  /* What only the barrier held up is really nothing.  */
-  for (size_t i = 0; i < network->arcs.length; i++)
+  AFDO_VEC_RESERVE (joined->arcs, network->arcs.length);
+  for (uint32_t first = 0; first < network->arcs.length; first++)
     {
-      struct afdo_flow_arc *arc = &network->arcs.items[i];
-      if (arc->samples == 0 && arc->flow < solver.states[i].slack
-	  && arc->flow * arc->flow < barrier)
-	arc->flow = 0;
+      struct afdo_flow_arc path
+	= { .from = nodes[arcs[first].from].new_number, .to = gone };
+      if (path.from == gone)
+	continue;
+
+      for (uint32_t i = first; path.to == gone; i = nodes[arcs[i].to].last_out)
+	{
+	  path.to = nodes[arcs[i].to].new_number;
+	  path.samples += arcs[i].samples;
+	  path.exposure += arcs[i].exposure;
+	  paths[i] = joined->arcs.length;
+	}
+      AFDO_VEC_PUSH (joined->arcs, path);
     }
-  find_precision (&solver);
-
-  free (solver.potentials);
-  free (solver.conductances);
-  free (solver.states);
-  afdo_laplacian_free (solver.laplacian);
-}
-
-/* Divide the samples of NETWORK by a power of 2 that brings them all within
-   MOST_SAMPLES, and return that.  Its flows shrink in proportion.  */
-
-static double
-shrink_samples (struct afdo_flow_network *network)
-{
-  double scale = 1;
-
-  AFDO_VEC_FOR_EACH (arc, network->arcs)
-    while (arc->samples > MOST_SAMPLES * scale)
-      scale *= 2;
-  AFDO_VEC_FOR_EACH (arc, network->arcs)
-    arc->samples /= scale;
-  return scale;
+  free (nodes);
 }
 
 void
 afdo_flow_solve (struct afdo_flow_network *network)
 {
-  AFDO_VEC_FOR_EACH (arc, network->arcs)
-    assert (arc->from < network->n_nodes && arc->to < network->n_nodes);
+  struct afdo_flow_network joined = { 0 };
+  uint32_t *paths = XNEWVEC (uint32_t, network->arcs.length);
+  double scale = 1;
 
-  struct afdo_flow_network joined;
-  uint32_t *runs = afdo_flow_join_series (&joined, network);
-  double scale = shrink_samples (&joined);
+  join_series (&joined, network, paths);
+  AFDO_VEC_FOR_EACH (arc, joined.arcs)
+    while (arc->samples > MOST_SAMPLES * scale)
+      scale *= 2;
+  AFDO_VEC_FOR_EACH (arc, joined.arcs)
+    arc->samples /= scale;
 
-  solve_network (&joined);
+  struct solver solver = {
+    .network = &joined,
+    .states = XNEWVEC (struct arc_state, joined.arcs.length),
+    .conductances = XNEWVEC (double, joined.arcs.length),
+    .potentials = XNEWVEC (double, joined.n_nodes),
+  };
+  solver.laplacian = afdo_laplacian_new (&joined, solver.conductances);
+  find_flow (&solver);
+  find_precision (&solver);
   for (size_t i = 0; i < network->arcs.length; i++)
     {
-      network->arcs.items[i].flow = joined.arcs.items[runs[i]].flow * scale;
-      network->arcs.items[i].precision = joined.arcs.items[runs[i]].precision;
+      network->arcs.items[i].flow = joined.arcs.items[paths[i]].flow * scale;
+      network->arcs.items[i].precision = joined.arcs.items[paths[i]].precision;
     }
+
+  afdo_laplacian_free (solver.laplacian);
+  free (solver.potentials);
+  free (solver.conductances);
+  free (solver.states);
   AFDO_VEC_FREE (joined.arcs);
-  free (runs);
+  free (paths);
 }

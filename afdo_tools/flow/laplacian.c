@@ -12,29 +12,18 @@
    are only ever added and multiplied, so they may differ by many orders of
    magnitude without loss of precision.
 
-   Generated state machines can be too dense for that.  Elimination then
-   stops early, and the core that remains is solved approximately.  */
+   Interpreters and generated state machines can be too dense for that.  From
+   some point on, a node's neighbours are then linked only to the nearest of
+   them, and the inexact factors precondition conjugate gradients.  */
 
 #include "flow/laplacian.h"
 
-#include "flow/conjugate_gradients.h"
+#include "flow/tuning.h"
 #include "support/count_table.h"
 
 #define NONE UINT32_MAX
-#define IN_CORE (NONE - 1)
 
-/* A node is eliminated if it has no more neighbours than this, or if all the
-   nodes left would at that rate link no more pairs than this.  */
-#define CHEAP_DEGREE 6
-#define PAIR_BUDGET (1 << 21)
-
-struct neighbour
-{
-  uint32_t node;
-  uint32_t link;
-};
-
-/* An eliminated node.  */
+/* A node at the time when it is eliminated, and one of its neighbours then. */
 
 struct pivot
 {
@@ -45,227 +34,413 @@ struct pivot
   double resistance;
 };
 
+struct neighbour
+{
+  uint32_t node;
+  uint32_t link;
+
+  /* The share of a current into the pivot that goes here.  */
+  double share;
+};
+
 struct afdo_laplacian
 {
-  uint32_t n_nodes;
-  uint32_t n_arcs;
+  const struct afdo_flow_network *network;
+  const double *conductances;
 
-  /* The link of each arc, or NONE for a loop.  A link holds all the arcs
-     between two nodes, and what elimination adds to them.  */
+  /* The link of each arc, or NONE for a loop, and the conductance of each
+     link.  That is all the arcs between two nodes, and their fill-in.  */
   uint32_t *arc_links;
-  AFDO_VEC (struct afdo_link) links;
+  AFDO_VEC (double) links;
 
-  /* The pivots in order.  The other two hold, for one pivot after another,
-     its neighbours and the link between each pair of them.  */
+  /* The pivots in order, and the neighbours of one after another.  The first
+     N_EXACT also have the link between each pair of their neighbours.  */
   AFDO_VEC (struct pivot) pivots;
   AFDO_VEC (struct neighbour) neighbours;
   AFDO_VEC (uint32_t) pairs;
+  size_t n_exact;
 
-  /* The nodes that were not eliminated, from the fewest links to the most
-     and then the outside, and the links between them.  */
-  AFDO_VEC (uint32_t) core_nodes;
-  AFDO_VEC (uint32_t) core;
+  /* True once the graph has proved too dense for exact elimination.  */
+  bool dense;
 };
 
-/* A cell of a list of numbers.  */
+/* A cell of a list of nodes.  */
 
 struct cell
 {
-  uint32_t value;
+  uint32_t node;
+  uint32_t link;
   uint32_t next;
 };
 
-/* What is needed only to choose the order of elimination.  */
+/* The graph of the nodes that are still to be eliminated.  */
 
-struct planner
+struct graph
 {
   struct afdo_laplacian *laplacian;
 
   /* One more than the link between each pair of nodes.  */
   struct afdo_count_table link_numbers;
 
-  /* For each node, its neighbours left, or NONE once it is eliminated, or
-     IN_CORE once it never will be.  */
+  /* For each node, its neighbours left, or NONE once it is eliminated.  */
   uint32_t *degrees;
 
-  /* Lists of the links of each node, and of the nodes of each degree.  Cells
-     that have gone stale are skipped rather than removed.  */
-  uint32_t *links_of_node;
+  /* Lists of the neighbours of each node, and of the nodes of each degree.
+     Cells that have gone stale are skipped rather than removed.  */
+  uint32_t *neighbours;
   uint32_t *nodes_of_degree;
   AFDO_VEC (struct cell) cells;
   uint32_t lowest_degree;
 };
 
+/* Put NODE and LINK at the head of LIST, one of GRAPH's.  */
+
 static void
-push_cell (struct planner *planner, uint32_t *list, uint32_t value)
+push_cell (struct graph *graph, uint32_t *list, uint32_t node, uint32_t link)
 {
-  AFDO_VEC_PUSH (planner->cells, (struct cell){ value, *list });
-  *list = planner->cells.length - 1;
+  AFDO_VEC_PUSH (graph->cells, (struct cell){ node, link, *list });
+  *list = graph->cells.length - 1;
 }
 
-/* Return the link between the nodes A and B, making it if need be.  */
+/* Add CONDUCTANCE to the link between the nodes A and B of GRAPH, making it if
+   need be, and return it.  */
 
 static uint32_t
-link_nodes (struct planner *planner, uint32_t a, uint32_t b)
+link_nodes (struct graph *graph, uint32_t a, uint32_t b, double conductance)
 {
-  uint64_t known
-    = afdo_count_table_get (&planner->link_numbers, MIN (a, b), MAX (a, b));
-  if (known)
-    return known - 1;
+  uint32_t link
+    = afdo_count_table_get (&graph->link_numbers, MIN (a, b), MAX (a, b)) - 1;
 
-  uint32_t link = planner->laplacian->links.length;
-  AFDO_VEC_PUSH (planner->laplacian->links, (struct afdo_link){ { a, b }, 0 });
-  afdo_count_table_add (&planner->link_numbers, MIN (a, b), MAX (a, b),
-			link + 1, 0);
-  push_cell (planner, &planner->links_of_node[a], link);
-  push_cell (planner, &planner->links_of_node[b], link);
-  planner->degrees[a]++;
-  planner->degrees[b]++;
+  if (link == NONE)
+    {
+      link = graph->laplacian->links.length;
+      AFDO_VEC_PUSH (graph->laplacian->links, 0);
+      afdo_count_table_add (&graph->link_numbers, MIN (a, b), MAX (a, b),
+			    link + 1, 0);
+      push_cell (graph, &graph->neighbours[a], b, link);
+      push_cell (graph, &graph->neighbours[b], a, link);
+      graph->degrees[a]++;
+      graph->degrees[b]++;
+    }
+  graph->laplacian->links.items[link] += conductance;
   return link;
 }
 
-static void
-queue_node (struct planner *planner, uint32_t node)
-{
-  uint32_t degree = planner->degrees[node];
+/* List NODE of GRAPH under its present degree.  */
 
+static void
+queue_node (struct graph *graph, uint32_t node)
+{
   if (node == AFDO_FLOW_OUTSIDE)
     return;
-  push_cell (planner, &planner->nodes_of_degree[degree], node);
-  planner->lowest_degree = MIN (planner->lowest_degree, degree);
+  push_cell (graph, &graph->nodes_of_degree[graph->degrees[node]], node, NONE);
+  graph->lowest_degree = MIN (graph->lowest_degree, graph->degrees[node]);
 }
 
-/* Return a node with the fewest neighbours.  One must be left.  */
+/* Return a node of GRAPH with the fewest neighbours.  One must be left.  */
 
 static uint32_t
-dequeue_node (struct planner *planner)
+dequeue_node (struct graph *graph)
 {
   for (;;)
     {
-      uint32_t *list = &planner->nodes_of_degree[planner->lowest_degree];
-      if (*list == NONE)
-	{
-	  planner->lowest_degree++;
-	  continue;
-	}
+      while (graph->nodes_of_degree[graph->lowest_degree] == NONE)
+	graph->lowest_degree++;
 
-      struct cell cell = planner->cells.items[*list];
+      uint32_t *list = &graph->nodes_of_degree[graph->lowest_degree];
+      struct cell cell = graph->cells.items[*list];
       *list = cell.next;
-      if (planner->degrees[cell.value] == planner->lowest_degree)
-	return cell.value;
+      if (graph->degrees[cell.node] == graph->lowest_degree)
+	return cell.node;
     }
 }
+
+/* Set the resistance of PIVOT and the shares of its NEIGHBOURS from LINKS.  */
+
+static inline void
+weigh_pivot (struct pivot *pivot, struct neighbour *neighbours,
+	     const double *links)
+{
+  double total = 0;
+
+  for (uint32_t i = 0; i < pivot->n_neighbours; i++)
+    total += links[neighbours[i].link];
+  pivot->resistance = 1 / total;
+  for (uint32_t i = 0; i < pivot->n_neighbours; i++)
+    neighbours[i].share = links[neighbours[i].link] * pivot->resistance;
+}
+
+/* Take NODE out of GRAPH, and link all pairs of its neighbours if EXACT.  */
 
 static void
-eliminate_node (struct planner *planner, uint32_t node)
+eliminate_node (struct graph *graph, uint32_t node, bool exact)
 {
-  struct afdo_laplacian *laplacian = planner->laplacian;
-  size_t first = laplacian->neighbours.length;
+  struct afdo_laplacian *laplacian = graph->laplacian;
+  uint32_t n = graph->degrees[node], nearest = 0;
 
-  AFDO_VEC_PUSH (laplacian->pivots,
-		 (struct pivot){ node, planner->degrees[node], 0 });
-  planner->degrees[node] = NONE;
-  for (uint32_t i = planner->links_of_node[node]; i != NONE;
-       i = planner->cells.items[i].next)
+  graph->degrees[node] = NONE;
+  for (uint32_t i = graph->neighbours[node]; i != NONE;
+       i = graph->cells.items[i].next)
     {
-      uint32_t link = planner->cells.items[i].value;
-      const uint32_t *ends = laplacian->links.items[link].ends;
-      uint32_t other = ends[ends[0] == node];
-      if (planner->degrees[other] != NONE)
-	{
-	  AFDO_VEC_PUSH (laplacian->neighbours,
-			 (struct neighbour){ other, link });
-	  planner->degrees[other]--;
-	}
+      struct cell cell = graph->cells.items[i];
+      if (graph->degrees[cell.node] == NONE)
+	continue;
+      AFDO_VEC_PUSH (laplacian->neighbours,
+		     (struct neighbour){ cell.node, cell.link, 0 });
+      graph->degrees[cell.node]--;
     }
 
-  const struct neighbour *neighbours = laplacian->neighbours.items;
-  for (size_t i = first; i < laplacian->neighbours.length; i++)
-    for (size_t j = first; j < i; j++)
-      {
-	uint32_t link
-	  = link_nodes (planner, neighbours[i].node, neighbours[j].node);
-	AFDO_VEC_PUSH (laplacian->pairs, link);
-      }
-  for (size_t i = first; i < laplacian->neighbours.length; i++)
-    queue_node (planner, neighbours[i].node);
+  struct neighbour *around = &AFDO_VEC_LAST (laplacian->neighbours) + 1 - n;
+  AFDO_VEC_PUSH (laplacian->pivots, (struct pivot){ node, n, 0 });
+  weigh_pivot (&AFDO_VEC_LAST (laplacian->pivots), around,
+	       laplacian->links.items);
+  laplacian->n_exact += exact;
+  for (uint32_t i = 0; i < n; i++)
+    if (around[i].share > around[nearest].share)
+      nearest = i;
+  for (uint32_t i = 0; i < n; i++)
+    if (exact)
+      for (uint32_t j = 0; j < i; j++)
+	{
+	  uint32_t link = link_nodes (
+	    graph, around[i].node, around[j].node,
+	    around[i].share * laplacian->links.items[around[j].link]);
+	  AFDO_VEC_PUSH (laplacian->pairs, link);
+	}
+    else if (i != nearest)
+      link_nodes (graph, around[i].node, around[nearest].node,
+		  laplacian->links.items[around[i].link]);
+  for (uint32_t i = 0; i < n; i++)
+    queue_node (graph, around[i].node);
 }
+
+/* Factor LAPLACIAN from scratch, choosing the order of the pivots.  */
 
 static void
-plan_elimination (struct planner *planner)
+factor_afresh (struct afdo_laplacian *laplacian)
 {
-  struct afdo_laplacian *laplacian = planner->laplacian;
+  const struct afdo_flow_arc *arcs = laplacian->network->arcs.items;
+  size_t n_arcs = laplacian->network->arcs.length;
+  uint32_t n_nodes = laplacian->network->n_nodes;
+  size_t size = n_nodes * sizeof (uint32_t);
+  struct graph graph = {
+    .laplacian = laplacian,
+    .degrees = XCNEWVEC (uint32_t, n_nodes),
+    .neighbours = memset (xmalloc (size), 0xff, size),
+    .nodes_of_degree = memset (xmalloc (size), 0xff, size),
+  };
 
-  for (uint32_t node = 0; node < laplacian->n_nodes; node++)
-    queue_node (planner, node);
-  for (uint32_t left = laplacian->n_nodes - 1; left > 0; left--)
+  laplacian->links.length = laplacian->neighbours.length = 0;
+  laplacian->pivots.length = laplacian->pairs.length = laplacian->n_exact = 0;
+
+  /* Elimination about doubles the links of compiled code.  */
+  afdo_count_table_reserve (&graph.link_numbers, n_arcs);
+  AFDO_VEC_RESERVE (laplacian->links, 2 * n_arcs);
+  AFDO_VEC_RESERVE (laplacian->neighbours, 2 * n_arcs);
+  AFDO_VEC_RESERVE (graph.cells, 8 * n_arcs);
+
+  for (size_t i = 0; i < n_arcs; i++)
+    laplacian->arc_links[i] = arcs[i].from == arcs[i].to
+				? NONE
+				: link_nodes (&graph, arcs[i].from, arcs[i].to,
+					      laplacian->conductances[i]);
+  for (uint32_t node = 0; node < n_nodes; node++)
+    queue_node (&graph, node);
+
+  bool exact = true;
+  for (uint32_t left = n_nodes - 1; left > 0; left--)
     {
-      uint32_t node = dequeue_node (planner);
-      double degree = planner->degrees[node];
-      if (laplacian->core_nodes.length == 0
-	  && (degree <= CHEAP_DEGREE
-	      || degree * degree / 2 * left <= PAIR_BUDGET))
-	eliminate_node (planner, node);
-      else
-	{
-	  AFDO_VEC_PUSH (laplacian->core_nodes, node);
-	  planner->degrees[node] = IN_CORE;
-	}
+      uint32_t node = dequeue_node (&graph);
+      double degree = graph.degrees[node];
+      exact &= (degree <= CHEAP_DEGREE
+		|| (!laplacian->dense
+		    && degree * degree / 2 * left <= PAIR_BUDGET));
+      eliminate_node (&graph, node, exact);
     }
-  AFDO_VEC_PUSH (laplacian->core_nodes, AFDO_FLOW_OUTSIDE);
+  laplacian->dense |= !exact;
 
-  for (uint32_t link = 0; link < laplacian->links.length; link++)
+  afdo_count_table_free (&graph.link_numbers);
+  free (graph.degrees);
+  free (graph.neighbours);
+  free (graph.nodes_of_degree);
+  AFDO_VEC_FREE (graph.cells);
+}
+
+/* Factor LAPLACIAN with its present conductances.  Exact factors have the same
+   links whatever those are, so only their arithmetic is repeated.  */
+
+static void
+factor (struct afdo_laplacian *laplacian)
+{
+  double *links = laplacian->links.items;
+  struct neighbour *around = laplacian->neighbours.items;
+  const uint32_t *pair = laplacian->pairs.items;
+
+  if (!links || laplacian->dense)
     {
-      const uint32_t *ends = laplacian->links.items[link].ends;
-      if (planner->degrees[ends[0]] != NONE
-	  && planner->degrees[ends[1]] != NONE)
-	AFDO_VEC_PUSH (laplacian->core, link);
+      factor_afresh (laplacian);
+      return;
+    }
+
+  memset (links, 0, laplacian->links.length * sizeof *links);
+  for (size_t i = 0; i < laplacian->network->arcs.length; i++)
+    if (laplacian->arc_links[i] != NONE)
+      links[laplacian->arc_links[i]] += laplacian->conductances[i];
+  AFDO_VEC_FOR_EACH (pivot, laplacian->pivots)
+    {
+      weigh_pivot (pivot, around, links);
+      for (uint32_t i = 1; i < pivot->n_neighbours; i++)
+	for (uint32_t j = 0; j < i; j++)
+	  links[*pair++] += around[i].share * links[around[j].link];
+      around += pivot->n_neighbours;
     }
 }
 
-static uint32_t *
-new_empty_lists (size_t n)
+/* Replace the currents in VALUES by the potentials that the factors of
+   LAPLACIAN give them.  */
+
+static void
+substitute (const struct afdo_laplacian *laplacian, double *values)
 {
-  return memset (XNEWVEC (uint32_t, n), 0xff, n * sizeof (uint32_t));
+  const struct neighbour *next = laplacian->neighbours.items;
+
+  AFDO_VEC_FOR_EACH (pivot, laplacian->pivots)
+    for (uint32_t i = 0; i < pivot->n_neighbours; i++, next++)
+      values[next->node] += values[pivot->node] * next->share;
+
+  values[AFDO_FLOW_OUTSIDE] = 0;
+  for (size_t p = laplacian->pivots.length; p-- > 0;)
+    {
+      const struct pivot *pivot = &laplacian->pivots.items[p];
+      double potential = values[pivot->node] * pivot->resistance;
+      next -= pivot->n_neighbours;
+      for (uint32_t i = 0; i < pivot->n_neighbours; i++)
+	potential += values[next[i].node] * next[i].share;
+      values[pivot->node] = potential;
+    }
+}
+
+/* Set CURRENTS to what POTENTIALS draw from the nodes of LAPLACIAN, and return
+   the power that takes.  */
+
+static double
+draw_currents (const struct afdo_laplacian *laplacian,
+	       const double *potentials, double *currents)
+{
+  const double *conductance = laplacian->conductances;
+  double power = 0;
+
+  memset (currents, 0, laplacian->network->n_nodes * sizeof *currents);
+  AFDO_VEC_FOR_EACH (arc, laplacian->network->arcs)
+    {
+      double drop = potentials[arc->from] - potentials[arc->to];
+      double current = drop * *conductance++;
+      currents[arc->from] += current;
+      currents[arc->to] -= current;
+      power += drop * current;
+    }
+  return power;
+}
+
+/* Likewise solve for VALUES where the factors of LAPLACIAN are inexact.  */
+
+static void
+conjugate_gradients (const struct afdo_laplacian *laplacian, double *values)
+{
+  uint32_t n = laplacian->network->n_nodes;
+  size_t size = n * sizeof *values;
+  double *residuals = xmemdup (values, size, 3 * size);
+  double *direction = residuals + n, *scratch = direction + n;
+  double first_error = 0, last_error = 1;
+
+  memset (values, 0, size);
+  for (int step = 0; step < MAX_CG_STEPS; step++)
+    {
+      double error = 0;
+      substitute (laplacian, memcpy (scratch, residuals, size));
+      for (uint32_t node = 0; node < n; node++)
+	error += scratch[node] * residuals[node];
+      first_error = MAX (first_error, error);
+      if (error <= first_error * CG_TOLERANCE)
+	break;
+
+      for (uint32_t node = 0; node < n; node++)
+	direction[node] = scratch[node] + error / last_error * direction[node];
+
+      double length = error / draw_currents (laplacian, direction, scratch);
+      for (uint32_t node = 0; node < n; node++)
+	{
+	  values[node] += length * direction[node];
+	  residuals[node] -= length * scratch[node];
+	}
+      last_error = error;
+    }
+  free (residuals);
+}
+
+void
+afdo_laplacian_solve (struct afdo_laplacian *laplacian, double *values)
+{
+  factor (laplacian);
+  if (laplacian->dense)
+    conjugate_gradients (laplacian, values);
+  else
+    substitute (laplacian, values);
+}
+
+double *
+afdo_laplacian_resistances (struct afdo_laplacian *laplacian)
+{
+  factor (laplacian);
+
+  size_t n_arcs = laplacian->network->arcs.length;
+  double *resistances = XNEWVEC (double, n_arcs);
+  double *across = XCNEWVEC (double, laplacian->links.length);
+  const struct neighbour *around
+    = laplacian->neighbours.items + laplacian->neighbours.length;
+  size_t first_pair = laplacian->pairs.length;
+
+  /* The resistance from a pivot to its neighbours follows from that between
+     them.  Where that is unknown, each end is taken to hold the current back
+     as much as the other.  */
+  for (size_t p = laplacian->pivots.length; p-- > 0;)
+    {
+      const struct pivot *pivot = &laplacian->pivots.items[p];
+      size_t n = p < laplacian->n_exact ? pivot->n_neighbours : 0;
+      double spread = 0;
+
+      around -= pivot->n_neighbours;
+      first_pair -= n * (n - 1) / 2;
+      for (size_t i = 1, pair = first_pair; i < n; i++)
+	for (size_t j = 0; j < i; j++)
+	  {
+	    double between = across[laplacian->pairs.items[pair++]];
+	    across[around[i].link] += around[j].share * between;
+	    across[around[j].link] += around[i].share * between;
+	    spread += around[i].share * around[j].share * between;
+	  }
+      for (uint32_t i = 0; i < pivot->n_neighbours; i++)
+	across[around[i].link]
+	  += (n ? pivot->resistance - spread
+		: pivot->resistance * (2 - around[i].share));
+    }
+
+  for (size_t i = 0; i < n_arcs; i++)
+    resistances[i]
+      = laplacian->arc_links[i] == NONE ? 0 : across[laplacian->arc_links[i]];
+  free (across);
+  return resistances;
 }
 
 struct afdo_laplacian *
-afdo_laplacian_new (const struct afdo_flow_network *network)
+afdo_laplacian_new (const struct afdo_flow_network *network,
+		    const double *conductances)
 {
   struct afdo_laplacian *laplacian = XCNEW (struct afdo_laplacian);
-  struct planner planner = {
-    .laplacian = laplacian,
-    .degrees = XCNEWVEC (uint32_t, network->n_nodes),
-    .links_of_node = new_empty_lists (network->n_nodes),
-    .nodes_of_degree = new_empty_lists (network->n_nodes),
-  };
 
-  laplacian->n_nodes = network->n_nodes;
-  laplacian->n_arcs = network->arcs.length;
-  laplacian->arc_links = XNEWVEC (uint32_t, laplacian->n_arcs);
-
-  /* Elimination about doubles the links of compiled code.  */
-  size_t n_links = 2 * (size_t) laplacian->n_arcs;
-  afdo_count_table_reserve (&planner.link_numbers, laplacian->n_arcs);
-  AFDO_VEC_RESERVE (laplacian->links, n_links);
-  AFDO_VEC_RESERVE (laplacian->neighbours, n_links);
-  AFDO_VEC_RESERVE (laplacian->pivots, laplacian->n_nodes);
-  AFDO_VEC_RESERVE (planner.cells, 4 * n_links);
-
-  for (uint32_t i = 0; i < laplacian->n_arcs; i++)
-    {
-      const struct afdo_flow_arc *arc = &network->arcs.items[i];
-      laplacian->arc_links[i] = arc->from == arc->to
-				  ? NONE
-				  : link_nodes (&planner, arc->from, arc->to);
-    }
-  plan_elimination (&planner);
-
-  afdo_count_table_free (&planner.link_numbers);
-  free (planner.degrees);
-  free (planner.links_of_node);
-  free (planner.nodes_of_degree);
-  AFDO_VEC_FREE (planner.cells);
+  laplacian->network = network;
+  laplacian->conductances = conductances;
+  laplacian->arc_links = XNEWVEC (uint32_t, network->arcs.length);
   return laplacian;
 }
 
@@ -277,185 +452,5 @@ afdo_laplacian_free (struct afdo_laplacian *laplacian)
   AFDO_VEC_FREE (laplacian->pivots);
   AFDO_VEC_FREE (laplacian->neighbours);
   AFDO_VEC_FREE (laplacian->pairs);
-  AFDO_VEC_FREE (laplacian->core_nodes);
-  AFDO_VEC_FREE (laplacian->core);
   free (laplacian);
-}
-
-void
-afdo_laplacian_factor (struct afdo_laplacian *laplacian,
-		       const double *conductances)
-{
-  struct afdo_link *links = laplacian->links.items;
-  const struct neighbour *neighbours = laplacian->neighbours.items;
-  const uint32_t *pair = laplacian->pairs.items;
-
-  AFDO_VEC_FOR_EACH (link, laplacian->links)
-    link->conductance = 0;
-  for (uint32_t i = 0; i < laplacian->n_arcs; i++)
-    if (laplacian->arc_links[i] != NONE)
-      links[laplacian->arc_links[i]].conductance += conductances[i];
-
-  AFDO_VEC_FOR_EACH (pivot, laplacian->pivots)
-    {
-      double total = 0;
-      for (uint32_t i = 0; i < pivot->n_neighbours; i++)
-	total += links[neighbours[i].link].conductance;
-      pivot->resistance = 1 / total;
-
-      for (uint32_t i = 1; i < pivot->n_neighbours; i++)
-	{
-	  double share
-	    = links[neighbours[i].link].conductance * pivot->resistance;
-	  for (uint32_t j = 0; j < i; j++)
-	    links[*pair++].conductance
-	      += share * links[neighbours[j].link].conductance;
-	}
-      neighbours += pivot->n_neighbours;
-    }
-}
-
-/* Return the share of a current into PIVOT that goes to NEIGHBOUR.  */
-
-static double
-share_of (const struct afdo_laplacian *laplacian, const struct pivot *pivot,
-	  const struct neighbour *neighbour)
-{
-  return laplacian->links.items[neighbour->link].conductance
-	 * pivot->resistance;
-}
-
-/* Return a new array with the total conductance at each node of the core of
-   LAPLACIAN, and 0 for the other nodes.  */
-
-static double *
-core_conductances (const struct afdo_laplacian *laplacian)
-{
-  double *totals = XCNEWVEC (double, laplacian->n_nodes);
-
-  AFDO_VEC_FOR_EACH (index, laplacian->core)
-    {
-      const struct afdo_link *link = &laplacian->links.items[*index];
-      totals[link->ends[0]] += link->conductance;
-      totals[link->ends[1]] += link->conductance;
-    }
-  return totals;
-}
-
-/* Do for the core of LAPLACIAN what afdo_laplacian_solve does for all.  */
-
-static void
-solve_core (const struct afdo_laplacian *laplacian, double *values)
-{
-  const uint32_t *nodes = laplacian->core_nodes.items;
-  uint32_t n = laplacian->core_nodes.length;
-  uint32_t *ranks = XNEWVEC (uint32_t, laplacian->n_nodes);
-  double *core_values = XNEWVEC (double, n);
-  struct afdo_link *links = XNEWVEC (struct afdo_link, laplacian->core.length);
-
-  for (uint32_t i = 0; i < n; i++)
-    {
-      ranks[nodes[i]] = i;
-      core_values[i] = values[nodes[i]];
-    }
-  for (size_t i = 0; i < laplacian->core.length; i++)
-    {
-      links[i] = laplacian->links.items[laplacian->core.items[i]];
-      links[i].ends[0] = ranks[links[i].ends[0]];
-      links[i].ends[1] = ranks[links[i].ends[1]];
-    }
-  afdo_conjugate_gradients (links, laplacian->core.length, n, core_values);
-  for (uint32_t i = 0; i < n; i++)
-    values[nodes[i]] = core_values[i];
-
-  free (links);
-  free (core_values);
-  free (ranks);
-}
-
-void
-afdo_laplacian_solve (const struct afdo_laplacian *laplacian, double *values)
-{
-  const struct neighbour *next = laplacian->neighbours.items;
-
-  AFDO_VEC_FOR_EACH (pivot, laplacian->pivots)
-    for (uint32_t i = 0; i < pivot->n_neighbours; i++, next++)
-      values[next->node]
-	+= values[pivot->node] * share_of (laplacian, pivot, next);
-
-  values[AFDO_FLOW_OUTSIDE] = 0;
-  if (laplacian->core.length > 0)
-    solve_core (laplacian, values);
-
-  for (size_t p = laplacian->pivots.length; p-- > 0;)
-    {
-      const struct pivot *pivot = &laplacian->pivots.items[p];
-      double potential = values[pivot->node] * pivot->resistance;
-      next -= pivot->n_neighbours;
-      for (uint32_t i = 0; i < pivot->n_neighbours; i++)
-	potential
-	  += values[next[i].node] * share_of (laplacian, pivot, &next[i]);
-      values[pivot->node] = potential;
-    }
-}
-
-/* Work out the resistance ACROSS the links from PIVOT to its NEIGHBOURS,
-   which starts at 0, from that across the PAIRS of neighbours.  */
-
-static void
-resistances_at_pivot (const struct afdo_laplacian *laplacian,
-		      const struct pivot *pivot,
-		      const struct neighbour *neighbours,
-		      const uint32_t *pairs, double *across)
-{
-  double spread = 0;
-
-  for (uint32_t i = 1; i < pivot->n_neighbours; i++)
-    for (uint32_t j = 0; j < i; j++)
-      {
-	double between = across[*pairs++];
-	double share_i = share_of (laplacian, pivot, &neighbours[i]);
-	double share_j = share_of (laplacian, pivot, &neighbours[j]);
-	across[neighbours[i].link] += share_j * between;
-	across[neighbours[j].link] += share_i * between;
-	spread += share_i * share_j * between;
-      }
-  for (uint32_t i = 0; i < pivot->n_neighbours; i++)
-    across[neighbours[i].link] += pivot->resistance - spread;
-}
-
-void
-afdo_laplacian_resistances (const struct afdo_laplacian *laplacian,
-			    double *resistances)
-{
-  double *across = XCNEWVEC (double, laplacian->links.length);
-  double *totals = core_conductances (laplacian);
-  size_t neighbour = laplacian->neighbours.length;
-  size_t pair = laplacian->pairs.length;
-
-  /* The core is so well connected that only a link's ends hold it back.  */
-  AFDO_VEC_FOR_EACH (index, laplacian->core)
-    {
-      const struct afdo_link *link = &laplacian->links.items[*index];
-      across[*index]
-	= MIN (1 / link->conductance,
-	       1 / totals[link->ends[0]] + 1 / totals[link->ends[1]]);
-    }
-
-  for (size_t p = laplacian->pivots.length; p-- > 0;)
-    {
-      const struct pivot *pivot = &laplacian->pivots.items[p];
-      size_t n = pivot->n_neighbours;
-      neighbour -= n;
-      pair -= n * (n - 1) / 2;
-      resistances_at_pivot (
-	laplacian, pivot, &laplacian->neighbours.items[neighbour],
-	n > 1 ? &laplacian->pairs.items[pair] : NULL, across);
-    }
-
-  for (uint32_t i = 0; i < laplacian->n_arcs; i++)
-    resistances[i]
-      = laplacian->arc_links[i] == NONE ? 0 : across[laplacian->arc_links[i]];
-  free (totals);
-  free (across);
 }

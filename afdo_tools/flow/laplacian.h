@@ -14,23 +14,21 @@
    outside grounded.  */
 struct afdo_laplacian;
 
-/* Prepare to solve Laplacians of the graph of NETWORK.  */
+/* Return the Laplacian of NETWORK with the CONDUCTANCES, which are positive by
+   the time that it is used.  They may change between uses.  */
 extern struct afdo_laplacian *
-afdo_laplacian_new (const struct afdo_flow_network *network);
+afdo_laplacian_new (const struct afdo_flow_network *network,
+		    const double *conductances);
 
 extern void afdo_laplacian_free (struct afdo_laplacian *laplacian);
 
-/* Give the arcs of LAPLACIAN these positive CONDUCTANCES.  */
-extern void afdo_laplacian_factor (struct afdo_laplacian *laplacian,
-				   const double *conductances);
-
 /* Replace VALUES, the currents fed into the nodes of LAPLACIAN, by the
    potentials that result.  */
-extern void afdo_laplacian_solve (const struct afdo_laplacian *laplacian,
+extern void afdo_laplacian_solve (struct afdo_laplacian *laplacian,
 				  double *values);
 
-/* Set RESISTANCES to that of all of LAPLACIAN between the ends of each arc. */
-extern void afdo_laplacian_resistances (const struct afdo_laplacian *laplacian,
-					double *resistances);
+/* Return a new array with the effective resistance of LAPLACIAN between the
+   ends of each arc.  */
+extern double *afdo_laplacian_resistances (struct afdo_laplacian *laplacian);
 
 #endif /* AFDO_LAPLACIAN_H */
