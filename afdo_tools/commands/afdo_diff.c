@@ -140,12 +140,16 @@ compare (struct request *request, struct profile_view views[2],
 		 _ ("%s: it has no counts, so nothing overlaps with it; see "
 		    "what afdo_create said when it wrote it"),
 		 report->paths[side]);
-  profile_views_part_versions (views, diag);
-  command_print_warnings (diag);
 
   report->by_line = request->unit ? strcmp (request->unit, "line") == 0
 				  : !share_positions (views);
   afdo_compare (&report->comparison, profiles, report->by_line);
+  if (report->comparison.edited)
+    afdo_warn (diag,
+	       _ ("%s: it has another version of %s than %s; only their "
+		  "totals are compared, and none of their lines overlap"),
+	       views[1].name, report->comparison.edited, views[0].name);
+  command_print_warnings (diag);
   if (request->json)
     diff_report_json (report);
   else

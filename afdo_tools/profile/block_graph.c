@@ -7,8 +7,8 @@
 
 #include "profile/block_graph.h"
 
+#include "profile/sorted_array.h"
 #include "support/count_math.h"
-#include "support/sorted_search.h"
 
 /* The fewest bytes that describe a block, and those of a call.  */
 #define MIN_BLOCK_SIZE 10
@@ -149,48 +149,27 @@ afdo_graph_free (struct afdo_graph *graph)
   free (graph);
 }
 
-/* A search of TARGETS for that of CALL with NAME.  */
+/* Order the targets of a graph.  */
 
-struct target_search
+static int
+compare_targets (const void *left, const void *right)
 {
-  const struct afdo_graph_target *targets;
-  uint32_t call;
-  const char *name;
-};
-
-/* Return true if target number INDEX is before what the search DATA is for. */
-
-static bool
-target_is_before (size_t index, const void *data)
-{
-  const struct target_search *search = data;
-  const struct afdo_graph_target *target = &search->targets[index];
-
-  return (AFDO_COMPARE (target->call, search->call)
-	    ?: strcmp (target->name, search->name))
-	 < 0;
+  const struct afdo_graph_target *a = left, *b = right;
+  return AFDO_COMPARE (a->call, b->call) ?: strcmp (a->name, b->name);
 }
 
 void
 afdo_graph_add_target (struct afdo_graph *graph, uint32_t call,
 		       const char *name, uint64_t count)
 {
-  struct afdo_graph_target *targets = graph->targets.items;
-  size_t low
-    = partition_point (graph->targets.length, target_is_before,
-		       &(struct target_search){ targets, call, name });
+  struct afdo_graph_target key = { call, (char *) name, 0 };
+  size_t length = graph->targets.length;
+  struct afdo_graph_target *target
+    = SORTED_SLOT (graph->targets, key, compare_targets);
 
-  if (low < graph->targets.length && targets[low].call == call
-      && strcmp (targets[low].name, name) == 0)
-    {
-      afdo_count_add (&targets[low].count, count);
-      return;
-    }
-
-  AFDO_VEC_RESERVE (graph->targets, 1);
-  struct afdo_graph_target *gap = &graph->targets.items[low];
-  memmove (gap + 1, gap, (graph->targets.length++ - low) * sizeof *gap);
-  *gap = (struct afdo_graph_target){ call, xstrdup (name), count };
+  if (graph->targets.length > length)
+    target->name = xstrdup (name);
+  afdo_count_add (&target->count, count);
 }
 
 uint64_t

@@ -13,14 +13,14 @@
 
 #include "profile/compare.h"
 
-#include "support/symbol_name.h"
-
-/* A function is steady if its shares differ by less than this part of the
-   larger.  */
-#define STEADY_TOLERANCE 0.1
+#include "profile/fingerprint.h"
+#include "profile/tuning.h"
 
 /* The counts of a profile whose total saturates are divided by this.  */
 #define HUGE_DIVISOR (UINT64_C (1) << 32)
+
+/* The new lines of an edited function move this far, beyond any other's.  */
+#define EDITED_SHIFT (1u << 16)
 
 /* What is known of a plain name.  */
 
@@ -38,12 +38,14 @@ struct name
 
 struct comparer
 {
-  struct afdo_profile *symbols;
+  struct afdo_comparison *comparison;
+  bool by_line;
 
-  /* By the id of the symbol.  */
+  /* By the id of a symbol of the comparison.  */
   AFDO_VEC (struct name) names;
 
-  bool by_line;
+  /* By the id of a symbol of the new profile, whether it was edited.  */
+  bool *edited;
 
   /* Which profile is being copied, and what its counts are divided by.  */
   unsigned side;
@@ -55,11 +57,9 @@ struct comparer
 static const struct afdo_symbol *
 plain_symbol (struct comparer *comparer, const char *name, const char *file)
 {
-  char *stem = xstrndup (name, afdo_gcc_name_length (name));
   const struct afdo_symbol *symbol
-    = afdo_profile_symbol (comparer->symbols, stem, file);
+    = afdo_profile_stem (comparer->comparison->names, name, file);
 
-  free (stem);
   if (symbol->id == comparer->names.length)
     AFDO_VEC_PUSH (comparer->names, (struct name){ 0 });
   return symbol;
@@ -119,38 +119,57 @@ static void
 copy_counts (struct comparer *comparer, struct afdo_instance *to,
 	     const struct afdo_instance *from)
 {
-  struct afdo_counts lines = { 0 };
+  bool is_edited = comparer->side == 1 && comparer->edited[from->symbol->id];
+  uint32_t shift = is_edited ? EDITED_SHIFT : 0;
+  struct afdo_counts counts = comparer->by_line
+				? afdo_counts_by_line (&from->counts, 0)
+				: from->counts;
 
+  AFDO_VEC_FOR_EACH (entry, counts)
+    {
+      struct afdo_position position = entry->position;
+      uint64_t count = entry->count / comparer->divisor;
+
+      position.line += shift;
+      afdo_count_add (afdo_counts_slot (&to->counts, position), count);
+      comparer->comparison->totals[comparer->side] += count;
+    }
   if (comparer->by_line)
-    afdo_counts_add_lines (&lines, &from->counts, 0);
-  AFDO_VEC_FOR_EACH (entry, *(comparer->by_line ? &lines : &from->counts))
-    afdo_count_add (afdo_counts_slot (&to->counts, entry->position),
-		    entry->count / comparer->divisor);
-  free (lines.items);
+    free (counts.items);
 
   AFDO_VEC_FOR_EACH (site, from->callsites)
     {
       const struct afdo_symbol *callee = site->callee->symbol;
+      struct afdo_position position = site->position;
 
+      position.line += shift;
       copy_counts (comparer,
 		   comparer->by_line
 		     ? tree_of (comparer, callee)
-		     : afdo_instance_inline (to, site->position,
+		     : afdo_instance_inline (to, position,
 					     common_symbol (comparer, callee)),
 		   site->callee);
     }
 }
 
-static void
-copy_profile (struct comparer *comparer, const struct afdo_profile *profile)
-{
-  uint64_t total = 0;
+/* Note in COMPARER the functions of which the PROFILES have different
+ * versions.  */
 
-  AFDO_VEC_FOR_EACH (function, profile->functions)
-    afdo_count_add (&total, afdo_instance_total (*function));
-  comparer->divisor = total == UINT64_MAX ? HUGE_DIVISOR : 1;
-  AFDO_VEC_FOR_EACH (function, profile->functions)
-    copy_counts (comparer, tree_of (comparer, (*function)->symbol), *function);
+static void
+find_edited (struct comparer *comparer,
+	     const struct afdo_profile *const profiles[2])
+{
+  struct afdo_profile *both = afdo_profile_new ();
+  afdo_edits edits = { 0 };
+
+  afdo_profile_add_fingerprints (both, profiles[0]);
+  afdo_profile_add_fingerprints (both, profiles[1]);
+  afdo_find_edits (&edits, both);
+  comparer->edited = afdo_edited_symbols (profiles[1], &edits);
+  if (edits.length > 0)
+    comparer->comparison->edited = afdo_name_edits (&edits);
+  AFDO_VEC_FREE (edits);
+  afdo_profile_free (both);
 }
 
 /* Return the smaller of the shares that BEFORE and AFTER are of TOTALS, times
@@ -174,8 +193,7 @@ to_overlap (unsigned __int128 sum, const uint64_t totals[2])
 }
 
 /* Return the sum of the common parts of the counts in the trees BEFORE and
-   AFTER. AFTER gains empty copies of the calls that only BEFORE has inlined.
- */
+   AFTER, which gains empty copies of the calls that only BEFORE has.  */
 
 static unsigned __int128
 common_counts (const struct afdo_instance *before, struct afdo_instance *after,
@@ -198,6 +216,8 @@ common_counts (const struct afdo_instance *before, struct afdo_instance *after,
   return sum;
 }
 
+/* Return what has become of FUNCTION, by its shares.  */
+
 static enum afdo_change
 change_of (const struct afdo_compared_function *function)
 {
@@ -210,65 +230,51 @@ change_of (const struct afdo_compared_function *function)
   return after > before ? AFDO_HOTTER : AFDO_COLDER;
 }
 
+/* Order compared functions by the larger of their shares.  */
+
 static int
 compare_heat (const void *left, const void *right)
 {
   const struct afdo_compared_function *a = left, *b = right;
-  double heat_a = MAX (a->shares[0], a->shares[1]);
-  double heat_b = MAX (b->shares[0], b->shares[1]);
 
-  if (heat_a != heat_b)
-    return AFDO_COMPARE (heat_b, heat_a);
-  return afdo_symbol_compare (a->symbol, b->symbol);
+  return (AFDO_COMPARE (MAX (b->shares[0], b->shares[1]),
+			MAX (a->shares[0], a->shares[1]))
+	    ?: afdo_symbol_compare (a->symbol, b->symbol));
 }
 
-/* List in COMPARISON the functions of COMPARER that ran, with their totals. */
+/* List the functions of COMPARER that ran, and work out the overlaps.  */
 
 static void
-list_functions (struct afdo_comparison *comparison,
-		const struct comparer *comparer)
+measure (const struct comparer *comparer)
 {
-  AFDO_VEC_FOR_EACH (name, comparer->names)
-    {
-      struct afdo_compared_function function = { 0 };
-
-      for (unsigned side = 0; side < 2; side++)
-	if (name->trees[side])
-	  {
-	    function.symbol = name->trees[side]->symbol;
-	    function.totals[side] = afdo_instance_total (name->trees[side]);
-	    comparison->totals[side] += function.totals[side];
-	  }
-      if (function.totals[0] != 0 || function.totals[1] != 0)
-	AFDO_VEC_PUSH (comparison->functions, function);
-    }
-}
-
-/* Work out the shares and overlaps of COMPARISON from COMPARER's trees.  */
-
-static void
-measure (struct afdo_comparison *comparison, const struct comparer *comparer)
-{
+  struct afdo_comparison *comparison = comparer->comparison;
   const uint64_t *totals = comparison->totals;
   unsigned __int128 of_counts = 0, of_functions = 0;
 
-  AFDO_VEC_FOR_EACH (function, comparison->functions)
+  AFDO_VEC_FOR_EACH (name, comparer->names)
     {
-      struct afdo_instance *const *trees
-	= comparer->names.items[function->symbol->id].trees;
-      const uint64_t *own = function->totals;
+      struct afdo_instance *const *trees = name->trees;
+      struct afdo_compared_function function = { 0 };
+      uint64_t *own = function.totals;
 
       for (unsigned side = 0; side < 2; side++)
-	if (own[side] != 0)
-	  function->shares[side] = (double) own[side] / totals[side];
-      function->change = change_of (function);
-      if (own[0] == 0 || own[1] == 0)
-	continue;
-      function->overlap
-	= to_overlap (common_counts (trees[0], trees[1], own), own);
-      of_counts += common_counts (trees[0], trees[1], totals);
-      of_functions += common_part (own[0], own[1], totals);
+	if (trees[side] && (own[side] = afdo_instance_total (trees[side])))
+	  {
+	    function.symbol = trees[side]->symbol;
+	    function.shares[side] = (double) own[side] / totals[side];
+	  }
+      if (own[0] != 0 && own[1] != 0)
+	{
+	  function.overlap
+	    = to_overlap (common_counts (trees[0], trees[1], own), own);
+	  of_counts += common_counts (trees[0], trees[1], totals);
+	  of_functions += common_part (own[0], own[1], totals);
+	}
+      function.change = change_of (&function);
+      if (function.symbol)
+	AFDO_VEC_PUSH (comparison->functions, function);
     }
+  AFDO_VEC_SORT (comparison->functions, compare_heat);
   comparison->overlap = to_overlap (of_counts, totals);
   comparison->function_overlap = to_overlap (of_functions, totals);
 }
@@ -277,30 +283,37 @@ void
 afdo_compare (struct afdo_comparison *comparison,
 	      const struct afdo_profile *const profiles[2], bool by_line)
 {
-  struct comparer comparer
-    = { .symbols = afdo_profile_new (), .by_line = by_line };
+  struct comparer comparer = { .comparison = comparison, .by_line = by_line };
 
+  *comparison = (struct afdo_comparison){ .names = afdo_profile_new () };
+  find_edited (&comparer, profiles);
   for (comparer.side = 0; comparer.side < 2; comparer.side++)
     AFDO_VEC_FOR_EACH (function, profiles[comparer.side]->functions)
       note_files (&comparer, *function);
   for (comparer.side = 0; comparer.side < 2; comparer.side++)
-    copy_profile (&comparer, profiles[comparer.side]);
+    {
+      const struct afdo_profile *profile = profiles[comparer.side];
 
-  *comparison = (struct afdo_comparison){ .names = comparer.symbols };
-  list_functions (comparison, &comparer);
-  measure (comparison, &comparer);
-  AFDO_VEC_SORT (comparison->functions, compare_heat);
+      comparer.divisor
+	= afdo_profile_total (profile) == UINT64_MAX ? HUGE_DIVISOR : 1;
+      AFDO_VEC_FOR_EACH (function, profile->functions)
+	copy_counts (&comparer, tree_of (&comparer, (*function)->symbol),
+		     *function);
+    }
+  measure (&comparer);
 
   AFDO_VEC_FOR_EACH (name, comparer.names)
     for (unsigned side = 0; side < 2; side++)
       if (name->trees[side])
 	afdo_instance_free (name->trees[side]);
   AFDO_VEC_FREE (comparer.names);
+  free (comparer.edited);
 }
 
 void
 afdo_comparison_free (struct afdo_comparison *comparison)
 {
   AFDO_VEC_FREE (comparison->functions);
+  free (comparison->edited);
   afdo_profile_free (comparison->names);
 }

@@ -51,7 +51,11 @@ struct afdo_comparison
   /* By the larger of their shares, hottest first.  */
   AFDO_VEC (struct afdo_compared_function) functions;
 
-  /* What holds their symbols.  */
+  /* The names of those of which the profiles have different versions, or NULL.
+     None of their lines are paired.  */
+  char *edited;
+
+  /* What holds the symbols.  */
   struct afdo_profile *names;
 };
 

@@ -11,6 +11,8 @@
 /* docs/profile-format.md describes the layout.  Stored files must open in
    every later release, so no number here may change or be used again.  */
 
+#include "support/cursor.h"
+
 /* The stock part, which GCC reads.  */
 
 #define GCOV_MAGIC 0x67636461
@@ -40,13 +42,24 @@
 #define SECTION_TRAILER_SIZE (8 + SECTION_MAGIC_SIZE)
 #define SECTION_VERSION 1
 
-/* The bytes for each symbol in SECTION_INDEX.  */
+/* Return true if a section, or what is left of one, begins at CURSOR.  */
+
+static inline bool
+is_at_section (const struct afdo_cursor *cursor)
+{
+  size_t left = MIN (afdo_cursor_left (cursor), SECTION_MAGIC_SIZE);
+
+  return (left > 0
+	  && memcmp (cursor->data + cursor->offset, SECTION_MAGIC, left) == 0);
+}
+
+/* The bytes for each symbol in the index.  */
 #define SECTION_INDEX_ENTRY_SIZE 16
 
-/* The bytes for each pair of a unit and a symbol in SECTION_UNITS.  */
+/* The bytes for each pair of a unit and a symbol.  */
 #define SECTION_UNITS_ENTRY_SIZE 8
 
-/* In SECTION_FINGERPRINTS, the low bits of a location's first number say how
+/* In a fingerprint, the low bits of a location's first number say how
    many lines it is below the one before.  This means that a number follows. */
 #define LOCATION_LONG_STEP 3
 
@@ -57,46 +70,8 @@
 #define FIELD_END 0
 #define FIELD_HAS_BYTES(key) ((key) % 2 != 0)
 
-enum section_field
-{
-  SECTION_READER_VERSION = 2,
-  SECTION_PRODUCERS = 4,
-  SECTION_CONSUMER = 6,
-  SECTION_EVIDENCE = 8,
-  SECTION_FOREIGN_VERSIONS = 10,
-  SECTION_SAMPLES = 12,
-  SECTION_WEIGHT = 14,
-  SECTION_GAPS = 16,
-  SECTION_COUNT_UNITS = 18,
-  SECTION_EVENT = 20,
-  SECTION_MAX_COUNT = 32,
-  SECTION_TOTAL_COUNT = 34,
-  SECTION_STRINGS = 65,
-  SECTION_INDEX = 67,
-  SECTION_BODIES = 69,
-  SECTION_UNITS = 81,
-  SECTION_GRAPHS = 83,
-  SECTION_FINGERPRINTS = 87
-};
-
-enum instance_field
-{
-  INSTANCE_HEAD = 2,
-  INSTANCE_FIRST_SEEN = 4,
-  INSTANCE_SIZE = 6,
-  INSTANCE_FLAGS = 8,
-  INSTANCE_UNIT = 10,
-  INSTANCE_CONTEXT = 12,
-  INSTANCE_GAIN = 14,
-  INSTANCE_SYMBOL_SIZE = 22,
-  INSTANCE_NAMING = 24,
-  INSTANCE_COUNTS = 65,
-  INSTANCE_LINES = 67,
-  INSTANCE_UNRELIABLE_COUNTS = 69,
-  INSTANCE_TARGETS = 71,
-  INSTANCE_CALLS = 73,
-  INSTANCE_COLUMN_DELTAS = 91,
-  INSTANCE_CALLSITES = 127
-};
+/* The key that begins a section.  afdo_section_fields and afdo_instance_fields
+   have the others.  */
+#define SECTION_READER_VERSION 2
 
 #endif /* AFDO_FILE_FORMAT_H */

@@ -67,14 +67,10 @@ extern bool *afdo_edited_symbols (const struct afdo_profile *profile,
 				  const afdo_edits *edits);
 
 /* Remove from PROFILE each copy of the functions in EDITS, with all that is
-   inlined into it.  */
+   inlined into it.  Keep those that the RELEASE of GCC compiled, unless that
+   is 0.  */
 extern void afdo_remove_edited (struct afdo_profile *profile,
-				const afdo_edits *edits);
-
-/* Likewise, but keep those that GCC RELEASE compiled.  */
-extern void afdo_remove_other_releases (struct afdo_profile *profile,
-					const afdo_edits *edits,
-					unsigned release);
+				const afdo_edits *edits, unsigned release);
 
 /* Return a new string that names the first few functions of EDITS.  */
 extern char *afdo_name_edits (const afdo_edits *edits);

@@ -6,52 +6,65 @@
    see the file COPYING3.  */
 
 /* Other tools write no usable lengths, so the only way to tell a whole file
-   of theirs from a truncated one is to read it to its end.  They write the
-   entries of a function in any order; sorting them first keeps insertion
-   cheap.
-
-   A compiler needs few of the functions.  For it the file is skimmed, which
-   checks it just as well but builds no trees, and the functions are decoded
-   as they are asked for.  */
+   of theirs from a truncated one is to read it to its end.  So a file is first
+   skimmed, which checks all of it and notes where its bodies are.  Decoding
+   then cannot fail, and a compiler does it for just the functions it has.  */
 
 #include "profile/gcov_reader.h"
 
 #include "profile/read_errors.h"
-#include "support/cursor.h"
 
+/* The bytes of the pieces whose size is fixed.  */
 #define HEADER_SIZE 12
 #define SUMMARY_ROW_SIZE 20
 #define WORKING_SET_ROW_SIZE 12
+#define POSITION_SIZE 4
+#define BODY_SIZE 12
 #define COUNT_SIZE 16
 #define TARGET_SIZE 20
 
-/* An entry of the table of names.  */
+/* An entry of the table of names.  Its symbol is NULL until it is needed.  */
 
 struct name
 {
-  const char *text;
-
-  /* NULL if it has none.  */
-  const char *file;
-
-  /* NULL until it is needed.  */
+  const char *text, *file;
   const struct afdo_symbol *symbol;
 };
 
-struct reader
+/* A body, inlined or not.  Those inlined into it follow it, up to number END.
+ */
+
+struct body
+{
+  size_t offset, end;
+};
+
+/* A count, which has no NAME, a target, or a body by its number.  */
+
+struct entry
+{
+  struct afdo_position position;
+  struct name *name;
+  uint64_t value;
+  bool is_body;
+};
+
+struct afdo_gcov_index
 {
   const char *name;
   struct afdo_cursor cursor;
   unsigned version;
   struct afdo_profile *profile;
   struct afdo_diagnostics *diag;
+  struct afdo_gcov_totals totals;
 
   AFDO_VEC (const char *) files;
   AFDO_VEC (struct name) names;
+  AFDO_VEC (struct body) bodies;
+  AFDO_VEC (struct entry) functions;
 
-  /* The entries of the body being read, as the file has them.  */
-  AFDO_VEC (struct afdo_count) counts;
-  AFDO_VEC (struct afdo_target) targets;
+  /* The entries of the bodies that are being decoded, outermost first.  */
+  AFDO_VEC (struct entry) stack;
 };
 
 /* Return the layout of a file with create_gcov's default version, which
@@ -71,15 +84,6 @@ legacy_layout (struct afdo_cursor *cursor)
 
   /* The tag that follows the last name begins with zeros too.  */
   return afdo_cursor_u8 (cursor) == GCOV_TAG_FUNCTIONS >> 24 ? 2 : 1;
-}
-
-/* Return true if VERSION is that of an instrumented program's data, which
-   spells GCC's release in letters and digits.  */
-
-static bool
-is_instrumented_version (uint32_t version)
-{
-  return version >> 24 >= '3' && version >> 24 <= 'Z';
 }
 
 bool
@@ -105,7 +109,8 @@ afdo_gcov_version (const char *name, const uint8_t *data, size_t size,
 
   if (*version == GCOV_LEGACY_VERSION)
     *version = legacy_layout (&cursor);
-  else if (is_instrumented_version (*version))
+  /* An instrumented program spells GCC's release in letters and digits.  */
+  else if (*version >> 24 >= '3' && *version >> 24 <= 'Z')
     return afdo_fail (diag,
 		      _ ("%s: data from -fprofile-generate, not an AutoFDO "
 			 "profile; use gcov-tool or gcov-dump on it"),
@@ -116,301 +121,6 @@ afdo_gcov_version (const char *name, const uint8_t *data, size_t size,
 			 "create it with a version from 1 to %d"),
 		      name, *version, GCOV_NEWEST_VERSION);
   return true;
-}
-
-/* Fail for the damage in WHAT, or for the end of the file if that is why it
-   looks damaged.  */
-
-static bool
-fail_in (struct reader *reader, const char *what)
-{
-  return reader->cursor.overrun
-	   ? fail_cut_short (reader->diag, reader->name)
-	   : fail_damaged (reader->diag, reader->name, what);
-}
-
-/* Read the tag and the length that begin a part.  Return true if it is TAG. */
-
-static bool
-begin_part (struct reader *reader, uint32_t tag)
-{
-  uint32_t found = afdo_cursor_u32 (&reader->cursor);
-
-  afdo_cursor_u32 (&reader->cursor);
-  return found == tag && !reader->cursor.overrun;
-}
-
-/* Step over the summary, since the counts imply all of it.  */
-
-static bool
-skip_summary (struct reader *reader)
-{
-  struct afdo_cursor *cursor = &reader->cursor;
-
-  if (afdo_cursor_u32 (cursor) != GCOV_TAG_SUMMARY)
-    return fail_in (reader, _ ("its summary"));
-  afdo_cursor_take (cursor, 5 * sizeof (uint64_t));
-  afdo_cursor_take (
-    cursor, afdo_count_scale (afdo_cursor_u64 (cursor), SUMMARY_ROW_SIZE, 1));
-  return true;
-}
-
-/* Return the next string, or NULL if it is damaged.  */
-
-static const char *
-read_string (struct reader *reader)
-{
-  uint64_t size = afdo_cursor_u32 (&reader->cursor);
-
-  if (reader->version == 1)
-    size *= 4;
-  const char *text = (const char *) afdo_cursor_take (&reader->cursor, size);
-  return text && size > 0 && text[size - 1] == '\0' ? text : NULL;
-}
-
-static bool
-read_files (struct reader *reader)
-{
-  for (uint32_t n = afdo_cursor_u32 (&reader->cursor); n > 0; n--)
-    {
-      const char *file = read_string (reader);
-      if (!file)
-	return fail_in (reader, _ ("its names"));
-      if (strlen (file) > AFDO_MAX_PROFILE_FILE_NAME)
-	return fail_long_file_name (reader->diag, reader->name);
-      AFDO_VEC_PUSH (reader->files, file);
-    }
-  return true;
-}
-
-static bool
-read_names (struct reader *reader)
-{
-  if (!begin_part (reader, GCOV_TAG_NAMES))
-    return fail_in (reader, _ ("its names"));
-  if (reader->version >= 3 && !read_files (reader))
-    return false;
-
-  for (uint32_t n = afdo_cursor_u32 (&reader->cursor); n > 0; n--)
-    {
-      const char *name = read_string (reader);
-      uint32_t file = reader->version >= 3 ? afdo_cursor_u32 (&reader->cursor)
-					   : GCOV_NO_FILE;
-      if (!name || (file != GCOV_NO_FILE && file >= reader->files.length))
-	return fail_in (reader, _ ("its names"));
-
-      struct name entry
-	= { name, file == GCOV_NO_FILE ? NULL : reader->files.items[file],
-	    NULL };
-      AFDO_VEC_PUSH (reader->names, entry);
-    }
-  return true;
-}
-
-/* Return the symbol that the file numbers INDEX, or NULL.  */
-
-static const struct afdo_symbol *
-symbol_at (struct reader *reader, uint64_t index)
-{
-  if (index >= reader->names.length || reader->cursor.overrun)
-    return NULL;
-
-  struct name *name = &reader->names.items[index];
-  if (!name->symbol)
-    name->symbol
-      = afdo_profile_symbol (reader->profile, name->text, name->file);
-  return name->symbol;
-}
-
-static struct afdo_position
-read_position (struct reader *reader)
-{
-  uint32_t packed = afdo_cursor_u32 (&reader->cursor);
-  return (struct afdo_position){ (int16_t) (packed >> 16), packed & 0xffff };
-}
-
-/* Read a position with its count and targets into READER's lists.  */
-
-static bool
-read_count (struct reader *reader)
-{
-  struct afdo_cursor *cursor = &reader->cursor;
-  struct afdo_count entry = { .position = read_position (reader) };
-  uint32_t n_targets = afdo_cursor_u32 (cursor);
-
-  entry.count = afdo_cursor_u64 (cursor);
-  AFDO_VEC_PUSH (reader->counts, entry);
-  for (; n_targets > 0; n_targets--)
-    {
-      struct afdo_target target = { .position = entry.position };
-
-      /* No GCC looks at the kind of histogram.  */
-      afdo_cursor_u32 (cursor);
-      target.callee = symbol_at (reader, afdo_cursor_u64 (cursor));
-      target.count = afdo_cursor_u64 (cursor);
-      if (!target.callee)
-	return false;
-      AFDO_VEC_PUSH (reader->targets, target);
-    }
-  return !cursor->overrun;
-}
-
-/* Order entries, which begin with their position.  */
-
-static int
-compare_positions (const void *left, const void *right)
-{
-  const struct afdo_position *a = left, *b = right;
-  return AFDO_COMPARE (afdo_position_key (*a), afdo_position_key (*b));
-}
-
-static int
-compare_targets (const void *left, const void *right)
-{
-  const struct afdo_target *a = left, *b = right;
-  int order = compare_positions (a, b);
-  return order ? order : afdo_symbol_compare (a->callee, b->callee);
-}
-
-static int
-compare_callsites (const void *left, const void *right)
-{
-  const struct afdo_callsite *a = left, *b = right;
-  int order = compare_positions (a, b);
-  return order ? order
-	       : afdo_symbol_compare (a->callee->symbol, b->callee->symbol);
-}
-
-/* Read N_POSITIONS counts, with their targets, into INSTANCE.  */
-
-static bool
-read_counts (struct reader *reader, struct afdo_instance *instance,
-	     uint32_t n_positions)
-{
-  reader->counts.length = reader->targets.length = 0;
-  for (; n_positions > 0; n_positions--)
-    if (!read_count (reader))
-      return fail_in (reader, _ ("its functions"));
-
-  AFDO_VEC_SORT (reader->counts, compare_positions);
-  afdo_counts_reserve (&instance->counts, reader->counts.length);
-  AFDO_VEC_FOR_EACH (entry, reader->counts)
-    afdo_count_add (afdo_counts_slot (&instance->counts, entry->position),
-		    entry->count);
-
-  AFDO_VEC_SORT (reader->targets, compare_targets);
-  AFDO_VEC_FOR_EACH (target, reader->targets)
-    afdo_count_add (
-      afdo_targets_slot (&instance->targets, target->position, target->callee),
-      target->count);
-  return true;
-}
-
-/* Add the tree FROM to TO, and release it.  */
-
-static void
-absorb (struct reader *reader, struct afdo_instance *to,
-	struct afdo_instance *from)
-{
-  if (to->counts.length == 0 && to->callsites.length == 0 && to->head == 0
-      && to->first_seen == 0)
-    {
-      struct afdo_instance empty = *to;
-      *to = *from;
-      *from = empty;
-    }
-  else
-    afdo_instance_add (reader->profile, to, from, 1, 1);
-  afdo_instance_free (from);
-}
-
-static struct afdo_instance *read_body (struct reader *, unsigned);
-
-/* Read N_SITES inlined calls into CALLER, which is inlined DEPTH deep.  */
-
-static bool
-read_callsites (struct reader *reader, struct afdo_instance *caller,
-		uint32_t n_sites, unsigned depth)
-{
-  AFDO_VEC (struct afdo_callsite) sites = { 0 };
-
-  if (n_sites > 0 && depth == AFDO_MAX_PROFILE_DEPTH)
-    return fail_too_deep (reader->diag, reader->name);
-  while (sites.length < n_sites)
-    {
-      struct afdo_callsite site = { .position = read_position (reader) };
-      site.callee = read_body (reader, depth + 1);
-      if (!site.callee)
-	break;
-      AFDO_VEC_PUSH (sites, site);
-    }
-
-  bool complete = sites.length == n_sites;
-  AFDO_VEC_SORT (sites, compare_callsites);
-  AFDO_VEC_FOR_EACH (site, sites)
-    absorb (
-      reader,
-      afdo_instance_inline (caller, site->position, site->callee->symbol),
-      site->callee);
-  AFDO_VEC_FREE (sites);
-  return complete;
-}
-
-/* Return a new tree for the next body, which is inlined DEPTH deep, or NULL.
- */
-
-static struct afdo_instance *
-read_body (struct reader *reader, unsigned depth)
-{
-  uint32_t index = afdo_cursor_u32 (&reader->cursor);
-  uint32_t n_positions = afdo_cursor_u32 (&reader->cursor);
-  uint32_t n_sites = afdo_cursor_u32 (&reader->cursor);
-  const struct afdo_symbol *symbol = symbol_at (reader, index);
-
-  if (!symbol)
-    {
-      fail_in (reader, _ ("its functions"));
-      return NULL;
-    }
-
-  struct afdo_instance *instance = afdo_instance_new (symbol);
-  if (read_counts (reader, instance, n_positions)
-      && read_callsites (reader, instance, n_sites, depth))
-    return instance;
-  afdo_instance_free (instance);
-  return NULL;
-}
-
-/* Add the next function to READER's profile.  */
-
-static bool
-read_function (struct reader *reader)
-{
-  uint64_t head = afdo_cursor_u64 (&reader->cursor);
-  uint64_t time = reader->version >= 3 ? afdo_cursor_u64 (&reader->cursor) : 0;
-  struct afdo_instance *body = read_body (reader, 0);
-
-  if (!body)
-    return false;
-  body->head = head;
-  body->first_seen = time;
-  absorb (reader, afdo_profile_function (reader->profile, body->symbol), body);
-  return true;
-}
-
-/* Read all that comes before the first function, and set *N_FUNCTIONS.  */
-
-static bool
-read_preamble (struct reader *reader, uint32_t *n_functions)
-{
-  afdo_cursor_take (&reader->cursor, HEADER_SIZE);
-  if ((reader->version >= 3 && !skip_summary (reader)) || !read_names (reader))
-    return false;
-  if (!begin_part (reader, GCOV_TAG_FUNCTIONS))
-    return fail_in (reader, _ ("its functions"));
-  *n_functions = afdo_cursor_u32 (&reader->cursor);
-  return !reader->cursor.overrun
-	 || fail_cut_short (reader->diag, reader->name);
 }
 
 /* Return true if the bytes at CURSOR are WORD.  */
@@ -430,107 +140,102 @@ is_at_end (const struct afdo_cursor *cursor)
   return afdo_cursor_left (cursor) == 0 || is_at_word (*cursor, GCOV_MAGIC);
 }
 
-/* Return true if a section, or what is left of one, begins at CURSOR.  */
+/* Read the tag and the length that begin a part at CURSOR.  Return true if it
+   is TAG.  */
 
 static bool
-is_at_section (const struct afdo_cursor *cursor)
+begin_part (struct afdo_cursor *cursor, uint32_t tag)
 {
-  size_t left = MIN (afdo_cursor_left (cursor), SECTION_MAGIC_SIZE);
-
-  return (left > 0
-	  && memcmp (cursor->data + cursor->offset, SECTION_MAGIC, left) == 0);
+  return afdo_cursor_u32 (cursor) == tag && afdo_cursor_take (cursor, 4);
 }
 
-/* Step over the parts that follow the functions.  GCC does without the working
-   set, and up to release 15 without the modules, so either may be missing.  */
+/* Step CURSOR over the header of VERSION, and over the summary, since the
+   counts imply all of it.  */
 
 static bool
-skip_trailer (struct reader *reader)
+skip_header (struct afdo_cursor *cursor, unsigned version)
 {
-  struct afdo_cursor *cursor = &reader->cursor;
+  afdo_cursor_take (cursor, HEADER_SIZE);
+  return (version < 3
+	  || (afdo_cursor_u32 (cursor) == GCOV_TAG_SUMMARY
+	      && afdo_cursor_take (cursor, 5 * sizeof (uint64_t))
+	      && afdo_cursor_take (cursor,
+				   afdo_count_scale (afdo_cursor_u64 (cursor),
+						     SUMMARY_ROW_SIZE, 1))));
+}
 
+/* Step CURSOR over the parts that follow the functions.  GCC does without the
+   working set, and up to release 15 without the modules, so either may be
+   missing.  */
+
+static bool
+skip_trailer (struct afdo_cursor *cursor)
+{
   if (!is_at_end (cursor)
-      && (!begin_part (reader, GCOV_TAG_MODULES)
+      && (!begin_part (cursor, GCOV_TAG_MODULES)
 	  || afdo_cursor_u32 (cursor) != 0 || cursor->overrun))
-    return fail_in (reader, _ ("its trailer"));
-  if (!is_at_end (cursor)
-      && (!begin_part (reader, GCOV_TAG_WORKING_SET)
-	  || !afdo_cursor_take (cursor,
-				GCOV_WORKING_SET_ROWS * WORKING_SET_ROW_SIZE)))
-    return fail_in (reader, _ ("its trailer"));
+    return false;
+  return (is_at_end (cursor)
+	  || (begin_part (cursor, GCOV_TAG_WORKING_SET)
+	      && afdo_cursor_take (cursor, GCOV_WORKING_SET_ROWS
+					     * WORKING_SET_ROW_SIZE)));
+}
+
+/* Fail for the damage in WHAT of INDEX, or for the end of the file if that is
+   why it looks damaged.  */
+
+static bool
+fail_in (struct afdo_gcov_index *index, const char *what)
+{
+  return index->cursor.overrun ? fail_cut_short (index->diag, index->name)
+			       : fail_damaged (index->diag, index->name, what);
+}
+
+/* Return the next string of INDEX, or NULL if it is damaged.  */
+
+static const char *
+read_string (struct afdo_gcov_index *index)
+{
+  uint64_t size = afdo_cursor_u32 (&index->cursor);
+
+  if (index->version == 1)
+    size *= 4;
+  const char *text = (const char *) afdo_cursor_take (&index->cursor, size);
+  return text && size > 0 && text[size - 1] == '\0' ? text : NULL;
+}
+
+/* Read the files and the names of INDEX.  */
+
+static bool
+read_names (struct afdo_gcov_index *index)
+{
+  struct afdo_cursor *cursor = &index->cursor;
+  bool has_files = index->version >= 3;
+
+  if (!begin_part (cursor, GCOV_TAG_NAMES))
+    return fail_in (index, _ ("its names"));
+  for (uint32_t n = has_files ? afdo_cursor_u32 (cursor) : 0; n > 0; n--)
+    {
+      const char *file = read_string (index);
+      if (!file)
+	return fail_in (index, _ ("its names"));
+      if (strlen (file) > AFDO_MAX_PROFILE_FILE_NAME)
+	return fail_long_file_name (index->diag, index->name);
+      AFDO_VEC_PUSH (index->files, file);
+    }
+  for (uint32_t n = afdo_cursor_u32 (cursor); n > 0; n--)
+    {
+      struct name name = { read_string (index), "", NULL };
+      uint32_t file = has_files ? afdo_cursor_u32 (cursor) : GCOV_NO_FILE;
+
+      if (!name.text || (file != GCOV_NO_FILE && file >= index->files.length))
+	return fail_in (index, _ ("its names"));
+      if (file != GCOV_NO_FILE)
+	name.file = index->files.items[file];
+      AFDO_VEC_PUSH (index->names, name);
+    }
   return true;
 }
-
-/* Likewise, and check that nothing else is left.  */
-
-static bool
-read_trailer (struct reader *reader)
-{
-  if (!skip_trailer (reader))
-    return false;
-
-  /* To take what is left of one of our files for another tool's would put
-     lowered counts into a sum.  */
-  if (is_at_section (&reader->cursor))
-    return fail_cut_short (reader->diag, reader->name);
-  return (afdo_cursor_left (&reader->cursor) == 0
-	  || fail_in (reader, _ ("its trailer")));
-}
-
-static void
-free_reader (struct reader *reader)
-{
-  AFDO_VEC_FREE (reader->files);
-  AFDO_VEC_FREE (reader->names);
-  AFDO_VEC_FREE (reader->counts);
-  AFDO_VEC_FREE (reader->targets);
-}
-
-struct afdo_profile *
-afdo_gcov_decode (const char *name, const uint8_t *data, size_t size,
-		  unsigned version, struct afdo_diagnostics *diag)
-{
-  struct reader reader = { .name = name,
-			   .cursor = { .data = data, .size = size },
-			   .version = version,
-			   .profile = afdo_profile_new (),
-			   .diag = diag };
-  uint32_t n_functions = 0;
-
-  bool ok = read_preamble (&reader, &n_functions);
-  for (; ok && n_functions > 0; n_functions--)
-    ok = read_function (&reader);
-  ok = ok && read_trailer (&reader);
-
-  free_reader (&reader);
-  if (ok)
-    return reader.profile;
-  afdo_profile_free (reader.profile);
-  return NULL;
-}
-
-/* A function that has been skimmed.  */
-
-struct record
-{
-  const struct name *name;
-  size_t offset;
-
-  /* Its run of the index's BODIES.  */
-  size_t first_body, end_body;
-};
-
-struct afdo_gcov_index
-{
-  struct reader reader;
-  struct afdo_gcov_totals totals;
-
-  /* Sorted by name and file.  */
-  AFDO_VEC (struct record) records;
-
-  /* The number of the name of each body, inlined or not.  */
-  AFDO_VEC (uint32_t) bodies;
-};
 
 /* Step over a position with its count and targets, and add it to the totals of
    INDEX.  */
@@ -538,8 +243,7 @@ struct afdo_gcov_index
 static bool
 skim_count (struct afdo_gcov_index *index)
 {
-  struct afdo_cursor *cursor = &index->reader.cursor;
-  const uint8_t *entry = afdo_cursor_take (cursor, COUNT_SIZE);
+  const uint8_t *entry = afdo_cursor_take (&index->cursor, COUNT_SIZE);
 
   if (!entry)
     return false;
@@ -547,105 +251,268 @@ skim_count (struct afdo_gcov_index *index)
   uint64_t count = afdo_load_le64 (entry + 8);
   index->totals.max_count = MAX (index->totals.max_count, count);
   afdo_count_add (&index->totals.total_count, count);
-  for (uint32_t n_targets = afdo_load_le32 (entry + 4); n_targets > 0;
-       n_targets--)
+  for (uint32_t n = afdo_load_le32 (entry + 4); n > 0; n--)
     {
-      const uint8_t *target = afdo_cursor_take (cursor, TARGET_SIZE);
-      if (!target || afdo_load_le64 (target + 4) >= index->reader.names.length)
+      const uint8_t *target = afdo_cursor_take (&index->cursor, TARGET_SIZE);
+      if (!target || afdo_load_le64 (target + 4) >= index->names.length)
 	return false;
     }
   return true;
 }
 
 /* Step over the next body, which is inlined DEPTH deep, and add it to INDEX.
- */
+   The PREFIX bytes before it are its position, or its head and time.  */
 
 static bool
-skim_body (struct afdo_gcov_index *index, unsigned depth)
+skim_body (struct afdo_gcov_index *index, size_t prefix, unsigned depth)
 {
-  struct reader *reader = &index->reader;
-  uint32_t name = afdo_cursor_u32 (&reader->cursor);
-  uint32_t n_positions = afdo_cursor_u32 (&reader->cursor);
-  uint32_t n_sites = afdo_cursor_u32 (&reader->cursor);
-  bool ok = name < reader->names.length && !reader->cursor.overrun;
+  size_t number = index->bodies.length, offset = index->cursor.offset + prefix;
+  const uint8_t *bytes = afdo_cursor_take (&index->cursor, prefix + BODY_SIZE);
 
-  for (; ok && n_positions > 0; n_positions--)
-    ok = skim_count (index);
-  if (!ok)
-    return fail_in (reader, _ ("its functions"));
-  if (n_sites > 0 && depth == AFDO_MAX_PROFILE_DEPTH)
-    return fail_too_deep (reader->diag, reader->name);
+  if (!bytes || afdo_load_le32 (bytes + prefix) >= index->names.length)
+    return fail_in (index, _ ("its functions"));
+  for (uint32_t n = afdo_load_le32 (bytes + prefix + 4); n > 0; n--)
+    if (!skim_count (index))
+      return fail_in (index, _ ("its functions"));
 
-  AFDO_VEC_PUSH (index->bodies, name);
-  for (; ok && n_sites > 0; n_sites--)
-    {
-      read_position (reader);
-      ok = skim_body (index, depth + 1);
-    }
-  return ok;
-}
-
-static bool
-skim_function (struct afdo_gcov_index *index)
-{
-  struct reader *reader = &index->reader;
-  struct record record
-    = { .offset = reader->cursor.offset, .first_body = index->bodies.length };
-
-  afdo_cursor_take (&reader->cursor,
-		    (reader->version >= 3 ? 2 : 1) * sizeof (uint64_t));
-  if (!skim_body (index, 0))
-    return false;
-  record.name = &reader->names.items[index->bodies.items[record.first_body]];
-  record.end_body = index->bodies.length;
-  AFDO_VEC_PUSH (index->records, record);
+  AFDO_VEC_PUSH (index->bodies, (struct body){ .offset = offset });
+  for (uint32_t n = afdo_load_le32 (bytes + prefix + 8); n > 0; n--)
+    if (depth == AFDO_MAX_PROFILE_DEPTH)
+      return fail_too_deep (index->diag, index->name);
+    else if (!skim_body (index, POSITION_SIZE, depth + 1))
+      return false;
+  index->bodies.items[number].end = index->bodies.length;
   return true;
 }
 
-static int
-compare_records (const void *left, const void *right)
-{
-  const struct name *a = ((const struct record *) left)->name;
-  const struct name *b = ((const struct record *) right)->name;
-  int order = strcmp (a->text, b->text);
+/* Return the bytes of body NUMBER of INDEX.  */
 
-  return order ? order
-	       : strcmp (a->file ? a->file : "", b->file ? b->file : "");
+static const uint8_t *
+body_bytes (const struct afdo_gcov_index *index, size_t number)
+{
+  return index->cursor.data + index->bodies.items[number].offset;
 }
 
-/* Return a new index of the stock part that begins the SIZE bytes at DATA, or
-   NULL.  Its reader stands after the last function.  The other arguments are
-   those of afdo_gcov_skim.  */
+/* Return the entry for body NUMBER of INDEX, which is at POSITION.  */
 
-static struct afdo_gcov_index *
-skim_functions (const char *name, const uint8_t *data, size_t size,
-		unsigned version, struct afdo_profile *profile,
-		struct afdo_diagnostics *diag)
+static struct entry
+body_entry (const struct afdo_gcov_index *index, size_t number,
+	    struct afdo_position position)
 {
-  struct afdo_gcov_index *index = XCNEW (struct afdo_gcov_index);
-
-  index->reader = (struct reader){ .name = name,
-				   .cursor = { .data = data, .size = size },
-				   .version = version,
-				   .profile = profile,
-				   .diag = diag };
-  bool ok = read_preamble (&index->reader, &index->totals.n_functions);
-  while (ok && index->records.length < index->totals.n_functions)
-    ok = skim_function (index);
-  if (ok)
-    return index;
-  afdo_gcov_index_free (index);
-  return NULL;
+  uint32_t name = afdo_load_le32 (body_bytes (index, number));
+  return (struct entry){ position, &index->names.items[name], number, true };
 }
 
-/* Step over the part at READER by its length, if it has TAG, and return true
-   if NEXT_TAG follows.  */
+/* Skim the stock part that the cursor of INDEX begins with, up to its end.  */
 
 static bool
-jump_over_part (struct reader *reader, uint32_t tag, uint32_t next_tag)
+skim (struct afdo_gcov_index *index)
 {
-  struct afdo_cursor *cursor = &reader->cursor;
+  struct afdo_cursor *cursor = &index->cursor;
 
+  if (!skip_header (cursor, index->version))
+    return fail_in (index, _ ("its summary"));
+  if (!read_names (index))
+    return false;
+  if (!begin_part (cursor, GCOV_TAG_FUNCTIONS))
+    return fail_in (index, _ ("its functions"));
+  index->totals.n_functions = afdo_cursor_u32 (cursor);
+  while (index->functions.length < index->totals.n_functions)
+    {
+      size_t number = index->bodies.length;
+
+      if (!skim_body (index, index->version >= 3 ? 16 : 8, 0))
+	return false;
+      AFDO_VEC_PUSH (index->functions,
+		     body_entry (index, number, (struct afdo_position){ 0 }));
+    }
+  return ((!cursor->overrun && skip_trailer (cursor))
+	  || fail_in (index, _ ("its trailer")));
+}
+
+/* Order entries by position, and then as their symbols sort.  */
+
+static int
+compare_entries (const void *left, const void *right)
+{
+  const struct entry *a = left, *b = right;
+  int order = AFDO_COMPARE (afdo_position_key (a->position),
+			    afdo_position_key (b->position));
+
+  if (order != 0 || !a->name || !b->name)
+    return order ?: AFDO_COMPARE (!b->name, !a->name);
+  return strcmp (a->name->text, b->name->text)
+	   ?: strcmp (a->name->file, b->name->file);
+}
+
+/* Return the symbol for NAME in the profile of INDEX.  */
+
+static const struct afdo_symbol *
+symbol_of (struct afdo_gcov_index *index, struct name *name)
+{
+  if (!name->symbol)
+    name->symbol
+      = afdo_profile_symbol (index->profile, name->text, name->file);
+  return name->symbol;
+}
+
+/* Return the position at BYTES.  */
+
+static struct afdo_position
+load_position (const uint8_t *bytes)
+{
+  uint32_t packed = afdo_load_le32 (bytes);
+  return (struct afdo_position){ (int16_t) (packed >> 16), packed & 0xffff };
+}
+
+/* Add body NUMBER of INDEX to INSTANCE.  Other tools write its entries in any
+   order; sorting them first keeps insertion cheap.  */
+
+static void
+add_body (struct afdo_gcov_index *index, size_t number,
+	  struct afdo_instance *instance)
+{
+  const uint8_t *bytes = body_bytes (index, number);
+  const struct body *bodies = index->bodies.items;
+  uint32_t n_counts = afdo_load_le32 (bytes + 4);
+  size_t first = index->stack.length;
+
+  afdo_counts_reserve (&instance->counts, n_counts);
+  for (bytes += BODY_SIZE; n_counts > 0; n_counts--)
+    {
+      struct entry entry = { .position = load_position (bytes),
+			     .value = afdo_load_le64 (bytes + 8) };
+      uint32_t n_targets = afdo_load_le32 (bytes + 4);
+
+      AFDO_VEC_PUSH (index->stack, entry);
+      for (bytes += COUNT_SIZE; n_targets-- > 0; bytes += TARGET_SIZE)
+	{
+	  /* No GCC looks at the kind of histogram, which comes first.  */
+	  entry.name = &index->names.items[afdo_load_le64 (bytes + 4)];
+	  entry.value = afdo_load_le64 (bytes + 12);
+	  AFDO_VEC_PUSH (index->stack, entry);
+	}
+    }
+  for (size_t i = number + 1; i < bodies[number].end; i = bodies[i].end)
+    AFDO_VEC_PUSH (
+      index->stack,
+      body_entry (index, i,
+		  load_position (body_bytes (index, i) - POSITION_SIZE)));
+
+  size_t end = index->stack.length;
+  if (end - first > 1)
+    qsort (index->stack.items + first, end - first, sizeof (struct entry),
+	   compare_entries);
+  for (size_t i = first; i < end; i++)
+    {
+      struct entry entry = index->stack.items[i];
+      const struct afdo_symbol *callee
+	= entry.name ? symbol_of (index, entry.name) : NULL;
+
+      if (entry.is_body)
+	add_body (index, entry.value,
+		  afdo_instance_inline (instance, entry.position, callee));
+      else
+	afdo_count_add (
+	  callee
+	    ? afdo_targets_slot (&instance->targets, entry.position, callee)
+	    : afdo_counts_slot (&instance->counts, entry.position),
+	  entry.value);
+    }
+  index->stack.length = first;
+}
+
+/* Add the FUNCTION of INDEX to its profile.  */
+
+static void
+add_function (struct afdo_gcov_index *index, const struct entry *function)
+{
+  const uint8_t *bytes = body_bytes (index, function->value);
+  bool has_time = index->version >= 3;
+  struct afdo_instance scalars
+    = { .head = afdo_load_le64 (bytes - (has_time ? 16 : 8)),
+	.first_seen = has_time ? afdo_load_le64 (bytes - 8) : 0 };
+  struct afdo_instance *instance = afdo_profile_function (
+    index->profile, symbol_of (index, function->name));
+
+  afdo_instance_add_scalars (instance, &scalars, 1, 1);
+  add_body (index, function->value, instance);
+}
+
+/* Return a new index, still empty, for the arguments of afdo_gcov_skim.  */
+
+static struct afdo_gcov_index *
+new_index (const char *name, const uint8_t *data, size_t size,
+	   unsigned version, struct afdo_diagnostics *diag)
+{
+  struct afdo_gcov_index index = { .name = name,
+				   .cursor = { .data = data, .size = size },
+				   .version = version,
+				   .diag = diag };
+  return xmemdup (&index, sizeof index, sizeof index);
+}
+
+struct afdo_gcov_index *
+afdo_gcov_skim (const char *name, const uint8_t *data, size_t size,
+		unsigned version, struct afdo_profile *profile,
+		struct afdo_gcov_totals *totals, struct afdo_diagnostics *diag)
+{
+  struct afdo_gcov_index *index = new_index (name, data, size, version, diag);
+
+  /* To take what is left of one of our files for another tool's would put
+     lowered counts into a sum.  */
+  if (!skim (index)
+      || (is_at_section (&index->cursor) && !fail_cut_short (diag, name))
+      || (afdo_cursor_left (&index->cursor) != 0
+	  && !fail_in (index, _ ("its trailer"))))
+    {
+      afdo_gcov_index_free (index);
+      return NULL;
+    }
+
+  AFDO_VEC_SORT (index->functions, compare_entries);
+  index->profile = profile;
+  *totals = index->totals;
+  return index;
+}
+
+void
+afdo_gcov_index_free (struct afdo_gcov_index *index)
+{
+  if (!index)
+    return;
+  AFDO_VEC_FREE (index->files);
+  AFDO_VEC_FREE (index->names);
+  AFDO_VEC_FREE (index->bodies);
+  AFDO_VEC_FREE (index->functions);
+  AFDO_VEC_FREE (index->stack);
+  free (index);
+}
+
+struct afdo_profile *
+afdo_gcov_decode (const char *name, const uint8_t *data, size_t size,
+		  unsigned version, struct afdo_diagnostics *diag)
+{
+  struct afdo_gcov_totals totals;
+  struct afdo_gcov_index *index
+    = afdo_gcov_skim (name, data, size, version, NULL, &totals, diag);
+
+  if (!index)
+    return NULL;
+
+  struct afdo_profile *profile = index->profile = afdo_profile_new ();
+  AFDO_VEC_FOR_EACH (function, index->functions)
+    add_function (index, function);
+  afdo_gcov_index_free (index);
+  return profile;
+}
+
+/* Step CURSOR over the part with TAG by its length, and return true if
+   NEXT_TAG follows.  */
+
+static bool
+jump_over_part (struct afdo_cursor *cursor, uint32_t tag, uint32_t next_tag)
+{
   if (afdo_cursor_u32 (cursor) != tag)
     return false;
 
@@ -656,33 +523,18 @@ jump_over_part (struct reader *reader, uint32_t tag, uint32_t next_tag)
   return is_at_word (*cursor, next_tag);
 }
 
-/* Return the size of the stock part, of that VERSION, that begins the SIZE
-   bytes at DATA, if its lengths lead to a section.  Otherwise return 0.  */
-
-static size_t
-size_by_lengths (const uint8_t *data, size_t size, unsigned version)
-{
-  struct afdo_diagnostics ignored = { 0 };
-  struct reader reader = { .name = "",
-			   .cursor = { .data = data, .size = size },
-			   .diag = &ignored };
-
-  afdo_cursor_take (&reader.cursor, HEADER_SIZE);
-  bool ok = ((version < 3 || skip_summary (&reader))
-	     && jump_over_part (&reader, GCOV_TAG_NAMES, GCOV_TAG_FUNCTIONS)
-	     && jump_over_part (&reader, GCOV_TAG_FUNCTIONS, GCOV_TAG_MODULES)
-	     && skip_trailer (&reader) && is_at_section (&reader.cursor));
-  afdo_diagnostics_clear (&ignored);
-  return ok ? reader.cursor.offset : 0;
-}
-
 size_t
 afdo_gcov_size (const char *name, const uint8_t *data, size_t size,
 		unsigned version, struct afdo_diagnostics *diag)
 {
-  size_t found = size_by_lengths (data, size, version);
-  if (found != 0)
-    return found;
+  struct afdo_cursor cursor = { .data = data, .size = size };
+
+  /* The lengths in a file of ours lead to its section.  */
+  if (skip_header (&cursor, version)
+      && jump_over_part (&cursor, GCOV_TAG_NAMES, GCOV_TAG_FUNCTIONS)
+      && jump_over_part (&cursor, GCOV_TAG_FUNCTIONS, GCOV_TAG_MODULES)
+      && skip_trailer (&cursor) && is_at_section (&cursor))
+    return cursor.offset;
 
   /* If nothing can follow, leave the checking to whoever reads it.  */
   uint32_t magic = htole32 (GCOV_MAGIC);
@@ -690,48 +542,16 @@ afdo_gcov_size (const char *name, const uint8_t *data, size_t size,
       && !memmem (data, size, SECTION_MAGIC, SECTION_MAGIC_SIZE))
     return size;
 
-  struct afdo_gcov_index *index
-    = skim_functions (name, data, size, version, NULL, diag);
-  if (index && skip_trailer (&index->reader))
-    found = index->reader.cursor.offset;
+  struct afdo_gcov_index *index = new_index (name, data, size, version, diag);
+  size_t found = skim (index) ? index->cursor.offset : 0;
   afdo_gcov_index_free (index);
   return found;
-}
-
-struct afdo_gcov_index *
-afdo_gcov_skim (const char *name, const uint8_t *data, size_t size,
-		unsigned version, struct afdo_profile *profile,
-		struct afdo_gcov_totals *totals, struct afdo_diagnostics *diag)
-{
-  struct afdo_gcov_index *index
-    = skim_functions (name, data, size, version, profile, diag);
-
-  if (!index || !read_trailer (&index->reader))
-    {
-      afdo_gcov_index_free (index);
-      return NULL;
-    }
-
-  AFDO_VEC_SORT (index->records, compare_records);
-  *totals = index->totals;
-  return index;
-}
-
-void
-afdo_gcov_index_free (struct afdo_gcov_index *index)
-{
-  if (!index)
-    return;
-  free_reader (&index->reader);
-  AFDO_VEC_FREE (index->records);
-  AFDO_VEC_FREE (index->bodies);
-  free (index);
 }
 
 const char *
 afdo_gcov_function_name (const struct afdo_gcov_index *index, uint32_t number)
 {
-  return index->records.items[number].name->text;
+  return index->functions.items[number].name->text;
 }
 
 /* Return true if function NUMBER of INDEX repeats the one before it.  */
@@ -739,28 +559,21 @@ afdo_gcov_function_name (const struct afdo_gcov_index *index, uint32_t number)
 static bool
 is_repeat (const struct afdo_gcov_index *index, size_t number)
 {
-  return (number > 0 && number < index->records.length
-	  && compare_records (&index->records.items[number - 1],
-			      &index->records.items[number])
-	       == 0);
+  const struct entry *function = &index->functions.items[number];
+
+  return (number > 0 && number < index->functions.length
+	  && compare_entries (function - 1, function) == 0);
 }
 
 const struct afdo_symbol *
 afdo_gcov_add_function (struct afdo_gcov_index *index, uint32_t number)
 {
-  struct reader *reader = &index->reader;
-  const struct name *name = index->records.items[number].name;
-
   if (is_repeat (index, number))
     return NULL;
   do
-    {
-      reader->cursor.offset = index->records.items[number].offset;
-      if (!read_function (reader))
-	return NULL;
-    }
+    add_function (index, &index->functions.items[number]);
   while (is_repeat (index, ++number));
-  return name->symbol;
+  return index->functions.items[number - 1].name->symbol;
 }
 
 bool *
@@ -768,20 +581,18 @@ afdo_gcov_find_hosts (const struct afdo_gcov_index *index,
 		      bool (*wanted) (const char *, const void *),
 		      const void *context)
 {
-  const struct reader *reader = &index->reader;
-  bool *names = XNEWVEC (bool, reader->names.length);
-  bool *hosts = XCNEWVEC (bool, index->records.length);
+  bool *names = XNEWVEC (bool, index->names.length);
+  bool *hosts = XCNEWVEC (bool, index->functions.length);
 
-  for (size_t i = 0; i < reader->names.length; i++)
-    names[i] = wanted (reader->names.items[i].text, context);
-  for (size_t i = 0, first = 0; i < index->records.length; i++)
+  for (size_t i = 0; i < index->names.length; i++)
+    names[i] = wanted (index->names.items[i].text, context);
+  for (size_t i = 0, first = 0; i < index->functions.length; i++)
     {
-      const struct record *record = &index->records.items[i];
+      size_t number = index->functions.items[i].value;
 
       first = is_repeat (index, i) ? first : i;
-      for (size_t body = record->first_body + 1; body < record->end_body;
-	   body++)
-	hosts[first] |= names[index->bodies.items[body]];
+      for (size_t j = number + 1; j < index->bodies.items[number].end; j++)
+	hosts[first] |= names[afdo_load_le32 (body_bytes (index, j))];
     }
   free (names);
   return hosts;

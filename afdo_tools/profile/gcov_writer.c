@@ -13,6 +13,7 @@
 #include "support/count_table.h"
 #include "support/output_file.h"
 #include "support/parallel.h"
+#include "support/sorted_search.h"
 
 /* The share of all counts, in millionths, that GCC treats as hot.  */
 #define HOT_CUTOFF 990000
@@ -22,28 +23,12 @@ static const uint32_t cutoffs[]
   = { 10000,  100000, 200000, 300000,	  400000, 500000, 600000, 700000,
       800000, 900000, 950000, HOT_CUTOFF, 999000, 999900, 999990, 999999 };
 
-/* How the counts of a profile are distributed.  */
-
-struct distribution
-{
-  /* For each count but 0, in rising order, that count in FROM and the number
-     of positions that have it in WEIGHT.  */
-  struct afdo_count_entry *steps;
-  size_t n_steps;
-
-  uint64_t n_counts;
-  uint64_t total;
-};
-
-/* The largest counts of a distribution, taken until they make up some share
-   of its total.  All zeros is none of them.  */
+/* The counts of a profile that are at least MIN_COUNT: their number and sum.
+ */
 
 struct hottest
 {
-  size_t n_steps;
-  uint64_t n_counts;
-  uint64_t total;
-  uint64_t min_count;
+  uint64_t min_count, n_counts, total;
 };
 
 struct writer
@@ -52,125 +37,113 @@ struct writer
   unsigned version;
   const struct afdo_profile *profile;
   struct afdo_symbol_order order;
-  struct distribution distribution;
+
+  /* The number of counts, zeros included.  */
+  uint64_t n_counts;
+
+  /* All zeros, and then an item for each count but 0, in falling order.  */
+  AFDO_VEC (struct hottest) distribution;
 };
 
+/* Count in TABLE how often each count occurs in the tree INSTANCE.  */
+
 static void
-collect_counts (struct distribution *distribution,
-		struct afdo_count_table *table,
+collect_counts (struct writer *writer, struct afdo_count_table *table,
 		const struct afdo_instance *instance)
 {
-  distribution->n_counts += instance->counts.length;
+  writer->n_counts += instance->counts.length;
   AFDO_VEC_FOR_EACH (entry, instance->counts)
     if (entry->count != 0)
-      {
-	afdo_count_add (&distribution->total, entry->count);
-	afdo_count_table_add (table, entry->count, 0, 1, 0);
-      }
+      afdo_count_table_add (table, entry->count, 0, 1, 0);
   AFDO_VEC_FOR_EACH (site, instance->callsites)
-    collect_counts (distribution, table, site->callee);
+    collect_counts (writer, table, site->callee);
 }
 
-static struct distribution
-find_distribution (const struct afdo_profile *profile)
+/* Fill in the distribution of WRITER.  */
+
+static void
+find_distribution (struct writer *writer)
 {
-  struct distribution distribution = { 0 };
   struct afdo_count_table table = { 0 };
+  struct hottest hottest = { 0 };
 
-  AFDO_VEC_FOR_EACH (function, profile->functions)
-    collect_counts (&distribution, &table, *function);
-  distribution.steps = afdo_count_table_sorted (&table);
-  distribution.n_steps = table.n_entries;
+  AFDO_VEC_FOR_EACH (function, writer->profile->functions)
+    collect_counts (writer, &table, *function);
+
+  struct afdo_count_entry *rising = afdo_count_table_sorted (&table);
+  AFDO_VEC_PUSH (writer->distribution, hottest);
+  for (size_t i = table.n_entries; i-- > 0;)
+    {
+      hottest.min_count = rising[i].from;
+      hottest.n_counts += rising[i].weight;
+      afdo_count_add (&hottest.total,
+		      afdo_count_scale (rising[i].from, rising[i].weight, 1));
+      AFDO_VEC_PUSH (writer->distribution, hottest);
+    }
+  free (rising);
   afdo_count_table_free (&table);
-  return distribution;
 }
 
-/* Add the next smaller count of DISTRIBUTION to HOTTEST.  */
-
-static void
-take_step (struct hottest *hottest, const struct distribution *distribution)
-{
-  const struct afdo_count_entry *step
-    = &distribution->steps[distribution->n_steps - ++hottest->n_steps];
-
-  hottest->n_counts += step->weight;
-  hottest->min_count = step->from;
-  afdo_count_add (&hottest->total,
-		  afdo_count_scale (step->from, step->weight, 1));
-}
-
-/* Extend HOTTEST to NUMERATOR / DENOMINATOR of DISTRIBUTION's total.  */
-
-static void
-take_share (struct hottest *hottest, const struct distribution *distribution,
-	    uint64_t numerator, uint64_t denominator)
-{
-  uint64_t wanted
-    = afdo_count_scale (distribution->total, numerator, denominator);
-
-  while (hottest->total < wanted)
-    take_step (hottest, distribution);
-}
-
-/* Return the hottest counts of DISTRIBUTION down to MIN_COUNT.  */
+/* Return the fewest counts that make up NUMERATOR / DENOMINATOR of all.  */
 
 static struct hottest
-take_down_to (const struct distribution *distribution, uint64_t min_count)
+hottest_share (const struct writer *writer, uint64_t numerator,
+	       uint64_t denominator)
 {
-  struct hottest hottest = { 0 };
+  uint64_t wanted = afdo_count_scale (
+    AFDO_VEC_LAST (writer->distribution).total, numerator, denominator);
 
-  for (size_t i = distribution->n_steps;
-       i > 0 && distribution->steps[i - 1].from >= min_count; i--)
-    take_step (&hottest, distribution);
-  hottest.min_count = min_count;
-  return hottest;
+  return writer->distribution
+    .items[COUNT_BELOW (writer->distribution, total, wanted)];
 }
 
-/* Write the rows of the summary.  If lowering has chosen the hot threshold,
-   it goes into the row that GCC reads, and the others stay in order.  */
-
-static void
-put_summary_rows (struct writer *writer)
-{
-  uint64_t hot_count = writer->profile->hot_count;
-  struct hottest hot
-    = take_down_to (&writer->distribution, hot_count ? hot_count : UINT64_MAX);
-  struct hottest hottest = { 0 };
-
-  afdo_put_u64 (writer->buffer, ARRAY_SIZE (cutoffs));
-  for (size_t i = 0; i < ARRAY_SIZE (cutoffs); i++)
-    {
-      take_share (&hottest, &writer->distribution, cutoffs[i], 1000000);
-
-      const struct hottest *row = &hottest;
-      if (hot_count != 0
-	  && ((cutoffs[i] <= HOT_CUTOFF && hottest.min_count < hot_count)
-	      || (cutoffs[i] >= HOT_CUTOFF && hottest.min_count > hot_count)))
-	row = &hot;
-      afdo_put_u32 (writer->buffer, cutoffs[i]);
-      afdo_put_u64 (writer->buffer, row->min_count);
-      afdo_put_u64 (writer->buffer, row->n_counts);
-    }
-}
+/* Write the summary.  If lowering has chosen the hot threshold, it goes into
+   the row that GCC reads, and the others stay in order.  */
 
 static void
 put_summary (struct writer *writer)
 {
-  const struct distribution *distribution = &writer->distribution;
-  size_t n_steps = distribution->n_steps;
-  uint64_t max_head = 0;
+  const struct afdo_profile *profile = writer->profile;
+  struct hottest hot = { .min_count = profile->hot_count };
+  uint64_t max_count = 0, max_head = 0;
 
-  AFDO_VEC_FOR_EACH (function, writer->profile->functions)
+  AFDO_VEC_FOR_EACH (step, writer->distribution)
+    {
+      max_count = MAX (max_count, step->min_count);
+      if (step->min_count >= hot.min_count)
+	hot.n_counts = step->n_counts;
+    }
+  AFDO_VEC_FOR_EACH (function, profile->functions)
     max_head = MAX (max_head, (*function)->head);
 
   afdo_put_u32 (writer->buffer, GCOV_TAG_SUMMARY);
-  afdo_put_u64 (writer->buffer, distribution->total);
-  afdo_put_u64 (writer->buffer,
-		n_steps ? distribution->steps[n_steps - 1].from : 0);
+  afdo_put_u64 (writer->buffer, AFDO_VEC_LAST (writer->distribution).total);
+  afdo_put_u64 (writer->buffer, max_count);
   afdo_put_u64 (writer->buffer, max_head);
-  afdo_put_u64 (writer->buffer, distribution->n_counts);
-  afdo_put_u64 (writer->buffer, writer->profile->functions.length);
-  put_summary_rows (writer);
+  afdo_put_u64 (writer->buffer, writer->n_counts);
+  afdo_put_u64 (writer->buffer, profile->functions.length);
+  afdo_put_u64 (writer->buffer, ARRAY_SIZE (cutoffs));
+  for (size_t i = 0; i < ARRAY_SIZE (cutoffs); i++)
+    {
+      struct hottest row = hottest_share (writer, cutoffs[i], 1000000);
+
+      if (hot.min_count != 0
+	  && ((cutoffs[i] <= HOT_CUTOFF && row.min_count < hot.min_count)
+	      || (cutoffs[i] >= HOT_CUTOFF && row.min_count > hot.min_count)))
+	row = hot;
+      afdo_put_u32 (writer->buffer, cutoffs[i]);
+      afdo_put_u64 (writer->buffer, row.min_count);
+      afdo_put_u64 (writer->buffer, row.n_counts);
+    }
+}
+
+/* Replace the word that ends at the offset END with VALUE.  */
+
+static void
+patch_word (struct writer *writer, size_t end, uint32_t value)
+{
+  value = htole32 (value);
+  memcpy (writer->buffer->items + end - sizeof value, &value, sizeof value);
 }
 
 /* Begin the part called TAG, and return what end_part needs.  */
@@ -188,9 +161,10 @@ begin_part (struct writer *writer, uint32_t tag)
 static void
 end_part (struct writer *writer, size_t start)
 {
-  uint32_t words = htole32 ((writer->buffer->length - start + 3) / 4);
-  memcpy (writer->buffer->items + start - sizeof words, &words, sizeof words);
+  patch_word (writer, start, (writer->buffer->length - start + 3) / 4);
 }
+
+/* Write TEXT with its length, which version 1 gives in words.  */
 
 static void
 put_string (struct writer *writer, const char *text)
@@ -204,13 +178,15 @@ put_string (struct writer *writer, const char *text)
   afdo_put_bytes (writer->buffer, "\0\0\0", zeros);
 }
 
+/* Write an entry of the table of names, for NAME and FILE.  */
+
 static void
 put_name (struct writer *writer, const char *name, const char *file)
 {
   put_string (writer, name);
   if (writer->version >= 3)
     afdo_put_u32 (writer->buffer,
-		  *file ? afdo_symbol_order_file (&writer->order, file)
+		  *file ? afdo_symbol_order_file (&writer->order, file) - 1
 			: GCOV_NO_FILE);
 }
 
@@ -221,9 +197,9 @@ put_names (struct writer *writer)
 
   if (writer->version >= 3)
     {
-      afdo_put_u32 (writer->buffer, writer->order.files.length);
-      AFDO_VEC_FOR_EACH (file, writer->order.files)
-	put_string (writer, *file);
+      afdo_put_u32 (writer->buffer, writer->order.files.length - 1);
+      for (size_t i = 1; i < writer->order.files.length; i++)
+	put_string (writer, writer->order.files.items[i]);
     }
 
   /* GCC takes name 0 to mean none.  */
@@ -247,72 +223,56 @@ put_position (struct writer *writer, struct afdo_position position)
 				  | (position.discriminator & 0xffff));
 }
 
-/* Write COUNT at POSITION with the targets there, which are those of TARGETS
-   from *NEXT on, and advance *NEXT past them.  If COUNT is null, the targets
-   stand for it.  */
-
-static void
-put_count (struct writer *writer, struct afdo_position position,
-	   const uint64_t *count, const struct afdo_targets *targets,
-	   uint32_t *next)
-{
-  uint32_t end = *next;
-  uint64_t calls = 0;
-
-  for (; end < targets->length
-	 && afdo_position_equal (targets->items[end].position, position);
-       end++)
-    afdo_count_add (&calls, targets->items[end].count);
-
-  put_position (writer, position);
-  afdo_put_u32 (writer->buffer, end - *next);
-  afdo_put_u64 (writer->buffer, count ? *count : calls);
-  for (; *next < end; ++*next)
-    {
-      const struct afdo_target *target = &targets->items[*next];
-      afdo_put_u32 (writer->buffer, GCOV_INDIRECT_CALL);
-      afdo_put_u64 (writer->buffer, name_index (writer, target->callee));
-      afdo_put_u64 (writer->buffer, target->count);
-    }
-}
-
-/* Return the number of positions of INSTANCE with a count or a target.  */
+/* Write the counts of INSTANCE, each with the targets at its position, and
+   return their number.  Targets that have no count stand for one.  */
 
 static uint32_t
-count_positions (const struct afdo_instance *instance)
+put_counts (struct writer *writer, const struct afdo_instance *instance)
 {
-  uint32_t n_positions = instance->counts.length;
+  const struct afdo_count *counts = instance->counts.items;
+  const struct afdo_target *targets = instance->targets.items;
+  uint32_t n_counts = instance->counts.length,
+	   n_targets = instance->targets.length, n = 0;
 
-  AFDO_VEC_FOR_EACH (target, instance->targets)
-    if ((target == instance->targets.items
-	 || !afdo_position_equal (target[-1].position, target->position))
-	&& !afdo_counts_find (&instance->counts, target->position))
-      n_positions++;
-  return n_positions;
+  for (uint32_t i = 0, j = 0; i < n_counts || j < n_targets; n++)
+    {
+      bool has_count = (j == n_targets
+			|| (i < n_counts
+			    && afdo_position_key (counts[i].position)
+				 <= afdo_position_key (targets[j].position)));
+      struct afdo_position position
+	= has_count ? counts[i].position : targets[j].position;
+      uint32_t end = j;
+      uint64_t calls = 0;
+
+      while (end < n_targets
+	     && afdo_position_equal (targets[end].position, position))
+	afdo_count_add (&calls, targets[end++].count);
+      put_position (writer, position);
+      afdo_put_u32 (writer->buffer, end - j);
+      afdo_put_u64 (writer->buffer, has_count ? counts[i++].count : calls);
+      for (; j < end; j++)
+	{
+	  afdo_put_u32 (writer->buffer, GCOV_INDIRECT_CALL);
+	  afdo_put_u64 (writer->buffer,
+			name_index (writer, targets[j].callee));
+	  afdo_put_u64 (writer->buffer, targets[j].count);
+	}
+    }
+  return n;
 }
+
+/* Write the tree INSTANCE.  */
 
 static void
 put_body (struct writer *writer, const struct afdo_instance *instance)
 {
-  const struct afdo_targets *targets = &instance->targets;
-  uint32_t next = 0;
-
   afdo_put_u32 (writer->buffer, name_index (writer, instance->symbol));
-  afdo_put_u32 (writer->buffer, count_positions (instance));
+  afdo_put_u32 (writer->buffer, 0);
+
+  size_t after_number = writer->buffer->length;
   afdo_put_u32 (writer->buffer, instance->callsites.length);
-
-  AFDO_VEC_FOR_EACH (entry, instance->counts)
-    {
-      while (next < targets->length
-	     && afdo_position_key (targets->items[next].position)
-		  < afdo_position_key (entry->position))
-	put_count (writer, targets->items[next].position, NULL, targets,
-		   &next);
-      put_count (writer, entry->position, &entry->count, targets, &next);
-    }
-  while (next < targets->length)
-    put_count (writer, targets->items[next].position, NULL, targets, &next);
-
+  patch_word (writer, after_number, put_counts (writer, instance));
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     {
       put_position (writer, site->position);
@@ -348,10 +308,10 @@ put_modules_and_working_set (struct writer *writer)
   afdo_put_u32 (writer->buffer, 0);
 
   size_t start = begin_part (writer, GCOV_TAG_WORKING_SET);
-  struct hottest hottest = { 0 };
   for (unsigned row = 1; row <= GCOV_WORKING_SET_ROWS; row++)
     {
-      take_share (&hottest, &writer->distribution, row, GCOV_WORKING_SET_ROWS);
+      struct hottest hottest
+	= hottest_share (writer, row, GCOV_WORKING_SET_ROWS);
       afdo_put_u32 (writer->buffer, hottest.n_counts);
       afdo_put_u64 (writer->buffer, hottest.min_count);
     }
@@ -362,11 +322,10 @@ void
 afdo_gcov_encode (afdo_buffer *buffer, unsigned version,
 		  const struct afdo_profile *lowered)
 {
-  struct writer writer = { .buffer = buffer,
-			   .version = version,
-			   .profile = lowered,
-			   .distribution = find_distribution (lowered) };
+  struct writer writer
+    = { .buffer = buffer, .version = version, .profile = lowered };
 
+  find_distribution (&writer);
   afdo_symbol_order_init (&writer.order, lowered, false);
   afdo_put_u32 (buffer, GCOV_MAGIC);
   afdo_put_u32 (buffer, version);
@@ -378,7 +337,7 @@ afdo_gcov_encode (afdo_buffer *buffer, unsigned version,
   put_modules_and_working_set (&writer);
 
   afdo_symbol_order_free (&writer.order);
-  free (writer.distribution.steps);
+  AFDO_VEC_FREE (writer.distribution);
 }
 
 /* The two parts of a file, as they are being made.  */

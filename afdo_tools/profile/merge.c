@@ -18,15 +18,7 @@
 #include "profile/count_scale.h"
 #include "profile/fingerprint.h"
 #include "profile/profile_file.h"
-
-/* Each new attempt divides the counts by this much more.  */
-#define DIVISOR_STEP 256
-
-/* The most of the counts, in percent, that may be left out with functions that
-   differ although nobody edited them, and in a lenient merge with any.  These
-   are not tuned: past them, a sum does not stand for its inputs.  */
-#define MAX_UNEDITED_PERCENT 50
-#define MAX_EDITED_PERCENT 10
+#include "profile/tuning.h"
 
 /* The scale of the inputs that have WEIGHT.  */
 
@@ -42,57 +34,23 @@ struct merger
   size_t n_inputs;
   const struct afdo_merge_options *options;
   struct afdo_diagnostics *diag;
+  struct afdo_merge_result *result;
+  bool has_newest;
 
-  /* For each input that can be read only once, its contents.  */
-  struct afdo_profile_file **streams;
+  /* By input.  Only one that can be read just once stays open.  */
+  struct afdo_profile_file *files;
 
   AFDO_VEC (struct weight_group) groups;
 
-  /* The functions that are taken from the newest inputs alone.  */
-  afdo_edits superseded;
+  /* By release of GCC, the functions that are taken only as it compiled them.
+     Those under NEWEST_INPUTS are taken from the newest inputs alone.  */
+  afdo_edits choices[AFDO_MAX_PRODUCER + 1];
 
-  /* By release of GCC, those that are taken only as it compiled them.  */
-  afdo_edits by_release[AFDO_MAX_PRODUCER + 1];
-
-  /* What holds the symbols of both.  */
+  /* What holds their symbols.  */
   struct afdo_profile *edited_names;
 };
 
-static void
-close_file (struct afdo_profile_file *file)
-{
-  afdo_profile_file_close (file);
-  free (file);
-}
-
-/* Add the profile that FILE stands at, which is of INPUT, divided by DIVISOR,
-   to SUM, but leave out the versions of functions that MERGER has rejected. */
-
-static bool
-add_current (struct merger *merger, struct afdo_profile *sum,
-	     const struct afdo_profile_file *file,
-	     const struct afdo_merge_input *input, uint64_t divisor)
-{
-  bool has_edits = merger->edited_names->symbols.length > 0;
-  struct afdo_profile *part = has_edits ? afdo_profile_new () : sum;
-  bool ok = afdo_profile_file_add (part, file, input->weight, divisor,
-				   merger->options->jobs, merger->diag);
-
-  if (has_edits)
-    {
-      if (!input->newest)
-	afdo_remove_edited (part, &merger->superseded);
-      for (unsigned i = 0; i <= AFDO_MAX_PRODUCER; i++)
-	if (merger->by_release[i].length > 0)
-	  afdo_remove_other_releases (part, &merger->by_release[i], i);
-      afdo_profile_add (sum, part, 1, 1);
-
-      /* The key of a graph already tells its version.  */
-      afdo_graphs_absorb (&sum->graphs, &part->graphs, 1, 1);
-      afdo_profile_free (part);
-    }
-  return ok;
-}
+#define NEWEST_INPUTS 0
 
 /* Return the scale that MERGER has for its inputs of WEIGHT.  */
 
@@ -107,81 +65,65 @@ scale_of_weight (struct merger *merger, uint64_t weight)
 }
 
 /* Add the profile that FILE stands at, which is of INPUT, divided by DIVISOR,
-   to RESULT.  */
+   to SUM, but leave out the versions of functions that MERGER has rejected. */
 
 static bool
-add_profile (struct merger *merger, struct afdo_merge_result *result,
+add_profile (struct merger *merger, struct afdo_profile *sum,
 	     const struct afdo_profile_file *file,
 	     const struct afdo_merge_input *input, uint64_t divisor)
 {
-  uint32_t consumer = file->section.metadata.consumer;
-  struct afdo_metadata *metadata = &result->profile->metadata,
-		       earlier = *metadata;
+  const struct afdo_metadata *stored = &file->section.metadata;
+  struct afdo_metadata earlier = sum->metadata;
+  bool has_edits = merger->edited_names->symbols.length > 0;
+  struct afdo_profile *part = has_edits ? afdo_profile_new () : sum;
 
-  if (consumer != 0)
-    result->consumers |= UINT64_C (1) << MIN (consumer, 63);
+  if (stored->consumer != 0)
+    merger->result->consumers |= UINT64_C (1) << MIN (stored->consumer, 63);
 
   /* Another tool's profile has no metadata until it is added.  */
-  *metadata = (struct afdo_metadata){ 0 };
-  bool ok = add_current (merger, result->profile, file, input, divisor)
-	    && ((input->weighted && input->weight == 1)
-		|| afdo_scale_admit (
-		  scale_of_weight (merger, input->weight),
-		  file->has_section ? &file->section.metadata : metadata,
-		  file->name, merger->diag));
-  afdo_metadata_add (metadata, &earlier, 1, 1);
+  sum->metadata = (struct afdo_metadata){ 0 };
+  bool ok
+    = (afdo_profile_file_add (part, file, input->weight, divisor,
+			      merger->options->jobs, merger->diag)
+       && ((input->weighted && input->weight == 1)
+	   || afdo_scale_admit (scale_of_weight (merger, input->weight),
+				file->has_section ? stored : &part->metadata,
+				file->name, merger->diag)));
+  afdo_metadata_add (&sum->metadata, &earlier, 1, 1);
+  if (!has_edits)
+    return ok;
+
+  for (unsigned i = 0; i <= AFDO_MAX_PRODUCER; i++)
+    if (merger->choices[i].length > 0
+	&& !(i == NEWEST_INPUTS && input->newest))
+      afdo_remove_edited (part, &merger->choices[i], i);
+  afdo_profile_add (sum, part, 1, 1);
+
+  /* The key of a graph already tells its version.  */
+  afdo_graphs_absorb (&sum->graphs, &part->graphs, 1, 1);
+  afdo_profile_free (part);
   return ok;
 }
 
-/* Add all the profiles of input number INDEX, divided by DIVISOR, to RESULT.
- */
+/* Add all the profiles of input number INDEX, divided by DIVISOR, to SUM.  */
 
 static bool
-add_input (struct merger *merger, struct afdo_merge_result *result,
-	   size_t index, uint64_t divisor)
+add_input (struct merger *merger, struct afdo_profile *sum, size_t index,
+	   uint64_t divisor)
 {
   const struct afdo_merge_input *input = &merger->inputs[index];
-  struct afdo_profile_file *lent = index == 0 ? merger->options->opened : NULL;
-  struct afdo_profile_file *file = lent ?: merger->streams[index];
-  bool ok = true;
+  struct afdo_profile_file *file
+    = (index == 0 ? merger->options->opened : NULL) ?: &merger->files[index];
+  bool ok = (file->name ? afdo_profile_file_seek (file, 0, merger->diag)
+			: afdo_profile_file_open_joined (file, input->path,
+							 merger->diag));
 
-  if (file)
-    ok = afdo_profile_file_seek (file, 0, merger->diag);
-  else
-    {
-      file = XNEW (struct afdo_profile_file);
-      if (!afdo_profile_file_open_joined (file, input->path, merger->diag))
-	{
-	  free (file);
-	  return false;
-	}
-    }
-
-  while (ok && (ok = add_profile (merger, result, file, input, divisor))
+  while (ok && (ok = add_profile (merger, sum, file, input, divisor))
 	 && !afdo_profile_file_at_last (file))
     ok = afdo_profile_file_seek (file, file->contents.offset, merger->diag);
-
-  if (lent)
-    return ok;
   if (file->mapping)
-    close_file (file);
-  else
-    merger->streams[index] = file;
+    afdo_profile_file_close (file);
   return ok;
-}
-
-static bool
-add_inputs (struct merger *merger, struct afdo_merge_result *result,
-	    uint64_t divisor)
-{
-  for (size_t i = 0; i < merger->n_inputs; i++)
-    {
-      afdo_progress_update (merger->options->progress, _ ("merging"), i,
-			    merger->n_inputs);
-      if (!add_input (merger, result, i, divisor))
-	return false;
-    }
-  return true;
 }
 
 /* Add to *TOTAL every number of the tree INSTANCE that grows in a sum.  */
@@ -189,23 +131,26 @@ add_inputs (struct merger *merger, struct afdo_merge_result *result,
 static void
 add_everything (uint64_t *total, const struct afdo_instance *instance)
 {
-  afdo_count_add (total, instance->head);
-  afdo_count_add (total, instance->gain);
-  AFDO_VEC_FOR_EACH (entry, instance->counts)
-    afdo_count_add (total, entry->count);
-  AFDO_VEC_FOR_EACH (entry, instance->lines)
-    afdo_count_add (total, entry->count);
-  AFDO_VEC_FOR_EACH (entry, instance->column_deltas)
-    afdo_count_add (total, entry->count);
-  AFDO_VEC_FOR_EACH (entry, instance->unreliable_counts)
-    afdo_count_add (total, entry->count);
-  AFDO_VEC_FOR_EACH (target, instance->targets)
-    afdo_count_add (total, target->count);
-  AFDO_VEC_FOR_EACH (call, instance->calls)
-    afdo_count_add (total, call->count);
+  for (const struct afdo_field *field = afdo_instance_fields; field->key;
+       field++)
+    {
+      const struct afdo_counts *counts = field_address (instance, field);
+      const struct afdo_targets *targets = field_address (instance, field);
+
+      if (field->kind == FIELD_ADDED)
+	afdo_count_add (total, field_number (instance, field));
+      else if (field->kind == FIELD_COUNTS)
+	AFDO_VEC_FOR_EACH (entry, *counts)
+	  afdo_count_add (total, entry->count);
+      else if (field->kind == FIELD_TARGETS)
+	AFDO_VEC_FOR_EACH (target, *targets)
+	  afdo_count_add (total, target->count);
+    }
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     add_everything (total, site->callee);
 }
+
+/* Return true if PROFILE passes AFDO_MAX_MERGED_TOTAL.  */
 
 static bool
 is_too_large (const struct afdo_profile *profile)
@@ -219,18 +164,24 @@ is_too_large (const struct afdo_profile *profile)
   return total > AFDO_MAX_MERGED_TOTAL;
 }
 
-/* Fill RESULT with the largest sum that fits.  */
+/* Make the largest sum that fits the result of MERGER.  */
 
 static bool
-find_sum (struct merger *merger, struct afdo_merge_result *result)
+find_sum (struct merger *merger)
 {
   for (uint64_t divisor = 1; divisor != 0; divisor *= DIVISOR_STEP)
     {
-      afdo_profile_free (result->profile);
-      result->profile = afdo_profile_new ();
-      if (!add_inputs (merger, result, divisor))
-	return false;
-      if (is_too_large (result->profile))
+      afdo_profile_free (merger->result->profile);
+
+      struct afdo_profile *sum = merger->result->profile = afdo_profile_new ();
+      for (size_t i = 0; i < merger->n_inputs; i++)
+	{
+	  afdo_progress_update (merger->options->progress, _ ("merging"), i,
+				merger->n_inputs);
+	  if (!add_input (merger, sum, i, divisor))
+	    return false;
+	}
+      if (is_too_large (sum))
 	continue;
 
       if (divisor != 1)
@@ -246,26 +197,16 @@ find_sum (struct merger *merger, struct afdo_merge_result *result)
 		       "(AFDO_MAX_MERGED_TOTAL); use smaller weights"));
 }
 
-/* Append EDIT to EDITS, with symbols that last as long as MERGER.  */
+/* Have MERGER take the function of EDIT only from the RELEASE of GCC, which
+   may be NEWEST_INPUTS.  */
 
 static void
-keep_edit (struct merger *merger, afdo_edits *edits, struct afdo_edit edit)
+choose (struct merger *merger, struct afdo_edit edit, unsigned release)
 {
   for (int i = 0; i < 2; i++)
     edit.symbols[i] = afdo_profile_symbol (
       merger->edited_names, edit.symbols[i]->name, edit.symbols[i]->file);
-  AFDO_VEC_PUSH (*edits, edit);
-}
-
-/* Return true if some input of MERGER is of the newest sources.  */
-
-static bool
-has_newest (const struct merger *merger)
-{
-  for (size_t i = 0; i < merger->n_inputs; i++)
-    if (merger->inputs[i].newest)
-      return true;
-  return false;
+  AFDO_VEC_PUSH (merger->choices[release], edit);
 }
 
 /* Have MERGER take the functions of FOUND from its newest inputs alone. Return
@@ -276,9 +217,9 @@ supersede (struct merger *merger, const afdo_edits *found)
 {
   size_t n_known = merger->edited_names->symbols.length;
 
-  if (has_newest (merger))
+  if (merger->has_newest)
     AFDO_VEC_FOR_EACH (edit, *found)
-      keep_edit (merger, &merger->superseded, *edit);
+      choose (merger, *edit, NEWEST_INPUTS);
   return merger->edited_names->symbols.length > n_known;
 }
 
@@ -288,19 +229,19 @@ supersede (struct merger *merger, const afdo_edits *found)
 static bool
 supersede_resized (struct merger *merger)
 {
-  struct afdo_merge_result sums[2] = { { .profile = afdo_profile_new () },
-				       { .profile = afdo_profile_new () } };
+  struct afdo_profile *older = afdo_profile_new (),
+		      *newest = afdo_profile_new ();
   afdo_edits found = { 0 };
   bool ok = true;
 
   for (size_t i = 0; ok && i < merger->n_inputs; i++)
-    ok = add_input (merger, &sums[merger->inputs[i].newest], i, 1);
+    ok = add_input (merger, merger->inputs[i].newest ? newest : older, i, 1);
   if (ok)
-    afdo_find_resized (&found, sums[0].profile, sums[1].profile);
+    afdo_find_resized (&found, older, newest);
   supersede (merger, &found);
   AFDO_VEC_FREE (found);
-  afdo_profile_free (sums[0].profile);
-  afdo_profile_free (sums[1].profile);
+  afdo_profile_free (older);
+  afdo_profile_free (newest);
   return ok;
 }
 
@@ -319,70 +260,48 @@ nearest_release (uint32_t releases, unsigned consumer)
 }
 
 /* Each compiler has its own headers and macros.  Where that explains the
-   versions of a function of FOUND in SUM, have MERGER take the one that the
-   consumer will see.  Return false if it explains none.  */
+   versions of a function of FOUND, have MERGER take the one that the consumer
+   will see.  Return false if it explains none.  */
 
 static bool
-choose_releases (struct merger *merger, const afdo_edits *found,
-		 const struct afdo_profile *sum)
+choose_releases (struct merger *merger, const afdo_edits *found)
 {
   unsigned consumer
-    = merger->options->consumer ?: sum->metadata.consumer ?: AFDO_MAX_PRODUCER;
+    = merger->options->consumer ?: merger->result->profile->metadata.consumer ?: AFDO_MAX_PRODUCER;
   bool chosen = false;
 
   AFDO_VEC_FOR_EACH (edit, *found)
     if (edit->other_producers && (edit->is_system || merger->options->lenient))
       {
-	unsigned release = nearest_release (edit->producers, consumer);
-
-	keep_edit (merger, &merger->by_release[release], *edit);
+	choose (merger, *edit, nearest_release (edit->producers, consumer));
 	chosen = true;
       }
   return chosen;
 }
 
-/* Return the sum of the counts of PROFILE.  */
-
-static uint64_t
-profile_total (const struct afdo_profile *profile)
-{
-  uint64_t total = 0;
-
-  AFDO_VEC_FOR_EACH (function, profile->functions)
-    total += afdo_instance_total (*function);
-  return total;
-}
-
-/* Return true if no edit of the user's explains the versions of EDIT.  */
+/* Remove from the sum of MERGER the functions of FOUND, of which no version is
+   to be preferred, or fail if the user should choose one.  */
 
 static bool
-is_unedited (const struct afdo_edit *edit)
+leave_out (struct merger *merger, const afdo_edits *found)
 {
-  return edit->unrelated || edit->is_system;
-}
+  struct afdo_profile *sum = merger->result->profile;
+  double total = afdo_profile_total (sum);
 
-/* Remove from SUM the functions of FOUND, of which no version is to be
-   preferred, or fail if the user of MERGER should choose one.  */
-
-static bool
-leave_out (struct merger *merger, struct afdo_profile *sum,
-	   const afdo_edits *found)
-{
-  const struct afdo_edit *example = &found->items[0];
-  unsigned percent = MAX_UNEDITED_PERCENT;
-
+  /* The first that only an edit of the user's explains.  */
+  const struct afdo_edit *edited = NULL;
   AFDO_VEC_FOR_EACH (edit, *found)
-    if (is_unedited (example) && !is_unedited (edit))
-      example = edit;
-  if (!is_unedited (example))
-    percent = MAX_EDITED_PERCENT;
+    if (!edited && !edit->unrelated && !edit->is_system)
+      edited = edit;
 
-  double total = profile_total (sum);
-  afdo_remove_edited (sum, found);
+  afdo_remove_edited (sum, found, 0);
 
   char *names = afdo_name_edits (found);
-  bool ok = ((is_unedited (example) || merger->options->lenient)
-	     && (total - profile_total (sum)) * 100 <= total * percent);
+  const char *const *origins = (edited ?: found->items)->origins;
+  bool ok
+    = ((!edited || merger->options->lenient)
+       && (total - afdo_profile_total (sum)) * 100
+	    <= total * (edited ? MAX_EDITED_PERCENT : MAX_UNEDITED_PERCENT));
   if (ok)
     afdo_warn (merger->diag,
 	       _ ("leaving out functions whose lines differ between the "
@@ -394,64 +313,29 @@ leave_out (struct merger *merger, struct afdo_profile *sum,
       _ ("%s: it is of other sources or macros than %s; the inputs have "
 	 "different versions of %s; give afdo_merge --newest before just the "
 	 "profiles of the version to be compiled"),
-      example->origins[1], example->origins[0], names);
+      origins[1], origins[0], names);
   free (names);
   return ok;
 }
 
-/* Say which functions MERGER took from only some of its inputs.  */
+/* Say which functions MERGER took only from RELEASE.  */
 
 static void
-warn_of_choices (const struct merger *merger)
+warn_of_choice (const struct merger *merger, unsigned release)
 {
-  if (merger->superseded.length > 0)
-    {
-      char *names = afdo_name_edits (&merger->superseded);
-      afdo_warn (merger->diag,
-		 _ ("only the profiles after --newest count for the functions "
-		    "that were edited: %s"),
-		 names);
-      free (names);
-    }
-  for (unsigned i = 0; i <= AFDO_MAX_PRODUCER; i++)
-    if (merger->by_release[i].length > 0)
-      {
-	char *names = afdo_name_edits (&merger->by_release[i]);
-	afdo_warn (merger->diag,
-		   _ ("only the code from GCC %u counts for the functions "
-		      "that differ between compilers: %s"),
-		   i, names);
-	free (names);
-      }
-}
+  char *names = afdo_name_edits (&merger->choices[release]);
 
-/* Fill RESULT with a sum that has at most one version of each function.  */
-
-static bool
-find_sum_of_one_version (struct merger *merger,
-			 struct afdo_merge_result *result)
-{
-  afdo_edits found = { 0 };
-  bool ok = true;
-
-  if (has_newest (merger) && !supersede_resized (merger))
-    return false;
-  do
-    {
-      found.length = 0;
-      ok = find_sum (merger, result);
-      if (ok)
-	afdo_find_edits (&found, result->profile);
-    }
-  while (supersede (merger, &found)
-	 || choose_releases (merger, &found, result->profile));
-
-  ok
-    = ok && (found.length == 0 || leave_out (merger, result->profile, &found));
-  if (ok)
-    warn_of_choices (merger);
-  AFDO_VEC_FREE (found);
-  return ok;
+  if (release == NEWEST_INPUTS)
+    afdo_warn (merger->diag,
+	       _ ("only the profiles after --newest count for the functions "
+		  "that were edited: %s"),
+	       names);
+  else
+    afdo_warn (merger->diag,
+	       _ ("only the code from GCC %u counts for the functions "
+		  "that differ between compilers: %s"),
+	       release, names);
+  free (names);
 }
 
 bool
@@ -465,19 +349,37 @@ afdo_merge (struct afdo_merge_result *result,
 	.n_inputs = n_inputs,
 	.options = options,
 	.diag = diag,
+	.result = result,
 	.edited_names = afdo_profile_new (),
-	.streams = XCNEWVEC (struct afdo_profile_file *, n_inputs) };
+	.files = XCNEWVEC (struct afdo_profile_file, n_inputs) };
+  afdo_edits found = { 0 };
 
   *result = (struct afdo_merge_result){ 0 };
-  bool ok = find_sum_of_one_version (&merger, result);
   for (size_t i = 0; i < n_inputs; i++)
-    if (merger.streams[i])
-      close_file (merger.streams[i]);
-  free (merger.streams);
-  AFDO_VEC_FREE (merger.groups);
-  AFDO_VEC_FREE (merger.superseded);
+    merger.has_newest |= inputs[i].newest;
+
+  /* Add up the inputs until no more versions can be chosen.  */
+  bool ok = !merger.has_newest || supersede_resized (&merger);
+  while (ok && (ok = find_sum (&merger)))
+    {
+      found.length = 0;
+      afdo_find_edits (&found, result->profile);
+      if (!supersede (&merger, &found) && !choose_releases (&merger, &found))
+	break;
+    }
+  ok = ok && (found.length == 0 || leave_out (&merger, &found));
+
   for (unsigned i = 0; i <= AFDO_MAX_PRODUCER; i++)
-    AFDO_VEC_FREE (merger.by_release[i]);
+    {
+      if (ok && merger.choices[i].length > 0)
+	warn_of_choice (&merger, i);
+      AFDO_VEC_FREE (merger.choices[i]);
+    }
+  for (size_t i = 0; i < n_inputs; i++)
+    afdo_profile_file_close (&merger.files[i]);
+  free (merger.files);
+  AFDO_VEC_FREE (found);
+  AFDO_VEC_FREE (merger.groups);
   afdo_profile_free (merger.edited_names);
 
   if (ok)

@@ -48,7 +48,8 @@ struct afdo_merge_options
      few functions with several versions are left out, and are no error.  */
   bool lenient;
 
-  /* The first input if the caller has opened it already, or NULL.  */
+  /* The first input if the caller has opened it already, or NULL.  The merge
+     may close it.  */
   struct afdo_profile_file *opened;
 };
 

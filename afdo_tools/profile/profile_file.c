@@ -7,13 +7,11 @@
 
 #include "profile/profile_file.h"
 
-#include "profile/file_format.h"
 #include "profile/gcov_reader.h"
 #include "profile/read_errors.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The bytes to read from a stream at a time.  */
@@ -63,26 +61,6 @@ load (struct afdo_profile_file *file, int fd)
   return true;
 }
 
-/* Step over the section of FILE, if one follows its stock part.  */
-
-static bool
-take_section (struct afdo_profile_file *file, struct afdo_diagnostics *diag)
-{
-  struct afdo_cursor *contents = &file->contents;
-  const uint8_t *start = contents->data + contents->offset;
-  size_t left = afdo_cursor_left (contents);
-
-  file->section = (struct afdo_section){ 0 };
-  file->has_section
-    = (left > 0
-       && memcmp (start, SECTION_MAGIC, MIN (left, SECTION_MAGIC_SIZE)) == 0);
-  if (file->has_section
-      && !afdo_section_open (&file->section, file->name, start, left, diag))
-    return false;
-  contents->offset += file->section.size;
-  return true;
-}
-
 bool
 afdo_profile_file_seek (struct afdo_profile_file *file, size_t offset,
 			struct afdo_diagnostics *diag)
@@ -96,8 +74,15 @@ afdo_profile_file_seek (struct afdo_profile_file *file, size_t offset,
   file->stock_size
     = afdo_gcov_size (file->name, file->data, left, file->version, diag);
   contents->offset = offset + file->stock_size;
-  if (file->stock_size == 0 || !take_section (file, diag))
+  file->has_section = is_at_section (contents);
+  file->section = (struct afdo_section){ 0 };
+  if (file->stock_size == 0
+      || (file->has_section
+	  && !afdo_section_open (&file->section, file->name,
+				 file->data + file->stock_size,
+				 afdo_cursor_left (contents), diag)))
     return false;
+  contents->offset += file->section.size;
   file->size = contents->offset - offset;
 
   struct afdo_cursor rest = *contents;
@@ -106,9 +91,11 @@ afdo_profile_file_seek (struct afdo_profile_file *file, size_t offset,
 	  || fail_damaged (diag, file->name, _ ("its trailer")));
 }
 
-bool
-afdo_profile_file_check_last (const struct afdo_profile_file *file,
-			      struct afdo_diagnostics *diag)
+/* Fail if more profiles follow the one that FILE stands at.  */
+
+static bool
+check_last (const struct afdo_profile_file *file,
+	    struct afdo_diagnostics *diag)
 {
   return (afdo_profile_file_at_last (file)
 	  || afdo_fail (diag,
@@ -145,9 +132,8 @@ bool
 afdo_profile_file_open (struct afdo_profile_file *file, const char *path,
 			struct afdo_diagnostics *diag)
 {
-  if (!afdo_profile_file_open_joined (file, path, diag))
-    return false;
-  if (afdo_profile_file_check_last (file, diag))
+  if (afdo_profile_file_open_joined (file, path, diag)
+      && check_last (file, diag))
     return true;
   afdo_profile_file_close (file);
   return false;
@@ -161,8 +147,7 @@ afdo_profile_file_open_memory (struct afdo_profile_file *file,
   *file
     = (struct afdo_profile_file){ .name = name,
 				  .contents = { .data = data, .size = size } };
-  return (afdo_profile_file_seek (file, 0, diag)
-	  && afdo_profile_file_check_last (file, diag));
+  return (afdo_profile_file_seek (file, 0, diag) && check_last (file, diag));
 }
 
 void
@@ -171,6 +156,7 @@ afdo_profile_file_close (struct afdo_profile_file *file)
   if (file->mapping)
     munmap (file->mapping, file->contents.size);
   AFDO_VEC_FREE (file->copy);
+  *file = (struct afdo_profile_file){ 0 };
 }
 
 struct afdo_profile *
@@ -186,12 +172,7 @@ afdo_profile_file_lowered (const struct afdo_profile_file *file,
 static void
 derive_lines (struct afdo_instance *instance)
 {
-  AFDO_VEC_FOR_EACH (entry, instance->counts)
-    {
-      struct afdo_position line = { entry->position.line, AFDO_WHOLE_LINE };
-      uint64_t *count = afdo_counts_slot (&instance->lines, line);
-      *count = MAX (*count, entry->count);
-    }
+  instance->lines = afdo_counts_by_line (&instance->counts, AFDO_WHOLE_LINE);
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     derive_lines (site->callee);
 }

@@ -69,11 +69,7 @@ extern bool afdo_profile_file_seek (struct afdo_profile_file *file,
 				    size_t offset,
 				    struct afdo_diagnostics *diag);
 
-/* Fail if more profiles follow the one that FILE stands at.  */
-extern bool afdo_profile_file_check_last (const struct afdo_profile_file *file,
-					  struct afdo_diagnostics *diag);
-
-/* Release FILE, which was opened with success.  */
+/* Release FILE, and leave it all zeros, which it may be already.  */
 extern void afdo_profile_file_close (struct afdo_profile_file *file);
 
 /* Return the stock part of FILE, which is what GCC sees, or NULL.  */

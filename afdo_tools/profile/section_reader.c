@@ -17,10 +17,30 @@
 #include "profile/graph_table.h"
 #include "profile/read_errors.h"
 #include "support/parallel.h"
-#include "support/sorted_search.h"
 
-/* The symbols whose functions one thread adds at a time.  */
+/* The symbols whose functions one thread adds at a time.  It is not tuned, and
+   no result depends on it.  */
 #define SYMBOLS_PER_TASK 256
+
+const struct afdo_field afdo_section_fields[]
+  = { AFDO_FIELD (4, FIELD_UNION, afdo_section, metadata.producers),
+      AFDO_FIELD (6, FIELD_LARGEST, afdo_section, metadata.consumer),
+      AFDO_FIELD (8, FIELD_UNION, afdo_section, metadata.evidence),
+      AFDO_FIELD (10, FIELD_UNION, afdo_section, metadata.foreign_versions),
+      AFDO_FIELD (12, FIELD_ADDED, afdo_section, metadata.samples),
+      AFDO_FIELD (14, FIELD_ADDED, afdo_section, metadata.weight),
+      AFDO_FIELD (16, FIELD_ADDED, afdo_section, metadata.gaps),
+      AFDO_FIELD (18, FIELD_UNION, afdo_section, metadata.units),
+      AFDO_FIELD (20, FIELD_LARGEST, afdo_section, metadata.event),
+      AFDO_FIELD (32, FIELD_LARGEST, afdo_section, max_count),
+      AFDO_FIELD (34, FIELD_ADDED, afdo_section, total_count),
+      AFDO_FIELD (65, FIELD_BYTES, afdo_section, strings),
+      AFDO_FIELD (67, FIELD_BYTES, afdo_section, index),
+      AFDO_FIELD (69, FIELD_BYTES, afdo_section, bodies),
+      AFDO_FIELD (81, FIELD_OPTIONAL_BYTES, afdo_section, units),
+      AFDO_FIELD (83, FIELD_OPTIONAL_BYTES, afdo_section, graphs),
+      AFDO_FIELD (87, FIELD_OPTIONAL_BYTES, afdo_section, fingerprints),
+      { 0 } };
 
 /* The work of adding a section, scaled, to a profile.  */
 
@@ -31,37 +51,28 @@ struct sum
   uint64_t numerator, denominator;
   struct afdo_diagnostics *diag;
 
-  /* For each symbol of the section, that of the profile, or NULL as long as
-     it has not been needed.  */
+  /* NULL, or for each symbol of the section that of the profile.  */
   const struct afdo_symbol **symbols;
 
   /* Whether an instance had a field that this release does not know.  */
   _Atomic bool has_unknown_field;
 };
 
-/* A field of a record.  */
+/* A walk along the fields of a record.  Begin it with the first two set.  */
 
-struct field
+struct record
 {
-  uint64_t key;
+  struct afdo_cursor *cursor;
 
-  /* Its number, or else the size of its BYTES.  */
-  uint64_t number;
+  /* The first row of the record's table whose key is not below KEY.  */
+  const struct afdo_field *field;
+
+  /* The field last read: its number, or else the size of its BYTES.  */
+  uint64_t key, number;
   const uint8_t *bytes;
 };
 
-/* A walk along the entries of an array.  */
-
-struct entries
-{
-  struct afdo_cursor cursor;
-  uint32_t length;
-
-  /* The entry last read: its index plus one, and its key.  */
-  uint32_t n_read;
-  struct afdo_position position;
-  uint32_t symbol;
-};
+/* Note a fault in the bytes under CURSOR, and return false.  */
 
 static inline bool
 spoil (struct afdo_cursor *cursor)
@@ -71,31 +82,36 @@ spoil (struct afdo_cursor *cursor)
   return false;
 }
 
-/* Replace *FIELD, at first all zeros, by the next field at CURSOR.  Return
-   false at the end of the record.  */
+/* Return true if CURSOR has come exactly to its end.  */
 
 static inline bool
-next_field (struct afdo_cursor *cursor, struct field *field)
+used_up (const struct afdo_cursor *cursor)
 {
-  uint64_t key = afdo_cursor_leb128 (cursor);
+  return !cursor->overrun && afdo_cursor_left (cursor) == 0;
+}
+
+/* Read the next field of RECORD, or return false at its end.  */
+
+static inline bool
+next_field (struct record *record)
+{
+  uint64_t key = afdo_cursor_leb128 (record->cursor);
 
   if (key == FIELD_END)
     return false;
-  if (key <= field->key)
-    return spoil (cursor);
+  if (key <= record->key)
+    return spoil (record->cursor);
 
-  field->key = key;
-  field->number = afdo_cursor_leb128 (cursor);
+  record->key = key;
+  record->number = afdo_cursor_leb128 (record->cursor);
   if (FIELD_HAS_BYTES (key))
-    field->bytes = afdo_cursor_take (cursor, field->number);
-  return !cursor->overrun;
+    record->bytes = afdo_cursor_take (record->cursor, record->number);
+  while (record->field->key != FIELD_END && record->field->key < key)
+    record->field++;
+  return !record->cursor->overrun;
 }
 
-static inline struct afdo_cursor
-field_cursor (const struct field *field)
-{
-  return (struct afdo_cursor){ .data = field->bytes, .size = field->number };
-}
+/* Say that SECTION has a key that no table has.  */
 
 static void
 warn_of_unknown_field (const struct afdo_section *section,
@@ -105,69 +121,6 @@ warn_of_unknown_field (const struct afdo_section *section,
 	     _ ("%s: leaving out data that a newer afdo-tools added; "
 		"upgrade to keep it"),
 	     section->name);
-}
-
-/* Store FIELD in SECTION.  Return false if its key is unknown.  */
-
-static bool
-store_section_field (struct afdo_section *section, const struct field *field)
-{
-  switch (field->key)
-    {
-    case SECTION_PRODUCERS:
-      section->metadata.producers = field->number;
-      return true;
-    case SECTION_CONSUMER:
-      section->metadata.consumer = field->number;
-      return true;
-    case SECTION_EVIDENCE:
-      section->metadata.evidence = field->number;
-      return true;
-    case SECTION_FOREIGN_VERSIONS:
-      section->metadata.foreign_versions = field->number;
-      return true;
-    case SECTION_SAMPLES:
-      section->metadata.samples = field->number;
-      return true;
-    case SECTION_GAPS:
-      section->metadata.gaps = field->number;
-      return true;
-    case SECTION_COUNT_UNITS:
-      section->metadata.units = field->number;
-      return true;
-    case SECTION_EVENT:
-      section->metadata.event = field->number;
-      return true;
-    case SECTION_WEIGHT:
-      section->metadata.weight = field->number;
-      return true;
-    case SECTION_STRINGS:
-      section->strings = field_cursor (field);
-      return true;
-    case SECTION_INDEX:
-      section->index = field_cursor (field);
-      return true;
-    case SECTION_MAX_COUNT:
-      section->max_count = field->number;
-      return true;
-    case SECTION_TOTAL_COUNT:
-      section->total_count = field->number;
-      return true;
-    case SECTION_UNITS:
-      section->units = field_cursor (field);
-      return true;
-    case SECTION_GRAPHS:
-      section->graphs = field_cursor (field);
-      return true;
-    case SECTION_FINGERPRINTS:
-      section->fingerprints = field_cursor (field);
-      return true;
-    case SECTION_BODIES:
-      section->bodies = field_cursor (field);
-      return true;
-    default:
-      return false;
-    }
 }
 
 /* Fail for the record of SECTION, in which CURSOR met a fault.  */
@@ -194,19 +147,25 @@ afdo_section_open (struct afdo_section *section, const char *name,
 		   struct afdo_diagnostics *diag)
 {
   struct afdo_cursor cursor = { .data = data, .size = size };
-  struct field field = { 0 };
+  struct record record = { .cursor = &cursor, .field = afdo_section_fields };
 
   *section = (struct afdo_section){ .name = name };
   afdo_cursor_take (&cursor, SECTION_MAGIC_SIZE);
-  if (!next_field (&cursor, &field) || field.key != SECTION_READER_VERSION)
+  if (!next_field (&record) || record.key != SECTION_READER_VERSION)
     return fail_in_header (section, &cursor, diag);
-  if (field.number > SECTION_VERSION)
+  if (record.number > SECTION_VERSION)
     return afdo_fail (
       diag, _ ("%s: the profile needs a newer afdo-tools; upgrade"), name);
 
   bool all_known = true;
-  while (next_field (&cursor, &field))
-    all_known &= store_section_field (section, &field);
+  while (next_field (&record))
+    if (record.field->key != record.key)
+      all_known = false;
+    else if (FIELD_HAS_BYTES (record.key))
+      *(struct afdo_cursor *) field_address (section, record.field)
+	= (struct afdo_cursor){ .data = record.bytes, .size = record.number };
+    else
+      field_add (section, record.field, record.number, 1, 1);
 
   section->size = afdo_cursor_u64 (&cursor);
   const uint8_t *magic = afdo_cursor_take (&cursor, SECTION_MAGIC_SIZE);
@@ -225,6 +184,8 @@ afdo_section_open (struct afdo_section *section, const char *name,
   section->n_symbols = section->index.size / SECTION_INDEX_ENTRY_SIZE;
   return true;
 }
+
+/* Return the bytes that the index of SECTION has for number SYMBOL.  */
 
 static const uint8_t *
 index_entry (const struct afdo_section *section, uint32_t symbol)
@@ -255,9 +216,10 @@ afdo_section_symbol_name (const struct afdo_section *section, uint32_t index)
   return string_at (section, offset);
 }
 
-/* Enter symbol number INDEX of the section into the profile.  */
+/* Enter symbol number INDEX of the section into the profile of SUM.  Return
+   it, or NULL.  */
 
-static bool
+static const struct afdo_symbol *
 import_symbol (struct sum *sum, uint32_t index)
 {
   const struct afdo_section *section = sum->section;
@@ -266,151 +228,104 @@ import_symbol (struct sum *sum, uint32_t index)
     = string_at (section, afdo_load_le32 (index_entry (section, index) + 4));
 
   if (!name || !file)
-    return fail_damaged (sum->diag, section->name, _ ("its names"));
-  if (strlen (file) > AFDO_MAX_PROFILE_FILE_NAME)
-    return fail_long_file_name (sum->diag, section->name);
-  sum->symbols[index] = afdo_profile_symbol (sum->profile, name, file);
-  return true;
-}
-
-/* Return a walk along the array in FIELD.  */
-
-static inline struct entries
-start_entries (const struct field *field)
-{
-  struct entries entries = { .cursor = field_cursor (field) };
-  uint64_t length = afdo_cursor_leb128 (&entries.cursor);
-
-  /* No entry is shorter than three bytes.  */
-  if (length > MIN (afdo_cursor_left (&entries.cursor) / 3, UINT32_MAX))
-    spoil (&entries.cursor);
+    fail_damaged (sum->diag, section->name, _ ("its names"));
+  else if (strlen (file) > AFDO_MAX_PROFILE_FILE_NAME)
+    fail_long_file_name (sum->diag, section->name);
   else
-    entries.length = length;
-  return entries;
+    return afdo_profile_symbol (sum->profile, name, file);
+  return NULL;
 }
 
-/* Read the key of the next of ENTRIES: its position, and its symbol unless
-   SUM is null.  Return false after the last.  */
+/* Likewise for an INDEX that may be out of range or imported already.  */
 
-static inline bool
-next_entry (struct entries *entries, struct sum *sum)
+static inline const struct afdo_symbol *
+symbol_at (struct sum *sum, uint64_t index)
 {
-  struct afdo_cursor *cursor = &entries->cursor;
-
-  if (entries->n_read == entries->length)
-    return false;
-
-  struct afdo_position position = entries->position;
-  position.line
-    = (uint32_t) position.line + (uint32_t) afdo_cursor_leb128 (cursor);
-  position.discriminator = afdo_cursor_leb128 (cursor);
-  uint64_t symbol = sum ? afdo_cursor_leb128 (cursor) : 0;
-  if (cursor->overrun)
-    return false;
-  if (sum
-      && (symbol >= sum->section->n_symbols
-	  || (!sum->symbols[symbol] && !import_symbol (sum, symbol))))
-    return spoil (cursor);
-
-  int64_t key = afdo_position_key (position);
-  int64_t last = afdo_position_key (entries->position);
-  if (entries->n_read++ > 0
-      && (key < last || (key == last && symbol <= entries->symbol)))
-    return spoil (cursor);
-  entries->position = position;
-  entries->symbol = symbol;
-  return true;
+  if (index >= sum->section->n_symbols)
+    return NULL;
+  return sum->symbols ? sum->symbols[index] : import_symbol (sum, index);
 }
 
-/* Return true if CURSOR has come exactly to its end.  */
+/* Profiles of one binary have mostly the same entries.  So these try item
+   number I of the sum before they search for POSITION and CALLEE.  */
 
-static inline bool
-used_up (const struct afdo_cursor *cursor)
+static inline uint64_t *
+count_slot (struct afdo_counts *counts, uint32_t i,
+	    struct afdo_position position)
 {
-  return !cursor->overrun && afdo_cursor_left (cursor) == 0;
+  if (i < counts->length
+      && afdo_position_equal (counts->items[i].position, position))
+    return &counts->items[i].count;
+  return afdo_counts_slot (counts, position);
 }
 
-/* Add the count at CURSOR to *TO.  Most are 0.  */
-
-static inline void
-add_count (const struct sum *sum, uint64_t *to, struct afdo_cursor *cursor)
+static inline struct afdo_instance *
+inlined_instance (struct afdo_instance *caller, uint32_t i,
+		  struct afdo_position position,
+		  const struct afdo_symbol *callee)
 {
-  uint64_t count = afdo_cursor_leb128 (cursor);
+  const struct afdo_callsites *sites = &caller->callsites;
 
-  if (count != 0)
-    afdo_count_add (
-      to, afdo_count_scale (count, sum->numerator, sum->denominator));
-}
-
-/* Profiles of one binary have mostly the same entries.  So each of the next
-   functions tries the same index of the sum before it searches.  */
-
-static bool
-add_counts (struct sum *sum, struct afdo_counts *counts,
-	    const struct field *field)
-{
-  struct entries entries = start_entries (field);
-
-  if (counts->length == 0)
-    afdo_counts_reserve (counts, entries.length);
-  for (uint32_t i = 0; next_entry (&entries, NULL); i++)
-    {
-      bool same
-	= i < counts->length
-	  && afdo_position_equal (counts->items[i].position, entries.position);
-      add_count (sum,
-		 same ? &counts->items[i].count
-		      : afdo_counts_slot (counts, entries.position),
-		 &entries.cursor);
-    }
-  return used_up (&entries.cursor);
-}
-
-static bool
-add_targets (struct sum *sum, struct afdo_targets *targets,
-	     const struct field *field)
-{
-  struct entries entries = start_entries (field);
-
-  for (uint32_t i = 0; next_entry (&entries, sum); i++)
-    {
-      const struct afdo_symbol *callee = sum->symbols[entries.symbol];
-      bool same = i < targets->length && targets->items[i].callee == callee
-		  && afdo_position_equal (targets->items[i].position,
-					  entries.position);
-      add_count (sum,
-		 same ? &targets->items[i].count
-		      : afdo_targets_slot (targets, entries.position, callee),
-		 &entries.cursor);
-    }
-  return used_up (&entries.cursor);
+  if (i < sites->length && sites->items[i].callee->symbol == callee
+      && afdo_position_equal (sites->items[i].position, position))
+    return sites->items[i].callee;
+  return afdo_instance_inline (caller, position, callee);
 }
 
 static bool add_instance (struct sum *, struct afdo_instance *,
 			  struct afdo_cursor *, unsigned);
 
-static bool
-add_callsites (struct sum *sum, struct afdo_instance *caller,
-	       const struct field *field, unsigned depth)
-{
-  const struct afdo_callsites *sites = &caller->callsites;
-  struct entries entries = start_entries (field);
+/* Add the array that RECORD stands at, which is of KIND, to INSTANCE, which is
+   inlined DEPTH deep.  Each kind gets a loop of its own by inlining.  */
 
-  if (depth == AFDO_MAX_PROFILE_DEPTH)
+static inline __attribute__ ((always_inline)) bool
+add_array (struct sum *sum, struct afdo_instance *instance,
+	   const struct record *record, enum afdo_field_kind kind,
+	   unsigned depth)
+{
+  struct afdo_cursor cursor
+    = { .data = record->bytes, .size = record->number };
+  void *array = field_address (instance, record->field);
+  uint64_t length = afdo_cursor_leb128 (&cursor), last_index = 0;
+  struct afdo_position position = { 0 };
+
+  if (kind == FIELD_CALLSITES && depth == AFDO_MAX_PROFILE_DEPTH)
     return fail_too_deep (sum->diag, sum->section->name);
-  for (uint32_t i = 0; next_entry (&entries, sum); i++)
+
+  /* No entry is shorter than three bytes.  */
+  if (length > MIN (afdo_cursor_left (&cursor) / 3, UINT32_MAX))
+    return false;
+  if (kind == FIELD_COUNTS)
+    afdo_counts_reserve (array, length);
+
+  for (uint32_t i = 0; i < length; i++)
     {
-      const struct afdo_symbol *symbol = sum->symbols[entries.symbol];
-      bool same
-	= i < sites->length && sites->items[i].callee->symbol == symbol
-	  && afdo_position_equal (sites->items[i].position, entries.position);
-      struct afdo_instance *callee
-	= same ? sites->items[i].callee
-	       : afdo_instance_inline (caller, entries.position, symbol);
-      if (!add_instance (sum, callee, &entries.cursor, depth + 1))
+      int64_t last_key = afdo_position_key (position);
+
+      position.line += afdo_cursor_leb128 (&cursor);
+      position.discriminator = afdo_cursor_leb128 (&cursor);
+
+      uint64_t index = kind == FIELD_COUNTS ? 0 : afdo_cursor_leb128 (&cursor);
+      const struct afdo_symbol *callee = NULL;
+      int64_t key = afdo_position_key (position);
+      if ((i > 0
+	   && (key < last_key || (key == last_key && index <= last_index)))
+	  || (kind != FIELD_COUNTS && !(callee = symbol_at (sum, index))))
+	return false;
+      last_index = index;
+
+      if (kind != FIELD_CALLSITES)
+	afdo_count_add (kind == FIELD_COUNTS
+			  ? count_slot (array, i, position)
+			  : afdo_targets_slot (array, position, callee),
+			afdo_count_scale (afdo_cursor_leb128 (&cursor),
+					  sum->numerator, sum->denominator));
+      else if (!add_instance (sum,
+			      inlined_instance (instance, i, position, callee),
+			      &cursor, depth + 1))
 	return false;
     }
-  return used_up (&entries.cursor);
+  return used_up (&cursor);
 }
 
 /* Add the record at CURSOR to INSTANCE, which is inlined DEPTH deep.  */
@@ -419,114 +334,69 @@ static bool
 add_instance (struct sum *sum, struct afdo_instance *instance,
 	      struct afdo_cursor *cursor, unsigned depth)
 {
-  struct afdo_instance scalars = { 0 };
-  struct field field = { 0 };
+  struct record record = { .cursor = cursor, .field = afdo_instance_fields };
   bool ok = true;
 
-  while (ok && next_field (cursor, &field))
-    switch (field.key)
+  while (ok && next_field (&record))
+    if (record.field->key != record.key)
       {
-      case INSTANCE_HEAD:
-	scalars.head = field.number;
-	break;
-      case INSTANCE_FIRST_SEEN:
-	scalars.first_seen = field.number;
-	break;
-      case INSTANCE_SIZE:
-	scalars.size = field.number;
-	break;
-      case INSTANCE_FLAGS:
-	scalars.flags = field.number;
-	break;
-      case INSTANCE_UNIT:
-	scalars.unit = field.number;
-	break;
-      case INSTANCE_CONTEXT:
-	scalars.context = field.number;
-	break;
-      case INSTANCE_GAIN:
-	scalars.gain = field.number;
-	break;
-      case INSTANCE_SYMBOL_SIZE:
-	scalars.symbol_size = field.number;
-	break;
-      case INSTANCE_NAMING:
-	scalars.naming = field.number;
-	break;
-      case INSTANCE_COUNTS:
-	ok = add_counts (sum, &instance->counts, &field);
-	break;
-      case INSTANCE_LINES:
-	ok = add_counts (sum, &instance->lines, &field);
-	break;
-      case INSTANCE_UNRELIABLE_COUNTS:
-	ok = add_counts (sum, &instance->unreliable_counts, &field);
-	break;
-      case INSTANCE_COLUMN_DELTAS:
-	ok = add_counts (sum, &instance->column_deltas, &field);
-	break;
-      case INSTANCE_TARGETS:
-	ok = add_targets (sum, &instance->targets, &field);
-	break;
-      case INSTANCE_CALLS:
-	ok = add_targets (sum, &instance->calls, &field);
-	break;
-      case INSTANCE_CALLSITES:
-	ok = add_callsites (sum, instance, &field, depth);
-	break;
-      default:
 	if (!sum->has_unknown_field)
 	  warn_of_unknown_field (sum->section, sum->diag);
 	sum->has_unknown_field = true;
       }
-  afdo_instance_add_scalars (instance, &scalars, sum->numerator,
-			     sum->denominator);
+    else if (!FIELD_HAS_BYTES (record.key))
+      field_add (instance, record.field, record.number, sum->numerator,
+		 sum->denominator);
+    else if (record.field->kind == FIELD_COUNTS)
+      ok = add_array (sum, instance, &record, FIELD_COUNTS, depth);
+    else
+      ok = add_array (sum, instance, &record, record.field->kind, depth);
   return ok && !cursor->overrun;
 }
 
-/* Return where the body of symbol number INDEX begins.  Each ends where the
-   next begins, and an empty one stands for none.  */
+/* Return a cursor, which may be out of bounds, for the body of symbol number
+   INDEX.  Each begins where the one before ends, and may be empty.  */
 
-static uint64_t
-body_start (const struct afdo_section *section, uint32_t index)
+static struct afdo_cursor
+body_of (const struct afdo_section *section, uint32_t index)
 {
-  return index ? afdo_load_le64 (index_entry (section, index - 1) + 8) : 0;
+  return (struct afdo_cursor){
+    .data = section->bodies.data,
+    .size = afdo_load_le64 (index_entry (section, index) + 8),
+    .offset = index ? afdo_load_le64 (index_entry (section, index - 1) + 8) : 0
+  };
 }
 
-/* Enter symbol number INDEX into the profile, with an out-of-line instance if
-   it has a body.  */
+/* Like import_symbol, but also create the function if it has a body.  */
 
-static bool
+static const struct afdo_symbol *
 import_function (struct sum *sum, uint32_t index)
 {
-  const struct afdo_section *section = sum->section;
-  uint64_t start = body_start (section, index);
-  uint64_t end = body_start (section, index + 1);
+  struct afdo_cursor body = body_of (sum->section, index);
+  const struct afdo_symbol *symbol = NULL;
 
-  if (start > end || end > section->bodies.size)
-    return fail_damaged (sum->diag, section->name, _ ("its index"));
-  if (!import_symbol (sum, index))
-    return false;
-  if (start < end)
-    afdo_profile_function (sum->profile, sum->symbols[index]);
-  return true;
+  if (body.offset > body.size || body.size > sum->section->bodies.size)
+    fail_damaged (sum->diag, sum->section->name, _ ("its index"));
+  else if ((symbol = import_symbol (sum, index)) && !used_up (&body))
+    afdo_profile_function (sum->profile, symbol);
+  return symbol;
 }
 
-/* Add the body of symbol number INDEX, after import_function.  */
+/* Add the body of number INDEX to SYMBOL, which import_function gave.  */
 
 static bool
-add_function (struct sum *sum, uint32_t index)
+add_function (struct sum *sum, uint32_t index,
+	      const struct afdo_symbol *symbol)
 {
-  struct afdo_cursor cursor = { .data = sum->section->bodies.data,
-				.size = body_start (sum->section, index + 1),
-				.offset = body_start (sum->section, index) };
+  struct afdo_cursor body = body_of (sum->section, index);
 
-  if (used_up (&cursor)
-      || (add_instance (sum, sum->symbols[index]->function, &cursor, 0)
-	  && used_up (&cursor)))
-    return true;
-  return fail_damaged (sum->diag, sum->section->name, _ ("its functions"));
+  return (
+    used_up (&body)
+    || (add_instance (sum, symbol->function, &body, 0) && used_up (&body))
+    || fail_damaged (sum->diag, sum->section->name, _ ("its functions")));
 }
+
+/* An afdo_task_fn that adds some functions for the struct sum CONTEXT.  */
 
 static bool
 add_functions_task (void *context, unsigned worker ATTRIBUTE_UNUSED,
@@ -536,25 +406,8 @@ add_functions_task (void *context, unsigned worker ATTRIBUTE_UNUSED,
   size_t end = MIN ((task + 1) * SYMBOLS_PER_TASK, sum->section->n_symbols);
 
   for (size_t i = task * SYMBOLS_PER_TASK; i < end; i++)
-    if (!add_function (sum, i))
+    if (!add_function (sum, i, sum->symbols[i]))
       return false;
-  return true;
-}
-
-/* Import every function.  Distinct symbols are what lets threads share the
-   work that follows.  */
-
-static bool
-import_functions (struct sum *sum)
-{
-  for (uint32_t i = 0; i < sum->section->n_symbols; i++)
-    {
-      if (!import_function (sum, i))
-	return false;
-      if (i > 0
-	  && afdo_symbol_compare (sum->symbols[i - 1], sum->symbols[i]) >= 0)
-	return fail_damaged (sum->diag, sum->section->name, _ ("its index"));
-    }
   return true;
 }
 
@@ -593,8 +446,7 @@ add_fingerprint (struct afdo_profile *profile,
 		 const struct afdo_symbol *symbol,
 		 struct afdo_fingerprint *read)
 {
-  for (const struct afdo_fingerprint *known = symbol->fingerprints; known;
-       known = known->next)
+  AFDO_FOR_EACH_FINGERPRINT (known, symbol)
     if (known->encoded_size == read->encoded_size && known->file == read->file
 	&& known->folder == read->folder && known->producers == read->producers
 	&& known->flags == read->flags
@@ -622,6 +474,7 @@ add_fingerprints (struct sum *sum)
       bool is_first = cursor.offset == 0;
       uint64_t code = afdo_cursor_leb128 (&cursor);
       uint16_t last_file = read.file;
+      const struct afdo_symbol *symbol;
       uint64_t step = code >> AFDO_FINGERPRINT_FLAG_BITS;
 
       place += step;
@@ -632,27 +485,12 @@ add_fingerprints (struct sum *sum)
       read.encoded_size = afdo_cursor_leb128 (&cursor);
       read.encoded = (uint8_t *) afdo_cursor_take (&cursor, read.encoded_size);
       ok = (!cursor.overrun && read.encoded_size != 0
-	    && place < section->n_symbols
 	    && (is_first || step != 0 || read.file > last_file)
-	    && (sum->symbols[place] || import_symbol (sum, place))
-	    && add_fingerprint (sum->profile, sum->symbols[place], &read));
+	    && (symbol = symbol_at (sum, place))
+	    && add_fingerprint (sum->profile, symbol, &read));
     }
   AFDO_VEC_FREE (read.locations);
   return ok || fail_damaged (sum->diag, section->name, _ ("its fingerprints"));
-}
-
-static struct sum
-start_sum (struct afdo_profile *profile, const struct afdo_section *section,
-	   uint64_t numerator, uint64_t denominator,
-	   struct afdo_diagnostics *diag)
-{
-  return (struct sum){ .section = section,
-		       .profile = profile,
-		       .numerator = numerator,
-		       .denominator = denominator,
-		       .diag = diag,
-		       .symbols = XCNEWVEC (const struct afdo_symbol *,
-					    section->n_symbols) };
 }
 
 bool
@@ -661,19 +499,28 @@ afdo_section_add (struct afdo_profile *profile,
 		  uint64_t denominator, unsigned jobs,
 		  struct afdo_diagnostics *diag)
 {
-  struct sum sum = start_sum (profile, section, numerator, denominator, diag);
-  size_t n_tasks = section->n_symbols / SYMBOLS_PER_TASK + 1;
+  const struct afdo_symbol **symbols
+    = XNEWVEC (const struct afdo_symbol *, section->n_symbols);
+  struct sum sum
+    = { section, profile, numerator, denominator, diag, symbols, false };
+  bool ok = true;
 
   afdo_metadata_add (&profile->metadata, &section->metadata, numerator,
 		     denominator);
-  bool ok = import_functions (&sum) && add_fingerprints (&sum)
-	    && afdo_parallel_for (jobs, n_tasks, add_functions_task, &sum);
 
-  free (sum.symbols);
-  return ok
-	 && (afdo_graph_table_add (&profile->graphs, &section->graphs,
-				   numerator, denominator)
-	     || fail_damaged (diag, section->name, _ ("its block counts")));
+  /* Distinct symbols are what lets threads share the functions.  */
+  for (uint32_t i = 0; ok && i < section->n_symbols; i++)
+    ok = ((symbols[i] = import_function (&sum, i))
+	  && (i == 0 || afdo_symbol_compare (symbols[i - 1], symbols[i]) < 0
+	      || fail_damaged (diag, section->name, _ ("its index"))));
+  ok = (ok && add_fingerprints (&sum)
+	&& afdo_parallel_for (jobs, section->n_symbols / SYMBOLS_PER_TASK + 1,
+			      add_functions_task, &sum)
+	&& (afdo_graph_table_add (&profile->graphs, &section->graphs,
+				  numerator, denominator)
+	    || fail_damaged (diag, section->name, _ ("its block counts"))));
+  free (symbols);
+  return ok;
 }
 
 bool
@@ -681,59 +528,8 @@ afdo_section_add_fingerprints (struct afdo_profile *profile,
 			       const struct afdo_section *section,
 			       struct afdo_diagnostics *diag)
 {
-  struct sum sum = start_sum (profile, section, 1, 1, diag);
-  bool ok = add_fingerprints (&sum);
-
-  free (sum.symbols);
-  return ok;
-}
-
-/* A search of SECTION for NAME.  */
-
-struct name_search
-{
-  const struct afdo_section *section;
-  const char *name;
-};
-
-/* Return true if symbol number INDEX is sound, and before what the search DATA
-   is for.  */
-
-static bool
-symbol_is_before (size_t index, const void *data)
-{
-  const struct name_search *search = data;
-  const char *name = afdo_section_symbol_name (search->section, index);
-  return name && strcmp (name, search->name) < 0;
-}
-
-uint32_t
-afdo_section_find_symbol (const struct afdo_section *section, const char *name)
-{
-  return partition_point (section->n_symbols, symbol_is_before,
-			  &(struct name_search){ section, name });
-}
-
-bool
-afdo_section_add_function (struct afdo_profile *profile,
-			   const struct afdo_section *section,
-			   const char *name, struct afdo_diagnostics *diag)
-{
-  struct sum sum = start_sum (profile, section, 1, 1, diag);
-  bool ok = true;
-
-  afdo_metadata_add (&profile->metadata, &section->metadata, 1, 1);
-  for (uint32_t i = afdo_section_find_symbol (section, name);
-       ok && i < section->n_symbols; i++)
-    {
-      /* A damaged name is for import_function to report.  */
-      const char *found = afdo_section_symbol_name (section, i);
-      if (found && strcmp (found, name) != 0)
-	break;
-      ok = import_function (&sum, i) && add_function (&sum, i);
-    }
-  free (sum.symbols);
-  return ok;
+  struct sum sum = { section, profile, 1, 1, diag, NULL, false };
+  return add_fingerprints (&sum);
 }
 
 const struct afdo_symbol *
@@ -741,14 +537,8 @@ afdo_section_add_symbol (struct afdo_profile *profile,
 			 const struct afdo_section *section, uint32_t index,
 			 struct afdo_diagnostics *diag)
 {
-  struct sum sum = start_sum (profile, section, 1, 1, diag);
+  struct sum sum = { section, profile, 1, 1, diag, NULL, false };
+  const struct afdo_symbol *symbol = import_function (&sum, index);
 
-  afdo_metadata_add (&profile->metadata, &section->metadata, 1, 1);
-  const struct afdo_symbol *symbol
-    = (import_function (&sum, index) && add_function (&sum, index)
-	 ? sum.symbols[index]
-	 : NULL);
-
-  free (sum.symbols);
-  return symbol;
+  return symbol && add_function (&sum, index, symbol) ? symbol : NULL;
 }

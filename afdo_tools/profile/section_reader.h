@@ -35,6 +35,9 @@ struct afdo_section
   struct afdo_cursor strings, index, bodies, units, graphs, fingerprints;
 };
 
+/* Its members that a file has, with their keys.  */
+extern const struct afdo_field afdo_section_fields[];
+
 /* Open the section that begins the SIZE bytes at DATA, from the file NAME.
    Both must outlast *SECTION, which owns nothing.  */
 extern bool afdo_section_open (struct afdo_section *section, const char *name,
@@ -53,13 +56,8 @@ extern bool afdo_section_add_fingerprints (struct afdo_profile *profile,
 					   const struct afdo_section *section,
 					   struct afdo_diagnostics *diag);
 
-/* Add just the metadata of SECTION and its functions called NAME.  */
-extern bool afdo_section_add_function (struct afdo_profile *profile,
-				       const struct afdo_section *section,
-				       const char *name,
-				       struct afdo_diagnostics *diag);
-
-/* Likewise for symbol number INDEX.  Return it as PROFILE has it, or NULL.  */
+/* Add just symbol number INDEX of SECTION, with its function.  Return it as
+   PROFILE has it, or NULL.  */
 extern const struct afdo_symbol *
 afdo_section_add_symbol (struct afdo_profile *profile,
 			 const struct afdo_section *section, uint32_t index,
@@ -68,9 +66,5 @@ afdo_section_add_symbol (struct afdo_profile *profile,
 /* Return the name of symbol number INDEX, or NULL if it is damaged.  */
 extern const char *
 afdo_section_symbol_name (const struct afdo_section *section, uint32_t index);
-
-/* Return the first symbol of SECTION whose name is not before NAME.  */
-extern uint32_t afdo_section_find_symbol (const struct afdo_section *section,
-					  const char *name);
 
 #endif /* AFDO_SECTION_READER_H */

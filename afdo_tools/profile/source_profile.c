@@ -7,11 +7,32 @@
 
 #include "profile/source_profile.h"
 
+#include "profile/sorted_array.h"
 #include "support/hashtab.h"
 #include "support/huge_pages.h"
-#include "support/sorted_search.h"
+#include "support/symbol_name.h"
 
-#include <assert.h>
+/* Numbers come first.  The loops over this table are unrolled, so that it
+   costs nothing at run time.  */
+
+const struct afdo_field afdo_instance_fields[]
+  = { AFDO_FIELD (2, FIELD_ADDED, afdo_instance, head),
+      AFDO_FIELD (4, FIELD_EARLIEST, afdo_instance, first_seen),
+      AFDO_FIELD (6, FIELD_LARGEST, afdo_instance, size),
+      AFDO_FIELD (8, FIELD_UNION, afdo_instance, flags),
+      AFDO_FIELD (10, FIELD_LARGEST, afdo_instance, unit),
+      AFDO_FIELD (12, FIELD_LARGEST, afdo_instance, context),
+      AFDO_FIELD (14, FIELD_ADDED, afdo_instance, gain),
+      AFDO_FIELD (22, FIELD_LARGEST, afdo_instance, symbol_size),
+      AFDO_FIELD (24, FIELD_UNION, afdo_instance, naming),
+      AFDO_FIELD (65, FIELD_COUNTS, afdo_instance, counts),
+      AFDO_FIELD (67, FIELD_COUNTS, afdo_instance, lines),
+      AFDO_FIELD (69, FIELD_COUNTS, afdo_instance, unreliable_counts),
+      AFDO_FIELD (71, FIELD_TARGETS, afdo_instance, targets),
+      AFDO_FIELD (73, FIELD_TARGETS, afdo_instance, calls),
+      AFDO_FIELD (91, FIELD_COUNTS, afdo_instance, column_deltas),
+      AFDO_FIELD (127, FIELD_CALLSITES, afdo_instance, callsites),
+      { 0 } };
 
 struct afdo_symbol_table
 {
@@ -122,6 +143,17 @@ afdo_profile_symbol (struct afdo_profile *profile, const char *name,
   return symbol;
 }
 
+const struct afdo_symbol *
+afdo_profile_stem (struct afdo_profile *profile, const char *name,
+		   const char *file)
+{
+  char *stem = xstrndup (name, afdo_gcc_name_length (name));
+  const struct afdo_symbol *symbol = afdo_profile_symbol (profile, stem, file);
+
+  free (stem);
+  return symbol;
+}
+
 int
 afdo_symbol_compare (const struct afdo_symbol *a, const struct afdo_symbol *b)
 {
@@ -129,56 +161,20 @@ afdo_symbol_compare (const struct afdo_symbol *a, const struct afdo_symbol *b)
   return order || a->file == b->file ? order : strcmp (a->file, b->file);
 }
 
-/* A search of the sorted ITEMS, of SIZE bytes each, for KEY.  */
+/* Order locations by line and column.  */
 
-struct search
+static inline int
+compare_locations (const void *left, const void *right)
 {
-  const void *items;
-  size_t size;
-  int64_t key;
-};
-
-/* Return the index of the first of LENGTH items for which IS_BEFORE is false
-   in SEARCH.  Try the last first, since most callers append.  */
-
-static inline size_t
-search_from_end (size_t length, bool (*is_before) (size_t, const void *),
-		 struct search search)
-{
-  return (length == 0 || is_before (length - 1, &search)
-	    ? length
-	    : partition_point (length - 1, is_before, &search));
-}
-
-/* Return true if location number INDEX is before the key of the search DATA.
- */
-
-static inline bool
-location_is_before (size_t index, const void *data)
-{
-  const struct search *search = data;
-  return ((const uint32_t *) search->items)[index] < search->key;
+  const uint32_t *a = left, *b = right;
+  return AFDO_COMPARE (*a >> 1, *b >> 1);
 }
 
 void
 afdo_fingerprint_note (struct afdo_fingerprint *fingerprint, uint32_t location)
 {
-  uint32_t *items = fingerprint->locations.items;
-  size_t length = fingerprint->locations.length;
-  size_t low = search_from_end (
-    length, location_is_before,
-    (struct search){ items, sizeof *items, location & ~1u });
-
-  if (low < length && items[low] >> 1 == location >> 1)
-    {
-      items[low] |= location;
-      return;
-    }
-
-  AFDO_VEC_PUSH (fingerprint->locations, location);
-  items = fingerprint->locations.items;
-  memmove (items + low + 1, items + low, (length - low) * sizeof *items);
-  items[low] = location;
+  *SORTED_SLOT (fingerprint->locations, location, compare_locations)
+    |= location;
 }
 
 void
@@ -279,10 +275,8 @@ afdo_profile_add_fingerprints (struct afdo_profile *to,
 			       const struct afdo_profile *from)
 {
   AFDO_VEC_FOR_EACH (symbol, from->symbols)
-    for (const struct afdo_fingerprint *fingerprint = (*symbol)->fingerprints;
-	 fingerprint; fingerprint = fingerprint->next)
-      afdo_profile_keep_fingerprint (to, intern_symbol (to, *symbol),
-				     fingerprint);
+    AFDO_FOR_EACH_FINGERPRINT (each, *symbol)
+      afdo_profile_keep_fingerprint (to, intern_symbol (to, *symbol), each);
 }
 
 void
@@ -308,13 +302,13 @@ afdo_instance_free (struct afdo_instance *instance)
 {
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     afdo_instance_free (site->callee);
-  free (instance->counts.items);
-  free (instance->lines.items);
-  free (instance->unreliable_counts.items);
-  free (instance->column_deltas.items);
-  free (instance->targets.items);
-  free (instance->calls.items);
-  free (instance->callsites.items);
+
+    /* Each array begins with its items.  */
+#pragma GCC unroll 32
+  for (const struct afdo_field *field = afdo_instance_fields; field->key;
+       field++)
+    if (field->kind >= FIELD_COUNTS)
+      free (*(void **) field_address (instance, field));
   free (instance);
 }
 
@@ -331,58 +325,29 @@ afdo_profile_function (struct afdo_profile *profile,
   return symbol->function;
 }
 
-/* Return true if item number INDEX, which begins with its position, is before
-   the key of the search DATA.  */
+/* Order the items of an instance's arrays, which begin with a position.  */
 
-static inline bool
-position_is_before (size_t index, const void *data)
+static inline int
+compare_positions (const void *left, const void *right)
 {
-  const struct search *search = data;
-  const struct afdo_position *position
-    = (const void *) ((const char *) search->items + index * search->size);
-  return afdo_position_key (*position) < search->key;
+  const struct afdo_position *a = left, *b = right;
+  return AFDO_COMPARE (afdo_position_key (*a), afdo_position_key (*b));
 }
 
-/* Return the index of the first item of ARRAY that is not before POSITION.  */
-#define LOWER_BOUND(array, position)                                        \
-  search_from_end ((array)->length, position_is_before,                     \
-		   (struct search){ (array)->items, sizeof *(array)->items, \
-				    afdo_position_key (position) })
-
-/* Open a gap at INDEX among the *LENGTH ITEMS of SIZE bytes, which have room
-   for *CAPACITY.  Return the items, which may have moved.  */
-
-static void *
-open_gap (void *items, uint32_t *length, uint32_t *capacity, size_t size,
-	  uint32_t index)
+static inline int
+compare_targets (const void *left, const void *right)
 {
-  assert (index <= *length && *length <= *capacity);
-  if (*length == *capacity)
-    {
-      *capacity += *capacity / 2 + 1;
-      items = xrealloc (items, *capacity * size);
-    }
-
-  char *gap = (char *) items + index * size;
-  if (index < *length)
-    memmove (gap + size, gap, (*length - index) * size);
-  ++*length;
-  return items;
+  const struct afdo_target *a = left, *b = right;
+  return compare_positions (a, b)
+	   ?: afdo_symbol_compare (a->callee, b->callee);
 }
 
-#define OPEN_GAP(array, index)                                       \
-  ((array)->items                                                    \
-   = open_gap ((array)->items, &(array)->length, &(array)->capacity, \
-	       sizeof *(array)->items, index))
-
-/* Order A, which has CALLEE_A, and B, which has CALLEE_B.  */
-
-static int
-compare_calls (struct afdo_position a, const struct afdo_symbol *callee_a,
-	       struct afdo_position b, const struct afdo_symbol *callee_b)
+static inline int
+compare_callsites (const void *left, const void *right)
 {
-  int order = AFDO_COMPARE (afdo_position_key (a), afdo_position_key (b));
-  return order ? order : afdo_symbol_compare (callee_a, callee_b);
+  const struct afdo_callsite *a = left, *b = right;
+  return compare_positions (a, b)
+	   ?: afdo_symbol_compare (a->callee->symbol, b->callee->symbol);
 }
 
 void
@@ -399,50 +364,27 @@ const struct afdo_count *
 afdo_counts_find (const struct afdo_counts *counts,
 		  struct afdo_position position)
 {
-  uint32_t i = LOWER_BOUND (counts, position);
+  size_t i;
 
-  if (i < counts->length
-      && afdo_position_equal (counts->items[i].position, position))
-    return &counts->items[i];
-  return NULL;
+  if (!sorted_find (counts->items, counts->length, sizeof *counts->items,
+		    &position, compare_positions, &i))
+    return NULL;
+  return &counts->items[i];
 }
 
 uint64_t *
 afdo_counts_slot (struct afdo_counts *counts, struct afdo_position position)
 {
-  uint32_t i = LOWER_BOUND (counts, position);
-
-  if (i == counts->length
-      || !afdo_position_equal (counts->items[i].position, position))
-    {
-      OPEN_GAP (counts, i);
-      counts->items[i] = (struct afdo_count){ position, 0 };
-    }
-  return &counts->items[i].count;
+  struct afdo_count key = { position, 0 };
+  return &SORTED_SLOT (*counts, key, compare_positions)->count;
 }
 
 uint64_t *
 afdo_targets_slot (struct afdo_targets *targets, struct afdo_position position,
 		   const struct afdo_symbol *callee)
 {
-  uint32_t low = 0, high = targets->length;
-
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      struct afdo_target *target = &targets->items[middle];
-      int order
-	= compare_calls (target->position, target->callee, position, callee);
-      if (order == 0)
-	return &target->count;
-      if (order < 0)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  OPEN_GAP (targets, low);
-  targets->items[low] = (struct afdo_target){ position, callee, 0 };
-  return &targets->items[low].count;
+  struct afdo_target key = { position, callee, 0 };
+  return &SORTED_SLOT (*targets, key, compare_targets)->count;
 }
 
 struct afdo_instance *
@@ -450,42 +392,29 @@ afdo_instance_inline (struct afdo_instance *caller,
 		      struct afdo_position position,
 		      const struct afdo_symbol *callee)
 {
-  struct afdo_callsites *sites = &caller->callsites;
-  uint32_t low = 0, high = sites->length;
+  struct afdo_instance placeholder;
+  struct afdo_callsite key = { position, &placeholder };
 
-  while (low < high)
-    {
-      uint32_t middle = low + (high - low) / 2;
-      struct afdo_callsite *site = &sites->items[middle];
-      int order = compare_calls (site->position, site->callee->symbol,
-				 position, callee);
-      if (order == 0)
-	return site->callee;
-      if (order < 0)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  OPEN_GAP (sites, low);
-  sites->items[low]
-    = (struct afdo_callsite){ position, afdo_instance_new (callee) };
-  return sites->items[low].callee;
+  placeholder.symbol = callee;
+  struct afdo_callsite *site
+    = SORTED_SLOT (caller->callsites, key, compare_callsites);
+  if (site->callee == &placeholder)
+    site->callee = afdo_instance_new (callee);
+  return site->callee;
 }
 
-void
-afdo_counts_add_lines (struct afdo_counts *to, const struct afdo_counts *from,
-		       uint32_t shift)
+struct afdo_counts
+afdo_counts_by_line (const struct afdo_counts *counts, uint32_t discriminator)
 {
-  for (uint32_t i = 0; i < from->length;)
-    {
-      int32_t line = from->items[i].position.line;
-      struct afdo_position shifted = { line + shift, 0 };
-      uint64_t largest = 0;
+  struct afdo_counts lines = { 0 };
 
-      for (; i < from->length && from->items[i].position.line == line; i++)
-	largest = MAX (largest, from->items[i].count);
-      afdo_count_add (afdo_counts_slot (to, shifted), largest);
+  AFDO_VEC_FOR_EACH (entry, *counts)
+    {
+      struct afdo_position line = { entry->position.line, discriminator };
+      uint64_t *largest = afdo_counts_slot (&lines, line);
+      *largest = MAX (*largest, entry->count);
     }
+  return lines;
 }
 
 void
@@ -493,20 +422,14 @@ afdo_instance_add_scalars (struct afdo_instance *to,
 			   const struct afdo_instance *from,
 			   uint64_t numerator, uint64_t denominator)
 {
-  afdo_count_add (&to->head,
-		  afdo_count_scale (from->head, numerator, denominator));
-  if (from->first_seen
-      && (!to->first_seen || from->first_seen < to->first_seen))
-    to->first_seen = from->first_seen;
-  to->size = MAX (to->size, from->size);
-  to->symbol_size = MAX (to->symbol_size, from->symbol_size);
-  to->flags |= from->flags;
-  to->naming |= from->naming;
-  to->unit = MAX (to->unit, from->unit);
-  to->context = MAX (to->context, from->context);
-  afdo_count_add (&to->gain,
-		  afdo_count_scale (from->gain, numerator, denominator));
+#pragma GCC unroll 16
+  for (size_t i = 0; afdo_instance_fields[i].kind < FIELD_COUNTS; i++)
+    field_add (to, &afdo_instance_fields[i],
+	       field_number (from, &afdo_instance_fields[i]), numerator,
+	       denominator);
 }
+
+/* Add FROM, times NUMERATOR / DENOMINATOR, to TO.  */
 
 static void
 add_counts (struct afdo_counts *to, const struct afdo_counts *from,
@@ -529,6 +452,8 @@ adopt_symbol (struct afdo_profile *profile, const struct afdo_symbol *symbol)
   return is_own ? symbol : intern_symbol (profile, symbol);
 }
 
+/* Add FROM, times NUMERATOR / DENOMINATOR, to TO, which is in PROFILE.  */
+
 static void
 add_targets (struct afdo_profile *profile, struct afdo_targets *to,
 	     const struct afdo_targets *from, uint64_t numerator,
@@ -546,14 +471,15 @@ afdo_instance_add (struct afdo_profile *profile, struct afdo_instance *to,
 		   uint64_t denominator)
 {
   afdo_instance_add_scalars (to, from, numerator, denominator);
-  add_counts (&to->counts, &from->counts, numerator, denominator);
-  add_counts (&to->lines, &from->lines, numerator, denominator);
-  add_counts (&to->unreliable_counts, &from->unreliable_counts, numerator,
-	      denominator);
-  add_counts (&to->column_deltas, &from->column_deltas, numerator,
-	      denominator);
-  add_targets (profile, &to->targets, &from->targets, numerator, denominator);
-  add_targets (profile, &to->calls, &from->calls, numerator, denominator);
+#pragma GCC unroll 32
+  for (const struct afdo_field *field = afdo_instance_fields; field->key;
+       field++)
+    if (field->kind == FIELD_COUNTS)
+      add_counts (field_address (to, field), field_address (from, field),
+		  numerator, denominator);
+    else if (field->kind == FIELD_TARGETS)
+      add_targets (profile, field_address (to, field),
+		   field_address (from, field), numerator, denominator);
   AFDO_VEC_FOR_EACH (site, from->callsites)
     {
       const struct afdo_symbol *callee
@@ -611,6 +537,16 @@ afdo_instance_total (const struct afdo_instance *instance)
 }
 
 uint64_t
+afdo_profile_total (const struct afdo_profile *profile)
+{
+  uint64_t total = 0;
+
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    afdo_count_add (&total, afdo_instance_total (*function));
+  return total;
+}
+
+uint64_t
 afdo_instance_max_count (const struct afdo_instance *instance)
 {
   uint64_t largest = 0;
@@ -623,6 +559,15 @@ afdo_instance_max_count (const struct afdo_instance *instance)
       largest = MAX (largest, inner);
     }
   return largest;
+}
+
+int
+afdo_compare_ranks (const void *left, const void *right)
+{
+  const struct afdo_ranked_instance *a = left, *b = right;
+
+  return (AFDO_COMPARE (b->total, a->total)
+	    ?: afdo_symbol_compare (a->instance->symbol, b->instance->symbol));
 }
 
 static int

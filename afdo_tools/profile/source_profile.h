@@ -19,14 +19,13 @@
    never ran.  Sums saturate; they never wrap.  */
 
 #include "profile/block_graph.h"
-#include "support/count_math.h"
+#include "profile/fields.h"
 
 /* The deepest inline stack that a stored profile may hold.  It is above what
    is accepted from a binary, since lowering adds to a stack.  */
 #define AFDO_MAX_PROFILE_DEPTH 5000
 
-/* How much of a function a fingerprint covers, and what else is known of it.
- */
+/* How much of a function a fingerprint covers, and what else is known.  */
 
 enum afdo_fingerprint_flag
 {
@@ -42,8 +41,7 @@ enum afdo_fingerprint_flag
   /* Some copy is in code that ran, so the profile has counts by its lines.  */
   AFDO_FINGERPRINT_COUNTED = 1 << 3,
 
-  /* It is in a header of the compiler or the system, which users do not edit.
-   */
+  /* It is in a header of the compiler or the system, which nobody edits.  */
   AFDO_FINGERPRINT_SYSTEM = 1 << 4
 };
 
@@ -116,6 +114,11 @@ struct afdo_symbol
   /* The symbol that was asked for after this one the last time, or NULL.  */
   struct afdo_symbol *follower;
 };
+
+/* Loop with EACH, a new variable, over the fingerprints of SYMBOL.  */
+#define AFDO_FOR_EACH_FINGERPRINT(each, symbol)                      \
+  for (struct afdo_fingerprint *each = (symbol)->fingerprints; each; \
+       each = each->next)
 
 /* A place within a function.  */
 
@@ -267,6 +270,9 @@ struct afdo_instance
   struct afdo_callsites callsites;
 };
 
+/* Its members but the symbol, with their keys in a file.  */
+extern const struct afdo_field afdo_instance_fields[];
+
 /* Where counts came from.  */
 
 enum afdo_evidence
@@ -387,6 +393,11 @@ extern const struct afdo_symbol *
 afdo_profile_symbol (struct afdo_profile *profile, const char *name,
 		     const char *file);
 
+/* Likewise for NAME without the suffixes of a clone.  */
+extern const struct afdo_symbol *
+afdo_profile_stem (struct afdo_profile *profile, const char *name,
+		   const char *file);
+
 /* Order the symbols A and B, of any profiles, by name and then file.  */
 extern int afdo_symbol_compare (const struct afdo_symbol *a,
 				const struct afdo_symbol *b);
@@ -463,11 +474,10 @@ extern const struct afdo_count *
 afdo_counts_find (const struct afdo_counts *counts,
 		  struct afdo_position position);
 
-/* Add the largest count of each line of FROM to TO, SHIFT lines further on
-   and with no discriminator.  */
-extern void afdo_counts_add_lines (struct afdo_counts *to,
-				   const struct afdo_counts *from,
-				   uint32_t shift);
+/* Return a new array with the largest count of each line of COUNTS, under
+   DISCRIMINATOR.  */
+extern struct afdo_counts
+afdo_counts_by_line (const struct afdo_counts *counts, uint32_t discriminator);
 
 /* Add the fields of FROM that are not arrays to TO, with the head scaled by
    NUMERATOR / DENOMINATOR.  */
@@ -494,8 +504,22 @@ extern void afdo_profile_add (struct afdo_profile *to,
 /* Return the sum of the counts of INSTANCE and all inlined into it.  */
 extern uint64_t afdo_instance_total (const struct afdo_instance *instance);
 
-/* Likewise for the largest of them.  */
+/* Likewise for all the functions of PROFILE.  */
+extern uint64_t afdo_profile_total (const struct afdo_profile *profile);
+
+/* Return the largest count of INSTANCE and all inlined into it.  */
 extern uint64_t afdo_instance_max_count (const struct afdo_instance *instance);
+
+/* An instance with a total of its counts.  */
+
+struct afdo_ranked_instance
+{
+  const struct afdo_instance *instance;
+  uint64_t total;
+};
+
+/* Order two of those for qsort, hottest first.  */
+extern int afdo_compare_ranks (const void *left, const void *right);
 
 /* Put the functions of PROFILE in order of their symbols.  */
 extern void afdo_profile_sort (struct afdo_profile *profile);

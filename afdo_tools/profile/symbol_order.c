@@ -7,32 +7,22 @@
 
 #include "profile/symbol_order.h"
 
+#include "profile/sorted_array.h"
+
 /* Set USED for each symbol id that the tree INSTANCE refers to.  */
 
 static void
 mark_symbols (uint32_t *used, const struct afdo_instance *instance,
-	      bool with_calls)
+	      bool for_section)
 {
   used[instance->symbol->id] = true;
   AFDO_VEC_FOR_EACH (target, instance->targets)
     used[target->callee->id] = true;
-  if (with_calls)
+  if (for_section)
     AFDO_VEC_FOR_EACH (call, instance->calls)
       used[call->callee->id] = true;
   AFDO_VEC_FOR_EACH (site, instance->callsites)
-    mark_symbols (used, site->callee, with_calls);
-}
-
-/* Return true if SYMBOL has a fingerprint that says anything.  */
-
-static bool
-has_fingerprint (const struct afdo_symbol *symbol)
-{
-  const struct afdo_fingerprint *fingerprint = symbol->fingerprints;
-
-  while (fingerprint && fingerprint->locations.length == 0)
-    fingerprint = fingerprint->next;
-  return fingerprint != NULL;
+    mark_symbols (used, site->callee, for_section);
 }
 
 static int
@@ -49,39 +39,32 @@ compare_files (const void *left, const void *right)
   return strcmp (*a, *b);
 }
 
-static void
-collect_files (struct afdo_symbol_order *order)
-{
-  AFDO_VEC_FOR_EACH (symbol, order->symbols)
-    if (*(*symbol)->file)
-      AFDO_VEC_PUSH (order->files, (*symbol)->file);
-  AFDO_VEC_SORT (order->files, compare_files);
-
-  /* Within a profile, equal file names have one address.  */
-  size_t kept = 0;
-  AFDO_VEC_FOR_EACH (file, order->files)
-    if (kept == 0 || order->files.items[kept - 1] != *file)
-      order->files.items[kept++] = *file;
-  order->files.length = kept;
-}
-
 void
 afdo_symbol_order_init (struct afdo_symbol_order *order,
-			const struct afdo_profile *profile, bool with_calls)
+			const struct afdo_profile *profile, bool for_section)
 {
   *order = (struct afdo_symbol_order){ 0 };
   order->places = XCNEWVEC (uint32_t, profile->symbols.length);
   AFDO_VEC_FOR_EACH (function, profile->functions)
-    mark_symbols (order->places, *function, with_calls);
+    mark_symbols (order->places, *function, for_section);
+
+  AFDO_VEC_PUSH (order->files, "");
   AFDO_VEC_FOR_EACH (symbol, profile->symbols)
-    if (order->places[(*symbol)->id]
-	|| (with_calls && has_fingerprint (*symbol)))
-      AFDO_VEC_PUSH (order->symbols, *symbol);
+    {
+      bool used = order->places[(*symbol)->id];
+
+      AFDO_FOR_EACH_FINGERPRINT (each, *symbol)
+	used |= for_section && each->locations.length > 0;
+      if (used)
+	{
+	  AFDO_VEC_PUSH (order->symbols, *symbol);
+	  SORTED_SLOT (order->files, (*symbol)->file, compare_files);
+	}
+    }
 
   AFDO_VEC_SORT (order->symbols, compare_symbols);
   for (size_t i = 0; i < order->symbols.length; i++)
     order->places[order->symbols.items[i]->id] = i;
-  collect_files (order);
 }
 
 uint32_t

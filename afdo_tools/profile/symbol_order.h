@@ -21,15 +21,15 @@ struct afdo_symbol_order
   /* For each symbol id, its place in SYMBOLS.  */
   uint32_t *places;
 
-  /* The distinct file names but the empty one, sorted.  */
+  /* The distinct file names, sorted.  The first is always the empty one.  */
   AFDO_VEC (const char *) files;
 };
 
-/* Fill ORDER from PROFILE.  Count the targets of direct calls as references
-   only if WITH_CALLS.  */
+/* Fill ORDER from PROFILE.  Only if it is FOR_SECTION do direct calls and
+   fingerprints count as references.  */
 extern void afdo_symbol_order_init (struct afdo_symbol_order *order,
 				    const struct afdo_profile *profile,
-				    bool with_calls);
+				    bool for_section);
 
 /* Return the place of FILE, which must be there, among ORDER's files.  */
 extern uint32_t afdo_symbol_order_file (const struct afdo_symbol_order *order,

@@ -58,8 +58,7 @@ list_entries (const struct afdo_profile *profile)
   entries list = { 0 };
 
   AFDO_VEC_FOR_EACH (symbol, profile->symbols)
-    for (struct afdo_fingerprint *fingerprint = (*symbol)->fingerprints;
-	 fingerprint; fingerprint = fingerprint->next)
+    AFDO_FOR_EACH_FINGERPRINT (fingerprint, *symbol)
       AFDO_VEC_PUSH (list,
 		     (struct entry){ afdo_hash_function ((*symbol)->name),
 				     *symbol, fingerprint });
@@ -353,6 +352,9 @@ afdo_find_edits (afdo_edits *edits, struct afdo_profile *profile)
   AFDO_VEC_FREE (list);
 }
 
+/* The functions for a set of symbols.  A KEY with no file stands for any: it
+   may be an alias, or come from another tool's profile.  */
+
 static hashval_t
 hash_function (const void *symbol)
 {
@@ -360,16 +362,19 @@ hash_function (const void *symbol)
 }
 
 static int
-equal_functions (const void *a, const void *b)
+equal_functions (const void *entry, const void *key)
 {
-  return are_clones (a, b);
+  const struct afdo_symbol *a = entry, *b = key;
+  return *b->file ? are_clones (a, b) : afdo_same_function (a->name, b->name);
 }
 
-static int
-equal_names (const void *left, const void *right)
+/* Add SYMBOL to SET, unless that has its like.  */
+
+static void
+add_to_set (htab_t set, const struct afdo_symbol *symbol)
 {
-  const struct afdo_symbol *a = left, *b = right;
-  return afdo_same_function (a->name, b->name);
+  void **slot = htab_find_slot (set, symbol, INSERT);
+  *slot = *slot ?: (void *) symbol;
 }
 
 /* Return the size in PROFILE of the symbol of FUNCTION, which is of another
@@ -391,15 +396,16 @@ void
 afdo_find_resized (afdo_edits *edits, const struct afdo_profile *older,
 		   struct afdo_profile *newest)
 {
-  htab_t fingerprinted = htab_create (0, hash_function, equal_names, NULL);
+  htab_t fingerprinted = htab_create (0, hash_function, equal_functions, NULL);
   size_t n_before = edits->length, n_same = 0, n_resized = 0;
 
   AFDO_VEC_FOR_EACH (symbol, newest->symbols)
     if ((*symbol)->fingerprints)
-      *htab_find_slot (fingerprinted, *symbol, INSERT) = *symbol;
+      add_to_set (fingerprinted, *symbol);
   AFDO_VEC_FOR_EACH (function, older->functions)
     {
       const struct afdo_symbol *symbol = (*function)->symbol;
+      struct afdo_symbol in_any_file = { .name = symbol->name, .file = "" };
       uint32_t old_size = (*function)->symbol_size;
       uint32_t new_size = old_size ? symbol_size_in (newest, *function) : 0;
 
@@ -407,7 +413,7 @@ afdo_find_resized (afdo_edits *edits, const struct afdo_profile *older,
 	continue;
       n_same += new_size == old_size;
       n_resized += new_size != old_size;
-      if (new_size != old_size && !htab_find (fingerprinted, symbol))
+      if (new_size != old_size && !htab_find (fingerprinted, &in_any_file))
 	AFDO_VEC_PUSH (*edits,
 		       (struct afdo_edit){ .symbols = { symbol, symbol } });
     }
@@ -420,24 +426,15 @@ bool *
 afdo_edited_symbols (const struct afdo_profile *profile,
 		     const afdo_edits *edits)
 {
-  htab_t table = htab_create (0, hash_function, equal_functions, NULL);
-  htab_t names = htab_create (0, hash_function, equal_names, NULL);
-  bool *edited = XCNEWVEC (bool, profile->symbols.length + 1);
+  htab_t set = htab_create (0, hash_function, equal_functions, NULL);
+  bool *edited = XCNEWVEC (bool, profile->symbols.length);
 
   AFDO_VEC_FOR_EACH (edit, *edits)
     for (int i = 0; i < 2; i++)
-      {
-	void *symbol = (void *) edit->symbols[i];
-	*htab_find_slot (table, symbol, INSERT) = symbol;
-	*htab_find_slot (names, symbol, INSERT) = symbol;
-      }
-
-  /* Aliases, and the functions of some other tools' profiles, have no file. */
+      add_to_set (set, edit->symbols[i]);
   AFDO_VEC_FOR_EACH (symbol, profile->symbols)
-    edited[(*symbol)->id]
-      = htab_find (*(*symbol)->file ? table : names, *symbol) != NULL;
-  htab_delete (names);
-  htab_delete (table);
+    edited[(*symbol)->id] = htab_find (set, *symbol) != NULL;
+  htab_delete (set);
   return edited;
 }
 
@@ -460,10 +457,25 @@ remove_calls (struct afdo_instance *instance, const bool *edited)
 }
 
 void
-afdo_remove_edited (struct afdo_profile *profile, const afdo_edits *edits)
+afdo_remove_edited (struct afdo_profile *profile, const afdo_edits *edits,
+		    unsigned release)
 {
   bool *edited = afdo_edited_symbols (profile, edits);
   size_t kept = 0;
+
+  if (release != 0)
+    {
+      afdo_edits others = { 0 };
+
+      AFDO_VEC_FOR_EACH (symbol, profile->symbols)
+	AFDO_FOR_EACH_FINGERPRINT (each, *symbol)
+	  if (edited[(*symbol)->id] && !(each->producers >> release & 1))
+	    AFDO_VEC_PUSH (
+	      others, (struct afdo_edit){ .symbols = { *symbol, *symbol } });
+      free (edited);
+      edited = afdo_edited_symbols (profile, &others);
+      AFDO_VEC_FREE (others);
+    }
 
   AFDO_VEC_FOR_EACH (function, profile->functions)
     if (edited[(*function)->symbol->id])
@@ -484,50 +496,22 @@ afdo_remove_edited (struct afdo_profile *profile, const afdo_edits *edits)
   free (edited);
 }
 
-void
-afdo_remove_other_releases (struct afdo_profile *profile,
-			    const afdo_edits *edits, unsigned release)
-{
-  bool *edited = afdo_edited_symbols (profile, edits);
-  afdo_edits others = { 0 };
-
-  AFDO_VEC_FOR_EACH (symbol, profile->symbols)
-    for (const struct afdo_fingerprint *each = (*symbol)->fingerprints; each;
-	 each = each->next)
-      if (edited[(*symbol)->id] && !(each->producers >> release & 1))
-	AFDO_VEC_PUSH (others,
-		       (struct afdo_edit){ .symbols = { *symbol, *symbol } });
-  afdo_remove_edited (profile, &others);
-  AFDO_VEC_FREE (others);
-  free (edited);
-}
-
-static int
-compare_strings (const void *left, const void *right)
-{
-  return strcmp (*(char *const *) left, *(char *const *) right);
-}
-
 char *
 afdo_name_edits (const afdo_edits *edits)
 {
-  AFDO_VEC (char *) names = { 0 };
+  struct afdo_profile *names = afdo_profile_new ();
   char *text = xstrdup ("");
-  size_t n = 0;
 
   AFDO_VEC_FOR_EACH (edit, *edits)
-    {
-      const char *name = edit->symbols[0]->name;
-      AFDO_VEC_PUSH (names, xstrndup (name, afdo_gcc_name_length (name)));
-    }
-  AFDO_VEC_SORT (names, compare_strings);
-  AFDO_VEC_FOR_EACH (name, names)
-    if ((name == names.items || strcmp (name[-1], *name) != 0)
-	&& n++ < NAMED_EDITS)
-      text = reconcat (text, text, n > 1 ? ", " : "", *name, NULL);
-  AFDO_VEC_FOR_EACH (name, names)
-    free (*name);
-  AFDO_VEC_FREE (names);
+    afdo_profile_function (
+      names, afdo_profile_stem (names, edit->symbols[0]->name, NULL));
+  afdo_profile_sort (names);
+
+  size_t n = names->functions.length;
+  for (size_t i = 0; i < MIN (n, NAMED_EDITS); i++)
+    text = reconcat (text, text, i > 0 ? ", " : "",
+		     names->functions.items[i]->symbol->name, NULL);
+  afdo_profile_free (names);
   if (n <= NAMED_EDITS)
     return text;
 

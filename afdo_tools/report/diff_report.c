@@ -8,7 +8,7 @@
 #include "report/diff_report.h"
 
 #include "report/dump_profile.h"
-#include "support/escape.h"
+#include "support/json_writer.h"
 
 #include <math.h>
 
@@ -25,16 +25,16 @@ static const struct
   [AFDO_VANISHED] = { "vanished", N_ ("Vanished") },
 };
 
+/* Order compared functions by how far their share has moved.  */
+
 static int
 compare_moves (const void *left, const void *right)
 {
   const struct afdo_compared_function *a = left, *b = right;
-  double move_a = fabs (a->shares[1] - a->shares[0]);
-  double move_b = fabs (b->shares[1] - b->shares[0]);
 
-  if (move_a != move_b)
-    return AFDO_COMPARE (move_b, move_a);
-  return afdo_symbol_compare (a->symbol, b->symbol);
+  return (AFDO_COMPARE (fabs (b->shares[1] - b->shares[0]),
+			fabs (a->shares[1] - a->shares[0]))
+	    ?: afdo_symbol_compare (a->symbol, b->symbol));
 }
 
 static void
@@ -99,39 +99,37 @@ diff_report_text (const struct diff_report *report)
   print_list (report, AFDO_STEADY);
 }
 
-static void
-print_function_json (const struct afdo_compared_function *function)
-{
-  fputs ("{\"name\":", stdout);
-  afdo_print_json_string (stdout, function->symbol->name);
-  fputs (",\"file\":", stdout);
-  afdo_print_json_string (stdout, function->symbol->file);
-  printf (",\"change\":\"%s\",\"overlap\":%.9g,\"old_total\":%" PRIu64
-	  ",\"new_total\":%" PRIu64 ",\"old_share\":%.9g,\"new_share\":%.9g}",
-	  changes[function->change].word, function->overlap,
-	  function->totals[0], function->totals[1], function->shares[0],
-	  function->shares[1]);
-}
-
 void
 diff_report_json (const struct diff_report *report)
 {
   const struct afdo_comparison *comparison = &report->comparison;
+  struct json_writer json = { .stream = stdout };
 
-  fputs ("{\"old\":", stdout);
-  afdo_print_json_string (stdout, report->paths[0]);
-  fputs (",\"new\":", stdout);
-  afdo_print_json_string (stdout, report->paths[1]);
-  printf (",\"by\":\"%s\",\"overlap\":%.9g,\"function_overlap\":%.9g"
-	  ",\"old_total\":%" PRIu64 ",\"new_total\":%" PRIu64
-	  ",\"functions\":[",
-	  report->by_line ? "line" : "position", comparison->overlap,
-	  comparison->function_overlap, comparison->totals[0],
-	  comparison->totals[1]);
-  for (size_t i = 0; i < comparison->functions.length; i++)
+  json_begin_object (&json, NULL);
+  json_string (&json, "old", report->paths[0]);
+  json_string (&json, "new", report->paths[1]);
+  json_string (&json, "by", report->by_line ? "line" : "position");
+  json_number (&json, "overlap", "%.9g", comparison->overlap);
+  json_number (&json, "function_overlap", "%.9g",
+	       comparison->function_overlap);
+  json_uint (&json, "old_total", comparison->totals[0]);
+  json_uint (&json, "new_total", comparison->totals[1]);
+  json_begin_array (&json, "functions");
+  json_newline (&json);
+  AFDO_VEC_FOR_EACH (function, comparison->functions)
     {
-      fputs (i ? ",\n" : "\n", stdout);
-      print_function_json (&comparison->functions.items[i]);
+      json_begin_object (&json, NULL);
+      json_string (&json, "name", function->symbol->name);
+      json_string (&json, "file", function->symbol->file);
+      json_string (&json, "change", changes[function->change].word);
+      json_number (&json, "overlap", "%.9g", function->overlap);
+      json_uint (&json, "old_total", function->totals[0]);
+      json_uint (&json, "new_total", function->totals[1]);
+      json_number (&json, "old_share", "%.9g", function->shares[0]);
+      json_number (&json, "new_share", "%.9g", function->shares[1]);
+      json_end_object (&json);
+      json_newline (&json);
     }
-  fputs ("\n]}\n", stdout);
+  json_end_array (&json);
+  json_end_object (&json);
 }

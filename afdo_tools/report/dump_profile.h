@@ -50,28 +50,14 @@ struct profile_view
   bool lowered;
 
   /* The functions to show, with their totals, hottest first.  */
-  AFDO_VEC (struct ranked_function) functions;
+  AFDO_VEC (struct afdo_ranked_instance) functions;
   uint64_t total;
 };
-
-struct ranked_function
-{
-  const struct afdo_instance *instance;
-  uint64_t total;
-};
-
-/* Order two struct ranked_function, hottest first.  */
-extern int compare_ranks (const void *left, const void *right);
 
 /* Fill *VIEW with what OPTIONS ask for of the profile in the file PATH.  */
 extern bool profile_view_read (struct profile_view *view, const char *path,
 			       const struct dump_profile_options *options,
 			       struct afdo_diagnostics *diag);
-
-/* Keep the lines of each function of which the two VIEWS have different
-   versions from pairing up, and say which those are.  */
-extern void profile_views_part_versions (struct profile_view views[2],
-					 struct afdo_diagnostics *diag);
 
 /* Release VIEW, which may be all zeros or the result of a failure.  */
 extern void profile_view_free (struct profile_view *view);
@@ -97,10 +83,8 @@ extern char *readable_name (const char *name);
 /* Print SYMBOL to standard output, with its file if it has one.  */
 extern void dump_symbol (const struct afdo_symbol *symbol, bool demangle);
 
-/* Return a word for the kind of evidence that is bit number BIT, or NULL.  */
-extern const char *evidence_name (unsigned bit);
-
-/* Likewise for the unit of counts.  */
-extern const char *count_unit_name (unsigned bit);
+/* A word for each bit of enum afdo_evidence and of enum afdo_count_unit, and
+   then NULL.  */
+extern const char *const evidence_names[], *const count_unit_names[];
 
 #endif /* AFDO_DUMP_PROFILE_H */

@@ -109,19 +109,19 @@ heat (uint64_t count, uint64_t maximum)
 /* Return the level of heat of a function or an inlined call with TOTAL.  */
 
 static unsigned
-tree_heat (const struct page *page, uint64_t total)
+tree_heat (struct page *page, uint64_t total)
 {
   return heat (total, page->view->functions.items[0].total);
 }
 
 static double
-percent (const struct page *page, uint64_t total)
+percent (struct page *page, uint64_t total)
 {
   return 100.0 * total / page->view->total;
 }
 
 static void
-print_name (const struct page *page, const struct afdo_instance *instance)
+print_name (struct page *page, const struct afdo_instance *instance)
 {
   char *name = readable_name (instance->symbol->name);
 
@@ -132,8 +132,7 @@ print_name (const struct page *page, const struct afdo_instance *instance)
 /* Print the name of INSTANCE without its type, scope and arguments.  */
 
 static void
-print_short_name (const struct page *page,
-		  const struct afdo_instance *instance)
+print_short_name (struct page *page, const struct afdo_instance *instance)
 {
   const char *symbol = instance->symbol->name;
   char *name = cplus_demangle_v3 (symbol, DMGL_NO_OPTS) ?: xstrdup (symbol);
@@ -156,8 +155,7 @@ print_short_name (const struct page *page,
    has that line.  */
 
 static void
-print_source_link (const struct page *page,
-		   const struct afdo_instance *instance)
+print_source_link (struct page *page, const struct afdo_instance *instance)
 {
   const struct source_place *place
     = page->listing.names
@@ -180,7 +178,7 @@ print_source_link (const struct page *page,
       fprintf (page->stream, " href=#s%zu-%" PRIu32, index, line->number);
 }
 
-typedef AFDO_VEC (struct ranked_function) ranked_calls;
+typedef AFDO_VEC (struct afdo_ranked_instance) ranked_calls;
 
 /* Return the calls inlined into INSTANCE, which is DEPTH calls deep, that have
    a total above LEAST, hottest first.  */
@@ -193,12 +191,12 @@ hot_calls (const struct afdo_instance *instance, unsigned depth, double least)
   if (depth < SHOWN_DEPTH)
     AFDO_VEC_FOR_EACH (site, instance->callsites)
       {
-	struct ranked_function call
+	struct afdo_ranked_instance call
 	  = { site->callee, afdo_instance_total (site->callee) };
 	if (call.total > least)
 	  AFDO_VEC_PUSH (calls, call);
       }
-  AFDO_VEC_SORT (calls, compare_ranks);
+  AFDO_VEC_SORT (calls, afdo_compare_ranks);
   return calls;
 }
 
@@ -206,7 +204,7 @@ hot_calls (const struct afdo_instance *instance, unsigned depth, double least)
    is DEPTH calls deep in function number RANK.  */
 
 static void
-print_box (const struct page *page, const struct ranked_function *node,
+print_box (struct page *page, const struct afdo_ranked_instance *node,
 	   uint64_t whole, size_t rank, unsigned depth)
 {
   ranked_calls calls
@@ -234,7 +232,7 @@ print_box (const struct page *page, const struct ranked_function *node,
    whose whole names would hide the tree.  */
 
 static void
-print_label (const struct page *page, const struct ranked_function *node,
+print_label (struct page *page, const struct afdo_ranked_instance *node,
 	     bool inlined)
 {
   const struct afdo_instance *instance = node->instance;
@@ -267,7 +265,7 @@ print_label (const struct page *page, const struct ranked_function *node,
    above LEAST, and release them.  */
 
 static void
-print_tree (const struct page *page, ranked_calls calls, unsigned depth,
+print_tree (struct page *page, ranked_calls calls, unsigned depth,
 	    double least)
 {
   if (calls.length == 0)
@@ -286,9 +284,10 @@ print_tree (const struct page *page, ranked_calls calls, unsigned depth,
 }
 
 static void
-print_function (const struct page *page, size_t rank)
+print_function (struct page *page, size_t rank)
 {
-  const struct ranked_function *function = &page->view->functions.items[rank];
+  const struct afdo_ranked_instance *function
+    = &page->view->functions.items[rank];
   double least = SMALLEST_BRANCH * function->total;
   ranked_calls calls = hot_calls (function->instance, 0, least);
   bool leaf = calls.length == 0;
@@ -305,7 +304,7 @@ print_function (const struct page *page, size_t rank)
 }
 
 static void
-print_heading (const struct page *page, const char *title, const char *text)
+print_heading (struct page *page, const char *title, const char *text)
 {
   fprintf (page->stream, "<h2>%s</h2>\n<p><small>%s</small></p>\n", title,
 	   text);
@@ -325,9 +324,9 @@ choose_row_total (const struct profile_view *view)
 /* Draw as many of the N hottest functions as fit in the picture.  */
 
 static void
-print_picture (const struct page *page, size_t n)
+print_picture (struct page *page, size_t n)
 {
-  const struct ranked_function *functions = page->view->functions.items;
+  const struct afdo_ranked_instance *functions = page->view->functions.items;
   size_t i = 0;
 
   while (functions[n - 1].total < SMALLEST_BOX * page->row_total)
@@ -349,7 +348,7 @@ print_picture (const struct page *page, size_t n)
 /* Print the picture and the trees of the N hottest functions.  */
 
 static void
-print_functions (const struct page *page, size_t n)
+print_functions (struct page *page, size_t n)
 {
   char *text = afdo_format (
     _ ("A full row is %.3g%% of all counts. Under each function are the calls "
@@ -369,7 +368,7 @@ print_functions (const struct page *page, size_t n)
 /* Print file number INDEX of the listing.  */
 
 static void
-print_file (const struct page *page, size_t index)
+print_file (struct page *page, size_t index)
 {
   const struct listed_file *file = page->listing.files.items[index];
   FILE *stream = page->stream;
@@ -400,7 +399,7 @@ print_file (const struct page *page, size_t index)
 }
 
 static void
-print_page (const struct page *page)
+print_page (struct page *page)
 {
   const struct profile_view *view = page->view;
   FILE *stream = page->stream;

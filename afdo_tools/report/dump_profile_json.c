@@ -10,181 +10,187 @@
 
 #include "report/dump_profile.h"
 
-#include "support/escape.h"
+#include "support/json_writer.h"
 
-/* Begin the object for the entry at POSITION, the INDEXth of its array.  */
+/* Begin the object for an entry at POSITION.  */
 
 static void
-begin_entry (uint32_t index, struct afdo_position position)
+begin_entry (struct json_writer *json, struct afdo_position position)
 {
-  printf ("%s{\"line\":%" PRId32 ",\"discriminator\":%" PRIu32 ",",
-	  index ? "," : "", position.line, position.discriminator);
+  json_begin_object (json, NULL);
+  json_number (json, "line", "%" PRId32, position.line);
+  json_uint (json, "discriminator", position.discriminator);
 }
 
-static void
-print_symbol (const struct afdo_symbol *symbol)
-{
-  fputs ("\"name\":", stdout);
-  afdo_print_json_string (stdout, symbol->name);
-  fputs (",\"file\":", stdout);
-  afdo_print_json_string (stdout, symbol->file);
-}
+/* Write COUNTS as the member KEY.  */
 
 static void
-print_counts (const char *member, const struct afdo_counts *counts)
+print_counts (struct json_writer *json, const char *key,
+	      const struct afdo_counts *counts)
 {
-  printf (",\"%s\":[", member);
-  for (uint32_t i = 0; i < counts->length; i++)
+  json_begin_array (json, key);
+  AFDO_VEC_FOR_EACH (entry, *counts)
     {
-      begin_entry (i, counts->items[i].position);
-      printf ("\"count\":%" PRIu64 "}", counts->items[i].count);
+      begin_entry (json, entry->position);
+      json_uint (json, "count", entry->count);
+      json_end_object (json);
     }
-  putchar (']');
+  json_end_array (json);
 }
+
+/* Likewise for TARGETS.  */
 
 static void
-print_targets (const char *member, const struct afdo_targets *targets)
+print_targets (struct json_writer *json, const char *key,
+	       const struct afdo_targets *targets)
 {
-  printf (",\"%s\":[", member);
-  for (uint32_t i = 0; i < targets->length; i++)
+  json_begin_array (json, key);
+  AFDO_VEC_FOR_EACH (target, *targets)
     {
-      begin_entry (i, targets->items[i].position);
-      print_symbol (targets->items[i].callee);
-      printf (",\"count\":%" PRIu64 "}", targets->items[i].count);
+      begin_entry (json, target->position);
+      json_string (json, "name", target->callee->name);
+      json_string (json, "file", target->callee->file);
+      json_uint (json, "count", target->count);
+      json_end_object (json);
     }
-  putchar (']');
+  json_end_array (json);
 }
 
-/* Print the members for INSTANCE and end its object.  If it is LOWERED, leave
+/* Write the members for INSTANCE and end its object.  If it is LOWERED, leave
    out those that the stock format cannot hold.  */
 
 static void
-print_instance (const struct afdo_instance *instance, bool lowered)
+print_instance (struct json_writer *json, const struct afdo_instance *instance,
+		bool lowered)
 {
-  print_symbol (instance->symbol);
-  printf (
-    ",\"total\":%" PRIu64 ",\"head\":%" PRIu64 ",\"first_seen\":%" PRIu64,
-    afdo_instance_total (instance), instance->head, instance->first_seen);
-  print_counts ("counts", &instance->counts);
-  print_targets ("targets", &instance->targets);
+  json_string (json, "name", instance->symbol->name);
+  json_string (json, "file", instance->symbol->file);
+  json_uint (json, "total", afdo_instance_total (instance));
+  json_uint (json, "head", instance->head);
+  json_uint (json, "first_seen", instance->first_seen);
+  print_counts (json, "counts", &instance->counts);
+  print_targets (json, "targets", &instance->targets);
   if (!lowered)
     {
-      printf (",\"size\":%" PRIu32 ",\"flags\":%" PRIu32 ",\"unit\":%" PRIu32,
-	      instance->size, instance->flags, instance->unit);
+      json_uint (json, "size", instance->size);
+      json_uint (json, "flags", instance->flags);
+      json_uint (json, "unit", instance->unit);
       if (instance->context != 0)
-	printf (",\"context\":%" PRIu32 ",\"gain\":%" PRIu64,
-		instance->context, instance->gain);
-      print_counts ("lines", &instance->lines);
-      print_counts ("doubts", &instance->unreliable_counts);
-      print_counts ("shortfalls", &instance->column_deltas);
-      print_targets ("calls", &instance->calls);
+	{
+	  json_uint (json, "context", instance->context);
+	  json_uint (json, "gain", instance->gain);
+	}
+      print_counts (json, "lines", &instance->lines);
+      print_counts (json, "doubts", &instance->unreliable_counts);
+      print_counts (json, "shortfalls", &instance->column_deltas);
+      print_targets (json, "calls", &instance->calls);
     }
 
-  fputs (",\"callsites\":[", stdout);
-  for (uint32_t i = 0; i < instance->callsites.length; i++)
+  json_begin_array (json, "callsites");
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
     {
-      begin_entry (i, instance->callsites.items[i].position);
-      print_instance (instance->callsites.items[i].callee, lowered);
+      begin_entry (json, site->position);
+      print_instance (json, site->callee, lowered);
     }
-  fputs ("]}", stdout);
+  json_end_array (json);
+  json_end_object (json);
 }
 
-/* Print MEMBER, with the word that NAME has for each bit of SET.  */
+/* Write the member KEY for the bits of SET, by their NAMES.  */
 
 static void
-print_set (const char *member, uint32_t set, const char *(*name) (unsigned) )
+print_set (struct json_writer *json, const char *key, uint32_t set,
+	   const char *const *names)
 {
-  const char *separator = "";
-
-  printf (",\"%s\":[", member);
-  for (unsigned bit = 0; bit < 32; bit++)
-    if (set >> bit & 1 && name (bit))
-      {
-	printf ("%s\"%s\"", separator, name (bit));
-	separator = ",";
-      }
-  putchar (']');
+  json_begin_array (json, key);
+  for (unsigned bit = 0; names[bit]; bit++)
+    if (set >> bit & 1)
+      json_string (json, NULL, names[bit]);
+  json_end_array (json);
 }
 
-static void
-print_metadata (const struct afdo_metadata *metadata)
-{
-  const char *separator = "";
-
-  printf (",\"consumer\":%" PRIu32 ",\"producers\":[", metadata->consumer);
-  for (unsigned release = 0; release < 64; release++)
-    if (metadata->producers >> release & 1)
-      {
-	printf ("%s%u", separator, release);
-	separator = ",";
-      }
-
-  putchar (']');
-  print_set ("evidence", metadata->evidence, evidence_name);
-  print_set ("units", metadata->units, count_unit_name);
-  printf (",\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, metadata->samples,
-	  metadata->weight);
-  printf (",\"gaps\":%" PRIu64, metadata->gaps);
-}
-
-/* Print the member with the counts of the N SLOTS of a graph.  */
+/* Write the member KEY with the counts of the N SLOTS of a graph.  */
 
 static void
-print_slots (const char *member, const struct afdo_slot *slots, uint32_t n)
+print_slots (struct json_writer *json, const char *key,
+	     const struct afdo_slot *slots, uint32_t n)
 {
-  printf (",\"%s\":[", member);
+  json_begin_array (json, key);
   for (uint32_t i = 0; i < n; i++)
     if (slots[i].seen)
-      printf ("%s%" PRIu64, i ? "," : "",
-	      afdo_saturating_add (slots[i].count, slots[i].share));
+      json_uint (json, NULL,
+		 afdo_saturating_add (slots[i].count, slots[i].share));
     else
-      printf ("%snull", i ? "," : "");
-  putchar (']');
+      json_string (json, NULL, NULL);
+  json_end_array (json);
 }
 
+/* Write GRAPH on a new line.  */
+
 static void
-print_graph (const struct afdo_graph *graph)
+print_graph (struct json_writer *json, const struct afdo_graph *graph)
 {
   const struct afdo_cfg *cfg = &graph->cfg;
+  char key[17];
 
-  fputs ("{\"name\":", stdout);
-  afdo_print_json_string (stdout, graph->name);
-  printf (",\"unit\":%" PRIu32 ",\"key\":\"%016" PRIx64 "\"", graph->unit,
-	  graph->key);
-  print_slots ("blocks", graph->slots, cfg->n_blocks);
-  print_slots ("edges", graph->slots + cfg->n_blocks, cfg->n_edges);
-  fputs (",\"targets\":[", stdout);
-  for (size_t i = 0; i < graph->targets.length; i++)
+  sprintf (key, "%016" PRIx64, graph->key);
+  json_newline (json);
+  json_begin_object (json, NULL);
+  json_string (json, "name", graph->name);
+  json_uint (json, "unit", graph->unit);
+  json_string (json, "key", key);
+  print_slots (json, "blocks", graph->slots, cfg->n_blocks);
+  print_slots (json, "edges", graph->slots + cfg->n_blocks, cfg->n_edges);
+  json_begin_array (json, "targets");
+  AFDO_VEC_FOR_EACH (target, graph->targets)
     {
-      const struct afdo_graph_target *target = &graph->targets.items[i];
-      printf ("%s{\"call\":%" PRIu32 ",\"name\":", i ? "," : "", target->call);
-      afdo_print_json_string (stdout, target->name);
-      printf (",\"count\":%" PRIu64 "}", target->count);
+      json_begin_object (json, NULL);
+      json_uint (json, "call", target->call);
+      json_string (json, "name", target->name);
+      json_uint (json, "count", target->count);
+      json_end_object (json);
     }
-  fputs ("]}", stdout);
+  json_end_array (json);
+  json_end_object (json);
 }
 
 void
 dump_profile_json (const struct profile_view *view)
 {
-  printf ("{\"kind\":\"profile\",\"gcov_version\":%u,\"lowered\":%s",
-	  view->version, view->lowered ? "true" : "false");
-  print_metadata (&view->profile->metadata);
-  printf (",\"total\":%" PRIu64 ",\"functions\":[", view->total);
-  for (size_t i = 0; i < view->functions.length; i++)
-    {
-      fputs (i ? ",\n{" : "\n{", stdout);
-      print_instance (view->functions.items[i].instance, view->lowered);
-    }
+  const struct afdo_metadata *metadata = &view->profile->metadata;
+  struct json_writer *json = &(struct json_writer){ .stream = stdout };
 
-  const char *separator = "\n";
-  fputs ("\n],\"graphs\":[", stdout);
+  json_begin_object (json, NULL);
+  json_string (json, "kind", "profile");
+  json_uint (json, "gcov_version", view->version);
+  json_bool (json, "lowered", view->lowered);
+  json_uint (json, "consumer", metadata->consumer);
+  json_begin_array (json, "producers");
+  for (unsigned release = 0; release < 64; release++)
+    if (metadata->producers >> release & 1)
+      json_uint (json, NULL, release);
+  json_end_array (json);
+  print_set (json, "evidence", metadata->evidence, evidence_names);
+  print_set (json, "units", metadata->units, count_unit_names);
+  json_uint (json, "samples", metadata->samples);
+  json_uint (json, "weight", metadata->weight);
+  json_uint (json, "gaps", metadata->gaps);
+  json_uint (json, "total", view->total);
+
+  json_begin_array (json, "functions");
+  json_newline (json);
+  AFDO_VEC_FOR_EACH (function, view->functions)
+    {
+      json_begin_object (json, NULL);
+      print_instance (json, function->instance, view->lowered);
+      json_newline (json);
+    }
+  json_end_array (json);
+
+  json_begin_array (json, "graphs");
   AFDO_VEC_FOR_EACH (graph, view->profile->graphs)
     if ((*graph)->state == AFDO_GRAPH_RAN)
-      {
-	fputs (separator, stdout);
-	print_graph (*graph);
-	separator = ",\n";
-      }
-  fputs ("]}\n", stdout);
+      print_graph (json, *graph);
+  json_end_array (json);
+  json_end_object (json);
 }

@@ -95,12 +95,12 @@ print_metadata (const struct afdo_metadata *metadata)
       printf (_ ("# sampled code built by GCC %u\n"), release);
   if (metadata->producers & 1)
     fputs (_ ("# sampled code built by another compiler\n"), stdout);
-  for (unsigned bit = 0; bit < 32; bit++)
-    if (metadata->evidence >> bit & 1 && evidence_name (bit))
-      printf (_ ("# evidence: %s\n"), evidence_name (bit));
-  for (unsigned bit = 0; bit < 32; bit++)
-    if (metadata->units >> bit & 1 && count_unit_name (bit))
-      printf (_ ("# unit: %s\n"), count_unit_name (bit));
+  for (unsigned bit = 0; evidence_names[bit]; bit++)
+    if (metadata->evidence >> bit & 1)
+      printf (_ ("# evidence: %s\n"), evidence_names[bit]);
+  for (unsigned bit = 0; count_unit_names[bit]; bit++)
+    if (metadata->units >> bit & 1)
+      printf (_ ("# unit: %s\n"), count_unit_names[bit]);
   if (metadata->gaps != 0)
     printf (_ ("# gaps in the trace: %" PRIu64 "\n"), metadata->gaps);
   if (metadata->samples != 0)

@@ -16,8 +16,7 @@
 #include "binary/elf_image.h"
 #include "dwarf/debug_info.h"
 #include "profile/fingerprint.h"
-#include "support/sorted_search.h"
-#include "support/symbol_name.h"
+#include "profile/sorted_array.h"
 #include "symbolize/fingerprint_rows.h"
 
 #include <unistd.h>
@@ -30,18 +29,6 @@
    of Lua or MiniSat, whereas an edit that moves no line touches few.  */
 #define PREPROCESSED_LINES 8
 #define PREPROCESSED_FRACTION 20
-
-/* Return the symbol of NAMES for NAME without the suffixes of a clone.  */
-
-static const struct afdo_symbol *
-stem_symbol (struct afdo_profile *names, const char *name)
-{
-  char *stem = xstrndup (name, afdo_gcc_name_length (name));
-  const struct afdo_symbol *symbol = afdo_profile_symbol (names, stem, NULL);
-
-  free (stem);
-  return symbol;
-}
 
 /* Return the file of LISTING for PATH, creating it if need be.  */
 
@@ -59,19 +46,16 @@ file_at (struct source_listing *listing, const char *path)
   return listing->files.items[symbol->id];
 }
 
-/* Return the symbol of LISTING for the fingerprint of DEFINITION.  */
+/* Return the places of LISTING for NAME, without the suffixes of a clone.  */
 
-static const struct afdo_symbol *
-built_symbol (struct source_listing *listing,
-	      const struct debug_definition *definition)
+static source_places *
+places_of (struct source_listing *listing, const char *name)
 {
-  char *place
-    = afdo_format ("%s:%" PRIu32, definition->file ?: "", definition->line);
-  const struct afdo_symbol *symbol
-    = afdo_profile_symbol (listing->built, definition->name ?: "", place);
+  uint32_t id = afdo_profile_stem (listing->names, name, NULL)->id;
 
-  free (place);
-  return symbol;
+  while (listing->places.length <= id)
+    AFDO_VEC_PUSH (listing->places, (source_places){ 0 });
+  return &listing->places.items[id];
 }
 
 /* Note in LISTING that NAME, which may be NULL, has DEFINITION, whose
@@ -85,15 +69,18 @@ add_place (struct source_listing *listing, const char *name,
   if (!name || !definition->file)
     return;
 
-  struct source_place place = { .name = stem_symbol (listing->names, name),
-				.file = file_at (listing, definition->file),
-				.line = definition->line,
-				.built = built };
-  AFDO_VEC_PUSH (listing->places, place);
+  struct listed_file *file = file_at (listing, definition->file);
+  source_places *places = places_of (listing, name);
+
   if (!definition->artificial && definition->line != 0)
     AFDO_VEC_PUSH (
-      place.file->landmarks,
+      file->landmarks,
       (struct landmark){ definition->line, definition->column, built->name });
+  AFDO_VEC_FOR_EACH (place, *places)
+    if (place->file == file && place->line == definition->line)
+      return;
+  AFDO_VEC_PUSH (
+    *places, (struct source_place){ file, definition->line, built, false });
 }
 
 /* Note in LISTING the rows of FUNCTION.  BUILT has a symbol for each of its
@@ -142,8 +129,12 @@ visit_function (void *context, unsigned worker ATTRIBUTE_UNUSED,
     {
       const struct debug_definition *definition
 	= function->scopes[i].definition;
+      char *where = afdo_format ("%s:%" PRIu32, definition->file ?: "",
+				 definition->line);
 
-      built[i] = built_symbol (listing, definition);
+      built[i]
+	= afdo_profile_symbol (listing->built, definition->name ?: "", where);
+      free (where);
       if (i == 0)
 	add_place (listing, function->name, definition, built[i]);
       add_place (listing, definition->linkage_name ?: definition->name,
@@ -174,33 +165,6 @@ compare_borrowed (const void *left, const void *right)
 	    ?: AFDO_COMPARE (a->offset, b->offset));
 }
 
-static int
-compare_places (const void *left, const void *right)
-{
-  const struct source_place *a = left, *b = right;
-
-  if (a->name != b->name)
-    return AFDO_COMPARE (a->name->id, b->name->id);
-  if (a->file != b->file)
-    return strcmp (a->file->path, b->file->path);
-  return AFDO_COMPARE (a->line, b->line);
-}
-
-/* Sort the places of LISTING, and keep one of each.  */
-
-static void
-sort_places (struct source_listing *listing)
-{
-  struct source_place *places = listing->places.items;
-  size_t kept = 0;
-
-  AFDO_VEC_SORT (listing->places, compare_places);
-  for (size_t i = 0; i < listing->places.length; i++)
-    if (kept == 0 || compare_places (&places[kept - 1], &places[i]) != 0)
-      places[kept++] = places[i];
-  listing->places.length = kept;
-}
-
 /* Find the places of LISTING in IMAGE, for the functions of PROFILE.  */
 
 static bool
@@ -217,20 +181,20 @@ find_places (struct source_listing *listing, const struct elf_image *image,
   /* The names of the functions that ran get the lowest ids.  */
   AFDO_VEC_FOR_EACH (function, profile->functions)
     if (afdo_instance_total (*function) != 0)
-      stem_symbol (listing->names, (*function)->symbol->name);
+      afdo_profile_stem (listing->names, (*function)->symbol->name, NULL);
   size_t n_names = listing->names->symbols.length;
 
   const struct elf_function *functions
     = elf_image_functions (image, &n_functions);
   for (size_t i = 0; i < n_functions; i++)
     if (!functions[i].parent
-	&& stem_symbol (listing->names, functions[i].name)->id < n_names)
+	&& afdo_profile_stem (listing->names, functions[i].name, NULL)->id
+	     < n_names)
       AFDO_VEC_PUSH (wanted, &functions[i]);
 
   bool ok = wanted.length == 0
 	    || debug_info_visit (info, wanted.items, wanted.length, 1,
 				 visit_function, listing, NULL, diag);
-  sort_places (listing);
   AFDO_VEC_SORT (listing->borrowed, compare_borrowed);
   AFDO_VEC_FOR_EACH (file, listing->files)
     AFDO_VEC_SORT ((*file)->landmarks, compare_landmarks);
@@ -257,114 +221,81 @@ fit (const struct source_place *place, const char *file)
   return common;
 }
 
-/* A search of PLACES for NAME.  */
-
-struct place_search
-{
-  const struct source_place *places;
-  const struct afdo_symbol *name;
-};
-
-/* Return true if place number INDEX is before what the search DATA is for.  */
-
-static bool
-place_is_before (size_t index, const void *data)
-{
-  const struct place_search *search = data;
-  return search->places[index].name->id < search->name->id;
-}
-
-const struct source_place *
-source_listing_place (const struct source_listing *listing,
+struct source_place *
+source_listing_place (struct source_listing *listing,
 		      const struct afdo_symbol *symbol)
 {
-  const struct afdo_symbol *name = stem_symbol (listing->names, symbol->name);
-  const struct source_place *places = listing->places.items, *best = NULL;
-  size_t low = partition_point (listing->places.length, place_is_before,
-				&(struct place_search){ places, name });
+  const source_places *places = places_of (listing, symbol->name);
+  struct source_place *best = NULL;
   size_t best_fit = 0;
 
   /* Between namesakes that fit equally well, it is better not to guess.  */
-  for (; low < listing->places.length && places[low].name == name; low++)
+  AFDO_VEC_FOR_EACH (place, *places)
     {
-      size_t here = 1 + fit (&places[low], symbol->file);
+      size_t here = 1 + fit (place, symbol->file);
       if (here >= best_fit)
-	best = here > best_fit ? &places[low] : NULL;
+	best = here > best_fit ? place : NULL;
       best_fit = MAX (best_fit, here);
     }
   return best;
 }
 
-/* Return true if the function at PLACE has code of its own file at OFFSET.  */
-
-static bool
-has_own_line (const struct source_place *place, int32_t offset)
-{
-  if (place->built->fingerprints)
-    AFDO_VEC_FOR_EACH (location, place->built->fingerprints->locations)
-      if ((int32_t) AFDO_LOCATION_LINE (*location) == offset)
-	return true;
-  return offset == 0;
-}
-
 /* Return the line of another file that is at OFFSET in the function of PLACE,
-   or NULL.  */
+   or NULL if there is none, or if its own file has code there too.  */
 
 static const struct borrowed_line *
 find_borrowed (const struct source_listing *listing,
 	       const struct source_place *place, int32_t offset)
 {
   struct borrowed_line key = { .built = place->built, .offset = offset };
+  size_t i;
 
-  if (listing->borrowed.length == 0)
+  if (offset == 0
+      || !sorted_find (listing->borrowed.items, listing->borrowed.length,
+		       sizeof key, &key, compare_borrowed, &i))
     return NULL;
-  return bsearch (&key, listing->borrowed.items, listing->borrowed.length,
-		  sizeof key, compare_borrowed);
+  if (place->built->fingerprints)
+    AFDO_VEC_FOR_EACH (location, place->built->fingerprints->locations)
+      if ((int32_t) AFDO_LOCATION_LINE (*location) == offset)
+	return NULL;
+  return &listing->borrowed.items[i];
 }
 
 /* Add COUNTS, of the function at PLACE, to the files of LISTING.  */
 
 static void
-place_lines (struct source_listing *listing, const struct source_place *place,
+place_lines (struct source_listing *listing, struct source_place *place,
 	     const struct afdo_counts *counts)
 {
-  struct afdo_counts lines = { 0 };
+  struct afdo_counts lines = afdo_counts_by_line (counts, 0);
 
-  afdo_counts_add_lines (&lines, counts, 0);
+  place->is_used = true;
   AFDO_VEC_FOR_EACH (entry, lines)
     {
-      struct listed_file *file = place->file;
-      struct afdo_position at = { place->line + entry->position.line, 0 };
+      int32_t offset = entry->position.line;
       const struct borrowed_line *borrowed
-	= find_borrowed (listing, place, entry->position.line);
+	= find_borrowed (listing, place, offset);
+      struct listed_file *file = borrowed ? borrowed->file : place->file;
+      struct afdo_position at
+	= { borrowed ? borrowed->line : place->line + offset, 0 };
 
-      if (borrowed && !has_own_line (place, entry->position.line))
-	{
-	  file = borrowed->file;
-	  at.line = borrowed->line;
-	}
       afdo_count_add (afdo_counts_slot (&file->counts, at), entry->count);
     }
   free (lines.items);
 }
 
-/* Add the counts of the tree INSTANCE to the files of LISTING, or else to
- *UNPLACED.  */
+/* Add the counts of the tree INSTANCE to the files of LISTING.  Those that
+   have no place go to *UNPLACED.  */
 
 static void
 place_counts (struct source_listing *listing,
 	      const struct afdo_instance *instance, uint64_t *unplaced)
 {
-  const struct source_place *place
-    = instance->counts.length
-	? source_listing_place (listing, instance->symbol)
-	: NULL;
+  struct source_place *place
+    = source_listing_place (listing, instance->symbol);
 
-  if (place)
-    {
-      place_lines (listing, place, &instance->counts);
-      listing->places.items[place - listing->places.items].is_used = true;
-    }
+  if (place && instance->counts.length > 0)
+    place_lines (listing, place, &instance->counts);
   else
     AFDO_VEC_FOR_EACH (entry, instance->counts)
       afdo_count_add (unplaced, entry->count);
@@ -376,7 +307,7 @@ place_counts (struct source_listing *listing,
    of a function that LISTING shows.  */
 
 static bool
-check_versions (const struct source_listing *listing,
+check_versions (struct source_listing *listing,
 		const struct profile_view *view,
 		const struct dump_profile_options *options,
 		struct afdo_diagnostics *diag)
@@ -384,8 +315,7 @@ check_versions (const struct source_listing *listing,
   afdo_edits edits = { 0 };
 
   AFDO_VEC_FOR_EACH (symbol, view->profile->symbols)
-    for (const struct afdo_fingerprint *recorded = (*symbol)->fingerprints;
-	 recorded; recorded = recorded->next)
+    AFDO_FOR_EACH_FINGERPRINT (recorded, *symbol)
       {
 	const struct source_place *place
 	  = source_listing_place (listing, *symbol);
@@ -414,9 +344,8 @@ compare_files (const void *left, const void *right)
 {
   const struct listed_file *const *a = left, *const *b = right;
 
-  if ((*a)->total != (*b)->total)
-    return AFDO_COMPARE ((*b)->total, (*a)->total);
-  return strcmp ((*a)->path, (*b)->path);
+  return AFDO_COMPARE ((*b)->total, (*a)->total)
+	   ?: strcmp ((*a)->path, (*b)->path);
 }
 
 static int
@@ -438,6 +367,7 @@ rank_files (struct source_listing *listing, size_t max_lines)
       {
 	afdo_count_add (&(*file)->total, entry->count);
 	afdo_count_add (&listing->total, entry->count);
+	(*file)->max_count = MAX ((*file)->max_count, entry->count);
 	listing->max_count = MAX (listing->max_count, entry->count);
 	AFDO_VEC_PUSH (counts, entry->count);
       }
@@ -531,7 +461,8 @@ source_listing_init (struct source_listing *listing,
 
   uint64_t min_count = rank_files (listing, max_lines);
   AFDO_VEC_FOR_EACH (file, listing->files)
-    listed_file_read (*file, min_count, options, diag);
+    if ((*file)->max_count >= min_count)
+      listed_file_read (*file, min_count, options, diag);
   return check_texts (listing, options, diag);
 }
 
@@ -549,6 +480,8 @@ source_listing_free (struct source_listing *listing)
       free (*file);
     }
   AFDO_VEC_FREE (listing->files);
+  AFDO_VEC_FOR_EACH (places, listing->places)
+    AFDO_VEC_FREE (*places);
   AFDO_VEC_FREE (listing->places);
   AFDO_VEC_FREE (listing->borrowed);
   afdo_profile_free (listing->built);

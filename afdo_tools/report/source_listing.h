@@ -55,9 +55,9 @@ struct listed_file
   /* The name that the debug information gives.  */
   const char *path;
 
-  /* The counts by line number, and their sum.  */
+  /* The counts by line number, their sum and the largest.  */
   struct afdo_counts counts;
-  uint64_t total;
+  uint64_t total, max_count;
 
   /* What its text must have, in order.  */
   AFDO_VEC (struct landmark) landmarks;
@@ -79,7 +79,6 @@ struct listed_file
 
 struct source_place
 {
-  const struct afdo_symbol *name;
   struct listed_file *file;
   uint32_t line;
 
@@ -89,6 +88,8 @@ struct source_place
   /* True if it has been given counts.  */
   bool is_used;
 };
+
+typedef AFDO_VEC (struct source_place) source_places;
 
 /* A line that the function BUILT takes from another FILE, by #line or
    #include.  Its position counts from the function's line all the same.  */
@@ -110,8 +111,8 @@ struct source_listing
   uint64_t total;
   uint64_t max_count;
 
-  /* Sorted by name.  */
-  AFDO_VEC (struct source_place) places;
+  /* By the id of a name, the functions that have it.  */
+  AFDO_VEC (source_places) places;
 
   /* Sorted by function and offset.  */
   AFDO_VEC (struct borrowed_line) borrowed;
@@ -133,8 +134,8 @@ extern bool source_listing_init (struct source_listing *listing,
 extern void source_listing_free (struct source_listing *listing);
 
 /* Return where the function SYMBOL of a profile is defined, or NULL.  */
-extern const struct source_place *
-source_listing_place (const struct source_listing *listing,
+extern struct source_place *
+source_listing_place (struct source_listing *listing,
 		      const struct afdo_symbol *symbol);
 
 /* Fill in the lines of FILE: those with a count of at least MIN_COUNT, which

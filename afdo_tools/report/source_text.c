@@ -9,8 +9,6 @@
 
 #include "support/output_file.h"
 
-#include <sys/stat.h>
-
 /* The lines that are shown on either side of a hot one.  */
 #define CONTEXT_LINES 3
 
@@ -107,54 +105,33 @@ shown_text (const char *line)
   return xmemdup (text, length, length + 1);
 }
 
-/* List the lines of FILE that have at least MIN_COUNT, with CONTEXT more on
-   either side, but without their text.  */
+/* List the lines of FILE that have at least MIN_COUNT, and their neighbors,
+   with their TEXT.  Of those past its end, keep the ones that ran.  */
 
 static void
-choose_lines (struct listed_file *file, uint64_t min_count, int context)
+list_lines (struct listed_file *file, const source_lines *text,
+	    uint64_t min_count)
 {
   int64_t next = 1;
 
   AFDO_VEC_FOR_EACH (hot, file->counts)
-    {
-      int64_t middle = hot->position.line;
-
-      if (hot->count < min_count)
-	continue;
-      for (next = MAX (next, middle - context);
-	   next <= MIN (middle + context, INT32_MAX); next++)
+    if (hot->count >= min_count)
+      for (next = MAX (next, (int64_t) hot->position.line - CONTEXT_LINES);
+	   next - CONTEXT_LINES <= hot->position.line && next <= INT32_MAX;
+	   next++)
 	{
 	  const struct afdo_count *entry = afdo_counts_find (
 	    &file->counts, (struct afdo_position){ next, 0 });
 	  struct listed_line line
 	    = { next, entry != NULL, entry ? entry->count : 0, NULL };
+	  bool found = line.number <= text->length;
+
+	  if (!found && line.count == 0)
+	    continue;
+	  file->is_short |= !found;
+	  line.text = shown_text (found ? text->items[next - 1] : "");
 	  AFDO_VEC_PUSH (file->lines, line);
 	}
-    }
-}
-
-/* Give the lines of FILE their TEXT.  Of those past its end, keep the ones
-   that ran.  Return true if there are none.  */
-
-static bool
-fill_lines (struct listed_file *file, const source_lines *text)
-{
-  size_t kept = 0;
-  bool whole = true;
-
-  for (size_t i = 0; i < file->lines.length; i++)
-    {
-      struct listed_line line = file->lines.items[i];
-      bool found = line.number <= text->length;
-
-      if (!found && line.count == 0)
-	continue;
-      whole &= found;
-      line.text = shown_text (found ? text->items[line.number - 1] : "");
-      file->lines.items[kept++] = line;
-    }
-  file->lines.length = kept;
-  return whole;
 }
 
 /* Return true unless FILE was found in its place, and is older than BINARY. */
@@ -177,12 +154,8 @@ listed_file_read (struct listed_file *file, uint64_t min_count,
 		  struct afdo_diagnostics *diag)
 {
   source_lines text = { 0 };
-
-  choose_lines (file, min_count, CONTEXT_LINES);
-  if (file->lines.length == 0)
-    return;
-
   FILE *stream = open_source (file->path, options, &file->found);
+
   if (stream)
     {
       read_lines (&text, stream);
@@ -195,7 +168,8 @@ listed_file_read (struct listed_file *file, uint64_t min_count,
 	       _ ("%s: cannot read this source file; say where the sources "
 		  "are with --source-dir"),
 	       file->path);
-  file->is_short = !fill_lines (file, &text) && stream;
+  list_lines (file, &text, min_count);
+  file->is_short &= stream != NULL;
 
   AFDO_VEC_FOR_EACH (line, text)
     free (*line);

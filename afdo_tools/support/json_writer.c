@@ -15,14 +15,14 @@ static void
 begin_value (struct json_writer *json, const char *key)
 {
   if (json->comma)
-    putc (',', json->stream);
+    putc_unlocked (',', json->stream);
   if (json->newline)
-    putc ('\n', json->stream);
+    putc_unlocked ('\n', json->stream);
   if (key)
     {
-      putc ('"', json->stream);
-      fputs (key, json->stream);
-      fputs ("\":", json->stream);
+      putc_unlocked ('"', json->stream);
+      fputs_unlocked (key, json->stream);
+      fputs_unlocked ("\":", json->stream);
     }
   json->comma = true;
   json->newline = false;
@@ -34,7 +34,7 @@ static void
 open_bracket (struct json_writer *json, const char *key, char bracket)
 {
   begin_value (json, key);
-  putc (bracket, json->stream);
+  putc_unlocked (bracket, json->stream);
   json->comma = false;
   json->depth++;
 }
@@ -46,9 +46,9 @@ close_bracket (struct json_writer *json, char bracket)
 {
   json->comma = false;
   begin_value (json, NULL);
-  putc (bracket, json->stream);
+  putc_unlocked (bracket, json->stream);
   if (--json->depth == 0)
-    putc ('\n', json->stream);
+    putc_unlocked ('\n', json->stream);
 }
 
 void
@@ -78,14 +78,21 @@ json_end_array (struct json_writer *json)
 void
 json_uint (struct json_writer *json, const char *key, uint64_t value)
 {
-  json_number (json, key, "%" PRIu64, value);
+  char digits[20], *end = digits + sizeof digits, *start = end;
+
+  /* A profile has millions, and printf takes several times as long.  */
+  do
+    *--start = '0' + value % 10;
+  while ((value /= 10) != 0);
+  begin_value (json, key);
+  fwrite_unlocked (start, 1, end - start, json->stream);
 }
 
 void
 json_bool (struct json_writer *json, const char *key, bool value)
 {
   begin_value (json, key);
-  fputs (value ? "true" : "false", json->stream);
+  fputs_unlocked (value ? "true" : "false", json->stream);
 }
 
 void
@@ -95,7 +102,7 @@ json_string (struct json_writer *json, const char *key, const char *text)
   if (text)
     afdo_print_json_string (json->stream, text);
   else
-    fputs ("null", json->stream);
+    fputs_unlocked ("null", json->stream);
 }
 
 void

@@ -1,0 +1,91 @@
+/* The members of a structure that a profile stores.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_FIELDS_H
+#define AFDO_FIELDS_H
+
+/* A table of fields drives reading, writing and summing, so a new member needs
+   only a row.  Stored files must open in every later release: no key may
+   change or be used again.  */
+
+#include "support/count_math.h"
+
+enum afdo_field_kind
+{
+  /* Numbers, by their rule for sums.  The earliest is the lowest but 0.  */
+  FIELD_ADDED,
+  FIELD_LARGEST,
+  FIELD_EARLIEST,
+  FIELD_UNION,
+
+  /* A struct afdo_counts, afdo_targets or afdo_callsites.  */
+  FIELD_COUNTS,
+  FIELD_TARGETS,
+  FIELD_CALLSITES,
+
+  /* A struct afdo_cursor.  The second is stored only if it is not empty.  */
+  FIELD_BYTES,
+  FIELD_OPTIONAL_BYTES
+};
+
+/* A row of a table.  Keys rise, and a key of 0 ends the table.  */
+
+struct afdo_field
+{
+  uint8_t key, kind;
+  uint16_t offset, size;
+};
+
+#define AFDO_FIELD(key, kind, type, member)    \
+  {                                            \
+    key, kind, offsetof (struct type, member), \
+      sizeof ((struct type *) 0)->member       \
+  }
+
+/* Return the address of FIELD in RECORD.  */
+
+static inline void *
+field_address (const void *record, const struct afdo_field *field)
+{
+  return (char *) record + field->offset;
+}
+
+/* Return the number that FIELD has in RECORD.  */
+
+static inline uint64_t
+field_number (const void *record, const struct afdo_field *field)
+{
+  if (field->size == sizeof (uint32_t))
+    return *(const uint32_t *) field_address (record, field);
+  return *(const uint64_t *) field_address (record, field);
+}
+
+/* Add NUMBER to FIELD of RECORD by its rule.  If it is a count, scale it by
+   NUMERATOR / DENOMINATOR.  */
+
+static inline void
+field_add (void *record, const struct afdo_field *field, uint64_t number,
+	   uint64_t numerator, uint64_t denominator)
+{
+  uint64_t sum = field_number (record, field);
+
+  if (field->kind == FIELD_ADDED)
+    afdo_count_add (&sum, afdo_count_scale (number, numerator, denominator));
+  else if (field->kind == FIELD_UNION)
+    sum |= number;
+  else if (field->kind == FIELD_EARLIEST && sum != 0 && number != 0)
+    sum = MIN (sum, number);
+  else
+    sum = MAX (sum, number);
+
+  if (field->size == sizeof (uint32_t))
+    *(uint32_t *) field_address (record, field) = sum;
+  else
+    *(uint64_t *) field_address (record, field) = sum;
+}
+
+#endif /* AFDO_FIELDS_H */
