@@ -5,8 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "commands/argument_files.h"
-#include "commands/command.h"
+#include "commands/command_line.h"
 #include "report/diff_report.h"
 #include "report/dump_profile.h"
 #include "support/output_file.h"
@@ -48,65 +47,35 @@ struct request
   double min_overlap;
 };
 
-enum
-{
-  OPTION_MIN_OVERLAP = FIRST_OPTION,
-  OPTION_BY,
-  OPTION_LOWERED,
-  OPTION_JSON,
-  OPTION_TOP,
-  OPTION_DEMANGLE
-};
-
-static const struct option long_options[] = {
-  { "min-overlap", required_argument, NULL, OPTION_MIN_OVERLAP },
-  { "by", required_argument, NULL, OPTION_BY },
-  { "lowered", no_argument, NULL, OPTION_LOWERED },
-  { "json", no_argument, NULL, OPTION_JSON },
-  { "top", required_argument, NULL, OPTION_TOP },
-  { "demangle", no_argument, NULL, OPTION_DEMANGLE },
-  COMMON_OPTIONS,
-};
+/* Fill in REQUEST from ARGV.  */
 
 static void
-parse_arguments (struct request *request, int argc, char **argv)
+parse_arguments (struct request *request, char **argv)
 {
+  static string_vec operands;
   struct diff_report *report = &request->report;
+  const char *overlap = "0";
+  unsigned top = DEFAULT_TOP;
+  const struct command_option options[]
+    = { { "min-overlap", required_argument, .text = &overlap },
+	{ "by", required_argument, .text = &request->unit },
+	{ "lowered", no_argument, .flag = &request->reading.lowered },
+	{ "json", no_argument, .flag = &request->json },
+	{ "top", required_argument, .number = &top, 0, UINT32_MAX },
+	{ "demangle", no_argument, .flag = &report->demangle },
+	{ 0 } };
 
-  for (int option;
-       (option = getopt_long_only (argc, argv, "", long_options, NULL)) != -1;)
-    switch (option)
-      {
-      case OPTION_MIN_OVERLAP:
-	request->min_overlap
-	  = command_parse_real ("--min-overlap", optarg, 0, 1);
-	break;
-      case OPTION_BY:
-	request->unit = optarg;
-	if (strcmp (optarg, "line") != 0 && strcmp (optarg, "position") != 0)
-	  command_usage_error (_ ("--by takes position or line, not '%s'"),
-			       optarg);
-	break;
-      case OPTION_LOWERED:
-	request->reading.lowered = true;
-	break;
-      case OPTION_JSON:
-	request->json = true;
-	break;
-      case OPTION_TOP:
-	report->top = command_parse_number ("--top", optarg, 0, UINT32_MAX);
-	break;
-      case OPTION_DEMANGLE:
-	report->demangle = true;
-	break;
-      default:
-	command_common_option (option, help);
-      }
-
-  if (argc - optind != 2)
+  command_line_parse (argv, options, false, help, &operands);
+  report->top = top;
+  request->min_overlap = command_parse_real ("--min-overlap", overlap, 0, 1);
+  if (request->unit && strcmp (request->unit, "line") != 0
+      && strcmp (request->unit, "position") != 0)
+    command_usage_error (_ ("--by takes position or line, not '%s'"),
+			 request->unit);
+  if (operands.length != 2)
     command_usage_error (_ ("name two profiles, the old one first"));
-  report->paths[0] = argv[optind];
-  report->paths[1] = argv[optind + 1];
+  report->paths[0] = operands.items[0];
+  report->paths[1] = operands.items[1];
   if (strcmp (report->paths[0], "-") == 0
       && strcmp (report->paths[1], "-") == 0)
     command_usage_error (_ ("only one profile can be standard input"));
@@ -166,15 +135,14 @@ compare (struct request *request, struct profile_view views[2],
 }
 
 int
-main (int argc, char **argv)
+main (int argc ATTRIBUTE_UNUSED, char **argv)
 {
-  struct request request = { .report.top = DEFAULT_TOP };
+  struct request request = { 0 };
   struct afdo_diagnostics diag = { 0 };
   struct profile_view views[2] = { 0 };
 
   command_start ("afdo_diff");
-  argument_files_expand (&argc, &argv);
-  parse_arguments (&request, argc, argv);
+  parse_arguments (&request, argv);
 
   const char *const *paths = request.report.paths;
   afdo_note_input (paths[0]);

@@ -5,10 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "commands/argument_files.h"
-#include "commands/command.h"
-#include "commands/consumer_options.h"
-#include "commands/incumbent_flags.h"
+#include "commands/command_line.h"
 #include "convert/empty_profile.h"
 #include "lower/lower.h"
 #include "profile/gcov_writer.h"
@@ -51,7 +48,6 @@ Examples:\n\
 struct request
 {
   const char *output;
-  AFDO_VEC (struct afdo_merge_input) inputs;
   struct afdo_merge_options merge;
 
   /* What the user asked for, or 0.  */
@@ -59,95 +55,77 @@ struct request
   unsigned gcov_version;
 };
 
-enum
-{
-  /* What getopt returns for an operand, when they are taken in order.  */
-  OPERAND = 1,
-  OPTION_OUTPUT_FILE = FIRST_OPTION,
-  OPTION_WEIGHT,
-  OPTION_NEWEST,
-  OPTION_GCC,
-  OPTION_GCOV_VERSION,
-  OPTION_JOBS
-};
+/* The profiles that have been named so far, and the inputs that the first of
+   them have become.  */
+static string_vec operands;
+static AFDO_VEC (struct afdo_merge_input) inputs;
 
-static const struct option long_options[] = {
-  { "output_file", required_argument, NULL, OPTION_OUTPUT_FILE },
-  { "weight", required_argument, NULL, OPTION_WEIGHT },
-  { "newest", no_argument, NULL, OPTION_NEWEST },
-  { "gcc", required_argument, NULL, OPTION_GCC },
-  { "gcov_version", required_argument, NULL, OPTION_GCOV_VERSION },
-  { "jobs", required_argument, NULL, OPTION_JOBS },
-  COMMON_OPTIONS,
-};
+/* What the options say of the next profile, and true if it is yet to come.  */
+static struct afdo_merge_input next_input = { .weight = 1 };
+static bool weight_pending, newest_pending;
 
-/* Add the profile PATH to REQUEST.  WEIGHT is 0 if none was given.  */
+/* Make inputs of the operands since the last --weight or --newest.  */
 
 static void
-add_input (struct request *request, const char *path, uint64_t weight)
+add_inputs (void)
 {
-  afdo_note_input (path);
-  AFDO_VEC_PUSH (request->inputs,
-		 (struct afdo_merge_input){ .path = path,
-					    .weight = MAX (weight, 1),
-					    .weighted = weight != 0 });
+  while (inputs.length < operands.length)
+    {
+      next_input.path = operands.items[inputs.length];
+      afdo_note_input (next_input.path);
+      AFDO_VEC_PUSH (inputs, next_input);
+      weight_pending = newest_pending = false;
+    }
+}
+
+/* Handle --weight with its ARGUMENT, and --newest.  */
+
+static void
+set_weight (const char *argument)
+{
+  add_inputs ();
+  next_input.weight
+    = command_parse_number ("--weight", argument, 1, AFDO_MAX_MERGE_WEIGHT);
+  next_input.weighted = weight_pending = true;
 }
 
 static void
-parse_arguments (struct request *request, int argc, char **argv)
+set_newest (const char *argument ATTRIBUTE_UNUSED)
 {
-  const char *gcov_version = NULL;
-  uint64_t weight = 0;
-  size_t first_weighted = SIZE_MAX, first_newest = SIZE_MAX;
+  add_inputs ();
+  newest_pending |= !next_input.newest;
+  next_input.newest = true;
+}
 
-  incumbent_flags_translate (&argc, &argv, long_options);
-  for (int option;
-       (option = getopt_long_only (argc, argv, "-", long_options, NULL))
-       != -1;)
-    switch (option)
-      {
-      case OPERAND:
-	add_input (request, optarg, weight);
-	break;
-      case OPTION_OUTPUT_FILE:
-	request->output = optarg;
-	break;
-      case OPTION_WEIGHT:
-	weight = command_parse_number ("--weight", optarg, 1,
-				       AFDO_MAX_MERGE_WEIGHT);
-	first_weighted = request->inputs.length;
-	break;
-      case OPTION_NEWEST:
-	first_newest = MIN (first_newest, request->inputs.length);
-	break;
-      case OPTION_GCC:
-	request->release = parse_release (optarg);
-	break;
-      case OPTION_GCOV_VERSION:
-	gcov_version = optarg;
-	break;
-      case OPTION_JOBS:
-	request->merge.jobs
-	  = command_parse_number ("--jobs", optarg, 1, AFDO_MAX_JOBS);
-	break;
-      default:
-	command_common_option (option, help);
-      }
+/* Fill in REQUEST and the inputs from ARGV.  */
 
-  while (optind < argc)
-    add_input (request, argv[optind++], weight);
-  if (request->inputs.length == 0)
-    argument_files_refuse_empty ();
-  if (first_weighted == request->inputs.length && first_weighted > 0)
+static void
+parse_arguments (struct request *request, char **argv)
+{
+  const char *version = NULL;
+  const struct command_option options[]
+    = { { "output_file", required_argument, .text = &request->output },
+	{ "weight", required_argument, .handler = set_weight },
+	{ "newest", no_argument, .handler = set_newest },
+	{ "gcc", required_argument, .number = &request->release,
+	  AFDO_OLDEST_RELEASE, AFDO_NEWEST_RELEASE },
+	{ "gcov_version", required_argument, .text = &version },
+	{ "jobs", required_argument, .number = &request->merge.jobs, 1,
+	  AFDO_MAX_JOBS },
+	{ 0 } };
+
+  command_line_parse (argv, options, true, help, &operands);
+  add_inputs ();
+  if (inputs.length == 0)
+    command_line_refuse_empty ();
+  if (weight_pending && inputs.length != 0)
     command_usage_error (
       _ ("--weight must come before the profiles that it applies to"));
-  if (first_newest == request->inputs.length)
+  if (newest_pending)
     command_usage_error (
       _ ("--newest must come before the profiles that it applies to"));
-  for (size_t i = first_newest; i < request->inputs.length; i++)
-    request->inputs.items[i].newest = true;
-  request->gcov_version = parse_gcov_version (gcov_version);
-  check_release_reads_version (request->release, request->gcov_version);
+  request->gcov_version
+    = command_line_gcov_version (version, request->release);
 
   struct afdo_metadata newest = { .consumer = AFDO_NEWEST_RELEASE };
   request->merge.consumer = request->release;
@@ -250,19 +228,17 @@ main (int argc, char **argv)
   /* GCC's Makefile cannot say --newest, and stops if a merge fails.  */
   request.merge.lenient
     = argc > 0 && strcmp (lbasename (argv[0]), "profile_merger") == 0;
-  argument_files_expand (&argc, &argv);
   request.merge.jobs = afdo_default_jobs ();
   request.merge.progress = console_progress ();
-  parse_arguments (&request, argc, argv);
+  parse_arguments (&request, argv);
 
   if (afdo_output_claim (request.output, &diag)
-      && afdo_merge (&result, request.inputs.items, request.inputs.length,
-		     &request.merge, &diag)
+      && afdo_merge (&result, inputs.items, inputs.length, &request.merge,
+		     &diag)
       && (!profile_is_empty (result.profile)
 	  || empty_profile_may_replace (request.output, &diag)))
     write_sum (&request, &result, &diag);
 
   afdo_profile_free (result.profile);
-  AFDO_VEC_FREE (request.inputs);
   return command_finish (&diag);
 }
