@@ -5,9 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "arguments.h"
-
-#include "annotate/annotate.h"
+#include "plugin_internal.h"
 
 /* The argument no-NAME turns a transformation off, and NAME on again.  */
 

@@ -5,8 +5,9 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
+#include "plugin_internal.h"
+
 #include "train/train.h"
-#include "use_profile.h"
 
 #define EXPORTED __attribute__ ((visibility ("default")))
 
@@ -16,7 +17,10 @@ EXPORTED int plugin_is_GPL_compatible;
    of its cases.  GCC's own limit is 8, and it counts some of them twice.  */
 static const int MAX_DISPATCH_INSNS = 32;
 
-static annotation_job job;
+static plugin_arguments arguments;
+
+/* The open profile, until it has been used.  */
+static afdo_unit *unit;
 
 /* Return true if this is the compiler of an LTO link.  GCC sets in_lto_p only
    after it has loaded its plugins.  */
@@ -61,10 +65,10 @@ check_compiler (const char *path, const plugin_gcc_version *running)
   return false;
 }
 
-/* Return true if the ARGUMENTS give the plugin NAME something to do.  */
+/* Return true if the arguments give the plugin NAME something to do.  */
 
 static bool
-has_work_p (const char *name, const plugin_arguments &arguments)
+has_work_p (const char *name)
 {
   if (arguments.train || arguments.profile)
     return true;
@@ -128,23 +132,85 @@ enable_feedback_options ()
   profile_data_prefix = HOST_BIT_BUCKET;
 }
 
-static void
-add_pass (const char *name, opt_pass *pass, pass_positioning_ops position,
-	  const char *reference)
+/* One of our passes, and its place by one of GCC's.  */
+
+struct pass_entry
 {
-  register_pass_info info = { pass, reference, 1, position };
+  opt_pass_type type;
+  const char *name;
+  void (*work) ();
+  pass_positioning_ops position;
+  const char *reference;
+};
+
+static const auto BEFORE = PASS_POS_INSERT_BEFORE,
+		  AFTER = PASS_POS_INSERT_AFTER;
+
+static const pass_entry training_passes[] = {
+  { SIMPLE_IPA_PASS, "afdo_tag", tag_blocks, BEFORE, "profile" },
+  { GIMPLE_PASS, "afdo_watch_pre", watch_tail_merging, BEFORE, "pre" },
+  { GIMPLE_PASS, "afdo_unwatch_pre", stop_watching, AFTER, "pre" },
+  { GIMPLE_PASS, "afdo_lanes", scale_vector_loops, AFTER, "vect" },
+  { GIMPLE_PASS, "afdo_cases", mark_cases, BEFORE, "switchlower" },
+  { GIMPLE_PASS, "afdo_branches", mark_final_blocks, AFTER, "optimized" },
+  { RTL_PASS, "afdo_record", record_marker_blocks, BEFORE, "sched1" },
+  { RTL_PASS, "afdo_restore", restore_marker_blocks, AFTER, "sched1" },
+  { RTL_PASS, "afdo_watch_jump2", watch_cross_jumping, BEFORE, "jump2" },
+  { RTL_PASS, "afdo_unwatch_jump2", stop_watching, AFTER, "jump2" },
+  { RTL_PASS, "afdo_emit", emit_tags, BEFORE, "final" },
+};
+
+namespace
+{
+
+/* The pass for an entry.  If it is for single functions, it runs for those
+   that may have markers.  */
+
+template <typename base> class listed_pass : public base
+{
+public:
+  explicit listed_pass (const pass_entry &entry)
+      : base ({ entry.type, entry.name, OPTGROUP_NONE, TV_PLUGIN_RUN, 0, 0, 0,
+		0, 0 },
+	      g),
+	m_work (entry.work)
+  {
+  }
+
+  bool
+  gate (function *fun) final
+  {
+    return fun ? fun->debug_nonbind_markers : !seen_error ();
+  }
+
+  unsigned int
+  execute (function *) final
+  {
+    m_work ();
+    return 0;
+  }
+
+private:
+  void (*m_work) ();
+};
+
+} // namespace
+
+/* Give the plugin NAME the pass for ENTRY, and return that.  */
+
+static opt_pass *
+add_pass (const char *name, const pass_entry &entry)
+{
+  register_pass_info info = { nullptr, entry.reference, 1, entry.position };
+
+  if (entry.type == GIMPLE_PASS)
+    info.pass = new listed_pass<gimple_opt_pass> (entry);
+  else if (entry.type == RTL_PASS)
+    info.pass = new listed_pass<rtl_opt_pass> (entry);
+  else
+    info.pass = new listed_pass<simple_ipa_opt_pass> (entry);
   register_callback (name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
-}
-
-/* Have the plugin NAME run one pass just BEFORE GCC's pass REFERENCE, and one
-   just AFTER it.  */
-
-static void
-add_passes_around (const char *name, opt_pass *before, const char *reference,
-		   opt_pass *after)
-{
-  add_pass (name, before, PASS_POS_INSERT_BEFORE, reference);
-  add_pass (name, after, PASS_POS_INSERT_AFTER, reference);
+  return info.pass;
 }
 
 /* A callback for PLUGIN_START_UNIT.  */
@@ -152,7 +218,7 @@ add_passes_around (const char *name, opt_pass *before, const char *reference,
 static void
 start_unit (void *, void *)
 {
-  afdo_unit_set_file (job.unit, main_input_filename);
+  afdo_unit_set_file (unit, main_input_filename);
 }
 
 /* A callback for PLUGIN_ALL_IPA_PASSES_START.  An inlined constructor or
@@ -175,13 +241,14 @@ name_origins (void *, void *)
 static void
 override_gate (void *gate, void *)
 {
-  if (job.unit && current_function_decl
+  if (unit && current_function_decl
       && strcmp (current_pass->name, "fnsplit") == 0)
     *static_cast<bool *> (gate)
       = (flag_partial_inlining
-	 && afdo_unit_was_split (job.unit,
-				 symbol_name (current_function_decl)));
+	 && afdo_unit_was_split (unit, symbol_name (current_function_decl)));
 }
+
+/* Have the plugin NAME tag the unit.  */
 
 static void
 set_up_training (const char *name)
@@ -189,24 +256,23 @@ set_up_training (const char *name)
   /* An LTO link would drop the markers as it reads them.  */
   if (linking_p ())
     enable_tag_markers ();
-  add_pass (name, make_pass_tag_blocks (), PASS_POS_INSERT_BEFORE, "profile");
-  add_passes_around (name, make_pass_watch_tail_merging (), "pre",
-		     make_pass_unwatch_tail_merging ());
-  add_pass (name, make_pass_scale_vector_loops (), PASS_POS_INSERT_AFTER,
-	    "vect");
-  add_pass (name, make_pass_mark_cases (), PASS_POS_INSERT_BEFORE,
-	    "switchlower");
-  add_pass (name, make_pass_tag_branches (), PASS_POS_INSERT_AFTER,
-	    "optimized");
-  add_passes_around (name, make_pass_record_marker_blocks (), "sched1",
-		     make_pass_restore_marker_blocks ());
-  add_passes_around (name, make_pass_watch_cross_jumping (), "jump2",
-		     make_pass_unwatch_cross_jumping ());
-  add_pass (name, make_pass_emit_tags (), PASS_POS_INSERT_BEFORE, "final");
+  for (const pass_entry &entry : training_passes)
+    add_pass (name, entry);
 }
 
+/* The work of the pass that takes the place of "profile".  */
+
 static void
-set_up_annotation (const char *name, const plugin_arguments &arguments)
+annotate_unit ()
+{
+  use_profile (unit, arguments);
+  afdo_unit_close (std::exchange (unit, nullptr));
+}
+
+/* Have the plugin NAME optimize the unit with the profile.  */
+
+static void
+set_up_annotation (const char *name)
 {
   enable_feedback_options ();
 
@@ -218,28 +284,25 @@ set_up_annotation (const char *name, const plugin_arguments &arguments)
   if (linking_p ())
     return;
 
-  afdo_unit *unit
-    = afdo_unit_open (arguments.profile, GCCPLUGIN_VERSION_MAJOR);
+  unit = afdo_unit_open (arguments.profile, GCCPLUGIN_VERSION_MAJOR);
   if (const char *message = afdo_unit_error (unit))
     {
       error ("%s", message);
-      afdo_unit_close (unit);
       return;
     }
 
   /* A profile counts the statements of the source by their markers.  */
   enable_statement_markers ();
-  add_pass (name, make_pass_tidy_markers (), PASS_POS_INSERT_AFTER,
-	    "release_ssa");
-
-  job = { unit, arguments };
+  add_pass (name, { GIMPLE_PASS, "afdo_markers", tidy_statement_markers, AFTER,
+		    "release_ssa" });
 
   /* This is set in the second compilation of -fcompare-debug.  */
   if (flag_compare_debug)
-    job.arguments.report = nullptr;
+    arguments.report = nullptr;
 
-  opt_pass *pass = make_pass_annotate (&job);
-  add_pass (name, pass, PASS_POS_REPLACE, "profile");
+  opt_pass *pass
+    = add_pass (name, { SIMPLE_IPA_PASS, "afdo_plugin", annotate_unit,
+			PASS_POS_REPLACE, "profile" });
   register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
   register_callback (name, PLUGIN_ALL_IPA_PASSES_START, name_origins, nullptr);
   if (arguments.replay_splitting)
@@ -256,19 +319,18 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
 {
   static plugin_info about = { AFDO_VERSION, describe_arguments () };
   const char *name = plugin->base_name;
-  plugin_arguments arguments;
 
   if (!check_compiler (plugin->full_name, version))
     return 1;
 
   register_callback (name, PLUGIN_INFO, nullptr, &about);
-  if (!parse_arguments (plugin, &arguments) || !has_work_p (name, arguments)
+  if (!parse_arguments (plugin, &arguments) || !has_work_p (name)
       || (!linking_p () && !check_options (name)))
     return 0;
 
   if (arguments.train)
     set_up_training (name);
   if (arguments.profile)
-    set_up_annotation (name, arguments);
+    set_up_annotation (name);
   return 0;
 }

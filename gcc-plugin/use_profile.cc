@@ -8,7 +8,7 @@
 /* It takes the place of the pass that reads a .gcda file, so all that follows
    is as with -fprofile-use.  */
 
-#include "use_profile.h"
+#include "plugin_internal.h"
 
 #include "optimize/optimize.h"
 
@@ -125,17 +125,18 @@ all_absent_p (const description_list &functions)
   return expected;
 }
 
-/* Make the transformations that JOB asks for in the FUNCTIONS, which have
-   their counts.  */
+/* Make the transformations that the ARGUMENTS allow in the FUNCTIONS of UNIT,
+   which have their counts.  */
 
 static void
-transform (const annotation_job &job, const description_list &functions)
+transform (afdo_unit *unit, const plugin_arguments &arguments,
+	   const description_list &functions)
 {
-  if (job.arguments.context_inlining)
-    inline_contexts (job.unit, functions);
-  if (job.arguments.hot_inlining)
-    inline_hottest_calls (job.unit, functions);
-  if (job.arguments.switch_peeling)
+  if (arguments.context_inlining)
+    inline_contexts (unit, functions);
+  if (arguments.hot_inlining)
+    inline_hottest_calls (unit, functions);
+  if (arguments.switch_peeling)
     for (auto &function : functions)
       if (function->function.match.method > AFDO_NEVER_EXECUTED)
 	{
@@ -144,23 +145,25 @@ transform (const annotation_job &job, const description_list &functions)
 	}
 }
 
-/* Do JOB for the FUNCTIONS.  */
-
-static void
-annotate (const annotation_job &job, description_list &functions)
+void
+use_profile (afdo_unit *unit, const plugin_arguments &arguments)
 {
-  set_profile_summary (afdo_unit_max_count (job.unit));
+  description_list functions = describe_functions ();
+
+  if (functions.empty ())
+    return;
+  set_profile_summary (afdo_unit_max_count (unit));
   link_callees (functions);
-  match_functions (job.unit, functions, job.arguments.replay_inlining);
+  match_functions (unit, functions, arguments.replay_inlining);
 
   /* Inlining may have changed the calls.  */
   link_callees (functions);
   for (auto &function : functions)
-    afdo_unit_add_thunks (job.unit, &function->function,
-			  count_thunks (job.unit, function->node));
-  afdo_unit_balance (job.unit, flag_generate_lto);
-  afdo_unit_guess_new_code (job.unit);
-  if (const char *message = afdo_unit_error (job.unit))
+    afdo_unit_add_thunks (unit, &function->function,
+			  count_thunks (unit, function->node));
+  afdo_unit_balance (unit, flag_generate_lto);
+  afdo_unit_guess_new_code (unit);
+  if (const char *message = afdo_unit_error (unit))
     {
       error_at (UNKNOWN_LOCATION, "%s", message);
       return;
@@ -168,69 +171,23 @@ annotate (const annotation_job &job, description_list &functions)
 
   if (dump_file)
     fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n",
-	     job.arguments.profile, (int64_t) get_hot_bb_threshold ());
+	     arguments.profile, (int64_t) get_hot_bb_threshold ());
   set_profile_ids ();
 
   for (auto &function : functions)
     {
       function_scope scope (function->node);
       dump_match (*function);
-      apply_counts (*function, afdo_unit_unexecuted_is_cold (job.unit),
-		    job.arguments.keep_out_of_line);
+      apply_counts (*function, afdo_unit_unexecuted_is_cold (unit),
+		    arguments.keep_out_of_line);
     }
-  transform (job, functions);
+  transform (unit, arguments, functions);
 
-  if (afdo_unit_lists_all (job.unit) && all_absent_p (functions))
+  if (afdo_unit_lists_all (unit) && all_absent_p (functions))
     warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
 		"profile %qs has none of the functions of %qs; is it that of "
 		"another program?",
-		job.arguments.profile, main_input_filename);
-  if (job.arguments.report)
-    write_report (job.unit, job.arguments.report);
-}
-
-namespace
-{
-
-const pass_data pass_data_annotate = {
-  SIMPLE_IPA_PASS, "afdo_plugin", OPTGROUP_OTHER, TV_IPA_AUTOFDO, 0, 0, 0, 0, 0
-};
-
-class pass_annotate : public simple_ipa_opt_pass
-{
-public:
-  explicit pass_annotate (annotation_job *job)
-      : simple_ipa_opt_pass (pass_data_annotate, g), m_job (job)
-  {
-  }
-
-  bool
-  gate (function *) final
-  {
-    return !seen_error ();
-  }
-  unsigned int execute (function *) final;
-
-private:
-  annotation_job *m_job;
-};
-
-unsigned int
-pass_annotate::execute (function *)
-{
-  description_list functions = describe_functions ();
-
-  if (!functions.empty ())
-    annotate (*m_job, functions);
-  afdo_unit_close (m_job->unit);
-  m_job->unit = nullptr;
-  return 0;
-}
-
-} // namespace
-
-opt_pass *
-make_pass_annotate (annotation_job *job)
-{
-  return new pass_annotate (job);
+		arguments.profile, main_input_filename);
+  if (arguments.report)
+    write_report (unit, arguments.report);
 }

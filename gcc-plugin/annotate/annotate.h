@@ -88,6 +88,18 @@ extern bool describable_p (cgraph_node *node);
 /* Return the assembler name of DECL.  */
 extern const char *symbol_name (tree decl);
 
+/* Return the statements of BB, which the caller may then change.  */
+extern std::vector<gimple *> statements_of (basic_block bb);
+
+/* Return the statement that ends BB if it is of TYPE, or else NULL.  */
+
+template <typename type>
+type *
+last_statement (basic_block bb)
+{
+  return safe_dyn_cast<type *> (gsi_stmt (gsi_last_bb (bb)));
+}
+
 /* counts.cc */
 
 /* Bring the CFG, SSA form and call graph edges of CFUN up to date.  */

@@ -31,6 +31,17 @@ symbol_name (tree decl)
   return name + (*name == '*');
 }
 
+std::vector<gimple *>
+statements_of (basic_block bb)
+{
+  std::vector<gimple *> statements;
+
+  if (bb->index >= NUM_FIXED_BLOCKS)
+    for (auto gsi = gsi_start_bb (bb); !gsi_end_p (gsi); gsi_next (&gsi))
+      statements.push_back (gsi_stmt (gsi));
+  return statements;
+}
+
 static afdo_name
 name_of (tree decl)
 {
@@ -255,27 +266,23 @@ description::add_block (basic_block bb)
     = { 0, 0, (uint32_t) edges.size (), (uint32_t) calls.size () };
   bool negated = false;
 
-  if (bb->index >= NUM_FIXED_BLOCKS)
-    for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
-	 gsi_next (&gsi))
-      {
-	gimple *stmt = gsi_stmt (gsi);
-	if (codeless_p (stmt))
-	  continue;
+  for (gimple *stmt : statements_of (bb))
+    {
+      if (codeless_p (stmt))
+	continue;
 
-	block.content = combine (hash_statement (stmt, 0), block.content) | 1;
-	if (gcond *cond = dyn_cast<gcond *> (stmt))
-	  block.test = hash_condition (cond, TEST_DEPTH, &negated) | 1;
-	else if (is_a<gswitch *> (stmt))
-	  block.test = hash_statement (stmt, TEST_DEPTH) | 1;
-	if (gcall *call = as_real_call (stmt))
-	  {
-	    tree callee = gimple_call_fndecl (call);
-	    calls.push_back (call);
-	    m_calls.push_back (callee ? hash_decl (callee)
-				      : AFDO_INDIRECT_CALL);
-	  }
-      }
+      block.content = combine (hash_statement (stmt, 0), block.content) | 1;
+      if (gcond *cond = dyn_cast<gcond *> (stmt))
+	block.test = hash_condition (cond, TEST_DEPTH, &negated) | 1;
+      else if (is_a<gswitch *> (stmt))
+	block.test = hash_statement (stmt, TEST_DEPTH) | 1;
+      if (gcall *call = as_real_call (stmt))
+	{
+	  tree callee = gimple_call_fndecl (call);
+	  calls.push_back (call);
+	  m_calls.push_back (callee ? hash_decl (callee) : AFDO_INDIRECT_CALL);
+	}
+    }
 
   for (unsigned i = 0; i < EDGE_COUNT (bb->succs); i++)
     edges.push_back (EDGE_SUCC (bb, i));
@@ -396,10 +403,9 @@ description::scope_of (tree block)
 void
 description::add_scopes (basic_block bb)
 {
-  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
-       gsi_next (&gsi))
-    if (!codeless_p (gsi_stmt (gsi)))
-      scope_of (gimple_block (gsi_stmt (gsi)));
+  for (gimple *stmt : statements_of (bb))
+    if (!codeless_p (stmt))
+      scope_of (gimple_block (stmt));
   for (gphi_iterator gpi = gsi_start_nonvirtual_phis (bb); !gsi_end_p (gpi);
        gsi_next_nonvirtual_phi (&gpi))
     for (unsigned i = 0; i < gimple_phi_num_args (gpi.phi ()); i++)
@@ -460,10 +466,9 @@ static bool
 computed_goto_target_p (basic_block bb)
 {
   for (edge e : bb->preds)
-    if (e->flags & EDGE_ABNORMAL)
-      if (gimple *last = gsi_stmt (gsi_last_bb (e->src)))
-	if (computed_goto_p (last))
-	  return true;
+    if (ggoto *jump = last_statement<ggoto> (e->src))
+      if (computed_goto_p (jump))
+	return true;
   return false;
 }
 
@@ -476,10 +481,8 @@ description::add_statements (basic_block bb)
   gimple *label = nullptr;
   bool begins_case = computed_goto_target_p (bb);
 
-  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
-       gsi_next (&gsi))
+  for (gimple *stmt : statements_of (bb))
     {
-      gimple *stmt = gsi_stmt (gsi);
       afdo_statement statement = {};
 
       if (!is_gimple_debug (stmt))

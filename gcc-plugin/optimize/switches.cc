@@ -265,9 +265,7 @@ peel_switch (gswitch *swtch)
 static gswitch *
 hot_switch (basic_block bb)
 {
-  gimple_stmt_iterator gsi = gsi_last_bb (bb);
-  gswitch *swtch
-    = gsi_end_p (gsi) ? nullptr : dyn_cast<gswitch *> (gsi_stmt (gsi));
+  gswitch *swtch = last_statement<gswitch> (bb);
 
   if (!swtch || !bb->count.ipa ().nonzero_p () || optimize_bb_for_size_p (bb)
       || gimple_switch_num_labels (swtch) <= MIN_CASES)

@@ -16,7 +16,8 @@
 #define MARKER_PREFIX "/<afdo> "
 #define MARKER_FORMAT MARKER_PREFIX "%c %" PRIx64 " %x %x %x"
 
-/* The most markers that one place stands for.  */
+/* The most markers that one place stands for.  This only bounds the size of
+   the table.  */
 static const size_t MAX_SHARED_MARKERS = 64;
 
 static std::vector<marker_set> shared_sets;
@@ -102,20 +103,16 @@ for_each_marker (basic_block bb,
   };
   rtx_insn *insn;
 
-  if (bb->index < NUM_FIXED_BLOCKS)
-    return;
-  if (bb->flags & BB_RTL)
+  if (!(bb->flags & BB_RTL))
     {
-      FOR_BB_INSNS (bb, insn)
-	if (DEBUG_MARKER_INSN_P (insn))
-	  INSN_LOCATION (insn) = changed (INSN_LOCATION (insn));
-      return;
+      for (gimple *stmt : statements_of (bb))
+	if (gimple_debug_begin_stmt_p (stmt))
+	  gimple_set_location (stmt, changed (gimple_location (stmt)));
     }
-
-  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
-       gsi_next (&gsi))
-    if (gimple *stmt = gsi_stmt (gsi); gimple_debug_begin_stmt_p (stmt))
-      gimple_set_location (stmt, changed (gimple_location (stmt)));
+  else if (bb->index >= NUM_FIXED_BLOCKS)
+    FOR_BB_INSNS (bb, insn)
+      if (DEBUG_MARKER_INSN_P (insn))
+	INSN_LOCATION (insn) = changed (INSN_LOCATION (insn));
 }
 
 location_t
@@ -130,14 +127,14 @@ location_if_marker (rtx_insn *insn)
 	    : UNKNOWN_LOCATION);
 }
 
-std::vector<location_t>
+std::vector<marker_set>
 markers_in (basic_block bb, marker::kind_type kind)
 {
-  std::vector<location_t> found;
+  std::vector<marker_set> found;
 
   for_each_marker (bb, [&] (location_t location) {
-    if (markers_at (location).kind () == kind)
-      found.push_back (location);
+    if (marker_set set = markers_at (location); set.kind () == kind)
+      found.push_back (set);
     return location;
   });
   return found;
@@ -146,23 +143,11 @@ markers_in (basic_block bb, marker::kind_type kind)
 marker_set
 closing_condition (basic_block bb)
 {
-  gimple_stmt_iterator last = gsi_last_bb (bb);
-  marker_set found;
-
-  if (gsi_end_p (last) || !is_a<gcond *> (gsi_stmt (last)))
-    return found;
-
-  for_each_marker (bb, [&] (location_t location) {
-    marker_set set = markers_at (location);
-    if (set.kind () == marker::CONDITION)
-      found = set;
-    return location;
-  });
-  if (!found.members.empty ()
-      && found.members[0].place
-	   != place_of (gimple_location (gsi_stmt (last))))
-    found = {};
-  return found;
+  if (gcond *cond = last_statement<gcond> (bb))
+    if (auto sets = markers_in (bb, marker::CONDITION); !sets.empty ())
+      if (sets.back ().members[0].place == place_of (gimple_location (cond)))
+	return sets.back ();
+  return {};
 }
 
 void
@@ -178,70 +163,8 @@ insert_marker (gimple_stmt_iterator gsi, location_t location)
 }
 
 void
-remove_markers (basic_block bb)
+remove_marker (gimple *stmt)
 {
-  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);)
-    if (gimple *stmt = gsi_stmt (gsi);
-	gimple_debug_begin_stmt_p (stmt)
-	&& marker_at (gimple_location (stmt)).kind != marker::NONE)
-      gsi_remove (&gsi, true);
-    else
-      gsi_next (&gsi);
-}
-
-unsigned
-place_of (location_t location)
-{
-  expanded_location place = expand_location (location);
-  return place.line * 4099u + place.column;
-}
-
-unsigned
-case_value (tree label)
-{
-  return TREE_INT_CST_LOW (CASE_LOW (label));
-}
-
-namespace
-{
-
-template <typename base, opt_pass_type kind> class marker_pass : public base
-{
-public:
-  marker_pass (const char *pass_name, void (*work) ())
-      : base (
-	{ kind, pass_name, OPTGROUP_NONE, TV_NONE, PROP_cfg, 0, 0, 0, 0 }, g),
-	m_work (work)
-  {
-  }
-
-  bool
-  gate (function *fun) final
-  {
-    return fun->debug_nonbind_markers;
-  }
-
-  unsigned int
-  execute (function *) final
-  {
-    m_work ();
-    return 0;
-  }
-
-private:
-  void (*m_work) ();
-};
-
-} // namespace
-
-opt_pass *
-make_marker_pass (const char *name, void (*work) ())
-{
-  return new marker_pass<gimple_opt_pass, GIMPLE_PASS> (name, work);
-}
-
-opt_pass *
-make_rtl_marker_pass (const char *name, void (*work) ())
-{
-  return new marker_pass<rtl_opt_pass, RTL_PASS> (name, work);
+  gimple_stmt_iterator gsi = gsi_for_stmt (stmt);
+  gsi_remove (&gsi, true);
 }

@@ -49,30 +49,19 @@ enable_statement_markers ()
    which it does sooner without -g, and once such a marker has been inlined
    nothing says which function it is from.  */
 
-static void
-tidy_markers ()
+void
+tidy_statement_markers ()
 {
   bool wanted = may_have_markers_p (cfun->decl);
   basic_block bb;
 
   FOR_EACH_BB_FN (bb, cfun)
-    for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);)
-      if (gimple *stmt = gsi_stmt (gsi);
-	  !wanted && gimple_debug_nonbind_marker_p (stmt))
-	gsi_remove (&gsi, true);
-      else
-	{
-	  if (gimple_debug_begin_stmt_p (stmt) && !gimple_block (stmt))
-	    gimple_set_block (stmt, DECL_INITIAL (cfun->decl));
-	  gsi_next (&gsi);
-	}
+    for (gimple *stmt : statements_of (bb))
+      if (!wanted && gimple_debug_nonbind_marker_p (stmt))
+	remove_marker (stmt);
+      else if (gimple_debug_begin_stmt_p (stmt) && !gimple_block (stmt))
+	gimple_set_block (stmt, DECL_INITIAL (cfun->decl));
   cfun->debug_nonbind_markers = wanted;
-}
-
-opt_pass *
-make_pass_tidy_markers ()
-{
-  return make_marker_pass ("afdo_markers", tidy_markers);
 }
 
 /* GCC calls this when it has taken on the options of DECL, which is NULL

@@ -12,7 +12,8 @@
 
 #include "train/train.h"
 
-/* The largest switch whose edges are marked.  */
+/* The largest switch whose edges are marked.  This only bounds the time to
+   compile.  */
 static const unsigned MAX_MARKED_CASES = 512;
 
 /* Return true if a marker may begin BB.  */
@@ -28,6 +29,14 @@ markable_p (basic_block bb)
     || !gimple_call_internal_p (gsi_stmt (gsi), IFN_ABNORMAL_DISPATCHER));
 }
 
+/* Return the low bits of the first value of case number INDEX of SWTCH.  */
+
+static unsigned
+case_value (gswitch *swtch, unsigned index)
+{
+  return TREE_INT_CST_LOW (CASE_LOW (gimple_switch_label (swtch, index)));
+}
+
 /* Mark the edges of SWTCH, a switch of FUNCTION, whose graph has KEY.  */
 
 static void
@@ -39,11 +48,10 @@ insert_case_markers (const description &function, uint64_t key, gswitch *swtch)
   marked.add (gimple_switch_default_edge (cfun, swtch));
   for (unsigned i = 1; i < n_labels && n_labels <= MAX_MARKED_CASES; i++)
     if (edge e = gimple_switch_edge (cfun, swtch, i); !marked.add (e))
-      insert_marker (
-	gsi_for_stmt (swtch),
-	marker_location ({ marker::CASE, key, function.slot (e),
-			   case_value (gimple_switch_label (swtch, i)),
-			   place_of (gimple_location (swtch)) }));
+      insert_marker (gsi_for_stmt (swtch),
+		     marker_location ({ marker::CASE, key, function.slot (e),
+					case_value (swtch, i),
+					place_of (gimple_location (swtch)) }));
 }
 
 /* Insert the markers of FUNCTION, whose graph has KEY.  */
@@ -60,15 +68,15 @@ insert_markers (const description &function, uint64_t key)
 	  gsi_after_labels (bb),
 	  marker_location ({ marker::BLOCK, key, function.slot (bb), 0, 0 }));
 
-      gimple_stmt_iterator last = gsi_last_bb (bb);
-      if (gswitch *swtch = safe_dyn_cast<gswitch *> (gsi_stmt (last)))
+      if (gswitch *swtch = last_statement<gswitch> (bb))
 	insert_case_markers (function, key, swtch);
-      if (!gsi_end_p (last) && is_a<gcond *> (gsi_stmt (last)))
+      if (gcond *cond = last_statement<gcond> (bb))
 	insert_marker (
-	  last, marker_location (
-		  { marker::CONDITION, key, function.slot (EDGE_SUCC (bb, 0)),
-		    function.slot (EDGE_SUCC (bb, 1)),
-		    place_of (gimple_location (gsi_stmt (last))) }));
+	  gsi_for_stmt (cond),
+	  marker_location ({ marker::CONDITION, key,
+			     function.slot (EDGE_SUCC (bb, 0)),
+			     function.slot (EDGE_SUCC (bb, 1)),
+			     place_of (gimple_location (cond)) }));
     }
 
   for (unsigned i = 0; i < function.calls.size (); i++)
@@ -78,18 +86,7 @@ insert_markers (const description &function, uint64_t key)
 					place_of (gimple_location (call)) }));
 }
 
-/* Append a record with the SIZE BYTES of a description to ASSEMBLY.  */
-
-static void
-append_graph (std::string &assembly, const uint8_t *bytes, size_t size)
-{
-  assembly += "\n\t.byte " + std::to_string (AFDO_RECORD_GRAPH);
-  assembly += "\n\t.uleb128 " + std::to_string (size);
-  for (size_t i = 0; i < size; i++)
-    assembly += (i % 32 ? "," : "\n\t.byte ") + std::to_string (bytes[i]);
-}
-
-/* Tag NODE, and append its graph to ASSEMBLY.  */
+/* Tag NODE, and append the record of its graph to ASSEMBLY.  */
 
 static void
 tag_function (cgraph_node *node, std::string &assembly)
@@ -102,59 +99,30 @@ tag_function (cgraph_node *node, std::string &assembly)
   function.read_cfg ();
   uint8_t *bytes = afdo_function_describe (&function.function,
 					   main_input_filename, &size, &key);
-  append_graph (assembly, bytes, size);
+  assembly += "\n\t.byte " + std::to_string (AFDO_RECORD_GRAPH);
+  assembly += "\n\t.uleb128 " + std::to_string (size);
+  for (size_t i = 0; i < size; i++)
+    assembly += (i % 32 ? "," : "\n\t.byte ") + std::to_string (bytes[i]);
   free (bytes);
 
   cfun->debug_nonbind_markers = true;
   insert_markers (function, key);
 }
 
-/* Tag the unit's functions, and return the assembly of their graphs, which is
-   empty if there are none.  */
-
-static std::string
-tag_functions ()
+void
+tag_blocks ()
 {
   std::string graphs;
   cgraph_node *node;
 
-  enable_tag_markers ();
-  FOR_EACH_DEFINED_FUNCTION (node)
-    if (describable_p (node) && may_have_markers_p (node->decl))
-      tag_function (node, graphs);
-  if (graphs.empty ())
-    return graphs;
-  return ("\t.pushsection " AFDO_TAG_SECTION ",\"\",%progbits" + graphs
-	  + "\n\t.popsection");
-}
-
-namespace
-{
-
-const pass_data pass_data_tag_blocks
-  = { SIMPLE_IPA_PASS, "afdo_tag", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0 };
-
-class pass_tag_blocks : public simple_ipa_opt_pass
-{
-public:
-  pass_tag_blocks () : simple_ipa_opt_pass (pass_data_tag_blocks, g) {}
-
-  bool
-  gate (function *) final
-  {
-    return !in_lto_p && !seen_error ();
-  }
-  unsigned int execute (function *) final;
-};
-
-unsigned int
-pass_tag_blocks::execute (function *)
-{
-  std::string assembly;
-
   /* A bootstrap uses -gtoggle, and -Werror, to compare its stages.  */
   if (debug_info_level != DINFO_LEVEL_NONE)
-    assembly = tag_functions ();
+    {
+      enable_tag_markers ();
+      FOR_EACH_DEFINED_FUNCTION (node)
+	if (describable_p (node) && may_have_markers_p (node->decl))
+	  tag_function (node, graphs);
+    }
   else if (!global_options_set.x_flag_gtoggle)
     warning_at (UNKNOWN_LOCATION, 0,
 		"%<-fplugin-arg-afdo-train%> has no effect without debug "
@@ -163,18 +131,48 @@ pass_tag_blocks::execute (function *)
   /* Unlike what we could print ourselves, an asm reaches an LTO link.  It is
      numbered among the symbols, and -fcompare-debug compares the numbers of
      later ones, so use up a number in any case.  */
-  if (assembly.empty ())
+  std::string assembly = ("\t.pushsection " AFDO_TAG_SECTION ",\"\",%progbits"
+			  + graphs + "\n\t.popsection");
+  if (graphs.empty ())
     symtab->order++;
   else
     symtab->finalize_toplevel_asm (
       build_string (assembly.size () + 1, assembly.c_str ()));
-  return 0;
 }
 
-} // namespace
+/* The marker of a case is lost if its block becomes empty, as when all that is
+   left of it is a constant for a PHI.  Give the cases of SWTCH the tags of
+   their edges in its place.  */
 
-opt_pass *
-make_pass_tag_blocks ()
+static void
+mark_switch_cases (gswitch *swtch)
 {
-  return new pass_tag_blocks;
+  std::map<unsigned, basic_block> by_value;
+  std::map<basic_block, std::vector<marker> > by_block;
+
+  for (unsigned i = 1; i < gimple_switch_num_labels (swtch); i++)
+    by_value.emplace (case_value (swtch, i),
+		      gimple_switch_label_bb (cfun, swtch, i));
+  for (const marker_set &set : markers_in (gimple_bb (swtch), marker::CASE))
+    if (set.members[0].place == place_of (gimple_location (swtch)))
+      by_block[by_value[set.members[0].second]].push_back (set.members[0]);
+
+  /* Cases that have been merged may hide others that are not marked.  */
+  for (edge e : gimple_bb (swtch)->succs)
+    if (auto &cases = by_block[e->dest];
+	cases.size () == 1 && single_pred_p (e->dest)
+	&& markers_in (e->dest, marker::BLOCK).empty ())
+      insert_marker (gsi_after_labels (e->dest),
+		     marker_location (
+		       { marker::BLOCK, cases[0].key, cases[0].first, 0, 0 }));
+}
+
+void
+mark_cases ()
+{
+  basic_block bb;
+
+  FOR_EACH_BB_FN (bb, cfun)
+    if (gswitch *swtch = last_statement<gswitch> (bb))
+      mark_switch_cases (swtch);
 }

@@ -19,7 +19,8 @@
 
 #include "train/train.h"
 
-/* How many empty blocks or jumps are followed from a branch.  */
+/* How many empty blocks or jumps are followed from a branch.  This only keeps
+   us out of an empty loop.  */
 static const int MAX_HOPS = 4;
 
 /* Our labels are numbered from here, far above GCC's own of their kind.  */
@@ -35,7 +36,7 @@ struct final_block
   marker_set condition;
 
   /* The indices of its successors, if it has no more than two.  */
-  unsigned successors[2];
+  unsigned successors[2] = { NO_BLOCK, NO_BLOCK };
 };
 
 /* Those of the current function, by index.  Empty if it has no tags.  */
@@ -62,63 +63,54 @@ final_block_location (unsigned index)
   return locations[index];
 }
 
-/* Return true if BB starts a loop that -ftree-parallelize-loops has outlined.
-   That drops the loop's markers.  */
+/* Return true if STMT starts a loop that -ftree-parallelize-loops has
+   outlined.  That drops the loop's markers.  */
 
 static bool
-starts_parallel_loop_p (basic_block bb)
+starts_parallel_loop_p (gimple *stmt)
 {
-  for (gimple_stmt_iterator gsi = gsi_start_bb (bb); !gsi_end_p (gsi);
-       gsi_next (&gsi))
-    {
-      gcall *call = dyn_cast<gcall *> (gsi_stmt (gsi));
-      tree body = (call && gimple_call_num_args (call) > 0
-		     ? gimple_call_addr_fndecl (gimple_call_arg (call, 0))
-		     : NULL_TREE);
+  tree body = (is_gimple_call (stmt) && gimple_call_num_args (stmt) > 0
+		 ? gimple_call_addr_fndecl (gimple_call_arg (stmt, 0))
+		 : NULL_TREE);
 
-      if (body && DECL_NAME (body)
+  return (body && DECL_NAME (body)
 	  && afdo_find_suffix (IDENTIFIER_POINTER (DECL_NAME (body)),
-			       AFDO_SUFFIX_LOOP))
-	return true;
-    }
-  return false;
+			       AFDO_SUFFIX_LOOP));
 }
 
-/* Note and mark the final blocks of the current function.  */
-
-static void
+void
 mark_final_blocks ()
 {
+  std::vector<gimple *> markers;
+  bool outlined = false;
   basic_block bb;
-  bool tagged = false, outlined = false;
 
-  final_blocks.assign (last_basic_block_for_fn (cfun),
-		       { {}, { NO_BLOCK, NO_BLOCK } });
+  FOR_EACH_BB_FN (bb, cfun)
+    for (gimple *stmt : statements_of (bb))
+      if (gimple_debug_begin_stmt_p (stmt)
+	  && marker_at (gimple_location (stmt)).kind != marker::NONE)
+	markers.push_back (stmt);
+      else if (flag_tree_parallelize_loops > 1)
+	outlined |= starts_parallel_loop_p (stmt);
+
+  /* Tags would show an outlined loop as never run.  Its lines have counts.  */
+  final_blocks.clear ();
+  if (outlined)
+    std::for_each (markers.begin (), markers.end (), remove_marker);
+  if (outlined || markers.empty ())
+    return;
+
+  final_blocks.resize (last_basic_block_for_fn (cfun));
   FOR_EACH_BB_FN (bb, cfun)
     {
       final_block &block = final_blocks[bb->index];
 
-      for_each_marker (bb, [&] (location_t location) {
-	tagged |= marker_at (location).kind != marker::NONE;
-	return location;
-      });
-      outlined
-	|= flag_tree_parallelize_loops > 1 && starts_parallel_loop_p (bb);
       block.condition = closing_condition (bb);
       if (EDGE_COUNT (bb->succs) <= 2)
 	for (unsigned i = 0; i < EDGE_COUNT (bb->succs); i++)
 	  block.successors[i] = EDGE_SUCC (bb, i)->dest->index;
-    }
-
-  /* Tags would show an outlined loop as never run.  Its lines have counts.  */
-  if (outlined)
-    FOR_EACH_BB_FN (bb, cfun)
-      remove_markers (bb);
-  if (!tagged || outlined)
-    final_blocks.clear ();
-  else
-    FOR_EACH_BB_FN (bb, cfun)
       insert_marker (gsi_after_labels (bb), final_block_location (bb->index));
+    }
 }
 
 /* Return true if INSN is printed as at least one instruction.  */
@@ -189,6 +181,30 @@ identify_successor (branch_path one, branch_path other)
   return -1;
 }
 
+/* Put a label BEFORE an instruction, and return its number.  */
+
+static int
+new_label (rtx_insn *before)
+{
+  static int next_label = FIRST_LABEL;
+  rtx_insn *note = emit_note_before (NOTE_INSN_DELETED, before);
+
+  NOTE_KIND (note) = NOTE_INSN_DELETED_DEBUG_LABEL;
+  return CODE_LABEL_NUMBER (note) = next_label++;
+}
+
+/* Print the name of the label NUMBER, and then the character END.  */
+
+static void
+write_label (int number, char end)
+{
+  char name[64];
+
+  ASM_GENERATE_INTERNAL_LABEL (name, "LDL", number);
+  assemble_name_raw (asm_out_file, name);
+  fputc (end, asm_out_file);
+}
+
 namespace
 {
 
@@ -200,15 +216,12 @@ public:
   void write_function ();
 
 private:
-  int new_label (rtx_insn *before);
-  void write_label (int number);
   void write_tag (afdo_tag_kind kind, uint64_t key, unsigned index, int label,
 		  const marker_set &set = {});
   void end_record ();
   void write_pending (afdo_tag_kind kind, rtx_insn *insn);
   void write_branch (rtx_insn *jump);
-  void write_call (rtx_insn *call);
-  void take_markers (const marker_set &set);
+
   void visit (rtx_insn *insn);
 
   /* The label at the start of the function or its cold part, and that of the
@@ -230,27 +243,6 @@ private:
   std::map<unsigned, marker> m_calls;
 };
 
-/* Put a label BEFORE an instruction, and return its number.  */
-
-int
-tag_writer::new_label (rtx_insn *before)
-{
-  static int next_label = FIRST_LABEL;
-  rtx_insn *note = emit_note_before (NOTE_INSN_DELETED, before);
-
-  NOTE_KIND (note) = NOTE_INSN_DELETED_DEBUG_LABEL;
-  return CODE_LABEL_NUMBER (note) = next_label++;
-}
-
-void
-tag_writer::write_label (int number)
-{
-  char name[64];
-
-  ASM_GENERATE_INTERNAL_LABEL (name, "LDL", number);
-  assemble_name_raw (asm_out_file, name);
-}
-
 /* Write the tag of KIND at LABEL for slot or call INDEX of the graph KEY, with
    the factors of SET.  */
 
@@ -269,8 +261,7 @@ tag_writer::write_tag (afdo_tag_kind kind, uint64_t key, unsigned index,
       else
 	fputs (",\"\",%progbits\n", asm_out_file);
       fprintf (asm_out_file, "\t.byte %d\n\t.dc.a ", AFDO_RECORD_TAGS);
-      write_label (m_label = m_base);
-      fputc ('\n', asm_out_file);
+      write_label (m_label = m_base, '\n');
       m_key = 0;
     }
 
@@ -285,11 +276,8 @@ tag_writer::write_tag (afdo_tag_kind kind, uint64_t key, unsigned index,
 	     m_key = key);
   fprintf (asm_out_file, "\t.uleb128 %u, ",
 	   index << AFDO_TAG_KIND_BITS | kind);
-  write_label (label);
-  fputc ('-', asm_out_file);
-  write_label (m_label);
-  fputc ('\n', asm_out_file);
-  m_label = label;
+  write_label (label, '-');
+  write_label (std::exchange (m_label, label), '\n');
 }
 
 void
@@ -337,30 +325,12 @@ tag_writer::write_branch (rtx_insn *jump)
     m_block = nullptr;
 }
 
-void
-tag_writer::write_call (rtx_insn *call)
-{
-  auto found = m_calls.find (place_of (INSN_LOCATION (call)));
-
-  if (found != m_calls.end ())
-    write_tag (AFDO_TAG_CALL, found->second.key, found->second.first,
-	       new_label (call));
-}
-
-void
-tag_writer::take_markers (const marker_set &set)
-{
-  if (set.kind () == marker::BLOCK)
-    m_pending.push_back (set);
-  else if (set.kind () == marker::CALL)
-    m_calls[set.members[0].place] = set.members[0];
-  else if (set.kind () == marker::FINAL_BLOCK)
-    m_block = &final_blocks[set.members[0].first];
-}
+/* Write the tags that INSN calls for, or note its markers.  */
 
 void
 tag_writer::visit (rtx_insn *insn)
 {
+  marker_set set = markers_at (location_if_marker (insn));
   bool switches
     = NOTE_P (insn) && NOTE_KIND (insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS;
 
@@ -383,15 +353,23 @@ tag_writer::visit (rtx_insn *insn)
 	m_base = new_label (insn);
       write_pending (AFDO_TAG_AT, insn);
       m_runs_on = true;
-      if (CALL_P (insn))
-	write_call (insn);
+      auto call
+	= (CALL_P (insn) ? m_calls.find (place_of (INSN_LOCATION (insn)))
+			 : m_calls.end ());
+      if (call != m_calls.end ())
+	write_tag (AFDO_TAG_CALL, call->second.key, call->second.first,
+		   new_label (insn));
       else if (m_block && !m_block->condition.members.empty () && JUMP_P (insn)
 	       && any_condjump_p (insn) && NEXT_INSN (insn)
 	       && !returnjump_p (insn))
 	write_branch (insn);
     }
-  else
-    take_markers (markers_at (location_if_marker (insn)));
+  else if (set.kind () == marker::BLOCK)
+    m_pending.push_back (set);
+  else if (set.kind () == marker::CALL)
+    m_calls[set.members[0].place] = set.members[0];
+  else if (set.kind () == marker::FINAL_BLOCK)
+    m_block = &final_blocks[set.members[0].first];
 }
 
 void
@@ -416,35 +394,13 @@ tag_writer::write_function ()
     remove_insn (insn);
 }
 
-const pass_data pass_data_emit_tags
-  = { RTL_PASS, "afdo_emit", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0 };
-
-class pass_emit_tags : public rtl_opt_pass
-{
-public:
-  pass_emit_tags () : rtl_opt_pass (pass_data_emit_tags, g) {}
-
-  unsigned int
-  execute (function *) final
-  {
-    if (!final_blocks.empty ())
-      tag_writer ().write_function ();
-    final_blocks.clear ();
-    restore_own_markers ();
-    return 0;
-  }
-};
-
 } // namespace
 
-opt_pass *
-make_pass_tag_branches ()
+void
+emit_tags ()
 {
-  return make_marker_pass ("afdo_branches", mark_final_blocks);
-}
-
-opt_pass *
-make_pass_emit_tags ()
-{
-  return new pass_emit_tags;
+  if (!final_blocks.empty ())
+    tag_writer ().write_function ();
+  final_blocks.clear ();
+  restore_own_markers ();
 }

@@ -19,13 +19,12 @@
 /* Make the block markers of SURVIVOR stand for the VICTIMS too.  */
 
 static void
-share_blocks (basic_block survivor, const std::vector<location_t> &victims)
+share_blocks (basic_block survivor, const std::vector<marker_set> &victims)
 {
   marker_set extra;
 
-  for (location_t victim : victims)
+  for (const marker_set &set : victims)
     {
-      marker_set set = markers_at (victim);
       extra.members.insert (extra.members.end (), set.members.begin (),
 			    set.members.end ());
       extra.n_merged = MAX (extra.n_merged, set.n_merged);
@@ -80,7 +79,7 @@ static basic_block (*rtl_redirect) (edge, basic_block);
 /* Tail merging moves the edges into a block, one by one, to the SURVIVOR.  */
 
 static edge
-watch_tail_merging (edge e, basic_block survivor)
+merge_tails (edge e, basic_block survivor)
 {
   if (single_pred_p (e->dest) && parallel_p (e->dest, survivor))
     {
@@ -94,70 +93,42 @@ watch_tail_merging (edge e, basic_block survivor)
    the two halves lead to the SURVIVOR, which has the same code as that end. */
 
 static basic_block
-watch_cross_jumping (edge e, basic_block survivor)
+cross_jump (edge e, basic_block survivor)
 {
-  std::vector<location_t> victims = markers_in (e->dest, marker::BLOCK);
+  std::vector<marker_set> victims = markers_in (e->dest, marker::BLOCK);
 
   /* A first half with no code will be removed.  */
   if (contains_no_active_insn_p (e->src))
-    for (location_t location : markers_in (e->src, marker::BLOCK))
-      victims.push_back (location);
+    for (const marker_set &set : markers_in (e->src, marker::BLOCK))
+      victims.push_back (set);
   share_blocks (survivor, victims);
-  for (location_t location : markers_in (survivor, marker::FINAL_BLOCK))
-    share_final_condition (marker_at (location).first);
+  for (const marker_set &set : markers_in (survivor, marker::FINAL_BLOCK))
+    share_final_condition (set.members[0].first);
   return rtl_redirect (e, survivor);
 }
 
-/* Put WATCHER in the place of HOOK, and keep that in SAVED.  */
-
-template <typename type>
-static void
-wrap_hook (type &hook, type watcher, type &saved)
+void
+watch_tail_merging ()
 {
-  gcc_assert (!saved);
-  saved = std::exchange (hook, watcher);
+  gcc_assert (!gimple_redirect);
+  gimple_redirect
+    = std::exchange (gimple_cfg_hooks.redirect_edge_and_branch, merge_tails);
 }
 
-/* Undo that, if it was done.  A __GIMPLE function can start at any pass.  */
-
-template <typename type>
-static void
-unwrap_hook (type &hook, type &saved)
+void
+watch_cross_jumping ()
 {
-  if (saved)
-    hook = std::exchange (saved, nullptr);
+  gcc_assert (!rtl_redirect);
+  rtl_redirect
+    = std::exchange (rtl_cfg_hooks.redirect_edge_and_branch_force, cross_jump);
 }
 
-opt_pass *
-make_pass_watch_tail_merging ()
+void
+stop_watching ()
 {
-  return make_marker_pass ("afdo_watch_pre", [] {
-    wrap_hook (gimple_cfg_hooks.redirect_edge_and_branch, watch_tail_merging,
-	       gimple_redirect);
-  });
-}
-
-opt_pass *
-make_pass_unwatch_tail_merging ()
-{
-  return make_marker_pass ("afdo_unwatch_pre", [] {
-    unwrap_hook (gimple_cfg_hooks.redirect_edge_and_branch, gimple_redirect);
-  });
-}
-
-opt_pass *
-make_pass_watch_cross_jumping ()
-{
-  return make_rtl_marker_pass ("afdo_watch_jump2", [] {
-    wrap_hook (rtl_cfg_hooks.redirect_edge_and_branch_force,
-	       watch_cross_jumping, rtl_redirect);
-  });
-}
-
-opt_pass *
-make_pass_unwatch_cross_jumping ()
-{
-  return make_rtl_marker_pass ("afdo_unwatch_jump2", [] {
-    unwrap_hook (rtl_cfg_hooks.redirect_edge_and_branch_force, rtl_redirect);
-  });
+  /* There may be nothing to undo: a __GIMPLE function starts at any pass.  */
+  if (auto hook = std::exchange (gimple_redirect, nullptr))
+    gimple_cfg_hooks.redirect_edge_and_branch = hook;
+  if (auto hook = std::exchange (rtl_redirect, nullptr))
+    rtl_cfg_hooks.redirect_edge_and_branch_force = hook;
 }

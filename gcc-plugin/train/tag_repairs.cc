@@ -1,4 +1,4 @@
-/* Keeping tags true through vectorization, switches and scheduling.
+/* Keeping tags true through vectorization and scheduling.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -48,11 +48,10 @@ scale_markers (class loop *loop)
   bool vectorized = false;
 
   for (unsigned i = 0; i < loop->num_nodes; i++)
-    for (gimple_stmt_iterator gsi = gsi_start_bb (blocks[i]); !gsi_end_p (gsi);
-	 gsi_next (&gsi))
+    for (gimple *stmt : statements_of (blocks[i]))
       {
-	lanes = MAX (lanes, lanes_of (gsi_stmt (gsi)));
-	vectorized |= from_vectorizer_p (gsi_stmt (gsi));
+	lanes = MAX (lanes, lanes_of (stmt));
+	vectorized |= from_vectorizer_p (stmt);
       }
 
   for (unsigned i = 0; vectorized && i < loop->num_nodes; i++)
@@ -71,70 +70,18 @@ scale_markers (class loop *loop)
   free (blocks);
 }
 
-static void
+void
 scale_vector_loops ()
 {
   for (auto loop : loops_list (cfun, LI_ONLY_INNERMOST))
     scale_markers (loop);
 }
 
-/* Return the block that SWTCH goes to for the case that begins with VALUE, or
-   NULL if it has none.  */
-
-static basic_block
-case_block (gswitch *swtch, unsigned value)
-{
-  for (unsigned i = 1; i < gimple_switch_num_labels (swtch); i++)
-    if (case_value (gimple_switch_label (swtch, i)) == value)
-      return gimple_switch_label_bb (cfun, swtch, i);
-  return nullptr;
-}
-
-/* The marker of a case is lost if its block becomes empty, as when all that is
-   left of it is a constant for a PHI.  Mark the edges of the switch that ends
-   BB afresh, before it is lowered.  */
-
-static void
-mark_cases (basic_block bb, gswitch *swtch)
-{
-  std::vector<std::pair<basic_block, marker> > cases;
-
-  for_each_marker (bb, [&] (location_t location) {
-    marker found = marker_at (location);
-    if (found.kind == marker::CASE
-	&& found.place == place_of (gimple_location (swtch)))
-      cases.emplace_back (case_block (swtch, found.second), found);
-    return location;
-  });
-
-  /* Cases that have been merged may hide others that are not marked.  */
-  std::map<basic_block, unsigned> n_cases;
-  for (auto &[target, found] : cases)
-    n_cases[target]++;
-  for (auto &[target, found] : cases)
-    if (target && single_pred_p (target) && n_cases[target] == 1
-	&& markers_in (target, marker::BLOCK).empty ())
-      insert_marker (
-	gsi_after_labels (target),
-	marker_location ({ marker::BLOCK, found.key, found.first, 0, 0 }));
-}
-
-static void
-mark_all_cases ()
-{
-  basic_block bb;
-
-  FOR_EACH_BB_FN (bb, cfun)
-    if (gswitch *swtch
-	= safe_dyn_cast<gswitch *> (gsi_stmt (gsi_last_bb (bb))))
-      mark_cases (bb, swtch);
-}
-
 /* Our markers in the current function, in order, each with the block that it
    was in before scheduling.  */
 static std::vector<std::pair<rtx_insn *, basic_block> > marker_blocks;
 
-static void
+void
 record_marker_blocks ()
 {
   basic_block bb;
@@ -150,34 +97,10 @@ record_marker_blocks ()
 /* A marker depends on nothing, so the scheduler hoists it out of an arm and
    above the branch, even if all the code stays.  Put those back.  */
 
-static void
+void
 restore_marker_blocks ()
 {
   for (; !marker_blocks.empty (); marker_blocks.pop_back ())
     if (auto [insn, bb] = marker_blocks.back (); BLOCK_FOR_INSN (insn) != bb)
       reorder_insns (insn, insn, bb_note (bb));
-}
-
-opt_pass *
-make_pass_scale_vector_loops ()
-{
-  return make_marker_pass ("afdo_lanes", scale_vector_loops);
-}
-
-opt_pass *
-make_pass_mark_cases ()
-{
-  return make_marker_pass ("afdo_cases", mark_all_cases);
-}
-
-opt_pass *
-make_pass_record_marker_blocks ()
-{
-  return make_rtl_marker_pass ("afdo_record", record_marker_blocks);
-}
-
-opt_pass *
-make_pass_restore_marker_blocks ()
-{
-  return make_rtl_marker_pass ("afdo_restore", restore_marker_blocks);
 }

@@ -28,7 +28,8 @@ struct marker
        SECOND of that graph.  */
     CONDITION = 'c',
 
-    /* The edge FIRST, which a switch takes for the case_value SECOND.  */
+    /* The edge FIRST, which a switch takes for a case that begins with the
+       value SECOND.  */
     CASE = 'v',
 
     /* Its indirect call number FIRST.  */
@@ -92,41 +93,37 @@ for_each_marker (basic_block bb,
    else none.  */
 extern location_t location_if_marker (rtx_insn *insn);
 
-/* Return the locations of our markers in BB that are of KIND.  */
-extern std::vector<location_t> markers_in (basic_block bb,
+/* Return the markers in BB that are of KIND.  */
+extern std::vector<marker_set> markers_in (basic_block bb,
 					   marker::kind_type kind);
 
 /* Return the markers of the GIMPLE condition that ends BB, if it is still the
    one that was marked.  */
 extern marker_set closing_condition (basic_block bb);
 
-/* Insert a debug marker with LOCATION before GSI.  */
+/* Insert a debug marker with LOCATION before GSI, or remove the one STMT.  */
 extern void insert_marker (gimple_stmt_iterator gsi, location_t location);
-
-/* Remove our markers from BB, which is in GIMPLE.  */
-extern void remove_markers (basic_block bb);
+extern void remove_marker (gimple *stmt);
 
 /* Return a hash of the line and column of LOCATION.  */
-extern unsigned place_of (location_t location);
 
-/* Return the low bits of the first value of the case LABEL.  */
-extern unsigned case_value (tree label);
-
-/* Return a GIMPLE pass called NAME that does WORK for each function that may
-   have markers.  */
-extern opt_pass *make_marker_pass (const char *name, void (*work) ());
-extern opt_pass *make_rtl_marker_pass (const char *name, void (*work) ());
+inline unsigned
+place_of (location_t location)
+{
+  expanded_location place = expand_location (location);
+  return place.line * 4099u + place.column;
+}
 
 /* marker_option.cc */
 
 /* Return true if the options of the function DECL allow for markers.  */
 extern bool may_have_markers_p (tree decl);
 
-/* Make the front end mark statements, at any level of -g.  Call this before
-   GCC has saved its options, and run the pass when a function has had its
-   early optimization.  */
+/* Make the front end mark statements, at any level of -g.  Call the first
+   before GCC has saved its options, and the second when CFUN has had its early
+   optimization.  */
 extern void enable_statement_markers ();
-extern opt_pass *make_pass_tidy_markers ();
+extern void tidy_statement_markers ();
 
 /* Make GCC keep markers from now on, in each function that may have them.  */
 extern void enable_tag_markers ();
@@ -134,34 +131,42 @@ extern void enable_tag_markers ();
 /* Undo that for CFUN, which is about to be printed and has no tags left.  */
 extern void restore_own_markers ();
 
+/* Most of the rest are the work of passes, which plugin.cc puts in order.  */
+
 /* tag_blocks.cc */
 
-extern opt_pass *make_pass_tag_blocks ();
+/* Give the unit's functions their markers, and describe their graphs.  */
+extern void tag_blocks ();
+
+/* Mark the edges of the switches of CFUN afresh, before they are lowered.  */
+extern void mark_cases ();
 
 /* tag_code.cc */
 
-extern opt_pass *make_pass_tag_branches ();
-extern opt_pass *make_pass_emit_tags ();
+/* Note and mark the blocks that CFUN has when the GIMPLE passes are done.  */
+extern void mark_final_blocks ();
 
 /* Say that the branch of the final block INDEX now serves others too.  */
 extern void share_final_condition (unsigned index);
 
+/* Turn the markers of CFUN, which is about to be printed, into tags.  */
+extern void emit_tags ();
+
 /* tag_repairs.cc */
 
-extern opt_pass *make_pass_scale_vector_loops ();
-extern opt_pass *make_pass_mark_cases ();
+/* Make the markers in each vectorized loop of CFUN count for all its lanes. */
+extern void scale_vector_loops ();
 
-/* Passes that go around "sched1", and keep each marker in its block.  */
-extern opt_pass *make_pass_record_marker_blocks ();
-extern opt_pass *make_pass_restore_marker_blocks ();
+/* These go around "sched1", and keep each marker in its block.  */
+extern void record_marker_blocks ();
+extern void restore_marker_blocks ();
 
 /* tag_merges.cc */
 
-/* Passes that go around "pre" and "jump2", and keep the markers true when
-   those merge equal code.  */
-extern opt_pass *make_pass_watch_tail_merging ();
-extern opt_pass *make_pass_unwatch_tail_merging ();
-extern opt_pass *make_pass_watch_cross_jumping ();
-extern opt_pass *make_pass_unwatch_cross_jumping ();
+/* Keep the markers true while "pre" or "jump2" merges equal code, and stop
+   doing so.  */
+extern void watch_tail_merging ();
+extern void watch_cross_jumping ();
+extern void stop_watching ();
 
 #endif /* AFDO_TRAIN_H */

@@ -1,14 +1,16 @@
-/* The plugin's arguments.
+/* What the files at the top of the plugin share.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#ifndef AFDO_ARGUMENTS_H
-#define AFDO_ARGUMENTS_H
+#ifndef AFDO_PLUGIN_INTERNAL_H
+#define AFDO_PLUGIN_INTERNAL_H
 
-#include "gcc_api.h"
+#include "annotate/annotate.h"
+
+/* arguments.cc */
 
 struct plugin_arguments
 {
@@ -36,4 +38,10 @@ extern const char *describe_arguments ();
 extern bool parse_arguments (const plugin_name_args *plugin,
 			     plugin_arguments *result);
 
-#endif /* AFDO_ARGUMENTS_H */
+/* use_profile.cc */
+
+/* Give the unit's functions their counts in the profile UNIT, and make the
+   transformations that the ARGUMENTS allow.  */
+extern void use_profile (afdo_unit *unit, const plugin_arguments &arguments);
+
+#endif /* AFDO_PLUGIN_INTERNAL_H */
