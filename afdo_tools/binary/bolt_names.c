@@ -16,102 +16,81 @@
 #include "binary/elf_image_internal.h"
 #include "support/symbol_name.h"
 
-/* A name that is still to be numbered.  */
+/* A name that is still to be numbered, by its index in a table.  */
 
 struct local_name
 {
-  char *stem;
   uint64_t address;
-
-  /* The index of its symbol.  */
-  size_t index;
-  bool has_file;
+  size_t order;
+  uint32_t text;
   bool is_code;
 };
-
-typedef AFDO_VEC (struct local_name) local_name_vec;
-
-static int
-compare_common_parts (const char *a, const char *b)
-{
-  size_t a_length = afdo_bolt_name_length (a),
-	 b_length = afdo_bolt_name_length (b);
-
-  return (memcmp (a, b, MIN (a_length, b_length))
-	    ?: AFDO_COMPARE (a_length, b_length));
-}
-
-bool
-bolt_names_related (const char *a, const char *b)
-{
-  return compare_common_parts (a, b) == 0;
-}
-
-static int
-compare_texts (const void *text, const void *entry)
-{
-  const struct bolt_name *name = entry;
-
-  return compare_common_parts (text, name->text) ?: strcmp (text, name->text);
-}
-
-static int
-compare_names (const void *left, const void *right)
-{
-  const struct bolt_name *a = left, *b = right;
-
-  return compare_texts (a->text, b) ?: AFDO_COMPARE (a->address, b->address);
-}
 
 static int
 compare_locals (const void *left, const void *right)
 {
   const struct local_name *a = left, *b = right;
 
-  return (strcmp (a->stem, b->stem)
-	    ?: AFDO_COMPARE (a->address, b->address)
-	    ?: AFDO_COMPARE (a->index, b->index));
+  return AFDO_COMPARE (a->address, b->address)
+	   ?: AFDO_COMPARE (a->order, b->order);
 }
 
-/* Add TEXT, a new string, to NAMES if ADDRESS is in a function.  If PREFERRED,
-   it may be the one to write.  */
+/* Add 1 to what TABLE has under KEY, and return the sum.  */
+
+static uint64_t
+count_one (struct afdo_count_table *table, uint32_t key)
+{
+  afdo_count_table_bump (table, key, 0, 1);
+  return afdo_count_table_get (table, key, 0);
+}
+
+/* Add TEXT to NAMES if ADDRESS is in a function, and free it.  The first that
+   is the function's own is the one to write.  */
 
 static void
-add_name (struct bolt_names *names, char *text, uint64_t address,
-	  bool preferred)
+add_name (struct bolt_names *names, char *text, uint64_t address)
 {
   const struct elf_function *function
     = elf_image_function_at (names->image, address);
 
-  if (!function)
+  if (function)
     {
-      free (text);
-      return;
-    }
-  AFDO_VEC_PUSH (names->names, (struct bolt_name){ text, address });
+      uint32_t number
+	= afdo_name_number (&names->texts, text, strlen (text), true);
+      uint32_t stem = afdo_name_number (&names->texts, text,
+					afdo_bolt_name_length (text), true);
+      size_t length = strlen (function->name);
 
-  const char **chosen
-    = &names->of_function[function - names->image->functions.items];
-  size_t length = strlen (function->name);
-  if (preferred && address == function->start && !*chosen
-      && (length == 0
-	  || (strncmp (text, function->name, length) == 0
-	      && (text[length] == '\0' || text[length] == '/'))))
-    *chosen = text;
+      if (!afdo_count_table_get (&names->addresses, number, 0))
+	afdo_count_table_bump (&names->addresses, number, 0, address);
+      afdo_count_table_bump (&names->addresses, stem,
+			     count_one (&names->n_relatives, stem), address);
+      if (address == function->start && !bolt_names_of (names, function)
+	  && strncmp (text, function->name, length) == 0
+	  && (length == 0 || text[length] == '\0' || text[length] == '/'))
+	afdo_count_table_bump (&names->written, address, 0, number);
+    }
+  free (text);
 }
 
-/* Add the global symbols of the image to NAMES, and the others to LOCALS.  */
-
-static void
-add_symbols (struct bolt_names *names, local_name_vec *locals)
+void
+bolt_names_start (struct bolt_names *names, const struct elf_image *image)
 {
-  const struct elf_symbols *symbols = &names->image->symbols;
+  AFDO_VEC (struct local_name) locals = { 0 };
+  struct afdo_count_table n_namesakes = { 0 };
   const char *file = "";
   struct elf_symbol symbol;
 
-  for (size_t i = 1; i < symbols->count; i++)
+  *names = (struct bolt_names){ .image = image };
+  AFDO_VEC_FOR_EACH (function, image->functions)
+    if (!*function->name)
+      add_name (names,
+		afdo_format ("__BOLT_FDE_FUNCat%" PRIx64, function->start),
+		function->start);
+
+  for (size_t i = 1; i < image->symbols.count; i++)
     {
-      if (!elf_symbols_get (symbols, i, &symbol))
+      if (!elf_symbols_get (&image->symbols, i, &symbol))
 	continue;
 
       /* Clang makes this name up for link-time optimization.  */
@@ -123,103 +102,68 @@ add_symbols (struct bolt_names *names, local_name_vec *locals)
 
       bool is_code = elf_section_is_code (symbol.section);
       if (symbol.binding != STB_LOCAL && is_code)
-	add_name (names, xstrdup (symbol.name), symbol.address, true);
-      if (symbol.binding != STB_LOCAL)
-	continue;
-      AFDO_VEC_PUSH (*locals,
-		     (struct local_name){ xstrdup (symbol.name),
-					  symbol.address, i, false, is_code });
-      if (symbol.type == STT_FUNC && *file)
-	AFDO_VEC_PUSH (
-	  *locals, (struct local_name){ concat (symbol.name, "/", file, NULL),
-					symbol.address, i, true, is_code });
+	add_name (names, xstrdup (symbol.name), symbol.address);
+      for (int long_form = 0;
+	   symbol.binding == STB_LOCAL
+	   && long_form <= (symbol.type == STT_FUNC && *file);
+	   long_form++)
+	{
+	  char *text
+	    = concat (symbol.name, long_form ? "/" : NULL, file, NULL);
+	  struct local_name local
+	    = { symbol.address, locals.length,
+		afdo_name_number (&names->texts, text, strlen (text), true),
+		is_code };
+	  AFDO_VEC_PUSH (locals, local);
+	  free (text);
+	}
     }
-}
 
-/* Number LOCALS, add them to NAMES, and free them.  */
-
-static void
-add_locals (struct bolt_names *names, local_name_vec *locals)
-{
-  size_t number = 0;
-
-  AFDO_VEC_SORT (*locals, compare_locals);
-  AFDO_VEC_FOR_EACH (local, *locals)
+  AFDO_VEC_SORT (locals, compare_locals);
+  AFDO_VEC_FOR_EACH (local, locals)
     {
-      bool repeated = number != 0 && strcmp (local[-1].stem, local->stem) == 0;
-
-      number = repeated ? number + 1 : 1;
+      const char *text = names->texts.list.items[local->text - 1];
+      uint64_t number = count_one (&n_namesakes, local->text);
       if (local->is_code)
-	add_name (names, afdo_format ("%s/%zu", local->stem, number),
-		  local->address, !local->has_file);
+	add_name (names, afdo_format ("%s/%" PRIu64, text, number),
+		  local->address);
     }
-  AFDO_VEC_FOR_EACH (local, *locals)
-    free (local->stem);
-  AFDO_VEC_FREE (*locals);
-}
-
-void
-bolt_names_start (struct bolt_names *names, const struct elf_image *image)
-{
-  local_name_vec locals = { 0 };
-
-  *names = (struct bolt_names){
-    .image = image,
-    .of_function = XCNEWVEC (const char *, image->functions.length),
-  };
-  AFDO_VEC_FOR_EACH (function, image->functions)
-    if (!*function->name)
-      add_name (names,
-		afdo_format (BOLT_UNWOUND_PREFIX "%" PRIx64, function->start),
-		function->start, true);
-  add_symbols (names, &locals);
-  add_locals (names, &locals);
-  AFDO_VEC_SORT (names->names, compare_names);
+  AFDO_VEC_FREE (locals);
+  afdo_count_table_free (&n_namesakes);
 }
 
 void
 bolt_names_free (struct bolt_names *names)
 {
-  AFDO_VEC_FOR_EACH (name, names->names)
-    free (name->text);
-  AFDO_VEC_FREE (names->names);
-  free (names->of_function);
+  afdo_name_table_free (&names->texts);
+  afdo_count_table_free (&names->addresses);
+  afdo_count_table_free (&names->n_relatives);
+  afdo_count_table_free (&names->written);
 }
 
-const struct bolt_name *
-bolt_names_find (const struct bolt_names *names, const char *text)
+const char *
+bolt_names_of (const struct bolt_names *names,
+	       const struct elf_function *function)
 {
-  return names->names.length == 0
-	   ? NULL
-	   : bsearch (text, names->names.items, names->names.length,
-		      sizeof *names->names.items, compare_texts);
+  size_t number = afdo_count_table_get (&names->written, function->start, 0);
+
+  return number ? names->texts.list.items[number - 1] : NULL;
 }
 
-/* Return how many of NAMES have a common part that compares with that of TEXT
-   as less than LIMIT.  */
-
-static size_t
-count_below (const struct bolt_names *names, const char *text, int limit)
+uint64_t
+bolt_names_address (struct bolt_names *names, const char *text, size_t index)
 {
-  size_t low = 0, high = names->names.length;
+  size_t length = index == 0 ? strlen (text) : afdo_bolt_name_length (text);
 
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      if (compare_common_parts (names->names.items[middle].text, text) < limit)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low;
+  return afdo_count_table_get (
+    &names->addresses, afdo_name_number (&names->texts, text, length, false),
+    index);
 }
 
-const struct bolt_name *
-bolt_names_relatives (const struct bolt_names *names, const char *text,
-		      size_t *n)
+bool
+bolt_names_related (const char *a, const char *b)
 {
-  size_t first = count_below (names, text, 0);
+  size_t length = afdo_bolt_name_length (a);
 
-  *n = count_below (names, text, 1) - first;
-  return *n ? &names->names.items[first] : NULL;
+  return length == afdo_bolt_name_length (b) && memcmp (a, b, length) == 0;
 }

@@ -14,7 +14,6 @@
 
 #include "convert/bolt_edges.h"
 #include "convert/calibration.h"
-#include "convert/output_formats.h"
 #include "infer/inference.h"
 #include "support/output_file.h"
 

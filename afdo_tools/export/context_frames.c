@@ -8,22 +8,22 @@
 #include "export/context_frames.h"
 
 #include "binary/elf_image.h"
+#include "contexts/call_sites.h"
 #include "dwarf/debug_info.h"
-#include "export/llvm_profile.h"
 #include "support/sorted_search.h"
 #include "support/symbol_name.h"
 
 /* The longest text that the frames of one address may have.  */
 #define MAX_FRAMES_TEXT (1 << 16)
 
-/* The code of one row of the line table.  */
+/* The code of one row of the line table, and the text of its scope.  */
 
 struct span
 {
   uint64_t address;
   uint32_t size;
-  uint32_t scope;
   struct afdo_position position;
+  const char *body;
 };
 
 struct function_frames
@@ -33,54 +33,60 @@ struct function_frames
   AFDO_VEC (struct span) spans;
 };
 
-struct frame_map
+void
+frames_split (frame_vec *frames, const char *context)
 {
-  const struct elf_function *functions;
-  size_t n_functions;
-  struct function_frames *frames;
-
-  /* While it is made: the functions to visit, and how they number blocks.  */
-  AFDO_VEC (const struct elf_function *) visited;
-  bool by_pass;
-};
-
-/* Return a new string with the frames BODY, the last of them at POSITION.  */
-
-static char *
-call_text (const char *body, struct afdo_position position)
-{
-  return position.discriminator ? afdo_format ("%s:%d.%u", body, position.line,
-					       position.discriminator)
-				: afdo_format ("%s:%d", body, position.line);
+  frames->length = 0;
+  for (const char *end; (end = strstr (context, FRAME_SEPARATOR));
+       context = end + strlen (FRAME_SEPARATOR))
+    AFDO_VEC_PUSH (*frames, (struct frame){ context, end - context });
+  AFDO_VEC_PUSH (*frames, (struct frame){ context, strlen (context) });
 }
 
-/* Return a new string with the frames of scope number INDEX of FUNCTION, or
-   NULL.  FRAMES has those of the scopes before it.  */
+void
+frame_map_want (struct frame_map *map, uint64_t address)
+{
+  const struct elf_function *function = function_holding (map->image, address);
+
+  if (function)
+    afdo_count_table_bump (&map->wanted, function->start, 0, 1);
+}
+
+/* Return a new string with the frames BODY, the last of them at POSITION, and
+   with the frame of CALLEE after them unless that is empty.  */
+
+static char *
+call_text (const char *body, struct afdo_position position, const char *callee)
+{
+  return afdo_format ("%s:%d%s%.0u%s%.*s", body, position.line,
+		      position.discriminator ? "." : "",
+		      position.discriminator, *callee ? FRAME_SEPARATOR : "",
+		      (int) afdo_llvm_name_length (callee), callee);
+}
+
+/* Return a new string with the frames of SCOPE of FUNCTION, or NULL.  FRAMES,
+   of MAP, has those of the scopes before it.  */
 
 static char *
 scope_text (const struct frame_map *map, const struct function_frames *frames,
-	    const struct debug_function *function, uint32_t index)
+	    const struct debug_function *function,
+	    const struct debug_scope *scope)
 {
-  const struct debug_scope *scope = &function->scopes[index];
   const char *name
     = scope->definition->linkage_name ?: scope->definition->name;
 
   if (!name || !*name)
     return NULL;
-  if (index == 0)
+  if (scope == function->scopes)
     return xstrndup (name, afdo_llvm_name_length (name));
 
   const char *outer = frames->scopes.items[scope->parent];
-  if (!outer || strlen (outer) > MAX_FRAMES_TEXT)
-    return NULL;
-
-  char *call = call_text (
-    outer, llvm_position (&function->scopes[scope->parent], scope->call_line,
-			  scope->call_discriminator, map->by_pass));
-  char *text = afdo_format ("%s" FRAME_SEPARATOR "%.*s", call,
-			    (int) afdo_llvm_name_length (name), name);
-  free (call);
-  return text;
+  struct afdo_position call
+    = llvm_position (&function->scopes[scope->parent], scope->call_line,
+		     scope->call_discriminator, map->numbering);
+  return outer && strlen (outer) <= MAX_FRAMES_TEXT
+	   ? call_text (outer, call, name)
+	   : NULL;
 }
 
 /* A debug_visitor for the struct frame_map CONTEXT.  */
@@ -90,58 +96,51 @@ visit_function (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index,
 		const struct debug_function *function)
 {
   const struct frame_map *map = context;
-  struct function_frames *frames
-    = &map->frames[map->visited.items[index] - map->functions];
+  struct function_frames *frames = &map->frames[index];
 
   for (uint32_t i = 0; i < function->n_scopes; i++)
     {
-      char *text = scope_text (map, frames, function, i);
+      char *text = scope_text (map, frames, function, &function->scopes[i]);
       AFDO_VEC_PUSH (frames->scopes, text);
     }
-  for (size_t i = 0; i < function->n_rows; i++)
-    {
-      const struct debug_row *row = &function->rows[i];
-
-      if (row->size != 0)
-	AFDO_VEC_PUSH (
-	  frames->spans,
-	  (struct span){ row->address, row->size, row->scope,
-			 llvm_position (&function->scopes[row->scope],
-					row->line, row->discriminator,
-					map->by_pass) });
-    }
+  for (const struct debug_row *row = function->rows;
+       row < function->rows + function->n_rows; row++)
+    if (row->size != 0)
+      {
+	struct span span
+	  = { row->address, row->size,
+	      llvm_position (&function->scopes[row->scope], row->line,
+			     row->discriminator, map->numbering),
+	      frames->scopes.items[row->scope] };
+	AFDO_VEC_PUSH (frames->spans, span);
+      }
   return true;
 }
 
-struct frame_map *
-frame_map_new (const struct elf_image *image, struct debug_info *info,
-	       const bool *wanted, unsigned jobs,
-	       struct afdo_diagnostics *diag)
+bool
+frame_map_read (struct frame_map *map, struct debug_info *info, unsigned jobs,
+		struct afdo_diagnostics *diag)
 {
-  struct frame_map *map = XCNEW (struct frame_map);
+  size_t n;
+  const struct elf_function *all = elf_image_functions (map->image, &n);
 
-  map->functions = elf_image_functions (image, &map->n_functions);
-  map->frames = XCNEWVEC (struct function_frames, map->n_functions + 1);
-  map->by_pass = llvm_numbers_by_pass (image);
-  for (size_t i = 0; i < map->n_functions; i++)
-    if (wanted[i])
-      AFDO_VEC_PUSH (map->visited, &map->functions[i]);
-
-  bool ok = debug_info_visit (info, map->visited.items, map->visited.length,
-			      jobs, visit_function, map, NULL, diag);
-  AFDO_VEC_FREE (map->visited);
-  if (ok)
-    return map;
-  frame_map_free (map);
-  return NULL;
+  for (size_t i = 0; i < n; i++)
+    if (afdo_count_table_get (&map->wanted, all[i].start, 0))
+      {
+	AFDO_VEC_PUSH (map->functions, &all[i]);
+	afdo_count_table_slot (&map->wanted, all[i].start, 0)->weight
+	  = map->functions.length;
+      }
+  map->numbering = llvm_numbering_of (map->image);
+  map->frames = XCNEWVEC (struct function_frames, map->functions.length);
+  return debug_info_visit (info, map->functions.items, map->functions.length,
+			   jobs, visit_function, map, NULL, diag);
 }
 
 void
 frame_map_free (struct frame_map *map)
 {
-  if (!map)
-    return;
-  for (size_t i = 0; i < map->n_functions; i++)
+  for (size_t i = 0; i < map->functions.length; i++)
     {
       AFDO_VEC_FOR_EACH (text, map->frames[i].scopes)
 	free (*text);
@@ -149,39 +148,40 @@ frame_map_free (struct frame_map *map)
       AFDO_VEC_FREE (map->frames[i].spans);
     }
   free (map->frames);
-  free (map);
+  AFDO_VEC_FREE (map->functions);
+  afdo_count_table_free (&map->wanted);
 }
 
-/* Return the span of FRAMES that holds ADDRESS, or NULL.  */
+/* Return the span of MAP that holds ADDRESS of FUNCTION, or one with no body.
+ */
 
-static const struct span *
-find_span (const struct function_frames *frames, uint64_t address)
+static struct span
+find_span (const struct frame_map *map, const struct elf_function *function,
+	   uint64_t address)
 {
-  size_t n = COUNT_UP_TO (frames->spans, address, address);
-  const struct span *span = n ? &frames->spans.items[n - 1] : NULL;
+  size_t number
+    = function ? afdo_count_table_get (&map->wanted, function->start, 0) : 0;
+  size_t n = number
+	       ? COUNT_UP_TO (map->frames[number - 1].spans, address, address)
+	       : 0;
+  const struct span *span
+    = n ? &map->frames[number - 1].spans.items[n - 1] : NULL;
 
-  return span && address - span->address < span->size ? span : NULL;
+  return span && address - span->address < span->size ? *span
+						      : (struct span){ 0 };
 }
 
 const char *
 frame_map_body (const struct frame_map *map,
 		const struct elf_function *function, uint64_t address)
 {
-  const struct function_frames *frames
-    = &map->frames[function - map->functions];
-  const struct span *span = find_span (frames, address);
-
-  return span ? frames->scopes.items[span->scope] : NULL;
+  return find_span (map, function, address).body;
 }
 
 char *
-frame_map_call (const struct frame_map *map,
-		const struct elf_function *function, uint64_t address)
+frame_map_call (const struct frame_map *map, const struct call_site *site)
 {
-  const struct function_frames *frames
-    = &map->frames[function - map->functions];
-  const struct span *span = find_span (frames, address);
-  const char *body = span ? frames->scopes.items[span->scope] : NULL;
+  struct span span = find_span (map, site->caller, site->address);
 
-  return body ? call_text (body, span->position) : NULL;
+  return span.body ? call_text (span.body, span.position, "") : NULL;
 }

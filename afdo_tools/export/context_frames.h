@@ -12,37 +12,58 @@
    line offset and discriminator of its call, and last the function that runs.
    Inlined calls are frames like any other.  */
 
-#include "support/diagnostic.h"
-
-struct debug_info;
-struct elf_function;
-struct elf_image;
+#include "export/llvm_profile.h"
 
 #define FRAME_SEPARATOR " @ "
 
-/* The frames of the code of some functions.  */
-struct frame_map;
+/* One frame within the text of a context.  */
 
-/* Return the map of those functions of IMAGE that are WANTED, an array by
-   function, from the debug information INFO and on up to JOBS threads.  Return
-   NULL if INFO is damaged.  */
-extern struct frame_map *frame_map_new (const struct elf_image *image,
-					struct debug_info *info,
-					const bool *wanted, unsigned jobs,
-					struct afdo_diagnostics *diag);
+struct frame
+{
+  const char *text;
+  size_t length;
+};
 
-/* Release MAP, which may be NULL.  */
+typedef AFDO_VEC (struct frame) frame_vec;
+
+/* Set *FRAMES to those of CONTEXT, the outermost first.  */
+extern void frames_split (frame_vec *frames, const char *context);
+
+/* The frames of the code of some functions.  All zeros but for IMAGE is a map
+   that wants none.  */
+
+struct frame_map
+{
+  const struct elf_image *image;
+  enum llvm_numbering numbering;
+
+  /* The starts of the functions that it is to have, as FROM.  Once it has been
+     read, the weight of each is one more than its index below.  */
+  struct afdo_count_table wanted;
+
+  /* Those functions, by address, and their frames.  */
+  AFDO_VEC (const struct elf_function *) functions;
+  struct function_frames *frames;
+};
+
+/* Let MAP have the function that holds ADDRESS, if there is one.  */
+extern void frame_map_want (struct frame_map *map, uint64_t address);
+
+/* Fill in MAP from the debug information INFO, on up to JOBS threads.  */
+extern bool frame_map_read (struct frame_map *map, struct debug_info *info,
+			    unsigned jobs, struct afdo_diagnostics *diag);
+
 extern void frame_map_free (struct frame_map *map);
 
 /* Return the frames of ADDRESS in FUNCTION as the end of a context, or NULL if
-   MAP does not know them.  */
+   MAP does not know them.  FUNCTION may be NULL.  */
 extern const char *frame_map_body (const struct frame_map *map,
 				   const struct elf_function *function,
 				   uint64_t address);
 
-/* Likewise for a call there, with its position and in a new string.  */
+/* Likewise for the call SITE, with its position and in a new string.  */
+struct call_site;
 extern char *frame_map_call (const struct frame_map *map,
-			     const struct elf_function *function,
-			     uint64_t address);
+			     const struct call_site *site);
 
 #endif /* AFDO_CONTEXT_FRAMES_H */

@@ -10,44 +10,33 @@
    the function that holds it and one for each inlined body that it is in, so
    the calls of the binary are looked up by that text, from right to left.  */
 
-#include "export/context_names.h"
-
 #include "binary/elf_image.h"
 #include "export/context_frames.h"
-#include "export/llvm_profile.h"
+#include "export/context_text.h"
+#include "support/name_table.h"
 #include "support/symbol_name.h"
-
-/* A call, with its frames.  */
-
-struct named_call
-{
-  char *text;
-  const struct call_site *site;
-};
 
 struct resolver
 {
-  const struct elf_image *image;
-  struct frame_map *frames;
+  struct frame_map map;
 
-  /* By text.  */
-  AFDO_VEC (struct named_call) calls;
-
-  /* The length of the longest text.  */
+  /* The frames of the calls, and the length of the longest.  */
+  struct afdo_name_table texts;
   size_t longest;
+
+  /* The address of the busiest struct call_site, under the number of its text
+     and the address of its callee, or else ANY_CALLEE.  */
+  struct afdo_count_table calls;
 
   /* Under the addresses of a named context and of the text of a body, that of
      their context by chain.  */
   struct afdo_count_table known;
+
+  /* Room to work in.  */
+  frame_vec frames;
 };
 
-/* A part of a longer string.  */
-
-struct piece
-{
-  const char *start;
-  size_t length;
-};
+#define ANY_CALLEE 1
 
 bool
 contexts_have_names (const struct context_table *table)
@@ -58,184 +47,118 @@ contexts_have_names (const struct context_table *table)
   return false;
 }
 
-/* Return where the frame of NAME that ends at END begins.  */
-
-static size_t
-frame_start (const char *name, size_t end)
-{
-  const size_t length = strlen (FRAME_SEPARATOR);
-
-  while (end >= length
-	 && memcmp (name + end - length, FRAME_SEPARATOR, length) != 0)
-    end--;
-  return end >= length ? end : 0;
-}
-
-/* Return where the frame before the one that begins at START ends.  */
-
-static size_t
-previous_end (size_t start)
-{
-  return start ? start - strlen (FRAME_SEPARATOR) : 0;
-}
-
-/* A callback that adds the functions that the context at SLOT names to the
-   table of strings NAMES.  */
-
-static int
-note_names (void **slot, void *names)
-{
-  const char *name = ((const struct calling_context *) *slot)->name;
-
-  for (size_t end = name ? strlen (name) : 0, start; end > 0;
-       end = previous_end (start))
-    {
-      start = frame_start (name, end);
-
-      const char *colon = memrchr (name + start, ':', end - start);
-      char *function = xstrndup (
-	name + start, colon ? (size_t) (colon - name) - start : end - start);
-      void **entry = htab_find_slot (names, function, INSERT);
-      free (*entry);
-      *entry = function;
-    }
-  return 1;
-}
-
-/* Return a new array that says for each function of IMAGE whether it has a run
-   of NAMED or is named there.  */
-
-static bool *
-find_wanted (const struct context_table *named, const struct elf_image *image)
-{
-  htab_t names = htab_create (64, htab_hash_string, afdo_equal_strings, free);
-  size_t n;
-  const struct elf_function *functions = elf_image_functions (image, &n);
-  bool *wanted = XCNEWVEC (bool, n + 1);
-
-  htab_traverse_noresize (named->contexts, note_names, names);
-  for (size_t i = 0; i < n; i++)
-    {
-      char *name = xstrndup (functions[i].name,
-			     afdo_llvm_name_length (functions[i].name));
-      wanted[i] = !functions[i].parent && htab_find (names, name);
-      free (name);
-    }
-  for (size_t i = 0; i < named->n_slots; i++)
-    {
-      const struct elf_function *function
-	= named->slots[i].context
-	    ? function_holding (image, named->slots[i].from)
-	    : NULL;
-      if (function)
-	wanted[function - functions] = true;
-    }
-  htab_delete (names);
-  return wanted;
-}
-
-/* Order named calls by text, and then the busiest first.  */
-
-static int
-compare_calls (const void *left, const void *right)
-{
-  const struct named_call *a = left, *b = right;
-  int order = strcmp (a->text, b->text);
-
-  if (order == 0)
-    order = AFDO_COMPARE (b->site->count, a->site->count);
-  return order ? order : AFDO_COMPARE (a->site->address, b->site->address);
-}
-
-/* Give RESOLVER the calls, among SITES, of the WANTED functions.  */
+/* Let the map of RESOLVER have each function that has a run of NAMED or is
+   named there.  */
 
 static void
-name_calls (struct resolver *resolver, struct call_sites *sites,
-	    const bool *wanted)
+want_functions (struct resolver *resolver, const struct context_table *named)
 {
-  size_t n_functions;
+  struct afdo_name_table contexts = { 0 }, callers = { 0 };
+  size_t n;
   const struct elf_function *functions
-    = elf_image_functions (resolver->image, &n_functions);
+    = elf_image_functions (resolver->map.image, &n);
 
-  for (size_t i = 0; i < n_functions; i++)
+  for (const struct context_run *run = named->slots;
+       run < named->slots + named->n_slots; run++)
+    if (run->context && run->context->name)
+      {
+	frame_map_want (&resolver->map, run->from);
+	afdo_name_number (&contexts, run->context->name,
+			  strlen (run->context->name), true);
+      }
+  AFDO_VEC_FOR_EACH (context, contexts.list)
     {
-      size_t n = 0;
-      const struct call_site *calls
-	= wanted[i] ? call_sites_of (sites, &functions[i], &n) : NULL;
-
-      for (size_t j = 0; j < n; j++)
+      frames_split (&resolver->frames, *context);
+      AFDO_VEC_FOR_EACH (frame, resolver->frames)
 	{
-	  char *text = frame_map_call (resolver->frames, &functions[i],
-				       calls[j].address);
-	  if (text)
-	    AFDO_VEC_PUSH (resolver->calls,
-			   (struct named_call){ text, &calls[j] });
+	  const char *colon = memrchr (frame->text, ':', frame->length);
+	  afdo_name_number (
+	    &callers, frame->text,
+	    colon ? (size_t) (colon - frame->text) : frame->length, true);
 	}
     }
-  AFDO_VEC_SORT (resolver->calls, compare_calls);
-  AFDO_VEC_FOR_EACH (call, resolver->calls)
-    resolver->longest = MAX (resolver->longest, strlen (call->text));
+  for (size_t i = 0; i < n; i++)
+    if (afdo_name_number (&callers, functions[i].name,
+			  afdo_llvm_name_length (functions[i].name), false))
+      frame_map_want (&resolver->map, functions[i].start);
+  afdo_name_table_free (&contexts);
+  afdo_name_table_free (&callers);
 }
 
-static int
-compare_text (const char *text, struct piece piece)
-{
-  return strncmp (text, piece.start, piece.length)
-	   ?: text[piece.length] != '\0';
-}
-
-/* Return the call of RESOLVER that has the frames PIECE, or NULL.  Of several,
-   prefer one of CALLEE.  */
+/* Return the call that RESOLVER has under TEXT and CALLEE, or NULL.  */
 
 static const struct call_site *
-find_call (const struct resolver *resolver, struct piece piece,
-	   const struct elf_function *callee)
+call_under (const struct resolver *resolver, uint32_t text, uintptr_t callee)
 {
-  const struct named_call *calls = resolver->calls.items;
-  size_t low = 0, high = resolver->calls.length;
-  const struct call_site *first = NULL;
-
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      if (compare_text (calls[middle].text, piece) < 0)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  for (; low < resolver->calls.length
-	 && compare_text (calls[low].text, piece) == 0;
-       low++)
-    {
-      if (calls[low].site->callee == callee)
-	return calls[low].site;
-      first = first ?: calls[low].site;
-    }
-  return first;
+  return (void *) (uintptr_t) afdo_count_table_get (&resolver->calls, text,
+						    callee);
 }
 
-/* Return the call of CALLEE whose frames end at *END of NAME, and move *END to
-   the frame before them.  Return NULL if there is none.  Where a function is
-   both inlined and not, the longer text is the better match.  */
+/* Put SITE there, unless the call that is there already is busier.  */
 
-static const struct call_site *
-take_call (const struct resolver *resolver, const char *name, size_t *end,
-	   const struct elf_function *callee)
+static void
+offer_call (struct resolver *resolver, uint32_t text, uintptr_t callee,
+	    const struct call_site *site)
 {
-  const struct call_site *best = NULL;
-  size_t last = *end;
+  const struct call_site *old = call_under (resolver, text, callee);
 
-  for (size_t next = last, start; next > 0 && last - next < resolver->longest;
-       next = previous_end (start))
+  if (!old)
+    afdo_count_table_bump (&resolver->calls, text, callee, (uintptr_t) site);
+  else if (site->count > old->count
+	   || (site->count == old->count && site->address < old->address))
+    afdo_count_table_slot (&resolver->calls, text, callee)->weight
+      = (uintptr_t) site;
+}
+
+/* Give RESOLVER the calls, among SITES, of the functions in its map.  */
+
+static void
+name_calls (struct resolver *resolver, struct call_sites *sites)
+{
+  AFDO_VEC_FOR_EACH (function, resolver->map.functions)
     {
-      start = frame_start (name, next);
-
-      const struct call_site *site = find_call (
-	resolver, (struct piece){ name + start, last - start }, callee);
-      if (site)
+      size_t n;
+      for (const struct call_site *site = call_sites_of (sites, *function, &n);
+	   n-- > 0; site++)
 	{
-	  best = site;
-	  *end = previous_end (start);
+	  char *text = frame_map_call (&resolver->map, site);
+	  if (!text)
+	    continue;
+
+	  uint32_t number
+	    = afdo_name_number (&resolver->texts, text, strlen (text), true);
+	  offer_call (resolver, number, (uintptr_t) site->callee, site);
+	  offer_call (resolver, number, ANY_CALLEE, site);
+	  resolver->longest = MAX (resolver->longest, strlen (text));
+	  free (text);
+	}
+    }
+}
+
+/* Return the call that has the last frames of RESOLVER, and remove those, or
+   return NULL.  Of several, prefer one of CALLEE.  Where a function is both
+   inlined and not, the longer text is the better match.  */
+
+static const struct call_site *
+take_call (struct resolver *resolver, const struct elf_function *callee)
+{
+  const struct frame *frames = resolver->frames.items;
+  const struct call_site *best = NULL;
+
+  for (size_t n = resolver->frames.length, first = n; first-- > 0;)
+    {
+      size_t length
+	= frames[n - 1].text + frames[n - 1].length - frames[first].text;
+      if (length > resolver->longest)
+	break;
+
+      uint32_t text = afdo_name_number (&resolver->texts, frames[first].text,
+					length, false);
+      if (text != 0)
+	{
+	  best = call_under (resolver, text, (uintptr_t) callee)
+		   ?: call_under (resolver, text, ANY_CALLEE);
+	  resolver->frames.length = first;
 	}
     }
   return best;
@@ -246,25 +169,24 @@ take_call (const struct resolver *resolver, const char *name, size_t *end,
  */
 
 static const struct calling_context *
-resolve_name (const struct resolver *resolver, struct context_table *chains,
+resolve_name (struct resolver *resolver, struct context_table *chains,
 	      const char *name, const struct elf_function *function,
 	      const char *body)
 {
   uint64_t returns[MAX_CONTEXT_DEPTH];
-  size_t n = 0, end = body ? strlen (name) : 0;
+  size_t n = 0;
 
-  for (const char *at = body; at; at = strstr (at + 1, FRAME_SEPARATOR))
-    end = previous_end (frame_start (name, end));
-  while (n < MAX_CONTEXT_DEPTH)
-    {
-      const struct call_site *site
-	= take_call (resolver, name, &end, function);
+  frames_split (&resolver->frames, body ?: name);
+  size_t n_own = resolver->frames.length;
+  frames_split (&resolver->frames, name);
+  resolver->frames.length -= MIN (resolver->frames.length, n_own);
 
-      returns[n++] = site ? site->next : ADDRESS_OUTSIDE;
-      if (!site)
-	break;
-      function = site->caller;
-    }
+  for (const struct call_site *site;
+       n < MAX_CONTEXT_DEPTH && (site = take_call (resolver, function));
+       function = site->caller)
+    returns[n++] = site->next;
+  if (n < MAX_CONTEXT_DEPTH)
+    returns[n++] = ADDRESS_OUTSIDE;
   return context_table_chain (chains, returns, n);
 }
 
@@ -275,9 +197,8 @@ resolve_run (struct resolver *resolver, struct context_table *chains,
 	     struct context_run run)
 {
   const struct elf_function *function
-    = function_holding (resolver->image, run.from);
-  const char *body
-    = function ? frame_map_body (resolver->frames, function, run.from) : NULL;
+    = function_holding (resolver->map.image, run.from);
+  const char *body = frame_map_body (&resolver->map, function, run.from);
   uintptr_t named = (uintptr_t) run.context;
   uintptr_t known
     = afdo_count_table_get (&resolver->known, named, (uintptr_t) body);
@@ -286,8 +207,7 @@ resolve_run (struct resolver *resolver, struct context_table *chains,
     {
       known = (uintptr_t) resolve_name (resolver, chains, run.context->name,
 					function, body);
-      afdo_count_table_add (&resolver->known, named, (uintptr_t) body, known,
-			    0);
+      afdo_count_table_bump (&resolver->known, named, (uintptr_t) body, known);
     }
   run.context = (const struct calling_context *) known;
   context_table_add (chains, &run);
@@ -300,28 +220,22 @@ contexts_resolve_names (struct context_table *chains,
 			struct call_sites *sites, struct debug_info *info,
 			unsigned jobs, struct afdo_diagnostics *diag)
 {
-  bool *wanted = find_wanted (named, image);
-  struct resolver resolver
-    = { .image = image,
-	.frames = frame_map_new (image, info, wanted, jobs, diag) };
+  struct resolver resolver = { .map.image = image };
 
-  if (resolver.frames)
-    name_calls (&resolver, sites, wanted);
-  free (wanted);
-  if (!resolver.frames)
-    return false;
-
-  for (size_t i = 0; i < named->n_slots; i++)
+  want_functions (&resolver, named);
+  bool ok = frame_map_read (&resolver.map, info, jobs, diag);
+  name_calls (&resolver, sites);
+  for (size_t i = 0; ok && i < named->n_slots; i++)
     {
       const struct context_run *run = context_table_slot (named, i);
       if (run->context && run->context->name)
 	resolve_run (&resolver, chains, *run);
     }
 
-  AFDO_VEC_FOR_EACH (call, resolver.calls)
-    free (call->text);
-  AFDO_VEC_FREE (resolver.calls);
+  frame_map_free (&resolver.map);
+  afdo_name_table_free (&resolver.texts);
+  afdo_count_table_free (&resolver.calls);
   afdo_count_table_free (&resolver.known);
-  frame_map_free (resolver.frames);
-  return true;
+  AFDO_VEC_FREE (resolver.frames);
+  return ok;
 }

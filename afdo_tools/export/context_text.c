@@ -16,41 +16,20 @@
 #include "binary/elf_image.h"
 #include "export/context_frames.h"
 #include "machine/disassembler.h"
+#include "support/name_table.h"
 
 struct maker
 {
   const struct context_tree *tree;
-  struct frame_map *frames;
-  const struct disassembler *disassembler;
+  struct frame_map map;
 
+  /* Each context is at one less than the number of its name.  */
   text_contexts *contexts;
-  htab_t by_name;
+  struct afdo_name_table names;
 
-  /* Under a node and the text of a body, the address of their context.  */
+  /* That number, under a node and the address of the text of a body.  */
   struct afdo_count_table known;
 };
-
-static hashval_t
-hash_context (const void *entry)
-{
-  return htab_hash_string (((const struct text_context *) entry)->name);
-}
-
-static int
-equal_contexts (const void *left, const void *right)
-{
-  const struct text_context *a = left, *b = right;
-
-  return strcmp (a->name, b->name) == 0;
-}
-
-static int
-compare_contexts (const void *left, const void *right)
-{
-  const struct text_context *const *a = left, *const *b = right;
-
-  return strcmp ((*a)->name, (*b)->name);
-}
 
 /* Remove from NAME each run of frames that repeats the run before it, the
    shortest runs first.  */
@@ -58,216 +37,158 @@ compare_contexts (const void *left, const void *right)
 static void
 fold_recursion (char *name)
 {
-  AFDO_VEC (char *) frames = { 0 };
-  char *copy = xstrdup (name);
+  frame_vec frames = { 0 };
 
-  for (char *frame = copy, *end; frame; frame = end)
-    {
-      AFDO_VEC_PUSH (frames, frame);
-      end = strstr (frame, FRAME_SEPARATOR);
-      if (end)
-	{
-	  *end = '\0';
-	  end += strlen (FRAME_SEPARATOR);
-	}
-    }
-
+  frames_split (&frames, name);
   for (size_t cycle = 1; 2 * cycle <= frames.length; cycle++)
     {
       size_t n = 0, matched = 0;
-      for (size_t i = 0; i < frames.length; i++)
+      AFDO_VEC_FOR_EACH (frame, frames)
 	{
-	  bool repeats
-	    = n >= cycle
-	      && strcmp (frames.items[i], frames.items[n - cycle]) == 0;
-	  frames.items[n++] = frames.items[i];
-	  matched = repeats ? matched + 1 : 0;
-	  if (matched == cycle)
-	    {
-	      n -= cycle;
-	      matched = 0;
-	    }
+	  bool repeats = n >= cycle
+			 && frame->length == frames.items[n - cycle].length
+			 && memcmp (frame->text, frames.items[n - cycle].text,
+				    frame->length)
+			      == 0;
+	  frames.items[n++] = *frame;
+	  matched = repeats ? (matched + 1) % cycle : 0;
+	  if (repeats && matched == 0)
+	    n -= cycle;
 	}
       frames.length = n;
     }
 
-  for (size_t i = 0; i < frames.length; i++)
-    name = stpcpy (i ? stpcpy (name, FRAME_SEPARATOR) : name, frames.items[i]);
+  AFDO_VEC_FOR_EACH (frame, frames)
+    {
+      if (frame != frames.items)
+	name = mempcpy (name, FRAME_SEPARATOR, strlen (FRAME_SEPARATOR));
+      name
+	= (char *) memmove (name, frame->text, frame->length) + frame->length;
+    }
+  *name = '\0';
   AFDO_VEC_FREE (frames);
-  free (copy);
 }
 
-/* Return a new string with the callers of NODE, each before a separator.  Set
- *CUT if they end before NODE does.  */
+/* Put the callers of NODE before the string *NAME, and return true unless they
+   end before NODE does.  */
 
-static char *
-callers_text (const struct maker *maker, uint32_t node, bool *cut)
+static bool
+prepend_callers (const struct maker *maker, uint32_t node, char **name)
 {
   const struct context_node *at = &maker->tree->nodes.items[node];
 
-  if (at->depth == 0)
-    return xstrdup ("");
+  if (at->depth != 0 && !prepend_callers (maker, at->shorter, name))
+    return false;
+  if (at->depth == 0 || !at->site || at->site->tail)
+    return true;
 
-  char *nearer = callers_text (maker, at->shorter, cut);
-  if (*cut || !at->site || at->site->tail)
-    return nearer;
-
-  char *call = at->guessed ? NULL
-			   : frame_map_call (maker->frames, at->site->caller,
-					     at->site->address);
-  *cut = !call;
-  if (call)
-    nearer = reconcat (nearer, call, FRAME_SEPARATOR, nearer, NULL);
+  char *call = at->guessed ? NULL : frame_map_call (&maker->map, at->site);
+  if (!call)
+    return false;
+  *name = reconcat (*name, call, FRAME_SEPARATOR, *name, NULL);
   free (call);
-  return nearer;
+  return true;
 }
 
 /* Return the context of MAKER for the frames BODY under NODE, which may be
-   NO_CONTEXT.  */
+   NO_CONTEXT.  It lasts until the next call.  */
 
 static struct text_context *
 find_context (struct maker *maker, uint32_t node, const char *body)
 {
-  uint64_t known
-    = afdo_count_table_get (&maker->known, node, (uintptr_t) body);
-  if (known != 0)
-    return (struct text_context *) (uintptr_t) known;
+  size_t number = afdo_count_table_get (&maker->known, node, (uintptr_t) body);
 
-  bool cut = false;
-  char *callers = node == NO_CONTEXT ? NULL : callers_text (maker, node, &cut);
-  struct text_context wanted
-    = { .name = reconcat (callers, callers ?: "", body, NULL) };
-
-  fold_recursion (wanted.name);
-  void **slot = htab_find_slot (maker->by_name, &wanted, INSERT);
-  if (*slot)
-    free (wanted.name);
-  else
+  if (number == 0)
     {
-      *slot = XDUP (struct text_context, &wanted);
-      AFDO_VEC_PUSH (*maker->contexts, *slot);
+      char *name = xstrdup (body);
+      if (node != NO_CONTEXT)
+	prepend_callers (maker, node, &name);
+      fold_recursion (name);
+      number = afdo_name_number (&maker->names, name, strlen (name), true);
+      afdo_count_table_bump (&maker->known, node, (uintptr_t) body, number);
+      if (number > maker->contexts->length)
+	AFDO_VEC_PUSH (*maker->contexts,
+		       (struct text_context){ .name = name });
+      else
+	free (name);
     }
-  afdo_count_table_add (&maker->known, node, (uintptr_t) body,
-			(uintptr_t) *slot, 0);
-  return *slot;
+  return &maker->contexts->items[number - 1];
 }
 
-/* Return true if the code can run straight from the start of RUN to its end.
- */
-
-static bool
-is_straight (const struct maker *maker, const struct tree_run *run)
-{
-  struct instruction insn;
-  uint64_t address = run->start;
-
-  for (; address < run->from; address += insn.length)
-    if (!disassembler_decode (maker->disassembler, address, &insn)
-	|| (instruction_is_branch (&insn)
-	    && insn.kind != INSTRUCTION_CONDITIONAL))
-      return false;
-  return address == run->from;
-}
-
-/* Add the range of RUN, which is in FUNCTION, to the contexts of MAKER.  */
+/* Add the range of RUN, which is in FUNCTION, to the contexts of MAKER, if the
+   code can run straight from its start to its end.  */
 
 static void
 add_range (struct maker *maker, const struct elf_function *function,
 	   const struct tree_run *run)
 {
-  uint64_t start = run->start;
-  const char *body = frame_map_body (maker->frames, function, start);
+  const struct disassembler *code
+    = call_sites_disassembler (maker->tree->sites);
   struct instruction insn;
+  uint64_t at, start = run->start;
 
-  for (uint64_t address = start;
-       address <= run->from
-       && disassembler_decode (maker->disassembler, address, &insn);
-       address += insn.length)
+  for (at = start; at < run->from; at += insn.length)
+    if (!disassembler_decode (code, at, &insn)
+	|| (instruction_is_branch (&insn)
+	    && insn.kind != INSTRUCTION_CONDITIONAL))
+      return;
+  if (at != run->from)
+    return;
+
+  const char *body = frame_map_body (&maker->map, function, start);
+  for (at = start; at <= run->from && disassembler_decode (code, at, &insn);
+       at += insn.length)
     {
       const char *next
-	= address == run->from
+	= at == run->from
 	    ? NULL
-	    : frame_map_body (maker->frames, function, address + insn.length);
+	    : frame_map_body (&maker->map, function, at + insn.length);
 
       if (body && next && (body == next || strcmp (body, next) == 0))
 	continue;
       if (body)
-	afdo_count_table_add (&find_context (maker, run->node, body)->ranges,
-			      start, address, run->weight, 0);
-      start = address + insn.length;
+	afdo_count_table_bump (&find_context (maker, run->node, body)->ranges,
+			       start, at, run->weight);
+      start = at + insn.length;
       body = next;
     }
 }
 
+/* Add RUN, whose weight may be 0, to the contexts of MAKER.  */
+
 static void
-add_run (struct maker *maker, const struct tree_run *run)
+add_run (struct maker *maker, struct tree_run run)
 {
   const struct elf_function *function
-    = function_holding (maker->tree->image, run->from);
-  const char *body
-    = function ? frame_map_body (maker->frames, function, run->from) : NULL;
+    = function_holding (maker->tree->image, run.from);
 
-  if (function && run->start != RUN_LACKS && is_straight (maker, run))
-    add_range (maker, function, run);
-  if (body && run->to != RUN_LACKS)
-    afdo_count_table_add (&find_context (maker, run->node, body)->taken,
-			  run->from, run->to, run->weight, 0);
+  if (!function || run.weight == 0)
+    return;
+  if (run.start != RUN_LACKS)
+    add_range (maker, function, &run);
+
+  const char *body = frame_map_body (&maker->map, function, run.from);
+  if (body && run.to != RUN_LACKS)
+    afdo_count_table_bump (&find_context (maker, run.node, body)->taken,
+			   run.from, run.to, run.weight);
 }
 
-/* Add to MAKER what WHOLE, a table of RANGES or else of branches, has beyond
-   the runs of its tree.  */
+/* Return the weight that ENTRY has beyond what PART has for it.  */
 
-static void
-add_others (struct maker *maker, const struct afdo_count_table *whole,
-	    bool ranges)
+static uint64_t
+rest_of (const struct afdo_count_entry *entry,
+	 const struct afdo_count_table *part)
 {
-  struct afdo_count_table placed = { 0 };
-
-  AFDO_VEC_FOR_EACH (run, maker->tree->runs)
-    afdo_count_table_add (&placed, ranges ? run->start : run->from,
-			  ranges ? run->from : run->to, run->weight, 0);
-  for (size_t i = 0; i < whole->n_slots; i++)
-    {
-      const struct afdo_count_entry *entry = &whole->slots[i];
-      uint64_t known = afdo_count_table_get (&placed, entry->from, entry->to);
-
-      if (entry->weight > known)
-	add_run (maker, &(struct tree_run){ NO_CONTEXT,
-					    ranges ? entry->from : RUN_LACKS,
-					    ranges ? entry->to : entry->from,
-					    ranges ? RUN_LACKS : entry->to,
-					    entry->weight - known });
-    }
-  afdo_count_table_free (&placed);
+  return afdo_saturating_sub (
+    entry->weight, afdo_count_table_get (part, entry->from, entry->to));
 }
 
-/* Return the frames, by INFO, of the functions in TREE or in WHOLE.  */
-
-static struct frame_map *
-map_frames (const struct context_tree *tree, const struct observations *whole,
-	    struct debug_info *info, unsigned jobs,
-	    struct afdo_diagnostics *diag)
+static int
+compare_contexts (const void *left, const void *right)
 {
-  size_t n;
-  const struct elf_function *functions = elf_image_functions (tree->image, &n);
-  bool *wanted = XCNEWVEC (bool, n + 1);
+  const struct text_context *a = left, *b = right;
 
-  AFDO_VEC_FOR_EACH (node, tree->nodes)
-    wanted[(node->site ? node->site->caller : node->function) - functions]
-      = true;
-  for (size_t i = 0; whole && i < whole->ranges.n_slots; i++)
-    {
-      const struct afdo_count_entry *range = &whole->ranges.slots[i];
-      const struct elf_function *function
-	= range->weight ? function_holding (tree->image, range->to) : NULL;
-      if (function)
-	wanted[function - functions] = true;
-    }
-
-  struct frame_map *frames
-    = frame_map_new (tree->image, info, wanted, jobs, diag);
-  free (wanted);
-  return frames;
+  return strcmp (a->name, b->name);
 }
 
 bool
@@ -275,27 +196,39 @@ text_contexts_make (text_contexts *contexts, const struct context_tree *tree,
 		    const struct observations *whole, struct debug_info *info,
 		    unsigned jobs, struct afdo_diagnostics *diag)
 {
+  static const struct observations nothing;
   struct maker maker
-    = { .tree = tree,
-	.frames = map_frames (tree, whole, info, jobs, diag),
-	.disassembler = call_sites_disassembler (tree->sites),
-	.contexts = contexts,
-	.by_name = htab_create (64, hash_context, equal_contexts, NULL) };
-  bool ok = maker.frames != NULL;
+    = { .tree = tree, .map.image = tree->image, .contexts = contexts };
+  struct afdo_count_table ranges = { 0 }, taken = { 0 };
 
+  whole = whole ?: &nothing;
+  AFDO_VEC_FOR_EACH (node, tree->nodes)
+    frame_map_want (&maker.map,
+		    (node->site ? node->site->caller : node->function)->start);
+  AFDO_FOR_EACH_COUNT (range, whole->ranges)
+    frame_map_want (&maker.map, range->to);
+
+  bool ok = frame_map_read (&maker.map, info, jobs, diag);
   AFDO_VEC_FOR_EACH (run, tree->runs)
-    if (ok)
-      add_run (&maker, run);
-  if (ok && whole)
     {
-      add_others (&maker, &whole->ranges, true);
-      add_others (&maker, &whole->taken, false);
+      add_run (&maker, *run);
+      afdo_count_table_bump (&ranges, run->start, run->from, run->weight);
+      afdo_count_table_bump (&taken, run->from, run->to, run->weight);
     }
+  AFDO_FOR_EACH_COUNT (range, whole->ranges)
+    add_run (&maker, (struct tree_run){ NO_CONTEXT, range->from, range->to,
+					RUN_LACKS, rest_of (range, &ranges) });
+  AFDO_FOR_EACH_COUNT (branch, whole->taken)
+    add_run (&maker,
+	     (struct tree_run){ NO_CONTEXT, RUN_LACKS, branch->from,
+				branch->to, rest_of (branch, &taken) });
   AFDO_VEC_SORT (*contexts, compare_contexts);
 
+  afdo_count_table_free (&ranges);
+  afdo_count_table_free (&taken);
   afdo_count_table_free (&maker.known);
-  htab_delete (maker.by_name);
-  frame_map_free (maker.frames);
+  afdo_name_table_free (&maker.names);
+  frame_map_free (&maker.map);
   return ok;
 }
 
@@ -304,10 +237,9 @@ text_contexts_free (text_contexts *contexts)
 {
   AFDO_VEC_FOR_EACH (context, *contexts)
     {
-      free ((*context)->name);
-      afdo_count_table_free (&(*context)->ranges);
-      afdo_count_table_free (&(*context)->taken);
-      free (*context);
+      free (context->name);
+      afdo_count_table_free (&context->ranges);
+      afdo_count_table_free (&context->taken);
     }
   AFDO_VEC_FREE (*contexts);
 }

@@ -6,109 +6,86 @@
    see the file COPYING3.  */
 
 /* A line of .fdata is an edge between two offsets from symbols, taken or not,
-   with how often it was mispredicted and how often it ran.  Returns are left
-   out.
+   with how often it was mispredicted and how often it ran.
 
    BOLT throws away all that it is told of a function if one edge is missing
    from its own graph.  So only edges that the code itself shows, or that the
    capture has seen, are written as such.  An indirect jump whose target is a
    guess goes by way of the outside.  */
 
-#include "export/fdata_writer.h"
-
 #include "binary/bolt_names.h"
 #include "binary/elf_image.h"
 #include "export/machine_branches.h"
-#include "profile/source_profile.h"
+#include "export/writers.h"
+#include "support/count_math.h"
 #include "support/output_file.h"
 
-struct writer
-{
-  FILE *stream;
-  const struct elf_image *image;
-  const struct observations *observations;
-  struct bolt_names names;
-};
+/* Print ADDRESS to STREAM as an offset from one of NAMES.  */
 
 static void
-print_name (FILE *stream, const char *name)
+print_location (FILE *stream, const struct bolt_names *names, uint64_t address)
 {
-  for (; *name; name++)
-    {
-      if (*name == ' ' || *name == '\\')
-	putc ('\\', stream);
-      putc (*name, stream);
-    }
-}
-
-static void
-print_location (const struct writer *writer, uint64_t address)
-{
-  size_t n;
-  const struct elf_function *functions
-    = elf_image_functions (writer->image, &n);
   const struct elf_function *function
-    = elf_image_function_at (writer->image, address);
-  const char *name = function ? writer->names.of_function[function - functions]
-			      : elf_image_import_name (writer->image, address);
+    = elf_image_function_at (names->image, address);
+  const char *name = function ? bolt_names_of (names, function)
+			      : elf_image_import_name (names->image, address);
 
-  if (!name)
+  fputs (name ? "1 " : "0 [unknown]", stream);
+  for (const char *at = name ?: ""; *at; at++)
     {
-      fputs ("0 [unknown] 0 ", writer->stream);
-      return;
+      if (*at == ' ' || *at == '\\')
+	putc ('\\', stream);
+      putc (*at, stream);
     }
-  fputs ("1 ", writer->stream);
-  print_name (writer->stream, name);
-  if (function)
-    fprintf (writer->stream, " %" PRIx64 " ", address - function->start);
-  else
-    fputs (BOLT_STUB_SUFFIX " 0 ", writer->stream);
+  fprintf (stream, "%s %" PRIx64 " ",
+	   name && !function ? BOLT_STUB_SUFFIX : "",
+	   name && function ? address - function->start : 0);
 }
 
-/* Return the weight with which BRANCH is in OBSERVATIONS.  */
-
-static uint64_t
-seen_weight (const struct observations *observations,
-	     const struct machine_branch *branch)
-{
-  return branch->kind == BRANCH_FALL_THROUGH
-	   ? afdo_count_table_get (&observations->not_taken, branch->from, 0)
-	   : afdo_count_table_get (&observations->taken, branch->from,
-				   branch->to);
-}
+/* Print the edge from FROM to TO, by NAMES, that ran COUNT times and was
+   MISSED in so many.  */
 
 static void
-print_line (const struct writer *writer, uint64_t from, uint64_t to,
-	    uint64_t mispredicted, uint64_t count)
+print_edge (FILE *stream, const struct bolt_names *names, uint64_t from,
+	    uint64_t to, uint64_t missed, uint64_t count)
 {
-  print_location (writer, from);
-  print_location (writer, to);
-  fprintf (writer->stream, "%" PRIu64 " %" PRIu64 "\n",
-	   MIN (mispredicted, INT64_MAX), MIN (count, INT64_MAX));
+  print_location (stream, names, from);
+  print_location (stream, names, to);
+  fprintf (stream, "%" PRIu64 " %" PRIu64 "\n", MIN (missed, INT64_MAX),
+	   MIN (count, INT64_MAX));
 }
 
+/* Print the edges among FOUND by NAMES.  Inference gave their counts, and the
+   samples in SEEN give their rates of misprediction.  */
+
 static void
-print_branch (const struct writer *writer, const struct machine_branch *branch)
+print_edges (FILE *stream, const struct bolt_names *names,
+	     const struct machine_branches *found,
+	     const struct observations *seen)
 {
-  uint64_t seen = seen_weight (writer->observations, branch);
-  uint64_t missed = afdo_count_table_get (&writer->observations->mispredicted,
-					  branch->from, branch->to);
+  struct afdo_count_entry *edges = afdo_count_table_sorted (&found->edges);
 
-  if (branch->kind == BRANCH_RETURN
-      || branch->kind == BRANCH_UNMARKED_FALL_THROUGH)
-    return;
-  if (branch->kind == BRANCH_DOUBTFUL && seen == 0)
+  for (size_t i = 0; i < found->edges.n_entries; i++)
     {
-      print_line (writer, branch->from, ADDRESS_OUTSIDE, 0, branch->count);
-      print_line (writer, ADDRESS_OUTSIDE, branch->to, 0, branch->count);
-      return;
-    }
+      uint64_t from = edges[i].from, to = edges[i].to, count = edges[i].weight;
+      uint64_t missed = afdo_count_table_get (&seen->mispredicted, from, to);
+      uint64_t sampled = afdo_count_table_get (&found->taken, from, to)
+			   ? afdo_count_table_get (&seen->taken, from, to)
+			   : afdo_count_table_get (&seen->not_taken, from, 0);
 
-  /* The samples give the rate of mispredictions, and inference the count.  */
-  print_line (writer, branch->from, branch->to,
-	      seen ? afdo_count_scale (branch->count, MIN (missed, seen), seen)
-		   : 0,
-	      branch->count);
+      if (sampled != 0)
+	print_edge (stream, names, from, to,
+		    afdo_count_scale (count, MIN (missed, sampled), sampled),
+		    count);
+      else if (!afdo_count_table_get (&found->guessed, from, to))
+	print_edge (stream, names, from, to, 0, count);
+      else
+	{
+	  print_edge (stream, names, from, ADDRESS_OUTSIDE, 0, count);
+	  print_edge (stream, names, ADDRESS_OUTSIDE, to, 0, count);
+	}
+    }
+  free (edges);
 }
 
 bool
@@ -118,21 +95,16 @@ fdata_write (const char *name, const struct block_counts *counts,
 {
   struct machine_branches found;
   struct afdo_output output;
+  struct bolt_names names;
   bool ok = machine_branches_find (&found, counts, image, diag)
 	    && afdo_output_open (&output, name, diag);
 
   if (ok)
     {
-      struct writer writer = { .stream = output.stream,
-			       .image = image,
-			       .observations = observations };
-
-      bolt_names_start (&writer.names, image);
-      AFDO_VEC_FOR_EACH (branch, found.branches)
-	print_branch (&writer, branch);
-      bolt_names_free (&writer.names);
-      ok = afdo_output_close (&output, diag);
+      bolt_names_start (&names, image);
+      print_edges (output.stream, &names, &found, observations);
+      bolt_names_free (&names);
     }
   machine_branches_free (&found);
-  return ok;
+  return ok && afdo_output_close (&output, diag);
 }

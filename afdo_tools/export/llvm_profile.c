@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* The source profile is no way there.  It follows GCC's statement markers and
+/* The source profile cannot serve.  It follows GCC's statement markers and
    discriminators, and has forgotten how many bytes each line took.  Clang
    gives each instruction the count of its position, and each block that of its
    hottest instruction, and its thresholds are tuned to llvm-profgen.  So these
@@ -32,27 +32,10 @@
 #define PROBE_HAS_BASE (1u << 28)
 #define PROBE_BASE(discriminator) ((discriminator) >> 16 & 7)
 
-/* How a compiler fills in discriminators.  */
-
-enum numbering
-{
-  /* A base, a duplication factor and a copy number, each in 1, 7 or 14 bits.
-     Profiles have only the base.  */
-  NUMBERING_PACKED,
-
-  /* With -enable-fs-discriminator, each pass adds bits, and profiles keep them
-     all.  */
-  NUMBERING_BY_PASS,
-
-  /* GCC's, which agree with Clang's only on which block of a line is the
-     first.  Profiles have that one alone.  */
-  NUMBERING_FOREIGN
-};
-
 struct maker
 {
   const struct block_counts *counts;
-  enum numbering llvm_numbering;
+  enum llvm_numbering numbering;
 
   /* One for each worker.  */
   struct afdo_profile **profiles;
@@ -66,83 +49,55 @@ struct maker
 struct body
 {
   struct afdo_profile *profile;
-  const struct counted_function *counted;
-  const struct debug_function *debug;
-  enum numbering numbering;
+  const struct debug_scope *scopes;
+  enum llvm_numbering numbering;
 
   /* For each scope, or NULL until it is needed.  */
   struct afdo_instance **instances;
 };
 
-/* Remove the lowest component of a packed *DISCRIMINATOR, and return it.  */
+/* Return the component with INDEX of the packed DISCRIMINATOR.  */
 
 static uint32_t
-take_component (uint32_t *discriminator)
+component (uint32_t discriminator, int index)
 {
-  uint32_t bits = *discriminator;
+  bool is_zero = discriminator & 1, is_wide = discriminator & 0x40;
 
-  if (bits & 1)
-    {
-      *discriminator >>= 1;
-      return 0;
-    }
-  bool wide = bits & 0x40;
-  *discriminator >>= wide ? 14 : 7;
-  return (bits >> 1 & 0x1f) | (wide ? bits >> 2 & 0xfe0 : 0);
-}
-
-/* Return what a profile has for DISCRIMINATOR under NUMBERING, and set *COPIES
-   to the executions of the source that one of its instructions stands for.  */
-
-static uint32_t
-decode_discriminator (enum numbering numbering, uint32_t discriminator,
-		      uint32_t *copies)
-{
-  *copies = 1;
-  if (numbering != NUMBERING_PACKED)
-    return numbering == NUMBERING_BY_PASS ? discriminator : 0;
   if ((discriminator & PROBE_MARK) == PROBE_MARK)
-    return (discriminator & PROBE_HAS_BASE) ? PROBE_BASE (discriminator) : 0;
-
-  uint32_t base = take_component (&discriminator);
-  *copies = take_component (&discriminator) ?: 1;
-  return base;
-}
-
-/* Return the position of LINE and DISCRIMINATOR in scope number SCOPE of BODY,
-   and set *COPIES as above.  */
-
-static struct afdo_position
-position_of (const struct body *body, uint32_t scope, uint32_t line,
-	     uint32_t discriminator, uint32_t *copies)
-{
-  uint32_t first_line = body->debug->scopes[scope].definition->line;
-
-  return (struct afdo_position){ (line - first_line) & LINE_OFFSET_MASK,
-				 decode_discriminator (
-				   body->numbering, discriminator, copies) };
+    return index == 0 && (discriminator & PROBE_HAS_BASE)
+	     ? PROBE_BASE (discriminator)
+	     : 0;
+  if (index > 0)
+    return component (discriminator >> (is_zero	  ? 1
+					: is_wide ? 14
+						  : 7),
+		      index - 1);
+  return is_zero ? 0
+		 : (discriminator >> 1 & 0x1f)
+		     | (is_wide ? discriminator >> 2 & 0xfe0 : 0);
 }
 
 struct afdo_position
 llvm_position (const struct debug_scope *scope, uint32_t line,
-	       uint32_t discriminator, bool by_pass)
+	       uint32_t discriminator, enum llvm_numbering numbering)
 {
-  uint32_t copies;
-
+  if (numbering != NUMBERING_BY_PASS)
+    discriminator
+      = numbering == NUMBERING_PACKED ? component (discriminator, 0) : 0;
   return (struct afdo_position){
-    (line - scope->definition->line) & LINE_OFFSET_MASK,
-    decode_discriminator (by_pass ? NUMBERING_BY_PASS : NUMBERING_PACKED,
-			  discriminator, &copies)
+    (line - scope->definition->line) & LINE_OFFSET_MASK, discriminator
   };
 }
 
-bool
-llvm_numbers_by_pass (const struct elf_image *image)
+enum llvm_numbering
+llvm_numbering_of (const struct elf_image *image)
 {
   uint64_t address;
 
   return elf_image_symbol_address (image, "__llvm_fs_discriminator__",
-				   &address);
+				   &address)
+	   ? NUMBERING_BY_PASS
+	   : NUMBERING_PACKED;
 }
 
 /* Return the symbol of PROFILE for NAME without what optimization appended. */
@@ -161,105 +116,85 @@ symbol_of (struct afdo_profile *profile, const char *name)
 static struct afdo_instance *
 instance_of (struct body *body, uint32_t index)
 {
-  if (body->instances[index])
-    return body->instances[index];
-
-  const struct debug_scope *scope = &body->debug->scopes[index];
+  const struct debug_scope *scope = &body->scopes[index];
   const char *name
     = scope->definition->linkage_name ?: scope->definition->name;
-  struct afdo_instance *caller = instance_of (body, scope->parent);
-  uint32_t copies;
 
-  return body->instances[index] = afdo_instance_inline (
-	   caller,
-	   position_of (body, scope->parent, scope->call_line,
-			scope->call_discriminator, &copies),
-	   symbol_of (body->profile, name && *name ? name : "<unnamed>"));
+  if (!body->instances[index])
+    body->instances[index] = afdo_instance_inline (
+      instance_of (body, scope->parent),
+      llvm_position (&body->scopes[scope->parent], scope->call_line,
+		     scope->call_discriminator, body->numbering),
+      symbol_of (body->profile, name && *name ? name : "<unnamed>"));
+  return body->instances[index];
 }
 
-/* Note in BODY that SIZE bytes of ROW ran COUNT times.  */
+/* Note in BODY that SIZE bytes of ROW, at POSITION, ran COUNT times.  */
 
 static void
-add_code (struct body *body, const struct debug_row *row, uint64_t size,
-	  uint64_t count)
+add_code (struct body *body, const struct debug_row *row,
+	  struct afdo_position position, uint64_t size, uint64_t count)
 {
   struct afdo_instance *instance = instance_of (body, row->scope);
-  uint32_t copies;
-  struct afdo_position position
-    = position_of (body, row->scope, row->line, row->discriminator, &copies);
 
-  afdo_count_add (afdo_counts_slot (&instance->lines, LLVM_EXECUTED_BYTES),
-		  afdo_count_scale (count, size, 1));
+  afdo_count_add (llvm_total (instance), afdo_count_scale (count, size, 1));
   if (body->numbering == NUMBERING_FOREIGN)
     position.discriminator = row->discriminator;
+  else if (body->numbering == NUMBERING_PACKED)
+    count
+      = afdo_count_scale (count, component (row->discriminator, 1) ?: 1, 1);
 
   uint64_t *slot = afdo_counts_slot (&instance->counts, position);
-  *slot = MAX (*slot, afdo_count_scale (count, copies, 1));
+  *slot = MAX (*slot, count);
 }
 
-/* Note in BODY that ROW holds CALL.  Copies of a call add up.  */
+/* Give BODY the blocks and calls of COUNTED, by the rows of DEBUG.  All three
+   are by address.  Copies of a call add up.  */
 
 static void
-add_call (struct body *body, const struct debug_row *row,
-	  const struct counted_call *call)
+add_rows (struct body *body, const struct counted_function *counted,
+	  const struct debug_function *debug)
 {
-  if (call->count == 0 || !*call->callee->name
-      || afdo_is_outlined (call->callee->name))
-    return;
-
-  struct afdo_instance *instance = instance_of (body, row->scope);
-  uint32_t copies;
-  struct afdo_position position
-    = position_of (body, row->scope, row->line, row->discriminator, &copies);
-
-  afdo_count_add (
-    afdo_targets_slot (&instance->calls, position,
-		       symbol_of (body->profile, call->callee->name)),
-    call->count);
-}
-
-/* Go through the rows, blocks and calls of BODY, which are all by address.  */
-
-static void
-add_rows (struct body *body)
-{
-  const struct counted_function *counted = body->counted;
   const struct counted_block *blocks = counted->blocks.items;
   const struct counted_call *calls = counted->calls.items;
-  size_t block = 0, call = 0;
+  size_t n_blocks = counted->blocks.length, block = 0, call = 0;
 
-  for (size_t i = 0; i < body->debug->n_rows; i++)
+  for (const struct debug_row *row = debug->rows;
+       row < debug->rows + debug->n_rows; row++)
     {
-      const struct debug_row *row = &body->debug->rows[i];
-      uint64_t end = row->address + row->size;
+      uint64_t start = row->address, end = start + row->size;
+      struct afdo_position position
+	= llvm_position (&body->scopes[row->scope], row->line,
+			 row->discriminator, body->numbering);
 
-      while (block < counted->blocks.length
-	     && blocks[block].end <= row->address)
+      while (block < n_blocks && blocks[block].end <= start)
 	block++;
-      if (row->size == 0)
-	{
-	  /* This may be all that is left of the start of a loop.  */
-	  if (body->numbering == NUMBERING_FOREIGN && row->is_stmt
-	      && block < counted->blocks.length)
-	    add_code (body, row, 0, blocks[block].count);
-	  continue;
-	}
 
-      for (size_t j = block;
-	   j < counted->blocks.length && blocks[j].start < end; j++)
-	add_code (body, row,
-		  MIN (end, blocks[j].end)
-		    - MAX (row->address, blocks[j].start),
-		  blocks[j].count);
+      /* An empty row may be all that GCC left of the start of a loop.  */
+      if (start == end && body->numbering == NUMBERING_FOREIGN && row->is_stmt
+	  && block < n_blocks)
+	add_code (body, row, position, 0, blocks[block].count);
+      for (size_t i = block;
+	   start != end && i < n_blocks && blocks[i].start < end; i++)
+	add_code (body, row, position,
+		  MIN (end, blocks[i].end) - MAX (start, blocks[i].start),
+		  blocks[i].count);
 
       for (; call < counted->calls.length && calls[call].address < end; call++)
-	if (calls[call].address >= row->address)
-	  add_call (body, row, &calls[call]);
+	{
+	  const char *callee = calls[call].callee->name;
+	  if (calls[call].address >= start && calls[call].count != 0 && *callee
+	      && !afdo_is_outlined (callee))
+	    afdo_count_add (
+	      afdo_targets_slot (&instance_of (body, row->scope)->calls,
+				 position, symbol_of (body->profile, callee)),
+	      calls[call].count);
+	}
     }
 }
 
-/* Cut each line of INSTANCE's tree down to its first block that ran.  No later
-   one can run without the first, so a 0 there is that of a copy.  */
+/* Cut each line of INSTANCE down to its first block that ran.  No later one
+   can run without the first, so a 0 there is that of a copy.  */
 
 static void
 keep_first_blocks (struct afdo_instance *instance)
@@ -274,11 +209,9 @@ keep_first_blocks (struct afdo_instance *instance)
     else if (counts[n - 1].count == 0)
       counts[n - 1].count = count->count;
   instance->counts.length = n;
-  AFDO_VEC_FOR_EACH (site, instance->callsites)
-    keep_first_blocks (site->callee);
 }
 
-/* Raise each position of INSTANCE's tree to the sum of its calls.  */
+/* Raise each position of INSTANCE to the sum of its calls.  */
 
 static void
 cover_calls (struct afdo_instance *instance)
@@ -295,8 +228,21 @@ cover_calls (struct afdo_instance *instance)
       afdo_count_add (&sum, call->count);
       *count = MAX (*count, sum);
     }
+}
+
+/* Apply ADJUST to each instance of the tree INSTANCE, and add up its totals.
+ */
+
+static void
+finish_tree (struct afdo_instance *instance,
+	     void (*adjust) (struct afdo_instance *))
+{
+  adjust (instance);
   AFDO_VEC_FOR_EACH (site, instance->callsites)
-    cover_calls (site->callee);
+    {
+      finish_tree (site->callee, adjust);
+      afdo_count_add (llvm_total (instance), *llvm_total (site->callee));
+    }
 }
 
 /* Add a function to the profile of WORKER.  It has a tree of its own at first,
@@ -307,14 +253,10 @@ visit_function (void *context, unsigned worker, size_t index,
 		const struct debug_function *debug)
 {
   struct maker *maker = context;
-  bool foreign = debug->producer->compiler == DEBUG_COMPILER_GCC;
-  struct body body = {
-    .profile = maker->profiles[worker],
-    .counted = &maker->counts->functions.items[index],
-    .debug = debug,
-    .numbering = foreign ? NUMBERING_FOREIGN : maker->llvm_numbering,
-  };
+  const struct counted_function *counted
+    = &maker->counts->functions.items[index];
   const struct debug_definition *definition = debug->scopes[0].definition;
+  bool foreign = debug->producer->compiler == DEBUG_COMPILER_GCC;
 
   /* GCC describes all the variants of a constructor under one name.  */
   const char *name = !foreign && definition->linkage_name
@@ -324,20 +266,18 @@ visit_function (void *context, unsigned worker, size_t index,
   if (!name || !*name)
     return true;
 
-  struct afdo_instance *root
-    = afdo_instance_new (symbol_of (body.profile, name));
-  body.instances = XCNEWVEC (struct afdo_instance *, debug->n_scopes);
+  struct afdo_profile *profile = maker->profiles[worker];
+  struct afdo_instance *root = afdo_instance_new (symbol_of (profile, name));
+  struct body body
+    = { profile, debug->scopes, foreign ? NUMBERING_FOREIGN : maker->numbering,
+	XCNEWVEC (struct afdo_instance *, debug->n_scopes) };
   body.instances[0] = root;
-  root->head = afdo_is_outlined (debug->name) ? 0 : body.counted->head;
-  add_rows (&body);
-  if (foreign)
-    keep_first_blocks (root);
-  else
-    cover_calls (root);
+  root->head = afdo_is_outlined (debug->name) ? 0 : counted->head;
+  add_rows (&body, counted, debug);
+  finish_tree (root, foreign ? keep_first_blocks : cover_calls);
 
-  afdo_instance_add (body.profile,
-		     afdo_profile_function (body.profile, root->symbol), root,
-		     1, 1);
+  afdo_instance_add (profile, afdo_profile_function (profile, root->symbol),
+		     root, 1, 1);
   afdo_instance_free (root);
   free (body.instances);
   maker->visited[index] = true;
@@ -354,13 +294,9 @@ llvm_profile_make (struct afdo_profile *profile,
   size_t n = counts->functions.length;
   const struct elf_function **wanted
     = XNEWVEC (const struct elf_function *, n);
-  struct maker maker = {
-    .counts = counts,
-    .llvm_numbering
-    = llvm_numbers_by_pass (image) ? NUMBERING_BY_PASS : NUMBERING_PACKED,
-    .profiles = XNEWVEC (struct afdo_profile *, jobs),
-    .visited = XCNEWVEC (bool, n),
-  };
+  struct maker maker
+    = { counts, llvm_numbering_of (image),
+	XNEWVEC (struct afdo_profile *, jobs), XCNEWVEC (bool, n) };
 
   for (size_t i = 0; i < n; i++)
     wanted[i] = counts->functions.items[i].symbol;
@@ -379,12 +315,11 @@ llvm_profile_make (struct afdo_profile *profile,
   for (size_t i = 0; i < n; i++)
     {
       double bytes = executed_bytes (&counts->functions.items[i]);
-
       total += bytes;
       if (!maker.visited[i] && !elf_function_is_thunk (wanted[i]))
 	unvisited += bytes;
     }
-  *undescribed_share = total > 0 ? unvisited / total : 0;
+  *undescribed_share = unvisited / MAX (total, 1);
 
   free (wanted);
   free (maker.profiles);

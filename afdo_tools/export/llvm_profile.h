@@ -16,9 +16,41 @@ struct debug_scope;
 
 /* The tree is that of a source profile, with LLVM's names and positions.  Only
    these parts of an instance are used: HEAD, COUNTS, CALLSITES, CALLS for all
-   targets, and LINES.  That has one entry, at this position, for the bytes of
-   the instance's own code that were executed.  */
-#define LLVM_EXECUTED_BYTES ((struct afdo_position){ 0, 0 })
+   targets, and LINES.  That has one entry, to which this points: the bytes
+   that INSTANCE executed, with all that is inlined into it.  */
+
+static inline uint64_t *
+llvm_total (struct afdo_instance *instance)
+{
+  return afdo_counts_slot (&instance->lines, (struct afdo_position){ 0, 0 });
+}
+
+/* How a compiler fills in discriminators.  */
+
+enum llvm_numbering
+{
+  /* A base, a duplication factor and a copy number, each in 1, 7 or 14 bits.
+     Profiles have only the base.  */
+  NUMBERING_PACKED,
+
+  /* With -enable-fs-discriminator, each pass adds bits, and profiles keep them
+     all.  */
+  NUMBERING_BY_PASS,
+
+  /* GCC's, which agree with Clang's only on which block of a line is the
+     first.  Profiles have that one alone.  */
+  NUMBERING_FOREIGN
+};
+
+/* Return the numbering that IMAGE has if Clang built it.  */
+extern enum llvm_numbering llvm_numbering_of (const struct elf_image *image);
+
+/* Return the position that llvm-profgen gives to LINE and DISCRIMINATOR in
+   SCOPE, under NUMBERING.  */
+extern struct afdo_position llvm_position (const struct debug_scope *scope,
+					   uint32_t line,
+					   uint32_t discriminator,
+					   enum llvm_numbering numbering);
 
 /* Add to PROFILE what Clang should be told, given the COUNTS of IMAGE and its
    debug information INFO, using up to JOBS threads.  Set *UNDESCRIBED_SHARE to
@@ -31,18 +63,7 @@ extern bool llvm_profile_make (struct afdo_profile *profile,
 			       double *undescribed_share,
 			       struct afdo_diagnostics *diag);
 
-/* Return true if IMAGE was built with -enable-fs-discriminator.  */
-extern bool llvm_numbers_by_pass (const struct elf_image *image);
-
-/* Return the position that llvm-profgen gives to LINE and DISCRIMINATOR in
-   SCOPE.  BY_PASS is as above.  */
-extern struct afdo_position llvm_position (const struct debug_scope *scope,
-					   uint32_t line,
-					   uint32_t discriminator,
-					   bool by_pass);
-
-/* Write PROFILE, made as above, to the file called NAME in LLVM's text format,
-   whole or not at all.  */
+/* Write PROFILE, made as above, to the file NAME in LLVM's text format.  */
 extern bool llvm_text_write (const char *name,
 			     const struct afdo_profile *profile,
 			     struct afdo_diagnostics *diag);

@@ -11,38 +11,21 @@
    come after it.  The hottest function is first.  */
 
 #include "export/llvm_profile.h"
-
 #include "support/escape.h"
 #include "support/output_file.h"
 
-struct ranked_function
-{
-  const struct afdo_instance *instance;
-  uint64_t total;
-};
-
-/* Return the bytes that INSTANCE executed, with all inlined into it.  */
-
-static uint64_t
-total_of (const struct afdo_instance *instance)
-{
-  const struct afdo_count *own
-    = afdo_counts_find (&instance->lines, LLVM_EXECUTED_BYTES);
-  uint64_t total = own ? own->count : 0;
-
-  AFDO_VEC_FOR_EACH (site, instance->callsites)
-    afdo_count_add (&total, total_of (site->callee));
-  return total;
-}
+/* Begin a line of STREAM with DEPTH spaces and POSITION.  A precision of 0
+   prints nothing for the discriminator 0.  */
 
 static void
 print_position (FILE *stream, int depth, struct afdo_position position)
 {
-  fprintf (stream, "%*s%" PRId32, depth, "", position.line);
-  if (position.discriminator != 0)
-    fprintf (stream, ".%" PRIu32, position.discriminator);
-  fputs (": ", stream);
+  fprintf (stream, "\n%*s%" PRId32 "%s%.0" PRIu32 ": ", depth, "",
+	   position.line, position.discriminator ? "." : "",
+	   position.discriminator);
 }
+
+/* Print SYMBOL and its COUNT to STREAM.  */
 
 static void
 print_pair (FILE *stream, const struct afdo_symbol *symbol, uint64_t count)
@@ -51,14 +34,17 @@ print_pair (FILE *stream, const struct afdo_symbol *symbol, uint64_t count)
   fprintf (stream, ":%" PRIu64, count);
 }
 
-/* Print the lines of INSTANCE after DEPTH spaces.  */
+/* Print INSTANCE, whose lines have DEPTH spaces, but for the last newline.  */
 
 static void
-print_body (FILE *stream, const struct afdo_instance *instance, int depth)
+print_instance (FILE *stream, struct afdo_instance *instance, int depth)
 {
   const struct afdo_target *calls = instance->calls.items;
   uint32_t call = 0;
 
+  print_pair (stream, instance->symbol, *llvm_total (instance));
+  if (depth == 1)
+    fprintf (stream, ":%" PRIu64, instance->head);
   AFDO_VEC_FOR_EACH (count, instance->counts)
     {
       print_position (stream, depth, count->position);
@@ -70,46 +56,40 @@ print_body (FILE *stream, const struct afdo_instance *instance, int depth)
 	  putc (' ', stream);
 	  print_pair (stream, calls[call].callee, calls[call].count);
 	}
-      putc ('\n', stream);
     }
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     {
       print_position (stream, depth, site->position);
-      print_pair (stream, site->callee->symbol, total_of (site->callee));
-      putc ('\n', stream);
-      print_body (stream, site->callee, depth + 1);
+      print_instance (stream, site->callee, depth + 1);
     }
 }
 
 static int
-compare_ranks (const void *left, const void *right)
+compare_totals (const void *left, const void *right)
 {
-  const struct ranked_function *a = left, *b = right;
+  struct afdo_instance *const *a = left, *const *b = right;
 
-  return (AFDO_COMPARE (b->total, a->total)
-	    ?: afdo_symbol_compare (a->instance->symbol, b->instance->symbol));
+  return AFDO_COMPARE (*llvm_total (*b), *llvm_total (*a))
+	   ?: afdo_symbol_compare ((*a)->symbol, (*b)->symbol);
 }
 
 bool
 llvm_text_write (const char *name, const struct afdo_profile *profile,
 		 struct afdo_diagnostics *diag)
 {
-  AFDO_VEC (struct ranked_function) ranking = { 0 };
+  AFDO_VEC (struct afdo_instance *) functions = { 0 };
   struct afdo_output output;
 
   if (!afdo_output_open (&output, name, diag))
     return false;
-
   AFDO_VEC_FOR_EACH (function, profile->functions)
-    AFDO_VEC_PUSH (
-      ranking, (struct ranked_function){ *function, total_of (*function) });
-  AFDO_VEC_SORT (ranking, compare_ranks);
-  AFDO_VEC_FOR_EACH (function, ranking)
+    AFDO_VEC_PUSH (functions, *function);
+  AFDO_VEC_SORT (functions, compare_totals);
+  AFDO_VEC_FOR_EACH (function, functions)
     {
-      print_pair (output.stream, function->instance->symbol, function->total);
-      fprintf (output.stream, ":%" PRIu64 "\n", function->instance->head);
-      print_body (output.stream, function->instance, 1);
+      print_instance (output.stream, *function, 1);
+      putc ('\n', output.stream);
     }
-  AFDO_VEC_FREE (ranking);
+  AFDO_VEC_FREE (functions);
   return afdo_output_close (&output, diag);
 }

@@ -15,60 +15,35 @@
 
 #include "binary/elf_image.h"
 #include "machine/disassembler.h"
-
-/* So many runs that began at one place and have not ended yet.  */
-
-struct open_run
-{
-  uint64_t start;
-  uint64_t count;
-};
+#include "support/sorted_search.h"
 
 struct finder
 {
   struct machine_branches *result;
 
-  /* Under FROM: how often each block was entered by none of its function's
-     edges, and how often a call or a tail call explains that.  */
-  struct afdo_count_table entered;
-  struct afdo_count_table called;
+  /* Under FROM, how often an edge or a call led to each address.  */
+  struct afdo_count_table inflows;
 
-  /* The function at hand, and the first of its edges and calls to come.  */
+  /* The function at hand, and the targets of its direct jumps.  */
   const struct counted_function *function;
   struct machine_code code;
-  size_t next_edge;
-  size_t next_call;
+  struct afdo_count_table jump_targets;
   size_t n_indirect_jumps;
 
-  /* By instruction: true if a direct jump leads there.  */
-  bool *jumped_to;
-
-  /* The latest is last.  */
-  AFDO_VEC (struct open_run) open;
+  /* The runs that have begun at FROM and not ended, the latest last, and the
+     sum of their weights.  */
+  AFDO_VEC (struct afdo_count_entry) open;
   uint64_t n_open;
 };
 
-static uint64_t
-excess (uint64_t a, uint64_t b)
-{
-  return a > b ? a - b : 0;
-}
+/* Give FINDER a jump or a call from FROM to TO that was taken COUNT times.  */
 
 static void
-add_branch (struct finder *finder, uint64_t from, uint64_t to, uint64_t count,
-	    enum machine_branch_kind kind)
+add_taken (struct finder *finder, uint64_t from, uint64_t to, uint64_t count)
 {
-  if (count != 0)
-    AFDO_VEC_PUSH (finder->result->branches,
-		   (struct machine_branch){ from, to, count, kind });
-}
-
-static void
-add_call (struct finder *finder, uint64_t from, uint64_t to, uint64_t count)
-{
-  add_branch (finder, from, to, count, BRANCH_TAKEN);
-  if (count != 0)
-    afdo_count_table_add (&finder->called, to, 0, count, 0);
+  afdo_count_table_bump (&finder->result->taken, from, to, count);
+  afdo_count_table_bump (&finder->result->edges, from, to, count);
+  afdo_count_table_bump (&finder->inflows, to, 0, count);
 }
 
 /* Begin as many runs at ADDRESS as it takes for COUNT to be open.  */
@@ -76,11 +51,11 @@ add_call (struct finder *finder, uint64_t from, uint64_t to, uint64_t count)
 static void
 open_runs (struct finder *finder, uint64_t address, uint64_t count)
 {
-  if (count <= finder->n_open)
-    return;
-  AFDO_VEC_PUSH (finder->open,
-		 (struct open_run){ address, count - finder->n_open });
-  finder->n_open = count;
+  if (count > finder->n_open)
+    AFDO_VEC_PUSH (
+      finder->open,
+      (struct afdo_count_entry){ address, .weight = count - finder->n_open });
+  finder->n_open = MAX (finder->n_open, count);
 }
 
 /* End all but KEPT of the open runs at ADDRESS.  Any choice gives the same
@@ -91,15 +66,13 @@ close_runs (struct finder *finder, uint64_t address, uint64_t kept)
 {
   while (finder->n_open > kept)
     {
-      struct open_run *run = &AFDO_VEC_LAST (finder->open);
-      uint64_t count = MIN (run->count, finder->n_open - kept);
+      struct afdo_count_entry *run = &AFDO_VEC_LAST (finder->open);
+      uint64_t count = MIN (run->weight, finder->n_open - kept);
 
-      afdo_count_table_add (&finder->result->runs, run->start, address, count,
-			    0);
+      afdo_count_table_bump (&finder->result->runs, run->from, address, count);
       finder->n_open -= count;
-      run->count -= count;
-      if (run->count == 0)
-	finder->open.length--;
+      run->weight -= count;
+      finder->open.length -= run->weight == 0;
     }
 }
 
@@ -110,30 +83,26 @@ add_departures (struct finder *finder, const struct instruction *insn,
 		uint64_t count)
 {
   const struct counted_function *function = finder->function;
+  const struct counted_call *calls = function->calls.items;
 
-  if (insn->kind == INSTRUCTION_RETURN)
-    add_branch (finder, insn->address, ADDRESS_OUTSIDE, count, BRANCH_RETURN);
-  else if (insn->kind == INSTRUCTION_INDIRECT_CALL
-	   || insn->kind == INSTRUCTION_INDIRECT_JUMP)
+  if (instruction_is_direct (insn))
+    add_taken (finder, insn->address, insn->target, count);
+  else if (insn->kind == INSTRUCTION_RETURN)
+    afdo_count_table_bump (&finder->result->taken, insn->address,
+			   ADDRESS_OUTSIDE, count);
+  else if (instruction_is_branch (insn))
     {
-      for (; finder->next_call < function->calls.length; finder->next_call++)
+      for (size_t i = COUNT_BELOW (function->calls, address, insn->address);
+	   i < function->calls.length && calls[i].address == insn->address;
+	   i++)
 	{
-	  const struct counted_call *call
-	    = &function->calls.items[finder->next_call];
-	  if (call->address > insn->address)
-	    break;
-	  if (call->address < insn->address)
-	    continue;
-
 	  /* The shares of the targets were rounded one by one.  */
-	  uint64_t share = MIN (call->count, count);
-	  add_call (finder, insn->address, call->callee->start, share);
+	  uint64_t share = MIN (calls[i].count, count);
+	  add_taken (finder, insn->address, calls[i].callee->start, share);
 	  count -= share;
 	}
-      add_branch (finder, insn->address, ADDRESS_OUTSIDE, count, BRANCH_TAKEN);
+      add_taken (finder, insn->address, ADDRESS_OUTSIDE, count);
     }
-  else if (instruction_is_branch (insn))
-    add_call (finder, insn->address, insn->target, count);
 }
 
 /* Return true if BOLT begins a block at INSN.  It follows the jump tables of
@@ -141,70 +110,63 @@ add_departures (struct finder *finder, const struct instruction *insn,
    position-independent code.  */
 
 static bool
-is_marked (const struct finder *finder, const struct instruction *insn)
+begins_bolt_block (const struct finder *finder, const struct instruction *insn)
 {
-  const struct machine_code *code = &finder->code;
+  const struct elf_image *image = finder->code.image;
 
-  return finder->jumped_to[insn - code->instructions.items]
-	 || (insn->case_label && elf_image_machine (code->image) != EM_AARCH64
-	     && !(insn->pointed_to && elf_image_type (code->image) == ET_DYN));
+  return afdo_count_table_get (&finder->jump_targets, insn->address, 0)
+	 || (insn->case_label && elf_image_machine (image) != EM_AARCH64
+	     && !(insn->pointed_to && elf_image_type (image) == ET_DYN));
 }
 
-/* Return the kind of EDGE, which leaves from the instruction LAST.  */
-
-static enum machine_branch_kind
-edge_kind (const struct finder *finder, const struct counted_edge *edge,
-	   const struct instruction *last)
-{
-  const struct machine_code *code = &finder->code;
-  const struct instruction *target
-    = &code->instructions.items[machine_code_find (
-      code, finder->function->blocks.items[edge->to].start)];
-
-  if (!edge->taken)
-    return last->kind == INSTRUCTION_CONDITIONAL || is_marked (finder, target)
-	     ? BRANCH_FALL_THROUGH
-	     : BRANCH_UNMARKED_FALL_THROUGH;
-  return last->kind != INSTRUCTION_INDIRECT_JUMP
-	     || (finder->n_indirect_jumps == 1 && target->case_label)
-	   ? BRANCH_TAKEN
-	   : BRANCH_DOUBTFUL;
-}
-
-/* Add the ways out of block number INDEX, which ends in LAST.  Return how
-   often it ran on into the next.  */
+/* Add the successor edges of block number INDEX, which ends in LAST.  Return
+   how often it ran on into the next.  */
 
 static uint64_t
-add_block_end (struct finder *finder, size_t index,
-	       const struct instruction *last)
+add_successors (struct finder *finder, size_t index,
+		const struct instruction *last)
 {
   const struct counted_function *function = finder->function;
+  struct machine_branches *result = finder->result;
   uint64_t leaving = function->blocks.items[index].count, straight = 0;
 
-  for (; finder->next_edge < function->edges.length
-	 && function->edges.items[finder->next_edge].from == index;
-       finder->next_edge++)
+  for (size_t i = first_edge_from (function, index);
+       i < function->edges.length && function->edges.items[i].from == index;
+       i++)
     {
-      const struct counted_edge *edge
-	= &function->edges.items[finder->next_edge];
-      uint64_t to = function->blocks.items[edge->to].start;
+      const struct counted_edge *edge = &function->edges.items[i];
+      uint64_t from = last->address,
+	       to = function->blocks.items[edge->to].start;
+      const struct instruction *target
+	= &finder->code.instructions
+	     .items[machine_code_find (&finder->code, to)];
 
       /* Through a thunk, the hardware leaves the function and comes back.  */
       if (edge->taken && instruction_is_direct (last) && last->target != to)
+	from = ADDRESS_OUTSIDE;
+      else
+	leaving = afdo_saturating_sub (leaving, edge->count);
+
+      if (edge->taken)
 	{
-	  add_branch (finder, ADDRESS_OUTSIDE, to, edge->count, BRANCH_TAKEN);
+	  add_taken (finder, from, to, edge->count);
+	  if (last->kind == INSTRUCTION_INDIRECT_JUMP
+	      && (finder->n_indirect_jumps > 1 || !target->case_label))
+	    afdo_count_table_bump (&result->guessed, from, to, 1);
 	  continue;
 	}
-      add_branch (finder, last->address, to, edge->count,
-		  edge_kind (finder, edge, last));
-      leaving = excess (leaving, edge->count);
-      if (!edge->taken)
-	straight = edge->count;
+      straight = edge->count;
+      afdo_count_table_bump (&finder->inflows, to, 0, straight);
+      if (last->kind == INSTRUCTION_CONDITIONAL
+	  || begins_bolt_block (finder, target))
+	afdo_count_table_bump (&result->edges, from, to, straight);
     }
   if (!instruction_is_call (last))
     add_departures (finder, last, leaving);
   return straight;
 }
+
+/* Add the runs and branches of block number INDEX.  */
 
 static void
 add_block (struct finder *finder, size_t index)
@@ -213,114 +175,42 @@ add_block (struct finder *finder, size_t index)
   const struct instruction *insns = finder->code.instructions.items;
   const struct instruction *last
     = &insns[machine_code_find (&finder->code, block->last)];
-  const struct instruction *insn
-    = &insns[machine_code_find (&finder->code, block->start)];
-  uint64_t straight = 0;
+  uint64_t straight = add_successors (finder, index, last);
 
   open_runs (finder, block->start, block->count);
-  for (; insn <= last; insn++)
-    {
-      straight
-	= insn == last ? add_block_end (finder, index, last) : block->count;
-      if (!instruction_is_call (insn))
-	continue;
+  for (const struct instruction *insn
+       = &insns[machine_code_find (&finder->code, block->start)];
+       insn <= last; insn++)
+    if (instruction_is_call (insn))
+      {
+	uint64_t next = insn->address + insn->length;
+	uint64_t returns = insn == last ? straight : block->count;
 
-      uint64_t next = insn->address + insn->length;
-      add_departures (finder, insn, block->count);
-      close_runs (finder, insn->address, 0);
-      add_branch (finder, ADDRESS_OUTSIDE, next, straight, BRANCH_RETURN);
-      open_runs (finder, next, straight);
-    }
+	add_departures (finder, insn, block->count);
+	close_runs (finder, insn->address, 0);
+	afdo_count_table_bump (&finder->result->taken, ADDRESS_OUTSIDE, next,
+			       returns);
+	open_runs (finder, next, returns);
+      }
   close_runs (finder, block->last, straight);
 }
 
-/* Note how often each block of FUNCTION was entered from elsewhere.  */
+/* Add those of FUNCTION, whose code FINDER has, and free that.  */
 
 static void
-note_entries (struct finder *finder, const struct counted_function *function)
+add_function (struct finder *finder, const struct counted_function *function)
 {
-  uint64_t *inflow = XCNEWVEC (uint64_t, function->blocks.length);
-
-  AFDO_VEC_FOR_EACH (edge, function->edges)
-    inflow[edge->to] = afdo_saturating_add (inflow[edge->to], edge->count);
-  for (size_t i = 0; i < function->blocks.length; i++)
-    {
-      const struct counted_block *block = &function->blocks.items[i];
-      if (block->count > inflow[i])
-	afdo_count_table_add (&finder->entered, block->start, 0,
-			      block->count - inflow[i], 0);
-    }
-  free (inflow);
-}
-
-static void
-add_function (struct finder *finder, struct disassembler *disassembler,
-	      const struct counted_function *function)
-{
-  if (!machine_code_decode (&finder->code, disassembler, function->symbol))
-    return;
-
   finder->function = function;
-  finder->next_edge = finder->next_call = finder->n_indirect_jumps = 0;
-  finder->jumped_to = XCNEWVEC (bool, finder->code.instructions.length);
+  finder->n_indirect_jumps = 0;
   AFDO_VEC_FOR_EACH (insn, finder->code.instructions)
-    if (insn->kind == INSTRUCTION_JUMP
-	|| insn->kind == INSTRUCTION_CONDITIONAL)
-      {
-	uint32_t target = machine_code_find (&finder->code, insn->target);
-	if (target != NO_INSTRUCTION)
-	  finder->jumped_to[target] = true;
-      }
+    if (instruction_is_direct (insn) && !instruction_is_call (insn))
+      afdo_count_table_bump (&finder->jump_targets, insn->target, 0, 1);
     else if (insn->kind == INSTRUCTION_INDIRECT_JUMP)
       finder->n_indirect_jumps++;
   for (size_t i = 0; i < function->blocks.length; i++)
     add_block (finder, i);
-  note_entries (finder, function);
-  free (finder->jumped_to);
+  afdo_count_table_free (&finder->jump_targets);
   machine_code_free (&finder->code);
-}
-
-/* Add a branch from outside for each entry that no call explains.  */
-
-static void
-add_outside_entries (struct finder *finder)
-{
-  for (size_t i = 0; i < finder->entered.n_slots; i++)
-    {
-      const struct afdo_count_entry *entry = &finder->entered.slots[i];
-      add_branch (finder, ADDRESS_OUTSIDE, entry->from,
-		  excess (entry->weight, afdo_count_table_get (
-					   &finder->called, entry->from, 0)),
-		  BRANCH_TAKEN);
-    }
-}
-
-static int
-compare_branches (const void *left, const void *right)
-{
-  const struct machine_branch *a = left, *b = right;
-
-  return (AFDO_COMPARE (a->from, b->from)
-	    ?: AFDO_COMPARE (a->to, b->to)
-	    ?: AFDO_COMPARE (a->kind, b->kind));
-}
-
-/* Sort the branches of RESULT, and add up those that are alike.  */
-
-static void
-merge_branches (struct machine_branches *result)
-{
-  struct machine_branch *branches = result->branches.items;
-  size_t n = 0;
-
-  AFDO_VEC_SORT (result->branches, compare_branches);
-  AFDO_VEC_FOR_EACH (branch, result->branches)
-    if (n != 0 && compare_branches (&branches[n - 1], branch) == 0)
-      branches[n - 1].count
-	= afdo_saturating_add (branches[n - 1].count, branch->count);
-    else
-      branches[n++] = *branch;
-  result->branches.length = n;
 }
 
 bool
@@ -335,14 +225,22 @@ machine_branches_find (struct machine_branches *result,
   *result = (struct machine_branches){ 0 };
   if (!disassembler)
     return false;
-
   AFDO_VEC_FOR_EACH (function, counts->functions)
-    add_function (&finder, disassembler, function);
-  add_outside_entries (&finder);
-  merge_branches (result);
+    if (machine_code_decode (&finder.code, disassembler, function->symbol))
+      add_function (&finder, function);
 
-  afdo_count_table_free (&finder.entered);
-  afdo_count_table_free (&finder.called);
+  /* What no edge or call explains came from outside.  */
+  AFDO_VEC_FOR_EACH (function, counts->functions)
+    AFDO_VEC_FOR_EACH (block, function->blocks)
+      {
+	uint64_t inflow
+	  = afdo_count_table_get (&finder.inflows, block->start, 0);
+	if (block->count > inflow)
+	  add_taken (&finder, ADDRESS_OUTSIDE, block->start,
+		     block->count - inflow);
+      }
+
+  afdo_count_table_free (&finder.inflows);
   AFDO_VEC_FREE (finder.open);
   disassembler_free (disassembler);
   return true;
@@ -351,6 +249,8 @@ machine_branches_find (struct machine_branches *result,
 void
 machine_branches_free (struct machine_branches *result)
 {
-  AFDO_VEC_FREE (result->branches);
   afdo_count_table_free (&result->runs);
+  afdo_count_table_free (&result->taken);
+  afdo_count_table_free (&result->edges);
+  afdo_count_table_free (&result->guessed);
 }

@@ -10,50 +10,28 @@
 
 #include "infer/block_counts.h"
 
-enum machine_branch_kind
-{
-  /* Into the next block, with no branch taken.  */
-  BRANCH_FALL_THROUGH,
-
-  /* The same where BOLT would not know that a block begins, as after a call
-     that was seen to throw.  */
-  BRANCH_UNMARKED_FALL_THROUGH,
-
-  /* A jump or a call.  */
-  BRANCH_TAKEN,
-
-  /* An indirect jump to a block that may be the case of another jump.  That is
-     settled only if the capture shows this very branch.  */
-  BRANCH_DOUBTFUL,
-
-  /* Either half of a return: from the callee to the outside, or from there to
-     the caller.  Counts do not tell which went where.  */
-  BRANCH_RETURN
-};
-
-struct machine_branch
-{
-  /* Either may be ADDRESS_OUTSIDE.  */
-  uint64_t from;
-  uint64_t to;
-
-  /* Never 0.  */
-  uint64_t count;
-  enum machine_branch_kind kind;
-};
+/* Either end of a branch may be ADDRESS_OUTSIDE.  */
 
 struct machine_branches
 {
-  /* By FROM, TO and KIND.  */
-  AFDO_VEC (struct machine_branch) branches;
-
   /* Straight runs, each from where a branch led to the next that was taken.
      They add up to the count of each instruction.  */
   struct afdo_count_table runs;
+
+  /* Taken branches.  Counts do not tell which return went where, so each goes
+     by way of the outside.  */
+  struct afdo_count_table taken;
+
+  /* What BOLT's graph has: those but for the returns, and the fall-throughs
+     into blocks that it knows.  */
+  struct afdo_count_table edges;
+
+  /* Indirect jumps to a block that may be the case of another jump.  */
+  struct afdo_count_table guessed;
 };
 
-/* Set *RESULT to the branches and runs that give the COUNTS of IMAGE.  The
-   caller frees it even on failure.  */
+/* Set *RESULT to the branches and runs that give the COUNTS of IMAGE.  It is
+   empty on failure.  */
 extern bool machine_branches_find (struct machine_branches *result,
 				   const struct block_counts *counts,
 				   const struct elf_image *image,

@@ -9,7 +9,7 @@
    that are silent only because of how they were written down.
 
    Lists of counts mostly leave out the branches that enter or leave the
-   binary. Their ranges may be blocks, which run through calls, or the pieces
+   binary.  Their ranges may be blocks, which run through calls, or the pieces
    of a trace, which end at branches that were not taken.  Here they become
    runs from one taken branch to the next, with all those branches.
 
@@ -21,14 +21,13 @@
 
 #include "binary/elf_image.h"
 #include "machine/disassembler.h"
-#include "support/vec.h"
 #include "support/count_math.h"
 
 /* Ranges are no runs if more than this share of them ends in no known branch.
  */
 #define LOOSE_ENDS 0.02
 
-/* The most instructions that a range is followed through.  */
+/* The most instructions that a range is followed through, to bound time.  */
 #define LONGEST_RANGE (1 << 14)
 
 /* Only branches were sampled if there are so many times as many of them.  */
@@ -36,29 +35,25 @@
 
 struct completion
 {
-  struct observations *observations;
+  struct observations *seen;
   const struct elf_image *image;
   struct disassembler *disassembler;
+
+  /* The weight of the ranges that start at each address and stop at each, and
+     of the branches that go to each and come from each.  */
+  struct afdo_count_table starts, stops, arrivals, departures;
 };
 
-/* Loop with ENTRY, a new variable, pointing to each entry of TABLE in turn. */
-#define FOR_EACH_ENTRY(entry, table)                              \
-  for (const struct afdo_count_entry *entry = (table).slots;      \
-       entry && entry < (table).slots + (table).n_slots; entry++) \
-    if (entry->weight != 0)
-
-/* Return the instruction of COMPLETION at ADDRESS.  It is a trap if there is
-   none.  */
+/* Return the instruction of COMPLETION at ADDRESS, or else a trap.  */
 
 static struct instruction
 instruction_at (const struct completion *completion, uint64_t address)
 {
   struct instruction insn;
 
-  if (address == ADDRESS_OUTSIDE
-      || !disassembler_decode (completion->disassembler, address, &insn))
-    insn = (struct instruction){ .kind = INSTRUCTION_TRAP };
-  return insn;
+  return disassembler_decode (completion->disassembler, address, &insn)
+	   ? insn
+	   : (struct instruction){ .kind = INSTRUCTION_TRAP };
 }
 
 /* Return true if the next instruction can run straight after INSN.  */
@@ -70,69 +65,29 @@ falls_through (const struct instruction *insn)
 	 || insn->kind == INSTRUCTION_CONDITIONAL;
 }
 
-static void
-add (struct afdo_count_table *table, uint64_t from, uint64_t to,
-     uint64_t weight)
-{
-  if (weight != 0)
-    afdo_count_table_add (table, from, to, weight, 0);
-}
-
-/* The weight of the ranges that start at each address and end at each, and of
-   the branches that go to each and come from each.  */
-
-struct ends
-{
-  struct afdo_count_table starts, stops, arrivals, departures;
-};
-
-static void
-ends_free (struct ends *ends)
-{
-  afdo_count_table_free (&ends->starts);
-  afdo_count_table_free (&ends->stops);
-  afdo_count_table_free (&ends->arrivals);
-  afdo_count_table_free (&ends->departures);
-}
-
 /* Return how much more weight TABLE has at ADDRESS than OTHER has.  */
 
 static uint64_t
 excess (const struct afdo_count_table *table,
 	const struct afdo_count_table *other, uint64_t address)
 {
-  uint64_t weight = afdo_count_table_get (table, address, 0);
-
-  return weight - MIN (weight, afdo_count_table_get (other, address, 0));
+  return afdo_saturating_sub (afdo_count_table_get (table, address, 0),
+			      afdo_count_table_get (other, address, 0));
 }
 
-/* Add the ends of RANGES to ENDS.  */
+/* Set FIRSTS and SECONDS to the weights of the two ends of PAIRS.  */
 
 static void
-add_ranges (struct ends *ends, const struct afdo_count_table *ranges)
+sum_ends (const struct afdo_count_table *pairs,
+	  struct afdo_count_table *firsts, struct afdo_count_table *seconds)
 {
-  FOR_EACH_ENTRY (range, *ranges)
+  afdo_count_table_free (firsts);
+  afdo_count_table_free (seconds);
+  AFDO_FOR_EACH_COUNT (pair, *pairs)
     {
-      add (&ends->starts, range->from, 0, range->weight);
-      add (&ends->stops, range->to, 0, range->weight);
+      afdo_count_table_bump (firsts, pair->from, 0, pair->weight);
+      afdo_count_table_bump (seconds, pair->to, 0, pair->weight);
     }
-}
-
-/* Return true if many of the ranges that have ENDS stop where no branch is
-   known to have been taken.  */
-
-static bool
-has_loose_ends (const struct ends *ends)
-{
-  uint64_t loose = 0, all = 0;
-
-  FOR_EACH_ENTRY (stop, ends->stops)
-    {
-      afdo_count_add (&all, stop->weight);
-      afdo_count_add (&loose,
-		      excess (&ends->stops, &ends->departures, stop->from));
-    }
-  return loose > LOOSE_ENDS * all;
 }
 
 /* Add RANGE of COMPLETION to PIECES, cut after each call in it.  Return false
@@ -143,166 +98,150 @@ cut_at_calls (const struct completion *completion,
 	      const struct afdo_count_entry *range,
 	      struct afdo_count_table *pieces)
 {
-  AFDO_VEC (struct instruction) calls = { 0 };
-  uint64_t at = range->from;
+  AFDO_VEC (struct afdo_count_entry) cuts = { 0 };
+  uint64_t start = range->from, at = start;
 
   for (size_t n = 0; at < range->to && n < LONGEST_RANGE; n++)
     {
       struct instruction insn = instruction_at (completion, at);
       if (instruction_is_call (&insn))
-	AFDO_VEC_PUSH (calls, insn);
+	{
+	  AFDO_VEC_PUSH (cuts, (struct afdo_count_entry){ start, .to = at });
+	  start = at + insn.length;
+	}
       else if (!falls_through (&insn))
 	break;
       at += insn.length;
     }
-  if (at == range->to)
-    {
-      uint64_t start = range->from;
-      AFDO_VEC_FOR_EACH (call, calls)
-	{
-	  add (pieces, start, call->address, range->weight);
-	  start = call->address + call->length;
-	}
-      add (pieces, start, range->to, range->weight);
-    }
-  AFDO_VEC_FREE (calls);
+  AFDO_VEC_PUSH (cuts, (struct afdo_count_entry){ start, .to = at });
+  AFDO_VEC_FOR_EACH (cut, cuts)
+    afdo_count_table_bump (pieces, cut->from, cut->to,
+			   at == range->to ? range->weight : 0);
+  AFDO_VEC_FREE (cuts);
   return at == range->to;
 }
 
-/* Take out of ENDS, of COMPLETION, the stops and starts that lie on both sides
-   of a fall-through.  What is left goes to *STARTS and *STOPS.  */
+/* Add to RUNS some that cover what the starts and stops of COMPLETION do, and
+   that do not stop where they fell through.  How the ends are paired makes no
+   difference to that.  */
 
 static void
-join_ends (const struct completion *completion, const struct ends *ends,
-	   struct afdo_count_table *starts, struct afdo_count_table *stops)
+join_ends (const struct completion *completion, struct afdo_count_table *runs)
 {
-  struct afdo_count_table joined = { 0 };
+  struct afdo_count_entry *starts
+    = afdo_count_table_sorted (&completion->starts);
+  struct afdo_count_entry *stops
+    = afdo_count_table_sorted (&completion->stops);
+  size_t n_starts = completion->starts.n_entries;
 
-  FOR_EACH_ENTRY (stop, ends->stops)
+  for (size_t i = 0, first = 0, next = 0; i < completion->stops.n_entries; i++)
     {
-      struct instruction insn = instruction_at (completion, stop->from);
-      uint64_t next = stop->from + insn.length, weight = 0;
+      uint64_t at = stops[i].from, left = stops[i].weight, weight = 0;
+      struct instruction insn = instruction_at (completion, at);
 
       /* Where a function ends, so does the run.  */
-      if (falls_through (&insn)
-	  && elf_image_function_at (completion->image, next)
-	       == elf_image_function_at (completion->image, stop->from))
-	weight = MIN (excess (&ends->stops, &ends->departures, stop->from),
-		      afdo_count_table_get (&ends->starts, next, 0));
-      add (&joined, next, 0, weight);
-      add (stops, stop->from, 0, stop->weight - weight);
+      while (next < n_starts && starts[next].from < at + insn.length)
+	next++;
+      if (next < n_starts && starts[next].from == at + insn.length
+	  && falls_through (&insn)
+	  && elf_image_function_at (completion->image, at + insn.length)
+	       == elf_image_function_at (completion->image, at))
+	{
+	  weight
+	    = MIN (excess (&completion->stops, &completion->departures, at),
+		   starts[next].weight);
+	  starts[next].weight -= weight;
+	}
+      for (left -= weight; left != 0 && first < n_starts; left -= weight)
+	{
+	  weight = MIN (starts[first].weight, left);
+	  afdo_count_table_bump (runs, starts[first].from, at, weight);
+	  first += (starts[first].weight -= weight) == 0;
+	}
     }
-  FOR_EACH_ENTRY (start, ends->starts)
-    add (starts, start->from, 0, excess (&ends->starts, &joined, start->from));
-  afdo_count_table_free (&joined);
+  free (starts);
+  free (stops);
 }
 
-/* Add to RANGES some that have STARTS and STOPS.  How they are paired makes no
-   difference to what they cover.  */
+/* Make runs of the ranges of COMPLETION if many stop where no branch is known
+   to have been taken.  One that cannot be is kept as it is, for inference to
+   count as such, but its ends are forgotten.  */
 
 static void
-pair_ends (struct afdo_count_table *ranges,
-	   const struct afdo_count_table *starts,
-	   const struct afdo_count_table *stops)
+make_runs (struct completion *completion)
 {
-  struct afdo_count_entry *first = afdo_count_table_sorted (starts);
-  struct afdo_count_entry *last = afdo_count_table_sorted (stops);
+  struct afdo_count_table pieces = { 0 }, runs = { 0 }, impossible = { 0 };
+  uint64_t loose = 0, all = 0;
 
-  for (size_t i = 0, j = 0; i < starts->n_entries && j < stops->n_entries;)
+  AFDO_FOR_EACH_COUNT (stop, completion->stops)
     {
-      uint64_t weight = MIN (first[i].weight, last[j].weight);
-      add (ranges, first[i].from, last[j].from, weight);
-      i += (first[i].weight -= weight) == 0;
-      j += (last[j].weight -= weight) == 0;
+      afdo_count_add (&all, stop->weight);
+      afdo_count_add (&loose, excess (&completion->stops,
+				      &completion->departures, stop->from));
     }
-  free (first);
-  free (last);
-}
+  if (loose <= LOOSE_ENDS * all)
+    return;
 
-/* Make runs of the ranges of COMPLETION, and bring their ENDS up to date.  One
-   that cannot be is kept as it is, for inference to count as such.  */
-
-static void
-make_runs (const struct completion *completion, struct ends *ends)
-{
-  struct afdo_count_table *ranges = &completion->observations->ranges;
-  struct afdo_count_table pieces = { 0 }, runs = { 0 };
-  struct afdo_count_table starts = { 0 }, stops = { 0 };
-
-  FOR_EACH_ENTRY (range, *ranges)
+  AFDO_FOR_EACH_COUNT (range, completion->seen->ranges)
     if (!cut_at_calls (completion, range, &pieces))
-      add (&runs, range->from, range->to, range->weight);
-  afdo_count_table_free (&ends->starts);
-  afdo_count_table_free (&ends->stops);
-  add_ranges (ends, &pieces);
-  join_ends (completion, ends, &starts, &stops);
-  pair_ends (&runs, &starts, &stops);
+      afdo_count_table_bump (&impossible, range->from, range->to,
+			     range->weight);
+  sum_ends (&pieces, &completion->starts, &completion->stops);
+  join_ends (completion, &runs);
+  sum_ends (&runs, &completion->starts, &completion->stops);
+  AFDO_FOR_EACH_COUNT (range, impossible)
+    afdo_count_table_bump (&runs, range->from, range->to, range->weight);
 
   afdo_count_table_free (&pieces);
-  afdo_count_table_free (&ends->starts);
-  afdo_count_table_free (&ends->stops);
-  afdo_count_table_free (ranges);
-  ends->starts = starts;
-  ends->stops = stops;
-  *ranges = runs;
+  afdo_count_table_free (&impossible);
+  afdo_count_table_free (&completion->seen->ranges);
+  completion->seen->ranges = runs;
 }
 
-/* Add to COMPLETION the branches that its ranges, which have ENDS, show and
-   that were not listed.  */
+/* Add to COMPLETION the branches that its runs show and that were not listed.
+ */
 
 static void
-add_missing_branches (const struct completion *completion, struct ends *ends)
+add_missing_branches (struct completion *completion)
 {
-  struct afdo_count_table *taken = &completion->observations->taken;
+  struct afdo_count_table *taken = &completion->seen->taken;
+  const struct afdo_count_table *starts = &completion->starts;
+  struct afdo_count_table *arrivals = &completion->arrivals;
   uint64_t offset;
 
-  FOR_EACH_ENTRY (stop, ends->stops)
+  AFDO_FOR_EACH_COUNT (stop, completion->stops)
     {
       struct instruction insn = instruction_at (completion, stop->from);
-      uint64_t weight = excess (&ends->stops, &ends->departures, stop->from);
+      uint64_t weight
+	= excess (&completion->stops, &completion->departures, stop->from);
       if (!instruction_is_branch (&insn) || falls_through (&insn))
 	continue;
 
       bool inside = instruction_is_direct (&insn)
 		    && elf_image_address_to_offset (completion->image,
 						    insn.target, &offset);
-      add (taken, stop->from, inside ? insn.target : ADDRESS_OUTSIDE, weight);
-      add (&ends->arrivals, insn.target, 0, inside ? weight : 0);
+      afdo_count_table_bump (taken, stop->from,
+			     inside ? insn.target : ADDRESS_OUTSIDE, weight);
+      afdo_count_table_bump (arrivals, insn.target, 0, inside ? weight : 0);
     }
 
-  FOR_EACH_ENTRY (stop, ends->stops)
+  /* Those from outside are returns and calls.  */
+  AFDO_FOR_EACH_COUNT (stop, completion->stops)
     {
       struct instruction insn = instruction_at (completion, stop->from);
       uint64_t next = stop->from + insn.length;
       if (instruction_is_call (&insn))
-	add (taken, ADDRESS_OUTSIDE, next,
-	     excess (&ends->starts, &ends->arrivals, next));
+	afdo_count_table_bump (taken, ADDRESS_OUTSIDE, next,
+			       excess (starts, arrivals, next));
     }
-  FOR_EACH_ENTRY (start, ends->starts)
+  AFDO_FOR_EACH_COUNT (start, *starts)
     {
       const struct elf_function *function
-	= elf_image_function_at (completion->image, start->from);
-      if (function && function->start == start->from && !function->parent)
-	add (taken, ADDRESS_OUTSIDE, start->from,
-	     excess (&ends->starts, &ends->arrivals, start->from));
+	= function_holding (completion->image, start->from);
+      if (function && function->start == start->from)
+	afdo_count_table_bump (taken, ADDRESS_OUTSIDE, start->from,
+			       excess (starts, arrivals, start->from));
     }
-}
-
-static void
-complete_ranges (const struct completion *completion)
-{
-  struct ends ends = { 0 };
-
-  add_ranges (&ends, &completion->observations->ranges);
-  FOR_EACH_ENTRY (branch, completion->observations->taken)
-    {
-      add (&ends.departures, branch->from, 0, branch->weight);
-      add (&ends.arrivals, branch->to, 0, branch->weight);
-    }
-  if (has_loose_ends (&ends))
-    make_runs (completion, &ends);
-  add_missing_branches (completion, &ends);
-  ends_free (&ends);
 }
 
 /* Return the weight of the entries of TABLE that start in the binary of
@@ -314,7 +253,7 @@ weight_of (const struct completion *completion,
 {
   uint64_t sum = 0;
 
-  FOR_EACH_ENTRY (entry, *table)
+  AFDO_FOR_EACH_COUNT (entry, *table)
     {
       struct instruction insn = instruction_at (completion, entry->from);
       if (entry->from != ADDRESS_OUTSIDE
@@ -324,56 +263,46 @@ weight_of (const struct completion *completion,
   return sum;
 }
 
-/* Move the records of COMPLETION that fell through to their own table.  Such a
-   one has the next instruction for its target, or on early cores none.  */
+/* Put each SPE record of COMPLETION in its right table.  If the text has
+   targets, one that fell through has the next instruction for that, or on
+   early cores none.  If not, all are lone addresses.  */
 
 static void
-find_not_taken (const struct completion *completion)
+sort_operations (const struct completion *completion)
 {
-  struct observations *seen = completion->observations;
-  struct afdo_count_table *const tables[] = { &seen->taken, &seen->addresses };
+  struct observations *seen = completion->seen;
+  struct afdo_count_table old[] = { seen->taken, seen->addresses };
+  uint64_t bare_branches = weight_of (completion, &seen->addresses, true);
+  bool has_targets
+    = weight_of (completion, &seen->taken, true) > bare_branches;
 
-  for (size_t i = 0; i < ARRAY_SIZE (tables); i++)
+  seen->taken = seen->addresses = (struct afdo_count_table){ 0 };
+  for (size_t i = 0; i < ARRAY_SIZE (old); i++)
     {
-      struct afdo_count_table rest = { 0 };
-      FOR_EACH_ENTRY (entry, *tables[i])
+      AFDO_FOR_EACH_COUNT (entry, old[i])
 	{
 	  struct instruction insn = instruction_at (completion, entry->from);
 	  bool fell
-	    = insn.kind == INSTRUCTION_CONDITIONAL
+	    = has_targets && insn.kind == INSTRUCTION_CONDITIONAL
 	      && (entry->to == 0 || entry->to == entry->from + insn.length);
-	  afdo_count_table_add (fell ? &seen->not_taken : &rest, entry->from,
-				fell ? 0 : entry->to, entry->weight,
-				entry->first_time);
+
+	  if (has_targets && !fell && entry->to != 0)
+	    afdo_count_table_add (&seen->taken, entry->from, entry->to,
+				  entry->weight, entry->first_time);
+	  else if (entry->from != ADDRESS_OUTSIDE)
+	    afdo_count_table_add (fell ? &seen->not_taken : &seen->addresses,
+				  entry->from, 0, entry->weight,
+				  entry->first_time);
 	}
-      afdo_count_table_free (tables[i]);
-      *tables[i] = rest;
+      afdo_count_table_free (&old[i]);
     }
 
   /* The other operations may be just loads, so their silence means nothing. */
-  seen->recorded = RECORDED_TAKEN
-		   | (seen->not_taken.n_entries != 0 ? RECORDED_NOT_TAKEN : 0);
-}
-
-static void
-complete_operations (const struct completion *completion)
-{
-  struct observations *seen = completion->observations;
-  uint64_t bare_branches = weight_of (completion, &seen->addresses, true);
-
-  if (weight_of (completion, &seen->taken, true) > bare_branches)
-    {
-      find_not_taken (completion);
-      return;
-    }
-
-  FOR_EACH_ENTRY (entry, seen->taken)
-    if (entry->from != ADDRESS_OUTSIDE)
-      afdo_count_table_add (&seen->addresses, entry->from, 0, entry->weight,
-			    entry->first_time);
-  afdo_count_table_free (&seen->taken);
-  if (bare_branches / BRANCH_MAJORITY
-      > weight_of (completion, &seen->addresses, false))
+  if (has_targets)
+    seen->recorded
+      = RECORDED_TAKEN | (seen->not_taken.n_entries ? RECORDED_NOT_TAKEN : 0);
+  else if (bare_branches / BRANCH_MAJORITY
+	   > weight_of (completion, &seen->addresses, false))
     seen->recorded = RECORDED_TAKEN | RECORDED_NOT_TAKEN;
 }
 
@@ -383,15 +312,26 @@ text_evidence_complete (struct observations *observations,
 {
   struct afdo_diagnostics ignored = { 0 };
   struct completion completion
-    = { observations, image, disassembler_new (image, &ignored) };
+    = { observations, image,
+	.disassembler = disassembler_new (image, &ignored) };
 
   /* Inference says so if the machine is unknown.  */
   afdo_diagnostics_clear (&ignored);
   if (!completion.disassembler)
     return;
   if (observations->evidence == EVIDENCE_STACKS)
-    complete_ranges (&completion);
+    {
+      sum_ends (&observations->ranges, &completion.starts, &completion.stops);
+      sum_ends (&observations->taken, &completion.departures,
+		&completion.arrivals);
+      make_runs (&completion);
+      add_missing_branches (&completion);
+    }
   else
-    complete_operations (&completion);
+    sort_operations (&completion);
+  afdo_count_table_free (&completion.starts);
+  afdo_count_table_free (&completion.stops);
+  afdo_count_table_free (&completion.arrivals);
+  afdo_count_table_free (&completion.departures);
   disassembler_free (completion.disassembler);
 }

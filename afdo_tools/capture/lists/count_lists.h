@@ -8,20 +8,13 @@
 #ifndef AFDO_COUNT_LISTS_H
 #define AFDO_COUNT_LISTS_H
 
-#include "capture/core/capture_session.h"
+#include "capture/text/text_counts.h"
 
-enum list_kind
-{
-  LIST_RANGES,
-  LIST_ADDRESSES,
-  LIST_BRANCHES,
-  N_LIST_KINDS
-};
-
-/* A line of a list.  For a lone address, TO is 0.  */
+/* A line of a list of ranges, lone addresses or taken branches.  */
 
 struct list_entry
 {
+  enum text_item item;
   uint64_t from;
   uint64_t to;
   uint64_t count;
@@ -32,26 +25,19 @@ struct list_entry
 
 typedef AFDO_VEC (struct list_entry) list_entry_vec;
 
-/* What the numbers in some lists are measured from.  */
+/* A base is what the numbers of a list are measured from: an ELF address, or
+   this for the start of the file.  */
+#define BASE_OF_FILE UINT64_MAX
 
-struct list_base
-{
-  /* True if they are offsets in the file.  Otherwise they are the ELF
-     addresses less ADDRESS.  */
-  bool by_offset;
-  uint64_t address;
-};
-
-/* Set *BASE to the one at which LISTS best fit the code of IMAGE.  FROM_LLVM
+/* Set *BASE to the one at which ENTRIES best fit the code of IMAGE.  FROM_LLVM
    says whose bases to prefer.  Return the share of the entries that fit.  */
-extern double count_lists_find_base (const list_entry_vec lists[N_LIST_KINDS],
+extern double count_lists_find_base (const list_entry_vec *entries,
 				     const struct elf_image *image,
-				     bool from_llvm, struct list_base *base);
+				     bool from_llvm, uint64_t *base);
 
 /* Return the address in the code of IMAGE that NUMBER has by BASE, or
    ADDRESS_OUTSIDE.  */
-extern uint64_t list_base_address (const struct list_base *base,
-				   const struct elf_image *image,
-				   uint64_t number);
+extern uint64_t count_lists_address (const struct elf_image *image,
+				     uint64_t base, uint64_t number);
 
 #endif /* AFDO_COUNT_LISTS_H */

@@ -13,148 +13,115 @@
 
 #include "binary/elf_image.h"
 #include "capture/lists/count_lists.h"
+#include "capture/lists/tuning.h"
 #include "machine/disassembler.h"
 
 /* What llvm-profgen rounds a segment's address down to.  */
 #define PAGE_BYTES 4096
 
-/* About how many entries of each list are tried.  */
-#define ENTRIES_TRIED 1024
-
 /* The address by which llvm-profgen means another file.  AutoFDO has 0.  */
 #define EXTERNAL_ADDRESS 1
 
-struct trial
-{
-  const struct elf_image *image;
-
-  /* NULL if the machine is unknown.  */
-  struct disassembler *disassembler;
-
-  struct list_base base;
-};
-
-/* How many entries of one list were tried, how many of those are in the code,
-   and how many are at the right kind of instruction.  */
-
-struct score
-{
-  size_t n_tried;
-  size_t n_inside;
-  size_t n_right;
-};
-
 uint64_t
-list_base_address (const struct list_base *base, const struct elf_image *image,
-		   uint64_t number)
+count_lists_address (const struct elf_image *image, uint64_t base,
+		     uint64_t number)
 {
-  uint64_t address = number + base->address, offset;
+  uint64_t address = number + base, offset;
+  bool inside = base == BASE_OF_FILE
+		  ? number > EXTERNAL_ADDRESS
+		      && elf_image_offset_to_address (image, number, &address)
+		  : address > EXTERNAL_ADDRESS
+		      && elf_image_address_to_offset (image, address, &offset);
 
-  if (base->by_offset)
-    return number > EXTERNAL_ADDRESS
-	       && elf_image_offset_to_address (image, number, &address)
-	     ? address
-	     : ADDRESS_OUTSIDE;
-  return address > EXTERNAL_ADDRESS
-	     && elf_image_address_to_offset (image, address, &offset)
-	   ? address
-	   : ADDRESS_OUTSIDE;
+  return inside ? address : ADDRESS_OUTSIDE;
 }
 
-/* Return true if, for TRIAL, ENTRY of a list of KIND is at an instruction that
-   suits it.  FROM is its first address, which is in the code.  */
+/* Return true if an ITEM with FROM, which is in IMAGE, and TO suits the
+   instructions there.  CODE decodes those, unless it is NULL.  */
 
 static bool
-is_right (const struct trial *trial, enum list_kind kind,
-	  const struct list_entry *entry, uint64_t from)
+suits_code (const struct elf_image *image, const struct disassembler *code,
+	    enum text_item item, uint64_t from, uint64_t to)
 {
-  uint64_t to = list_base_address (&trial->base, trial->image, entry->to);
+  const struct elf_function *function = elf_image_function_at (image, from);
   struct instruction insn;
 
-  if (kind == LIST_ADDRESSES || !trial->disassembler)
-    return elf_image_function_at (trial->image, from);
+  if (item == ITEM_ADDRESS || !code)
+    return function;
 
   /* A call may go through a stub that the text leaves out.  */
-  if (kind == LIST_BRANCHES && to != ADDRESS_OUTSIDE
-      && elf_image_function_at (trial->image, to)
-	   == elf_image_function_at (trial->image, from))
-    return disassembler_has_branch (trial->disassembler, from, to);
-  return disassembler_decode (trial->disassembler,
-			      kind == LIST_RANGES ? to : from, &insn)
+  if (item == ITEM_TAKEN && to != ADDRESS_OUTSIDE
+      && elf_image_function_at (image, to) == function)
+    return disassembler_has_branch (code, from, to);
+  return disassembler_decode (code, item == ITEM_RANGE ? to : from, &insn)
 	 && instruction_is_branch (&insn);
 }
 
-static struct score
-score_list (const struct trial *trial, enum list_kind kind,
-	    const list_entry_vec *list)
-{
-  struct score score = { 0 };
+/* Return a score for how well ENTRIES fit IMAGE and its CODE at BASE, and set
+   *SHARE to the share of them that do.  That goes by the branches if there are
+   any, as ranges may be blocks, which end anywhere.  */
 
-  for (size_t i = 0; i < list->length; i += list->length / ENTRIES_TRIED + 1)
+static size_t
+score_base (const list_entry_vec *entries, const struct elf_image *image,
+	    const struct disassembler *code, uint64_t base, double *share)
+{
+  double n_tried = 0, n_inside = 0, n_suiting = 0, n_branches = 0,
+	 n_suiting_branches = 0;
+
+  for (size_t i = 0; i < entries->length;
+       i += entries->length / ENTRIES_TRIED + 1)
     {
-      const struct list_entry *entry = &list->items[i];
-      uint64_t from
-	= list_base_address (&trial->base, trial->image, entry->from);
+      const struct list_entry *entry = &entries->items[i];
+      uint64_t from = count_lists_address (image, base, entry->from);
+      uint64_t to = count_lists_address (image, base, entry->to);
+      bool is_branch = entry->item == ITEM_TAKEN,
+	   inside = from != ADDRESS_OUTSIDE;
 
       /* A branch from another file says nothing.  */
-      if (kind == LIST_BRANCHES && from == ADDRESS_OUTSIDE
-	  && list_base_address (&trial->base, trial->image, entry->to)
-	       != ADDRESS_OUTSIDE)
+      if (is_branch && !inside && to != ADDRESS_OUTSIDE)
 	continue;
-      score.n_tried++;
-      score.n_inside += from != ADDRESS_OUTSIDE;
-      score.n_right
-	+= from != ADDRESS_OUTSIDE && is_right (trial, kind, entry, from);
+
+      bool suits = inside && suits_code (image, code, entry->item, from, to);
+      n_tried++;
+      n_inside += inside;
+      n_suiting += suits;
+      n_branches += is_branch;
+      n_suiting_branches += is_branch && suits;
     }
-  return score;
+  *share = n_branches ? n_suiting_branches / n_branches
+	   : n_tried  ? n_inside / n_tried
+		      : 1;
+  return n_inside + 4 * n_suiting;
 }
 
 double
-count_lists_find_base (const list_entry_vec lists[N_LIST_KINDS],
+count_lists_find_base (const list_entry_vec *entries,
 		       const struct elf_image *image, bool from_llvm,
-		       struct list_base *base)
+		       uint64_t *base)
 {
   size_t n, best = 0;
-  uint64_t code = elf_image_code_segments (image, &n)->address;
-  const struct list_base bases[]
-    = { { .by_offset = true },
-	{ .address = code & -PAGE_BYTES },
-	{ .address = elf_image_lowest_address (image) & -PAGE_BYTES },
-	{ .address = 0 } };
+  const uint64_t bases[]
+    = { BASE_OF_FILE,
+	elf_image_code_segments (image, &n)->address & -PAGE_BYTES,
+	elf_image_lowest_address (image) & -PAGE_BYTES, 0 };
   struct afdo_diagnostics ignored = { 0 };
-  struct trial trial
-    = { .image = image, .disassembler = disassembler_new (image, &ignored) };
-  double share = 0;
+  struct disassembler *code = disassembler_new (image, &ignored);
+  double share, best_share = 0;
 
   /* In a tie, the first wins.  */
   for (size_t i = 0; i < ARRAY_SIZE (bases); i++)
     {
-      struct score scores[N_LIST_KINDS];
-      size_t points = 1;
-      trial.base = bases[(i + from_llvm) % ARRAY_SIZE (bases)];
-      for (int kind = 0; kind < N_LIST_KINDS; kind++)
+      uint64_t trial = bases[(i + from_llvm) % ARRAY_SIZE (bases)];
+      size_t score = score_base (entries, image, code, trial, &share);
+      if (i == 0 || score > best)
 	{
-	  scores[kind] = score_list (&trial, kind, &lists[kind]);
-	  points += scores[kind].n_inside + 4 * scores[kind].n_right;
+	  best = score;
+	  best_share = share;
+	  *base = trial;
 	}
-      if (points <= best)
-	continue;
-
-      /* Ranges may be blocks, which end anywhere.  */
-      const struct score *branches = &scores[LIST_BRANCHES];
-      size_t n_others
-	= scores[LIST_RANGES].n_tried + scores[LIST_ADDRESSES].n_tried;
-      size_t n_inside
-	= scores[LIST_RANGES].n_inside + scores[LIST_ADDRESSES].n_inside;
-      best = points;
-      *base = trial.base;
-      share = branches->n_tried
-		? (double) branches->n_right / branches->n_tried
-	      : n_others ? (double) n_inside / n_others
-			 : 1;
     }
-  if (trial.disassembler)
-    disassembler_free (trial.disassembler);
+  if (code)
+    disassembler_free (code);
   afdo_diagnostics_clear (&ignored);
-  return share;
+  return best_share;
 }

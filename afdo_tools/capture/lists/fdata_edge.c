@@ -10,25 +10,13 @@
    rewrites a function, BOLT removes the NOPs, and may send a branch to a jump
    straight to that jump's target.  */
 
-#include "capture/lists/fdata_edge.h"
-
 #include "binary/bolt_names.h"
-#include "binary/elf_image.h"
-#include "observations/observations.h"
+#include "capture/lists/fdata.h"
 
-/* How far a translated edge may begin before its branch.  Straight code that
-   is longer than this goes without that evidence.  */
-#define LONGEST_BLOCK 4096
-
-/* The most instructions of padding between two blocks.  */
-#define LONGEST_PADDING 64
-
-/* Return the instruction of CODE that starts at ADDRESS, or NULL.  */
-
-static const struct instruction *
-instruction_at (const struct machine_code *code, uint64_t address)
+const struct instruction *
+fdata_instruction (const struct machine_code *code, uint64_t address)
 {
-  uint32_t index = machine_code_find (code, address);
+  uint32_t index = code ? machine_code_find (code, address) : NO_INSTRUCTION;
 
   return index != NO_INSTRUCTION
 	     && code->instructions.items[index].address == address
@@ -36,25 +24,17 @@ instruction_at (const struct machine_code *code, uint64_t address)
 	   : NULL;
 }
 
-static void
-add_step (struct fdata_path *path, uint64_t from, uint64_t to, bool taken)
-{
-  path->steps[path->n_steps++] = (struct fdata_step){ from, to, taken };
-}
-
-/* Return true if EDGE, from CODE, ends at ADDRESS.  */
+/* Return true if EDGE ends at ADDRESS.  */
 
 static bool
-ends_at (const struct fdata_edge *edge, const struct machine_code *code,
-	 uint64_t address)
+ends_at (const struct fdata_edge *edge, uint64_t address)
 {
   if (edge->to == address)
     return true;
 
-  const struct elf_function *function
-    = elf_image_function_at (code->image, address);
-
   /* BOLT's counters give no offset for a jump into another function.  */
+  const struct elf_function *function
+    = elf_image_function_at (edge->code->image, address);
   if (function)
     return edge->to_name
 	   && (edge->to == function->start
@@ -63,143 +43,94 @@ ends_at (const struct fdata_edge *edge, const struct machine_code *code,
 		       || edge->to_offset == address - function->start)));
 
   /* It is a stub, and the edge may show where that led.  */
-  function = elf_image_import_definition (code->image, address);
+  function = elf_image_import_definition (edge->code->image, address);
   return edge->to == ADDRESS_OUTSIDE ? !edge->to_name
 				     : function && edge->to == function->start;
 }
 
-/* Return true if only NOPs and at most JUMPS jumps lie between ADDRESS in CODE
-   and the end of EDGE, and if so add the jumps to PATH.  */
+/* Set *PATH and return true if EDGE ends where INSN leads when it is TAKEN, or
+   is not, or after some NOPs and at most JUMPS jumps from there.  */
 
 static bool
-leads_to_end (struct fdata_path *path, const struct fdata_edge *edge,
-	      const struct machine_code *code, uint64_t address, int jumps)
-{
-  const struct instruction *insn = NULL;
-
-  for (int i = 0; i <= LONGEST_PADDING; i++)
-    {
-      if (ends_at (edge, code, address))
-	return true;
-      insn = instruction_at (code, address);
-      if (!insn || insn->kind != INSTRUCTION_NOP)
-	break;
-      address += insn->length;
-    }
-  if (!insn || insn->kind != INSTRUCTION_JUMP || jumps == 0)
-    return false;
-
-  add_step (path, insn->address, insn->target, true);
-  if (leads_to_end (path, edge, code, insn->target, jumps - 1))
-    return true;
-  path->n_steps--;
-  return false;
-}
-
-/* Set PATH and return true if EDGE is the way that INSN goes when it is TAKEN,
-   or is not, and then through at most JUMPS jumps.  */
-
-static bool
-try_way (struct fdata_path *path, const struct fdata_edge *edge,
-	 const struct machine_code *code, const struct instruction *insn,
-	 bool taken, int jumps)
+follow (struct fdata_path *path, const struct fdata_edge *edge,
+	const struct instruction *insn, bool taken, int jumps)
 {
   uint64_t address = taken ? insn->target : insn->address + insn->length;
 
-  path->n_steps = 0;
-  if (taken || insn->kind == INSTRUCTION_CONDITIONAL)
-    add_step (path, insn->address, address, taken);
-  return leads_to_end (path, edge, code, address, jumps);
+  path->n_steps = taken || insn->kind == INSTRUCTION_CONDITIONAL;
+  path->steps[0] = (struct fdata_step){ taken ? ITEM_TAKEN : ITEM_NOT_TAKEN,
+					insn->address, address };
+  for (int i = 0; !ends_at (edge, address); i++)
+    if (i == LONGEST_PATH || !(insn = fdata_instruction (edge->code, address)))
+      return false;
+    else if (insn->kind == INSTRUCTION_NOP)
+      address += insn->length;
+    else if (insn->kind == INSTRUCTION_JUMP && jumps-- > 0)
+      {
+	path->steps[path->n_steps++]
+	  = (struct fdata_step){ ITEM_TAKEN, address, insn->target };
+	address = insn->target;
+      }
+    else
+      return false;
+  return true;
 }
 
-/* Return true if EDGE is a call that an instruction of CODE could make.  */
+/* Set *PATH and return true if EDGE begins at INSN.  */
 
 static bool
-ends_at_entry (const struct fdata_edge *edge, const struct machine_code *code)
+leaves (struct fdata_path *path, const struct fdata_edge *edge,
+	const struct instruction *insn)
 {
-  const struct elf_function *callee
-    = elf_image_function_at (code->image, edge->to);
+  const struct machine_code *code = edge->code;
+  const struct instruction *target = fdata_instruction (code, edge->to);
+  const struct elf_function *callee;
+  struct fdata_path other;
 
-  return !callee || callee->start == edge->to;
-}
-
-/* Return true if EDGE is a return that an instruction of CODE could make.  */
-
-static bool
-ends_after_call (const struct fdata_edge *edge,
-		 const struct machine_code *code)
-{
-  const struct instruction *site = instruction_at (code, edge->to);
-
-  if (edge->to_name || edge->to == ADDRESS_OUTSIDE)
-    return true;
-  return site && site != code->instructions.items
-	 && instruction_is_call (site - 1);
-}
-
-/* Set PATH and return true if EDGE begins at INSN of CODE, and passes at most
-   JUMPS jumps after it.  */
-
-static bool
-try_instruction (struct fdata_path *path, const struct fdata_edge *edge,
-		 const struct machine_code *code,
-		 const struct instruction *insn, int jumps)
-{
-  bool anywhere = false;
-
+  *path
+    = (struct fdata_path){ 1, { { ITEM_TAKEN, insn->address, edge->to } } };
   switch (insn->kind)
     {
     case INSTRUCTION_RETURN:
       path->n_steps = 0;
-      return ends_after_call (edge, code);
+      return edge->to_name || edge->to == ADDRESS_OUTSIDE
+	     || (target && target != code->instructions.items
+		 && instruction_is_call (target - 1));
 
     case INSTRUCTION_JUMP:
-      return try_way (path, edge, code, insn, true, jumps);
+      return follow (path, edge, insn, true, SKIPPED_JUMPS);
+
+    case INSTRUCTION_INDIRECT_JUMP:
+      return target || machine_code_find (code, edge->to) == NO_INSTRUCTION;
 
     case INSTRUCTION_CONDITIONAL:
-      return try_way (path, edge, code, insn, true, jumps)
-	     || try_way (path, edge, code, insn, false, jumps);
+      if (!follow (path, edge, insn, true, SKIPPED_JUMPS))
+	return follow (path, edge, insn, false, SKIPPED_JUMPS);
+      if (path->n_steps > 1
+	  && follow (&other, edge, insn, false, path->n_steps - 2))
+	*path = other;
+      return true;
 
     case INSTRUCTION_CALL:
-      if (try_way (path, edge, code, insn, true, 0))
-	return true;
+      if (follow (&other, edge, insn, true, 0))
+	{
+	  *path = other;
+	  return true;
+	}
 
-      /* BOLT may have folded the callee into its twin.  */
-      anywhere = edge->translated && edge->to_name && edge->to_offset == 0;
+      /* BOLT may have folded the callee into an identical function.  */
+      if (edge->translated && edge->to_name && edge->to_offset == 0)
+	return true;
       break;
 
     case INSTRUCTION_INDIRECT_CALL:
-      anywhere = ends_at_entry (edge, code);
-      break;
-
-    case INSTRUCTION_INDIRECT_JUMP:
-      anywhere = machine_code_find (code, edge->to) == NO_INSTRUCTION
-		 || instruction_at (code, edge->to);
-      break;
-
-    default:
+      callee = elf_image_function_at (code->image, edge->to);
+      if (!callee || callee->start == edge->to)
+	return true;
       break;
     }
-
-  if (!anywhere)
-    return insn->kind != INSTRUCTION_INDIRECT_JUMP
-	   && try_way (path, edge, code, insn, false,
-		       edge->translated ? jumps : 0);
-  path->n_steps = 0;
-  add_step (path, insn->address, edge->to, true);
-  return true;
-}
-
-/* The same for the shortest way from INSN.  */
-
-static bool
-try_shortest (struct fdata_path *path, const struct fdata_edge *edge,
-	      const struct machine_code *code, const struct instruction *insn)
-{
-  for (int jumps = 0; jumps <= FDATA_SKIPPED_JUMPS; jumps++)
-    if (try_instruction (path, edge, code, insn, jumps))
-      return true;
-  return false;
+  return follow (path, edge, insn, false,
+		 edge->translated ? SKIPPED_JUMPS : 0);
 }
 
 /* The same for a translated EDGE, which begins at INSN or later in its block.
@@ -207,25 +138,22 @@ try_shortest (struct fdata_path *path, const struct fdata_edge *edge,
    edge that stays in the block is between two pieces that BOLT made of it.  */
 
 static bool
-try_block (struct fdata_path *path, const struct fdata_edge *edge,
-	   const struct machine_code *code, const struct instruction *insn)
+leaves_block (struct fdata_path *path, const struct fdata_edge *edge,
+	      const struct instruction *insn)
 {
-  const struct instruction *insns = code->instructions.items;
   const struct instruction *first = insn, *last = insn;
 
-  for (;; last++)
+  for (bool ends = false; !ends; last += !ends)
     {
-      bool ends = last->kind == INSTRUCTION_CONDITIONAL
-		  || !machine_code_runs_on (code, last - insns)
-		  || last - insn == LONGEST_BLOCK;
+      ends = last->kind == INSTRUCTION_CONDITIONAL
+	     || last - insn == LONGEST_PATH
+	     || !machine_code_runs_on (edge->code,
+				       last - edge->code->instructions.items);
       if ((ends || last[1].leader || instruction_is_call (last))
-	  && try_shortest (path, edge, code, last))
+	  && leaves (path, edge, last))
 	return true;
-      if (ends)
-	break;
     }
-
-  while (!first->leader && insn - first < LONGEST_BLOCK
+  while (!first->leader && insn - first < LONGEST_PATH
 	 && first[-1].kind < INSTRUCTION_CONDITIONAL)
     first--;
   path->n_steps = 0;
@@ -233,16 +161,14 @@ try_block (struct fdata_path *path, const struct fdata_edge *edge,
 }
 
 bool
-fdata_edge_trace (struct fdata_path *path, const struct fdata_edge *edge,
-		  const struct machine_code *code)
+fdata_edge_trace (struct fdata_path *path, const struct fdata_edge *edge)
 {
   /* To BOLT, an x86 lock prefix is an instruction of its own.  */
-  const struct instruction *insn = instruction_at (code, edge->from)
-				     ?: instruction_at (code, edge->from - 1);
+  const struct instruction *insn
+    = fdata_instruction (edge->code, edge->from)
+	?: fdata_instruction (edge->code, edge->from - 1);
 
-  if (!insn
-      || (insn->address != edge->from && insn->kind != INSTRUCTION_PLAIN))
-    return false;
-  return edge->translated ? try_block (path, edge, code, insn)
-			  : try_shortest (path, edge, code, insn);
+  return insn
+	 && (insn->address == edge->from || insn->kind == INSTRUCTION_PLAIN)
+	 && (edge->translated ? leaves_block : leaves) (path, edge, insn);
 }

@@ -16,104 +16,29 @@
    Which function a name stands for may depend on all of its lines, so they are
    added up by name first.  */
 
-#include "capture/lists/fdata.h"
-
 #include "binary/bolt_names.h"
+#include "capture/lists/fdata.h"
 #include "capture/text/text_reader.h"
 
 #define N_CODE_KINDS 3
 
-/* The format is recognized if one of so many first lines is sound.  */
-#define TRIAL_LINES 4
+/* What BOLT calls the parts of the PLT that are no stubs.  */
+#define PSEUDO_PREFIX "__BOLT_PSEUDO_"
 
 struct parser
 {
   struct fdata fdata;
 
-  /* The events that the header no_lbr lists, or NULL.  */
-  char *events;
-
-  /* Of struct known_name.  NULL when parsing on trial.  */
-  htab_t known;
-
-  /* The latest name.  */
-  AFDO_VEC (char) name;
+  /* Room for a name without its escapes.  */
+  text_bytes name;
 };
 
-struct known_name
-{
-  const char *text;
-  uint32_t index;
-};
-
-static hashval_t
-hash_name (const void *entry)
-{
-  return htab_hash_string (((const struct known_name *) entry)->text);
-}
-
-static int
-equal_names (const void *left, const void *right)
-{
-  const struct known_name *a = left, *b = right;
-
-  return strcmp (a->text, b->text) == 0;
-}
-
-/* Return true if BOLT made NAME up for a part of the PLT.  */
-
-static bool
-is_stub (const char *name)
-{
-  const char *suffix = strrchr (name, '@');
-
-  return (suffix && strcmp (suffix, BOLT_STUB_SUFFIX) == 0)
-	 || strncmp (name, "__BOLT_PSEUDO_", strlen ("__BOLT_PSEUDO_")) == 0;
-}
-
-/* Return the index of the latest name of PARSER.  */
-
-static uint32_t
-intern_name (struct parser *parser)
-{
-  struct known_name wanted
-    = { parser->name.items, parser->fdata.names.length };
-  void **slot = htab_find_slot (parser->known, &wanted, INSERT);
-
-  if (!*slot)
-    {
-      AFDO_VEC_PUSH (parser->fdata.names, xstrdup (wanted.text));
-      wanted.text = AFDO_VEC_LAST (parser->fdata.names);
-      *slot = XDUP (struct known_name, &wanted);
-    }
-  return ((struct known_name *) *slot)->index;
-}
-
-/* Move LINE past a name, and make that the latest of PARSER.  */
-
-static bool
-parse_name (struct parser *parser, struct text_line *line)
-{
-  if (!text_skip_blanks (line))
-    return text_expected (line, _ ("a name"));
-
-  parser->name.length = 0;
-  AFDO_VEC_RESERVE (parser->name, (size_t) (line->end - line->at) + 1);
-  for (; !text_at_end (line) && !text_is_blank (*line->at); line->at++)
-    {
-      if (*line->at == '\\' && line->at + 1 != line->end)
-	line->at++;
-      parser->name.items[parser->name.length++] = *line->at;
-    }
-  parser->name.items[parser->name.length] = '\0';
-  return true;
-}
-
-/* Move LINE past a location, which is a load's if MEMORY, and set *PLACE.  */
+/* Move LINE past a location, which is a load's if MEMORY, and set *LOCATION
+   unless it is that or is outside the functions of PARSER's binary.  */
 
 static bool
 parse_location (struct parser *parser, struct text_line *line, bool memory,
-		uint64_t *place)
+		uint64_t *location)
 {
   uint64_t offset;
 
@@ -123,90 +48,87 @@ parse_location (struct parser *parser, struct text_line *line, bool memory,
     return text_expected (line, memory ? _ ("a kind from 3 to 5")
 				       : _ ("a kind from 0 to 2"));
   line->at++;
-  if (!parse_name (parser, line) || !text_hex (line, &offset))
+  if (!text_skip_blanks (line))
+    return text_expected (line, _ ("a name"));
+
+  AFDO_VEC_RESERVE (parser->name, (size_t) (line->end - line->at) + 1);
+  char *name = parser->name.items, *end = name;
+  for (; !text_at_end (line) && !text_is_blank (*line->at);
+       *end++ = *line->at++)
+    line->at += *line->at == '\\' && line->at + 1 != line->end;
+  *end = '\0';
+  if (!text_hex (line, &offset))
     return false;
 
-  *place = FDATA_OUTSIDE;
-  if (kind != 0 && !memory && parser->known && !is_stub (parser->name.items))
-    *place = FDATA_PLACE (intern_name (parser), MIN (offset, UINT32_MAX));
+  if (kind != 0 && !memory
+      && strcmp (strrchr (name, '@') ?: "", BOLT_STUB_SUFFIX) != 0
+      && strncmp (name, PSEUDO_PREFIX, strlen (PSEUDO_PREFIX)) != 0)
+    *location = FDATA_LOCATION (
+      afdo_name_number (&parser->fdata.names, name, strlen (name), true),
+      MIN (offset, UINT32_MAX));
   return true;
 }
+
+/* Give PARSER the edge or sample on LINE.  */
 
 static bool
 parse_record (struct parser *parser, struct text_line *line)
 {
-  struct fdata *fdata = &parser->fdata;
   bool memory = *line->at >= '0' + N_CODE_KINDS && *line->at <= '5';
-  bool is_edge = !memory && !fdata->samples;
-  uint64_t from, to = FDATA_OUTSIDE, mispredicted = 0, count;
+  bool is_edge = !memory && !parser->fdata.events;
+  uint64_t from = 0, to = 0, mispredicted = 0, count;
 
   if (!parse_location (parser, line, memory, &from)
       || ((memory || is_edge) && !parse_location (parser, line, memory, &to))
       || (is_edge && !text_decimal (line, &mispredicted))
       || !text_decimal (line, &count) || !text_end (line))
     return false;
-
-  if (parser->known && !memory && count != 0)
-    {
-      afdo_count_table_add (&fdata->counts, from, to, count, 0);
-      if (mispredicted != 0)
-	afdo_count_table_add (&fdata->mispredicted, from, to, mispredicted, 0);
-    }
+  afdo_count_table_bump (&parser->fdata.counts, from, to, memory ? 0 : count);
+  afdo_count_table_bump (&parser->fdata.mispredicted, from, to,
+			 count ? mispredicted : 0);
   return true;
 }
 
-/* Fail because the header on LINE does not suit what came before it.  */
+/* The same for any LINE.  Files that were joined repeat their headers.  */
 
 static bool
-counts_other_thing (struct text_line *line)
+parse_line (struct parser *parser, struct text_line *line)
 {
+  struct fdata *fdata = &parser->fdata;
+  bool repeated;
+
+  if (text_accept (line, "no_lbr"))
+    {
+      char *events = text_rest (line);
+      if (!events)
+	return false;
+      repeated = fdata->events && strcmp (events, fdata->events) == 0;
+      free (fdata->events);
+      fdata->events = events;
+    }
+  else if (text_accept (line, "boltedcollection"))
+    {
+      repeated = fdata->translated;
+      fdata->translated = true;
+    }
+  else
+    return parse_record (parser, line);
+
+  if (repeated || fdata->counts.n_entries == 0)
+    return text_end (line);
   line->at = line->start;
   return text_error (line, _ ("the lines before this header count another "
 			      "thing; give each profile as its own file"));
 }
 
-/* Take in the rest of LINE, a header no_lbr.  Files that were joined repeat
-   theirs.  */
-
-static bool
-parse_events (struct parser *parser, struct text_line *line)
-{
-  char *events = text_rest (line);
-  if (!events)
-    return false;
-
-  bool ok = parser->fdata.counts.n_entries == 0
-	    || (parser->events && strcmp (events, parser->events) == 0);
-
-  free (parser->events);
-  parser->events = events;
-  parser->fdata.samples = true;
-  return ok || counts_other_thing (line);
-}
-
-static bool
-parse_line (struct parser *parser, struct text_line *line)
-{
-  if (text_accept (line, "no_lbr"))
-    return parse_events (parser, line);
-  if (!text_accept (line, "boltedcollection"))
-    return parse_record (parser, line);
-  if (parser->fdata.counts.n_entries != 0 && !parser->fdata.translated)
-    return counts_other_thing (line);
-  parser->fdata.translated = true;
-  return text_end (line);
-}
-
 static void
 parser_free (struct parser *parser)
 {
-  AFDO_VEC_FOR_EACH (name, parser->fdata.names)
-    free (*name);
-  AFDO_VEC_FREE (parser->fdata.names);
+  afdo_name_table_free (&parser->fdata.names);
   afdo_count_table_free (&parser->fdata.counts);
   afdo_count_table_free (&parser->fdata.mispredicted);
+  free (parser->fdata.events);
   AFDO_VEC_FREE (parser->name);
-  free (parser->events);
 }
 
 static bool
@@ -223,42 +145,40 @@ recognize_fdata (struct text_lines head)
   return found;
 }
 
-/* Count what PARSER has read into SESSION.  */
+/* Count FDATA into SESSION.  */
 
 static bool
-count_fdata (struct capture_session *session, const struct parser *parser)
+count_fdata (struct capture_session *session, const struct fdata *fdata)
 {
-  const struct fdata *fdata = &parser->fdata;
+  const char *format = fdata_text_reader.name;
   struct text_counts counts;
 
-  if (!text_counts_start (
-	&counts, session, fdata_text_reader.name,
-	fdata->samples ? EVIDENCE_SAMPLES : EVIDENCE_EDGES,
-	fdata->samples ? 0 : RECORDED_TAKEN | RECORDED_NOT_TAKEN))
+  if (!text_given_file (session, format, &counts.file, &counts.image))
     return false;
-  if (parser->events && *parser->events)
-    text_counts_name_event (&counts, parser->events);
+  if (fdata->events)
+    text_counts_start (&counts, session, format, fdata->events,
+		       EVIDENCE_SAMPLES);
+  else
+    text_counts_start (&counts, session, format, "", EVIDENCE_EDGES)->recorded
+      |= RECORDED_NOT_TAKEN;
   if (counts.image)
     return fdata_match (fdata, &counts);
 
-  for (size_t i = 0; i < fdata->counts.n_slots; i++)
-    text_counts_pass_over (&counts, fdata->counts.slots[i].weight);
+  AFDO_FOR_EACH_COUNT (line, fdata->counts)
+    text_counts_add (&counts, ITEM_NOTHING, 0, 0, line->weight, NULL);
   return true;
 }
 
 static bool
 read_fdata (struct capture_session *session, struct text_scanner *scanner)
 {
-  struct parser parser
-    = { .known = htab_create (1024, hash_name, equal_names, free) };
+  struct parser parser = { 0 };
   struct text_line line;
   bool ok = true;
 
-  AFDO_VEC_PUSH (parser.fdata.names, NULL);
   while (ok && text_scanner_next (scanner, &line))
     ok = parse_line (&parser, &line);
-  ok = ok && !scanner->failed && count_fdata (session, &parser);
-  htab_delete (parser.known);
+  ok = ok && !scanner->failed && count_fdata (session, &parser.fdata);
   parser_free (&parser);
   return ok;
 }
@@ -275,10 +195,9 @@ recognize_yaml (struct text_lines head)
 {
   struct text_line line;
 
-  if (!text_lines_next (&head, &line)
-      || (text_accept (&line, "---") && !text_lines_next (&head, &line)))
-    return false;
-  return text_accept (&line, "header:");
+  return text_lines_next (&head, &line)
+	 && (!text_accept (&line, "---") || text_lines_next (&head, &line))
+	 && text_accept (&line, "header:");
 }
 
 static bool
