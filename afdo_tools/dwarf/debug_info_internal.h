@@ -72,9 +72,6 @@ struct definition
 struct scope_state
 {
   uint32_t depth;
-
-  /* The latest empty row that is in it or in a scope inside it, from 1.  */
-  uint32_t latest_marker;
 };
 
 /* One thread's view of the DWARF.  */

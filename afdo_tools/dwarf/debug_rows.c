@@ -141,23 +141,6 @@ is_past_lambda (const struct debug_reader *reader,
   return false;
 }
 
-/* Return how likely RANGE is to hold ROW, a marker, of all the ranges of one
-   function that touch it: the higher the likelier.  */
-
-static uint32_t
-range_fit (const struct debug_reader *reader, const struct debug_range *range,
-	   const struct debug_row *row)
-{
-  uint32_t latest = reader->states.items[range->owner].latest_marker;
-
-  /* Stay in a body that an earlier marker here was in.  */
-  if (latest != 0 && reader->rows.items[latest - 1].address == row->address)
-    return 2 + latest;
-
-  /* An empty range is there only for markers.  */
-  return range->start == range->end ? 2 : range->end > row->address;
-}
-
 /* Return the scope of ROW, a marker at the address where SWEEP is.  */
 
 static uint32_t
@@ -179,7 +162,7 @@ scope_of_marker (const struct sweep *sweep, const struct debug_row *row)
 	  && range->start == row->address)
 	continue;
 
-      uint64_t score = fit << 32 | range_fit (reader, range, row);
+      uint64_t score = 2 * fit + (range->end > row->address);
       if (score >= best_score
 	  && !(scope->definition->artificial
 	       && is_past_lambda (reader, scope, row)))
@@ -202,9 +185,6 @@ add_marker (struct sweep *sweep, struct debug_row row)
     return false;
   row.scope = scope_of_marker (sweep, &row);
   AFDO_VEC_PUSH (reader->rows, row);
-  for (uint32_t scope = row.scope; scope != DEBUG_NO_SCOPE;
-       scope = reader->scopes.items[scope].parent)
-    reader->states.items[scope].latest_marker = reader->rows.length;
   return true;
 }
 
