@@ -7,13 +7,17 @@
 
 #include "dwarf/debug_info_internal.h"
 
+/* The most address ranges that the scopes of one function may have.  */
+#define DEBUG_MAX_RANGES (1 << 23)
+
 /* DW_AT_GNU_discriminator, which the dwarf.h of elfutils 0.188 lacks.  */
 #define AT_DISCRIMINATOR 0x2136
 
 bool
-debug_damaged (const struct debug_reader *reader, const char *section)
+debug_damaged (struct debug_reader *reader, const char *section)
 {
-  return elf_file_damaged (&reader->info->file, section, reader->diag);
+  reader->failed = true;
+  return elf_file_damaged (&reader->info->file.elf, section, reader->diag);
 }
 
 struct die_walk
@@ -37,7 +41,7 @@ die_walk_start (Dwarf_Die *die)
    the parent's sibling, reads each DIE once however deep it is.  */
 
 bool
-die_walk_next (struct die_walk *walk, bool enter)
+die_walk_next (struct debug_reader *reader, struct die_walk *walk, bool enter)
 {
   Dwarf_Die next = { 0 };
   int status = enter ? dwarf_child (&walk->die, &next) : 1;
@@ -58,78 +62,72 @@ die_walk_next (struct die_walk *walk, bool enter)
       status = entry < walk->end ? 0 : 1;
     }
 
-  walk->damaged = status < 0;
+  if (status < 0)
+    debug_damaged (reader, ".debug_info");
   walk->die = next;
-  return status == 0;
+  return status == 0 && !reader->failed;
 }
 
-/* Keep ATTRIBUTE in DATA, a struct attributes, if it is one that we use.  */
+/* Return the member of ALL for the attribute CODE, or NULL.  */
+
+static Dwarf_Attribute *
+member_for (struct attributes *all, unsigned code)
+{
+  switch (code)
+    {
+    case DW_AT_name:
+      return &all->name;
+    case DW_AT_linkage_name:
+    case DW_AT_MIPS_linkage_name:
+      return &all->linkage_name;
+    case DW_AT_abstract_origin:
+    case DW_AT_specification:
+      return &all->origin;
+    case DW_AT_object_pointer:
+      return &all->object_pointer;
+    case DW_AT_decl_file:
+      return &all->decl_file;
+    case DW_AT_decl_line:
+      return &all->decl_line;
+    case DW_AT_decl_column:
+      return &all->decl_column;
+    case DW_AT_external:
+      return &all->external;
+    case DW_AT_artificial:
+      return &all->artificial;
+    case DW_AT_call_line:
+      return &all->call_line;
+    case DW_AT_call_column:
+      return &all->call_column;
+    case AT_DISCRIMINATOR:
+      return &all->discriminator;
+    case DW_AT_entry_pc:
+      return &all->entry_pc;
+    case DW_AT_GNU_entry_view:
+      return &all->entry_view;
+    default:
+      return NULL;
+    }
+}
+
+/* Keep ATTRIBUTE in DATA, a struct attributes, if that lacks it.  */
 
 static int
 keep_attribute (Dwarf_Attribute *attribute, void *data)
 {
-  struct attributes *attributes = data;
-  enum attribute which;
+  Dwarf_Attribute *member = member_for (data, attribute->code);
 
-  switch (attribute->code)
-    {
-    case DW_AT_name:
-      which = ATTRIBUTE_NAME;
-      break;
-    case DW_AT_linkage_name:
-    case DW_AT_MIPS_linkage_name:
-      which = ATTRIBUTE_LINKAGE_NAME;
-      break;
-    case DW_AT_abstract_origin:
-    case DW_AT_specification:
-      which = ATTRIBUTE_ORIGIN;
-      break;
-    case DW_AT_object_pointer:
-      which = ATTRIBUTE_OBJECT_POINTER;
-      break;
-    case DW_AT_decl_file:
-      which = ATTRIBUTE_DECL_FILE;
-      break;
-    case DW_AT_decl_line:
-      which = ATTRIBUTE_DECL_LINE;
-      break;
-    case DW_AT_decl_column:
-      which = ATTRIBUTE_DECL_COLUMN;
-      break;
-    case DW_AT_external:
-      which = ATTRIBUTE_EXTERNAL;
-      break;
-    case DW_AT_artificial:
-      which = ATTRIBUTE_ARTIFICIAL;
-      break;
-    case DW_AT_call_line:
-      which = ATTRIBUTE_CALL_LINE;
-      break;
-    case DW_AT_call_column:
-      which = ATTRIBUTE_CALL_COLUMN;
-      break;
-    case AT_DISCRIMINATOR:
-      which = ATTRIBUTE_DISCRIMINATOR;
-      break;
-    case DW_AT_entry_pc:
-      which = ATTRIBUTE_ENTRY_PC;
-      break;
-    case DW_AT_GNU_entry_view:
-      which = ATTRIBUTE_ENTRY_VIEW;
-      break;
-    default:
-      return DWARF_CB_OK;
-    }
-  attributes->present |= 1u << which;
-  attributes->values[which] = *attribute;
+  if (member && !member->code)
+    *member = *attribute;
   return DWARF_CB_OK;
 }
 
 bool
-attributes_read (struct attributes *attributes, Dwarf_Die *die)
+attributes_read (struct debug_reader *reader, struct attributes *attributes,
+		 Dwarf_Die *die)
 {
-  attributes->present = 0;
-  return dwarf_getattrs (die, keep_attribute, attributes, 0) == 1;
+  return (dwarf_getattrs (die, keep_attribute, attributes, 0) == 1
+	  || debug_damaged (reader, ".debug_info"));
 }
 
 uint64_t
@@ -137,19 +135,24 @@ attribute_number (Dwarf_Attribute *attribute)
 {
   Dwarf_Word value;
 
-  return attribute && dwarf_formudata (attribute, &value) == 0 ? value : 0;
+  return attribute->code && dwarf_formudata (attribute, &value) == 0 ? value
+								     : 0;
 }
 
 /* Return the offset that ATTRIBUTE holds in SIZE bytes, whatever its form. */
 
 static uint64_t
-attribute_offset (const Dwarf_Attribute *attribute, unsigned size)
+attribute_offset (Dwarf_Attribute attribute, unsigned size)
 {
-  Dwarf_Attribute number = *attribute;
+  attribute.code = DW_AT_const_value;
+  attribute.form = size == 8 ? DW_FORM_data8 : DW_FORM_data4;
+  return attribute_number (&attribute);
+}
 
-  number.code = DW_AT_const_value;
-  number.form = size == 8 ? DW_FORM_data8 : DW_FORM_data4;
-  return attribute_number (&number);
+const char *
+string_at (const struct afdo_cursor *section, uint64_t offset)
+{
+  return offset < section->size ? (const char *) section->data + offset : NULL;
 }
 
 const char *
@@ -159,15 +162,14 @@ attribute_string (const struct debug_reader *reader,
   uint8_t size;
 
   /* libdw cannot open a shared file that has only strings.  */
-  if (attribute
-      && (attribute->form == DW_FORM_GNU_strp_alt
-	  || attribute->form == DW_FORM_strp_sup)
+  if ((attribute->form == DW_FORM_GNU_strp_alt
+       || attribute->form == DW_FORM_strp_sup)
       && dwarf_cu_info (attribute->cu, NULL, NULL, NULL, NULL, NULL, NULL,
 			&size)
 	   == 0)
-    return string_at (&reader->info->sections.shared_str,
-		      attribute_offset (attribute, size));
-  return dwarf_formstring (attribute);
+    return string_at (&reader->info->shared.str,
+		      attribute_offset (*attribute, size));
+  return attribute->code ? dwarf_formstring (attribute) : NULL;
 }
 
 const char *
@@ -175,45 +177,43 @@ die_string (const struct debug_reader *reader, Dwarf_Die *die, unsigned code)
 {
   Dwarf_Attribute attribute;
 
-  return attribute_string (reader,
-			   dwarf_attr_integrate (die, code, &attribute));
+  return dwarf_attr_integrate (die, code, &attribute)
+	   ? attribute_string (reader, &attribute)
+	   : NULL;
 }
 
 bool
 attribute_die (const struct debug_reader *reader, Dwarf_Attribute *attribute,
 	       Dwarf_Die *die)
 {
+  unsigned size = attribute->form == DW_FORM_ref_sup8 ? 8 : 4;
+
   /* libdw 0.188 looks for these in the wrong file.  */
-  if (attribute
-      && (attribute->form == DW_FORM_ref_sup4
-	  || attribute->form == DW_FORM_ref_sup8))
-    return dwarf_offdie (
-      reader->shared_dwarf,
-      attribute_offset (attribute,
-			attribute->form == DW_FORM_ref_sup4 ? 4 : 8),
-      die);
-  return dwarf_formref_die (attribute, die);
+  if (attribute->form == DW_FORM_ref_sup4
+      || attribute->form == DW_FORM_ref_sup8)
+    return dwarf_offdie (reader->shared_dwarf,
+			 attribute_offset (*attribute, size), die);
+  return attribute->code && dwarf_formref_die (attribute, die);
 }
 
-bool
-debug_read_ranges (const struct debug_reader *reader, Dwarf_Die *die,
-		   uint32_t owner, debug_range_vec *ranges)
+void
+debug_read_ranges (struct debug_reader *reader, Dwarf_Die *die, uint32_t owner,
+		   debug_range_vec *ranges)
 {
   const struct debug_info *info = reader->info;
   Dwarf_Addr base, start, end;
   ptrdiff_t next = 0;
 
-  while ((next = dwarf_ranges (die, next, &base, &start, &end)) > 0)
-    {
-      if (start < info->code_start || start > info->code_end || end < start)
-	continue;
-      if (ranges->length == DEBUG_MAX_RANGES)
-	return afdo_fail (reader->diag,
-			  _ ("%s: the debug information has more than %d "
-			     "address ranges in one place, the limit "
-			     "DEBUG_MAX_RANGES; build the file again"),
-			  info->file.path, DEBUG_MAX_RANGES);
+  while (ranges->length <= DEBUG_MAX_RANGES
+	 && (next = dwarf_ranges (die, next, &base, &start, &end)) > 0)
+    if (start >= info->code_start && start <= info->code_end && end >= start)
       AFDO_VEC_PUSH (*ranges, (struct debug_range){ start, end, owner });
-    }
-  return next == 0 || debug_damaged (reader, dwarf_errmsg (-1));
+  if (next > 0)
+    afdo_error (
+      reader->diag,
+      _ ("%s: the debug information has more than %d address ranges "
+	 "in one place, the limit DEBUG_MAX_RANGES; build the file again"),
+      info->file.elf.path, DEBUG_MAX_RANGES);
+  if (next != 0)
+    debug_damaged (reader, dwarf_errmsg (-1));
 }

@@ -47,6 +47,9 @@ struct debug_producer
 
 struct debug_definition
 {
+  /* The Dwarf_Die.addr that it was read from.  */
+  const void *key;
+
   /* The mangled or asm name, or NULL: GCC gives none for C, nor for C++
      functions without external linkage.  */
   const char *linkage_name;
@@ -68,6 +71,10 @@ struct debug_definition
   /* True if it is written in C or C++ and has no mangled LINKAGE_NAME, so that
      its symbol is NAME unless it is mangled or has an asm label.  */
   bool c_name;
+
+  /* True if DWARF has no line for it; and, while one is being found, if its
+     code is on more than one.  */
+  bool lineless, several_lines;
 };
 
 #define DEBUG_NO_SCOPE UINT32_MAX
@@ -85,6 +92,9 @@ struct debug_scope
   uint32_t call_line;
   uint32_t call_column;
   uint32_t call_discriminator;
+
+  /* How many scopes are above it, and how many DIEs.  */
+  uint32_t depth, die_depth;
 
   /* Where the body is entered: DW_AT_entry_pc, or else the start of its first
      range.  ENTRY_VIEW tells which of the rows at that address is the first

@@ -11,7 +11,6 @@
 #include "binary/elf_file.h"
 #include "binary/elf_image.h"
 #include "dwarf/debug_info.h"
-#include "dwarf/debug_lines.h"
 #include "support/hashtab.h"
 
 #include <dwarf.h>
@@ -20,23 +19,29 @@
 /* The most scopes that may hold one instruction.  */
 #define DEBUG_MAX_INLINE_DEPTH 4096
 
-/* The most address ranges that the scopes of one function may have.  */
-#define DEBUG_MAX_RANGES (1 << 23)
+/* A file of DWARF, and the sections that we read without libdw.  Each string
+   section that is not empty ends in a null character.  */
+
+struct debug_file
+{
+  struct elf_file elf;
+  struct afdo_cursor line, str, line_str;
+};
 
 /* A unit that has code.  */
 
 struct debug_unit
 {
-  /* The offset of its DIE, and the bytes that it takes in .debug_info.  */
+  /* The offset of its DIE, its bytes of DWARF, and its bytes of code.  */
   Dwarf_Off offset;
-  uint64_t size;
-
-  /* The bytes of code that it describes.  */
-  uint64_t code_size;
+  uint64_t size, code_size;
 
   /* True for a skeleton.  Its producer is unknown until it is opened.  */
   bool split;
   struct debug_producer producer;
+
+  /* During a visit, the list of its functions that are wanted.  */
+  struct wanted *wanted;
 };
 
 /* Addresses from START up to END that belong to the unit or scope numbered
@@ -44,34 +49,49 @@ struct debug_unit
 
 struct debug_range
 {
-  uint64_t start;
-  uint64_t end;
+  uint64_t start, end;
   uint32_t owner;
 };
 
 typedef AFDO_VEC (struct debug_range) debug_range_vec;
 
-/* A definition as the reader keeps it.  */
+/* A source file.  NAME is NULL for the entry 0 that tables before DWARF 5 do
+   not have, and PATH until it is asked for.  */
 
-struct definition
+struct line_file
 {
-  struct debug_definition public;
-
-  /* The Dwarf_Die.addr that it was read from.  */
-  const void *key;
-
-  /* True if DWARF has no line for it, so that each visit supplies one.  */
-  bool placeless;
-
-  /* While that is done: true if its code is on more than one line.  */
-  bool several_lines;
+  const char *name;
+  uint64_t directory;
+  const char *path;
 };
 
-/* What the search for the scopes of rows knows of a scope.  */
+typedef AFDO_VEC (struct line_file) line_file_vec;
 
-struct scope_state
+/* The header of a unit's line program; mostly zeros if it has none.  */
+
+struct line_header
 {
-  uint32_t depth;
+  /* The key.  For split DWARF, the split unit.  */
+  Dwarf_CU *cu;
+
+  /* Both by the numbers that the program uses.  Directory 0, whose name may be
+     NULL, is that of the compilation.  */
+  line_file_vec directories, files;
+
+  /* The program, and the fields that DWARF defines for running it.  */
+  struct afdo_cursor code;
+  const uint8_t *operand_counts;
+  uint8_t instruction_size, line_range, opcode_base;
+  int8_t line_base;
+  bool default_is_stmt;
+};
+
+/* The rows for the code from START up to END, by rising address.  */
+
+struct line_sequence
+{
+  uint64_t start, end;
+  size_t first_row, n_rows;
 };
 
 /* One thread's view of the DWARF.  */
@@ -79,23 +99,25 @@ struct scope_state
 struct debug_reader
 {
   struct debug_info *info;
+  Dwarf *dwarf, *shared_dwarf;
+
+  /* After an error in DIAG, FAILED is set and reading yields harmless values,
+     so that it is enough to check before they are used.  */
   struct afdo_diagnostics *diag;
-  Dwarf *dwarf;
-  Dwarf *shared_dwarf;
+  bool failed;
 
-  /* What has been read: this unit's struct definition by DIE, struct
-     unit_files by Dwarf_CU, and the distinct strings that we have made.  */
-  htab_t definitions;
-  htab_t unit_files;
-  htab_t strings;
+  /* What has been read: this unit's definitions and any unit's line header,
+     both by their first member, and the distinct strings that we have made. */
+  htab_t definitions, line_headers, strings;
 
-  /* The unit being visited, and its lines.  */
-  struct unit_files *unit;
-  struct line_table lines;
+  /* The line table of the unit being visited.  The sequences are sorted by
+     their starts, and those of functions that were folded overlap.  */
+  struct line_header *header;
+  AFDO_VEC (struct debug_row) lines;
+  AFDO_VEC (struct line_sequence) sequences;
 
   /* The function being visited.  */
   AFDO_VEC (struct debug_scope) scopes;
-  AFDO_VEC (struct scope_state) states;
   debug_range_vec ranges;
   AFDO_VEC (struct debug_row) rows;
 };
@@ -105,84 +127,36 @@ struct debug_info
   const struct elf_image *image;
 
   /* The file with the DWARF, and the one that dwz made, if any.  */
-  struct elf_file file;
-  struct elf_file shared_file;
-  struct line_sections sections;
-
-  /* The same for the line programs of the shared file.  */
-  struct line_sections shared_sections;
+  struct debug_file file, shared;
 
   /* The bounds of the code.  Ranges that start outside were discarded.  */
-  uint64_t code_start;
-  uint64_t code_end;
+  uint64_t code_start, code_end;
 
-  /* In the order of the file.  */
+  /* The units in the order of the file, and their code.  */
   AFDO_VEC (struct debug_unit) units;
-
-  /* The code of the units, in their order.  */
   debug_range_vec ranges;
 
   /* One for each thread so far, and at least one.  */
   AFDO_VEC (struct debug_reader *) readers;
 };
 
-/* The source files of a unit.  */
-
-struct unit_files
-{
-  /* The key.  For split DWARF, the split unit.  */
-  Dwarf_CU *cu;
-
-  /* Its DW_AT_name and DW_AT_comp_dir, or NULL.  */
-  const char *name;
-  const char *directory;
-
-  /* All zeros if the unit has none.  */
-  struct line_program program;
-};
-
-/* A walk through the DIEs below one, in preorder.  */
+/* A walk through the DIEs below one, in preorder.  DIE is DEPTH below that
+   one, in a unit that stops at END.  */
 
 struct die_walk
 {
   Dwarf_Die die;
-
-  /* How far DIE is below the one where the walk began.  */
   size_t depth;
-
-  /* Where the unit ends.  */
   const uint8_t *end;
-
-  /* Set if the walk ended early.  */
-  bool damaged;
 };
 
-/* The attributes that we use.  */
-
-enum attribute
-{
-  ATTRIBUTE_NAME,
-  ATTRIBUTE_LINKAGE_NAME,
-  ATTRIBUTE_ORIGIN,
-  ATTRIBUTE_OBJECT_POINTER,
-  ATTRIBUTE_DECL_FILE,
-  ATTRIBUTE_DECL_LINE,
-  ATTRIBUTE_DECL_COLUMN,
-  ATTRIBUTE_EXTERNAL,
-  ATTRIBUTE_ARTIFICIAL,
-  ATTRIBUTE_CALL_LINE,
-  ATTRIBUTE_CALL_COLUMN,
-  ATTRIBUTE_DISCRIMINATOR,
-  ATTRIBUTE_ENTRY_PC,
-  ATTRIBUTE_ENTRY_VIEW,
-  N_ATTRIBUTES
-};
+/* The attributes that we use.  One that is missing is all zeros.  */
 
 struct attributes
 {
-  /* Bit N is set if VALUES[N] is.  */
-  unsigned present;
-  Dwarf_Attribute values[N_ATTRIBUTES];
+  Dwarf_Attribute name, linkage_name, origin, object_pointer, decl_file,
+    decl_line, decl_column, external, artificial, call_line, call_column,
+    discriminator, entry_pc, entry_view;
 };
 
 /* In debug_info.c.  */
@@ -191,112 +165,87 @@ struct attributes
 extern bool debug_add_reader (struct debug_info *info,
 			      struct afdo_diagnostics *diag);
 
+/* In debug_units.c.  */
+
+/* Fill in the units of READER's file, and their ranges.  */
+extern bool debug_list_units (struct debug_reader *reader);
+
 /* Set *DIE to the DIE that has the contents of UNIT, which for split DWARF is
    in another file, and fill in UNIT's producer.  */
 extern bool debug_open_unit (struct debug_reader *reader,
 			     struct debug_unit *unit, Dwarf_Die *die);
 
-/* In debug_producer.c.  */
-
-/* Return the producer that TEXT, which may be NULL, describes.  */
-extern struct debug_producer debug_parse_producer (const char *text);
-
 /* In debug_dies.c.  */
 
 /* Report that READER met damage in SECTION, and return false.  */
-extern bool debug_damaged (const struct debug_reader *reader,
-			   const char *section);
+extern bool debug_damaged (struct debug_reader *reader, const char *section);
 
 /* Return a walk that stands at DIE.  */
 extern struct die_walk die_walk_start (Dwarf_Die *die);
 
 /* Move WALK to the next DIE, skipping the children of this one unless ENTER.
-   Return false at the end.  */
-extern bool die_walk_next (struct die_walk *walk, bool enter);
+   Return false at the end, or if READER has failed.  */
+extern bool die_walk_next (struct debug_reader *reader, struct die_walk *walk,
+			   bool enter);
 
-/* Set *ATTRIBUTES to those of DIE.  Return false if it is damaged.  */
-extern bool attributes_read (struct attributes *attributes, Dwarf_Die *die);
+/* Give ATTRIBUTES those of DIE that it does not have yet.  */
+extern bool attributes_read (struct debug_reader *reader,
+			     struct attributes *attributes, Dwarf_Die *die);
 
-/* Return the attribute WHICH of ATTRIBUTES, or NULL.  */
-
-static inline Dwarf_Attribute *
-attributes_get (struct attributes *attributes, enum attribute which)
-{
-  return attributes->present >> which & 1 ? &attributes->values[which] : NULL;
-}
-
-/* Return the constant that ATTRIBUTE, which may be NULL, holds, or 0.  */
+/* Return the constant that ATTRIBUTE holds, or 0.  */
 extern uint64_t attribute_number (Dwarf_Attribute *attribute);
 
-/* Return the string that ATTRIBUTE, which may be NULL, holds, or NULL.  */
+/* Return the string that ATTRIBUTE holds, or that is DIE's attribute CODE, or
+   that is at OFFSET in SECTION.  NULL if there is none.  */
 extern const char *attribute_string (const struct debug_reader *reader,
 				     Dwarf_Attribute *attribute);
-
-/* Return the string that is DIE's attribute CODE, or NULL.  */
 extern const char *die_string (const struct debug_reader *reader,
 			       Dwarf_Die *die, unsigned code);
+extern const char *string_at (const struct afdo_cursor *section,
+			      uint64_t offset);
 
-/* Set *DIE to the one that ATTRIBUTE, which may be NULL, refers to.  Return
-   false if there is none.  */
+/* Set *DIE to the one that ATTRIBUTE refers to, if there is one.  */
 extern bool attribute_die (const struct debug_reader *reader,
 			   Dwarf_Attribute *attribute, Dwarf_Die *die);
 
 /* Add the ranges of DIE's code, unless discarded, to RANGES for OWNER.  */
-extern bool debug_read_ranges (const struct debug_reader *reader,
-			       Dwarf_Die *die, uint32_t owner,
-			       debug_range_vec *ranges);
+extern void debug_read_ranges (struct debug_reader *reader, Dwarf_Die *die,
+			       uint32_t owner, debug_range_vec *ranges);
 
-/* In debug_definitions.c.  */
+/* In debug_line_header.c.  */
 
-/* Create and release what READER remembers of definitions and files.  */
-extern void debug_definitions_start (struct debug_reader *reader);
-extern void debug_definitions_end (struct debug_reader *reader);
+/* Return the line header of the unit CU.  */
+extern struct line_header *debug_line_header (struct debug_reader *reader,
+					      Dwarf_CU *cu);
+
+/* Return the path of file number INDEX of HEADER, or NULL.  */
+extern const char *debug_file_path (struct debug_reader *reader,
+				    struct line_header *header,
+				    uint64_t index);
 
 /* Return READER's one copy of TEXT, a new string that READER takes over.  */
 extern const char *debug_keep_string (struct debug_reader *reader, char *text);
 
-/* Return the files of the unit CU, or NULL after an error.  */
-extern struct unit_files *debug_unit_files (struct debug_reader *reader,
-					    Dwarf_CU *cu);
+/* The steps of a visit, each in the file of its name.  */
 
-/* Return the path of file number INDEX of FILES, or NULL.  */
-extern const char *debug_file_path (struct debug_reader *reader,
-				    struct unit_files *files, uint64_t index);
+/* Set the lines and sequences of READER by running its header's program.  */
+extern void debug_read_lines (struct debug_reader *reader);
 
-/* Return the function that DIE is or stands for, or NULL after an error.  */
-extern struct definition *debug_definition (struct debug_reader *reader,
-					    Dwarf_Die *die);
-
-/* In debug_scopes.c.  */
+/* Return the function that DIE is or stands for.  */
+extern struct debug_definition *debug_definition (struct debug_reader *reader,
+						  Dwarf_Die *die);
 
 /* Set the scopes and ranges of READER to those of the subprogram DIE.  */
-extern bool debug_read_scopes (struct debug_reader *reader, Dwarf_Die *die);
-
-/* In debug_places.c.  */
-
-/* Give those of READER's definitions that have no place the best that its rows
-   suggest.  */
-extern void debug_supply_places (struct debug_reader *reader);
-
-/* What can be done with a function, for the lines that DWARF gives it.  */
-
-enum debug_verdict
-{
-  DEBUG_USABLE,
-  DEBUG_LEFT_OUT,
-  DEBUG_REFUSED
-};
-
-/* Return that for the function that READER holds, which is in UNIT, and report
-   what it lacks unless it is left out.  */
-extern enum debug_verdict
-debug_judge_places (const struct debug_reader *reader,
-		    const struct debug_unit *unit);
-
-/* In debug_rows.c.  */
+extern void debug_read_scopes (struct debug_reader *reader, Dwarf_Die *die);
 
 /* Set the rows of READER to those of FUNCTION, whose scopes it holds.  */
-extern bool debug_read_rows (struct debug_reader *reader,
+extern void debug_read_rows (struct debug_reader *reader,
 			     const struct elf_function *function);
+
+/* Give those of READER's definitions that have no line the best that its rows
+   suggest, and report what PRODUCER has left out.  Return false if the
+   function cannot be used.  */
+extern bool debug_supply_starts (struct debug_reader *reader,
+				 const struct debug_producer *producer);
 
 #endif /* AFDO_DEBUG_INFO_INTERNAL_H */

@@ -16,11 +16,15 @@
    the function and keep the ranges that touch the current address.  Among
    their scopes, a marker belongs to the function that is defined last before
    its line in its file.  If that was inlined here more than once, the entry
-   views and the shapes of the ranges decide.  */
+   views decide, and then a range that goes on from the address.  */
 
 #include "dwarf/debug_info_internal.h"
 
 #include "support/sorted_search.h"
+
+#include <assert.h>
+
+/* A pass through the code of a function, by rising address.  */
 
 struct sweep
 {
@@ -49,14 +53,14 @@ compare_ranges (const void *left, const void *right)
 
 /* Move SWEEP on to ADDRESS.  */
 
-static bool
+static void
 move_to (struct sweep *sweep, uint64_t address)
 {
-  const struct debug_reader *reader = sweep->reader;
+  struct debug_reader *reader = sweep->reader;
   size_t n_kept = 0;
 
   if (address == sweep->address)
-    return true;
+    return;
   sweep->address = address;
 
   AFDO_VEC_FOR_EACH (range, sweep->touching)
@@ -64,56 +68,34 @@ move_to (struct sweep *sweep, uint64_t address)
       sweep->touching.items[n_kept++] = *range;
   sweep->touching.length = n_kept;
 
-  for (; sweep->next_range < reader->ranges.length; sweep->next_range++)
+  while (sweep->next_range < reader->ranges.length
+	 && reader->ranges.items[sweep->next_range].start <= address)
     {
       const struct debug_range *range
-	= &reader->ranges.items[sweep->next_range];
+	= &reader->ranges.items[sweep->next_range++];
 
-      if (range->start > address)
-	break;
       if (range->end < address
 	  || (range->end == address
 	      && sweep->touching.length >= DEBUG_MAX_INLINE_DEPTH))
 	continue;
-      if (reader->states.items[range->owner].depth > DEBUG_MAX_INLINE_DEPTH
-	  || sweep->touching.length >= 2 * DEBUG_MAX_INLINE_DEPTH)
-	return afdo_fail (reader->diag,
-			  _ ("%s: inlining is more than %d deep, the limit "
-			     "DEBUG_MAX_INLINE_DEPTH; build the file again"),
-			  reader->info->file.path, DEBUG_MAX_INLINE_DEPTH);
-      AFDO_VEC_PUSH (sweep->touching, *range);
+      if (reader->scopes.items[range->owner].depth <= DEBUG_MAX_INLINE_DEPTH
+	  && sweep->touching.length < 2 * DEBUG_MAX_INLINE_DEPTH)
+	AFDO_VEC_PUSH (sweep->touching, *range);
+      else
+	reader->failed
+	  = !afdo_fail (reader->diag,
+			_ ("%s: inlining is more than %d deep, the limit "
+			   "DEBUG_MAX_INLINE_DEPTH; build the file again"),
+			reader->info->file.elf.path, DEBUG_MAX_INLINE_DEPTH);
     }
-  return true;
 }
 
-/* Return the innermost scope that holds the code at ADDRESS, where SWEEP is.
-   Lower *END to where that may change.  */
-
-static uint32_t
-scope_of_code (const struct sweep *sweep, uint64_t address, uint64_t *end)
-{
-  const struct debug_reader *reader = sweep->reader;
-  const struct scope_state *states = reader->states.items;
-  uint32_t best = 0;
-
-  if (sweep->next_range < reader->ranges.length)
-    *end = MIN (*end, reader->ranges.items[sweep->next_range].start);
-  AFDO_VEC_FOR_EACH (range, sweep->touching)
-    if (range->end > address)
-      {
-	*end = MIN (*end, range->end);
-	if (states[range->owner].depth >= states[best].depth)
-	  best = range->owner;
-      }
-  return best;
-}
-
-/* Return how well the place of DEFINITION fits LINE of FILE: the higher the
+/* Return how well the start of DEFINITION fits LINE of FILE: the higher the
    better, and 0 if the line cannot be the function's.  */
 
 static uint64_t
-place_fit (const struct debug_definition *definition, const char *file,
-	   uint32_t line)
+line_fit (const struct debug_definition *definition, const char *file,
+	  uint32_t line)
 {
   return (definition->file == file && definition->line <= line
 	    ? (uint64_t) definition->line + 1
@@ -134,7 +116,7 @@ is_past_lambda (const struct debug_reader *reader,
        scope = caller)
     {
       caller = &reader->scopes.items[scope->parent];
-      if (place_fit (caller->definition, row->file, line)
+      if (line_fit (caller->definition, row->file, line)
 	  && line < scope->call_line && scope->call_line <= row->line)
 	return true;
     }
@@ -154,7 +136,7 @@ scope_of_marker (const struct sweep *sweep, const struct debug_row *row)
     {
       const struct debug_scope *scope = &reader->scopes.items[range->owner];
       bool entered_here = scope->has_entry && scope->entry == row->address;
-      uint64_t fit = place_fit (scope->definition, row->file, row->line);
+      uint64_t fit = line_fit (scope->definition, row->file, row->line);
 
       if (entered_here && scope->entry_view == row->view && fit != 0)
 	return range->owner;
@@ -174,34 +156,31 @@ scope_of_marker (const struct sweep *sweep, const struct debug_row *row)
   return best;
 }
 
-/* Add ROW, which has no code.  */
+/* Add ROW, whose code goes on up to END, in a piece for each of the innermost
+   scopes that hold it.  */
 
-static bool
-add_marker (struct sweep *sweep, struct debug_row row)
-{
-  struct debug_reader *reader = sweep->reader;
-
-  if (!move_to (sweep, row.address))
-    return false;
-  row.scope = scope_of_marker (sweep, &row);
-  AFDO_VEC_PUSH (reader->rows, row);
-  return true;
-}
-
-/* Add ROW, whose code goes on up to END, in a piece for each of its scopes. */
-
-static bool
+static void
 add_code (struct sweep *sweep, struct debug_row row, uint64_t end)
 {
   struct debug_reader *reader = sweep->reader;
+  const struct debug_scope *scopes = reader->scopes.items;
 
   for (bool first = true; row.address < end; first = false)
     {
       uint64_t piece_end = end;
 
-      if (!move_to (sweep, row.address))
-	return false;
-      row.scope = scope_of_code (sweep, row.address, &piece_end);
+      move_to (sweep, row.address);
+      if (sweep->next_range < reader->ranges.length)
+	piece_end = MIN (end, reader->ranges.items[sweep->next_range].start);
+      row.scope = 0;
+      AFDO_VEC_FOR_EACH (range, sweep->touching)
+	if (range->end > row.address)
+	  {
+	    piece_end = MIN (piece_end, range->end);
+	    if (scopes[range->owner].depth >= scopes[row.scope].depth)
+	      row.scope = range->owner;
+	  }
+
       row.size = piece_end - row.address;
       if (!first && AFDO_VEC_LAST (reader->rows).scope == row.scope)
 	AFDO_VEC_LAST (reader->rows).size += row.size;
@@ -211,85 +190,67 @@ add_code (struct sweep *sweep, struct debug_row row, uint64_t end)
       row.is_stmt = false;
       row.view = 0;
     }
-  return true;
-}
-
-/* Return the index of the first of the N ROWS of a sequence that describes
-   the code at START.  */
-
-static size_t
-first_row_at (const struct line_row *rows, size_t n, uint64_t start)
-{
-  size_t i = count_up_to (rows, n, sizeof *rows,
-			  offsetof (struct line_row, address), start);
-
-  if (i == 0)
-    return 0;
-
-  /* The markers that end one function share an address with the start of the
-     next, but the views start afresh there.  */
-  for (i--; i > 0 && rows[i].view != 0 && rows[i - 1].address == start;)
-    i--;
-  return i;
 }
 
 /* Add the rows of SEQUENCE for the code from START up to END.  */
 
-static bool
+static void
 add_sequence (struct sweep *sweep, const struct line_sequence *sequence,
 	      uint64_t start, uint64_t end)
 {
-  struct debug_reader *reader = sweep->reader;
-  const struct line_row *rows = reader->lines.rows.items + sequence->first_row;
+  const struct debug_row *rows
+    = sweep->reader->lines.items + sequence->first_row;
   size_t n = sequence->n_rows;
+  size_t i = count_up_to (rows, n, sizeof *rows,
+			  offsetof (struct debug_row, address), start)
+	     - 1;
 
-  for (size_t i = first_row_at (rows, n, start);
-       i < n && rows[i].address < end; i++)
+  /* The markers that end one function share an address with the start of the
+     next, but the views start afresh there.  */
+  assert (i < n);
+  while (i > 0 && rows[i].view != 0 && rows[i - 1].address == start)
+    i--;
+
+  for (; i < n && rows[i].address < end && !sweep->reader->failed; i++)
     {
       uint64_t next = i + 1 < n ? MIN (rows[i + 1].address, end) : end;
-      struct debug_row row = {
-	.address = MAX (rows[i].address, start),
-	.file = debug_file_path (reader, reader->unit, rows[i].file),
-	.line = rows[i].line,
-	.column = rows[i].column,
-	.discriminator = rows[i].discriminator,
-	.view = rows[i].view,
-	.is_stmt = rows[i].is_stmt && rows[i].address >= start,
-      };
+      struct debug_row row = rows[i];
 
-      if (!(next > row.address ? add_code (sweep, row, next)
-			       : add_marker (sweep, row)))
-	return false;
+      row.is_stmt &= row.address >= start;
+      row.address = MAX (row.address, start);
+      if (next > row.address)
+	add_code (sweep, row, next);
+      else
+	{
+	  move_to (sweep, row.address);
+	  row.scope = scope_of_marker (sweep, &row);
+	  AFDO_VEC_PUSH (sweep->reader->rows, row);
+	}
     }
-  return true;
 }
 
 /* Return how far the first row of SEQUENCE is below the line where READER's
    function is defined.  */
 
 static uint32_t
-distance_to_definition (struct debug_reader *reader,
+distance_to_definition (const struct debug_reader *reader,
 			const struct line_sequence *sequence)
 {
-  const struct line_row *row = &reader->lines.rows.items[sequence->first_row];
-  const struct debug_definition *definition
-    = reader->scopes.items[0].definition;
+  const struct debug_row *row = &reader->lines.items[sequence->first_row];
+  const struct debug_definition *own = reader->scopes.items[0].definition;
 
-  return (place_fit (definition,
-		     debug_file_path (reader, reader->unit, row->file),
-		     row->line)
-	    ? row->line - definition->line
-	    : UINT32_MAX);
+  return line_fit (own, row->file, row->line) ? row->line - own->line
+					      : UINT32_MAX;
 }
 
 /* Return the sequence of READER that has the code at ADDRESS, or else the
    next one, or NULL.  */
 
 static const struct line_sequence *
-find_sequence (struct debug_reader *reader, uint64_t address)
+find_sequence (const struct debug_reader *reader, uint64_t address)
 {
-  const struct line_sequence *all = reader->lines.sequences.items;
-  size_t above = COUNT_UP_TO (reader->lines.sequences, start, address);
+  const struct line_sequence *all = reader->sequences.items;
+  size_t above = COUNT_UP_TO (reader->sequences, start, address);
   const struct line_sequence *best = NULL;
 
   /* Each of the functions that the linker folded has a sequence here.  */
@@ -299,12 +260,12 @@ find_sequence (struct debug_reader *reader, uint64_t address)
 	    || (distance_to_definition (reader, &all[i])
 		<= distance_to_definition (reader, best))))
       best = &all[i];
-  return best ?: above < reader->lines.sequences.length ? &all[above] : NULL;
+  return best ?: above < reader->sequences.length ? &all[above] : NULL;
 }
 
 /* Add the rows of PART, a function or its cold part.  */
 
-static bool
+static void
 add_part (struct sweep *sweep, const struct elf_function *part)
 {
   for (uint64_t start = part->start; start < part->end;)
@@ -316,14 +277,13 @@ add_part (struct sweep *sweep, const struct elf_function *part)
 	break;
       start = MAX (start, sequence->start);
       uint64_t end = MIN (part->end, sequence->end);
-      if (end > start && !add_sequence (sweep, sequence, start, end))
-	return false;
+      if (end > start)
+	add_sequence (sweep, sequence, start, end);
       start = MAX (start, end);
     }
-  return true;
 }
 
-bool
+void
 debug_read_rows (struct debug_reader *reader,
 		 const struct elf_function *function)
 {
@@ -333,9 +293,8 @@ debug_read_rows (struct debug_reader *reader,
 
   reader->rows.length = 0;
   AFDO_VEC_SORT (reader->ranges, compare_ranges);
-  bool sound = (add_part (&sweep, cold_first ? cold : function)
-		&& (!cold || add_part (&sweep, cold_first ? function : cold)));
+  add_part (&sweep, cold_first ? cold : function);
+  if (cold)
+    add_part (&sweep, cold_first ? function : cold);
   AFDO_VEC_FREE (sweep.touching);
-  debug_supply_places (reader);
-  return sound;
 }

@@ -9,84 +9,63 @@
 
 #include "support/symbol_name.h"
 
-/* Set the entry of SCOPE from ATTRIBUTES.  Until then it is where its first
-   range begins.  */
-
-static void
-read_entry (struct debug_scope *scope, struct attributes *attributes)
-{
-  Dwarf_Attribute *entry = attributes_get (attributes, ATTRIBUTE_ENTRY_PC);
-  Dwarf_Addr address;
-
-  if (!entry)
-    return;
-
-  /* DWARF 5 allows an offset in place of an address.  */
-  scope->entry = (dwarf_formaddr (entry, &address) == 0
-		    ? address
-		    : scope->entry + attribute_number (entry));
-  scope->entry_view
-    = attribute_number (attributes_get (attributes, ATTRIBUTE_ENTRY_VIEW));
-  scope->has_entry = true;
-}
-
 /* Add a scope to READER for DIE, which PARENT calls.  CODE is the DIE that has
-   its addresses.  */
+   its addresses.  Return the scope's index.  */
 
-static bool
+static uint32_t
 add_scope (struct debug_reader *reader, Dwarf_Die *die, Dwarf_Die *code,
 	   uint32_t parent)
 {
   uint32_t index = reader->scopes.length;
   size_t first_range = reader->ranges.length;
   struct debug_scope scope = { .parent = parent };
-  struct scope_state state = { 0 };
-  struct attributes attributes;
+  struct attributes all = { 0 };
   Dwarf_Die origin = *die;
 
-  if (!attributes_read (&attributes, die))
-    return debug_damaged (reader, ".debug_info");
-  if (!debug_read_ranges (reader, code, index, &reader->ranges))
-    return false;
+  attributes_read (reader, &all, die);
+  debug_read_ranges (reader, code, index, &reader->ranges);
   if (first_range < reader->ranges.length)
     scope.entry = reader->ranges.items[first_range].start;
-  if (code == die)
-    read_entry (&scope, &attributes);
+  if (code == die && all.entry_pc.code)
+    {
+      /* DWARF 5 allows an offset in place of an address.  */
+      if (dwarf_formaddr (&all.entry_pc, &scope.entry) != 0)
+	scope.entry += attribute_number (&all.entry_pc);
+      scope.entry_view = attribute_number (&all.entry_view);
+      scope.has_entry = true;
+    }
 
   if (parent != DEBUG_NO_SCOPE)
     {
-      Dwarf_Attribute *link = attributes_get (&attributes, ATTRIBUTE_ORIGIN);
-
-      if (link && !attribute_die (reader, link, &origin))
-	return debug_damaged (reader, ".debug_info");
-      scope.call_line
-	= attribute_number (attributes_get (&attributes, ATTRIBUTE_CALL_LINE));
-      scope.call_column = attribute_number (
-	attributes_get (&attributes, ATTRIBUTE_CALL_COLUMN));
-      scope.call_discriminator = attribute_number (
-	attributes_get (&attributes, ATTRIBUTE_DISCRIMINATOR));
-      state.depth = reader->states.items[parent].depth + 1;
+      if (all.origin.code && !attribute_die (reader, &all.origin, &origin))
+	{
+	  debug_damaged (reader, ".debug_info");
+	  origin = *die;
+	}
+      scope.call_line = attribute_number (&all.call_line);
+      scope.call_column = attribute_number (&all.call_column);
+      scope.call_discriminator = attribute_number (&all.discriminator);
+      scope.depth = reader->scopes.items[parent].depth + 1;
     }
 
-  struct definition *definition = debug_definition (reader, &origin);
-  if (!definition)
-    return false;
-  if (definition->placeless)
+  /* Forget the line that an earlier function supplied.  */
+  struct debug_definition *definition = debug_definition (reader, &origin);
+  if (definition->lineless)
     {
-      definition->public.file = NULL;
-      definition->public.line = 0;
+      definition->file = NULL;
+      definition->line = 0;
     }
-  scope.definition = &definition->public;
+  scope.definition = definition;
   AFDO_VEC_PUSH (reader->scopes, scope);
-  AFDO_VEC_PUSH (reader->states, state);
-  return true;
+  return index;
 }
 
 /* Add the scope of the function DIE to READER.  A loop that was outlined for
    several threads has no scopes of its own, but its DIE is in the body that it
-   came from.  Add that body and those that it was inlined into.  */
+   came from.  Add that body and those that it was inlined into.  Return the
+   index of the innermost.  */
 
-static bool
+static uint32_t
 add_outer_scopes (struct debug_reader *reader, Dwarf_Die *die)
 {
   const char *name
@@ -100,55 +79,35 @@ add_outer_scopes (struct debug_reader *reader, Dwarf_Die *die)
   while (root < n && dwarf_tag (&outer[root]) != DW_TAG_subprogram)
     root++;
 
-  bool sound
+  uint32_t scope
     = add_scope (reader, root < n ? &outer[root] : die, die, DEBUG_NO_SCOPE);
-  for (int i = root - 1; sound && root < n && i > 0; i--)
+  for (int i = root - 1; root < n && i > 0; i--)
     if (dwarf_tag (&outer[i]) == DW_TAG_inlined_subroutine)
-      sound = add_scope (reader, &outer[i], die, reader->scopes.length - 1);
+      scope = add_scope (reader, &outer[i], die, scope);
   free (outer);
-  return sound;
+  return scope;
 }
 
-/* Return true if a DIE with TAG may have inlined bodies of the same function
-   below it.  */
-
-static bool
-may_hold_scopes (int tag)
-{
-  return (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block
-	  || tag == DW_TAG_try_block || tag == DW_TAG_catch_block);
-}
-
-bool
+void
 debug_read_scopes (struct debug_reader *reader, Dwarf_Die *die)
 {
-  /* The scope that the walk is in at each of its depths.  */
-  AFDO_VEC (uint32_t) path = { 0 };
   struct die_walk walk = die_walk_start (die);
 
-  reader->scopes.length = 0;
-  reader->states.length = 0;
-  reader->ranges.length = 0;
-  bool sound = add_outer_scopes (reader, die);
-  AFDO_VEC_PUSH (path, reader->scopes.length - 1);
+  reader->scopes.length = reader->ranges.length = 0;
 
-  for (bool enter = true; sound && die_walk_next (&walk, enter);)
+  uint32_t scope = add_outer_scopes (reader, die);
+  for (bool enter = true; die_walk_next (reader, &walk, enter);)
     {
       int tag = dwarf_tag (&walk.die);
 
-      enter = may_hold_scopes (tag);
-      if (!enter)
-	continue;
-
-      path.length = walk.depth;
-      uint32_t scope = AFDO_VEC_LAST (path);
+      while (reader->scopes.items[scope].die_depth >= walk.depth)
+	scope = reader->scopes.items[scope].parent;
       if (tag == DW_TAG_inlined_subroutine)
 	{
-	  sound = add_scope (reader, &walk.die, &walk.die, scope);
-	  scope = reader->scopes.length - 1;
+	  scope = add_scope (reader, &walk.die, &walk.die, scope);
+	  reader->scopes.items[scope].die_depth = walk.depth;
 	}
-      AFDO_VEC_PUSH (path, scope);
+      enter = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block
+	       || tag == DW_TAG_try_block || tag == DW_TAG_catch_block);
     }
-  AFDO_VEC_FREE (path);
-  return sound && (!walk.damaged || debug_damaged (reader, ".debug_info"));
 }

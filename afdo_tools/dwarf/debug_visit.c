@@ -16,8 +16,6 @@
 #include "support/parallel.h"
 #include "support/sorted_search.h"
 
-#define NO_UNIT UINT32_MAX
-
 /* How well a subprogram DIE fits a function.  */
 
 enum fit
@@ -30,40 +28,37 @@ enum fit
   FIT_SAME_NAME
 };
 
+/* A function that the caller wants described.  */
+
 struct wanted
 {
   uint64_t start;
+  const struct elf_function *function;
 
-  /* Its index among the caller's functions, and that of its unit.  */
-  size_t index;
-  uint32_t unit;
+  /* Its unit, or NULL, and the next such function there.  */
+  struct debug_unit *unit;
+  struct wanted *next;
 
   /* The best DIE so far.  */
   enum fit fit;
   Dwarf_Die die;
-
-  /* Set once it has been read, if FIT is not FIT_NONE.  */
-  enum debug_verdict verdict;
-};
-
-/* A unit, and its wanted functions by address.  */
-
-struct task
-{
-  struct debug_unit *unit;
-  struct wanted *items;
-  size_t length;
 };
 
 struct visit
 {
   struct debug_info *info;
-  const struct elf_function *const *functions;
   debug_visitor *visitor;
   void *context;
   const struct afdo_progress *progress;
+
+  /* In the caller's order.  */
   AFDO_VEC (struct wanted) wanted;
-  AFDO_VEC (struct task) tasks;
+
+  /* The units that have any of those.  */
+  AFDO_VEC (struct debug_unit *) units;
+
+  /* The functions that were left out, less those that were not.  */
+  _Atomic ptrdiff_t excess_left_out;
 };
 
 /* Return the name or alias of FUNCTION that DEFINITION has, or NULL.  */
@@ -84,212 +79,174 @@ matching_name (const struct elf_function *function,
   return NULL;
 }
 
-/* Offer the subprogram DIE to the functions of TASK in VISIT.  */
+/* Offer the subprogram DIE, which is in UNIT, to the functions of VISIT.  */
 
-static bool
+static void
 offer_subprogram (const struct visit *visit, struct debug_reader *reader,
-		  const struct task *task, Dwarf_Die *die)
+		  const struct debug_unit *unit, Dwarf_Die *die)
 {
   /* Most are declarations, and this only looks at the abbreviation.  */
   if (!dwarf_hasattr (die, DW_AT_low_pc) && !dwarf_hasattr (die, DW_AT_ranges))
-    return true;
+    return;
   reader->ranges.length = 0;
-  if (!debug_read_ranges (reader, die, 0, &reader->ranges))
-    return false;
+  debug_read_ranges (reader, die, 0, &reader->ranges);
 
   AFDO_VEC_FOR_EACH (range, reader->ranges)
-    for (size_t i = COUNT_BELOW (*task, start, range->start);
-	 i < task->length && task->items[i].start < range->end; i++)
+    for (size_t i = COUNT_BELOW (visit->wanted, start, range->start);
+	 i < visit->wanted.length && visit->wanted.items[i].start < range->end;
+	 i++)
       {
-	struct wanted *wanted = &task->items[i];
-	const struct elf_function *function = visit->functions[wanted->index];
+	struct wanted *wanted = &visit->wanted.items[i];
+	const struct elf_function *function = wanted->function;
 	enum fit fit
 	  = wanted->start == range->start ? FIT_SAME_START : FIT_HOLDS_START;
 
-	if (fit == FIT_SAME_START && function->n_aliases != 0)
-	  {
-	    const struct definition *own = debug_definition (reader, die);
-
-	    if (!own)
-	      return false;
-	    if (matching_name (function, &own->public) == function->name)
-	      fit = FIT_SAME_NAME;
-	  }
+	if (wanted->unit != unit)
+	  continue;
+	if (fit == FIT_SAME_START && function->n_aliases != 0
+	    && matching_name (function, debug_definition (reader, die))
+		 == function->name)
+	  fit = FIT_SAME_NAME;
 	if (fit > wanted->fit)
 	  {
 	    wanted->fit = fit;
 	    wanted->die = *die;
 	  }
       }
-  return true;
 }
 
-/* Offer the subprograms below UNIT_DIE to the functions of TASK in VISIT.
+/* Offer the subprograms below DIE, that of UNIT, to the functions of VISIT.
    Unless DEEP, look only where nearly all of them are: not inside classes and
-   other functions.  */
+   other functions.  Return true if each function of UNIT has one.  */
 
 static bool
 search_unit (const struct visit *visit, struct debug_reader *reader,
-	     const struct task *task, Dwarf_Die *unit_die, bool deep)
+	     const struct debug_unit *unit, Dwarf_Die *die, bool deep)
 {
-  struct die_walk walk = die_walk_start (unit_die);
+  struct die_walk walk = die_walk_start (die);
 
-  for (bool enter = true; die_walk_next (&walk, enter);)
+  for (bool enter = true; die_walk_next (reader, &walk, enter);)
     {
       int tag = dwarf_tag (&walk.die);
 
-      if (tag == DW_TAG_subprogram
-	  && !offer_subprogram (visit, reader, task, &walk.die))
-	return false;
+      if (tag == DW_TAG_subprogram)
+	offer_subprogram (visit, reader, unit, &walk.die);
       enter = deep || tag == DW_TAG_namespace || tag == DW_TAG_module;
     }
-  return !walk.damaged || debug_damaged (reader, ".debug_info");
-}
-
-/* Find the DIEs of the functions of TASK in VISIT below UNIT_DIE.  */
-
-static bool
-find_subprograms (const struct visit *visit, struct debug_reader *reader,
-		  const struct task *task, Dwarf_Die *unit_die)
-{
-  if (!search_unit (visit, reader, task, unit_die, false))
-    return false;
-  AFDO_VEC_FOR_EACH (wanted, *task)
+  for (const struct wanted *wanted = unit->wanted; wanted;
+       wanted = wanted->next)
     if (wanted->fit == FIT_NONE)
-      return search_unit (visit, reader, task, unit_die, true);
+      return false;
   return true;
 }
 
-/* Return the name for SYMBOL, which has none, from READER's scopes.  */
+/* Return the name of SYMBOL, whose scopes READER holds.  */
 
 static const char *
-name_from_dwarf (struct debug_reader *reader,
-		 const struct elf_function *symbol)
+choose_name (struct debug_reader *reader, const struct elf_function *symbol)
 {
   const struct debug_scope *scope = &reader->scopes.items[0];
   const char *name
     = scope->definition->linkage_name ?: scope->definition->name ?: "";
 
+  if (*symbol->name)
+    return matching_name (symbol, scope->definition) ?: symbol->name;
   if (scope->entry == symbol->start || !*name)
     return name;
   return debug_keep_string (reader, concat (name, ".cold", NULL));
 }
 
-/* Describe WANTED, a function of UNIT, to the visitor of VISIT.  */
+/* Describe the wanted functions in unit number INDEX of CONTEXT, a visit.  */
 
 static bool
-describe (const struct visit *visit, unsigned worker,
-	  const struct debug_unit *unit, struct wanted *wanted)
+visit_unit (void *context, unsigned worker, size_t index)
 {
+  struct visit *visit = context;
+  struct debug_unit *unit = visit->units.items[index];
   struct debug_reader *reader = visit->info->readers.items[worker];
-  const struct elf_function *symbol = visit->functions[wanted->index];
-
-  if (!debug_read_scopes (reader, &wanted->die)
-      || !debug_read_rows (reader, symbol))
-    return false;
-
-  wanted->verdict = debug_judge_places (reader, unit);
-  if (wanted->verdict != DEBUG_USABLE)
-    return wanted->verdict == DEBUG_LEFT_OUT;
-
-  const struct debug_definition *own = reader->scopes.items[0].definition;
-  struct debug_function function = {
-    .name = matching_name (symbol, own) ?: symbol->name,
-    .unit_name = reader->unit->name,
-    .producer = &unit->producer,
-    .scopes = reader->scopes.items,
-    .n_scopes = reader->scopes.length,
-    .rows = reader->rows.items,
-    .n_rows = reader->rows.length,
-  };
-  if (!*function.name)
-    function.name = name_from_dwarf (reader, symbol);
-  return visit->visitor (visit->context, worker, wanted->index, &function);
-}
-
-/* Do task number INDEX of CONTEXT, a visit.  */
-
-static bool
-run_task (void *context, unsigned worker, size_t index)
-{
-  const struct visit *visit = context;
-  const struct debug_info *info = visit->info;
-  const struct task *task = &visit->tasks.items[index];
-  struct debug_reader *reader = info->readers.items[worker];
   Dwarf_Die die;
 
   afdo_progress_update (visit->progress, _ ("reading debug information"),
-			index, visit->tasks.length);
+			index, visit->units.length);
 
   /* Units seldom share definitions, and a small table is faster.  */
   htab_empty (reader->definitions);
-  if (!debug_open_unit (reader, task->unit, &die)
-      || !(reader->unit = debug_unit_files (reader, die.cu))
-      || !find_subprograms (visit, reader, task, &die))
+  if (!debug_open_unit (reader, unit, &die))
     return false;
-  if (!line_program_run (&reader->unit->program, info->code_start,
-			 info->code_end, &reader->lines))
-    return debug_damaged (reader, ".debug_line");
+  reader->header = debug_line_header (reader, die.cu);
+  if (!search_unit (visit, reader, unit, &die, false))
+    search_unit (visit, reader, unit, &die, true);
+  if (!reader->failed)
+    debug_read_lines (reader);
 
-  AFDO_VEC_FOR_EACH (wanted, *task)
-    if (wanted->fit != FIT_NONE
-	&& !describe (visit, worker, task->unit, wanted))
-      return false;
-  return true;
-}
+  const char *unit_name = die_string (reader, &die, DW_AT_name);
+  for (struct wanted *wanted = unit->wanted; wanted && !reader->failed;
+       wanted = wanted->next)
+    if (wanted->fit != FIT_NONE)
+      {
+	debug_read_scopes (reader, &wanted->die);
+	debug_read_rows (reader, wanted->function);
 
-static int
-compare_wanted (const void *left, const void *right)
-{
-  const struct wanted *a = left;
-  const struct wanted *b = right;
-
-  return AFDO_COMPARE (a->unit, b->unit) ?: AFDO_COMPARE (a->index, b->index);
+	bool usable
+	  = !reader->failed && debug_supply_starts (reader, &unit->producer);
+	struct debug_function function = {
+	  .name = choose_name (reader, wanted->function),
+	  .unit_name = unit_name,
+	  .producer = &unit->producer,
+	  .scopes = reader->scopes.items,
+	  .n_scopes = reader->scopes.length,
+	  .rows = reader->rows.items,
+	  .n_rows = reader->rows.length,
+	};
+	visit->excess_left_out += usable ? -1 : 1;
+	if (usable
+	    && !visit->visitor (visit->context, worker,
+				wanted - visit->wanted.items, &function))
+	  return false;
+      }
+  return !reader->failed;
 }
 
 /* Put the largest units first, so that the threads finish together.  */
 
 static int
-compare_tasks (const void *left, const void *right)
+compare_units (const void *left, const void *right)
 {
-  const struct debug_unit *a = ((const struct task *) left)->unit;
-  const struct debug_unit *b = ((const struct task *) right)->unit;
+  const struct debug_unit *a = *(const struct debug_unit *const *) left;
+  const struct debug_unit *b = *(const struct debug_unit *const *) right;
 
   return (AFDO_COMPARE (b->size + b->code_size, a->size + a->code_size)
 	    ?: AFDO_COMPARE (a->offset, b->offset));
 }
 
-/* Make the tasks of VISIT for its N_FUNCTIONS functions.  */
+/* Give each wanted function of VISIT to its unit, and list those units.  */
 
 static void
-plan_tasks (struct visit *visit, size_t n_functions)
+find_units (struct visit *visit)
 {
   const struct debug_info *info = visit->info;
-
-  for (size_t i = 0; i < n_functions; i++)
-    AFDO_VEC_PUSH (visit->wanted,
-		   (struct wanted){ .start = visit->functions[i]->start,
-				    .index = i,
-				    .unit = NO_UNIT });
+  struct wanted *wanted = visit->wanted.items;
 
   AFDO_VEC_FOR_EACH (range, info->ranges)
-    for (size_t i = COUNT_BELOW (visit->wanted, start, range->start);
-	 i < n_functions && visit->wanted.items[i].start < range->end; i++)
-      visit->wanted.items[i].unit
-	= MIN (visit->wanted.items[i].unit, range->owner);
-  AFDO_VEC_SORT (visit->wanted, compare_wanted);
-
-  AFDO_VEC_FOR_EACH (wanted, visit->wanted)
     {
-      if (wanted->unit == NO_UNIT)
-	break;
-      if (wanted == visit->wanted.items || wanted->unit != wanted[-1].unit)
-	AFDO_VEC_PUSH (
-	  visit->tasks,
-	  (struct task){ &info->units.items[wanted->unit], wanted, 0 });
-      AFDO_VEC_LAST (visit->tasks).length++;
+      struct debug_unit *unit = &info->units.items[range->owner];
+
+      unit->wanted = NULL;
+      for (size_t i = COUNT_BELOW (visit->wanted, start, range->start);
+	   i < visit->wanted.length && wanted[i].start < range->end; i++)
+	if (!wanted[i].unit || unit < wanted[i].unit)
+	  wanted[i].unit = unit;
     }
-  AFDO_VEC_SORT (visit->tasks, compare_tasks);
+
+  for (size_t i = visit->wanted.length; i-- > 0;)
+    if (wanted[i].unit)
+      {
+	wanted[i].next = wanted[i].unit->wanted;
+	wanted[i].unit->wanted = &wanted[i];
+	if (!wanted[i].next)
+	  AFDO_VEC_PUSH (visit->units, wanted[i].unit);
+      }
+  AFDO_VEC_SORT (visit->units, compare_units);
 }
 
 /* Return true if INFO is of a program whose main was built without -g.  Its
@@ -308,19 +265,6 @@ main_is_undescribed (const struct debug_info *info)
   return true;
 }
 
-/* Return true if VISIT found functions, and had to leave out most of them.  */
-
-static bool
-left_out_most (const struct visit *visit)
-{
-  ptrdiff_t excess = 0;
-
-  AFDO_VEC_FOR_EACH (wanted, visit->wanted)
-    if (wanted->fit != FIT_NONE)
-      excess += wanted->verdict == DEBUG_LEFT_OUT ? 1 : -1;
-  return excess > 0;
-}
-
 bool
 debug_info_visit (struct debug_info *info,
 		  const struct elf_function *const *functions,
@@ -328,35 +272,37 @@ debug_info_visit (struct debug_info *info,
 		  void *context, const struct afdo_progress *progress,
 		  struct afdo_diagnostics *diag)
 {
-  struct visit visit = { .info = info,
-			 .functions = functions,
-			 .visitor = visitor,
-			 .context = context,
-			 .progress = progress };
+  struct visit visit = { info, visitor, context, .progress = progress };
   bool sound = true;
 
-  plan_tasks (&visit, n_functions);
-  if (n_functions != 0 && visit.tasks.length == 0
+  for (size_t i = 0; i < n_functions; i++)
+    AFDO_VEC_PUSH (visit.wanted, (struct wanted){ functions[i]->start,
+						  .function = functions[i] });
+  find_units (&visit);
+  if (n_functions != 0 && visit.units.length == 0
       && main_is_undescribed (info))
     sound = afdo_fail (diag,
 		       _ ("%s: no debug information for the code that ran; "
 			  "build with -g"),
 		       elf_image_path (info->image));
-  jobs = MAX (MIN (jobs, visit.tasks.length), 1);
+  jobs = MAX (MIN (jobs, visit.units.length), 1);
   while (sound && info->readers.length < jobs)
     sound = debug_add_reader (info, diag);
   AFDO_VEC_FOR_EACH (reader, info->readers)
-    (*reader)->diag = diag;
+    {
+      (*reader)->diag = diag;
+      (*reader)->failed = false;
+    }
 
-  sound
-    = sound && afdo_parallel_for (jobs, visit.tasks.length, run_task, &visit);
-  if (sound && left_out_most (&visit))
+  sound = sound
+	  && afdo_parallel_for (jobs, visit.units.length, visit_unit, &visit);
+  if (sound && visit.excess_left_out > 0)
     sound = afdo_fail (diag,
 		       _ ("%s: the debug information does not say where "
 			  "functions begin; build with -g, or add Clang's "
 			  "-fdebug-info-for-profiling"),
-		       info->file.path);
+		       info->file.elf.path);
   AFDO_VEC_FREE (visit.wanted);
-  AFDO_VEC_FREE (visit.tasks);
+  AFDO_VEC_FREE (visit.units);
   return sound;
 }
