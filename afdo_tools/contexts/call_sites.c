@@ -94,7 +94,8 @@ add_branch (struct function_calls *calls, const struct machine_code *code,
 	    const struct instruction *insn,
 	    const struct counted_function *counted)
 {
-  const struct elf_function *target = instruction_callee (insn, code->image);
+  const struct elf_function *target
+    = function_entered (code->image, insn->target);
   struct call_site site = { .address = insn->address,
 			    .next = insn->address + insn->length,
 			    .caller = code->function,

@@ -5,86 +5,116 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "infer/function_flow.h"
+#include "infer/inference_internal.h"
 
 #include <assert.h>
 
-/* Add edges to FUNCTION that take COUNT from the block FROM to case labels.
-   Nothing tells which jump went where, so any pairing will do.  *NEXT_CASE is
-   the first edge of FLOW out of the dispatch that has some count left.  */
+/* Replace the edges of FUNCTION to and from DISPATCH_BLOCK by edges from jumps
+   to case labels.  Nothing tells which went where, so any pairing will do.  */
 
 static void
-pair_with_cases (struct function_flow *flow, size_t *next_case, uint32_t from,
-		 uint64_t count, struct counted_function *function)
+bypass_dispatch (struct counted_function *function)
 {
-  while (count > 0)
+  struct counted_edge *edges = function->edges.items;
+  size_t n_edges = function->edges.length;
+  size_t n_ordinary = first_edge_from (function, DISPATCH_BLOCK);
+
+  if (n_ordinary == n_edges)
+    return;
+  memset (&function->edges, 0, sizeof function->edges);
+  for (size_t i = 0, label = n_ordinary; i < n_ordinary; i++)
     {
-      /* What enters the dispatch leaves it.  */
-      assert (*next_case < flow->edges.length);
+      if (edges[i].to != DISPATCH_BLOCK)
+	AFDO_VEC_PUSH (function->edges, edges[i]);
+      while (edges[i].to == DISPATCH_BLOCK && edges[i].count > 0)
+	{
+	  /* What enters the dispatch leaves it.  */
+	  assert (label < n_edges);
 
-      const struct flow_edge *edge = &flow->edges.items[*next_case];
-      uint64_t *left = &flow->network.arcs.items[edge->arc].count;
-      uint64_t part = MIN (count, *left);
-
-      AFDO_VEC_PUSH (function->edges,
-		     (struct counted_edge){ from, edge->to, part, true });
-      count -= part;
-      *left -= part;
-      if (*left == 0)
-	++*next_case;
+	  uint64_t part = MIN (edges[i].count, edges[label].count);
+	  AFDO_VEC_PUSH (function->edges,
+			 (struct counted_edge){ edges[i].from, edges[label].to,
+						part, true });
+	  edges[i].count -= part;
+	  edges[label].count -= part;
+	  label += edges[label].count == 0;
+	}
     }
+  free (edges);
 }
+
+/* Give the function of FLOW the counts of its arcs, and release those.  */
 
 static void
-count_edges (struct function_flow *flow, struct counted_function *function)
+take_counts (struct function_flow *flow)
 {
-  size_t n_ordinary = flow->edges.length;
+  struct counted_function *function = &flow->counted;
+  const struct afdo_flow_arc *arcs = flow->network.arcs.items, *arc = arcs;
 
-  while (n_ordinary > 0
-	 && flow->edges.items[n_ordinary - 1].from == DISPATCH_BLOCK)
-    n_ordinary--;
-
-  size_t next_case = n_ordinary;
-  AFDO_VEC_RESERVE (function->edges, n_ordinary);
-  for (size_t i = 0; i < n_ordinary; i++)
+  function->head = arcs[flow->entry_arc].count;
+  AFDO_VEC_FOR_EACH (block, function->blocks)
+    block->count = arc++->count;
+  AFDO_VEC_FOR_EACH (edge, function->edges)
     {
-      const struct flow_edge *edge = &flow->edges.items[i];
-      uint64_t count = flow->network.arcs.items[edge->arc].count;
-      if (edge->to == DISPATCH_BLOCK)
-	pair_with_cases (flow, &next_case, edge->from, count, function);
-      else
-	AFDO_VEC_PUSH (
-	  function->edges,
-	  (struct counted_edge){ edge->from, edge->to, count, edge->taken });
+      while (arc->from == AFDO_FLOW_OUTSIDE || arc->to == AFDO_FLOW_OUTSIDE)
+	arc++;
+      edge->count = arc++->count;
     }
-}
-
-void
-function_flow_count (struct function_flow *flow,
-		     struct counted_function *function)
-{
-  const struct afdo_flow_arc *arcs = flow->network.arcs.items;
-
-  *function = (struct counted_function){
-    .symbol = flow->symbol,
-    .head = arcs[flow->entry_arc].count,
-    .entry_block = flow->entry_block,
-    .first_time = flow->first_time,
-  };
-
-  AFDO_VEC_RESERVE (function->blocks, flow->blocks.length);
-  for (size_t i = 0; i < flow->blocks.length; i++)
-    {
-      AFDO_VEC_PUSH (function->blocks, flow->blocks.items[i].place);
-      function->blocks.items[i].count = arcs[i].count;
-    }
+  bypass_dispatch (function);
 
   AFDO_VEC_FOR_EACH (call, flow->calls)
     {
       uint64_t count = arcs[call->arc].count;
-      AFDO_VEC_PUSH (function->calls, call->site);
-      AFDO_VEC_LAST (function->calls).count
+      call->site.count
 	= call->share < 1 ? (uint64_t) (count * call->share + 0.5) : count;
+      AFDO_VEC_PUSH (function->calls, call->site);
     }
-  count_edges (flow, function);
+  AFDO_VEC_FREE (flow->network.arcs);
+  AFDO_VEC_FREE (flow->calls);
+}
+
+void
+count_solved (struct function_flow *flow, double unit)
+{
+  afdo_flow_round (&flow->network, unit);
+  take_counts (flow);
+}
+
+/* A trace tells how often each instruction ran, so nothing is left to infer.
+   That holds between its gaps too.  Flow is then not conserved where tracing
+   stopped or started, but to mend that would be to change counts that are
+   known for the sake of some that are not.  */
+
+void
+count_traced (struct function_flow *flow,
+	      const struct function_evidence *evidence)
+{
+  const struct machine_code *code = &evidence->code;
+  struct counted_function *function = &flow->counted;
+  const struct counted_block *blocks = function->blocks.items;
+  struct afdo_flow_arc *arcs = flow->network.arcs.items;
+
+  /* The arc of a taken branch has one sample for each time.  */
+  for (size_t i = 0; i < flow->network.arcs.length; i++)
+    arcs[i].count
+      = i < function->blocks.length
+	  ? evidence->at[machine_code_find (code, blocks[i].start)].executions
+	  : (uint64_t) MIN (arcs[i].samples, 0x1p63);
+  take_counts (flow);
+
+  /* Calls from code that was not traced show only in the entry block.  */
+  function->head = blocks[function->entry_block].count;
+  AFDO_VEC_FOR_EACH (edge, function->edges)
+    {
+      if (!edge->taken)
+	{
+	  uint32_t last = machine_code_find (code, blocks[edge->from].last);
+	  uint64_t count = blocks[edge->from].count;
+	  if (!instruction_is_call (&code->instructions.items[last]))
+	    count -= MIN (count, evidence->at[last].departures);
+	  edge->count = MIN (count, blocks[edge->to].count);
+	}
+      if (edge->to == function->entry_block)
+	function->head -= MIN (function->head, edge->count);
+    }
 }

@@ -11,27 +11,19 @@
    slower, so of two blocks that must have one count, the one with fewer
    samples is the better guide.  */
 
-#include "infer/slow_blocks.h"
+#include "infer/inference_internal.h"
 
-/* The fit is poor if chi-squared is above so much a block, plus a margin.  */
-#define MISMATCH_PER_BLOCK 2
-#define MISMATCH_MARGIN 100
-
-/* A block counts as no more than this many samples or, if that is more, this
-   share of its function's.  The share keeps a short block that no sample can
-   land on from outvoting all the rest.  */
-#define MAX_SAMPLES 30
-#define MAX_SHARE 0.01
+/* Return true if the samples of INFERENCE fit worse than chance allows.  */
 
 static bool
-fits_poorly (const struct function_flow *flows, size_t n)
+fits_poorly (const struct inference *inference)
 {
   double excess = 0;
 
-  for (size_t i = 0; i < n; i++)
-    for (size_t block = 0; block < flows[i].blocks.length; block++)
+  AFDO_VEC_FOR_EACH (flow, inference->flows)
+    for (size_t block = 0; block < flow->counted.blocks.length; block++)
       {
-	const struct afdo_flow_arc *arc = &flows[i].network.arcs.items[block];
+	const struct afdo_flow_arc *arc = &flow->network.arcs.items[block];
 	double expected = arc->flow * arc->exposure;
 	double error = arc->samples - expected;
 	if (expected >= 1)
@@ -40,31 +32,26 @@ fits_poorly (const struct function_flow *flows, size_t n)
   return excess > MISMATCH_MARGIN;
 }
 
-static void
-discount_blocks (struct afdo_flow_arc *blocks, size_t n_blocks)
-{
-  double total = 0;
-
-  for (size_t i = 0; i < n_blocks; i++)
-    total += blocks[i].samples;
-
-  double limit = MAX (MAX_SAMPLES, MAX_SHARE * total);
-  for (size_t i = 0; i < n_blocks; i++)
-    {
-      double say = limit / (limit + blocks[i].samples);
-      blocks[i].samples *= say;
-      blocks[i].exposure *= say;
-    }
-}
-
 void
-discount_slow_blocks (struct function_flow *flows, size_t n)
+discount_slow_blocks (struct inference *inference)
 {
-  if (!fits_poorly (flows, n))
+  if (!fits_poorly (inference))
     return;
-  for (size_t i = 0; i < n; i++)
+  AFDO_VEC_FOR_EACH (flow, inference->flows)
     {
-      discount_blocks (flows[i].network.arcs.items, flows[i].blocks.length);
-      flows[i].revised = true;
+      struct afdo_flow_arc *blocks = flow->network.arcs.items;
+      double total = 0;
+
+      for (size_t i = 0; i < flow->counted.blocks.length; i++)
+	total += blocks[i].samples;
+
+      double limit = MAX (MAX_BLOCK_SAMPLES, MAX_BLOCK_SHARE * total);
+      for (size_t i = 0; i < flow->counted.blocks.length; i++)
+	{
+	  double trust = limit / (limit + blocks[i].samples);
+	  blocks[i].samples *= trust;
+	  blocks[i].exposure *= trust;
+	}
+      flow->revised = true;
     }
 }

@@ -100,6 +100,13 @@ disassembler_role (const struct disassembler *disassembler,
   return *known - 1;
 }
 
+struct thunk
+disassembler_thunk (const struct disassembler *disassembler, uint64_t address)
+{
+  return thunk_at (disassembler->image, disassembler->instruction_set,
+		   address);
+}
+
 bool
 disassembler_decode (const struct disassembler *disassembler, uint64_t address,
 		     struct instruction *insn)
@@ -268,7 +275,7 @@ see_through (const struct disassembler *disassembler, struct instruction *insn,
   struct thunk thunk
     = thunk_at (image, disassembler->instruction_set, insn->target);
   pass_thunk (insn, &thunk);
-  return instruction_callee (insn, image);
+  return function_entered (image, insn->target);
 }
 
 /* Work out where INSN of CODE leads, which is a call or a jump elsewhere.  */
@@ -277,7 +284,8 @@ static void
 study_branch (struct machine_code *code, struct disassembler *disassembler,
 	      struct instruction *insn)
 {
-  const struct elf_function *callee = instruction_callee (insn, code->image);
+  const struct elf_function *callee
+    = function_entered (code->image, insn->target);
   const struct elf_function *cold = code->function->cold;
   bool changes_part
     = (cold && !instruction_is_call (insn)
@@ -459,12 +467,11 @@ mark_jump_targets (struct machine_code *code)
   bool has_indirect_jump = false;
 
   AFDO_VEC_FOR_EACH (insn, code->instructions)
-    if (insn->kind == INSTRUCTION_JUMP
-	|| insn->kind == INSTRUCTION_CONDITIONAL)
+    if (instruction_is_jump (insn))
       {
 	uint32_t target = machine_code_find (code, insn->target);
 	if (target != NO_INSTRUCTION)
-	  code->instructions.items[target].leader = true;
+	  machine_code_add_label (code, target);
       }
     else if (insn->kind == INSTRUCTION_INDIRECT_JUMP)
       has_indirect_jump = true;

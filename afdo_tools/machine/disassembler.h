@@ -30,6 +30,10 @@ extern enum function_role
 disassembler_role (const struct disassembler *disassembler,
 		   const struct elf_function *function);
 
+/* Return the thunk at ADDRESS, as thunk_at does.  */
+extern struct thunk
+disassembler_thunk (const struct disassembler *disassembler, uint64_t address);
+
 /* Set *INSN to the instruction at ADDRESS, and return true if there is one. */
 extern bool disassembler_decode (const struct disassembler *disassembler,
 				 uint64_t address, struct instruction *insn);

@@ -85,7 +85,8 @@ struct instruction
   /* True if it is the first of a basic block.  */
   bool leader;
 
-  /* True if a jump table leads to it.  */
+  /* True if a direct jump leads to it, and true if a jump table does.  */
+  bool jump_target;
   bool case_label;
 
   /* True if that is a table of pointers rather than of distances.  */
@@ -106,14 +107,21 @@ instruction_is_branch (const struct instruction *insn)
   return insn->kind >= INSTRUCTION_CALL && insn->kind <= INSTRUCTION_RETURN;
 }
 
+/* Return true if INSN is a direct jump, conditional or not.  */
+
+static inline bool
+instruction_is_jump (const struct instruction *insn)
+{
+  return insn->kind == INSTRUCTION_CONDITIONAL
+	 || insn->kind == INSTRUCTION_JUMP;
+}
+
 /* Return true if INSN is a branch that has its target in it.  */
 
 static inline bool
 instruction_is_direct (const struct instruction *insn)
 {
-  return insn->kind == INSTRUCTION_CALL
-	 || insn->kind == INSTRUCTION_CONDITIONAL
-	 || insn->kind == INSTRUCTION_JUMP;
+  return insn->kind == INSTRUCTION_CALL || instruction_is_jump (insn);
 }
 
 static inline bool

@@ -77,17 +77,15 @@ machine_code_add_labels (struct machine_code *code, uint64_t table)
 }
 
 const struct elf_function *
-instruction_callee (const struct instruction *insn,
-		    const struct elf_image *image)
+function_entered (const struct elf_image *image, uint64_t target)
 {
-  if (insn->target == 0)
+  if (target == 0)
     return NULL;
 
-  const struct elf_function *callee
-    = elf_image_function_at (image, insn->target);
+  const struct elf_function *callee = elf_image_function_at (image, target);
   if (!callee)
-    return elf_image_import_definition (image, insn->target);
-  return callee->start == insn->target && !callee->parent ? callee : NULL;
+    return elf_image_import_definition (image, target);
+  return callee->start == target && !callee->parent ? callee : NULL;
 }
 
 void

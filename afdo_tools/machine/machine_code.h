@@ -53,11 +53,19 @@ extern void machine_code_remove (struct machine_code *code, uint32_t first,
 extern bool machine_code_runs_on (const struct machine_code *code,
 				  uint32_t index);
 
-/* Return the function of IMAGE that the call or jump INSN always enters, or
-   NULL.  */
+/* Return the function of IMAGE that a call or jump to TARGET enters, or NULL.
+ */
 extern const struct elf_function *
-instruction_callee (const struct instruction *insn,
-		    const struct elf_image *image);
+function_entered (const struct elf_image *image, uint64_t target);
+
+/* Note that a direct jump leads to instruction INDEX of CODE.  */
+
+static inline void
+machine_code_add_label (struct machine_code *code, uint32_t index)
+{
+  code->instructions.items[index].leader = true;
+  code->instructions.items[index].jump_target = true;
+}
 
 /* Note that a jump table of CODE has the entry TARGET.  Return false if no
    instruction starts there, which shows that the table has ended.  */

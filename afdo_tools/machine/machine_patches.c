@@ -274,7 +274,7 @@ may_jump (struct machine_code *code, struct instruction *insn, uint64_t target)
   insn->thunk = THUNK_NONE;
   insn->final = false;
   insn->patched = true;
-  code->instructions.items[machine_code_find (code, target)].leader = true;
+  machine_code_add_label (code, machine_code_find (code, target));
 }
 
 /* Where instructions vary in length, a replacement has its own boundaries.  So
