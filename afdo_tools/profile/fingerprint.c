@@ -20,421 +20,301 @@
    no count can fall on another statement.
 
    A line has been replaced if both have statements on it, but not the same.
-
-   The charges below are the lowest that kept builds of one source together in
-   the measurement of docs/profile-format.md.  */
+   docs/profile-format.md has what each rule buys.  */
 
 #include "profile/fingerprint.h"
 
+#include "profile/tuning.h"
+
 #include <assert.h>
-
-/* What a pair of locations is worth: more if it is of statements or of closing
-   braces, which the optimizer seldom removes.  */
-#define PAIR_SCORE 1
-#define FIRM_PAIR_SCORE 2
-
-/* The charge for a new shift, with statement markers and without.  */
-#define SHIFT_CHARGE 1
-#define UNMARKED_SHIFT_CHARGE 2
-
-/* The charge for getting back in step.  Few edits add as many lines as they
-   remove, but the arms of an #if or the cases of a switch look like that.  */
-#define RETURN_CHARGE 6
-
-/* No line is taken to have moved further, which bounds the time.  */
-#define MAX_SHIFT 500
-
-/* Functions that may be unrelated are versions of one only if they score
-   this much, and as much as half the locations of one would.  */
-#define MIN_RELATED_SCORE 5
 
 /* A score that no alignment recovers from.  */
 #define HOPELESS (INT32_MIN / 2)
 
 /* What a location says about the other fingerprint.  */
 
-enum standing
+enum status
 {
   /* The other may well lack it.  */
-  STANDING_NONE,
+  STATUS_NONE,
 
   /* Likewise, and its line is like another of its own.  */
-  STANDING_DUPLICATE,
+  STATUS_DUPLICATE,
 
-  STANDING_SHARED,
+  STATUS_SHARED,
 
   /* The other lacks it, and would hardly if the source were the same.  */
-  STANDING_MISSED
+  STATUS_MISSED
 };
 
-/* The locations of a line are those from FIRST up to END.  */
+struct location
+{
+  uint32_t column;
+  bool is_statement, is_closing_brace;
+  enum status status;
+};
 
 struct line
 {
   int number;
-  size_t first, end;
   bool has_statement;
+
+  /* Its locations.  */
+  struct location *items;
+  size_t length;
+
+  /* The line with this number in the other fingerprint, or NULL.  */
+  struct line *same;
 };
 
-/* One of the two fingerprints.  */
+/* One of the two fingerprints, by lines.  */
 
 struct side
 {
-  const uint32_t *locations;
-  size_t length;
   unsigned flags;
   AFDO_VEC (struct line) lines;
-
-  /* An enum standing for each location.  */
-  uint8_t *standings;
 
   /* The lowest column of a statement, or 0 if it has none.  */
   uint32_t margin;
 };
 
-/* Return the side for FINGERPRINT, with no standings yet.  */
+/* Return the side for FINGERPRINT.  Its first line owns all the locations.  */
 
 static struct side
 make_side (const struct afdo_fingerprint *fingerprint)
 {
-  struct side side
-    = { .locations = fingerprint->locations.items,
-	.length = fingerprint->locations.length,
-	.flags = fingerprint->flags,
-	.standings = XCNEWVEC (uint8_t, fingerprint->locations.length) };
+  struct side side = { .flags = fingerprint->flags };
+  struct location *next
+    = XCNEWVEC (struct location, fingerprint->locations.length);
 
-  assert (side.length > 0);
-  for (size_t i = 0; i < side.length; i++)
+  assert (fingerprint->locations.length > 0);
+  AFDO_VEC_FOR_EACH (location, fingerprint->locations)
     {
-      int number = AFDO_LOCATION_LINE (side.locations[i]);
-      uint32_t column = AFDO_LOCATION_COLUMN (side.locations[i]);
+      int number = AFDO_LOCATION_LINE (*location);
 
-      if (i == 0 || AFDO_VEC_LAST (side.lines).number != number)
+      if (side.lines.length == 0
+	  || AFDO_VEC_LAST (side.lines).number != number)
 	AFDO_VEC_PUSH (side.lines,
-		       (struct line){ .number = number, .first = i });
-      AFDO_VEC_LAST (side.lines).end = i + 1;
-      if (AFDO_LOCATION_IS_STATEMENT (side.locations[i]))
-	{
-	  AFDO_VEC_LAST (side.lines).has_statement = true;
-	  side.margin = side.margin ? MIN (side.margin, column) : column;
-	}
+		       (struct line){ .number = number, .items = next });
+      AFDO_VEC_LAST (side.lines).length++;
+      next->column = AFDO_LOCATION_COLUMN (*location);
+      next->is_statement = AFDO_LOCATION_IS_STATEMENT (*location);
+      AFDO_VEC_LAST (side.lines).has_statement |= next->is_statement;
+      if (next->is_statement)
+	side.margin = MIN (side.margin ?: UINT32_MAX, next->column);
+      next++;
     }
+  next[-1].is_closing_brace = side.flags & AFDO_FINGERPRINT_WHOLE;
   return side;
 }
 
-/* Return the line NUMBER of SIDE, or NULL.  *NEXT is the index of the first
-   that may be it, and is advanced.  */
-
-static const struct line *
-seek_line (const struct side *side, int number, size_t *next)
-{
-  const struct line *lines = side->lines.items;
-
-  while (*next < side->lines.length && lines[*next].number < number)
-    ++*next;
-  return (*next < side->lines.length && lines[*next].number == number
-	    ? &lines[*next]
-	    : NULL);
-}
-
-/* Return true if LINE of SIDE has the column of LOCATION.  */
+/* Return true if the lines X and Y have just the same columns.  */
 
 static bool
-has_column (const struct side *side, const struct line *line,
-	    uint32_t location)
+lines_match (const struct line *x, const struct line *y)
 {
-  for (size_t i = line->first; i < line->end; i++)
-    if (AFDO_LOCATION_COLUMN (side->locations[i])
-	== AFDO_LOCATION_COLUMN (location))
-      return true;
-  return false;
+  bool match = x->length == y->length;
+
+  for (size_t i = 0; match && i < x->length; i++)
+    match = x->items[i].column == y->items[i].column;
+  return match;
 }
 
-/* Return true if location number INDEX of SIDE is its closing brace.  */
-
-static bool
-is_closing (const struct side *side, size_t index)
-{
-  return (side->flags & AFDO_FINGERPRINT_WHOLE) && index + 1 == side->length;
-}
-
-/* Return true if the line X of A has just the columns that Y of B has.  */
-
-static bool
-lines_match (const struct side *a, const struct line *x, const struct side *b,
-	     const struct line *y)
-{
-  if (x->end - x->first != y->end - y->first)
-    return false;
-  for (size_t i = x->first, j = y->first; i < x->end; i++, j++)
-    if (AFDO_LOCATION_COLUMN (a->locations[i])
-	!= AFDO_LOCATION_COLUMN (b->locations[j]))
-      return false;
-  return true;
-}
-
-/* Return true if SIDE has another line with just the locations of LINE.  GCC
-   keeps only one of two blocks that do the same, and not always the same one.
- */
+/* Return true if SIDE has another line like LINE.  GCC keeps only one of two
+   blocks that do the same, and not always the same one.  */
 
 static bool
 has_duplicate (const struct side *side, const struct line *line)
 {
   AFDO_VEC_FOR_EACH (other, side->lines)
-    if (other != line && lines_match (side, line, side, other))
+    if (other != line && lines_match (line, other))
       return true;
   return false;
 }
 
-/* Return the standing of location number INDEX of OWN.  SAME is its line in
-   OTHER, or NULL.  */
+/* Return the status of LOCATION, which is on LINE of OWN, against OTHER.  */
 
-static enum standing
-standing_of (const struct side *own, size_t index, const struct side *other,
-	     const struct line *same)
+static enum status
+status_of (const struct location *location, const struct line *line,
+	   const struct side *own, const struct side *other)
 {
-  uint32_t location = own->locations[index];
-  bool is_statement = AFDO_LOCATION_IS_STATEMENT (location);
-
-  if (same && has_column (other, same, location))
-    return STANDING_SHARED;
-  if (same && (same->has_statement || other->margin == 0))
-    return STANDING_MISSED;
+  if (line->same)
+    AFDO_VEC_FOR_EACH (each, *line->same)
+      if (each->column == location->column)
+	return STATUS_SHARED;
+  if (line->same && (line->same->has_statement || other->margin == 0))
+    return STATUS_MISSED;
 
   if ((other->flags & AFDO_FINGERPRINT_WHOLE)
-      && (is_statement || own->margin == 0 || is_closing (own, index)))
-    return STANDING_MISSED;
+      && (location->is_statement || own->margin == 0
+	  || location->is_closing_brace))
+    return STATUS_MISSED;
 
   /* The path to a later line leads through each outermost statement.  */
-  return (is_statement && AFDO_LOCATION_COLUMN (location) == own->margin
-	      && (other->flags & AFDO_FINGERPRINT_ENTERED)
-	      && (int) AFDO_LOCATION_LINE (location)
-		   < AFDO_VEC_LAST (other->lines).number
-	    ? STANDING_MISSED
-	    : STANDING_NONE);
+  if (location->is_statement && location->column == own->margin
+      && line->number < AFDO_VEC_LAST (other->lines).number)
+    return STATUS_MISSED;
+  return STATUS_NONE;
 }
 
-/* Fill in the standings of OWN against OTHER.  */
+/* Link the lines of OWN to those of OTHER, and give its locations a status. */
 
 static void
-find_standings (struct side *own, const struct side *other)
+compare_with (struct side *own, const struct side *other)
 {
-  size_t next = 0;
+  struct line *next = other->lines.items;
 
   AFDO_VEC_FOR_EACH (line, own->lines)
     {
-      const struct line *same = seek_line (other, line->number, &next);
-      bool is_duplicate
-	= (!same && own->margin != 0
-	   && AFDO_LOCATION_COLUMN (own->locations[line->first]) > own->margin
-	   && has_duplicate (own, line));
+      while (next < &AFDO_VEC_LAST (other->lines)
+	     && next->number < line->number)
+	next++;
+      line->same = next->number == line->number ? next : NULL;
 
-      for (size_t i = line->first; i < line->end; i++)
-	own->standings[i] = is_duplicate ? STANDING_DUPLICATE
-					 : standing_of (own, i, other, same);
+      bool is_duplicate
+	= (!line->same && own->margin != 0 && line->items->column > own->margin
+	   && has_duplicate (own, line));
+      AFDO_VEC_FOR_EACH (location, *line)
+	location->status = is_duplicate
+			     ? STATUS_DUPLICATE
+			     : status_of (location, line, own, other);
     }
 }
 
-/* The lines of SIDE from index FIRST up to END, which the other lacks.  */
+/* The lines from FIRST up to END of a side with MARGIN, which the other lacks.
+ */
 
 struct arm
 {
-  struct side *side;
-  size_t first, end;
+  uint32_t margin;
+  struct line *first, *end;
 };
 
-/* Return true if SIDE ends with a brace to the left of its statements.  */
-
-static bool
-has_closing_brace (const struct side *side)
-{
-  uint32_t column = AFDO_LOCATION_COLUMN (side->locations[side->length - 1]);
-
-  return column == 1 || column < side->margin;
-}
-
-/* Return true if EARLIER, with which its function ends, may be what LATER was
-   before lines were added.  Then it has the closing brace, or else both lack
-   that, and its last line is in LATER too.  */
-
-static bool
-is_pushed_down (struct arm earlier, struct arm later)
-{
-  const struct line *last = &earlier.side->lines.items[earlier.end - 1];
-
-  if (earlier.side->margin == 0 || has_closing_brace (earlier.side))
-    return true;
-  if (has_closing_brace (later.side))
-    return false;
-  for (size_t i = later.first; i < later.end; i++)
-    if (lines_match (earlier.side, last, later.side,
-		     &later.side->lines.items[i]))
-      return true;
-  return false;
-}
-
-/* Clear the standings of ONE and OTHER if they may be the arms of an #if. They
-   END_FUNCTION, or else the same line follows both.  */
+/* Clear the status of the lines in A and B if they may be the arms of an #if.
+   They END_FUNCTION, or else the same line follows both.  */
 
 static void
-discount_arms (struct arm one, struct arm other, bool end_function)
+discount_arms (struct arm a, struct arm b, bool end_function)
 {
-  if (one.first == one.end || other.first == other.end)
+  if (a.first == a.end || b.first == b.end)
     return;
 
-  const struct line *a = one.side->lines.items, *b = other.side->lines.items;
-  if (a[one.first].number > b[other.first].number)
-    {
-      discount_arms (other, one, end_function);
-      return;
-    }
-
-  /* There is an #else between them.  */
-  if (a[one.end - 1].number + 1 >= b[other.first].number)
+  /* There must be room for an #else between them.  */
+  struct arm earlier = a.first->number < b.first->number ? a : b;
+  struct arm later = a.first->number < b.first->number ? b : a;
+  if (earlier.end[-1].number + 1 >= later.first->number)
     return;
 
-  if (end_function && is_pushed_down (one, other))
+  /* Lines may instead have been added before the end.  Then the earlier has
+     the closing brace, to the left of all statements.  */
+  uint32_t column = AFDO_VEC_LAST (earlier.end[-1]).column;
+  if (end_function
+      && (earlier.margin == 0 || column == 1 || column < earlier.margin))
     return;
 
-  memset (one.side->standings + a[one.first].first, STANDING_NONE,
-	  a[one.end - 1].end - a[one.first].first);
-  memset (other.side->standings + b[other.first].first, STANDING_NONE,
-	  b[other.end - 1].end - b[other.first].first);
+  for (struct location *each = a.first->items;
+       each <= &AFDO_VEC_LAST (a.end[-1]); each++)
+    each->status = STATUS_NONE;
+  for (struct location *each = b.first->items;
+       each <= &AFDO_VEC_LAST (b.end[-1]); each++)
+    each->status = STATUS_NONE;
 }
 
 /* Take no account of the lines of A and B that #if seems to have chosen.  */
 
 static void
-discount_conditionals (struct side *a, struct side *b)
+discount_conditionals (const struct side *a, const struct side *b)
 {
-  struct arm x = { a, 0, 0 }, y = { b, 0, 0 };
-
-  for (; x.end < a->lines.length; x.end++)
-    {
-      const struct line *line = &a->lines.items[x.end];
-      const struct line *same = seek_line (b, line->number, &y.end);
-
-      if (!same)
-	continue;
-      if (lines_match (a, line, b, same))
-	discount_arms (x, y, false);
-      x.first = x.end + 1;
-      y.first = ++y.end;
-    }
-  y.end = b->lines.length;
-  discount_arms (x, y, true);
-}
-
-/* How the locations of a line compare with those of the other side.  */
-
-struct counters
-{
-  unsigned shared, missed, missed_statements;
-};
-
-static struct counters
-count_matches (const struct side *side, const struct line *line)
-{
-  struct counters counters = { 0 };
-
-  for (size_t i = line->first; i < line->end; i++)
-    if (side->standings[i] == STANDING_SHARED)
-      counters.shared++;
-    else
-      {
-	counters.missed++;
-	counters.missed_statements
-	  += AFDO_LOCATION_IS_STATEMENT (side->locations[i]);
-      }
-  return counters;
-}
-
-/* Return true if LINE of A, which is SAME in B, has changed places with
-   another.  */
-
-static bool
-is_exchanged (const struct side *a, const struct line *line,
-	      const struct side *b, const struct line *same)
-{
-  size_t next = 0;
-
-  /* Among many like lines, any may have lost what another has kept.  */
-  if (has_duplicate (a, line) || has_duplicate (b, same))
-    return false;
-  AFDO_VEC_FOR_EACH (other, a->lines)
-    {
-      const struct line *partner = seek_line (b, other->number, &next);
-
-      if (partner && lines_match (a, line, b, partner)
-	  && lines_match (a, other, b, same))
-	return true;
-    }
-  return false;
-}
-
-/* Return how many lines have other statements in A than in B: they share no
-   column, or one lacks two statements and has something else, or they have
-   changed places.  */
-
-static unsigned
-count_replaced (const struct side *a, const struct side *b)
-{
-  unsigned n = 0;
-  size_t next = 0;
+  struct line *x = a->lines.items, *y = b->lines.items;
 
   AFDO_VEC_FOR_EACH (line, a->lines)
-    {
-      const struct line *same = seek_line (b, line->number, &next);
-      if (!same || !same->has_statement || !line->has_statement)
-	continue;
+    if (line->same)
+      {
+	if (lines_match (line, line->same))
+	  discount_arms ((struct arm){ a->margin, x, line },
+			 (struct arm){ b->margin, y, line->same }, false);
+	x = line + 1;
+	y = line->same + 1;
+      }
+  discount_arms (
+    (struct arm){ a->margin, x, a->lines.items + a->lines.length },
+    (struct arm){ b->margin, y, b->lines.items + b->lines.length }, true);
+}
 
-      struct counters x = count_matches (a, line), y = count_matches (b, same);
-      n += (x.shared == 0 || (x.missed_statements >= 2 && y.missed != 0)
-	    || (y.missed_statements >= 2 && x.missed != 0)
-	    || (x.missed_statements + y.missed_statements >= 2
-		&& is_exchanged (a, line, b, same)));
-    }
+/* Return how many locations of LINE are not shared, or if ONLY_STATEMENTS how
+   many statements.  */
+
+static unsigned
+count_unshared (const struct line *line, bool only_statements)
+{
+  unsigned n = 0;
+
+  AFDO_VEC_FOR_EACH (location, *line)
+    n += location->status != STATUS_SHARED
+	 && (location->is_statement || !only_statements);
   return n;
 }
 
-/* Return true if it says anything that locations with the standings A and B
-   pair up.  */
+/* Return true if LINE of A has other statements in B: they share no column, or
+   one lacks two statements and has something else, or the line has changed
+   places with another.  */
 
 static bool
-is_telling (enum standing a, enum standing b)
+is_replaced (const struct line *line, const struct side *a,
+	     const struct side *b)
 {
-  return (a == STANDING_MISSED || b == STANDING_MISSED
-	  || ((a == STANDING_SHARED || b == STANDING_SHARED)
-	      && a != STANDING_DUPLICATE && b != STANDING_DUPLICATE));
+  const struct line *same = line->same;
+
+  if (!same || !same->has_statement || !line->has_statement)
+    return false;
+
+  unsigned here = count_unshared (line, true),
+	   there = count_unshared (same, true);
+  if ((count_unshared (line, false) == line->length)
+      || (here >= 2 && count_unshared (same, false) != 0)
+      || (there >= 2 && count_unshared (line, false) != 0))
+    return true;
+
+  /* Among many like lines, any may have lost what another has kept.  */
+  if (here + there >= 2 && !has_duplicate (a, line)
+      && !has_duplicate (b, same))
+    AFDO_VEC_FOR_EACH (other, a->lines)
+      if (other->same && lines_match (line, other->same)
+	  && lines_match (other, same))
+	return true;
+  return false;
 }
 
-/* Return the score for pairing the line X of A with Y of B.  */
+/* Return the score for pairing the locations A and B, which have one column.
+ */
 
 static int
-score_lines (const struct side *a, const struct line *x, const struct side *b,
-	     const struct line *y)
+score_pair (const struct location *a, const struct location *b)
+{
+  bool is_telling
+    = (a->status == STATUS_MISSED || b->status == STATUS_MISSED
+       || ((a->status == STATUS_SHARED || b->status == STATUS_SHARED)
+	   && a->status != STATUS_DUPLICATE && b->status != STATUS_DUPLICATE));
+  bool is_firm = ((a->is_statement && b->is_statement)
+		  || (a->is_closing_brace && b->is_closing_brace));
+
+  return !is_telling ? 0 : is_firm ? FIRM_PAIR_SCORE : PAIR_SCORE;
+}
+
+/* Return the score for pairing the lines X and Y.  */
+
+static int
+score_lines (const struct line *x, const struct line *y)
 {
   int score = 0;
 
-  for (size_t i = x->first, j = y->first; i < x->end && j < y->end;)
-    {
-      uint32_t left = AFDO_LOCATION_COLUMN (a->locations[i]);
-      uint32_t right = AFDO_LOCATION_COLUMN (b->locations[j]);
-
-      /* In place, one statement will do: the other may have lost its marker.
-       */
-      uint32_t both
-	= (x->number == y->number ? a->locations[i] | b->locations[j]
-				  : a->locations[i] & b->locations[j]);
-
-      if (left == right && is_telling (a->standings[i], b->standings[j]))
-	score += (AFDO_LOCATION_IS_STATEMENT (both)
-		      || (is_closing (a, i) && is_closing (b, j))
-		    ? FIRM_PAIR_SCORE
-		    : PAIR_SCORE);
-      i += left <= right;
-      j += right <= left;
-    }
+  for (size_t i = 0, j = 0; i < x->length && j < y->length;)
+    if (x->items[i].column < y->items[j].column)
+      i++;
+    else if (x->items[i].column > y->items[j].column)
+      j++;
+    else
+      score += score_pair (&x->items[i++], &y->items[j++]);
   return score;
 }
 
@@ -447,32 +327,34 @@ align (const struct side *a, const struct side *b, int last_shared)
   int charge = a->margin && b->margin ? SHIFT_CHARGE : UNMARKED_SHIFT_CHARGE;
   int by_shift[2 * MAX_SHIFT + 1], best = 0;
 
-  /* The best score that ends at each line of B, and at any before FIRST.  */
-  int *by_line = XCNEWVEC (int, b->lines.length), before_first = 0;
+  /* The best score that ends at each line of B.  */
+  int *by_line = XCNEWVEC (int, b->lines.length);
+
+  /* The best of those up to the line FIRST, which is the first in reach.  */
+  int before_first = 0;
   size_t first = 0;
 
   for (int shift = -MAX_SHIFT; shift <= MAX_SHIFT; shift++)
     by_shift[MAX_SHIFT + shift] = shift == 0 ? 0 : HOPELESS;
   AFDO_VEC_FOR_EACH (x, a->lines)
     {
-      for (; first < b->lines.length
-	     && b->lines.items[first].number < x->number - MAX_SHIFT;
-	   first++)
-	before_first = MAX (before_first, by_line[first]);
-
       int before = before_first;
-      for (size_t j = first;
-	   j < b->lines.length
-	   && b->lines.items[j].number <= x->number + MAX_SHIFT;
-	   j++)
+
+      for (size_t j = first; j < b->lines.length; j++)
 	{
 	  const struct line *y = &b->lines.items[j];
-	  int shift = y->number - x->number, earlier = by_line[j];
-	  int gain = score_lines (a, x, b, y),
-	      *score = &by_shift[MAX_SHIFT + shift];
+	  int shift = y->number - x->number, earlier = by_line[j], gain;
 
-	  if (gain != 0)
+	  if (shift > MAX_SHIFT)
+	    break;
+	  if (shift < -MAX_SHIFT)
 	    {
+	      before_first = MAX (before_first, earlier);
+	      first++;
+	    }
+	  else if ((gain = score_lines (x, y)) != 0)
+	    {
+	      int *score = &by_shift[MAX_SHIFT + shift];
 	      bool ends_early
 		= shift != 0 && MIN (x->number, y->number) < last_shared;
 
@@ -489,56 +371,45 @@ align (const struct side *a, const struct side *b, int last_shared)
   return best;
 }
 
-/* Return what afdo_fingerprints_conflict does, for the sides A and B.  */
-
-static bool
-sides_conflict (const struct side *a, const struct side *b, bool unrelated)
+bool
+afdo_fingerprints_conflict (const struct afdo_fingerprint *first,
+			    const struct afdo_fingerprint *second,
+			    bool unrelated)
 {
-  int in_place = 0, last_shared = 0;
-  size_t next = 0;
+  unsigned flags = first->flags & second->flags;
 
-  AFDO_VEC_FOR_EACH (line, a->lines)
+  /* A part begins on a line that it shares with the rest of its function.  */
+  if (!(flags & AFDO_FINGERPRINT_ENTERED)
+      || afdo_fingerprint_includes (first, second, false)
+      || afdo_fingerprint_includes (second, first, false))
+    return false;
+
+  struct side a = make_side (first), b = make_side (second);
+  compare_with (&a, &b);
+  compare_with (&b, &a);
+  discount_conditionals (&a, &b);
+
+  int in_place = 0, last_shared = 0, n_replaced = 0;
+  AFDO_VEC_FOR_EACH (line, a.lines)
     {
-      const struct line *same = seek_line (b, line->number, &next);
-      int score = same ? score_lines (a, line, b, same) : 0;
+      int score = line->same ? score_lines (line, line->same) : 0;
 
       in_place += score;
       last_shared = score != 0 ? line->number : last_shared;
+      n_replaced += is_replaced (line, &a, &b);
     }
+
+  int best = align (&a, &b, last_shared);
+  int shorter = MIN (first->locations.length, second->locations.length);
+  free (a.lines.items->items);
+  free (b.lines.items->items);
+  AFDO_VEC_FREE (a.lines);
+  AFDO_VEC_FREE (b.lines);
+  if (unrelated && best < MAX (MIN_RELATED_SCORE, shorter * PAIR_SCORE / 2))
+    return false;
 
   /* A stray row can pass for a statement, and outweigh those of a small copy.
    */
-  bool whole = a->flags & b->flags & AFDO_FINGERPRINT_WHOLE;
-  bool replaced = count_replaced (a, b) >= (whole ? 1u : 2u);
-  int best = align (a, b, last_shared);
-
-  if (unrelated
-      && best < MAX (MIN_RELATED_SCORE,
-		     (int) MIN (a->length, b->length) * PAIR_SCORE / 2))
-    return false;
-  return replaced || best > in_place;
-}
-
-bool
-afdo_fingerprints_conflict (const struct afdo_fingerprint *a,
-			    const struct afdo_fingerprint *b, bool unrelated)
-{
-  /* A part begins on a line that it shares with the rest of its function.  */
-  if (!(a->flags & b->flags & AFDO_FINGERPRINT_ENTERED)
-      || afdo_fingerprint_includes (a, b, false)
-      || afdo_fingerprint_includes (b, a, false))
-    return false;
-
-  struct side sides[2] = { make_side (a), make_side (b) };
-  find_standings (&sides[0], &sides[1]);
-  find_standings (&sides[1], &sides[0]);
-  discount_conditionals (&sides[0], &sides[1]);
-
-  bool conflict = sides_conflict (&sides[0], &sides[1], unrelated);
-  for (int i = 0; i < 2; i++)
-    {
-      AFDO_VEC_FREE (sides[i].lines);
-      free (sides[i].standings);
-    }
-  return conflict;
+  return best > in_place
+	 || n_replaced >= (flags & AFDO_FINGERPRINT_WHOLE ? 1 : 2);
 }

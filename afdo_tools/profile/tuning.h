@@ -22,4 +22,33 @@
    larger.  Not tuned; docs/inspecting.md promises it.  */
 #define STEADY_TOLERANCE 0.1
 
+/* The rest are for fingerprint.c.  The figures are from the measurement in
+   docs/profile-format.md: how many more pairs of one source are refused, and
+   how the number of edits that are found changes.  */
+
+/* What a pair of locations is worth: more if it is of statements or of closing
+   braces, which the optimizer seldom removes.  With 1 for both, 14% fewer are
+   found.  */
+#define PAIR_SCORE 1
+#define FIRM_PAIR_SCORE 2
+
+/* The charge for a new shift, with statement markers and without.  With 0 for
+   the first, 0.4% more are found, and with 2, 13% fewer.  With 1 for the
+   second, 8 more are refused, and with 3, 3% fewer are found.  */
+#define SHIFT_CHARGE 1
+#define UNMARKED_SHIFT_CHARGE 2
+
+/* The charge for getting back in step.  Few edits add as many lines as they
+   remove, but the arms of an #if or the cases of a switch look like that. With
+   1, 9 more are refused; 4 to 8 are within 0.5% of each other.  */
+#define RETURN_CHARGE 6
+
+/* No line is taken to have moved further, which bounds the time.  Not tuned.
+ */
+#define MAX_SHIFT 500
+
+/* Functions that may be unrelated are versions of one only if they score this
+   much, and as much as half the locations of one would.  Not measured.  */
+#define MIN_RELATED_SCORE 5
+
 #endif /* AFDO_PROFILE_TUNING_H */
