@@ -241,38 +241,40 @@ discount_conditionals (const struct side *a, const struct side *b)
     (struct arm){ b->margin, y, b->lines.items + b->lines.length }, true);
 }
 
-/* Return how many locations of LINE are not shared, or if ONLY_STATEMENTS how
-   many statements.  */
+/* Return how many locations of LINE are shared, and set *OWN to how many of
+   its statements are not.  */
 
 static unsigned
-count_unshared (const struct line *line, bool only_statements)
+count_shared (const struct line *line, unsigned *own)
 {
-  unsigned n = 0;
+  unsigned shared = *own = 0;
 
   AFDO_VEC_FOR_EACH (location, *line)
-    n += location->status != STATUS_SHARED
-	 && (location->is_statement || !only_statements);
-  return n;
+    if (location->status == STATUS_SHARED)
+      shared++;
+    else
+      *own += location->is_statement;
+  return shared;
 }
 
 /* Return true if LINE of A has other statements in B: they share no column, or
-   one lacks two statements and has something else, or the line has changed
-   places with another.  */
+   one lacks more statements than it shares locations and has something else,
+   or the line has changed places with another.  */
 
 static bool
 is_replaced (const struct line *line, const struct side *a,
 	     const struct side *b)
 {
   const struct line *same = line->same;
+  unsigned here, there;
 
   if (!same || !same->has_statement || !line->has_statement)
     return false;
 
-  unsigned here = count_unshared (line, true),
-	   there = count_unshared (same, true);
-  if ((count_unshared (line, false) == line->length)
-      || (here >= 2 && count_unshared (same, false) != 0)
-      || (there >= 2 && count_unshared (line, false) != 0))
+  unsigned shared = count_shared (line, &here);
+  count_shared (same, &there);
+  if (shared == 0 || (here > shared && same->length > shared)
+      || (there > shared && line->length > shared))
     return true;
 
   /* Among many like lines, any may have lost what another has kept.  */
