@@ -8,9 +8,10 @@
 #include "capture/capture.h"
 
 #include "capture/collect/collector.h"
-#include "capture/core/capture_reader.h"
+
 #include "capture/core/moved_text.h"
-#include "capture/perf/trace_decoder.h"
+#include "capture/core/tuning.h"
+#include "capture/perf/perf_reader.h"
 #include "capture/text/text_reader.h"
 #include "support/parallel.h"
 
@@ -18,17 +19,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A file up to this size is read by one thread, beside others like it.  */
-#define SMALL_CAPTURE (4 << 20)
-
 /* What follows the first byte of LLVM's binary sample profiles.  */
 #define LLVM_MAGIC "\xe4\xd0\xb1\xf4\xc9\x94\xa8S"
 
 static const char llvm_profile[]
   = N_ ("this is a profile for Clang, whose lines GCC numbers differently; "
 	"give the capture, or what llvm-profgen --skip-symbolization writes");
-
-static const struct capture_reader *const readers[] = { &perf_capture_reader };
 
 static const struct trace_decoder *const decoders[] = {
   &spe_trace_decoder,
@@ -48,15 +44,13 @@ static const struct text_reader *const text_readers[] = {
 
 struct reading
 {
-  const struct capture_options *options;
-  struct afdo_diagnostics *diag;
-  struct collector *collector;
+  /* What the sessions of all its captures start with.  */
+  struct capture_session model;
+  _Atomic uint64_t bytes_done;
 
+  /* The paths of the captures that take one thread each, and of the rest.  */
   AFDO_VEC (const char *) small;
   AFDO_VEC (const char *) large;
-
-  _Atomic uint64_t bytes_done;
-  uint64_t bytes_total;
 };
 
 /* Return what INPUT is, if its head shows that no reader can use it.  */
@@ -128,25 +122,18 @@ is_llvm_profile (struct text_lines head)
 	 && line.at[strspn (line.at, "0123456789.")] == ':';
 }
 
-/* Return the reader for the text that begins with HEAD, or NULL.  */
-
-static const struct text_reader *
-find_text_reader (struct text_lines head)
-{
-  head.diag = NULL;
-  for (size_t i = 0; i < ARRAY_SIZE (text_readers); i++)
-    if (text_readers[i]->recognize (head))
-      return text_readers[i];
-  return NULL;
-}
-
 /* Count the lines of SCANNER, which has just been opened, into SESSION.  */
 
 static bool
 read_lines (struct capture_session *session, struct text_scanner *scanner)
 {
-  const struct text_reader *reader = find_text_reader (scanner->lines);
+  const struct text_reader *reader = NULL;
+  struct text_lines head = scanner->lines;
 
+  head.diag = NULL;
+  for (size_t i = 0; !reader && i < ARRAY_SIZE (text_readers); i++)
+    if (text_readers[i]->recognize (head))
+      reader = text_readers[i];
   if (is_llvm_profile (scanner->lines))
     return afdo_fail (session->diag, "%s: %s", session->name,
 		      _ (llvm_profile));
@@ -170,51 +157,22 @@ read_lines (struct capture_session *session, struct text_scanner *scanner)
   return reader->read (session, scanner) && !scanner->failed;
 }
 
-/* Count INPUT, which can only be text, into SESSION.  */
-
-static bool
-read_text (struct capture_session *session, struct capture_input *input)
-{
-  struct text_scanner scanner;
-  bool ok = text_scanner_open (&scanner, session, input)
-	    && read_lines (session, &scanner);
-
-  text_scanner_close (&scanner);
-  return ok;
-}
-
 /* Count INPUT, of whatever format, into SESSION.  */
 
 static bool
 read_any (struct capture_session *session, struct capture_input *input)
 {
-  for (size_t i = 0; i < ARRAY_SIZE (readers); i++)
-    if (readers[i]->recognize (input))
-      return readers[i]->read (session, input);
+  if (perf_file_recognize (input))
+    return perf_read (session, input);
+  if (foreign_kind (input))
+    return afdo_fail (session->diag, "%s: %s", input->name,
+		      _ (foreign_kind (input)));
 
-  const char *kind = foreign_kind (input);
-  return kind ? afdo_fail (session->diag, "%s: %s", input->name, _ (kind))
-	      : read_text (session, input);
-}
-
-/* Start *SESSION, in which READING reads INPUT on JOBS threads.  */
-
-static void
-start_session (struct capture_session *session, struct reading *reading,
-	       const struct capture_input *input, unsigned jobs)
-{
-  *session = (struct capture_session){ .name = input->name,
-				       .written = input->written,
-				       .options = reading->options,
-				       .diag = reading->diag,
-				       .collector = reading->collector,
-				       .find_image = collector_find_image,
-				       .revise_memory = moved_text_revise,
-				       .decoders = decoders,
-				       .jobs = jobs,
-				       .bytes_done = &reading->bytes_done,
-				       .bytes_total = reading->bytes_total };
-  capture_session_start (session);
+  struct text_scanner scanner;
+  bool ok = text_scanner_open (&scanner, session, input)
+	    && read_lines (session, &scanner);
+  text_scanner_close (&scanner);
+  return ok;
 }
 
 /* Read INPUT, on JOBS threads, into the collector of READING.  */
@@ -223,29 +181,38 @@ static bool
 read_input (struct reading *reading, struct capture_input *input,
 	    unsigned jobs)
 {
-  struct capture_session session;
+  struct capture_session session = reading->model;
 
-  start_session (&session, reading, input, jobs);
+  session.name = input->name;
+  session.written = input->written;
+  session.jobs = jobs;
+  capture_session_start (&session);
+  address_spaces_set_reviser (session.spaces, moved_text_revise, &session);
 
   bool ok = read_any (&session, input)
-	    && collector_add (reading->collector, &session);
+	    && (session.options->listing
+		|| collector_add (session.collector, &session));
   capture_session_free (&session);
   return ok;
 }
+
+/* The same for each of the captures that have been joined in PATH.  */
 
 static bool
 read_path (struct reading *reading, const char *path, unsigned jobs)
 {
   struct capture_input input;
-  bool ok = capture_input_open (&input, path, reading->diag)
+  bool ok = capture_input_open (&input, path, reading->model.diag)
 	    && read_input (reading, &input, jobs);
 
   while (ok && input.followed)
-    ok = capture_input_next (&input, reading->diag)
+    ok = capture_input_next (&input, reading->model.diag)
 	 && read_input (reading, &input, jobs);
   capture_input_close (&input);
   return ok;
 }
+
+/* Read small capture number INDEX of the reading CONTEXT.  */
 
 static bool
 read_small (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
@@ -298,24 +265,41 @@ survey (struct reading *reading, const char *const *paths, size_t n_paths)
     {
       struct stat status;
       if (!stat_capture (paths[i], &status))
-	return capture_input_missing (paths[i], reading->diag);
+	return capture_input_missing (paths[i], reading->model.diag);
       if (is_used_up (paths[i], &status, paths, i))
-	return afdo_fail (reading->diag,
+	return afdo_fail (reading->model.diag,
 			  _ ("%s: standard input or a pipe is named twice, "
 			     "but can be read only once; name it once"),
 			  paths[i]);
 
       bool sized = S_ISREG (status.st_mode);
       all_sized &= sized;
-      reading->bytes_total += status.st_size;
+      reading->model.bytes_total += status.st_size;
       if (sized && status.st_size <= SMALL_CAPTURE)
 	AFDO_VEC_PUSH (reading->small, paths[i]);
       else
 	AFDO_VEC_PUSH (reading->large, paths[i]);
     }
   if (!all_sized)
-    reading->bytes_total = 0;
+    reading->model.bytes_total = 0;
   return true;
+}
+
+/* Start *READING, of what OPTIONS want into *RESULT, with messages to DIAG. */
+
+static void
+start_reading (struct reading *reading, struct capture_result *result,
+	       const struct capture_options *options,
+	       struct afdo_diagnostics *diag)
+{
+  *result = (struct capture_result){ 0 };
+  *reading = (struct reading){ .model = {
+				 .options = options,
+				 .diag = diag,
+				 .collector = collector_new (options, result),
+				 .likely_binary = collector_likely_binary,
+				 .decoders = decoders,
+				 .bytes_done = &reading->bytes_done } };
 }
 
 bool
@@ -323,18 +307,16 @@ capture_read (struct capture_result *result, const char *const *paths,
 	      size_t n_paths, const struct capture_options *options,
 	      struct afdo_diagnostics *diag)
 {
-  struct reading reading = { .options = options,
-			     .diag = diag,
-			     .collector = collector_new (options) };
+  struct reading reading;
+
+  start_reading (&reading, result, options, diag);
 
   bool ok = survey (&reading, paths, n_paths)
 	    && afdo_parallel_for (options->jobs, reading.small.length,
 				  read_small, &reading);
   AFDO_VEC_FOR_EACH (path, reading.large)
     ok = ok && read_path (&reading, *path, options->jobs);
-
-  *result = (struct capture_result){ 0 };
-  collector_finish (reading.collector, result);
+  collector_finish (reading.model.collector);
   AFDO_VEC_FREE (reading.small);
   AFDO_VEC_FREE (reading.large);
   return ok;
@@ -345,17 +327,13 @@ capture_list (struct capture_input *input,
 	      const struct capture_options *options,
 	      struct afdo_diagnostics *diag)
 {
-  struct reading reading = { .options = options,
-			     .diag = diag,
-			     .collector = collector_new (options) };
-  struct capture_result result = { 0 };
-  struct capture_session session;
+  struct capture_result result;
+  struct reading reading;
 
-  start_session (&session, &reading, input, options->jobs);
+  start_reading (&reading, &result, options, diag);
 
-  bool ok = perf_capture_reader.read (&session, input);
-  collector_finish (reading.collector, &result);
+  bool ok = read_input (&reading, input, options->jobs);
+  collector_finish (reading.model.collector);
   capture_result_free (&result);
-  capture_session_free (&session);
   return ok;
 }

@@ -8,34 +8,32 @@
 #ifndef AFDO_BINARY_MATCH_H
 #define AFDO_BINARY_MATCH_H
 
-#include "capture/core/binary_identity.h"
+#include "capture/collect/binary_identity.h"
 
-/* The files of one capture that are one binary.  */
+/* The files of one capture that are one binary.  With MATCH_NONE, they are
+   those that have its name but are another build.  */
 
 struct file_match
 {
   enum binary_match how;
-  AFDO_VEC (const struct mapped_file *) files;
-
-  /* If there are none, those that have its name but are another build.  */
-  AFDO_VEC (const struct mapped_file *) other_builds;
+  AFDO_VEC (struct mapped_file *) files;
 };
 
-/* Set *MATCH to the files of SESSION that are BINARY.  */
-extern void match_binary (const struct capture_session *session,
-			  const struct binary_identity *binary,
-			  struct file_match *match);
+/* Return the files of SESSION that are BINARY.  The caller frees the list.  */
+extern struct file_match match_binary (const struct capture_session *session,
+				       const struct binary_identity *binary);
+
+/* Return true if FILE is among those.  */
+extern bool file_matches (const struct capture_session *session,
+			  const struct mapped_file *file,
+			  const struct binary_identity *binary);
 
 /* FILE of SESSION, which has been read, matches BINARY and has samples. Return
-   false, with a message, if those must not count after all.  That refuses the
-   session if the user gave BINARY and it cannot be known whose they are.  */
-extern bool admit_file (struct capture_session *session,
-			const struct mapped_file *file,
-			const struct binary_identity *binary);
-
-/* Return true if the capture itself says what FILE is, by a build ID.  */
-extern bool file_is_proven (const struct mapped_file *file);
-
-extern void file_match_free (struct file_match *match);
+   false, with a message, if those must not count after all.  That is an error,
+   and sets *REFUSED, if the user gave BINARY and it cannot be known whose they
+   are.  */
+extern bool admit_file (const struct capture_session *session,
+			struct mapped_file *file,
+			const struct binary_identity *binary, bool *refused);
 
 #endif /* AFDO_BINARY_MATCH_H */

@@ -10,20 +10,20 @@
 
 #include "capture/core/translation.h"
 
-struct collector;
-
-extern struct collector *collector_new (const struct capture_options *options);
+/* Return a new collector of what OPTIONS want, which fills in RESULT.  */
+extern struct collector *collector_new (const struct capture_options *options,
+					struct capture_result *result);
 
 /* Add what SESSION, which has been read to its end, has counted.  Any thread
    may call this, and the order of the calls does not matter.  */
 extern bool collector_add (struct collector *collector,
 			   struct capture_session *session);
 
-/* Return the binary that the options of COLLECTOR find for the file IDENTITY,
-   or NULL.  Any thread may call this.  */
+/* Return the binary that FILE of SESSION will most likely be matched with, or
+   NULL.  Any thread may ask while SESSION is still being read.  */
 extern const struct elf_image *
-collector_find_image (struct collector *collector,
-		      const struct file_identity *identity);
+collector_likely_binary (const struct capture_session *session,
+			 const struct mapped_file *file);
 
 /* Set *TARGET to the binary that FILE of SESSION is, going by the files and
    the build IDs so far.  Its image is NULL if there is none.  This is for a
@@ -33,8 +33,7 @@ extern void collector_find_code (struct collector *collector,
 				 const struct mapped_file *file,
 				 struct file_target *target);
 
-/* Choose the evidence for each binary, fill in *RESULT and free COLLECTOR.  */
-extern void collector_finish (struct collector *collector,
-			      struct capture_result *result);
+/* Choose the evidence for each binary, and free COLLECTOR.  */
+extern void collector_finish (struct collector *collector);
 
 #endif /* AFDO_COLLECTOR_H */

@@ -12,46 +12,39 @@
 
 struct inventory
 {
-  size_t n_captures;
-  uint64_t counters[N_COUNTERS];
+  /* All but its binaries.  Its lists are in no order yet, and their items
+     move, but the strings in those do not.  */
+  struct capture_result *result;
 
-  /* Of struct capture_event, capture_source, capture_file and
-     capture_fit.  */
+  /* The indices of the items in three of those lists, by name.  */
   htab_t events;
-  htab_t sources;
   htab_t files;
   htab_t fits;
 };
 
-extern void inventory_start (struct inventory *inventory);
+/* Start *INVENTORY, which fills in RESULT.  */
+extern void inventory_start (struct inventory *inventory,
+			     struct capture_result *result);
 
-/* Add the counters, events and files of SESSION to INVENTORY.  RECORDS says,
-   by file index, how many records touch each file.  */
+/* Add the counters, events, files and fits of SESSION to INVENTORY.  */
 extern void inventory_add_capture (struct inventory *inventory,
-				   const struct capture_session *session,
-				   const uint64_t *records);
+				   const struct capture_session *session);
 
-/* Add SOURCE to the one of INVENTORY that is like it, and return that.  */
-extern const struct capture_source *
-inventory_add_source (struct inventory *inventory,
-		      const struct capture_source *source);
+/* Add SOURCE to the one of INVENTORY that is like it.  Return the unit of
+   that, whose address identifies it.  */
+extern const char *inventory_add_source (struct inventory *inventory,
+					 const struct capture_source *source);
 
-/* Return the file of INVENTORY that stands for IDENTITY.  */
-extern struct capture_file *
-inventory_file (struct inventory *inventory,
-		const struct file_identity *identity);
+/* Return the index of the file of INVENTORY that stands for IDENTITY.  */
+extern size_t inventory_file (struct inventory *inventory,
+			      const struct file_identity *identity);
 
-/* Move the contents of INVENTORY to RESULT, and point RESULT's binaries at
-   them there.  */
-extern void inventory_finish (struct inventory *inventory,
-			      struct capture_result *result);
+/* Put the lists of INVENTORY's result in order, and release the rest.  */
+extern void inventory_finish (struct inventory *inventory);
 
 /* Order sources by how good a profile they give, best first.  */
 extern int capture_source_compare_worth (const struct capture_source *a,
 					 const struct capture_source *b);
-
-/* The same, but with no ties between different sources.  */
-extern int capture_source_compare (const void *left, const void *right);
 
 /* Order files by path and build ID.  */
 extern int capture_file_compare (const struct capture_file *a,

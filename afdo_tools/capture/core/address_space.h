@@ -98,11 +98,15 @@ struct mapping
   uint8_t role;
 };
 
+/* Return true if ADDRESS is in MAPPING.  */
+
 static inline bool
 mapping_holds (const struct mapping *mapping, uint64_t address)
 {
   return address - mapping->start < mapping->size;
 }
+
+/* Return the place of ADDRESS, which is in MAPPING.  */
 
 static inline uint64_t
 mapping_place (const struct mapping *mapping, uint64_t address)
@@ -152,11 +156,6 @@ extern void address_spaces_freeze (struct address_spaces *spaces);
 extern bool address_spaces_has_task (struct address_spaces *spaces,
 				     uint32_t task);
 
-/* Return the one process that there is so far, or UINT32_MAX if there are more
-   or none.  Only the thread that adds may ask.  */
-extern uint32_t
-address_spaces_sole_process (const struct address_spaces *spaces);
-
 /* Store the IDs of the first CAPACITY processes so far in PIDS, and return how
    many that is.  Only the thread that adds may ask.  */
 extern size_t address_spaces_processes (const struct address_spaces *spaces,
@@ -186,42 +185,36 @@ extern void address_spaces_find (struct address_spaces *spaces, uint32_t task,
 				 uint64_t time, uint64_t position,
 				 uint64_t address, struct mapping *mapping);
 
-/* A mapping as its record gave it, the process that made it, and the position
-   of that record.  */
+/* The same arguments, together.  */
 
-struct mapping_origin
-{
-  struct mapping mapping;
-  uint32_t task;
-  uint64_t position;
-};
-
-/* Set *ORIGIN to the last file that TASK mapped at ADDRESS before TIME and
-   POSITION, whatever memory has been put there since, or to NO_FILE.  Set
-   *AROUND to a stretch of addresses and times for which that is so.  */
-extern void address_spaces_find_file (struct address_spaces *spaces,
-				      uint32_t task, uint64_t time,
-				      uint64_t position, uint64_t address,
-				      struct mapping_origin *origin,
-				      struct mapping *around);
-
-/* A question to address_spaces_find whose answer may be mere memory.  */
-
-struct memory_question
+struct mapping_query
 {
   uint32_t task;
   uint64_t time;
   uint64_t position;
   uint64_t address;
-
-  /* All of that memory, as it was mapped.  */
-  struct mapping memory;
 };
 
-/* Have SPACES call REVISE, with CONTEXT, on each such answer.  Any thread may
-   call it, with nothing locked.  */
-typedef void memory_reviser (void *context,
-			     const struct memory_question *question,
+/* A mapping as its record gave it, and the query for what was there before. */
+
+struct mapping_origin
+{
+  struct mapping mapping;
+  struct mapping_query before;
+};
+
+/* Return the last file that was mapped for QUERY, whatever memory has been put
+   there since, or NO_FILE.  Set *AROUND to a stretch of addresses and times
+   for which that is so.  */
+extern struct mapping_origin
+address_spaces_find_file (struct address_spaces *spaces,
+			  struct mapping_query query, struct mapping *around);
+
+/* Have SPACES call REVISE, with CONTEXT, on each ANSWER to a QUERY that may be
+   mere memory.  All of that was mapped as MEMORY.  Any thread may call it,
+   with nothing locked.  */
+typedef void memory_reviser (void *context, const struct mapping_query *query,
+			     const struct mapping *memory,
 			     struct mapping *answer);
 extern void address_spaces_set_reviser (struct address_spaces *spaces,
 					memory_reviser *revise, void *context);

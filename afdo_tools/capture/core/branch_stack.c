@@ -18,42 +18,18 @@
 #include "capture/core/branch_stack.h"
 
 #include "capture/core/branch_run.h"
-#include "capture/core/thunk_finder.h"
+#include "capture/core/file_code.h"
+#include "capture/core/tuning.h"
 #include "capture/core/unwinder.h"
+#include "machine/machine_roles.h"
 #include "support/count_math.h"
 
 /* Taken branches with none of these flags are ordinary.  */
 #define UNUSUAL_FLAGS (FLAG_ABORT | UINT64_C (8) << TYPE_SHIFT)
 
-/* No loop that long runs without another taken branch, unless the stack shows
-   it doing so again and again.  */
-#define LONGEST_LIKELY_LOOP 4096
-
-/* A table of runs that outgrows a few stacks goes straight to the size that a
-   small capture needs.  */
-#define FEW_RUN_SLOTS 256
-#define USUAL_RUN_SLOTS 4096
-
-/* The words of a call chain from here up only mark a change of privilege.  */
-#define FIRST_CHAIN_MARK (-UINT64_C (4095))
-
-/* The most frames of a chain that are looked at.  */
-#define MAX_CHAIN_FRAMES 256
-
-/* The most branches that a thunk takes, with a return thunk at its end.  */
-#define MAX_THUNK_BRANCHES 4
-
-/* The longest range in a thunk, and in one whose code cannot be read.  The
-   latter is less than the hook at the start of a function of the kernel.  */
-#define LONGEST_THUNK_RANGE 32
-#define LONGEST_UNSEEN_THUNK_RANGE 4
-
 #define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
 
-/* The cycles up to which a range is nothing out of the ordinary, and the most
-   that are believed.  A longer one was away in the kernel or a hypervisor.  */
-#define USUAL_RANGE_CYCLES 8
-#define MOST_RANGE_CYCLES 1023
+/* An entry of a stack.  */
 
 struct branch
 {
@@ -79,12 +55,16 @@ struct walk
   uint64_t weight;
 };
 
+/* Return the ENTRY that is in little-endian form.  */
+
 static inline struct branch
 entry_at (const uint8_t *entry)
 {
   return (struct branch){ afdo_load_le64 (entry), afdo_load_le64 (entry + 8),
 			  afdo_load_le64 (entry + 16) };
 }
+
+/* Return entry INDEX of STACK.  */
 
 static inline struct branch
 stack_entry (struct stack stack, size_t index)
@@ -114,6 +94,8 @@ sample_entry (const struct stack_sample *sample, size_t index)
 			    | (flags >> 38 & 3) << SPECULATION_SHIFT
 			    | (flags >> 30 & 1) * FLAG_NOT_TAKEN };
 }
+
+/* Return true if ENTRY ran only speculatively.  */
 
 static bool
 is_wrong_path (struct branch entry)
@@ -160,6 +142,8 @@ copy_taken (const struct stack_sample *sample, uint64_t *room,
     }
   return stack;
 }
+
+/* Return true if A and B have the same ends.  */
 
 static bool
 same_branch (struct branch a, struct branch b)
@@ -316,17 +300,6 @@ count_taken (const struct walk *walk, struct branch entry,
 		walk->weight, time);
 }
 
-/* Return true if the instruction at the source of ENTRY did not run.  */
-
-static bool
-is_interruption (struct branch entry)
-{
-  unsigned type = entry.flags >> TYPE_SHIFT & 15;
-
-  return type == TYPE_INTERRUPT || type == TYPE_SYSTEM_ERROR
-	 || type == TYPE_FAULT;
-}
-
 /* Count ENTRY, whose range begins at START in *CURRENT, with no assumptions.
    Set *CURRENT to the mapping of its target.  */
 
@@ -335,14 +308,17 @@ count_carefully (const struct walk *walk, struct branch entry, uint64_t start,
 		 struct mapping *current)
 {
   struct mapping source = *current, target;
+  unsigned type = entry.flags >> TYPE_SHIFT & 15;
 
   if (!mapping_holds (&source, entry.from))
     locate (walk->sample, entry.from, &source);
   locate (walk->sample, entry.to, &target);
   account (walk, entry, &source, &target);
 
-  /* Only where instructions are 4 bytes long can we step back one.  */
-  if (!is_interruption (entry))
+  /* An instruction that was interrupted did not run.  Only where instructions
+     are 4 bytes long can we step back one.  */
+  if (type != TYPE_INTERRUPT && type != TYPE_SYSTEM_ERROR
+      && type != TYPE_FAULT)
     count_range (walk, current, start, &source, entry.from);
   else if (start != entry.from && (start | entry.from) % 4 == 0)
     count_range (walk, current, start, &source, entry.from - 4);
@@ -417,16 +393,6 @@ pass_quickly (const struct walk *walk, struct stack stack, size_t n,
   return (older - stack.entries) / BRANCH_ENTRY_SIZE;
 }
 
-/* Give RUNS more slots.  */
-
-static void
-grow_runs (struct afdo_count_table *runs)
-{
-  afdo_count_table_reserve (runs, runs->n_slots == FEW_RUN_SLOTS
-				    ? USUAL_RUN_SLOTS / 2
-				    : MAX (runs->n_slots, 1));
-}
-
 /* Like pass_quickly for a counted MAPPING.  It needs all the registers.  */
 
 static size_t __attribute__ ((noinline))
@@ -437,15 +403,10 @@ count_quickly (const struct walk *walk, struct stack stack, size_t n,
 
   /* The slots must not move meanwhile.  */
   while (runs->n_entries + n >= runs->n_slots / 2)
-    grow_runs (runs);
+    afdo_count_table_reserve (runs, runs->n_slots == FEW_RUN_SLOTS
+				      ? USUAL_RUN_SLOTS / 2
+				      : MAX (runs->n_slots, 1));
   return pass_quickly (walk, stack, n, mapping, true);
-}
-
-static void
-free_stack_state (struct source_counts *counts)
-{
-  unwinder_free (counts->unwinder);
-  thunk_finder_free (counts->thunks);
 }
 
 /* Return the weight of each range of STACK, which belongs to SAMPLE.  The
@@ -485,44 +446,21 @@ place_of (const struct stack_sample *sample, uint64_t address,
   return mapping->counted ? mapping_place (mapping, address) : ADDRESS_OUTSIDE;
 }
 
-/* Set PLACES to the part of SAMPLE's call chain that is on the same side of
-   the kernel's boundary as the address NEWEST, and return its length.  */
-
-static size_t
-place_chain (const struct stack_sample *sample, uint64_t newest,
-	     uint64_t places[MAX_CHAIN_FRAMES])
-{
-  struct afdo_cursor words = { .data = sample->fields.chain,
-			       .size = 8 * sample->fields.chain_length,
-			       .big_endian = sample->big_endian };
-  struct mapping mapping;
-  size_t n = 0;
-
-  locate (sample, newest, &mapping);
-
-  bool kernel = mapping.kernel;
-  while (afdo_cursor_left (&words) > 0 && n < MAX_CHAIN_FRAMES)
-    {
-      uint64_t address = afdo_cursor_u64 (&words);
-      if (address >= FIRST_CHAIN_MARK)
-	continue;
-      places[n] = place_of (sample, address, &mapping);
-      n += mapping.kernel == kernel;
-    }
-  return n;
-}
-
-/* Count the runs of STACK, whose sample has a call chain, by context.  */
+/* Count the runs of STACK for WALK by context, from its call chain.  */
 
 static void __attribute__ ((noinline))
 count_contexts (const struct walk *walk, struct stack stack)
 {
   const struct stack_sample *sample = walk->sample;
+  struct afdo_cursor words = { .data = sample->fields.chain,
+			       .size = 8 * sample->fields.chain_length,
+			       .big_endian = sample->big_endian };
   uint64_t chain[MAX_CHAIN_FRAMES];
   struct placed_branch branches[MAX_STACK_ENTRIES];
   struct mapping source = { 0 }, target = { 0 };
+  size_t depth = 0;
 
-  for (size_t i = 0; i < stack.length; i++)
+  for (size_t i = stack.length; i-- > 0;)
     {
       struct branch entry = stack_entry (stack, i);
 
@@ -531,10 +469,19 @@ count_contexts (const struct walk *walk, struct stack stack)
       branches[i].exceptional = is_exceptional (entry, &source, &target);
     }
 
-  struct chained_stack chained
-    = { chain, place_chain (sample, stack_entry (stack, 0).to, chain),
-	branches, stack.length, walk->weight };
-  unwind_stack (&chained, walk->counts);
+  /* Take the frames on the side of the kernel's boundary where the stack ends.
+     The highest words only mark a change of privilege.  */
+  while (afdo_cursor_left (&words) > 0 && depth < MAX_CHAIN_FRAMES)
+    {
+      uint64_t address = afdo_cursor_u64 (&words);
+      if (address >= PERF_CONTEXT_MAX)
+	continue;
+      chain[depth] = place_of (sample, address, &source);
+      depth += source.kernel == target.kernel;
+    }
+  unwind_stack (&(struct chained_stack){ chain, depth, branches, stack.length,
+					 walk->weight },
+		walk->counts);
 }
 
 /* Entry N of STACK is from SOURCE, a file with thunks.  If it enters one, and
@@ -552,10 +499,9 @@ follow_thunk (const struct walk *walk, struct stack stack, size_t n,
     {
       uint64_t place = place_of (walk->sample, entry.to, &target);
       bool foreign = target.file != source->file;
-      enum thunk_kind kind
-	= (!foreign	    ? thunk_finder_kind (walk->counts->thunks, place)
-	   : source->kernel ? THUNK_INDIRECT
-			    : THUNK_NONE);
+      enum thunk_kind kind = (!foreign ? file_code_thunk (walk->counts, place)
+			      : source->kernel ? THUNK_INDIRECT
+					       : THUNK_NONE);
 
       if (hops == 0 ? kind != THUNK_INDIRECT
 		    : is_exceptional (entry, source, source))
@@ -586,7 +532,6 @@ follow_thunk (const struct walk *walk, struct stack stack, size_t n,
 static void __attribute__ ((noinline))
 count_thunked (const struct walk *walk, struct stack stack)
 {
-  struct source_counts *counts = walk->counts;
   struct mapping source = { 0 };
 
   for (size_t i = 1; i < stack.length; i++)
@@ -595,10 +540,19 @@ count_thunked (const struct walk *walk, struct stack stack)
 
       if (stack_entry (stack, i - 1).from - entry.to <= LONGEST_THUNK_RANGE
 	  && place_of (walk->sample, entry.from, &source) != ADDRESS_OUTSIDE
-	  && thunk_finder_expects (counts->thunks, counts->session,
-				   source.file))
+	  && file_code_for (walk->counts, source.file)->has_thunks)
 	follow_thunk (walk, stack, i, &source);
     }
+}
+
+/* Return false if no binary that OPTIONS ask for can have shared thunks.  */
+
+static inline bool
+may_have_thunks (const struct capture_options *options)
+{
+  const struct elf_image *given = capture_given_binary (options);
+
+  return options->find_binary || (given && has_shared_thunks (given));
 }
 
 /* Count STACK, which belongs to SAMPLE and has only taken branches.  */
@@ -620,27 +574,19 @@ count_stack (const struct stack_sample *sample, struct stack stack,
       && counts->session->options->context_depth != 0)
     count_contexts (&walk, stack);
   locate (sample, oldest.to, &current);
-  if (mapping_holds (&current, oldest.from))
-    account (&walk, oldest, &current, &current);
-  else
-    {
-      locate (sample, oldest.from, &source);
-      account (&walk, oldest, &source, &current);
-    }
+  source = current;
+  if (!mapping_holds (&source, oldest.from))
+    locate (sample, oldest.from, &source);
+  account (&walk, oldest, &source, &current);
 
+  bool expects_thunks = may_have_thunks (counts->session->options);
   bool has_thunks = false;
-  if (UNLIKELY (!counts->thunks))
-    {
-      counts->thunks = thunk_finder_new ();
-      counts->free_stack_state = free_stack_state;
-    }
   while (n > 0)
     {
       if (current.file != NO_FILE)
 	{
-	  has_thunks |= current.counted
-			&& thunk_finder_expects (
-			  counts->thunks, counts->session, current.file);
+	  has_thunks |= expects_thunks && current.counted
+			&& file_code_for (counts, current.file)->has_thunks;
 
 	  size_t left = current.counted
 			  ? count_quickly (&walk, stack, n, &current)
@@ -660,26 +606,17 @@ count_stack (const struct stack_sample *sample, struct stack stack,
   return true;
 }
 
-/* Count the stack of SAMPLE by way of a cleaned copy.  */
-
-static bool __attribute__ ((noinline))
-count_copy (const struct stack_sample *sample, struct source_counts *counts)
-{
-  uint64_t room[MAX_STACK_ENTRIES * BRANCH_ENTRY_SIZE / sizeof (uint64_t)];
-
-  return count_stack (sample, copy_taken (sample, room, counts), counts);
-}
-
 bool
 branch_stack_count (const struct stack_sample *sample,
 		    struct source_counts *counts)
 {
   struct stack stack = { sample->fields.branches, sample->fields.n_branches };
+  uint64_t room[MAX_STACK_ENTRIES * BRANCH_ENTRY_SIZE / sizeof (uint64_t)];
 
   counts->records++;
   counts->items += stack.length;
-  if (sample->big_endian || has_untaken (stack))
-    return count_copy (sample, counts);
+  if (UNLIKELY (sample->big_endian || has_untaken (stack)))
+    stack = copy_taken (sample, room, counts);
   return count_stack (sample, stack, counts);
 }
 

@@ -11,9 +11,6 @@
 #include "capture/core/capture_session.h"
 #include "capture/core/perf_event.h"
 
-/* The most entries that fit in a sample record.  */
-#define MAX_STACK_ENTRIES (UINT16_MAX / BRANCH_ENTRY_SIZE)
-
 /* The flags of an entry, as a little-endian machine has them.  */
 #define FLAG_MISPREDICTED UINT64_C (1)
 #define FLAG_ABORT UINT64_C (8)

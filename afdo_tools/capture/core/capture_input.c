@@ -13,6 +13,7 @@
 
 #include "capture/core/capture_input.h"
 
+#include "capture/core/tuning.h"
 #include "support/cursor.h"
 #include "support/output_file.h"
 
@@ -20,8 +21,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A pipe of this size lets the recorder run well ahead of us.  */
-#define PIPE_SIZE (1 << 20)
+/* Fail because INPUT cannot be read, for the reason in errno.  */
 
 static bool
 read_failed (const struct capture_input *input, struct afdo_diagnostics *diag)

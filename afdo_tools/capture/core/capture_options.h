@@ -31,7 +31,7 @@ struct capture_options
   /* How many callers of each range are wanted, up to MAX_CONTEXT_DEPTH.  */
   unsigned context_depth;
 
-  /* The binaries that are wanted.  There need be none.  */
+  /* The binary that the user gave.  There is one or none.  */
   const struct elf_image *const *binaries;
   size_t n_binaries;
 
@@ -59,6 +59,14 @@ struct capture_options
   const uint32_t *pids;
   size_t n_pids;
 };
+
+/* Return the binary that OPTIONS give, or NULL.  */
+
+static inline const struct elf_image *
+capture_given_binary (const struct capture_options *options)
+{
+  return options->n_binaries != 0 ? options->binaries[0] : NULL;
+}
 
 /* Return true if OPTIONS want what process PID did.  */
 

@@ -9,62 +9,73 @@
 
 #include <stdatomic.h>
 
-#define FIRST_SHARE_SLOTS 8
-
 void
 capture_session_start (struct capture_session *session)
 {
   session->workers = XCNEWVEC (struct capture_worker *, session->jobs);
   session->spaces = address_spaces_new ();
   mapped_files_start (&session->files);
-  address_spaces_set_reviser (session->spaces, session->revise_memory,
-			      session);
-}
-
-static void
-free_counts (struct source_counts *counts)
-{
-  observations_free (&counts->places);
-  afdo_count_table_free (&counts->runs);
-  if (counts->free_stack_state)
-    counts->free_stack_state (counts);
-  free (counts->shares);
-  free (counts);
 }
 
 void
-capture_session_reset_workers (struct capture_session *session)
+capture_session_forget_counts (struct capture_session *session)
 {
-  for (unsigned i = 0; i < session->jobs; i++)
+  AFDO_VEC_FOR_EACH (counts, session->counts)
     {
-      struct capture_worker *worker = session->workers[i];
-      if (!worker)
-	continue;
-      AFDO_VEC_FOR_EACH (counts, worker->counts)
-	if (*counts)
-	  free_counts (*counts);
-      AFDO_VEC_FREE (worker->counts);
-      free (worker);
-      session->workers[i] = NULL;
+      observations_free (&(*counts)->places);
+      afdo_count_table_free (&(*counts)->runs);
+      AFDO_VEC_FREE ((*counts)->code);
+      afdo_count_table_free (&(*counts)->thunk_kinds);
+      free ((*counts)->unwinder);
+      free ((*counts)->shares);
+      free (*counts);
     }
+  AFDO_VEC_FREE (session->counts);
+  for (unsigned i = 0; i < session->jobs; i++)
+    if (session->workers[i])
+      {
+	AFDO_VEC_FREE (session->workers[i]->counts);
+	free (session->workers[i]);
+	session->workers[i] = NULL;
+      }
+  capture_lists_free (&session->sources, &session->events, &session->fits);
+  memset (session->counters, 0, sizeof session->counters);
 }
 
 void
 capture_session_free (struct capture_session *session)
 {
-  capture_session_reset_workers (session);
+  capture_session_forget_counts (session);
   free (session->workers);
   address_spaces_free (session->spaces);
   mapped_files_free (&session->files);
-  capture_lists_free (&session->sources, &session->events, &session->fits);
 }
 
 void
-capture_session_restart (struct capture_session *session)
+capture_session_sum (struct capture_session *session)
 {
-  capture_session_free (session);
-  memset (session->counters, 0, sizeof session->counters);
-  capture_session_start (session);
+  for (unsigned i = 0; i < session->jobs; i++)
+    for (size_t j = 0; session->workers[i] && j < N_COUNTERS; j++)
+      session->counters[j] += session->workers[i]->counters[j];
+  AFDO_VEC_FOR_EACH (each, session->counts)
+    {
+      const struct source_counts *counts = *each;
+      struct capture_source *source = &session->sources.items[counts->source];
+
+      source->recorded |= counts->places.recorded;
+      source->records += counts->records;
+      source->items += counts->items;
+      source->gaps += counts->gaps;
+      for (size_t i = 0; i < N_DROP_REASONS; i++)
+	source->drops[i] += counts->drops[i];
+      for (const struct file_share *share = counts->shares;
+	   share < counts->shares + counts->n_share_slots; share++)
+	if (share->file != NO_FILE)
+	  {
+	    session->files.list.items[share->file]->records += share->records;
+	    session->files.list.items[share->file]->items += share->items;
+	  }
+    }
 }
 
 unsigned
@@ -92,33 +103,33 @@ capture_session_advance (struct capture_session *session, uint64_t bytes)
   uint64_t done = atomic_fetch_add (session->bytes_done, bytes) + bytes;
   uint64_t total = session->bytes_total;
 
-  if (session->options->progress)
-    afdo_progress_update (session->options->progress, _ ("reading captures"),
-			  total ? MIN (done, total) : done, total);
+  afdo_progress_update (session->options->progress, _ ("reading captures"),
+			total ? MIN (done, total) : done, total);
 }
 
 void
 source_counts_start_counters (struct source_counts *counts)
 {
-  counts->n_share_slots = FIRST_SHARE_SLOTS;
+  counts->n_share_slots = 8;
   counts->shares = XCNEWVEC (struct file_share, counts->n_share_slots);
   counts->n_shares = counts->records = counts->items = 0;
   memset (counts->drops, 0, sizeof counts->drops);
 }
 
 struct source_counts *
-capture_worker_counts (struct capture_worker *worker, unsigned source)
+capture_worker_add_counts (struct capture_worker *worker, unsigned source)
 {
+  struct source_counts *counts = XCNEW (struct source_counts);
+
+  counts->session = worker->session;
+  counts->source = source;
+  source_counts_start_counters (counts);
+  pthread_mutex_lock (&worker->session->files.lock);
+  AFDO_VEC_PUSH (worker->session->counts, counts);
+  pthread_mutex_unlock (&worker->session->files.lock);
   while (worker->counts.length <= source)
     AFDO_VEC_PUSH (worker->counts, NULL);
-  if (!worker->counts.items[source])
-    {
-      struct source_counts *counts = XCNEW (struct source_counts);
-      counts->session = worker->session;
-      source_counts_start_counters (counts);
-      worker->counts.items[source] = counts;
-    }
-  return worker->counts.items[source];
+  return worker->counts.items[source] = counts;
 }
 
 /* Return the slot of COUNTS that has the share of FILE, or else a free one. */
@@ -134,8 +145,6 @@ share_slot (const struct source_counts *counts, uint32_t file)
 	return share;
     }
 }
-
-/* Like source_counts_share, for a FILE that is not in its first slot.  */
 
 struct file_share *
 source_counts_find_share (struct source_counts *counts, uint32_t file)

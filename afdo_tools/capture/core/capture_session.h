@@ -42,25 +42,24 @@ struct file_share
 
 struct source_counts
 {
+  struct capture_session *session;
+  unsigned source;
+
   /* Only the tables are used, and RECORDED, for classes that turn out to have
      been recorded.  The tables are keyed by place, and take only places
      of counted mappings.  Both ends of a key lie in one file, except that
      either end of an edge may be ADDRESS_OUTSIDE.  */
   struct observations places;
 
-  /* The entries of branch stacks, as branch_stack.c packs them.  */
+  /* The entries of branch stacks, as branch_run.h packs them.  */
   struct afdo_count_table runs;
 
-  /* For stacks that come with call chains: the session, and what unwinds them
-     once there has been one.  */
-  struct capture_session *session;
+  /* What stacks need to know of the code: that of each file by index, or NULL;
+     one more than the enum thunk_kind at each place that was asked about; and
+     what follows call chains, once there has been one.  */
+  AFDO_VEC (const struct file_code *) code;
+  struct afdo_count_table thunk_kinds;
   struct unwinder *unwinder;
-
-  /* For all stacks, once there has been one.  */
-  struct thunk_finder *thunks;
-
-  /* Frees those two, if it is not NULL.  */
-  void (*free_stack_state) (struct source_counts *counts);
 
   /* A hash table with every file that was touched, counted or not.  */
   struct file_share *shares;
@@ -87,6 +86,20 @@ struct capture_worker
   struct mapping_cache mappings;
 };
 
+/* What a capture says of the machine that recorded it.  */
+
+struct capture_host
+{
+  /* Its EM_* value, or 0.  */
+  unsigned machine;
+  bool cortex_a53;
+
+  /* True if it has another name than this one.  */
+  bool remote;
+};
+
+/* The reading of one capture.  */
+
 struct capture_session
 {
   /* The capture's name, for messages.  */
@@ -98,14 +111,11 @@ struct capture_session
   const struct capture_options *options;
   struct afdo_diagnostics *diag;
 
-  /* What adds up all the captures, and its answer to which binary the options
-     find for a file, which may be NULL.  Any thread may ask.  */
+  /* What adds up all the captures, and its answer to which binary a file will
+     most likely be matched with, which may be NULL.  Any thread may ask.  */
   struct collector *collector;
-  const struct elf_image *(*find_image) (struct collector *collector,
-					 const struct file_identity *identity);
-
-  /* Says whether some memory holds a copy of a binary's code.  */
-  memory_reviser *revise_memory;
+  const struct elf_image *(*likely_binary) (
+    const struct capture_session *session, const struct mapped_file *file);
 
   /* The kinds of AUX data that can be read, up to a null pointer.  */
   const struct trace_decoder *const *decoders;
@@ -116,27 +126,19 @@ struct capture_session
   /* JOBS of them; NULL until capture_session_worker is called.  */
   struct capture_worker **workers;
 
-  /* The EM_* machine that it was recorded on, or 0.  */
-  unsigned machine;
+  /* The counts of them all.  The lock of FILES is held to add to this.  */
+  AFDO_VEC (struct source_counts *) counts;
 
-  /* True if it says that the processor was a Cortex-A53.  */
-  bool cortex_a53;
-
-  /* True if it names another host than this one.  */
-  bool remote;
+  struct capture_host host;
 
   /* True if a text gave offsets in mere memory, which cannot be placed.  */
   _Atomic bool has_memory_offsets;
 
-  /* True if a file of it cannot be told from a binary that the user gave.  The
-     error is in DIAG.  */
-  bool refused;
-
   struct mapped_files files;
   struct address_spaces *spaces;
 
-  /* The names are filled in by the time the reader returns.  The numbers
-     stay zero, since the workers hold them.  */
+  /* The names are filled in by the time the reader returns.  The workers hold
+     the numbers until capture_session_sum.  */
   capture_source_vec sources;
 
   capture_event_vec events;
@@ -155,8 +157,12 @@ struct capture_session
 extern void capture_session_start (struct capture_session *session);
 extern void capture_session_free (struct capture_session *session);
 
-/* Forget all that has been read into SESSION.  */
-extern void capture_session_restart (struct capture_session *session);
+/* Forget all that has been read into SESSION but its files and mappings.  */
+extern void capture_session_forget_counts (struct capture_session *session);
+
+/* Add up the numbers of the workers in the counters, sources and files of
+   SESSION, which has been read.  */
+extern void capture_session_sum (struct capture_session *session);
 
 /* Add a source of EVIDENCE to SESSION, and return its index.  No worker may
    be running.  The session frees the strings that the caller gives it.  */
@@ -168,20 +174,28 @@ extern unsigned capture_session_add_source (struct capture_session *session,
 extern struct capture_worker *
 capture_session_worker (struct capture_session *session, unsigned index);
 
-/* Forget all that SESSION's workers have counted.  */
-extern void capture_session_reset_workers (struct capture_session *session);
-
 /* Note that BYTES more of the capture are dealt with.  Any thread may.  */
 extern void capture_session_advance (struct capture_session *session,
 				     uint64_t bytes);
 
-/* Return what WORKER has from source number SOURCE.  It does not move.  */
+/* Like capture_worker_counts, where there are none yet.  */
 extern struct source_counts *
-capture_worker_counts (struct capture_worker *worker, unsigned source);
+capture_worker_add_counts (struct capture_worker *worker, unsigned source);
+
+/* Return what WORKER has from source number SOURCE.  It does not move.  */
+
+static inline struct source_counts *
+capture_worker_counts (struct capture_worker *worker, unsigned source)
+{
+  return source < worker->counts.length && worker->counts.items[source]
+	   ? worker->counts.items[source]
+	   : capture_worker_add_counts (worker, source);
+}
 
 /* Give COUNTS new, empty shares, and clear its numbers.  */
 extern void source_counts_start_counters (struct source_counts *counts);
 
+/* Like source_counts_share, for a FILE that is not in its first slot.  */
 extern struct file_share *
 source_counts_find_share (struct source_counts *counts, uint32_t file);
 

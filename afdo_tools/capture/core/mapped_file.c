@@ -9,46 +9,18 @@
 
 #include "machine/bolt_map.h"
 #include "support/count_table.h"
-#include "support/cursor.h"
 
-/* An entry of a capture's table of build IDs.  */
-
-struct listed_id
-{
-  char *key;
-
-  /* Not known if the table gives the path several.  */
-  struct build_id id;
-};
-
-/* Return a hash of TEXT.  Paths are long, and there is one for each mapping,
-   so this takes eight bytes at a time.  */
-
-static uint64_t
-hash_text (const char *text)
-{
-  size_t length = strlen (text);
-  uint64_t hash = 0, rest = 0;
-
-  for (; length >= 8; text += 8, length -= 8)
-    hash = afdo_count_hash (hash, afdo_load_le64 (text));
-  memcpy (&rest, text, length);
-  return afdo_count_hash (hash, rest);
-}
+/* These three serve the tables of files, which go by their keys.  */
 
 static hashval_t
 hash_identity (const void *entry)
 {
-  const struct file_identity *identity = entry;
-  uint64_t hash = hash_text (identity->path) + identity->inode;
+  const struct file_identity *key = entry;
+  hashval_t hash = afdo_count_hash (key->inode + key->device, key->generation)
+		   + (key->anchor ? htab_hash_string (key->anchor) : 0);
 
-  if (identity->anchor)
-    hash = afdo_count_hash (hash, hash_text (identity->anchor));
-  hash = afdo_count_hash (hash + identity->device, identity->generation);
-  for (size_t i = 0; i < BUILD_ID_SIZE; i += 4)
-    hash
-      = afdo_count_hash (hash, afdo_load_le32 (identity->build_id.bytes + i));
-  return hash;
+  hash = iterative_hash (key->build_id.bytes, key->build_id.size, hash);
+  return iterative_hash (key->path, strlen (key->path), hash);
 }
 
 static int
@@ -65,24 +37,10 @@ equal_identities (const void *left, const void *right)
 				    : a->anchor == b->anchor);
 }
 
-static hashval_t
-hash_listed (const void *entry)
-{
-  return htab_hash_string (((const struct listed_id *) entry)->key);
-}
-
-static int
-equal_listed (const void *left, const void *right)
-{
-  const struct listed_id *a = left, *b = right;
-
-  return strcmp (a->key, b->key) == 0;
-}
-
 static void
-free_listed (void *entry)
+free_file (void *entry)
 {
-  free (((struct listed_id *) entry)->key);
+  free (((struct mapped_file *) entry)->code);
   free (entry);
 }
 
@@ -90,8 +48,9 @@ void
 mapped_files_start (struct mapped_files *files)
 {
   *files = (struct mapped_files){
-    .by_identity = htab_create (16, hash_identity, equal_identities, free),
-    .build_ids = htab_create (16, hash_listed, equal_listed, free_listed)
+    .by_identity
+    = htab_create (16, hash_identity, equal_identities, free_file),
+    .listed = htab_create (16, hash_identity, equal_identities, free_file)
   };
   pthread_mutex_init (&files->lock, NULL);
   AFDO_VEC_PUSH (files->list, NULL);
@@ -101,9 +60,8 @@ void
 mapped_files_free (struct mapped_files *files)
 {
   htab_delete (files->by_identity);
-  htab_delete (files->build_ids);
+  htab_delete (files->listed);
   AFDO_VEC_FREE (files->list);
-  pthread_mutex_destroy (&files->lock);
 }
 
 char *
@@ -124,52 +82,72 @@ mapped_file_short_name (const char *path, enum file_kind kind)
   return name;
 }
 
-/* Return a new string under which the ID of the file of KIND at PATH is
-   listed.  The table and the mappings may spell the kernel's files apart.  */
+/* Add a file with a copy of KEY to TABLE, one of those of FILES, and return
+   it.  Return NULL past a limit.  */
 
-static char *
-listing_key (const char *path, enum file_kind kind)
+static struct mapped_file *
+add_file (struct mapped_files *files, htab_t table,
+	  const struct file_identity *key)
 {
-  return kind == FILE_USER ? xstrdup (path)
-			   : mapped_file_short_name (path, kind);
+  const char *anchor = key->anchor ?: "";
+  size_t name_bytes = strlen (key->path) + strlen (anchor) + 2;
+
+  files->name_bytes += name_bytes;
+  if (htab_elements (table) >= MAX_MAPPED_FILES
+      || files->name_bytes > MAX_MAPPED_NAME_BYTES)
+    return NULL;
+
+  struct mapped_file *file = xcalloc (1, sizeof *file + name_bytes);
+  char *path_copy = (char *) (file + 1);
+  char *anchor_copy = strcpy (stpcpy (path_copy, key->path) + 1, anchor);
+  file->key = *key;
+  file->key.path = path_copy;
+  file->key.anchor = key->anchor ? anchor_copy : NULL;
+  file->identity = file->key;
+  return *htab_find_slot (table, file, INSERT) = file;
+}
+
+/* Return the entry for the file of KIND at PATH in the table of build IDs of
+   FILES.  If there is none, add one with ID, or return NULL if that is.  */
+
+static struct mapped_file *
+find_listed (struct mapped_files *files, const char *path, enum file_kind kind,
+	     const struct build_id *id)
+{
+  /* The table and the mappings may spell the kernel's files apart.  */
+  char *name = kind == FILE_USER ? NULL : mapped_file_short_name (path, kind);
+  const struct file_identity key = { .path = name ?: path };
+  struct mapped_file *listed = htab_find (files->listed, &key);
+
+  if (!listed && id && (listed = add_file (files, files->listed, &key)))
+    listed->identity.build_id = *id;
+  free (name);
+  return listed;
 }
 
 void
 mapped_files_note_build_id (struct mapped_files *files, const char *path,
 			    enum file_kind kind, const struct build_id *id)
 {
-  if (id->size == 0 || files->name_bytes > MAX_MAPPED_NAME_BYTES
-      || htab_elements (files->build_ids) >= MAX_MAPPED_FILES)
-    return;
+  struct mapped_file *listed
+    = id->size != 0 ? find_listed (files, path, kind, id) : NULL;
 
-  struct listed_id wanted = { listing_key (path, kind), *id };
-  void **slot = htab_find_slot (files->build_ids, &wanted, INSERT);
-  struct listed_id *listed = *slot;
-  if (!listed)
-    {
-      *slot = XDUP (struct listed_id, &wanted);
-      files->name_bytes += strlen (wanted.key);
-      return;
-    }
-  if (!build_id_equal (&listed->id, id))
-    listed->id = (struct build_id){ 0 };
-  free (wanted.key);
+  if (listed && !build_id_equal (&listed->identity.build_id, id))
+    listed->identity.build_id = (struct build_id){ 0 };
 }
 
 /* Return the build ID of IDENTITY, by its own word or by FILES' table.  */
 
 static struct build_id
-known_build_id (const struct mapped_files *files,
+known_build_id (struct mapped_files *files,
 		const struct file_identity *identity)
 {
-  if (identity->build_id.size != 0)
-    return identity->build_id;
+  const struct mapped_file *listed
+    = identity->build_id.size == 0
+	? find_listed (files, identity->path, identity->kind, NULL)
+	: NULL;
 
-  struct listed_id wanted
-    = { .key = listing_key (identity->path, identity->kind) };
-  const struct listed_id *listed = htab_find (files->build_ids, &wanted);
-  free (wanted.key);
-  return listed ? listed->id : identity->build_id;
+  return listed ? listed->identity.build_id : identity->build_id;
 }
 
 bool
@@ -197,14 +175,13 @@ may_be_wanted (const struct file_identity *identity, const struct build_id *id,
     return capture_wants_binaries (options)
 	   && (identity->sized_like_code || !file_is_anonymous (identity));
 
-  for (size_t i = 0; i < options->n_binaries; i++)
-    {
-      struct build_id wanted = build_id_of_image (options->binaries[i]);
-      if (build_id_equal (id, &wanted)
-	  || bolt_gives_id (options->binaries[i], id->bytes, id->size))
-	return true;
-    }
-  return options->find_binary != NULL;
+  const struct elf_image *given = capture_given_binary (options);
+  if (options->find_binary || !given)
+    return options->find_binary != NULL;
+
+  struct build_id wanted = build_id_of_image (given);
+  return build_id_equal (id, &wanted)
+	 || bolt_gives_id (given, id->bytes, id->size);
 }
 
 struct mapped_file *
@@ -213,40 +190,24 @@ mapped_files_intern (struct mapped_files *files,
 		     const struct capture_options *options)
 {
   struct mapped_file *file = htab_find (files->by_identity, identity);
-  if (file)
+
+  if (file || !(file = add_file (files, files->by_identity, identity)))
     return file;
-
-  const char *anchor = identity->anchor ? identity->anchor : "";
-  size_t name_bytes = strlen (identity->path) + strlen (anchor) + 2;
-  files->name_bytes += name_bytes;
-  if (files->list.length > MAX_MAPPED_FILES
-      || files->name_bytes > MAX_MAPPED_NAME_BYTES)
-    return NULL;
-
-  file = xmalloc (sizeof *file + name_bytes);
-  *file = (struct mapped_file){ .identity = *identity,
-				.index = files->list.length,
-				.first_offset = UINT64_MAX,
-				.early_id = known_build_id (files, identity) };
+  file->index = files->list.length;
+  file->first_offset = UINT64_MAX;
+  file->early_id = known_build_id (files, identity);
   file->counted = may_be_wanted (identity, &file->early_id, options);
-  char *path_copy = (char *) (file + 1);
-  char *anchor_copy = stpcpy (path_copy, identity->path) + 1;
-  strcpy (anchor_copy, anchor);
-  file->identity.path = path_copy;
-  file->identity.anchor = identity->anchor ? anchor_copy : NULL;
-  file->key = file->identity;
-  *htab_find_slot (files->by_identity, file, INSERT) = file;
   pthread_mutex_lock (&files->lock);
   AFDO_VEC_PUSH (files->list, file);
   pthread_mutex_unlock (&files->lock);
   return file;
 }
 
-const struct mapped_file *
+struct mapped_file *
 mapped_files_at (struct mapped_files *files, uint32_t index)
 {
   pthread_mutex_lock (&files->lock);
-  const struct mapped_file *file = files->list.items[index];
+  struct mapped_file *file = files->list.items[index];
   pthread_mutex_unlock (&files->lock);
   return file;
 }

@@ -58,19 +58,19 @@ struct file_identity
   bool sized_like_code;
 };
 
-/* What the files on this machine show of whether a mapped file is a binary. */
+/* How a file of this machine compares with one that was mapped.  */
 
-enum kinship
+enum file_comparison
 {
-  KINSHIP_UNKNOWN,
-  KINSHIP_SAME,
-  KINSHIP_OTHER,
+  COMPARED_UNKNOWN,
+  COMPARED_SAME,
+  COMPARED_DIFFERENT,
 
-  /* The binary is the file that ran, but has been touched or written to.  */
-  KINSHIP_TOUCHED,
+  /* It is the file that ran, but has been touched or written to.  */
+  COMPARED_TOUCHED,
 
-  /* The binary is what took the place of the file that ran.  */
-  KINSHIP_SUCCESSOR
+  /* It is what took the place of the file that ran.  */
+  COMPARED_REPLACED
 };
 
 struct mapped_file
@@ -80,39 +80,41 @@ struct mapped_file
   struct file_identity identity;
   uint32_t index;
 
+  /* Its build ID, as far as that was known when it was first mapped.  */
+  struct build_id early_id;
+
+  /* True if its build ID is not the capture's word, but was read just now.  */
+  bool probed;
+
+  /* False if it was clear from the start that nobody wants it.  */
+  bool counted;
+
   /* The lowest offset that any of its mappings starts at, and the highest
      that any ends at.  */
   uint64_t first_offset;
   uint64_t extent;
 
-  /* True if its build ID is not the capture's word, but was read just now.  */
-  bool probed;
-
-  /* Its build ID, as far as that was known when it was first mapped.  */
-  struct build_id early_id;
-
-  /* True once the capture has been read, if it has samples.  */
-  bool sampled;
-
-  /* False if it was clear from the start that nobody wants it.  */
-  bool counted;
+  /* Once the capture has been read, how many records touch it, and how many of
+     their items are in it.  */
+  uint64_t records;
+  uint64_t items;
 
   /* The binary that it was last compared with, and the result.  The
      collector's lock guards these.  */
   const struct elf_image *compared_with;
-  enum kinship kinship;
+  enum file_comparison comparison;
 
-  /* The binary whose code it may have had moved, once that has been asked.
-     The lock of the files guards these and the next.  */
-  bool image_sought;
-  const struct elf_image *image;
-
-  /* The lowest index of the memory that may hold copies of it, or NO_FILE.  */
+  /* Its likely code, once that has been asked for, and the lowest index of the
+     memory that may hold copies of it, or NO_FILE.  The lock of the files
+     guards these.  */
+  struct file_code *code;
   uint32_t copy_file;
 
   /* The marks, of PLACE_COPY, of the copies that turned out to be none.  */
   uint64_t false_copies;
 };
+
+/* Those of one capture.  */
 
 struct mapped_files
 {
@@ -124,8 +126,9 @@ struct mapped_files
 
   htab_t by_identity;
 
-  /* The capture's table of build IDs, by path.  */
-  htab_t build_ids;
+  /* The capture's table of build IDs, as files whose keys have only a path.
+     The ID of one is not known if the table gives it several.  */
+  htab_t listed;
 
   size_t name_bytes;
 };
@@ -141,8 +144,8 @@ mapped_files_intern (struct mapped_files *files,
 		     const struct capture_options *options);
 
 /* Return file number INDEX of FILES, to any thread.  */
-extern const struct mapped_file *mapped_files_at (struct mapped_files *files,
-						  uint32_t index);
+extern struct mapped_file *mapped_files_at (struct mapped_files *files,
+					    uint32_t index);
 
 /* Note that the capture lists ID for the file of KIND at PATH.  */
 extern void mapped_files_note_build_id (struct mapped_files *files,

@@ -19,22 +19,18 @@
 
 #include "capture/core/moved_text.h"
 
-#include "binary/elf_image.h"
-#include "capture/core/binary_identity.h"
-#include "capture/core/sample_fit.h"
+#include "capture/core/file_code.h"
+#include "capture/core/tuning.h"
 
 /* The sizes of pages that text is mapped with.  */
 #define HUGE_PAGE (UINT64_C (1) << 21)
 static const uint64_t page_sizes[] = { 1 << 12, 1 << 14, 1 << 16, HUGE_PAGE };
 
-/* The most files of mere memory that are looked through at one address.  */
-#define MAX_LAYERS 8
-
 /* Where a process has loaded a binary.  */
 
 struct placement
 {
-  struct mapped_file *file;
+  uint32_t file;
   const struct elf_image *image;
 
   /* One of its segments, and how far that is from its ELF address.  */
@@ -42,18 +38,12 @@ struct placement
   uint64_t bias;
 };
 
+/* Return true if MEMORY is made of whole huge pages.  */
+
 static bool
 is_on_huge_pages (const struct mapping *memory)
 {
   return (memory->start | memory->size) % HUGE_PAGE == 0;
-}
-
-/* Return the size of the pages of CODE, rounded out to those of PAGE bytes. */
-
-static uint64_t
-rounded_size (const struct elf_code_segment *code, uint64_t page)
-{
-  return (code->address % page + code->size + page - 1) & -page;
 }
 
 /* If MEMORY has just the size of a segment of the binary of *WHERE, and could
@@ -72,7 +62,10 @@ place_by_size (const struct mapping *memory, struct placement *where)
 	uint64_t page = page_sizes[i];
 	where->bias = memory->start - (where->code->address & -page);
 	if (memory->start % page == 0
-	    && memory->size == rounded_size (where->code, page)
+	    && memory->size
+		 == ((where->code->address % page + where->code->size + page
+		      - 1)
+		     & -page)
 	    && (elf_image_type (where->image) == ET_DYN || where->bias == 0))
 	  return true;
       }
@@ -84,7 +77,7 @@ moved_text_classify (const struct capture_session *session,
 		     struct file_identity *identity, bool deleted,
 		     struct mapping *mapping)
 {
-  const struct capture_options *options = session->options;
+  const struct elf_image *given = capture_given_binary (session->options);
 
   if (mapping->role == ROLE_DATA || identity->build_id.size != 0)
     return;
@@ -96,13 +89,12 @@ moved_text_classify (const struct capture_session *session,
   mapping->role = anonymous ? ROLE_MEMORY : ROLE_CODE_OR_MEMORY;
 
   /* Names in brackets are the kernel's, but for those that a program gave.  */
-  if (options->n_binaries == 1
+  if (given
       && (identity->path[0] != '['
 	  || strncmp (identity->path, "[anon", 5) == 0))
     identity->sized_like_code
       = (anonymous || mapping->place == 0)
-	&& place_by_size (
-	  mapping, &(struct placement){ .image = options->binaries[0] });
+	&& place_by_size (mapping, &(struct placement){ .image = given });
 }
 
 /* Start *WHERE with the file of MAPPING, and return true if that is likely to
@@ -112,25 +104,10 @@ static bool
 find_image (struct capture_session *session, const struct mapping *mapping,
 	    struct placement *where)
 {
-  struct mapped_files *files = &session->files;
-
-  if (mapping->file == NO_FILE || !mapping->counted || mapping->kernel)
-    return false;
-
-  pthread_mutex_lock (&files->lock);
-  struct mapped_file *file = where->file = files->list.items[mapping->file];
-  bool sought = file->image_sought;
-  where->image = file->image;
-  pthread_mutex_unlock (&files->lock);
-  if (!sought)
-    {
-      where->image = likely_binary (session, file);
-      pthread_mutex_lock (&files->lock);
-      file->image_sought = true;
-      file->image = where->image;
-      pthread_mutex_unlock (&files->lock);
-    }
-  return where->image != NULL;
+  where->file = mapping->file;
+  return mapping->file != NO_FILE && mapping->counted && !mapping->kernel
+	 && (where->image
+	     = file_code_find (session, mapping->file)->target.image);
 }
 
 /* Fill in the rest of *WHERE from MAPPING, which is of its file.  Return true
@@ -206,72 +183,61 @@ mark_of_overlay (const struct mapping *memory, const struct placement *where)
   return page == HUGE_PAGE ? PLACE_PRESUMED_COPY : PLACE_SUSPECTED_COPY;
 }
 
-/* Set *WHERE to the binary of SESSION that belongs at the address of QUESTION,
-   and return the mark for a copy of it, or else 0.  Narrow *ANSWER to where
-   and when that is so.  */
+/* Set *WHERE to the binary of SESSION that belongs at the address of QUERY,
+   where there is MEMORY, and return the mark for a copy of it, or else 0.
+   Narrow *ANSWER to where and when that is so.  */
 
 static uint64_t
-find_original (struct capture_session *session,
-	       const struct memory_question *question, struct mapping *answer,
+find_original (struct capture_session *session, struct mapping_query query,
+	       const struct mapping *memory, struct mapping *answer,
 	       struct placement *where)
 {
-  const struct mapping *memory = &question->memory;
-  uint64_t address = question->address;
-  struct mapping_origin origin = { .mapping.first_time = question->time,
-				   .task = question->task,
-				   .position = question->position };
+  uint64_t address = query.address;
+  struct mapping_origin origin = { .before = query };
   struct mapping around;
 
-  for (int i = 0; i < MAX_LAYERS; i++)
+  for (int i = 0; i == 0 || origin.mapping.file != NO_FILE; i++)
     {
-      address_spaces_find_file (session->spaces, origin.task,
-				origin.mapping.first_time, origin.position,
-				address, &origin, &around);
+      if (i == MAX_LAYERS
+	  || (i != 0 && origin.mapping.role != ROLE_CODE_OR_MEMORY))
+	return 0;
+      origin
+	= address_spaces_find_file (session->spaces, origin.before, &around);
       narrow (answer, around.start, around.size);
       if (i == 0)
 	narrow_times (answer, &around);
-      if (find_image (session, &origin.mapping, where))
-	{
-	  if (origin.mapping.file == memory->file)
-	    return 0;
-	  if (place_by_mapping (&origin.mapping, address, where))
-	    return mark_of_overlay (memory, where);
+      if (!find_image (session, &origin.mapping, where))
+	continue;
+      if (origin.mapping.file == memory->file)
+	return 0;
+      if (place_by_mapping (&origin.mapping, address, where))
+	return mark_of_overlay (memory, where);
 
-	  /* The answer may be another one a few bytes on.  */
-	  narrow (answer, address, 1);
-	  return 0;
-	}
-      if (origin.mapping.file == NO_FILE
-	  || origin.mapping.role != ROLE_CODE_OR_MEMORY)
-	break;
+      /* The answer may be another one a few bytes on.  */
+      narrow (answer, address, 1);
+      return 0;
     }
 
-  /* If no file was ever seen here, perf attached after the move.  */
+  /* No file was ever seen here, so perf attached after the move.  */
   const uint64_t sides[]
     = { MIN (around.start, memory->start) - 1,
 	MAX (around.start + around.size, memory->start + memory->size) };
-  for (size_t i = 0; origin.mapping.file == NO_FILE && i < ARRAY_SIZE (sides);
-       i++)
+  for (size_t i = 0; i < ARRAY_SIZE (sides); i++)
     {
-      struct mapping_origin side;
-      address_spaces_find_file (session->spaces, question->task,
-				question->time, question->position, sides[i],
-				&side, &around);
+      query.address = sides[i];
+      origin = address_spaces_find_file (session->spaces, query, &around);
       narrow_times (answer, &around);
-      if (find_image (session, &side.mapping, where)
-	  && place_by_mapping (&side.mapping, address, where))
+      if (find_image (session, &origin.mapping, where)
+	  && place_by_mapping (&origin.mapping, address, where))
 	return PLACE_PRESUMED_COPY;
     }
-  if (origin.mapping.file != NO_FILE)
-    return 0;
 
-  pthread_mutex_lock (&session->files.lock);
-  where->file = session->files.list.items[memory->file];
-  pthread_mutex_unlock (&session->files.lock);
-  if (!where->file->key.sized_like_code)
-    return 0;
-  where->image = session->options->binaries[0];
-  return place_by_size (memory, where) ? PLACE_SUSPECTED_COPY : 0;
+  where->file = memory->file;
+  where->image = capture_given_binary (session->options);
+  return mapped_files_at (&session->files, memory->file)->key.sized_like_code
+	     && place_by_size (memory, where)
+	   ? PLACE_SUSPECTED_COPY
+	   : 0;
 }
 
 void
@@ -286,70 +252,29 @@ moved_text_note (struct capture_session *session, uint32_t file,
 }
 
 void
-moved_text_revise (void *context, const struct memory_question *question,
-		   struct mapping *answer)
+moved_text_revise (void *context, const struct mapping_query *query,
+		   const struct mapping *memory, struct mapping *answer)
 {
   struct capture_session *session = context;
   struct placement where;
+  uint64_t mark = capture_wants_binaries (session->options)
+		    ? find_original (session, *query, memory, answer, &where)
+		    : 0;
 
-  if (!capture_wants_binaries (session->options))
-    return;
-
-  uint64_t mark = find_original (session, question, answer, &where);
   if (mark == 0)
     return;
 
   uint64_t start = where.code->address + where.bias;
-  if (question->address - start >= where.code->size)
+  if (query->address - start >= where.code->size)
     {
-      narrow (answer, question->address, 1);
+      narrow (answer, query->address, 1);
       return;
     }
   narrow (answer, start, where.code->size);
-  answer->file = where.file->index;
+  answer->file = where.file;
   answer->place
     = PLACE (answer->file, where.code->offset + (answer->start - start))
       | mark;
   answer->counted = true;
-
-  moved_text_note (session, answer->file, question->memory.file);
-}
-
-char *
-moved_text_judge (const struct capture_session *session,
-		  struct mapped_file *file, const struct elf_image *image)
-{
-  if (file->copy_file == NO_FILE)
-    return NULL;
-
-  enum sample_fit presumed
-    = sample_fit (session, file, PLACE_PRESUMED_COPY, image);
-  enum sample_fit suspected
-    = sample_fit (session, file, PLACE_SUSPECTED_COPY, image);
-  if (presumed == FIT_NOT)
-    file->false_copies |= PLACE_PRESUMED_COPY;
-  if (suspected != FIT_PROVEN)
-    file->false_copies |= PLACE_SUSPECTED_COPY;
-
-  const char *memory
-    = session->files.list.items[file->copy_file]->identity.path;
-  if (session->has_memory_offsets)
-    return afdo_format (
-      _ ("%s: %s has %s in place of its code, and gives only offsets in that; "
-	 "give the perf.data, or print brstack in place of brstackoff and no "
-	 "call chains"),
-      elf_image_path (image), session->name, memory);
-  if (presumed == FIT_PARTLY)
-    return afdo_format (
-      _ ("%s: %s has %s in place of its code, and only some of the samples "
-	 "there fit that code; give the build that ran, or choose the "
-	 "processes with --pid"),
-      elf_image_path (image), session->name, memory);
-  if (suspected == FIT_POSSIBLE)
-    return afdo_format (
-      _ ("%s: %s has %s where its code may have been, and the samples cannot "
-	 "tell a copy of it from other code; record branches, or with the "
-	 "code left in place"),
-      elf_image_path (image), session->name, memory);
-  return NULL;
+  moved_text_note (session, answer->file, memory->file);
 }

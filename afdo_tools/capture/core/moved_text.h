@@ -20,15 +20,8 @@ extern void moved_text_classify (const struct capture_session *session,
 extern void moved_text_note (struct capture_session *session, uint32_t file,
 			     uint32_t memory);
 
-/* If the memory of QUESTION lies where the code of a binary belongs, make
- *ANSWER a copy of that.  CONTEXT is the session.  */
+/* If MEMORY lies where the code of a binary belongs, make the answer a copy of
+   that.  CONTEXT is the session.  */
 extern memory_reviser moved_text_revise;
-
-/* Decide which of the copies of FILE hold the code of IMAGE, once SESSION has
-   been read.  Return a new string with the reason if that cannot be known, and
-   otherwise NULL.  */
-extern char *moved_text_judge (const struct capture_session *session,
-			       struct mapped_file *file,
-			       const struct elf_image *image);
 
 #endif /* AFDO_MOVED_TEXT_H */

@@ -7,25 +7,16 @@
 
 #include "capture/core/perf_event.h"
 
-/* Where perf_event_attr has the fields that we use.  */
+/* Where perf_event_attr has config and config1 to config4.  */
+static const uint8_t config_offsets[] = { 8, 56, 64, 128, 136 };
 
-enum
-{
-  ATTR_CONFIG = 8,
-  ATTR_SAMPLE_PERIOD = 16,
-  ATTR_SAMPLE_TYPE = 24,
-  ATTR_READ_FORMAT = 32,
-  ATTR_FLAGS = 40,
-  ATTR_CONFIG1 = 56,
-  ATTR_CONFIG2 = 64,
-  ATTR_BRANCH_SAMPLE_TYPE = 72,
-  ATTR_CONFIG3 = 128,
-  ATTR_CONFIG4 = 136
-};
+/* Where it has FIELD, and its bit-fields.  */
+#define ATTR(field) offsetof (struct perf_event_attr, field)
+#define ATTR_FLAGS (ATTR (read_format) + 8)
 
-#define TRAILER_FIELDS                                                  \
-  (SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU \
-   | SAMPLE_IDENTIFIER)
+#define TRAILER_FIELDS                                 \
+  (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID \
+   | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 /* Return the bytes taken by those of the one-word FIELDS that MASK has.  */
 
@@ -57,15 +48,15 @@ lay_out_samples (struct perf_event *event)
   {
     unsigned field;
     int8_t *at;
-  } order[] = { { SAMPLE_IDENTIFIER, &event->id_at },
-		{ SAMPLE_IP, &event->ip_at },
-		{ SAMPLE_TID, &event->tid_at },
-		{ SAMPLE_TIME, &event->time_at },
-		{ SAMPLE_ADDR, NULL },
-		{ SAMPLE_ID, &event->id_at },
-		{ SAMPLE_STREAM_ID, NULL },
-		{ SAMPLE_CPU, NULL },
-		{ SAMPLE_PERIOD, &event->period_at } };
+  } order[] = { { PERF_SAMPLE_IDENTIFIER, &event->id_at },
+		{ PERF_SAMPLE_IP, &event->ip_at },
+		{ PERF_SAMPLE_TID, &event->tid_at },
+		{ PERF_SAMPLE_TIME, &event->time_at },
+		{ PERF_SAMPLE_ADDR, NULL },
+		{ PERF_SAMPLE_ID, &event->id_at },
+		{ PERF_SAMPLE_STREAM_ID, NULL },
+		{ PERF_SAMPLE_CPU, NULL },
+		{ PERF_SAMPLE_PERIOD, &event->period_at } };
 
   event->id_at = event->ip_at = event->tid_at = -1;
   event->time_at = event->period_at = -1;
@@ -82,23 +73,21 @@ bool
 perf_events_add (struct perf_events *events, struct afdo_cursor attr,
 		 struct afdo_cursor ids)
 {
+  events->n_ids += ids.size / 8;
   if (events->list.length == MAX_PERF_EVENTS
-      || ids.size / 8 > MAX_PERF_EVENT_IDS - events->by_id.n_entries)
+      || events->n_ids > MAX_PERF_EVENT_IDS)
     return false;
 
   struct perf_event *event = XCNEW (struct perf_event);
   event->index = events->list.length;
   event->type = afdo_cursor_u32 (&attr);
-  event->config[0] = perf_word_at (&attr, ATTR_CONFIG);
-  event->config[1] = perf_word_at (&attr, ATTR_CONFIG1);
-  event->config[2] = perf_word_at (&attr, ATTR_CONFIG2);
-  event->config[3] = perf_word_at (&attr, ATTR_CONFIG3);
-  event->config[4] = perf_word_at (&attr, ATTR_CONFIG4);
-  event->sample_period = perf_word_at (&attr, ATTR_SAMPLE_PERIOD);
-  event->sample_type = perf_word_at (&attr, ATTR_SAMPLE_TYPE);
-  event->read_format = perf_word_at (&attr, ATTR_READ_FORMAT);
+  for (size_t i = 0; i < ARRAY_SIZE (config_offsets); i++)
+    event->config[i] = perf_word_at (&attr, config_offsets[i]);
+  event->sample_period = perf_word_at (&attr, ATTR (sample_period));
+  event->sample_type = perf_word_at (&attr, ATTR (sample_type));
+  event->read_format = perf_word_at (&attr, ATTR (read_format));
   event->flags = perf_word_at (&attr, ATTR_FLAGS);
-  event->branch_sample_type = perf_word_at (&attr, ATTR_BRANCH_SAMPLE_TYPE);
+  event->branch_sample_type = perf_word_at (&attr, ATTR (branch_sample_type));
   if (attr.big_endian)
     event->flags = mirror_flags (event->flags);
   lay_out_samples (event);
@@ -163,18 +152,6 @@ take_array (struct afdo_cursor *cursor, uint64_t count, unsigned size)
   return afdo_cursor_take (cursor, MIN (count, UINT32_MAX) * size);
 }
 
-/* Step CURSOR over counter values of the given FORMAT.  */
-
-static void
-skip_counters (struct afdo_cursor *cursor, uint64_t format)
-{
-  uint64_t count = format & READ_GROUP ? afdo_cursor_u64 (cursor) : 1;
-
-  afdo_cursor_take (cursor,
-		    size_of (format, READ_TIME_ENABLED | READ_TIME_RUNNING));
-  take_array (cursor, count, 8 + size_of (format, READ_ID | READ_LOST));
-}
-
 /* Find the call chain and the branch stack in the BODY of SAMPLE, which EVENT
    wrote.  */
 
@@ -183,14 +160,22 @@ find_branches (const struct perf_event *event, struct afdo_cursor body,
 	       struct perf_sample *sample)
 {
   body.offset = event->fixed_size;
-  if (event->sample_type & SAMPLE_READ)
-    skip_counters (&body, event->read_format);
-  if (event->sample_type & SAMPLE_CALLCHAIN)
+  if (event->sample_type & PERF_SAMPLE_READ)
+    {
+      uint64_t format = event->read_format;
+      uint64_t n = format & PERF_FORMAT_GROUP ? afdo_cursor_u64 (&body) : 1;
+      afdo_cursor_take (&body,
+			size_of (format, PERF_FORMAT_TOTAL_TIME_ENABLED
+					   | PERF_FORMAT_TOTAL_TIME_RUNNING));
+      take_array (&body, n,
+		  8 + size_of (format, PERF_FORMAT_ID | FORMAT_LOST));
+    }
+  if (event->sample_type & PERF_SAMPLE_CALLCHAIN)
     {
       sample->chain_length = afdo_cursor_u64 (&body);
       sample->chain = take_array (&body, sample->chain_length, 8);
     }
-  if (event->sample_type & SAMPLE_RAW)
+  if (event->sample_type & PERF_SAMPLE_RAW)
     afdo_cursor_take (&body, afdo_cursor_u32 (&body));
 
   uint64_t count = afdo_cursor_u64 (&body);
@@ -223,7 +208,7 @@ perf_sample_parse (const struct perf_event *event,
   sample->branches = NULL;
   sample->n_branches = 0;
   sample->chain_length = 0;
-  return !(event->sample_type & SAMPLE_BRANCH_STACK)
+  return !(event->sample_type & PERF_SAMPLE_BRANCH_STACK)
 	 || find_branches (event, *body, sample);
 }
 
@@ -240,9 +225,10 @@ event_of_trailer (const struct perf_events *events,
       || !(first->flags & EVENT_SAMPLE_ID_ALL))
     return first;
 
-  size_t from_end = type & SAMPLE_IDENTIFIER
-		      ? 8
-		      : 8 + size_of (type, SAMPLE_STREAM_ID | SAMPLE_CPU);
+  size_t from_end
+    = type & PERF_SAMPLE_IDENTIFIER
+	? 8
+	: 8 + size_of (type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
   const struct perf_event *event
     = perf_events_find (events, perf_word_at (body, body->size - from_end));
   return event ? event : first;
@@ -268,14 +254,15 @@ perf_trailer_parse (const struct perf_events *events,
 
   struct afdo_cursor fields = *body;
   fields.offset = body->size - size;
-  if (type & SAMPLE_TID)
+  if (type & PERF_SAMPLE_TID)
     {
       trailer->pid = afdo_cursor_u32 (&fields);
       trailer->tid = afdo_cursor_u32 (&fields);
     }
-  if (type & SAMPLE_TIME)
+  if (type & PERF_SAMPLE_TIME)
     trailer->time = afdo_cursor_u64 (&fields);
-  afdo_cursor_take (&fields, size_of (type, SAMPLE_ID | SAMPLE_STREAM_ID));
-  if (type & SAMPLE_CPU)
+  afdo_cursor_take (&fields,
+		    size_of (type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+  if (type & PERF_SAMPLE_CPU)
     trailer->cpu = afdo_cursor_u32 (&fields);
 }

@@ -12,21 +12,13 @@
 #include "support/cursor.h"
 #include "support/diagnostic.h"
 
+#include <linux/perf_event.h>
+
+/* The types of record that Linux 4.18 did not have, or that are not the
+   kernel's.  */
+
 enum perf_record_type
 {
-  RECORD_MMAP = 1,
-  RECORD_LOST = 2,
-  RECORD_COMM = 3,
-  RECORD_EXIT = 4,
-  RECORD_THROTTLE = 5,
-  RECORD_FORK = 7,
-  RECORD_SAMPLE = 9,
-  RECORD_MMAP2 = 10,
-  RECORD_AUX = 11,
-  RECORD_ITRACE_START = 12,
-  RECORD_LOST_SAMPLES = 13,
-  RECORD_SWITCH = 14,
-  RECORD_SWITCH_CPU_WIDE = 15,
   RECORD_AUX_OUTPUT_HW_ID = 21,
   RECORD_LAST_KERNEL = 22,
 
@@ -50,84 +42,32 @@ enum perf_record_type
 
 #define RECORD_HEADER_SIZE 8
 
-/* The misc field of a record.  The high bits depend on its type.  */
+/* The names under which the readers of AUX data and afdo_record know these. */
+#define RECORD_LOST PERF_RECORD_LOST
+#define RECORD_SAMPLE PERF_RECORD_SAMPLE
+#define RECORD_AUX PERF_RECORD_AUX
+#define RECORD_ITRACE_START PERF_RECORD_ITRACE_START
+#define RECORD_SWITCH PERF_RECORD_SWITCH
+#define RECORD_SWITCH_CPU_WIDE PERF_RECORD_SWITCH_CPU_WIDE
+#define MISC_SWITCH_OUT PERF_RECORD_MISC_SWITCH_OUT
+#define SAMPLE_BRANCH_STACK PERF_SAMPLE_BRANCH_STACK
 
-enum perf_record_misc
-{
-  MISC_MODE_MASK = 7,
-  MISC_KERNEL = 1,
-  MISC_USER = 2,
-  MISC_HYPERVISOR = 3,
-  MISC_GUEST_KERNEL = 4,
-  MISC_GUEST_USER = 5,
+/* Newer bits of a record's misc field, whose meaning depends on its type, and
+   of an event's read_format and branch_sample_type.  */
+#define MISC_FORK_MADE_UP (1 << 13)
+#define MISC_MMAP_BUILD_ID (1 << 14)
+#define MISC_BUILD_ID_SIZE (1 << 15)
+#define MISC_LOST_BY_FILTER (1 << 15)
+#define FORMAT_LOST (1 << 4)
+#define BRANCH_HW_INDEX (1 << 17)
 
-  MISC_MMAP_DATA = 1 << 13,
-  MISC_COMM_EXEC = 1 << 13,
-  MISC_FORK_MADE_UP = 1 << 13,
-  MISC_SWITCH_OUT = 1 << 13,
-  MISC_MMAP_BUILD_ID = 1 << 14,
-  MISC_BUILD_ID_SIZE = 1 << 15,
-  MISC_LOST_BY_FILTER = 1 << 15
-};
-
-/* The fields that a sample may have, as far as the branch stack.  */
-
-enum perf_sample_field
-{
-  SAMPLE_IP = 1 << 0,
-  SAMPLE_TID = 1 << 1,
-  SAMPLE_TIME = 1 << 2,
-  SAMPLE_ADDR = 1 << 3,
-  SAMPLE_READ = 1 << 4,
-  SAMPLE_CALLCHAIN = 1 << 5,
-  SAMPLE_ID = 1 << 6,
-  SAMPLE_CPU = 1 << 7,
-  SAMPLE_PERIOD = 1 << 8,
-  SAMPLE_STREAM_ID = 1 << 9,
-  SAMPLE_RAW = 1 << 10,
-  SAMPLE_BRANCH_STACK = 1 << 11,
-  SAMPLE_IDENTIFIER = 1 << 16
-};
-
-/* The bits of an event's read_format.  */
-
-enum perf_read_field
-{
-  READ_TIME_ENABLED = 1 << 0,
-  READ_TIME_RUNNING = 1 << 1,
-  READ_ID = 1 << 2,
-  READ_GROUP = 1 << 3,
-  READ_LOST = 1 << 4
-};
-
-/* The flags of an event, numbered as a little-endian machine has them.  */
-
-enum perf_event_flag
-{
-  EVENT_EXCLUDE_USER = 1 << 4,
-  EVENT_EXCLUDE_KERNEL = 1 << 5,
-  EVENT_FREQUENCY = 1 << 10,
-  EVENT_SAMPLE_ID_ALL = 1 << 18,
-  EVENT_USE_CLOCKID = 1 << 25,
-  EVENT_CONTEXT_SWITCH = 1 << 26
-};
-
-/* The bits of an event's branch_sample_type.  */
-
-enum perf_branch_filter
-{
-  BRANCH_USER = 1 << 0,
-  BRANCH_KERNEL = 1 << 1,
-  BRANCH_ANY = 1 << 3,
-
-  /* Those that ask for some kinds of branch: calls, returns, indirect calls,
-     aborts, in and out of transactions, conditional, the call stack, indirect
-     jumps and direct calls.  */
-  BRANCH_SOME = 0x3ff0,
-
-  BRANCH_CALL_STACK = 1 << 11,
-  BRANCH_HW_INDEX = 1 << 17
-};
+/* The bit-fields of perf_event_attr, as a little-endian machine has them.  */
+#define EVENT_EXCLUDE_KERNEL (1 << 5)
+#define EVENT_FREQUENCY (1 << 10)
+#define EVENT_SAMPLE_ID_ALL (1 << 18)
+#define EVENT_USE_CLOCKID (1 << 25)
+#define EVENT_CONTEXT_SWITCH (1 << 26)
+#define EVENT_BUILD_ID (UINT64_C (1) << 34)
 
 /* A pid, tid or cpu that a record does not give.  */
 #define PERF_UNKNOWN UINT32_MAX
@@ -175,8 +115,10 @@ struct perf_events
   AFDO_VEC (struct perf_event *) list;
   AFDO_VEC (struct perf_pmu) pmus;
 
-  /* One more than an event's index, as the weight under each of its IDs.  */
+  /* One more than an event's index, as the weight under each of its IDs, and
+     how many were listed.  */
   struct afdo_count_table by_id;
+  size_t n_ids;
 
   /* True if the records of the kernel can be put in order by their times.  */
   bool timed;
@@ -230,7 +172,9 @@ struct perf_sample
   size_t chain_length;
 };
 
+/* The bytes in an entry of a stack, and the most that fit in a record.  */
 #define BRANCH_ENTRY_SIZE 24
+#define MAX_STACK_ENTRIES (UINT16_MAX / BRANCH_ENTRY_SIZE)
 
 /* Return the 64-bit word at OFFSET of BYTES, or 0 if there is none.  */
 
@@ -242,6 +186,17 @@ perf_word_at (const struct afdo_cursor *bytes, ptrdiff_t offset)
 
   uint64_t word = afdo_load_le64 (bytes->data + offset);
   return bytes->big_endian ? __builtin_bswap64 (word) : word;
+}
+
+/* Step CURSOR over SIZE bytes, and return a cursor for just those.  */
+
+static inline struct afdo_cursor
+perf_take (struct afdo_cursor *cursor, uint64_t size)
+{
+  const uint8_t *bytes = afdo_cursor_take (cursor, size);
+
+  return (struct afdo_cursor){ bytes, bytes ? size : 0, 0, cursor->big_endian,
+			       !bytes };
 }
 
 /* Add the event whose attributes are ATTR and whose IDs are IDS.  Return
@@ -275,10 +230,6 @@ extern void perf_trailer_parse (const struct perf_events *events,
 /* Return true if EVENT is the one for cycles that every machine has.  */
 extern bool perf_event_counts_cycles (const struct perf_event *event);
 extern bool perf_event_name_counts_cycles (const char *name);
-
-/* Return a new string that names EVENT of EVENTS.  */
-extern char *perf_event_name (const struct perf_events *events,
-			      const struct perf_event *event);
 
 /* Fill in the name, unit and rank of SOURCE, which EVENT gave.  */
 extern void perf_event_describe (const struct perf_events *events,

@@ -7,51 +7,43 @@
 
 #include "capture/core/perf_event.h"
 
-enum
-{
-  TYPE_HARDWARE = 0,
-  TYPE_SOFTWARE = 1,
-  TYPE_RAW = 4,
-
-  /* From here on, each machine numbers its PMUs in its own way.  */
-  TYPE_FIRST_DYNAMIC = 6,
-
-  TYPE_NONE = INT32_MAX
-};
+/* The type of an event whose number differs between processors.  */
+#define TYPE_NONE INT32_MAX
 
 /* The events that we know.  One has a row for each name and number that it
    goes by, such as on the two kinds of core of a hybrid processor.  */
 
 static const struct known_event
 {
-  /* The type is TYPE_NONE if the number differs between processors.  */
+
   uint32_t type;
   uint32_t config;
   const char *name;
   enum event_rank rank;
   enum period_unit period_unit;
 } known_events[] = {
-  { TYPE_HARDWARE, 0, "cycles", RANK_CYCLES, PERIOD_CYCLES },
-  { TYPE_HARDWARE, 1, "instructions", RANK_INSTRUCTIONS, PERIOD_INSTRUCTIONS },
-  { TYPE_HARDWARE, 2, "cache-references", RANK_BIASED, PERIOD_OTHER },
-  { TYPE_HARDWARE, 3, "cache-misses", RANK_BIASED, PERIOD_OTHER },
-  { TYPE_HARDWARE, 4, "branches", RANK_BRANCHES, PERIOD_BRANCHES },
-  { TYPE_HARDWARE, 5, "branch-misses", RANK_BIASED, PERIOD_OTHER },
-  { TYPE_HARDWARE, 6, "bus-cycles", RANK_CLOCK, PERIOD_OTHER },
-  { TYPE_HARDWARE, 9, "ref-cycles", RANK_CLOCK, PERIOD_OTHER },
-  { TYPE_SOFTWARE, 0, "cpu-clock", RANK_CLOCK, PERIOD_NANOSECONDS },
-  { TYPE_SOFTWARE, 1, "task-clock", RANK_CLOCK, PERIOD_NANOSECONDS },
-  { TYPE_SOFTWARE, 2, "page-faults", RANK_BIASED, PERIOD_OTHER },
-  { TYPE_SOFTWARE, 3, "context-switches", RANK_BIASED, PERIOD_OTHER },
-  { TYPE_SOFTWARE, 9, "dummy", RANK_BIASED, PERIOD_OTHER },
+  { PERF_TYPE_HARDWARE, 0, "cycles", RANK_CYCLES, PERIOD_CYCLES },
+  { PERF_TYPE_HARDWARE, 1, "instructions", RANK_INSTRUCTIONS,
+    PERIOD_INSTRUCTIONS },
+  { PERF_TYPE_HARDWARE, 2, "cache-references", RANK_BIASED, PERIOD_OTHER },
+  { PERF_TYPE_HARDWARE, 3, "cache-misses", RANK_BIASED, PERIOD_OTHER },
+  { PERF_TYPE_HARDWARE, 4, "branches", RANK_BRANCHES, PERIOD_BRANCHES },
+  { PERF_TYPE_HARDWARE, 5, "branch-misses", RANK_BIASED, PERIOD_OTHER },
+  { PERF_TYPE_HARDWARE, 6, "bus-cycles", RANK_CLOCK, PERIOD_OTHER },
+  { PERF_TYPE_HARDWARE, 9, "ref-cycles", RANK_CLOCK, PERIOD_OTHER },
+  { PERF_TYPE_SOFTWARE, 0, "cpu-clock", RANK_CLOCK, PERIOD_NANOSECONDS },
+  { PERF_TYPE_SOFTWARE, 1, "task-clock", RANK_CLOCK, PERIOD_NANOSECONDS },
+  { PERF_TYPE_SOFTWARE, 2, "page-faults", RANK_BIASED, PERIOD_OTHER },
+  { PERF_TYPE_SOFTWARE, 3, "context-switches", RANK_BIASED, PERIOD_OTHER },
+  { PERF_TYPE_SOFTWARE, 9, "dummy", RANK_BIASED, PERIOD_OTHER },
 
 #define TAKEN RANK_BRANCHES, PERIOD_TAKEN_BRANCHES
 #define BRANCHES RANK_BRANCHES, PERIOD_BRANCHES
 #define INSTRUCTIONS RANK_INSTRUCTIONS, PERIOD_INSTRUCTIONS
 
   /* Intel's.  */
-  { TYPE_RAW, 0x20c4, "br_inst_retired.near_taken", TAKEN },
-  { TYPE_RAW, 0xc0c4, "br_inst_retired.near_taken", TAKEN },
+  { PERF_TYPE_RAW, 0x20c4, "br_inst_retired.near_taken", TAKEN },
+  { PERF_TYPE_RAW, 0xc0c4, "br_inst_retired.near_taken", TAKEN },
   { TYPE_NONE, 0, "br_inst_exec.taken", TAKEN },
   { TYPE_NONE, 0, "br_inst_retired.all_branches", BRANCHES },
   { TYPE_NONE, 0, "inst_retired.any", INSTRUCTIONS },
@@ -67,7 +59,7 @@ static const struct known_event
   { TYPE_NONE, 0, "ex_ret_instr", INSTRUCTIONS },
 
   /* Arm's.  The first counts the records that BRBE captures.  */
-  { TYPE_RAW, 0x811f, "brb_filtrate", TAKEN },
+  { PERF_TYPE_RAW, 0x811f, "brb_filtrate", TAKEN },
   { TYPE_NONE, 0, "pc_write_retired", TAKEN },
   { TYPE_NONE, 0, "br_retired", BRANCHES },
   { TYPE_NONE, 0, "inst_retired", INSTRUCTIONS },
@@ -106,7 +98,7 @@ static const struct known_event *
 find_generic (const struct perf_event *event)
 {
   /* On a hybrid processor, the high half says which kind of core counts.  */
-  return event->type <= TYPE_SOFTWARE
+  return event->type <= PERF_TYPE_SOFTWARE
 	   ? find_number (event->type, (uint32_t) event->config[0])
 	   : NULL;
 }
@@ -125,7 +117,7 @@ find_name (const char *name)
   if (!known && *plain == 'r')
     {
       uint64_t config = strtoull (plain + 1, &end, 16);
-      known = *end ? NULL : find_number (TYPE_RAW, config);
+      known = *end ? NULL : find_number (PERF_TYPE_RAW, config);
     }
   free (plain);
   return known;
@@ -148,95 +140,6 @@ perf_event_counts_cycles (const struct perf_event *event)
 		 : event->name && perf_event_name_counts_cycles (event->name);
 }
 
-/* Return the name of the PMU of EVENT, or NULL.  */
-
-static const char *
-pmu_name (const struct perf_events *events, const struct perf_event *event)
-{
-  AFDO_VEC_FOR_EACH (pmu, events->pmus)
-    if (pmu->type == event->type)
-      return pmu->name;
-  return NULL;
-}
-
-/* Return true if EVENT is one of a processor core's own, by its number.  */
-
-static bool
-is_core_event (const struct perf_events *events,
-	       const struct perf_event *event)
-{
-  const char *pmu = pmu_name (events, event);
-
-  return event->type == TYPE_RAW
-	 || (event->type >= TYPE_FIRST_DYNAMIC
-	     && (!pmu || strncmp (pmu, "cpu", 3) == 0
-		 || strncmp (pmu, "armv", 4) == 0
-		 || strncmp (pmu, "apple_", 6) == 0));
-}
-
-/* Return a new string that names EVENT by its numbers, in a way that holds on
-   other machines and for the other kind of core.  */
-
-static char *
-numeric_name (const struct perf_events *events, const struct perf_event *event)
-{
-  const char *pmu = pmu_name (events, event);
-
-  if (is_core_event (events, event))
-    return afdo_format ("r%" PRIx64, event->config[0]);
-  if (event->type >= TYPE_FIRST_DYNAMIC)
-    return afdo_format ("%s/config=%#" PRIx64 "/", pmu, event->config[0]);
-  return afdo_format ("%" PRIu32 ":%#" PRIx32, event->type,
-		      (uint32_t) event->config[0]);
-}
-
-char *
-perf_event_name (const struct perf_events *events,
-		 const struct perf_event *event)
-{
-  const struct known_event *generic = find_generic (event);
-
-  if (event->name)
-    return xstrdup (event->name);
-  return generic ? xstrdup (generic->name) : numeric_name (events, event);
-}
-
-/* Return the rank of a processor's own event that is called NAME.  */
-
-static enum event_rank
-guess_rank (const char *name)
-{
-  for (size_t i = 0; i < ARRAY_SIZE (telling_words); i++)
-    if (strcasestr (name, telling_words[i].word))
-      return telling_words[i].rank;
-  return RANK_UNKNOWN;
-}
-
-/* Give SOURCE the RANK and the PERIOD_UNIT of its event, as far as its
-   evidence allows.  */
-
-static void
-set_rank (struct capture_source *source, enum event_rank rank,
-	  enum period_unit period_unit)
-{
-  /* Alone, samples of branches show only where blocks end.  */
-  bool ends_only
-    = rank == RANK_BRANCHES && source->evidence == EVIDENCE_SAMPLES;
-
-  source->rank = ends_only ? RANK_UNKNOWN : rank;
-  source->period_unit = ends_only ? PERIOD_OTHER : period_unit;
-}
-
-/* Describe SOURCE as that of the event KNOWN.  */
-
-static void
-describe_known (const struct known_event *known, struct capture_source *source)
-{
-  source->unit = xstrdup (
-    known->period_unit == PERIOD_NANOSECONDS ? "nanoseconds" : known->name);
-  set_rank (source, known->rank, known->period_unit);
-}
-
 /* Return true if the event NAME is given by its number or its terms.  */
 
 static bool
@@ -252,36 +155,98 @@ is_numeric (const char *name)
   return numeric;
 }
 
+/* Return the rank of a processor's own event that is called NAME.  */
+
+static enum event_rank
+guess_rank (const char *name)
+{
+  for (size_t i = 0; i < ARRAY_SIZE (telling_words); i++)
+    if (strcasestr (name, telling_words[i].word))
+      return telling_words[i].rank;
+  return RANK_UNKNOWN;
+}
+
+/* Describe SOURCE, which has its name, as that of the event KNOWN.  If that is
+   NULL, its unit is the new string UNIT.  */
+
+static void
+describe (struct capture_source *source, const struct known_event *known,
+	  char *unit)
+{
+  source->unit = unit;
+  source->rank = RANK_UNKNOWN;
+  source->period_unit = PERIOD_OTHER;
+  if (known)
+    {
+      free (unit);
+      source->unit
+	= xstrdup (known->period_unit == PERIOD_NANOSECONDS ? "nanoseconds"
+							    : known->name);
+    }
+
+  /* Alone, samples of branches show only where blocks end.  */
+  enum event_rank rank = known ? known->rank : guess_rank (source->name);
+  if (rank == RANK_BRANCHES && source->evidence == EVIDENCE_SAMPLES)
+    return;
+  source->rank = rank;
+  if (known)
+    source->period_unit = known->period_unit;
+}
+
 void
 perf_event_describe (const struct perf_events *events,
 		     const struct perf_event *event,
 		     struct capture_source *source)
 {
   const struct known_event *known = find_generic (event);
-  bool core = is_core_event (events, event);
+  const char *pmu = NULL;
 
-  source->name = perf_event_name (events, event);
-  if (core)
-    known = find_name (source->name);
+  AFDO_VEC_FOR_EACH (other, events->pmus)
+    if (!pmu && other->type == event->type)
+      pmu = other->name;
 
-  /* A number can change its meaning with the processor, so a name decides.  */
-  if (core && !known && is_numeric (source->name))
-    known = find_number (TYPE_RAW, event->config[0]);
-  if (known)
+  /* Each machine numbers the PMUs after the fixed types in its own way.  Those
+     of the cores go by one name for a number, whatever the machine.  */
+  bool fixed = event->type <= PERF_TYPE_BREAKPOINT;
+  bool core = fixed ? event->type == PERF_TYPE_RAW
+		    : !pmu || strncmp (pmu, "cpu", 3) == 0
+			|| strncmp (pmu, "armv", 4) == 0
+			|| strncmp (pmu, "apple_", 6) == 0;
+  char *unit
+    = core    ? afdo_format ("r%" PRIx64, event->config[0])
+      : fixed ? afdo_format ("%" PRIu32 ":%#" PRIx32, event->type,
+			     (uint32_t) event->config[0])
+	      : afdo_format ("%s/config=%#" PRIx64 "/", pmu, event->config[0]);
+  source->name = xstrdup (event->name ?: known ? known->name : unit);
+
+  /* A number can change its meaning with the processor, and each kind of core
+     has its own for an event, so a name decides.  */
+  if (core && is_numeric (source->name))
+    known = find_name (source->name)
+	      ?: find_number (PERF_TYPE_RAW, event->config[0]);
+  else if (core)
     {
-      describe_known (known, source);
-      return;
+      known = find_name (source->name);
+      free (unit);
+      unit = perf_event_plain_name (source->name);
     }
+  describe (source, known, unit);
+  if (fixed && !core && !known)
+    source->rank = RANK_BIASED;
+}
 
-  /* Each kind of core has its own number for an event of one name.  */
-  source->unit = core && !is_numeric (source->name)
-		   ? perf_event_plain_name (source->name)
-		   : numeric_name (events, event);
-  set_rank (source,
-	    event->type != TYPE_RAW && event->type < TYPE_FIRST_DYNAMIC
-	      ? RANK_BIASED
-	      : guess_rank (source->name),
-	    PERIOD_OTHER);
+void
+perf_event_describe_name (const char *name, struct capture_source *source)
+{
+  source->name = xstrdup (name);
+  describe (source, find_name (name), perf_event_plain_name (name));
+
+  /* A raw event is known only by its terms.  */
+  if (strchr (name, '=') && source->rank == RANK_UNKNOWN && !find_name (name))
+    {
+      free (source->unit);
+      source->unit = xstrdup (name);
+    }
 }
 
 char *
@@ -301,23 +266,4 @@ perf_event_plain_name (const char *name)
     if (strncmp (name, aliases[i][0], length) == 0 && !aliases[i][0][length])
       return xstrdup (aliases[i][1]);
   return xstrndup (name, length);
-}
-
-void
-perf_event_describe_name (const char *name, struct capture_source *source)
-{
-  const struct known_event *known = find_name (name);
-
-  source->name = xstrdup (name);
-  if (known)
-    {
-      describe_known (known, source);
-      return;
-    }
-  set_rank (source, guess_rank (name), PERIOD_OTHER);
-
-  /* A raw event is known only by its terms.  */
-  source->unit = strchr (name, '=') && source->rank == RANK_UNKNOWN
-		   ? xstrdup (name)
-		   : perf_event_plain_name (name);
 }

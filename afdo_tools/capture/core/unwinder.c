@@ -19,16 +19,16 @@
 
 #include "capture/core/unwinder.h"
 
-#include "capture/core/binary_identity.h"
-#include "capture/core/translation.h"
+#include "capture/core/file_code.h"
+#include "capture/core/perf_event.h"
+#include "capture/core/tuning.h"
 #include "machine/machine_roles.h"
+
+#include <assert.h>
 
 /* The index of no frame, and where a frame returns to if that is unknown.  */
 #define NO_FRAME UINT32_MAX
 #define UNKNOWN_RETURN 0
-
-/* Enough for the branches that a large program takes often.  */
-#define TRANSFER_SLOTS (1 << 15)
 
 /* What a taken branch does to the frames.  */
 
@@ -71,86 +71,33 @@ struct frame
   const struct calling_context *context;
 };
 
-/* The code of one mapped file.  */
-
-struct file_code
-{
-  bool looked_for;
-
-  /* With no image if it cannot be read.  */
-  struct file_target target;
-  const struct instruction_set *instructions;
-};
+/* What one worker keeps from stack to stack.  */
 
 struct unwinder
 {
-  struct capture_session *session;
-
-  /* By file index.  */
-  AFDO_VEC (struct file_code) files;
+  struct source_counts *counts;
 
   /* Recent branches, each in the one slot that its ends choose.  */
   struct transfer transfers[TRANSFER_SLOTS];
 
-  /* For the stack in hand: its frames, and that of each branch's source, or
-     NO_FRAME if the run that it ends is not to be counted.  */
-  AFDO_VEC (struct frame) frames;
-  AFDO_VEC (uint32_t) frame_of;
+  /* For the stack in hand: its frames, of which each branch adds at most one,
+     and that of each branch's source, or NO_FRAME if the run that it ends is
+     not to be counted.  */
+  struct frame frames[MAX_CHAIN_FRAMES + MAX_STACK_ENTRIES];
+  uint32_t n_frames;
+  uint32_t frame_of[MAX_STACK_ENTRIES];
 };
-
-const struct elf_image *
-unwinder_image (const struct unwinder *unwinder, uint32_t file)
-{
-  return unwinder && file < unwinder->files.length
-	   ? unwinder->files.items[file].target.image
-	   : NULL;
-}
-
-void
-unwinder_free (struct unwinder *unwinder)
-{
-  if (!unwinder)
-    return;
-  AFDO_VEC_FREE (unwinder->files);
-  AFDO_VEC_FREE (unwinder->frames);
-  AFDO_VEC_FREE (unwinder->frame_of);
-  free (unwinder);
-}
-
-static void
-look_for_code (struct unwinder *unwinder, uint32_t file)
-{
-  struct afdo_diagnostics ignored = { 0 };
-
-  while (unwinder->files.length <= file)
-    AFDO_VEC_PUSH (unwinder->files, (struct file_code){ 0 });
-
-  struct file_code *code = &unwinder->files.items[file];
-  const struct mapped_file *mapped
-    = mapped_files_at (&unwinder->session->files, file);
-  const struct elf_image *image = likely_binary (unwinder->session, mapped);
-
-  /* What is wrong with a binary is reported when the capture has ended.  */
-  code->looked_for = true;
-  code->instructions = image ? instruction_set_of (image, &ignored) : NULL;
-  if (code->instructions)
-    file_target_set (&code->target, mapped, image, &ignored);
-  afdo_diagnostics_clear (&ignored);
-}
 
 /* Return PLACE, or ADDRESS_OUTSIDE if UNWINDER cannot read its file.  */
 
 static inline uint64_t
-readable (struct unwinder *unwinder, uint64_t place)
+readable (const struct unwinder *unwinder, uint64_t place)
 {
-  uint32_t file = PLACE_FILE (place);
-
-  if (place == ADDRESS_OUTSIDE)
-    return place;
-  if (file >= unwinder->files.length
-      || !unwinder->files.items[file].looked_for)
-    look_for_code (unwinder, file);
-  return unwinder->files.items[file].target.image ? place : ADDRESS_OUTSIDE;
+  return place != ADDRESS_OUTSIDE
+	     && file_code_for (unwinder->counts, PLACE_FILE (place))
+		  ->instructions
+	   ? place
+	   : ADDRESS_OUTSIDE;
 }
 
 /* What a binary has at some place.  */
@@ -164,26 +111,19 @@ struct location
   const struct elf_function *function;
 };
 
-/* Return what is at PLACE, which is readable or else outside.  */
+/* Return what UNWINDER finds at PLACE, which is readable or else outside.  */
 
 static struct location
 locate (const struct unwinder *unwinder, uint64_t place)
 {
-  struct location found = { 0 };
-
   if (place == ADDRESS_OUTSIDE)
-    return found;
+    return (struct location){ 0 };
 
-  const struct file_code *code = &unwinder->files.items[PLACE_FILE (place)];
-  found.address = file_target_address (&code->target, place);
-  if (found.address == ADDRESS_OUTSIDE)
-    return found;
-
-  const struct elf_function *part
-    = elf_image_function_at (code->target.image, found.address);
-  found.code = code;
-  found.function = part && part->parent ? part->parent : part;
-  return found;
+  const struct file_code *code
+    = file_code_for (unwinder->counts, PLACE_FILE (place));
+  uint64_t address = file_target_address (&code->target, place);
+  return (struct location){ address != ADDRESS_OUTSIDE ? code : NULL, address,
+			    function_holding (code->target.image, address) };
 }
 
 /* Return true if the branch at SOURCE is in a thunk that passes a call on.  */
@@ -234,6 +174,8 @@ classify (struct location source, struct location target, unsigned *length)
 	    : TRANSFER_JUMP);
 }
 
+/* Work out for UNWINDER what BRANCH does.  */
+
 static struct transfer __attribute__ ((noinline))
 study_branch (struct unwinder *unwinder, const struct placed_branch *branch)
 {
@@ -266,22 +208,16 @@ transfer_of (struct unwinder *unwinder, const struct placed_branch *branch)
   return slot;
 }
 
-/* Add FRAME to UNWINDER, and return its index.  */
+/* Add to UNWINDER a frame that RETURNS_TO a place in CALLER, and return its
+   index.  The stack may show that it RETURNED.  */
 
 static inline uint32_t
-add_frame (struct unwinder *unwinder, struct frame frame)
+add_frame (struct unwinder *unwinder, uint64_t returns_to, uint32_t caller,
+	   bool returned)
 {
-  AFDO_VEC_PUSH (unwinder->frames, frame);
-  return unwinder->frames.length - 1;
-}
-
-/* Return a new frame of which nothing is known.  */
-
-static uint32_t
-add_unknown_frame (struct unwinder *unwinder)
-{
-  return add_frame (unwinder,
-		    (struct frame){ UNKNOWN_RETURN, NO_FRAME, false, NULL });
+  unwinder->frames[unwinder->n_frames]
+    = (struct frame){ returns_to, caller, returned, NULL };
+  return unwinder->n_frames++;
 }
 
 /* Return true if the chain of STACK was taken in the function that its newest
@@ -308,7 +244,7 @@ chain_fits (struct unwinder *unwinder, const struct chained_stack *stack)
 static uint32_t
 add_chain (struct unwinder *unwinder, const struct chained_stack *stack)
 {
-  uint32_t frame = add_unknown_frame (unwinder);
+  uint32_t frame = add_frame (unwinder, UNKNOWN_RETURN, NO_FRAME, false);
 
   if (!chain_fits (unwinder, stack))
     return frame;
@@ -318,65 +254,39 @@ add_chain (struct unwinder *unwinder, const struct chained_stack *stack)
     {
       uint64_t callee = readable (unwinder, stack->chain[i - 1]);
       if (place != ADDRESS_OUTSIDE || callee != ADDRESS_OUTSIDE)
-	frame
-	  = add_frame (unwinder, (struct frame){ place, frame, false, NULL });
+	frame = add_frame (unwinder, place, frame, false);
       place = callee;
     }
   return frame;
 }
 
-/* FRAME turns out to have been entered from just before the place NEXT.  What
-   was known of it holds for that caller instead, which is returned.  */
+/* Return the frame of UNWINDER that ran before TRANSFER, which led into frame
+   number INDEX.  */
 
-static uint32_t
-insert_caller (struct unwinder *unwinder, uint32_t frame, uint64_t next)
+static inline uint32_t
+undo_transfer (struct unwinder *unwinder, uint32_t index,
+	       const struct transfer *transfer)
 {
-  struct frame known = unwinder->frames.items[frame];
-  uint32_t caller = add_frame (unwinder, known);
+  if (transfer->kind == TRANSFER_JUMP)
+    return index;
+  if (transfer->kind == TRANSFER_RETURN)
+    return add_frame (unwinder, transfer->next, index, true);
 
-  unwinder->frames.items[frame] = (struct frame){ next, caller, false, NULL };
-  return caller;
-}
-
-/* Return the frame that made FRAME, by a call that returns to NEXT.  */
-
-static uint32_t
-undo_call (struct unwinder *unwinder, uint32_t frame, uint64_t next)
-{
-  const struct frame *callee = &unwinder->frames.items[frame];
-
-  if (callee->returns_to == next)
-    return callee->caller;
+  struct frame *frame = &unwinder->frames[index], known = *frame;
+  bool call = transfer->kind == TRANSFER_CALL;
+  if (call && known.returns_to == transfer->next)
+    return known.caller;
 
   /* Foreign code may have jumped to us.  But if a call of ours returned
      elsewhere, a longjmp, an exception or a gap in the stack came between, and
      the later frames say nothing of the earlier ones.  */
-  if (callee->returned && next != ADDRESS_OUTSIDE)
-    {
-      unwinder->frames.items[frame] = (struct frame){ next, NO_FRAME, 0, 0 };
-      return add_unknown_frame (unwinder);
-    }
-  return insert_caller (unwinder, frame, next);
-}
+  *frame = (struct frame){ transfer->next, NO_FRAME, false, NULL };
+  if (call && known.returned && transfer->next != ADDRESS_OUTSIDE)
+    return add_frame (unwinder, UNKNOWN_RETURN, NO_FRAME, false);
 
-/* Return the frame that ran before TRANSFER, which led into FRAME.  */
-
-static inline uint32_t
-undo_transfer (struct unwinder *unwinder, uint32_t frame,
-	       const struct transfer *transfer)
-{
-  switch (transfer->kind)
-    {
-    case TRANSFER_CALL:
-      return undo_call (unwinder, frame, transfer->next);
-    case TRANSFER_TAIL_CALL:
-      return insert_caller (unwinder, frame, transfer->next);
-    case TRANSFER_RETURN:
-      return add_frame (unwinder,
-			(struct frame){ transfer->next, frame, true, NULL });
-    default:
-      return frame;
-    }
+  /* A frame was missed.  What was known of this one holds for that caller.  */
+  return frame->caller = add_frame (unwinder, known.returns_to, known.caller,
+				    known.returned);
 }
 
 /* Return how many of the N places at RETURNS are left, once the last few are
@@ -404,7 +314,7 @@ find_context (const struct unwinder *unwinder, const struct frame *frame,
   uint64_t returns[MAX_CONTEXT_DEPTH];
   size_t n = 0;
 
-  while (n < unwinder->session->options->context_depth
+  while (n < unwinder->counts->session->options->context_depth
 	 && frame->returns_to != UNKNOWN_RETURN)
     {
       bool foreign = PLACE_FILE (frame->returns_to) != file;
@@ -413,7 +323,7 @@ find_context (const struct unwinder *unwinder, const struct frame *frame,
       n = fold_recursion (returns, n);
       if (foreign || frame->caller == NO_FRAME)
 	break;
-      frame = &unwinder->frames.items[frame->caller];
+      frame = &unwinder->frames[frame->caller];
     }
   return context_table_chain (table, returns, n);
 }
@@ -432,13 +342,12 @@ count_runs (struct unwinder *unwinder, const struct chained_stack *stack,
       uint64_t start = branch[1].to;
       uint32_t file = PLACE_FILE (branch->from);
 
-      if (unwinder->frame_of.items[i] == NO_FRAME || start > branch->from
+      if (unwinder->frame_of[i] == NO_FRAME || start > branch->from
 	  || PLACE_FILE (start) != file)
 	continue;
 
       /* A frame passes from one file to another through a stub.  */
-      struct frame *frame
-	= &unwinder->frames.items[unwinder->frame_of.items[i]];
+      struct frame *frame = &unwinder->frames[unwinder->frame_of[i]];
       if (!frame->context || file != last_file)
 	frame->context = find_context (unwinder, frame, file, table);
       last_file = file;
@@ -455,14 +364,14 @@ count_runs (struct unwinder *unwinder, const struct chained_stack *stack,
 void
 unwind_stack (const struct chained_stack *stack, struct source_counts *counts)
 {
+  assert (stack->chain_length <= MAX_CHAIN_FRAMES
+	  && stack->n_branches <= MAX_STACK_ENTRIES);
   if (!counts->unwinder)
-    {
-      counts->unwinder = XCNEW (struct unwinder);
-      counts->unwinder->session = counts->session;
-    }
+    counts->unwinder = XCNEW (struct unwinder);
 
   struct unwinder *unwinder = counts->unwinder;
-  unwinder->frames.length = unwinder->frame_of.length = 0;
+  unwinder->counts = counts;
+  unwinder->n_frames = 0;
 
   uint32_t frame = add_chain (unwinder, stack);
   for (size_t i = 0; i < stack->n_branches; i++)
@@ -473,8 +382,8 @@ unwind_stack (const struct chained_stack *stack, struct source_counts *counts)
 
       if (transfer)
 	frame = undo_transfer (unwinder, frame, transfer);
-      AFDO_VEC_PUSH (unwinder->frame_of,
-		     transfer && transfer->readable ? frame : NO_FRAME);
+      unwinder->frame_of[i]
+	= transfer && transfer->readable ? frame : NO_FRAME;
     }
   count_runs (unwinder, stack, &counts->places.contexts);
 }

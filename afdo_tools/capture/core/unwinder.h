@@ -43,11 +43,4 @@ struct chained_stack
 extern void unwind_stack (const struct chained_stack *stack,
 			  struct source_counts *counts);
 
-/* Return the binary that UNWINDER, which may be NULL, took FILE for.  */
-extern const struct elf_image *unwinder_image (const struct unwinder *unwinder,
-					       uint32_t file);
-
-/* Release UNWINDER, which may be NULL.  */
-extern void unwinder_free (struct unwinder *unwinder);
-
 #endif /* AFDO_UNWINDER_H */

@@ -21,9 +21,6 @@
 /* An offset and a size.  */
 #define SECTION_SIZE 16
 
-/* The size of the first perf_event_attr.  */
-#define FIRST_ATTR_SIZE 64
-
 /* The most bytes in a section that is read into memory.  */
 #define MAX_SECTION_BYTES (1 << 27)
 
@@ -58,6 +55,12 @@ enum feature
   N_FEATURES = 256
 };
 
+/* Those that are read.  Others may be large.  */
+#define USEFUL_FEATURES                                                   \
+  (1 << FEATURE_BUILD_ID | 1 << FEATURE_HOSTNAME | 1 << FEATURE_OSRELEASE \
+   | 1 << FEATURE_ARCH | 1 << FEATURE_CPUID | 1 << FEATURE_EVENT_DESC     \
+   | 1 << FEATURE_PMU_MAPPINGS | 1 << FEATURE_DIR_FORMAT)
+
 /* The kind of EVENT_UPDATE record that gives a name.  */
 #define UPDATE_NAME 2
 
@@ -73,6 +76,8 @@ perf_file_recognize (const struct capture_input *input)
   return false;
 }
 
+/* Fail because the header of FILE makes no sense.  */
+
 static bool
 damaged_header (const struct perf_file *file)
 {
@@ -82,20 +87,12 @@ damaged_header (const struct perf_file *file)
 		    file->input->name);
 }
 
-static bool
-too_many_events (const struct perf_file *file)
-{
-  return afdo_fail (file->diag,
-		    _ ("%s: more than %d events (MAX_PERF_EVENTS) or %d event "
-		       "IDs (MAX_PERF_EVENT_IDS); record fewer events"),
-		    file->input->name, MAX_PERF_EVENTS, MAX_PERF_EVENT_IDS);
-}
-
-/* Set *SECTION to a new copy of the SIZE bytes at OFFSET of FILE.  If the file
-   ends first it is shorter, and OVERRUN is set.  */
+/* Set *SECTION to a copy of the SIZE bytes at OFFSET of FILE, which lasts
+   until that is closed.  If the file ends first it is shorter, and OVERRUN is
+   set. */
 
 static bool
-read_section (const struct perf_file *file, uint64_t offset, uint64_t size,
+read_section (struct perf_file *file, uint64_t offset, uint64_t size,
 	      struct afdo_cursor *section)
 {
   struct capture_input *input = file->input;
@@ -124,28 +121,19 @@ read_section (const struct perf_file *file, uint64_t offset, uint64_t size,
 			       &done, file->diag);
       section->size += done;
     }
+  AFDO_VEC_PUSH (file->sections, bytes);
   section->data = bytes;
   section->overrun = section->size < size;
   return ok;
 }
 
+/* Note that the SIZE bytes at OFFSET are a part of FILE.  */
+
 static void
-free_section (struct afdo_cursor *section)
+note_extent (struct perf_file *file, uint64_t offset, uint64_t size)
 {
-  free ((void *) section->data);
-}
-
-/* Step CURSOR over SIZE bytes, and return a cursor for just those.  */
-
-static struct afdo_cursor
-take_part (struct afdo_cursor *cursor, uint64_t size)
-{
-  const uint8_t *bytes = afdo_cursor_take (cursor, size);
-
-  return (struct afdo_cursor){ .data = bytes,
-			       .size = bytes ? size : 0,
-			       .big_endian = cursor->big_endian,
-			       .overrun = !bytes };
+  if (size != 0)
+    file->end = MAX (file->end, afdo_saturating_add (offset, size));
 }
 
 /* Return a new copy of the padded text that fills the next SIZE bytes of
@@ -160,16 +148,27 @@ take_text (struct afdo_cursor *cursor, uint64_t size)
 	      : xstrdup ("");
 }
 
-/* Take in the BODY of a build ID record with the header bits MISC.  */
+/* Give NAME, a new string, to EVENT, which may be NULL.  */
+
+static void
+name_event (struct perf_event *event, char *name)
+{
+  if (event && !event->name && *name)
+    event->name = name;
+  else
+    free (name);
+}
+
+/* Take in the BODY of a build ID record of FILE with the header bits MISC.  */
 
 static void
 note_build_id (struct perf_file *file, uint16_t misc, struct afdo_cursor body)
 {
-  unsigned mode = misc & MISC_MODE_MASK;
+  unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
   afdo_cursor_u32 (&body);
   const uint8_t *bytes = afdo_cursor_take (&body, BUILD_ID_SIZE + 4);
-  if (!bytes || !file->files || mode >= MISC_HYPERVISOR)
+  if (!bytes || !file->files || mode >= PERF_RECORD_MISC_HYPERVISOR)
     return;
 
   struct build_id id = build_id_make (
@@ -180,13 +179,15 @@ note_build_id (struct perf_file *file, uint16_t misc, struct afdo_cursor body)
   enum file_kind kind = FILE_USER;
   if (strncmp (path, KERNEL_FILE_NAME, strlen (KERNEL_FILE_NAME)) == 0)
     kind = FILE_KERNEL;
-  else if (mode == MISC_KERNEL)
+  else if (mode == PERF_RECORD_MISC_KERNEL)
     kind = path[0] == '[' || strstr (lbasename (path), ".ko") ? FILE_MODULE
 							      : FILE_KERNEL;
   mapped_file_trim_path (path);
   mapped_files_note_build_id (file->files, path, kind, &id);
   free (path);
 }
+
+/* This and the next three take in a SECTION of FILE.  Here it has records.  */
 
 static void
 read_build_ids (struct perf_file *file, struct afdo_cursor *section)
@@ -199,67 +200,39 @@ read_build_ids (struct perf_file *file, struct afdo_cursor *section)
       if (size < RECORD_HEADER_SIZE)
 	break;
       note_build_id (file, misc,
-		     take_part (section, size - RECORD_HEADER_SIZE));
+		     perf_take (section, size - RECORD_HEADER_SIZE));
     }
 }
 
-static void
-read_arch (struct perf_file *file, struct afdo_cursor *section)
-{
-  char *name = take_text (section, afdo_cursor_u32 (section));
-
-  if (strcmp (name, "x86_64") == 0)
-    file->machine = EM_X86_64;
-  else if (strncmp (name, "aarch64", 7) == 0 || strcmp (name, "arm64") == 0)
-    file->machine = EM_AARCH64;
-  free (name);
-}
+/* It has a string, which is the FEATURE of the recording machine.  */
 
 static void
-read_kernel_release (struct perf_file *file, struct afdo_cursor *section)
-{
-  char *release = take_text (section, afdo_cursor_u32 (section));
-
-  if (sscanf (release, "%4u.%4u", &file->kernel_major, &file->kernel_minor)
-      != 2)
-    file->kernel_major = file->kernel_minor = 0;
-  free (release);
-}
-
-/* Note in FILE whether the name in SECTION is that of another host.  */
-
-static void
-read_host_name (struct perf_file *file, struct afdo_cursor *section)
-{
-  char *name = take_text (section, afdo_cursor_u32 (section));
-  struct utsname host;
-
-  file->remote = uname (&host) == 0 && strcmp (name, host.nodename) != 0;
-  free (name);
-}
-
-/* Note in FILE whether SECTION has the MIDR of a Cortex-A53, of any revision.
- */
-
-static void
-read_cpuid (struct perf_file *file, struct afdo_cursor *section)
+read_host (struct perf_file *file, uint64_t feature,
+	   struct afdo_cursor *section)
 {
   char *text = take_text (section, afdo_cursor_u32 (section));
+  struct utsname own;
 
-  file->cortex_a53 = (strtoull (text, NULL, 16) & 0xff00fff0) == 0x4100d030;
+  if (feature == FEATURE_HOSTNAME)
+    file->host.remote = uname (&own) == 0 && strcmp (text, own.nodename) != 0;
+  else if (feature == FEATURE_OSRELEASE)
+    {
+      if (sscanf (text, "%4u.%4u", &file->kernel_major, &file->kernel_minor)
+	  != 2)
+	file->kernel_major = file->kernel_minor = 0;
+    }
+  else if (feature == FEATURE_CPUID)
+    /* This is the MIDR, less its variant and revision.  */
+    file->host.cortex_a53
+      = (strtoull (text, NULL, 16) & 0xff00fff0) == 0x4100d030;
+  else if (strcmp (text, "x86_64") == 0)
+    file->host.machine = EM_X86_64;
+  else if (strncmp (text, "aarch64", 7) == 0 || strcmp (text, "arm64") == 0)
+    file->host.machine = EM_AARCH64;
   free (text);
 }
 
-/* Give NAME, a new string, to EVENT, which may be NULL.  */
-
-static void
-name_event (struct perf_event *event, char *name)
-{
-  if (event && !event->name && *name)
-    event->name = name;
-  else
-    free (name);
-}
+/* It names the events.  */
 
 static void
 read_event_names (struct perf_file *file, struct afdo_cursor *section)
@@ -273,7 +246,7 @@ read_event_names (struct perf_file *file, struct afdo_cursor *section)
       afdo_cursor_take (section, attr_size);
       uint64_t n_ids = afdo_cursor_u32 (section);
       char *name = take_text (section, afdo_cursor_u32 (section));
-      struct afdo_cursor ids = take_part (section, 8 * n_ids);
+      struct afdo_cursor ids = perf_take (section, 8 * n_ids);
       struct perf_event *event
 	= perf_events_find (events, afdo_cursor_u64 (&ids));
       if (!event && count == events->list.length)
@@ -281,6 +254,8 @@ read_event_names (struct perf_file *file, struct afdo_cursor *section)
       name_event (event, name);
     }
 }
+
+/* It names the types of event that have no fixed number.  */
 
 static void
 read_pmus (struct perf_file *file, struct afdo_cursor *section)
@@ -296,33 +271,27 @@ read_pmus (struct perf_file *file, struct afdo_cursor *section)
     }
 }
 
+/* Take in SECTION, which holds FEATURE of FILE, if we have a use for that.  */
+
 static void
-read_directory_format (struct perf_file *file, struct afdo_cursor *section)
+read_feature (struct perf_file *file, uint64_t feature,
+	      struct afdo_cursor *section)
 {
-  /* Version 0 is a directory for the sake of /proc/kcore alone.  */
-  file->has_parts = afdo_cursor_u64 (section) != 0;
+  if (feature == FEATURE_BUILD_ID)
+    read_build_ids (file, section);
+  else if (feature == FEATURE_EVENT_DESC)
+    read_event_names (file, section);
+  else if (feature == FEATURE_PMU_MAPPINGS)
+    read_pmus (file, section);
+  else if (feature == FEATURE_HOSTNAME || feature == FEATURE_OSRELEASE
+	   || feature == FEATURE_ARCH || feature == FEATURE_CPUID)
+    read_host (file, feature, section);
+  else if (feature == FEATURE_DIR_FORMAT && file->has_parts)
+    /* Version 0 is a directory for the sake of /proc/kcore alone.  */
+    file->has_parts = afdo_cursor_u64 (section) != 0;
 }
 
-typedef void feature_reader (struct perf_file *file,
-			     struct afdo_cursor *section);
-
-/* Return what reads FEATURE, or NULL if we have no use for it.  */
-
-static feature_reader *
-find_feature_reader (uint64_t feature)
-{
-  static feature_reader *const readers[]
-    = { [FEATURE_BUILD_ID] = read_build_ids,
-	[FEATURE_OSRELEASE] = read_kernel_release,
-	[FEATURE_HOSTNAME] = read_host_name,
-	[FEATURE_ARCH] = read_arch,
-	[FEATURE_CPUID] = read_cpuid,
-	[FEATURE_EVENT_DESC] = read_event_names,
-	[FEATURE_PMU_MAPPINGS] = read_pmus,
-	[FEATURE_DIR_FORMAT] = read_directory_format };
-
-  return feature < ARRAY_SIZE (readers) ? readers[feature] : NULL;
-}
+/* Return true if FEATURE of FILE is still to be read.  */
 
 static bool
 has_feature (const struct perf_file *file, unsigned feature)
@@ -330,77 +299,48 @@ has_feature (const struct perf_file *file, unsigned feature)
   return file->features[feature / 64] >> feature % 64 & 1;
 }
 
-/* Note that FILE has a prelude of SIZE bytes at OFFSET.  Set *WHOLE to false
-   if it ends too early for that.  */
+/* Read FEATURE of FILE, which the next entry of TABLE locates.  Set *WHOLE to
+   false if the file ends too early for it.  */
 
 static bool
-locate_prelude (struct perf_file *file, uint64_t offset, uint64_t size,
-		bool *whole)
+read_listed_feature (struct perf_file *file, unsigned feature,
+		     struct afdo_cursor *table, bool *whole)
 {
-  if (!file->input->seekable)
-    return afdo_fail (file->diag,
-		      _ ("%s: this capture lists its mappings last, so it "
-			 "cannot come through a pipe; give it as a file"),
-		      file->input->name);
-  if (!capture_input_skip (file->input, offset + size, file->diag))
-    return false;
-  if (offset > file->input->size || size > file->input->size - offset)
-    *whole = false;
-  else
+  struct capture_input *input = file->input;
+  uint64_t offset = afdo_cursor_u64 (table);
+  uint64_t size = afdo_cursor_u64 (table);
+  struct afdo_cursor section;
+
+  note_extent (file, offset, size);
+  if (feature == FEATURE_ETM_BRANCH_LIST)
+    afdo_warn (file->diag,
+	       _ ("%s: simpleperf has replaced the trace by a list of its "
+		  "own; record without --decode-etm, or give the text that "
+		  "simpleperf inject makes of it"),
+	       input->name);
+  else if (feature == FEATURE_INIT_MAP && size != 0)
     {
-      file->prelude_start = offset;
-      file->prelude_end = offset + size;
-    }
-  return true;
-}
-
-/* Note that the SIZE bytes at OFFSET are a part of FILE.  */
-
-static void
-note_extent (struct perf_file *file, uint64_t offset, uint64_t size)
-{
-  if (size != 0)
-    file->end = MAX (file->end, afdo_saturating_add (offset, size));
-}
-
-/* Read the features that TABLE locates.  Set *WHOLE to false if the file ends
-   too early for one.  */
-
-static bool
-read_listed_features (struct perf_file *file, struct afdo_cursor *table,
-		      bool *whole)
-{
-  for (unsigned feature = 0; feature < N_FEATURES; feature++)
-    {
-      if (!has_feature (file, feature))
-	continue;
-
-      uint64_t offset = afdo_cursor_u64 (table);
-      uint64_t size = afdo_cursor_u64 (table);
-      feature_reader *reader = find_feature_reader (feature);
-      note_extent (file, offset, size);
-      if (feature == FEATURE_INIT_MAP && size != 0
-	  && !locate_prelude (file, offset, size, whole))
+      if (!input->seekable)
+	return afdo_fail (file->diag,
+			  _ ("%s: this capture lists its mappings last, so it "
+			     "cannot come through a pipe; give it as a file"),
+			  input->name);
+      if (!capture_input_skip (input, offset + size, file->diag))
 	return false;
-      if (feature == FEATURE_ETM_BRANCH_LIST)
-	afdo_warn (
-	  file->diag,
-	  _ ("%s: simpleperf has replaced the trace by a list of its "
-	     "own; record without --decode-etm, or give the text that "
-	     "simpleperf inject makes of it"),
-	  file->input->name);
-      if (!reader || size == 0)
-	continue;
-
-      struct afdo_cursor section;
-      bool ok = read_section (file, offset, size, &section);
+      file->prelude_start = offset;
+      if (offset <= input->size && size <= input->size - offset)
+	file->prelude_end = offset + size;
+      else
+	*whole = false;
+    }
+  else if (feature < 32 && (USEFUL_FEATURES >> feature & 1) && size != 0)
+    {
+      if (!read_section (file, offset, size, &section))
+	return false;
       if (section.overrun)
 	*whole = false;
-      else if (ok)
-	reader (file, &section);
-      free_section (&section);
-      if (!ok)
-	return false;
+      else
+	read_feature (file, feature, &section);
     }
   return true;
 }
@@ -457,11 +397,8 @@ trust_records (struct perf_file *file)
 const char *
 perf_file_build_id_remark (const struct perf_file *file)
 {
-  /* The flag of an event whose mapping records have build IDs.  */
-  const uint64_t build_id_flag = UINT64_C (1) << 34;
-
   AFDO_VEC_FOR_EACH (event, file->events.list)
-    if ((*event)->flags & build_id_flag)
+    if ((*event)->flags & EVENT_BUILD_ID)
       return "";
   return _ (" (build IDs come last and may be lost, which --buildid-mmap "
 	    "prevents)");
@@ -479,8 +416,9 @@ perf_file_read_features (struct perf_file *file)
   note_extent (file, file->data_end, table_size (file));
   if (ok && whole && !is_feature_table (file, table))
     ok = perf_file_stray_bytes (file, file->input, file->data_end);
-  ok = ok && read_listed_features (file, &table, &whole);
-  free_section (&table);
+  for (unsigned feature = 0; ok && feature < N_FEATURES; feature++)
+    if (has_feature (file, feature))
+      ok = read_listed_feature (file, feature, &table, &whole);
   memset (file->features, 0, sizeof file->features);
 
   /* If records are missing too, the warning about them says all.  */
@@ -492,39 +430,39 @@ perf_file_read_features (struct perf_file *file)
   return ok;
 }
 
-/* Take in the BODY of an ATTR record.  */
+/* Add the event with the attributes ATTR and the IDS to FILE.  */
 
 static bool
-absorb_attr (struct perf_file *file, struct afdo_cursor body)
+add_event (struct perf_file *file, struct afdo_cursor attr,
+	   struct afdo_cursor ids)
 {
-  struct afdo_cursor fields = body;
-
-  afdo_cursor_u32 (&fields);
-  uint32_t size = afdo_cursor_u32 (&fields);
-  struct afdo_cursor attr = take_part (&body, size ? size : FIRST_ATTR_SIZE);
-  if (attr.size < FIRST_ATTR_SIZE)
+  if (attr.size < PERF_ATTR_SIZE_VER0)
     return damaged_header (file);
-  return perf_events_add (&file->events, attr,
-			  take_part (&body, afdo_cursor_left (&body)))
-	 || too_many_events (file);
+  return perf_events_add (&file->events, attr, ids)
+	 || afdo_fail (
+	   file->diag,
+	   _ ("%s: more than %d events (MAX_PERF_EVENTS) or %d "
+	      "event IDs (MAX_PERF_EVENT_IDS); record fewer events"),
+	   file->input->name, MAX_PERF_EVENTS, MAX_PERF_EVENT_IDS);
 }
 
 bool
 perf_file_absorb (struct perf_file *file, const struct perf_record *record)
 {
-  struct afdo_cursor body = record->body;
+  struct afdo_cursor body = record->body, fields = body;
 
   if (record->type == RECORD_ATTR)
-    return absorb_attr (file, body);
+    {
+      afdo_cursor_u32 (&fields);
+      struct afdo_cursor attr
+	= perf_take (&body, afdo_cursor_u32 (&fields) ?: PERF_ATTR_SIZE_VER0);
+      return add_event (file, attr,
+			perf_take (&body, afdo_cursor_left (&body)));
+    }
   if (record->type == RECORD_BUILD_ID)
     note_build_id (file, record->misc, body);
   else if (record->type == RECORD_FEATURE)
-    {
-      uint64_t feature = afdo_cursor_u64 (&body);
-      feature_reader *reader = find_feature_reader (feature);
-      if (reader && feature != FEATURE_DIR_FORMAT)
-	reader (file, &body);
-    }
+    read_feature (file, afdo_cursor_u64 (&body), &body);
   else if (record->type == RECORD_EVENT_UPDATE
 	   && afdo_cursor_u64 (&body) == UPDATE_NAME)
     {
@@ -535,80 +473,54 @@ perf_file_absorb (struct perf_file *file, const struct perf_record *record)
   return true;
 }
 
-/* The bytes between the header and the records of a file that comes through a
-   pipe.  They hold the IDs of the events before the table that finds them.  */
-
-struct preamble
-{
-  struct afdo_cursor bytes;
-  uint64_t offset;
-};
-
-/* Like read_section, but take the bytes from PREAMBLE if it has them, and
-   fail unless they are all there.  */
+/* Like read_section, for the one that the next entry of TABLE locates, but
+   fail unless it is all there.  A pipe has the IDs of the events before the
+   table that finds them, so take its bytes from the PREAMBLE: those from
+   HEADER_END to the records.  */
 
 static bool
-read_early_section (struct perf_file *file, const struct preamble *preamble,
-		    uint64_t offset, uint64_t size,
+read_early_section (struct perf_file *file, struct afdo_cursor preamble,
+		    uint64_t header_end, struct afdo_cursor *table,
 		    struct afdo_cursor *section)
 {
+  uint64_t offset = afdo_cursor_u64 (table);
+  uint64_t size = afdo_cursor_u64 (table);
+
   note_extent (file, offset, size);
   if (file->input->seekable || size == 0)
     return read_section (file, offset, size, section)
 	   && (!section->overrun || damaged_header (file));
-
-  *section = (struct afdo_cursor){ .big_endian = file->big_endian };
   if (offset >= file->data_start)
     return afdo_fail (file->diag,
 		      _ ("%s: this capture describes its events last, so it "
 			 "cannot come through a pipe; give it as a file"),
 		      file->input->name);
-
-  struct afdo_cursor bytes = preamble->bytes;
-  afdo_cursor_take (&bytes, offset - preamble->offset);
-  const uint8_t *start = afdo_cursor_take (&bytes, size);
-  if (!start)
-    return damaged_header (file);
-  section->data = xmemdup (start, size, size);
-  section->size = size;
-  return true;
+  afdo_cursor_take (&preamble, offset - header_end);
+  *section = perf_take (&preamble, size);
+  return !section->overrun || damaged_header (file);
 }
 
-/* Add the events of TABLE, whose entries are STRIDE bytes apart, to FILE.  */
+/* Read what HEADER, the part of FILE's header after its head, leads to.  */
 
 static bool
-add_events (struct perf_file *file, const struct preamble *preamble,
-	    struct afdo_cursor *table, uint64_t stride)
+read_file_header (struct perf_file *file, struct afdo_cursor *header)
 {
-  uint64_t id_bytes = 0;
-  bool ok = true;
+  uint64_t header_end = INPUT_HEAD_SIZE + header->size;
+  uint64_t stride = afdo_cursor_u64 (header);
+  struct afdo_cursor attrs = perf_take (header, SECTION_SIZE);
+  file->data_start = afdo_cursor_u64 (header);
+  uint64_t data_size = afdo_cursor_u64 (header);
 
-  while (ok && afdo_cursor_left (table) >= stride)
-    {
-      struct afdo_cursor attr = take_part (table, stride - SECTION_SIZE);
-      uint64_t offset = afdo_cursor_u64 (table);
-      uint64_t size = afdo_cursor_u64 (table);
-      struct afdo_cursor ids;
-      ok = read_early_section (file, preamble, offset, size, &ids);
-      id_bytes += ids.size;
-      if (ok
-	  && (id_bytes / 8 > MAX_PERF_EVENT_IDS
-	      || !perf_events_add (&file->events, attr, ids)))
-	ok = too_many_events (file);
-      free_section (&ids);
-    }
-  return ok;
-}
-
-/* Read the bitmap of features from HEADER.  */
-
-static void
-read_feature_bits (struct perf_file *file, struct afdo_cursor *header)
-{
+  if (header->overrun || stride < PERF_ATTR_SIZE_VER0 + SECTION_SIZE
+      || perf_word_at (&attrs, 0) < header_end
+      || perf_word_at (&attrs, 8) < stride || file->data_start < header_end
+      || file->data_start > INT64_MAX || data_size > INT64_MAX)
+    return damaged_header (file);
+  afdo_cursor_take (header, SECTION_SIZE);
   for (size_t i = 0; i < ARRAY_SIZE (file->features); i++)
     file->features[i] = afdo_cursor_u64 (header);
 
-  /* It is an array of longs, and nothing says how long those were.  perf has
+  /* That is an array of longs, and nothing says how long those were.  perf has
      always given the name of the host.  */
   if (file->big_endian && !has_feature (file, FEATURE_HOSTNAME)
       && has_feature (file, 32 + FEATURE_HOSTNAME)
@@ -616,45 +528,23 @@ read_feature_bits (struct perf_file *file, struct afdo_cursor *header)
     for (size_t i = 0; i < ARRAY_SIZE (file->features); i++)
       file->features[i] = file->features[i] << 32 | file->features[i] >> 32;
   file->has_parts = has_feature (file, FEATURE_DIR_FORMAT);
-}
-
-/* Read what HEADER, the part of a file's header after its head, leads to.  */
-
-static bool
-read_file_header (struct perf_file *file, struct afdo_cursor *header)
-{
-  uint64_t header_end = INPUT_HEAD_SIZE + header->size;
-  uint64_t stride = afdo_cursor_u64 (header);
-  uint64_t attrs_offset = afdo_cursor_u64 (header);
-  uint64_t attrs_size = afdo_cursor_u64 (header);
-  file->data_start = afdo_cursor_u64 (header);
-  uint64_t data_size = afdo_cursor_u64 (header);
-
-  if (header->overrun || stride < FIRST_ATTR_SIZE + SECTION_SIZE
-      || attrs_size < stride || attrs_offset < header_end
-      || file->data_start < header_end || file->data_start > INT64_MAX
-      || data_size > INT64_MAX)
-    return damaged_header (file);
-  afdo_cursor_take (header, SECTION_SIZE);
-  read_feature_bits (file, header);
 
   /* The recorder fills in the size when it has finished.  */
   if (data_size != 0)
-    file->data_end = file->data_start + data_size;
-  file->end = file->data_end;
-  if (file->input->seekable && !trust_records (file))
-    return false;
+    file->end = file->data_end = file->data_start + data_size;
 
-  struct preamble preamble = { .offset = header_end };
-  struct afdo_cursor table = { 0 };
-  bool ok
-    = (file->input->seekable
-       || read_section (file, header_end, file->data_start - header_end,
-			&preamble.bytes))
-      && read_early_section (file, &preamble, attrs_offset, attrs_size, &table)
-      && add_events (file, &preamble, &table, stride);
-  free_section (&table);
-  free_section (&preamble.bytes);
+  struct afdo_cursor preamble = { 0 }, table, ids;
+  bool ok = (file->input->seekable
+	       ? trust_records (file)
+	       : read_section (file, header_end, file->data_start - header_end,
+			       &preamble))
+	    && read_early_section (file, preamble, header_end, &attrs, &table);
+  while (ok && afdo_cursor_left (&table) >= stride)
+    {
+      struct afdo_cursor attr = perf_take (&table, stride - SECTION_SIZE);
+      ok = read_early_section (file, preamble, header_end, &table, &ids)
+	   && add_event (file, attr, ids);
+    }
   return ok && (!file->input->seekable || perf_file_read_features (file));
 }
 
@@ -687,12 +577,10 @@ perf_file_open (struct perf_file *file, struct capture_input *input,
     return damaged_header (file);
 
   struct afdo_cursor header;
-  bool ok = read_section (
-	      file, INPUT_HEAD_SIZE,
-	      MIN (header_size, FILE_HEADER_SIZE) - INPUT_HEAD_SIZE, &header)
-	    && read_file_header (file, &header);
-  free_section (&header);
-  return ok;
+  return read_section (file, INPUT_HEAD_SIZE,
+		       MIN (header_size, FILE_HEADER_SIZE) - INPUT_HEAD_SIZE,
+		       &header)
+	 && read_file_header (file, &header);
 }
 
 size_t
@@ -738,7 +626,10 @@ perf_file_finish (struct perf_file *file)
 void
 perf_file_close (struct perf_file *file)
 {
-  perf_file_rewind (file);
+  perf_stream_free (file->stream);
+  AFDO_VEC_FOR_EACH (section, file->sections)
+    free (*section);
+  AFDO_VEC_FREE (file->sections);
   perf_events_free (&file->events);
   byte_store_free (&file->store);
 }

@@ -9,7 +9,7 @@
 #define AFDO_PERF_FILE_READER_H
 
 #include "capture/core/capture_input.h"
-#include "capture/core/mapped_file.h"
+#include "capture/core/capture_session.h"
 #include "capture/core/perf_event.h"
 #include "capture/perf/byte_store.h"
 
@@ -17,21 +17,16 @@
 
 struct aux_payload
 {
-  /* With their padding.  Fewer than DECLARED_SIZE if the capture is cut.  */
+  /* With their padding, and as far as the capture has them.  */
   struct stored_bytes bytes;
-  uint64_t declared_size;
 
   /* The record's fields.  INDEX names the stream, and OFFSET is the position
      in it.  TID and CPU may be PERF_UNKNOWN.  */
   uint64_t offset;
-  uint64_t reference;
   uint32_t index;
   uint32_t tid;
   uint32_t cpu;
 };
-
-/* The bytes of memory in a block.  */
-#define PERF_BLOCK_SIZE (256 * 1024)
 
 /* A run of whole records, decompressed.  All zeros is an empty one.  */
 
@@ -48,7 +43,7 @@ struct perf_block
   struct aux_payload payload;
 };
 
-struct perf_stream;
+/* An open perf.data, in any of its forms.  */
 
 struct perf_file
 {
@@ -67,7 +62,7 @@ struct perf_file
   uint64_t data_end;
 
   /* Where more records lie that come before those.  simpleperf lists the
-     mappings of a whole system there.  Both are 0 if there are none.  */
+     mappings of a whole system there.  The end is 0 if there are none.  */
   uint64_t prelude_start;
   uint64_t prelude_end;
 
@@ -77,18 +72,13 @@ struct perf_file
   /* Which features follow the data and are still to be read.  */
   uint64_t features[4];
 
+  /* The copies of its sections that have been read.  */
+  AFDO_VEC (uint8_t *) sections;
+
   struct perf_events events;
+  struct capture_host host;
 
-  /* The EM_* machine that it was recorded on, or 0.  */
-  unsigned machine;
-
-  /* True if it says that the processor was a Cortex-A53.  */
-  bool cortex_a53;
-
-  /* True if it names another host than this one.  */
-  bool remote;
-
-  /* The release of that machine's kernel, as 6 and 17, or zeros.  */
+  /* The release of the host's kernel, as 6 and 17, or zeros.  */
   unsigned kernel_major, kernel_minor;
 
   /* Where build IDs go, or NULL.  */
@@ -100,6 +90,7 @@ struct perf_file
   /* The bytes of the input that have been dealt with since DATA_START.  */
   uint64_t bytes_read;
 
+  /* The state of reading the records, or NULL before the first.  */
   struct perf_stream *stream;
 };
 
@@ -121,9 +112,8 @@ extern void perf_file_close (struct perf_file *file);
 extern bool perf_file_read_block (struct perf_file *file,
 				  struct perf_block *block);
 
-/* Release what reading the records of FILE takes.  If its input is seekable,
-   the next block is then the first one again.  */
-extern void perf_file_rewind (struct perf_file *file);
+/* Release STREAM, which may be NULL.  */
+extern void perf_stream_free (struct perf_stream *stream);
 
 /* Take in RECORD if it is one that stands for a part of the header: an
    event, its name, a feature or a build ID.  */

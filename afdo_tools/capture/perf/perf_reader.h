@@ -1,4 +1,4 @@
-/* The state of reading one perf.data file into counts.
+/* Reading a perf.data file into counts.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -9,8 +9,7 @@
 #define AFDO_PERF_READER_H
 
 #include "capture/perf/trace_decoder.h"
-
-#include <pthread.h>
+#include "support/byte_buffer.h"
 
 /* What can be made of an event's branch stacks.  */
 
@@ -18,14 +17,16 @@ enum stack_use
 {
   STACKS_NONE,
 
-  /* Every taken branch is there, by the hardware's word or by perf inject.  */
-  STACKS_COMPLETE,
-  STACKS_INJECTED,
-
   /* Neighbours are not consecutive branches.  */
   STACKS_FILTERED,
-  STACKS_OF_CALLS
+  STACKS_OF_CALLS,
+
+  /* Every taken branch is there, by the hardware's word or by perf inject.  */
+  STACKS_COMPLETE,
+  STACKS_INJECTED
 };
+
+/* What becomes of the samples of one event.  */
 
 struct event_state
 {
@@ -33,19 +34,13 @@ struct event_state
   bool user_only;
   bool by_cycles;
 
-  /* The indices of the sources that its samples can feed.  */
+  /* The indices of the sources that they can feed.  */
   unsigned plain_source;
   unsigned stack_source;
   unsigned operation_source;
 
   uint64_t n_samples;
 };
-
-static inline bool
-has_whole_stacks (const struct event_state *state)
-{
-  return state->stacks == STACKS_COMPLETE || state->stacks == STACKS_INJECTED;
-}
 
 /* A block of records on its way from the thread that scans it to the one that
    counts its samples.  */
@@ -63,9 +58,6 @@ struct sample_block
   uint64_t position;
   uint64_t n_rounds;
 
-  /* The latest time of a mapping, fork or exec before it.  */
-  uint64_t time_before;
-
   /* The only process so far, which owns the samples that name none, or
      PERF_UNKNOWN.  */
   uint32_t sole_process;
@@ -73,21 +65,24 @@ struct sample_block
   /* Whether it has any sample, and the latest time among them.  */
   bool has_samples;
   uint64_t last_sample;
+
+  /* The times for those of its samples that lack one in a timed file.  Each is
+     taken to be as late as any mapping, fork or exec before it.  */
+  AFDO_VEC (uint64_t) missing_times;
 };
 
-/* One thread at a time scans, and only that one changes this.  */
+/* One pass over a file.  Only the thread that scans changes this.  */
 
 struct perf_reader
 {
   struct capture_session *session;
   struct perf_file file;
 
+  /* True if the address spaces are complete, from an earlier pass.  */
+  bool second_pass;
+
   /* By event index.  */
   AFDO_VEC (struct event_state) events;
-
-  /* True if some event's samples have no time.  In a timed file, they are
-     taken to be as late as any mapping before them.  */
-  bool has_untimed_event;
 
   /* Held for reading while samples are counted, and for writing to add an
      event or to borrow the workers.  */
@@ -99,65 +94,65 @@ struct perf_reader
   uint64_t round_position;
   uint64_t n_rounds;
 
-  /* The latest time in any record so far, and in a mapping, fork or exec.  The
-     second is kept only if there is an untimed event.  */
+  /* The latest time in any record so far, and in a mapping, fork or exec.  */
   uint64_t latest_time;
   uint64_t latest_change;
 
-  /* The latest time among the samples that have been let go for counting.  A
-     mapping from before it comes late.  */
+  /* The latest time among the samples that have been let go for counting, and
+     among the payloads of a file that have been decoded.  A record that bears
+     on those is late.  A pipe counts such records in N_LATE, and a file
+     NEEDS_SECOND_PASS.  */
   uint64_t horizon;
+  uint64_t trace_horizon;
   uint64_t n_late;
+  bool needs_second_pass;
+
+  /* A file's payloads wait until its time has gone on by DELAY.  LATENESS is
+     the delay that would have been enough so far.  */
+  uint64_t delay;
+  uint64_t lateness;
+
+  /* The damaged samples, which any thread may add to.  */
+  _Atomic uint64_t n_damaged;
 
   /* The sums of the LOST and of the LOST_SAMPLES records.  */
   uint64_t lost_records;
   uint64_t lost_samples;
 
-  /* The kind of AUX data, or 0, and its decoder, if we have one.  */
+  /* The kind of AUX data, or 0, and its reader, if we have one.  */
   uint32_t trace_kind;
-  const struct trace_decoder *decoder;
   struct aux_reader *aux;
 
-  /* The records and payloads that came since the last decoding.  */
+  /* The records and payloads that it got since the last decoding.  */
   size_t n_undecoded;
 
-  /* A file's payloads wait until its time has gone on by DELAY.  Those that
-     are decoded hold times up to TRACE_HORIZON, which is 0 before the first.
-     They were DECODED_EARLY if a record then comes from before it.  LATENESS
-     is the delay that would have been enough.  */
-  uint64_t delay;
-  uint64_t lateness;
-  uint64_t trace_horizon;
-  bool decoded_early;
-
-  /* The body of a TIME_CONV record that came before the decoder.  */
-  uint8_t early_conversion[64];
-  size_t early_conversion_size;
+  /* The body of a TIME_CONV record that it has still to get.  */
+  afdo_buffer time_conversion;
 };
 
-/* Give the new events of READER's file their states and sources.  */
-extern void perf_reader_add_events (struct perf_reader *reader);
-
-/* Take in all the records of BLOCK but its samples, unless that has been DONE
-   in an earlier pass, and fill in its fields from N_ROUNDS on.  Its payload,
-   if any, is left to the caller.  */
-extern bool perf_reader_scan (struct perf_reader *reader,
-			      struct sample_block *block, bool done);
-
-/* Raise *LATEST to the time of RECORD, if that changes an address space and
-   READER has an untimed event.  */
-extern void perf_reader_note_change (const struct perf_reader *reader,
-				     const struct perf_record *record,
-				     uint64_t *latest);
-
-/* Count the samples among RECORDS, those of BLOCK, on WORKER.  */
-extern void perf_reader_count (const struct perf_reader *reader,
-			       const struct sample_block *block,
-			       struct afdo_cursor records,
-			       struct capture_worker *worker);
+/* Count all of INPUT, a perf.data file or stream, into SESSION.  */
+extern bool perf_read (struct capture_session *session,
+		       struct capture_input *input);
 
 /* Go through all the records of READER's file, counting samples on all
    threads and feeding the decoder.  */
 extern bool perf_reader_run (struct perf_reader *reader);
+
+/* Take in the records of BLOCK, short of counting its samples, and fill in its
+   fields from N_ROUNDS on.  Its payload, if any, is left to the caller.  */
+extern bool perf_reader_scan (struct perf_reader *reader,
+			      struct sample_block *block);
+
+/* Give the new events of READER's file their states and sources.  */
+extern void perf_reader_add_events (struct perf_reader *reader);
+
+/* Name those sources, and list the events in READER's session.  */
+extern void perf_reader_describe_events (const struct perf_reader *reader);
+
+/* Count the samples among RECORDS, those of BLOCK, on WORKER.  */
+extern void perf_reader_count (struct perf_reader *reader,
+			       const struct sample_block *block,
+			       struct afdo_cursor records,
+			       struct capture_worker *worker);
 
 #endif /* AFDO_PERF_READER_H */

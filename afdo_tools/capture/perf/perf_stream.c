@@ -17,12 +17,10 @@
 
 #include "capture/perf/perf_file_reader.h"
 
+#include "capture/perf/tuning.h"
+
 #include <unistd.h>
 #include <zstd.h>
-
-/* How much to read after stepping over a payload, since another one may well
-   come next.  */
-#define SMALL_READ 4096
 
 /* The most bytes in one AUX payload.  */
 #define MAX_PAYLOAD_BYTES (UINT64_C (1) << 40)
@@ -37,10 +35,9 @@
    and are far from this many.  */
 #define MAX_RECORD_TYPES 256
 
-/* The fields of a sample that copy a program's memory: raw and stack_user.  */
-#define SAMPLE_MEMORY (SAMPLE_RAW | 1 << 13)
-
 #define AUXTRACE_BODY_SIZE 36
+
+/* The bytes from START to END of MEMORY, which has the size of a block.  */
 
 struct byte_queue
 {
@@ -92,6 +89,8 @@ enum head_kind
   HEAD_SPECIAL,
   HEAD_DAMAGED
 };
+
+/* Return the number of bytes in QUEUE.  */
 
 static size_t
 queue_size (const struct byte_queue *queue)
@@ -271,6 +270,8 @@ pass_over (struct perf_file *file, uint64_t size,
   return true;
 }
 
+/* Fail because the next record of FILE makes no sense.  */
+
 static bool
 damaged (const struct perf_file *file)
 {
@@ -338,12 +339,12 @@ take_payload (struct perf_file *file, struct afdo_cursor body,
   struct perf_stream *stream = file->stream;
   struct aux_payload *payload = &block->payload;
   struct stored_bytes *bytes = &payload->bytes;
-  uint64_t size = payload->declared_size = afdo_cursor_u64 (&body);
+  uint64_t size = afdo_cursor_u64 (&body);
 
   if (body.size < AUXTRACE_BODY_SIZE || size > MAX_PAYLOAD_BYTES)
     return damaged (file);
   payload->offset = afdo_cursor_u64 (&body);
-  payload->reference = afdo_cursor_u64 (&body);
+  afdo_cursor_u64 (&body);
   payload->index = afdo_cursor_u32 (&body);
   payload->tid = afdo_cursor_u32 (&body);
   payload->cpu = afdo_cursor_u32 (&body);
@@ -554,7 +555,7 @@ may_be_sampled (const struct perf_file *file)
 
   AFDO_VEC_FOR_EACH (event, file->events.list)
     fields |= (*event)->sample_type;
-  if (!(fields & SAMPLE_MEMORY)
+  if (!(fields & (PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER))
       || !capture_input_peek (input, input->size, bytes, sizeof bytes,
 			      &next.size, file->diag))
     return false;
@@ -627,27 +628,22 @@ read_on (struct perf_file *file, enum head_kind head)
   return next_part (file);
 }
 
-static void
-start_stream (struct perf_file *file)
-{
-  file->stream = XCNEW (struct perf_stream);
-  file->stream->input = file->input;
-  file->stream->read_size = PERF_BLOCK_SIZE;
-  file->stream->in_prelude = file->prelude_end != 0;
-  if (file->stream->in_prelude)
-    start_part (file->stream, file->prelude_start, file->prelude_end);
-  else
-    start_part (file->stream, file->data_start, file->data_end);
-}
-
 bool
 perf_file_read_block (struct perf_file *file, struct perf_block *block)
 {
-  if (!file->stream)
-    start_stream (file);
-
   struct perf_stream *stream = file->stream;
   bool ok = true, full = false;
+
+  if (!stream)
+    {
+      stream = file->stream = XCNEW (struct perf_stream);
+      stream->input = file->input;
+      stream->read_size = PERF_BLOCK_SIZE;
+      stream->in_prelude = file->prelude_end != 0;
+      stream->offset
+	= stream->in_prelude ? file->prelude_start : file->data_start;
+      stream->end = stream->in_prelude ? file->prelude_end : file->data_end;
+    }
 
   block->records = (struct afdo_cursor){ .big_endian = file->big_endian };
   block->has_payload = false;
@@ -676,9 +672,8 @@ perf_file_read_block (struct perf_file *file, struct perf_block *block)
 }
 
 void
-perf_file_rewind (struct perf_file *file)
+perf_stream_free (struct perf_stream *stream)
 {
-  struct perf_stream *stream = file->stream;
 
   if (!stream)
     return;
@@ -688,5 +683,4 @@ perf_file_rewind (struct perf_file *file)
   free (stream->inner.memory);
   ZSTD_freeDCtx (stream->zstd);
   free (stream);
-  file->stream = NULL;
 }

@@ -13,36 +13,25 @@
    was.  So the samples must also fit no other piece of the binary that could
    have been in their place.  */
 
-#include "capture/core/sample_fit.h"
+#include "capture/collect/sample_fit.h"
 
 #include "binary/elf_image.h"
 #include "capture/core/branch_run.h"
+#include "capture/core/tuning.h"
 #include "machine/disassembler.h"
 #include "support/sorted_search.h"
 #include "support/count_math.h"
 
-/* Of the right code, real branch stacks have far less than this share that
-   does not fit.  */
-#define MOST_MISMATCHES 0.02
+/* The samples of one file that have the MARKS of PLACE_COPY, held against one
+   binary.  */
 
-/* Linux patches its own code, which thus fits less.  */
-#define MOST_KERNEL_MISMATCHES 0.1
-
-/* Below this share of their file's weight, samples change no profile.  */
-#define LEAST_SHARE 0.001
-
-/* At most one byte in three starts an instruction of x86, or one instruction
-   in three is a branch.  So this many places fit by chance once in 243 times.
-   One branch with its very target is rarer than that.  */
-#define ENOUGH_PROOFS 5
-
-struct trial
+struct fit_check
 {
   const struct elf_image *image;
   uint32_t file;
   uint64_t marks;
 
-  /* The lowest address that is on trial.  */
+  /* The lowest address that is checked.  */
   uint64_t start;
 
   /* NULL if this build cannot read the code.  */
@@ -61,100 +50,96 @@ struct trial
   uint64_t n_proofs;
 };
 
-/* Return the address of PLACE in TRIAL's binary, or ADDRESS_OUTSIDE.  */
+/* Return the address of PLACE in CHECK's binary, or ADDRESS_OUTSIDE.  */
 
 static uint64_t
-address_of (const struct trial *trial, uint64_t place)
+address_of (const struct fit_check *check, uint64_t place)
 {
   uint64_t address;
 
-  return PLACE_FILE (place) == trial->file
+  return PLACE_FILE (place) == check->file
 	     && elf_image_offset_to_address (
-	       trial->image, PLACE_OFFSET (place) & ~PLACE_COPY, &address)
+	       check->image, PLACE_OFFSET (place) & ~PLACE_COPY, &address)
 	   ? address
 	   : ADDRESS_OUTSIDE;
 }
 
-/* Weigh the entries of TABLE that concern TRIAL.  Add them to KEPT unless that
+/* Weigh the entries of TABLE that concern CHECK.  Add them to KEPT unless that
    is NULL.  If PACKED, they are the runs of stacks.  */
 
 static void
-gather (struct trial *trial, const struct afdo_count_table *table, bool packed,
-	struct afdo_count_table *kept)
+gather (struct fit_check *check, const struct afdo_count_table *table,
+	bool packed, struct afdo_count_table *kept)
 {
-  for (size_t i = 0; i < table->n_slots; i++)
+  AFDO_FOR_EACH_COUNT (entry, *table)
     {
-      const struct afdo_count_entry *entry = &table->slots[i];
-      if (entry->weight == 0 || PLACE_FILE (entry->from) != trial->file)
+      if (PLACE_FILE (entry->from) != check->file)
 	continue;
 
-      afdo_count_add (&trial->file_weight, entry->weight);
-      if ((entry->from & PLACE_COPY) != trial->marks
-	  || address_of (trial, entry->from) < trial->start)
+      afdo_count_add (&check->file_weight, entry->weight);
+      if ((entry->from & PLACE_COPY) != check->marks
+	  || address_of (check, entry->from) < check->start)
 	continue;
 
       uint64_t to = packed ? branch_run_unpack (entry).to : entry->to;
-      afdo_count_add (&trial->weight, entry->weight);
+      afdo_count_add (&check->weight, entry->weight);
       if (kept)
-	afdo_count_table_add (kept, address_of (trial, entry->from),
-			      address_of (trial, to), entry->weight, 0);
+	afdo_count_table_add (kept, address_of (check, entry->from),
+			      address_of (check, to), entry->weight, 0);
     }
 }
 
-/* Hold the branches of TRIAL against its code.  */
+/* Hold the branches of CHECK against its code.  */
 
 static void
-try_branches (struct trial *trial)
+check_branches (struct fit_check *check)
 {
-  for (size_t i = 0; i < trial->branches.n_slots; i++)
+  AFDO_FOR_EACH_COUNT (entry, check->branches)
     {
-      const struct afdo_count_entry *entry = &trial->branches.slots[i];
       struct instruction insn;
-      if (entry->weight == 0)
-	continue;
 
       /* A program may have turned a NOP into any branch.  */
       bool decoded
-	= disassembler_decode (trial->disassembler, entry->from, &insn);
+	= disassembler_decode (check->disassembler, entry->from, &insn);
       if (decoded && insn.kind == INSTRUCTION_NOP)
 	continue;
 
       /* The kernel sends a module's far calls through a PLT of its making.  */
       bool aimed = instruction_is_direct (&insn)
 		   && entry->to != ADDRESS_OUTSIDE
-		   && (elf_image_type (trial->image) != ET_REL
-		       || elf_image_function_at (trial->image, entry->to));
+		   && (elf_image_type (check->image) != ET_REL
+		       || elf_image_function_at (check->image, entry->to));
       if (!instruction_is_branch (&insn)
 	  || (aimed && insn.target != entry->to))
-	afdo_count_add (&trial->mismatch, entry->weight);
+	afdo_count_add (&check->mismatch, entry->weight);
       else
-	trial->n_proofs += aimed ? ENOUGH_PROOFS : 1;
+	check->n_proofs += aimed ? ENOUGH_PROOFS : 1;
     }
 }
 
 /* The same for its lone addresses.  */
 
 static void
-try_addresses (struct trial *trial)
+check_addresses (struct fit_check *check)
 {
   struct afdo_count_entry *entries
-    = afdo_count_table_sorted (&trial->addresses);
-  bool one_size = elf_image_machine (trial->image) == EM_AARCH64;
+    = afdo_count_table_sorted (&check->addresses);
+  bool one_size = elf_image_machine (check->image) == EM_AARCH64;
   const struct elf_function *decoded = NULL;
   struct machine_code code;
 
-  for (size_t i = 0; i < trial->addresses.n_entries; i++)
+  for (size_t i = 0; i < check->addresses.n_entries; i++)
     {
       uint64_t address = entries[i].from;
       const struct elf_function *function
-	= function_holding (trial->image, address);
+	= function_holding (check->image, address);
       bool fits = address != ADDRESS_OUTSIDE;
 
       if (function && !one_size && function != decoded)
 	{
 	  if (decoded)
 	    machine_code_free (&code);
-	  decoded = machine_code_decode (&code, trial->disassembler, function)
+	  decoded = machine_code_decode (&code, check->disassembler, function)
 		      ? function
 		      : NULL;
 	}
@@ -163,76 +148,66 @@ try_addresses (struct trial *trial)
 	  uint32_t index = machine_code_find (&code, address);
 	  fits = index != NO_INSTRUCTION
 		 && code.instructions.items[index].address == address;
-	  trial->n_proofs += fits;
+	  check->n_proofs += fits;
 	}
       if (!fits)
-	afdo_count_add (&trial->mismatch, entries[i].weight);
+	afdo_count_add (&check->mismatch, entries[i].weight);
     }
   if (decoded)
     machine_code_free (&code);
   free (entries);
 }
 
-/* Add to TRIAL what COUNTS have from SOURCE.  */
-
-static void
-gather_source (struct trial *trial, const struct capture_source *source,
-	       const struct source_counts *counts)
-{
-  const struct observations *places = &counts->places;
-
-  /* The branches of a trace were read from the code that is on trial, unless
-     the kernel's memory was recorded too.  */
-  gather (trial, &places->taken, false,
-	  source->evidence == EVIDENCE_TRACE && trial->start == 0
-	    ? NULL
-	    : &trial->branches);
-  gather (trial, &counts->runs, true, &trial->branches);
-  gather (trial, &places->not_taken, false, &trial->branches);
-  gather (trial, &places->addresses, false, &trial->addresses);
-}
-
-/* Judge what SESSION has for TRIAL, which end_trial must then release.  */
+/* Judge what SESSION has for CHECK, which end_check must then release.  */
 
 static enum sample_fit
-run_trial (struct trial *trial, const struct capture_session *session)
+run_check (struct fit_check *check, const struct capture_session *session)
 {
   struct afdo_diagnostics ignored = { 0 };
 
-  trial->disassembler = disassembler_new (trial->image, &ignored);
+  check->disassembler = disassembler_new (check->image, &ignored);
   afdo_diagnostics_clear (&ignored);
-  for (unsigned i = 0; i < session->jobs; i++)
-    for (size_t j = 0;
-	 session->workers[i] && j < session->workers[i]->counts.length; j++)
-      if (session->workers[i]->counts.items[j])
-	gather_source (trial, &session->sources.items[j],
-		       session->workers[i]->counts.items[j]);
-  if (trial->disassembler)
+  AFDO_VEC_FOR_EACH (counts, session->counts)
     {
-      try_branches (trial);
-      try_addresses (trial);
+      const struct observations *places = &(*counts)->places;
+
+      /* The branches of a trace were read from the code that is checked,
+	 unless the kernel's memory was recorded too.  */
+      bool circular
+	= session->sources.items[(*counts)->source].evidence == EVIDENCE_TRACE
+	  && check->start == 0;
+      gather (check, &places->taken, false,
+	      circular ? NULL : &check->branches);
+      gather (check, &(*counts)->runs, true, &check->branches);
+      gather (check, &places->not_taken, false, &check->branches);
+      gather (check, &places->addresses, false, &check->addresses);
+    }
+  if (check->disassembler)
+    {
+      check_branches (check);
+      check_addresses (check);
     }
 
-  if (trial->mismatch > trial->weight / 2)
+  if (check->mismatch > check->weight / 2)
     return FIT_NOT;
-  if (trial->mismatch <= MOST_MISMATCHES * trial->weight
-      && trial->n_proofs >= ENOUGH_PROOFS)
+  if (check->mismatch <= MOST_MISMATCHES * check->weight
+      && check->n_proofs >= ENOUGH_PROOFS)
     return FIT_PROVEN;
-  if (trial->weight <= LEAST_SHARE * trial->file_weight)
+  if (check->weight <= LEAST_SHARE * check->file_weight)
     return FIT_NEGLIGIBLE;
-  return trial->mismatch > MOST_MISMATCHES * trial->weight ? FIT_PARTLY
+  return check->mismatch > MOST_MISMATCHES * check->weight ? FIT_PARTLY
 							   : FIT_POSSIBLE;
 }
 
-/* Release what TRIAL holds.  */
+/* Release what CHECK holds.  */
 
 static void
-end_trial (struct trial *trial)
+end_check (struct fit_check *check)
 {
-  if (trial->disassembler)
-    disassembler_free (trial->disassembler);
-  afdo_count_table_free (&trial->branches);
-  afdo_count_table_free (&trial->addresses);
+  if (check->disassembler)
+    disassembler_free (check->disassembler);
+  afdo_count_table_free (&check->branches);
+  afdo_count_table_free (&check->addresses);
 }
 
 enum sample_fit
@@ -240,10 +215,11 @@ sample_fit (const struct capture_session *session,
 	    const struct mapped_file *file, uint64_t marks,
 	    const struct elf_image *image)
 {
-  struct trial trial = { .image = image, .file = file->index, .marks = marks };
-  enum sample_fit fit = run_trial (&trial, session);
+  struct fit_check check
+    = { .image = image, .file = file->index, .marks = marks };
+  enum sample_fit fit = run_check (&check, session);
 
-  end_trial (&trial);
+  end_check (&check);
   return fit;
 }
 
@@ -252,17 +228,17 @@ samples_fit_layout (const struct capture_session *session,
 		    const struct mapped_file *file,
 		    const struct elf_image *image)
 {
-  struct trial trial = { .image = image,
-			 .file = file->index,
-			 .start = elf_image_erratum_start (image) };
+  struct fit_check check = { .image = image,
+			     .file = file->index,
+			     .start = elf_image_erratum_start (image) };
 
-  if (trial.start == 0)
+  if (check.start == 0)
     return true;
-  run_trial (&trial, session);
-  end_trial (&trial);
-  return trial.weight <= LEAST_SHARE * trial.file_weight
-	 || (trial.mismatch <= MOST_KERNEL_MISMATCHES * trial.weight
-	     && !session->cortex_a53);
+  run_check (&check, session);
+  end_check (&check);
+  return check.weight <= LEAST_SHARE * check.file_weight
+	 || (check.mismatch <= MOST_KERNEL_MISMATCHES * check.weight
+	     && !session->host.cortex_a53);
 }
 
 /* A function or a loop.  */
@@ -301,11 +277,11 @@ weight_of (const place_vec *places)
   return weight;
 }
 
-/* Return true if PLACES, which are in code of TRIAL that begins at START,
+/* Return true if PLACES, which are in code of CHECK that begins at START,
    would also fit if OTHER had been there.  */
 
 static bool
-fits_region (const struct trial *trial, const place_vec *places,
+fits_region (const struct fit_check *check, const place_vec *places,
 	     uint64_t start, struct region other)
 {
   struct instruction insn = { .address = other.start };
@@ -316,7 +292,7 @@ fits_region (const struct trial *trial, const place_vec *places,
       if (address >= other.end)
 	return false;
       while (insn.address + insn.length <= address)
-	if (!disassembler_decode (trial->disassembler,
+	if (!disassembler_decode (check->disassembler,
 				  insn.address + insn.length, &insn))
 	  return false;
       if (insn.address != address
@@ -334,21 +310,17 @@ region_of (const struct elf_function *function)
   return (struct region){ function->start, function->end };
 }
 
-/* Functions are aligned to this, so sizes that differ by less may take the
-   same room.  */
-#define USUAL_ALIGNMENT 16
-
-/* Return true if the PLACES of function INDEX of TRIAL fit one that may have
+/* Return true if the PLACES of function INDEX of CHECK fit one that may have
    changed places with it and left the others fitting.  That is one of its
    size, or one with no well-sampled function between the two.  */
 
 static bool
-has_like_function (const struct trial *trial, const place_vec *places,
+has_like_function (const struct fit_check *check, const place_vec *places,
 		   size_t index)
 {
   size_t n;
   const struct elf_function *functions
-    = elf_image_functions (trial->image, &n);
+    = elf_image_functions (check->image, &n);
   struct region own = region_of (&functions[index]);
   place_vec inside = places_in (places, own);
 
@@ -361,7 +333,7 @@ has_like_function (const struct trial *trial, const place_vec *places,
 	  int64_t excess = (other.end - other.start) - (own.end - own.start);
 
 	  if ((near || llabs (excess) < USUAL_ALIGNMENT)
-	      && fits_region (trial, &inside, own.start, other))
+	      && fits_region (check, &inside, own.start, other))
 	    return true;
 	  near = near && places_in (places, other).length < ENOUGH_PROOFS;
 	}
@@ -369,11 +341,11 @@ has_like_function (const struct trial *trial, const place_vec *places,
   return false;
 }
 
-/* Return the weight of the PLACES in the hottest loop of FUNCTION, in TRIAL,
+/* Return the weight of the PLACES in the hottest loop of FUNCTION, in CHECK,
    that fit another of its loops.  Those may be two inlined functions.  */
 
 static double
-weigh_like_loops (const struct trial *trial, const place_vec *places,
+weigh_like_loops (const struct fit_check *check, const place_vec *places,
 		  struct region function)
 {
   AFDO_VEC (struct region) loops = { 0 };
@@ -382,7 +354,7 @@ weigh_like_loops (const struct trial *trial, const place_vec *places,
 
   for (uint64_t at = function.start;
        at < function.end
-       && disassembler_decode (trial->disassembler, at, &insn);
+       && disassembler_decode (check->disassembler, at, &insn);
        at += insn.length)
     if (instruction_is_direct (&insn) && !instruction_is_call (&insn)
 	&& insn.target >= function.start && insn.target <= at)
@@ -396,46 +368,42 @@ weigh_like_loops (const struct trial *trial, const place_vec *places,
       AFDO_VEC_FOR_EACH (other, loops)
 	if (weight > most
 	    && (other->end <= loop->start || other->start >= loop->end)
-	    && fits_region (trial, &inside, loop->start, *other))
+	    && fits_region (check, &inside, loop->start, *other))
 	  most = weight;
     }
   AFDO_VEC_FREE (loops);
   return most;
 }
 
-/* Return true if a notable share of the samples of TRIAL may be of other code
+/* Return true if a notable share of the samples of CHECK may be of other code
    than they are in.  */
 
 static bool
-is_ambiguous (struct trial *trial)
+is_ambiguous (struct fit_check *check)
 {
   size_t n;
   const struct elf_function *functions
-    = elf_image_functions (trial->image, &n);
-  double ambiguous = 0, limit = MOST_MISMATCHES * trial->weight;
+    = elf_image_functions (check->image, &n);
+  double ambiguous = 0, limit = MOST_MISMATCHES * check->weight;
+  struct instruction insn;
 
   /* A stray branch would fit nowhere else either.  */
-  for (size_t i = 0; i < trial->branches.n_slots; i++)
-    {
-      const struct afdo_count_entry *entry = &trial->branches.slots[i];
-      struct instruction insn;
-      if (entry->weight != 0
-	  && disassembler_decode (trial->disassembler, entry->from, &insn)
-	  && instruction_is_branch (&insn))
-	afdo_count_table_add (&trial->addresses, entry->from, 0, entry->weight,
-			      0);
-    }
+  AFDO_FOR_EACH_COUNT (entry, check->branches)
+    if (disassembler_decode (check->disassembler, entry->from, &insn)
+	&& instruction_is_branch (&insn))
+      afdo_count_table_add (&check->addresses, entry->from, 0, entry->weight,
+			    0);
 
-  place_vec places = { .items = afdo_count_table_sorted (&trial->addresses),
-		       .length = trial->addresses.n_entries };
+  place_vec places = { .items = afdo_count_table_sorted (&check->addresses),
+		       .length = check->addresses.n_entries };
   for (size_t i = 0; i < n && ambiguous <= limit; i++)
     {
       place_vec inside = places_in (&places, region_of (&functions[i]));
       if (inside.length != 0)
 	ambiguous
-	  += has_like_function (trial, &places, i)
+	  += has_like_function (check, &places, i)
 	       ? weight_of (&inside)
-	       : weigh_like_loops (trial, &places, region_of (&functions[i]));
+	       : weigh_like_loops (check, &places, region_of (&functions[i]));
     }
   free (places.items);
   return ambiguous > limit;
@@ -446,11 +414,11 @@ sample_fit_of_rebuild (const struct capture_session *session,
 		       const struct mapped_file *file,
 		       const struct elf_image *image)
 {
-  struct trial trial = { .image = image, .file = file->index };
-  enum sample_fit fit = run_trial (&trial, session);
+  struct fit_check check = { .image = image, .file = file->index };
+  enum sample_fit fit = run_check (&check, session);
 
-  if (fit == FIT_PROVEN && is_ambiguous (&trial))
+  if (fit == FIT_PROVEN && is_ambiguous (&check))
     fit = FIT_POSSIBLE;
-  end_trial (&trial);
+  end_check (&check);
   return fit;
 }

@@ -1,0 +1,92 @@
+/* The tuning numbers for counting samples and placing them in binaries.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_CORE_TUNING_H
+#define AFDO_CORE_TUNING_H
+
+/* Speed.  None of these changes a profile.  */
+
+/* A file up to this size is read by one thread, beside others like it, since
+   half of it would pass before any block was due; see perf/tuning.h.  */
+#define SMALL_CAPTURE (4 << 20)
+
+/* A pipe of this size lets the recorder run well ahead of us.  It is the most
+   that Linux allows a user by default.  */
+#define PIPE_SIZE (1 << 20)
+
+/* A group of changes to an address space has 1 << GROUP_BITS of them, or as
+   many smaller groups.  Not tuned.  */
+#define GROUP_BITS 5
+
+/* A longer chain of forks with nothing mapped between them gets shortcuts,
+   which cost memory and a lock.  Not tuned; shells nest less deeply.  */
+#define SHORT_FORK_CHAIN 8
+
+/* A table of runs that outgrows a few stacks goes straight to the size that a
+   small capture needs.  */
+#define FEW_RUN_SLOTS 256
+#define USUAL_RUN_SLOTS 4096
+
+/* The branches whose effect on the frames the unwinder remembers, in 1 MiB.
+   Not tuned.  */
+#define TRANSFER_SLOTS (1 << 15)
+
+/* Branch stacks.  */
+
+/* A longer loop does not run without another taken branch, unless the stack
+   shows it doing so again and again.  Not tuned: a page.  */
+#define LONGEST_LIKELY_LOOP 4096
+
+/* The cycles up to which a range is nothing out of the ordinary, and the most
+   that are believed.  A longer one was away in the kernel or a hypervisor.  */
+#define USUAL_RANGE_CYCLES 8
+#define MOST_RANGE_CYCLES 1023
+
+/* The most frames of a call chain that are looked at: twice what the kernel
+   gives by default.  */
+#define MAX_CHAIN_FRAMES 256
+
+/* The most branches that a thunk takes: a retpoline's jump, call and return,
+   and the jump to a return thunk.  */
+#define MAX_THUNK_BRANCHES 4
+
+/* The longest range in a thunk, which is all that Linux gives one on x86.  In
+   one whose code cannot be read, it is less than the 5 bytes of the hook at
+   the start of a function of the kernel.  */
+#define LONGEST_THUNK_RANGE 32
+#define LONGEST_UNSEEN_THUNK_RANGE 4
+
+/* Whose code it is.  */
+
+/* The most files of mere memory that are looked through for the binary that
+   was at an address.  Not tuned; moving text once takes one.  */
+#define MAX_LAYERS 8
+
+/* The share of the samples of the right code that may fail to fit it, and the
+   same for Linux, which patches its code.  Not tuned.  */
+#define MOST_MISMATCHES 0.02
+#define MOST_KERNEL_MISMATCHES 0.1
+
+/* Samples with less than this share of their file's weight are not worth an
+   error.  GCC too leaves the coldest thousandth out of what is hot.  */
+#define LEAST_SHARE 0.001
+
+/* At most one byte in three starts an instruction of x86, or one instruction
+   in three is a branch.  So this many places fit by chance once in 243 times.
+   One branch with its very target is rarer than that.  */
+#define ENOUGH_PROOFS 5
+
+/* Functions whose sizes differ by less than this may take the same room.  It
+   is how GCC aligns them on x86.  */
+#define USUAL_ALIGNMENT 16
+
+/* A source is passed over, whatever its kind, if another has this many times
+   as many items in the binary.  The noise of its counts is then ten times the
+   other's.  */
+#define OVERWHELMING 100
+
+#endif /* AFDO_CORE_TUNING_H */
