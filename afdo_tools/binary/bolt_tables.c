@@ -45,9 +45,8 @@ struct reader
   struct afdo_cursor cursor;
   enum layout layout;
 
-  /* The latest address, and the latest index of a split function.  */
+  /* The latest address.  */
   uint64_t address;
-  uint64_t function_index;
 };
 
 /* Return a cursor for the contents of the note in FILE's section NAME.  */
@@ -86,28 +85,6 @@ bolt_command (const struct elf_file *file)
   return words;
 }
 
-/* Start a fragment at ADDRESS in the tables of READER, and return it.  */
-
-static struct bolt_fragment *
-add_fragment (struct reader *reader, uint64_t address)
-{
-  struct bolt_tables *tables = reader->tables;
-
-  AFDO_VEC_PUSH (
-    tables->fragments,
-    (struct bolt_fragment){ address, address, tables->entries.length, 0 });
-  return &AFDO_VEC_LAST (tables->fragments);
-}
-
-/* Add ENTRY to the last fragment of READER.  */
-
-static void
-add_entry (struct reader *reader, struct bolt_entry entry)
-{
-  AFDO_VEC_PUSH (reader->tables->entries, entry);
-  AFDO_VEC_LAST (reader->tables->fragments).n_entries++;
-}
-
 static int
 compare_fragments (const void *left, const void *right)
 {
@@ -126,15 +103,17 @@ read_words (struct reader *reader)
 
   for (uint32_t n = afdo_cursor_u32 (cursor); n > 0 && !cursor->overrun; n--)
     {
-      uint64_t start
-	= add_fragment (reader, afdo_cursor_u64 (cursor))->address;
+      uint64_t start = afdo_cursor_u64 (cursor);
+      AFDO_VEC_PUSH (tables->fragments,
+		     (struct bolt_fragment){ start, start });
       for (uint32_t m = afdo_cursor_u32 (cursor); m > 0 && !cursor->overrun;
 	   m--)
 	{
 	  uint64_t address = start + afdo_cursor_u32 (cursor);
 	  uint32_t word = afdo_cursor_u32 (cursor);
-	  add_entry (reader, (struct bolt_entry){ address, word & INT32_MAX,
-						  word >> 31 });
+	  AFDO_VEC_PUSH (tables->entries,
+			 (struct bolt_entry){ start, address, word & INT32_MAX,
+					      word >> 31 });
 	}
     }
   AFDO_VEC_SORT (tables->fragments, compare_fragments);
@@ -162,7 +141,7 @@ read_signed (struct afdo_cursor *cursor)
 	   : value;
 }
 
-/* Read the entries of the last fragment of READER.  If ABRIDGED, the first of
+/* Read the entries of a fragment of READER.  If ABRIDGED, the first of
    them have the offsets that they had, less SKEW.  */
 
 static void
@@ -185,8 +164,9 @@ read_entries (struct reader *reader, bool abridged, uint64_t skew)
 	       | (branches[i / 8] >> i % 8 & 1);
       else
 	word += read_signed (cursor);
-      add_entry (reader, (struct bolt_entry){
-			   reader->address, (uint32_t) word >> 1, word & 1 });
+      AFDO_VEC_PUSH (reader->tables->entries,
+		     (struct bolt_entry){ start, reader->address,
+					  (uint32_t) word >> 1, word & 1 });
       if (reader->layout >= LAYOUT_HASHES && !(word & 1))
 	{
 	  afdo_cursor_take (cursor, HASH_SIZE);
@@ -195,69 +175,51 @@ read_entries (struct reader *reader, bool abridged, uint64_t skew)
     }
 }
 
-/* Read the rest of a function of READER.  */
-
-static void
-read_function (struct reader *reader)
-{
-  struct afdo_cursor *cursor = &reader->cursor;
-  uint64_t n_entry_points = 0;
-
-  if (reader->layout >= LAYOUT_HASHES)
-    {
-      afdo_cursor_take (cursor, HASH_SIZE);
-      afdo_cursor_leb128 (cursor);
-      n_entry_points = afdo_cursor_leb128 (cursor);
-    }
-  read_entries (reader, true, 0);
-  while (n_entry_points-- > 0 && !cursor->overrun)
-    afdo_cursor_leb128 (cursor);
-}
-
-/* Read the rest of PART, which was split from one of the first N_FUNCTIONS
-   fragments of READER.  */
-
-static void
-read_part (struct reader *reader, struct bolt_fragment *part,
-	   size_t n_functions)
-{
-  bool skewed = reader->layout >= LAYOUT_SKEWS;
-
-  /* LLVM 18 can have the wrong index, so there it is left open.  */
-  reader->function_index += afdo_cursor_leb128 (&reader->cursor);
-  if (reader->layout > LAYOUT_DELTAS && reader->function_index < n_functions)
-    part->function
-      = reader->tables->fragments.items[reader->function_index].address;
-  else
-    part->function = 0;
-  read_entries (reader, skewed,
-		skewed ? afdo_cursor_leb128 (&reader->cursor) : 0);
-}
-
 /* Read the tables of READER in a later layout: the functions, and then the
-   split parts.  */
+   parts that were split from them.  */
 
 static void
 read_deltas (struct reader *reader)
 {
   struct afdo_cursor *cursor = &reader->cursor;
+  struct bolt_tables *tables = reader->tables;
+  bool skewed = reader->layout >= LAYOUT_SKEWS;
 
-  for (int parts = 0; parts < 2; parts++)
+  for (uint64_t n = afdo_cursor_leb128 (cursor); n > 0 && !cursor->overrun;
+       n--)
     {
-      size_t n_functions = reader->tables->fragments.length;
-      for (uint64_t n = afdo_cursor_leb128 (cursor); n > 0 && !cursor->overrun;
-	   n--)
+      uint64_t start = reader->address += afdo_cursor_leb128 (cursor);
+      uint64_t n_entry_points = 0;
+
+      AFDO_VEC_PUSH (tables->fragments,
+		     (struct bolt_fragment){ start, start });
+      if (reader->layout >= LAYOUT_HASHES)
 	{
-	  reader->address += afdo_cursor_leb128 (cursor);
-	  struct bolt_fragment *fragment
-	    = add_fragment (reader, reader->address);
-	  if (parts)
-	    read_part (reader, fragment, n_functions);
-	  else
-	    read_function (reader);
+	  afdo_cursor_take (cursor, HASH_SIZE);
+	  afdo_cursor_leb128 (cursor);
+	  n_entry_points = afdo_cursor_leb128 (cursor);
 	}
+      read_entries (reader, true, 0);
+      while (n_entry_points-- > 0 && !cursor->overrun)
+	afdo_cursor_leb128 (cursor);
     }
-  AFDO_VEC_SORT (reader->tables->fragments, compare_fragments);
+
+  /* LLVM 18 can have the wrong index, so there the function is left open.  */
+  size_t n_functions
+    = reader->layout > LAYOUT_DELTAS ? tables->fragments.length : 0;
+  for (uint64_t n = afdo_cursor_leb128 (cursor), index = 0;
+       n > 0 && !cursor->overrun; n--)
+    {
+      struct bolt_fragment part
+	= { reader->address += afdo_cursor_leb128 (cursor), 0 };
+
+      index += afdo_cursor_leb128 (cursor);
+      if (index < n_functions)
+	part.function = tables->fragments.items[index].address;
+      AFDO_VEC_PUSH (tables->fragments, part);
+      read_entries (reader, skewed, skewed ? afdo_cursor_leb128 (cursor) : 0);
+    }
+  AFDO_VEC_SORT (tables->fragments, compare_fragments);
 }
 
 void
@@ -267,7 +229,7 @@ bolt_tables_read (struct bolt_tables *tables, const struct elf_file *file)
   for (int layout = N_LAYOUTS; tables->present && layout-- > 0;)
     {
       struct reader reader
-	= { tables, open_note (file, TABLES_SECTION), layout, 0, 0 };
+	= { tables, open_note (file, TABLES_SECTION), layout, 0 };
 
       (layout == LAYOUT_WORDS ? read_words : read_deltas) (&reader);
       if (!reader.cursor.overrun && afdo_cursor_left (&reader.cursor) == 0)

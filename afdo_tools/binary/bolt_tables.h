@@ -16,6 +16,8 @@ struct elf_file;
 
 struct bolt_entry
 {
+  /* The address of its fragment, and its own.  */
+  uint64_t fragment;
   uint64_t address;
 
   /* Where it was in the original function.  */
@@ -32,17 +34,13 @@ struct bolt_fragment
   /* The address of the function.  It is 0 until elf_link_bolt_parts if the
      tables do not say.  */
   uint64_t function;
-
-  /* Its entries, by address, among those of the tables.  */
-  size_t first_entry;
-  size_t n_entries;
 };
 
 /* The address translation tables of --enable-bat.  */
 
 struct bolt_tables
 {
-  /* By address.  */
+  /* The fragments are by address, and so are the entries of each.  */
   AFDO_VEC (struct bolt_fragment) fragments;
   AFDO_VEC (struct bolt_entry) entries;
 

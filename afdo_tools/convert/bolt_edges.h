@@ -9,16 +9,14 @@
 #define AFDO_BOLT_EDGES_H
 
 #include "infer/block_counts.h"
-#include "machine/bolt_map.h"
 
 /* Add to EDGES, which are EVIDENCE_EDGES of ORIGINAL, what COUNTS say of
-   REWRITTEN.  MAP leads from that to ORIGINAL.  Set *LOST_SHARE to the share
-   of the executed code that it has no place for.  */
+   REWRITTEN.  Set *LOST_SHARE to the share of the executed code that has no
+   place in ORIGINAL.  */
 extern bool bolt_edges_add (struct observations *edges,
 			    const struct block_counts *counts,
 			    const struct elf_image *rewritten,
 			    const struct elf_image *original,
-			    const struct bolt_map *map, double *lost_share,
-			    struct afdo_diagnostics *diag);
+			    double *lost_share, struct afdo_diagnostics *diag);
 
 #endif /* AFDO_BOLT_EDGES_H */

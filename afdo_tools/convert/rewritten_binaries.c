@@ -15,65 +15,55 @@
 #include "convert/bolt_edges.h"
 #include "convert/calibration.h"
 #include "infer/inference.h"
+#include "machine/bolt_map.h"
 #include "support/output_file.h"
 
-/* Open PATH, a new string, for BINARIES.  Return NULL if that fails.  */
+struct opened_binary
+{
+  struct elf_image *image;
+  char *real_path;
 
-static const struct elf_image *
-open_image (struct rewritten_binaries *binaries, char *path,
-	    struct afdo_diagnostics *diag)
+  /* True if it was found as what BOLT made of the given binary.  */
+  bool made_of_given;
+};
+
+const struct elf_image *
+rewritten_binaries_open (struct rewritten_binaries *binaries, const char *path,
+			 struct afdo_diagnostics *diag)
 {
   char *real_path = lrealpath (path);
   struct elf_image *image = NULL;
 
-  AFDO_VEC_FOR_EACH (opened, binaries->opened)
-    {
-      char *other = lrealpath (elf_image_path (*opened));
-      if (strcmp (other, real_path) == 0)
-	image = *opened;
-      free (other);
-    }
   afdo_note_input (path);
+  AFDO_VEC_FOR_EACH (opened, binaries->opened)
+    if (strcmp (opened->real_path, real_path) == 0)
+      image = opened->image;
   if (!image && (image = elf_image_open (path, binaries->dirs, diag)))
-    AFDO_VEC_PUSH (binaries->opened, image);
-  free (real_path);
-  free (path);
+    AFDO_VEC_PUSH (binaries->opened,
+		   (struct opened_binary){ image, real_path, false });
+  else
+    free (real_path);
   return image;
 }
 
-/* Return the entry of BINARIES for IMAGE, which BOLT wrote, or NULL if it
-   cannot be mapped back.  The ORIGINAL is looked for if that is NULL.  */
+/* Return the binary that BOLT made IMAGE of, or NULL.  */
 
-static const struct rewritten_binary *
-intern (struct rewritten_binaries *binaries, const struct elf_image *image,
-	const struct elf_image *original, struct afdo_diagnostics *diag)
+static const struct elf_image *
+find_original (struct rewritten_binaries *binaries,
+	       const struct elf_image *image, struct afdo_diagnostics *diag)
 {
-  struct rewritten_binary added = { .image = image, .original = original };
+  char *path = bolt_find_input (image, binaries->dirs);
+  const struct elf_image *original
+    = path ? rewritten_binaries_open (binaries, path, diag) : NULL;
 
-  AFDO_VEC_FOR_EACH (known, binaries->list)
-    if (known->image == image)
-      return known;
-  if (!bolt_check_output (image, diag))
-    return NULL;
-  if (!original)
-    {
-      char *path = bolt_find_input (image, binaries->dirs);
-      if (!path)
-	afdo_error (diag,
-		    _ ("%s: BOLT has rewritten it, and the file that it was "
-		       "made of is not found; give that with --binary, or "
-		       "name its directory with --symdir"),
-		    elf_image_path (image));
-      if (!path || !(added.original = open_image (binaries, path, diag)))
-	return NULL;
-    }
-  if (!bolt_map_make (&added.map, image, added.original, diag))
-    {
-      bolt_map_free (&added.map);
-      return NULL;
-    }
-  AFDO_VEC_PUSH (binaries->list, added);
-  return &AFDO_VEC_LAST (binaries->list);
+  if (!path)
+    afdo_error (diag,
+		_ ("%s: BOLT has rewritten it, and the file that it was "
+		   "made of is not found; give that with --binary, or "
+		   "name its directory with --symdir"),
+		elf_image_path (image));
+  free (path);
+  return original;
 }
 
 /* Return true if the profile of IMAGE, which was given or found by itself, is
@@ -97,10 +87,9 @@ rewritten_binaries_give (struct rewritten_binaries *binaries,
   binaries->given = image;
   if (!needs_original (binaries, image))
     return image;
-
-  const struct rewritten_binary *pair
-    = intern (binaries, image, NULL, binaries->diag);
-  return pair ? pair->original : NULL;
+  return bolt_check_output (image, binaries->diag)
+	   ? find_original (binaries, image, binaries->diag)
+	   : NULL;
 }
 
 /* Return true if ID is that of what BOLT makes of the given one of
@@ -125,7 +114,12 @@ rewritten_binaries_find (void *context, const char *path,
 
   char *found
     = bolt_find_output (binaries->given, path, id->size != 0, binaries->dirs);
-  return found ? open_image (binaries, found, binaries->diag) : NULL;
+  const struct elf_image *image
+    = found ? rewritten_binaries_open (binaries, found, binaries->diag) : NULL;
+  AFDO_VEC_FOR_EACH (opened, binaries->opened)
+    opened->made_of_given |= opened->image == image;
+  free (found);
+  return image;
 }
 
 /* Return true if IMAGE was found as what BOLT made of the given one of
@@ -136,31 +130,37 @@ is_made_of_given (const struct rewritten_binaries *binaries,
 		  const struct elf_image *image)
 {
   AFDO_VEC_FOR_EACH (opened, binaries->opened)
-    if (*opened == image)
-      return bolt_is_output (image);
+    if (opened->image == image)
+      return opened->made_of_given;
   return false;
 }
 
-/* Turn the observations of BINARY into edges of PAIR's original.  */
+/* Turn the observations of BINARY, which BOLT wrote, into edges of the
+   original.  That is looked for unless it is the GIVEN one of BINARIES.  */
 
 static bool
-restore (const struct rewritten_binaries *binaries,
-	 struct capture_binary *binary, const struct rewritten_binary *pair,
-	 struct afdo_diagnostics *diag)
+restore (struct rewritten_binaries *binaries, struct capture_binary *binary,
+	 bool given, struct afdo_diagnostics *diag)
 {
   struct observations *seen = &binary->observations;
   struct observations edges
     = { .evidence = EVIDENCE_EDGES,
 	.recorded = RECORDED_TAKEN | RECORDED_NOT_TAKEN };
+  const struct elf_image *original = binaries->given;
   struct block_counts counts;
-  double lost_share = 0;
+  double lost_share;
+
+  if (!bolt_check_output (binary->image, diag)
+      || (!given
+	  && !(original = find_original (binaries, binary->image, diag))))
+    return false;
 
   bool ok = block_counts_infer (&counts, binary->image, seen,
 				binaries->options->jobs,
 				binaries->options->progress, diag)
 	    && calibrate_counts (&counts, binary, diag)
-	    && bolt_edges_add (&edges, &counts, binary->image, pair->original,
-			       &pair->map, &lost_share, diag);
+	    && bolt_edges_add (&edges, &counts, binary->image, original,
+			       &lost_share, diag);
   if (ok)
     {
       /* The edges are worth as many samples as they came from.  */
@@ -174,7 +174,7 @@ restore (const struct rewritten_binaries *binaries,
 	   * MIN (counts.impossible_share + counts.misaligned_share
 		    + lost_share,
 		  1);
-      binary->image = pair->original;
+      binary->image = original;
       observations_free (seen);
       *seen = edges;
     }
@@ -199,33 +199,6 @@ check_all_found (const struct rewritten_binaries *binaries,
 			   "that file is not found; name its directory with "
 			   "--symdir, and write it with --enable-bat"),
 			elf_image_path (binaries->given), file->path);
-  return true;
-}
-
-/* Make BINARY its original if BOLT wrote it.  Set *PASSED_OVER, with a
-   warning, if that fails for one that was merely found.  */
-
-static bool
-restore_if_rewritten (struct rewritten_binaries *binaries,
-		      struct capture_binary *binary, bool *passed_over)
-{
-  bool of_given = is_made_of_given (binaries, binary->image);
-  bool wanted = of_given || binary->image == binaries->given;
-  struct afdo_diagnostics about = { 0 };
-
-  if (of_given && !binary->source)
-    *passed_over = true;
-  else if (of_given || needs_original (binaries, binary->image))
-    {
-      struct afdo_diagnostics *diag = wanted ? binaries->diag : &about;
-      const struct rewritten_binary *pair = intern (
-	binaries, binary->image, of_given ? binaries->given : NULL, diag);
-      *passed_over = !pair || !restore (binaries, binary, pair, diag);
-      if (about.error)
-	afdo_warn (binaries->diag, _ ("passed over %s"), about.error);
-      afdo_diagnostics_clear (&about);
-      return !*passed_over || !wanted;
-    }
   return true;
 }
 
@@ -288,16 +261,31 @@ rewritten_binaries_restore (struct rewritten_binaries *binaries,
 {
   struct capture_binary *all = captures->binaries.items;
   bool ok = !binaries->diag->error && check_all_found (binaries, captures);
+  bool any_restored = false;
   size_t n_kept = 0;
 
   AFDO_VEC_FOR_EACH (binary, captures->binaries)
     {
-      bool passed_over = false;
+      bool of_given = is_made_of_given (binaries, binary->image);
+      bool kept = !of_given || binary->source;
 
-      ok = ok && restore_if_rewritten (binaries, binary, &passed_over);
-      if (passed_over)
+      if (ok && kept && (of_given || needs_original (binaries, binary->image)))
+	{
+	  /* One that was merely found must not keep the others from a profile.
+	   */
+	  struct afdo_diagnostics about = { 0 };
+	  bool wanted = of_given || binary->image == binaries->given;
+	  kept = restore (binaries, binary, of_given,
+			  wanted ? binaries->diag : &about);
+	  ok = kept || !wanted;
+	  any_restored = true;
+	  if (about.error)
+	    afdo_warn (binaries->diag, _ ("passed over %s"), about.error);
+	  afdo_diagnostics_clear (&about);
+	}
+      if (!kept)
 	free_part (binary);
-      else if (binaries->list.length != 0)
+      else if (any_restored)
 	n_kept = insert_part (all, n_kept, *binary);
       else
 	all[n_kept++] = *binary;
@@ -309,10 +297,10 @@ rewritten_binaries_restore (struct rewritten_binaries *binaries,
 void
 rewritten_binaries_free (struct rewritten_binaries *binaries)
 {
-  AFDO_VEC_FOR_EACH (pair, binaries->list)
-    bolt_map_free (&pair->map);
-  AFDO_VEC_FOR_EACH (image, binaries->opened)
-    elf_image_close (*image);
-  AFDO_VEC_FREE (binaries->list);
+  AFDO_VEC_FOR_EACH (opened, binaries->opened)
+    {
+      elf_image_close (opened->image);
+      free (opened->real_path);
+    }
   AFDO_VEC_FREE (binaries->opened);
 }

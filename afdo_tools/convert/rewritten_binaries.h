@@ -8,16 +8,9 @@
 #ifndef AFDO_REWRITTEN_BINARIES_H
 #define AFDO_REWRITTEN_BINARIES_H
 
-#include "capture/capture.h"
 #include "convert/conversion.h"
-#include "machine/bolt_map.h"
 
-struct rewritten_binary
-{
-  const struct elf_image *image;
-  const struct elf_image *original;
-  struct bolt_map map;
-};
+struct symbol_dirs;
 
 /* The caller sets the first three members, and clears the others.  */
 
@@ -30,11 +23,15 @@ struct rewritten_binaries
   /* The binary that the user gave, or NULL.  */
   const struct elf_image *given;
 
-  AFDO_VEC (struct rewritten_binary) list;
-
   /* The images that were opened here.  */
-  AFDO_VEC (struct elf_image *) opened;
+  AFDO_VEC (struct opened_binary) opened;
 };
+
+/* Return the image of the file PATH, which BINARIES opens once and keeps, or
+   NULL with an error in DIAG.  */
+extern const struct elf_image *
+rewritten_binaries_open (struct rewritten_binaries *binaries, const char *path,
+			 struct afdo_diagnostics *diag);
 
 /* Note that the user gave IMAGE.  Return the binary that its profile is to be
    of, which is the original if BOLT wrote IMAGE, or NULL on failure.  */

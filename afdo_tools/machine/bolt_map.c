@@ -18,7 +18,10 @@
 #include "binary/elf_image_internal.h"
 #include "binary/symbol_dirs.h"
 #include "machine/disassembler.h"
+#include "support/name_table.h"
 #include "support/sorted_search.h"
+
+#include <fnmatch.h>
 
 bool
 bolt_is_output (const struct elf_image *image)
@@ -62,58 +65,50 @@ are_related (const struct elf_file *input, const struct elf_file *output)
   return named;
 }
 
-/* Return PATH, a new string or NULL, if it leads to the other file of the pair
-   that IMAGE belongs to.  Otherwise free it and return NULL.  */
+/* Return PATH, a new string, if it leads to the other file of the pair that
+   IMAGE belongs to.  Otherwise free it and return NULL.  */
 
 static char *
 try_path (const struct elf_image *image, char *path)
 {
   struct elf_file file;
-  bool found = path && elf_file_try_open (&file, path);
 
-  if (found)
+  if (elf_file_try_open (&file, path))
     {
-      found = are_related (&image->file, &file)
-	      || are_related (&file, &image->file);
+      bool found = are_related (&image->file, &file)
+		   || are_related (&file, &image->file);
       elf_file_close (&file);
+      if (found)
+	return path;
     }
-  if (found)
-    return path;
   free (path);
   return NULL;
 }
 
-/* Return a new string with the path of the other file of IMAGE's pair, if that
-   is in DIRS and has the flipped ID or else the base name of PATH.  */
+/* Return a new string with the path of the other file of IMAGE's pair, or
+   NULL. It may be in DIRS, with the flipped ID or else the base name of PATH;
+   at PATH, which if relative may start in any directory that IMAGE is under;
+   or beside IMAGE with that base name.  */
 
 static char *
-try_dirs (const struct elf_image *image, const char *path,
-	  const struct symbol_dirs *dirs)
+find_partner (const struct elf_image *image, const char *path,
+	      const struct symbol_dirs *dirs)
 {
   size_t size = image->file.build_id_size;
-  const char *found = NULL;
+  const char *listed
+    = size == 0 && dirs ? symbol_dirs_find_name (dirs, path) : NULL;
 
   if (size != 0)
     {
       uint8_t *id = xmemdup (image->file.build_id, size, size);
       id[size - 1] ^= 1;
-      found = symbol_dirs_find_binary (dirs, id, size);
+      listed = symbol_dirs_find_binary (dirs, id, size);
       free (id);
     }
-  else if (dirs)
-    found = symbol_dirs_find_name (dirs, path);
-  return found ? try_path (image, xstrdup (found)) : NULL;
-}
 
-/* Likewise if it is at PATH, which if relative may start in any directory that
-   IMAGE is under, or if it lies beside IMAGE with that base name.  */
-
-static char *
-try_nearby (const struct elf_image *image, const char *path)
-{
-  char *found = try_path (image, xstrdup (path));
+  char *found = try_path (image, xstrdup (listed ?: ""))
+		  ?: try_path (image, xstrdup (path));
   char *directory = lrealpath (image->file.path), *slash;
-
   for (bool beside = true; !found && (slash = strrchr (directory, '/'));
        beside = false)
     {
@@ -132,14 +127,10 @@ char *
 bolt_find_output (const struct elf_image *original, const char *path,
 		  bool known, const struct symbol_dirs *dirs)
 {
-  if (bolt_is_output (original))
-    return NULL;
-
-  if (!known)
-    return try_path (original, xstrdup (path));
-
-  /* The copy that ran may be stripped.  */
-  return try_dirs (original, path, dirs) ?: try_nearby (original, path);
+  /* DIRS come first, since the copy that ran may be stripped.  */
+  return bolt_is_output (original) ? NULL
+	 : known		   ? find_partner (original, path, dirs)
+				   : try_path (original, xstrdup (path));
 }
 
 char *
@@ -147,13 +138,11 @@ bolt_find_input (const struct elf_image *rewritten,
 		 const struct symbol_dirs *dirs)
 {
   char **words = bolt_command (&rewritten->file);
-  char *found
-    = rewritten->file.build_id ? try_dirs (rewritten, "", dirs) : NULL;
+  char *found = find_partner (rewritten, "", dirs);
 
   for (char **word = words; !found && *word; word++)
     if (**word != '-')
-      found
-	= try_nearby (rewritten, *word) ?: try_dirs (rewritten, *word, dirs);
+      found = find_partner (rewritten, *word, dirs);
   freeargv (words);
   return found;
 }
@@ -163,21 +152,13 @@ bolt_find_input (const struct elf_image *rewritten,
 static bool
 has_inlined_code (const struct elf_image *image)
 {
-  static const char *const options[]
-    = { "inline-all", "inline-small-functions", "force-inline" };
+  static const char option[]
+    = "+(-)@(inline-all|inline-small-functions|force-inline)?(=!(0|false))";
   char **words = bolt_command (&image->file);
   bool found = false;
 
   for (char **word = words; *word; word++)
-    for (size_t i = 0; **word == '-' && i < ARRAY_SIZE (options); i++)
-      {
-	const char *name = *word + strspn (*word, "-");
-	size_t length = strcspn (name, "=");
-	found |= length == strlen (options[i])
-		 && memcmp (name, options[i], length) == 0
-		 && strcmp (name + length, "=0") != 0
-		 && strcmp (name + length, "=false") != 0;
-      }
+    found |= fnmatch (option, *word, FNM_EXTMATCH) == 0;
   freeargv (words);
   return found;
 }
@@ -208,40 +189,72 @@ bolt_check_output (const struct elf_image *rewritten,
   return true;
 }
 
-/* A symbol of a function, and its index.  */
+/* Set *ADDRESSES to those of the functions of IMAGE, each under its number in
+   NAMES and its rank among the symbols of that name.  */
 
-struct named_address
+static void
+list_functions (struct afdo_count_table *addresses,
+		const struct elf_image *image, struct afdo_name_table *names)
 {
-  const char *name;
-  size_t index;
-  uint64_t address;
-};
-
-typedef AFDO_VEC (struct named_address) named_vec;
-
-static int
-compare_named (const void *left, const void *right)
-{
-  const struct named_address *a = left, *b = right;
-
-  return strcmp (a->name, b->name) ?: AFDO_COMPARE (a->index, b->index);
-}
-
-/* Return the symbols of the functions of IMAGE, by name.  */
-
-static named_vec
-list_functions (const struct elf_image *image)
-{
-  named_vec list = { 0 };
+  struct afdo_count_table ranks = { 0 };
   struct elf_symbol symbol;
 
+  *addresses = ranks;
   for (size_t i = 1; i < image->symbols.count; i++)
     if (elf_symbols_get (&image->symbols, i, &symbol) && symbol.section
 	&& (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
-      AFDO_VEC_PUSH (list,
-		     (struct named_address){ symbol.name, i, symbol.address });
-  AFDO_VEC_SORT (list, compare_named);
-  return list;
+      {
+	uint32_t name
+	  = afdo_name_number (names, symbol.name, strlen (symbol.name), true);
+	afdo_count_table_bump (addresses, name,
+			       afdo_count_table_get (&ranks, name, 0),
+			       symbol.address);
+	afdo_count_table_bump (&ranks, name, 0, 1);
+      }
+  afdo_count_table_free (&ranks);
+}
+
+/* Return the fragment of REWRITTEN that starts at ADDRESS, or NULL.  */
+
+static const struct bolt_fragment *
+fragment_at (const struct elf_image *rewritten, uint64_t address)
+{
+  size_t n = COUNT_UP_TO (rewritten->bolt.fragments, address, address);
+  const struct bolt_fragment *fragments = rewritten->bolt.fragments.items;
+
+  return n != 0 && fragments[n - 1].address == address ? &fragments[n - 1]
+						       : NULL;
+}
+
+/* Fill in the functions of MAP, for those that the tables of REWRITTEN have.
+   Aliases give a pair more than once.  */
+
+static void
+pair_functions (struct bolt_map *map, const struct elf_image *rewritten,
+		const struct elf_image *original)
+{
+  struct afdo_name_table names = { 0 };
+  struct afdo_count_table now, before, pairs = { 0 };
+
+  list_functions (&now, rewritten, &names);
+  list_functions (&before, original, &names);
+  AFDO_FOR_EACH_COUNT (symbol, now)
+    {
+      uint64_t origin
+	= afdo_count_table_get (&before, symbol->from, symbol->to);
+      if (origin != 0 && fragment_at (rewritten, symbol->weight))
+	afdo_count_table_bump (&pairs, symbol->weight, origin, 1);
+    }
+
+  struct afdo_count_entry *sorted = afdo_count_table_sorted (&pairs);
+  for (size_t i = 0; i < pairs.n_entries; i++)
+    AFDO_VEC_PUSH (map->functions,
+		   (struct moved_address){ sorted[i].from, sorted[i].to });
+  free (sorted);
+  afdo_count_table_free (&pairs);
+  afdo_count_table_free (&now);
+  afdo_count_table_free (&before);
+  afdo_name_table_free (&names);
 }
 
 static int
@@ -249,74 +262,28 @@ compare_moves (const void *left, const void *right)
 {
   const struct moved_address *a = left, *b = right;
 
-  return AFDO_COMPARE (a->now, b->now) ?: AFDO_COMPARE (a->before, b->before);
+  return AFDO_COMPARE (a->now, b->now);
 }
 
-/* Fill in the functions of MAP, for those that the tables of REWRITTEN
-   have.  */
+/* Add ENTRY, of REWRITTEN, to MAP.  Deleted blocks are listed at the end of
+   their fragment, and emptied ones before the block that has their address. */
 
 static void
-pair_functions (struct bolt_map *map, const struct elf_image *rewritten,
-		const struct elf_image *original)
+add_entry (struct bolt_map *map, const struct elf_image *rewritten,
+	   const struct bolt_entry *entry)
 {
-  named_vec now = list_functions (rewritten),
-	    before = list_functions (original);
-  moved_vec pairs = { 0 };
-
-  for (size_t i = 0, j = 0; i < now.length && j < before.length;)
-    {
-      int order = strcmp (now.items[i].name, before.items[j].name);
-      size_t above = COUNT_UP_TO (rewritten->bolt.fragments, address,
-				  now.items[i].address);
-
-      if (order == 0 && above != 0
-	  && rewritten->bolt.fragments.items[above - 1].address
-	       == now.items[i].address)
-	AFDO_VEC_PUSH (pairs,
-		       (struct moved_address){ now.items[i].address,
-					       before.items[j].address });
-      i += order <= 0;
-      j += order >= 0;
-    }
-
-  /* Aliases give a pair more than once.  */
-  AFDO_VEC_SORT (pairs, compare_moves);
-  AFDO_VEC_FOR_EACH (pair, pairs)
-    if (pair == pairs.items || compare_moves (pair - 1, pair) != 0)
-      AFDO_VEC_PUSH (map->functions, *pair);
-  AFDO_VEC_FREE (pairs);
-  AFDO_VEC_FREE (now);
-  AFDO_VEC_FREE (before);
-}
-
-/* Add to MAP the entries of FRAGMENT, of REWRITTEN.  */
-
-static void
-add_entries (struct bolt_map *map, const struct elf_image *rewritten,
-	     const struct bolt_fragment *fragment)
-{
-  const struct moved_address *function
-    = moved_to (&map->functions, fragment->function);
+  const struct moved_address *function = moved_to (
+    &map->functions, fragment_at (rewritten, entry->fragment)->function);
   const struct elf_function *part
-    = elf_image_function_at (rewritten, fragment->address);
+    = elf_image_function_at (rewritten, entry->fragment);
+  moved_vec *moves = entry->is_branch ? &map->branches : &map->blocks;
 
-  for (size_t i = 0; function && part && i < fragment->n_entries; i++)
-    {
-      const struct bolt_entry *entry
-	= &rewritten->bolt.entries.items[fragment->first_entry + i];
-      moved_vec *moves = entry->is_branch ? &map->branches : &map->blocks;
-
-      /* Deleted blocks are listed at the end, and emptied ones before the
-	 block that has their address.  */
-      if (entry->address >= part->end)
-	continue;
-      if (moves->length != 0 && AFDO_VEC_LAST (*moves).now == entry->address)
-	moves->length--;
-      if (moves->length == 0 || AFDO_VEC_LAST (*moves).now < entry->address)
-	AFDO_VEC_PUSH (
-	  *moves, (struct moved_address){ entry->address,
-					  function->before + entry->offset });
-    }
+  if (!function || !part || entry->address >= part->end)
+    return;
+  if (moves->length != 0 && AFDO_VEC_LAST (*moves).now == entry->address)
+    moves->length--;
+  AFDO_VEC_PUSH (*moves, (struct moved_address){
+			   entry->address, function->before + entry->offset });
 }
 
 /* Return true if MAP leads from the branches of REWRITTEN to branches of
@@ -325,11 +292,11 @@ add_entries (struct bolt_map *map, const struct elf_image *rewritten,
 static bool
 has_same_branches (const struct bolt_map *map,
 		   const struct elf_image *rewritten,
-		   const struct elf_image *original)
+		   const struct elf_image *original,
+		   struct afdo_diagnostics *diag)
 {
-  struct afdo_diagnostics ignored = { 0 };
-  struct disassembler *new_code = disassembler_new (rewritten, &ignored);
-  struct disassembler *old_code = disassembler_new (original, &ignored);
+  struct disassembler *new_code = disassembler_new (rewritten, diag);
+  struct disassembler *old_code = disassembler_new (original, diag);
   size_t n_mismatches = 0;
 
   AFDO_VEC_FOR_EACH (branch, map->branches)
@@ -350,17 +317,17 @@ bool
 bolt_map_make (struct bolt_map *map, const struct elf_image *rewritten,
 	       const struct elf_image *original, struct afdo_diagnostics *diag)
 {
-  *map = (struct bolt_map){ 0 };
-  if (!bolt_check_output (rewritten, diag))
-    return false;
-  pair_functions (map, rewritten, original);
-
   size_t n_unpaired = 0;
+
+  *map = (struct bolt_map){ 0 };
+  pair_functions (map, rewritten, original);
+  AFDO_VEC_FOR_EACH (entry, rewritten->bolt.entries)
+    add_entry (map, rewritten, entry);
+  AFDO_VEC_SORT (map->blocks, compare_moves);
+  AFDO_VEC_SORT (map->branches, compare_moves);
+
   AFDO_VEC_FOR_EACH (fragment, rewritten->bolt.fragments)
-    {
-      n_unpaired += !moved_to (&map->functions, fragment->function);
-      add_entries (map, rewritten, fragment);
-    }
+    n_unpaired += !moved_to (&map->functions, fragment->function);
   if (n_unpaired > rewritten->bolt.fragments.length / 10)
     return afdo_fail (
       diag,
@@ -369,9 +336,8 @@ bolt_map_make (struct bolt_map *map, const struct elf_image *rewritten,
       rewritten->file.path, original->file.path);
   if (original->file.build_id)
     return true;
-
   return instruction_set_of (original, diag)
-	 && (has_same_branches (map, rewritten, original)
+	 && (has_same_branches (map, rewritten, original, diag)
 	     || afdo_fail (diag,
 			   _ ("%s: BOLT made it of another build than %s; "
 			      "give the one that it was given"),

@@ -57,8 +57,8 @@ extern char *bolt_find_input (const struct elf_image *rewritten,
 extern bool bolt_check_output (const struct elf_image *rewritten,
 			       struct afdo_diagnostics *diag);
 
-/* Set *MAP to lead from REWRITTEN to ORIGINAL.  The caller frees it in any
-   case.  */
+/* Set *MAP to lead from REWRITTEN, which has that, to ORIGINAL.  The caller
+   frees it in any case.  */
 extern bool bolt_map_make (struct bolt_map *map,
 			   const struct elf_image *rewritten,
 			   const struct elf_image *original,
