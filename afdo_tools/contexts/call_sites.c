@@ -19,12 +19,6 @@
 #include "support/sorted_search.h"
 #include "support/count_math.h"
 
-/* A path is certain if all others together have this many times less.  */
-#define DOMINANCE 16
-
-/* The most calls that are looked at in the search for one link.  */
-#define MAX_SEARCH_STEPS 20000
-
 struct function_calls
 {
   bool decoded;

@@ -8,10 +8,8 @@
 #ifndef AFDO_CALL_SITES_H
 #define AFDO_CALL_SITES_H
 
+#include "contexts/tuning.h"
 #include "infer/block_counts.h"
-
-/* The most calls that are found behind one return address.  */
-#define MAX_LINK_CALLS 4
 
 /* A call or a tail call, with one of the functions that it reaches.  */
 

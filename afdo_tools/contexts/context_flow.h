@@ -10,36 +10,24 @@
 
 #include "contexts/context_tree.h"
 
-/* What the runs of some contexts show of one function.  There is a weight for
-   each of its blocks, then for each edge, then for each call.  */
+/* Return a copy of FUNCTION with no counts, to add the runs of contexts to. */
+extern struct counted_function
+context_counts_new (const struct counted_function *function);
 
-struct context_weights
-{
-  const struct counted_function *function;
-  uint64_t *slots;
-};
+/* Add RUN to COUNTS.  */
+extern void context_counts_add (struct counted_function *counts,
+				const struct tree_run *run);
 
-/* Set *WEIGHTS to none for FUNCTION.  The caller frees the slots.  */
-extern void context_weights_start (struct context_weights *weights,
-				   const struct counted_function *function);
+/* Return how many taken branches and indirect calls the runs of PART would
+   save if the code were made for them, rather than for those of WHOLE.  One
+   sample weighs UNIT, and what chance could explain is left out.  */
+extern uint64_t context_counts_gain (const struct counted_function *part,
+				     const struct counted_function *whole,
+				     uint64_t unit);
 
-/* Add RUN, or all of OTHER, to WEIGHTS.  */
-extern void context_weights_add (struct context_weights *weights,
-				 const struct tree_run *run);
-extern void context_weights_merge (struct context_weights *weights,
-				   const struct context_weights *other);
-
-/* Return how many taken branches and indirect calls PART would save if the
-   code were made for it, rather than for WHOLE.  One sample weighs UNIT, and
-   what chance could explain is left out.  */
-extern uint64_t context_weights_gain (const struct context_weights *part,
-				      const struct context_weights *whole,
-				      uint64_t unit);
-
-/* Divide the counts of a function among the N SHARES, which are all zeros, by
-   their WEIGHTS.  The first gets whatever none of them explains.  */
-extern void context_weights_divide (struct counted_function *const *shares,
-				    const struct context_weights *weights,
-				    size_t n, uint64_t unit);
+/* Replace the runs that each share of FUNCTION has, in samples of UNIT, by its
+   part of the counts.  The first gets whatever none of them explains.  */
+extern void context_counts_divide (const struct counted_function *function,
+				   uint64_t unit);
 
 #endif /* AFDO_CONTEXT_FLOW_H */

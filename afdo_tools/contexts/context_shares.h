@@ -10,9 +10,6 @@
 
 #include "contexts/context_tree.h"
 
-/* The most calls in a context that gets counts of its own.  */
-#define MAX_SHARE_DEPTH 3
-
 /* Choose the contexts of TREE that are worth their own copy of a function, and
    fill in the shares of COUNTS, from which TREE was made.  */
 extern void context_shares_make (struct block_counts *counts,

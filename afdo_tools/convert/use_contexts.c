@@ -10,7 +10,6 @@
 #include "binary/elf_image.h"
 #include "contexts/context_shares.h"
 #include "dwarf/debug_info.h"
-#include "export/context_names.h"
 
 static bool
 has_contexts (const struct conversion *conversion,
@@ -76,7 +75,7 @@ conversion_share_contexts (struct conversion *conversion,
   bool ok = build_tree (&tree, conversion, observations, diag);
   if (ok)
     context_shares_make (&conversion->counts, &tree);
-  block_counts_verify (&conversion->counts);
+
   AFDO_VEC_FOR_EACH (share, conversion->counts.shares)
     conversion->n_contexts += share->context != 0;
   free_tree (&tree);

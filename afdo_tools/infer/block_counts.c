@@ -12,8 +12,8 @@
 
 #include <assert.h>
 
-static void
-free_function (struct counted_function *function)
+void
+counted_function_free (struct counted_function *function)
 {
   AFDO_VEC_FREE (function->blocks);
   AFDO_VEC_FREE (function->edges);
@@ -24,9 +24,9 @@ void
 block_counts_free (struct block_counts *counts)
 {
   AFDO_VEC_FOR_EACH (function, counts->functions)
-    free_function (function);
+    counted_function_free (function);
   AFDO_VEC_FOR_EACH (share, counts->shares)
-    free_function (share);
+    counted_function_free (share);
   AFDO_VEC_FREE (counts->shares);
   AFDO_VEC_FREE (counts->functions);
   AFDO_VEC_FREE (counts->loose_blocks);

@@ -85,7 +85,7 @@ struct counted_function
 
   /* Where calling contexts divide these counts, a list of shares that add up
      to them.  The first is for the callers that have none of their own.  */
-  const struct counted_function *next_share;
+  struct counted_function *next_share;
 
   /* For each of the others, as in struct afdo_instance.  */
   uint32_t context;
@@ -129,6 +129,7 @@ struct block_counts
   double record_longer;
 };
 
+extern void counted_function_free (struct counted_function *function);
 extern void block_counts_free (struct block_counts *counts);
 
 /* Assert that COUNTS are sorted as said above, and have valid indices.  */
