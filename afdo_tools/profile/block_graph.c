@@ -77,6 +77,8 @@ parse_blocks (struct afdo_cfg *cfg, struct afdo_cursor *cursor)
 	  && cfg->blocks[cfg->n_blocks].first_call == cfg->n_calls);
 }
 
+/* Read CFG from CURSOR, which it must end.  */
+
 static bool
 parse_cfg (struct afdo_cfg *cfg, struct afdo_cursor *cursor)
 {
@@ -192,6 +194,8 @@ afdo_graph_compare (const void *left, const void *right)
   return order ? order : AFDO_COMPARE ((*a)->key, (*b)->key);
 }
 
+/* Multiply the counts of GRAPH by NUMERATOR / DENOMINATOR.  */
+
 static void
 scale_graph (struct afdo_graph *graph, uint64_t numerator,
 	     uint64_t denominator)
@@ -242,7 +246,8 @@ afdo_graphs_absorb (struct afdo_graphs *to, struct afdo_graphs *from,
     {
       int order = 1;
 
-      scale_graph (*graph, numerator, denominator);
+      if (numerator != denominator)
+	scale_graph (*graph, numerator, denominator);
       while (next < to->length
 	     && (order = afdo_graph_compare (&to->items[next], graph)) < 0)
 	AFDO_VEC_PUSH (sum, to->items[next++]);

@@ -44,7 +44,8 @@ struct comparer
   /* By the id of a symbol of the comparison.  */
   AFDO_VEC (struct name) names;
 
-  /* By the id of a symbol of the new profile, whether it was edited.  */
+  /* NULL, or by the id of a symbol of the new profile, whether it was edited.
+   */
   bool *edited;
 
   /* Which profile is being copied, and what its counts are divided by.  */
@@ -119,7 +120,8 @@ static void
 copy_counts (struct comparer *comparer, struct afdo_instance *to,
 	     const struct afdo_instance *from)
 {
-  bool is_edited = comparer->side == 1 && comparer->edited[from->symbol->id];
+  bool is_edited = comparer->side == 1 && comparer->edited
+		   && comparer->edited[from->symbol->id];
   uint32_t shift = is_edited ? EDITED_SHIFT : 0;
   struct afdo_counts counts = comparer->by_line
 				? afdo_counts_by_line (&from->counts, 0)
@@ -165,9 +167,11 @@ find_edited (struct comparer *comparer,
   afdo_profile_add_fingerprints (both, profiles[0]);
   afdo_profile_add_fingerprints (both, profiles[1]);
   afdo_find_edits (&edits, both);
-  comparer->edited = afdo_edited_symbols (profiles[1], &edits);
   if (edits.length > 0)
-    comparer->comparison->edited = afdo_name_edits (&edits);
+    {
+      comparer->edited = afdo_edited_symbols (profiles[1], &edits);
+      comparer->comparison->edited = afdo_name_edits (&edits);
+    }
   AFDO_VEC_FREE (edits);
   afdo_profile_free (both);
 }

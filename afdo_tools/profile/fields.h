@@ -27,9 +27,8 @@ enum afdo_field_kind
   FIELD_TARGETS,
   FIELD_CALLSITES,
 
-  /* A struct afdo_cursor.  The second is stored only if it is not empty.  */
-  FIELD_BYTES,
-  FIELD_OPTIONAL_BYTES
+  /* A struct afdo_cursor.  */
+  FIELD_BYTES
 };
 
 /* A row of a table.  Keys rise, and a key of 0 ends the table.  */

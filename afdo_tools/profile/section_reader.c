@@ -37,9 +37,9 @@ const struct afdo_field afdo_section_fields[]
       AFDO_FIELD (65, FIELD_BYTES, afdo_section, strings),
       AFDO_FIELD (67, FIELD_BYTES, afdo_section, index),
       AFDO_FIELD (69, FIELD_BYTES, afdo_section, bodies),
-      AFDO_FIELD (81, FIELD_OPTIONAL_BYTES, afdo_section, units),
-      AFDO_FIELD (83, FIELD_OPTIONAL_BYTES, afdo_section, graphs),
-      AFDO_FIELD (87, FIELD_OPTIONAL_BYTES, afdo_section, fingerprints),
+      AFDO_FIELD (81, FIELD_BYTES, afdo_section, units),
+      AFDO_FIELD (83, FIELD_BYTES, afdo_section, graphs),
+      AFDO_FIELD (87, FIELD_BYTES, afdo_section, fingerprints),
       { 0 } };
 
 /* The work of adding a section, scaled, to a profile.  */
@@ -247,7 +247,9 @@ symbol_at (struct sum *sum, uint64_t index)
 }
 
 /* Profiles of one binary have mostly the same entries.  So these try item
-   number I of the sum before they search for POSITION and CALLEE.  */
+   number I of the sum before they search for POSITION and CALLEE.  Without
+   that, adding ten profiles of Lua or JsonCpp takes 16% to 30% more
+   instructions.  */
 
 static inline uint64_t *
 count_slot (struct afdo_counts *counts, uint32_t i,
@@ -314,16 +316,23 @@ add_array (struct sum *sum, struct afdo_instance *instance,
 	return false;
       last_index = index;
 
-      if (kind != FIELD_CALLSITES)
-	afdo_count_add (kind == FIELD_COUNTS
-			  ? count_slot (array, i, position)
-			  : afdo_targets_slot (array, position, callee),
-			afdo_count_scale (afdo_cursor_leb128 (&cursor),
-					  sum->numerator, sum->denominator));
-      else if (!add_instance (sum,
-			      inlined_instance (instance, i, position, callee),
-			      &cursor, depth + 1))
-	return false;
+      if (kind == FIELD_CALLSITES)
+	{
+	  if (!add_instance (sum,
+			     inlined_instance (instance, i, position, callee),
+			     &cursor, depth + 1))
+	    return false;
+	  continue;
+	}
+
+      /* Most counts are 0.  */
+      uint64_t *slot = kind == FIELD_COUNTS
+			 ? count_slot (array, i, position)
+			 : afdo_targets_slot (array, position, callee);
+      uint64_t count = afdo_cursor_leb128 (&cursor);
+      if (count != 0)
+	afdo_count_add (
+	  slot, afdo_count_scale (count, sum->numerator, sum->denominator));
     }
   return used_up (&cursor);
 }
@@ -439,7 +448,8 @@ decode_locations (struct afdo_fingerprint *fingerprint)
   return !cursor.overrun;
 }
 
-/* Give SYMBOL of PROFILE the fingerprint READ, which is still encoded.  */
+/* Give SYMBOL of PROFILE the fingerprint READ, which is still encoded.  To
+   decode those that it has already would make a merge 6% to 13% slower.  */
 
 static bool
 add_fingerprint (struct afdo_profile *profile,

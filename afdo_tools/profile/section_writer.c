@@ -15,13 +15,27 @@
 
 #include <assert.h>
 
+/* The fields of a section that hold bytes, in the order of their keys.  Those
+   after BODIES are left out if they are empty.  */
+
+enum part
+{
+  STRINGS,
+  INDEX,
+  BODIES,
+  UNITS,
+  GRAPHS,
+  FINGERPRINTS,
+  N_PARTS
+};
+
 struct writer
 {
   struct afdo_symbol_order order;
 
-  /* The record of the section, and the parts that it will point to.  */
+  /* The numbers of the section's record, and its other fields.  */
   struct afdo_section section;
-  afdo_buffer strings, index, bodies, units, graphs, fingerprints;
+  afdo_buffer parts[N_PARTS];
 
   /* The place of the symbol at hand, and of the last that had a fingerprint.
    */
@@ -70,18 +84,27 @@ put_number_field (afdo_buffer *buffer, unsigned key, uint64_t number)
   afdo_put_leb128 (buffer, number);
 }
 
-/* Write POSITION, and CALLEE unless it is null, for an entry of an array.
- *LINE is the line of the entry before, and is updated.  */
+/* Write an entry of an array: POSITION, then CALLEE and COUNT unless they are
+   null.  *LINE is the line of the entry before, and is updated.  */
 
 static inline void
-begin_entry (struct writer *writer, struct afdo_position position,
-	     const struct afdo_symbol *callee, int32_t *line)
+put_entry (struct writer *writer, struct afdo_position position,
+	   const struct afdo_symbol *callee, const uint64_t *count,
+	   int32_t *line)
 {
-  afdo_put_leb128 (&writer->bodies,
-		   (uint32_t) position.line - (uint32_t) *line);
-  afdo_put_leb128 (&writer->bodies, position.discriminator);
+  afdo_buffer *buffer = &writer->parts[BODIES];
+
+  AFDO_VEC_RESERVE (*buffer, 4 * AFDO_MAX_LEB128);
+
+  uint8_t *next = buffer->items + buffer->length;
+  next
+    += afdo_store_leb128 (next, (uint32_t) position.line - (uint32_t) *line);
+  next += afdo_store_leb128 (next, position.discriminator);
   if (callee)
-    afdo_put_leb128 (&writer->bodies, writer->order.places[callee->id]);
+    next += afdo_store_leb128 (next, writer->order.places[callee->id]);
+  if (count)
+    next += afdo_store_leb128 (next, *count);
+  buffer->length = next - buffer->items;
   *line = position.line;
 }
 
@@ -91,7 +114,7 @@ static void put_instance (struct writer *, const struct afdo_instance *,
 /* Write the array FIELD of INSTANCE, unless it is empty.  UNIT is as for
    put_instance.  */
 
-static void
+static inline void
 put_array (struct writer *writer, const struct afdo_instance *instance,
 	   const struct afdo_field *field, uint32_t unit)
 {
@@ -101,7 +124,7 @@ put_array (struct writer *writer, const struct afdo_instance *instance,
     = (field->kind == FIELD_COUNTS    ? counts->length
        : field->kind == FIELD_TARGETS ? targets->length
 				      : instance->callsites.length);
-  afdo_buffer *buffer = &writer->bodies;
+  afdo_buffer *buffer = &writer->parts[BODIES];
   int32_t line = 0;
 
   if (length == 0)
@@ -116,19 +139,16 @@ put_array (struct writer *writer, const struct afdo_instance *instance,
 	assert (entry == counts->items
 		|| (afdo_position_key (entry[-1].position)
 		    < afdo_position_key (entry->position)));
-	begin_entry (writer, entry->position, NULL, &line);
-	afdo_put_leb128 (buffer, entry->count);
+	put_entry (writer, entry->position, NULL, &entry->count, &line);
       }
   else if (field->kind == FIELD_TARGETS)
     AFDO_VEC_FOR_EACH (target, *targets)
-      {
-	begin_entry (writer, target->position, target->callee, &line);
-	afdo_put_leb128 (buffer, target->count);
-      }
+      put_entry (writer, target->position, target->callee, &target->count,
+		 &line);
   else
     AFDO_VEC_FOR_EACH (site, instance->callsites)
       {
-	begin_entry (writer, site->position, site->callee->symbol, &line);
+	put_entry (writer, site->position, site->callee->symbol, NULL, &line);
 	put_instance (writer, site->callee, unit);
       }
   end_bytes (buffer, start);
@@ -154,14 +174,13 @@ put_instance (struct writer *writer, const struct afdo_instance *instance,
       afdo_count_add (&writer->section.total_count, entry->count);
     }
 
-  for (const struct afdo_field *field = afdo_instance_fields; field->key;
-       field++)
-    if (FIELD_HAS_BYTES (field->key))
-      put_array (writer, instance, field, unit);
-    else
-      put_number_field (&writer->bodies, field->key,
-			field_number (instance, field));
-  afdo_put_leb128 (&writer->bodies, FIELD_END);
+  const struct afdo_field *field = afdo_instance_fields;
+  for (; field->kind < FIELD_COUNTS; field++)
+    put_number_field (&writer->parts[BODIES], field->key,
+		      field_number (instance, field));
+  for (; field->key; field++)
+    put_array (writer, instance, field, unit);
+  afdo_put_leb128 (&writer->parts[BODIES], FIELD_END);
 }
 
 /* Write FINGERPRINT, of the symbol at hand.  Most locations take one byte.  */
@@ -170,7 +189,7 @@ static void
 put_fingerprint (struct writer *writer,
 		 const struct afdo_fingerprint *fingerprint)
 {
-  afdo_buffer *buffer = &writer->fingerprints;
+  afdo_buffer *buffer = &writer->parts[FINGERPRINTS];
   uint64_t skipped = writer->place - writer->fingerprinted;
   uint32_t last = 0;
 
@@ -236,9 +255,9 @@ put_fingerprints (struct writer *writer, const struct afdo_symbol *symbol)
 static uint32_t
 add_string (struct writer *writer, const char *text)
 {
-  uint32_t offset = writer->strings.length;
+  uint32_t offset = writer->parts[STRINGS].length;
 
-  afdo_put_bytes (&writer->strings, text, strlen (text) + 1);
+  afdo_put_bytes (&writer->parts[STRINGS], text, strlen (text) + 1);
   return offset;
 }
 
@@ -259,10 +278,10 @@ put_symbols (struct writer *writer)
       if (symbol->function)
 	put_instance (writer, symbol->function, 0);
       put_fingerprints (writer, symbol);
-      afdo_put_u32 (&writer->index, add_string (writer, symbol->name));
-      afdo_put_u32 (&writer->index,
+      afdo_put_u32 (&writer->parts[INDEX], add_string (writer, symbol->name));
+      afdo_put_u32 (&writer->parts[INDEX],
 		    files[afdo_symbol_order_file (order, symbol->file)]);
-      afdo_put_u64 (&writer->index, writer->bodies.length);
+      afdo_put_u64 (&writer->parts[INDEX], writer->parts[BODIES].length);
     }
   free (files);
 }
@@ -273,70 +292,56 @@ compare_pairs (const void *left, const void *right)
   return AFDO_COMPARE (*(const uint64_t *) left, *(const uint64_t *) right);
 }
 
-/* Return a cursor that takes over the bytes of PART.  */
+/* Fill in the fields of WRITER that are for the plugin, from SOURCE.  */
 
-static struct afdo_cursor
-take_part (const afdo_buffer *part)
+static void
+put_plugin_fields (struct writer *writer, const struct afdo_profile *source)
 {
-  return (struct afdo_cursor){ .data = part->items, .size = part->length };
-}
-
-/* Return the record for SOURCE.  The caller frees the data of its parts.  */
-
-static struct afdo_section
-make_section (const struct afdo_profile *source)
-{
-  struct writer writer = { .section.metadata = source->metadata };
-  struct afdo_section *section = &writer.section;
-
-  afdo_symbol_order_init (&writer.order, source, true);
-  put_symbols (&writer);
-  afdo_symbol_order_free (&writer.order);
-
-  AFDO_VEC_SORT (writer.unit_pairs, compare_pairs);
-  AFDO_VEC_FOR_EACH (pair, writer.unit_pairs)
-    if (pair == writer.unit_pairs.items || *pair != pair[-1])
-      afdo_put_u64 (&writer.units, *pair);
-  AFDO_VEC_FREE (writer.unit_pairs);
+  AFDO_VEC_SORT (writer->unit_pairs, compare_pairs);
+  AFDO_VEC_FOR_EACH (pair, writer->unit_pairs)
+    if (pair == writer->unit_pairs.items || *pair != pair[-1])
+      afdo_put_u64 (&writer->parts[UNITS], *pair);
+  AFDO_VEC_FREE (writer->unit_pairs);
 
   if (source->graphs.length > 0)
-    afdo_graph_table_encode (&writer.graphs, &source->graphs);
+    afdo_graph_table_encode (&writer->parts[GRAPHS], &source->graphs);
   AFDO_VEC_FOR_EACH (graph, source->graphs)
-    section->max_count
-      = MAX (section->max_count, afdo_graph_max_count (*graph));
-
-  section->strings = take_part (&writer.strings);
-  section->index = take_part (&writer.index);
-  section->bodies = take_part (&writer.bodies);
-  section->units = take_part (&writer.units);
-  section->graphs = take_part (&writer.graphs);
-  section->fingerprints = take_part (&writer.fingerprints);
-  return *section;
+    {
+      uint64_t largest = afdo_graph_max_count (*graph);
+      writer->section.max_count = MAX (writer->section.max_count, largest);
+    }
 }
 
 void
 afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
 {
-  struct afdo_section section = make_section (source);
+  struct writer writer = { .section.metadata = source->metadata };
+  afdo_buffer *part = writer.parts;
   size_t start = buffer->length;
+
+  afdo_symbol_order_init (&writer.order, source, true);
+  put_symbols (&writer);
+  afdo_symbol_order_free (&writer.order);
+  put_plugin_fields (&writer, source);
 
   afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);
   put_number_field (buffer, SECTION_READER_VERSION, SECTION_VERSION);
   for (const struct afdo_field *field = afdo_section_fields; field->key;
        field++)
-    {
-      const struct afdo_cursor *part = field_address (&section, field);
-
-      if (!FIELD_HAS_BYTES (field->key))
-	put_number_field (buffer, field->key, field_number (&section, field));
-      else if (part->size > 0 || field->kind == FIELD_BYTES)
-	{
-	  afdo_put_leb128 (buffer, field->key);
-	  afdo_put_leb128 (buffer, part->size);
-	  afdo_put_bytes (buffer, part->data, part->size);
-	  free ((void *) part->data);
-	}
-    }
+    if (!FIELD_HAS_BYTES (field->key))
+      put_number_field (buffer, field->key,
+			field_number (&writer.section, field));
+    else
+      {
+	if (part->length > 0 || part <= &writer.parts[BODIES])
+	  {
+	    afdo_put_leb128 (buffer, field->key);
+	    afdo_put_leb128 (buffer, part->length);
+	    afdo_put_bytes (buffer, part->items, part->length);
+	  }
+	free (part++->items);
+      }
+  assert (part == writer.parts + N_PARTS);
   afdo_put_leb128 (buffer, FIELD_END);
   afdo_put_u64 (buffer, buffer->length - start + SECTION_TRAILER_SIZE);
   afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);

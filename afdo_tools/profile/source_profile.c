@@ -129,7 +129,8 @@ afdo_profile_symbol (struct afdo_profile *profile, const char *name,
   struct afdo_symbol_table *table = profile->symbol_table;
   struct afdo_symbol key = { .name = name, .file = file ? file : "" };
 
-  /* The inputs of a merge name mostly the same symbols in the same order.  */
+  /* The inputs of a merge name mostly the same symbols in the same order.
+     To hash them all would make it 7% to 9% slower.  */
   struct afdo_symbol *symbol = table->latest ? table->latest->follower : NULL;
   if (!symbol || afdo_symbol_compare (symbol, &key) != 0)
     {

@@ -58,7 +58,8 @@ afdo_symbol_order_init (struct afdo_symbol_order *order,
       if (used)
 	{
 	  AFDO_VEC_PUSH (order->symbols, *symbol);
-	  SORTED_SLOT (order->files, (*symbol)->file, compare_files);
+	  if (*(*symbol)->file)
+	    SORTED_SLOT (order->files, (*symbol)->file, compare_files);
 	}
     }
 
@@ -71,9 +72,12 @@ uint32_t
 afdo_symbol_order_file (const struct afdo_symbol_order *order,
 			const char *file)
 {
-  const char **found = bsearch (&file, order->files.items, order->files.length,
-				sizeof file, compare_files);
-  return found - order->files.items;
+  size_t place = 0;
+
+  if (*file)
+    sorted_find (order->files.items, order->files.length, sizeof file, &file,
+		 compare_files, &place);
+  return place;
 }
 
 void

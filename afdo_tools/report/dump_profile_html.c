@@ -13,7 +13,8 @@
 #include "support/escape.h"
 #include "support/output_file.h"
 
-/* What keeps the page of a large program small enough for a browser.  */
+/* What keeps the page of a large program small enough for a browser.  All the
+   numbers here are matters of taste; docs/inspecting.md lists most.  */
 #define SHOWN_FUNCTIONS 200
 #define SHOWN_LINES 5000
 #define SHOWN_DEPTH 24
@@ -158,7 +159,7 @@ static void
 print_source_link (struct page *page, const struct afdo_instance *instance)
 {
   const struct source_place *place
-    = page->listing.names
+    = page->listing.built
 	? source_listing_place (&page->listing, instance->symbol)
 	: NULL;
   const struct afdo_count *hottest = instance->counts.items;
@@ -424,7 +425,7 @@ print_page (struct page *page)
   print_functions (page, MIN (n_ran, SHOWN_FUNCTIONS));
   print_heading (
     page, _ ("Source"),
-    page->listing.names
+    page->listing.built
       ? _ ("How often the hottest lines ran, over all their copies.")
       : _ ("Give afdo_dump --binary to see the source here."));
   for (size_t i = 0; i < page->listing.files.length; i++)

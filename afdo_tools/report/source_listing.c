@@ -17,16 +17,19 @@
 #include "dwarf/debug_info.h"
 #include "profile/fingerprint.h"
 #include "profile/sorted_array.h"
+#include "support/symbol_name.h"
 #include "symbolize/fingerprint_rows.h"
 
 #include <unistd.h>
 
-/* It is worth a warning if more than this part of the counts has no place.  */
+/* It is worth a warning if more than this part of the counts has no place.
+   Not tuned.  */
 #define UNPLACED_TOLERANCE 0.01
 
 /* If at least this many lines, and one in this many, are mismatched, the
    sources were preprocessed apart.  That moves tokens in a fifth of the lines
-   of Lua or MiniSat, whereas an edit that moves no line touches few.  */
+   of Lua or MiniSat, whereas an edit that moves no line touches few.  Within
+   that gap they are not tuned.  */
 #define PREPROCESSED_LINES 8
 #define PREPROCESSED_FRACTION 20
 
@@ -35,27 +38,30 @@
 static struct listed_file *
 file_at (struct source_listing *listing, const char *path)
 {
-  const struct afdo_symbol *symbol
-    = afdo_profile_symbol (listing->paths, path, NULL);
+  uint32_t number
+    = afdo_name_number (&listing->paths, path, strlen (path), true);
 
-  if (symbol->id == listing->files.length)
+  if (number > listing->files.length)
     {
       AFDO_VEC_PUSH (listing->files, XCNEW (struct listed_file));
-      AFDO_VEC_LAST (listing->files)->path = symbol->name;
+      AFDO_VEC_LAST (listing->files)->path
+	= AFDO_VEC_LAST (listing->paths.list);
     }
-  return listing->files.items[symbol->id];
+  return listing->files.items[number - 1];
 }
 
-/* Return the places of LISTING for NAME, without the suffixes of a clone.  */
+/* Return the places of LISTING for NAME, without the suffixes of a clone.  If
+   it is new, return NULL unless told to ADD it.  */
 
 static source_places *
-places_of (struct source_listing *listing, const char *name)
+places_of (struct source_listing *listing, const char *name, bool add)
 {
-  uint32_t id = afdo_profile_stem (listing->names, name, NULL)->id;
+  uint32_t number = afdo_name_number (&listing->names, name,
+				      afdo_gcc_name_length (name), add);
 
-  while (listing->places.length <= id)
+  if (number > listing->places.length)
     AFDO_VEC_PUSH (listing->places, (source_places){ 0 });
-  return &listing->places.items[id];
+  return number ? &listing->places.items[number - 1] : NULL;
 }
 
 /* Note in LISTING that NAME, which may be NULL, has DEFINITION, whose
@@ -70,7 +76,7 @@ add_place (struct source_listing *listing, const char *name,
     return;
 
   struct listed_file *file = file_at (listing, definition->file);
-  source_places *places = places_of (listing, name);
+  source_places *places = places_of (listing, name, true);
 
   if (!definition->artificial && definition->line != 0)
     AFDO_VEC_PUSH (
@@ -178,18 +184,14 @@ find_places (struct source_listing *listing, const struct elf_image *image,
   if (!info)
     return false;
 
-  /* The names of the functions that ran get the lowest ids.  */
   AFDO_VEC_FOR_EACH (function, profile->functions)
     if (afdo_instance_total (*function) != 0)
-      afdo_profile_stem (listing->names, (*function)->symbol->name, NULL);
-  size_t n_names = listing->names->symbols.length;
+      places_of (listing, (*function)->symbol->name, true);
 
   const struct elf_function *functions
     = elf_image_functions (image, &n_functions);
   for (size_t i = 0; i < n_functions; i++)
-    if (!functions[i].parent
-	&& afdo_profile_stem (listing->names, functions[i].name, NULL)->id
-	     < n_names)
+    if (!functions[i].parent && places_of (listing, functions[i].name, false))
       AFDO_VEC_PUSH (wanted, &functions[i]);
 
   bool ok = wanted.length == 0
@@ -225,18 +227,19 @@ struct source_place *
 source_listing_place (struct source_listing *listing,
 		      const struct afdo_symbol *symbol)
 {
-  const source_places *places = places_of (listing, symbol->name);
+  const source_places *places = places_of (listing, symbol->name, false);
   struct source_place *best = NULL;
   size_t best_fit = 0;
 
   /* Between namesakes that fit equally well, it is better not to guess.  */
-  AFDO_VEC_FOR_EACH (place, *places)
-    {
-      size_t here = 1 + fit (place, symbol->file);
-      if (here >= best_fit)
-	best = here > best_fit ? place : NULL;
-      best_fit = MAX (best_fit, here);
-    }
+  if (places)
+    AFDO_VEC_FOR_EACH (place, *places)
+      {
+	size_t here = 1 + fit (place, symbol->file);
+	if (here >= best_fit)
+	  best = here > best_fit ? place : NULL;
+	best_fit = MAX (best_fit, here);
+      }
   return best;
 }
 
@@ -403,7 +406,7 @@ check_texts (const struct source_listing *listing,
       const struct listed_file *file = *each;
       uint32_t line = file->fit.wrong_line;
 
-      if (line == 0 && file->is_newer && !preprocessed)
+      if (line == 0 && !preprocessed)
 	line = file->fit.mismatched_line;
       if (line != 0)
 	return afdo_fail (diag,
@@ -426,9 +429,7 @@ source_listing_init (struct source_listing *listing,
 		     const struct dump_profile_options *options,
 		     size_t max_lines, struct afdo_diagnostics *diag)
 {
-  *listing = (struct source_listing){ .names = afdo_profile_new (),
-				      .paths = afdo_profile_new (),
-				      .built = afdo_profile_new () };
+  *listing = (struct source_listing){ .built = afdo_profile_new () };
 
   if (options->source_dir && access (options->source_dir, X_OK) != 0)
     return afdo_fail (
@@ -485,6 +486,6 @@ source_listing_free (struct source_listing *listing)
   AFDO_VEC_FREE (listing->places);
   AFDO_VEC_FREE (listing->borrowed);
   afdo_profile_free (listing->built);
-  afdo_profile_free (listing->names);
-  afdo_profile_free (listing->paths);
+  afdo_name_table_free (&listing->names);
+  afdo_name_table_free (&listing->paths);
 }

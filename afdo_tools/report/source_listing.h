@@ -9,6 +9,7 @@
 #define AFDO_SOURCE_LISTING_H
 
 #include "report/dump_profile.h"
+#include "support/name_table.h"
 
 /* A line of a source file, to be shown.  */
 
@@ -63,12 +64,9 @@ struct listed_file
   AFDO_VEC (struct landmark) landmarks;
 
   /* Once its text has been read: the name that it was found under, how it
-     fits, and whether it was written after the binary or is a copy.  */
+     fits, and whether it has counts past its end.  */
   char *found;
   struct source_fit fit;
-  bool is_newer;
-
-  /* True if it has counts past its end.  */
   bool is_short;
 
   /* The lines that are hot enough to show and those around them, in order.  */
@@ -111,15 +109,18 @@ struct source_listing
   uint64_t total;
   uint64_t max_count;
 
-  /* By the id of a name, the functions that have it.  */
+  /* By the number of a name less one, the functions that have it.  */
   AFDO_VEC (source_places) places;
 
   /* Sorted by function and offset.  */
   AFDO_VEC (struct borrowed_line) borrowed;
 
-  /* Their symbols hold the names of the functions, those of the files, and the
-     binary's fingerprints.  */
-  struct afdo_profile *names, *paths, *built;
+  /* The names of the functions, without suffixes, and those of the files.  */
+  struct afdo_name_table names, paths;
+
+  /* Its symbols have the binary's fingerprints.  NULL if there is no binary.
+   */
+  struct afdo_profile *built;
 };
 
 /* Fill *LISTING with the counts of VIEW, for the binary and the source

@@ -161,7 +161,8 @@ listed_file_read (struct listed_file *file, uint64_t min_count,
       read_lines (&text, stream);
       fclose (stream);
       file->fit = listed_file_fit (file, &text);
-      file->is_newer = is_newer (file, options->binary);
+      if (!is_newer (file, options->binary))
+	file->fit.mismatched_line = 0;
     }
   else
     afdo_warn (diag,
