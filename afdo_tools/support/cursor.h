@@ -102,6 +102,17 @@ afdo_cursor_u64 (struct afdo_cursor *cursor)
   return cursor->big_endian ? __builtin_bswap64 (value) : value;
 }
 
+/* Step over N words of 8 bytes, or over all that are left, and return a cursor
+   on them.  */
+
+static inline struct afdo_cursor
+afdo_cursor_words (struct afdo_cursor *cursor, uint64_t n)
+{
+  size_t size = 8 * MIN (n, afdo_cursor_left (cursor) / 8);
+  return (struct afdo_cursor){ afdo_cursor_take (cursor, size), size,
+			       .big_endian = cursor->big_endian };
+}
+
 /* Read an unsigned LEB128 number.  One that is too long is an overrun.  */
 
 static inline uint64_t

@@ -8,10 +8,12 @@
 #ifndef AFDO_ETM_CODE_H
 #define AFDO_ETM_CODE_H
 
+#include "binary/elf_file.h"
 #include "capture/core/translation.h"
-#include "capture/etm/kernel_memory.h"
 
 #include <pthread.h>
+
+#define INSTRUCTION_SIZE 4
 
 /* Where the code of a mapped file is to be had.  */
 
@@ -19,8 +21,7 @@ struct etm_binary
 {
   struct file_target target;
 
-  /* If not NULL, this has it as it ran, with offset 0 at BASE.  */
-  const struct kernel_memory *memory;
+  /* For a kernel, the address at which it had offset 0.  Otherwise 0.  */
   uint64_t base;
 };
 
@@ -30,29 +31,38 @@ struct etm_binaries
 {
   struct capture_session *session;
 
-  /* NULL if the capture has none.  */
-  struct kernel_memory *kernel_memory;
+  /* The copy of the running kernel that perf record --kcore keeps, if any.  A
+     kernel rewrites its own branches, so a trace may not fit vmlinux.  */
+  struct elf_file kcore;
+  AFDO_VEC (GElf_Phdr) kcore_segments;
 
   /* The lock guards the list, which goes by file index and is NULL where
      nobody has asked.  */
   pthread_mutex_t lock;
   AFDO_VEC (struct etm_binary *) list;
+
+  /* The calls to other binaries whose return may have gone unseen.  */
+  _Atomic uint64_t n_unfollowed_calls;
 };
+
+/* Set up *BINARIES for SESSION, whose capture is the file PATH or NULL.  */
+extern void etm_binaries_init (struct etm_binaries *binaries,
+			       struct capture_session *session,
+			       const char *path);
 
 /* Bring BINARIES up to date with its session, while no thread uses it.  */
 extern void etm_binaries_refresh (struct etm_binaries *binaries);
 
-extern void etm_binaries_free (struct etm_binaries *binaries);
-
-/* Return the binary that MAPPING is of, or NULL if it is none that is wanted.
- */
+/* Return the binary that MAPPING is of, or NULL if that is not wanted.  */
 extern const struct etm_binary *
 etm_binaries_find (struct etm_binaries *binaries,
 		   const struct mapping *mapping);
 
-/* What ends a block.  */
+extern void etm_binaries_free (struct etm_binaries *binaries);
 
-enum etm_edgepoint
+/* What ends a block.  The direct branches come first.  */
+
+enum etm_waypoint
 {
   WAYPOINT_CONDITIONAL,
   WAYPOINT_JUMP,
@@ -67,15 +77,10 @@ enum etm_edgepoint
   WAYPOINT_NONE
 };
 
-/* What a unit does that changes the blocks.  A key is a place with these in
-   its low bits.  */
-
-enum etm_flavor
-{
-  FLAVOR_WAITS = 1,
-  FLAVOR_RETURN_STACK = 2,
-  FLAVOR_MASK = 3
-};
+/* The modes of a unit that change the blocks.  The key of a block is its place
+   with these in the low bits.  */
+#define MODE_WAITS 1
+#define MODE_RETURN_STACK 2
 
 /* An edge out of a block: one of its own two, or a link from an indirect
    branch to one of its targets in the same binary.  */
@@ -102,9 +107,7 @@ struct etm_block
 
   /* The places of its first and last instructions, and of a direct branch's
      target.  That is ADDRESS_OUTSIDE if it is not in the binary.  */
-  uint64_t start;
-  uint64_t last;
-  uint64_t target;
+  uint64_t start, last, target;
 
   /* A block that calls an indirect THUNK has its own copy of that, whose
      CALLER it is, so that each call has its own targets.  Otherwise NULL.  */
@@ -112,53 +115,32 @@ struct etm_block
   const struct etm_block *caller;
 
   const struct etm_binary *binary;
-  enum etm_edgepoint waypoint;
+  enum etm_waypoint waypoint;
 };
 
-/* The blocks that one thread has met.  All zeros is an empty set.  */
+/* The code of BINARIES that one thread has met.  */
 
 struct etm_code
 {
-  /* Where a block lies in memory is the weight under its key and its caller.
-     Where a link does is the weight under where its block does, and its
-     target's key.  */
-  struct afdo_count_table blocks;
-  struct afdo_count_table links;
+  struct etm_binaries *binaries;
+  AFDO_VEC (struct etm_block *) blocks;
+  AFDO_VEC (struct etm_edge *) links;
+
+  /* The address of a block is the weight under its key.  That of a link is the
+     weight under its target's key and its block's address.  */
+  struct afdo_count_table index;
 };
 
-extern struct etm_block *etm_code_add_block (struct etm_code *code,
-					     const struct etm_binary *binary,
-					     uint64_t key);
-
-/* Return the block of CODE with KEY, which is a place in BINARY and a flavor.
-   Return NULL if BINARY has no code there.  */
-
-static inline struct etm_block *
-etm_code_block (struct etm_code *code, const struct etm_binary *binary,
-		uint64_t key)
-{
-  uintptr_t found = afdo_count_table_get (&code->blocks, key, 0);
-
-  return found ? (struct etm_block *) found
-	       : etm_code_add_block (code, binary, key);
-}
-
-extern struct etm_edge *etm_code_add_link (struct etm_code *code,
-					   struct etm_block *block,
-					   uint64_t key);
+/* Return the block of CODE with KEY in BINARY, or NULL if that has no code
+   there.  */
+extern struct etm_block *etm_code_block (struct etm_code *code,
+					 const struct etm_binary *binary,
+					 uint64_t key);
 
 /* Return the link of CODE from BLOCK to the block with KEY, or NULL if there
    is no such block.  */
-
-static inline struct etm_edge *
-etm_code_link (struct etm_code *code, struct etm_block *block, uint64_t key)
-{
-  uintptr_t found
-    = afdo_count_table_get (&code->links, (uintptr_t) block, key);
-
-  return found ? (struct etm_edge *) found
-	       : etm_code_add_link (code, block, key);
-}
+extern struct etm_edge *etm_code_link (struct etm_code *code,
+				       struct etm_block *block, uint64_t key);
 
 /* Add the ranges and the branches that CODE has counted to PLACES.  */
 extern void etm_code_flush (const struct etm_code *code,

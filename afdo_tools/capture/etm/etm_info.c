@@ -50,13 +50,10 @@ parse_unit (uint32_t cpu, const struct afdo_cursor *words, bool is_ete)
   };
 
   /* An ETE has its version in TRCDEVARCH.  To OpenCSD it is ETM 5.  */
+  uint32_t architecture = perf_word_at (words, 8 * WORD_TRCDEVARCH);
   if (is_ete)
-    {
-      uint32_t architecture = perf_word_at (words, 8 * WORD_TRCDEVARCH);
-      uint32_t major = architecture >> 12 & 0xf;
-      uint32_t minor = architecture >> 16 & 0xf;
-      unit.trcidr1 = (unit.trcidr1 & ~0xff0u) | major << 8 | minor << 4;
-    }
+    unit.trcidr1 = (unit.trcidr1 & ~0xff0u) | (architecture >> 12 & 0xf) << 8
+		   | (architecture >> 16 & 0xf) << 4;
   return unit;
 }
 
@@ -87,10 +84,7 @@ etm_info_parse (struct etm_info *info, struct afdo_cursor words,
 	  || n_words > afdo_cursor_left (&words) / 8)
 	break;
 
-      struct afdo_cursor block
-	= { .data = afdo_cursor_take (&words, 8 * n_words),
-	    .size = 8 * n_words,
-	    .big_endian = words.big_endian };
+      struct afdo_cursor block = afdo_cursor_words (&words, n_words);
       AFDO_VEC_PUSH (info->units,
 		     parse_unit (cpu, &block, magic == MAGIC_ETE));
     }

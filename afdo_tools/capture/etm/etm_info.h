@@ -10,55 +10,32 @@
 
 #include "capture/core/perf_event.h"
 
-/* A source's ID is below this, and 0 is nobody's.  */
-#define ETM_N_IDS 0x70
-
 /* What traces one CPU: an ETMv4 or an ETE.  */
 
 struct etm_unit
 {
-  uint32_t cpu;
-
   /* Its ID in frames, and the buffer that it writes to, or 0 if the capture
      does not say.  Units with different sinks may share an ID.  */
-  uint32_t id;
-  uint32_t sink;
+  uint32_t cpu, id, sink;
 
   /* Its registers.  TRCIDR1 has the version even for an ETE.  */
-  uint32_t trcconfigr;
-  uint32_t trcidr0;
-  uint32_t trcidr1;
-  uint32_t trcidr2;
-  uint32_t trcidr8;
+  uint32_t trcconfigr, trcidr0, trcidr1, trcidr2, trcidr8;
 
   /* Whether its timestamps come from the counter that perf's clock does.  */
   bool virtual_time;
 };
 
-/* Whether UNIT names threads by the VMID, as with a kernel at EL2.  */
+/* Set if a unit names threads by the VMID, as with a kernel at EL2.  */
+#define TRCCONFIGR_VMID (1u << 7)
 
-static inline bool
-etm_unit_uses_vmid (const struct etm_unit *unit)
-{
-  return unit->trcconfigr >> 7 & 1;
-}
+/* Set if it leaves out the address of a return that goes where it should.  */
+#define TRCCONFIGR_RETURN_STACK (1u << 12)
 
-/* Whether UNIT leaves out the address of a return that goes where it should.
- */
+/* Set if the start of a transaction is not committed.  */
+#define TRCIDR0_COMMTRANS (1u << 30)
 
-static inline bool
-etm_unit_has_return_stack (const struct etm_unit *unit)
-{
-  return unit->trcconfigr >> 12 & 1;
-}
-
-/* Whether UNIT traces WFI and WFE as if they were branches.  */
-
-static inline bool
-etm_unit_traces_waits (const struct etm_unit *unit)
-{
-  return (unit->trcidr2 >> 31) && (unit->trcidr1 >> 4 & 0xff) >= 0x43;
-}
+/* Set if it traces WFI and WFE as if they were branches.  */
+#define TRCIDR2_WFXMODE (1u << 31)
 
 struct etm_info
 {
@@ -66,7 +43,7 @@ struct etm_info
   AFDO_VEC (struct etm_unit) units;
 };
 
-/* Set *INFO from the WORDS of an AUXTRACE_INFO record of the capture NAME.
+/* Fill in *INFO from the WORDS of an AUXTRACE_INFO record of the capture NAME.
    The caller frees its UNITS, even on failure.  */
 extern bool etm_info_parse (struct etm_info *info, struct afdo_cursor words,
 			    const char *name, struct afdo_diagnostics *diag);

@@ -13,60 +13,36 @@
 
 #include "capture/etm/etm_memory.h"
 
-/* Return the task that MEMORY's context stands for.  */
-
-static uint32_t
-find_task (struct etm_memory *memory)
-{
-  const struct aux_owners *owners = &memory->owners;
-  uint32_t followed = owners->stream->tid;
-  uint32_t task
-    = aux_owner_find (&memory->owners, memory->context, 0, false).tid;
-
-  /* With no switch records, a span of one command is taken for its last
-     thread's.  Another's path is rejected, as it does not fit the code.  */
-  if (task == TASK_AMBIGUOUS && !owners->all && !owners->history->has_switches
-      && followed != PERF_UNKNOWN && followed != 0
-      && owners->last_tid != PERF_UNKNOWN
-      && (memory->context == 0
-	  || !address_spaces_has_task (memory->capture->session->spaces,
-				       memory->context)))
-    return owners->last_tid;
-  return task;
-}
-
-/* Forget the answers of MEMORY, whose context or time has changed.  */
+/* Find the task of MEMORY, whose context or time has changed, and forget its
+   answers.  */
 
 static void
 renew (struct etm_memory *memory)
 {
-  const struct capture_session *session = memory->capture->session;
+  struct address_spaces *spaces = memory->binaries->session->spaces;
+  struct aux_owners *owners = &memory->owners;
 
-  memory->task = find_task (memory);
-  memory->epoch
-    = address_spaces_epoch (session->spaces, memory->task, memory->time);
+  memory->task = aux_owner_find (owners, memory->context, 0, false).tid;
+
+  /* With no switch records, a span of one command is taken for its last
+     thread's.  Another's path is rejected, as it does not fit the code.  */
+  if (memory->task == TASK_AMBIGUOUS && !owners->all
+      && !owners->schedule->has_switches && aux_owners_follow_command (owners)
+      && (memory->context == 0
+	  || !address_spaces_has_task (spaces, memory->context)))
+    memory->task = owners->span.tid;
+  memory->epoch = address_spaces_epoch (spaces, memory->task, memory->time);
   memory->n_added = 0;
-  for (unsigned i = 0; i < ETM_N_REGIONS; i++)
-    memory->regions[i].size = 0;
 }
 
 void
-etm_memory_start (struct etm_memory *memory, struct etm_capture *capture,
-		  struct spill_cursor *cursor, const struct etm_span *span,
-		  const struct etm_unit *unit)
+etm_memory_start (struct etm_memory *memory, struct etm_binaries *binaries)
 {
-  memory->capture = capture;
-  memory->span = span;
-  memory->unit = unit;
+  memory->binaries = binaries;
   memory->context = 0;
   memory->is_64_bit = true;
-  memory->time = span->when;
   memory->timed = false;
-
-  /* A buffer may also hold the trace of CPUs that share its sink.  */
-  aux_owners_start (&memory->owners, &capture->history, cursor,
-		    span->run->stream, unit->cpu, span->since, span->when,
-		    unit->cpu == span->cpu ? span->tid : PERF_UNKNOWN);
+  memory->time = memory->owners.span.when;
   renew (memory);
 }
 
@@ -82,21 +58,15 @@ etm_memory_set_context (struct etm_memory *memory, uint32_t context,
 }
 
 void
-etm_memory_set_time (struct etm_memory *memory, uint64_t ticks)
+etm_memory_set_time (struct etm_memory *memory, uint64_t time)
 {
-  const struct aux_history *history = &memory->capture->history;
-  uint64_t time = aux_clock_time (&history->clock, ticks);
-
-  if (!history->has_clock || !memory->unit->virtual_time || ticks == 0
-      || time > memory->span->when)
+  if (time > memory->owners.span.when)
     return;
-
-  bool stale = (!memory->timed || time < memory->epoch.first_time
-		|| time > memory->epoch.last_time);
   memory->time = time;
-  memory->timed = true;
-  if (stale)
+  if (!memory->timed || time < memory->epoch.first_time
+      || time > memory->epoch.last_time)
     renew (memory);
+  memory->timed = true;
 }
 
 /* Return whose code MEMORY has at ADDRESS, and in which mapping.  */
@@ -104,72 +74,78 @@ etm_memory_set_time (struct etm_memory *memory, uint64_t ticks)
 static struct address_owner
 find_owner (struct etm_memory *memory, uint64_t address)
 {
-  const struct etm_span *span = memory->span;
-  struct address_owner now = { .task = memory->task };
-  bool by_time
-    = (memory->task != TASK_AMBIGUOUS
-       && (memory->timed || span->in_snapshot || address >= KERNEL_HALF));
+  struct aux_owners *owners = &memory->owners;
+  const struct aux_span *span = &owners->span;
+  uint32_t task = memory->task;
+  struct address_owner now = { .task = task };
+  bool by_time = (task != TASK_AMBIGUOUS
+		  && (memory->timed || span->flags & AUX_OVERWRITE
+		      || address >= KERNEL_HALF));
 
   if (by_time)
-    address_spaces_find (memory->capture->session->spaces, memory->task,
-			 memory->time, UINT64_MAX, address, &now.mapping);
+    address_spaces_find (memory->binaries->session->spaces, task, memory->time,
+			 UINT64_MAX, address, &now.mapping);
   if (now.mapping.file != NO_FILE)
     return now;
 
   /* A file may have been mapped since the last timestamp.  */
-  struct address_owner owner = *aux_owner_of_address (
-    &memory->owners, memory->task, address, span->since, span->when);
+  struct address_owner owner
+    = *aux_owner_of_address (owners, task, address, span->since, span->when);
 
   /* The thread may have come to this CPU only after its exec.  */
-  if (owner.ambiguous && memory->task != TASK_AMBIGUOUS)
+  if (owner.ambiguous && task != TASK_AMBIGUOUS)
     owner = *aux_owner_of_address (
-      &memory->owners, memory->task, address,
-      aux_owner_arrival (&memory->owners, memory->task), span->when);
+      owners, task, address, aux_owner_arrival (owners, task), span->when);
   if (by_time)
     narrow_mapping (&owner.mapping, &now.mapping, address);
   return owner;
 }
 
-const struct etm_region *
-etm_memory_add (struct etm_memory *memory, uint64_t address)
+/* Return the region of MEMORY that has ADDRESS, in 64-bit code.  */
+
+static struct etm_region __attribute__ ((noinline))
+make_region (struct etm_memory *memory, uint64_t address)
 {
-  struct etm_region *region
-    = &memory->regions[memory->n_added++ % ETM_N_REGIONS];
-
-  if (!memory->is_64_bit)
-    {
-      *region
-	= (struct etm_region){ .size = UINT64_MAX, .reason = DROP_AARCH32 };
-      return region;
-    }
-
-  const struct capture_session *session = memory->capture->session;
+  const struct capture_session *session = memory->binaries->session;
   struct address_owner owner = find_owner (memory, address);
+  bool any_task = memory->task == TASK_AMBIGUOUS;
   uint32_t pid
-    = (memory->task == TASK_AMBIGUOUS
+    = (any_task
 	 ? address_spaces_epoch (session->spaces, owner.task, owner.until).pid
 	 : memory->epoch.pid);
-  struct mapping mapping = owner.mapping;
   bool wanted = capture_wants_pid (session->options, pid);
-  bool ambiguous
-    = owner.ambiguous && (wanted || memory->task == TASK_AMBIGUOUS);
+  struct etm_region region
+    = { owner.mapping, DROP_UNKNOWN_PROCESS,
+	.ambiguous = owner.ambiguous && (wanted || any_task) };
+
+  if (region.ambiguous)
+    return region;
   if (!wanted)
-    mapping.file = NO_FILE;
-  *region = (struct etm_region){
-    .start = mapping.start,
-    .size = mapping.size,
-    .place = mapping.place,
-    .reason = (ambiguous		    ? DROP_UNKNOWN_PROCESS
-	       : !wanted		    ? DROP_OTHER_PROCESS
-	       : mapping.kernel		    ? DROP_KERNEL
-	       : owner.task == TASK_UNKNOWN ? DROP_UNKNOWN_PROCESS
-					    : DROP_UNMAPPED),
-    .kernel = mapping.kernel,
-    .ambiguous = ambiguous,
-  };
-  if (mapping.file == NO_FILE)
-    region->place = 0;
-  else if (mapping.counted)
-    region->binary = etm_binaries_find (&memory->capture->binaries, &mapping);
+    {
+      region.reason = DROP_OTHER_PROCESS;
+      region.mapping.file = NO_FILE;
+    }
+  else if (owner.mapping.file != NO_FILE && owner.mapping.counted)
+    region.binary = etm_binaries_find (memory->binaries, &owner.mapping);
+  else if (owner.mapping.kernel)
+    region.reason = DROP_KERNEL;
+  else if (owner.task != TASK_UNKNOWN)
+    region.reason = DROP_UNMAPPED;
+  return region;
+}
+
+const struct etm_region *
+etm_memory_find (struct etm_memory *memory, uint64_t address)
+{
+  static const struct etm_region aarch32 = { .reason = DROP_AARCH32 };
+  struct etm_region *region = memory->regions;
+
+  for (unsigned i = 0; i < MIN (memory->n_added, N_RECENT_OWNERS); i++)
+    if (mapping_holds (&region[i].mapping, address))
+      return &region[i];
+  if (!memory->is_64_bit)
+    return &aarch32;
+  region += memory->n_added++ % N_RECENT_OWNERS;
+  *region = make_region (memory, address);
   return region;
 }

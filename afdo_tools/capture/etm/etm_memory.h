@@ -8,79 +8,57 @@
 #ifndef AFDO_ETM_MEMORY_H
 #define AFDO_ETM_MEMORY_H
 
-#include "capture/etm/etm_capture.h"
-
-#define ETM_N_REGIONS 8
+#include "capture/etm/etm_code.h"
+#include "capture/perf/aux_reader.h"
 
 /* Addresses that hold one piece of one file, or nothing of use.  */
 
 struct etm_region
 {
-  uint64_t start;
-  uint64_t size;
-
-  /* The place of START.  If its file is NO_FILE, REASON says why.  */
-  uint64_t place;
+  /* If its file is NO_FILE, REASON says why.  That may be because it is
+     AMBIGUOUS: several programs may have run, with different code here.  */
+  struct mapping mapping;
   enum drop_reason reason;
+  bool ambiguous;
 
   /* NULL unless the file is a binary that is wanted.  */
   const struct etm_binary *binary;
-
-  bool kernel;
-
-  /* True if several programs may have run, with different code here.  */
-  bool ambiguous;
 };
 
 struct etm_memory
 {
-  struct etm_capture *capture;
-  const struct etm_span *span;
-  const struct etm_unit *unit;
+  struct etm_binaries *binaries;
+  struct aux_owners owners;
 
   /* What the trace last said, and the time that mappings are taken at.
      That is the end of the span until the trace is TIMED by a timestamp.  */
   uint32_t context;
-  bool is_64_bit;
+  bool is_64_bit, timed;
   uint64_t time;
-  bool timed;
 
   /* The thread that this makes it, or TASK_AMBIGUOUS.  */
-  struct aux_owners owners;
   uint32_t task;
 
   /* The recent answers, which hold in EPOCH.  */
   struct mapping_epoch epoch;
-  struct etm_region regions[ETM_N_REGIONS];
+  struct etm_region regions[N_RECENT_OWNERS];
   unsigned n_added;
 };
 
-/* Set up *MEMORY for what UNIT wrote in SPAN of CAPTURE.  CURSOR is for
-   the schedule.  */
+/* Set up MEMORY, whose OWNERS have been started, to find BINARIES.  */
 extern void etm_memory_start (struct etm_memory *memory,
-			      struct etm_capture *capture,
-			      struct spill_cursor *cursor,
-			      const struct etm_span *span,
-			      const struct etm_unit *unit);
+			      struct etm_binaries *binaries);
 
-/* Note what an ETM_CONTEXT event, and what an ETM_TIME event, says.  */
+/* Note that the trace gives CONTEXT, for code that IS_64_BIT or not.  */
 extern void etm_memory_set_context (struct etm_memory *memory,
 				    uint32_t context, bool is_64_bit);
-extern void etm_memory_set_time (struct etm_memory *memory, uint64_t ticks);
 
-extern const struct etm_region *etm_memory_add (struct etm_memory *memory,
-						uint64_t address);
+/* Note that the trace has come to TIME, by perf's clock.  */
+extern void etm_memory_set_time (struct etm_memory *memory, uint64_t time);
 
 /* Return the region of MEMORY that has ADDRESS.  It lasts until the next
    call.  */
-
-static inline const struct etm_region *
-etm_memory_find (struct etm_memory *memory, uint64_t address)
-{
-  for (unsigned i = 0; i < ETM_N_REGIONS; i++)
-    if (address - memory->regions[i].start < memory->regions[i].size)
-      return &memory->regions[i];
-  return etm_memory_add (memory, address);
-}
+extern const struct etm_region *etm_memory_find (struct etm_memory *memory,
+						 uint64_t address);
 
 #endif /* AFDO_ETM_MEMORY_H */

@@ -11,17 +11,16 @@
 
    Packets can be told apart only from a point of synchronization on: eleven
    zeros and 0x80.  We look for those ourselves, to know what was skipped and
-   to start afresh after a bad packet, which OpenCSD would decode on from.  */
+   to start afresh after a bad packet, which OpenCSD would decode on from.
+
+   Some units trace instructions as they are fetched, and say later which of
+   them retired.  Their events wait in a queue.  Arm's own cores need none.  */
 
 #include "capture/etm/etm_packets.h"
 
 #ifdef HAVE_OPENCSD
 
-#include "capture/etm/etm_path.h"
-#include "capture/etm/etm_speculation.h"
-
 #include <opencsd/c_api/opencsd_c_api.h>
-#include <pthread.h>
 
 static const uint8_t sync_bytes[] = { [11] = 0x80 };
 #define SYNC_ZEROS (sizeof sync_bytes - 1)
@@ -29,35 +28,86 @@ static const uint8_t sync_bytes[] = { [11] = 0x80 };
 /* The packet with which a TRBE's driver fills unused room.  */
 #define IGNORE_BYTE 0x70
 
-/* Set in TRCIDR0 if the start of a transaction is not committed.  */
-#define TRCIDR0_COMMTRANS (1u << 30)
-
 /* What an exception packet says if its address is also a branch's target.  */
 #define ADDRESS_IS_TARGET 2
 
 /* OpenCSD keeps a list of all decoders.  */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
-struct etm_packets
+static bool
+is_element (struct etm_event event)
 {
-  const struct etm_unit *unit;
-  dcd_tree_handle_t tree;
-  FILE *listing;
-  struct etm_speculation queue;
+  return event.kind <= ETM_NOTHING;
+}
 
-  /* The position of the next byte.  */
-  uint64_t position;
+/* Pass on the oldest N elements of PACKETS, and the events up to the next.  */
 
-  /* If not SYNCHRONIZED, how many zeros have just gone by.  */
-  bool synchronized;
-  unsigned n_zeros;
+static void
+commit (struct etm_packets *packets, uint32_t n)
+{
+  for (; packets->first < packets->events.length; packets->first++)
+    {
+      struct etm_event event = packets->events.items[packets->first];
+      if (is_element (event) && n-- == 0)
+	break;
+      packets->depth -= is_element (event);
+      etm_path_take (&packets->path, event);
+    }
+  if (packets->first >= packets->events.length - packets->first)
+    {
+      AFDO_VEC_DROP_FIRST (packets->events, packets->first);
+      packets->first = 0;
+    }
+}
 
-  /* The last context ID, or 0.  OpenCSD's is not set until one comes.  */
-  uint32_t thread;
+/* Add EVENT to the queue of PACKETS, one atom at a time.  A unit with more in
+   flight than its TRCIDR8 allows has committed the oldest.  */
 
-  /* What the next address packet gives.  */
-  enum etm_event_kind address_kind;
-};
+static void
+enqueue (struct etm_packets *packets, struct etm_event event)
+{
+  for (uint32_t i = 0; i < (event.kind == ETM_ATOMS ? event.count : 1); i++)
+    {
+      struct etm_event atom = { ETM_ATOMS, 1, event.value >> i & 1 };
+
+      AFDO_VEC_PUSH (packets->events, event.kind == ETM_ATOMS ? atom : event);
+      packets->depth += is_element (event);
+      commit (packets, packets->depth > packets->path.unit->trcidr8
+			 || packets->events.length - packets->first
+			      > MAX_WAITING_EVENTS);
+    }
+}
+
+/* Return the index in the queue of PACKETS of the Nth element from its end. */
+
+static size_t
+find_newest (const struct etm_packets *packets, uint32_t n)
+{
+  size_t index = packets->events.length;
+
+  for (n = MIN (n, packets->depth); n > 0;)
+    n -= is_element (packets->events.items[--index]);
+  return index;
+}
+
+/* Remove the events of PACKETS from index START on, but for those that hold
+   whichever way the code went.  */
+
+static void
+cancel_from (struct etm_packets *packets, size_t start)
+{
+  struct etm_event *events = packets->events.items;
+
+  for (size_t i = start; i < packets->events.length; i++)
+    if (events[i].kind == ETM_SYNC || events[i].kind == ETM_TIME)
+      events[start++] = events[i];
+    else
+      packets->depth -= is_element (events[i]);
+  packets->events.length = start;
+  commit (packets, 0);
+}
+
+/* Let PACKETS give an event of KIND, with COUNT and VALUE.  */
 
 static inline void
 emit (struct etm_packets *packets, enum etm_event_kind kind, uint32_t count,
@@ -65,10 +115,10 @@ emit (struct etm_packets *packets, enum etm_event_kind kind, uint32_t count,
 {
   struct etm_event event = { kind, count, value };
 
-  if (packets->queue.max_depth != 0)
-    etm_speculation_add (&packets->queue, event);
+  if (packets->path.unit->trcidr8 != 0)
+    enqueue (packets, event);
   else
-    etm_path_take (packets->queue.path, event);
+    etm_path_take (&packets->path, event);
 }
 
 /* Drop what PACKETS has in flight, and emit an event of KIND.  */
@@ -76,18 +126,18 @@ emit (struct etm_packets *packets, enum etm_event_kind kind, uint32_t count,
 static void
 emit_loss (struct etm_packets *packets, enum etm_event_kind kind)
 {
-  etm_speculation_cancel (&packets->queue, UINT32_MAX);
-  packets->address_kind = ETM_ADDRESS;
+  cancel_from (packets, find_newest (packets, UINT32_MAX));
+  packets->next_address.kind = ETM_ADDRESS;
   emit (packets, kind, 0, 0);
 }
 
 static void
 emit_context (struct etm_packets *packets, const etmv4_context_t *context)
 {
-  if (etm_unit_uses_vmid (packets->unit) ? context->updated_v
-					 : context->updated_c)
-    packets->thread
-      = etm_unit_uses_vmid (packets->unit) ? context->VMID : context->ctxtID;
+  bool by_vmid = packets->path.unit->trcconfigr & TRCCONFIGR_VMID;
+
+  if (by_vmid ? context->updated_v : context->updated_c)
+    packets->thread = by_vmid ? context->VMID : context->ctxtID;
   if (context->updated)
     emit (packets, ETM_CONTEXT, context->SF, packets->thread);
 }
@@ -95,8 +145,9 @@ emit_context (struct etm_packets *packets, const etmv4_context_t *context)
 static void
 emit_address (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet)
 {
-  emit (packets, packets->address_kind, 0, packet->v_addr.val);
-  packets->address_kind = ETM_ADDRESS;
+  emit (packets, packets->next_address.kind, packets->next_address.count,
+	packet->v_addr.val);
+  packets->next_address.kind = ETM_ADDRESS;
 }
 
 /* Take a PACKET that may say what became of speculation.  */
@@ -104,41 +155,39 @@ emit_address (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet)
 static void
 take_resolution (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet)
 {
-  struct etm_speculation *queue = &packets->queue;
-
   if (packet->pkt_valid.bits.commit_elem_valid)
-    etm_speculation_commit (queue, packet->commit_elements);
+    commit (packets, packet->commit_elements);
   if (packet->type < ETM4_PKT_I_CANCEL_F1
       || packet->type > ETM4_PKT_I_CANCEL_F3)
     return;
   if (packet->atom.num != 0)
     emit (packets, ETM_ATOMS, packet->atom.num, packet->atom.En_bits);
   if (packet->type != ETM4_PKT_I_MISPREDICT)
-    etm_speculation_cancel (queue, packet->cancel_elements);
-  if (packet->type != ETM4_PKT_I_CANCEL_F1)
-    etm_speculation_mispredict (queue);
+    cancel_from (packets, find_newest (packets, packet->cancel_elements));
+
+  /* The newest atom that is left went the other way.  */
+  if (packet->type != ETM4_PKT_I_CANCEL_F1 && packets->depth > 0)
+    {
+      size_t index = find_newest (packets, 1);
+      struct etm_event *event = &packets->events.items[index];
+      event->value ^= event->kind == ETM_ATOMS;
+      cancel_from (packets, index + 1);
+    }
 }
 
-/* Return the position that INDEX, which is cut short, stands for.  */
+/* Take a PACKET at POSITION that is no atom.  Return false if it is bad.  */
 
-static uint64_t
-position_of (const struct etm_packets *packets, ocsd_trc_index_t index)
-{
-  return packets->position + (int32_t) (index - packets->position);
-}
-
-/* Take a PACKET at INDEX that is no atom.  Return false if it is bad.  */
-
-static bool
+static bool __attribute__ ((noinline))
 take_other (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet,
-	    ocsd_trc_index_t index)
+	    uint64_t position)
 {
+  const struct etm_unit *unit = packets->path.unit;
+
   switch (packet->type)
     {
     case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
       emit_context (packets, &packet->context);
-      emit_address (packets, packet);
-      break;
+      /* Fall through.  */
     case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
       emit_address (packets, packet);
       break;
@@ -149,20 +198,26 @@ take_other (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet,
       emit_context (packets, &packet->context);
       break;
     case ETM4_PKT_I_EXCEPT:
-      packets->address_kind
-	= (packet->exception_info.addr_interp == ADDRESS_IS_TARGET
-	     ? ETM_EXCEPTION_AT_TARGET
-	     : ETM_EXCEPTION);
+      packets->next_address.kind = ETM_EXCEPTION;
+      packets->next_address.count
+	= packet->exception_info.addr_interp == ADDRESS_IS_TARGET;
       break;
     case ETM4_PKT_I_TIMESTAMP:
       emit (packets, ETM_TIME, 0, packet->ts.timestamp);
       break;
     case ETM4_PKT_I_ASYNC:
-      emit (packets, ETM_SYNC, 0, position_of (packets, index));
+      emit (packets, ETM_SYNC, 0, position);
       break;
+
+      /* So many elements are in flight, though we may not have seen them.  */
     case ETM4_PKT_I_TRACE_INFO:
       if (packet->pkt_valid.bits.spec_depth_valid)
-	etm_speculation_set_depth (&packets->queue, packet->curr_spec_depth);
+	{
+	  uint32_t depth = MIN (packet->curr_spec_depth, unit->trcidr8);
+	  for (uint32_t i = packets->depth;
+	       i < MIN (depth, MAX_WAITING_EVENTS / 2); i++)
+	    emit (packets, ETM_NOTHING, 0, 0);
+	}
       break;
     case ETM4_PKT_I_TRACE_ON:
       emit (packets, ETM_TRACE_ON, 0, 0);
@@ -184,7 +239,7 @@ take_other (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet,
 	emit_address (packets, packet);
       break;
     case ETE_PKT_I_TRANS_ST:
-      if (!(packets->unit->trcidr0 & TRCIDR0_COMMTRANS))
+      if (!(unit->trcidr0 & TRCIDR0_COMMTRANS))
 	emit (packets, ETM_NOTHING, 0, 0);
       break;
     case ETM4_PKT_I_BAD_SEQUENCE ... ETM4_PKT_I_RESERVED_CFG:
@@ -195,19 +250,22 @@ take_other (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet,
   return true;
 }
 
-static void
+/* Print PACKET, which is at POSITION, to the listing of PACKETS.  */
+
+static void __attribute__ ((noinline))
 list_packet (const struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet,
-	     ocsd_trc_index_t index)
+	     uint64_t position)
 {
   char text[256];
 
   if (ocsd_pkt_str (OCSD_PROTOCOL_ETMV4I, packet, text, sizeof text)
       == OCSD_OK)
-    fprintf (packets->listing, "Idx:%" PRIu64 "; ID:%x;\t%s\n",
-	     position_of (packets, index), packets->unit->id, text);
+    fprintf (packets->listing, "Idx:%" PRIu64 "; ID:%x;\t%s\n", position,
+	     packets->path.unit->id, text);
 }
 
-/* What OpenCSD calls with each packet, DATA.  */
+/* What OpenCSD calls with each packet, DATA.  INDEX has the low bits of its
+   position.  */
 
 static ocsd_datapath_resp_t
 take_packet (const void *context, const ocsd_datapath_op_t operation,
@@ -215,24 +273,24 @@ take_packet (const void *context, const ocsd_datapath_op_t operation,
 {
   struct etm_packets *packets = (struct etm_packets *) context;
   const ocsd_etmv4_i_pkt *packet = data;
+  uint64_t position
+    = packets->position + (int32_t) (index - packets->position);
 
   if (operation != OCSD_OP_DATA)
     return OCSD_RESP_CONT;
   if (packets->listing)
-    list_packet (packets, packet, index);
+    list_packet (packets, packet, position);
   if (packet->type >= ETM4_PKT_I_ATOM_F6 && packet->type < ETM4_PKT_I_ASYNC)
     emit (packets, ETM_ATOMS, packet->atom.num, packet->atom.En_bits);
-  else if (!take_other (packets, packet, index))
+  else if (!take_other (packets, packet, position))
     return OCSD_RESP_FATAL_INVALID_DATA;
   return OCSD_RESP_CONT;
 }
 
-/* Give PACKETS a tree with a packet processor for its unit.  */
-
-static bool
-make_tree (struct etm_packets *packets)
+bool
+etm_packets_open (struct etm_packets *packets)
 {
-  const struct etm_unit *unit = packets->unit;
+  const struct etm_unit *unit = packets->path.unit;
   const ocsd_etmv4_cfg config = { .reg_idr0 = unit->trcidr0,
 				  .reg_idr1 = unit->trcidr1,
 				  .reg_idr2 = unit->trcidr2,
@@ -244,48 +302,39 @@ make_tree (struct etm_packets *packets)
   unsigned char id;
 
   /* Or else all threads would leave their errors in one place, unlocked.  */
+  pthread_mutex_lock (&library_lock);
   if (!silenced)
     silenced = ocsd_def_errlog_init (OCSD_ERR_SEV_NONE, 0) == OCSD_OK;
 
-  packets->tree = ocsd_create_dcd_tree (OCSD_TRC_SRC_SINGLE, 0);
-  return (packets->tree
-	  && ocsd_dt_create_decoder (packets->tree, OCSD_BUILTIN_DCD_ETMV4I,
-				     OCSD_CREATE_FLG_PACKET_PROC, &config, &id)
-	       == OCSD_OK
-	  && ocsd_dt_attach_packet_callback (
-	       packets->tree, id, OCSD_C_API_CB_PKT_SINK, take_packet, packets)
-	       == OCSD_OK);
-}
-
-struct etm_packets *
-etm_packets_new (const struct etm_unit *unit, struct etm_path *path,
-		 FILE *listing)
-{
-  struct etm_packets *packets = XNEW (struct etm_packets);
-
-  *packets = (struct etm_packets){
-    .unit = unit,
-    .listing = listing,
-    .queue = { .path = path, .max_depth = unit->trcidr8 },
-    .address_kind = ETM_ADDRESS,
-  };
-  pthread_mutex_lock (&library_lock);
-  bool made = make_tree (packets);
+  void *tree = packets->tree = ocsd_create_dcd_tree (OCSD_TRC_SRC_SINGLE, 0);
+  bool ok
+    = (tree
+       && ocsd_dt_create_decoder (tree, OCSD_BUILTIN_DCD_ETMV4I,
+				  OCSD_CREATE_FLG_PACKET_PROC, &config, &id)
+	    == OCSD_OK
+       && ocsd_dt_attach_packet_callback (tree, id, OCSD_C_API_CB_PKT_SINK,
+					  take_packet, packets)
+	    == OCSD_OK);
   pthread_mutex_unlock (&library_lock);
-  if (made)
-    return packets;
-  etm_packets_free (packets);
-  return NULL;
+  return ok;
 }
 
 void
-etm_packets_free (struct etm_packets *packets)
+etm_packets_close (struct etm_packets *packets)
 {
   pthread_mutex_lock (&library_lock);
   ocsd_destroy_dcd_tree (packets->tree);
   pthread_mutex_unlock (&library_lock);
-  AFDO_VEC_FREE (packets->queue.events);
-  free (packets);
+  AFDO_VEC_FREE (packets->events);
+}
+
+void
+etm_packets_restart (struct etm_packets *packets)
+{
+  packets->events.length = packets->first = packets->depth = 0;
+  packets->n_zeros = packets->thread = 0;
+  packets->synchronized = false;
+  packets->next_address.kind = ETM_ADDRESS;
 }
 
 /* Skip the SIZE bytes at DATA, or as many as lead past a point of
@@ -305,7 +354,8 @@ synchronize (struct etm_packets *packets, const uint8_t *data, size_t size)
 	n_lost += byte != 0 && byte != IGNORE_BYTE;
       packets->n_zeros = byte ? 0 : MIN (packets->n_zeros + 1, SYNC_ZEROS);
     }
-  etm_path_skip (packets->queue.path, n_lost);
+  if (n_lost != 0)
+    emit (packets, ETM_SKIP, 0, n_lost);
   if (packets->synchronized)
     {
       ocsd_trc_index_t index = packets->position + done - sizeof sync_bytes;
@@ -344,38 +394,12 @@ void
 etm_packets_feed (struct etm_packets *packets, const uint8_t *data,
 		  size_t size)
 {
-  while (size > 0)
+  for (size_t done; size > 0; data += done, size -= done)
     {
-      size_t done = packets->synchronized ? decode (packets, data, size)
-					  : synchronize (packets, data, size);
+      done = packets->synchronized ? decode (packets, data, size)
+				   : synchronize (packets, data, size);
       packets->position += done;
-      data += done;
-      size -= done;
     }
-}
-
-uint64_t
-etm_packets_position (const struct etm_packets *packets)
-{
-  return packets->position;
-}
-
-bool
-etm_packets_unsynced (const struct etm_packets *packets, uint64_t position)
-{
-  return !packets->synchronized
-	 && packets->position - packets->n_zeros >= position;
-}
-
-void
-etm_packets_restart (struct etm_packets *packets)
-{
-  packets->queue.events.length = 0;
-  packets->queue.first = packets->queue.depth = 0;
-  packets->synchronized = false;
-  packets->n_zeros = 0;
-  packets->thread = 0;
-  packets->address_kind = ETM_ADDRESS;
 }
 
 #endif /* HAVE_OPENCSD */

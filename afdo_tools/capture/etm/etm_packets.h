@@ -8,34 +8,50 @@
 #ifndef AFDO_ETM_PACKETS_H
 #define AFDO_ETM_PACKETS_H
 
-#include "capture/etm/etm_info.h"
+#include "capture/etm/etm_path.h"
 
-struct etm_path;
+/* The decoder of one unit.  All zeros, but for the PATH that its events go to,
+   is a closed one.  */
 
-/* The decoder for one unit.  Each belongs to one thread at a time.  */
-struct etm_packets;
+struct etm_packets
+{
+  struct etm_path path;
 
-/* Return a decoder that gives the events of UNIT to PATH, or NULL if OpenCSD
-   refuses.  If LISTING is not NULL, each packet is printed there.  */
-extern struct etm_packets *etm_packets_new (const struct etm_unit *unit,
-					    struct etm_path *path,
-					    FILE *listing);
+  /* OpenCSD's decoder, and where to print each packet, or NULL.  */
+  void *tree;
+  FILE *listing;
 
-extern void etm_packets_free (struct etm_packets *packets);
+  /* How many bytes it has ever been fed.  */
+  uint64_t position;
 
-/* Decode the SIZE bytes at DATA, which are the next of the source.  */
+  /* If not SYNCHRONIZED, how many zeros have just gone by.  */
+  bool synchronized;
+  unsigned n_zeros;
+
+  /* The last context ID, or 0.  OpenCSD's is not set until one comes.  */
+  uint32_t thread;
+
+  /* What the next address packet gives, but for its VALUE.  */
+  struct etm_event next_address;
+
+  /* The events from FIRST on wait for speculation to end.  DEPTH of them are
+     elements, which is what commits and cancels count.  */
+  AFDO_VEC (struct etm_event) events;
+  size_t first;
+  uint32_t depth;
+};
+
+/* Open PACKETS, or return false if OpenCSD refuses.  */
+extern bool etm_packets_open (struct etm_packets *packets);
+
+extern void etm_packets_close (struct etm_packets *packets);
+
+/* Note that the next bytes for PACKETS do not follow from the last.  This also
+   comes before the first.  */
+extern void etm_packets_restart (struct etm_packets *packets);
+
+/* Decode the SIZE bytes at DATA, which are the next for PACKETS.  */
 extern void etm_packets_feed (struct etm_packets *packets, const uint8_t *data,
 			      size_t size);
-
-/* Return how many bytes PACKETS has ever been fed.  */
-extern uint64_t etm_packets_position (const struct etm_packets *packets);
-
-/* Return true if PACKETS has gone past POSITION with no point of
-   synchronization to go by, not even one that begins before there.  */
-extern bool etm_packets_unsynced (const struct etm_packets *packets,
-				  uint64_t position);
-
-/* Note that the next bytes do not follow from the last.  */
-extern void etm_packets_restart (struct etm_packets *packets);
 
 #endif /* AFDO_ETM_PACKETS_H */

@@ -23,16 +23,12 @@
 
 #include <assert.h>
 
-static bool
-is_counting (const struct etm_path *path)
-{
-  return path->phase == PHASE_COUNTING || path->phase == PHASE_LEAVING;
-}
+/* Return the share of the file that PATH is in.  */
 
 static struct file_share *
 share_of (const struct etm_path *path)
 {
-  return source_counts_share (path->counter->counts, path->file);
+  return source_counts_share (path->counts, path->file);
 }
 
 /* Print a line for PATH, if it is being listed.  */
@@ -44,7 +40,7 @@ list (const struct etm_path *path, const char *format, ...)
 
   if (!path->listing)
     return;
-  fprintf (path->listing, "ID:%x;\t", path->memory.unit->id);
+  fprintf (path->listing, "ID:%x;\t", path->unit->id);
   va_start (args, format);
   vfprintf (path->listing, format, args);
   va_end (args);
@@ -68,11 +64,9 @@ list_range (const struct etm_path *path, const struct etm_block *block,
 static void
 count_items (struct etm_path *path, uint64_t n)
 {
-  struct etm_counter *counter = path->counter;
-
-  counter->counts->records += n;
-  counter->counts->items += n;
-  counter->counters[COUNTER_TRACE_BRANCHES] += n;
+  path->counts->records += n;
+  path->counts->items += n;
+  path->worker->shared->counters[COUNTER_TRACE_BRANCHES] += n;
 }
 
 /* Note N branches in the file of PATH.  */
@@ -88,13 +82,15 @@ credit (struct etm_path *path, uint64_t n)
   share->period += n;
 }
 
+/* Note N branches that PATH cannot follow, for its REASON.  */
+
 static void
 drop (struct etm_path *path, uint64_t n)
 {
   count_items (path, n);
-  path->counter->counts->drops[path->reason] += n;
+  path->counts->drops[path->reason] += n;
   if (path->reason == DROP_UNKNOWN_PROCESS && path->ambiguous)
-    path->counter->n_ambiguous += n;
+    path->worker->n_ambiguous += n;
   if (path->reason == DROP_OTHER_CODE)
     {
       share_of (path)->mismatches += n;
@@ -133,6 +129,8 @@ confirm (struct etm_path *path)
   credit (path, n);
 }
 
+/* Let PATH drop its branches for REASON, up to the next address.  */
+
 static void
 lose_track (struct etm_path *path, enum drop_reason reason)
 {
@@ -165,13 +163,6 @@ reject (struct etm_path *path)
   share_of (path)->gaps++;
 }
 
-static void
-count_branch (struct etm_path *path, uint64_t from, uint64_t to)
-{
-  afdo_count_table_add (&path->counter->counts->places.taken, from, to, 1,
-			path->time);
-}
-
 /* Move PATH to the start of BLOCK, which is NULL if it has no code.  */
 
 static void
@@ -188,8 +179,7 @@ enter (struct etm_path *path, struct etm_block *block)
 static struct etm_block *
 neighbor (struct etm_path *path, const struct etm_block *block, uint64_t place)
 {
-  return etm_code_block (&path->counter->code, block->binary,
-			 place | path->flavor);
+  return etm_code_block (path->code, block->binary, place | path->modes);
 }
 
 /* Note that PATH has come to PLACE, which is in a wanted binary unless it is
@@ -198,13 +188,15 @@ neighbor (struct etm_path *path, const struct etm_block *block, uint64_t place)
 static void
 arrive (struct etm_path *path, uint64_t place)
 {
+  struct afdo_count_table *taken = &path->counts->places.taken;
   bool within = PLACE_FILE (place) == path->file;
 
   if (path->state == STATE_BRANCHING)
-    count_branch (path, path->block->last, within ? place : ADDRESS_OUTSIDE);
+    afdo_count_table_add (taken, path->block->last,
+			  within ? place : ADDRESS_OUTSIDE, 1, path->time);
   if (place != ADDRESS_OUTSIDE && !within
       && (path->state == STATE_BRANCHING || path->state == STATE_ELSEWHERE))
-    count_branch (path, ADDRESS_OUTSIDE, place);
+    afdo_count_table_add (taken, ADDRESS_OUTSIDE, place, 1, path->time);
 }
 
 /* Take the indirect branch of PATH to PLACE, if that is in the same binary and
@@ -218,7 +210,7 @@ take_link (struct etm_path *path, uint64_t place)
     return false;
 
   struct etm_edge *link
-    = etm_code_link (&path->counter->code, path->block, place | path->flavor);
+    = etm_code_link (path->code, path->block, place | path->modes);
   if (!link)
     return false;
   path->pending[path->n_pending - 1] = link;
@@ -235,7 +227,7 @@ take_link (struct etm_path *path, uint64_t place)
 static void
 take_return (struct etm_path *path)
 {
-  if (!(path->flavor & FLAVOR_RETURN_STACK))
+  if (!(path->modes & MODE_RETURN_STACK))
     {
       reject (path);
       return;
@@ -252,7 +244,7 @@ take_return (struct etm_path *path)
   path->n_calls--;
   const struct etm_block *call
     = path->calls[--path->call_top % ETM_RETURN_STACK_SIZE];
-  uint64_t place = call->last + TRACED_INSTRUCTION_SIZE;
+  uint64_t place = call->last + INSTRUCTION_SIZE;
   if (take_link (path, place))
     return;
   confirm (path);
@@ -268,10 +260,10 @@ pass_waypoint (struct etm_path *path, bool taken)
 {
   struct etm_block *block = path->block;
   struct etm_edge *edge = &block->successors[taken];
-  enum etm_edgepoint waypoint = block->waypoint;
+  enum etm_waypoint waypoint = block->waypoint;
   bool branches = taken && waypoint != WAYPOINT_BARRIER;
   bool pushes
-    = (path->flavor & FLAVOR_RETURN_STACK)
+    = (path->modes & MODE_RETURN_STACK)
       && (waypoint == WAYPOINT_CALL || waypoint == WAYPOINT_INDIRECT_CALL);
 
   path->pending[path->n_pending++] = edge;
@@ -294,16 +286,16 @@ pass_waypoint (struct etm_path *path, bool taken)
     {
       /* A module calls the kernel.  */
       confirm (path);
-      path->counter->n_unfollowed_calls += pushes;
+      if (pushes)
+	path->code->binaries->n_unfollowed_calls++;
       lose_track (path, path->kernel ? DROP_KERNEL : DROP_NO_ADDRESS);
     }
   else
     {
-      enter (path,
-	     block->thunk
-	       ?: neighbor (path, block,
-			    branches ? block->target
-				     : block->last + TRACED_INSTRUCTION_SIZE));
+      enter (path, block->thunk
+		     ?: neighbor (path, block,
+				  branches ? block->target
+					   : block->last + INSTRUCTION_SIZE));
       if (!pushes)
 	edge->next = path->block;
     }
@@ -329,11 +321,11 @@ follow_known (struct etm_path *path, uint32_t bits, uint32_t n)
   return done;
 }
 
-void
-etm_path_take_atoms (struct etm_path *path, uint32_t bits, uint32_t n)
+/* Take the N atoms in BITS.  */
+
+static void
+take_atoms (struct etm_path *path, uint32_t bits, uint32_t n)
 {
-  if (!is_counting (path))
-    return;
   if (path->n_pending + n > ETM_MAX_PENDING)
     confirm (path);
 
@@ -365,9 +357,8 @@ etm_path_take_atoms (struct etm_path *path, uint32_t bits, uint32_t n)
 static uint64_t
 place_in (const struct etm_region *region, uint64_t address)
 {
-  return region->binary ? ((address - region->start + region->place)
-			   & -(uint64_t) TRACED_INSTRUCTION_SIZE)
-			: ADDRESS_OUTSIDE;
+  uint64_t place = mapping_place (&region->mapping, address);
+  return region->binary ? place - place % INSTRUCTION_SIZE : ADDRESS_OUTSIDE;
 }
 
 static bool
@@ -376,20 +367,13 @@ block_holds (const struct etm_block *block, uint64_t place)
   return place >= block->start && place <= block->last;
 }
 
-static void
-list_address (const struct etm_path *path, uint64_t address)
-{
-  const struct mapped_files *files = &path->memory.capture->session->files;
-
-  list (path, "address %" PRIx64 " %s", address,
-	path->file == NO_FILE ? "-"
-			      : files->list.items[path->file]->identity.path);
-}
+/* Take PATH to ADDRESS.  */
 
 static void
 take_address (struct etm_path *path, uint64_t address)
 {
   const struct etm_region *region = etm_memory_find (&path->memory, address);
+  const struct mapped_files *files = &path->worker->reader->session->files;
   uint64_t place = place_in (region, address);
 
   if (take_link (path, place))
@@ -403,19 +387,20 @@ take_address (struct etm_path *path, uint64_t address)
 
   if (path->n_calls != 0 && !region->binary)
     {
-      path->counter->n_unfollowed_calls
-	+= PLACE_FILE (region->place) != NO_FILE;
+      path->code->binaries->n_unfollowed_calls
+	+= region->mapping.file != NO_FILE;
       share_of (path)->gaps++;
       path->n_calls = 0;
     }
-  path->file = PLACE_FILE (region->place);
-  path->kernel = region->kernel;
+  path->file = region->mapping.file;
+  path->kernel = region->mapping.kernel;
   path->ambiguous = region->ambiguous;
-  if (path->listing)
-    list_address (path, address);
+  list (path, "address %" PRIx64 " %s", address,
+	path->file == NO_FILE ? "-"
+			      : files->list.items[path->file]->identity.path);
   if (region->binary)
-    enter (path, etm_code_block (&path->counter->code, region->binary,
-				 place | path->flavor));
+    enter (path,
+	   etm_code_block (path->code, region->binary, place | path->modes));
   else if (path->file != NO_FILE)
     path->state = STATE_ELSEWHERE;
   else
@@ -434,10 +419,10 @@ take_source (struct etm_path *path, uint64_t address)
     take_return (path);
   while (path->state == STATE_RUNNING && path->block->last < place
 	 && PLACE_FILE (place) == path->file)
-    etm_path_take_atoms (path, 0, 1);
+    take_atoms (path, 0, 1);
   if (path->state == STATE_RUNNING && path->block->last != place)
     reject (path);
-  etm_path_take_atoms (path, 1, 1);
+  take_atoms (path, 1, 1);
 }
 
 /* Count the instructions of PATH's block that come before the place END.  */
@@ -445,9 +430,9 @@ take_source (struct etm_path *path, uint64_t address)
 static void
 count_part (struct etm_path *path, uint64_t end)
 {
-  struct observations *places = &path->counter->counts->places;
+  struct observations *places = &path->counts->places;
   const struct etm_block *block = path->block;
-  uint64_t last = end - TRACED_INSTRUCTION_SIZE;
+  uint64_t last = end - INSTRUCTION_SIZE;
 
   afdo_count_table_add (&places->ranges, block->start, last, 1, path->time);
   if (path->half == 0)
@@ -476,7 +461,7 @@ take_exception (struct etm_path *path, uint64_t address, bool at_target)
   /* A system call may be the last instruction of the code.  */
   if (path->state == STATE_RUNNING && !block_holds (path->block, place)
       && !(path->block->waypoint == WAYPOINT_NONE
-	   && place == path->block->last + TRACED_INSTRUCTION_SIZE))
+	   && place == path->block->last + INSTRUCTION_SIZE))
     reject (path);
   confirm (path);
   if (path->state == STATE_RUNNING && place != path->block->start)
@@ -497,7 +482,7 @@ break_off (struct etm_path *path, bool lost)
   confirm (path);
   arrive (path, ADDRESS_OUTSIDE);
   if (lost)
-    path->counter->counts->gaps += !path->in_gap;
+    path->counts->gaps += !path->in_gap;
   else if (gap)
     share_of (path)->gaps++;
   if (gap || path->state == STATE_ELSEWHERE)
@@ -506,107 +491,115 @@ break_off (struct etm_path *path, bool lost)
   lose_track (path, DROP_NO_ADDRESS);
 }
 
-/* Take an address, at which one task may hand over to the next.  */
+/* Take an EVENT that is no atom, and that PATH is to act on.  */
 
-static void
-take_plain_address (struct etm_path *path, uint64_t address)
+static void __attribute__ ((noinline))
+take_other (struct etm_path *path, struct etm_event event)
 {
-  path->in_gap = false;
-  take_address (path, address);
-  if (path->phase == PHASE_LEAVING)
-    confirm (path);
-  path->phase = path->phase == PHASE_LEAVING ? PHASE_DONE : PHASE_COUNTING;
-}
-
-/* Take an event of KIND that says that something was not traced.  */
-
-static void
-take_break (struct etm_path *path, enum etm_event_kind kind)
-{
+  const struct aux_reader *reader = path->worker->reader;
+  uint64_t *counters = path->worker->shared->counters;
   bool was_lost = path->state == STATE_LOST;
 
-  break_off (path, kind != ETM_TRACE_ON);
-  path->counter->counters[COUNTER_TRACE_OVERFLOWS] += kind == ETM_OVERFLOW;
-  path->counter->counters[COUNTER_TRACE_BAD_PACKETS] += kind == ETM_BAD_PACKET;
-  if (kind != ETM_TRACE_ON)
-    list (path, kind == ETM_OVERFLOW ? "overflow" : "bad packet");
-  else if (!was_lost)
-    list (path, "trace off");
-}
-
-static void
-take_sync (struct etm_path *path, uint64_t position)
-{
-  if (position >= path->cut)
-    path->phase = is_counting (path) ? PHASE_LEAVING : PHASE_DONE;
-}
-
-void
-etm_path_take_other (struct etm_path *path, struct etm_event event)
-{
-  if (path->phase == PHASE_DONE)
-    return;
-  if (event.kind == ETM_ADDRESS)
-    take_plain_address (path, event.value);
-  else if (event.kind == ETM_CONTEXT)
+  switch (event.kind)
     {
+    case ETM_ADDRESS:
+      path->in_gap = false;
+      take_address (path, event.value);
+      if (path->phase == PHASE_LEAVING)
+	confirm (path);
+      path->phase = path->phase == PHASE_LEAVING ? PHASE_DONE : PHASE_COUNTING;
+      break;
+    case ETM_SYNC:
+      if (event.value >= path->cut)
+	path->phase
+	  = path->phase == PHASE_JOINING ? PHASE_DONE : PHASE_LEAVING;
+      break;
+    case ETM_CONTEXT:
       etm_memory_set_context (&path->memory, event.value, event.count);
       list (path, "context %" PRIu64, event.value);
+      break;
+    case ETM_TIME:
+      if (reader->has_clock && path->unit->virtual_time && event.value != 0)
+	etm_memory_set_time (&path->memory,
+			     aux_clock_time (&reader->clock, event.value));
+      break;
+    case ETM_SOURCE:
+      take_source (path, event.value);
+      break;
+    case ETM_EXCEPTION:
+      take_exception (path, event.value, event.count);
+      break;
+    case ETM_TRACE_ON:
+      break_off (path, false);
+      if (!was_lost)
+	list (path, "trace off");
+      break;
+    case ETM_OVERFLOW:
+      counters[COUNTER_TRACE_OVERFLOWS]++;
+      break_off (path, true);
+      list (path, "overflow");
+      break;
+    case ETM_BAD_PACKET:
+      counters[COUNTER_TRACE_BAD_PACKETS]++;
+      break_off (path, true);
+      list (path, "bad packet");
+      break;
+    case ETM_SKIP:
+      counters[COUNTER_TRACE_SKIPPED_BYTES] += event.value;
+      break_off (path, true);
+      break;
+    default:
+      break;
     }
-  else if (event.kind == ETM_TIME)
-    etm_memory_set_time (&path->memory, event.value);
-  else if (event.kind == ETM_SYNC)
-    take_sync (path, event.value);
-  else if (!is_counting (path) || event.kind == ETM_NOTHING)
-    return;
-  else if (event.kind == ETM_SOURCE)
-    take_source (path, event.value);
-  else if (event.kind == ETM_EXCEPTION
-	   || event.kind == ETM_EXCEPTION_AT_TARGET)
-    take_exception (path, event.value, event.kind == ETM_EXCEPTION_AT_TARGET);
-  else
-    take_break (path, event.kind);
 }
 
 void
-etm_path_skip (struct etm_path *path, uint64_t n_bytes)
+etm_path_take (struct etm_path *path, struct etm_event event)
 {
-  if (n_bytes == 0 || !is_counting (path))
-    return;
-  path->counter->counters[COUNTER_TRACE_SKIPPED_BYTES] += n_bytes;
-  break_off (path, true);
+  if (event.kind == ETM_ATOMS && path->phase >= PHASE_COUNTING)
+    take_atoms (path, event.value, event.count);
+  else if (path->phase
+	   >= (event.kind >= ETM_ADDRESS ? PHASE_JOINING : PHASE_COUNTING))
+    take_other (path, event);
 }
 
 void
-etm_path_start (struct etm_path *path, struct etm_counter *counter,
-		struct etm_capture *capture, const struct etm_span *span,
-		const struct etm_unit *unit, uint64_t offset)
+etm_path_start (struct etm_path *path, const struct aux_task *task)
 {
-  const struct capture_options *options = capture->session->options;
+  const struct aux_reader *reader = path->worker->reader;
+  const struct capture_options *options = reader->session->options;
+  const struct etm_unit *unit = path->unit;
+  struct aux_span span = task->span;
 
-  path->counter = counter;
-  path->phase = offset == span->start ? PHASE_COUNTING : PHASE_JOINING;
+  /* Before version 4.3, that bit was not defined.  */
+  bool waits
+    = unit->trcidr2 & TRCIDR2_WFXMODE && (unit->trcidr1 >> 4 & 0xff) >= 0x43;
+  path->modes
+    = (waits ? MODE_WAITS : 0)
+      | (unit->trcconfigr & TRCCONFIGR_RETURN_STACK ? MODE_RETURN_STACK : 0);
+  path->phase = task->start == span.start ? PHASE_COUNTING : PHASE_JOINING;
   path->cut = UINT64_MAX;
-  path->flavor
-    = ((etm_unit_traces_waits (unit) ? FLAVOR_WAITS : 0)
-       | (etm_unit_has_return_stack (unit) ? FLAVOR_RETURN_STACK : 0));
   path->file = NO_FILE;
-  path->kernel = false;
-  path->in_gap = span->after_gap;
-  path->n_pending = path->n_sure = 0;
+  path->in_gap = span.flags & AUX_TRUNCATED;
   path->listing
     = options->listing_level == LIST_ELEMENTS ? options->listing : NULL;
+  assert (path->n_pending == 0);
   lose_track (path, DROP_NO_ADDRESS);
-  etm_memory_start (&path->memory, capture, &counter->switch_cursor, span,
-		    unit);
+
+  /* A buffer may also hold the trace of CPUs that share its sink.  */
+  span.tid = unit->cpu == span.cpu ? span.tid : PERF_UNKNOWN;
+  aux_owners_start (&path->memory.owners, &reader->schedule,
+		    &path->worker->switch_cursor, task->run->stream, &span,
+		    unit->cpu);
+  etm_memory_start (&path->memory, path->code->binaries);
 
   /* A byte holds some five branches, and a nanosecond fewer.  */
-  uint64_t duration = MIN (8 * (span->end - span->start), span->when);
-  path->time = (MAX (span->when - duration, span->since) + 1
-		+ 8 * (offset - span->start));
+  uint64_t duration = MIN (8 * (span.end - span.start), span.when);
+  path->time = MAX (span.when - duration, span.since) + 1
+	       + 8 * (task->start - span.start);
 
   /* All the tasks of a span begin in the same half.  */
-  path->seed = span->start + span->when + unit->cpu;
+  path->seed = span.start + span.when + unit->cpu;
   open_window (path);
-  path->seed += offset;
+  path->seed += task->start;
 }

@@ -8,44 +8,77 @@
 #ifndef AFDO_ETM_PATH_H
 #define AFDO_ETM_PATH_H
 
-#include "capture/etm/etm_event.h"
+#include "capture/etm/etm_info.h"
 #include "capture/etm/etm_memory.h"
-
-/* The most branches that wait to be counted.  */
-#define ETM_MAX_PENDING 1024
+#include "capture/etm/tuning.h"
 
 /* No unit remembers more calls.  */
 #define ETM_RETURN_STACK_SIZE 16
 
-/* Where one thread counts.  */
+/* What the packets of a trace come down to.  */
 
-struct etm_counter
+enum etm_event_kind
 {
-  struct etm_code code;
-  struct source_counts *counts;
-  uint64_t *counters;
+  /* COUNT waypoints were passed.  VALUE has a bit for each, the first lowest,
+     which is set if it branched.  */
+  ETM_ATOMS,
 
-  /* The branches whose process is ambiguous, and the calls to other binaries
-     whose return may have gone unseen.  */
-  uint64_t n_ambiguous;
-  uint64_t n_unfollowed_calls;
+  /* The code ran straight up to VALUE, where a branch was taken.  */
+  ETM_SOURCE,
 
-  struct spill_cursor switch_cursor;
+  /* An exception came just before the instruction at VALUE.  COUNT is 1 if
+     none had run since a branch to there.  */
+  ETM_EXCEPTION,
+
+  /* Something that means nothing else, but takes part in speculation, as the
+     kinds before it do.  */
+  ETM_NOTHING,
+
+  /* What ran since the last event was not traced.  */
+  ETM_TRACE_ON,
+
+  /* The same, because the unit could not keep up, a packet was bad, or VALUE
+     bytes had to be skipped.  */
+  ETM_OVERFLOW,
+  ETM_BAD_PACKET,
+  ETM_SKIP,
+
+  /* The next instruction is at VALUE.  This kind and those after it are needed
+     to join a trace.  */
+  ETM_ADDRESS,
+
+  /* The thread is VALUE, or 0 if not traced.  COUNT is 1 in 64-bit code.  */
+  ETM_CONTEXT,
+
+  /* The counter stood at VALUE.  */
+  ETM_TIME,
+
+  /* Decoding can start here, at position VALUE in the source's bytes.  */
+  ETM_SYNC
+};
+
+struct etm_event
+{
+  enum etm_event_kind kind;
+  uint32_t count;
+  uint64_t value;
 };
 
 /* Whether the events of a path are its own task's to count.  */
 
 enum etm_phase
 {
+  /* It has no task, or has handed over to the next.  */
+  PHASE_IDLE,
+  PHASE_DONE,
+
   /* Not until the first address after a point of synchronization.  */
   PHASE_JOINING,
 
   PHASE_COUNTING,
 
   /* Up to the next address.  */
-  PHASE_LEAVING,
-
-  PHASE_DONE
+  PHASE_LEAVING
 };
 
 enum etm_state
@@ -63,17 +96,23 @@ enum etm_state
   STATE_BRANCHING
 };
 
+/* The caller sets the first four fields, and clears the others.  */
+
 struct etm_path
 {
-  struct etm_counter *counter;
-  enum etm_phase phase;
+  /* What UNIT traced is followed through CODE, by WORKER and into COUNTS.  */
+  const struct etm_unit *unit;
+  struct etm_code *code;
+  struct aux_worker *worker;
+  struct source_counts *counts;
 
-  /* A point of synchronization from this position on is the next task's.  */
+  /* A point of synchronization from position CUT on is the next task's.  */
+  enum etm_phase phase;
   uint64_t cut;
 
   enum etm_state state;
   struct etm_block *block;
-  unsigned flavor;
+  unsigned modes;
 
   /* The file of the last address, and whether that is the kernel's.  */
   uint32_t file;
@@ -99,38 +138,19 @@ struct etm_path
 
   /* The newest N_CALLS calls, which end before index CALL_TOP, in a ring.  */
   struct etm_block *calls[ETM_RETURN_STACK_SIZE];
-  unsigned n_calls;
-  unsigned call_top;
+  unsigned n_calls, call_top;
 
   /* The edges taken that are not counted yet, all in FILE.  An address has
      borne out the first N_SURE.  */
-  size_t n_sure;
-  size_t n_pending;
+  size_t n_sure, n_pending;
   struct etm_edge *pending[ETM_MAX_PENDING];
 };
 
-/* Set up *PATH to count on COUNTER what UNIT wrote in SPAN of CAPTURE from
-   OFFSET on.  */
-extern void etm_path_start (struct etm_path *path, struct etm_counter *counter,
-			    struct etm_capture *capture,
-			    const struct etm_span *span,
-			    const struct etm_unit *unit, uint64_t offset);
+/* Set up PATH for TASK.  */
+extern void etm_path_start (struct etm_path *path,
+			    const struct aux_task *task);
 
-extern void etm_path_take_atoms (struct etm_path *path, uint32_t bits,
-				 uint32_t n);
-extern void etm_path_take_other (struct etm_path *path,
-				 struct etm_event event);
-
-static inline void
-etm_path_take (struct etm_path *path, struct etm_event event)
-{
-  if (event.kind == ETM_ATOMS)
-    etm_path_take_atoms (path, event.value, event.count);
-  else
-    etm_path_take_other (path, event);
-}
-
-/* Note that N_BYTES of PATH's source could not be decoded.  */
-extern void etm_path_skip (struct etm_path *path, uint64_t n_bytes);
+/* Give PATH the next EVENT of its source.  */
+extern void etm_path_take (struct etm_path *path, struct etm_event event);
 
 #endif /* AFDO_ETM_PATH_H */

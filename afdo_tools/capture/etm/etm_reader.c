@@ -5,322 +5,406 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* aux_stream.c puts the bytes of each buffer in order.  The hardware starts
-   afresh with each span of them, so this file shares the spans out as tasks,
-   for etm_task.c to decode, and cuts the long ones up.  */
+/* The hardware starts afresh with each span, so aux_reader.c is given those to
+   share out as tasks.  This file deals the bytes of a task to the decoder of
+   each unit that wrote some.
 
-#include "capture/perf/trace_decoder.h"
+   Units that share a buffer write in frames.  In a frame, each odd byte is
+   data.  An even byte with its low bit set names the source of what follows.
+   Any other is data, whose low bit is kept in the frame's last byte.  For an
+   ID, the bit there says instead that the change of source comes one byte
+   late.  OpenCSD can take frames apart too, but only from the start of a
+   buffer, and an error in one source would stop them all.  */
+
+#include "capture/etm/etm_packets.h"
 
 #ifdef HAVE_OPENCSD
 
-#include "capture/etm/etm_frames.h"
-#include "capture/etm/etm_path.h"
-#include "capture/etm/etm_task.h"
-#include "support/parallel.h"
+#define FRAME_SIZE 16
+#define LAST_BYTE (FRAME_SIZE - 1)
 
-/* The bytes of a long span that make one task.  */
-#define TASK_SIZE (256 * 1024)
+/* Frames can name so many sources.  0 is padding, or nobody that is known, and
+   the last few are reserved.  */
+#define N_IDS 128
+#define FIRST_RESERVED_ID 0x70
 
-/* So many tasks are done before more are planned.  */
-#define TASK_BATCH 65536
+/* The low bit of each even byte in half a frame.  */
+#define ID_BITS UINT64_C (0x0001000100010001)
 
-/* How far past a cut to look for a frame that names its source.  */
-#define ID_SEARCH_SIZE 1024
+/* Each half of the frame that the kernel puts where trace was lost.  */
+#define BARRIER UINT64_C (0x7fffffff7fffffff)
 
 struct etm_reader
 {
-  struct etm_capture capture;
-  const struct perf_events *events;
+  struct aux_reader aux;
+  struct etm_info info;
+  struct etm_binaries binaries;
 
-  /* The work that is planned and not done.  */
-  AFDO_VEC (struct etm_task) tasks;
-
-  /* One for each job; null until it has a task.  */
-  struct etm_worker **workers;
+  /* One more than the index of the trace among the session's sources.  */
+  unsigned source;
 
   /* The gaps that the records tell of.  */
   uint64_t n_gaps;
 };
 
-static void
-close_reader (void *decoder)
+struct etm_worker
 {
-  struct etm_reader *reader = decoder;
+  struct aux_worker aux;
+  struct etm_reader *reader;
+  struct etm_code code;
+  struct source_counts *counts;
 
-  for (unsigned i = 0; i < reader->capture.session->jobs; i++)
-    if (reader->workers[i])
-      etm_worker_free (reader->workers[i]);
-  free (reader->workers);
-  aux_streams_free (&reader->capture.aux);
-  etm_binaries_free (&reader->capture.binaries);
-  AFDO_VEC_FREE (reader->capture.info.units);
-  aux_schedule_free (&reader->capture.history.schedule);
-  AFDO_VEC_FREE (reader->tasks);
-  free (reader);
+  /* One for each unit; NULL until that has had bytes.  */
+  struct etm_packets **decoders;
+
+  /* The current task, whether that is past its end or has failed, and the
+     decoders that have had bytes of it.  */
+  const struct aux_task *task;
+  bool past_end, failed;
+  AFDO_VEC (struct etm_packets *) active;
+
+  /* The source of the next byte in frames, and the bytes of each source that
+     its decoder has not had yet.  */
+  unsigned id;
+  uint32_t lengths[N_IDS];
+  uint8_t bytes[N_IDS][ETM_CHUNK_SIZE];
+};
+
+/* Return the decoder that WORKER has for UNIT.  */
+
+static struct etm_packets *
+find_decoder (struct etm_worker *worker, const struct etm_unit *unit)
+{
+  const struct capture_session *session = worker->reader->aux.session;
+  struct etm_packets **slot
+    = &worker->decoders[unit - worker->reader->info.units.items];
+
+  if (*slot)
+    return *slot;
+
+  struct etm_packets *packets = *slot = XCNEW (struct etm_packets);
+  packets->path = (struct etm_path){ unit, &worker->code, &worker->aux,
+				     .counts = worker->counts };
+  if (session->options->listing_level == LIST_PACKETS)
+    packets->listing = session->options->listing;
+  if (!etm_packets_open (packets))
+    {
+      afdo_error (session->diag,
+		  _ ("%s: OpenCSD has no decoder for the trace unit of "
+		     "CPU %" PRIu32 "; install a newer libopencsd"),
+		  session->name, unit->cpu);
+      worker->failed = true;
+    }
+  return packets;
 }
 
-static void *
-open_reader (struct capture_session *session, const struct perf_file *file,
-	     struct afdo_cursor info)
-{
-  struct etm_reader *reader = XCNEW (struct etm_reader);
+/* Decode the SIZE bytes at DATA, which are the next that UNIT wrote.  */
 
-  reader->capture = (struct etm_capture){
-    .session = session,
-    .aux.true_offsets = true,
-    .binaries = { .session = session,
-		  .kernel_memory = kernel_memory_open (file->input->path),
-		  .lock = PTHREAD_MUTEX_INITIALIZER },
-    .source = UINT32_MAX,
-  };
-  aux_streams_init (&reader->capture.aux, session->name, session->diag);
-  aux_history_init (&reader->capture.history, session);
-  reader->events = &file->events;
-  reader->workers = XCNEWVEC (struct etm_worker *, session->jobs);
-  if (etm_info_parse (&reader->capture.info, info, session->name,
-		      session->diag))
-    return reader;
-  close_reader (reader);
-  return NULL;
+static void
+feed_unit (struct etm_worker *worker, const struct etm_unit *unit,
+	   const uint8_t *data, size_t size)
+{
+  struct etm_packets *packets = find_decoder (worker, unit);
+
+  if (packets->path.phase == PHASE_IDLE && !worker->past_end)
+    {
+      AFDO_VEC_PUSH (worker->active, packets);
+      etm_packets_restart (packets);
+      etm_path_start (&packets->path, worker->task);
+    }
+  if (packets->path.phase > PHASE_DONE && !worker->failed)
+    etm_packets_feed (packets, data, size);
+}
+
+/* Note that whatever comes next does not follow from what WORKER has seen.  */
+
+static void
+break_sources (struct etm_worker *worker)
+{
+  AFDO_VEC_FOR_EACH (packets, worker->active)
+    {
+      etm_packets_restart (*packets);
+      etm_path_take (&(*packets)->path,
+		     (struct etm_event){ .kind = ETM_TRACE_ON });
+    }
+  worker->id = 0;
+}
+
+/* Decode the bytes that WORKER holds for each source.  */
+
+static void
+feed_sources (struct etm_worker *worker)
+{
+  for (unsigned id = 1; id < FIRST_RESERVED_ID; id++)
+    if (worker->lengths[id] != 0)
+      {
+	const struct etm_unit *unit = etm_info_unit_of_id (
+	  &worker->reader->info, worker->task->span.cpu, id);
+	if (unit)
+	  feed_unit (worker, unit, worker->bytes[id], worker->lengths[id]);
+	else if (!worker->past_end)
+	  worker->aux.shared->counters[COUNTER_TRACE_SKIPPED_BYTES]
+	    += worker->lengths[id];
+      }
+  memset (worker->lengths, 0, sizeof worker->lengths);
 }
 
 static bool
-add_record (void *decoder, const struct perf_record *record,
-	    const struct perf_trailer *trailer, uint64_t when)
+is_barrier (const uint8_t *frame)
 {
-  struct etm_capture *capture = &((struct etm_reader *) decoder)->capture;
+  return afdo_load_le64 (frame) == BARRIER
+	 && afdo_load_le64 (frame + 8) == BARRIER;
+}
 
-  if (record->type == RECORD_AUX_OUTPUT_HW_ID)
-    etm_info_set_id (&capture->info, trailer->cpu, record->body);
+/* Deal out the bytes of FRAME among the sources of WORKER.  */
+
+static void
+unpack_frame (struct etm_worker *worker, const uint8_t *frame)
+{
+  unsigned id = worker->id, bits = frame[LAST_BYTE];
+
+  /* Most frames are all data.  */
+  if (((afdo_load_le64 (frame) | afdo_load_le64 (frame + 8)) & ID_BITS) == 0)
+    {
+      uint8_t *out
+	= memcpy (&worker->bytes[id][worker->lengths[id]], frame, FRAME_SIZE);
+      for (unsigned i = 0; i < LAST_BYTE; i += 2, bits >>= 1)
+	out[i] |= bits & 1;
+      worker->lengths[id] += LAST_BYTE;
+    }
+  else if (is_barrier (frame))
+    {
+      feed_sources (worker);
+      break_sources (worker);
+    }
   else
-    aux_history_add (&capture->history, &capture->aux, record, trailer, when);
-  return true;
+    for (unsigned i = 0; i < LAST_BYTE; i += 2, bits >>= 1, id = worker->id)
+      {
+	if (frame[i] & 1)
+	  worker->id = frame[i] >> 1;
+	else
+	  worker->bytes[id][worker->lengths[id]++] = frame[i] | (bits & 1);
+	id = bits & 1 ? id : worker->id;
+	if (i + 1 < LAST_BYTE)
+	  worker->bytes[id][worker->lengths[id]++] = frame[i + 1];
+      }
+}
+
+/* Decode or list up to SIZE bytes from OFFSET on in WORKER's span, but none
+   from END on.  Return the offset after them.  */
+
+static uint64_t
+decode_chunk (struct etm_worker *worker, uint64_t offset, size_t size,
+	      uint64_t end)
+{
+  const struct capture_options *options = worker->reader->aux.session->options;
+  const struct aux_span *span = &worker->task->span;
+  uint8_t bytes[ETM_CHUNK_SIZE];
+
+  size = MIN (size, end - offset);
+  aux_run_read (worker->task->run, offset, size, bytes);
+  if (options->listing_level == LIST_RAW)
+    for (size_t i = 0; i < size; i += FRAME_SIZE)
+      {
+	aux_list_bytes (options->listing, bytes + i,
+			MIN (size - i, FRAME_SIZE), offset + i);
+	putc ('\n', options->listing);
+      }
+  else if (span->flags & AUX_UNFRAMED)
+    feed_unit (worker, etm_info_unit_of_cpu (&worker->reader->info, span->cpu),
+	       bytes, size);
+  else
+    {
+      for (size_t i = 0; i + FRAME_SIZE <= size; i += FRAME_SIZE)
+	unpack_frame (worker, bytes + i);
+      feed_sources (worker);
+    }
+  return offset + size;
+}
+
+/* Return true if WORKER has a source that it has yet to hand over.  One that
+   it has not joined needs a point of synchronization from before its cut.  */
+
+static bool
+has_work (const struct etm_worker *worker)
+{
+  AFDO_VEC_FOR_EACH (item, worker->active)
+    {
+      const struct etm_packets *packets = *item;
+      if (packets->path.phase != PHASE_DONE
+	  && (packets->path.phase != PHASE_JOINING || packets->synchronized
+	      || packets->position - packets->n_zeros < packets->path.cut))
+	return true;
+    }
+  return false;
+}
+
+/* Return the source that holds after FRAME, or -1 if that does not tell.  */
+
+static int
+id_after (const uint8_t *frame)
+{
+  if (is_barrier (frame))
+    return 0;
+  for (int i = LAST_BYTE - 1; i >= 0; i -= 2)
+    if (frame[i] & 1)
+      return frame[i] >> 1;
+  return -1;
+}
+
+/* In frames, a cut moves to the end of one that tells whose bytes follow.  */
+
+static uint64_t
+move_cut (const struct aux_task *task, uint64_t cut)
+{
+  uint8_t frames[ETM_SEARCH_SIZE];
+
+  if (task->span.flags & AUX_UNFRAMED)
+    return cut;
+  aux_run_read (task->run, cut, sizeof frames, frames);
+  for (size_t i = 0; i < sizeof frames; i += FRAME_SIZE)
+    if (id_after (frames + i) >= 0)
+      return cut + i + FRAME_SIZE;
+  return 0;
 }
 
 static bool
-add_payload (void *decoder, const struct aux_payload *payload, uint64_t when)
+run_task (struct aux_worker *aux, const struct aux_task *task)
 {
-  struct etm_reader *reader = decoder;
-  return aux_streams_add_payload (&reader->capture.aux, payload, when);
+  struct etm_worker *worker = (struct etm_worker *) aux;
+  struct etm_reader *reader = (struct etm_reader *) aux->reader;
+  uint64_t offset = task->start;
+  uint8_t frame[FRAME_SIZE];
+
+  if (!worker->reader)
+    {
+      worker->reader = reader;
+      worker->code.binaries = &reader->binaries;
+      worker->counts = capture_worker_counts (aux->shared, reader->source - 1);
+      worker->decoders
+	= XCNEWVEC (struct etm_packets *, reader->info.units.length);
+    }
+  worker->task = task;
+  if (offset != task->span.start)
+    {
+      aux_run_read (task->run, offset - FRAME_SIZE, FRAME_SIZE, frame);
+      worker->id = id_after (frame) & (N_IDS - 1);
+    }
+
+  worker->past_end = false;
+  while (offset < task->end)
+    offset = decode_chunk (worker, offset, ETM_CHUNK_SIZE, task->end);
+
+  /* Go on until the next task has taken over each source.  */
+  worker->past_end = true;
+  AFDO_VEC_FOR_EACH (packets, worker->active)
+    (*packets)->path.cut = (*packets)->position;
+  while (offset < task->span.end && has_work (worker))
+    offset = decode_chunk (worker, offset, ETM_SEARCH_SIZE, task->span.end);
+
+  break_sources (worker);
+  while (worker->active.length > 0)
+    worker->active.items[--worker->active.length]->path.phase = PHASE_IDLE;
+  return !worker->failed;
 }
+
+/* Blocks go by place, so their counts can wait until the end.  */
 
 static void
-add_source (struct etm_capture *capture)
+flush_worker (struct aux_worker *aux)
 {
-  struct capture_session *session = capture->session;
+  const struct etm_worker *worker = (struct etm_worker *) aux;
 
-  capture->source = capture_session_add_source (session, EVIDENCE_TRACE);
-
-  struct capture_source *source = &session->sources.items[capture->source];
-  source->name = xstrdup ("cs_etm");
-  source->unit = xstrdup ("cs_etm");
-  source->rank = RANK_BRANCHES;
-  source->machine = EM_AARCH64;
+  if (aux->reader->last)
+    etm_code_flush (&worker->code, &worker->counts->places);
 }
 
-/* Bring what READER knows of its capture up to date.  */
+/* Return AUX_OVERWRITE if READER's buffers are rings of which snapshots were
+   taken, and otherwise 0.  */
+
+static unsigned
+snapshot_flag (const struct etm_reader *reader)
+{
+  return reader->info.snapshots ? AUX_OVERWRITE
+				: reader->aux.streams.flags & AUX_OVERWRITE;
+}
+
+/* Plan the spans of RUN, but if it is open not those that may not be whole.
+   AUX_TRUNCATED marks one whose gap is counted here.  */
 
 static void
-survey (struct etm_reader *reader)
+plan_run (struct aux_reader *aux, struct aux_run *run)
 {
-  struct etm_capture *capture = &reader->capture;
+  struct etm_reader *reader = (struct etm_reader *) aux;
 
-  aux_history_survey (&capture->history, reader->events);
-  if (capture->source == UINT32_MAX)
-    add_source (capture);
-  etm_binaries_refresh (&capture->binaries);
-}
-
-/* Move the cut at *OFFSET of SPAN, which is in frames, to the end of one that
-   tells whose bytes come next.  Set *ID to that source, or to -1 if no frame
-   nearby does.  */
-
-static bool
-move_cut (const struct etm_reader *reader, const struct etm_span *span,
-	  uint64_t *offset, int *id)
-{
-  uint8_t frames[ID_SEARCH_SIZE];
-
-  if (!aux_run_read (&reader->capture.aux, span->run, *offset, sizeof frames,
-		     frames))
-    return false;
-  *id = -1;
-  for (size_t i = 0; i < sizeof frames && *id < 0; i += ETM_FRAME_SIZE)
+  for (uint64_t offset = run->start; offset < run->end;)
     {
-      *id = etm_frame_last_id (frames + i);
-      *offset += ETM_FRAME_SIZE;
-    }
-  return true;
-}
+      struct aux_span span = aux_run_span (run, &aux->streams.cursor, offset);
+      bool recorded = span.start <= offset;
 
-/* Add the tasks of SPAN to those of READER.  */
-
-static bool
-plan_span (struct etm_reader *reader, const struct etm_span *span)
-{
-  struct etm_task task = { .span = *span, .start = span->start };
-  bool listed = reader->capture.session->options->listing;
-
-  for (uint64_t next = span->start + TASK_SIZE;
-       !listed && next + TASK_SIZE / 2 < span->end; next += TASK_SIZE)
-    {
-      int id = 0;
-      task.cut = next;
-      if (span->framed && !move_cut (reader, span, &task.cut, &id))
-	return false;
-      if (id < 0)
-	continue;
-      AFDO_VEC_PUSH (reader->tasks, task);
-      task.start = task.cut;
-      task.id = id;
-    }
-  task.cut = span->end;
-  AFDO_VEC_PUSH (reader->tasks, task);
-  return true;
-}
-
-/* Return the span of READER that begins at OFFSET of RUN.  It may end after
-   the run does.  Set *TOLD to whether a record tells of it.  */
-
-static struct etm_span
-span_at (struct etm_reader *reader, const struct aux_run *run, uint64_t offset,
-	 bool *told)
-{
-  struct aux_streams *aux = &reader->capture.aux;
-  uint64_t since;
-  struct aux_span record = aux_run_span (run, &aux->cursor, offset, &since);
-  struct etm_span span = {
-    .run = run,
-    .start = offset,
-    .end = record.end,
-    .since = since,
-    .when = record.when,
-    .tid = record.tid,
-    .cpu = run->stream->cpu,
-  };
-
-  *told = record.start <= offset;
-  if (!*told)
-    {
-      span.end = MIN (record.start, aux_run_extent (run, offset)->end);
-      span.framed = !(aux->flags & AUX_UNFRAMED);
-      return span;
-    }
-
-  span.framed = !(record.flags & AUX_UNFRAMED);
-  span.after_gap = record.flags & AUX_TRUNCATED;
-  if (span.cpu == PERF_UNKNOWN)
-    span.cpu = record.cpu;
-
-  /* A snapshot may begin anywhere.  */
-  if (span.framed)
-    span.start += (record.start - offset) % ETM_FRAME_SIZE;
-  return span;
-}
-
-static bool
-run_task (void *context, unsigned number, size_t index)
-{
-  struct etm_reader *reader = context;
-  struct capture_session *session = reader->capture.session;
-  const struct etm_task *task = &reader->tasks.items[index];
-
-  if (!reader->workers[number])
-    reader->workers[number] = etm_worker_new (&reader->capture);
-  capture_session_advance (session, task->cut - task->start);
-  return etm_worker_run (reader->workers[number],
-			 capture_session_worker (session, number), task);
-}
-
-/* Do the tasks of READER, and forget them.  */
-
-static bool
-run_tasks (struct etm_reader *reader)
-{
-  bool ok = afdo_parallel_for (reader->capture.session->jobs,
-			       reader->tasks.length, run_task, reader);
-
-  reader->tasks.length = 0;
-  return ok;
-}
-
-/* Make tasks of the spans of RUN.  If it is open, leave those that may not be
-   whole yet.  */
-
-static bool
-plan_run (struct etm_reader *reader, struct aux_run *run)
-{
-  const struct etm_capture *capture = &reader->capture;
-  bool snapshots
-    = capture->info.snapshots || (capture->aux.flags & AUX_OVERWRITE);
-
-  /* An open run leaves out the zeros at its end, which may be padding.  */
-  uint64_t limit
-    = run->open ? aux_run_extent (run, UINT64_MAX)->end : run->end;
-  uint64_t offset = run->start;
-
-  while (offset < limit)
-    {
-      bool told;
-      struct etm_span span = span_at (reader, run, offset, &told);
-      if (run->open && (told ? span.end > limit : span.end >= limit))
+      /* Bytes that no record tells of make a span up to the next that one
+	 does, or to the end of their payload.  */
+      if (!recorded)
+	{
+	  span.end = MIN (span.start, aux_run_extent (run, offset)->end);
+	  span.start = offset;
+	  span.flags = aux->streams.flags & AUX_UNFRAMED;
+	}
+      run->resume.time = span.since;
+      if (run->open && (recorded ? span.end > run->end : span.end >= run->end))
 	break;
 
-      span.end = MIN (span.end, limit);
-      span.in_snapshot = snapshots;
-      span.after_gap |= snapshots && offset == run->origin;
-      offset = span.end;
-      if (span.start >= span.end
-	  || (!told && span.end - span.start < ETM_FRAME_SIZE))
-	continue;
-      reader->n_gaps += span.after_gap;
-      if (!plan_span (reader, &span)
-	  || (reader->tasks.length >= TASK_BATCH && !run_tasks (reader)))
-	return false;
+      /* A snapshot may begin within a frame.  */
+      span.start
+	= offset
+	  + (span.flags & AUX_UNFRAMED ? 0
+				       : (span.start - offset) % FRAME_SIZE);
+      span.end = MIN (span.end, run->end);
+      if (!recorded || run->stream->cpu != PERF_UNKNOWN)
+	span.cpu = run->stream->cpu;
+      span.flags |= snapshot_flag (reader);
+      if (snapshot_flag (reader) && offset == run->origin)
+	span.flags |= AUX_TRUNCATED;
+      offset = run->resume.start = span.end;
+      if (span.start + (recorded ? 1 : FRAME_SIZE) <= span.end)
+	{
+	  reader->n_gaps += (span.flags & AUX_TRUNCATED) != 0;
+	  aux_reader_plan (aux, run, &span);
+	}
     }
-  if (run->open)
-    run->end = offset;
-  return true;
 }
 
-static bool
-flush_worker (void *context, unsigned number ATTRIBUTE_UNUSED, size_t index)
+static void
+prepare (struct aux_reader *aux)
 {
-  const struct etm_reader *reader = context;
+  struct etm_reader *reader = (struct etm_reader *) aux;
 
-  if (reader->workers[index])
+  if (reader->source == 0)
     {
-      const struct etm_counter *counter
-	= etm_worker_counter (reader->workers[index]);
-      etm_code_flush (&counter->code, &counter->counts->places);
+      reader->source
+	= capture_session_add_source (aux->session, EVIDENCE_TRACE) + 1;
+
+      struct capture_source *source = &AFDO_VEC_LAST (aux->session->sources);
+      source->name = xstrdup ("cs_etm");
+      source->unit = xstrdup ("cs_etm");
+      source->rank = RANK_BRANCHES;
+      source->machine = EM_AARCH64;
     }
-  return true;
+  etm_binaries_refresh (&reader->binaries);
 }
 
-/* Hand the counts of READER to its session, and say what was amiss.  */
-
 static bool
-conclude (struct etm_reader *reader)
+conclude (struct aux_reader *aux, uint64_t n_ambiguous)
 {
-  const struct etm_capture *capture = &reader->capture;
-  struct capture_session *session = capture->session;
-  uint64_t n_ambiguous = 0, n_unfollowed_calls = 0;
-
-  afdo_parallel_for (session->jobs, session->jobs, flush_worker, reader);
-  for (unsigned i = 0; i < session->jobs; i++)
-    if (reader->workers[i])
-      {
-	n_ambiguous += etm_worker_counter (reader->workers[i])->n_ambiguous;
-	n_unfollowed_calls
-	  += etm_worker_counter (reader->workers[i])->n_unfollowed_calls;
-      }
+  const struct etm_reader *reader = (struct etm_reader *) aux;
+  struct capture_session *session = aux->session;
+  uint64_t n_calls = reader->binaries.n_unfollowed_calls;
 
   /* What lies between snapshots was never meant to be kept.  */
-  if (!capture->info.snapshots && !(capture->aux.flags & AUX_OVERWRITE))
-    session->counters[COUNTER_AUX_MISSING_BYTES] = capture->aux.missing_bytes;
-  session->sources.items[capture->source].gaps
-    = (reader->n_gaps + (session->counters[COUNTER_AUX_MISSING_BYTES] != 0)
-       + (n_ambiguous != 0));
+  uint64_t n_missing = snapshot_flag (reader) ? 0 : aux->streams.missing_bytes;
+  session->counters[COUNTER_AUX_MISSING_BYTES] = n_missing;
+  session->sources.items[reader->source - 1].gaps
+    = reader->n_gaps + (n_missing != 0) + (n_ambiguous != 0);
 
   if (n_ambiguous > 0)
     afdo_warn (session->diag,
@@ -332,55 +416,72 @@ conclude (struct etm_reader *reader)
 	       session->name, n_ambiguous);
 
   /* The same code would be missing after every such call.  */
-  return (n_unfollowed_calls == 0 || session->options->listing
+  return (n_calls == 0 || session->options->listing
 	  || afdo_fail (
 	    session->diag,
 	    _ ("%s: with retstack, the trace does not show where %" PRIu64
 	       " calls to other binaries return; record without it, or give "
 	       "those binaries with --symdir"),
-	    session->name, n_unfollowed_calls));
-}
-
-/* Keep of the switches in CAPTURE only what later spans need.  */
-
-static bool
-forget_switches (struct etm_capture *capture)
-{
-  struct aux_streams *aux = &capture->aux;
-
-  AFDO_VEC_FOR_EACH (run, aux->runs)
-    if (run->open)
-      {
-	uint64_t since;
-	aux_run_span (run, &aux->cursor, run->end, &since);
-	aux_schedule_forget (&capture->history.schedule, run->stream->cpu,
-			     since);
-      }
-  return spill_pool_check (&capture->history.schedule.pool, aux->name,
-			   aux->diag);
+	    session->name, n_calls));
 }
 
 static bool
-decode_payloads (void *decoder, size_t n_payloads, bool last)
+open_reader (struct aux_reader *aux)
 {
-  struct etm_reader *reader = decoder;
-  struct aux_streams *aux = &reader->capture.aux;
+  struct etm_reader *reader = (struct etm_reader *) aux;
 
-  survey (reader);
-  if (!aux_streams_assemble (aux, n_payloads, last))
-    return false;
-  AFDO_VEC_FOR_EACH (run, aux->runs)
-    if (!plan_run (reader, run))
-      return false;
-  return (run_tasks (reader) && forget_switches (&reader->capture)
-	  && aux_streams_retire (aux) && (!last || conclude (reader)));
+  etm_binaries_init (&reader->binaries, aux->session, aux->file->input->path);
+  return etm_info_parse (&reader->info, aux->info, aux->session->name,
+			 aux->session->diag);
 }
 
-const struct trace_decoder etm_trace_decoder = { .kind = TRACE_CORESIGHT,
-						 .open = open_reader,
-						 .add_record = add_record,
-						 .add_payload = add_payload,
-						 .decode = decode_payloads,
-						 .close = close_reader };
+static void
+set_id (struct aux_reader *reader, uint32_t cpu, struct afdo_cursor body)
+{
+  etm_info_set_id (&((struct etm_reader *) reader)->info, cpu, body);
+}
+
+static void
+free_worker (struct aux_worker *aux)
+{
+  struct etm_worker *worker = (struct etm_worker *) aux;
+
+  for (size_t i = 0; i < worker->reader->info.units.length; i++)
+    {
+      if (worker->decoders[i])
+	etm_packets_close (worker->decoders[i]);
+      free (worker->decoders[i]);
+    }
+  free (worker->decoders);
+  AFDO_VEC_FREE (worker->active);
+  etm_code_free (&worker->code);
+}
+
+static void
+free_reader (struct aux_reader *aux)
+{
+  struct etm_reader *reader = (struct etm_reader *) aux;
+
+  etm_binaries_free (&reader->binaries);
+  AFDO_VEC_FREE (reader->info.units);
+}
+
+const struct trace_decoder etm_trace_decoder = {
+  .kind = TRACE_CORESIGHT,
+  .reader_size = sizeof (struct etm_reader),
+  .worker_size = sizeof (struct etm_worker),
+  .task_size = ETM_TASK_SIZE,
+  .true_offsets = true,
+  .open = open_reader,
+  .set_id = set_id,
+  .prepare = prepare,
+  .plan = plan_run,
+  .move_cut = move_cut,
+  .run_task = run_task,
+  .flush = flush_worker,
+  .conclude = conclude,
+  .free_worker = free_worker,
+  .free_reader = free_reader,
+};
 
 #endif /* HAVE_OPENCSD */

@@ -9,6 +9,11 @@
    while other records use those of the recorder's PID namespace, where it may
    be some other thread's.  So switch records come first.
 
+   A switch gives two records, one from each thread.  In both, the trailer
+   names the thread that wrote it.  Only SWITCH_CPU_WIDE has a body, which
+   names the other one.  perf reads that body from a plain SWITCH as well, and
+   so gives each slice to the thread before; do not take it as a model.
+
    Data without a timestamp has only the times of its span.  Even when one
    command is recorded, a span can hold several threads, since the kernel
    leaves the event running when it switches between two that inherited it.
@@ -17,72 +22,170 @@
 
 #include "capture/perf/aux_owner.h"
 
-/* The most changes of mappings within a span that are gone back over.  */
-#define MAX_STEPS_BACK 256
+/* Linux has no CPU with a number as high as this.  */
+#define MAX_CPUS (1 << 16)
 
-void
-aux_history_init (struct aux_history *history, struct capture_session *session)
+/* In place of a thread: any may have run, as switch records are missing.  */
+#define ANY_THREAD (PERF_UNKNOWN - 1)
+
+/* At TIME, thread TID took a CPU over from thread PREVIOUS.  Either may be
+   PERF_UNKNOWN or ANY_THREAD.  */
+
+struct task_switch
 {
-  history->session = session;
-  aux_schedule_init (&history->schedule);
+  uint64_t time;
+  uint32_t tid, previous;
+};
+
+/* Add CHANGE to SWITCHES.  */
+
+static void
+add_switch (struct spill_array *switches, struct task_switch change)
+{
+  struct task_switch *last = spill_array_last (switches);
+
+  /* The second record of a pair tells nothing new.  */
+  if (last && last->time <= change.time && last->tid == change.tid
+      && last->previous == change.previous && change.previous != PERF_UNKNOWN)
+    return;
+  if (last && last->time == change.time)
+    last->tid = change.tid;
+  else
+    spill_array_push (switches, &change);
 }
 
 void
-aux_history_add (struct aux_history *history, struct aux_streams *streams,
-		 const struct perf_record *record,
-		 const struct perf_trailer *trailer, uint64_t when)
+aux_schedule_add (struct aux_schedule *schedule,
+		  const struct perf_record *record,
+		  const struct perf_trailer *trailer, uint64_t when)
 {
-  if (record->type == RECORD_TIME_CONV)
-    history->clock = aux_clock_parse (record->body);
-  else if (record->type == RECORD_AUX)
-    aux_streams_add_span (streams, record->body, trailer, when,
-			  history->session->counters);
-  else if (record->type != RECORD_AUX_OUTPUT_HW_ID)
-    aux_schedule_add (&history->schedule, record, trailer, when);
+  struct cpu_schedule empty
+    = { { schedule->store, .item_size = sizeof (struct task_switch) },
+	PERF_UNKNOWN };
+
+  if (trailer->cpu >= MAX_CPUS)
+    return;
+  while (schedule->cpus.length <= trailer->cpu)
+    AFDO_VEC_PUSH (schedule->cpus, empty);
+
+  struct cpu_schedule *cpu = &schedule->cpus.items[trailer->cpu];
+  struct afdo_cursor body = record->body;
+  afdo_cursor_u32 (&body);
+  uint32_t named
+    = record->type == RECORD_SWITCH ? PERF_UNKNOWN : afdo_cursor_u32 (&body);
+
+  if (record->type == RECORD_LOST)
+    {
+      /* The loss came at any time since the last switch.  This record's own
+	 time is no guide, being later than that of the record after it.  */
+      const struct task_switch *last = spill_array_last (&cpu->switches);
+      add_switch (&cpu->switches,
+		  (struct task_switch){ last ? last->time : 0, ANY_THREAD,
+					PERF_UNKNOWN });
+    }
+  else if (record->type == RECORD_ITRACE_START)
+    cpu->first_tid = cpu->first_tid == PERF_UNKNOWN ? named : cpu->first_tid;
+  else if (record->misc & MISC_SWITCH_OUT)
+    add_switch (&cpu->switches,
+		(struct task_switch){ when, named, trailer->tid });
+  else
+    add_switch (&cpu->switches,
+		(struct task_switch){ when, trailer->tid, named });
+}
+
+/* Order by time, and at one time put a switch to no known thread first.  */
+
+static int
+compare_switches (const void *left, const void *right)
+{
+  const struct task_switch *a = left, *b = right;
+
+  return (AFDO_COMPARE (a->time, b->time) ?: AFDO_COMPARE (b->tid, a->tid)
+			     ?: AFDO_COMPARE (a->previous, b->previous));
 }
 
 void
-aux_history_survey (struct aux_history *history,
-		    const struct perf_events *events)
+aux_schedule_prepare (struct aux_schedule *schedule,
+		      struct spill_cursor *cursor)
 {
-  uint64_t flags = 0;
-
-  AFDO_VEC_FOR_EACH (event, events->list)
-    flags |= (*event)->flags;
-
-  /* TIME_CONV leads to perf's own clock, whichever the records go by.  */
-  history->has_clock = (events->timed && history->clock.multiplier != 0
-			&& !(flags & EVENT_USE_CLOCKID));
-  history->has_switches = flags & EVENT_CONTEXT_SWITCH;
-  if (history->n_processes <= MAX_CANDIDATES)
-    history->n_processes
-      = address_spaces_processes (history->session->spaces, history->processes,
-				  ARRAY_SIZE (history->processes));
-  aux_schedule_sort (&history->schedule);
+  if (schedule->n_processes <= MAX_CANDIDATES)
+    schedule->n_processes = address_spaces_processes (
+      schedule->session->spaces, schedule->processes,
+      ARRAY_SIZE (schedule->processes));
+  AFDO_VEC_FOR_EACH (cpu, schedule->cpus)
+    spill_array_sort (&cpu->switches, cursor, compare_switches);
 }
 
 void
-aux_owners_start (struct aux_owners *owners, const struct aux_history *history,
+aux_schedule_trim (struct aux_schedule *schedule, uint32_t cpu, uint64_t time)
+{
+  if (cpu < schedule->cpus.length)
+    spill_array_trim (&schedule->cpus.items[cpu].switches, time);
+}
+
+void
+aux_schedule_free (struct aux_schedule *schedule)
+{
+  AFDO_VEC_FOR_EACH (cpu, schedule->cpus)
+    spill_array_free (&cpu->switches);
+  AFDO_VEC_FREE (schedule->cpus);
+}
+
+void
+aux_owners_start (struct aux_owners *owners,
+		  const struct aux_schedule *schedule,
 		  struct spill_cursor *cursor, const struct aux_stream *stream,
-		  uint32_t cpu, uint64_t since, uint64_t when,
-		  uint32_t last_tid)
+		  const struct aux_span *span, uint32_t cpu)
 {
-  owners->history = history;
+  static const struct cpu_schedule no_cpu = { .first_tid = PERF_UNKNOWN };
+
+  owners->schedule = schedule;
   owners->cursor = cursor;
+  owners->cpu
+    = cpu < schedule->cpus.length ? &schedule->cpus.items[cpu] : &no_cpu;
   owners->stream = stream;
-  owners->cpu = aux_schedule_cpu (&history->schedule, cpu);
-  owners->since = since;
-  owners->when = when;
-  owners->last_tid = last_tid;
-  owners->listed = false;
+  owners->span = *span;
+  owners->listed = owners->all = false;
   owners->n_added = 0;
+}
+
+/* Return the slice of the CPU of OWNERS that holds TIME.  Its TID is
+   PERF_UNKNOWN if no switch names a thread for it.  */
+
+static struct time_slice
+find_slice (const struct aux_owners *owners, uint64_t time)
+{
+  const struct spill_array *switches = &owners->cpu->switches;
+  size_t next = spill_array_count_up_to (switches, owners->cursor, time);
+  struct time_slice slice
+    = { 0, UINT64_MAX, switches->trimmed ? ANY_THREAD : PERF_UNKNOWN };
+  const struct task_switch *change;
+
+  if (next > 0)
+    {
+      change = spill_array_at (switches, owners->cursor, next - 1);
+      slice.first_time = change->time;
+      slice.tid = change->tid;
+    }
+
+  /* The first slice has no switch in, and others may have lost theirs.  */
+  if (next < switches->length)
+    {
+      change = spill_array_at (switches, owners->cursor, next);
+      slice.last_time = MAX (change->time - 1, time);
+      if (slice.tid == PERF_UNKNOWN)
+	slice.tid = change->previous;
+      if (slice.tid == PERF_UNKNOWN && next == 0)
+	slice.tid = owners->cpu->first_tid;
+    }
+  return slice;
 }
 
 static bool
 has_thread (const struct aux_owners *owners, uint32_t tid)
 {
-  AFDO_VEC_FOR_EACH (thread, owners->threads)
-    if (*thread == tid)
+  for (size_t i = 0; i < owners->n_threads; i++)
+    if (owners->threads[i] == tid)
       return true;
   return false;
 }
@@ -93,8 +196,8 @@ static bool
 add_thread (struct aux_owners *owners, uint32_t tid)
 {
   if (tid != PERF_UNKNOWN && !has_thread (owners, tid))
-    AFDO_VEC_PUSH (owners->threads, tid);
-  return tid != ANY_THREAD && owners->threads.length <= MAX_CANDIDATES;
+    owners->threads[owners->n_threads++] = tid;
+  return tid != ANY_THREAD && owners->n_threads <= MAX_CANDIDATES;
 }
 
 /* List the threads that ran in the span of OWNERS.  Return true if the
@@ -103,22 +206,20 @@ add_thread (struct aux_owners *owners, uint32_t tid)
 static bool
 list_threads (struct aux_owners *owners)
 {
-  const struct cpu_schedule *cpu = owners->cpu;
-
-  owners->threads.length = 0;
-  if (!add_thread (owners, owners->last_tid))
+  owners->n_threads = 0;
+  if (!add_thread (owners, owners->span.tid))
     return false;
-  if (!cpu || cpu->switches.length == 0)
-    return (owners->history->has_switches
-	    && add_thread (owners, cpu ? cpu->first_tid : PERF_UNKNOWN)
-	    && owners->threads.length > 0);
+  if (owners->cpu->switches.length == 0)
+    return (owners->schedule->has_switches
+	    && add_thread (owners, owners->cpu->first_tid)
+	    && owners->n_threads > 0);
 
-  for (uint64_t time = owners->since;;)
+  for (uint64_t time = owners->span.since;;)
     {
-      struct time_slice slice = aux_schedule_find (cpu, owners->cursor, time);
+      struct time_slice slice = find_slice (owners, time);
       if (!add_thread (owners, slice.tid))
 	return false;
-      if (slice.last_time >= owners->when)
+      if (slice.last_time >= owners->span.when)
 	return true;
       time = slice.last_time + 1;
     }
@@ -130,8 +231,7 @@ list_threads (struct aux_owners *owners)
 static uint32_t
 task_in_span (struct aux_owners *owners, uint32_t context)
 {
-  const struct aux_history *history = owners->history;
-  uint32_t followed = owners->stream->tid;
+  const struct aux_schedule *schedule = owners->schedule;
 
   if (!owners->listed)
     owners->all = list_threads (owners);
@@ -140,20 +240,18 @@ task_in_span (struct aux_owners *owners, uint32_t context)
   if (context != 0 && !owners->foreign_ids && has_thread (owners, context))
     return context;
   if (owners->all)
-    return (owners->threads.length == 1 ? owners->threads.items[0]
-					: TASK_AMBIGUOUS);
-  if (history->n_processes == 1)
-    return history->processes[0];
+    return owners->n_threads == 1 ? owners->threads[0] : TASK_AMBIGUOUS;
+  if (schedule->n_processes == 1)
+    return schedule->processes[0];
 
   /* When one command is recorded, most spans have only their last thread, so
-     another ID is as likely to be the host's.  simpleperf follows thread 0. */
+     another ID is as likely to be the host's.  */
   if (context == 0 || owners->foreign_ids
-      || (followed != PERF_UNKNOWN && followed != 0
-	  && owners->last_tid != PERF_UNKNOWN))
+      || aux_owners_follow_command (owners))
     return TASK_AMBIGUOUS;
-  return (address_spaces_has_task (history->session->spaces, context)
-	    ? context
-	    : TASK_UNKNOWN);
+  return address_spaces_has_task (schedule->session->spaces, context)
+	   ? context
+	   : TASK_UNKNOWN;
 }
 
 struct time_slice
@@ -161,14 +259,17 @@ aux_owner_find (struct aux_owners *owners, uint32_t context, uint64_t time,
 		bool exact)
 {
   const struct aux_stream *stream = owners->stream;
+  struct time_slice slice = { 0, UINT64_MAX, ANY_THREAD };
 
   /* The kernel lets no other thread inherit an event with such a buffer.  */
   if (stream->cpu == PERF_UNKNOWN && stream->tid != PERF_UNKNOWN)
-    return (struct time_slice){ 0, UINT64_MAX, stream->tid, true };
+    return (struct time_slice){ 0, UINT64_MAX, stream->tid };
 
-  struct time_slice slice
-    = aux_schedule_find (exact ? owners->cpu : NULL, owners->cursor, time);
-  if (slice.tid == PERF_UNKNOWN && slice.certain)
+  if (exact)
+    slice = find_slice (owners, time);
+
+  /* Before the first switch, nothing says that no recorded thread ran.  */
+  if (slice.tid == PERF_UNKNOWN && slice.first_time != 0)
     slice.tid = TASK_UNKNOWN;
   else if (slice.tid == PERF_UNKNOWN || slice.tid == ANY_THREAD)
     slice.tid = task_in_span (owners, context);
@@ -178,20 +279,18 @@ aux_owner_find (struct aux_owners *owners, uint32_t context, uint64_t time,
 }
 
 uint64_t
-aux_owner_arrival (struct aux_owners *owners, uint32_t task)
+aux_owner_arrival (const struct aux_owners *owners, uint32_t task)
 {
-  if (!owners->listed || !owners->all)
-    return owners->since;
-  for (uint64_t time = owners->since;;)
+  for (uint64_t time = owners->span.since; owners->all;)
     {
-      struct time_slice slice
-	= aux_schedule_find (owners->cpu, owners->cursor, time);
+      struct time_slice slice = find_slice (owners, time);
       if (slice.tid == task)
 	return time;
-      if (slice.last_time >= owners->when)
-	return owners->since;
+      if (slice.last_time >= owners->span.when)
+	break;
       time = slice.last_time + 1;
     }
+  return owners->span.since;
 }
 
 void
@@ -216,17 +315,6 @@ is_wanted (const struct capture_session *session, uint32_t task, uint64_t time)
     session->options, address_spaces_epoch (session->spaces, task, time).pid);
 }
 
-/* Return true if A and B have the same code at ADDRESS, though one may have a
-   copy of it, as on huge pages.  */
-
-static bool
-is_same_code (const struct mapping *a, const struct mapping *b,
-	      uint64_t address)
-{
-  return ((mapping_place (a, address) | PLACE_COPY)
-	  == (mapping_place (b, address) | PLACE_COPY));
-}
-
 /* Bring into OWNER what TASK of SESSION had at ADDRESS from FIRST to LAST.  */
 
 static void
@@ -234,37 +322,36 @@ add_candidate (struct address_owner *owner,
 	       const struct capture_session *session, uint32_t task,
 	       uint64_t address, uint64_t first, uint64_t last)
 {
+  struct mapping *known = &owner->mapping;
+
   for (int step = 0; step < MAX_STEPS_BACK; step++)
     {
-      struct mapping found;
+      struct mapping found, before = *known;
 
       address_spaces_find (session->spaces, task, last, UINT64_MAX, address,
 			   &found);
-      uint64_t since = found.first_time;
-      uint64_t first_time = MAX (since, owner->mapping.first_time);
-      uint64_t last_time = MIN (found.last_time, owner->mapping.last_time);
       if (owner->task == TASK_UNKNOWN
-	  || (owner->mapping.file == NO_FILE && found.file != NO_FILE))
+	  || (known->file == NO_FILE && found.file != NO_FILE))
 	{
-	  narrow_mapping (&found, &owner->mapping, address);
-	  owner->mapping = found;
+	  *known = found;
 	  owner->task = task;
 	  owner->until = last;
 	}
-      else
-	{
-	  narrow_mapping (&owner->mapping, &found, address);
-	  owner->ambiguous
-	    |= (found.file != NO_FILE
-		&& (!is_same_code (&found, &owner->mapping, address)
-		    || (is_wanted (session, task, last)
-			!= is_wanted (session, owner->task, owner->until))));
-	}
-      owner->mapping.first_time = first_time;
-      owner->mapping.last_time = last_time;
-      if (since <= first)
+      /* A copy of the code, as on huge pages, is the same code.  */
+      else if (found.file != NO_FILE)
+	owner->ambiguous
+	  |= ((mapping_place (&found, address) | PLACE_COPY)
+		!= (mapping_place (known, address) | PLACE_COPY)
+	      || is_wanted (session, task, last)
+		   != is_wanted (session, owner->task, owner->until));
+
+      narrow_mapping (known, &found, address);
+      narrow_mapping (known, &before, address);
+      known->first_time = MAX (found.first_time, before.first_time);
+      known->last_time = MIN (found.last_time, before.last_time);
+      if (found.first_time <= first)
 	break;
-      last = since - 1;
+      last = found.first_time - 1;
     }
 }
 
@@ -272,11 +359,11 @@ const struct address_owner *
 aux_owner_of_address (struct aux_owners *owners, uint32_t task,
 		      uint64_t address, uint64_t first, uint64_t last)
 {
-  const struct aux_history *history = owners->history;
+  const struct aux_schedule *schedule = owners->schedule;
   struct address_owner *owner = owners->recent;
 
   /* What is ambiguous over a stretch of time may not be from a later start. */
-  for (unsigned i = 0; i < MIN (owners->n_added, N_ADDRESS_OWNERS); i++)
+  for (unsigned i = 0; i < MIN (owners->n_added, N_RECENT_OWNERS); i++)
     if (owner[i].asked == task && mapping_holds (&owner[i].mapping, address)
 	&& owner[i].mapping.first_time <= first
 	&& last <= owner[i].mapping.last_time
@@ -288,11 +375,11 @@ aux_owner_of_address (struct aux_owners *owners, uint32_t task,
   size_t n = 1;
   if (task == TASK_AMBIGUOUS)
     {
-      tasks = owners->all ? owners->threads.items : history->processes;
-      n = owners->all ? owners->threads.length : history->n_processes;
+      tasks = owners->all ? owners->threads : schedule->processes;
+      n = owners->all ? owners->n_threads : schedule->n_processes;
     }
 
-  owner += owners->n_added++ % N_ADDRESS_OWNERS;
+  owner += owners->n_added++ % N_RECENT_OWNERS;
   *owner = (struct address_owner){
     .asked = task,
     .task = TASK_UNKNOWN,
@@ -301,10 +388,10 @@ aux_owner_of_address (struct aux_owners *owners, uint32_t task,
   };
 
   /* The kernel's code is the same for all, and known without a task.  */
-  address_spaces_find (history->session->spaces, TASK_UNKNOWN, last,
+  address_spaces_find (schedule->session->spaces, TASK_UNKNOWN, last,
 		       UINT64_MAX, address, &owner->mapping);
   for (size_t i = 0; i < n && n <= MAX_CANDIDATES && !owner->ambiguous; i++)
-    add_candidate (owner, history->session, tasks[i], address, first, last);
+    add_candidate (owner, schedule->session, tasks[i], address, first, last);
   if (owner->ambiguous)
     {
       owner->task = TASK_UNKNOWN;

@@ -9,29 +9,33 @@
 #define AFDO_AUX_OWNER_H
 
 #include "capture/core/capture_session.h"
-#include "capture/perf/aux_clock.h"
-#include "capture/perf/aux_schedule.h"
 #include "capture/perf/aux_stream.h"
-#include "capture/perf/perf_file_reader.h"
+#include "capture/perf/aux_tuning.h"
 
 /* In place of a task: only an address can tell, if anything can.  */
 #define TASK_AMBIGUOUS (TASK_UNKNOWN - 1)
 
-/* The most threads, or processes, among which an address is looked for.  */
-#define MAX_CANDIDATES 1024
+/* Who ran on one CPU.  */
 
-#define N_ADDRESS_OWNERS 8
-
-/* What the other records of a capture say of who ran.  */
-
-struct aux_history
+struct cpu_schedule
 {
-  struct capture_session *session;
-  struct aux_schedule schedule;
+  /* With -a, a CPU's data may stay in its buffer for the whole recording, and
+     then all its switches wait.  */
+  struct spill_array switches;
 
-  /* How timestamps become the times of other records, if they can.  */
-  struct aux_clock clock;
-  bool has_clock;
+  /* The thread that was running when recording began, or PERF_UNKNOWN.  */
+  uint32_t first_tid;
+};
+
+/* Who ran in a capture.  All zeros, but for the first two fields, is empty. */
+
+struct aux_schedule
+{
+  const struct capture_session *session;
+  struct spill_store *store;
+
+  /* By number.  */
+  AFDO_VEC (struct cpu_schedule) cpus;
 
   /* Whether the kernel was asked for switch records.  */
   bool has_switches;
@@ -39,6 +43,31 @@ struct aux_history
   /* All the processes, unless there are more than MAX_CANDIDATES.  */
   uint32_t processes[MAX_CANDIDATES + 1];
   size_t n_processes;
+};
+
+/* Add to SCHEDULE a RECORD of type SWITCH, SWITCH_CPU_WIDE, ITRACE_START or
+   LOST, with TRAILER and of time WHEN.  */
+extern void aux_schedule_add (struct aux_schedule *schedule,
+			      const struct perf_record *record,
+			      const struct perf_trailer *trailer,
+			      uint64_t when);
+
+/* Prepare SCHEDULE for the searches below, using CURSOR.  */
+extern void aux_schedule_prepare (struct aux_schedule *schedule,
+				  struct spill_cursor *cursor);
+
+/* Forget what SCHEDULE has for CPU that bears only on times before TIME.  */
+extern void aux_schedule_trim (struct aux_schedule *schedule, uint32_t cpu,
+			       uint64_t time);
+
+extern void aux_schedule_free (struct aux_schedule *schedule);
+
+/* A stretch of time in which TID had a CPU.  */
+
+struct time_slice
+{
+  uint64_t first_time, last_time;
+  uint32_t tid;
 };
 
 /* The owner of some addresses at some times.  */
@@ -52,68 +81,43 @@ struct address_owner
   uint32_t task;
   bool ambiguous;
 
-  /* What the task had there, within the addresses and times for which this
-     answer holds.  */
+  /* What the task had there, no later than at time UNTIL, within the addresses
+     and times for which this answer holds.  */
   struct mapping mapping;
-
-  /* The task had that no later than at this time.  */
   uint64_t until;
 };
 
 /* One thread's search for the owners of what one CPU put in one span.  All
-   zeros is ready for aux_owners_start.  */
+ * zeros is ready for aux_owners_start.  */
 
 struct aux_owners
 {
-  const struct aux_history *history;
+  const struct aux_schedule *schedule;
   struct spill_cursor *cursor;
   const struct aux_stream *stream;
   const struct cpu_schedule *cpu;
-
-  /* The span was written between these times.  LAST_TID ran on the CPU at its
-     end, or is PERF_UNKNOWN.  */
-  uint64_t since;
-  uint64_t when;
-  uint32_t last_tid;
+  struct aux_span span;
 
   /* Whether the last context ID that switches could check was not theirs.  It
      lasts from span to span.  */
   bool foreign_ids;
 
   /* Once they are LISTED, the THREADS that ran, if switches tell of ALL.  */
-  bool listed;
-  bool all;
-  AFDO_VEC (uint32_t) threads;
+  bool listed, all;
+  size_t n_threads;
+  uint32_t threads[MAX_CANDIDATES + 1];
 
   /* The recent answers of aux_owner_of_address.  */
-  struct address_owner recent[N_ADDRESS_OWNERS];
+  struct address_owner recent[N_RECENT_OWNERS];
   unsigned n_added;
 };
 
-/* Make *HISTORY, which is all zeros and will not move, that of SESSION.  */
-extern void aux_history_init (struct aux_history *history,
-			      struct capture_session *session);
-
-/* Take in a RECORD that a trace decoder was given, with TRAILER and of time
-   WHEN: into HISTORY, or into STREAMS.  */
-extern void aux_history_add (struct aux_history *history,
-			     struct aux_streams *streams,
-			     const struct perf_record *record,
-			     const struct perf_trailer *trailer,
-			     uint64_t when);
-
-/* Prepare HISTORY, of a capture with EVENTS, for the functions below.  */
-extern void aux_history_survey (struct aux_history *history,
-				const struct perf_events *events);
-
-/* Set OWNERS to what CPU wrote to STREAM between SINCE and WHEN, when LAST_TID
-   was running.  CURSOR is for the schedule of HISTORY.  */
+/* Set OWNERS to what CPU wrote in SPAN of STREAM.  CURSOR is for SCHEDULE.  */
 extern void aux_owners_start (struct aux_owners *owners,
-			      const struct aux_history *history,
+			      const struct aux_schedule *schedule,
 			      struct spill_cursor *cursor,
-			      const struct aux_stream *stream, uint32_t cpu,
-			      uint64_t since, uint64_t when,
-			      uint32_t last_tid);
+			      const struct aux_stream *stream,
+			      const struct aux_span *span, uint32_t cpu);
 
 /* Return the task that made data with the ID CONTEXT, which may be 0, at TIME
    if that is EXACT.  The TID of the result is a task, TASK_UNKNOWN or
@@ -122,9 +126,20 @@ extern struct time_slice aux_owner_find (struct aux_owners *owners,
 					 uint32_t context, uint64_t time,
 					 bool exact);
 
+/* Return true if OWNERS are of a recording of one command, and know who was
+   running at the end of the span.  simpleperf follows thread 0.  */
+
+static inline bool
+aux_owners_follow_command (const struct aux_owners *owners)
+{
+  return (owners->stream->tid != PERF_UNKNOWN && owners->stream->tid != 0
+	  && owners->span.tid != PERF_UNKNOWN);
+}
+
 /* Return the earliest time in the span of OWNERS at which TASK, which
    aux_owner_find gave, can have run on its CPU.  */
-extern uint64_t aux_owner_arrival (struct aux_owners *owners, uint32_t task);
+extern uint64_t aux_owner_arrival (const struct aux_owners *owners,
+				   uint32_t task);
 
 /* Return who can have run ADDRESS between the times FIRST and LAST, and in
    which mapping: TASK, or if that is TASK_AMBIGUOUS any that OWNERS allows.

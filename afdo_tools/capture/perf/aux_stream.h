@@ -14,7 +14,8 @@
 /* The most streams in one capture.  */
 #define MAX_AUX_STREAMS (1 << 16)
 
-/* How many of a stream's last bytes are kept, to recognize them again.  */
+/* How many of a run's last bytes are kept, to recognize them again.  Not
+   tuned: it is some eight SPE records.  */
 #define AUX_TAIL_SIZE 512
 
 /* The flags of an AUX record.  */
@@ -26,39 +27,31 @@ enum aux_flag
   AUX_PARTIAL = 4,
   AUX_COLLISION = 8,
 
-  /* CoreSight data of one source, not in frames.  */
+  /* The data is of one source, and not in CoreSight's frames.  */
   AUX_UNFRAMED = 0x100
 };
 
-#define NO_SPAN_CPU ((1u << 20) - 1)
-
-/* What an AUX record says: the hardware had got from START to END in its
-   stream at time WHEN, as thread TID was running on CPU.  */
+/* What an AUX record says: the hardware wrote the bytes from START to END of
+   its stream between the times SINCE and WHEN.  Thread TID was then running on
+   CPU; either may be PERF_UNKNOWN.  */
 
 struct aux_span
 {
-  uint64_t end;
-  uint64_t start;
-  uint64_t when;
-  uint32_t tid;
-
-  /* No CPU has a number as high as NO_SPAN_CPU.  */
-  uint32_t cpu : 20;
-
-  /* A set of enum aux_flag.  */
-  uint32_t flags : 12;
+  uint64_t end, start;
+  uint64_t since, when;
+  uint32_t tid, cpu;
+  unsigned flags;
 };
 
-/* The bytes from START to END of a stream, which are at SKIP in BYTES and
-   reached the capture at time WHEN.  */
+/* The bytes from START to END of a stream, which reached the capture at time
+   WHEN in BYTES.  The first of those is at ORIGIN in the stream.  */
 
 struct aux_extent
 {
-  uint64_t start;
-  uint64_t end;
-  struct stored_bytes bytes;
-  uint64_t skip;
+  uint64_t start, end;
   uint64_t when;
+  struct stored_bytes bytes;
+  uint64_t origin;
 };
 
 struct aux_tail
@@ -67,88 +60,77 @@ struct aux_tail
   uint8_t bytes[AUX_TAIL_SIZE];
 };
 
-/* A stretch of a stream with nothing missing and no cut record in it.  */
+/* A stretch of a stream with nothing missing.  */
 
 struct aux_run
 {
   struct aux_stream *stream;
-  uint64_t start;
-  uint64_t end;
 
-  /* Where it began, if that was in an earlier call or before a cut record.  */
-  uint64_t origin;
-
-  /* Which of the stream's extents hold it.  */
-  size_t first_extent;
-  size_t n_extents;
-
-  /* Whether the next call of aux_streams_assemble may add to it.  If so, its
-     decoder sets END back to the first byte that it wants to see again, and
-     DISCARDING to what it wants to be told then.  */
-  bool open;
-
-  /* Whether it starts within bytes that its decoder was throwing away.  */
-  bool discarding;
+  /* It began at ORIGIN, and the bytes from START to END are undecoded.  */
+  uint64_t origin, start, end;
+  AFDO_VEC (struct aux_extent) extents;
 
   /* Whether its offsets are those that the stream's spans use.  */
   bool has_spans;
 
-  /* If the run may begin with bytes that were seen before, the last that were
-     seen.  Otherwise null.  */
+  /* If it may begin with bytes that were seen before, the last of those.  */
   struct aux_tail *earlier;
+
+  /* Whether START is within bytes that the decoder was throwing away.  */
+  bool discarding;
+
+  /* Whether later payloads may add to it, and replace its last PADDING bytes.
+     If so, the decoder says in RESUME what START and DISCARDING are to be
+     then, and gives a time that nothing from there on is before.  */
+  bool open;
+  size_t padding;
+  struct aux_resume
+  {
+    uint64_t start, time;
+    bool discarding;
+  } resume;
+
+  /* The bytes of its first extent, if they are a copy.  */
+  uint8_t *carried;
 };
 
 /* What came from one buffer.  */
 
 struct aux_stream
 {
-  /* Its place among the streams.  */
+  /* The set that it is in, and its place there.  */
+  struct aux_streams *streams;
   size_t number;
 
   /* The CPU, or PERF_UNKNOWN if the buffer follows thread TID.  A CPU's
      buffer has a TID too, unless the whole system was recorded.  */
-  uint32_t cpu;
-  uint32_t tid;
+  uint32_t cpu, tid;
 
-  /* The rest is private.  SPANS are of struct aux_span.  */
+  /* Its struct aux_span, its last run or NULL, and the offset that its last
+     payload claimed to end at.  */
   struct spill_array spans;
-  AFDO_VEC (struct aux_extent) extents;
-
-  /* The last run.  Its extents are the last, and its END includes padding.  */
-  struct aux_run run;
-  bool started;
-
-  /* The offset that the last payload claimed to end at.  */
+  struct aux_run *run;
   uint64_t claimed_end;
-
-  /* The last bytes of RUN, and those that its decoder left over.  */
-  struct aux_tail tail;
-  uint8_t *left_over;
 };
 
-struct aux_waiting
+struct queued_payload
 {
-  struct aux_payload payload;
-  uint64_t when;
+  struct aux_stream *stream;
+  struct aux_extent extent;
 };
+
+/* All zeros is an empty set, once UNCLAIMED is an empty array of spans.  */
 
 struct aux_streams
 {
-  /* The capture's name, and where its errors go.  */
-  const char *name;
-  struct afdo_diagnostics *diag;
-
-  /* Whether payloads have their true offsets even in snapshot mode.  */
-  bool true_offsets;
-
   AFDO_VEC (struct aux_stream *) list;
 
   /* The result of aux_streams_assemble.  */
-  AFDO_VEC (struct aux_run) runs;
+  AFDO_VEC (struct aux_run *) runs;
 
   /* Whether the buffers were rings of which perf took snapshots, under offsets
      that cannot be trusted.  */
-  bool snapshots;
+  bool false_offsets;
 
   /* The flags that any AUX record had.  */
   unsigned flags;
@@ -156,60 +138,61 @@ struct aux_streams
   /* Bytes that the hardware wrote and the capture lacks.  */
   uint64_t missing_bytes;
 
-  /* The rest is private.  One more than a stream's number is the weight under
-     its index, and under its CPU or thread.  */
-  struct afdo_count_table numbers;
-  AFDO_VEC (struct aux_waiting) payloads;
-  struct spill_array unclaimed_spans;
+  /* Why some bytes could not be read, or 0.  They read as zeros.  */
+  _Atomic int error;
+
+  /* The spans that no stream has yet, their bytes, and whether a stream has
+     come since they were last offered.  */
+  struct spill_array unclaimed;
+  uint64_t unclaimed_bytes;
   bool has_new_stream;
-  struct spill_pool pool;
+
+  /* A stream's address is the weight under its buffer, and under its CPU or
+     thread.  */
+  struct afdo_count_table index;
+  AFDO_VEC (struct queued_payload) payloads;
+
+  /* For the thread that goes through the capture in order.  */
   struct spill_cursor cursor;
 };
 
-/* Make *STREAMS, which is all zeros and will not move, an empty set for the
-   capture NAME, whose errors go to DIAG.  */
-extern void aux_streams_init (struct aux_streams *streams, const char *name,
-			      struct afdo_diagnostics *diag);
-
-/* Add the AUX record with BODY and TRAILER, of time WHEN, to STREAMS, and its
-   flags to COUNTERS.  */
+/* Add to STREAMS the SPAN of an AUX record, whose SINCE is not known.  */
 extern void aux_streams_add_span (struct aux_streams *streams,
-				  struct afdo_cursor body,
-				  const struct perf_trailer *trailer,
-				  uint64_t when, uint64_t *counters);
+				  const struct aux_span *span);
 
-/* Add PAYLOAD, of time WHEN, to STREAMS.  */
+/* Add PAYLOAD, of time WHEN, to STREAMS, unless that makes them too many.  */
 extern bool aux_streams_add_payload (struct aux_streams *streams,
 				     const struct aux_payload *payload,
 				     uint64_t when);
 
 /* Turn the oldest N_PAYLOADS payloads of STREAMS into its runs.  If LAST, no
    more will come, and no run is open.  */
-extern bool aux_streams_assemble (struct aux_streams *streams,
+extern void aux_streams_assemble (struct aux_streams *streams,
 				  size_t n_payloads, bool last);
 
 /* Forget the runs of STREAMS, and copy what is still needed of their bytes,
    which may then go.  */
-extern bool aux_streams_retire (struct aux_streams *streams);
+extern void aux_streams_retire (struct aux_streams *streams);
 
+/* Release STREAMS, whose runs have been retired.  */
 extern void aux_streams_free (struct aux_streams *streams);
 
-/* Return the extent of RUN that holds OFFSET.  */
+/* Return the extent of RUN that holds OFFSET.  Any thread may call this, and
+   the next two.  */
 extern const struct aux_extent *aux_run_extent (const struct aux_run *run,
 						uint64_t offset);
 
-/* Copy the SIZE bytes at OFFSET of RUN, one of those of STREAMS, to BUFFER.
-   Any thread may call this, and the next.  */
-extern bool aux_run_read (const struct aux_streams *streams,
-			  const struct aux_run *run, uint64_t offset,
+/* Copy the SIZE bytes at OFFSET of RUN to BUFFER.  */
+extern void aux_run_read (const struct aux_run *run, uint64_t offset,
 			  size_t size, uint8_t *buffer);
 
-/* Return the span that holds the byte at OFFSET of RUN.  If no record tells
-   of one, make it up from the payload, with no thread, and starting at its
-   end.  Set *SINCE to the time of the span before, or to 0.  Each thread needs
-   its own CURSOR.  */
+/* Return the first span of RUN that ends after OFFSET, using CURSOR.  If no
+   record tells of one, make up an empty one at the end of the payload.  */
 extern struct aux_span aux_run_span (const struct aux_run *run,
 				     struct spill_cursor *cursor,
-				     uint64_t offset, uint64_t *since);
+				     uint64_t offset);
+
+/* Offsets are taken modulo this, so that adding sizes to them cannot wrap.  */
+#define AUX_OFFSET_LIMIT (UINT64_C (1) << 62)
 
 #endif /* AFDO_AUX_STREAM_H */

@@ -10,20 +10,14 @@
 
 #include "capture/perf/byte_store.h"
 
-/* The bytes that are put aside, and read back, at a time.  */
-#define SPILL_CHUNK_SIZE (32 * 1024)
+/* The items that are put aside, and read back, at a time, and the size of the
+   largest.  */
+#define SPILL_CHUNK_ITEMS 1024
+#define SPILL_MAX_ITEM_SIZE 48
 
-/* What the arrays of one type of item share.  An item begins with its key, a
-   uint64_t, and its size is a power of two.  */
-
-struct spill_pool
+struct spill_store
 {
-  size_t item_size;
-
-  /* An order for qsort that goes by the key first.  */
-  int (*compare) (const void *, const void *);
-
-  struct byte_store store;
+  struct byte_store bytes;
 
   /* Why a chunk could not be read back, or 0.  Its items read as zeros.  */
   _Atomic int error;
@@ -35,30 +29,31 @@ struct spill_chunk
   struct stored_bytes bytes;
 };
 
-/* All zeros, but for POOL, is an empty array.  */
+/* Items that begin with their key, a uint64_t.  All zeros, but for the first
+   two fields, is an empty array.  */
 
 struct spill_array
 {
-  struct spill_pool *pool;
+  struct spill_store *store;
+  size_t item_size;
   size_t length;
 
-  /* The rest is private.  The items are in CHUNKS and then in TAIL, after
-     N_DROPPED that are no longer wanted.  */
+  /* Whether spill_array_trim has removed any.  */
+  bool trimmed;
+
+  /* The rest is private.  The items are in CHUNKS and then in TAIL.  */
   AFDO_VEC (struct spill_chunk) chunks;
   AFDO_VEC (uint8_t) tail;
-  size_t n_dropped;
   bool unsorted;
 };
 
-/* The chunk that one thread last read back for one pool.  All zeros is none.
- */
+/* The chunk that one thread last read back from a store, and where that ends
+   in the store's file.  All zeros is none.  */
 
 struct spill_cursor
 {
-  /* Where it ends in the store's file.  */
   uint64_t end;
-
-  uint8_t bytes[SPILL_CHUNK_SIZE];
+  uint8_t bytes[SPILL_CHUNK_ITEMS * SPILL_MAX_ITEM_SIZE];
 };
 
 /* Append a copy of ITEM to ARRAY.  */
@@ -66,15 +61,6 @@ extern void spill_array_push (struct spill_array *array, const void *item);
 
 /* Return the last item of ARRAY, or NULL.  All but its key may be changed.  */
 extern void *spill_array_last (const struct spill_array *array);
-
-/* Put ARRAY in order, which takes no time if its keys came in order.  */
-extern void spill_array_sort (struct spill_array *array);
-
-/* Remove the first N items of ARRAY.  */
-extern void spill_array_drop_first (struct spill_array *array, size_t n);
-
-/* Release the memory of ARRAY, and leave it empty.  */
-extern void spill_array_free (struct spill_array *array);
 
 /* Return item INDEX of ARRAY, which lasts until CURSOR is used again.  Any
    thread may call this, and the next.  */
@@ -86,8 +72,16 @@ extern size_t spill_array_count_up_to (const struct spill_array *array,
 				       struct spill_cursor *cursor,
 				       uint64_t key);
 
-/* Fail if an item of POOL, which is for the capture NAME, has been lost.  */
-extern bool spill_pool_check (const struct spill_pool *pool, const char *name,
-			      struct afdo_diagnostics *diag);
+/* Sort ARRAY by COMPARE, unless its keys came in order.  */
+extern void spill_array_sort (struct spill_array *array,
+			      struct spill_cursor *cursor,
+			      int (*compare) (const void *, const void *));
+
+/* Let ARRAY, which is sorted, remove what comes before its last item with a
+   key up to KEY.  Less than a chunk of that may stay.  */
+extern void spill_array_trim (struct spill_array *array, uint64_t key);
+
+/* Release the memory of ARRAY, and leave it empty.  */
+extern void spill_array_free (struct spill_array *array);
 
 #endif /* AFDO_SPILL_ARRAY_H */

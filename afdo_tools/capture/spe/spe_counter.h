@@ -10,44 +10,51 @@
 
 #include "capture/core/capture_session.h"
 #include "capture/spe/spe_decoder.h"
+#include "capture/spe/tuning.h"
 
-/* The most records that can be added at a time.  */
-#define SPE_BATCH_SIZE 128
+/* Some records that are alike.  */
 
-/* One thread's counting.  It holds records back, and hands them to a worker
-   when it is flushed or full.  */
-struct spe_counter;
+struct spe_bucket
+{
+  uint64_t pc, target, previous_target;
 
-/* Return a counter for about N_BYTES of SPE data.  TIMED says whether times
-   are nanoseconds, and not just an order.  */
-extern struct spe_counter *spe_counter_new (uint64_t n_bytes, bool timed);
+  /* Their process above their flags, and the SINCE of their epoch.  */
+  uint64_t tag, since;
 
-extern void spe_counter_free (struct spe_counter *counter);
+  /* How many they are, and the earliest of their times.  */
+  uint64_t count, time;
+};
 
-/* Let the next records of COUNTER weigh PERIOD each, and go to COUNTS, which
-   are WORKER's.  */
-extern void spe_counter_aim (struct spe_counter *counter,
-			     struct capture_worker *worker,
-			     struct source_counts *counts, uint64_t period);
+/* One thread's counting.  It holds records back until it is flushed or full.
+   All zeros is an empty one.  */
 
-/* Add to COUNTER the N RECORDS, which are retired and of EPOCH.  Their TIME is
-   by now that of the address spaces.  */
+struct spe_counter
+{
+  /* The records weigh PERIOD each, and go to COUNTS, which are WORKER's. Flush
+     before changing these.  */
+  struct capture_worker *worker;
+  struct source_counts *counts;
+  uint64_t period;
+
+  /* Whether their times are nanoseconds, and not just an order.  */
+  bool timed;
+
+  /* The classes of all that were flushed, as a mask of enum recorded_class. */
+  unsigned seen;
+
+  /* An open hash table of indices into BUCKETS, whose first is never used.  */
+  size_t n_buckets;
+  uint16_t slots[1 << SLOT_BITS];
+  struct spe_bucket buckets[MAX_BUCKETS + 1];
+};
+
+/* Add to COUNTER the N RECORDS, a batch at most, which are retired and of
+   EPOCH.  Their TIME is by now that of the address spaces.  */
 extern void spe_counter_add (struct spe_counter *counter,
 			     const struct mapping_epoch *epoch,
 			     const struct spe_record *records, size_t n);
 
 /* Hand over all that COUNTER holds.  Do this before the mappings change.  */
 extern void spe_counter_flush (struct spe_counter *counter);
-
-/* Whether there were branches among some records, and other operations.  */
-
-struct spe_kinds
-{
-  bool branches;
-  bool others;
-};
-
-/* Return the kinds of all the records that COUNTER has handed over.  */
-extern struct spe_kinds spe_counter_kinds (const struct spe_counter *counter);
 
 #endif /* AFDO_SPE_COUNTER_H */

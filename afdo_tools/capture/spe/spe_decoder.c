@@ -16,14 +16,14 @@
 
 #include "capture/spe/spe_decoder.h"
 
+#include "capture/spe/tuning.h"
 #include "support/cursor.h"
 
 /* Layouts are compared in blocks, and the longer ones are not remembered.  */
 #define BLOCK_SIZE 64
 #define MAX_LAYOUT_SIZE SPE_DECODER_SLACK
-#define MAX_LAYOUTS 64
 
-typedef uint64_t word_pair __attribute__ ((vector_size (16)));
+typedef uint64_t word_pair __attribute__ ((vector_size (16), may_alias));
 
 enum field
 {
@@ -100,27 +100,21 @@ advance (struct spe_input *input, size_t size)
   input->offset += size;
 }
 
-/* Return the bits in which the 16 bytes at PLACE in DATA are not LAYOUT's.  */
+/* Return the bits in which the block at PLACE in DATA is not LAYOUT's.  */
 
 static inline word_pair
 difference (const struct layout *layout, const uint8_t *data, size_t place)
 {
-  word_pair bytes, mask, pattern;
+  word_pair bytes, differing = { 0 };
 
-  memcpy (&bytes, data + place, sizeof bytes);
-  memcpy (&mask, layout->mask + place, sizeof mask);
-  memcpy (&pattern, layout->pattern + place, sizeof pattern);
-  return (bytes & mask) ^ pattern;
-}
-
-static inline word_pair
-block_difference (const struct layout *layout, const uint8_t *data,
-		  size_t place)
-{
-  return (difference (layout, data, place)
-	  | difference (layout, data, place + 16)
-	  | difference (layout, data, place + 32)
-	  | difference (layout, data, place + 48));
+#pragma GCC unroll 4
+  for (size_t i = place; i < place + BLOCK_SIZE; i += sizeof bytes)
+    {
+      memcpy (&bytes, data + i, sizeof bytes);
+      differing |= (bytes & *(const word_pair *) &layout->mask[i])
+		   ^ *(const word_pair *) &layout->pattern[i];
+    }
+  return differing;
 }
 
 /* Whether the SIZE bytes of DATA start with a record that has LAYOUT.  */
@@ -128,10 +122,10 @@ block_difference (const struct layout *layout, const uint8_t *data,
 static inline bool
 matches (const struct layout *layout, const uint8_t *data, size_t size)
 {
-  word_pair differing = block_difference (layout, data, 0);
+  word_pair differing = difference (layout, data, 0);
 
   if (layout->size > BLOCK_SIZE)
-    differing |= block_difference (layout, data, BLOCK_SIZE);
+    differing |= difference (layout, data, BLOCK_SIZE);
   return (differing[0] | differing[1]) == 0 && layout->size <= size;
 }
 
@@ -234,6 +228,13 @@ add_packet (struct layout *layout, const uint8_t *data,
   return true;
 }
 
+static bool
+closes_record (const struct spe_packet *packet)
+{
+  return packet->type == SPE_PACKET_END
+	 || packet->type == SPE_PACKET_TIMESTAMP;
+}
+
 /* Find the *LAYOUT of the record at INPUT, which begins with PADDING bytes of
    zero.  If it is damaged, set its size to where that showed, short of any
    closing packet.  */
@@ -256,7 +257,7 @@ scan_record (const struct spe_input *input, size_t padding,
       if (!add_packet (layout, input->data, &packet))
 	return SCAN_DAMAGED;
     }
-  while (!spe_packet_closes_record (&packet));
+  while (!closes_record (&packet));
 
   if (layout->bits[FIELD_PC] == 0)
     {
@@ -306,7 +307,7 @@ skip_to_close (struct spe_input *input)
   while (spe_packet_decode (input->data, input->size, input->offset, &packet))
     {
       advance (input, packet.size);
-      if (spe_packet_closes_record (&packet))
+      if (closes_record (&packet))
 	return true;
     }
   return false;

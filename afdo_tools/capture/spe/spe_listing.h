@@ -8,19 +8,15 @@
 #ifndef AFDO_SPE_LISTING_H
 #define AFDO_SPE_LISTING_H
 
-#include "capture/perf/aux_stream.h"
+#include "support/system.h"
 
 /* How many bytes to list at a time.  */
 #define SPE_LISTING_BUFFER_SIZE 65536
 
 /* Print to STREAM the packets in the SIZE bytes of DATA, which are at OFFSET
    in their buffer.  Unless they are the LAST, stop where more bytes might
-   matter. Return how many were printed.  */
+   matter.  Return how many were printed.  */
 extern size_t spe_list_bytes (FILE *stream, const uint8_t *data, size_t size,
 			      uint64_t offset, bool last);
-
-/* Print to STREAM the packets of RUN, one of those of AUX.  */
-extern bool spe_list_run (FILE *stream, const struct aux_streams *aux,
-			  const struct aux_run *run);
 
 #endif /* AFDO_SPE_LISTING_H */

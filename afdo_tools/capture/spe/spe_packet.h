@@ -20,7 +20,7 @@ enum spe_packet_type
   SPE_PACKET_PADDING,
   SPE_PACKET_ALIGNMENT,
 
-  /* These two close a record.  */
+  /* These two close a record.  From the second on, packets have a payload.  */
   SPE_PACKET_END,
   SPE_PACKET_TIMESTAMP,
 
@@ -28,6 +28,8 @@ enum spe_packet_type
   SPE_PACKET_DATA_SOURCE,
   SPE_PACKET_CONTEXT,
   SPE_PACKET_OPERATION,
+
+  /* These two may have an extended header.  */
   SPE_PACKET_COUNTER,
   SPE_PACKET_ADDRESS
 };
@@ -68,23 +70,13 @@ struct spe_packet
   unsigned index;
 
   /* The bytes of its header, and of all of it.  */
-  unsigned header_size;
-  unsigned size;
-
-  uint64_t payload;
+  unsigned header_size, size;
 };
 
 /* Decode into *PACKET the packet that starts the SIZE bytes of DATA, which
    lie at OFFSET in their stream.  Return false if they end before it does.  */
 extern bool spe_packet_decode (const uint8_t *data, size_t size,
 			       uint64_t offset, struct spe_packet *packet);
-
-static inline bool
-spe_packet_closes_record (const struct spe_packet *packet)
-{
-  return (packet->type == SPE_PACKET_END
-	  || packet->type == SPE_PACKET_TIMESTAMP);
-}
 
 /* Return the virtual address in PAYLOAD, that of a packet for code.  Its top
    byte holds the exception level and security state, and stands in for what
@@ -95,14 +87,5 @@ spe_code_address (uint64_t payload)
 {
   return (uint64_t) ((int64_t) (payload << 8) >> 8);
 }
-
-static inline bool
-spe_is_kernel_address (uint64_t payload)
-{
-  return payload >> 55 & 1;
-}
-
-/* Describe PACKET on STREAM, in the words of "perf report -D".  */
-extern void spe_packet_print (FILE *stream, const struct spe_packet *packet);
 
 #endif /* AFDO_SPE_PACKET_H */

@@ -5,61 +5,350 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* aux_stream.c puts the bytes of each buffer in order, and aux_owner.c
-   says whose they are.  This file shares the bytes out as tasks,
-   for spe_task.c to decode and attribute, and says what the recording should
-   have done differently.  */
+/* aux_reader.c shares the bytes out as tasks.  This file has spe_decoder.c
+   make records of them, finds the process of each, and hands them to
+   spe_counter.c.  All three work on a batch of records at a time.  */
 
-#include "capture/perf/trace_decoder.h"
+#include "capture/perf/aux_reader.h"
+#include "capture/spe/spe_counter.h"
 #include "capture/spe/spe_listing.h"
-#include "capture/spe/spe_task.h"
-#include "support/parallel.h"
+#include "capture/spe/spe_settings.h"
 
 #include <elf.h>
 
-struct spe_reader
+/* The SETTINGS of one stream, and the index of its SOURCE in the session.  */
+
+struct spe_stream
 {
-  struct spe_capture capture;
-  const struct perf_file *file;
-  struct spe_info info;
-
-  /* The work of one call of decode_payloads.  */
-  AFDO_VEC (struct spe_task) tasks;
-
-  /* One for each job; null until it has a task.  */
-  struct spe_worker **workers;
+  struct spe_settings settings;
+  unsigned source;
 };
 
-static void *
-open_reader (struct capture_session *session, const struct perf_file *file,
-	     struct afdo_cursor info)
+struct spe_reader
 {
-  struct spe_reader *reader = XCNEW (struct spe_reader);
+  struct aux_reader aux;
 
-  reader->capture.session = session;
-  aux_streams_init (&reader->capture.aux, session->name, session->diag);
-  aux_history_init (&reader->capture.history, session);
-  reader->file = file;
-  reader->workers = XCNEWVEC (struct spe_worker *, session->jobs);
-  spe_info_parse (&reader->info, info);
-  return reader;
+  /* By the number of their AUX streams.  */
+  AFDO_VEC (struct spe_stream) streams;
+
+  /* The classes of records that have come, as a mask of enum recorded_class.
+   */
+  _Atomic unsigned seen;
+};
+
+/* Whose some records are.  This holds for those of one span that have CONTEXT,
+   and a time within EPOCH that is their own if EXACT.  */
+
+struct owner
+{
+  uint32_t task, context;
+  struct mapping_epoch epoch;
+  bool exact;
+
+  /* True if it depends on each record's address, and not on EPOCH.  */
+  bool by_address;
+};
+
+struct spe_worker
+{
+  struct aux_worker aux;
+  struct spe_decoder *decoder;
+
+  /* Of the current task: whether its timestamps are physical, and the first
+     tick that no earlier snapshot had.  */
+  bool physical_time;
+  uint64_t first_new_tick;
+
+  /* Who ran in the current span, the owner of the last record, and a time that
+     no later one is before.  */
+  struct aux_owners owners;
+  struct owner owner;
+  uint64_t latest_time;
+
+  struct spill_cursor span_cursor;
+  uint8_t buffer[SPE_READ_SIZE + SPE_DECODER_SLACK];
+  struct spe_counter counter;
+};
+
+/* Make the owner of WORKER that of RECORD, the next, and return its time.  */
+
+static uint64_t
+follow_record (struct spe_worker *worker, const struct spe_record *record)
+{
+  const struct aux_reader *reader = worker->aux.reader;
+  const struct aux_span *span = &worker->owners.span;
+  struct owner *owner = &worker->owner;
+
+  /* In a guest, the physical counter is ahead of the one that perf uses.
+     One that is not running gives zeros.  */
+  uint64_t limit = worker->physical_time ? span->when : UINT64_MAX;
+  uint64_t time = aux_clock_time (&reader->clock, record->time);
+  bool exact = reader->has_clock && record->time != 0 && time <= limit;
+  if (!exact)
+    time = span->when;
+
+  if (record->context != owner->context || exact != owner->exact
+      || time < owner->epoch.first_time || time > owner->epoch.last_time)
+    {
+      struct time_slice slice
+	= aux_owner_find (&worker->owners, record->context, time, exact);
+      struct mapping_epoch epoch
+	= address_spaces_epoch (reader->session->spaces, slice.tid, time);
+      bool by_address = (slice.tid == TASK_AMBIGUOUS
+			 || (!exact && epoch.first_time > span->since));
+
+      epoch.first_time = MAX (epoch.first_time, slice.first_time);
+      epoch.last_time = MIN (epoch.last_time, MIN (slice.last_time, limit));
+      *owner = (struct owner){ slice.tid, record->context, epoch, exact,
+			       by_address };
+    }
+  return time;
+}
+
+/* Count on WORKER the N RECORDS, which are of EPOCH.  */
+
+static void
+count_in_epoch (struct spe_worker *worker, const struct mapping_epoch *epoch,
+		const struct spe_record *records, size_t n)
+{
+  if (capture_wants_pid (worker->aux.reader->session->options, epoch->pid))
+    spe_counter_add (&worker->counter, epoch, records, n);
+  else
+    worker->counter.counts->drops[DROP_OTHER_PROCESS] += n;
+}
+
+/* Count the first of the N RECORDS of WORKER for whoever had code at its
+   address, and those after it in the same mapping.  Return how many.  */
+
+static size_t
+count_by_address (struct spe_worker *worker, struct spe_record *records,
+		  size_t n)
+{
+  bool exact = worker->owner.exact;
+  const struct address_owner *owner = aux_owner_of_address (
+    &worker->owners, worker->owner.task, spe_code_address (records->pc),
+    exact ? records->time : worker->owners.span.since, records->time);
+  uint64_t time = exact ? records->time : owner->until;
+  struct mapping_epoch epoch = address_spaces_epoch (
+    worker->aux.reader->session->spaces, owner->task, time);
+  uint64_t last_time = MIN (owner->mapping.last_time, epoch.last_time);
+  size_t n_alike = 1;
+
+  while (
+    n_alike < n
+    && mapping_holds (&owner->mapping, spe_code_address (records[n_alike].pc))
+    && (!exact || records[n_alike].time - time <= last_time - time))
+    n_alike++;
+  for (size_t i = 0; !exact && i < n_alike; i++)
+    records[i].time = time;
+  if (owner->ambiguous)
+    {
+      worker->counter.counts->drops[DROP_UNKNOWN_PROCESS] += n_alike;
+      worker->aux.n_ambiguous += n_alike;
+    }
+  else
+    count_in_epoch (worker, &epoch, records, n_alike);
+  return n_alike;
+}
+
+/* Count the first of the N RECORDS, which are the next of WORKER, and those
+   after it that have the same owner.  Return how many that is.  */
+
+static size_t
+count_for_owner (struct spe_worker *worker, struct spe_record *records,
+		 size_t n)
+{
+  uint64_t time = records->time = follow_record (worker, records);
+  const struct owner owner = worker->owner;
+  const uint64_t first = owner.epoch.first_time, last = owner.epoch.last_time;
+  const struct aux_clock clock = owner.exact
+				   ? worker->aux.reader->clock
+				   : (struct aux_clock){ .zero = time };
+  struct spe_record *next = records + 1;
+
+  for (; next < records + n; next++)
+    {
+      time = aux_clock_time (&clock, next->time);
+      if (next->context != owner.context
+	  || (next->flags ^ records->flags) & SPE_RECORD_HAS_TIMESTAMP
+	  || time - first > last - first)
+	break;
+      next->time = time;
+    }
+  n = next - records;
+  worker->latest_time
+    = owner.exact ? next[-1].time : worker->owners.span.since;
+  if (!owner.by_address)
+    count_in_epoch (worker, &owner.epoch, records, n);
+  for (size_t done = 0; owner.by_address && done < n;)
+    done += count_by_address (worker, records + done, n - done);
+  return n;
+}
+
+/* Count the N RECORDS, which are the next of WORKER.  */
+
+static void
+count_records (struct spe_worker *worker, struct spe_record *records, size_t n)
+{
+  struct source_counts *counts = worker->counter.counts;
+  uint64_t first_new_tick = worker->first_new_tick;
+  size_t n_kept = 0, n_repeated = 0;
+
+  /* Remove those that an earlier snapshot had, and those of a wrong path.  */
+  while (!first_new_tick && n_kept < n
+	 && records[n_kept].flags & SPE_EVENT_RETIRED)
+    n_kept++;
+  for (size_t i = n_kept; i < n; i++)
+    if (records[i].time < first_new_tick
+	&& records[i].flags & SPE_RECORD_HAS_TIMESTAMP)
+      n_repeated++;
+    else
+      {
+	records[n_kept] = records[i];
+	n_kept += (records[i].flags & SPE_EVENT_RETIRED) != 0;
+      }
+
+  counts->records += n;
+  counts->items += n;
+  counts->drops[DROP_REPEATED_RECORD] += n_repeated;
+  counts->drops[DROP_NOT_RETIRED] += n - n_repeated - n_kept;
+  worker->aux.shared->counters[COUNTER_SPE_RECORDS] += n;
+  for (size_t done = 0; done < n_kept;)
+    done += count_for_owner (worker, records + done, n_kept - done);
+}
+
+/* Decode and count on WORKER the bytes of INPUT, which are of RUN.  */
+
+static void
+count_input (struct spe_worker *worker, const struct aux_run *run,
+	     struct spe_input *input)
+{
+  struct spe_record records[SPE_BATCH_SIZE];
+  uint64_t end = input->offset + input->size;
+  size_t n;
+
+  /* A record belongs to the span that it ends in.  */
+  for (struct aux_span span = { .end = input->offset }; span.end < end;)
+    {
+      span = aux_run_span (run, &worker->span_cursor, span.end);
+      aux_owners_start (&worker->owners, &worker->aux.reader->schedule,
+			&worker->aux.switch_cursor, run->stream, &span,
+			run->stream->cpu);
+      worker->owner.epoch = (struct mapping_epoch){ .first_time = 1 };
+      input->size = MIN (span.end, end) - input->offset;
+      while (
+	(n = spe_decode (worker->decoder, input, records, SPE_BATCH_SIZE)))
+	count_records (worker, records, n);
+    }
+}
+
+/* Return the tick after that of the last record in TAIL, or 0.  */
+
+static uint64_t
+tick_after (struct spe_worker *worker, const struct aux_tail *tail)
+{
+  struct spe_input input = { .data = worker->buffer, .size = tail->size };
+  struct spe_record record = { 0 };
+
+  memcpy (worker->buffer, tail->bytes, tail->size);
+  while (spe_decode (worker->decoder, &input, &record, 1) > 0)
+    continue;
+  return record.flags & SPE_RECORD_HAS_TIMESTAMP ? record.time + 1 : 0;
+}
+
+/* Set up WORKER for a task in RUN.  */
+
+static void
+start_task (struct spe_worker *worker, const struct aux_run *run)
+{
+  const struct spe_reader *reader = (struct spe_reader *) worker->aux.reader;
+  const struct spe_stream *stream
+    = &reader->streams.items[run->stream->number];
+  struct spe_counter *counter = &worker->counter;
+  struct source_counts *counts
+    = capture_worker_counts (worker->aux.shared, stream->source);
+
+  if (counter->counts != counts || counter->period != stream->settings.period)
+    spe_counter_flush (counter);
+  counter->worker = worker->aux.shared;
+  counter->counts = counts;
+  counter->period = stream->settings.period;
+  counter->timed = reader->aux.file->events.timed;
+
+  worker->decoder = worker->decoder ?: spe_decoder_new ();
+  worker->physical_time = stream->settings.physical_time;
+  worker->first_new_tick
+    = run->earlier ? tick_after (worker, run->earlier) : 0;
+  worker->owners.foreign_ids = false;
+  worker->latest_time = 0;
+}
+
+/* Print the packets of TASK to LISTING, by way of BUFFER.  */
+
+static void
+list_task (FILE *listing, const struct aux_task *task, uint8_t *buffer)
+{
+  for (uint64_t offset = task->start; offset < task->end && !ferror (listing);)
+    {
+      size_t size = MIN (task->end - offset, SPE_READ_SIZE);
+      aux_run_read (task->run, offset, size, buffer);
+      offset += spe_list_bytes (listing, buffer, size, offset,
+				offset + size == task->end);
+    }
 }
 
 static bool
-add_record (void *decoder, const struct perf_record *record,
-	    const struct perf_trailer *trailer, uint64_t when)
+run_task (struct aux_worker *aux, const struct aux_task *task)
 {
-  struct spe_capture *capture = &((struct spe_reader *) decoder)->capture;
+  struct spe_worker *worker = (struct spe_worker *) aux;
+  FILE *listing = aux->reader->session->options->listing;
+  struct aux_run *run = task->run;
+  struct spe_input input
+    = { .offset = task->start,
+	.discarding = task->start == run->start && run->discarding };
 
-  aux_history_add (&capture->history, &capture->aux, record, trailer, when);
+  if (listing)
+    {
+      list_task (listing, task, worker->buffer);
+      return true;
+    }
+
+  start_task (worker, run);
+  while (input.offset + input.size < task->end)
+    {
+      input.data = worker->buffer;
+      input.size = MIN (task->end - input.offset, SPE_READ_SIZE);
+      aux_run_read (run, input.offset, input.size, worker->buffer);
+      count_input (worker, run, &input);
+    }
+  if (!run->open || task->span.flags & AUX_PARTIAL)
+    spe_input_finish (&input);
+  if (task->end >= run->end - run->padding)
+    run->resume = (struct aux_resume){ input.offset, worker->latest_time,
+				       input.discarding };
+  worker->counter.counts->drops[DROP_INCOMPLETE_RECORD] += input.n_damaged;
   return true;
 }
 
-static bool
-add_payload (void *decoder, const struct aux_payload *payload, uint64_t when)
+/* A cut moves to the next place that is sure to lie between records.  */
+
+static uint64_t
+move_cut (const struct aux_task *task, uint64_t cut)
 {
-  struct spe_reader *reader = decoder;
-  return aux_streams_add_payload (&reader->capture.aux, payload, when);
+  uint8_t bytes[BOUNDARY_SEARCH_SIZE];
+
+  aux_run_read (task->run, cut, sizeof bytes, bytes);
+  size_t size = spe_find_boundary (bytes, sizeof bytes, cut);
+  return size > 0 ? cut + size : 0;
+}
+
+static void
+flush_worker (struct aux_worker *aux)
+{
+  struct spe_counter *counter = &((struct spe_worker *) aux)->counter;
+
+  spe_counter_flush (counter);
+  ((struct spe_reader *) aux->reader)->seen |= counter->seen;
 }
 
 /* Return the index of the source of READER's streams that have SETTINGS.  */
@@ -67,17 +356,15 @@ add_payload (void *decoder, const struct aux_payload *payload, uint64_t when)
 static unsigned
 find_source (struct spe_reader *reader, const struct spe_settings *settings)
 {
-  struct capture_session *session = reader->capture.session;
+  struct capture_session *session = reader->aux.session;
 
-  AFDO_VEC_FOR_EACH (stream, reader->capture.streams)
+  AFDO_VEC_FOR_EACH (stream, reader->streams)
     if (stream->settings.event == settings->event)
       return stream->source;
 
   unsigned index = capture_session_add_source (session, EVIDENCE_OPERATIONS);
   struct capture_source *source = &session->sources.items[index];
-  source->name
-    = xstrdup (settings->event && settings->event->name ? settings->event->name
-							: "arm_spe");
+  source->name = xstrdup (settings->event->name ?: "arm_spe");
   source->unit = concat ("arm_spe ", settings->bias, NULL);
   source->recorded = settings->recorded;
   source->rank
@@ -91,170 +378,57 @@ find_source (struct spe_reader *reader, const struct spe_settings *settings)
   return index;
 }
 
-/* Bring what READER knows of its capture up to date.  */
+/* Plan RUN of READER.  Records go on from span to span, except where one ends
+   in a cut record.  */
 
 static void
-survey (struct spe_reader *reader)
+plan_run (struct aux_reader *reader, struct aux_run *run)
 {
-  struct spe_capture *capture = &reader->capture;
+  struct aux_span part
+    = { .start = run->start, .flags = AUX_UNFRAMED | AUX_PARTIAL };
 
-  aux_history_survey (&capture->history, &reader->file->events);
-  for (size_t i = capture->streams.length; i < capture->aux.list.length; i++)
+  for (uint64_t offset = run->start;
+       reader->streams.flags & AUX_PARTIAL && offset < run->end;)
     {
+      struct aux_span span
+	= aux_run_span (run, &reader->streams.cursor, offset);
+      offset = part.end = span.end;
+      if (span.flags & AUX_PARTIAL && span.end <= run->end)
+	{
+	  aux_reader_plan (reader, run, &part);
+	  part.start = part.end;
+	}
+    }
+  part.end = run->end - run->padding;
+  part.flags = AUX_UNFRAMED;
+  aux_reader_plan (reader, run, &part);
+}
+
+static void
+prepare (struct aux_reader *aux)
+{
+  struct spe_reader *reader = (struct spe_reader *) aux;
+
+  while (reader->streams.length < aux->streams.list.length
+	 && !aux->session->options->listing)
+    {
+      uint32_t cpu = aux->streams.list.items[reader->streams.length]->cpu;
       struct spe_stream stream
-	= { .settings = spe_settings_of (&reader->info, reader->file,
-					 capture->aux.list.items[i]->cpu) };
+	= { .settings = spe_settings_of (aux->file, aux->info, cpu) };
       stream.source = find_source (reader, &stream.settings);
-      AFDO_VEC_PUSH (capture->streams, stream);
+      AFDO_VEC_PUSH (reader->streams, stream);
     }
 }
 
-static int
-compare_tasks (const void *left, const void *right)
-{
-  const struct spe_task *a = left, *b = right;
-  return AFDO_COMPARE (a->position, b->position);
-}
-
-/* Cut the runs of READER into tasks, in the order that suits a disk.  */
-
-static void
-plan_tasks (struct spe_reader *reader)
-{
-  reader->tasks.length = 0;
-  AFDO_VEC_FOR_EACH (run, reader->capture.aux.runs)
-    for (uint64_t start = run->start; start < run->end; start += SPE_TASK_SIZE)
-      {
-	const struct aux_extent *extent = aux_run_extent (run, start);
-	uint64_t position = extent->bytes.offset + (start - extent->start);
-	AFDO_VEC_PUSH (reader->tasks,
-		       (struct spe_task){
-			 .run = run, .start = start, .position = position });
-      }
-  AFDO_VEC_SORT (reader->tasks, compare_tasks);
-}
-
-static struct spe_worker *
-get_worker (struct spe_reader *reader, unsigned number)
-{
-  if (!reader->workers[number])
-    {
-      struct spe_worker *worker = XCNEW (struct spe_worker);
-      worker->decoder = spe_decoder_new ();
-      worker->counter = spe_counter_new (
-	reader->capture.session->counters[COUNTER_AUX_BYTES],
-	reader->file->events.timed);
-      reader->workers[number] = worker;
-    }
-  return reader->workers[number];
-}
-
 static bool
-run_task (void *context, unsigned number, size_t index)
+conclude (struct aux_reader *aux, uint64_t n_ambiguous)
 {
-  struct spe_reader *reader = context;
-  const struct spe_capture *capture = &reader->capture;
-  struct spe_task *task = &reader->tasks.items[index];
-  const struct spe_stream *stream
-    = &capture->streams.items[task->run->stream->number];
-  struct spe_worker *worker = get_worker (reader, number);
-  struct capture_worker *shared
-    = capture_session_worker (capture->session, number);
+  const struct spe_reader *reader = (struct spe_reader *) aux;
+  struct capture_session *session = aux->session;
 
-  worker->counts = capture_worker_counts (shared, stream->source);
-  spe_counter_aim (worker->counter, shared, worker->counts,
-		   stream->settings.period);
-  capture_session_advance (capture->session,
-			   MIN (task->run->end - task->start, SPE_TASK_SIZE));
-  return spe_task_run (capture, worker, task);
-}
-
-static bool
-flush_worker (void *context, unsigned number ATTRIBUTE_UNUSED, size_t index)
-{
-  struct spe_reader *reader = context;
-
-  if (reader->workers[index])
-    spe_counter_flush (reader->workers[index]->counter);
-  return true;
-}
-
-/* Do the tasks of READER on its session's threads.  */
-
-static bool
-run_tasks (struct spe_reader *reader)
-{
-  unsigned jobs = MIN (reader->capture.session->jobs, reader->tasks.length);
-
-  return (afdo_parallel_for (jobs, reader->tasks.length, run_task, reader)
-	  && afdo_parallel_for (jobs, jobs, flush_worker, reader));
-}
-
-/* Keep of READER's runs and switches only what later payloads need.  */
-
-static bool
-retire_runs (struct spe_reader *reader)
-{
-  struct spe_capture *capture = &reader->capture;
-
-  AFDO_VEC_FOR_EACH (task, reader->tasks)
-    if (task->reached_end && task->run->open)
-      {
-	task->run->end = task->stop;
-	task->run->discarding = task->discarding;
-	aux_schedule_forget (&capture->history.schedule,
-			     task->run->stream->cpu, task->latest_time);
-      }
-  return (aux_streams_retire (&capture->aux)
-	  && spill_pool_check (&capture->history.schedule.pool,
-			       capture->session->name,
-			       capture->session->diag));
-}
-
-/* Let the KINDS of records that READER has seen overrule its filters.  Or else
-   inference would take a kind that is missing for code that never ran.  */
-
-static void
-apply_seen_kinds (struct spe_reader *reader, struct spe_kinds kinds)
-{
-  struct capture_session *session = reader->capture.session;
-  unsigned present
-    = ((kinds.branches ? RECORDED_TAKEN | RECORDED_NOT_TAKEN : 0)
-       | (kinds.others ? RECORDED_OTHER : 0));
-
-  AFDO_VEC_FOR_EACH (stream, reader->capture.streams)
-    session->sources.items[stream->source].recorded &= present;
-  if (kinds.others && !kinds.branches)
-    afdo_warn (session->diag,
-	       _ ("%s: the SPE data has no branch records, so the counts "
-		  "rest on other operations and are rough; record with "
-		  "-e arm_spe/branch_filter=1,jitter=1/"),
-	       session->name);
-}
-
-/* Say what is wrong with the recording, now that READER has seen it all.  */
-
-static void
-conclude (struct spe_reader *reader)
-{
-  struct capture_session *session = reader->capture.session;
-  struct spe_kinds kinds = { 0 };
-  uint64_t n_ambiguous = 0;
-
-  for (unsigned i = 0; i < session->jobs; i++)
-    if (reader->workers[i])
-      {
-	struct spe_kinds own = spe_counter_kinds (reader->workers[i]->counter);
-	kinds.branches |= own.branches;
-	kinds.others |= own.others;
-	session->counters[COUNTER_SPE_RECORDS]
-	  += reader->workers[i]->n_records;
-	n_ambiguous += reader->workers[i]->n_ambiguous;
-      }
-
-  session->counters[COUNTER_AUX_MISSING_BYTES]
-    = reader->capture.aux.missing_bytes;
-  if (spe_settings_of (&reader->info, reader->file, PERF_UNKNOWN).discard)
+  session->counters[COUNTER_AUX_MISSING_BYTES] = aux->streams.missing_bytes;
+  if (spe_settings_of (aux->file, aux->info, PERF_UNKNOWN).discard
+      && !session->options->listing)
     afdo_warn (
       session->diag,
       _ ("%s: with discard=1, SPE writes no records; record without it"),
@@ -265,66 +439,42 @@ conclude (struct spe_reader *reader)
 		  "one program may have made them; record with ts_enable=1 "
 		  "and --switch-events, and without --clockid"),
 	       session->name, n_ambiguous);
-  apply_seen_kinds (reader, kinds);
-}
+  if (reader->seen == RECORDED_OTHER)
+    afdo_warn (session->diag,
+	       _ ("%s: the SPE data has no branch records, so the counts "
+		  "rest on other operations and are rough; record with "
+		  "-e arm_spe/branch_filter=1,jitter=1/"),
+	       session->name);
 
-/* Print the packets of AUX, which has all its N_PAYLOADS, to LISTING.  */
-
-static bool
-list_payloads (struct aux_streams *aux, size_t n_payloads, FILE *listing)
-{
-  bool ok = aux_streams_assemble (aux, n_payloads, true);
-
-  AFDO_VEC_FOR_EACH (run, aux->runs)
-    if (ok && run->start < run->end)
-      ok = spe_list_run (listing, aux, run);
-  return ok;
-}
-
-static bool
-decode_payloads (void *decoder, size_t n_payloads, bool last)
-{
-  struct spe_reader *reader = decoder;
-  FILE *listing = reader->capture.session->options->listing;
-
-  if (listing)
-    return list_payloads (&reader->capture.aux, n_payloads, listing);
-  survey (reader);
-  if (!aux_streams_assemble (&reader->capture.aux, n_payloads, last))
-    return false;
-  plan_tasks (reader);
-  if (!run_tasks (reader) || !retire_runs (reader))
-    return false;
-  if (last)
-    conclude (reader);
+  /* Inference would take a class that is missing for code that never ran.  */
+  AFDO_VEC_FOR_EACH (stream, reader->streams)
+    session->sources.items[stream->source].recorded &= reader->seen;
   return true;
 }
 
 static void
-close_reader (void *decoder)
+free_worker (struct aux_worker *worker)
 {
-  struct spe_reader *reader = decoder;
-
-  for (unsigned i = 0; i < reader->capture.session->jobs; i++)
-    if (reader->workers[i])
-      {
-	spe_decoder_free (reader->workers[i]->decoder);
-	spe_counter_free (reader->workers[i]->counter);
-	AFDO_VEC_FREE (reader->workers[i]->owners.threads);
-	free (reader->workers[i]);
-      }
-  free (reader->workers);
-  aux_streams_free (&reader->capture.aux);
-  aux_schedule_free (&reader->capture.history.schedule);
-  AFDO_VEC_FREE (reader->capture.streams);
-  AFDO_VEC_FREE (reader->info.cpus);
-  AFDO_VEC_FREE (reader->tasks);
-  free (reader);
+  spe_decoder_free (((struct spe_worker *) worker)->decoder);
 }
 
-const struct trace_decoder spe_trace_decoder = { .kind = TRACE_ARM_SPE,
-						 .open = open_reader,
-						 .add_record = add_record,
-						 .add_payload = add_payload,
-						 .decode = decode_payloads,
-						 .close = close_reader };
+static void
+free_reader (struct aux_reader *reader)
+{
+  AFDO_VEC_FREE (((struct spe_reader *) reader)->streams);
+}
+
+const struct trace_decoder spe_trace_decoder = {
+  .kind = TRACE_ARM_SPE,
+  .reader_size = sizeof (struct spe_reader),
+  .worker_size = sizeof (struct spe_worker),
+  .task_size = SPE_TASK_SIZE,
+  .prepare = prepare,
+  .plan = plan_run,
+  .move_cut = move_cut,
+  .run_task = run_task,
+  .flush = flush_worker,
+  .conclude = conclude,
+  .free_worker = free_worker,
+  .free_reader = free_reader,
+};

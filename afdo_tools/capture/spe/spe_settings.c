@@ -8,7 +8,6 @@
 #include "capture/spe/spe_settings.h"
 
 #include "capture/spe/spe_packet.h"
-#include "support/sorted_search.h"
 
 /* The hardware counts its interval in units of this, up to 32 bits.  */
 #define PERIOD_UNIT 256
@@ -18,73 +17,60 @@
 #define CONFIG_DISCARD (UINT64_C (1) << 35)
 #define CONFIG2_MIN_LATENCY 0xfff
 
-/* The types of operation that can be filtered.  */
+/* The types of operation that can be filtered.  Loads and stores lie between
+   the first two.  */
+#define TYPE_BRANCH 1u
+#define TYPE_SIMD 8u
+#define TYPE_FLOAT 16u
 
-enum operation_type
-{
-  TYPE_BRANCH = 1,
-  TYPE_LOAD = 2,
-  TYPE_STORE = 4,
-  TYPE_SIMD = 8,
-  TYPE_FLOAT = 16
-};
+/* Return the event of FILE that has the PMU TYPE, or else OTHERWISE.  */
 
-static int
-compare_cpus (const void *left, const void *right)
+static const struct perf_event *
+event_of_type (const struct perf_file *file, uint64_t type,
+	       const struct perf_event *otherwise)
 {
-  const struct spe_cpu *a = left, *b = right;
-  return AFDO_COMPARE (a->number, b->number);
+  AFDO_VEC_FOR_EACH (event, file->events.list)
+    if ((*event)->type == type)
+      return *event;
+  return otherwise;
 }
 
-/* Step over the next N words of WORDS, and return a cursor on them.  */
+/* Return the event of FILE that INFO gives CPU.  Set *MIN_PERIOD to the least
+   period of that core, if INFO has it.  */
 
-static struct afdo_cursor
-take_words (struct afdo_cursor *words, uint64_t n)
+static const struct perf_event *
+find_event (const struct perf_file *file, struct afdo_cursor info,
+	    uint32_t cpu, uint64_t *min_period)
 {
-  size_t size = 8 * MIN (n, afdo_cursor_left (words) / 8);
-  return (struct afdo_cursor){ .data = afdo_cursor_take (words, size),
-			       .size = size,
-			       .big_endian = words->big_endian };
-}
+  static const struct perf_event unknown;
 
-void
-spe_info_parse (struct spe_info *info, struct afdo_cursor words)
-{
   /* The first version has no number, and is known by its length.  */
-  bool first_version = afdo_cursor_left (&words) <= 2 * 8;
+  if (info.size <= 2 * 8)
+    return event_of_type (file, afdo_cursor_u64 (&info), &unknown);
 
-  *info = (struct spe_info){ .pmu_type = afdo_cursor_u64 (&words) };
-  if (first_version)
-    return;
-
-  uint64_t header_length = afdo_cursor_u64 (&words);
-  struct afdo_cursor header = take_words (&words, header_length - 2);
-  info->pmu_type = afdo_cursor_u64 (&header);
+  afdo_cursor_u64 (&info);
+  struct afdo_cursor header
+    = afdo_cursor_words (&info, afdo_cursor_u64 (&info) - 2);
+  const struct perf_event *event
+    = event_of_type (file, afdo_cursor_u64 (&header), &unknown);
 
   for (uint64_t n = afdo_cursor_u64 (&header); n > 0; n--)
     {
-      /* A magic number, the CPU and a length; then the MIDR comes first.  */
-      afdo_cursor_u64 (&words);
-      struct spe_cpu cpu = { .number = afdo_cursor_u64 (&words) };
+      /* A magic number, the CPU and a length; then its MIDR, its PMU's type
+	 and its least period.  */
+      afdo_cursor_u64 (&info);
+      uint64_t number = afdo_cursor_u64 (&info);
       struct afdo_cursor fields
-	= take_words (&words, afdo_cursor_u64 (&words));
-      afdo_cursor_u64 (&fields);
-      cpu.pmu_type = afdo_cursor_u64 (&fields);
-      cpu.min_period = afdo_cursor_u64 (&fields);
-      if (fields.overrun)
+	= afdo_cursor_words (&info, afdo_cursor_u64 (&info));
+      if (fields.size < 3 * 8)
 	break;
-      AFDO_VEC_PUSH (info->cpus, cpu);
+      if (number == cpu)
+	{
+	  *min_period = perf_word_at (&fields, 2 * 8);
+	  return event_of_type (file, perf_word_at (&fields, 8), event);
+	}
     }
-  AFDO_VEC_SORT (info->cpus, compare_cpus);
-}
-
-static const struct perf_event *
-event_of_type (const struct perf_events *events, uint64_t type)
-{
-  AFDO_VEC_FOR_EACH (event, events->list)
-    if ((*event)->type == type)
-      return *event;
-  return NULL;
+  return event;
 }
 
 /* Whether the type filters in CONFIG pass an operation that is of TYPES.  A
@@ -104,8 +90,7 @@ passes_type_filters (uint64_t config, unsigned types)
 	  && (choices == 0 || (types & choices) != 0));
 }
 
-/* Set what SETTINGS say of the filters in CONFIG, the five words of an attr.
- */
+/* Set what SETTINGS say of the filters in CONFIG, an attr's five words.  */
 
 static void
 apply_filters (struct spe_settings *settings, const uint64_t *config)
@@ -118,7 +103,7 @@ apply_filters (struct spe_settings *settings, const uint64_t *config)
 
   /* A filter by the source of data, in the last word, drops only loads.  */
   if (config[4] == 0 && passes_type_filters (config[0], 0)
-      && passes_type_filters (config[0], ~(unsigned) TYPE_BRANCH))
+      && passes_type_filters (config[0], ~TYPE_BRANCH))
     settings->recorded |= RECORDED_OTHER;
 
   if (required & SPE_EVENT_NOT_TAKEN)
@@ -137,35 +122,25 @@ apply_filters (struct spe_settings *settings, const uint64_t *config)
 }
 
 struct spe_settings
-spe_settings_of (const struct spe_info *info, const struct perf_file *file,
+spe_settings_of (const struct perf_file *file, struct afdo_cursor info,
 		 uint32_t cpu)
 {
-  static const struct perf_event unknown_event;
-  const struct perf_events *events = &file->events;
-  struct spe_settings settings = { 0 };
-  uint64_t min_period = PERIOD_UNIT;
+  uint64_t min_period = 0;
+  const struct perf_event *event = find_event (file, info, cpu, &min_period);
+  uint64_t period = MAX (event->sample_period, PERIOD_UNIT);
 
-  size_t n = COUNT_UP_TO (info->cpus, number, cpu);
-  if (n > 0 && info->cpus.items[n - 1].number == cpu)
-    {
-      settings.event
-	= event_of_type (events, info->cpus.items[n - 1].pmu_type);
+  /* The file keeps the period that was asked for, not the driver's.  From
+     Linux 6.17 the core's minimum is only advice.  */
+  if (file->kernel_major < 6
+      || (file->kernel_major == 6 && file->kernel_minor < 17))
+    period = MAX (period, min_period);
 
-      /* From Linux 6.17 the core's minimum is only advice.  */
-      if (file->kernel_major < 6
-	  || (file->kernel_major == 6 && file->kernel_minor < 17))
-	min_period = MAX (min_period, info->cpus.items[n - 1].min_period);
-    }
-  if (!settings.event)
-    settings.event = event_of_type (events, info->pmu_type);
-
-  /* The file keeps the period that was asked for, not the driver's.  */
-  const struct perf_event *event
-    = settings.event ? settings.event : &unknown_event;
-  settings.period = MIN (MAX (event->sample_period, min_period), MAX_PERIOD);
-  settings.period -= settings.period % PERIOD_UNIT;
-  settings.physical_time = event->config[0] & CONFIG_PHYSICAL_TIME;
-  settings.discard = event->config[0] & CONFIG_DISCARD;
+  struct spe_settings settings = {
+    .event = event,
+    .period = MIN (period - period % PERIOD_UNIT, MAX_PERIOD),
+    .physical_time = event->config[0] & CONFIG_PHYSICAL_TIME,
+    .discard = event->config[0] & CONFIG_DISCARD,
+  };
   apply_filters (&settings, event->config);
   return settings;
 }

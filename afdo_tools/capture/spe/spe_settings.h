@@ -10,28 +10,11 @@
 
 #include "capture/perf/perf_file_reader.h"
 
-/* What an AUXTRACE_INFO record says of one CPU.  */
-
-struct spe_cpu
-{
-  uint64_t number;
-  uint64_t pmu_type;
-  uint64_t min_period;
-};
-
-struct spe_info
-{
-  uint64_t pmu_type;
-
-  /* By number.  Older recorders list none.  */
-  AFDO_VEC (struct spe_cpu) cpus;
-};
-
 /* The effect of an event's attributes on one CPU.  */
 
 struct spe_settings
 {
-  /* The event, or null if the capture describes none of this PMU.  */
+  /* The event.  It is all zeros if the capture describes none of this PMU.  */
   const struct perf_event *event;
 
   /* The operations between samples, as the hardware was told.  */
@@ -51,13 +34,10 @@ struct spe_settings
   bool discard;
 };
 
-/* Set *INFO from the WORDS of an AUXTRACE_INFO record.  The caller frees its
-   CPUS.  */
-extern void spe_info_parse (struct spe_info *info, struct afdo_cursor words);
-
-/* Return the settings that INFO and the events of FILE give CPU.  */
-extern struct spe_settings spe_settings_of (const struct spe_info *info,
-					    const struct perf_file *file,
+/* Return the settings that the events of FILE, and the INFO in its
+   AUXTRACE_INFO record, give CPU.  */
+extern struct spe_settings spe_settings_of (const struct perf_file *file,
+					    struct afdo_cursor info,
 					    uint32_t cpu);
 
 #endif /* AFDO_SPE_SETTINGS_H */
