@@ -19,11 +19,7 @@
 #include "support/sorted_search.h"
 #include "support/count_math.h"
 
-struct function_calls
-{
-  bool decoded;
-  AFDO_VEC (struct call_site) sites;
-};
+typedef AFDO_VEC (struct call_site) site_vec;
 
 struct call_sites
 {
@@ -31,10 +27,11 @@ struct call_sites
   const struct block_counts *counts;
   struct disassembler *disassembler;
 
-  /* The functions of the image, and the calls of each.  */
+  /* The functions of the image, and the calls of each.  Those that have not
+     been decoded have no items.  */
   const struct elf_function *functions;
   size_t n_functions;
-  struct function_calls *calls;
+  site_vec *calls;
 
   /* The links so far.  Under a callee's start and a return address, KNOWN has
      one more than the index.  */
@@ -52,11 +49,9 @@ call_sites_new (const struct elf_image *image,
     return NULL;
 
   struct call_sites *sites = XCNEW (struct call_sites);
-  sites->image = image;
-  sites->counts = counts;
-  sites->disassembler = disassembler;
+  *sites = (struct call_sites){ image, counts, .disassembler = disassembler };
   sites->functions = elf_image_functions (image, &sites->n_functions);
-  sites->calls = XCNEWVEC (struct function_calls, sites->n_functions + 1);
+  sites->calls = XCNEWVEC (site_vec, sites->n_functions);
   return sites;
 }
 
@@ -66,7 +61,7 @@ call_sites_free (struct call_sites *sites)
   if (!sites)
     return;
   for (size_t i = 0; i < sites->n_functions; i++)
-    AFDO_VEC_FREE (sites->calls[i].sites);
+    AFDO_VEC_FREE (sites->calls[i]);
   free (sites->calls);
   AFDO_VEC_FREE (sites->links);
   afdo_count_table_free (&sites->known);
@@ -80,74 +75,60 @@ call_sites_disassembler (const struct call_sites *sites)
   return sites->disassembler;
 }
 
-/* Add to CALLS what the branch INSN of CODE calls.  COUNTED has the counts of
-   the function, or is NULL.  */
+/* Add to CALLS what the branch INSN of CODE calls, by its code and by the
+   counts of the function, COUNTED.  */
 
 static void
-add_branch (struct function_calls *calls, const struct machine_code *code,
+add_branch (site_vec *calls, const struct machine_code *code,
 	    const struct instruction *insn,
 	    const struct counted_function *counted)
 {
-  const struct elf_function *target
-    = function_entered (code->image, insn->target);
-  struct call_site site = { .address = insn->address,
-			    .next = insn->address + insn->length,
-			    .caller = code->function,
-			    .tail = !instruction_is_call (insn) };
-  bool seen = false;
+  struct call_site site
+    = { .address = insn->address,
+	.next = insn->address + insn->length,
+	.caller = code->function,
+	.callee = function_entered (code->image, insn->target),
+	.tail = !instruction_is_call (insn) };
+  size_t first = COUNT_BELOW (counted->calls, address, site.address);
+  size_t end = COUNT_UP_TO (counted->calls, address, site.address);
 
-  for (size_t i
-       = counted ? COUNT_BELOW (counted->calls, address, site.address) : 0;
-       counted && i < counted->calls.length
-       && counted->calls.items[i].address == site.address;
-       i++)
+  for (size_t i = first; i < end; i++)
     {
       const struct counted_call *call = &counted->calls.items[i];
-
-      site.callee = call->callee;
-      site.count = call->count;
-      site.indirect = call->indirect;
-      AFDO_VEC_PUSH (calls->sites, site);
-      seen = true;
+      AFDO_VEC_PUSH (*calls,
+		     (struct call_site){ site.address, site.next, site.caller,
+					 call->callee, call->count,
+					 call->indirect, site.tail });
     }
-
-  site.callee = target;
-  site.count = 0;
-  site.indirect = !target && insn->kind == INSTRUCTION_INDIRECT_CALL;
+  site.indirect = !site.callee && insn->kind == INSTRUCTION_INDIRECT_CALL;
   if (site.indirect
-      || (target && !seen && !(site.tail && target == code->function)))
-    AFDO_VEC_PUSH (calls->sites, site);
-}
-
-static const struct function_calls *
-calls_of (struct call_sites *sites, const struct elf_function *function)
-{
-  struct function_calls *calls = &sites->calls[function - sites->functions];
-  struct machine_code code;
-
-  if (!calls->decoded
-      && machine_code_decode (&code, sites->disassembler, function))
-    {
-      const struct counted_function *counted
-	= counts_of_function (sites->counts, function);
-
-      AFDO_VEC_FOR_EACH (insn, code.instructions)
-	if (instruction_is_branch (insn) && insn->kind != INSTRUCTION_RETURN)
-	  add_branch (calls, &code, insn, counted);
-      machine_code_free (&code);
-    }
-  calls->decoded = true;
-  return calls;
+      || (site.callee && first == end
+	  && !(site.tail && site.callee == site.caller)))
+    AFDO_VEC_PUSH (*calls, site);
 }
 
 const struct call_site *
 call_sites_of (struct call_sites *sites, const struct elf_function *function,
 	       size_t *n)
 {
-  const struct function_calls *calls = calls_of (sites, function);
+  static const struct counted_function never_ran;
+  site_vec *calls = &sites->calls[function - sites->functions];
+  struct machine_code code;
 
-  *n = calls->sites.length;
-  return calls->sites.items;
+  if (!calls->items
+      && machine_code_decode (&code, sites->disassembler, function))
+    {
+      const struct counted_function *counted
+	= counts_of_function (sites->counts, function) ?: &never_ran;
+
+      AFDO_VEC_RESERVE (*calls, 1);
+      AFDO_VEC_FOR_EACH (insn, code.instructions)
+	if (instruction_is_branch (insn) && insn->kind != INSTRUCTION_RETURN)
+	  add_branch (calls, &code, insn, counted);
+      machine_code_free (&code);
+    }
+  *n = calls->length;
+  return calls->items;
 }
 
 /* The search for the frames that are missing above CALLEE.  */
@@ -158,59 +139,46 @@ struct search
   const struct elf_function *callee;
   unsigned steps;
 
-  /* The calls so far, the farthest from CALLEE first.  */
-  const struct call_site *path[MAX_LINK_CALLS];
-
   /* The likeliest path, its weight, and that of all paths.  */
   struct call_link best;
   uint64_t best_weight;
   uint64_t total_weight;
 };
 
-/* Note that the first LENGTH calls in SEARCH are a path.  It weighs as much as
-   the rarest of the missing calls, and a little if that was never seen.  */
+/* Have SEARCH go on from PATH, which weighs as much as the rarest of its
+   missing calls, WEIGHT.  Any number of tail calls can be missing, but a real
+   one only if the path has none yet, that is if MAY_CALL.  */
 
 static void
-note_path (struct search *search, unsigned length)
+extend_path (struct search *search, struct call_link path, uint64_t weight,
+	     bool may_call)
 {
-  uint64_t weight = UINT64_MAX - 1;
+  size_t n;
+  const struct call_site *site = call_sites_of (
+    search->sites, path.calls[path.n_calls++ - 1]->callee, &n);
 
-  for (unsigned i = 1; i < length; i++)
-    weight = MIN (weight, search->path[i]->count);
-  weight++;
-  afdo_count_add (&search->total_weight, weight);
-  if (weight <= search->best_weight)
-    return;
-  search->best_weight = weight;
-  search->best.n_calls = length;
-  for (unsigned i = 0; i < length; i++)
-    search->best.calls[i] = search->path[length - 1 - i];
-}
-
-/* Go on from the first LENGTH calls of the path of SEARCH.  Any number of tail
-   calls can be missing, but a real one only if the path has none yet, that is
-   if MAY_CALL.  */
-
-static void
-extend_path (struct search *search, unsigned length, bool may_call)
-{
-  const struct function_calls *calls
-    = calls_of (search->sites, search->path[length - 1]->callee);
-
-  AFDO_VEC_FOR_EACH (site, calls->sites)
+  for (; n > 0 && search->steps++ < MAX_SEARCH_STEPS; n--, site++)
     {
-      if (search->steps++ >= MAX_SEARCH_STEPS)
-	return;
+      /* A call that was never seen still weighs a little.  */
+      uint64_t least = MIN (weight, afdo_saturating_add (site->count, 1));
+
       if (!site->callee || !(site->tail || may_call))
 	continue;
-
-      search->path[length] = site;
+      path.calls[path.n_calls - 1] = site;
       if (site->callee == search->callee)
-	note_path (search, length + 1);
-      else if (length + 1 < MAX_LINK_CALLS && (site->tail || site->count != 0))
-	extend_path (search, length + 1, may_call && site->tail);
+	{
+	  afdo_count_add (&search->total_weight, least);
+	  if (least > search->best_weight)
+	    search->best = path;
+	  search->best_weight = MAX (search->best_weight, least);
+	}
+      else if (path.n_calls < MAX_LINK_CALLS
+	       && (site->tail || site->count != 0))
+	extend_path (search, path, least, may_call && site->tail);
     }
 }
+
+/* Work out what call_sites_link returns for SITES, CALLEE and NEXT.  */
 
 static struct call_link
 find_link (struct call_sites *sites, const struct elf_function *callee,
@@ -219,34 +187,28 @@ find_link (struct call_sites *sites, const struct elf_function *callee,
   const struct elf_function *caller
     = function_holding (sites->image, next - 1);
   struct search search = { .sites = sites, .callee = callee };
-  const struct call_site *unseen = NULL;
+  size_t n = 0;
+  const struct call_site *calls
+    = caller ? call_sites_of (sites, caller, &n) : NULL;
+  size_t offset = offsetof (struct call_site, next);
 
-  if (!caller)
-    return search.best;
-
-  const struct function_calls *calls = calls_of (sites, caller);
-  size_t first = COUNT_BELOW (calls->sites, next, next);
-  size_t end = COUNT_UP_TO (calls->sites, next, next);
-  for (size_t i = first; i < end; i++)
-    if (calls->sites.items[i].callee == callee)
-      return (struct call_link){ { &calls->sites.items[i] }, 1, false };
-  for (size_t i = first; i < end; i++)
+  for (size_t i = count_up_to (calls, n, sizeof *calls, offset, next - 1);
+       i < n && calls[i].next == next; i++)
     {
-      search.path[0] = &calls->sites.items[i];
-      if (search.path[0]->callee)
-	extend_path (&search, 1, true);
-      else
-	unseen = search.path[0];
+      /* The unknown targets of an indirect call come last.  */
+      struct call_link direct = { { &calls[i] }, 1, false };
+      if (calls[i].callee == callee
+	  || (!calls[i].callee && search.best_weight == 0))
+	return direct;
+      if (calls[i].callee)
+	extend_path (&search, direct, UINT64_MAX, true);
     }
-
-  if (search.best.n_calls == 0 && unseen)
-    return (struct call_link){ { unseen }, 1, false };
   search.best.guessed = (search.total_weight - search.best_weight
 			 > search.best_weight / DOMINANCE);
   return search.best;
 }
 
-const struct call_link *
+struct call_link
 call_sites_link (struct call_sites *sites, const struct elf_function *callee,
 		 uint64_t next)
 {
@@ -254,10 +216,9 @@ call_sites_link (struct call_sites *sites, const struct elf_function *callee,
 
   if (number == 0)
     {
-      struct call_link link = find_link (sites, callee, next);
-      AFDO_VEC_PUSH (sites->links, link);
+      AFDO_VEC_PUSH (sites->links, find_link (sites, callee, next));
       number = sites->links.length;
-      afdo_count_table_add (&sites->known, callee->start, next, number, 0);
+      afdo_count_table_bump (&sites->known, callee->start, next, number);
     }
-  return &sites->links.items[number - 1];
+  return sites->links.items[number - 1];
 }

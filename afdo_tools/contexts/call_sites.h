@@ -34,11 +34,11 @@ struct call_site
 
 struct call_link
 {
-  /* The nearest to the callee first.  None if there is no path.  */
+  /* The farthest from the callee first.  None if there is no path.  */
   const struct call_site *calls[MAX_LINK_CALLS];
   unsigned n_calls;
 
-  /* True if all but the last are only the likeliest of several paths.  */
+  /* True if all but the first are only the likeliest of several paths.  */
   bool guessed;
 };
 
@@ -62,10 +62,9 @@ extern const struct call_site *
 call_sites_of (struct call_sites *sites, const struct elf_function *function,
 	       size_t *n);
 
-/* Return how CALLEE came to run in a frame that returns to the address NEXT.
-   The result lasts until the next call.  */
-extern const struct call_link *
-call_sites_link (struct call_sites *sites, const struct elf_function *callee,
-		 uint64_t next);
+/* Return how CALLEE came to run in a frame that returns to NEXT.  */
+extern struct call_link call_sites_link (struct call_sites *sites,
+					 const struct elf_function *callee,
+					 uint64_t next);
 
 #endif /* AFDO_CALL_SITES_H */

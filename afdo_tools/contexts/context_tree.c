@@ -21,83 +21,61 @@ struct placed_run
   const struct context_run *run;
 };
 
-static int
-compare_contexts (const struct calling_context *a,
-		  const struct calling_context *b)
-{
-  for (uint32_t i = 0; a != b && i < MIN (a->depth, b->depth); i++)
-    if (a->returns[i] != b->returns[i])
-      return AFDO_COMPARE (a->returns[i], b->returns[i]);
-  return AFDO_COMPARE (a->depth, b->depth);
-}
-
 /* Order placed runs by function and context.  All that is done with those of
    one context is to add them up, so their order does not matter.  */
 
 static int
 compare_runs (const void *left, const void *right)
 {
-  const struct placed_run *a = left, *b = right;
+  const struct placed_run *x = left, *y = right;
+  const struct calling_context *a = x->run->context, *b = y->run->context;
 
-  return (a->function != b->function
-	    ? AFDO_COMPARE (a->function->start, b->function->start)
-	    : compare_contexts (a->run->context, b->run->context));
-}
-
-/* Return the node of TREE under FROM and TO, or NO_CONTEXT.  */
-
-static uint32_t
-find_node (const struct context_tree *tree, uint64_t from, uint64_t to)
-{
-  return afdo_count_table_get (&tree->steps, from, to) - 1;
+  if (x->function != y->function)
+    return AFDO_COMPARE (x->function, y->function);
+  for (uint32_t i = 0; a != b && i < MIN (a->depth, b->depth); i++)
+    if (a->returns[i] != b->returns[i])
+      return AFDO_COMPARE (a->returns[i], b->returns[i]);
+  return AFDO_COMPARE (a->depth, b->depth);
 }
 
 uint32_t
 context_tree_root (const struct context_tree *tree,
 		   const struct elf_function *function)
 {
-  return find_node (tree, NO_CONTEXT, function->start);
+  return afdo_count_table_get (&tree->steps, NO_CONTEXT, function->start) - 1;
 }
 
 uint32_t
 context_tree_extend (const struct context_tree *tree, uint32_t node,
 		     const struct call_site *site)
 {
-  return node == NO_CONTEXT ? node : find_node (tree, node, site->address);
+  return node == NO_CONTEXT
+	   ? node
+	   : afdo_count_table_get (&tree->steps, node, site->address) - 1;
 }
 
-/* Return the index of NODE in TREE, adding it if it is new.  */
+/* Return the node of TREE for FUNCTION that extends SHORTER by SITE, which may
+   be GUESSED or NULL, adding it if it is new.  */
 
 static uint32_t
-intern_node (struct context_tree *tree, struct context_node node)
+intern_node (struct context_tree *tree, const struct elf_function *function,
+	     uint32_t shorter, const struct call_site *site, bool guessed)
 {
-  uint64_t from = node.shorter + (node.guessed ? GUESSED_STEP : 0);
-  uint64_t to = (node.shorter == NO_CONTEXT ? node.function->start
-		 : node.site		    ? node.site->address
-					    : ADDRESS_OUTSIDE);
-  uint32_t index = find_node (tree, from, to);
+  bool is_root = shorter == NO_CONTEXT;
+  uint64_t from = shorter + (guessed ? GUESSED_STEP : 0);
+  uint64_t to = is_root ? function->start
+		: site	? site->address
+			: ADDRESS_OUTSIDE;
+  uint64_t known = afdo_count_table_get (&tree->steps, from, to);
 
-  if (index != NO_CONTEXT)
-    return index;
-  AFDO_VEC_PUSH (tree->nodes, node);
-  afdo_count_table_add (&tree->steps, from, to, tree->nodes.length, 0);
+  if (known)
+    return known - 1;
+
+  uint32_t depth = is_root ? 0 : tree->nodes.items[shorter].depth + 1;
+  AFDO_VEC_PUSH (tree->nodes, (struct context_node){ function, shorter, depth,
+						     site, guessed, 0 });
+  afdo_count_table_bump (&tree->steps, from, to, tree->nodes.length);
   return tree->nodes.length - 1;
-}
-
-/* Return the node of TREE that extends SHORTER by SITE, which may be GUESSED
-   or NULL.  */
-
-static uint32_t
-add_caller (struct context_tree *tree, uint32_t shorter,
-	    const struct call_site *site, bool guessed)
-{
-  const struct context_node *known = &tree->nodes.items[shorter];
-
-  return intern_node (tree, (struct context_node){ .function = known->function,
-						   .shorter = shorter,
-						   .depth = known->depth + 1,
-						   .site = site,
-						   .guessed = guessed });
 }
 
 /* Return the node of TREE for FUNCTION with as much of CONTEXT as can be.  */
@@ -106,40 +84,24 @@ static uint32_t
 add_context (struct context_tree *tree, const struct elf_function *function,
 	     const struct calling_context *context)
 {
-  uint32_t node
-    = intern_node (tree, (struct context_node){ .function = function,
-						.shorter = NO_CONTEXT });
+  uint32_t node = intern_node (tree, function, NO_CONTEXT, NULL, false);
+  const struct elf_function *callee = function;
 
   for (uint32_t i = 0; i < context->depth; i++)
     {
       if (context->returns[i] == ADDRESS_OUTSIDE)
-	return add_caller (tree, node, NULL, false);
+	return intern_node (tree, function, node, NULL, false);
 
-      const struct call_link *link
-	= call_sites_link (tree->sites, function, context->returns[i]);
-      if (link->n_calls == 0)
+      struct call_link link
+	= call_sites_link (tree->sites, callee, context->returns[i]);
+      if (link.n_calls == 0)
 	break;
-      for (unsigned call = 0; call < link->n_calls; call++)
-	node = add_caller (tree, node, link->calls[call],
-			   link->guessed && call + 1 < link->n_calls);
-      function = link->calls[link->n_calls - 1]->caller;
+      for (unsigned call = link.n_calls; call-- > 0;)
+	node = intern_node (tree, function, node, link.calls[call],
+			    link.guessed && call > 0);
+      callee = link.calls[0]->caller;
     }
   return node;
-}
-
-/* Give each node of TREE its weight.  */
-
-static void
-weigh_nodes (struct context_tree *tree)
-{
-  struct context_node *nodes = tree->nodes.items;
-
-  AFDO_VEC_FOR_EACH (run, tree->runs)
-    if (run->start != RUN_LACKS)
-      afdo_count_add (&nodes[run->node].weight, run->weight);
-  for (size_t i = tree->nodes.length; i-- > 0;)
-    if (nodes[i].shorter != NO_CONTEXT)
-      afdo_count_add (&nodes[nodes[i].shorter].weight, nodes[i].weight);
 }
 
 void
@@ -174,14 +136,21 @@ context_tree_build (struct context_tree *tree,
       AFDO_VEC_PUSH (tree->runs,
 		     (struct tree_run){ node, run->start, run->from, run->to,
 					run->weight });
+      if (run->start != RUN_LACKS)
+	afdo_count_add (&tree->nodes.items[node].weight, run->weight);
     }
   AFDO_VEC_FREE (placed);
-  weigh_nodes (tree);
+
+  struct context_node *nodes = tree->nodes.items;
+  for (size_t i = tree->nodes.length; i-- > 0;)
+    if (nodes[i].shorter != NO_CONTEXT)
+      afdo_count_add (&nodes[nodes[i].shorter].weight, nodes[i].weight);
 }
 
 void
 context_tree_free (struct context_tree *tree)
 {
+  call_sites_free (tree->sites);
   AFDO_VEC_FREE (tree->nodes);
   afdo_count_table_free (&tree->steps);
   AFDO_VEC_FREE (tree->runs);

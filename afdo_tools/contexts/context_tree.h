@@ -61,7 +61,7 @@ struct context_tree
 };
 
 /* Set *TREE to the contexts of TABLE, which has none by name, for the binary
-   IMAGE with the calls SITES.  */
+   IMAGE with the calls SITES.  It takes those over.  */
 extern void context_tree_build (struct context_tree *tree,
 				const struct context_table *table,
 				const struct elf_image *image,

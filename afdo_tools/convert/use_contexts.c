@@ -11,6 +11,8 @@
 #include "contexts/context_shares.h"
 #include "dwarf/debug_info.h"
 
+/* Return true if CONVERSION can use contexts, and OBSERVATIONS have some.  */
+
 static bool
 has_contexts (const struct conversion *conversion,
 	      const struct observations *observations)
@@ -21,7 +23,7 @@ has_contexts (const struct conversion *conversion,
 }
 
 /* Set *TREE, which is all zeros, to the contexts that OBSERVATIONS have for
-   CONVERSION.  The caller gives it to free_tree even on failure.  */
+   CONVERSION.  The caller gives it to context_tree_free even on failure.  */
 
 static bool
 build_tree (struct context_tree *tree, const struct conversion *conversion,
@@ -47,13 +49,6 @@ build_tree (struct context_tree *tree, const struct conversion *conversion,
   return true;
 }
 
-static void
-free_tree (struct context_tree *tree)
-{
-  call_sites_free (tree->sites);
-  context_tree_free (tree);
-}
-
 bool
 conversion_share_contexts (struct conversion *conversion,
 			   const struct observations *observations,
@@ -75,10 +70,9 @@ conversion_share_contexts (struct conversion *conversion,
   bool ok = build_tree (&tree, conversion, observations, diag);
   if (ok)
     context_shares_make (&conversion->counts, &tree);
-
   AFDO_VEC_FOR_EACH (share, conversion->counts.shares)
     conversion->n_contexts += share->context != 0;
-  free_tree (&tree);
+  context_tree_free (&tree);
   return ok;
 }
 
@@ -112,6 +106,6 @@ conversion_name_contexts (struct conversion *conversion,
 	contexts_have_names (&observations->contexts) ? NULL : observations,
 	conversion->debug_info, conversion->options->jobs, diag);
   conversion->n_contexts = contexts->length;
-  free_tree (&tree);
+  context_tree_free (&tree);
   return ok;
 }

@@ -8,7 +8,6 @@
 #include "infer/block_counts.h"
 
 #include "binary/elf_image.h"
-#include "support/sorted_search.h"
 
 #include <assert.h>
 
@@ -78,6 +77,8 @@ executed_bytes (const struct counted_function *function)
     bytes += (double) block->count * (block->end - block->start);
   return bytes;
 }
+
+/* Compare the symbol KEY with that of the counted function ITEM.  */
 
 static int
 compare_symbol_to_function (const void *key, const void *item)

@@ -13,19 +13,12 @@
 #include <fnmatch.h>
 #include <stdatomic.h>
 
-/* How far to look through a callee for an exit.  Those that never return
-   are short.  */
+/* How far to look through a callee for an exit.  Those that never return are
+   short: from 512 to 8,192, no count of the benchmarks changes.  */
 #define MAX_NORETURN_SIZE 2048
 
 /* No thunk is longer.  */
 #define MAX_THUNK_SIZE 64
-
-enum verdict
-{
-  NOT_EXAMINED,
-  RETURNS,
-  NEVER_RETURNS
-};
 
 struct disassembler
 {
@@ -33,15 +26,14 @@ struct disassembler
   const struct instruction_set *instruction_set;
   const struct elf_function *functions;
 
-  /* An enum verdict for each function.  Threads that race agree.  */
-  atomic_uchar *verdicts;
-
-  /* Likewise one more than its role, or 0.  */
+  /* For each function, one more than its role, and than whether it returns,
+     or 0 until that is asked.  Threads that race agree.  */
   atomic_uchar *roles;
+  atomic_uchar *returns;
 
-  /* True to decode functions as they run, with SITES unless that is NULL.  */
+  /* True to decode functions as they run, with SITES.  */
   bool run_time;
-  struct patch_sites *sites;
+  patch_sites sites;
 };
 
 struct disassembler *
@@ -57,7 +49,7 @@ disassembler_new (const struct elf_image *image, struct afdo_diagnostics *diag)
   disassembler->image = image;
   disassembler->instruction_set = instruction_set;
   disassembler->functions = elf_image_functions (image, &n_functions);
-  disassembler->verdicts = XCNEWVEC (atomic_uchar, n_functions);
+  disassembler->returns = XCNEWVEC (atomic_uchar, n_functions);
   disassembler->roles = XCNEWVEC (atomic_uchar, n_functions);
   return disassembler;
 }
@@ -71,8 +63,7 @@ disassembler_for_run_time (const struct elf_image *image,
   if (disassembler)
     {
       disassembler->run_time = true;
-      disassembler->sites
-	= patch_sites_read (image, disassembler->instruction_set);
+      disassembler->sites = patch_sites_read (image);
     }
   return disassembler;
 }
@@ -80,9 +71,9 @@ disassembler_for_run_time (const struct elf_image *image,
 void
 disassembler_free (struct disassembler *disassembler)
 {
-  patch_sites_free (disassembler->sites);
+  AFDO_VEC_FREE (disassembler->sites);
   free (disassembler->roles);
-  free (disassembler->verdicts);
+  free (disassembler->returns);
   free (disassembler);
 }
 
@@ -184,11 +175,10 @@ has_exit (const struct disassembler *disassembler,
 					     size - offset);
       offset += insn.length;
 
-      bool jumps = insn.kind == INSTRUCTION_JUMP
-		   || insn.kind == INSTRUCTION_CONDITIONAL;
       if (insn.kind == INSTRUCTION_RETURN
 	  || insn.kind == INSTRUCTION_INDIRECT_JUMP
-	  || (jumps && insn.target - function->start >= size))
+	  || (instruction_is_jump (&insn)
+	      && insn.target - function->start >= size))
 	return true;
       if (insn.kind != INSTRUCTION_NOP)
 	runs_off_end = insn.kind == INSTRUCTION_PLAIN
@@ -211,14 +201,13 @@ is_final_call (struct disassembler *disassembler,
       return name && is_noreturn_name (name);
     }
 
-  atomic_uchar *verdict
-    = &disassembler->verdicts[callee - disassembler->functions];
-  if (*verdict == NOT_EXAMINED)
-    *verdict
-      = is_noreturn_name (callee->name) || !has_exit (disassembler, callee)
-	  ? NEVER_RETURNS
-	  : RETURNS;
-  return *verdict == NEVER_RETURNS;
+  atomic_uchar *known
+    = &disassembler->returns[callee - disassembler->functions];
+  if (*known == 0)
+    *known = 1
+	     + (!is_noreturn_name (callee->name)
+		&& has_exit (disassembler, callee));
+  return *known == 1;
 }
 
 /* Make the direct branch INSN what it is together with THUNK, its target.  */
@@ -272,8 +261,7 @@ see_through (const struct disassembler *disassembler, struct instruction *insn,
       || (role == ROLE_ORDINARY && (callee || import)))
     return callee;
 
-  struct thunk thunk
-    = thunk_at (image, disassembler->instruction_set, insn->target);
+  struct thunk thunk = disassembler_thunk (disassembler, insn->target);
   pass_thunk (insn, &thunk);
   return function_entered (image, insn->target);
 }
@@ -410,24 +398,6 @@ decode_part (struct machine_code *code, struct disassembler *disassembler,
   return true;
 }
 
-/* Mark as patched the one-byte NOPs that -fpatchable-function-entry puts at
-   the entry of CODE, or after its ENDBR.  No alignment is made of several.  */
-
-static void
-mark_patchable_entry (struct machine_code *code)
-{
-  struct instruction *insns = code->instructions.items;
-  size_t first = code->entry + (insns[code->entry].kind != INSTRUCTION_NOP);
-  size_t end = first;
-
-  while (end < code->instructions.length && insns[end].kind == INSTRUCTION_NOP
-	 && insns[end].length == 1)
-    end++;
-  for (size_t i = first;
-       end - first >= code->instruction_set->call_length && i < end; i++)
-    insns[i].patched = true;
-}
-
 /* Take out of CODE the thunks that its calls have inside it.  They would pass
    for code of whatever line comes before them.  */
 
@@ -503,9 +473,7 @@ machine_code_decode (struct machine_code *code,
     remove_called_thunks (code, disassembler);
   mark_jump_targets (code);
   if (disassembler->run_time)
-    mark_patchable_entry (code);
-  if (disassembler->sites)
-    patch_sites_apply (disassembler->sites, code);
+    patch_sites_apply (&disassembler->sites, code);
   return true;
 }
 

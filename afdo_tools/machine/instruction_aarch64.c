@@ -10,14 +10,17 @@
 #include "support/cursor.h"
 
 /* How many instructions before a BR may compute its target, and how many
-   before a range check may compare the index.  */
+   before a range check may compare the index.  With half or twice as many, no
+   count of the benchmarks changes.  */
 #define DISPATCH_WINDOW 12
 #define BOUND_WINDOW 8
 
-/* How far to look for a table's address, which loops keep in a register.  */
+/* How far to look for a table's address, which loops keep in a register.  The
+   benchmarks need more than 256, and no more than 4,096.  */
 #define ADDRESS_WINDOW 16384
 
-/* The entries to read of a table whose index is not seen to be checked.  */
+/* The entries to read of a table whose index is not seen to be checked.  Not
+   tuned.  To read so many of every table loses 0.0002 of overlap.  */
 #define UNCHECKED_ENTRIES 256
 
 /* Return WIDTH bits of WORD from bit LOW up.  */
@@ -27,6 +30,8 @@ field (uint32_t word, int low, int width)
 {
   return word >> low & ((1u << width) - 1);
 }
+
+/* Return the low WIDTH bits of VALUE as a signed number.  */
 
 static int64_t
 sign_extend (uint64_t value, int width)

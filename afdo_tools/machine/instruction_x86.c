@@ -13,6 +13,8 @@
 
 #include <Zydis/Decoder.h>
 
+/* Return the kind of DECODED.  */
+
 static enum instruction_kind
 kind_of (const ZydisDecodedInstruction *decoded)
 {
@@ -91,6 +93,8 @@ skip_trap_loop (const uint8_t *bytes, size_t size)
 	    : 0);
 }
 
+/* The next functions are those of struct instruction_set.  */
+
 static struct thunk
 read_thunk (uint64_t address, const uint8_t *bytes, size_t size,
 	    bool named ATTRIBUTE_UNUSED)
@@ -161,12 +165,6 @@ decode_32 (struct instruction *insn, const uint8_t *bytes, size_t size)
 	  ZYDIS_STACK_WIDTH_32);
 }
 
-static int
-compare_addresses (const void *left, const void *right)
-{
-  return AFDO_COMPARE (*(const uint64_t *) left, *(const uint64_t *) right);
-}
-
 /* Read at most SIZE bytes at TABLE as distances from TABLE into CODE.  */
 
 static void
@@ -187,25 +185,23 @@ read_distances (struct machine_code *code, uint64_t table, uint64_t size)
 static void
 read_jump_tables (struct machine_code *code)
 {
-  AFDO_VEC (uint64_t) tables = { 0 };
+  struct afdo_count_table data = { 0 };
 
   AFDO_VEC_FOR_EACH (insn, code->instructions)
     if (insn->target != 0
 	&& (insn->kind == INSTRUCTION_PLAIN
 	    || insn->kind == INSTRUCTION_INDIRECT_JUMP))
-      AFDO_VEC_PUSH (tables, insn->target);
-  AFDO_VEC_SORT (tables, compare_addresses);
+      afdo_count_table_bump (&data, insn->target, 0, 1);
 
-  for (size_t i = 0; i < tables.length; i++)
+  struct afdo_count_entry *tables = afdo_count_table_sorted (&data);
+  for (size_t i = 0; i < data.n_entries; i++)
     {
-      uint64_t table = tables.items[i];
-      uint64_t next = i + 1 < tables.length ? tables.items[i + 1] : UINT64_MAX;
-      if (table == next)
-	continue;
-      machine_code_add_labels (code, table);
-      read_distances (code, table, next - table);
+      uint64_t next = i + 1 < data.n_entries ? tables[i + 1].from : UINT64_MAX;
+      machine_code_add_labels (code, tables[i].from);
+      read_distances (code, tables[i].from, next - tables[i].from);
     }
-  AFDO_VEC_FREE (tables);
+  free (tables);
+  afdo_count_table_free (&data);
 }
 
 const struct instruction_set x86_64_instruction_set

@@ -26,8 +26,6 @@ machine_code_remove (struct machine_code *code, uint32_t first, uint32_t end)
 {
   struct instruction *insns = code->instructions.items;
 
-  if (first == end)
-    return;
   memmove (insns + first, insns + end,
 	   (code->instructions.length - end) * sizeof *insns);
   code->instructions.length -= end - first;
@@ -46,34 +44,40 @@ machine_code_runs_on (const struct machine_code *code, uint32_t index)
 }
 
 bool
+machine_code_has_label (const struct machine_code *code, uint64_t address)
+{
+  uint32_t index = machine_code_find (code, address);
+
+  return (index != NO_INSTRUCTION && index != code->entry
+	  && code->instructions.items[index].address == address);
+}
+
+struct instruction *
 machine_code_add_case (struct machine_code *code, uint64_t target)
 {
-  uint32_t index = machine_code_find (code, target);
+  if (!machine_code_has_label (code, target))
+    return NULL;
 
-  if (index == NO_INSTRUCTION || index == code->entry
-      || code->instructions.items[index].address != target)
-    return false;
-  code->instructions.items[index].leader = true;
-  code->instructions.items[index].case_label = true;
-  return true;
+  struct instruction *insn
+    = &code->instructions.items[machine_code_find (code, target)];
+  insn->leader = insn->case_label = true;
+  return insn;
 }
 
 void
 machine_code_add_labels (struct machine_code *code, uint64_t table)
 {
+  struct instruction *insn;
   uint64_t label;
 
   /* Every handler of an interpreter jumps through the same table.  */
   if (afdo_count_table_get (&code->label_tables, table, 0))
     return;
-  afdo_count_table_add (&code->label_tables, table, 0, 1, 0);
-  while (elf_image_read_pointer (code->image, table, &label)
-	 && machine_code_add_case (code, label))
-    {
-      code->instructions.items[machine_code_find (code, label)].pointed_to
-	= true;
-      table += elf_image_address_size (code->image);
-    }
+  afdo_count_table_bump (&code->label_tables, table, 0, 1);
+  for (; elf_image_read_pointer (code->image, table, &label)
+	 && (insn = machine_code_add_case (code, label));
+       table += elf_image_address_size (code->image))
+    insn->pointed_to = true;
 }
 
 const struct elf_function *

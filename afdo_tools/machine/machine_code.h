@@ -67,9 +67,15 @@ machine_code_add_label (struct machine_code *code, uint32_t index)
   code->instructions.items[index].jump_target = true;
 }
 
-/* Note that a jump table of CODE has the entry TARGET.  Return false if no
-   instruction starts there, which shows that the table has ended.  */
-extern bool machine_code_add_case (struct machine_code *code, uint64_t target);
+/* Return true if a jump to ADDRESS stays in CODE.  One to its entry is taken
+   for a call.  */
+extern bool machine_code_has_label (const struct machine_code *code,
+				    uint64_t address);
+
+/* Note that a jump table of CODE has the entry TARGET, and return the
+   instruction there.  NULL shows that the table has ended.  */
+extern struct instruction *machine_code_add_case (struct machine_code *code,
+						  uint64_t target);
 
 /* The same for each entry of the array of pointers at TABLE.  */
 extern void machine_code_add_labels (struct machine_code *code,

@@ -34,30 +34,6 @@ enum site_kind
   SITE_ALTERNATIVE
 };
 
-struct patch_site
-{
-  uint64_t address;
-
-  /* Where a key jumps to, or where the replacement of an alternative is.  */
-  uint64_t other;
-
-  /* The length of an alternative, and that of its replacement.  */
-  uint8_t length;
-  uint8_t other_length;
-
-  uint8_t kind;
-};
-
-typedef AFDO_VEC (struct patch_site) site_vec;
-
-struct patch_sites
-{
-  const struct instruction_set *set;
-
-  /* By address.  */
-  site_vec list;
-};
-
 /* The form of an entry of SIZE bytes.  It begins with the address of the site
    and then, if it has ADDRESSES for two, the other one.  They are 32-bit
    distances from where they stand, or else POINTERS.  The lengths are bytes
@@ -155,14 +131,15 @@ read_address (const struct elf_image *image, const struct layout *layout,
   return elf_image_read_pointer (image, entry + 8 * index, &value) ? value : 0;
 }
 
-/* Return the sites that lie in functions, if the SIZE bytes at START of IMAGE
-   are entries of KIND and LAYOUT.  */
+/* Take the SIZE bytes at START of IMAGE for entries of KIND and LAYOUT.  Add
+   the sites that lie in functions to SITES, and return their bytes.  */
 
-static site_vec
-read_entries (const struct elf_image *image, enum site_kind kind,
-	      const struct layout *layout, uint64_t start, uint64_t size)
+static uint64_t
+read_entries (patch_sites *sites, const struct elf_image *image,
+	      enum site_kind kind, const struct layout *layout, uint64_t start,
+	      uint64_t size)
 {
-  site_vec sites = { 0 };
+  size_t first = sites->length;
   size_t available;
   const uint8_t *bytes = elf_image_bytes (image, start, &available);
 
@@ -184,41 +161,39 @@ read_entries (const struct elf_image *image, enum site_kind kind,
 	.kind = kind,
       };
       if (elf_image_function_at (image, site.address))
-	AFDO_VEC_PUSH (sites, site);
+	AFDO_VEC_PUSH (*sites, site);
     }
-  return sites;
+  return (sites->length - first) * layout->size;
 }
 
 /* Add the sites in TABLE of IMAGE to SITES.  Of its layouts, take the one by
    which most of it makes sense.  */
 
 static void
-read_table (site_vec *sites, const struct elf_image *image,
+read_table (patch_sites *sites, const struct elf_image *image,
 	    const struct table *table)
 {
-  uint64_t start, size = find_table (image, table, &start), best_size = 0;
-  site_vec best = { 0 };
+  uint64_t start, size = find_table (image, table, &start), most = 0;
+  const struct layout *best = NULL;
+  size_t length = sites->length;
 
   for (size_t i = 0; i < ARRAY_SIZE (table->layouts); i++)
-    {
-      const struct layout *layout = &table->layouts[i];
-      if (layout->size == 0 || best_size >= size)
-	break;
-
-      site_vec found = read_entries (image, table->kind, layout, start, size);
-      if (found.length * layout->size > best_size)
-	{
-	  best_size = found.length * layout->size;
-	  AFDO_VEC_FREE (best);
-	  best = found;
-	}
-      else
-	AFDO_VEC_FREE (found);
-    }
-  AFDO_VEC_FOR_EACH (site, best)
-    AFDO_VEC_PUSH (*sites, *site);
-  AFDO_VEC_FREE (best);
+    if (table->layouts[i].size != 0 && most < size)
+      {
+	uint64_t found = read_entries (sites, image, table->kind,
+				       &table->layouts[i], start, size);
+	if (found >= size)
+	  return;
+	if (found > most)
+	  best = &table->layouts[i];
+	most = MAX (most, found);
+	sites->length = length;
+      }
+  if (best)
+    read_entries (sites, image, table->kind, best, start, size);
 }
+
+/* Order sites by address, leaving nothing to chance.  */
 
 static int
 compare_sites (const void *left, const void *right)
@@ -232,36 +207,15 @@ compare_sites (const void *left, const void *right)
 	    ?: AFDO_COMPARE (a->other_length, b->other_length));
 }
 
-struct patch_sites *
-patch_sites_read (const struct elf_image *image,
-		  const struct instruction_set *set)
+patch_sites
+patch_sites_read (const struct elf_image *image)
 {
-  struct patch_sites sites = { .set = set };
+  patch_sites sites = { 0 };
 
   for (size_t i = 0; i < ARRAY_SIZE (tables); i++)
-    read_table (&sites.list, image, &tables[i]);
-  AFDO_VEC_SORT (sites.list, compare_sites);
-  return sites.list.length != 0 ? XDUP (struct patch_sites, &sites) : NULL;
-}
-
-void
-patch_sites_free (struct patch_sites *sites)
-{
-  if (sites)
-    AFDO_VEC_FREE (sites->list);
-  free (sites);
-}
-
-/* Return true if a jump to ADDRESS stays in CODE.  One to its entry is taken
-   for a call.  */
-
-static bool
-is_label (const struct machine_code *code, uint64_t address)
-{
-  uint32_t index = machine_code_find (code, address);
-
-  return (index != NO_INSTRUCTION && index != code->entry
-	  && code->instructions.items[index].address == address);
+    read_table (&sites, image, &tables[i]);
+  AFDO_VEC_SORT (sites, compare_sites);
+  return sites;
 }
 
 /* Let INSN of CODE either run on or jump to the label TARGET.  */
@@ -309,13 +263,11 @@ join_instructions (struct machine_code *code, uint32_t first, uint64_t end)
   machine_code_remove (code, first + 1, next);
 }
 
-/* Apply the alternative SITE, whose code is of SET, to CODE from the
-   instruction FIRST on.  */
+/* Apply the alternative SITE to CODE from the instruction FIRST on.  */
 
 static void
-apply_alternative (const struct patch_site *site,
-		   const struct instruction_set *set,
-		   struct machine_code *code, uint32_t first)
+apply_alternative (const struct patch_site *site, struct machine_code *code,
+		   uint32_t first)
 {
   uint64_t end = site->address + site->length;
 
@@ -344,36 +296,34 @@ apply_alternative (const struct patch_site *site,
       struct instruction other = { .address = site->other + offset };
       uint32_t index = machine_code_find (code, site->address + offset);
 
-      set->decode (&other, bytes + offset, size - offset);
+      code->instruction_set->decode (&other, bytes + offset, size - offset);
       offset += other.length;
-      if ((other.kind == INSTRUCTION_JUMP
-	   || other.kind == INSTRUCTION_CONDITIONAL)
-	  && other.target - site->other > size && index != NO_INSTRUCTION
-	  && is_label (code, other.target))
+      if (instruction_is_jump (&other) && other.target - site->other > size
+	  && index != NO_INSTRUCTION
+	  && machine_code_has_label (code, other.target))
 	may_jump (code, &code->instructions.items[index], other.target);
     }
 }
 
-/* Apply those of SITES that lie in PART, which may be NULL, to CODE.  */
+/* Apply those of SITES that lie in PART to CODE.  */
 
 static void
-apply_to_part (const struct patch_sites *sites, struct machine_code *code,
+apply_to_part (const patch_sites *sites, struct machine_code *code,
 	       const struct elf_function *part)
 {
-  for (size_t i = part ? COUNT_BELOW (sites->list, address, part->start) : 0;
-       part && i < sites->list.length
-       && sites->list.items[i].address < part->end;
-       i++)
+  for (size_t i = COUNT_BELOW (*sites, address, part->start);
+       i < sites->length && sites->items[i].address < part->end; i++)
     {
-      const struct patch_site *site = &sites->list.items[i];
+      const struct patch_site *site = &sites->items[i];
       uint32_t index = machine_code_find (code, site->address);
       if (index == NO_INSTRUCTION)
 	continue;
 
       struct instruction *insn = &code->instructions.items[index];
       if (site->kind == SITE_ALTERNATIVE)
-	apply_alternative (site, sites->set, code, index);
-      else if (site->kind == SITE_KEY && is_label (code, site->other))
+	apply_alternative (site, code, index);
+      else if (site->kind == SITE_KEY
+	       && machine_code_has_label (code, site->other))
 	may_jump (code, insn, site->other);
       else if (site->kind == SITE_KEY && insn->kind == INSTRUCTION_JUMP)
 	{
@@ -389,10 +339,24 @@ apply_to_part (const struct patch_sites *sites, struct machine_code *code,
 }
 
 void
-patch_sites_apply (const struct patch_sites *sites, struct machine_code *code)
+patch_sites_apply (const patch_sites *sites, struct machine_code *code)
 {
+  struct instruction *insns = code->instructions.items;
+  size_t first = code->entry + (insns[code->entry].kind != INSTRUCTION_NOP);
+  size_t end = first;
+
+  /* -fpatchable-function-entry puts one-byte NOPs at the entry, or after its
+     ENDBR.  No alignment is made of several.  */
+  while (end < code->instructions.length && insns[end].kind == INSTRUCTION_NOP
+	 && insns[end].length == 1)
+    end++;
+  for (size_t i = first;
+       end - first >= code->instruction_set->call_length && i < end; i++)
+    insns[i].patched = true;
+
   apply_to_part (sites, code, code->function);
-  apply_to_part (sites, code, code->function->cold);
+  if (code->function->cold)
+    apply_to_part (sites, code, code->function->cold);
 }
 
 bool
@@ -405,7 +369,7 @@ machine_code_needs_patch (const struct machine_code *code,
     return false;
   return (!instruction_is_branch (insn)
 	  || (address != insn->target && !instruction_is_call (insn)
-	      && is_label (code, address)));
+	      && machine_code_has_label (code, address)));
 }
 
 void
@@ -414,7 +378,7 @@ machine_code_patch (struct machine_code *code, uint64_t from, uint64_t to)
   uint32_t index = machine_code_find (code, from);
   struct instruction *insn = &code->instructions.items[index];
 
-  if (is_label (code, to))
+  if (machine_code_has_label (code, to))
     {
       may_jump (code, insn, to);
       return;

@@ -10,20 +10,29 @@
 
 #include "machine/machine_code.h"
 
-/* The patch sites that the tables of one binary list.  */
-struct patch_sites;
+struct patch_site
+{
+  uint64_t address;
 
-/* Return those of IMAGE, whose code is of SET, or NULL if it has none.  */
-extern struct patch_sites *
-patch_sites_read (const struct elf_image *image,
-		  const struct instruction_set *set);
+  /* Where a key jumps to, or where the replacement of an alternative is.  */
+  uint64_t other;
 
-/* Release SITES, which may be NULL.  */
-extern void patch_sites_free (struct patch_sites *sites);
+  /* The length of an alternative, and that of its replacement.  */
+  uint8_t length;
+  uint8_t other_length;
 
-/* Mark the instructions of CODE that are among SITES as patched, and give them
-   the successors that they may then have.  */
-extern void patch_sites_apply (const struct patch_sites *sites,
+  uint8_t kind;
+};
+
+/* The patch sites that the tables of one binary list, by address.  */
+typedef AFDO_VEC (struct patch_site) patch_sites;
+
+/* Return those of IMAGE.  The caller frees the items.  */
+extern patch_sites patch_sites_read (const struct elf_image *image);
+
+/* Mark as patched the instructions of CODE that are among SITES or are made
+   for patching, and give them the successors that they may then have.  */
+extern void patch_sites_apply (const patch_sites *sites,
 			       struct machine_code *code);
 
 /* Return true if the instruction INSN of CODE must have been patched to branch

@@ -13,6 +13,8 @@
 
 #include "binary/elf_image_internal.h"
 
+#include <fnmatch.h>
+
 /* The names that GCC, Clang, the linkers, BOLT and Linux give.  A star stands
    for any text.  */
 
@@ -53,32 +55,18 @@ static const struct
   { "__*_veneer", THUNK_DIRECT },
 };
 
-/* Return true if NAME matches PATTERN.  This is asked of every function, and
-   fnmatch is slow in a multibyte locale.  */
-
-static bool
-matches (const char *pattern, const char *name)
-{
-  for (; *pattern == *name; pattern++, name++)
-    if (!*name)
-      return true;
-  if (*pattern != '*')
-    return false;
-  if (!pattern[1])
-    return true;
-  for (; (name = strchr (name, pattern[1])); name++)
-    if (matches (pattern + 1, name))
-      return true;
-  return false;
-}
-
 enum function_role
 role_of_name (const char *name)
 {
+  /* This is asked of every function, and fnmatch is slow in a multibyte
+     locale, so it gets only the names that begin right.  */
   if (name[0] == '_' && name[1] == 'Z')
     return ROLE_ORDINARY;
   for (size_t i = 0; i < ARRAY_SIZE (roles); i++)
-    if (name[0] == roles[i].pattern[0] && matches (roles[i].pattern, name))
+    if (name[0] == roles[i].pattern[0]
+	&& strncmp (name, roles[i].pattern, strcspn (roles[i].pattern, "*"))
+	     == 0
+	&& fnmatch (roles[i].pattern, name, 0) == 0)
       return roles[i].role;
   return ROLE_ORDINARY;
 }
