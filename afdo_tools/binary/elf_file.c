@@ -9,10 +9,12 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
+
+/* The most that a compressed section may grow by.  Real ones grow less than
+   twentyfold, and zlib cannot do more than this.  */
+#define ELF_MAX_EXPANSION 1032
 
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
@@ -53,6 +55,7 @@ read_sections (struct elf_file *file, struct afdo_diagnostics *diag)
       section.name = elf_strptr (file->elf, names, section.header.sh_name);
       if (!section.name)
 	return elf_file_damaged (file, _ ("section names"), diag);
+      section.zdebug = strncmp (section.name, ".zdebug", 7) == 0;
       AFDO_VEC_PUSH (file->sections, section);
     }
   return true;
@@ -99,19 +102,11 @@ read_headers (struct elf_file *file, struct afdo_diagnostics *diag)
   return true;
 }
 
-static void
-start_libelf (void)
-{
-  elf_version (EV_CURRENT);
-}
-
 bool
 elf_file_open (struct elf_file *file, const char *path,
 	       struct afdo_diagnostics *diag)
 {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-  pthread_once (&once, start_libelf);
+  elf_version (EV_CURRENT);
   *file = (struct elf_file){ 0 };
 
   /* Do not wait for a writer if this is a named pipe.  */
@@ -152,19 +147,12 @@ elf_file_close (struct elf_file *file)
   *file = (struct elf_file){ 0 };
 }
 
-/* Return true if SECTION is compressed in the old GNU way.  */
-
-static bool
-is_zdebug (const struct elf_section *section)
-{
-  return strncmp (section->name, ".zdebug", strlen (".zdebug")) == 0;
-}
-
 bool
 elf_section_is (const struct elf_section *section, const char *name)
 {
-  return (is_zdebug (section) ? strcmp (section->name + 2, name + 1) == 0
-			      : strcmp (section->name, name) == 0);
+  return (section->zdebug ? strcmp (section->name + 2, name + 1)
+			  : strcmp (section->name, name))
+	 == 0;
 }
 
 struct elf_section *
@@ -222,7 +210,7 @@ elf_file_decompress (const struct elf_file *file, struct elf_section *section,
   GElf_Chdr header;
 
   if (!(section->header.sh_flags & SHF_COMPRESSED))
-    sound = !is_zdebug (section) || elf_compress_gnu (section->scn, 0, 0) >= 0;
+    sound = !section->zdebug || elf_compress_gnu (section->scn, 0, 0) >= 0;
   else if (!gelf_getchdr (section->scn, &header))
     sound = false;
   else if (header.ch_size / ELF_MAX_EXPANSION > section->header.sh_size)
@@ -260,14 +248,6 @@ elf_file_lacks_code (const struct elf_file *file)
 	listed = true;
       }
   return listed;
-}
-
-bool
-elf_file_has_build_id (const struct elf_file *file, const uint8_t *build_id,
-		       size_t size)
-{
-  return (size != 0 && file->build_id_size == size
-	  && memcmp (file->build_id, build_id, size) == 0);
 }
 
 bool

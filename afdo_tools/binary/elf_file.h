@@ -12,10 +12,6 @@
 
 #include <gelf.h>
 
-/* The most that a compressed section may grow by.  Real ones grow less than
-   twentyfold, and zlib cannot do more than this.  */
-#define ELF_MAX_EXPANSION 1032
-
 struct elf_section
 {
   Elf_Scn *scn;
@@ -23,6 +19,9 @@ struct elf_section
 
   /* In a relocatable object, SH_ADDR is the address that we gave it.  */
   GElf_Shdr header;
+
+  /* True if it is compressed in the old GNU way.  */
+  bool zdebug;
 
   /* The memory that it was decompressed into, unless libelf owns that.  */
   void *buffer;
@@ -118,10 +117,6 @@ extern bool elf_file_has_dwarf (const struct elf_file *file);
 /* Return true if FILE is a separate debug file: one that lists sections of
    code but does not hold them.  */
 extern bool elf_file_lacks_code (const struct elf_file *file);
-
-/* Return true if FILE has the build ID of SIZE bytes at BUILD_ID.  */
-extern bool elf_file_has_build_id (const struct elf_file *file,
-				   const uint8_t *build_id, size_t size);
 
 static inline bool
 elf_file_big_endian (const struct elf_file *file)

@@ -16,13 +16,14 @@
    may have many static functions called F, so the parent is looked for first
    among the symbols of the same source file.  */
 
-#include "binary/elf_image_internal.h"
+#include "binary/elf_image.h"
 
 #include "support/cursor.h"
 #include "support/hashtab.h"
 #include "support/sorted_search.h"
 #include "support/symbol_name.h"
 
+#include <assert.h>
 #include <dwarf.h>
 
 /* The kinds of candidates, best first.  */
@@ -37,6 +38,8 @@ enum rank
   RANK_LABEL,
   RANK_UNWIND
 };
+
+/* What may be a function.  */
 
 struct candidate
 {
@@ -64,6 +67,8 @@ struct candidate
 };
 
 typedef AFDO_VEC (struct candidate) candidate_vec;
+
+/* Return true if SECTION is a PLT.  */
 
 static bool
 holds_stubs (const struct elf_section *section)
@@ -144,25 +149,19 @@ add_symbols (candidate_vec *candidates, const struct elf_image *image)
     }
 }
 
-/* Return true if ADDRESS is in one of the PLT sections listed in STUBS, of
-   which there are N.  */
-
-static bool
-in_sections (const GElf_Shdr *stubs, size_t n, uint64_t address)
-{
-  for (size_t i = 0; i < n; i++)
-    if (address - stubs[i].sh_addr < stubs[i].sh_size)
-      return true;
-  return false;
-}
-
 /* Return the size that the frame description at ADDRESS of IMAGE gives to the
-   code at START, or 0 if it is not encoded as compilers do it.  */
+   code at START.  Return 0 for a PLT, or if it is not encoded as compilers do
+   it.  */
 
 static uint32_t
 unwound_size (const struct elf_image *image, uint64_t address, uint64_t start)
 {
   struct afdo_cursor cursor = { .big_endian = elf_image_big_endian (image) };
+
+  AFDO_VEC_FOR_EACH (section, image->file.sections)
+    if (start - section->header.sh_addr < section->header.sh_size
+	&& holds_stubs (section))
+      return 0;
 
   /* Step over the length and the pointer to the common entry.  */
   address += 8;
@@ -192,13 +191,6 @@ add_unwind_entries (candidate_vec *candidates, const struct elf_image *image)
   if (!header || memcmp (header, usual_header, sizeof usual_header) != 0)
     return;
 
-  /* No linker makes more than .plt, .plt.got, .plt.sec and .iplt.  */
-  GElf_Shdr stubs[4];
-  size_t n_stubs = 0;
-  AFDO_VEC_FOR_EACH (section, image->file.sections)
-    if (holds_stubs (section) && n_stubs < ARRAY_SIZE (stubs))
-      stubs[n_stubs++] = section->header;
-
   for (uint32_t n = afdo_cursor_u32 (&cursor); n > 0 && !cursor.overrun; n--)
     {
       uint64_t start = base + (int32_t) afdo_cursor_u32 (&cursor);
@@ -206,7 +198,7 @@ add_unwind_entries (candidate_vec *candidates, const struct elf_image *image)
       uint32_t size;
 
       if (!elf_image_function_at (image, start)
-	  && !in_sections (stubs, n_stubs, start)
+
 	  && (size = unwound_size (image, entry, start)) != 0)
 	AFDO_VEC_PUSH (*candidates, (struct candidate){ .start = start,
 							.end = start + size,
@@ -232,31 +224,23 @@ compare_places (const void *left, const void *right)
 	    ?: AFDO_COMPARE (a->file_index, b->file_index));
 }
 
-/* Return true if A and B are one name, or those of two variants of a
-   constructor or destructor.  */
-
-static bool
-is_same_or_variant (const char *a, const char *b)
-{
-  size_t length = afdo_gcc_name_length (a);
-
-  return afdo_same_function (a, b) && strcmp (a + length, b + length) == 0;
-}
-
 /* Return true if the first of the N PEERS, which are sorted by name, only
    repeats a name that the compiler defined.  */
 
 static bool
 is_redundant (const struct candidate *peers, size_t n)
 {
-  /* A C2 comes after its C1, with only overloads between them.  */
+  /* A C2 comes after its C1, with only overloads between them.  The bound is
+     not tuned; it keeps thousands of folded functions from taking long.  */
   const size_t max_overloads = 64;
+  const char *name = peers->name;
+  size_t length = afdo_gcc_name_length (name);
 
-  if (afdo_find_suffix (peers->name, AFDO_SUFFIX_ALIAS)
-      || strchr (peers->name, '@'))
+  if (afdo_find_suffix (name, AFDO_SUFFIX_ALIAS) || strchr (name, '@'))
     return true;
   for (size_t i = 1; i < MIN (n, max_overloads); i++)
-    if (is_same_or_variant (peers->name, peers[i].name))
+    if (afdo_same_function (name, peers[i].name)
+	&& strcmp (name + length, peers[i].name + length) == 0)
       return true;
   return false;
 }
@@ -294,17 +278,6 @@ add_function (struct elf_image *image, const struct candidate *peers, size_t n)
 		 });
 }
 
-/* Return the end of the code segment of IMAGE that holds ADDRESS, or 0.  */
-
-static uint64_t
-code_end (const struct elf_image *image, uint64_t address)
-{
-  AFDO_VEC_FOR_EACH (segment, image->code)
-    if (address - segment->address < segment->size)
-      return segment->address + segment->size;
-  return 0;
-}
-
 /* Make the functions of IMAGE afresh from CANDIDATES.  */
 
 static void
@@ -323,7 +296,8 @@ choose_functions (struct elf_image *image, candidate_vec *candidates)
   for (size_t i = 0, next; i < candidates->length; i = next)
     {
       const struct candidate *best = &candidates->items[i];
-      uint64_t limit = code_end (image, best->start);
+      const struct elf_code_segment *code
+	= elf_image_code_at (image, best->start);
       size_t n_peers = 0;
 
       for (next = i; next < candidates->length
@@ -331,7 +305,7 @@ choose_functions (struct elf_image *image, candidate_vec *candidates)
 	   next++)
 	n_peers += (candidates->items[next].rank == best->rank
 		    && candidates->items[next].end == best->end);
-      if (limit == 0 || best->end <= best->start
+      if (!code || best->end <= best->start
 	  || (best->start < claimed && best->rank != RANK_SIZED))
 	continue;
 
@@ -342,7 +316,7 @@ choose_functions (struct elf_image *image, candidate_vec *candidates)
 
       /* A second entry point takes over the rest of its function.  */
       AFDO_VEC_LAST (image->functions).end
-	= MIN (MAX (best->end, claimed), limit);
+	= MIN (MAX (best->end, claimed), code->address + code->size);
       if (best->sized)
 	claimed = AFDO_VEC_LAST (image->functions).end;
     }
@@ -382,48 +356,29 @@ compare_names (const void *left, const void *right)
 	    ?: AFDO_COMPARE (a->start, b->start));
 }
 
-/* Return the function of IMAGE that starts at CANDIDATE, or NULL.  */
+/* Return the function of IMAGE that starts at ADDRESS, or NULL.  */
 
 static struct elf_function *
-function_of (struct elf_image *image, const struct candidate *candidate)
+function_from (struct elf_image *image, uint64_t address)
 {
-  const struct elf_function *function
-    = elf_image_function_at (image, candidate->start);
+  const struct elf_function *function = elf_image_function_at (image, address);
 
-  if (!function || function->start != candidate->start)
-    return NULL;
-  return image->functions.items + (function - image->functions.items);
+  return function && function->start == address
+	   ? (struct elf_function *) function
+	   : NULL;
 }
 
-/* Link COLD to PARENT in IMAGE, unless either is spoken for.  */
+/* Link the cold parts among the candidates from FIRST up to END, which have
+   one base name, to their parents in IMAGE.  */
 
 static void
-link_parts (struct elf_image *image, const struct candidate *parent,
-	    const struct candidate *cold)
+link_cold_parts (struct elf_image *image, const struct candidate *first,
+		 const struct candidate *end)
 {
-  struct elf_function *main_part = function_of (image, parent);
-  struct elf_function *cold_part = function_of (image, cold);
-
-  if (main_part && cold_part && main_part != cold_part && !main_part->cold
-      && !main_part->parent && !cold_part->cold && !cold_part->parent)
-    {
-      main_part->cold = cold_part;
-      cold_part->parent = main_part;
-    }
-}
-
-/* Link the cold parts among the N NAMESAKES, in the order of compare_names,
-   to their parents in IMAGE.  */
-
-static void
-link_namesakes (struct elf_image *image, const struct candidate *namesakes,
-		size_t n)
-{
-  const struct candidate *latest = NULL;
-  const struct candidate *exported = NULL;
+  const struct candidate *latest = NULL, *exported = NULL;
   size_t n_functions = 0;
 
-  for (const struct candidate *c = namesakes; c < namesakes + n; c++)
+  for (const struct candidate *c = first; c < end; c++)
     if (!c->cold && (n_functions++ == 0 || c->file_index == 0))
       exported = c;
 
@@ -432,65 +387,50 @@ link_namesakes (struct elf_image *image, const struct candidate *namesakes,
   if (exported && exported->file_index != 0 && n_functions > 1)
     exported = NULL;
 
-  for (const struct candidate *c = namesakes; c < namesakes + n; c++)
-    if (!c->cold)
-      latest = c;
-    else if (latest && latest->file_index == c->file_index)
-      link_parts (image, latest, c);
-    else if (exported)
-      link_parts (image, exported, c);
+  for (const struct candidate *c = first; c < end; c++)
+    {
+      latest = c->cold ? latest : c;
+
+      const struct candidate *owner
+	= latest && latest->file_index == c->file_index ? latest : exported;
+      if (!c->cold || !owner)
+	continue;
+
+      struct elf_function *parent = function_from (image, owner->start);
+      struct elf_function *part = function_from (image, c->start);
+      if (parent && part && parent != part && !parent->cold && !parent->parent
+	  && !part->cold && !part->parent)
+	{
+	  parent->cold = part;
+	  part->parent = parent;
+	}
+    }
 }
 
-/* Mark the functions of IMAGE among the N RELATIVES, which have one stem, if
-   they come from several functions of the source.  Parts and clones are no
-   sign of that, but the statics that LTO renamed are.  */
+/* Mark the functions of IMAGE among the candidates from FIRST up to END, which
+   have one stem, if they come from several functions of the source.  Parts and
+   clones are no sign of that, but the statics that LTO renamed are.  */
 
 static void
-mark_namesakes (struct elf_image *image, const struct candidate *relatives,
-		size_t n)
+mark_namesakes (struct elf_image *image, const struct candidate *first,
+		const struct candidate *end)
 {
-  const struct candidate *first = NULL;
+  const struct candidate *one = NULL;
+  struct elf_function *function;
   bool several = false;
 
-  for (const struct candidate *c = relatives; c < relatives + n; c++)
-    {
-      const char *suffix = c->name + c->stem_length;
-
-      if (c->cold
-	  || (*suffix
-	      && suffix != afdo_find_suffix (c->name, AFDO_SUFFIX_UNIQUE)))
-	continue;
-      first = first ?: c;
-      several |= c->start != first->start;
-    }
-
-  for (size_t i = 0; several && i < n; i++)
-    {
-      struct elf_function *function = function_of (image, &relatives[i]);
-
-      if (function)
-	function->has_namesake = true;
-    }
-}
-
-/* Call ACTION with IMAGE for each run of CANDIDATES that COMPARE finds
-   equal.  */
-
-static void
-for_each_run (struct elf_image *image, const candidate_vec *candidates,
-	      int compare (const struct candidate *, const struct candidate *),
-	      void action (struct elf_image *, const struct candidate *,
-			   size_t))
-{
-  for (size_t i = 0, n; i < candidates->length; i += n)
-    {
-      const struct candidate *first = &candidates->items[i];
-
-      for (n = 1; i + n < candidates->length; n++)
-	if (compare (first, first + n) != 0)
-	  break;
-      action (image, first, n);
-    }
+  for (const struct candidate *c = first; c < end; c++)
+    if (!c->cold
+	&& (!c->name[c->stem_length]
+	    || c->name + c->stem_length
+		 == afdo_find_suffix (c->name, AFDO_SUFFIX_UNIQUE)))
+      {
+	one = one ?: c;
+	several |= c->start != one->start;
+      }
+  for (const struct candidate *c = first; several && c < end; c++)
+    if ((function = function_from (image, c->start)))
+      function->has_namesake = true;
 }
 
 /* Relate the functions of IMAGE by their names.  This reorders CANDIDATES. */
@@ -498,48 +438,36 @@ for_each_run (struct elf_image *image, const candidate_vec *candidates,
 static void
 relate_functions (struct elf_image *image, candidate_vec *candidates)
 {
-  AFDO_VEC_FOR_EACH (candidate, *candidates)
+  const struct candidate *base = candidates->items, *stem = base;
+
+  AFDO_VEC_FOR_EACH (c, *candidates)
     {
-      candidate->stem_length = afdo_stem_length (candidate->name);
-      candidate->hash
-	= iterative_hash (candidate->name, candidate->stem_length, 0);
+      c->stem_length = afdo_stem_length (c->name);
+      c->hash = iterative_hash (c->name, c->stem_length, 0);
     }
   AFDO_VEC_SORT (*candidates, compare_names);
-  for_each_run (image, candidates, compare_base_names, link_namesakes);
-  for_each_run (image, candidates, compare_stems, mark_namesakes);
+  AFDO_VEC_FOR_EACH (c, *candidates)
+    {
+      bool last = c == &AFDO_VEC_LAST (*candidates);
+
+      if (last || compare_base_names (c, c + 1) != 0)
+	{
+	  link_cold_parts (image, base, c + 1);
+	  base = c + 1;
+	}
+      if (last || compare_stems (c, c + 1) != 0)
+	{
+	  mark_namesakes (image, stem, c + 1);
+	  stem = c + 1;
+	}
+    }
 }
 
-void
-elf_find_functions (struct elf_image *image)
-{
-  candidate_vec candidates = { 0 };
+/* Make the first part that BOLT split from each function of IMAGE its cold
+   part.  Names cannot tell that for static functions.  */
 
-  add_symbols (&candidates, image);
-  choose_functions (image, &candidates);
-
-  size_t n_symbols = candidates.length;
-  add_unwind_entries (&candidates, image);
-  if (candidates.length != n_symbols)
-    choose_functions (image, &candidates);
-
-  relate_functions (image, &candidates);
-  AFDO_VEC_FREE (candidates);
-}
-
-/* Return the function of IMAGE that starts at ADDRESS, or NULL.  */
-
-static struct elf_function *
-function_from (struct elf_image *image, uint64_t address)
-{
-  size_t above = COUNT_UP_TO (image->functions, start, address);
-
-  return above != 0 && image->functions.items[above - 1].start == address
-	   ? &image->functions.items[above - 1]
-	   : NULL;
-}
-
-void
-elf_link_bolt_parts (struct elf_image *image)
+static void
+link_bolt_parts (struct elf_image *image)
 {
   AFDO_VEC_FOR_EACH (fragment, image->bolt.fragments)
     if (fragment->function == 0)
@@ -566,4 +494,25 @@ elf_link_bolt_parts (struct elf_image *image)
       part->parent = function;
       function->cold = part;
     }
+}
+
+void
+elf_find_functions (struct elf_image *image)
+{
+  candidate_vec candidates = { 0 };
+
+  add_symbols (&candidates, image);
+  choose_functions (image, &candidates);
+
+  size_t n_symbols = candidates.length;
+  add_unwind_entries (&candidates, image);
+  if (candidates.length != n_symbols)
+    choose_functions (image, &candidates);
+  AFDO_VEC_FOR_EACH (function, image->functions)
+    assert (function == image->functions.items
+	    || function[-1].end <= function->start);
+
+  relate_functions (image, &candidates);
+  link_bolt_parts (image);
+  AFDO_VEC_FREE (candidates);
 }

@@ -5,13 +5,11 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "binary/elf_image_internal.h"
+#include "binary/elf_image.h"
 
 #include "binary/code_checksum.h"
-#include "binary/debug_files.h"
+#include "binary/symbol_dirs.h"
 #include "support/sorted_search.h"
-
-#include <assert.h>
 
 /* The most executable segments that a binary may have.  Linkers make one or
    two, and they are searched in turn.  */
@@ -60,13 +58,12 @@ read_segments (struct elf_image *image, struct afdo_diagnostics *diag)
 	  || header.p_vaddr + header.p_filesz < header.p_vaddr)
 	return elf_file_damaged (file, _ ("a segment is past its end"), diag);
 
-      AFDO_VEC_PUSH (image->regions,
-		     (struct elf_region){ header.p_vaddr, header.p_filesz,
-					  file->bytes + header.p_offset });
+      struct elf_code_segment segment
+	= { header.p_offset, header.p_vaddr, header.p_filesz,
+	    file->bytes + header.p_offset };
+      AFDO_VEC_PUSH (image->regions, segment);
       if (header.p_flags & PF_X)
-	AFDO_VEC_PUSH (image->code,
-		       (struct elf_code_segment){
-			 header.p_offset, header.p_vaddr, header.p_filesz });
+	AFDO_VEC_PUSH (image->code, segment);
     }
 
   if (image->code.length > ELF_MAX_CODE_SEGMENTS)
@@ -77,14 +74,7 @@ read_segments (struct elf_image *image, struct afdo_diagnostics *diag)
   return true;
 }
 
-static int
-compare_regions (const void *left, const void *right)
-{
-  const struct elf_region *a = left;
-  const struct elf_region *b = right;
-
-  return AFDO_COMPARE (a->address, b->address);
-}
+/* Order segments by address.  */
 
 static int
 compare_segments (const void *left, const void *right)
@@ -95,12 +85,13 @@ compare_segments (const void *left, const void *right)
   return AFDO_COMPARE (a->address, b->address);
 }
 
-/* Find what IMAGE has at each address.  */
+/* Fill in IMAGE, whose file is open.  */
 
 static bool
-load (struct elf_image *image, struct afdo_diagnostics *diag)
+read_image (struct elf_image *image, struct afdo_diagnostics *diag)
 {
   const struct elf_file *file = &image->file;
+  struct elf_symbols *symbols = &image->symbols;
 
   if (elf_file_lacks_code (file))
     return afdo_fail (diag,
@@ -125,48 +116,24 @@ load (struct elf_image *image, struct afdo_diagnostics *diag)
 	 "or library that was recorded"),
       file->path);
 
-  AFDO_VEC_SORT (image->regions, compare_regions);
+  AFDO_VEC_SORT (image->regions, compare_segments);
   AFDO_VEC_SORT (image->code, compare_segments);
-  return true;
-}
 
-/* Choose the symbol table of IMAGE.  A debug file has the symbols that strip
-   removed.  */
+  if (!elf_file_has_dwarf (file)
+      && debug_files_find_separate (&image->debug_file, file, image->dirs,
+				    &image->stale_debug_path)
+      && file->header.e_type == ET_REL)
+    elf_module_copy_layout (&image->debug_file, file);
 
-static bool
-open_symbols (struct elf_image *image, struct afdo_diagnostics *diag)
-{
-  struct elf_symbols *symbols = &image->symbols;
-
-  return (elf_symbols_open (symbols, &image->debug_file, SHT_SYMTAB, diag)
-	  && (symbols->count != 0
-	      || elf_symbols_open (symbols, &image->file, SHT_SYMTAB, diag))
-	  && (symbols->count != 0
-	      || elf_symbols_open (symbols, &image->file, SHT_DYNSYM, diag)));
-}
-
-/* Fill in IMAGE, whose file is open.  */
-
-static bool
-read_image (struct elf_image *image, struct afdo_diagnostics *diag)
-{
-  if (!load (image, diag))
+  /* A debug file has the symbols that strip removed.  */
+  if (!elf_symbols_open (symbols, &image->debug_file, SHT_SYMTAB, diag)
+      || (symbols->count == 0
+	  && !elf_symbols_open (symbols, file, SHT_SYMTAB, diag))
+      || (symbols->count == 0
+	  && !elf_symbols_open (symbols, file, SHT_DYNSYM, diag)))
     return false;
-
-  if (!elf_file_has_dwarf (&image->file)
-      && debug_files_find_separate (&image->debug_file, &image->file,
-				    image->dirs, &image->stale_debug_path)
-      && image->file.header.e_type == ET_REL)
-    elf_module_copy_layout (&image->debug_file, &image->file);
-
-  if (!open_symbols (image, diag))
-    return false;
+  bolt_tables_read (&image->bolt, file);
   elf_find_functions (image);
-  AFDO_VEC_FOR_EACH (function, image->functions)
-    assert (function == image->functions.items
-	    || function[-1].end <= function->start);
-  bolt_tables_read (&image->bolt, &image->file);
-  elf_link_bolt_parts (image);
   return true;
 }
 
@@ -263,10 +230,7 @@ elf_image_segment_beside (const struct elf_image *image,
 
   if (index >= image->regions.length || elf_image_type (image) == ET_REL)
     return false;
-
-  const struct elf_region *region = &image->regions.items[index];
-  *segment = (struct elf_code_segment){ region->bytes - image->file.bytes,
-					region->address, region->size };
+  *segment = image->regions.items[index];
   return true;
 }
 
@@ -312,17 +276,24 @@ elf_image_offset_to_address (const struct elf_image *image, uint64_t offset,
   return false;
 }
 
+const struct elf_code_segment *
+elf_image_code_at (const struct elf_image *image, uint64_t address)
+{
+  AFDO_VEC_FOR_EACH (segment, image->code)
+    if (address - segment->address < segment->size)
+      return segment;
+  return NULL;
+}
+
 bool
 elf_image_address_to_offset (const struct elf_image *image, uint64_t address,
 			     uint64_t *offset)
 {
-  AFDO_VEC_FOR_EACH (segment, image->code)
-    if (address - segment->address < segment->size)
-      {
-	*offset = address - segment->address + segment->offset;
-	return true;
-      }
-  return false;
+  const struct elf_code_segment *segment = elf_image_code_at (image, address);
+
+  if (segment)
+    *offset = address - segment->address + segment->offset;
+  return segment != NULL;
 }
 
 bool
@@ -348,7 +319,7 @@ const uint8_t *
 elf_image_bytes (const struct elf_image *image, uint64_t address, size_t *size)
 {
   size_t above = COUNT_UP_TO (image->regions, address, address);
-  const struct elf_region *region
+  const struct elf_code_segment *region
     = above ? &image->regions.items[above - 1] : NULL;
 
   *size = 0;

@@ -8,20 +8,10 @@
 #ifndef AFDO_ELF_IMAGE_H
 #define AFDO_ELF_IMAGE_H
 
-#include "support/diagnostic.h"
-
-#include <elf.h>
+#include "binary/bolt_tables.h"
+#include "binary/elf_file.h"
 
 struct symbol_dirs;
-
-/* An open binary.  Any number of threads may read one at once.  Whatever it
-   hands out lasts until it is closed.
-
-   Addresses are those of the ELF file.  A relocatable object, such as a
-   kernel module, has none, so it is laid out and relocated at an arbitrary
-   base as the kernel would do it.  Its "file offsets" then count from the
-   start of its code, which is what a module's mapping in a capture gives.  */
-struct elf_image;
 
 /* A stretch of code that one symbol names.  */
 
@@ -60,6 +50,71 @@ struct elf_function
   bool versioned;
 };
 
+/* Bytes that are contiguous both in the file and in memory.  */
+
+struct elf_code_segment
+{
+  uint64_t offset, address, size;
+
+  /* NULL for the code of a module, which is in several regions.  */
+  const uint8_t *bytes;
+};
+
+/* A pointer that is filled in at load time.  */
+
+struct elf_slot
+{
+  uint64_t address;
+
+  /* The symbol that it points to, or NULL.  */
+  const char *name;
+
+  /* Where it points, or 0 if that is outside the binary.  */
+  uint64_t value;
+};
+
+/* An open binary.  Any number of threads may read one at once.  Whatever it
+   hands out lasts until it is closed.
+
+   Addresses are those of the ELF file.  A relocatable object, such as a
+   kernel module, has none, so it is laid out and relocated at an arbitrary
+   base as the kernel would do it.  Its "file offsets" then count from the
+   start of its code, which is what a module's mapping in a capture gives.  */
+
+struct elf_image
+{
+  struct elf_file file;
+  const struct symbol_dirs *dirs;
+  bool is_program;
+
+  /* The separate debug file, open if FILE has no DWARF and one was found.  */
+  struct elf_file debug_file;
+
+  /* The last file that stood where that should, but is of another build.  */
+  char *stale_debug_path;
+
+  struct bolt_tables bolt;
+
+  /* The fullest symbol table that there is.  */
+  struct elf_symbols symbols;
+
+  /* Each of these is sorted by address.  The regions are all that is loaded.
+   */
+  AFDO_VEC (struct elf_code_segment) regions;
+  AFDO_VEC (struct elf_code_segment) code;
+  AFDO_VEC (struct elf_function) functions;
+  AFDO_VEC (struct elf_slot) slots;
+
+  /* The aliases of all the functions.  */
+  AFDO_VEC (const char *) aliases;
+
+  /* As elf_image_erratum_start returns it.  */
+  uint64_t erratum_start;
+
+  /* What machine_roles.c has found out so far, or 0.  */
+  _Atomic uint8_t thunk_survey;
+};
+
 /* Open the binary PATH, or return NULL.  A separate debug file is looked for
    in the usual places and in DIRS, which may be NULL and must outlast the
    image.  It is no error to find none.  */
@@ -87,15 +142,6 @@ extern bool elf_image_big_endian (const struct elf_image *image);
 extern const uint8_t *elf_image_build_id (const struct elf_image *image,
 					  size_t *size);
 
-/* Code that is contiguous both in the file and in memory.  */
-
-struct elf_code_segment
-{
-  uint64_t offset;
-  uint64_t address;
-  uint64_t size;
-};
-
 /* Return IMAGE's executable segments, by address, and set *N to their
    number, which is at least 1.  */
 extern const struct elf_code_segment *
@@ -117,6 +163,10 @@ extern bool elf_image_is_kernel (const struct elf_image *image);
 /* Return the address from which the code of the module IMAGE may lie elsewhere
    if the kernel works around Cortex-A53 erratum 843419, or 0 if none can.  */
 extern uint64_t elf_image_erratum_start (const struct elf_image *image);
+
+/* Return the executable segment of IMAGE that holds ADDRESS, or NULL.  */
+extern const struct elf_code_segment *
+elf_image_code_at (const struct elf_image *image, uint64_t address);
 
 /* Return the checksum of IMAGE's code, as code_checksum.h defines it.  */
 extern uint64_t elf_image_code_checksum (const struct elf_image *image);
@@ -175,5 +225,29 @@ elf_image_import_definition (const struct elf_image *image, uint64_t address);
  */
 extern const struct elf_function *
 function_holding (const struct elf_image *image, uint64_t address);
+
+/* The steps of opening an image.  */
+
+/* Fill in the functions of IMAGE, whose BOLT tables have been read.  */
+extern void elf_find_functions (struct elf_image *image);
+
+/* Fill in the slots of IMAGE from its dynamic relocations.  */
+extern bool elf_find_slots (struct elf_image *image,
+			    struct afdo_diagnostics *diag);
+
+/* Lay out and relocate IMAGE, a relocatable object, and fill in its regions,
+   code and slots.  */
+extern bool elf_module_load (struct elf_image *image,
+			     struct afdo_diagnostics *diag);
+
+/* Give the sections of FILE, which holds the debug information of the
+   relocatable object MODULE, the addresses that they have there.  */
+extern void elf_module_copy_layout (struct elf_file *file,
+				    const struct elf_file *module);
+
+/* Apply the relocations of FILE, a relocatable object that has been laid out,
+   to its loaded sections if LOADED, and otherwise to the rest.  */
+extern bool elf_module_relocate (const struct elf_file *file, bool loaded,
+				 struct afdo_diagnostics *diag);
 
 #endif /* AFDO_ELF_IMAGE_H */

@@ -15,7 +15,7 @@
    and jump tables, and the DWARF real addresses.  Each undefined symbol gets
    a stand-in address of its own below the module.  */
 
-#include "binary/elf_image_internal.h"
+#include "binary/elf_image.h"
 
 #include "support/cursor.h"
 
@@ -34,11 +34,15 @@
 #define PLT_ENTRY_SIZE 12
 #define PLT_ALIGNMENT 64
 
+/* Return the first multiple of ALIGNMENT, if that is not 0, from VALUE on.  */
+
 static uint64_t
 round_up (uint64_t value, uint64_t alignment)
 {
   return alignment ? (value + alignment - 1) / alignment * alignment : value;
 }
+
+/* Return the address that the undefined symbol SYMBOL_INDEX is given.  */
 
 static uint64_t
 stand_in (size_t symbol_index)
@@ -174,28 +178,38 @@ place_sections (struct elf_image *image, bool code, uint64_t *next,
       const Elf_Data *data = elf_getdata (section->scn, NULL);
       if (!data || !data->d_buf)
 	return elf_file_damaged (file, section->name, diag);
-      AFDO_VEC_PUSH (
-	image->regions,
-	(struct elf_region){ header->sh_addr, data->d_size, data->d_buf });
+      AFDO_VEC_PUSH (image->regions,
+		     (struct elf_code_segment){ 0, header->sh_addr,
+						data->d_size, data->d_buf });
     }
   return true;
 }
 
-/* Return true if the workaround for erratum 843419 raises the alignment of
-   CODE, a section of FILE, so that it no longer lies where it does.  The
-   kernel keeps each ADRP out of the last 8 bytes of a 4 KiB page.  It aligns
-   the section so that the lowest clear bit of the offset, from bit 3 on, stays
-   clear in the address.  */
+/* Return the first address of the AArch64 module FILE that the workaround for
+   erratum 843419 may move, or 0.  That makes the PLT longer, and keeps each
+   ADRP out of the last 8 bytes of a 4 KiB page: it aligns the section so that
+   the lowest clear bit of the offset, from bit 3 on, stays clear in the
+   address.  */
 
-static bool
-is_realigned (const struct elf_file *file, const struct elf_section *code)
+static uint64_t
+find_erratum_start (const struct elf_file *file)
 {
+  uint64_t start = UINT64_MAX;
+  bool after_plt = false;
   GElf_Rela entry;
 
   AFDO_VEC_FOR_EACH (section, file->sections)
-    if (relocated_section (file, section) == code)
+    {
+      const struct elf_section *code = relocated_section (file, section);
+
+      if (after_plt && is_core_code (section)
+	  && section->header.sh_type != SHT_NOBITS)
+	start = MIN (start, section->header.sh_addr);
+      after_plt |= elf_section_is (section, ".plt");
       for (int i = 0;
-	   gelf_getrela (elf_getdata (section->scn, NULL), i, &entry); i++)
+	   code && is_core_code (code)
+	   && gelf_getrela (elf_getdata (section->scn, NULL), i, &entry);
+	   i++)
 	{
 	  uint64_t offset = entry.r_offset | 7, mask = offset ^ (offset + 1);
 	  unsigned type = GELF_R_TYPE (entry.r_info);
@@ -203,26 +217,10 @@ is_realigned (const struct elf_file *file, const struct elf_section *code)
 	  if ((type == R_AARCH64_ADR_PREL_PG_HI21
 	       || type == R_AARCH64_ADR_PREL_PG_HI21_NC)
 	      && mask < 4096 && (code->header.sh_addr & mask) != 0)
-	    return true;
+	    start = MIN (start, code->header.sh_addr);
 	}
-  return false;
-}
-
-/* Return the first address of the AArch64 module FILE that the workaround may
-   move, or 0.  It also makes the PLT longer.  */
-
-static uint64_t
-find_erratum_start (const struct elf_file *file)
-{
-  bool after_plt = false;
-
-  AFDO_VEC_FOR_EACH (section, file->sections)
-    if (elf_section_is (section, ".plt"))
-      after_plt = true;
-    else if (is_core_code (section) && section->header.sh_type != SHT_NOBITS
-	     && (after_plt || is_realigned (file, section)))
-      return section->header.sh_addr;
-  return 0;
+    }
+  return start == UINT64_MAX ? 0 : start;
 }
 
 uint64_t
@@ -260,7 +258,7 @@ elf_module_load (struct elf_image *image, struct afdo_diagnostics *diag)
     return false;
   if (next != base)
     AFDO_VEC_PUSH (image->code,
-		   (struct elf_code_segment){ 0, base, next - base });
+		   (struct elf_code_segment){ 0, base, next - base, NULL });
   if (machine == EM_AARCH64)
     image->erratum_start = find_erratum_start (file);
   next = round_up (next + 1, MODULE_ALIGNMENT);
@@ -327,34 +325,25 @@ struct howto
 
 /* The relocations that bear on control flow and on DWARF.  */
 
-static const struct howto howtos[] = {
-  { EM_X86_64, R_X86_64_32, 4, FROM_ZERO, 0, 0, 0 },
-  { EM_X86_64, R_X86_64_64, 8, FROM_ZERO, 0, 0, 0 },
-  { EM_X86_64, R_X86_64_32S, 4, FROM_ZERO, 0, 0, 0 },
-  { EM_X86_64, R_X86_64_PC32, 4, FROM_PLACE, 0, 0, 0 },
-  { EM_X86_64, R_X86_64_PLT32, 4, FROM_PLACE, 0, 0, 0 },
-  { EM_X86_64, R_X86_64_PC64, 8, FROM_PLACE, 0, 0, 0 },
-  { EM_AARCH64, R_AARCH64_ABS32, 4, FROM_ZERO, 0, 0, 0 },
-  { EM_AARCH64, R_AARCH64_ABS64, 8, FROM_ZERO, 0, 0, 0 },
-  { EM_AARCH64, R_AARCH64_PREL32, 4, FROM_PLACE, 0, 0, 0 },
-  { EM_AARCH64, R_AARCH64_PREL64, 8, FROM_PLACE, 0, 0, 0 },
-  { EM_AARCH64, R_AARCH64_CALL26, 4, FROM_PLACE, 2, 26, 0 },
-  { EM_AARCH64, R_AARCH64_JUMP26, 4, FROM_PLACE, 2, 26, 0 },
-  { EM_AARCH64, R_AARCH64_CONDBR19, 4, FROM_PLACE, 2, 19, 5 },
-  { EM_AARCH64, R_AARCH64_TSTBR14, 4, FROM_PLACE, 2, 14, 5 },
-  { EM_AARCH64, R_AARCH64_ADR_PREL_PG_HI21, 4, FROM_PAGE, 14, 19, 5 },
-  { EM_AARCH64, R_AARCH64_ADD_ABS_LO12_NC, 4, FROM_ZERO, 0, 12, 10 },
-  { EM_AARCH64, R_AARCH64_LDST64_ABS_LO12_NC, 4, FROM_ZERO, 3, 9, 10 },
-};
-
-static const struct howto *
-find_howto (unsigned machine, unsigned type)
-{
-  for (size_t i = 0; i < ARRAY_SIZE (howtos); i++)
-    if (howtos[i].machine == machine && howtos[i].type == type)
-      return &howtos[i];
-  return NULL;
-}
+static const struct howto howtos[]
+  = { { EM_X86_64, R_X86_64_32, 4, FROM_ZERO, 0, 0, 0 },
+      { EM_X86_64, R_X86_64_64, 8, FROM_ZERO, 0, 0, 0 },
+      { EM_X86_64, R_X86_64_32S, 4, FROM_ZERO, 0, 0, 0 },
+      { EM_X86_64, R_X86_64_PC32, 4, FROM_PLACE, 0, 0, 0 },
+      { EM_X86_64, R_X86_64_PLT32, 4, FROM_PLACE, 0, 0, 0 },
+      { EM_X86_64, R_X86_64_PC64, 8, FROM_PLACE, 0, 0, 0 },
+      { EM_AARCH64, R_AARCH64_ABS32, 4, FROM_ZERO, 0, 0, 0 },
+      { EM_AARCH64, R_AARCH64_ABS64, 8, FROM_ZERO, 0, 0, 0 },
+      { EM_AARCH64, R_AARCH64_PREL32, 4, FROM_PLACE, 0, 0, 0 },
+      { EM_AARCH64, R_AARCH64_PREL64, 8, FROM_PLACE, 0, 0, 0 },
+      { EM_AARCH64, R_AARCH64_CALL26, 4, FROM_PLACE, 2, 26, 0 },
+      { EM_AARCH64, R_AARCH64_JUMP26, 4, FROM_PLACE, 2, 26, 0 },
+      { EM_AARCH64, R_AARCH64_CONDBR19, 4, FROM_PLACE, 2, 19, 5 },
+      { EM_AARCH64, R_AARCH64_TSTBR14, 4, FROM_PLACE, 2, 14, 5 },
+      { EM_AARCH64, R_AARCH64_ADR_PREL_PG_HI21, 4, FROM_PAGE, 14, 19, 5 },
+      { EM_AARCH64, R_AARCH64_ADD_ABS_LO12_NC, 4, FROM_ZERO, 0, 12, 10 },
+      { EM_AARCH64, R_AARCH64_LDST64_ABS_LO12_NC, 4, FROM_ZERO, 3, 9, 10 },
+      { 0 } };
 
 /* Return WORD with the low WIDTH bits of VALUE put in at bit POSITION.  */
 
@@ -413,12 +402,15 @@ relocate_section (const struct elf_section *section,
 
   for (int i = 0; gelf_getrela (data, i, &entry); i++)
     {
-      const struct howto *howto
-	= find_howto (file->header.e_machine, GELF_R_TYPE (entry.r_info));
+      const struct howto *howto = howtos;
       size_t index = GELF_R_SYM (entry.r_info);
       struct elf_symbol symbol;
 
-      if (!howto)
+      while (howto->machine
+	     && (howto->machine != file->header.e_machine
+		 || howto->type != GELF_R_TYPE (entry.r_info)))
+	howto++;
+      if (!howto->machine)
 	continue;
       if (!elf_symbols_get (symbols, index, &symbol)
 	  || entry.r_offset > contents->d_size

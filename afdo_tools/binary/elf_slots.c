@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "binary/elf_image_internal.h"
+#include "binary/elf_image.h"
 
 #include "support/cursor.h"
 #include "support/sorted_search.h"
@@ -16,17 +16,12 @@
 static bool
 stores_address (unsigned machine, unsigned type)
 {
-  switch (machine)
-    {
-    case EM_X86_64:
-      return (type == R_X86_64_RELATIVE || type == R_X86_64_64
-	      || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT);
-    case EM_AARCH64:
-      return (type == R_AARCH64_RELATIVE || type == R_AARCH64_ABS64
-	      || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_JUMP_SLOT);
-    default:
-      return false;
-    }
+  if (machine == EM_X86_64)
+    return (type == R_X86_64_RELATIVE || type == R_X86_64_64
+	    || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT);
+  return (machine == EM_AARCH64
+	  && (type == R_AARCH64_RELATIVE || type == R_AARCH64_ABS64
+	      || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_JUMP_SLOT));
 }
 
 /* Add a slot to IMAGE for each relocation in DATA, which refer to SYMBOLS.  */
@@ -58,6 +53,8 @@ add_slots (struct elf_image *image, Elf_Data *data,
       AFDO_VEC_PUSH (image->slots, slot);
     }
 }
+
+/* Order slots by address.  */
 
 static int
 compare_slots (const void *left, const void *right)
@@ -188,15 +185,11 @@ import_slot (const struct elf_image *image, uint64_t address)
     return slot;
 
   cursor.data = elf_image_bytes (image, address, &cursor.size);
-  switch (elf_image_machine (image))
-    {
-    case EM_X86_64:
-      return slot_at (image, x86_64_stub_pointer (&cursor, address));
-    case EM_AARCH64:
-      return slot_at (image, aarch64_stub_pointer (&cursor, address));
-    default:
-      return NULL;
-    }
+  if (elf_image_machine (image) == EM_X86_64)
+    return slot_at (image, x86_64_stub_pointer (&cursor, address));
+  if (elf_image_machine (image) == EM_AARCH64)
+    return slot_at (image, aarch64_stub_pointer (&cursor, address));
+  return NULL;
 }
 
 const char *

@@ -11,8 +11,7 @@
 
 #include "dwarf/debug_info_internal.h"
 
-#include "binary/debug_files.h"
-#include "binary/elf_image_internal.h"
+#include "binary/symbol_dirs.h"
 
 /* Return true if we or libdw will read SECTION.  */
 

@@ -8,7 +8,6 @@
 #ifndef AFDO_DEBUG_INFO_INTERNAL_H
 #define AFDO_DEBUG_INFO_INTERNAL_H
 
-#include "binary/elf_file.h"
 #include "binary/elf_image.h"
 #include "dwarf/debug_info.h"
 #include "support/hashtab.h"
