@@ -15,10 +15,6 @@
 #define DISPATCH_WINDOW 12
 #define BOUND_WINDOW 8
 
-/* How far to look for a table's address, which loops keep in a register.  The
-   benchmarks need more than 256, and no more than 4,096.  */
-#define ADDRESS_WINDOW 16384
-
 /* The entries to read of a table whose index is not seen to be checked.  Not
    tuned.  To read so many of every table loses 0.0002 of overlap.  */
 #define UNCHECKED_ENTRIES 256
@@ -40,6 +36,7 @@ sign_extend (uint64_t value, int width)
 }
 
 /* The register fields that most instructions share.  */
+#define RD(word) field (word, 0, 5)
 #define RN(word) field (word, 5, 5)
 #define RM(word) field (word, 16, 5)
 
@@ -153,140 +150,38 @@ read_thunk (uint64_t address, const uint8_t *bytes, size_t size, bool named)
   return (struct thunk){ THUNK_NONE };
 }
 
-/* A search for the instructions that lead up to an indirect jump.  */
+/* A load with a register offset, as from a jump table, and maybe an ADD of
+   what it gave to a label.  */
 
-struct search
+struct dispatch
 {
-  const struct machine_code *code;
-
-  /* The instruction found last, and its encoding.  */
+  /* The index of the instruction that came last, and their encodings or 0.  */
   size_t index;
-  uint32_t word;
+  uint32_t load, add;
+
+  /* The table, its number of entries or 0 if that is unknown, and the label.
+   */
+  uint64_t table;
+  uint32_t length;
+  uint64_t label;
 };
 
-/* Move SEARCH back by at most LIMIT instructions to one whose bits under
-   MASK are VALUE.  Blocks come in any order, so it wraps round.  */
-
-static bool
-search_back (struct search *search, size_t limit, uint32_t mask,
-	     uint32_t value)
-{
-  const struct machine_code *code = search->code;
-  size_t index = search->index;
-
-  for (limit = MIN (limit, code->instructions.length); limit > 0; limit--)
-    {
-      size_t size;
-      index = (index ? index : code->instructions.length) - 1;
-      const uint8_t *bytes = elf_image_bytes (
-	code->image, code->instructions.items[index].address, &size);
-      if (size >= 4 && (afdo_load_le32 (bytes) & mask) == value)
-	{
-	  search->index = index;
-	  search->word = afdo_load_le32 (bytes);
-	  return true;
-	}
-    }
-  return false;
-}
-
-/* Return the address that the ADR or ADRP at SEARCH yields.  */
-
-static uint64_t
-relative_address (const struct search *search)
-{
-  return adr_value (search->word,
-		    search->code->instructions.items[search->index].address);
-}
-
-/* Return the address of the table that LOAD reads, or 0.  ADRP and one or
-   two ADDs make it, or an ADR in the tiny code model.  */
-
-static uint64_t
-table_address (struct search load)
-{
-  uint32_t base = RN (load.word);
-  uint64_t offset = 0;
-
-  for (int adds = 0; adds <= 2; adds++)
-    {
-      struct search adr = load, add = load;
-      size_t n = load.code->instructions.length;
-      bool has_add
-	= search_back (&add, ADDRESS_WINDOW, 0xffc0001f, 0x91000000 | base);
-      size_t limit
-	= has_add ? (load.index + n - 1 - add.index) % n : ADDRESS_WINDOW;
-
-      if (search_back (&adr, limit, 0x1f00001f, 0x10000000 | base))
-	return relative_address (&adr) + offset;
-      if (!has_add)
-	break;
-      offset += field (add.word, 10, 12);
-      base = RN (add.word);
-      load = add;
-    }
-  return 0;
-}
-
-/* Move SEARCH back to the branch that lets only an index in range get there:
-   a B.HI that is not taken, or a B.LS that is.  */
-
-static bool
-find_range_check (struct search *search)
-{
-  const struct instruction *insns = search->code->instructions.items;
-  size_t first = search->index;
-
-  while (!insns[first].leader && insns[first - 1].kind <= INSTRUCTION_NOP)
-    first--;
-  search->index = first;
-  if (search_back (search, 1, 0xff00001f, 0x54000008))
-    return true;
-
-  for (size_t i = 0; i < search->code->instructions.length; i++)
-    if (insns[i].target == insns[first].address)
-      {
-	search->index = i + 1;
-	return search_back (search, 1, 0xff00001f, 0x54000009);
-      }
-  return false;
-}
-
-/* Return how many entries the table that LOAD reads can have.  */
-
-static size_t
-table_length (struct search load)
-{
-  /* The check is a CMP with an immediate.  */
-  if (find_range_check (&load)
-      && search_back (&load, BOUND_WINDOW, 0x7fc0001f, 0x7100001f))
-    return field (load.word, 10, 12) + 1;
-  return UNCHECKED_ENTRIES;
-}
-
-/* Read the table of distances that LOAD reads.  ADD, with an extended or a
-   shifted register, adds the entry to a label that an ADR gives.  */
+/* Read into CODE the table of distances of DISPATCH.  */
 
 static void
-read_distances (struct machine_code *code, struct search load,
-		struct search add)
+read_distances (struct machine_code *code, const struct dispatch *dispatch)
 {
-  struct search adr = add;
-  if (!search_back (&adr, DISPATCH_WINDOW, 0x9f00001f,
-		    0x10000000 | RN (add.word)))
-    return;
-
-  bool extended = field (add.word, 21, 1);
+  /* The ADD has an extended or a shifted register.  */
   bool is_signed
-    = (extended && field (add.word, 15, 1)) || field (load.word, 23, 1);
-  int shift = field (add.word, 10, 3);
-  int width = 8 << field (load.word, 30, 2);
+    = ((field (dispatch->add, 21, 1) && field (dispatch->add, 15, 1))
+       || field (dispatch->load, 23, 1));
+  int shift = field (dispatch->add, 10, 3);
+  int width = 8 << field (dispatch->load, 30, 2);
   struct afdo_cursor table
     = { .big_endian = elf_image_big_endian (code->image) };
 
-  table.data
-    = elf_image_bytes (code->image, table_address (load), &table.size);
-  for (size_t left = table_length (load); left > 0; left--)
+  table.data = elf_image_bytes (code->image, dispatch->table, &table.size);
+  for (size_t left = dispatch->length ?: UNCHECKED_ENTRIES; left > 0; left--)
     {
       uint64_t entry = width == 8    ? afdo_cursor_u8 (&table)
 		       : width == 16 ? afdo_cursor_u16 (&table)
@@ -294,47 +189,98 @@ read_distances (struct machine_code *code, struct search load,
       if (is_signed)
 	entry = sign_extend (entry, width);
       if (table.overrun
-	  || !machine_code_add_case (code, relative_address (&adr)
-					     + (entry << shift)))
+	  || !machine_code_add_case (code, dispatch->label + (entry << shift)))
 	break;
     }
 }
 
-/* Read the table behind the indirect jump at INDEX in CODE, if any.  */
+/* What is known at one point of a scan through a function.  */
+
+struct scan
+{
+  /* By register: the last address, and the last dispatch, that was put in it.
+   */
+  uint64_t addresses[32];
+  struct dispatch dispatches[32];
+
+  /* The last comparison with a constant: its index, and one more than that. */
+  size_t compared_at;
+  uint32_t limit;
+
+  /* By instruction: the limit that a range check lets get there, or 0.  */
+  uint32_t *limits;
+};
+
+/* Take SCAN past instruction INDEX of CODE, which is encoded as WORD.  */
 
 static void
-read_jump_table (struct machine_code *code, size_t index)
+scan_instruction (struct scan *scan, const struct machine_code *code,
+		  size_t index, uint32_t word)
 {
-  /* A load of any size with a register offset.  */
-  const uint32_t load_mask = 0x3f200c1f, load_value = 0x38200800;
-  struct search jump = { code, index + 1, 0 };
+  const struct instruction *insn = &code->instructions.items[index];
+  uint64_t base = scan->addresses[RN (word)];
+  struct dispatch entry = scan->dispatches[RM (word)];
+  uint32_t limit = index - scan->compared_at <= BOUND_WINDOW ? scan->limit : 0;
 
-  if (!search_back (&jump, 1, 0, 0))
-    return;
+  if (insn->kind <= INSTRUCTION_NOP && index + 1 < code->instructions.length
+      && !insn[1].leader)
+    scan->limits[index + 1] = scan->limits[index];
 
-  struct search add = jump, load = jump;
-  if (search_back (&add, DISPATCH_WINDOW, 0xff00001f,
-		   0x8b000000 | RN (jump.word)))
+  if ((word & 0x1f000000) == 0x10000000) /* ADR, ADRP.  */
+    scan->addresses[RD (word)] = adr_value (word, insn->address);
+  else if ((word & 0xffc00000) == 0x91000000) /* ADD #offset.  */
+    scan->addresses[RD (word)] = base ? base + field (word, 10, 12) : 0;
+  else if ((word & 0x3f200c00) == 0x38200800) /* LDR [base, index].  */
+    scan->dispatches[RD (word)]
+      = (struct dispatch){ index, word, 0, base, scan->limits[index], 0 };
+  else if ((word & 0xff000000) == 0x8b000000 /* ADD.  */
+	   && !entry.add && index - entry.index <= DISPATCH_WINDOW)
+    scan->dispatches[RD (word)]
+      = (struct dispatch){ index,	entry.load,   word,
+			   entry.table, entry.length, base };
+  else if ((word & 0x7fc0001f) == 0x7100001f) /* CMP #limit.  */
     {
-      struct search entry = add;
-      if (search_back (&entry, DISPATCH_WINDOW, load_mask,
-		       load_value | RM (add.word))
-	  && field (entry.word, 30, 2) < 3)
-	read_distances (code, entry, add);
+      scan->compared_at = index;
+      scan->limit = field (word, 10, 12) + 1;
     }
-
-  /* A computed goto loads the label itself.  */
-  if (search_back (&load, DISPATCH_WINDOW, load_mask | 0xc0000000,
-		   load_value | 0xc0000000 | RN (jump.word)))
-    machine_code_add_labels (code, table_address (load));
+  else if ((word & 0xff00001f) == 0x54000008) /* B.HI.  */
+    scan->limits[index + 1] = limit;
+  else if ((word & 0xff00001f) == 0x54000009 /* B.LS.  */
+	   && machine_code_has_label (code, insn->target))
+    scan->limits[machine_code_find (code, insn->target)] = limit;
 }
+
+/* Blocks come in any order, and loops keep the address of a table in a
+   register, so CODE is scanned once before its jumps are looked at.  */
 
 static void
 read_jump_tables (struct machine_code *code)
 {
-  for (size_t i = 0; i < code->instructions.length; i++)
-    if (code->instructions.items[i].kind == INSTRUCTION_INDIRECT_JUMP)
-      read_jump_table (code, i);
+  size_t n = code->instructions.length, size;
+  struct scan scan = { .limits = XCNEWVEC (uint32_t, n + 1) };
+
+  for (int pass = 0; pass < 2; pass++)
+    for (size_t i = 0; i < n; i++)
+      {
+	const struct instruction *insn = &code->instructions.items[i];
+	const uint8_t *bytes
+	  = elf_image_bytes (code->image, insn->address, &size);
+	uint32_t word = size < 4 ? 0 : afdo_load_le32 (bytes);
+	const struct dispatch *dispatch = &scan.dispatches[RN (word)];
+
+	scan_instruction (&scan, code, i, word);
+	if (pass == 0 || insn->kind != INSTRUCTION_INDIRECT_JUMP
+	    || !dispatch->table || i - dispatch->index > DISPATCH_WINDOW)
+	  continue;
+
+	/* A computed goto loads the label itself.  */
+	bool loads_pointer = field (dispatch->load, 30, 2) == 3;
+	if (loads_pointer && !dispatch->add)
+	  machine_code_add_labels (code, dispatch->table);
+	else if (!loads_pointer && dispatch->add)
+	  read_distances (code, dispatch);
+      }
+  free (scan.limits);
 }
 
 const struct instruction_set aarch64_instruction_set
