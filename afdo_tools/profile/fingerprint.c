@@ -257,9 +257,9 @@ count_shared (const struct line *line, unsigned *own)
   return shared;
 }
 
-/* Return true if LINE of A has other statements in B: they share no column, or
-   one lacks more statements than it shares locations and has something else,
-   or the line has changed places with another.  */
+/* Return true if LINE of A has other statements in B: each has its own and one
+   has two, or one lacks more statements than it shares locations and has
+   something else, or the line has changed places with another.  */
 
 static bool
 is_replaced (const struct line *line, const struct side *a,
@@ -273,7 +273,8 @@ is_replaced (const struct line *line, const struct side *a,
 
   unsigned shared = count_shared (line, &here);
   count_shared (same, &there);
-  if (shared == 0 || (here > shared && same->length > shared)
+  if ((MIN (here, there) >= 1 && MAX (here, there) >= 2)
+      || (here > shared && same->length > shared)
       || (there > shared && line->length > shared))
     return true;
 
@@ -378,10 +379,8 @@ afdo_fingerprints_conflict (const struct afdo_fingerprint *first,
 			    const struct afdo_fingerprint *second,
 			    bool unrelated)
 {
-  unsigned flags = first->flags & second->flags;
-
   /* A part begins on a line that it shares with the rest of its function.  */
-  if (!(flags & AFDO_FINGERPRINT_ENTERED)
+  if (!(first->flags & second->flags & AFDO_FINGERPRINT_ENTERED)
       || afdo_fingerprint_includes (first, second, false)
       || afdo_fingerprint_includes (second, first, false))
     return false;
@@ -391,14 +390,15 @@ afdo_fingerprints_conflict (const struct afdo_fingerprint *first,
   compare_with (&b, &a);
   discount_conditionals (&a, &b);
 
-  int in_place = 0, last_shared = 0, n_replaced = 0;
+  int in_place = 0, last_shared = 0;
+  bool replaced = false;
   AFDO_VEC_FOR_EACH (line, a.lines)
     {
       int score = line->same ? score_lines (line, line->same) : 0;
 
       in_place += score;
       last_shared = score != 0 ? line->number : last_shared;
-      n_replaced += is_replaced (line, &a, &b);
+      replaced |= is_replaced (line, &a, &b);
     }
 
   int best = align (&a, &b, last_shared);
@@ -409,9 +409,5 @@ afdo_fingerprints_conflict (const struct afdo_fingerprint *first,
   AFDO_VEC_FREE (b.lines);
   if (unrelated && best < MAX (MIN_RELATED_SCORE, shorter * PAIR_SCORE / 2))
     return false;
-
-  /* A stray row can pass for a statement, and outweigh those of a small copy.
-   */
-  return best > in_place
-	 || n_replaced >= (flags & AFDO_FINGERPRINT_WHOLE ? 1 : 2);
+  return replaced || best > in_place;
 }

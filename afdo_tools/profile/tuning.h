@@ -34,13 +34,13 @@
 
 /* The charge for a new shift, with statement markers and without.  With 0 for
    the first, 0.4% more are found, and with 2, 13% fewer.  With 1 for the
-   second, 8 more are refused, and with 3, 3% fewer are found.  */
+   second, 8 more are refused; with 3, one less is, but 2% fewer are found.  */
 #define SHIFT_CHARGE 1
 #define UNMARKED_SHIFT_CHARGE 2
 
 /* The charge for getting back in step.  Few edits add as many lines as they
    remove, but the arms of an #if or the cases of a switch look like that. With
-   1, 9 more are refused; 4 to 8 are within 0.5% of each other.  */
+   1, 16 more are refused; 4 to 8 are within 0.5% of each other.  */
 #define RETURN_CHARGE 6
 
 /* No line is taken to have moved further, which bounds the time.  Not tuned.
