@@ -287,17 +287,16 @@ leave_out (struct merger *merger, const afdo_edits *found)
 {
   struct afdo_profile *sum = merger->result->profile;
   double total = afdo_profile_total (sum);
+  const struct afdo_edit *example = found->items;
+  bool edited = false;
 
-  /* The first that only an edit of the user's explains.  */
-  const struct afdo_edit *edited = NULL;
+  /* Look for one that only an edit of the user's explains.  */
   AFDO_VEC_FOR_EACH (edit, *found)
-    if (!edited && !edit->unrelated && !edit->is_system)
-      edited = edit;
-
+    if (!edited && (edited = !edit->unrelated && !edit->is_system))
+      example = edit;
   afdo_remove_edited (sum, found, 0);
 
   char *names = afdo_name_edits (found);
-  const char *const *origins = (edited ?: found->items)->origins;
   bool ok
     = ((!edited || merger->options->lenient)
        && (total - afdo_profile_total (sum)) * 100
@@ -313,7 +312,7 @@ leave_out (struct merger *merger, const afdo_edits *found)
       _ ("%s: it is of other sources or macros than %s; the inputs have "
 	 "different versions of %s; give afdo_merge --newest before just the "
 	 "profiles of the version to be compiled"),
-      origins[1], origins[0], names);
+      example->origins[1], example->origins[0], names);
   free (names);
   return ok;
 }

@@ -12,8 +12,8 @@
 #include "support/huge_pages.h"
 #include "support/symbol_name.h"
 
-/* Numbers come first.  The loops over this table are unrolled, so that it
-   costs nothing at run time.  */
+/* Numbers come first.  The loops over this table are unrolled, which lets
+   the compiler fold it.  */
 
 const struct afdo_field afdo_instance_fields[]
   = { AFDO_FIELD (2, FIELD_ADDED, afdo_instance, head),

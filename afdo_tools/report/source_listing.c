@@ -231,15 +231,17 @@ source_listing_place (struct source_listing *listing,
   struct source_place *best = NULL;
   size_t best_fit = 0;
 
+  if (!places)
+    return NULL;
+
   /* Between namesakes that fit equally well, it is better not to guess.  */
-  if (places)
-    AFDO_VEC_FOR_EACH (place, *places)
-      {
-	size_t here = 1 + fit (place, symbol->file);
-	if (here >= best_fit)
-	  best = here > best_fit ? place : NULL;
-	best_fit = MAX (best_fit, here);
-      }
+  AFDO_VEC_FOR_EACH (place, *places)
+    {
+      size_t here = 1 + fit (place, symbol->file);
+      if (here >= best_fit)
+	best = here > best_fit ? place : NULL;
+      best_fit = MAX (best_fit, here);
+    }
   return best;
 }
 
