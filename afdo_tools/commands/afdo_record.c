@@ -5,17 +5,14 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "commands/consumer_options.h"
-#include "commands/record_job.h"
+#include "commands/create_job.h"
+#include "record/recording.h"
+#include "support/output_file.h"
 #include "support/parallel.h"
 
-#include <signal.h>
 #include <sys/resource.h>
-
-#define LOWEST_RATE 0.0001
-#define HIGHEST_RATE 1000
-#define SHORTEST_DURATION 0.001
-#define LONGEST_DURATION 1e9
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const char help[] = N_ ("\
 Usage: afdo_record [OPTION]... [--] COMMAND [ARGUMENT]...\n\
@@ -111,19 +108,30 @@ static const struct option long_options[] = {
   COMMON_OPTIONS,
 };
 
-/* What the options have said, beyond the request.  */
+/* What the options ask for.  */
 
-struct seen
+struct request
 {
-  /* Something other than a command is to be recorded.  */
-  bool target;
+  struct recording recording;
 
-  /* An option that the emulator could not follow.  */
-  bool needs_perf;
+  /* Where the capture goes, or NULL if it is only to be converted.  */
+  const char *output;
+
+  /* The conversion, if that has a binary.  */
+  struct create_request create;
+
+  /* True to print the recorder's command, and not to run it.  */
+  bool dry_run;
+
+  /* True if something other than a command is to be recorded, and if there is
+     an option that the emulator could not follow.  */
+  bool has_target, needs_perf;
 
   /* The argument of -u, or NULL.  */
   const char *user;
 };
+
+/* Return the source that TEXT names.  */
 
 static enum record_source
 parse_source (const char *text)
@@ -142,44 +150,42 @@ parse_source (const char *text)
 		       text);
 }
 
-/* Add the argument of OPTION to the list that it has among WORDS, and return
-   false if it has none.  perf would use only the last of several.  */
-
-static bool
-extend_list (command_words *words, int option)
-{
-  AFDO_VEC_FOR_EACH (word, *words)
-    if ((*word)[0] == '-' && (*word)[1] == option && (*word)[2])
-      {
-	*word = reconcat (*word, *word, ",", optarg, NULL);
-	return true;
-      }
-  return false;
-}
-
-/* Apply OPTION, a letter of perf record, to RECORDING.  */
+/* Apply OPTION, a letter of perf record, to REQUEST.  */
 
 static void
-parse_perf_option (struct recording *recording, struct seen *seen, int option)
+parse_perf_option (struct request *request, int option)
 {
-  seen->target |= strchr ("aCptu", option) != NULL;
+  struct recording *recording = &request->recording;
+
+  request->has_target |= strchr ("aCptu", option) != NULL;
   recording->whole_processors |= strchr ("aCG", option) != NULL;
 
-  /* The size of the buffers means nothing to the emulator, and does no harm.
-   */
-  seen->needs_perf |= strchr ("BNmv", option) == NULL;
+  /* The others mean nothing to the emulator, and do no harm.  */
+  request->needs_perf |= strchr ("BNmv", option) == NULL;
   if (option == 'u')
-    command_set_once ("-u", &seen->user, optarg);
+    command_set_once ("-u", &request->user, optarg);
   if (option == 'F')
-    recording->frequency = optarg;
-  else if (!strchr ("Cpt", option)
-	   || !extend_list (&recording->perf_options, option))
-    words_add (&recording->perf_options, "-%c%s", option,
-	       optarg ? optarg : "");
+    {
+      recording->frequency = optarg;
+      return;
+    }
+
+  /* perf would use only the last of several lists.  */
+  AFDO_VEC_FOR_EACH (word, recording->perf_options)
+    if (strchr ("Cpt", option) && (*word)[0] == '-' && (*word)[1] == option
+	&& (*word)[2])
+      {
+	*word = keep_format ("%s,%s", *word, optarg);
+	return;
+      }
+  AFDO_VEC_PUSH (recording->perf_options,
+		 keep_format ("-%c%s", option, optarg ?: ""));
 }
 
+/* Apply OPTION to REQUEST.  */
+
 static void
-parse_option (struct record_request *request, struct seen *seen, int option)
+parse_option (struct request *request, int option)
 {
   struct recording *recording = &request->recording;
 
@@ -195,11 +201,11 @@ parse_option (struct record_request *request, struct seen *seen, int option)
       request->create.output = optarg;
       break;
     case OPTION_GCC:
-      request->create.conversion.release = parse_release (optarg);
+      request->create.conversion.release = command_parse_number (
+	"--gcc", optarg, AFDO_OLDEST_RELEASE, AFDO_NEWEST_RELEASE);
       break;
     case OPTION_DURATION:
-      command_parse_real ("--duration", optarg, SHORTEST_DURATION,
-			  LONGEST_DURATION);
+      command_parse_real ("--duration", optarg, 0.001, 1e9);
       recording->duration = optarg;
       break;
     case OPTION_KERNEL:
@@ -214,8 +220,7 @@ parse_option (struct record_request *request, struct seen *seen, int option)
 	recording->source = parse_source (optarg);
       break;
     case OPTION_RATE:
-      recording->rate
-	= command_parse_real ("--rate", optarg, LOWEST_RATE, HIGHEST_RATE);
+      recording->rate = command_parse_real ("--rate", optarg, 0.0001, 1000);
       break;
     case 'g':
       recording->call_chains = true;
@@ -226,8 +231,8 @@ parse_option (struct record_request *request, struct seen *seen, int option)
       recording->frequency = NULL;
       break;
     case OPTION_PERF_OPTION:
-      seen->needs_perf = true;
-      words_add (&recording->perf_options, "%s", optarg);
+      request->needs_perf = true;
+      AFDO_VEC_PUSH (recording->perf_options, optarg);
       break;
     case OPTION_INHERIT:
       break;
@@ -242,16 +247,37 @@ parse_option (struct record_request *request, struct seen *seen, int option)
     case '?':
       command_common_option (option, help);
     default:
-      parse_perf_option (recording, seen, option);
+      parse_perf_option (request, option);
     }
 }
 
-/* Exit for wrong usage unless REQUEST says which files to write.  */
+/* Fill in REQUEST from the ARGC words of ARGV.  */
 
 static void
-settle_outputs (struct record_request *request)
+parse_arguments (struct request *request, int argc, char **argv)
 {
+  struct recording *recording = &request->recording;
   struct create_request *create = &request->create;
+
+  for (int option;
+       (option = getopt_long (argc, argv, short_options, long_options, NULL))
+       != -1;)
+    parse_option (request, option);
+
+  if (optind < argc)
+    recording->command = argv + optind;
+  if (recording->emulate && (request->needs_perf || !recording->user))
+    command_usage_error (_ ("--emulate records only the user code of a "
+			    "command; leave out the options for perf"));
+  if (recording->emulate && recording->source == RECORD_ETM)
+    command_usage_error (
+      _ ("the emulated PMU has no trace unit; use --emulate=spe"));
+  if (!recording->command && !request->has_target
+      && (recording->emulate || !request->dry_run))
+    command_usage_error (_ ("name a command to run, or give -a or -p"));
+  if (recording->command && recording->duration)
+    command_usage_error (
+      _ ("--duration is for watching with -a or -p; leave out the command"));
 
   if (!create->binary && (create->output || create->conversion.release))
     command_usage_error (
@@ -270,32 +296,138 @@ settle_outputs (struct record_request *request)
       _ ("with --binary, -o must name a file of its own; or leave it out"));
 }
 
+/* Record straight into a conversion, as REQUEST says.  */
+
 static void
-parse_arguments (struct record_request *request, int argc, char **argv)
+record_and_convert (struct request *request, struct afdo_diagnostics *diag)
+{
+  int ends[2];
+
+  if (!process_pipe (ends, diag))
+    return;
+
+  /* A request to stop is for the command; the converter ends when the capture
+     does.  */
+  process_hold_signals ();
+  pid_t converter = fork ();
+  if (converter == 0)
+    {
+      dup2 (ends[0], STDIN_FILENO);
+      close (ends[0]);
+      close (ends[1]);
+      AFDO_VEC_PUSH (request->create.captures, "-");
+      create_run (&request->create, diag);
+      _exit (command_finish (diag));
+    }
+  if (converter < 0)
+    {
+      afdo_error (diag,
+		  _ ("cannot start the conversion: %s; raise the limit on "
+		     "processes"),
+		  xstrerror (errno));
+      return;
+    }
+  close (ends[0]);
+
+  /* The converter sees no end of its input while we hold the pipe, so a failed
+     recording cannot replace a good profile.  */
+  if (!recorder_run (&request->recording, NULL, ends[1], diag))
+    kill (converter, SIGKILL);
+  close (ends[1]);
+  if (process_wait (converter) != 0 && request->recording.status == 0)
+    request->recording.status = W_EXITCODE (EXIT_FAILURE, 0);
+}
+
+/* Make RECORDING in the file OUTPUT.  The recorder writes it in place, so that
+   even a killed one leaves its samples.  The earlier capture becomes OLD,
+   unless that is NULL, or comes back after a failure.  */
+
+static bool
+record_to_file (struct recording *recording, const char *output,
+		const char *old, struct afdo_diagnostics *diag)
+{
+  if (!old)
+    return recorder_run (recording, output, 0, diag);
+
+  const char *older = keep_format ("%s.%ld", old, (long) getpid ());
+  process_hold_signals ();
+  rename (old, older);
+  if (rename (output, old) != 0)
+    afdo_error (
+      diag,
+      _ ("%s: cannot keep the earlier capture as %s: %s; move it, or "
+	 "name another output"),
+      output, old, xstrerror (errno));
+  else if (!recorder_run (recording, output, 0, diag))
+    rename (old, output);
+  if (diag->error)
+    rename (older, old);
+  else
+    unlink (older);
+  return !diag->error;
+}
+
+/* Claim the files that REQUEST writes, and check its binary.  Set *OLD to the
+   name under which to keep an earlier capture, as perf does, if there is one.
+ */
+
+static bool
+check_files (const struct request *request, const char **old,
+	     struct afdo_diagnostics *diag)
+{
+  const struct create_request *create = &request->create;
+  const char *output = request->output;
+  char **command = request->recording.command;
+  struct stat status = { 0 };
+
+  /* The command may read any file that it is given.  */
+  afdo_note_input ("-");
+  for (size_t i = 0; command && command[i]; i++)
+    afdo_note_input (i == 0 ? keep_string (process_find (*command))
+			    : command[i]);
+
+  /* perf itself looks after a directory.  */
+  if (output && strcmp (output, "-") != 0 && stat (output, &status) == 0
+      && S_ISREG (status.st_mode) && status.st_size != 0)
+    *old = keep_format ("%s.old", output);
+  return (
+    (!create->binary || create_claim_outputs (create, diag))
+    && (S_ISDIR (status.st_mode) || afdo_output_claim_capture (output, diag))
+    && afdo_output_claim_capture (*old, diag)
+    && (!create->binary || create_check (create, diag)));
+}
+
+/* Do what REQUEST asks.  */
+
+static void
+record (struct request *request, struct afdo_diagnostics *diag)
 {
   struct recording *recording = &request->recording;
-  struct seen seen = { 0 };
+  const char *old = NULL;
 
-  for (int option;
-       (option = getopt_long (argc, argv, short_options, long_options, NULL))
-       != -1;)
-    parse_option (request, &seen, option);
+  if (!check_files (request, &old, diag))
+    return;
+  if (recording->emulate)
+    recorder_choose_emulator (recording, diag);
+  else if (!recorder_choose_perf (recording, diag))
+    return;
+  if (!recording->quiet)
+    AFDO_VEC_FOR_EACH (note, recording->notes)
+      console_say ("%s", *note);
+  command_print_warnings (diag);
 
-  if (optind < argc)
-    recording->command = argv + optind;
-  if (recording->emulate && (seen.needs_perf || !recording->user))
-    command_usage_error (_ ("--emulate records only the user code of a "
-			    "command; leave out the options for perf"));
-  if (recording->emulate && recording->source == RECORD_ETM)
-    command_usage_error (
-      _ ("the emulated PMU has no trace unit; use --emulate=spe"));
-  if (!recording->command && !seen.target
-      && (recording->emulate || !request->dry_run))
-    command_usage_error (_ ("name a command to run, or give -a or -p"));
-  if (recording->command && recording->duration)
-    command_usage_error (
-      _ ("--duration is for watching with -a or -p; leave out the command"));
-  settle_outputs (request);
+  if (request->dry_run)
+    AFDO_VEC_FOR_EACH (word, recording->recorder)
+      printf ("%s%c", *word,
+	      word == &AFDO_VEC_LAST (recording->recorder) ? '\n' : ' ');
+  else if (!request->output)
+    record_and_convert (request, diag);
+  else if (record_to_file (recording, request->output, old, diag)
+	   && request->create.binary)
+    {
+      AFDO_VEC_PUSH (request->create.captures, request->output);
+      create_run (&request->create, diag);
+    }
 }
 
 /* End as the command did, with the signal NUMBER, but leave no core file in
@@ -317,28 +449,25 @@ die_of (int number)
 int
 main (int argc, char **argv)
 {
+  static struct request request = {
+    .recording = { .source = RECORD_BEST, .user = true, .rate = 1 },
+    .create.needs_samples = true,
+  };
   struct afdo_diagnostics diag = { 0 };
-  struct record_outcome outcome;
 
   recorder_supervise (argc, argv);
-
   command_start ("afdo_record");
 
   /* If this were ignored, no child would leave a status.  */
   signal (SIGCHLD, SIG_DFL);
 
-  struct record_request request = {
-    .recording = { .source = RECORD_BEST, .user = true, .rate = 1 },
-    .create.needs_samples = true,
-    .create.conversion
-    = { .jobs = afdo_default_jobs (), .format = output_format_find ("gcov") },
-  };
+  request.create.conversion.jobs = afdo_default_jobs ();
+  request.create.conversion.format = output_format_find ("gcov");
   parse_arguments (&request, argc, argv);
-  record_run (&request, &outcome, &diag);
-  words_free (&request.recording.perf_options);
+  record (&request, &diag);
 
-  int status = command_finish (&diag);
-  if (outcome.signal != 0)
-    die_of (outcome.signal);
-  return outcome.status != 0 ? outcome.status : status;
+  int own = command_finish (&diag), status = request.recording.status;
+  if (WIFSIGNALED (status))
+    die_of (WTERMSIG (status));
+  return WEXITSTATUS (status) ?: own;
 }

@@ -5,9 +5,10 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "record/process.h"
+#include "record/recording_internal.h"
 
-#include <elf.h>
+#include "binary/elf_file.h"
+
 #include <unistd.h>
 
 /* Emulated runs are short, and a sample costs them nothing, so these are far
@@ -20,47 +21,38 @@
 static bool
 is_for_aarch64 (const char *command)
 {
-  char *path = process_find (command);
-  FILE *stream = path ? fopen (path, "rb") : NULL;
-  Elf64_Ehdr header;
+  struct elf_file file;
+  bool found
+    = (elf_file_try_open (&file, keep_string (process_find (command)) ?: "")
+       && file.header.e_machine == EM_AARCH64);
 
-  free (path);
-  if (!stream)
-    return false;
-  bool found = fread (&header, sizeof header, 1, stream) == 1
-	       && header.e_machine == EM_AARCH64;
-  fclose (stream);
+  elf_file_close (&file);
   return found;
 }
 
-/* Return, in new memory, the name of the emulated PMU.  It is beside this
-   program in a build directory, and an installation may have been moved.  */
+/* Return the name of the emulated PMU.  It is beside this program in a build
+   directory, and an installation may have been moved.  */
 
-static char *
+static const char *
 find_emulator (void)
 {
-  char *self = lrealpath ("/proc/self/exe");
-  char *path
-    = afdo_format ("%.*semulated-pmu", (int) (lbasename (self) - self), self);
+  const char *self = process_self ();
+  const char *beside
+    = keep_format ("%.*semulated-pmu", (int) (lbasename (self) - self), self);
+  const char *moved
+    = keep_string (make_relative_prefix (self, BINDIR "/", PKGLIBEXECDIR "/"));
 
-  if (access (path, X_OK) != 0)
-    {
-      char *moved = make_relative_prefix (self, BINDIR "/", PKGLIBEXECDIR "/");
-      path = reconcat (path, moved ? moved : PKGLIBEXECDIR "/", "emulated-pmu",
-		       NULL);
-      free (moved);
-    }
-  free (self);
-  return path;
+  return access (beside, X_OK) == 0
+	   ? beside
+	   : keep_format ("%semulated-pmu", moved ?: PKGLIBEXECDIR "/");
 }
 
 void
-recorder_choose_emulator (struct recorder *recorder,
-			  const struct recording *recording,
+recorder_choose_emulator (struct recording *recording,
 			  struct afdo_diagnostics *diag)
 {
   enum record_source source = recording->source;
-  command_words *words = &recorder->words;
+  command_words *words = &recording->recorder;
 
   if (recording->kernel)
     afdo_warn (diag, _ ("only user code is sampled, as no kernel is emulated; "
@@ -75,17 +67,17 @@ recorder_choose_emulator (struct recorder *recorder,
   const char *name = source == RECORD_SPE      ? "spe"
 		     : source == RECORD_STACKS ? "branch-stack"
 					       : "samples";
-  uint64_t period = recording_period (
+  unsigned long long period = recording_period (
     recording, source == RECORD_SPE ? SPE_PERIOD : COUNTER_PERIOD);
 
-  AFDO_VEC_PUSH (*words, find_emulator ());
-  words_add (words, "--record=%s", name);
-  words_add (words, "--period=%" PRIu64, period);
+  words_add (words, find_emulator (), keep_format ("--record=%s", name),
+	     keep_format ("--period=%llu", period), NULL);
   if (source == RECORD_CYCLES)
-    words_add (words, "--event=cycles");
+    AFDO_VEC_PUSH (*words, "--event=cycles");
   if (recording->call_chains)
-    words_add (words, "--call-chains");
-  words_add (&recorder->notes,
-	     _ ("recording emulated %s, with a period of %llu"), name,
-	     (unsigned long long) period);
+    AFDO_VEC_PUSH (*words, "--call-chains");
+  AFDO_VEC_PUSH (
+    recording->notes,
+    keep_format (_ ("recording emulated %s, with a period of %llu"), name,
+		 period));
 }

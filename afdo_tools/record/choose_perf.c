@@ -12,20 +12,48 @@
    does nothing, with the options of the real recording.  Arm's kernel accepts
    any event, counted or not, so each must also get samples of a busy loop.  */
 
-#include "record/machine.h"
-#include "record/trial.h"
-
-/* These give a few megabytes a second for a busy core, or less.  Those that
-   count events are prime, so as not to keep step with a loop; SPE has its
-   jitter for that.  */
-#define TAKEN_BRANCH_PERIOD 200003
-#define BRANCH_PERIOD 400009
-#define STACK_CYCLE_PERIOD 2000003
-#define SPE_PERIOD 16384
-#define CYCLE_PERIOD 500009
-#define CLOCK_PERIOD 250007
+#include "record/recording_internal.h"
 
 #define SPE_TERMS "branch_filter=1,jitter=1,ts_enable=1"
+
+/* The events, best first.  The periods are estimates, not tuned on hardware:
+   they give a few megabytes a second for a busy core, or less.  Those that
+   count events are prime, so as not to keep step with a loop; SPE has its
+   jitter for that.  */
+
+static const struct event_choice
+{
+  enum record_source source;
+
+  /* An event or the terms of one, or NULL for the machine's event for taken
+     branches; and the modifiers after its privilege.  */
+  const char *event, *modifiers;
+  unsigned period;
+
+  /* True to give each unit's code for taken branches, for a perf that is older
+     than the processor, and the name only for the capture's readers.  */
+  bool raw;
+} choices[] = {
+  { RECORD_STACKS, NULL, "p", 200003, false },
+  { RECORD_STACKS, NULL, "", 200003, false },
+  { RECORD_STACKS, NULL, "p", 200003, true },
+  { RECORD_STACKS, NULL, "", 200003, true },
+
+  /* With these, code that has few taken branches weighs too much.  */
+  { RECORD_STACKS, "branches", "", 400009, false },
+  { RECORD_STACKS, "cycles", "", 2000003, false },
+
+  /* Event 1 keeps to the operations that retire.  */
+  { RECORD_SPE, SPE_TERMS ",event_filter=2", "", 16384, false },
+  { RECORD_SPE, SPE_TERMS, "", 16384, false },
+  { RECORD_CYCLES, "cycles", "P", 500009, false },
+  { RECORD_CYCLES, "cycles", "", 500009, false },
+  { RECORD_CLOCK, "cpu-clock", "", 250007, false },
+
+  /* Timestamps tell what ran before an exec from what ran after it.  */
+  { RECORD_ETM, "timestamp", "", 0, false },
+  { RECORD_ETM, "", "", 0, false },
+};
 
 /* SPE's period is a multiple of this.  */
 #define SPE_PERIOD_STEP 256
@@ -63,8 +91,7 @@ static const char *const source_names[] = {
 
 struct chooser
 {
-  const struct recording *recording;
-  struct recorder *recorder;
+  struct recording *recording;
   struct machine machine;
 
   /* The modifiers of an event that say whose code it samples.  */
@@ -76,31 +103,31 @@ struct chooser
   /* The largest buffers that the current source may yet get.  */
   const struct buffer_sizes *buffers;
 
-  /* Why the latest trial failed.  */
-  struct trial_failure failure;
+  /* Why the latest trial failed, in a few words.  Then the results of
+     trial_refusal, and the SPE unit among several that got nothing.  */
+  const char *reason, *refusal;
+  int error;
+  struct pmu *idle_unit;
 };
 
-/* An event with which a source may be recorded.  */
+/* Add a note to the recording of CHOOSER, printed as by printf.  */
+#define add_note(chooser, ...) \
+  AFDO_VEC_PUSH ((chooser)->recording->notes, keep_format (__VA_ARGS__))
 
-struct event_choice
-{
-  enum record_source source;
-
-  /* An event, or the terms of one, and the modifiers after its privilege.  */
-  const char *event;
-  const char *modifiers;
-
-  uint64_t period;
-
-  /* True to give each unit's code for taken branches, and EVENT only as the
-     name by which the capture's readers know it.  */
-  bool raw;
-};
+/* Return true if SOURCE has buffers of AUX data.  */
 
 static bool
 has_aux (enum record_source source)
 {
   return source == RECORD_SPE || source == RECORD_ETM;
+}
+
+/* Return true if the kernel can sample SOURCE at a frequency on MACHINE.  */
+
+static bool
+takes_frequency (const struct machine *machine, enum record_source source)
+{
+  return !has_aux (source) && !(source == RECORD_STACKS && machine->has_brs);
 }
 
 /* Return the units of MACHINE that must each be given an event for CHOICE, or
@@ -129,121 +156,81 @@ units_of (const struct machine *machine, const struct event_choice *choice)
 						     : &machine->counters);
 }
 
-/* Return, in new memory, perf's name for CHOICE on UNIT, which may be NULL. */
+/* Return perf's name for CHOICE on UNIT, which may be NULL.  */
 
-static char *
+static const char *
 event_on_unit (const struct chooser *chooser,
 	       const struct event_choice *choice, const struct pmu *unit)
 {
-  const char *event = choice->event;
+  const char *event = choice->event ?: chooser->machine.taken_branches;
+  const char *modifiers
+    = keep_format ("%s%s", chooser->privilege, choice->modifiers);
 
   if (choice->source == RECORD_ETM)
-    return concat ("cs_etm/", event, "/", chooser->privilege, NULL);
+    return keep_format ("cs_etm/%s/%s", event, modifiers);
   if (!unit)
-    return concat (event, ":", chooser->privilege, choice->modifiers, NULL);
-  if (choice->raw)
-    return afdo_format ("%s/config=%#x,name=%s/%s%s", unit->name,
-			unit->taken_code, event, chooser->privilege,
-			choice->modifiers);
+    return keep_format ("%s:%s", event, modifiers);
 
   /* Arm's units do not know the generic names.  */
-  if (chooser->machine.is_arm && strcmp (event, "cycles") == 0)
+  if (choice->raw)
+    event = keep_format ("config=%#x,name=%s", unit->taken_code, event);
+  else if (chooser->machine.is_arm && strcmp (event, "cycles") == 0)
     event = "cpu_cycles";
   else if (chooser->machine.is_arm && strcmp (event, "branches") == 0)
     event = "br_retired";
-  return concat (unit->name, "/", event, "/", chooser->privilege,
-		 choice->modifiers, NULL);
+  return keep_format ("%s/%s/%s", unit->name, event, modifiers);
 }
 
-/* Likewise on all the units that need it.  */
-
-static char *
-all_events (const struct chooser *chooser, const struct event_choice *choice)
-{
-  const pmu_vec *units = units_of (&chooser->machine, choice);
-  char *events = event_on_unit (chooser, choice, units ? units->items : NULL);
-
-  for (size_t i = 1; units && i < units->length; i++)
-    {
-      char *next = event_on_unit (chooser, choice, &units->items[i]);
-      events = reconcat (events, events, ",", next, NULL);
-      free (next);
-    }
-  return events;
-}
-
-/* Set WORDS to the start of CHOOSER's perf command for EVENTS, of SOURCE.  */
+/* Set WORDS to CHOOSER's perf command for EVENTS, of SOURCE, with PERIOD.  The
+   real target may be idle, so for the BUSY loop leave out the user's options.
+ */
 
 static void
-start_words (const struct chooser *chooser, command_words *words,
-	     enum record_source source, const char *events)
-{
-  words_free (words);
-  words_add (words, "perf");
-  words_add (words, "record");
-  words_add (words, "--event=%s", events);
-  if (source == RECORD_STACKS)
-    words_add (words, "--branch-filter=any%s%s",
-	       chooser->recording->user ? ",u" : "",
-	       strchr (chooser->privilege, 'k') ? ",k" : "");
-}
-
-/* Append to WORDS, which record SOURCE, the options that it needs whatever its
-   target, with BUFFERS.  */
-
-static void
-add_fixed_options (command_words *words, enum record_source source,
-		   const struct buffer_sizes *buffers)
-{
-  words_add (words, "--no-buildid-cache");
-  words_add (words, "--no-bpf-event");
-  if (has_aux (source))
-    {
-      /* perf asks for these by itself only from 5.16.  */
-      words_add (words, "--switch-events");
-      words_add (words, "--mmap-pages=%uK,%uK", buffers->records,
-		 buffers->aux);
-    }
-  else if (buffers != buffer_sizes)
-    words_add (words, "--mmap-pages=%uK", buffers->records);
-}
-
-/* Return true if the kernel can sample SOURCE at a frequency for CHOOSER.  */
-
-static bool
-takes_frequency (const struct chooser *chooser, enum record_source source)
-{
-  return !has_aux (source)
-	 && !(source == RECORD_STACKS && chooser->machine.has_brs);
-}
-
-/* Set the recorder of CHOOSER to record EVENTS, of SOURCE, with PERIOD.  */
-
-static void
-set_words (struct chooser *chooser, enum record_source source,
-	   const char *events, uint64_t period)
+set_words (const struct chooser *chooser, command_words *words,
+	   enum record_source source, const char *events, uint64_t period,
+	   bool busy)
 {
   const struct recording *recording = chooser->recording;
-  command_words *words = &chooser->recorder->words;
+  const struct buffer_sizes *buffers = chooser->buffers;
 
-  start_words (chooser, words, source, events);
-  if (recording->call_chains)
-    words_add (words, "-g");
-  if (recording->frequency && takes_frequency (chooser, source))
-    words_add (words, "--freq=%s", recording->frequency);
+  words->length = 0;
+  words_add (words, "perf", "record", keep_format ("--event=%s", events),
+	     NULL);
+  if (source == RECORD_STACKS)
+    AFDO_VEC_PUSH (*words,
+		   keep_format ("--branch-filter=any%s%s",
+				recording->user ? ",u" : "",
+				strchr (chooser->privilege, 'k') ? ",k" : ""));
+  if (!busy && recording->call_chains)
+    AFDO_VEC_PUSH (*words, "-g");
+  if (!busy && recording->frequency
+      && takes_frequency (&chooser->machine, source))
+    AFDO_VEC_PUSH (*words, keep_format ("--freq=%s", recording->frequency));
   else if (source != RECORD_ETM)
-    words_add (words, "--count=%" PRIu64, period);
+    AFDO_VEC_PUSH (*words, keep_format ("--count=%" PRIu64, period));
 
   /* Build IDs that perf looks up at the end are missing from a pipe, and wrong
      for a program that has been rebuilt by then.  */
-  if (!chooser->no_build_ids)
-    words_add (words, "--buildid-mmap");
-  add_fixed_options (words, source, chooser->buffers);
+  if (!busy && !chooser->no_build_ids)
+    AFDO_VEC_PUSH (*words, "--buildid-mmap");
+  words_add (words, "--no-buildid-cache", "--no-bpf-event", NULL);
+
+  /* perf asks for switches by itself only from 5.16.  */
+  if (has_aux (source))
+    words_add (
+      words, "--switch-events",
+      keep_format ("--mmap-pages=%uK,%uK", buffers->records, buffers->aux),
+      NULL);
+  else if (buffers != buffer_sizes)
+    AFDO_VEC_PUSH (*words, keep_format ("--mmap-pages=%uK", buffers->records));
 
   /* Being last, these overrule ours.  */
-  words_append (words, recording->perf_options.items,
-		recording->perf_options.length);
+  if (!busy)
+    AFDO_VEC_FOR_EACH (option, recording->perf_options)
+      AFDO_VEC_PUSH (*words, *option);
 }
+
+/* Return true if perf's MESSAGES say that it may not lock so much memory.  */
 
 static bool
 is_about_memory (const char *messages)
@@ -252,266 +239,194 @@ is_about_memory (const char *messages)
 	  || strstr (messages, "failed to mmap with 12 "));
 }
 
-/* Return, in new memory, a few words on the latest failure of CHOOSER.  */
+/* Return true if they say that it may not record.  */
 
-static char *
-describe_failure (const struct chooser *chooser)
+static bool
+is_about_permission (const char *messages)
 {
-  const struct trial_failure *failure = &chooser->failure;
-  const char *messages = failure->messages;
-
-  if (failure->unit && is_spe_unit (failure->unit->name))
-    return afdo_format (_ ("a trial on a busy loop got no samples on CPUs %s "
-			   "(perf before 6.12 records only one SPE unit)"),
-			failure->unit->cpus);
-  if (failure->no_samples)
-    return xstrdup (_ ("a trial on a busy loop got no samples"));
-  if (is_about_memory (messages))
-    return xstrdup (_ ("perf may not lock enough memory; lower -m, raise "
-		       "'ulimit -l' or kernel.perf_event_mlock_kb, or get "
-		       "CAP_IPC_LOCK"));
-
-  const char *heading = strstr (messages, "Error:");
-  const char *start = heading ? heading + strlen ("Error:") : messages;
-
-  start += strspn (start, " \t\n");
-  return afdo_format (_ ("perf says '%.*s'"), (int) strcspn (start, "\n"),
-		      start);
+  return strstr (messages, "perf_event_paranoid")
+	 || strstr (messages, "No permission")
+	 || strstr (messages, "Operation not permitted");
 }
 
-/* Like set_words, and return true if perf starts with them, or with less.  */
+/* Set the recorder of CHOOSER as set_words does, and return true if perf
+   starts with that, or with less.  */
 
 static bool
 fit_words (struct chooser *chooser, enum record_source source,
 	   const char *events, uint64_t period)
 {
+  command_words *words = &chooser->recording->recorder;
+  const char *said;
+
+  chooser->idle_unit = NULL;
   for (;;)
     {
-      set_words (chooser, source, events, period);
-      if (trial_starts (&chooser->recorder->words, &chooser->failure))
-	return true;
+      unsigned records = chooser->buffers->records;
 
-      const char *messages = chooser->failure.messages;
-      unsigned refused = chooser->buffers->records;
+      set_words (chooser, words, source, events, period, false);
+      said = trial_refusal (words, &chooser->error);
+      chooser->refusal = said ?: "";
+      if (!said)
+	return true;
       if (!chooser->no_build_ids
-	  && (strstr (messages, "build id in mmap")
-	      || strstr (messages, "option `buildid-mmap")))
+	  && (strstr (said, "build id in mmap")
+	      || strstr (said, "option `buildid-mmap")))
 	chooser->no_build_ids = true;
-      else if (!is_about_memory (messages)
-	       || chooser->buffers == SMALLEST_BUFFERS)
-	return false;
+      else if (!is_about_memory (said) || chooser->buffers == SMALLEST_BUFFERS)
+	break;
       else
 	do
 	  chooser->buffers++;
-	while (!has_aux (source) && chooser->buffers->records == refused);
+	while (!has_aux (source) && chooser->buffers->records == records);
     }
+
+  const char *heading = strstr (said, "Error:");
+  const char *line = heading ? heading + strlen ("Error:") : said;
+  line += strspn (line, " \t\n");
+  chooser->reason
+    = (is_about_memory (said)
+	 ? _ ("perf may not lock enough memory; lower -m, raise "
+	      "'ulimit -l' or kernel.perf_event_mlock_kb, or get CAP_IPC_LOCK")
+	 : keep_format (_ ("perf says '%.*s'"), (int) strcspn (line, "\n"),
+			line));
+  return false;
 }
 
-/* Return true if CHOICE gets nothing on UNIT, which may be NULL.  The real
-   target may be idle, so the options that name it are left out.  */
+/* Return true if CHOICE, which is EVENTS on all its UNITS, gets samples of a
+   busy loop on each kind of core.  */
 
 static bool
-gets_nothing_on (const struct chooser *chooser,
-		 const struct event_choice *choice, const struct pmu *unit)
+gets_samples (struct chooser *chooser, const struct event_choice *choice,
+	      const pmu_vec *units, const char *events)
 {
-  /* Counters work apart, but perf before 6.12 sets up AUX buffers for only one
-     of the SPE units that it is given.  */
-  char *event
-    = (has_aux (choice->source) ? all_events (chooser, choice)
-				: event_on_unit (chooser, choice, unit));
-  command_words words = { 0 };
+  static command_words words;
+  bool is_spe = choice->source == RECORD_SPE;
 
-  start_words (chooser, &words, choice->source, event);
-  words_add (&words, "--count=%d", TRIAL_PERIOD);
-  add_fixed_options (&words, choice->source, chooser->buffers);
-
-  bool empty = trial_gets_nothing (&words, unit ? unit->cpus : "");
-  words_free (&words);
-  free (event);
-  return empty;
-}
-
-/* Return true if CHOICE gets nothing on some kind of core, and note that as
-   the failure of CHOOSER.  */
-
-static bool
-gets_nothing (struct chooser *chooser, const struct event_choice *choice)
-{
-  const pmu_vec *units = units_of (&chooser->machine, choice);
-  struct trial_failure *failure = &chooser->failure;
-
-  /* These two have nothing to fall back on.  */
-  if (choice->source == RECORD_CLOCK || choice->source == RECORD_ETM)
-    return false;
-  for (size_t i = 0; !failure->no_samples && i < (units ? units->length : 1);
-       i++)
+  for (size_t i = 0; i < (units ? units->length : 1); i++)
     {
-      const struct pmu *unit = units ? &units->items[i] : NULL;
+      struct pmu *unit = units ? &units->items[i] : NULL;
 
-      failure->no_samples = gets_nothing_on (chooser, choice, unit);
-      if (failure->no_samples && unit && units->length > 1)
-	failure->unit = unit;
+      /* Counters work apart, but perf before 6.12 sets up AUX buffers for only
+	 one of the SPE units that it is given.  */
+      set_words (chooser, &words, choice->source,
+		 is_spe ? events : event_on_unit (chooser, choice, unit),
+		 TRIAL_PERIOD, true);
+      if (!trial_gets_nothing (&words, unit ? unit->cpus : ""))
+	continue;
+      chooser->idle_unit = is_spe && units->length > 1 ? unit : NULL;
+      chooser->reason
+	= (chooser->idle_unit ? keep_format (
+	     _ ("a trial on a busy loop got no samples on CPUs %s "
+		"(perf before 6.12 records only one SPE unit)"),
+	     unit->cpus)
+			      : _ ("a trial on a busy loop got no samples"));
+      return false;
     }
-  return failure->no_samples;
+  return true;
 }
 
 /* Set the recorder of CHOOSER to CHOICE, and return true if that works.  */
 
 static bool
-try_event (struct chooser *chooser, struct event_choice choice)
-{
-  command_words *notes = &chooser->recorder->notes;
-  char *events = all_events (chooser, &choice);
-  bool works = (fit_words (chooser, choice.source, events, choice.period)
-		&& !gets_nothing (chooser, &choice));
-
-  if (works && chooser->recording->frequency && choice.source != RECORD_ETM
-      && !takes_frequency (chooser, choice.source))
-    words_add (notes, _ ("this hardware takes no frequency, so -F is ignored; "
-			 "give -c or --rate"));
-  if (works && chooser->buffers != buffer_sizes)
-    words_add (notes, _ ("the buffers are small, and may overflow; for larger "
-			 "ones, raise 'ulimit -l' or get CAP_IPC_LOCK"));
-  if (works)
-    words_add (notes, _ ("recording %s: %s"),
-	       choice.source == RECORD_STACKS
-		 ? chooser->machine.stacks
-		 : _ (source_names[choice.source]),
-	       events);
-  free (events);
-  return works;
-}
-
-/* Likewise for the event NAME of SOURCE with more MODIFIERS, whose usual
-   period is USUAL.  */
-
-static bool
-try_counter (struct chooser *chooser, enum record_source source,
-	     const char *name, const char *modifiers, uint64_t usual)
-{
-  uint64_t period = recording_period (chooser->recording, usual);
-
-  if (source == RECORD_CLOCK)
-    period = MAX (period, MIN_CLOCK_PERIOD);
-  return try_event (
-    chooser, (struct event_choice){ source, name, modifiers, period, false });
-}
-
-/* Try branch stacks on the event for taken branches, by its code if RAW.  */
-
-static bool
-try_taken_branches (struct chooser *chooser, bool raw)
+try_event (struct chooser *chooser, const struct event_choice *choice)
 {
   const struct machine *machine = &chooser->machine;
-  struct event_choice choice
-    = { RECORD_STACKS, machine->taken_branches, "p",
-	recording_period (chooser->recording, TAKEN_BRANCH_PERIOD), raw };
+  enum record_source source = choice->source;
+  const pmu_vec *units = units_of (machine, choice);
+  const char *events
+    = event_on_unit (chooser, choice, units ? units->items : NULL);
+  uint64_t period = recording_period (chooser->recording, choice->period);
 
-  AFDO_VEC_FOR_EACH (unit, machine->counters)
-    if (raw && unit->taken_code == 0)
-      return false;
-  if (machine->precise && try_event (chooser, choice))
-    return true;
-  choice.modifiers = "";
-  return try_event (chooser, choice);
-}
+  for (size_t i = 1; units && i < units->length; i++)
+    events = keep_format ("%s,%s", events,
+			  event_on_unit (chooser, choice, &units->items[i]));
+  if (source == RECORD_CLOCK)
+    period = MAX (period, MIN_CLOCK_PERIOD);
+  if (source == RECORD_SPE)
+    period = MAX (period - period % SPE_PERIOD_STEP,
+		  MAX (SPE_PERIOD_STEP, machine->min_spe_period));
 
-/* Try branch stacks.  A perf that is older than the processor knows its events
-   only by their codes.  "branches" counts those not taken too, so code that
-   has many weighs too much.  */
-
-static bool
-try_stacks (struct chooser *chooser)
-{
-  if (try_taken_branches (chooser, false)
-      || try_taken_branches (chooser, true))
-    return true;
-  if (chooser->machine.has_brs)
+  /* A clock and a trace have nothing to fall back on.  */
+  if (!fit_words (chooser, source, events, period)
+      || (source != RECORD_CLOCK && source != RECORD_ETM
+	  && !gets_samples (chooser, choice, units, events)))
     return false;
 
-  char *reason = describe_failure (chooser);
-  bool works
-    = (try_counter (chooser, RECORD_STACKS, "branches", "", BRANCH_PERIOD)
-       || try_counter (chooser, RECORD_STACKS, "cycles", "",
-		       STACK_CYCLE_PERIOD));
-  if (works)
-    words_add (&chooser->recorder->notes,
-	       _ ("taken branches cannot be counted, so some code will weigh "
-		  "too much: %s"),
-	       reason);
-  free (reason);
-  return works;
-}
-
-/* Try SPE, if possible only for operations that retire, which is event 1.  */
-
-static bool
-try_spe_filters (struct chooser *chooser)
-{
-  uint64_t period = recording_period (chooser->recording, SPE_PERIOD);
-
-  period = MAX (period - period % SPE_PERIOD_STEP, SPE_PERIOD_STEP);
-  period = MAX (period, chooser->machine.min_spe_period);
-
-  struct event_choice choice
-    = { RECORD_SPE, SPE_TERMS ",event_filter=2", "", period, false };
-  if (try_event (chooser, choice))
-    return true;
-  choice.event = SPE_TERMS;
-  return try_event (chooser, choice);
-}
-
-/* Try SPE on all cores, or if it was asked for on those where it works.  */
-
-static bool
-try_spe (struct chooser *chooser)
-{
-  while (!try_spe_filters (chooser))
-    {
-      if (chooser->recording->source != RECORD_SPE || !chooser->failure.unit)
-	return false;
-
-      char *reason = describe_failure (chooser);
-      words_add (&chooser->recorder->notes, "%s", reason);
-      free (reason);
-      machine_drop_spe_unit (&chooser->machine, chooser->failure.unit);
-    }
+  if (chooser->recording->frequency && source != RECORD_ETM
+      && !takes_frequency (machine, source))
+    add_note (chooser,
+	      _ ("this hardware takes no frequency, so -F is ignored; "
+		 "give -c or --rate"));
+  if (chooser->buffers != buffer_sizes)
+    add_note (chooser,
+	      _ ("the buffers are small, and may overflow; for larger "
+		 "ones, raise 'ulimit -l' or get CAP_IPC_LOCK"));
+  add_note (chooser, _ ("recording %s: %s"),
+	    source == RECORD_STACKS ? machine->stacks
+				    : _ (source_names[source]),
+	    events);
   return true;
 }
+
+/* Return true if CHOICE makes sense on MACHINE.  */
+
+static bool
+suits (const struct machine *machine, const struct event_choice *choice)
+{
+  AFDO_VEC_FOR_EACH (unit, machine->counters)
+    if (choice->raw && unit->taken_code == 0)
+      return false;
+  if (!choice->event)
+    return machine->precise || !*choice->modifiers;
+  return choice->source != RECORD_STACKS || !machine->has_brs;
+}
+
+/* Try the events of SOURCE until one works for CHOOSER.  */
 
 static bool
 try_source (struct chooser *chooser, enum record_source source)
 {
-  chooser->buffers = buffer_sizes;
-  switch (source)
-    {
-    case RECORD_STACKS:
-      return try_stacks (chooser);
-    case RECORD_SPE:
-      return try_spe (chooser);
-    case RECORD_ETM:
-      /* Timestamps tell what ran before an exec from what ran after it.  */
-      return (try_counter (chooser, source, "timestamp", "", 0)
-	      || try_counter (chooser, source, "", "", 0));
-    case RECORD_CYCLES:
-      return try_counter (chooser, source, "cycles", "P", CYCLE_PERIOD)
-	     || try_counter (chooser, source, "cycles", "", CYCLE_PERIOD);
-    default:
-      return try_counter (chooser, source, "cpu-clock", "", CLOCK_PERIOD);
-    }
+  pmu_vec *spe_units = &chooser->machine.spe_units;
+  const char *why_not_taken = NULL;
+
+  for (const struct event_choice *choice = choices;
+       choice < choices + ARRAY_SIZE (choices); choice++)
+    if (choice->source != source || !suits (&chooser->machine, choice))
+      continue;
+    else if (try_event (chooser, choice))
+      {
+	if (choice->event && why_not_taken)
+	  add_note (
+	    chooser,
+	    _ ("taken branches cannot be counted, so some code will weigh "
+	       "too much: %s"),
+	    why_not_taken);
+	return true;
+      }
+    else if (!choice->event)
+      why_not_taken = chooser->reason;
+
+  /* If SPE was asked for, make do with the cores where it works.  */
+  if (chooser->recording->source != RECORD_SPE || !chooser->idle_unit)
+    return false;
+  add_note (chooser, "%s", chooser->reason);
+  for (struct pmu *unit = chooser->idle_unit;
+       unit < &AFDO_VEC_LAST (*spe_units); unit++)
+    unit[0] = unit[1];
+  spe_units->length--;
+  return try_source (chooser, source);
 }
 
-/* Return true if the machine of CHOOSER has SOURCE on only some cores.  */
+/* Return true if MACHINE has SOURCE on only some cores.  */
 
 static bool
-is_partial (const struct chooser *chooser, enum record_source source)
+is_partial (const struct machine *machine, enum record_source source)
 {
-  const struct machine *machine = &chooser->machine;
-
-  return (source == RECORD_SPE
-	    ? machine_lacks_on_some (machine, &machine->spe_units)
-	    : (source == RECORD_STACKS && machine->is_arm
-	       && machine->stack_counters.length < machine->counters.length));
+  if (source == RECORD_SPE)
+    return machine_lacks_some_spe (machine);
+  return (source == RECORD_STACKS && machine->is_arm
+	  && machine->stack_counters.length < machine->counters.length);
 }
 
 /* Return why the machine of CHOOSER cannot have SOURCE, or NULL if it may.  */
@@ -537,134 +452,97 @@ why_absent (const struct chooser *chooser, enum record_source source)
     return _ ("the kernel shows no counters, as in most virtual machines");
   if (source == RECORD_STACKS && !machine->stacks)
     return _ ("the kernel shows neither BRBE nor LBR");
-  if (!asked_for && is_partial (chooser, source))
+  if (!asked_for && is_partial (machine, source))
     return _ ("only some cores have the hardware; to use it, keep the program "
 	      "to those with taskset, and give --source");
   return NULL;
 }
 
+/* Report why the latest trial of CHOOSER, which was of SOURCE, failed.  Return
+   false.  */
+
 static bool
-is_about_permission (const char *messages)
-{
-  return strstr (messages, "perf_event_paranoid")
-	 || strstr (messages, "No permission")
-	 || strstr (messages, "Operation not permitted");
-}
-
-/* Report why the latest trial of CHOOSER, which was of SOURCE, failed.  */
-
-static void
 explain_failure (const struct chooser *chooser, enum record_source source,
 		 struct afdo_diagnostics *diag)
 {
   const struct recording *recording = chooser->recording;
   long paranoia = chooser->machine.paranoia;
   int needed = recording->whole_processors ? 0 : recording->kernel ? 1 : 2;
-  const struct trial_failure *failure = &chooser->failure;
-  char *said = describe_failure (chooser);
 
-  if (failure->error != 0)
-    afdo_error (
+  if (chooser->error != 0)
+    return afdo_fail (
       diag,
       _ ("cannot run perf: %s; install it (the package is linux-perf or "
 	 "perf), or use --emulate"),
-      xstrerror (failure->error));
-  else if (is_about_memory (failure->messages))
-    afdo_error (diag, "%s", said);
-  else if (failure->no_samples || !is_about_permission (failure->messages))
-    afdo_error (
+      xstrerror (chooser->error));
+  if (is_about_memory (chooser->refusal))
+    return afdo_fail (diag, "%s", chooser->reason);
+  if (!is_about_permission (chooser->refusal))
+    return afdo_fail (
       diag,
       _ ("cannot record %s: %s; mend that, or run a command with --emulate"),
-      _ (source_names[source]), said);
-  else if (paranoia > needed)
-    afdo_error (diag,
-		_ ("no permission to record, as kernel.perf_event_paranoid is "
-		   "%ld; run 'sysctl kernel.perf_event_paranoid=%d' as root, "
-		   "get %s, or use --emulate"),
-		paranoia, needed,
-		paranoia > MAX_UPSTREAM_PARANOIA ? "CAP_SYS_ADMIN"
-						 : "CAP_PERFMON");
-  else
-    afdo_error (
-      diag, _ ("no permission to record, though kernel.perf_event_paranoid "
-	       "allows it; a container must allow perf_event_open, and "
-	       "another user's process needs CAP_PERFMON"));
-  free (said);
+      _ (source_names[source]), chooser->reason);
+  if (paranoia > needed)
+    return afdo_fail (
+      diag,
+      _ ("no permission to record, as kernel.perf_event_paranoid is "
+	 "%ld; run 'sysctl kernel.perf_event_paranoid=%d' as root, "
+	 "get %s, or use --emulate"),
+      paranoia, needed,
+      paranoia > MAX_UPSTREAM_PARANOIA ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+  return afdo_fail (
+    diag, _ ("no permission to record, though kernel.perf_event_paranoid "
+	     "allows it; a container must allow perf_event_open, and "
+	     "another user's process needs CAP_PERFMON"));
 }
 
-/* Keep CHOOSER to user code if it may not sample the kernel.  perf would do so
-   without a word.  */
-
-static void
-check_kernel (struct chooser *chooser, struct afdo_diagnostics *diag)
+bool
+recorder_choose_perf (struct recording *recording,
+		      struct afdo_diagnostics *diag)
 {
-  if (fit_words (chooser, RECORD_CLOCK, "cpu-clock:k", CLOCK_PERIOD)
-      || !is_about_permission (chooser->failure.messages))
-    return;
-  chooser->privilege = "u";
-  afdo_warn (diag, _ ("only user code is sampled, as the kernel needs more "
-		      "permission; run 'sysctl kernel.perf_event_paranoid=1' "
-		      "as root, or leave out --all"));
-}
+  static struct chooser chooser = { .buffers = buffer_sizes };
+  bool best = recording->source == RECORD_BEST;
 
-/* Try the sources from FIRST to LAST until one works.  */
+  chooser.recording = recording;
+  chooser.privilege = !recording->kernel ? "u" : recording->user ? "uk" : "k";
+  machine_read (&chooser.machine);
 
-static bool
-choose (struct chooser *chooser, enum record_source first,
-	enum record_source last, struct afdo_diagnostics *diag)
-{
-  for (enum record_source source = first;; source++)
+  /* perf would keep to user code without a word.  */
+  if (recording->user && recording->kernel
+      && !fit_words (&chooser, RECORD_CLOCK, "cpu-clock:k", TRIAL_PERIOD)
+      && is_about_permission (chooser.refusal))
     {
-      const char *absent = why_absent (chooser, source);
+      chooser.privilege = "u";
+      afdo_warn (diag,
+		 _ ("only user code is sampled, as the kernel needs more "
+		    "permission; run 'sysctl kernel.perf_event_paranoid=1' "
+		    "as root, or leave out --all"));
+    }
 
-      if (!absent && try_source (chooser, source))
+  for (enum record_source source = best ? RECORD_STACKS : recording->source;;
+       source++)
+    {
+      const char *name = _ (source_names[source]);
+      const char *absent = why_absent (&chooser, source);
+
+      chooser.buffers = buffer_sizes;
+      if (!absent && try_source (&chooser, source))
 	{
-	  if (is_partial (chooser, source))
+	  if (is_partial (&chooser.machine, source))
 	    afdo_warn (diag,
 		       _ ("only some cores can record %s, and what runs "
 			  "on the others is not sampled; keep the "
 			  "program to those with taskset"),
-		       _ (source_names[source]));
+		       name);
 	  return true;
 	}
-      if (source == last && absent)
+      if (!best && absent)
 	return afdo_fail (
 	  diag,
-	  _ ("cannot record %s: %s; leave out --source, or use "
-	     "--emulate"),
-	  _ (source_names[source]), absent);
-      if (source == last)
-	{
-	  explain_failure (chooser, source, diag);
-	  return false;
-	}
-
-      char *reason = absent ? xstrdup (absent) : describe_failure (chooser);
-      words_add (&chooser->recorder->notes, _ ("no %s: %s"),
-		 _ (source_names[source]), reason);
-      free (reason);
+	  _ ("cannot record %s: %s; leave out --source, or use --emulate"),
+	  name, absent);
+      if (!best || source == RECORD_CLOCK)
+	return explain_failure (&chooser, source, diag);
+      add_note (&chooser, _ ("no %s: %s"), name, absent ?: chooser.reason);
     }
-}
-
-bool
-recorder_choose_perf (struct recorder *recorder,
-		      const struct recording *recording,
-		      struct afdo_diagnostics *diag)
-{
-  struct chooser chooser = { .recording = recording,
-			     .recorder = recorder,
-			     .buffers = buffer_sizes,
-			     .privilege = !recording->kernel ? "u"
-					  : recording->user  ? "uk"
-							     : "k" };
-
-  machine_read (&chooser.machine);
-  if (recording->user && recording->kernel)
-    check_kernel (&chooser, diag);
-  bool ok = recording->source == RECORD_BEST
-	      ? choose (&chooser, RECORD_STACKS, RECORD_CLOCK, diag)
-	      : choose (&chooser, recording->source, recording->source, diag);
-  machine_free (&chooser.machine);
-  free (chooser.failure.messages);
-  return ok;
 }

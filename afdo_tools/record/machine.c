@@ -5,9 +5,8 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "record/machine.h"
+#include "record/recording_internal.h"
 
-#include <assert.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -34,32 +33,23 @@ static const struct
   { "pantherlake", 0xfbc4, 0xfbc4 },
 };
 
-/* Return, in new memory, the first word in the file NAME of DIRECTORY, or "".
- */
+/* Return the first line of the file NAME in DIRECTORY, or "".  */
 
-static char *
-read_word (const char *directory, const char *name)
+static const char *
+read_line (const char *directory, const char *name)
 {
-  char *path = concat (directory, "/", name, NULL), *word = NULL;
-  FILE *stream = fopen (path, "r");
-  bool found = stream && fscanf (stream, "%ms", &word) == 1;
+  char *text
+    = keep_contents (fopen (keep_format ("%s/%s", directory, name), "r"));
 
-  free (path);
-  if (stream)
-    fclose (stream);
-  return found ? word : xstrdup ("");
+  return strsep (&text, "\n");
 }
 
-/* Likewise for a number, or 0.  */
+/* Return true if there is a file NAME in DIRECTORY.  */
 
-static long
-read_number (const char *directory, const char *name)
+static bool
+has_file (const char *directory, const char *name)
 {
-  char *word = read_word (directory, name);
-  long number = strtol (word, NULL, 10);
-
-  free (word);
-  return number;
+  return access (keep_format ("%s/%s", directory, name), F_OK) == 0;
 }
 
 void
@@ -79,159 +69,98 @@ cpu_list_add (struct cpu_list *list, const char *text)
     }
 }
 
-static bool
-has_file (const char *directory, const char *name)
-{
-  char *path = concat (directory, "/", name, NULL);
-  bool found = access (path, F_OK) == 0;
-
-  free (path);
-  return found;
-}
-
-/* Add to UNITS the one that the directory UNIT describes, whose file CPUS
-   lists its CPUs.  */
-
-static void
-add_unit (pmu_vec *units, const char *unit, const char *cpus)
-{
-  AFDO_VEC_PUSH (*units, (struct pmu){ .name = xstrdup (lbasename (unit)),
-				       .cpus = read_word (unit, cpus) });
-}
-
-static void
-free_units (pmu_vec *units)
-{
-  AFDO_VEC_FOR_EACH (unit, *units)
-    {
-      free (unit->name);
-      free (unit->cpus);
-    }
-  AFDO_VEC_FREE (*units);
-}
-
-/* Return the raw code for taken branches on the x86 cores that the directory
-   UNIT describes, or 0.  */
+/* Return the raw code for taken branches on the x86 cores that have the unit
+   NAME, and are of Intel's MODEL or else AMD's.  Return 0 if it is unknown. */
 
 static unsigned
-find_taken_code (const char *unit)
+find_taken_code (const char *name, const char *model)
 {
-  const char *name = lbasename (unit);
   bool small = strcmp (name, "cpu") != 0 && strcmp (name, "cpu_core") != 0;
-  char *model = read_word (unit, "caps/pmu_name");
-  unsigned code = *model ? 0 : AMD_TAKEN_BRANCHES;
 
   for (size_t i = 0; i < ARRAY_SIZE (intel_models); i++)
     if (strncmp (model, intel_models[i].name, strlen (intel_models[i].name))
 	== 0)
-      code = (small || !intel_models[i].big ? intel_models[i].small
+      return (small || !intel_models[i].big ? intel_models[i].small
 					    : intel_models[i].big);
-  free (model);
-  return code;
+  return *model ? 0 : AMD_TAKEN_BRANCHES;
 }
 
-/* Add the counters of a kind of core, which the directory UNIT describes, to
+/* Add UNIT, the counters of a kind of core that DIRECTORY describes, to
    MACHINE.  */
 
 static void
-add_counters (struct machine *machine, const char *unit)
+add_counters (struct machine *machine, struct pmu unit, const char *directory)
 {
   /* On x86 the units are called cpu, cpu_core and cpu_atom, and only Intel's
      driver names its model.  */
-  machine->is_arm = strncmp (lbasename (unit), "cpu", 3) != 0;
-  add_unit (&machine->counters, unit, "cpus");
-  if (read_number (unit, "caps/branches") <= 0)
+  const char *model = read_line (directory, "caps/pmu_name");
+  bool has_stacks = atol (read_line (directory, "caps/branches")) > 0;
+
+  machine->is_arm = strncmp (unit.name, "cpu", 3) != 0;
+  if (has_stacks && !machine->is_arm)
+    unit.taken_code = find_taken_code (unit.name, model);
+  AFDO_VEC_PUSH (machine->counters, unit);
+  if (!has_stacks)
     return;
 
-  if (!machine->is_arm)
-    machine->counters.items[machine->counters.length - 1].taken_code
-      = find_taken_code (unit);
-  add_unit (&machine->stack_counters, unit, "cpus");
-  if (machine->is_arm)
-    {
-      /* BRB_FILTRATE, which few releases of perf know by name.  */
-      machine->stacks = "BRBE";
-      machine->taken_branches = "r811f";
-    }
-  else if (has_file (unit, "events/branch-brs"))
-    {
-      machine->stacks = "BRS";
-      machine->has_brs = true;
-      machine->taken_branches = "branch-brs";
-    }
-  else
-    {
-      machine->stacks = "LBR";
-      machine->precise = has_file (unit, "caps/pmu_name");
-      machine->taken_branches
-	= machine->precise ? "br_inst_retired.near_taken" : "ex_ret_brn_tkn";
-    }
+  AFDO_VEC_PUSH (machine->stack_counters, unit);
+  machine->has_brs = has_file (directory, "events/branch-brs");
+  machine->precise = !machine->is_arm && *model;
+  machine->stacks = machine->is_arm    ? "BRBE"
+		    : machine->has_brs ? "BRS"
+				       : "LBR";
+
+  /* Few releases of perf know Arm's BRB_FILTRATE by name.  */
+  machine->taken_branches = (machine->is_arm	? "r811f"
+			     : machine->has_brs ? "branch-brs"
+			     : *model		? "br_inst_retired.near_taken"
+						: "ex_ret_brn_tkn");
 }
 
 void
 machine_read (struct machine *machine)
 {
   const char *root = getenv ("AFDO_KERNEL_ROOT") ?: "";
-  char *pattern = concat (root, "/sys/bus/event_source/devices/*", NULL);
-  char *online = read_word (root, "sys/devices/system/cpu/online");
   glob_t units = { 0 };
 
-  *machine = (struct machine){
-    .paranoia = read_number (root, "proc/sys/kernel/perf_event_paranoid")
-  };
 #ifdef __aarch64__
   machine->is_arm = *root == '\0';
 #endif
-  cpu_list_add (&machine->online, online);
-  glob (pattern, 0, NULL, &units);
+  machine->paranoia
+    = atol (read_line (root, "proc/sys/kernel/perf_event_paranoid"));
+  cpu_list_add (&machine->online,
+		read_line (root, "sys/devices/system/cpu/online"));
+  glob (keep_format ("%s/sys/bus/event_source/devices/*", root), 0, NULL,
+	&units);
   for (size_t i = 0; i < units.gl_pathc; i++)
     {
-      const char *unit = units.gl_pathv[i], *name = lbasename (unit);
+      const char *directory = units.gl_pathv[i];
+      struct pmu unit = { .name = keep_format ("%s", lbasename (directory)),
+			  .cpus = read_line (directory, "cpus") };
 
-      if (is_spe_unit (name))
+      if (strncmp (unit.name, "arm_spe", strlen ("arm_spe")) == 0)
 	{
-	  uint64_t least = read_number (unit, "caps/min_interval");
+	  uint64_t least = atol (read_line (directory, "caps/min_interval"));
+
 	  machine->min_spe_period = MAX (machine->min_spe_period, least);
-	  add_unit (&machine->spe_units, unit, "cpumask");
+	  unit.cpus = read_line (directory, "cpumask");
+	  AFDO_VEC_PUSH (machine->spe_units, unit);
 	}
-      else if (strcmp (name, "cs_etm") == 0)
+      else if (strcmp (unit.name, "cs_etm") == 0)
 	machine->has_etm = true;
-      else if (strcmp (name, "cpu") == 0 || has_file (unit, "cpus"))
-	add_counters (machine, unit);
+      else if (strcmp (unit.name, "cpu") == 0 || has_file (directory, "cpus"))
+	add_counters (machine, unit, directory);
     }
   globfree (&units);
-  free (pattern);
-  free (online);
-}
-
-void
-machine_free (struct machine *machine)
-{
-  free_units (&machine->counters);
-  free_units (&machine->stack_counters);
-  free_units (&machine->spe_units);
-}
-
-void
-machine_drop_spe_unit (struct machine *machine, const struct pmu *unit)
-{
-  pmu_vec *units = &machine->spe_units;
-  size_t index = unit - units->items;
-
-  assert (index < units->length);
-  free (unit->name);
-  free (unit->cpus);
-  memmove (&units->items[index], unit + 1,
-	   (--units->length - index) * sizeof *unit);
 }
 
 bool
-machine_lacks_on_some (const struct machine *machine, const pmu_vec *units)
+machine_lacks_some_spe (const struct machine *machine)
 {
   struct cpu_list served = { 0 };
   const size_t size = sizeof served.sets;
 
-  AFDO_VEC_FOR_EACH (unit, *units)
+  AFDO_VEC_FOR_EACH (unit, machine->spe_units)
     {
       if (*unit->cpus == '\0')
 	return false;

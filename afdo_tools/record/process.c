@@ -1,4 +1,4 @@
-/* Starting and waiting for other programs.
+/* Making command lines, and running them.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -21,6 +21,42 @@ static volatile pid_t receiver;
 static volatile sig_atomic_t replacement;
 
 char *
+keep_string (char *text)
+{
+  /* A leak checker must be able to reach them.  */
+  static AFDO_VEC (char *) kept;
+
+  AFDO_VEC_PUSH (kept, text);
+  return text;
+}
+
+char *
+keep_contents (FILE *stream)
+{
+  char *text = NULL;
+  size_t size = 0;
+
+  if (stream)
+    rewind (stream);
+  if (!stream || getdelim (&text, &size, '\0', stream) < 0)
+    text = reconcat (text, "", NULL);
+  if (stream)
+    fclose (stream);
+  return keep_string (text);
+}
+
+void
+words_add (command_words *words, ...)
+{
+  va_list args;
+
+  va_start (args, words);
+  for (const char *word; (word = va_arg (args, const char *));)
+    AFDO_VEC_PUSH (*words, word);
+  va_end (args);
+}
+
+char *
 process_find (const char *name)
 {
   if (strchr (name, '/'))
@@ -41,52 +77,48 @@ process_find (const char *name)
     }
 }
 
-void
-process_add_self (command_words *words, const char *role)
+const char *
+process_self (void)
 {
-  words_add (words, "--");
-  AFDO_VEC_PUSH (*words, lrealpath ("/proc/self/exe"));
-  words_add (words, "%s", role);
+  return keep_string (lrealpath ("/proc/self/exe"));
 }
 
-int
-process_start (pid_t *pid, const command_words *words,
-	       const struct process_setup *setup)
+pid_t
+process_start (command_words *words, int output, int messages, bool shielded)
 {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
-  sigset_t restored;
+  sigset_t restored, blocked;
+  pid_t pid;
 
   posix_spawn_file_actions_init (&actions);
-  if (setup->output)
-    posix_spawn_file_actions_adddup2 (&actions, setup->output, STDOUT_FILENO);
-  if (setup->messages)
-    posix_spawn_file_actions_adddup2 (&actions, setup->messages,
-				      STDERR_FILENO);
-
-  /* A file action could do this only from glibc 2.29.  */
-  for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
-    if (setup->inherited[i])
-      fcntl (setup->inherited[i], F_SETFD, 0);
+  if (output)
+    posix_spawn_file_actions_adddup2 (&actions, output, STDOUT_FILENO);
+  if (messages)
+    posix_spawn_file_actions_adddup2 (&actions, messages, STDERR_FILENO);
 
   /* Our commands ignore this one.  */
   sigemptyset (&restored);
   sigaddset (&restored, SIGXFSZ);
+  sigemptyset (&blocked);
+  if (shielded)
+    {
+      sigaddset (&blocked, SIGHUP);
+      sigaddset (&blocked, SIGQUIT);
+    }
   posix_spawnattr_init (&attributes);
   posix_spawnattr_setsigdefault (&attributes, &restored);
-  posix_spawnattr_setsigmask (&attributes, &setup->blocked);
+  posix_spawnattr_setsigmask (&attributes, &blocked);
   posix_spawnattr_setflags (&attributes,
 			    POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 
-  char **argv = XCNEWVEC (char *, words->length + 1);
-  memcpy (argv, words->items, words->length * sizeof *argv);
-  int error
-    = posix_spawnp (pid, argv[0], &actions, &attributes, argv, environ);
-
-  free (argv);
+  AFDO_VEC_RESERVE (*words, 1);
+  words->items[words->length] = NULL;
+  int error = posix_spawnp (&pid, words->items[0], &actions, &attributes,
+			    (char **) words->items, environ);
   posix_spawnattr_destroy (&attributes);
   posix_spawn_file_actions_destroy (&actions);
-  return error;
+  return error ? -error : pid;
 }
 
 int
@@ -107,6 +139,8 @@ process_pipe (int ends[2], struct afdo_diagnostics *diag)
 			  "files"),
 		       xstrerror (errno));
 }
+
+/* Block or unblock the signals that are passed on, as HOW says.  */
 
 static void
 mask_signals (int how)

@@ -1,4 +1,4 @@
-/* Starting and waiting for other programs.
+/* Making command lines, and running them.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -8,35 +8,39 @@
 #ifndef AFDO_PROCESS_H
 #define AFDO_PROCESS_H
 
-#include "record/recording.h"
+#include "support/diagnostic.h"
 
 #include <signal.h>
-#include <sys/types.h>
 
-struct process_setup
-{
-  /* The descriptors that become its standard output and error, or 0 for
-     ours.  */
-  int output, messages;
+/* A command line.  It does not own its words.  */
+typedef AFDO_VEC (const char *) command_words;
 
-  /* Descriptors that it inherits, or 0.  They no longer close on exec.  */
-  int inherited[3];
+/* Take over TEXT, and return it.  Recording makes a few short strings, which
+   all last as long as the process.  */
+extern char *keep_string (char *text);
 
-  /* The signals that it starts with blocked.  */
-  sigset_t blocked;
-};
+/* Return such a string, printed by FORMAT.  */
+#define keep_format(...) keep_string (afdo_format (__VA_ARGS__))
+
+/* Return such a string with all of STREAM, and close that.  It is empty if
+   STREAM is null.  */
+extern char *keep_contents (FILE *stream);
+
+/* Append the words that follow, up to a null pointer, to WORDS.  */
+extern void words_add (command_words *words, ...) ATTRIBUTE_SENTINEL;
 
 /* Return, in new memory, the file that the command NAME would run.  If there
    is none, set errno and return NULL.  */
 extern char *process_find (const char *name);
 
-/* Append to WORDS, which run perf, this program as its child in ROLE.  */
-extern void process_add_self (command_words *words, const char *role);
+/* Return the name of this program's file.  */
+extern const char *process_self (void);
 
-/* Start WORDS, looking on the path for the first, and set *PID.  Return 0 or
-   an error number.  */
-extern int process_start (pid_t *pid, const command_words *words,
-			  const struct process_setup *setup);
+/* Start WORDS, looking on the path for the first.  OUTPUT and MESSAGES become
+   its standard output and error, unless they are 0.  If SHIELDED, a hangup or
+   a quit cannot kill it.  Return its ID, or a negated error number.  */
+extern pid_t process_start (command_words *words, int output, int messages,
+			    bool shielded);
 
 /* Wait for the child PID to end, and return its status as waitpid does.  */
 extern int process_wait (pid_t pid);

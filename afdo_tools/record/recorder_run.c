@@ -12,8 +12,7 @@
    right output, and writes two numbers to a pipe: its process ID, so that
    signals can go straight there, and later its status.  */
 
-#include "record/process.h"
-#include "record/trial.h"
+#include "record/recording_internal.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -33,332 +32,217 @@
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 
-static bool
-send_number (int fd, int number)
+/* Be the supervisor with the words ARGV.  */
+
+static void ATTRIBUTE_NORETURN
+supervise (char **argv)
 {
-  return write (fd, &number, sizeof number) == sizeof number;
+  command_words command = { 0 };
+  int reports = atoi (argv[2]), output = atoi (argv[3]),
+      messages = atoi (argv[4]);
+
+  process_hold_signals ();
+  for (int i = 2; i <= 4; i++)
+    if (atoi (argv[i]) != 0)
+      fcntl (atoi (argv[i]), F_SETFD, FD_CLOEXEC);
+  for (int i = 5; argv[i]; i++)
+    AFDO_VEC_PUSH (command, argv[i]);
+
+  int number = process_start (&command, output, messages, false);
+
+  /* perf takes a pause of its child for the end.  So the child has a process
+     group of its own, which is not stopped with the job.  */
+  setpgid (0, 0);
+  if (write (reports, &number, sizeof number) < 0)
+    _exit (EXIT_FAILURE);
+  if (number < 0)
+    _exit (EXIT_SUCCESS);
+  number = process_wait (number);
+  _exit (write (reports, &number, sizeof number) < 0);
 }
+
+void
+recorder_supervise (int argc, char **argv)
+{
+  if (argc >= 6 && strcmp (argv[1], SUPERVISE) == 0)
+    supervise (argv);
+  if (argc == 3)
+    trial_keep_busy (argv);
+  if (argc == 3 && strcmp (argv[1], KEEP_TIME) == 0)
+    {
+      /* Leave the job as a supervisor does, but do not outlive it.  */
+      prctl (PR_SET_PDEATHSIG, SIGKILL);
+      setpgid (0, 0);
+      execlp ("sleep", "sleep", argv[2], (char *) NULL);
+      perror ("sleep");
+      _exit (STATUS_NOT_FOUND);
+    }
+}
+
+/* Fail as the command of RECORDING met ERROR at its start.  */
+
+static bool
+cannot_run (struct recording *recording, int error,
+	    struct afdo_diagnostics *diag)
+{
+  recording->status
+    = W_EXITCODE (error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, 0);
+  return afdo_fail (
+    diag, _ ("%s: cannot run the command: %s; check its name and permissions"),
+    recording->command[0], xstrerror (error));
+}
+
+/* Start the recorder of RECORDING over its command, if it has one, with
+   signals held.  OUTPUT and MESSAGES are as for process_start.  Return its
+   process ID, or 0.  */
+
+static pid_t
+start (struct recording *recording, int output, int messages,
+       struct afdo_diagnostics *diag)
+{
+  for (char **word = recording->command; word && *word; word++)
+    AFDO_VEC_PUSH (recording->recorder, *word);
+  process_hold_signals ();
+
+  /* A hangup would kill perf in the middle of its file.  */
+  pid_t pid = process_start (&recording->recorder, output, messages,
+			     !recording->emulate);
+  if (pid < 0)
+    afdo_error (diag, _ ("%s: cannot start the recorder: %s; reinstall it"),
+		recording->recorder.items[0], xstrerror (-pid));
+  return MAX (pid, 0);
+}
+
+/* Read *NUMBER from the pipe FD.  */
 
 static bool
 receive_number (int fd, int *number)
 {
   /* Wait here rather than in read, where ThreadSanitizer holds signals back.
    */
-  struct pollfd readable = { .fd = fd, .events = POLLIN };
-
-  TEMP_FAILURE_RETRY (poll (&readable, 1, -1));
+  TEMP_FAILURE_RETRY (poll (&(struct pollfd){ fd, POLLIN, 0 }, 1, -1));
   return read (fd, number, sizeof *number) == sizeof *number;
 }
 
-/* perf takes a pause of its child for the end.  So the child has a process
-   group of its own, which is not stopped with the job.  */
-
-static void
-leave_job (void)
-{
-  setpgid (0, 0);
-}
-
-static void ATTRIBUTE_NORETURN
-keep_time (const char *seconds)
-{
-  /* Do not outlive a job that is killed.  */
-  prctl (PR_SET_PDEATHSIG, SIGKILL);
-  leave_job ();
-  execlp ("sleep", "sleep", seconds, (char *) NULL);
-  perror ("sleep");
-  _exit (STATUS_NOT_FOUND);
-}
-
-static void ATTRIBUTE_NORETURN
-supervise (int argc, char **argv)
-{
-  int reports = atoi (argv[2]);
-  struct process_setup setup
-    = { .output = atoi (argv[3]), .messages = atoi (argv[4]) };
-  const command_words command = { .items = argv + 5, .length = argc - 5 };
-  pid_t pid;
-
-  process_hold_signals ();
-  fcntl (reports, F_SETFD, FD_CLOEXEC);
-  if (setup.output)
-    fcntl (setup.output, F_SETFD, FD_CLOEXEC);
-  if (setup.messages)
-    fcntl (setup.messages, F_SETFD, FD_CLOEXEC);
-
-  int error = process_start (&pid, &command, &setup);
-  leave_job ();
-
-  bool sent = send_number (reports, error ? -error : pid)
-	      && (error || send_number (reports, process_wait (pid)));
-  _exit (sent ? EXIT_SUCCESS : EXIT_FAILURE);
-}
-
-void
-recorder_supervise (int argc, char **argv)
-{
-  if (argc == 3 && strcmp (argv[1], KEEP_TIME) == 0)
-    keep_time (argv[2]);
-  if (argc == 3 && strcmp (argv[1], KEEP_BUSY) == 0)
-    trial_keep_busy (argv[2]);
-  if (argc >= 6 && strcmp (argv[1], SUPERVISE) == 0)
-    supervise (argc, argv);
-}
-
-/* Start the recorder WORDS as SETUP says, with signals held.  */
+/* Follow the command of RECORDING to its end through its supervisor's REPORTS.
+ */
 
 static bool
-start (pid_t *pid, const command_words *words,
-       const struct process_setup *setup, struct afdo_diagnostics *diag)
-{
-  process_hold_signals ();
-
-  int error = process_start (pid, words, setup);
-  return error == 0
-	 || afdo_fail (diag,
-		       _ ("%s: cannot start the recorder: %s; reinstall it"),
-		       words->items[0], xstrerror (error));
-}
-
-static bool
-recorder_failed (const char *name, struct afdo_diagnostics *diag)
-{
-  return afdo_fail (
-    diag, _ ("%s: the recording did not finish; see its message above"), name);
-}
-
-/* Wait for perf, which is PID.  When asked to stop, it finishes the capture
-   and then dies of the signal.  */
-
-static bool
-wait_for_perf (pid_t pid, struct afdo_diagnostics *diag)
-{
-  int status = process_wait (pid);
-
-  process_hold_signals ();
-  return status == 0
-	 || (WIFSIGNALED (status)
-	     && (WTERMSIG (status) == SIGINT || WTERMSIG (status) == SIGTERM))
-	 || recorder_failed ("perf", diag);
-}
-
-/* Run perf, which is WORDS and SETUP, for DURATION or until a signal.  */
-
-static bool
-watch (command_words *words, const struct process_setup *setup,
-       const char *duration, struct afdo_diagnostics *diag)
-{
-  pid_t perf;
-
-  if (duration)
-    {
-      process_add_self (words, KEEP_TIME);
-      words_add (words, "%s", duration);
-    }
-  if (!start (&perf, words, setup, diag))
-    return false;
-  process_forward_signals (perf, SIGINT);
-  return wait_for_perf (perf, diag);
-}
-
-/* Fail, and set *OUTCOME, as the command NAME met ERROR at its start.  */
-
-static bool
-cannot_run (const char *name, int error, struct record_outcome *outcome,
-	    struct afdo_diagnostics *diag)
-{
-  outcome->status = error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-  return afdo_fail (
-    diag, _ ("%s: cannot run the command: %s; check its name and permissions"),
-    name, xstrerror (error));
-}
-
-/* Follow the command NAME through its supervisor's REPORTS to its end, and set
- *OUTCOME.  */
-
-static bool
-follow_command (const char *name, int reports, struct record_outcome *outcome,
+follow_command (struct recording *recording, int reports,
 		struct afdo_diagnostics *diag)
 {
-  int pid, status;
+  int pid;
 
   if (!receive_number (reports, &pid))
-    return recorder_failed ("perf", diag);
+    return false;
   if (pid < 0)
-    return cannot_run (name, -pid, outcome, diag);
-
+    return cannot_run (recording, -pid, diag);
   process_forward_signals (pid, 0);
-  bool ended = receive_number (reports, &status);
+
+  bool ended = receive_number (reports, &recording->status);
   process_hold_signals ();
-  if (!ended)
-    return recorder_failed ("perf", diag);
-  if (WIFSIGNALED (status))
-    outcome->signal = WTERMSIG (status);
-  else
-    outcome->status = WEXITSTATUS (status);
-  return true;
+  return ended;
 }
 
-/* Return a copy of the descriptor FD, or 0 if it is closed.  */
-
-static int
-copy_descriptor (int fd)
-{
-  int copy = fcntl (fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-
-  return MAX (copy, 0);
-}
-
-/* Run perf, which is WORDS and SETUP, over COMMAND.  That writes its output to
-   our descriptor OUTPUT.  */
+/* Make RECORDING with perf, writing to OUTPUT or STREAM.  REPORTS is a pipe
+   for the supervisor, whose second end this closes.  */
 
 static bool
-run_perf (command_words *words, struct process_setup *setup, char **command,
-	  int output, struct record_outcome *outcome,
-	  struct afdo_diagnostics *diag)
+run_perf (struct recording *recording, const char *output, int stream,
+	  const int reports[2], struct afdo_diagnostics *diag)
 {
-  int reports[2];
-  pid_t perf;
+  command_words *words = &recording->recorder;
+  bool shares_output = !stream && strcmp (output, "-") == 0;
+  int given[] = { reports[1], shares_output ? STDERR_FILENO : STDOUT_FILENO,
+		  STDERR_FILENO };
+  size_t n_given = recording->command ? ARRAY_SIZE (given) : 0;
 
-  if (!process_pipe (reports, diag))
-    return false;
-  setup->inherited[0] = reports[1];
-  setup->inherited[1] = copy_descriptor (output);
-  setup->inherited[2] = copy_descriptor (STDERR_FILENO);
+  /* Its own --quiet would keep perf from saying why it failed.  */
+  FILE *held = recording->quiet ? tmpfile () : NULL;
+  if (held)
+    fcntl (fileno (held), F_SETFD, FD_CLOEXEC);
 
-  process_add_self (words, SUPERVISE);
-  for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
-    words_add (words, "%d", setup->inherited[i]);
-  words_append (words, command, countargv (command));
+  words_add (words, "-o", stream ? "-" : output, NULL);
+  if (recording->command)
+    words_add (words, "--", process_self (), SUPERVISE, NULL);
+  else if (recording->duration)
+    words_add (words, "--", process_self (), KEEP_TIME, recording->duration,
+	       NULL);
 
-  bool ok = start (&perf, words, setup, diag);
-  for (size_t i = 0; i < ARRAY_SIZE (setup->inherited); i++)
-    if (setup->inherited[i])
-      close (setup->inherited[i]);
-  if (ok)
+  /* These copies are inherited.  One that is closed is given as 0.  */
+  for (size_t i = 0; i < n_given; i++)
     {
-      ok = follow_command (command[0], reports[0], outcome, diag);
-      ok &= wait_for_perf (perf, diag);
+      given[i] = fcntl (given[i], F_DUPFD, STDERR_FILENO + 1);
+      AFDO_VEC_PUSH (*words, keep_format ("%d", MAX (given[i], 0)));
     }
-  close (reports[0]);
+  pid_t perf = start (recording, stream, held ? fileno (held) : 0, diag);
+  for (size_t i = 0; i < n_given; i++)
+    close (given[i]);
+  close (reports[1]);
+
+  bool ok = perf != 0;
+  if (ok && recording->command)
+    ok = follow_command (recording, reports[0], diag);
+  else if (ok)
+    process_forward_signals (perf, SIGINT);
+
+  /* When asked to stop, perf finishes the capture and dies of the signal.  */
+  int status = perf ? process_wait (perf) : 0;
+  ok &= status == 0
+	|| (WIFSIGNALED (status)
+	    && (WTERMSIG (status) == SIGINT || WTERMSIG (status) == SIGTERM));
+  process_hold_signals ();
+
+  const char *said = keep_contents (held);
+  if (!ok)
+    fputs (said, stderr);
   return ok;
 }
 
-/* Append to WORDS the OPTION with a name for our descriptor FD.  The emulated
-   program does not inherit what is opened by name.  */
-
-static void
-add_descriptor (command_words *words, const char *option, int fd)
-{
-  words_add (words, "%s=/proc/%ld/fd/%d", option, (long) getpid (), fd);
-}
-
-/* Run the emulated PMU, which is WORDS, over COMMAND.  It exits with the
-   command's status, and writes its totals only if the capture is whole.  */
+/* Likewise with the emulated PMU.  It exits with the command's status, and
+   writes to the pipe TOTALS only if the capture is whole.  */
 
 static bool
-run_emulator (command_words *words, char **command,
-	      struct record_outcome *outcome, struct afdo_diagnostics *diag)
+run_emulator (struct recording *recording, const char *output, int stream,
+	      const int totals[2], struct afdo_diagnostics *diag)
 {
-  int totals[2];
+  /* The emulated program does not inherit what is opened by name.  */
+  const char *ours = keep_format ("/proc/%ld/fd", (long) getpid ());
   char byte;
-  pid_t pid;
 
-  if (!process_pipe (totals, diag))
-    return false;
-  add_descriptor (words, "--totals", totals[1]);
-  words_add (words, "--");
-  words_append (words, command, countargv (command));
+  if (stream)
+    output = keep_format ("%s/%d", ours, stream);
+  words_add (&recording->recorder, keep_format ("--output=%s", output),
+	     keep_format ("--totals=%s/%d", ours, totals[1]), "--", NULL);
 
-  bool ok = start (&pid, words, &(struct process_setup){ 0 }, diag);
-  if (ok)
+  pid_t pid = start (recording, 0, 0, diag);
+  if (pid)
     {
       process_forward_signals (pid, 0);
-      outcome->status = WEXITSTATUS (process_wait (pid));
+      recording->status = W_EXITCODE (WEXITSTATUS (process_wait (pid)), 0);
       process_hold_signals ();
     }
   close (totals[1]);
-  ok = ok
-       && (read (totals[0], &byte, 1) == 1
-	   || recorder_failed ("emulated-pmu", diag));
-  close (totals[0]);
-  return ok;
-}
-
-/* Make RECORDING with perf, which is WORDS, writing to OUTPUT or STREAM.  */
-
-static bool
-record_with_perf (command_words *words, const struct recording *recording,
-		  const char *output, int stream,
-		  struct record_outcome *outcome,
-		  struct afdo_diagnostics *diag)
-{
-  /* Its own --quiet would keep perf from saying why it failed.  */
-  FILE *held = recording->quiet ? tmpfile () : NULL;
-  struct process_setup setup
-    = { .output = MAX (stream, 0), .messages = held ? fileno (held) : 0 };
-  bool shares_output = stream < 0 && strcmp (output, "-") == 0;
-
-  if (held)
-    fcntl (setup.messages, F_SETFD, FD_CLOEXEC);
-
-  /* These would kill perf in the middle of its file.  */
-  sigaddset (&setup.blocked, SIGHUP);
-  sigaddset (&setup.blocked, SIGQUIT);
-
-  words_add (words, "-o");
-  words_add (words, "%s", stream < 0 ? output : "-");
-  bool ok = recording->command
-	      ? run_perf (words, &setup, recording->command,
-			  shares_output ? STDERR_FILENO : STDOUT_FILENO,
-			  outcome, diag)
-	      : watch (words, &setup, recording->duration, diag);
-
-  if (held)
-    {
-      rewind (held);
-      for (int c; !ok && (c = getc (held)) != EOF;)
-	putc (c, stderr);
-      fclose (held);
-    }
-  return ok;
-}
-
-/* Return true if the command NAME exists.  */
-
-static bool
-check_command (const char *name, struct record_outcome *outcome,
-	       struct afdo_diagnostics *diag)
-{
-  char *path = process_find (name);
-  bool ok = path || cannot_run (name, errno, outcome, diag);
-
-  free (path);
-  return ok;
+  return read (totals[0], &byte, 1) == 1;
 }
 
 bool
-recorder_run (const struct recorder *recorder,
-	      const struct recording *recording, const char *output,
-	      int stream, struct record_outcome *outcome,
+recorder_run (struct recording *recording, const char *output, int stream,
 	      struct afdo_diagnostics *diag)
 {
-  command_words words = { 0 };
+  int ends[2];
 
-  *outcome = (struct record_outcome){ 0 };
   if (recording->command
-      && !check_command (recording->command[0], outcome, diag))
+      && !keep_string (process_find (recording->command[0])))
+    return cannot_run (recording, errno, diag);
+  if (!process_pipe (ends, diag))
     return false;
-  words_append (&words, recorder->words.items, recorder->words.length);
-  if (recording->emulate && stream >= 0)
-    add_descriptor (&words, "--output", stream);
-  else if (recording->emulate)
-    words_add (&words, "--output=%s", output);
 
-  bool ok
-    = recording->emulate
-	? run_emulator (&words, recording->command, outcome, diag)
-	: record_with_perf (&words, recording, output, stream, outcome, diag);
-  words_free (&words);
-  return ok;
+  bool ok = (recording->emulate ? run_emulator : run_perf) (
+    recording, output, stream, ends, diag);
+  close (ends[0]);
+  return ok
+	 || afdo_fail (
+	   diag, _ ("%s: the recording did not finish; see its message above"),
+	   recording->emulate ? "emulated-pmu" : "perf");
 }

@@ -8,10 +8,7 @@
 #ifndef AFDO_RECORDING_H
 #define AFDO_RECORDING_H
 
-#include "support/diagnostic.h"
-
-/* The words of a command, each in memory of its own.  */
-typedef AFDO_VEC (char *) command_words;
+#include "record/process.h"
 
 /* The sources of samples, best first.  */
 
@@ -58,60 +55,29 @@ struct recording
   command_words perf_options;
 
   bool quiet;
-};
 
-/* The way to make a recording.  */
+  /* Once it is chosen, perf record or the emulated PMU, with all options but
+     its output; and what that records and why, a sentence each.  */
+  command_words recorder, notes;
 
-struct recorder
-{
-  /* perf record or the emulated PMU, with all options but its output.  */
-  command_words words;
-
-  /* What it records and why, a sentence each.  */
-  command_words notes;
-};
-
-/* How a recorded command ended.  */
-
-struct record_outcome
-{
-  /* The signal that killed it, or else 0 and its exit status.  If it could not
-     be run, the status is the one that a shell gives.  */
-  int signal;
+  /* After the run, how the command ended, as waitpid gives it.  If it could
+     not be run, the exit status is the one that a shell gives.  */
   int status;
 };
 
-/* Append a word to WORDS.  */
-extern void words_add (command_words *words, const char *format,
-		       ...) ATTRIBUTE_PRINTF_2;
-
-/* Append copies of the N words at MORE.  */
-extern void words_append (command_words *words, char *const *more, size_t n);
-
-extern void words_free (command_words *words);
-
-/* Return the period of RECORDING, for a source whose own is USUAL.  */
-extern uint64_t recording_period (const struct recording *recording,
-				  uint64_t usual);
-
-/* Fill *RECORDER, which is all zeros, for RECORDING: from what perf can do on
-   this machine, or for the emulated PMU.  */
-extern bool recorder_choose_perf (struct recorder *recorder,
-				  const struct recording *recording,
+/* Choose the recorder of RECORDING: from what perf can do on this machine, or
+   the emulated PMU.  */
+extern bool recorder_choose_perf (struct recording *recording,
 				  struct afdo_diagnostics *diag);
-extern void recorder_choose_emulator (struct recorder *recorder,
-				      const struct recording *recording,
+extern void recorder_choose_emulator (struct recording *recording,
 				      struct afdo_diagnostics *diag);
 
-/* Make RECORDING with RECORDER, and set *OUTCOME.  Write the capture to the
-   pipe STREAM, or if that is -1 to the file OUTPUT.  Return false if there is
-   no whole capture; a command that fails still has one.  From then on, the
-   signals that were passed on are blocked.  */
-extern bool recorder_run (const struct recorder *recorder,
-			  const struct recording *recording,
-			  const char *output, int stream,
-			  struct record_outcome *outcome,
-			  struct afdo_diagnostics *diag);
+/* Make RECORDING.  Write the capture to the pipe STREAM, or if that is 0 to
+   the file OUTPUT.  Return false if there is no whole capture; a command that
+   fails still has one.  From then on, the signals that were passed on are
+   blocked.  */
+extern bool recorder_run (struct recording *recording, const char *output,
+			  int stream, struct afdo_diagnostics *diag);
 
 /* If the ARGC words of ARGV are those with which we have perf start this
    program, do that job and exit.  */

@@ -5,13 +5,15 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "record/trial.h"
+#include "record/recording_internal.h"
 
 #include "capture/perf/perf_file_reader.h"
-#include "record/process.h"
 
 #include <fcntl.h>
 #include <unistd.h>
+
+/* The first argument with which this program is the busy loop.  */
+#define KEEP_BUSY "--keep-busy-for-afdo_record"
 
 /* The busy loop makes so many system calls, with so many turns after each.  In
    some 10 ms, user code and the kernel each get several samples.  */
@@ -19,12 +21,15 @@
 #define BUSY_TURNS 50
 
 void
-trial_keep_busy (const char *cpus)
+trial_keep_busy (char **argv)
 {
   struct cpu_list allowed = { 0 };
 
-  cpu_list_add (&allowed, cpus);
-  if (*cpus && sched_setaffinity (0, sizeof allowed.sets, allowed.sets) != 0)
+  if (strcmp (argv[1], KEEP_BUSY) != 0)
+    return;
+  cpu_list_add (&allowed, argv[2]);
+  if (*argv[2]
+      && sched_setaffinity (0, sizeof allowed.sets, allowed.sets) != 0)
     _exit (EXIT_FAILURE);
   for (int i = 0; i < BUSY_CALLS; i++)
     {
@@ -35,53 +40,38 @@ trial_keep_busy (const char *cpus)
   _exit (EXIT_SUCCESS);
 }
 
-/* Run perf, which is WORDS, over the busy loop on CPUS, or over nothing if
-   that is NULL.  Return true if it works, and set *FAILURE.  The capture goes
-   to the descriptor OUTPUT.  */
+/* Like trial_refusal, but for the busy loop on CPUS unless that is NULL.  The
+   capture goes to the descriptor OUTPUT.  */
 
-static bool
-run_trial (const command_words *words, const char *cpus, int output,
-	   struct trial_failure *failure)
+static const char *
+run_trial (command_words *words, const char *cpus, int output, int *error)
 {
   FILE *messages = tmpfile ();
-  command_words trial = { 0 };
-  char text[BUFSIZ] = "";
-  pid_t pid;
+  size_t length = words->length;
 
-  words_append (&trial, words->items, words->length);
-  words_add (&trial, "-o");
-  words_add (&trial, "-");
+  words_add (words, "-o", "-", "--", NULL);
   if (cpus)
-    process_add_self (&trial, KEEP_BUSY);
+    words_add (words, process_self (), KEEP_BUSY, cpus, NULL);
   else
-    words_add (&trial, "--");
-  words_add (&trial, "%s", cpus ?: "true");
+    words_add (words, "true", NULL);
 
-  struct process_setup setup
-    = { .output = output, .messages = messages ? fileno (messages) : 0 };
-  int error = process_start (&pid, &trial, &setup);
-  bool works = error == 0 && process_wait (pid) == 0;
-  if (messages)
-    {
-      rewind (messages);
-      text[fread (text, 1, sizeof text - 1, messages)] = '\0';
-      fclose (messages);
-    }
-  free (failure->messages);
-  *failure
-    = (struct trial_failure){ .error = error, .messages = xstrdup (text) };
-  words_free (&trial);
-  return works;
+  pid_t pid
+    = process_start (words, output, messages ? fileno (messages) : 0, false);
+  bool works = pid > 0 && process_wait (pid) == 0;
+  const char *said = keep_contents (messages);
+  words->length = length;
+  *error = MAX (-pid, 0);
+  return works ? NULL : said;
 }
 
-bool
-trial_starts (const command_words *words, struct trial_failure *failure)
+const char *
+trial_refusal (command_words *words, int *error)
 {
   int discard = open ("/dev/null", O_WRONLY | O_CLOEXEC);
-  bool works = run_trial (words, NULL, discard, failure);
+  const char *said = run_trial (words, NULL, discard, error);
 
   close (discard);
-  return works;
+  return said;
 }
 
 /* Return true if RECORD, of FILE, is a sample with what was asked for.  Some
@@ -91,14 +81,14 @@ static bool
 is_full_sample (const struct perf_file *file, const struct perf_record *record)
 {
   const struct perf_event *event
-    = (record->type == RECORD_SAMPLE
+    = (record->type == PERF_RECORD_SAMPLE
 	 ? perf_events_of_sample (&file->events, &record->body)
 	 : NULL);
   struct perf_sample sample;
 
-  return (
-    event && perf_sample_parse (event, &record->body, &sample)
-    && (sample.n_branches > 0 || !(event->sample_type & SAMPLE_BRANCH_STACK)));
+  return (event && perf_sample_parse (event, &record->body, &sample)
+	  && (sample.n_branches > 0
+	      || !(event->sample_type & PERF_SAMPLE_BRANCH_STACK)));
 }
 
 /* Return true if FILE can be read to its end, and holds nothing of use.  AUX
@@ -120,9 +110,10 @@ holds_nothing (struct perf_file *file, const char *cpus)
       if (block.has_payload)
 	{
 	  uint32_t cpu = block.payload.cpu;
-	  empty = (block.payload.bytes.size == 0
-		   || (*cpus && cpu != PERF_UNKNOWN
-		       && !cpu_list_has (&wanted, cpu)));
+	  empty
+	    = (block.payload.bytes.size == 0
+	       || (*cpus && cpu != PERF_UNKNOWN
+		   && !CPU_ISSET_S (cpu, sizeof wanted.sets, wanted.sets)));
 	  byte_store_release (&file->store, &block.payload.bytes);
 	}
       while (empty && perf_next_record (&block.records, &record))
@@ -133,44 +124,34 @@ holds_nothing (struct perf_file *file, const char *cpus)
   return empty;
 }
 
-/* Return true if the descriptor FD has a capture with nothing of use from
-   CPUS.  */
-
-static bool
-is_empty_capture (int fd, const char *cpus)
-{
-  char *path = afdo_format ("/proc/self/fd/%d", fd);
-  struct afdo_diagnostics ignored = { 0 };
-  struct capture_input input;
-  bool empty = false;
-
-  if (capture_input_open (&input, path, &ignored)
-      && perf_file_recognize (&input))
-    {
-      struct perf_file file;
-      empty = (perf_file_open (&file, &input, NULL, &ignored)
-	       && holds_nothing (&file, cpus));
-      perf_file_close (&file);
-    }
-  capture_input_close (&input);
-  afdo_diagnostics_clear (&ignored);
-  free (path);
-  return empty;
-}
-
 bool
-trial_gets_nothing (const command_words *words, const char *cpus)
+trial_gets_nothing (command_words *words, const char *cpus)
 {
   FILE *capture = tmpfile ();
-  struct trial_failure failure = { 0 };
+  struct afdo_diagnostics ignored = { 0 };
+  struct capture_input input;
+  struct perf_file file;
+  bool empty = false;
+  int error;
 
   if (!capture)
     return false;
 
   /* A loop that fails, as on CPUs outside our container, shows nothing.  */
-  bool empty = (run_trial (words, cpus, fileno (capture), &failure)
-		&& is_empty_capture (fileno (capture), cpus));
+  if (!run_trial (words, cpus, fileno (capture), &error))
+    {
+      if (capture_input_open (
+	    &input, keep_format ("/proc/self/fd/%d", fileno (capture)),
+	    &ignored)
+	  && perf_file_recognize (&input))
+	{
+	  empty = perf_file_open (&file, &input, NULL, &ignored)
+		  && holds_nothing (&file, cpus);
+	  perf_file_close (&file);
+	}
+      capture_input_close (&input);
+      afdo_diagnostics_clear (&ignored);
+    }
   fclose (capture);
-  free (failure.messages);
   return empty;
 }
