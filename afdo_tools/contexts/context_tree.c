@@ -106,13 +106,12 @@ add_context (struct context_tree *tree, const struct elf_function *function,
 
 void
 context_tree_build (struct context_tree *tree,
-		    const struct context_table *table,
-		    const struct elf_image *image, struct call_sites *sites)
+		    const struct context_table *table)
 {
+  const struct elf_image *image = tree->image;
   AFDO_VEC (struct placed_run) placed = { 0 };
   uint32_t node = NO_CONTEXT;
 
-  *tree = (struct context_tree){ .image = image, .sites = sites };
   for (size_t i = 0; i < table->n_slots; i++)
     {
       const struct context_run *run = &table->slots[i];

@@ -60,12 +60,10 @@ struct context_tree
   AFDO_VEC (struct tree_run) runs;
 };
 
-/* Set *TREE to the contexts of TABLE, which has none by name, for the binary
-   IMAGE with the calls SITES.  It takes those over.  */
+/* Add to TREE, which has only its image and its sites, the contexts of TABLE.
+   None of them is by name.  */
 extern void context_tree_build (struct context_tree *tree,
-				const struct context_table *table,
-				const struct elf_image *image,
-				struct call_sites *sites);
+				const struct context_table *table);
 
 extern void context_tree_free (struct context_tree *tree);
 

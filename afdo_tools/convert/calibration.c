@@ -72,25 +72,10 @@ count_instructions (const struct block_counts *counts,
   return total;
 }
 
-/* Return how many of the events that were sampled for BINARY occurred in the
-   functions that have COUNTS.  */
-
-static double
-count_events (const struct block_counts *counts,
-	      const struct capture_binary *binary)
-{
-  const struct observations *observations = &binary->observations;
-  double in_ranges = (double) observations->n_ranges * counts->sample_weight;
-
-  /* Slow ranges were given less than their share of the cycles.  */
-  return (binary->source->period_unit == PERIOD_CYCLES
-	    ? (double) observations->total_period
-	    : in_ranges)
-	 * (1 - counts->unknown_code_share);
-}
-
 /* The unit of a factor.  */
 #define ONE (UINT64_C (1) << 32)
+
+/* Multiply the counts of FUNCTION by FACTOR.  */
 
 static void
 scale_function (struct counted_function *function, uint64_t factor)
@@ -127,8 +112,13 @@ calibrate_counts (struct block_counts *counts,
   if (implied == 0)
     return true;
 
-  uint64_t factor
-    = MAX (MIN (count_events (counts, binary) / implied * ONE, 0x1p63), 1);
+  /* Slow ranges were given less than their share of the cycles.  */
+  double events
+    = (source->period_unit == PERIOD_CYCLES
+	 ? (double) binary->observations.total_period
+	 : (double) binary->observations.n_ranges * counts->sample_weight);
+  double known = events * (1 - counts->unknown_code_share);
+  uint64_t factor = MAX (MIN (known / implied * ONE, 0x1p63), 1);
   AFDO_VEC_FOR_EACH (function, counts->functions)
     scale_function (function, factor);
   AFDO_VEC_FOR_EACH (share, counts->shares)

@@ -22,7 +22,7 @@ has_contexts (const struct conversion *conversion,
 	  && conversion->counts.functions.length != 0);
 }
 
-/* Set *TREE, which is all zeros, to the contexts that OBSERVATIONS have for
+/* Set *TREE to the contexts that OBSERVATIONS have for
    CONVERSION.  The caller gives it to context_tree_free even on failure.  */
 
 static bool
@@ -32,19 +32,19 @@ build_tree (struct context_tree *tree, const struct conversion *conversion,
 {
   const struct context_table *table = &observations->contexts;
   struct context_table chains = { 0 };
+  bool named = contexts_have_names (table);
 
-  tree->sites = call_sites_new (conversion->image, &conversion->counts, diag);
-  if (!tree->sites)
+  *tree = (struct context_tree){
+    .image = conversion->image,
+    .sites = call_sites_new (conversion->image, &conversion->counts, diag)
+  };
+  if (!tree->sites
+      || (named
+	  && !contexts_resolve_names (&chains, table, tree->image, tree->sites,
+				      conversion->debug_info,
+				      conversion->options->jobs, diag)))
     return false;
-  if (contexts_have_names (table))
-    {
-      if (!contexts_resolve_names (&chains, table, conversion->image,
-				   tree->sites, conversion->debug_info,
-				   conversion->options->jobs, diag))
-	return false;
-      table = &chains;
-    }
-  context_tree_build (tree, table, conversion->image, tree->sites);
+  context_tree_build (tree, named ? &chains : table);
   context_table_free (&chains);
   return true;
 }
@@ -54,7 +54,7 @@ conversion_share_contexts (struct conversion *conversion,
 			   const struct observations *observations,
 			   struct afdo_diagnostics *diag)
 {
-  struct context_tree tree = { 0 };
+  struct context_tree tree;
 
   if (conversion->options->contexts == CONTEXTS_USED
       && observations->contexts.n_runs == 0
@@ -82,7 +82,7 @@ conversion_name_contexts (struct conversion *conversion,
 			  text_contexts *contexts,
 			  struct afdo_diagnostics *diag)
 {
-  struct context_tree tree = { 0 };
+  struct context_tree tree;
   struct afdo_diagnostics why_not = { 0 };
 
   if (!has_contexts (conversion, observations))

@@ -77,7 +77,7 @@ disassembler_free (struct disassembler *disassembler)
   free (disassembler);
 }
 
-enum function_role
+enum thunk_kind
 disassembler_role (const struct disassembler *disassembler,
 		   const struct elf_function *function)
 {
@@ -246,9 +246,9 @@ see_through (const struct disassembler *disassembler, struct instruction *insn,
   const struct elf_image *image = disassembler->image;
   const char *import
     = callee ? NULL : elf_image_import_name (image, insn->target);
-  enum function_role role = (callee ? disassembler_role (disassembler, callee)
-			     : import ? role_of_name (import)
-				      : ROLE_ORDINARY);
+  enum thunk_kind role = (callee   ? disassembler_role (disassembler, callee)
+			  : import ? role_of_name (import)
+				   : THUNK_NONE);
 
   if (role == ROLE_HOOK || role == ROLE_STATIC_CALL)
     {
@@ -258,7 +258,7 @@ see_through (const struct disassembler *disassembler, struct instruction *insn,
       return NULL;
     }
   if (!instruction_is_direct (insn)
-      || (role == ROLE_ORDINARY && (callee || import)))
+      || (role == THUNK_NONE && (callee || import)))
     return callee;
 
   struct thunk thunk = disassembler_thunk (disassembler, insn->target);
@@ -274,12 +274,9 @@ study_branch (struct machine_code *code, struct disassembler *disassembler,
 {
   const struct elf_function *callee
     = function_entered (code->image, insn->target);
-  const struct elf_function *cold = code->function->cold;
   bool changes_part
-    = (cold && !instruction_is_call (insn)
-       && (elf_image_function_at (code->image, insn->target) == cold
-	   || elf_image_function_at (code->image, insn->target)
-		== code->function));
+    = (code->function->cold && !instruction_is_call (insn)
+       && function_holding (code->image, insn->target) == code->function);
 
   if (disassembler->run_time && insn->target != 0 && !changes_part)
     {
@@ -369,7 +366,8 @@ disassembler_resolve (struct disassembler *disassembler, uint64_t address,
   return true;
 }
 
-/* Append the instructions of PART, which may be NULL, to CODE.  */
+/* Append the instructions of PART, which may be NULL, to CODE.  Return false
+   if the binary lacks its bytes.  */
 
 static bool
 decode_part (struct machine_code *code, struct disassembler *disassembler,
@@ -419,8 +417,7 @@ remove_called_thunks (struct machine_code *code,
       if (first == NO_INSTRUCTION || first == code->entry)
 	continue;
 
-      struct thunk thunk
-	= thunk_at (code->image, code->instruction_set, *target);
+      struct thunk thunk = disassembler_thunk (disassembler, *target);
       while (end < code->instructions.length && end != code->entry
 	     && code->instructions.items[end].address < thunk.end)
 	end++;

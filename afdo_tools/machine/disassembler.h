@@ -26,7 +26,7 @@ disassembler_for_run_time (const struct elf_image *image,
 extern void disassembler_free (struct disassembler *disassembler);
 
 /* Return the role of FUNCTION.  */
-extern enum function_role
+extern enum thunk_kind
 disassembler_role (const struct disassembler *disassembler,
 		   const struct elf_function *function);
 

@@ -48,7 +48,14 @@ enum thunk_kind
   THUNK_RETURN,
 
   /* It is one of the last two, written out in the place of its only branch. */
-  THUNK_INLINE
+  THUNK_INLINE,
+
+  /* The rest are functions that are in the way of a branch for part of the
+     time: the hook of a profiler or tracer, the trampoline of one of Linux's
+     static calls, and the padding before one of its functions.  */
+  ROLE_HOOK,
+  ROLE_STATIC_CALL,
+  ROLE_PREFIX
 };
 
 struct thunk

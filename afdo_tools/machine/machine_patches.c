@@ -18,7 +18,7 @@
 
 #include "machine/machine_patches.h"
 
-#include "binary/elf_image_internal.h"
+#include "binary/elf_image.h"
 #include "support/cursor.h"
 #include "support/sorted_search.h"
 
@@ -32,6 +32,20 @@ enum site_kind
 
   /* Instructions that may give way to any others.  */
   SITE_ALTERNATIVE
+};
+
+struct patch_site
+{
+  uint64_t address;
+
+  /* Where a key jumps to, or where the replacement of an alternative is.  */
+  uint64_t other;
+
+  /* The length of an alternative, and that of its replacement.  */
+  uint8_t length;
+  uint8_t other_length;
+
+  uint8_t kind;
 };
 
 /* The form of an entry of SIZE bytes.  It begins with the address of the site

@@ -10,20 +10,6 @@
 
 #include "machine/machine_code.h"
 
-struct patch_site
-{
-  uint64_t address;
-
-  /* Where a key jumps to, or where the replacement of an alternative is.  */
-  uint64_t other;
-
-  /* The length of an alternative, and that of its replacement.  */
-  uint8_t length;
-  uint8_t other_length;
-
-  uint8_t kind;
-};
-
 /* The patch sites that the tables of one binary list, by address.  */
 typedef AFDO_VEC (struct patch_site) patch_sites;
 

@@ -11,7 +11,7 @@
 
 #include "machine/machine_roles.h"
 
-#include "binary/elf_image_internal.h"
+#include "binary/elf_image.h"
 
 #include <fnmatch.h>
 
@@ -21,7 +21,7 @@
 static const struct
 {
   const char *pattern;
-  int role;
+  enum thunk_kind role;
 } roles[] = {
   { "__x86_indirect_*", THUNK_INDIRECT },
   { "__x86_retpoline_*", THUNK_INDIRECT },
@@ -55,20 +55,20 @@ static const struct
   { "__*_veneer", THUNK_DIRECT },
 };
 
-enum function_role
+enum thunk_kind
 role_of_name (const char *name)
 {
   /* This is asked of every function, and fnmatch is slow in a multibyte
      locale, so it gets only the names that begin right.  */
   if (name[0] == '_' && name[1] == 'Z')
-    return ROLE_ORDINARY;
+    return THUNK_NONE;
   for (size_t i = 0; i < ARRAY_SIZE (roles); i++)
     if (name[0] == roles[i].pattern[0]
 	&& strncmp (name, roles[i].pattern, strcspn (roles[i].pattern, "*"))
 	     == 0
 	&& fnmatch (roles[i].pattern, name, 0) == 0)
       return roles[i].role;
-  return ROLE_ORDINARY;
+  return THUNK_NONE;
 }
 
 /* Return the thunk that the bytes at ADDRESS of IMAGE show.  SET and NAMED are
@@ -84,31 +84,30 @@ read_bytes (const struct elf_image *image, const struct instruction_set *set,
   return set->read_thunk (address, bytes, size, named);
 }
 
-enum function_role
+enum thunk_kind
 role_of_function (const struct elf_image *image,
 		  const struct instruction_set *set,
 		  const struct elf_function *function)
 {
   if (!*function->name)
-    return (int) read_bytes (image, set, function->start, false).kind;
+    return read_bytes (image, set, function->start, false).kind;
 
   /* A label at the start of a section may have the first say.  */
-  enum function_role role = role_of_name (function->name);
-  for (uint32_t i = 0; role == ROLE_ORDINARY && i < function->n_aliases; i++)
+  enum thunk_kind role = role_of_name (function->name);
+  for (uint32_t i = 0; role == THUNK_NONE && i < function->n_aliases; i++)
     role = role_of_name (function->aliases[i]);
 
   /* The names of these two kinds are not reserved for them.  */
-  if ((int) role == THUNK_DIRECT)
-    return (int) read_bytes (image, set, function->start, true).kind;
-  if (role == ROLE_PREFIX)
-    {
-      const struct elf_function *next
-	= elf_image_function_at (image, function->end);
-      if (!next || strlen (function->name) < strlen ("__pfx_")
-	  || strcmp (next->name, function->name + strlen ("__pfx_")))
-	return ROLE_ORDINARY;
-    }
-  return role;
+  if (role == THUNK_DIRECT)
+    return read_bytes (image, set, function->start, true).kind;
+  if (role != ROLE_PREFIX)
+    return role;
+
+  const struct elf_function *next
+    = elf_image_function_at (image, function->end);
+  size_t skip = strnlen (function->name, strlen ("__pfx_"));
+  return next && strcmp (next->name, function->name + skip) == 0 ? role
+								 : THUNK_NONE;
 }
 
 struct thunk
@@ -118,26 +117,26 @@ thunk_at (const struct elf_image *image, const struct instruction_set *set,
   const struct elf_function *function = elf_image_function_at (image, address);
   const char *import
     = function ? NULL : elf_image_import_name (image, address);
-  enum function_role role = (function ? role_of_function (image, set, function)
-			     : import ? role_of_name (import)
-				      : ROLE_ORDINARY);
+  enum thunk_kind role = (function ? role_of_function (image, set, function)
+			  : import ? role_of_name (import)
+				   : THUNK_NONE);
 
+  /* Where another binary's veneer leads is unknown.  */
   if (import)
-    {
-      /* Where another binary's veneer leads is unknown.  */
-      bool usable = role_is_thunk (role) && (int) role != THUNK_DIRECT;
-      return (struct thunk){ .kind = usable ? (int) role : THUNK_NONE };
-    }
-  if (role == ROLE_ORDINARY && (!function || function->start != address))
+    return (struct thunk){ .kind
+			   = role == THUNK_INDIRECT || role == THUNK_RETURN
+			       ? role
+			       : THUNK_NONE };
+  if (role == THUNK_NONE && (!function || function->start != address))
     return read_bytes (image, set, address, false);
   if (!role_is_thunk (role))
     return (struct thunk){ THUNK_NONE };
 
   /* The bytes tell more, unless the thunk is of a design of its own.  */
   struct thunk thunk = read_bytes (image, set, address, true);
-  if (thunk.kind == (enum thunk_kind) role)
+  if (thunk.kind == role)
     return thunk;
-  return (struct thunk){ (int) role, function->end - 1, function->end, 0 };
+  return (struct thunk){ role, function->end - 1, function->end, 0 };
 }
 
 bool
@@ -158,7 +157,7 @@ is_or_has_thunk (const struct elf_image *image,
 		 const struct instruction_set *set,
 		 const struct elf_function *function)
 {
-  if ((int) role_of_function (image, set, function) == THUNK_INDIRECT)
+  if (role_of_function (image, set, function) == THUNK_INDIRECT)
     return true;
 
   /* GCC's stubs for -mharden-sls=blr have three or four instructions.  */
@@ -173,15 +172,9 @@ is_or_has_thunk (const struct elf_image *image,
 bool
 has_shared_thunks (const struct elf_image *image)
 {
-  enum
-  {
-    UNKNOWN,
-    NONE,
-    SOME
-  };
-
-  /* Threads that race agree.  A module uses the thunks of the kernel.  */
-  if (image->thunk_survey == UNKNOWN)
+  /* The survey is one more than the answer, or 0.  Threads that race agree.  A
+     module uses the thunks of the kernel.  */
+  if (image->thunk_survey == 0)
     {
       struct afdo_diagnostics ignored = { 0 };
       const struct instruction_set *set = instruction_set_of (image, &ignored);
@@ -190,7 +183,7 @@ has_shared_thunks (const struct elf_image *image)
       for (size_t i = 0; set && !found && i < image->functions.length; i++)
 	found = is_or_has_thunk (image, set, &image->functions.items[i]);
       afdo_diagnostics_clear (&ignored);
-      ((struct elf_image *) image)->thunk_survey = found ? SOME : NONE;
+      ((struct elf_image *) image)->thunk_survey = 1 + found;
     }
-  return image->thunk_survey == SOME;
+  return image->thunk_survey == 2;
 }

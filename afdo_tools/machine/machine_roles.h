@@ -12,36 +12,22 @@
 
 struct elf_function;
 
-/* What a function is for.  The values in between are enum thunk_kind.  */
-
-enum function_role
-{
-  ROLE_ORDINARY = THUNK_NONE,
-
-  /* The hook of a profiler or tracer.  Calls to it come and go.  */
-  ROLE_HOOK = THUNK_INLINE + 1,
-
-  /* The trampoline of a static call, which Linux patches out of the way.  */
-  ROLE_STATIC_CALL,
-
-  /* The padding before a function of Linux, which calls may be sent to.  */
-  ROLE_PREFIX
-};
+/* The role of a function is an enum thunk_kind.  Return true if ROLE is that
+   of a thunk proper.  */
 
 static inline bool
-role_is_thunk (enum function_role role)
+role_is_thunk (enum thunk_kind role)
 {
-  return role != ROLE_ORDINARY && role < ROLE_HOOK;
+  return role != THUNK_NONE && role < ROLE_HOOK;
 }
 
 /* Return the role of a function called NAME.  */
-extern enum function_role role_of_name (const char *name);
+extern enum thunk_kind role_of_name (const char *name);
 
 /* Return the role of FUNCTION of IMAGE, whose code is of SET.  */
-extern enum function_role
-role_of_function (const struct elf_image *image,
-		  const struct instruction_set *set,
-		  const struct elf_function *function);
+extern enum thunk_kind role_of_function (const struct elf_image *image,
+					 const struct instruction_set *set,
+					 const struct elf_function *function);
 
 /* Return the thunk at ADDRESS of IMAGE, whose code is of SET, if there is one.
    Of one that is in another binary, only the kind is known.  */

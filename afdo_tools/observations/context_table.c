@@ -7,6 +7,7 @@
 
 #include "observations/context_table.h"
 
+#include "support/count_math.h"
 #include "support/count_table.h"
 
 #define FIRST_SLOTS 64
@@ -19,6 +20,8 @@ depth_after (unsigned n_cuts)
   return MAX_CONTEXT_DEPTH >> n_cuts;
 }
 
+/* Hash and compare contexts for libiberty.  */
+
 static hashval_t
 hash_context (const void *entry)
 {
@@ -30,13 +33,12 @@ equal_contexts (const void *left, const void *right)
 {
   const struct calling_context *a = left, *b = right;
 
-  if (a->hash != b->hash || a->depth != b->depth)
-    return false;
-  for (uint32_t i = 0; i < a->depth; i++)
-    if (a->returns[i] != b->returns[i])
-      return false;
-  return a->name && b->name ? strcmp (a->name, b->name) == 0
-			    : a->name == b->name;
+  if (a->name || b->name)
+    return a->name && b->name && strcmp (a->name, b->name) == 0;
+  return (a->depth == b->depth
+	  && (a->depth == 0
+	      || memcmp (a->returns, b->returns, a->depth * sizeof *a->returns)
+		   == 0));
 }
 
 /* Return the context of TABLE that equals WANTED, adding a copy if need be. */
@@ -133,7 +135,7 @@ context_table_add (struct context_table *table, const struct context_run *run)
 
   struct context_run *slot = find_slot (table, run);
   if (slot->context)
-    slot->weight = afdo_saturating_add (slot->weight, run->weight);
+    afdo_count_add (&slot->weight, run->weight);
   else
     {
       *slot = *run;
