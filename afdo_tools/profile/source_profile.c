@@ -30,6 +30,8 @@ const struct afdo_field afdo_instance_fields[]
       AFDO_FIELD (69, FIELD_COUNTS, afdo_instance, unreliable_counts),
       AFDO_FIELD (71, FIELD_TARGETS, afdo_instance, targets),
       AFDO_FIELD (73, FIELD_TARGETS, afdo_instance, calls),
+      AFDO_FIELD (75, FIELD_COUNTS, afdo_instance, line_facts),
+      AFDO_FIELD (77, FIELD_COUNTS, afdo_instance, line_hints),
       AFDO_FIELD (91, FIELD_COUNTS, afdo_instance, column_deltas),
       AFDO_FIELD (127, FIELD_CALLSITES, afdo_instance, callsites),
       { 0 } };

@@ -135,10 +135,31 @@ struct afdo_position
 #define AFDO_MAX_DUPLICATES 255
 
 /* Discriminators of an instance's lines and unreliable counts.  The first goes
-   with the one count that serves all of a line's blocks best, and the second
-   with the count of its first block, if it has several.  */
+   with one count for all of a line's blocks, and the second with the count of
+   its first block, if it has several.  */
 #define AFDO_WHOLE_LINE (UINT32_MAX - 1)
 #define AFDO_LINE_START UINT32_MAX
+
+/* Discriminators of an instance's line facts.  */
+
+enum afdo_line_fact
+{
+  /* The count of a small loop without calls that holds the line.  */
+  AFDO_IN_TIGHT_LOOP,
+
+  /* The count of the line's last position, if that has no branch or call and
+     runs on into the next statement within one machine block.  */
+  AFDO_RUNS_ON
+};
+
+/* Discriminators of its line hints: by how much to raise the count of the
+   whole line, and how much of the result to leave out.  */
+
+enum afdo_line_hint
+{
+  AFDO_HINT_RAISE,
+  AFDO_HINT_OMIT
+};
 
 /* The position of the call, with no count, that a function has for the one
    that GCC found identical to it, and used in its place.  */
@@ -254,6 +275,13 @@ struct afdo_instance
   /* The positions whose count is a poor guide to how often their block
      ran.  */
   struct afdo_counts unreliable_counts;
+
+  /* What else was measured about some lines.  */
+  struct afdo_counts line_facts;
+
+  /* Not measured: what misleads GCC 12 least about the lines that have several
+     blocks.  Finding that takes the machine code, which a merge lacks.  */
+  struct afdo_counts line_hints;
 
   /* For the GCC plugin, the statements, branches and calls of each line, with
      their columns as discriminators.  They tell a line that has moved from its

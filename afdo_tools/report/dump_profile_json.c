@@ -82,6 +82,8 @@ print_instance (struct json_writer *json, const struct afdo_instance *instance,
 	}
       print_counts (json, "lines", &instance->lines);
       print_counts (json, "doubts", &instance->unreliable_counts);
+      print_counts (json, "line_facts", &instance->line_facts);
+      print_counts (json, "line_hints", &instance->line_hints);
       print_counts (json, "shortfalls", &instance->column_deltas);
       print_targets (json, "calls", &instance->calls);
     }
