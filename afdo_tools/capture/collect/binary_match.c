@@ -145,7 +145,7 @@ is_renamed (const struct capture_session *session, struct mapped_file *file,
     = compare_with_binary (session, file, binary);
   if (comparison != COMPARED_UNKNOWN)
     return comparison != COMPARED_DIFFERENT;
-  return sample_fit_of_rebuild (session, file, binary->image) == FIT_PROVEN;
+  return sample_fit (session, file, 0, true, binary->image) == FIT_PROVEN;
 }
 
 struct file_match
@@ -237,7 +237,7 @@ static char *
 check_rebuild (const struct capture_session *session,
 	       const struct mapped_file *file, const struct elf_image *image)
 {
-  enum sample_fit fit = sample_fit_of_rebuild (session, file, image);
+  enum sample_fit fit = sample_fit (session, file, 0, true, image);
 
   if (fit >= FIT_PARTLY)
     return afdo_format (
@@ -277,7 +277,8 @@ check_build (const struct capture_session *session, struct mapped_file *file,
   bool same_path = namesake && share_path (identity, &namesake->identity);
   if (identity->build_id.size != 0 && !same_path)
     return file_was_replaced (session, identity)
-	       && sample_fit (session, file, 0, binary->image) >= FIT_PARTLY
+	       && sample_fit (session, file, 0, false, binary->image)
+		    >= FIT_PARTLY
 	     ? afdo_format (_ ("%s: %s was replaced during the recording of "
 			       "%s, and the samples are of the earlier file; "
 			       "give that, and record with --buildid-mmap"),
@@ -305,7 +306,7 @@ check_build (const struct capture_session *session, struct mapped_file *file,
   if (comparison != COMPARED_UNKNOWN)
     return check_rebuild (session, file, binary->image);
 
-  enum sample_fit fit = sample_fit (session, file, 0, binary->image);
+  enum sample_fit fit = sample_fit (session, file, 0, false, binary->image);
   if (fit == FIT_POSSIBLE)
     return afdo_format (_ ("%s: with no build ID to go by, both %s and %s may "
 			   "be this binary; record with --buildid-mmap, or "
@@ -329,9 +330,9 @@ check_copies (const struct capture_session *session, struct mapped_file *file,
 	      const struct elf_image *image)
 {
   enum sample_fit presumed
-    = sample_fit (session, file, PLACE_PRESUMED_COPY, image);
+    = sample_fit (session, file, PLACE_PRESUMED_COPY, false, image);
   enum sample_fit suspected
-    = sample_fit (session, file, PLACE_SUSPECTED_COPY, image);
+    = sample_fit (session, file, PLACE_SUSPECTED_COPY, false, image);
   const char *memory
     = session->files.list.items[file->copy_file]->identity.path;
 

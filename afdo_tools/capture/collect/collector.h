@@ -8,7 +8,7 @@
 #ifndef AFDO_COLLECTOR_H
 #define AFDO_COLLECTOR_H
 
-#include "capture/core/translation.h"
+#include "capture/core/file_code.h"
 
 /* Return a new collector of what OPTIONS want, which fills in RESULT.  */
 extern struct collector *collector_new (const struct capture_options *options,

@@ -7,8 +7,7 @@
 
 #include "capture/collect/evidence.h"
 
-#include "capture/core/branch_run.h"
-#include "capture/core/file_code.h"
+#include "capture/core/branch_stack.h"
 #include "support/count_math.h"
 
 /* What the key of a table stands for.  */
@@ -129,7 +128,7 @@ add_run (const struct destination *destination,
    the observations of their DESTINATIONS.  If WEIGH, note there how much is in
    the code.  */
 
-static inline void
+static inline __attribute__ ((always_inline)) void
 add_table (const struct afdo_count_table *table, enum key_kind kind,
 	   size_t offset, bool weigh, const struct destination *destinations)
 {

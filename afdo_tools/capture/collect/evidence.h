@@ -8,7 +8,7 @@
 #ifndef AFDO_EVIDENCE_H
 #define AFDO_EVIDENCE_H
 
-#include "capture/core/translation.h"
+#include "capture/core/file_code.h"
 
 /* What one source says about one binary.  */
 

@@ -16,7 +16,7 @@
 #include "capture/collect/sample_fit.h"
 
 #include "binary/elf_image.h"
-#include "capture/core/branch_run.h"
+#include "capture/core/branch_stack.h"
 #include "capture/core/tuning.h"
 #include "machine/disassembler.h"
 #include "support/sorted_search.h"
@@ -33,6 +33,9 @@ struct fit_check
 
   /* The lowest address that is checked.  */
   uint64_t start;
+
+  /* True if the binary may be a later build than the one that ran.  */
+  bool rebuilt;
 
   /* NULL if this build cannot read the code.  */
   struct disassembler *disassembler;
@@ -158,7 +161,154 @@ check_addresses (struct fit_check *check)
   free (entries);
 }
 
-/* Judge what SESSION has for CHECK, which end_check must then release.  */
+/* The sampled instructions of a binary, as FROM and in order.  TO is
+   ADDRESS_OUTSIDE unless a branch was recorded there.  */
+typedef AFDO_VEC (struct afdo_count_entry) place_vec;
+
+/* A function or a loop, with its part of those, and their weight.  */
+
+struct region
+{
+  uint64_t start;
+  uint64_t end;
+  place_vec places;
+  double weight;
+};
+
+/* Return the region from START to END.  It shares the memory of PLACES.  */
+
+static struct region
+make_region (const place_vec *places, uint64_t start, uint64_t end)
+{
+  size_t first = COUNT_BELOW (*places, from, start);
+  struct region region
+    = { start,
+	end,
+	{ places->items + first, COUNT_BELOW (*places, from, end) - first, 0 },
+	0 };
+
+  AFDO_VEC_FOR_EACH (place, region.places)
+    region.weight += place->weight;
+  return region;
+}
+
+/* Return true if the places of OWN, in the code of CHECK, would also fit if
+   OTHER had been there.  */
+
+static bool
+fits_region (const struct fit_check *check, const struct region *own,
+	     const struct region *other)
+{
+  struct instruction insn = { .address = other->start };
+
+  AFDO_VEC_FOR_EACH (place, own->places)
+    {
+      uint64_t address = place->from - own->start + other->start;
+      if (address >= other->end)
+	return false;
+      while (insn.address + insn.length <= address)
+	if (!disassembler_decode (check->disassembler,
+				  insn.address + insn.length, &insn))
+	  return false;
+      if (insn.address != address
+	  || (place->to != ADDRESS_OUTSIDE && !instruction_is_branch (&insn)))
+	return false;
+    }
+  return true;
+}
+
+/* Return true if the places of number INDEX of the N FUNCTIONS of CHECK fit
+   one that may have changed places with it and left the others fitting.  That
+   is one of its size, or one with no well-sampled function between the two. */
+
+static bool
+has_like_function (const struct fit_check *check,
+		   const struct region *functions, size_t n, size_t index)
+{
+  const struct region *own = &functions[index];
+
+  for (int step = -1; step <= 1; step += 2)
+    {
+      bool near = true;
+      for (size_t i = index + step; i < n; i += step)
+	{
+	  const struct region *other = &functions[i];
+	  int64_t excess
+	    = (other->end - other->start) - (own->end - own->start);
+
+	  if ((near || llabs (excess) < USUAL_ALIGNMENT)
+	      && fits_region (check, own, other))
+	    return true;
+	  near = near && other->places.length < ENOUGH_PROOFS;
+	}
+    }
+  return false;
+}
+
+/* Return the weight of the hottest loop of FUNCTION, in CHECK, whose places
+   fit another of its loops.  Those may be two inlined functions.  */
+
+static double
+weigh_like_loops (const struct fit_check *check, const struct region *function)
+{
+  AFDO_VEC (struct region) loops = { 0 };
+  struct instruction insn;
+  double most = 0;
+
+  for (uint64_t at = function->start;
+       at < function->end
+       && disassembler_decode (check->disassembler, at, &insn);
+       at += insn.length)
+    if (instruction_is_direct (&insn) && !instruction_is_call (&insn)
+	&& insn.target >= function->start && insn.target <= at)
+      AFDO_VEC_PUSH (
+	loops, make_region (&function->places, insn.target, at + insn.length));
+
+  AFDO_VEC_FOR_EACH (loop, loops)
+    AFDO_VEC_FOR_EACH (other, loops)
+      if (loop->weight > most
+	  && (other->end <= loop->start || other->start >= loop->end)
+	  && fits_region (check, loop, other))
+	most = loop->weight;
+  AFDO_VEC_FREE (loops);
+  return most;
+}
+
+/* Return true if a notable share of the samples of CHECK may be of other code
+   than they are in.  */
+
+static bool
+is_ambiguous (struct fit_check *check)
+{
+  size_t n;
+  const struct elf_function *functions
+    = elf_image_functions (check->image, &n);
+  double ambiguous = 0, limit = MOST_MISMATCHES * check->weight;
+  struct instruction insn;
+
+  /* A stray branch would fit nowhere else either.  */
+  AFDO_FOR_EACH_COUNT (entry, check->branches)
+    if (disassembler_decode (check->disassembler, entry->from, &insn)
+	&& instruction_is_branch (&insn))
+      afdo_count_table_add (&check->addresses, entry->from, 0, entry->weight,
+			    0);
+
+  place_vec places = { .items = afdo_count_table_sorted (&check->addresses),
+		       .length = check->addresses.n_entries };
+  struct region *regions = XNEWVEC (struct region, n);
+  for (size_t i = 0; i < n; i++)
+    regions[i] = make_region (&places, functions[i].start, functions[i].end);
+  for (size_t i = 0; i < n && ambiguous <= limit; i++)
+    if (regions[i].weight != 0)
+      ambiguous += has_like_function (check, regions, n, i)
+		     ? regions[i].weight
+		     : weigh_like_loops (check, &regions[i]);
+  free (regions);
+  free (places.items);
+  return ambiguous > limit;
+}
+
+/* Judge what SESSION has for CHECK.  */
 
 static enum sample_fit
 run_check (struct fit_check *check, const struct capture_session *session)
@@ -188,39 +338,34 @@ run_check (struct fit_check *check, const struct capture_session *session)
       check_addresses (check);
     }
 
+  enum sample_fit fit = FIT_POSSIBLE;
+  bool fits = check->mismatch <= MOST_MISMATCHES * check->weight;
   if (check->mismatch > check->weight / 2)
-    return FIT_NOT;
-  if (check->mismatch <= MOST_MISMATCHES * check->weight
-      && check->n_proofs >= ENOUGH_PROOFS)
-    return FIT_PROVEN;
-  if (check->weight <= LEAST_SHARE * check->file_weight)
-    return FIT_NEGLIGIBLE;
-  return check->mismatch > MOST_MISMATCHES * check->weight ? FIT_PARTLY
-							   : FIT_POSSIBLE;
-}
+    fit = FIT_NOT;
+  else if (fits && check->n_proofs >= ENOUGH_PROOFS)
+    fit = check->rebuilt && is_ambiguous (check) ? FIT_POSSIBLE : FIT_PROVEN;
+  else if (check->weight <= LEAST_SHARE * check->file_weight)
+    fit = FIT_NEGLIGIBLE;
+  else if (!fits)
+    fit = FIT_PARTLY;
 
-/* Release what CHECK holds.  */
-
-static void
-end_check (struct fit_check *check)
-{
   if (check->disassembler)
     disassembler_free (check->disassembler);
   afdo_count_table_free (&check->branches);
   afdo_count_table_free (&check->addresses);
+  return fit;
 }
 
 enum sample_fit
 sample_fit (const struct capture_session *session,
-	    const struct mapped_file *file, uint64_t marks,
+	    const struct mapped_file *file, uint64_t marks, bool rebuilt,
 	    const struct elf_image *image)
 {
-  struct fit_check check
-    = { .image = image, .file = file->index, .marks = marks };
-  enum sample_fit fit = run_check (&check, session);
+  struct fit_check check = {
+    .image = image, .file = file->index, .marks = marks, .rebuilt = rebuilt
+  };
 
-  end_check (&check);
-  return fit;
+  return run_check (&check, session);
 }
 
 bool
@@ -235,190 +380,7 @@ samples_fit_layout (const struct capture_session *session,
   if (check.start == 0)
     return true;
   run_check (&check, session);
-  end_check (&check);
   return check.weight <= LEAST_SHARE * check.file_weight
 	 || (check.mismatch <= MOST_KERNEL_MISMATCHES * check.weight
 	     && !session->host.cortex_a53);
-}
-
-/* A function or a loop.  */
-
-struct region
-{
-  uint64_t start;
-  uint64_t end;
-};
-
-/* The sampled instructions of a binary, as FROM and in order.  TO is
-   ADDRESS_OUTSIDE unless a branch was recorded there.  */
-typedef AFDO_VEC (struct afdo_count_entry) place_vec;
-
-/* Return the part of PLACES that is in REGION.  It shares their memory.  */
-
-static place_vec
-places_in (const place_vec *places, struct region region)
-{
-  size_t first = COUNT_BELOW (*places, from, region.start);
-
-  return (place_vec){ .items = places->items + first,
-		      .length
-		      = COUNT_BELOW (*places, from, region.end) - first };
-}
-
-/* Return the sum of the weights of PLACES.  */
-
-static double
-weight_of (const place_vec *places)
-{
-  double weight = 0;
-
-  AFDO_VEC_FOR_EACH (place, *places)
-    weight += place->weight;
-  return weight;
-}
-
-/* Return true if PLACES, which are in code of CHECK that begins at START,
-   would also fit if OTHER had been there.  */
-
-static bool
-fits_region (const struct fit_check *check, const place_vec *places,
-	     uint64_t start, struct region other)
-{
-  struct instruction insn = { .address = other.start };
-
-  AFDO_VEC_FOR_EACH (place, *places)
-    {
-      uint64_t address = place->from - start + other.start;
-      if (address >= other.end)
-	return false;
-      while (insn.address + insn.length <= address)
-	if (!disassembler_decode (check->disassembler,
-				  insn.address + insn.length, &insn))
-	  return false;
-      if (insn.address != address
-	  || (place->to != ADDRESS_OUTSIDE && !instruction_is_branch (&insn)))
-	return false;
-    }
-  return true;
-}
-
-/* Return the region of FUNCTION.  */
-
-static struct region
-region_of (const struct elf_function *function)
-{
-  return (struct region){ function->start, function->end };
-}
-
-/* Return true if the PLACES of function INDEX of CHECK fit one that may have
-   changed places with it and left the others fitting.  That is one of its
-   size, or one with no well-sampled function between the two.  */
-
-static bool
-has_like_function (const struct fit_check *check, const place_vec *places,
-		   size_t index)
-{
-  size_t n;
-  const struct elf_function *functions
-    = elf_image_functions (check->image, &n);
-  struct region own = region_of (&functions[index]);
-  place_vec inside = places_in (places, own);
-
-  for (int step = -1; step <= 1; step += 2)
-    {
-      bool near = true;
-      for (size_t i = index + step; i < n; i += step)
-	{
-	  struct region other = region_of (&functions[i]);
-	  int64_t excess = (other.end - other.start) - (own.end - own.start);
-
-	  if ((near || llabs (excess) < USUAL_ALIGNMENT)
-	      && fits_region (check, &inside, own.start, other))
-	    return true;
-	  near = near && places_in (places, other).length < ENOUGH_PROOFS;
-	}
-    }
-  return false;
-}
-
-/* Return the weight of the PLACES in the hottest loop of FUNCTION, in CHECK,
-   that fit another of its loops.  Those may be two inlined functions.  */
-
-static double
-weigh_like_loops (const struct fit_check *check, const place_vec *places,
-		  struct region function)
-{
-  AFDO_VEC (struct region) loops = { 0 };
-  struct instruction insn;
-  double most = 0;
-
-  for (uint64_t at = function.start;
-       at < function.end
-       && disassembler_decode (check->disassembler, at, &insn);
-       at += insn.length)
-    if (instruction_is_direct (&insn) && !instruction_is_call (&insn)
-	&& insn.target >= function.start && insn.target <= at)
-      AFDO_VEC_PUSH (loops, (struct region){ insn.target, at + insn.length });
-
-  AFDO_VEC_FOR_EACH (loop, loops)
-    {
-      place_vec inside = places_in (places, *loop);
-      double weight = weight_of (&inside);
-
-      AFDO_VEC_FOR_EACH (other, loops)
-	if (weight > most
-	    && (other->end <= loop->start || other->start >= loop->end)
-	    && fits_region (check, &inside, loop->start, *other))
-	  most = weight;
-    }
-  AFDO_VEC_FREE (loops);
-  return most;
-}
-
-/* Return true if a notable share of the samples of CHECK may be of other code
-   than they are in.  */
-
-static bool
-is_ambiguous (struct fit_check *check)
-{
-  size_t n;
-  const struct elf_function *functions
-    = elf_image_functions (check->image, &n);
-  double ambiguous = 0, limit = MOST_MISMATCHES * check->weight;
-  struct instruction insn;
-
-  /* A stray branch would fit nowhere else either.  */
-  AFDO_FOR_EACH_COUNT (entry, check->branches)
-    if (disassembler_decode (check->disassembler, entry->from, &insn)
-	&& instruction_is_branch (&insn))
-      afdo_count_table_add (&check->addresses, entry->from, 0, entry->weight,
-			    0);
-
-  place_vec places = { .items = afdo_count_table_sorted (&check->addresses),
-		       .length = check->addresses.n_entries };
-  for (size_t i = 0; i < n && ambiguous <= limit; i++)
-    {
-      place_vec inside = places_in (&places, region_of (&functions[i]));
-      if (inside.length != 0)
-	ambiguous
-	  += has_like_function (check, &places, i)
-	       ? weight_of (&inside)
-	       : weigh_like_loops (check, &places, region_of (&functions[i]));
-    }
-  free (places.items);
-  return ambiguous > limit;
-}
-
-enum sample_fit
-sample_fit_of_rebuild (const struct capture_session *session,
-		       const struct mapped_file *file,
-		       const struct elf_image *image)
-{
-  struct fit_check check = { .image = image, .file = file->index };
-  enum sample_fit fit = run_check (&check, session);
-
-  if (fit == FIT_PROVEN && is_ambiguous (&check))
-    fit = FIT_POSSIBLE;
-  end_check (&check);
-  return fit;
 }

@@ -27,19 +27,13 @@ enum sample_fit
   FIT_NOT
 };
 
-/* Return how IMAGE fits what the workers of SESSION have counted in FILE, at
-   the places that have just the MARKS of PLACE_COPY.  */
+/* Return how IMAGE fits what SESSION has counted in FILE, at the places that
+   have just the MARKS of PLACE_COPY.  If IMAGE may have been REBUILT, samples
+   prove nothing that fit a function or loop which may have been moved.  */
 extern enum sample_fit sample_fit (const struct capture_session *session,
 				   const struct mapped_file *file,
-				   uint64_t marks,
+				   uint64_t marks, bool rebuilt,
 				   const struct elf_image *image);
-
-/* The same for FILE itself, where IMAGE may be a later build of it.  Samples
-   prove nothing that fit a function or loop which may have been moved.  */
-extern enum sample_fit
-sample_fit_of_rebuild (const struct capture_session *session,
-		       const struct mapped_file *file,
-		       const struct elf_image *image);
 
 /* Return false if IMAGE is a module, and samples that SESSION has of it as
    FILE may be in code that the kernel has laid out otherwise.  */

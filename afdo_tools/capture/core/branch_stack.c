@@ -17,7 +17,6 @@
 
 #include "capture/core/branch_stack.h"
 
-#include "capture/core/branch_run.h"
 #include "capture/core/file_code.h"
 #include "capture/core/tuning.h"
 #include "capture/core/unwinder.h"
@@ -151,25 +150,9 @@ same_branch (struct branch a, struct branch b)
   return a.from == b.from && a.to == b.to;
 }
 
-/* Return true if the newest entry of STACK only repeats the one before, as it
-   can on Intel processors.  A tight loop repeats its branch honestly.  */
-
-static bool
-has_doubled_top (struct stack stack)
-{
-  if (stack.length < 2)
-    return false;
-
-  struct branch top = stack_entry (stack, 0);
-  if (!same_branch (top, stack_entry (stack, 1)))
-    return false;
-  return top.from < top.to
-	 || (top.from - top.to > LONGEST_LIKELY_LOOP
-	     && !(stack.length > 2
-		  && same_branch (top, stack_entry (stack, 2))));
-}
-
-/* Drop the entries at the ends of STACK that are none, and count them.  */
+/* Drop the entries at the ends of STACK that are none, and count them in
+   COUNTS.  On Intel processors the newest can repeat the one before, but a
+   tight loop repeats its branch honestly.  */
 
 static void
 trim (struct stack *stack, struct source_counts *counts)
@@ -181,7 +164,15 @@ trim (struct stack *stack, struct source_counts *counts)
       stack->length--;
       counts->drops[DROP_EMPTY_ENTRY]++;
     }
-  if (has_doubled_top (*stack))
+  if (stack->length < 2)
+    return;
+
+  struct branch top = stack_entry (*stack, 0);
+  if (same_branch (top, stack_entry (*stack, 1))
+      && (top.from < top.to
+	  || (top.from - top.to > LONGEST_LIKELY_LOOP
+	      && (stack->length == 2
+		  || !same_branch (top, stack_entry (*stack, 2))))))
     {
       stack->entries += BRANCH_ENTRY_SIZE;
       stack->length--;
@@ -545,71 +536,11 @@ count_thunked (const struct walk *walk, struct stack stack)
     }
 }
 
-/* Return false if no binary that OPTIONS ask for can have shared thunks.  */
-
-static inline bool
-may_have_thunks (const struct capture_options *options)
-{
-  const struct elf_image *given = capture_given_binary (options);
-
-  return options->find_binary || (given && has_shared_thunks (given));
-}
-
-/* Count STACK, which belongs to SAMPLE and has only taken branches.  */
-
-static bool
-count_stack (const struct stack_sample *sample, struct stack stack,
-	     struct source_counts *counts)
-{
-  trim (&stack, counts);
-  if (stack.length < 2)
-    return false;
-
-  size_t n = stack.length - 1;
-  struct walk walk = { sample, counts, range_weight (sample, stack) };
-  struct branch oldest = stack_entry (stack, n);
-  struct mapping source, current;
-
-  if (UNLIKELY (sample->fields.chain_length != 0)
-      && counts->session->options->context_depth != 0)
-    count_contexts (&walk, stack);
-  locate (sample, oldest.to, &current);
-  source = current;
-  if (!mapping_holds (&source, oldest.from))
-    locate (sample, oldest.from, &source);
-  account (&walk, oldest, &source, &current);
-
-  bool expects_thunks = may_have_thunks (counts->session->options);
-  bool has_thunks = false;
-  while (n > 0)
-    {
-      if (current.file != NO_FILE)
-	{
-	  has_thunks |= expects_thunks && current.counted
-			&& file_code_for (counts, current.file)->has_thunks;
-
-	  size_t left = current.counted
-			  ? count_quickly (&walk, stack, n, &current)
-			  : pass_quickly (&walk, stack, n, &current, false);
-	  credit (&walk, current.file, n - left)->ranges += n - left;
-	  n = left;
-	}
-      if (n > 0)
-	{
-	  count_carefully (&walk, stack_entry (stack, n - 1),
-			   stack_entry (stack, n).to, &current);
-	  n--;
-	}
-    }
-  if (UNLIKELY (has_thunks))
-    count_thunked (&walk, stack);
-  return true;
-}
-
 bool
 branch_stack_count (const struct stack_sample *sample,
 		    struct source_counts *counts)
 {
+  const struct capture_options *options = counts->session->options;
   struct stack stack = { sample->fields.branches, sample->fields.n_branches };
   uint64_t room[MAX_STACK_ENTRIES * BRANCH_ENTRY_SIZE / sizeof (uint64_t)];
 
@@ -617,7 +548,48 @@ branch_stack_count (const struct stack_sample *sample,
   counts->items += stack.length;
   if (UNLIKELY (sample->big_endian || has_untaken (stack)))
     stack = copy_taken (sample, room, counts);
-  return count_stack (sample, stack, counts);
+  trim (&stack, counts);
+  if (stack.length < 2)
+    return false;
+
+  size_t n = stack.length - 1;
+  struct walk walk = { sample, counts, range_weight (sample, stack) };
+  struct branch oldest = stack_entry (stack, n);
+  struct mapping current, source;
+
+  locate (sample, oldest.to, &current);
+  bool local = mapping_holds (&current, oldest.from);
+  if (!local)
+    locate (sample, oldest.from, &source);
+  account (&walk, oldest, local ? &current : &source, &current);
+
+  /* Files are worth finding early only if some binary may have thunks.  */
+  bool expects_thunks = options->find_binary
+			|| (options->n_binaries != 0
+			    && has_shared_thunks (options->binaries[0]));
+  bool has_thunks = false;
+  for (; n > 0; n--)
+    {
+      if (current.file != NO_FILE)
+	{
+	  size_t left = current.counted
+			  ? count_quickly (&walk, stack, n, &current)
+			  : pass_quickly (&walk, stack, n, &current, false);
+	  credit (&walk, current.file, n - left)->ranges += n - left;
+	  has_thunks |= expects_thunks && current.counted
+			&& file_code_for (counts, current.file)->has_thunks;
+	  if ((n = left) == 0)
+	    break;
+	}
+      count_carefully (&walk, stack_entry (stack, n - 1),
+		       stack_entry (stack, n).to, &current);
+    }
+  if (UNLIKELY (has_thunks))
+    count_thunked (&walk, stack);
+  if (UNLIKELY (sample->fields.chain_length != 0
+		&& options->context_depth != 0))
+    count_contexts (&walk, stack);
+  return true;
 }
 
 bool

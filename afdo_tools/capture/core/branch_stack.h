@@ -86,6 +86,35 @@ sample_count_address (const struct stack_sample *sample, bool in_kernel,
 			  fields->period, fields->time);
 }
 
+/* A straight run and the taken branch that ends it.  */
+
+struct branch_run
+{
+  uint64_t start;
+  uint64_t from;
+  uint64_t to;
+  bool mispredicted;
+};
+
+/* The key of a run is the place of its branch, and a word with the distance to
+   the target in the high half, then the length of the range, then a bit for a
+   misprediction.  A run therefore lies within a window of this size.  */
+#define RUN_DISTANCE_SHIFT 32
+#define RUN_WINDOW (UINT64_C (1) << 31)
+
+/* Return the run that ENTRY, of a table of runs, stands for.  */
+
+static inline struct branch_run
+branch_run_unpack (const struct afdo_count_entry *entry)
+{
+  return (struct branch_run){
+    .start = entry->from - (uint32_t) entry->to / 2,
+    .from = entry->from,
+    .to = entry->from + (int32_t) (entry->to >> RUN_DISTANCE_SHIFT),
+    .mispredicted = entry->to & 1
+  };
+}
+
 /* Add the ranges and edges of SAMPLE's stack, in which neighbours are
    consecutive branches, to COUNTS.  Return false if it has too few entries to
    make a range.  */

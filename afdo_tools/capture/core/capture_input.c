@@ -125,18 +125,6 @@ capture_find_header (const uint8_t *bytes, size_t size)
   return NULL;
 }
 
-/* Put the SIZE bytes at BYTES back into the pipe INPUT.  */
-
-static void
-put_back (struct capture_input *input, const uint8_t *bytes, size_t size)
-{
-  AFDO_VEC_RESERVE (input->ahead, size);
-  memmove (input->ahead.items + size, input->ahead.items, input->ahead.length);
-  memcpy (input->ahead.items, bytes, size);
-  input->ahead.length += size;
-  input->position -= size;
-}
-
 /* BUFFER has the *SIZE bytes that have just been read at OFFSET of INPUT.  If
    another capture starts among them, end INPUT there and lower *SIZE.  */
 
@@ -168,7 +156,16 @@ search (struct capture_input *input, uint64_t offset, const uint8_t *buffer,
       input->size = offset + end;
       input->followed = true;
       if (!input->seekable)
-	put_back (input, buffer + end, *size - end);
+	{
+	  /* Put the rest back.  */
+	  size_t rest = *size - end;
+	  AFDO_VEC_RESERVE (input->ahead, rest);
+	  memmove (input->ahead.items + rest, input->ahead.items,
+		   input->ahead.length);
+	  memcpy (input->ahead.items, buffer + end, rest);
+	  input->ahead.length += rest;
+	  input->position -= rest;
+	}
       *size = end;
     }
   return true;

@@ -51,7 +51,7 @@ struct source_counts
      either end of an edge may be ADDRESS_OUTSIDE.  */
   struct observations places;
 
-  /* The entries of branch stacks, as branch_run.h packs them.  */
+  /* The entries of branch stacks, as branch_stack.h packs them.  */
   struct afdo_count_table runs;
 
   /* What stacks need to know of the code: that of each file by index, or NULL;

@@ -14,6 +14,9 @@ static const uint8_t config_offsets[] = { 8, 56, 64, 128, 136 };
 #define ATTR(field) offsetof (struct perf_event_attr, field)
 #define ATTR_FLAGS (ATTR (read_format) + 8)
 
+/* The fields of one word that start a sample, and those of a trailer.  */
+#define FIXED_FIELDS \
+  (TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 #define TRAILER_FIELDS                                 \
   (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID \
    | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -39,34 +42,15 @@ mirror_flags (uint64_t flags)
   return mirrored;
 }
 
-/* Work out where the samples of EVENT have their fields.  */
+/* Return where a sample of TYPE has FIELD, or -1.  Up to the ID, the fields
+   are in the order of their bits, but for the identifier.  */
 
-static void
-lay_out_samples (struct perf_event *event)
+static int
+offset_of (uint64_t type, unsigned field)
 {
-  const struct
-  {
-    unsigned field;
-    int8_t *at;
-  } order[] = { { PERF_SAMPLE_IDENTIFIER, &event->id_at },
-		{ PERF_SAMPLE_IP, &event->ip_at },
-		{ PERF_SAMPLE_TID, &event->tid_at },
-		{ PERF_SAMPLE_TIME, &event->time_at },
-		{ PERF_SAMPLE_ADDR, NULL },
-		{ PERF_SAMPLE_ID, &event->id_at },
-		{ PERF_SAMPLE_STREAM_ID, NULL },
-		{ PERF_SAMPLE_CPU, NULL },
-		{ PERF_SAMPLE_PERIOD, &event->period_at } };
-
-  event->id_at = event->ip_at = event->tid_at = -1;
-  event->time_at = event->period_at = -1;
-  for (size_t i = 0; i < ARRAY_SIZE (order); i++)
-    if (event->sample_type & order[i].field)
-      {
-	if (order[i].at && *order[i].at < 0)
-	  *order[i].at = event->fixed_size;
-	event->fixed_size += 8;
-      }
+  return type & field ? (int) size_of (
+	   type, FIXED_FIELDS & (PERF_SAMPLE_IDENTIFIER | (field - 1)))
+		      : -1;
 }
 
 bool
@@ -90,7 +74,15 @@ perf_events_add (struct perf_events *events, struct afdo_cursor attr,
   event->branch_sample_type = perf_word_at (&attr, ATTR (branch_sample_type));
   if (attr.big_endian)
     event->flags = mirror_flags (event->flags);
-  lay_out_samples (event);
+
+  uint64_t type = event->sample_type;
+  event->fixed_size = size_of (type, FIXED_FIELDS);
+  event->id_at
+    = type & PERF_SAMPLE_IDENTIFIER ? 0 : offset_of (type, PERF_SAMPLE_ID);
+  event->ip_at = offset_of (type, PERF_SAMPLE_IP);
+  event->tid_at = offset_of (type, PERF_SAMPLE_TID);
+  event->time_at = offset_of (type, PERF_SAMPLE_TIME);
+  event->period_at = type & PERF_SAMPLE_PERIOD ? event->fixed_size - 8 : -1;
   AFDO_VEC_PUSH (events->list, event);
 
   while (afdo_cursor_left (&ids) >= 8)

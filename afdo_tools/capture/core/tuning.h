@@ -8,10 +8,12 @@
 #ifndef AFDO_CORE_TUNING_H
 #define AFDO_CORE_TUNING_H
 
-/* Speed.  None of these changes a profile.  */
+/* Speed.  None of these changes a profile.  Figures are CPU time on x86-64,
+   for the emulated captures of contrib/benchmarks/speed.py.  */
 
 /* A file up to this size is read by one thread, beside others like it, since
-   half of it would pass before any block was due; see perf/tuning.h.  */
+   half of it would pass before any block was due; see perf/tuning.h.  Without
+   this, 1,000 captures of 270 KB take a fifth longer.  */
 #define SMALL_CAPTURE (4 << 20)
 
 /* A pipe of this size lets the recorder run well ahead of us.  It is the most
@@ -27,12 +29,12 @@
 #define SHORT_FORK_CHAIN 8
 
 /* A table of runs that outgrows a few stacks goes straight to the size that a
-   small capture needs.  */
+   small capture needs.  That saves about 5% on the same 1,000.  */
 #define FEW_RUN_SLOTS 256
 #define USUAL_RUN_SLOTS 4096
 
 /* The branches whose effect on the frames the unwinder remembers, in 1 MiB.
-   Not tuned.  */
+   With none, reading call chains takes three times as long.  */
 #define TRANSFER_SLOTS (1 << 15)
 
 /* Branch stacks.  */
@@ -41,17 +43,23 @@
    shows it doing so again and again.  Not tuned: a page.  */
 #define LONGEST_LIKELY_LOOP 4096
 
-/* The cycles up to which a range is nothing out of the ordinary, and the most
-   that are believed.  A longer one was away in the kernel or a hypervisor.  */
+/* The cycles up to which a range is nothing out of the ordinary.  With stacks
+   sampled on cycles under emulation, the mean overlap of six programs is 0.857
+   with no correction, 0.942 at 16, 0.964 at 8 and 0.965 at 4 or 2.  Correcting
+   all stacks made a real Skylake capture of a fast loop worse.  */
 #define USUAL_RANGE_CYCLES 8
+
+/* The most cycles that are believed of a range.  A longer one was away in the
+   kernel or a hypervisor.  Emulation has neither, and gives 0.966 with no
+   limit.  */
 #define MOST_RANGE_CYCLES 1023
 
 /* The most frames of a call chain that are looked at: twice what the kernel
    gives by default.  */
 #define MAX_CHAIN_FRAMES 256
 
-/* The most branches that a thunk takes: a retpoline's jump, call and return,
-   and the jump to a return thunk.  */
+/* The most branches that a thunk takes: a jump to a retpoline, its call, the
+   jump from that to a return thunk, and the return.  */
 #define MAX_THUNK_BRANCHES 4
 
 /* The longest range in a thunk, which is all that Linux gives one on x86.  In
@@ -72,7 +80,7 @@
 #define MOST_KERNEL_MISMATCHES 0.1
 
 /* Samples with less than this share of their file's weight are not worth an
-   error.  GCC too leaves the coldest thousandth out of what is hot.  */
+   error.  Not tuned.  */
 #define LEAST_SHARE 0.001
 
 /* At most one byte in three starts an instruction of x86, or one instruction
@@ -85,8 +93,8 @@
 #define USUAL_ALIGNMENT 16
 
 /* A source is passed over, whatever its kind, if another has this many times
-   as many items in the binary.  The noise of its counts is then ten times the
-   other's.  */
+   as many items in the binary.  Not tuned; its sampling noise is then ten
+   times the other's.  */
 #define OVERWHELMING 100
 
 #endif /* AFDO_CORE_TUNING_H */

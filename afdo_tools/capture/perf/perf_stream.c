@@ -80,12 +80,12 @@ struct perf_stream
   bool finished;
 };
 
-/* What stands at the head of a queue.  */
+/* What stands at the head of a queue, once its plain records are gone.  */
 
 enum head_kind
 {
   HEAD_PARTIAL,
-  HEAD_PLAIN,
+
   HEAD_SPECIAL,
   HEAD_DAMAGED
 };
@@ -116,38 +116,6 @@ move_queue (struct byte_queue *queue, uint8_t *memory)
   queue->end = size;
 }
 
-/* Tell what the LEFT bytes at HEADER start with, and set *SIZE to the size in
-   the header, if there is one.  */
-
-static inline enum head_kind
-classify (const uint8_t *header, size_t left, bool big_endian, size_t *size)
-{
-  if (left < RECORD_HEADER_SIZE)
-    return HEAD_PARTIAL;
-
-  struct afdo_cursor fields = { header, left, 0, big_endian, false };
-  uint32_t type = afdo_cursor_u32 (&fields);
-  uint16_t misc = afdo_cursor_u16 (&fields);
-  *size = afdo_cursor_u16 (&fields);
-
-  /* simpleperf's own records keep the high half of their size in MISC.  */
-  if (type == 0 || type >= MAX_RECORD_TYPES)
-    {
-      if (type - RECORD_FIRST_SIMPLEPERF >= MAX_RECORD_TYPES)
-	return HEAD_DAMAGED;
-      if (misc != 0)
-	return HEAD_SPECIAL;
-    }
-  if (*size < RECORD_HEADER_SIZE)
-    return HEAD_DAMAGED;
-  if (*size > left)
-    return HEAD_PARTIAL;
-  return type == RECORD_TRACING_DATA || type == RECORD_AUXTRACE
-	     || type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2
-	   ? HEAD_SPECIAL
-	   : HEAD_PLAIN;
-}
-
 /* Return the bytes of plain records at the head of QUEUE, and set *NEXT to
    what follows them.  */
 
@@ -155,16 +123,32 @@ static size_t
 measure_run (const struct byte_queue *queue, bool big_endian,
 	     enum head_kind *next)
 {
-  size_t at = queue->start, size;
+  size_t at = queue->start, end = queue->end;
 
-  *next = HEAD_PARTIAL;
-  while (at < queue->end
-	 && (*next = classify (queue->memory + at, queue->end - at, big_endian,
-			       &size))
-	      == HEAD_PLAIN)
-    at += size;
-  if (*next == HEAD_PLAIN)
-    *next = HEAD_PARTIAL;
+  for (*next = HEAD_PARTIAL; end - at >= RECORD_HEADER_SIZE;)
+    {
+      struct afdo_cursor header
+	= { queue->memory + at, RECORD_HEADER_SIZE, 0, big_endian, false };
+      uint32_t type = afdo_cursor_u32 (&header);
+      uint16_t misc = afdo_cursor_u16 (&header);
+      uint16_t size = afdo_cursor_u16 (&header);
+      bool simpleperf = type - RECORD_FIRST_SIMPLEPERF < MAX_RECORD_TYPES;
+
+      /* simpleperf's own records keep the high half of their size in MISC.  */
+      if (simpleperf && misc != 0)
+	*next = HEAD_SPECIAL;
+      else if ((!simpleperf && (type == 0 || type >= MAX_RECORD_TYPES))
+	       || size < RECORD_HEADER_SIZE)
+	*next = HEAD_DAMAGED;
+      else if (size > end - at)
+	break;
+      else if (type == RECORD_TRACING_DATA || type == RECORD_AUXTRACE
+	       || type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
+	*next = HEAD_SPECIAL;
+      if (*next != HEAD_PARTIAL)
+	break;
+      at += size;
+    }
   return at - queue->start;
 }
 
@@ -366,27 +350,6 @@ take_payload (struct perf_file *file, struct afdo_cursor body,
   return block->has_payload;
 }
 
-/* Start to unpack RECORD, a compressed one.  */
-
-static bool
-start_unpacking (struct perf_file *file, struct perf_record *record)
-{
-  struct perf_stream *stream = file->stream;
-  uint64_t size = record->type == RECORD_COMPRESSED2
-		    ? afdo_cursor_u64 (&record->body)
-		    : record->body.size;
-  const uint8_t *bytes = afdo_cursor_take (&record->body, size);
-
-  if (record->body.overrun)
-    return damaged (file);
-  if (!stream->zstd && !(stream->zstd = ZSTD_createDCtx ()))
-    xmalloc_failed (PERF_BLOCK_SIZE);
-  stream->packed = (ZSTD_inBuffer){ bytes, size, 0 };
-  stream->n_packed += size;
-  stream->unpacking = true;
-  return true;
-}
-
 /* Unpack more into the inner queue of FILE, or find that there is no more.  */
 
 static bool
@@ -421,22 +384,17 @@ unpack (struct perf_file *file)
 static bool
 take_special (struct perf_file *file, struct perf_block *block, bool *full)
 {
-  struct byte_queue *queue = &file->stream->outer;
+  struct perf_stream *stream = file->stream;
+  struct byte_queue *queue = &stream->outer;
   struct afdo_cursor head = { queue->memory + queue->start, queue_size (queue),
 			      0, file->big_endian, false };
-  struct afdo_cursor fields = head;
-  uint64_t done;
+  struct perf_record record = { 0 };
+  uint64_t size;
 
-  if (afdo_cursor_u32 (&fields) >= RECORD_FIRST_SIMPLEPERF)
-    {
-      uint64_t high = afdo_cursor_u16 (&fields);
-      return pass_over (file, high << 16 | afdo_cursor_u16 (&fields), NULL,
-			&done);
-    }
-
-  struct perf_record record;
-  if (!perf_next_record (&head, &record))
-    return damaged (file);
+  perf_next_record (&head, &record);
+  if (record.type >= RECORD_FIRST_SIMPLEPERF)
+    return pass_over (file, (uint64_t) record.misc << 16 | head.offset, NULL,
+		      &size);
   if (record.type == RECORD_AUXTRACE)
     {
       *full = true;
@@ -445,22 +403,17 @@ take_special (struct perf_file *file, struct perf_block *block, bool *full)
     }
   queue->start += head.offset;
   if (record.type == RECORD_TRACING_DATA)
-    return pass_over (file, afdo_cursor_u32 (&record.body), NULL, &done);
-  return start_unpacking (file, &record);
-}
+    return pass_over (file, afdo_cursor_u32 (&record.body), NULL, &size);
 
-/* Make STREAM go on with the records from OFFSET to END of its input.  */
-
-static void
-start_part (struct perf_stream *stream, uint64_t offset, uint64_t end)
-{
-  stream->offset = offset;
-  stream->end = end;
-  stream->outer.start = stream->outer.end;
-  stream->inner.start = stream->inner.end;
-  stream->missing_payload = 0;
-  if (stream->zstd)
-    ZSTD_DCtx_reset (stream->zstd, ZSTD_reset_session_only);
+  size = record.type == RECORD_COMPRESSED2 ? afdo_cursor_u64 (&record.body)
+					   : record.body.size;
+  stream->packed
+    = (ZSTD_inBuffer){ afdo_cursor_take (&record.body, size), size, 0 };
+  stream->n_packed += size;
+  stream->unpacking = true;
+  if (!stream->zstd && !(stream->zstd = ZSTD_createDCtx ()))
+    xmalloc_failed (PERF_BLOCK_SIZE);
+  return !record.body.overrun || damaged (file);
 }
 
 /* Go on from the prelude of FILE to its other records, or from those to the
@@ -471,15 +424,18 @@ next_part (struct perf_file *file)
 {
   struct perf_stream *stream = file->stream;
   const char *path = file->input->base == 0 ? file->input->path : NULL;
+  bool in_prelude = stream->in_prelude;
 
-  if (stream->in_prelude)
-    {
-      stream->in_prelude = false;
-      start_part (stream, file->data_start, file->data_end);
-      return true;
-    }
-  stream->finished = true;
-  if (!file->has_parts)
+  stream->in_prelude = false;
+  stream->offset = in_prelude ? file->data_start : 0;
+  stream->end = in_prelude ? file->data_end : UINT64_MAX;
+  stream->outer.start = stream->outer.end;
+  stream->inner.start = stream->inner.end;
+  stream->missing_payload = 0;
+  if (stream->zstd)
+    ZSTD_DCtx_reset (stream->zstd, ZSTD_reset_session_only);
+  stream->finished = !in_prelude && !file->has_parts;
+  if (in_prelude || !file->has_parts)
     return true;
 
   capture_input_close (&stream->part);
@@ -487,20 +443,17 @@ next_part (struct perf_file *file)
   stream->part_name
     = afdo_format ("%.*sdata.%u", path ? (int) (lbasename (path) - path) : 0,
 		   path ? path : "", stream->n_parts++);
-  if (!path || access (stream->part_name, F_OK) != 0)
+  stream->finished = !path || access (stream->part_name, F_OK) != 0;
+  if (stream->finished)
     return stream->n_parts > 1
 	   || afdo_fail (file->diag,
 			 _ ("%s: the samples of this capture are in files "
 			    "data.0, data.1 and so on, which are not beside "
 			    "it; give the whole directory that perf wrote"),
 			 file->input->name);
-
-  stream->finished = false;
   stream->input = &stream->part;
-  start_part (stream, 0, UINT64_MAX);
-  if (!capture_input_open (&stream->part, stream->part_name, file->diag))
-    return false;
-  return stream->part.seekable || damaged (file);
+  return capture_input_open (&stream->part, stream->part_name, file->diag)
+	 && (stream->part.seekable || damaged (file));
 }
 
 /* There are no more records in the file that FILE is reading, and LEFT bytes
@@ -523,16 +476,16 @@ check_ending (const struct perf_file *file, uint64_t left)
 	       perf_file_build_id_remark (file));
   else if (stream->input == file->input && !file->pipe_form
 	   && stream->end == UINT64_MAX)
-    afdo_warn (file->diag,
-	       _ ("%s: the recorder did not finish: the end of the capture is "
-		  "missing; using the whole records, which "
-		  "leaves out the last %" PRIu64 " bytes%s"),
-	       name, left, perf_file_build_id_remark (file));
+    afdo_warn (
+      file->diag,
+      _ ("%s: the recorder did not finish: the end of the capture is missing; "
+	 "using the whole records, which leaves out the last %" PRIu64
+	 " bytes%s"),
+      name, left, perf_file_build_id_remark (file));
   else if (stream->missing_payload != 0)
     afdo_warn (file->diag,
 	       _ ("%s: the capture is cut short: %" PRIu64
-		  " bytes of trace are "
-		  "missing; using what is there"),
+		  " bytes of trace are missing; using what is there"),
 	       name, stream->missing_payload);
   else if (left != 0)
     afdo_warn (file->diag,

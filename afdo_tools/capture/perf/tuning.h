@@ -38,8 +38,8 @@
 #define TRACE_RECORD_BATCH 16384
 #define PAYLOAD_BATCH (8 << 20)
 
-/* One thread reads at a time, and reading takes over an eighth of the time for
-   any kind of sample, so more threads than this would wait.  */
+/* One thread reads at a time, and cannot keep more than these busy.  Not
+   tuned; a bare read takes a sixth of the time of a whole conversion.  */
 #define MAX_COUNTING_THREADS 8
 
 #endif /* AFDO_PERF_TUNING_H */
