@@ -95,7 +95,7 @@ struct graph
 
 /* Put NODE and LINK at the head of LIST, one of GRAPH's.  */
 
-static void
+static inline void
 push_cell (struct graph *graph, uint32_t *list, uint32_t node, uint32_t link)
 {
   AFDO_VEC_PUSH (graph->cells, (struct cell){ node, link, *list });

@@ -204,10 +204,13 @@ add_observations (struct function_evidence *evidence)
       if (seen->kind == OBSERVATION_THUNKED)
 	continue;
 
-      bool fits = add_observation (evidence, &seen->entry, seen->kind);
-      afdo_count_add (fits ? &evidence->fit.good : &evidence->fit.impossible,
-		      seen->entry.weight);
-      if (fits && time != 0)
+      if (!add_observation (evidence, &seen->entry, seen->kind))
+	{
+	  afdo_count_add (&evidence->fit.impossible, seen->entry.weight);
+	  continue;
+	}
+      afdo_count_add (&evidence->fit.good, seen->entry.weight);
+      if (time != 0)
 	evidence->first_time = MIN (evidence->first_time ?: time, time);
     }
 }

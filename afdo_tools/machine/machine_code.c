@@ -34,16 +34,6 @@ machine_code_remove (struct machine_code *code, uint32_t first, uint32_t end)
 }
 
 bool
-machine_code_runs_on (const struct machine_code *code, uint32_t index)
-{
-  const struct instruction *insn = &code->instructions.items[index];
-
-  return insn->kind <= INSTRUCTION_CONDITIONAL && !insn->final
-	 && index + 1 < code->instructions.length
-	 && insn[1].address == insn->address + insn->length;
-}
-
-bool
 machine_code_has_label (const struct machine_code *code, uint64_t address)
 {
   uint32_t index = machine_code_find (code, address);

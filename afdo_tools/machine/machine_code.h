@@ -50,8 +50,16 @@ extern void machine_code_remove (struct machine_code *code, uint32_t first,
 
 /* Return true if control can pass from instruction INDEX of CODE to the
    next, directly or by a return from a call.  */
-extern bool machine_code_runs_on (const struct machine_code *code,
-				  uint32_t index);
+
+static inline bool
+machine_code_runs_on (const struct machine_code *code, uint32_t index)
+{
+  const struct instruction *insn = &code->instructions.items[index];
+
+  return insn->kind <= INSTRUCTION_CONDITIONAL && !insn->final
+	 && index + 1 < code->instructions.length
+	 && insn[1].address == insn->address + insn->length;
+}
 
 /* Return the function of IMAGE that a call or jump to TARGET enters, or NULL.
  */

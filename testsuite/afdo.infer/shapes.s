@@ -125,3 +125,30 @@ end choose
 	.section .rodata
 choose_table:
 	.byte 0, (choose_b - choose_a) / 4, 0x7f
+
+// The label is made far from the jump, and only the check ends the table.
+function guarded
+	adr x3, guarded_a
+	.rept 20
+	add x4, x4, 1
+	.endr
+	cmp w0, 1
+	b.ls guarded_load
+	ret
+guarded_load:
+	adr x1, guarded_table
+	ldrb w1, [x1, w0, uxtw]
+	add x1, x3, w1, sxtb 2
+guarded_jump:
+	br x1
+guarded_a:
+	add x0, x0, 1
+guarded_b:
+	add x0, x0, 2
+guarded_return:
+	ret
+end guarded
+
+	.section .rodata
+guarded_table:
+	.byte 0, (guarded_b - guarded_a) / 4, (guarded_return - guarded_a) / 4

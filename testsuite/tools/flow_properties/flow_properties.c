@@ -183,10 +183,10 @@ pools_evidence (struct afdo_flow_network *network)
   return ok;
 }
 
-/* So it is too where the graph is too tangled to be solved directly.  */
+/* So it is too where the graph is too dense to be solved directly.  */
 
 static bool
-copes_with_tangles (struct afdo_flow_network *network)
+copes_with_density (struct afdo_flow_network *network)
 {
   make_network (network, 8000, 2000, 3000);
   sample_network (network, 10);
@@ -210,7 +210,7 @@ main (int argc, char **argv)
     { "likeliest", is_likeliest, N_SEEDS },
     { "exact", keeps_exact_counts, N_SEEDS },
     { "pools", pools_evidence, N_SEEDS },
-    { "tangles", copes_with_tangles, 1 },
+    { "dense", copes_with_density, 1 },
   };
 
   for (size_t i = 0; argc == 2 && i < ARRAY_SIZE (properties); i++)
