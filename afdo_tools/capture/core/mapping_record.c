@@ -8,15 +8,7 @@
 #include "capture/core/mapping_record.h"
 
 #include "capture/core/moved_text.h"
-
-/* Code lies within this distance of the kernel's anchor symbol.  Old
-   recorders say that the kernel starts at 0 or never ends.  */
-#define KERNEL_HEAD_SIZE (UINT64_C (1) << 24)
-#define KERNEL_CODE_SIZE (UINT64_C (1) << 31)
-
-/* Some kernels have code below _stext, where simpleperf says that they start.
-   It is within this distance.  */
-#define KERNEL_EARLY_SIZE (UINT64_C (1) << 21)
+#include "capture/core/tuning.h"
 
 /* The longest name of a mapped file: PATH_MAX, and the kernel's additions.  */
 #define MAX_MAPPED_NAME 4200
@@ -69,38 +61,6 @@ anchor_kernel (struct file_identity *identity, struct mapping *mapping)
   mapping->place = KERNEL_ANCHOR_OFFSET - (anchor - mapping->start);
 }
 
-/* Give OWNER the MAPPING of the file IDENTITY.  MAPPING's place is
-   still an offset.  */
-
-static bool
-add_mapping (struct capture_session *session, uint32_t owner,
-	     const struct file_identity *identity, struct mapping *mapping)
-{
-  struct mapped_file *file = mapping_record_file (session, identity);
-
-  if (!file)
-    return false;
-
-  /* Memory with no file has its address for an offset.  */
-  uint64_t offset = mapping->place;
-  if (!file->counted || offset >= PLACE_PRESUMED_COPY
-      || mapping->role == ROLE_MEMORY)
-    offset = 0;
-  mapping->counted = file->counted && mapping->role != ROLE_MEMORY;
-  mapping->size
-    = MIN (mapping->size,
-	   (mapping->counted ? PLACE_PRESUMED_COPY : PLACE (1, 0)) - offset);
-  mapping->file = file->index;
-  mapping->place = PLACE (file->index, offset);
-  if (mapping->role != ROLE_DATA)
-    {
-      file->first_offset = MIN (file->first_offset, offset);
-      file->extent = MAX (file->extent, offset + mapping->size);
-    }
-  address_spaces_map (session->spaces, owner, mapping);
-  return true;
-}
-
 bool
 mapping_record_add (struct capture_session *session, uint32_t pid,
 		    const char *name, size_t length,
@@ -117,21 +77,41 @@ mapping_record_add (struct capture_session *session, uint32_t pid,
       && (pid >= TASK_KERNEL || file_is_anonymous (&named)))
     return true;
   if (pid < TASK_KERNEL)
+    moved_text_classify (session, &named, deleted, mapping);
+  else if (strncmp (path, KERNEL_FILE_NAME, strlen (KERNEL_FILE_NAME)) == 0)
     {
-      moved_text_classify (session, &named, deleted, mapping);
-      return add_mapping (session, pid, &named, mapping);
-    }
-  if (strncmp (path, KERNEL_FILE_NAME, strlen (KERNEL_FILE_NAME)) == 0)
-    {
+      pid = TASK_KERNEL;
       anchor_kernel (&named, mapping);
-      return add_mapping (session, TASK_KERNEL, &named, mapping);
+    }
+  else
+    {
+      /* A module's address is 0 if it was hidden.  */
+      pid = TASK_MODULES;
+      named.kind = FILE_MODULE;
+      mapping->place = 0;
+      if (mapping->start == 0)
+	return true;
     }
 
-  /* A module's address is 0 if it was hidden.  */
-  named.kind = FILE_MODULE;
-  mapping->place = 0;
-  return mapping->start == 0
-	 || add_mapping (session, TASK_MODULES, &named, mapping);
+  struct mapped_file *file = mapping_record_file (session, &named);
+  if (!file)
+    return false;
+
+  /* Memory with no file has its address for an offset.  */
+  mapping->counted = file->counted && mapping->role != ROLE_MEMORY;
+  uint64_t end = mapping->counted ? PLACE_PRESUMED_COPY : PLACE (1, 0);
+  uint64_t offset
+    = mapping->counted && mapping->place < end ? mapping->place : 0;
+  mapping->size = MIN (mapping->size, end - offset);
+  mapping->file = file->index;
+  mapping->place = PLACE (file->index, offset);
+  if (mapping->role != ROLE_DATA)
+    {
+      file->first_offset = MIN (file->first_offset, offset);
+      file->extent = MAX (file->extent, offset + mapping->size);
+    }
+  address_spaces_map (session->spaces, pid, mapping);
+  return true;
 }
 
 bool

@@ -60,12 +60,10 @@ place_by_size (const struct mapping *memory, struct placement *where)
     for (size_t i = 0; i < ARRAY_SIZE (page_sizes); i++)
       {
 	uint64_t page = page_sizes[i];
+	uint64_t size = where->code->address % page + where->code->size;
 	where->bias = memory->start - (where->code->address & -page);
 	if (memory->start % page == 0
-	    && memory->size
-		 == ((where->code->address % page + where->code->size + page
-		      - 1)
-		     & -page)
+	    && memory->size == ((size + page - 1) & -page)
 	    && (elf_image_type (where->image) == ET_DYN || where->bias == 0))
 	  return true;
       }
@@ -196,26 +194,28 @@ find_original (struct capture_session *session, struct mapping_query query,
   struct mapping_origin origin = { .before = query };
   struct mapping around;
 
-  for (int i = 0; i == 0 || origin.mapping.file != NO_FILE; i++)
+  for (int i = 1;; i++)
     {
-      if (i == MAX_LAYERS
-	  || (i != 0 && origin.mapping.role != ROLE_CODE_OR_MEMORY))
-	return 0;
       origin
 	= address_spaces_find_file (session->spaces, origin.before, &around);
       narrow (answer, around.start, around.size);
-      if (i == 0)
+      if (i == 1)
 	narrow_times (answer, &around);
-      if (!find_image (session, &origin.mapping, where))
-	continue;
-      if (origin.mapping.file == memory->file)
-	return 0;
-      if (place_by_mapping (&origin.mapping, address, where))
-	return mark_of_overlay (memory, where);
+      if (origin.mapping.file == NO_FILE)
+	break;
+      if (find_image (session, &origin.mapping, where))
+	{
+	  if (origin.mapping.file == memory->file)
+	    return 0;
+	  if (place_by_mapping (&origin.mapping, address, where))
+	    return mark_of_overlay (memory, where);
 
-      /* The answer may be another one a few bytes on.  */
-      narrow (answer, address, 1);
-      return 0;
+	  /* The answer may be another one a few bytes on.  */
+	  narrow (answer, address, 1);
+	  return 0;
+	}
+      if (origin.mapping.role != ROLE_CODE_OR_MEMORY || i == MAX_LAYERS)
+	return 0;
     }
 
   /* No file was ever seen here, so perf attached after the move.  */

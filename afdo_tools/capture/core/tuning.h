@@ -70,6 +70,15 @@
 
 /* Whose code it is.  */
 
+/* Old recorders say that the kernel starts at 0 or never ends.  Its code is
+   taken to start at most the first distance before its anchor symbol, and to
+   be no longer than the second, which is the reach of a call on x86.  Some
+   kernels have code below _stext, where simpleperf says that they start; it
+   is within the third.  The first and the third are not tuned.  */
+#define KERNEL_HEAD_SIZE (UINT64_C (1) << 24)
+#define KERNEL_CODE_SIZE (UINT64_C (1) << 31)
+#define KERNEL_EARLY_SIZE (UINT64_C (1) << 21)
+
 /* The most files of mere memory that are looked through for the binary that
    was at an address.  Not tuned; moving text once takes one.  */
 #define MAX_LAYERS 8
