@@ -192,6 +192,12 @@ read_input (struct reading *reading, struct capture_input *input,
   bool ok = read_any (&session, input)
 	    && (session.options->listing
 		|| collector_add (session.collector, &session));
+  if (address_spaces_too_deep (session.spaces))
+    afdo_warn (session.diag,
+	       _ ("%s: more than %d generations of processes mapped code "
+		  "with no exec (MAX_FORK_DEPTH), so samples of the later "
+		  "ones count as unmapped; record those with perf record -p"),
+	       session.name, MAX_FORK_DEPTH);
   capture_session_free (&session);
   return ok;
 }

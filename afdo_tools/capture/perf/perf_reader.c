@@ -100,12 +100,6 @@ finish (const struct perf_reader *reader)
 				       : file->input->size;
   session->host = file->host;
   perf_reader_describe_events (reader);
-  if (address_spaces_too_deep (session->spaces))
-    afdo_warn (session->diag,
-	       _ ("%s: more than %d generations of processes mapped code "
-		  "with no exec (MAX_FORK_DEPTH), so samples of the later "
-		  "ones count as unmapped; record those with perf record -p"),
-	       session->name, MAX_FORK_DEPTH);
   if (reader->n_late != 0 && converting)
     return afdo_fail (session->diag,
 		      _ ("%s: %" PRIu64 " mappings came too far out of order "
