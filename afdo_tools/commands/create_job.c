@@ -10,13 +10,11 @@
 #include "binary/elf_image.h"
 #include "binary/symbol_dirs.h"
 #include "capture/core/mapped_file.h"
-#include "commands/command.h"
 #include "convert/empty_profile.h"
 #include "convert/rewritten_binaries.h"
 #include "report/create_report.h"
 #include "support/output_file.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Of a name that a capture gives, an output's name takes at most this.  */
@@ -227,25 +225,48 @@ output_name (const struct job *job, size_t index)
 		      request->conversion.format->suffix);
 }
 
+/* Add to JOB the conversion of its binary number INDEX, which continues
+   PREVIOUS unless that is NULL.  It has no output if the binary is unfit.  */
+
+static struct conversion *
+add_conversion (struct job *job, size_t index,
+		const struct conversion *previous)
+{
+  const struct capture_binary *binary
+    = &job->report.captures.binaries.items[index];
+  struct conversion next = job->conversion;
+  struct afdo_diagnostics about = { 0 };
+
+  if (binary->image == next.image)
+    job->conversion = (struct conversion){ 0 };
+  else
+    conversion_init (&next, &job->request->conversion, binary->image,
+		     previous ? job->diag : &about);
+  next.binary = binary;
+  next.previous = previous;
+  next.output = about.error ? NULL : output_name (job, index);
+  pass_on (&about, job->diag);
+  AFDO_VEC_PUSH (job->report.conversions, next);
+  return &AFDO_VEC_LAST (job->report.conversions);
+}
+
 /* Write the profile of each binary of JOB, to JOINT_STREAM if that is not
    NULL.  */
 
-static bool
+static void
 write_profiles (struct job *job, FILE *joint_stream)
 {
-  struct create_report *report = &job->report;
+  const struct capture_result *captures = &job->report.captures;
   struct conversion *last = NULL;
 
-  AFDO_VEC_FOR_EACH (binary, report->captures.binaries)
-    AFDO_VEC_PUSH (job->stems, stem_of (&report->captures, binary));
+  AFDO_VEC_FOR_EACH (binary, captures->binaries)
+    AFDO_VEC_PUSH (job->stems, stem_of (captures, binary));
 
   /* The conversions point to each other, and so must not move.  */
-  AFDO_VEC_RESERVE (report->conversions, report->captures.binaries.length);
-  AFDO_VEC_FOR_EACH (binary, report->captures.binaries)
+  AFDO_VEC_RESERVE (job->report.conversions, job->stems.length);
+  for (size_t i = 0; i < job->stems.length && !job->diag->error; i++)
     {
-      struct conversion next;
-      struct afdo_diagnostics about = { 0 };
-      bool continues = last && binary[-1].continued, usable = true;
+      bool continues = i != 0 && captures->binaries.items[i - 1].continued;
 
       if (continues && !last->output)
 	continue;
@@ -254,45 +275,11 @@ write_profiles (struct job *job, FILE *joint_stream)
 	 profiles of a compiler takes a tenth of the run.  */
       if (last)
 	conversion_release (last);
-      if (binary->image == job->conversion.image)
-	{
-	  next = job->conversion;
-	  job->conversion = (struct conversion){ 0 };
-	}
-      else
-	usable
-	  = conversion_init (&next, &job->request->conversion, binary->image,
-			     continues ? job->diag : &about);
-      next.binary = binary;
-      next.output
-	= usable ? output_name (job, binary - report->captures.binaries.items)
-		 : NULL;
-      next.joint_stream = joint_stream;
-      next.previous = continues ? last : NULL;
-      AFDO_VEC_PUSH (report->conversions, next);
-      last = &AFDO_VEC_LAST (report->conversions);
-      pass_on (&about, job->diag);
-      if (usable ? !conversion_run (last, job->diag) : continues)
-	return false;
+      last = add_conversion (job, i, continues ? last : NULL);
+      last->joint_stream = joint_stream;
+      if (last->output && !job->diag->error)
+	conversion_run (last, job->diag);
     }
-  return true;
-}
-
-/* Write the profiles of JOB, all to one file if that is what it asks for.  */
-
-static bool
-write_outputs (struct job *job)
-{
-  const struct create_request *request = job->request;
-  struct afdo_output output;
-
-  if (request->binary || !request->output)
-    return write_profiles (job, NULL);
-  if (!afdo_output_open (&output, request->output, job->diag))
-    return false;
-
-  bool ok = write_profiles (job, output.stream);
-  return afdo_output_close (&output, job->diag) && ok;
 }
 
 /* Fail if the output NAME of JOB has no counts, and must have some.  */
@@ -365,11 +352,20 @@ create_run (const struct create_request *request,
 {
   /* The end of the process frees this.  */
   static struct job job;
+  struct afdo_output joint;
 
   job = (struct job){ .request = request, .diag = diag };
   if (!prepare (&job) || !read_captures (&job))
     return;
-  if (write_outputs (&job))
+  if (request->binary || !request->output)
+    write_profiles (&job, NULL);
+  else if (afdo_output_open (&joint, request->output, diag))
+    {
+      write_profiles (&job, joint.stream);
+      afdo_output_close (&joint, diag);
+    }
+
+  if (!diag->error)
     {
       create_report_warn (&job.report, diag);
       if (request->output)

@@ -9,8 +9,6 @@
 
 #include "profile/profile_file.h"
 
-#include <sys/stat.h>
-
 bool
 profile_is_empty (const struct afdo_profile *profile)
 {

@@ -16,7 +16,11 @@
    the function and keep the ranges that touch the current address.  Among
    their scopes, a marker belongs to the function that is defined last before
    its line in its file.  If that was inlined here more than once, the entry
-   views decide, and then a range that goes on from the address.  */
+   views decide, and then a range that goes on from the address.
+
+   Of 46,954 markers in Lua, pugixml and JsonCpp, 3.5% then get a wrong scope.
+   Without the lines it is 9%, without the views 5%, and without the last rule
+   3.8%.  */
 
 #include "dwarf/debug_info_internal.h"
 
@@ -82,11 +86,13 @@ move_to (struct sweep *sweep, uint64_t address)
 	  && sweep->touching.length < 2 * DEBUG_MAX_INLINE_DEPTH)
 	AFDO_VEC_PUSH (sweep->touching, *range);
       else
-	reader->failed
-	  = !afdo_fail (reader->diag,
-			_ ("%s: inlining is more than %d deep, the limit "
-			   "DEBUG_MAX_INLINE_DEPTH; build the file again"),
-			reader->info->file.elf.path, DEBUG_MAX_INLINE_DEPTH);
+	{
+	  reader->failed = true;
+	  afdo_error (reader->diag,
+		      _ ("%s: inlining is more than %d deep, the limit "
+			 "DEBUG_MAX_INLINE_DEPTH; build the file again"),
+		      reader->info->file.elf.path, DEBUG_MAX_INLINE_DEPTH);
+	}
     }
 }
 

@@ -11,11 +11,6 @@
 
 #include <unistd.h>
 
-/* Emulated runs are short, and a sample costs them nothing, so these are far
-   below the periods for hardware.  */
-#define SPE_PERIOD 1024
-#define COUNTER_PERIOD 10007
-
 /* Return true if the file that COMMAND runs is for AArch64.  */
 
 static bool
@@ -68,7 +63,7 @@ recorder_choose_emulator (struct recording *recording,
 		     : source == RECORD_STACKS ? "branch-stack"
 					       : "samples";
   unsigned long long period = recording_period (
-    recording, source == RECORD_SPE ? SPE_PERIOD : COUNTER_PERIOD);
+    recording, source == RECORD_SPE ? EMULATED_SPE_PERIOD : EMULATED_PERIOD);
 
   words_add (words, find_emulator (), keep_format ("--record=%s", name),
 	     keep_format ("--period=%llu", period), NULL);

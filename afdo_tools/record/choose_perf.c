@@ -16,10 +16,7 @@
 
 #define SPE_TERMS "branch_filter=1,jitter=1,ts_enable=1"
 
-/* The events, best first.  The periods are estimates, not tuned on hardware:
-   they give a few megabytes a second for a busy core, or less.  Those that
-   count events are prime, so as not to keep step with a loop; SPE has its
-   jitter for that.  */
+/* The events, best first.  */
 
 static const struct event_choice
 {
@@ -34,21 +31,21 @@ static const struct event_choice
      than the processor, and the name only for the capture's readers.  */
   bool raw;
 } choices[] = {
-  { RECORD_STACKS, NULL, "p", 200003, false },
-  { RECORD_STACKS, NULL, "", 200003, false },
-  { RECORD_STACKS, NULL, "p", 200003, true },
-  { RECORD_STACKS, NULL, "", 200003, true },
+  { RECORD_STACKS, NULL, "p", TAKEN_BRANCH_PERIOD, false },
+  { RECORD_STACKS, NULL, "", TAKEN_BRANCH_PERIOD, false },
+  { RECORD_STACKS, NULL, "p", TAKEN_BRANCH_PERIOD, true },
+  { RECORD_STACKS, NULL, "", TAKEN_BRANCH_PERIOD, true },
 
   /* With these, code that has few taken branches weighs too much.  */
-  { RECORD_STACKS, "branches", "", 400009, false },
-  { RECORD_STACKS, "cycles", "", 2000003, false },
+  { RECORD_STACKS, "branches", "", BRANCH_PERIOD, false },
+  { RECORD_STACKS, "cycles", "", STACK_CYCLE_PERIOD, false },
 
   /* Event 1 keeps to the operations that retire.  */
-  { RECORD_SPE, SPE_TERMS ",event_filter=2", "", 16384, false },
-  { RECORD_SPE, SPE_TERMS, "", 16384, false },
-  { RECORD_CYCLES, "cycles", "P", 500009, false },
-  { RECORD_CYCLES, "cycles", "", 500009, false },
-  { RECORD_CLOCK, "cpu-clock", "", 250007, false },
+  { RECORD_SPE, SPE_TERMS ",event_filter=2", "", SPE_PERIOD, false },
+  { RECORD_SPE, SPE_TERMS, "", SPE_PERIOD, false },
+  { RECORD_CYCLES, "cycles", "P", CYCLE_PERIOD, false },
+  { RECORD_CYCLES, "cycles", "", CYCLE_PERIOD, false },
+  { RECORD_CLOCK, "cpu-clock", "", CLOCK_PERIOD, false },
 
   /* Timestamps tell what ran before an exec from what ran after it.  */
   { RECORD_ETM, "timestamp", "", 0, false },
@@ -60,9 +57,6 @@ static const struct event_choice
 
 /* The kernel's timer takes no fewer nanoseconds than this.  */
 #define MIN_CLOCK_PERIOD 10000
-
-/* Any event but a clock has several of these in the busy loop.  */
-#define TRIAL_PERIOD 16384
 
 /* Higher values of kernel.perf_event_paranoid come from a patch that Debian
    and Ubuntu carry, which does not heed CAP_PERFMON.  */

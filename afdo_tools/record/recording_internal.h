@@ -9,6 +9,7 @@
 #define AFDO_RECORDING_INTERNAL_H
 
 #include "record/recording.h"
+#include "record/tuning.h"
 
 #include <sched.h>
 

@@ -15,11 +15,6 @@
 /* The first argument with which this program is the busy loop.  */
 #define KEEP_BUSY "--keep-busy-for-afdo_record"
 
-/* The busy loop makes so many system calls, with so many turns after each.  In
-   some 10 ms, user code and the kernel each get several samples.  */
-#define BUSY_CALLS 50000
-#define BUSY_TURNS 50
-
 void
 trial_keep_busy (char **argv)
 {

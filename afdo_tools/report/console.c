@@ -7,14 +7,11 @@
 
 #include "report/console.h"
 
+#include "report/tuning.h"
 #include "support/escape.h"
 
 #include <time.h>
 #include <unistd.h>
-
-/* Milliseconds before progress is first shown, and between updates.  */
-#define PROGRESS_DELAY 1000
-#define PROGRESS_INTERVAL 100
 
 const char *command_name;
 
@@ -36,8 +33,13 @@ milliseconds (void)
 void
 console_start (const char *name)
 {
+  static char buffer[1 << 16];
+
   command_name = name;
   next_progress_time = milliseconds () + PROGRESS_DELAY;
+
+  /* A line is one write, so that those of a parallel build do not mix.  */
+  setvbuf (stderr, buffer, _IOLBF, sizeof buffer);
 }
 
 void
@@ -46,6 +48,7 @@ console_erase_progress (void)
   if (progress_shown)
     fputs ("\r\033[K", stderr);
   progress_shown = false;
+  fflush (stderr);
 }
 
 /* The update function of struct afdo_progress.  */
@@ -65,6 +68,7 @@ show_progress (const char *activity, uint64_t done, uint64_t total)
       else
 	fprintf (stderr, _ ("%s: %s: %.0f MB"), command_name, activity,
 		 done / 1e6);
+      fflush (stderr);
       progress_shown = true;
       next_progress_time = now + PROGRESS_INTERVAL;
     }
@@ -83,21 +87,11 @@ void
 console_vsay (const char *format, va_list args)
 {
   char *text = afdo_vformat (format, args);
-  char *line;
-  size_t length;
-
-  /* One write, so that the lines of a parallel build do not mix.  */
-  FILE *buffer = open_memstream (&line, &length);
-  if (!buffer)
-    xmalloc_failed (BUFSIZ);
-  fprintf (buffer, "%s: ", command_name);
-  afdo_print_text (buffer, text);
-  putc ('\n', buffer);
-  fclose (buffer);
 
   console_erase_progress ();
-  fputs (line, stderr);
-  free (line);
+  fprintf (stderr, "%s: ", command_name);
+  afdo_print_text (stderr, text);
+  putc ('\n', stderr);
   free (text);
 }
 

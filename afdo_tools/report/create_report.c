@@ -9,9 +9,7 @@
 
 #include "binary/elf_image.h"
 #include "report/console.h"
-
-/* The most files or functions that a line names.  */
-#define FILES_NAMED 3
+#include "report/tuning.h"
 
 /* Add an item to *LIST, which is NULL or a new string.  */
 

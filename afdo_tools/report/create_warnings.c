@@ -7,14 +7,7 @@
 
 #include "binary/elf_image.h"
 #include "report/create_report.h"
-
-/* A fault is worth a warning when it touches more than this share.  */
-#define NOTABLE_SHARE 0.1
-
-/* With no build ID to go by, this share that does not fit shows another build,
-   if it is at least so many samples.  Real branch stacks have far less.  */
-#define SUSPECT_SHARE 0.02
-#define SUSPECT_SAMPLES 3
+#include "report/tuning.h"
 
 /* Return the most sampled file of CAPTURES, or NULL.  */
 
