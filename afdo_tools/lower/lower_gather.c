@@ -22,6 +22,9 @@
    function rightly lacks those positions.  */
 #define PART_ENTRIES (UINT64_C (1) << 62)
 
+/* No line of a tight loop has a count below the loop's divided by this.  */
+#define TIGHT_LOOP_FLOOR 1024
+
 /* A factor for counts.  */
 
 struct ratio
@@ -82,27 +85,112 @@ entry_count (const struct afdo_instance *instance)
   return 0;
 }
 
-/* Add to TO the COUNT of FROM, times RATIO, under POSITION.  Unless FROM has
-   unreliable counts about ORIGINAL, that answers for ENTRIES entries of TO. */
+/* Return what COUNTS have under LINE and DISCRIMINATOR, or 0.  */
+
+static uint64_t
+count_at (const struct afdo_counts *counts, int32_t line,
+	  uint32_t discriminator)
+{
+  const struct afdo_count *entry
+    = afdo_counts_find (counts, (struct afdo_position){ line, discriminator });
+  return entry ? entry->count : 0;
+}
+
+/* Where the counts of one instance go.  */
+
+struct destination
+{
+  struct afdo_instance *to;
+  struct ratio ratio;
+
+  /* How many entries of TO they answer for.  */
+  uint64_t entries;
+};
+
+/* Add COUNT at POSITION to DESTINATION.  */
 
 static void
-add_count (struct afdo_instance *to, const struct afdo_instance *from,
-	   struct afdo_position position, uint64_t count,
-	   struct afdo_position original, uint64_t entries, struct ratio ratio)
+add_count (const struct destination *destination,
+	   struct afdo_position position, uint64_t count)
 {
-  const struct afdo_count *unreliable
-    = afdo_counts_find (&from->unreliable_counts, original);
-
-  if (unreliable && unreliable->count > count / 2)
+  bool part = destination->entries == PART_ENTRIES;
+  if (part && position.line == 0 && position.discriminator == 0)
     return;
-  uint64_t *sum = afdo_counts_slot (&to->counts, position);
-  uint64_t *cover = afdo_counts_slot (lower_cover (to), position);
+
+  uint64_t *sum = afdo_counts_slot (&destination->to->counts, position);
+  uint64_t *cover = afdo_counts_slot (lower_cover (destination->to), position);
 
   /* The call of a part has the position of the part's first statement.  */
-  if (entries == PART_ENTRIES && *cover < PART_ENTRIES)
+  if (part && *cover < PART_ENTRIES)
     *sum = 0;
-  afdo_count_add (sum, scale (count, ratio));
-  afdo_count_add (cover, entries);
+  afdo_count_add (sum, scale (count, destination->ratio));
+  afdo_count_add (cover, destination->entries);
+}
+
+/* Add the counts of FROM to DESTINATION, for a consumer with discriminators.
+   Unless those are EXACT, only 0 is known: it is a line's first block.  */
+
+static void
+add_positions (const struct destination *destination,
+	       const struct afdo_instance *from, bool exact)
+{
+  const struct afdo_counts *counts = exact ? &from->counts : &from->lines;
+
+  AFDO_VEC_FOR_EACH (entry, *counts)
+    {
+      int32_t line = entry->position.line;
+      uint32_t discriminator = exact ? entry->position.discriminator : 0;
+      bool last
+	= entry == &AFDO_VEC_LAST (*counts) || entry[1].position.line != line;
+      uint64_t doubt
+	= count_at (&from->unreliable_counts, line, discriminator);
+
+      /* GCC 16 gives an empty block the count of any assignment whose value
+	 passes through it, so a count that is not needed is best not given. */
+      if (last)
+	afdo_count_add (&doubt,
+			count_at (&from->line_facts, line, AFDO_RUNS_ON));
+      if ((exact || last) && doubt <= entry->count / 2)
+	add_count (destination, (struct afdo_position){ line, discriminator },
+		   entry->count);
+    }
+}
+
+/* Likewise for a consumer that has one count for a line.  GCC 12 divides by
+   zero when it vectorizes a loop in which a block has a count of 0, or none.
+ */
+
+static void
+add_lines (const struct destination *destination,
+	   const struct afdo_instance *from)
+{
+  AFDO_VEC_FOR_EACH (entry, from->lines)
+    {
+      int32_t line = entry->position.line;
+      if (entry->position.discriminator == AFDO_LINE_START)
+	continue;
+
+      uint64_t loop = count_at (&from->line_facts, line, AFDO_IN_TIGHT_LOOP);
+      uint64_t count = afdo_saturating_add (
+	entry->count, count_at (&from->line_hints, line, AFDO_HINT_RAISE));
+      uint64_t doubt = afdo_saturating_add (
+	count_at (&from->unreliable_counts, line,
+		  entry->position.discriminator),
+	count_at (&from->line_hints, line, AFDO_HINT_OMIT));
+
+      if (loop != 0 || doubt <= count / 2)
+	add_count (destination, (struct afdo_position){ line, 0 },
+		   MAX (count, afdo_count_scale (loop, 1, TIGHT_LOOP_FLOOR)));
+    }
+
+  /* The arm of a branch that is now a conditional move may be taken or not. */
+  AFDO_VEC_FOR_EACH (fact, from->line_facts)
+    if (fact->position.discriminator == AFDO_IN_TIGHT_LOOP
+	&& !afdo_counts_find (
+	  &from->lines,
+	  (struct afdo_position){ fact->position.line, AFDO_WHOLE_LINE }))
+      add_count (destination, (struct afdo_position){ fact->position.line, 0 },
+		 afdo_count_scale (fact->count, 1, 2));
 }
 
 /* Add the counts of FROM, times RATIO, to TO, by line unless EXACT.  Leave out
@@ -113,37 +201,19 @@ add_counts (const struct gatherer *gatherer, struct afdo_instance *to,
 	    const struct afdo_instance *from, bool exact, bool part,
 	    struct ratio ratio)
 {
-  const struct afdo_counts *counts = exact ? &from->counts : &from->lines;
-
-  uint64_t entries = part ? PART_ENTRIES : scale (entry_count (from), ratio);
+  struct destination destination
+    = { to, ratio, part ? PART_ENTRIES : scale (entry_count (from), ratio) };
+  uint32_t length = exact ? from->counts.length : from->lines.length;
 
   if (to->counts.length == 0)
     {
-      afdo_counts_reserve (&to->counts, counts->length);
-      afdo_counts_reserve (lower_cover (to), counts->length);
+      afdo_counts_reserve (&to->counts, length);
+      afdo_counts_reserve (lower_cover (to), length);
     }
-  for (uint32_t i = 0; i < counts->length; i++)
-    {
-      const struct afdo_count *entry = &counts->items[i];
-      struct afdo_position line = { entry->position.line, 0 };
-      bool has_start
-	= (i + 1 < counts->length && entry[1].position.line == line.line);
-
-      if (part && line.line == 0 && (!exact || !entry->position.discriminator))
-	continue;
-      if (exact)
-	add_count (to, from, entry->position, entry->count, entry->position,
-		   entries, ratio);
-      else if (entry->position.discriminator == AFDO_LINE_START)
-	continue;
-      else if (gatherer->rules->numbering == 0)
-	add_count (to, from, line, entry->count, entry->position, entries,
-		   ratio);
-      else
-	/* Under any numbering, discriminator 0 is the line's first block.  */
-	add_count (to, from, line, entry[has_start].count, line, entries,
-		   ratio);
-    }
+  if (gatherer->rules->numbering == 0)
+    add_lines (&destination, from);
+  else
+    add_positions (&destination, from, exact);
 }
 
 /* Return where the consumer looks for what the source has at POSITION.  */

@@ -532,9 +532,7 @@ extern void body_count_positions (struct body *body);
 extern void body_count_lines (const struct body *body);
 
 /* Keep GCC from reading a wrong count in SCOPE of BODY, which is counted, if
-   it begins a line earlier or later than it seems to.  FLOOR is the least
-   count that its lines must be given, or 0.  */
-extern void body_allow_for_shift (const struct body *body, uint32_t scope,
-				  uint64_t floor);
+   it begins a line earlier or later than it seems to.  */
+extern void body_allow_for_shift (const struct body *body, uint32_t scope);
 
 #endif /* AFDO_SYMBOLIZE_BODY_H */

@@ -17,9 +17,7 @@
 /* Counts that differ by less than one part in this many are alike.  */
 #define CANDIDATE_TOLERANCE 16
 
-/* No line of a tight loop has a count below that of the loop divided by this.
-   That includes the lines, up to a number, that left no trace.  */
-#define TIGHT_LOOP_FLOOR 1024
+/* The most lines with no trace that are taken to be in a tight loop.  */
 #define MAX_TRACELESS_LINES 4
 
 /* The line that is being put together.  */
@@ -239,12 +237,11 @@ vector_count (const struct body *body, const struct occurrence *occurrence)
 			    start + occurrence->position.line);
 }
 
-/* Return the least count to give the line whose occurrences in BODY go from
-   FIRST up to END.  GCC 12 divides by zero when it vectorizes a loop in which
-   a block has a count of 0, or none.  */
+/* Return the count of the tight loop that holds the line whose occurrences in
+   BODY go from FIRST up to END, or 0.  */
 
 static uint64_t
-tight_loop_floor (const struct body *body, const struct occurrence *first,
+tight_loop_count (const struct body *body, const struct occurrence *first,
 		  const struct occurrence *end)
 {
   uint64_t count = vector_count (body, first);
@@ -252,7 +249,7 @@ tight_loop_floor (const struct body *body, const struct occurrence *first,
   for (; first < end; first++)
     if (first->kind != OCCURRENCE_CARRIED)
       count = MAX (count, body->blocks.items[first->block].tight_loop_count);
-  return (count + TIGHT_LOOP_FLOOR - 1) / TIGHT_LOOP_FLOOR;
+  return count;
 }
 
 /* Add the line whose occurrences go from FIRST up to END to MODEL.  */
@@ -285,18 +282,13 @@ add_line (struct line_model *model, const struct occurrence *first,
 	 occurrence++)
       if (occurrence->kind > OCCURRENCE_FIXED)
 	add_loose_occurrence (&builder, occurrence);
-  line->floor = tight_loop_floor (model->body, first, end);
-  if (line->n_candidates == 0 && line->floor == 0)
-    return;
-  if (line->n_candidates == 1 && line->has_branch
-      && vector_count (model->body, first) == 0)
-    line->floor = 0;
-
-  /* The arm of a branch that is now a conditional move may be taken or not. */
+  line->loop_count = tight_loop_count (model->body, first, end);
   if (line->n_candidates == 0)
-    add_candidate (line, line->floor * (TIGHT_LOOP_FLOOR / 2));
-  for (uint32_t i = 0; i < line->n_candidates; i++)
-    line->candidates[i] = MAX (line->candidates[i], line->floor);
+    {
+      if (line->loop_count != 0)
+	AFDO_VEC_PUSH (model->lines, *line);
+      return;
+    }
 
   assert (line->n_candidates > 0 && line->n_candidates <= MAX_CANDIDATES);
   line->n_members = model->members.length - line->first_member;
@@ -304,9 +296,10 @@ add_line (struct line_model *model, const struct occurrence *first,
   line->open
     = (line->n_members > 0 && line->candidates[0] != 0
        && (line->n_candidates > 1 || line->has_branch || line->repeats));
-  line->silent = line->floor == 0
-		 && (is_unreliable (first, end) || lines_collide (first, end));
-  if (line->silent || line->candidates[0] < model->body->least_significant)
+  line->unreliable = is_unreliable (first, end) || lines_collide (first, end);
+  line->silent = line->unreliable && line->loop_count == 0;
+  if (line->unreliable || line->candidates[0] < model->body->least_significant
+      || model->body->debug->scopes[line->scope].start_uncertain)
     line->open = false;
   AFDO_VEC_PUSH (model->lines, *line);
 
@@ -320,36 +313,36 @@ add_line (struct line_model *model, const struct occurrence *first,
     }
 }
 
-/* Add LINE of BODY to its instance.  A line that is best left out is given its
-   largest count, all of it unreliable, so that sums weigh it fairly.  */
+/* Add COUNT to COUNTS under LINE and DISCRIMINATOR.  */
+
+static void
+add_at (struct afdo_counts *counts, int32_t line, uint32_t discriminator,
+	uint64_t count)
+{
+  afdo_count_add (
+    afdo_counts_slot (counts, (struct afdo_position){ line, discriminator }),
+    count);
+}
+
+/* Add LINE of BODY to its instance.  A line that is best left out is raised to
+   its largest count, so that sums weigh it fairly.  */
 
 static void
 record_line (const struct body *body, const struct model_line *line)
 {
   struct afdo_instance *instance = body->scopes.items[line->scope].instance;
-  struct afdo_position position = { line->line, AFDO_WHOLE_LINE };
-  uint64_t count = line->silent ? line->candidates[0] : line->count;
+  uint64_t lowest = line->candidates[line->n_candidates - 1];
+  bool omit = line->open && line->silent;
+  uint64_t hint = omit ? line->candidates[0] : line->count;
 
-  afdo_count_add (afdo_counts_slot (&instance->lines, position), count);
-  if (line->silent)
-    afdo_count_add (afdo_counts_slot (&instance->unreliable_counts, position),
-		    MAX (count, 1));
-}
-
-/* Add the lines after LINE of BODY, which is in a tight loop, that come before
-   line END and may be arms that left no trace.  */
-
-static void
-record_traceless_lines (const struct body *body, const struct model_line *line,
-			int32_t end)
-{
-  struct model_line arm
-    = { .scope = line->scope,
-	.line = line->line,
-	.count = MAX (line->candidates[0] / 2, line->floor) };
-
-  while (++arm.line < MIN (end, line->line + 1 + MAX_TRACELESS_LINES))
-    record_line (body, &arm);
+  add_at (&instance->lines, line->line, AFDO_WHOLE_LINE, lowest);
+  if (line->unreliable)
+    add_at (&instance->unreliable_counts, line->line, AFDO_WHOLE_LINE,
+	    MAX (lowest, 1));
+  if (hint > lowest)
+    add_at (&instance->line_hints, line->line, AFDO_HINT_RAISE, hint - lowest);
+  if (omit)
+    add_at (&instance->line_hints, line->line, AFDO_HINT_OMIT, hint);
 }
 
 void
@@ -367,7 +360,6 @@ body_count_lines (const struct body *body)
       i += end - first;
     }
 
-  uint64_t floor = 0;
   line_model_choose (&model);
   AFDO_VEC_FOR_EACH (line, model.lines)
     {
@@ -375,15 +367,20 @@ body_count_lines (const struct body *body)
 	= line == &AFDO_VEC_LAST (model.lines) || line[1].scope != line->scope;
       bool may_shift = body->debug->scopes[line->scope].start_uncertain;
 
-      record_line (body, line);
-      if (line->floor != 0 && !line->has_branch && !may_shift)
-	record_traceless_lines (body, line, last ? INT32_MAX : line[1].line);
+      if (line->n_candidates > 0)
+	record_line (body, line);
 
-      floor = MAX (floor, line->floor);
+      /* Arms that became conditional moves may have left no trace.  */
+      int32_t end
+	= line->line + 1
+	  + (line->has_branch || may_shift ? 0 : MAX_TRACELESS_LINES);
+      for (int32_t i = line->line;
+	   line->loop_count != 0 && i < end && (last || i < line[1].line); i++)
+	add_at (&body->scopes.items[line->scope].instance->line_facts, i,
+		AFDO_IN_TIGHT_LOOP, line->loop_count);
+
       if (last && may_shift)
-	body_allow_for_shift (body, line->scope, floor);
-      if (last)
-	floor = 0;
+	body_allow_for_shift (body, line->scope);
     }
 
   free (member_of_block);

@@ -480,7 +480,7 @@ reconsider (struct replay *replay, struct model_line *line)
     return false;
   line->considered = replay->window_number;
 
-  double best = line->floor ? DBL_MAX : choice_cost (replay, line, NULL);
+  double best = line->loop_count ? DBL_MAX : choice_cost (replay, line, NULL);
   line->silent = true;
   for (uint32_t i = line->n_candidates; i-- > 0;)
     {

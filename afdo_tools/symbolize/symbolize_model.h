@@ -45,8 +45,11 @@ struct model_line
   /* The count of its hottest call that is not made each time, or 0.  */
   uint64_t arm_count;
 
-  /* If not 0, it must have a count, and at least this.  */
-  uint64_t floor;
+  /* The count of the tight loop that holds it, or 0.  */
+  uint64_t loop_count;
+
+  /* True if its counts may mislead.  */
+  bool unreliable;
 
   /* True if it has a branch, and if it has several statements at one column.
      Either way it may have blocks that left no trace.  */

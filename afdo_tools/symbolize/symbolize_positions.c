@@ -494,12 +494,10 @@ is_sibling (const struct statement *start, const struct statement *next)
 	  && !next->unreliable);
 }
 
-/* Return true if NEXT, the sibling after STATEMENT, says all that that does.
-   GCC 16 gives an empty block the count of any assignment whose value passes
-   through it, so a count that is not needed is best not given.  */
+/* Return true if STATEMENT runs on into NEXT, the sibling after it.  */
 
 static bool
-is_redundant (const struct statement *statement, const struct statement *next)
+runs_on (const struct statement *statement, const struct statement *next)
 {
   return (statement->marker && !statement->fixed
 	  && statement->position.line != 0 && statement->count == next->count
@@ -558,10 +556,15 @@ body_count_positions (struct body *body)
 
       bool followed = (statement != &AFDO_VEC_LAST (body->statements)
 		       && is_sibling (start, statement + 1));
-      add_position (
-	body, statement->scope, statement->position, statement->count,
-	statement->unreliable
-	  || (followed && is_redundant (statement, statement + 1)));
+      add_position (body, statement->scope, statement->position,
+		    statement->count, statement->unreliable);
+      if (followed && !statement->unreliable
+	  && runs_on (statement, statement + 1))
+	afdo_count_add (
+	  afdo_counts_slot (
+	    &body->scopes.items[statement->scope].instance->line_facts,
+	    (struct afdo_position){ statement->position.line, AFDO_RUNS_ON }),
+	  MAX (statement->count, 1));
       if (followed && statement->has_branch && !statement->unreliable
 	  && statement == start)
 	add_hidden_jump (body, statement, statement + 1);

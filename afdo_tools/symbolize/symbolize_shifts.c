@@ -50,12 +50,11 @@ find_neighbours (const struct afdo_counts *counts,
 }
 
 /* Make COUNTS hold for a shift of one line either way, and add to *UNCERTAIN
-   those that cannot.  UNRELIABLE_COUNTS are the earlier ones.  If FLOOR is not
-   0, no line may go without, so each gets the least that it could have.  */
+   those that cannot.  UNRELIABLE_COUNTS are the earlier ones.  */
 
 static void
 spread_counts (struct afdo_counts *counts,
-	       const struct afdo_counts *unreliable_counts, uint64_t floor,
+	       const struct afdo_counts *unreliable_counts,
 	       struct afdo_counts *uncertain)
 {
   struct afdo_counts spread = { 0 };
@@ -68,9 +67,7 @@ spread_counts (struct afdo_counts *counts,
 	struct neighbours near
 	  = find_neighbours (counts, unreliable_counts, position);
 
-	if (floor != 0)
-	  *afdo_counts_slot (&spread, position) = MAX (near.least, floor);
-	else if (shift == 0)
+	if (shift == 0)
 	  {
 	    *afdo_counts_slot (&spread, position) = entry->count;
 	    if (!near.alike)
@@ -84,17 +81,27 @@ spread_counts (struct afdo_counts *counts,
 }
 
 void
-body_allow_for_shift (const struct body *body, uint32_t scope, uint64_t floor)
+body_allow_for_shift (const struct body *body, uint32_t scope)
 {
   struct afdo_instance *instance = body->scopes.items[scope].instance;
   struct afdo_counts uncertain = { 0 };
 
-  spread_counts (&instance->counts, &instance->unreliable_counts, 0,
-		 &uncertain);
-  spread_counts (&instance->lines, &instance->unreliable_counts, floor,
-		 &uncertain);
+  spread_counts (&instance->counts, &instance->unreliable_counts, &uncertain);
+  spread_counts (&instance->lines, &instance->unreliable_counts, &uncertain);
   AFDO_VEC_FOR_EACH (entry, uncertain)
     *afdo_counts_slot (&instance->unreliable_counts, entry->position)
       = entry->count;
   free (uncertain.items);
+
+  /* A tight loop may begin or end a line further out.  */
+  struct afdo_counts facts = { 0 };
+  AFDO_VEC_FOR_EACH (fact, instance->line_facts)
+    for (int shift = -1; shift <= 1; shift++)
+      if (fact->position.discriminator == AFDO_IN_TIGHT_LOOP)
+	*afdo_counts_slot (&facts,
+			   (struct afdo_position){ fact->position.line + shift,
+						   AFDO_IN_TIGHT_LOOP })
+	  = fact->count;
+  free (instance->line_facts.items);
+  instance->line_facts = facts;
 }
