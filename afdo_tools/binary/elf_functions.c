@@ -416,7 +416,6 @@ mark_namesakes (struct elf_image *image, const struct candidate *first,
 		const struct candidate *end)
 {
   const struct candidate *one = NULL;
-  struct elf_function *function;
   bool several = false;
 
   for (const struct candidate *c = first; c < end; c++)
@@ -429,8 +428,12 @@ mark_namesakes (struct elf_image *image, const struct candidate *first,
 	several |= c->start != one->start;
       }
   for (const struct candidate *c = first; several && c < end; c++)
-    if ((function = function_from (image, c->start)))
-      function->has_namesake = true;
+    {
+      struct elf_function *function = function_from (image, c->start);
+
+      if (function)
+	function->has_namesake = true;
+    }
 }
 
 /* Relate the functions of IMAGE by their names.  This reorders CANDIDATES. */

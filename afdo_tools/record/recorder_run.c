@@ -53,12 +53,13 @@ supervise (char **argv)
   /* perf takes a pause of its child for the end.  So the child has a process
      group of its own, which is not stopped with the job.  */
   setpgid (0, 0);
-  if (write (reports, &number, sizeof number) < 0)
-    _exit (EXIT_FAILURE);
-  if (number < 0)
-    _exit (EXIT_SUCCESS);
-  number = process_wait (number);
-  _exit (write (reports, &number, sizeof number) < 0);
+  bool sent = write (reports, &number, sizeof number) > 0;
+  if (sent && number > 0)
+    {
+      number = process_wait (number);
+      sent = write (reports, &number, sizeof number) > 0;
+    }
+  _exit (sent ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 void
