@@ -8,7 +8,7 @@
 #ifndef AFDO_CONTEXTS_TUNING_H
 #define AFDO_CONTEXTS_TUNING_H
 
-/* None is tuned, since contexts gain nothing on the benchmarks to tune by.  */
+/* No measurement backs these: on the benchmarks, contexts gain nothing.  */
 
 /* The most calls that are found behind one return address, and the most that
    are looked at in the search for them.  */

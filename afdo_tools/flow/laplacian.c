@@ -13,8 +13,8 @@
    magnitude without loss of precision.
 
    Interpreters and generated state machines can be too dense for that.  From
-   some point on, a node's neighbours are then linked only to the nearest of
-   them, and the inexact factors precondition conjugate gradients.  */
+   some point on, a node's neighbours are then linked only to the one that
+   conducts best, and the inexact factors precondition conjugate gradients.  */
 
 #include "flow/laplacian.h"
 
@@ -342,7 +342,8 @@ draw_currents (const struct afdo_laplacian *laplacian,
   return power;
 }
 
-/* Likewise solve for VALUES where the factors of LAPLACIAN are inexact.  */
+/* Replace the currents in VALUES by their potentials in LAPLACIAN, whose
+   factors are inexact.  */
 
 static void
 conjugate_gradients (const struct afdo_laplacian *laplacian, double *values)
@@ -401,8 +402,8 @@ afdo_laplacian_resistances (struct afdo_laplacian *laplacian)
   size_t first_pair = laplacian->pairs.length;
 
   /* The resistance from a pivot to its neighbours follows from that between
-     them.  Where that is unknown, each end is taken to hold the current back
-     as much as the other.  */
+     them.  Where that is unknown, a neighbour is taken to hold back the
+     current from elsewhere as much as the pivot does.  */
   for (size_t p = laplacian->pivots.length; p-- > 0;)
     {
       const struct pivot *pivot = &laplacian->pivots.items[p];

@@ -73,6 +73,8 @@ static const struct encoding
   { 0xffff0000, 0x00000000, INSTRUCTION_TRAP, 0, 0 }, /* UDF.  */
 };
 
+/* Fill in INSN from the SIZE BYTES at its address.  */
+
 static void
 decode (struct instruction *insn, const uint8_t *bytes, size_t size)
 {
@@ -107,6 +109,8 @@ adr_value (uint32_t word, uint64_t here)
 
   return word >> 31 ? (here & -4096) + (distance << 12) : here + distance;
 }
+
+/* Return the thunk, maybe NAMED as one, in the SIZE BYTES at ADDRESS.  */
 
 static struct thunk
 read_thunk (uint64_t address, const uint8_t *bytes, size_t size, bool named)
@@ -155,7 +159,7 @@ read_thunk (uint64_t address, const uint8_t *bytes, size_t size, bool named)
 
 struct dispatch
 {
-  /* The index of the instruction that came last, and their encodings or 0.  */
+  /* The index of the later of the two, and the encoding of each, or 0.  */
   size_t index;
   uint32_t load, add;
 
@@ -203,7 +207,7 @@ struct scan
   uint64_t addresses[32];
   struct dispatch dispatches[32];
 
-  /* The last comparison with a constant: its index, and one more than that. */
+  /* The index of the last comparison with a constant, and that plus one.  */
   size_t compared_at;
   uint32_t limit;
 

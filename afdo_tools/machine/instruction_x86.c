@@ -93,7 +93,7 @@ skip_trap_loop (const uint8_t *bytes, size_t size)
 	    : 0);
 }
 
-/* The next functions are those of struct instruction_set.  */
+/* Return the thunk that the SIZE BYTES at ADDRESS begin with, if any.  */
 
 static struct thunk
 read_thunk (uint64_t address, const uint8_t *bytes, size_t size,
@@ -116,6 +116,8 @@ read_thunk (uint64_t address, const uint8_t *bytes, size_t size,
     kind = THUNK_RETURN, at += 4;
   return (struct thunk){ kind, address + at, address + at + 1, 0 };
 }
+
+/* Fill in INSN from the SIZE BYTES at its address, for MODE and WIDTH.  */
 
 static void
 decode (struct instruction *insn, const uint8_t *bytes, size_t size,
@@ -151,6 +153,8 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size,
   if (insn->kind == INSTRUCTION_CALL && skip_trap_loop (bytes, size) != 0)
     insn->kind = INSTRUCTION_JUMP;
 }
+
+/* The same for x86-64, and for i386.  */
 
 static void
 decode_64 (struct instruction *insn, const uint8_t *bytes, size_t size)
