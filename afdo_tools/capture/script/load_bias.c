@@ -17,21 +17,9 @@
 #include "capture/script/load_bias.h"
 
 #include "binary/elf_image.h"
+#include "capture/script/tuning.h"
 #include "capture/text/text_line.h"
 #include "machine/disassembler.h"
-
-/* The distinct branches that must vote for a bias.  */
-#define LEAST_VOTES 2
-
-/* A bias needs this many branches that fit for each that does not.  */
-#define FITS_PER_MISMATCH 3
-
-/* The distinct sources that make a pattern, and the pages that are tried.  */
-#define LEAST_SOURCES 12
-#define PAGES_TRIED 8
-
-/* The biases that are remembered.  */
-#define KEPT_BIASES 64
 
 const struct elf_code_segment *
 biased_segment (const struct elf_image *image, const bias_vec *biases,
@@ -53,26 +41,6 @@ biased_segment (const struct elf_image *image, const bias_vec *biases,
   return NULL;
 }
 
-/* Fill in the table of branches of FINDER.  */
-
-static void
-list_branches (struct bias_finder *finder)
-{
-  size_t n;
-  const struct elf_function *functions
-    = elf_image_functions (finder->image, &n);
-  struct instruction insn;
-
-  for (size_t i = 0; i < n; i++)
-    for (uint64_t at = functions[i].start;
-	 at < functions[i].end
-	 && disassembler_decode (finder->disassembler, at, &insn);
-	 at += insn.length)
-      if (instruction_is_direct (&insn))
-	afdo_count_table_add (&finder->branches, at % SMALLEST_PAGE,
-			      insn.target - at, 1, at);
-}
-
 /* Get FINDER ready to decode, and return false if it cannot.  The conversion
    says so if the machine is unknown.  */
 
@@ -80,10 +48,21 @@ static bool
 prepare (struct bias_finder *finder)
 {
   struct afdo_diagnostics ignored = { 0 };
+  size_t n;
+  const struct elf_function *function
+    = elf_image_functions (finder->image, &n);
+  struct instruction insn;
 
   if (!finder->disassembler
       && (finder->disassembler = disassembler_new (finder->image, &ignored)))
-    list_branches (finder);
+    for (; n > 0; n--, function++)
+      for (uint64_t at = function->start;
+	   at < function->end
+	   && disassembler_decode (finder->disassembler, at, &insn);
+	   at += insn.length)
+	if (instruction_is_direct (&insn))
+	  afdo_count_table_add (&finder->branches, at % SMALLEST_PAGE,
+				insn.target - at, 1, at);
   afdo_diagnostics_clear (&ignored);
   return finder->branches.n_entries != 0;
 }
@@ -103,35 +82,44 @@ fits (const struct bias_finder *finder, const struct afdo_count_entry *branch,
 	 && instruction_is_branch (&insn);
 }
 
-/* Return true if those of BRANCHES that BIAS puts inside the binary of FINDER
-   are mostly its own.  */
+/* Return true if FINDER has a bias that puts ADDRESS inside its binary.  */
 
 static bool
-bears_out (const struct bias_finder *finder,
-	   const struct afdo_count_table *branches, uint64_t bias)
+is_explained (const struct bias_finder *finder, uint64_t address)
+{
+  uint64_t bias;
+
+  return biased_segment (finder->image, &finder->biases, address, &bias);
+}
+
+/* Add BIAS to FINDER if those of BRANCHES that it puts inside the binary are
+   mostly the binary's own.  */
+
+static void
+try_bias (struct bias_finder *finder, const struct afdo_count_table *branches,
+	  uint64_t bias)
 {
   size_t n_fits = 0, n_mismatches = 0;
   uint64_t offset;
 
-  for (size_t i = 0; i < branches->n_slots; i++)
+  AFDO_FOR_EACH_COUNT (branch, *branches)
     {
-      const struct afdo_count_entry *branch = &branches->slots[i];
-      if (branch->weight == 0
-	  || !elf_image_address_to_offset (finder->image, branch->from - bias,
-					   &offset))
+      if (!elf_image_address_to_offset (finder->image, branch->from - bias,
+					&offset))
 	continue;
       if (fits (finder, branch, bias))
 	n_fits++;
-      else if (++n_mismatches > n_fits + 16)
-	return false;
+      else if (++n_mismatches > n_fits + HOPELESS_MISMATCHES)
+	return;
     }
-  return n_fits >= FITS_PER_MISMATCH * n_mismatches;
+  if (n_fits >= FITS_PER_MISMATCH * n_mismatches)
+    AFDO_VEC_PUSH (finder->biases, bias);
 }
 
-/* Order votes by their number, most first.  */
+/* Order entries by their weights, most first.  */
 
 static int
-compare_votes (const void *left, const void *right)
+compare_weights (const void *left, const void *right)
 {
   const struct afdo_count_entry *a = left, *b = right;
 
@@ -144,33 +132,25 @@ bias_finder_try_branches (struct bias_finder *finder,
 			  const struct afdo_count_table *branches)
 {
   struct afdo_count_table votes = { 0 };
-  uint64_t bias;
 
   if (branches->n_entries == 0 || !prepare (finder))
     return;
 
   /* The time of a vote is the source of one branch that cast it.  */
-  for (size_t i = 0; i < branches->n_slots; i++)
+  AFDO_FOR_EACH_COUNT (seen, *branches)
     {
-      const struct afdo_count_entry *seen = &branches->slots[i];
       const struct afdo_count_entry *like = afdo_count_table_slot (
 	&finder->branches, seen->from % SMALLEST_PAGE, seen->to - seen->from);
-      if (seen->weight != 0 && like->weight == 1)
+      if (like->weight == 1)
 	afdo_count_table_add (&votes, seen->from - like->first_time, 0, 1,
 			      seen->from);
     }
-
   if (votes.n_slots != 0)
-    qsort (votes.slots, votes.n_slots, sizeof *votes.slots, compare_votes);
-  for (size_t i = 0; i < votes.n_entries; i++)
-    {
-      const struct afdo_count_entry *vote = &votes.slots[i];
-      if (vote->weight >= LEAST_VOTES
-	  && !biased_segment (finder->image, &finder->biases, vote->first_time,
-			      &bias)
-	  && bears_out (finder, branches, vote->from))
-	AFDO_VEC_PUSH (finder->biases, vote->from);
-    }
+    qsort (votes.slots, votes.n_slots, sizeof *votes.slots, compare_weights);
+  AFDO_FOR_EACH_COUNT (vote, votes)
+    if (vote->weight >= LEAST_VOTES
+	&& !is_explained (finder, vote->first_time))
+      try_bias (finder, branches, vote->from);
   afdo_count_table_free (&votes);
 }
 
@@ -220,17 +200,14 @@ bias_finder_try_sources (struct bias_finder *finder,
       AFDO_VEC_LAST (pages).weight++;
     }
 
-  AFDO_VEC_SORT (pages, compare_votes);
+  AFDO_VEC_SORT (pages, compare_weights);
   for (size_t i = 0; i < MIN (pages.length, PAGES_TRIED); i++)
     {
       const struct afdo_count_entry *first = &sorted[pages.items[i].from];
       uint64_t bias, n = pages.items[i].weight;
-      if (n >= LEAST_SOURCES
-	  && !biased_segment (finder->image, &finder->biases, first->from,
-			      &bias)
-	  && match_page (finder, first, n, &bias) == 1
-	  && bears_out (finder, sources, bias))
-	AFDO_VEC_PUSH (finder->biases, bias);
+      if (n >= LEAST_SOURCES && !is_explained (finder, first->from)
+	  && match_page (finder, first, n, &bias) == 1)
+	try_bias (finder, sources, bias);
     }
   AFDO_VEC_FREE (pages);
   free (sorted);
@@ -241,13 +218,11 @@ bias_finder_try_sources (struct bias_finder *finder,
 static bool
 goes_by (const struct elf_function *function, const char *name, size_t length)
 {
-  if (strncmp (function->name, name, length) == 0
-      && strlen (function->name) == length)
+  if (strncmp (function->name, name, length) == 0 && !function->name[length])
     return true;
 
   char *plain = cplus_demangle (function->name, DMGL_NO_OPTS);
-  bool same
-    = plain && strlen (plain) == length && memcmp (plain, name, length) == 0;
+  bool same = plain && strncmp (plain, name, length) == 0 && !plain[length];
   free (plain);
   return same;
 }
@@ -282,15 +257,6 @@ bias_finder_try_symbol (struct bias_finder *finder, uint64_t address,
   if (n_found == 1)
     AFDO_VEC_PUSH (finder->biases, bias);
   return n_found == 1;
-}
-
-void
-bias_finder_age (struct bias_finder *finder)
-{
-  size_t n_old
-    = finder->biases.length - MIN (finder->biases.length, KEPT_BIASES);
-
-  AFDO_VEC_DROP_FIRST (finder->biases, n_old);
 }
 
 void

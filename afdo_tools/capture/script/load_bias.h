@@ -52,14 +52,10 @@ extern bool bias_finder_try_symbol (struct bias_finder *finder,
 				    uint64_t address, const char *symbol,
 				    size_t length);
 
-/* Let FINDER forget its oldest biases, if it has many.  Their processes are
-   probably gone, and others may be loaded there.  */
-extern void bias_finder_age (struct bias_finder *finder);
-
 extern void bias_finder_free (struct bias_finder *finder);
 
 /* Return the piece of IMAGE's code that holds ADDRESS at one of BIASES, and
- *set BIAS to that.  Return NULL if there is none.  */
+   set *BIAS to that.  Return NULL if there is none.  */
 extern const struct elf_code_segment *
 biased_segment (const struct elf_image *image, const bias_vec *biases,
 		uint64_t address, uint64_t *bias);

@@ -7,54 +7,26 @@
 
 #include "capture/script/script_chunk.h"
 
-/* Return true if NUMBER, which may be 0, stands in NAMES for the LENGTH bytes
-   at TEXT.  */
-
-static bool
-stands_for (const struct script_names *names, uint32_t number,
-	    const char *text, size_t length)
-{
-  return number != 0 && names->list.items[number - 1].length == length
-	 && memcmp (names->list.items[number - 1].text, text, length) == 0;
-}
-
 uint32_t
-script_names_number (struct script_names *names, const char *text,
-		     size_t length)
+script_name_number (struct script_names *names, const char *text,
+		    size_t length)
 {
-  if (stands_for (names, names->latest, text, length))
-    return names->latest;
-
-  hashval_t hash = iterative_hash (text, length, 0);
-  uint32_t number = afdo_count_table_get (&names->numbers, hash, length);
-  if (stands_for (names, number, text, length))
-    return names->latest = number;
-
-  /* A name whose hash is taken merely gets more than one number.  */
-  AFDO_VEC_PUSH (names->list, (struct script_name){ text, length });
-  if (number == 0)
-    afdo_count_table_add (&names->numbers, hash, length, names->list.length,
-			  0);
-  return names->latest = names->list.length;
-}
-
-static void
-free_names (struct script_names *names)
-{
-  AFDO_VEC_FREE (names->list);
-  afdo_count_table_free (&names->numbers);
-  names->latest = 0;
+  if (names->latest == 0 || length != names->latest_length
+      || memcmp (names->table.list.items[names->latest - 1], text, length)
+	   != 0)
+    names->latest = afdo_name_number (&names->table, text, length, true);
+  names->latest_length = length;
+  return names->latest;
 }
 
 void
 script_chunk_clear (struct script_chunk *chunk)
 {
-  chunk->samples.length = 0;
-  chunk->records.length = 0;
-  chunk->words.length = 0;
-  chunk->owners.length = 0;
-  free_names (&chunk->events);
-  free_names (&chunk->files);
+  chunk->samples.length = chunk->records.length = 0;
+  chunk->words.length = chunk->dsos.length = 0;
+  chunk->events.latest = chunk->files.latest = 0;
+  afdo_name_table_free (&chunk->events.table);
+  afdo_name_table_free (&chunk->files.table);
   afdo_diagnostics_clear (&chunk->diag);
 }
 
@@ -66,12 +38,12 @@ script_chunk_free (struct script_chunk *chunk)
   AFDO_VEC_FREE (chunk->samples);
   AFDO_VEC_FREE (chunk->records);
   AFDO_VEC_FREE (chunk->words);
-  AFDO_VEC_FREE (chunk->owners);
+  AFDO_VEC_FREE (chunk->dsos);
 }
 
 void
-script_chunk_name_owner (struct script_chunk *chunk, const char *text,
-			 size_t length, struct script_address *address)
+script_name_dso (struct script_chunk *chunk, const char *text, size_t length,
+		 struct script_address *address)
 {
   const char *digits = text + length;
   uint64_t offset;
@@ -81,24 +53,34 @@ script_chunk_name_owner (struct script_chunk *chunk, const char *text,
     digits--;
   bool has_offset = digits - text > 3 && memcmp (digits - 3, "+0x", 3) == 0
 		    && text_hex_digits (digits, &offset) != digits;
-  address->owner = script_names_number (
+  address->dso = script_name_number (
     &chunk->files, text, has_offset ? (size_t) (digits - 3 - text) : length);
   if (has_offset && *text != '[' && address->value < KERNEL_HALF)
-    {
-      address->value = offset;
-      address->owner |= OWNER_OF_OFFSET;
-    }
+    *address = (struct script_address){ offset, address->dso | DSO_OF_OFFSET };
 }
 
 void
-script_chunk_add_address (struct script_chunk *chunk,
-			  const struct script_address *address)
+script_find_dso (struct script_chunk *chunk, const char *start,
+		 const char *end, struct script_address *address)
 {
-  if (address->owner != 0)
-    {
-      while (chunk->owners.length < chunk->words.length)
-	AFDO_VEC_PUSH (chunk->owners, 0);
-      AFDO_VEC_PUSH (chunk->owners, address->owner);
-    }
-  AFDO_VEC_PUSH (chunk->words, address->value);
+  const char *path = NULL;
+
+  /* Symbols have parentheses too, and so may paths.  */
+  while (start != end && end[-1] == ')'
+	 && !(path && (*path == '/' || *path == '['))
+	 && (start = memchr (start, '(', end - start)))
+    if (text_is_blank (start++ [-1]))
+      path = start;
+  if (path)
+    script_name_dso (chunk, path, end - 1 - path, address);
+}
+
+void
+script_add_word (struct script_chunk *chunk, struct script_address address)
+{
+  AFDO_VEC_PUSH (chunk->words, address.value);
+  while (address.dso != 0 && chunk->dsos.length < chunk->words.length)
+    AFDO_VEC_PUSH (chunk->dsos, 0);
+  if (address.dso != 0)
+    AFDO_VEC_LAST (chunk->dsos) = address.dso;
 }

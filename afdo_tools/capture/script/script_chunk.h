@@ -9,39 +9,9 @@
 #define AFDO_SCRIPT_CHUNK_H
 
 #include "capture/core/perf_event.h"
+#include "capture/script/tuning.h"
 #include "capture/text/text_scanner.h"
-
-/* A name that a chunk has, of an event or of a file.  */
-
-struct script_name
-{
-  const char *text;
-  size_t length;
-};
-
-/* The distinct names of one kind.  They are numbered from 1, and 0 is none. */
-
-struct script_names
-{
-  AFDO_VEC (struct script_name) list;
-
-  /* The number of each, as the weight under its hash and length.  */
-  struct afdo_count_table numbers;
-
-  /* The one that was asked for last.  */
-  uint32_t latest;
-};
-
-/* The file that perf says an address is in is its OWNER: the number of a name,
-   or 0.  With this bit, the address is an offset in that file.  */
-#define OWNER_OF_OFFSET (UINT32_C (1) << 31)
-
-struct script_address
-{
-  uint64_t value;
-  uint32_t owner;
-  bool present;
-};
+#include "support/name_table.h"
 
 /* The task of a sample that names none.  It has what all the others mapped. */
 #define TASK_ANYONE (TASK_KERNEL - 2)
@@ -49,10 +19,23 @@ struct script_address
 /* What comes before the type of a record that is no sample.  */
 #define RECORD_PREFIX "PERF_RECORD_"
 
+/* What perf pads the field period to.  */
+#define PERIOD_WIDTH 10
+
 /* The words that an entry of a branch stack takes.  */
 #define ENTRY_WORDS (BRANCH_ENTRY_SIZE / sizeof (uint64_t))
 
-/* The ways in which samples may be printed differently.  */
+/* The file that perf says an address is in is its DSO: the number of a name,
+   or 0.  With this bit, the address is an offset in that file.  */
+#define DSO_OF_OFFSET (UINT32_C (1) << 31)
+
+struct script_address
+{
+  uint64_t value;
+  uint32_t dso;
+};
+
+/* The respects in which samples may be printed differently.  */
 
 enum script_trait
 {
@@ -77,28 +60,10 @@ enum script_trait
 
   /* A call chain has a line before it, and the chain before that was ended. */
   TRAIT_HEAD = 1 << 10,
-  TRAIT_GAP = 1 << 11
+  TRAIT_GAP = 1 << 11,
+
+  N_TRAITS = 12
 };
-
-#define N_TRAITS 12
-
-/* A trait that is in neither set does not show.  */
-
-struct script_traits
-{
-  uint16_t has;
-  uint16_t lacks;
-};
-
-/* Note in TRAITS whether TRAIT is PRESENT.  */
-
-static inline void
-script_note_trait (struct script_traits *traits, enum script_trait trait,
-		   bool present)
-{
-  traits->has |= present ? trait : 0;
-  traits->lacks |= present ? 0 : trait;
-}
 
 struct script_sample
 {
@@ -112,23 +77,27 @@ struct script_sample
   /* How many samples it stands for.  */
   uint64_t repeats;
 
-  /* A process or a thread, and whether it may well be the latter.  */
-  uint32_t task;
-  bool maybe_thread;
+  /* The field ip, or else the first frame, and the rest of its line, which may
+     start with its symbol.  */
+  struct script_address ip;
+  const char *symbol;
+  uint32_t symbol_length;
 
   /* The number of its event's name, or 0.  */
   uint32_t event;
 
-  struct script_traits traits;
-
-  /* The fields of these names.  ADDR is a branch target if it came after an
-     arrow.  */
-  struct script_address ip;
+  /* The field addr, which is a branch target if it came after an arrow.  */
   struct script_address addr;
+  bool has_addr;
   bool has_arrow;
 
-  /* The rest of the line after IP, which may start with its symbol.  */
-  struct script_name after_ip;
+  /* A process or a thread, and whether it may well be the latter.  */
+  bool maybe_thread;
+  uint32_t task;
+
+  /* Sets of traits.  One that is in neither does not show.  */
+  uint16_t has;
+  uint16_t lacks;
 
   /* Its call chain is at this index of the chunk's words, and its branch stack
      follows, laid out as in perf.data.  */
@@ -137,8 +106,14 @@ struct script_sample
   uint32_t n_branches;
 };
 
-/* There are so few kinds of branches that this is plenty.  */
-#define ENDING_BITS 7
+/* The names of one kind in a chunk, and the number that was last asked for. */
+
+struct script_names
+{
+  struct afdo_name_table table;
+  uint32_t latest;
+  size_t latest_length;
+};
 
 struct script_chunk
 {
@@ -150,67 +125,72 @@ struct script_chunk
   /* The lines of other records, each at the name of its type.  */
   AFDO_VEC (struct text_line) records;
 
-  /* The owners go with the words, but end early if the rest have none.  */
+  /* The DSOs go with the words, but end early if the rest have none.  */
   AFDO_VEC (uint64_t) words;
-  AFDO_VEC (uint32_t) owners;
+  AFDO_VEC (uint32_t) dsos;
 
   struct script_names events;
   struct script_names files;
-
-  /* What the ends of stack entries meant, from the type on.  */
-  struct entry_ending
-  {
-    uint64_t text[2];
-    uint64_t flags;
-  } endings[1 << ENDING_BITS];
 };
 
-/* Return the number that NAMES has for the LENGTH bytes at TEXT.  */
-extern uint32_t script_names_number (struct script_names *names,
-				     const char *text, size_t length);
+/* Note in SAMPLE whether TRAIT is PRESENT.  */
 
-/* Make CHUNK empty but for its block, keeping its memory.  */
-extern void script_chunk_clear (struct script_chunk *chunk);
-extern void script_chunk_free (struct script_chunk *chunk);
-
-/* Give ADDRESS the owner whose name is the LENGTH bytes at TEXT of CHUNK.  */
-extern void script_chunk_name_owner (struct script_chunk *chunk,
-				     const char *text, size_t length,
-				     struct script_address *address);
-
-/* Add ADDRESS to the words of CHUNK.  */
-extern void script_chunk_add_address (struct script_chunk *chunk,
-				      const struct script_address *address);
-
-/* Return the owner of word number INDEX of CHUNK.  */
-
-static inline uint32_t
-script_chunk_owner (const struct script_chunk *chunk, size_t index)
+static inline void
+script_note_trait (struct script_sample *sample, enum script_trait trait,
+		   bool present)
 {
-  return index < chunk->owners.length ? chunk->owners.items[index] : 0;
+  sample->has |= present ? trait : 0;
+  sample->lacks |= present ? 0 : trait;
 }
 
-/* Return the address of SAMPLE of CHUNK: its field ip, or its first frame.  */
+/* Return true if WORD of LINE starts the text, so that it lacks any blanks
+   that perf put before it if a script has trimmed that.  */
+
+static inline bool
+script_may_be_trimmed (const struct text_line *line, const char *word)
+{
+  return line->number == 1 && word == line->start;
+}
+
+/* Return word number INDEX of CHUNK as an address.  */
 
 static inline struct script_address
-script_sample_address (const struct script_chunk *chunk,
-		       const struct script_sample *sample)
+script_word (const struct script_chunk *chunk, size_t index)
 {
-  if (sample->n_frames == 0)
-    return sample->ip;
-  return (struct script_address){
-    chunk->words.items[sample->first_word],
-    script_chunk_owner (chunk, sample->first_word), true
-  };
+  return (struct script_address){ chunk->words.items[index],
+				  index < chunk->dsos.length
+				    ? chunk->dsos.items[index]
+				    : 0 };
 }
 
 /* Return the position in the capture of TEXT, which is in CHUNK.  Since perf
    prints records in order, this serves as the time of the address spaces.  */
 
 static inline uint64_t
-script_chunk_position (const struct script_chunk *chunk, const char *text)
+script_position (const struct script_chunk *chunk, const char *text)
 {
   return chunk->block.position + (text - chunk->block.bytes.items) + 1;
 }
+
+/* Return the number that NAMES has for the LENGTH bytes at TEXT.  */
+extern uint32_t script_name_number (struct script_names *names,
+				    const char *text, size_t length);
+
+/* Make CHUNK empty but for its block, keeping its memory.  */
+extern void script_chunk_clear (struct script_chunk *chunk);
+extern void script_chunk_free (struct script_chunk *chunk);
+
+/* Give ADDRESS the DSO whose name is the LENGTH bytes at TEXT of CHUNK.  */
+extern void script_name_dso (struct script_chunk *chunk, const char *text,
+			     size_t length, struct script_address *address);
+
+/* The same if the text from START to END, which follows ADDRESS and has any
+   symbol, ends in a path in parentheses.  */
+extern void script_find_dso (struct script_chunk *chunk, const char *start,
+			     const char *end, struct script_address *address);
+
+/* Add ADDRESS to the words of CHUNK.  */
+extern void script_add_word (struct script_chunk *chunk,
+			     struct script_address address);
 
 #endif /* AFDO_SCRIPT_CHUNK_H */

@@ -14,9 +14,7 @@
    tells numbers apart then is the width that perf pads them to.  Text that
    has lost its padding is read by position alone.  */
 
-#include "capture/script/script_fields.h"
-
-#include "capture/script/script_stack.h"
+#include "capture/script/script_parse.h"
 
 /* The words that are looked at.  Any more belong to a symbol.  */
 #define MOST_WORDS 32
@@ -25,22 +23,12 @@
 #define COMM_WIDTH 16
 #define ADDRESS_WIDTH 17
 
-/* A sample's address is taken to be this near to its newest branch.  */
-#define NEAR_BRANCH 0x10000
-
-/* With no padding, a number below the first is taken for no address, and one
-   below the second only if the rest of the line suits that.  */
-#define LOWEST_BARE_ADDRESS 0x1000
-#define LOWEST_SURE_ADDRESS 0x200000
-
 #define NANOSECOND_DIGITS 9
 
 enum word_kind
 {
-  WORD_OTHER,
+  /* Numbers, with digits alone or not.  */
   WORD_DECIMAL,
-
-  /* A number that is not decimal.  */
   WORD_HEX,
 
   WORD_IDS,
@@ -50,7 +38,8 @@ enum word_kind
   /* Any other word that ends in a colon.  */
   WORD_LABEL,
 
-  WORD_ARROW
+  WORD_ARROW,
+  WORD_OTHER
 };
 
 struct word
@@ -66,30 +55,27 @@ struct word
   uint64_t value;
 };
 
-struct words
-{
-  /* The last is only room for those that are not kept.  */
-  struct word list[MOST_WORDS + 1];
-  int n;
+/* The words of a line up to any branch stack.  */
 
-  /* Where the last word ends, even if it is not in LIST.  */
-  const char *end;
+struct fields
+{
+  /* Two empty ones follow, from END on, where the last word ends.  */
+  struct word words[MOST_WORDS + 2];
+  const struct word *end;
+
+  /* The fields with punctuation, or NULL, and the word after the last.  */
+  const struct word *ids, *cpu, *time, *event, *rest;
 };
+
+/* Return the end of the digits at TEXT, which may start with -1 as IDs do.  */
 
 static const char *
 skip_digits (const char *text)
 {
+  text += text[0] == '-' && text[1] == '1';
   for (unsigned n = sizeof (text_lanes); n == sizeof (text_lanes); text += n)
     n = text_first_lane ((text_lanes) (text_load_lanes (text) - '0') > 9);
   return text;
-}
-
-/* The same for a process or thread ID, which may be -1.  */
-
-static const char *
-skip_id (const char *text)
-{
-  return skip_digits (text + (text[0] == '-' && text[1] == '1'));
 }
 
 /* Return the value of the digits at TEXT.  One with a sign, or too large,
@@ -106,382 +92,290 @@ decimal_at (const char *text)
   return value;
 }
 
+/* Return the kind of WORD, and set its value.  */
+
 static enum word_kind
 classify (struct word *word)
 {
   const char *start = word->start, *end = word->end;
-  const char *digits = text_skip_hex_prefix (start);
+  const char *digits = text_skip_hex_prefix (start),
+	     *after = skip_digits (start);
 
   if (text_hex_digits (digits, &word->value) == end && digits != end)
-    return skip_digits (start) == end ? WORD_DECIMAL : WORD_HEX;
-
-  const char *after = skip_id (start);
+    return after == end ? WORD_DECIMAL : WORD_HEX;
   if (end[-1] == ':')
     return after != start && *after == '.'
 	       && skip_digits (after + 1) == end - 1
 	     ? WORD_TIME
 	     : WORD_LABEL;
-  if (after != start && *after == '/' && skip_id (after + 1) == end)
+  if (after != start && *after == '/' && skip_digits (after + 1) == end)
     return WORD_IDS;
   if (after == end && *start == '-')
     return WORD_DECIMAL;
-  if (*start == '[' && end[-1] == ']' && skip_id (start + 1) == end - 1)
+  if (*start == '[' && end[-1] == ']' && skip_digits (start + 1) == end - 1)
     return WORD_CPU;
   return end - start == 2 && memcmp (start, "=>", 2) == 0 ? WORD_ARROW
 							  : WORD_OTHER;
 }
 
-/* Set *WORDS to those of LINE up to any branch stack, and move LINE there.  */
+/* Give FIELDS the words of LINE up to any branch stack, and move LINE there.
+ */
 
 static void
-split (struct text_line *line, struct words *words)
+split (struct text_line *line, struct fields *fields)
 {
   struct text_line rest = *line;
   const char *end = line->start;
-  int n = 0;
+  struct word *word = fields->words;
 
   for (size_t length; (length = text_word (&rest)) != 0; end = rest.at)
     {
-      struct word *word = &words->list[n];
-      word->start = rest.at - length;
-      word->end = rest.at;
-      word->width = rest.at - end;
+      *word
+	= (struct word){ rest.at - length, rest.at, .width = rest.at - end };
       word->kind = classify (word);
       if (word->kind == WORD_OTHER && script_is_entry (word->start, rest.at))
 	{
 	  rest.at = word->start;
 	  break;
 	}
-      n += n < MOST_WORDS;
+      word += word < fields->words + MOST_WORDS;
     }
   line->at = rest.at;
-  words->n = n;
-  words->end = end;
+  word[0] = word[1] = (struct word){ end, end, .kind = WORD_OTHER };
+  fields->end = word;
 }
 
 static bool
-is_number (const struct words *words, int i)
+is_number (const struct word *word)
 {
-  return i < words->n
-	 && (words->list[i].kind == WORD_DECIMAL
-	     || words->list[i].kind == WORD_HEX);
+  return word->kind <= WORD_HEX;
 }
 
-/* Return true if word I of WORDS is a number, and no word like "add".  */
+/* Return true if WORD is a number, and no word like "add".  */
 
 static bool
-is_figure (const struct words *words, int i)
+is_figure (const struct word *word)
 {
-  if (!is_number (words, i))
-    return false;
-
-  const struct word *word = &words->list[i];
-  return word->start + strcspn (word->start, "0123456789 \t\n") < word->end;
+  return is_number (word)
+	 && word->start + strcspn (word->start, "0123456789 \t\n") < word->end;
 }
 
-/* Return true if word I of WORDS is padded as an address is.  */
+/* Return true if WORD is padded as an address is.  */
 
 static bool
-is_padded (const struct words *words, int i)
+is_padded (const struct word *word)
 {
-  return is_number (words, i) && words->list[i].width >= ADDRESS_WIDTH;
+  return is_number (word) && word->width >= ADDRESS_WIDTH;
 }
 
-/* Return the index of the first address that is padded among WORDS, from
-   FIRST on, or their number.  */
+/* Return the first such from WORD on, or else END.  */
 
-static int
-find_padded (const struct words *words, int first)
+static const struct word *
+find_padded (const struct word *word, const struct word *end)
 {
-  while (first < words->n && !is_padded (words, first))
-    first++;
-  return first;
+  while (word < end && !is_padded (word))
+    word++;
+  return word;
 }
 
-/* Where the fields with punctuation are among the words, or -1.  */
-
-struct landmarks
-{
-  int ids;
-  int cpu;
-  int time;
-  int event;
-
-  /* The word after the last of them.  */
-  int rest;
-};
-
-/* Return true if word I of WORDS, a label, is part of the name of a command
-   that starts at LINE_START, as in "tmux: server".  */
-
-static bool
-is_in_comm (const struct words *words, int i, const char *line_start)
-{
-  return words->list[i].end - line_start < COMM_WIDTH && i + 1 < words->n
-	 && !is_number (words, i + 1)
-	 && words->list[i + 1].width
-	      <= 1
-		   + (size_t) (words->list[i + 1].end
-			       - words->list[i + 1].start);
-}
-
-static struct landmarks
-find_landmarks (const struct words *words, const char *line_start)
-{
-  struct landmarks marks = { -1, -1, -1, -1, 0 };
-
-  for (int i = 0; i < words->n && !is_padded (words, i); i++)
-    {
-      enum word_kind kind = words->list[i].kind;
-      if (kind == WORD_IDS)
-	marks = (struct landmarks){ i, -1, -1, -1, i + 1 };
-      else if (kind == WORD_CPU || kind == WORD_TIME)
-	{
-	  *(kind == WORD_CPU ? &marks.cpu : &marks.time) = i;
-	  marks.event = -1;
-	  marks.rest = i + 1;
-	}
-      else if (kind == WORD_LABEL && !is_in_comm (words, i, line_start))
-	{
-	  marks.event = i;
-	  marks.rest = i + 1;
-
-	  /* What a tracepoint prints after its name can be anything.  */
-	  if (marks.time >= 0 || words->list[i].end - line_start > COMM_WIDTH)
-	    break;
-	}
-    }
-  return marks;
-}
-
-void
-script_parse_owner (struct script_chunk *chunk, const char *start,
-		    const char *end, struct script_address *address)
-{
-  if (start == end || end[-1] != ')')
-    return;
-
-  /* Symbols have parentheses too, and so may paths.  */
-  const char *last = NULL;
-  for (const char *open = start; (open = memchr (open, '(', end - open));
-       open++)
-    if (text_is_blank (open[-1]))
-      {
-	last = open;
-	if (open[1] == '/' || open[1] == '[')
-	  break;
-      }
-  if (last)
-    script_chunk_name_owner (chunk, last + 1, end - last - 2, address);
-}
-
-/* Set *ADDRESS of CHUNK to word I of WORDS.  What belongs to it ends where
-   word NEXT begins.  */
+/* Find those of FIELDS that have punctuation.  Their line begins at START.  */
 
 static void
-take_address (struct script_chunk *chunk, const struct words *words, int i,
-	      int next, struct script_address *address)
+find_punctuated (struct fields *fields, const char *start)
 {
-  *address = (struct script_address){ words->list[i].value, 0, true };
-  script_parse_owner (chunk, words->list[i].end,
-		      next < words->n ? words->list[next - 1].end : words->end,
-		      address);
+  fields->ids = fields->cpu = fields->time = fields->event = NULL;
+  fields->rest = fields->words;
+  for (const struct word *word = fields->words, *next = word + 1;
+       word < fields->end && !is_padded (word); word = next++)
+    {
+      /* A label may be part of a command's name, as in "tmux: server".  */
+      if (word->kind < WORD_IDS || word->kind > WORD_LABEL
+	  || (word->kind == WORD_LABEL && word->end - start < COMM_WIDTH
+	      && next < fields->end && !is_number (next)
+	      && next->start == word->end + 1))
+	continue;
+
+      fields->rest = next;
+      fields->event = word->kind == WORD_LABEL ? word : NULL;
+      if (word->kind == WORD_IDS)
+	{
+	  fields->ids = word;
+	  fields->cpu = fields->time = NULL;
+	}
+      else if (word->kind != WORD_LABEL)
+	*(word->kind == WORD_CPU ? &fields->cpu : &fields->time) = word;
+
+      /* What a tracepoint prints after its name can be anything.  */
+      else if (fields->time || word->end - start > COMM_WIDTH)
+	break;
+    }
 }
 
-/* Return true if word I of WORDS, which is a decimal number and is not padded,
-   is the field ip and not an ID.  The branch stack in LINE follows it.  */
+/* Return the field ip among FIELDS, or their end.  LINE is where that is.  */
 
-static bool
-is_address_before_stack (const struct words *words, int i,
-			 struct text_line line)
+static const struct word *
+find_ip (const struct fields *fields, const struct text_line *line)
 {
-  const struct word *word = &words->list[i];
-  uint64_t from = 0;
+  const struct word *ip = NULL;
 
-  line.diag = NULL;
-  return line.at - word->end == 1 && text_hex (&line, &from)
-	 && word->value - from + NEAR_BRANCH < 2 * NEAR_BRANCH;
-}
-
-/* Return the index of the field ip among WORDS, from FIRST on, or their number
-   if it is not there.  LINE is where they end.  */
-
-static int
-find_ip (const struct words *words, int first, const struct text_line *line)
-{
-  int ip = words->n;
-
-  for (int i = first; i < words->n && words->list[i].kind != WORD_ARROW; i++)
-    if (is_padded (words, i))
-      ip = i;
-  if (ip < words->n)
+  for (const struct word *word = fields->rest;
+       word < fields->end && word->kind != WORD_ARROW; word++)
+    if (is_padded (word))
+      ip = word;
+  if (ip)
     return ip;
 
   /* With no padding, it ends the first run of numbers.  */
-  for (ip = first; ip < words->n && !is_figure (words, ip);)
+  for (ip = fields->rest;
+       ip < fields->end && (!is_figure (ip) || is_figure (ip + 1));)
     ip++;
-  while (is_figure (words, ip + 1))
-    ip++;
-  if (ip == words->n - 1 && !text_at_end (line)
-      && words->list[ip].kind == WORD_DECIMAL
-      && !is_address_before_stack (words, ip, *line))
-    return words->n;
-  return ip;
+  if (ip + 1 != fields->end || text_at_end (line) || ip->kind != WORD_DECIMAL)
+    return ip;
+
+  /* Before a stack, that may be an ID instead.  */
+  struct text_line stack = *line;
+  uint64_t from = 0;
+  stack.diag = NULL;
+  return line->at - ip->end == 1 && text_hex (&stack, &from)
+	     && ip->value - from + NEAR_BRANCH < 2 * NEAR_BRANCH
+	   ? ip
+	   : fields->end;
 }
 
-/* Return true if WORDS, which have no time, event or stack, show that word IP
-   is an address.  Without its padding, it may be a number in a sentence.  */
+/* Return WORD of FIELDS as an address of CHUNK.  What belongs to it ends
+   before NEXT.  */
 
-static bool
-is_credible_address (const struct words *words, int ip)
+static struct script_address
+address_of (struct script_chunk *chunk, const struct fields *fields,
+	    const struct word *word, const struct word *next)
 {
-  if (ip == words->n || is_padded (words, ip))
-    return ip < words->n;
+  struct script_address address = { word->value, 0 };
 
-  uint64_t value = words->list[ip].value;
-  return value >= LOWEST_SURE_ADDRESS
-	 || (value >= LOWEST_BARE_ADDRESS
-	     && (ip + 2 >= words->n || words->end[-1] == ')'));
+  script_find_dso (chunk, word->end,
+		   next < fields->end ? next[-1].end : next->end, &address);
+  return address;
 }
 
-/* Give SAMPLE of CHUNK the addresses among WORDS, which have MARKS, and IP.
-   Return the index of the first.  */
+/* Give SAMPLE of CHUNK the addresses among FIELDS, which have IP.  Return the
+   first of them.  */
 
-static int
-take_addresses (struct script_chunk *chunk, const struct words *words,
-		const struct landmarks *marks, int ip,
-		struct script_sample *sample)
+static const struct word *
+take_addresses (struct script_chunk *chunk, const struct fields *fields,
+		const struct word *ip, struct script_sample *sample)
 {
-  int first = MIN (find_padded (words, marks->rest), ip), arrow = ip;
+  const struct word *first = find_padded (fields->rest, ip), *arrow = ip;
 
-  while (arrow < words->n && words->list[arrow].kind != WORD_ARROW)
+  while (arrow < fields->end && arrow->kind != WORD_ARROW)
     arrow++;
-  if (ip < words->n)
+  if (ip < fields->end)
     {
-      const char *after = words->list[ip].end;
-      take_address (chunk, words, ip, arrow, &sample->ip);
-      sample->after_ip = (struct script_name){ after, words->end - after };
+      sample->ip = address_of (chunk, fields, ip, arrow);
+      sample->symbol = ip->end;
+      sample->symbol_length = fields->end->end - ip->end;
     }
-  if (marks->event >= 0 && first == ip && ip > marks->rest
-      && is_number (words, ip - 1) && !is_padded (words, ip))
+  if (fields->event && first == ip && ip > fields->rest && is_number (ip - 1)
+      && !is_padded (ip))
     first--;
 
-  sample->has_arrow = is_number (words, arrow + 1);
+  sample->has_arrow = is_number (arrow + 1);
+  sample->has_addr = sample->has_arrow || (fields->event && first < ip);
   if (sample->has_arrow)
-    take_address (chunk, words, arrow + 1, words->n, &sample->addr);
-  else if (marks->event >= 0 && first < ip)
-    take_address (chunk, words, first,
-		  MIN (find_padded (words, first + 1), ip), &sample->addr);
+    sample->addr = address_of (chunk, fields, arrow + 1, fields->end);
+  else if (sample->has_addr)
+    sample->addr
+      = address_of (chunk, fields, first, find_padded (first + 1, ip));
   return first;
 }
 
-/* Return the nanoseconds that WORD, a time, stands for.  */
-
-static uint64_t
-time_of (const struct word *word)
-{
-  uint64_t time = decimal_at (word->start);
-  const char *digit = skip_id (word->start) + 1;
-
-  for (int i = 0; i < NANOSECOND_DIGITS; i++)
-    time = 10 * time + (text_is_digit (*digit) ? *digit++ - '0' : 0);
-  return time;
-}
-
-/* Give SAMPLE the task, time and period among the first N of WORDS, which have
-   MARKS.  */
+/* Give SAMPLE the task, time and period among the FIELDS before END.  */
 
 static void
-take_numbers (const struct words *words, int n, const struct landmarks *marks,
+take_numbers (const struct fields *fields, const struct word *end,
 	      struct script_sample *sample)
 {
-  const struct word *list = words->list;
-  int mark = MAX (MAX (marks->ids, marks->cpu), marks->time);
-  int i = n - 1;
+  const struct word *words = fields->words, *marked = fields->ids ?: fields->cpu ?: fields->time;
+  bool has_period = end > words && end[-1].kind == WORD_DECIMAL
+		    && (marked || end[-1].width >= PERIOD_WIDTH
+			|| (end == words + 2 && words->kind == WORD_DECIMAL));
 
-  if (i > mark && list[i].kind == WORD_DECIMAL
-      && (mark >= 0 || list[i].width >= PERIOD_WIDTH
-	  || (i == 1 && list[0].kind == WORD_DECIMAL)))
-    sample->period = decimal_at (list[i--].start);
-  script_note_trait (&sample->traits, TRAIT_PERIOD, i != n - 1);
-  if (marks->time >= 0)
-    sample->time = time_of (&list[marks->time]);
-
-  if (mark >= 0)
-    i = marks->ids >= 0 ? marks->ids
-			: (marks->cpu >= 0 ? marks->cpu : mark) - 1;
-  while (i > 0 && list[i].kind != WORD_DECIMAL && list[i].kind != WORD_IDS)
-    i--;
-  if (i >= 0 && (list[i].kind == WORD_DECIMAL || list[i].kind == WORD_IDS))
+  script_note_trait (sample, TRAIT_PERIOD, has_period);
+  if (has_period)
+    sample->period = decimal_at ((--end)->start);
+  if (fields->time)
     {
-      sample->task = MIN (decimal_at (list[i].start), TASK_ANYONE);
-
-      /* This is what perf prints unless it is told otherwise.  */
-      sample->maybe_thread = list[i].kind == WORD_DECIMAL && i > 0;
+      const char *digit = skip_digits (fields->time->start) + 1;
+      sample->time = decimal_at (fields->time->start);
+      for (int i = 0; i < NANOSECOND_DIGITS; i++)
+	sample->time
+	  = 10 * sample->time + (text_is_digit (*digit) ? *digit++ - '0' : 0);
     }
+
+  for (end = fields->ids ? fields->ids + 1 : marked ?: end; end > words; end--)
+    if (end[-1].kind == WORD_DECIMAL || end[-1].kind == WORD_IDS)
+      {
+	/* A command and a thread are what perf prints by default.  */
+	sample->task = MIN (decimal_at (end[-1].start), TASK_ANYONE);
+	sample->maybe_thread = end[-1].kind == WORD_DECIMAL && end - 1 > words;
+	break;
+      }
 }
 
-/* Note the traits of SAMPLE, whose WORDS have MARKS and IP, and end at LINE.
- */
+/* Note the other traits of SAMPLE, whose FIELDS have IP and end at LINE.  */
 
 static void
-note_traits (const struct words *words, const struct landmarks *marks, int ip,
+note_traits (const struct fields *fields, const struct word *ip,
 	     const struct text_line *line, struct script_sample *sample)
 {
-  struct script_traits *traits = &sample->traits;
-
-  script_note_trait (traits, TRAIT_EVENT, marks->event >= 0);
-  script_note_trait (traits, TRAIT_TIME, marks->time >= 0);
+  script_note_trait (sample, TRAIT_EVENT, fields->event);
+  script_note_trait (sample, TRAIT_TIME, fields->time);
 
   /* A number after a command may be part of its name.  */
   if (!sample->maybe_thread)
-    script_note_trait (traits, TRAIT_TASK, sample->task != TASK_ANYONE);
-  if (ip < words->n)
+    script_note_trait (sample, TRAIT_TASK, sample->task != TASK_ANYONE);
+  if (ip < fields->end)
     {
-      const struct word *word = &words->list[ip];
-      traits->has |= TRAIT_IP;
-
       /* A tracepoint prints numbers of its own, and the longest addresses
 	 need no padding.  */
-      if (word->end - word->start < ADDRESS_WIDTH - 1
-	  && !script_may_be_trimmed (line, word->start)
-	  && (is_padded (words, ip) || marks->time < 0 || marks->event < 0))
-	script_note_trait (traits, TRAIT_PADDING, is_padded (words, ip));
+      sample->has |= TRAIT_IP;
+      if (ip->end - ip->start < ADDRESS_WIDTH - 1
+	  && !script_may_be_trimmed (line, ip->start)
+	  && (is_padded (ip) || !fields->time || !fields->event))
+	script_note_trait (sample, TRAIT_PADDING, is_padded (ip));
     }
-  else if (!text_at_end (line))
+  else if (!text_at_end (line) && line->at - ip->end == 1 && ip > fields->words
+	   && is_number (ip - 1))
     {
       /* With no padding, an address may have been taken for another field.  */
-      if (line->at - words->end == 1 && is_number (words, MAX (ip - 1, 0)))
-	{
-	  traits->has &= ~(TRAIT_TASK | TRAIT_PERIOD);
-	  traits->lacks &= ~(TRAIT_TASK | TRAIT_PERIOD);
-	}
-      else
-	traits->lacks |= TRAIT_IP;
+      sample->has &= ~(TRAIT_TASK | TRAIT_PERIOD);
+      sample->lacks &= ~(TRAIT_TASK | TRAIT_PERIOD);
     }
+  else if (!text_at_end (line))
+    sample->lacks |= TRAIT_IP;
 }
 
 bool
 script_parse_fields (struct script_chunk *chunk, struct text_line *line,
 		     bool before_chain, struct script_sample *sample)
 {
-  struct words words;
+  struct fields fields;
 
-  split (line, &words);
+  split (line, &fields);
+  find_punctuated (&fields, line->start);
 
-  struct landmarks marks = find_landmarks (&words, line->start);
-  int ip = before_chain ? words.n : find_ip (&words, marks.rest, line);
-  int first = take_addresses (chunk, &words, &marks, ip, sample);
-  take_numbers (&words, marks.event >= 0 ? marks.event : first, &marks,
-		sample);
-  note_traits (&words, &marks, ip, line, sample);
-  if (marks.event >= 0)
-    {
-      const struct word *event = &words.list[marks.event];
-      sample->event = script_names_number (&chunk->events, event->start,
-					   event->end - event->start - 1);
-    }
-  return before_chain || marks.time >= 0 || marks.event > 0
-	 || !text_at_end (line) || (marks.event == 0 && sample->addr.present)
-	 || is_credible_address (&words, ip);
+  const struct word *event = fields.event,
+		    *ip = before_chain ? fields.end : find_ip (&fields, line);
+  const struct word *first = take_addresses (chunk, &fields, ip, sample);
+  take_numbers (&fields, event ?: first, sample);
+  note_traits (&fields, ip, line, sample);
+  if (event)
+    sample->event = script_name_number (&chunk->events, event->start,
+					event->end - event->start - 1);
+  if (before_chain || fields.time || !text_at_end (line)
+      || (event && (event > fields.words || sample->has_addr)))
+    return true;
+
+  /* Without its padding, an address may be a number in a sentence.  */
+  return is_padded (ip) || ip->value >= LOWEST_SURE_ADDRESS
+	 || (ip->value >= LOWEST_BARE_ADDRESS
+	     && (fields.end - ip <= 2 || fields.end->end[-1] == ')'));
 }

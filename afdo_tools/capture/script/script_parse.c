@@ -13,21 +13,15 @@
 
 #include "capture/script/script_parse.h"
 
-#include "capture/script/script_fields.h"
-#include "capture/script/script_stack.h"
-
-/* How many lines of a text may come before the first that is perf's.  */
-#define RECOGNIZED_WITHIN 20
-
-/* A smaller number is no sign that a text is perf's.  */
-#define LOWEST_LIKELY_ADDRESS 0x100
-
 /* The lines of a sample with as many frames as perf records by default.  */
 #define LONGEST_SAMPLE 260
 
 /* What a process ID is padded to, by older and by newer releases.  */
 #define ID_WIDTH 5
 #define NEW_ID_WIDTH 7
+
+/* The fields before the type of a record take no more bytes than this.  */
+#define RECORD_FIELDS_SIZE 128
 
 struct parser
 {
@@ -70,8 +64,7 @@ is_void (struct text_line *line)
 	 || memcmp (line->at, "//", 2) == 0;
 }
 
-/* Set *LINE to the next of LINES that is not void, and return true if there is
-   one.  */
+/* Set *LINE to the next of LINES that is not void, or return false.  */
 
 static bool
 next_useful (struct text_lines *lines, struct text_line *line)
@@ -82,7 +75,9 @@ next_useful (struct text_lines *lines, struct text_line *line)
   return false;
 }
 
-/* Return true if LINE, which is at its first word, is one of a call chain.  */
+/* Each of these tests a LINE that is at its first word.  */
+
+/* Return true if LINE is one of a call chain.  */
 
 static bool
 is_frame (const struct text_line *line)
@@ -98,8 +93,18 @@ is_frame (const struct text_line *line)
 	 && !script_holds_stack (end, line->end);
 }
 
-/* Return true if LINE, which is at its first word, is the field srcline.  That
-   is FILE:LINE or FILE[ADDRESS], after two spaces.  */
+/* Return true if LINE goes on with an entry of a stack.  */
+
+static bool
+at_entry (struct text_line line)
+{
+  size_t length = text_word (&line);
+
+  return length != 0 && script_is_entry (line.at - length, line.at);
+}
+
+/* Return true if LINE is the field srcline.  That is FILE:LINE or
+   FILE[ADDRESS], after two spaces.  */
 
 static bool
 is_source_line (struct text_line line)
@@ -107,14 +112,12 @@ is_source_line (struct text_line line)
   if (line.at != line.start + 2 || *line.start != ' ')
     return false;
 
-  size_t length = text_word (&line);
-  const char *word = line.at - length, *colon = memrchr (word, ':', length);
-  if (!(line.at[-1] == ']' && memchr (word + 1, '[', length - 1))
+  const char *word = line.at, *colon = memrchr (word, ':', text_word (&line));
+  if (!(line.at[-1] == ']' && memchr (word + 1, '[', line.at - word - 1))
       && !(colon && (text_is_digit (colon[1]) || colon[1] == '?')))
     return false;
-  length = text_word (&line);
-  return length == 0 || *(line.at - length) == '('
-	 || script_is_entry (line.at - length, line.at);
+  text_skip_blanks (&line);
+  return text_at_end (&line) || *line.at == '(' || at_entry (line);
 }
 
 /* Return true if LINE is a number that may be a count.  A process ID or a
@@ -123,8 +126,7 @@ is_source_line (struct text_line line)
 static bool
 may_be_count (const struct text_line *line)
 {
-  size_t width = line->end - line->start;
-  size_t n_digits = line->end - line->at;
+  size_t width = line->end - line->start, n_digits = line->end - line->at;
 
   for (const char *at = line->at; at < line->end; at++)
     if (!text_is_digit (*at))
@@ -135,38 +137,76 @@ may_be_count (const struct text_line *line)
 	 && width < PERIOD_WIDTH;
 }
 
-/* Start a sample of PARSER at LINE.  */
+/* If LINE is a record other than a sample, move it to the type and return
+   true.  Only the fields up to the time come before that, or what is left of a
+   line that was cut short, where another text was appended.  */
+
+static bool
+find_record (struct text_line *line)
+{
+  const char *end = line->at + MIN (line->end - line->at, RECORD_FIELDS_SIZE);
+  const size_t length = strlen (RECORD_PREFIX);
+
+  for (const char *at = line->at; (at = memchr (at, '_', end - at)); at++)
+    {
+      const char *start = at - MIN (at - line->at, (int) strlen ("PERF"));
+      if (memcmp (start, RECORD_PREFIX, length) == 0
+	  && (start == line->at || text_is_blank (start[-1])
+	      || memcmp (start + length, "MMAP", 4) == 0
+	      || memcmp (start + length, "COMM", 4) == 0))
+	{
+	  line->at = start + length;
+	  return true;
+	}
+    }
+  return false;
+}
+
+/* Let no more be added to the last sample of PARSER.  */
+
+static void
+end_sample (struct parser *parser)
+{
+  parser->open = NULL;
+  parser->n_lone = 0;
+}
+
+/* Start a sample of PARSER at LINE, and return it.  */
 
 static struct script_sample *
 start_sample (struct parser *parser, const struct text_line *line)
 {
   struct script_chunk *chunk = parser->chunk;
 
-  AFDO_VEC_PUSH (chunk->samples, (struct script_sample){
-				   .start = parser->count_line ?: line->start,
-				   .repeats = parser->repeats,
-				   .task = TASK_ANYONE,
-				   .first_word = chunk->words.length });
+  AFDO_VEC_PUSH (chunk->samples,
+		 (struct script_sample){
+		   .start = parser->count_line ?: line->start,
+		   .repeats = parser->count_line ? parser->repeats : 1,
+		   .task = TASK_ANYONE,
+		   .first_word = chunk->words.length });
   parser->open = &AFDO_VEC_LAST (chunk->samples);
-  script_note_trait (&parser->open->traits, TRAIT_COUNT, parser->count_line);
+  script_note_trait (parser->open, TRAIT_COUNT, parser->count_line);
   parser->count_line = NULL;
-  parser->repeats = 1;
   parser->headless = false;
   return parser->open;
 }
 
-/* The same for a sample that has no field before its chain or its stack.  */
+/* Return true if PARSER had no sample for the chain or stack on LINE, and so
+   has started one with no other field.  */
 
-static void
+static bool
 start_headless_sample (struct parser *parser, const struct text_line *line)
 {
-  start_sample (parser, line)->traits.lacks |= TRAIT_EVENT | TRAIT_TIME
-					       | TRAIT_TASK | TRAIT_PERIOD
-					       | TRAIT_IP | TRAIT_HEAD;
+  if (parser->open && !(parser->open->has & TRAIT_IP))
+    return false;
+  start_sample (parser, line)->lacks |= TRAIT_EVENT | TRAIT_TIME | TRAIT_TASK
+					| TRAIT_PERIOD | TRAIT_IP | TRAIT_HEAD;
+  return true;
 }
 
 /* Add to the open sample of PARSER the frames that come next with no other
-   field.  Most lines of a text with call chains are such.  */
+   field.  Most lines of a text with call chains are such, and it takes a
+   quarter longer without this.  */
 
 static void
 scan_bare_frames (struct parser *parser)
@@ -201,9 +241,8 @@ parse_frame (struct parser *parser, struct text_line *line)
   static const char inlined[] = " (inlined)";
   struct script_address frame = { 0 };
 
-  if (!parser->open || parser->open->ip.present)
+  if (start_headless_sample (parser, line))
     {
-      start_headless_sample (parser, line);
       if (!parser->has_headless)
 	parser->has_stacks = script_holds_stack (line->end, parser->lines.end);
       parser->headless = parser->has_headless = true;
@@ -213,87 +252,62 @@ parse_frame (struct parser *parser, struct text_line *line)
     return false;
 
   /* The function that it was inlined into comes next, at the same address.  */
-  if ((size_t) (line->end - line->at) >= strlen (inlined)
+  size_t length = line->end - line->at;
+  if (length >= strlen (inlined)
       && memcmp (line->end - strlen (inlined), inlined, strlen (inlined)) == 0)
     return true;
 
-  script_parse_owner (parser->chunk, line->at, line->end, &frame);
-  script_chunk_add_address (parser->chunk, &frame);
+  script_find_dso (parser->chunk, line->at, line->end, &frame);
+  script_add_word (parser->chunk, frame);
   if (parser->open->n_frames++ == 0)
-    parser->open->after_ip
-      = (struct script_name){ line->at, line->end - line->at };
+    {
+      parser->open->ip = frame;
+      parser->open->symbol = line->at;
+      parser->open->symbol_length = length;
+    }
   scan_bare_frames (parser);
   return true;
 }
 
-/* Make the last lone addresses of PARSER the call chain of one sample.  */
-
-static void
-gather_lone_addresses (struct parser *parser)
-{
-  struct script_chunk *chunk = parser->chunk;
-  struct script_sample *first
-    = &chunk->samples.items[chunk->samples.length - parser->n_lone];
-
-  for (size_t i = 0; i < parser->n_lone; i++)
-    script_chunk_add_address (chunk, &first[i].ip);
-  first->n_frames = parser->n_lone;
-  first->ip.present = false;
-  first->traits.has &= ~(TRAIT_IP | TRAIT_PADDING);
-  first->traits.lacks &= ~TRAIT_PADDING;
-  chunk->samples.length -= parser->n_lone - 1;
-  parser->open = first;
-}
-
-/* Give the rest of LINE to the open sample of PARSER as its stack.  */
+/* Give the rest of LINE, if any, to the open sample of PARSER as its stack. */
 
 static bool
 parse_stack (struct parser *parser, struct text_line *line)
 {
   struct script_sample *sample = parser->open;
 
+  if (text_at_end (line))
+    return true;
+
   /* Frames that a stack follows are no stray lines.  */
   if (parser->headless)
-    sample->traits.lacks &= ~TRAIT_IP;
-  parser->open = NULL;
-  parser->n_lone = 0;
+    sample->lacks &= ~TRAIT_IP;
+  end_sample (parser);
   return script_parse_stack (parser->chunk, line, &sample->n_branches);
 }
 
-/* Return true if LINE is at an entry of a stack.  */
-
-static bool
-at_entry (struct text_line line)
-{
-  size_t length = text_word (&line);
-
-  return length != 0 && script_is_entry (line.at - length, line.at);
-}
-
-/* Parse LINE, which has a stack and nothing before it.  */
+/* Parse LINE, which has a stack and nothing before it.  Any lone addresses
+   before that become its call chain.  */
 
 static bool
 parse_bare_stack (struct parser *parser, struct text_line *line)
 {
+  struct script_chunk *chunk = parser->chunk;
+
   if (parser->n_lone != 0)
-    gather_lone_addresses (parser);
-  if (!parser->open || parser->open->ip.present)
-    start_headless_sample (parser, line);
+    {
+      chunk->samples.length -= parser->n_lone - 1;
+      struct script_sample *first = parser->open
+	= &AFDO_VEC_LAST (chunk->samples);
+      while (first->n_frames < parser->n_lone)
+	script_add_word (chunk, first[first->n_frames++].ip);
+      first->has &= ~(TRAIT_IP | TRAIT_PADDING);
+      first->lacks &= ~TRAIT_PADDING;
+    }
+  start_headless_sample (parser, line);
   if (!script_may_be_trimmed (line, line->at))
-    script_note_trait (&parser->open->traits, TRAIT_INDENT,
-		       line->at != line->start);
+    script_note_trait (parser->open, TRAIT_INDENT, line->at != line->start);
   return parse_stack (parser, line);
-}
-
-/* Pass over LINE, the field srcline, but for any stack that follows it.  */
-
-static bool
-parse_source_line (struct parser *parser, struct text_line *line)
-{
-  while (!text_at_end (line) && !at_entry (*line))
-    text_word (line);
-  text_skip_blanks (line);
-  return text_at_end (line) || parse_stack (parser, line);
 }
 
 /* Parse LINE, which starts a sample or gives the count of the next.  */
@@ -306,21 +320,21 @@ parse_first_line (struct parser *parser, struct text_line *line)
   struct text_lines ahead = parser->lines;
 
   /* Most lines are followed by one that starts with spaces and a word.  */
-  bool has_next = (may_be_count (line) || *ahead.next != ' ')
-		  && next_useful (&ahead, &next);
+  bool is_number = may_be_count (line);
+  bool has_next
+    = (is_number || *ahead.next != ' ') && next_useful (&ahead, &next);
   bool before_chain = has_next && is_frame (&next);
-  if (has_next && may_be_count (line) && !parser->count_line
+  if (has_next && is_number && !parser->count_line
       && (next.at != next.start || script_holds_stack (next.at, next.end)))
     {
-      parser->open = NULL;
-      parser->n_lone = 0;
+      end_sample (parser);
       parser->count_line = line->start;
       return text_decimal (line, &parser->repeats);
     }
 
   /* perf ends a call chain with a stack or a blank line.  */
   const struct script_sample *open = parser->open;
-  bool in_chain = parser->n_blank == 0 && open && !open->ip.present
+  bool in_chain = parser->n_blank == 0 && open && !(open->has & TRAIT_IP)
 		  && (open->n_frames != 0 || open->time == 0);
   bool after_end = parser->n_blank != 0
 		   || (chunk->samples.length != 0
@@ -330,55 +344,20 @@ parse_first_line (struct parser *parser, struct text_line *line)
     return text_expected (&whole, _ ("a sample with the field ip or brstack"));
 
   if (before_chain)
-    sample->traits.has |= TRAIT_HEAD;
-  if (before_chain && (in_chain || after_end))
-    script_note_trait (&sample->traits, TRAIT_GAP, !in_chain);
+    {
+      sample->has |= TRAIT_HEAD;
+      if (in_chain || after_end)
+	script_note_trait (sample, TRAIT_GAP, !in_chain);
 
-  /* Where a tracepoint's chain is empty, it may seem to have an address.  */
-  if (before_chain && (sample->traits.lacks & (TRAIT_TIME | TRAIT_EVENT)))
-    sample->traits.lacks |= TRAIT_IP;
-
-  bool is_lone = sample->ip.present && text_word (&whole)
-		 && whole.at == sample->after_ip.text;
-  parser->n_lone = is_lone ? parser->n_lone + 1 : 0;
-  return text_at_end (line) || parse_stack (parser, line);
-}
-
-/* If LINE is a record other than a sample, move it past "PERF_RECORD_" and
-   return true.  Only the fields up to the time come before that, or what is
-   left of a line that was cut short, where another text was appended.  */
-
-static bool
-find_record (struct text_line *line)
-{
-  const char *end = line->at + MIN (line->end - line->at, 128);
-
-  for (const char *at = line->at; (at = memchr (at, 'R', end - at)); at++)
-    if (at - line->at >= 5 && at[1] == 'E'
-	&& strncmp (at - 5, RECORD_PREFIX, strlen (RECORD_PREFIX)) == 0
-	&& (at - 5 == line->at || text_is_blank (at[-6])
-	    || strncmp (at - 5 + strlen (RECORD_PREFIX), "MMAP", 4) == 0
-	    || strncmp (at - 5 + strlen (RECORD_PREFIX), "COMM", 4) == 0))
-      {
-	line->at = at - 5 + strlen (RECORD_PREFIX);
-	return true;
-      }
-  return false;
-}
-
-/* Take note of LINE of PARSER, which is void.  */
-
-static void
-pass_void_line (struct parser *parser, const struct text_line *line)
-{
-  if (!text_at_end (line))
-    return;
-
-  /* perf leaves two between chains, and none before a stack.  */
-  if (parser->headless && (parser->n_blank != 0 || !parser->has_stacks))
-    parser->open = NULL;
-  if (parser->n_blank++ != 0)
-    parser->n_lone = 0;
+      /* Where a tracepoint's chain is empty, it may seem to have an address.
+       */
+      if (sample->lacks & (TRAIT_TIME | TRAIT_EVENT))
+	sample->lacks |= TRAIT_IP;
+    }
+  parser->n_lone = text_word (&whole) && whole.at == sample->symbol
+		     ? parser->n_lone + 1
+		     : 0;
+  return parse_stack (parser, line);
 }
 
 /* Parse LINE, which is not void.  */
@@ -391,48 +370,53 @@ parse_line (struct parser *parser, struct text_line *line)
   if (at_entry (*line))
     return parse_bare_stack (parser, line);
   if (parser->open && is_source_line (*line))
-    return parse_source_line (parser, line);
+    {
+      while (!text_at_end (line) && !at_entry (*line))
+	text_word (line);
+      text_skip_blanks (line);
+      return parse_stack (parser, line);
+    }
   if (!find_record (line))
     return parse_first_line (parser, line);
 
   AFDO_VEC_PUSH (parser->chunk->records, *line);
-  parser->open = NULL;
-  parser->n_lone = 0;
+  end_sample (parser);
   return true;
 }
 
-bool
+void
 script_parse_chunk (struct script_chunk *chunk)
 {
-  struct parser parser
-    = { .chunk = chunk, .lines = chunk->block.lines, .repeats = 1 };
+  struct parser parser = { .chunk = chunk, .lines = chunk->block.lines };
   struct text_line line;
 
   parser.lines.diag = &chunk->diag;
   while (text_lines_next_raw (&parser.lines, &line))
-    if (is_void (&line))
-      pass_void_line (&parser, &line);
-    else if (parse_line (&parser, &line))
-      parser.n_blank = 0;
-    else
-      return false;
-  return true;
+    if (!is_void (&line))
+      {
+	if (!parse_line (&parser, &line))
+	  return;
+	parser.n_blank = 0;
+      }
+    else if (text_at_end (&line))
+      {
+	/* perf leaves two blank lines between chains, and none before a stack.
+	 */
+	if (parser.headless && (parser.n_blank != 0 || !parser.has_stacks))
+	  parser.open = NULL;
+	if (parser.n_blank++ != 0)
+	  parser.n_lone = 0;
+      }
 }
 
-/* Return true if LINE, which is at its first word, can only begin a sample or
-   a record.  */
-
-static bool
-is_first_line (const struct text_line *line)
-{
-  return !is_frame (line) && !is_source_line (*line);
-}
+/* Going back from the end, that is the end of a stack, or else the start of a
+   first line that follows no count, or else a blank line.  */
 
 const char *
 script_find_cut (struct text_lines lines)
 {
-  const char *first = lines.next, *blank = NULL, *cut = NULL, *later = NULL;
-  const char *end = lines.end;
+  const char *first = lines.next, *end = lines.end;
+  const char *blank = NULL, *cut = NULL, *later = NULL;
   struct text_line line;
 
   for (size_t n = 0; end > first && (!cut || n < LONGEST_SAMPLE); n++)
@@ -447,67 +431,64 @@ script_find_cut (struct text_lines lines)
       else
 	{
 	  cut = !cut && !may_be_count (&line) ? later : cut;
-	  later = is_first_line (&line) ? start : NULL;
+	  later = is_frame (&line) || is_source_line (line) ? NULL : start;
 	}
       end = start;
     }
   return cut ?: blank ?: lines.end;
 }
 
-/* Parse the fields of LINE into *SAMPLE, keeping nothing else.  */
+/* How much a line looks like one of perf script.  */
 
-static bool
-try_fields (struct text_line *line, struct script_sample *sample)
+enum likeness
+{
+  UNLIKELY,
+  POSSIBLE,
+  TELLING
+};
+
+/* Return that for LINE, which is at its first word.  */
+
+static enum likeness
+likeness_of (struct text_line line)
 {
   struct script_chunk chunk = { 0 };
-  bool parsed = script_parse_fields (&chunk, line, false, sample);
-
-  script_chunk_free (&chunk);
-  return parsed;
-}
-
-/* Return true if LINE, which is at its first word, is hardly from anything but
-   perf script.  */
-
-static bool
-is_telling (struct text_line line)
-{
   struct script_sample sample = { 0 };
   const char *word = line.at;
 
   if (is_frame (&line) || find_record (&line))
-    return true;
+    return TELLING;
 
-  bool parsed = try_fields (&line, &sample);
-  if (!parsed || !sample.ip.present || !text_at_end (&line))
-    return parsed && (sample.time != 0 || !text_at_end (&line));
-  return sample.ip.value >= LOWEST_LIKELY_ADDRESS
-	 && (sample.event != 0 || sample.after_ip.text - line.start >= 16
-	     || !memchr (word, ' ', line.end - word));
+  bool parsed = script_parse_fields (&chunk, &line, false, &sample);
+  bool has_ip = parsed && (sample.has & TRAIT_IP);
+  script_chunk_free (&chunk);
+  if (has_ip && text_at_end (&line)
+	? sample.ip.value >= LOWEST_LIKELY_ADDRESS
+	    && (sample.event != 0 || sample.symbol - line.start >= 16
+		|| !memchr (word, ' ', line.end - word))
+	: parsed && (sample.time != 0 || !text_at_end (&line)))
+    return TELLING;
+  return has_ip || text_is_digit (*word) || script_holds_stack (word, line.end)
+	   ? POSSIBLE
+	   : UNLIKELY;
 }
 
 void
 script_skip_banner (struct text_lines *lines)
 {
   struct text_lines rest = *lines;
-  struct text_line line, next;
+  struct text_line line;
 
-  rest.diag = NULL;
-  for (int i = 0; i < RECOGNIZED_WITHIN && next_useful (&rest, &line); i++)
+  for (int i = 0; i < RECOGNIZED_WITHIN && next_useful (&rest, &line)
+		  && likeness_of (line) == UNLIKELY;
+       i++)
     {
-      struct script_sample sample = { 0 };
-      if (is_telling (line) || text_is_digit (*line.at)
-	  || script_holds_stack (line.at, line.end)
-	  || (try_fields (&line, &sample) && sample.ip.present))
-	return;
-
       /* The first line of a call chain may have nothing but a command.  */
       struct text_lines ahead = rest;
-      if (text_lines_next_raw (&ahead, &next) && !is_void (&next)
-	  && is_frame (&next))
+      if (text_lines_next_raw (&ahead, &line) && !is_void (&line)
+	  && is_frame (&line))
 	return;
-      lines->next = rest.next;
-      lines->number = rest.number;
+      *lines = rest;
     }
 }
 
@@ -516,12 +497,11 @@ script_recognize (struct text_lines head)
 {
   static const char header[] = "# captured on";
   struct text_line line;
+  bool found = memmem (head.next, MIN (head.end - head.next, 256), header,
+		       strlen (header));
 
-  if (memmem (head.next, MIN (head.end - head.next, 256), header,
-	      strlen (header)))
-    return true;
-  for (int i = 0; i < RECOGNIZED_WITHIN && next_useful (&head, &line); i++)
-    if (is_telling (line))
-      return true;
-  return false;
+  for (int i = 0;
+       !found && i < RECOGNIZED_WITHIN && next_useful (&head, &line); i++)
+    found = likeness_of (line) == TELLING;
+  return found;
 }

@@ -22,6 +22,27 @@ extern const char *script_find_cut (struct text_lines lines);
 
 /* Fill in CHUNK, which is clear, from its block.  An error is recorded in the
    chunk's own diagnostics.  */
-extern bool script_parse_chunk (struct script_chunk *chunk);
+extern void script_parse_chunk (struct script_chunk *chunk);
+
+/* The parts of a sample, in script_fields.c and script_stack.c.  */
+
+/* Fill in SAMPLE of CHUNK from LINE, up to any branch stack, and leave LINE at
+   that or at its end.  If BEFORE_CHAIN, a call chain follows in place of the
+   field ip.  Return false if the line has none of the fields.  */
+extern bool script_parse_fields (struct script_chunk *chunk,
+				 struct text_line *line, bool before_chain,
+				 struct script_sample *sample);
+
+/* Return true if the text from START to END has an entry of a stack.  */
+extern bool script_holds_stack (const char *start, const char *end);
+
+/* Return true if the word from START to END is, or is meant to be, an entry of
+   a branch stack.  With a file name in it, it may be only the first part.  */
+extern bool script_is_entry (const char *start, const char *end);
+
+/* Add the entries in the rest of LINE to the words of CHUNK, and set *N to
+   their number.  */
+extern bool script_parse_stack (struct script_chunk *chunk,
+				struct text_line *line, uint32_t *n);
 
 #endif /* AFDO_SCRIPT_PARSE_H */

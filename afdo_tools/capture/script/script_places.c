@@ -24,26 +24,11 @@
 #include <fnmatch.h>
 #include <limits.h>
 
-/* Code is loaded above this, unless it has a fixed address.  */
-#define LOWEST_LOAD_ADDRESS (UINT64_C (1) << 30)
-
 /* Addresses from here to KERNEL_HALF are in no file.  */
 #define NOWHERE (KERNEL_HALF / 2)
 
 /* Offsets from here up are in the code of no binary.  */
 #define BEYOND_CODE (PLACE (1, 0) / 2)
-
-/* A call chain starts within this of where its newest branch went.  */
-#define NEAR_TARGET (UINT64_C (1) << 20)
-
-/* After so many votes one way, call chains are no longer looked at.  */
-#define DECISIVE_VOTES 1000
-
-/* The symbols in a chunk that may fail to show where the binary is.  */
-#define SYMBOL_ATTEMPTS 16
-
-/* One sample in so many is looked at to see whether it has a mapping.  */
-#define SAMPLES_PER_PROBE 8
 
 /* The state of placing one sample.  */
 
@@ -53,35 +38,30 @@ struct placing
   uint32_t task;
   uint64_t when;
 
-  /* The SIZE addresses from START on, if they have OWNER, are their places
-     less SHIFT.  */
-  uint64_t start;
-  uint64_t size;
-  uint64_t shift;
-  uint32_t owner;
+  /* The SIZE addresses from START on, if they have DSO, are their places less
+     SHIFT.  */
+  struct window
+  {
+    uint64_t start;
+    uint64_t size;
+    uint64_t shift;
+    uint32_t dso;
+  } last;
 
   /* True if an address was in the binary's code by its bias.  */
   bool placed;
 };
 
-static hashval_t
-hash_path (const void *entry)
-{
-  return htab_hash_string (((const struct file_identity *) entry)->path);
-}
+/* Return where READER keeps the latest file with PATH, or NULL for none.  */
 
-static int
-equal_paths (const void *left, const void *right)
+static struct mapped_file **
+file_slot (struct script_reader *reader, const char *path)
 {
-  const struct file_identity *a = left, *b = right;
+  size_t number = afdo_name_number (&reader->paths, path, strlen (path), true);
 
-  return strcmp (a->path, b->path) == 0;
-}
-
-htab_t
-script_paths_new (void)
-{
-  return htab_create (16, hash_path, equal_paths, NULL);
+  if (number > reader->files.length)
+    AFDO_VEC_PUSH (reader->files, NULL);
+  return &reader->files.items[number - 1];
 }
 
 bool
@@ -89,79 +69,81 @@ script_note_file (struct script_reader *reader, struct mapped_file *file)
 {
   const char *name = lbasename (file->identity.path);
 
-  *htab_find_slot (reader->paths, &file->identity, INSERT) = file;
+  *file_slot (reader, file->identity.path) = file;
   if (!reader->image)
     return false;
 
   struct build_id id = build_id_of_image (reader->image);
-  bool is_binary
-    = file->identity.build_id.size != 0
-	? build_id_equal (&file->identity.build_id, &id)
-	: strcmp (name, lbasename (elf_image_path (reader->image))) == 0
-	    || strcmp (name, lbasename (reader->real_path)) == 0;
-  if (is_binary)
-    reader->layout.binary_file = file->index;
+  if (file->identity.build_id.size != 0
+	? !build_id_equal (&file->identity.build_id, &id)
+	: strcmp (name, lbasename (elf_image_path (reader->image))) != 0
+	    && strcmp (name, lbasename (reader->real_path)) != 0)
+    return false;
 
   /* The file that was made up for samples with no mappings must not displace
      it.  */
-  file->identity.given |= is_binary && reader->layout.given_file != NO_FILE;
-  return is_binary;
+  reader->layout.binary_file = file->index;
+  file->identity.given |= reader->layout.given_file != NO_FILE;
+  return true;
 }
 
-/* Set *OWNER to what NAME stands for to READER.  */
+/* Add what PATH stands for to the DSOs of WORKER.  It may be trimmed.  */
 
 static bool
-find_owner (struct script_reader *reader, const struct script_name *name,
-	    struct script_owner *owner)
+add_dso (struct script_worker *worker, char *path)
 {
-  char *path = xstrndup (name->text, MIN (name->length, PATH_MAX));
+  struct script_reader *reader = worker->reader;
   struct file_identity identity = { .path = path };
-  struct mapped_file *file = NULL;
+  struct script_dso dso = { DSO_NO_FILE, NO_FILE };
 
+  path[strnlen (path, PATH_MAX)] = '\0';
   bool deleted = mapped_file_trim_path (path);
-  *owner = (struct script_owner){ OWNER_NO_FILE, NO_FILE };
-  bool is_file = *path != '[';
-  if (is_file)
-    file = htab_find (reader->paths, &identity)
-	     ?: mapping_record_file (reader->session, &identity);
-  if (file)
-    *owner = (struct script_owner){
-      script_note_file (reader, file) ? OWNER_BINARY : OWNER_FILE, file->index
-    };
+  if (*path != '[')
+    {
+      struct mapped_file *file
+	= *file_slot (reader, path)
+	    ?: mapping_record_file (reader->session, &identity);
+      if (!file)
+	return false;
 
-  /* Its addresses would differ in each process, and fill the tables.  */
-  if (file && owner->kind == OWNER_FILE && !reader->layout.has_mappings
-      && file->counted)
-    file->counted = false;
+      /* perf names anonymous code after the list of symbols that a JIT
+	 compiler would write.  */
+      bool is_memory = deleted || file_is_anonymous (&identity)
+		       || fnmatch ("/tmp/perf-*.map", path, 0) == 0;
+      dso.kind = script_note_file (reader, file) ? DSO_BINARY
+		 : is_memory			 ? DSO_MEMORY
+						 : DSO_FILE;
+      dso.file = file->index;
 
-  /* perf names anonymous code after the list of symbols that a JIT compiler
-     would write.  */
-  if (owner->kind == OWNER_FILE
-      && (deleted || file_is_anonymous (&identity)
-	  || fnmatch ("/tmp/perf-*.map", path, 0) == 0))
-    owner->kind = OWNER_MEMORY;
-  free (path);
-  return file || !is_file;
+      /* Its addresses would differ in each process, and fill the tables.  */
+      if (dso.kind != DSO_BINARY && !reader->layout.has_mappings
+	  && file->counted)
+	file->counted = false;
+    }
+  AFDO_VEC_PUSH (worker->dsos, dso);
+  return true;
 }
 
-static inline const struct script_owner *
-owner_of (const struct script_worker *worker, uint32_t owner)
+/* Return what the DSO of ADDRESS is to WORKER.  */
+
+static inline struct script_dso
+dso_of (const struct script_worker *worker, struct script_address address)
 {
-  return &worker->owners.items[owner & ~OWNER_OF_OFFSET];
+  return worker->dsos.items[address.dso & ~DSO_OF_OFFSET];
 }
 
-/* Return true if ADDRESS, with OWNER, may be a run-time address in the binary
-   of WORKER.  perf has its own name for a kernel.  */
+/* Return true if ADDRESS may be a run-time address in the binary of WORKER.
+   perf has its own name for a kernel.  */
 
 static inline bool
-may_be_binary (const struct script_worker *worker, uint64_t address,
-	       uint32_t owner)
+may_be_binary (const struct script_worker *worker,
+	       struct script_address address)
 {
-  if (address >= KERNEL_HALF)
+  if (address.value >= KERNEL_HALF)
     return worker->reader->is_kernel;
-  return owner == 0
-	 || (!(owner & OWNER_OF_OFFSET)
-	     && owner_of (worker, owner)->kind == OWNER_BINARY);
+  return address.dso == 0
+	 || (!(address.dso & DSO_OF_OFFSET)
+	     && dso_of (worker, address).kind == DSO_BINARY);
 }
 
 /* Return true if MAPPING stands for user addresses at which nothing is.  */
@@ -172,54 +154,49 @@ is_hole (const struct mapping *mapping)
   return mapping->file == NO_FILE && !mapping->kernel;
 }
 
-/* Return true if no process has mapped ADDRESS by the time of SAMPLE of
-   WORKER.  */
+/* Return true if ADDRESS of SAMPLE may be in the binary of WORKER, and no
+   process has mapped it by then.  */
 
 static bool
-is_unmapped (struct script_worker *worker, const struct script_sample *sample,
-	     uint64_t address)
+lacks_mapping (struct script_worker *worker,
+	       const struct script_sample *sample,
+	       struct script_address address)
 {
-  if (!worker->reader->layout.has_mappings)
-    return true;
-
-  const struct mapping *mapping = mapping_cache_find (
-    &worker->mappings, TASK_ANYONE,
-    script_chunk_position (&worker->chunk, sample->start), address);
-  return is_hole (mapping);
+  return may_be_binary (worker, address)
+	 && (!worker->reader->layout.has_mappings
+	     || is_hole (mapping_cache_find (
+	       &worker->mappings, TASK_ANYONE,
+	       script_position (&worker->chunk, sample->start),
+	       address.value)));
 }
 
-/* Return true if ADDRESS of SAMPLE, with OWNER, may show a new bias to
-   WORKER.  */
+/* The same if no bias that has been found explains it either.  */
 
 static bool
-is_unexplained (struct script_worker *worker,
-		const struct script_sample *sample, uint64_t address,
-		uint32_t owner)
+lacks_bias (struct script_worker *worker, const struct script_sample *sample,
+	    struct script_address address)
 {
   const struct bias_finder *finder = &worker->reader->finder;
   uint64_t bias;
 
-  return may_be_binary (worker, address, owner)
-	 && !biased_segment (finder->image, &finder->biases, address, &bias)
-	 && is_unmapped (worker, sample, address);
+  return !biased_segment (finder->image, &finder->biases, address.value, &bias)
+	 && lacks_mapping (worker, sample, address);
 }
 
 /* Return the source of the newest branch of SAMPLE of CHUNK, or else its own
    address.  */
 
 static struct script_address
-telling_address (const struct script_chunk *chunk,
-		 const struct script_sample *sample)
+newest_address (const struct script_chunk *chunk,
+		const struct script_sample *sample)
 {
-  size_t index = sample->first_word + sample->n_frames;
-
-  if (sample->n_branches == 0)
-    return script_sample_address (chunk, sample);
-  return (struct script_address){ chunk->words.items[index],
-				  script_chunk_owner (chunk, index), true };
+  return sample->n_branches
+	   ? script_word (chunk, sample->first_word + sample->n_frames)
+	   : sample->ip;
 }
 
-/* Let the symbols in WORKER's chunk show where the binary was loaded.  */
+/* Let the symbols in WORKER's chunk show where the binary was loaded.  Without
+   the DSO, a namesake in a library may be meant.  */
 
 static void
 find_biases_by_symbols (struct script_worker *worker)
@@ -227,24 +204,17 @@ find_biases_by_symbols (struct script_worker *worker)
   unsigned n_failures = 0;
 
   AFDO_VEC_FOR_EACH (sample, worker->chunk.samples)
-    {
-      struct script_address address
-	= script_sample_address (&worker->chunk, sample);
-      const char *text = sample->after_ip.text;
-      size_t length = sample->after_ip.length;
-      if (length < 2 || address.value < LOWEST_LOAD_ADDRESS
-	  || !is_unexplained (worker, sample, address.value, address.owner))
-	continue;
-
-      /* Without the file, a namesake in a library may be meant.  */
-      const char *end
-	= address.owner == 0 ? NULL : memmem (text + 1, length - 1, " (", 2);
-      if (end
-	  && !bias_finder_try_symbol (&worker->reader->finder, address.value,
-				      text + 1, end - text - 1)
-	  && ++n_failures == SYMBOL_ATTEMPTS)
-	break;
-    }
+    if (sample->ip.dso != 0 && sample->ip.value >= LOWEST_LOAD_ADDRESS
+	&& n_failures < SYMBOL_ATTEMPTS
+	&& lacks_bias (worker, sample, sample->ip))
+      {
+	const char *symbol = sample->symbol + 1,
+		   *end = memmem (symbol, sample->symbol_length - 1, " (", 2);
+	n_failures += end
+		      && !bias_finder_try_symbol (&worker->reader->finder,
+						  sample->ip.value, symbol,
+						  end - symbol);
+      }
 }
 
 /* The same for the branches in it.  */
@@ -265,19 +235,17 @@ find_biases_by_branches (struct script_worker *worker)
 	  if (entry[0] / SMALLEST_PAGE == explained_page
 	      || (entry[2] & FLAG_NOT_TAKEN))
 	    continue;
-	  if (is_unexplained (worker, sample, entry[0],
-			      script_chunk_owner (chunk, index)))
-	    afdo_count_table_add (&branches, entry[0], entry[1], 1, 0);
+	  if (lacks_bias (worker, sample, script_word (chunk, index)))
+	    afdo_count_table_bump (&branches, entry[0], entry[1], 1);
 	  else
 	    explained_page = entry[0] / SMALLEST_PAGE;
 	}
 
       /* An SPE record may be of a branch that was not taken.  */
-      if (sample->addr.present && sample->addr.value != sample->ip.value + 4
-	  && is_unexplained (worker, sample, sample->ip.value,
-			     sample->ip.owner))
-	afdo_count_table_add (sample->addr.value != 0 ? &branches : &sources,
-			      sample->ip.value, sample->addr.value, 1, 0);
+      uint64_t from = sample->ip.value, to = sample->addr.value;
+      if (sample->has_addr && to != from + 4
+	  && lacks_bias (worker, sample, sample->ip))
+	afdo_count_table_bump (to != 0 ? &branches : &sources, from, to, 1);
     }
   bias_finder_try_branches (&worker->reader->finder, &branches);
   bias_finder_try_sources (&worker->reader->finder, &sources);
@@ -285,68 +253,40 @@ find_biases_by_branches (struct script_worker *worker)
   afdo_count_table_free (&sources);
 }
 
-/* Return true if WORKER's chunk has an address that only the binary that the
-   user gave can claim.  */
-
-static bool
-needs_given_file (const struct script_worker *worker)
-{
-  const struct script_chunk *chunk = &worker->chunk;
-
-  AFDO_VEC_FOR_EACH (sample, chunk->samples)
-    {
-      struct script_address address = telling_address (chunk, sample);
-      if (address.present && address.owner == 0)
-	return true;
-    }
-  return worker->reader->is_kernel;
-}
-
-/* Give WORKER the biases that the binary is known to have had, with those that
-   its chunk shows.  */
-
-static void
-find_biases (struct script_worker *worker)
-{
-  struct bias_finder *finder = &worker->reader->finder;
-
-  if (!worker->reader->is_movable)
-    return;
-  bias_finder_age (finder);
-  find_biases_by_symbols (worker);
-  find_biases_by_branches (worker);
-  AFDO_VEC_FOR_EACH (bias, finder->biases)
-    AFDO_VEC_PUSH (worker->biases, *bias);
-}
-
-/* Make do without mappings for WORKER's chunk.  */
+/* For a text with no mappings, make up a file for the binary that the user
+   gave if WORKER's chunk has an address that no other can claim.  */
 
 static bool
 do_without_mappings (struct script_worker *worker)
 {
   struct script_reader *reader = worker->reader;
+  struct capture_session *session = reader->session;
   struct script_layout *layout = &reader->layout;
   const struct elf_image *image;
+  bool needed = reader->is_kernel;
 
-  if (worker->chunk.samples.length != 0
-      && reader->session->options->find_binary)
+  if (worker->chunk.samples.length != 0 && session->options->find_binary)
     return afdo_fail (
-      reader->session->diag,
+      session->diag,
       _ ("%s: this perf script output has no mappings, so only "
 	 "one binary can be placed; add --show-mmap-events to "
 	 "perf script, or give --binary without --output-dir"),
-      reader->session->name);
-  if (layout->given_file == NO_FILE && needs_given_file (worker))
-    {
-      if (!text_given_file (reader->session, "perf script output",
-			    &layout->given_file, &image))
-	return false;
-      if (layout->binary_file != NO_FILE)
-	script_note_file (
-	  reader, reader->session->files.list.items[layout->binary_file]);
-      layout->binary_file = layout->given_file;
-    }
-  find_biases (worker);
+      session->name);
+  if (layout->given_file != NO_FILE)
+    return true;
+  AFDO_VEC_FOR_EACH (sample, worker->chunk.samples)
+    needed
+      |= (sample->has & TRAIT_IP || sample->n_frames || sample->n_branches)
+	 && newest_address (&worker->chunk, sample).dso == 0;
+  if (!needed)
+    return true;
+
+  if (!text_given_file (session, "perf script output", &layout->given_file,
+			&image))
+    return false;
+  if (layout->binary_file != NO_FILE)
+    session->files.list.items[layout->binary_file]->identity.given = true;
+  layout->binary_file = layout->given_file;
   return true;
 }
 
@@ -354,139 +294,119 @@ do_without_mappings (struct script_worker *worker)
    those leave out.  A text without any may have been joined to it.  */
 
 static bool
-lacks_mappings (struct script_worker *worker)
+has_unmapped_samples (struct script_worker *worker)
 {
+  const struct script_reader *reader = worker->reader;
   const struct script_chunk *chunk = &worker->chunk;
 
-  for (size_t i = 0; i < chunk->samples.length; i += SAMPLES_PER_PROBE)
+  for (size_t i = 0;
+       reader->image && !reader->is_kernel && i < chunk->samples.length;
+       i += SAMPLES_PER_PROBE)
     {
       const struct script_sample *sample = &chunk->samples.items[i];
-      struct script_address address = telling_address (chunk, sample);
+      struct script_address address = newest_address (chunk, sample);
       if (address.value != 0
-	  && (sample->task == TASK_ANYONE
-	      || !worker->reader->layout.has_task_records)
-	  && (address.value >= LOWEST_LOAD_ADDRESS)
-	       == worker->reader->is_movable
-	  && may_be_binary (worker, address.value, address.owner)
-	  && is_unmapped (worker, sample, address.value))
+	  && (sample->task == TASK_ANYONE || !reader->layout.has_task_records)
+	  && (address.value >= LOWEST_LOAD_ADDRESS) == reader->is_movable
+	  && lacks_mapping (worker, sample, address))
 	return true;
     }
   return false;
 }
 
-/* Return the place of ADDRESS, with OWNER, given that it lies in the SIZE
-   bytes from START on, which begin at PLACE.  Let PLACING remember them.  */
+/* Return the place of ADDRESS for PLACING by where the binary was found to be,
+   or 0 if it is not in that.  */
 
 static uint64_t
-remember (struct placing *placing, uint64_t address, uint32_t owner,
-	  uint64_t start, uint64_t size, uint64_t place)
-{
-  placing->start = start;
-  placing->size = size;
-  placing->shift = place - start;
-  placing->owner = owner;
-  return address + placing->shift;
-}
-
-/* Return the place of ADDRESS, with OWNER, for PLACING by where the binary was
-   found to be, or 0 if it is not in that.  */
-
-static uint64_t
-place_by_bias (struct placing *placing, uint64_t address, uint32_t owner)
+place_by_bias (struct placing *placing, struct script_address address)
 {
   static uint64_t zero;
   static const bias_vec unmoved = { &zero, 1, 1 };
   const struct script_worker *worker = placing->worker;
   const struct script_reader *reader = worker->reader;
-  uint32_t file = owner_of (worker, owner)->file
-		    ?: worker->layout.given_file ?: worker->layout.binary_file;
+  struct script_dso dso = dso_of (worker, address);
+  uint32_t file = dso.file ?: worker->layout.given_file ?: worker->layout.binary_file;
   uint64_t bias, mark = 0;
 
-  if (owner_of (worker, owner)->kind == OWNER_MEMORY && reader->image)
+  if (dso.kind == DSO_MEMORY && reader->image)
     {
       file = worker->layout.binary_file;
       mark = elf_image_is_program (reader->image) ? PLACE_PRESUMED_COPY
 						  : PLACE_SUSPECTED_COPY;
     }
-  if (file == NO_FILE
-      || (mark == 0 && !may_be_binary (worker, address, owner)))
+  if (file == NO_FILE || (mark == 0 && !may_be_binary (worker, address)))
     return 0;
   if (!reader->image)
-    return PLACE (file, address % BEYOND_CODE);
+    return PLACE (file, address.value % BEYOND_CODE);
 
   /* Until a bias is found, the addresses may be the binary's own.  */
-  const bias_vec *biases
-    = worker->biases.length == 0 && (owner == 0 || !reader->is_movable)
-	? &unmoved
-	: &worker->biases;
-  const struct elf_code_segment *code
-    = biased_segment (reader->image, biases, address, &bias);
+  bool own
+    = worker->biases.length == 0 && (address.dso == 0 || !reader->is_movable);
+  const struct elf_code_segment *code = biased_segment (
+    reader->image, own ? &unmoved : &worker->biases, address.value, &bias);
   if (!code)
     return 0;
   if (mark != 0)
-    moved_text_note (reader->session, file, owner_of (worker, owner)->file);
+    moved_text_note (reader->session, file, dso.file);
+
+  uint64_t start = code->address + bias;
   placing->placed = true;
-  return remember (placing, address, owner, code->address + bias, code->size,
-		   PLACE (file, code->offset) | mark);
+  placing->last = (struct window){ start, code->size,
+				   (PLACE (file, code->offset) | mark) - start,
+				   address.dso };
+  return address.value + placing->last.shift;
 }
 
-/* Return true if, by LAYOUT, ADDRESS at WHEN may be in the binary or in
-   another program, depending on the process.  */
+/* Return true if, for PLACING, ADDRESS may be in the binary or in another
+   program, depending on the process.  */
 
 static inline bool
-is_in_clash (const struct script_layout *layout, uint64_t when,
-	     uint64_t address)
+is_in_clash (const struct placing *placing, uint64_t address)
 {
-  return address < layout->clash_end && address >= layout->clash_start
-	 && when > layout->clash_since;
+  const struct mapping *clash = &placing->worker->layout.clash;
+
+  return mapping_holds (clash, address) && placing->when > clash->first_time;
 }
 
-/* Return the place that the mappings of PLACING give ADDRESS, with OWNER, or 0
-   if they give none.  */
+/* Return the place of ADDRESS if that is a run-time address that PLACING can
+   explain, and otherwise 0.  */
 
 static uint64_t
-place_by_mapping (struct placing *placing, uint64_t address, uint32_t owner)
+place_run_time (struct placing *placing, struct script_address address)
 {
   struct script_worker *worker = placing->worker;
+  struct script_dso dso = dso_of (worker, address);
+
+  if (address.value == 0 || (address.dso & DSO_OF_OFFSET))
+    return 0;
+  if (!worker->layout.has_mappings)
+    return place_by_bias (placing, address);
+
   const struct mapping *mapping = mapping_cache_find (
-    &worker->mappings, placing->task, placing->when, address);
-  uint32_t named = owner_of (worker, owner)->file;
-
-  /* With no forks in the text, an ID may have gone to a new task unseen.  */
-  if (is_hole (mapping) && !worker->layout.has_task_records
-      && placing->task < TASK_OF_BINARY
-      && !is_in_clash (&worker->layout, placing->when, address))
-    mapping = mapping_cache_find (&worker->mappings, TASK_ANYONE,
-				  placing->when, address);
-  if (is_hole (mapping) && worker->layout.lacks_mappings
-      && !is_in_clash (&worker->layout, placing->when, address))
-    return place_by_bias (placing, address, owner);
-
-  if (owner_of (worker, owner)->kind == OWNER_MEMORY
-      && (mapping->place & PLACE_COPY))
-    named = NO_FILE;
+    &worker->mappings, placing->task, placing->when, address.value);
+  if (is_hole (mapping) && !is_in_clash (placing, address.value))
+    {
+      /* With no forks in the text, an ID may have gone to a new task unseen.
+       */
+      if (!worker->layout.has_task_records && placing->task < TASK_OF_BINARY)
+	mapping = mapping_cache_find (&worker->mappings, TASK_ANYONE,
+				      placing->when, address.value);
+      if (is_hole (mapping) && worker->layout.uses_biases)
+	return place_by_bias (placing, address);
+    }
 
   /* An offset in a library may look like an address in the program.  */
-  if (!mapping->kernel
-      && (mapping->file == NO_FILE
-	  || (named != NO_FILE && named != mapping->file
-	      && address < LOWEST_LOAD_ADDRESS)))
+  bool is_offset
+    = !mapping->kernel && address.value < LOWEST_LOAD_ADDRESS
+      && dso.file != NO_FILE && dso.file != mapping->file
+      && !(dso.kind == DSO_MEMORY && (mapping->place & PLACE_COPY));
+  if (is_hole (mapping) || is_offset)
     return 0;
-  return remember (placing, address, owner, mapping->start, mapping->size,
-		   mapping->kernel ? mapping->start : mapping->place);
-}
-
-/* Return the place of ADDRESS, with OWNER, if that is a run-time address that
-   PLACING can explain, and otherwise 0.  */
-
-static uint64_t
-place_run_time (struct placing *placing, uint64_t address, uint32_t owner)
-{
-  if (address == 0 || (owner & OWNER_OF_OFFSET))
-    return 0;
-  return (placing->worker->layout.has_mappings
-	    ? place_by_mapping
-	    : place_by_bias) (placing, address, owner);
+  placing->last
+    = (struct window){ mapping->start, mapping->size,
+		       mapping->kernel ? 0 : mapping->place - mapping->start,
+		       address.dso };
+  return address.value + placing->last.shift;
 }
 
 /* Return the place of ADDRESS, taken for an offset in FILE if it can be one.
@@ -515,37 +435,30 @@ place_offset (struct placing *placing, uint64_t address, uint32_t file)
   return NOWHERE + address % NOWHERE;
 }
 
-static uint64_t __attribute__ ((noinline))
-place_afresh (struct placing *placing, uint64_t address, uint32_t owner)
-{
-  const struct script_owner *named = owner_of (placing->worker, owner);
-  uint64_t found = place_run_time (placing, address, owner);
+/* Return the place of ADDRESS for PLACING, whatever it is.  */
 
-  if (found == 0 && named->kind == OWNER_MEMORY
-      && address - 1 < LOWEST_LOAD_ADDRESS
+static uint64_t __attribute__ ((noinline))
+place_afresh (struct placing *placing, struct script_address address)
+{
+  struct script_dso dso = dso_of (placing->worker, address);
+  uint64_t found = place_run_time (placing, address);
+
+  if (found == 0 && dso.kind == DSO_MEMORY
+      && address.value - 1 < LOWEST_LOAD_ADDRESS
       && placing->worker->layout.has_mappings)
     placing->worker->reader->session->has_memory_offsets = true;
-  return found ?: place_offset (placing, address, named->file);
+  return found ?: place_offset (placing, address.value, dso.file);
 }
 
-/* Return the place of ADDRESS, with OWNER, for PLACING.  */
+/* The same, but quickly if it is like the last.  */
 
 static inline uint64_t
-place (struct placing *placing, uint64_t address, uint32_t owner)
+place (struct placing *placing, struct script_address address)
 {
-  if (address - placing->start < placing->size && owner == placing->owner)
-    return address + placing->shift;
-  return place_afresh (placing, address, owner);
-}
-
-static struct placing
-start_placing (struct script_worker *worker,
-	       const struct script_sample *sample)
-{
-  return (struct placing){ .worker = worker,
-			   .task = sample->task,
-			   .when = script_chunk_position (&worker->chunk,
-							  sample->start) };
+  if (address.value - placing->last.start < placing->last.size
+      && address.dso == placing->last.dso)
+    return address.value + placing->last.shift;
+  return place_afresh (placing, address);
 }
 
 /* Return 1 if the call chain of SAMPLE, of WORKER, shows that it holds
@@ -555,172 +468,141 @@ static int
 chain_vote (struct script_worker *worker, const struct script_sample *sample)
 {
   const struct script_chunk *chunk = &worker->chunk;
-  const uint64_t *frames = &chunk->words.items[sample->first_word];
-  struct script_address leaf = script_sample_address (chunk, sample);
-  struct placing placing = start_placing (worker, sample);
+  struct script_address leaf = sample->ip;
+  size_t end = sample->first_word + sample->n_frames;
 
-  if (leaf.value >= KERNEL_HALF
-      || owner_of (worker, leaf.owner)->kind == OWNER_NO_FILE)
+  if (leaf.value >= KERNEL_HALF || dso_of (worker, leaf).kind == DSO_NO_FILE)
     return 0;
   if (leaf.value >= LOWEST_LOAD_ADDRESS)
     return -1;
-  if (sample->n_branches != 0 && frames[sample->n_frames + 1] < KERNEL_HALF)
-    return leaf.value - frames[sample->n_frames + 1] + NEAR_TARGET
+  if (sample->n_branches != 0 && chunk->words.items[end + 1] < KERNEL_HALF)
+    return leaf.value - chunk->words.items[end + 1] + NEAR_TARGET
 	       < 2 * NEAR_TARGET
 	     ? -1
 	     : 1;
 
-  for (size_t i = 0; i < sample->n_frames; i++)
+  /* Only one file can be loaded so low.  */
+  for (size_t i = sample->first_word; i < end; i++)
     {
-      uint32_t owner = script_chunk_owner (chunk, sample->first_word + i);
-      uint32_t file = owner_of (worker, owner)->file;
-      if (frames[i] < LOWEST_LOAD_ADDRESS && file != NO_FILE
-	  && file != owner_of (worker, leaf.owner)->file)
+      uint32_t file = dso_of (worker, script_word (chunk, i)).file;
+      if (chunk->words.items[i] < LOWEST_LOAD_ADDRESS && file != NO_FILE
+	  && file != dso_of (worker, leaf).file)
 	return 1;
     }
-  if (!worker->layout.has_mappings && !may_be_binary (worker, 0, leaf.owner))
-    return 0;
-  return (!worker->layout.has_mappings && worker->reader->is_movable)
-	 || !place_run_time (&placing, leaf.value, leaf.owner);
-}
 
-/* Give TASK_OF_PLACES the new files of READER.  */
-
-static void
-map_new_files (struct script_reader *reader)
-{
-  const struct capture_session *session = reader->session;
-
-  while (reader->n_files_mapped + 1 < session->files.list.length)
-    {
-      const struct mapped_file *file
-	= session->files.list.items[++reader->n_files_mapped];
-      struct mapping mapping = { .start = PLACE (file->index, 0),
-				 .size = PLACE (1, 0),
-				 .place = PLACE (file->index, 0),
-				 .counted = file->counted };
-      address_spaces_map (session->spaces, TASK_OF_PLACES, &mapping);
-    }
+  struct placing placing
+    = { worker, sample->task, .when = script_position (chunk, sample->start) };
+  if (worker->layout.has_mappings)
+    return !place_run_time (&placing, leaf);
+  return may_be_binary (worker, leaf)
+	 && (worker->reader->is_movable || !place_run_time (&placing, leaf));
 }
 
 bool
 script_settle_layout (struct script_worker *worker)
 {
   struct script_reader *reader = worker->reader;
-  struct script_owner owner = { OWNER_NONE, NO_FILE };
+  struct capture_session *session = reader->session;
+  struct script_layout *layout = &reader->layout;
+  bias_vec *biases = &reader->finder.biases;
 
-  worker->biases.length = worker->owners.length = 0;
-  AFDO_VEC_PUSH (worker->owners, owner);
-  AFDO_VEC_FOR_EACH (name, worker->chunk.files.list)
-    {
-      if (!find_owner (reader, name, &owner))
-	return false;
-      AFDO_VEC_PUSH (worker->owners, owner);
-    }
-  mapping_cache_refresh (&worker->mappings, reader->session->spaces);
-  if (!reader->layout.has_mappings && !do_without_mappings (worker))
+  worker->biases.length = worker->dsos.length = 0;
+  AFDO_VEC_PUSH (worker->dsos, (struct script_dso){ DSO_UNNAMED, NO_FILE });
+  AFDO_VEC_FOR_EACH (path, worker->chunk.files.table.list)
+    if (!add_dso (worker, *path))
+      return false;
+  if (!layout->has_mappings && !do_without_mappings (worker))
     return false;
-  reader->layout.lacks_mappings = reader->layout.has_mappings && reader->image
-				  && !reader->is_kernel
-				  && lacks_mappings (worker);
-  if (reader->layout.lacks_mappings)
-    find_biases (worker);
-  map_new_files (reader);
-  mapping_cache_refresh (&worker->mappings, reader->session->spaces);
-  mapping_cache_refresh (&worker->shared->mappings, reader->session->spaces);
 
-  worker->layout = reader->layout;
+  while (reader->n_files_mapped + 1 < session->files.list.length)
+    {
+      const struct mapped_file *file
+	= session->files.list.items[++reader->n_files_mapped];
+      struct mapping all = { .start = PLACE (file->index, 0),
+			     .size = PLACE (1, 0),
+			     .place = PLACE (file->index, 0),
+			     .counted = file->counted };
+      address_spaces_map (session->spaces, TASK_OF_PLACES, &all);
+    }
+  mapping_cache_refresh (&worker->mappings, session->spaces);
+  mapping_cache_refresh (&worker->shared->mappings, session->spaces);
+
+  layout->uses_biases = !layout->has_mappings || has_unmapped_samples (worker);
+  if (layout->uses_biases && reader->is_movable)
+    {
+      size_t n_old = afdo_saturating_sub (biases->length, KEPT_BIASES);
+      AFDO_VEC_DROP_FIRST (*biases, n_old);
+      find_biases_by_symbols (worker);
+      find_biases_by_branches (worker);
+      AFDO_VEC_FOR_EACH (bias, *biases)
+	AFDO_VEC_PUSH (worker->biases, *bias);
+    }
+
+  worker->layout = *layout;
   AFDO_VEC_FOR_EACH (sample, worker->chunk.samples)
     if (sample->n_frames != 0 && sample->task != TASK_UNWANTED
-	&& llabs (reader->offset_votes) < DECISIVE_VOTES)
-      reader->offset_votes += chain_vote (worker, sample);
-  worker->layout.frames_are_offsets = reader->offset_votes > 0;
+	&& llabs (layout->offset_votes) < DECISIVE_VOTES)
+      worker->layout.offset_votes = layout->offset_votes
+	+= chain_vote (worker, sample);
   return true;
 }
 
-/* Place the N entries of a stack at word number INDEX of PLACING's chunk.  */
+/* Place the entries of a stack from word number INDEX of PLACING's chunk up to
+   END.  */
 
 static void
-place_stack (struct placing *placing, size_t index, size_t n)
+place_stack (struct placing *placing, size_t index, size_t end)
 {
   const struct script_chunk *chunk = &placing->worker->chunk;
   uint64_t *words = chunk->words.items;
-  size_t end = index + n * ENTRY_WORDS;
 
-  while (index < end)
+  for (struct window last = { 0 }; index < end; index += ENTRY_WORDS)
     {
-      /* Most entries have no owners, and stay where the one before went.  */
-      const uint64_t start = placing->start, shift = placing->shift;
-      const uint64_t size
-	= index >= chunk->owners.length && placing->owner == 0 ? placing->size
-							       : 0;
-      for (; index < end && words[index] - start < size
-	     && words[index + 1] - start < size;
-	   index += ENTRY_WORDS)
+      /* Most entries have no DSOs, and stay where the one before went.  */
+      uint64_t from = words[index], to = words[index + 1];
+      if (__builtin_expect (from - last.start < last.size
+			      && to - last.start < last.size,
+			    true))
 	{
-	  words[index] = htole64 (words[index] + shift);
-	  words[index + 1] = htole64 (words[index + 1] + shift);
-	  words[index + 2] = htole64 (words[index + 2]);
+	  from += last.shift;
+	  to += last.shift;
 	}
-      if (index == end)
-	break;
-
-      for (size_t i = index; i < index + 2; i++)
-	words[i]
-	  = htole64 (place (placing, words[i], script_chunk_owner (chunk, i)));
+      else
+	{
+	  from = place (placing, script_word (chunk, index));
+	  to = place (placing, script_word (chunk, index + 1));
+	  if (index >= chunk->dsos.length && placing->last.dso == 0)
+	    last = placing->last;
+	}
+      words[index] = htole64 (from);
+      words[index + 1] = htole64 (to);
       words[index + 2] = htole64 (words[index + 2]);
-      index += ENTRY_WORDS;
     }
 }
 
-/* Place the call chain of SAMPLE, whose stack has been placed.  */
+/* Place the call chain of SAMPLE, whose stack has been placed.  With a stack,
+   the files of frames that have no DSO can be guessed at.  The unwinder sees
+   whether one follows a call of the binary.  */
 
 static void
 place_chain (struct placing *placing, const struct script_sample *sample)
 {
   const struct script_worker *worker = placing->worker;
   uint64_t *frames = worker->chunk.words.items + sample->first_word;
-  uint32_t leaf_file = NO_FILE, other_file = NO_FILE;
+  uint64_t target
+    = sample->n_branches ? le64toh (frames[sample->n_frames + 1]) : NOWHERE;
+  uint32_t guess = target < NOWHERE ? PLACE_FILE (target) : NO_FILE;
 
-  /* With a stack, frames that have no owner can be guessed at.  The unwinder
-     sees whether one follows a call of the binary.  */
-  if (sample->n_branches != 0)
-    {
-      uint64_t target = le64toh (frames[sample->n_frames + 1]);
-      leaf_file = target < NOWHERE ? PLACE_FILE (target) : NO_FILE;
-      other_file = worker->layout.binary_file;
-    }
   for (size_t i = 0; i < sample->n_frames; i++)
     {
-      uint32_t owner
-	= script_chunk_owner (&worker->chunk, sample->first_word + i);
-      uint32_t file = owner != 0 ? owner_of (worker, owner)->file
-		      : i == 0	 ? leaf_file
-				 : other_file;
-      frames[i] = htole64 (worker->layout.frames_are_offsets
-			       && frames[i] < LOWEST_LOAD_ADDRESS
-			     ? place_offset (placing, frames[i], file)
-			     : place (placing, frames[i], owner));
-    }
-}
-
-/* Let PLACING go by the right mappings for SAMPLE, whose task is not known, if
-   programs share its address.  If nothing shows which, let it go by none.  */
-
-static void
-settle_clash (struct placing *placing, const struct script_sample *sample)
-{
-  struct script_worker *worker = placing->worker;
-  struct script_address address = telling_address (&worker->chunk, sample);
-
-  if (!is_in_clash (&worker->layout, placing->when, address.value))
-    return;
-  if (owner_of (worker, address.owner)->kind == OWNER_BINARY)
-    placing->task = TASK_OF_BINARY;
-  else if (owner_of (worker, address.owner)->kind != OWNER_FILE)
-    {
-      placing->task = TASK_UNKNOWN;
-      worker->n_doubtful++;
+      struct script_address frame
+	= script_word (&worker->chunk, sample->first_word + i);
+      frames[i] = htole64 (
+	worker->layout.offset_votes > 0 && frame.value < LOWEST_LOAD_ADDRESS
+	  ? place_offset (placing, frame.value,
+			  frame.dso ? dso_of (worker, frame).file : guess)
+	  : place (placing, frame));
+      guess = sample->n_branches ? worker->layout.binary_file : NO_FILE;
     }
 }
 
@@ -728,35 +610,40 @@ void
 script_place_sample (struct script_worker *worker,
 		     struct script_sample *sample)
 {
-  struct placing placing = start_placing (worker, sample);
-  struct script_address address
-    = script_sample_address (&worker->chunk, sample);
+  const struct script_chunk *chunk = &worker->chunk;
+  struct placing placing
+    = { worker, sample->task, .when = script_position (chunk, sample->start) };
+  struct script_address newest = newest_address (chunk, sample);
+  size_t stack = sample->first_word + sample->n_frames;
 
-  if (sample->task == TASK_ANYONE && worker->layout.clash_since != 0)
-    settle_clash (&placing, sample);
-  worker->n_nameless += worker->layout.frames_are_offsets
-			&& sample->n_frames != 0 && sample->n_branches == 0
-			&& address.owner == 0
-			&& address.value < LOWEST_LOAD_ADDRESS;
-  place_stack (&placing, sample->first_word + sample->n_frames,
-	       sample->n_branches);
-  if (sample->n_frames != 0)
+  /* Where programs share an address, only the DSO can stand in for the task.
+   */
+  if (sample->task == TASK_ANYONE && is_in_clash (&placing, newest.value)
+      && dso_of (worker, newest).kind != DSO_FILE)
     {
-      place_chain (&placing, sample);
-      sample->ip.value
-	= le64toh (worker->chunk.words.items[sample->first_word]);
-      sample->ip.present = true;
+      placing.task = dso_of (worker, newest).kind == DSO_BINARY
+		       ? TASK_OF_BINARY
+		       : TASK_UNKNOWN;
+      worker->counters.ambiguous += placing.task == TASK_UNKNOWN;
     }
-  else
-    sample->ip.value = place (&placing, address.value, address.owner);
+  worker->counters.nameless
+    += worker->layout.offset_votes > 0 && sample->n_frames != 0
+       && sample->n_branches == 0 && sample->ip.dso == 0
+       && sample->ip.value < LOWEST_LOAD_ADDRESS;
+
+  place_stack (&placing, stack, stack + sample->n_branches * ENTRY_WORDS);
+  if (sample->n_frames != 0)
+    place_chain (&placing, sample);
+  sample->ip.value = sample->n_frames != 0
+		       ? le64toh (chunk->words.items[sample->first_word])
+		       : place (&placing, sample->ip);
 
   /* perf names the file of a branch's target only if it knows it for one.  */
+  if (sample->addr.dso == 0 && !sample->has_arrow)
+    sample->addr.dso = sample->ip.dso;
   if (sample->addr.value != 0)
-    sample->addr.value = place (&placing, sample->addr.value,
-				sample->addr.owner
-				  ?: sample->has_arrow ? 0
-						       : address.owner);
-  worker->n_wanted++;
-  worker->n_stacks += sample->n_branches != 0;
-  worker->n_placed += placing.placed;
+    sample->addr.value = place (&placing, sample->addr);
+  worker->counters.wanted++;
+  worker->counters.stacks += sample->n_branches != 0;
+  worker->counters.placed += placing.placed;
 }

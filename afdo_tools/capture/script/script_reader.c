@@ -18,17 +18,8 @@
 #include "capture/text/text_reader.h"
 #include "support/parallel.h"
 
-#include <pthread.h>
-
-/* One sample in so many may be left out for want of its process, as are those
-   of a child between its fork and its exec.  */
-#define SAMPLES_PER_DOUBTFUL 1000
-
 struct pipeline
 {
-  struct script_reader reader;
-  struct script_worker *workers;
-
   /* This guards the scanner, and the number of chunks that it has given.  */
   pthread_mutex_t taking;
   struct text_scanner *scanner;
@@ -37,47 +28,44 @@ struct pipeline
   /* This guards the reader, and the number of chunks that have had a turn.  */
   pthread_mutex_t turn;
   pthread_cond_t turn_over;
+  struct script_reader *reader;
   uint64_t n_settled;
 
   _Atomic bool failed;
 };
 
-/* Give WORKER the next chunk of PIPELINE, and set *NUMBER to its number.
-   Return false if there is none.  */
+/* Give WORKER, which has INDEX, the next chunk of PIPELINE, and let that have
+   its turn.  Return true if there is one to be counted.  Its bad line, if it
+   has one, is told only then, so that the first of the text is.  */
 
 static bool
-take_chunk (struct pipeline *pipeline, struct script_worker *worker,
-	    uint64_t *number)
+next_chunk (struct pipeline *pipeline, struct script_worker *worker,
+	    size_t index)
 {
-  script_chunk_clear (&worker->chunk);
+  struct capture_session *session = pipeline->reader->session;
+  struct script_chunk *chunk = &worker->chunk;
+
   pthread_mutex_lock (&pipeline->taking);
-  bool taken = !pipeline->failed
-	       && text_scanner_take (pipeline->scanner, script_find_cut,
-				     &worker->chunk.block);
-  *number = pipeline->n_taken;
+  bool taken
+    = !pipeline->failed
+      && text_scanner_take (pipeline->scanner, script_find_cut, &chunk->block);
+  uint64_t number = pipeline->n_taken;
   pipeline->n_taken += taken;
   pthread_mutex_unlock (&pipeline->taking);
-  return taken;
-}
+  if (!taken)
+    return false;
 
-/* Let the chunk of WORKER, which has NUMBER in PIPELINE, have its turn. Return
-   true if it is to be counted.  Its bad line, if it has one, is told only now,
-   so that the first of the text is.  */
-
-static bool
-settle_chunk (struct pipeline *pipeline, struct script_worker *worker,
-	      uint64_t number)
-{
-  const char *error = worker->chunk.diag.error;
+  worker->shared = capture_session_worker (session, index);
+  script_chunk_clear (chunk);
+  script_parse_chunk (chunk);
 
   pthread_mutex_lock (&pipeline->turn);
   while (pipeline->n_settled != number)
     pthread_cond_wait (&pipeline->turn_over, &pipeline->turn);
-
-  bool ok
-    = !pipeline->failed && script_follow_records (worker)
-      && (!error || afdo_fail (pipeline->reader.session->diag, "%s", error))
-      && script_settle_events (worker) && script_settle_layout (worker);
+  bool ok = !pipeline->failed && script_follow_records (worker)
+	    && (!chunk->diag.error
+		|| afdo_fail (session->diag, "%s", chunk->diag.error))
+	    && script_settle_events (worker) && script_settle_layout (worker);
   pipeline->failed = !ok;
   pipeline->n_settled++;
   pthread_cond_broadcast (&pipeline->turn_over);
@@ -85,77 +73,65 @@ settle_chunk (struct pipeline *pipeline, struct script_worker *worker,
   return ok;
 }
 
+/* Be worker number INDEX of the pipeline CONTEXT.  */
+
 static bool
 work (void *context, unsigned thread ATTRIBUTE_UNUSED, size_t index)
 {
   struct pipeline *pipeline = context;
-  struct script_worker *worker = &pipeline->workers[index];
-  uint64_t number;
+  struct script_worker worker = { .reader = pipeline->reader };
+  struct script_counters *sums = &pipeline->reader->counters;
 
-  worker->reader = &pipeline->reader;
-  while (take_chunk (pipeline, worker, &number))
-    {
-      worker->shared = capture_session_worker (worker->reader->session, index);
-      script_parse_chunk (&worker->chunk);
-      if (settle_chunk (pipeline, worker, number))
-	script_count_chunk (worker);
-    }
-  script_chunk_free (&worker->chunk);
-  AFDO_VEC_FREE (worker->biases);
-  AFDO_VEC_FREE (worker->events);
-  AFDO_VEC_FREE (worker->owners);
+  while (next_chunk (pipeline, &worker, index))
+    AFDO_VEC_FOR_EACH (sample, worker.chunk.samples)
+      if (sample->repeats != 0)
+	script_count_sample (&worker, sample);
+
+  pthread_mutex_lock (&pipeline->turn);
+  sums->wanted += worker.counters.wanted;
+  sums->stacks += worker.counters.stacks;
+  sums->placed += worker.counters.placed;
+  sums->nameless += worker.counters.nameless;
+  sums->ambiguous += worker.counters.ambiguous;
+  pthread_mutex_unlock (&pipeline->turn);
+
+  script_chunk_free (&worker.chunk);
+  AFDO_VEC_FREE (worker.biases);
+  AFDO_VEC_FREE (worker.events);
+  AFDO_VEC_FREE (worker.dsos);
   return true;
 }
 
-/* Say what is wrong if READER could not tell whose its samples were.  */
+/* Say what is wrong if READER could not tell whose its samples were, or where.
+ */
 
 static bool
-check_tasks (const struct script_reader *reader, bool has_samples)
+check_samples (const struct script_reader *reader)
 {
   const struct capture_session *session = reader->session;
+  const struct script_counters *n = &reader->counters;
 
-  if (session->options->n_pids != 0 && has_samples && !reader->has_tasks)
+  if (session->options->n_pids != 0 && session->events.length != 0
+      && !reader->has_tasks)
     return afdo_fail (session->diag,
 		      _ ("%s: this perf script output names no processes for "
 			 "--pid to choose among; add pid to its fields (-F)"),
 		      session->name);
-  if (reader->n_strays != 0 && !reader->layout.has_task_records)
+  if (reader->n_of_threads != 0 && !reader->layout.has_task_records)
     return afdo_fail (session->diag,
 		      _ ("%s: --pid cannot choose among %" PRIu64 " samples "
 			 "whose ID may be that of a thread; give perf script "
 			 "both the fields pid and tid (-F +pid), or "
 			 "--show-task-events"),
-		      session->name, reader->n_strays);
-  return true;
-}
-
-/* Say what is wrong if the WORKERS of READER could not place the samples.  */
-
-static bool
-check_places (const struct script_reader *reader,
-	      const struct script_worker *workers)
-{
-  const struct capture_session *session = reader->session;
-  uint64_t n_wanted = 0, n_stacks = 0, n_placed = 0, n_nameless = 0;
-  uint64_t n_doubtful = 0;
-
-  for (unsigned i = 0; i < session->jobs; i++)
-    {
-      n_wanted += workers[i].n_wanted;
-      n_stacks += workers[i].n_stacks;
-      n_placed += workers[i].n_placed;
-      n_nameless += workers[i].n_nameless;
-      n_doubtful += workers[i].n_doubtful;
-    }
-  if (n_doubtful > n_wanted / SAMPLES_PER_DOUBTFUL)
+		      session->name, reader->n_of_threads);
+  if (n->ambiguous > n->wanted / SAMPLES_PER_UNKNOWN)
     return afdo_fail (session->diag,
-		      _ ("%s: the process of %" PRIu64
-			 " samples is not known, "
-			 "and another program had the binary's addresses; add "
-			 "pid to the fields of perf script (-F), and "
-			 "--show-task-events"),
-		      session->name, n_doubtful);
-  if (n_nameless > n_stacks)
+		      _ ("%s: the process of %" PRIu64 " samples is not "
+			 "known, and another program had the binary's "
+			 "addresses; add pid to the fields of perf script "
+			 "(-F), and --show-task-events"),
+		      session->name, n->ambiguous);
+  if (n->nameless > n->stacks)
     return afdo_fail (session->diag,
 		      _ ("%s: the call chains have offsets in files that they "
 			 "do not name; add dso to the fields of perf script "
@@ -163,10 +139,10 @@ check_places (const struct script_reader *reader,
 		      session->name);
 
   /* If the text names only other files, the binary simply did not run.  */
-  bool names_files = session->files.list.length > 1;
-  if (!reader->layout.has_mappings && reader->image
-      && (reader->layout.binary_file != NO_FILE || !names_files)
-      && n_wanted != 0 && n_placed == 0)
+  if (!reader->layout.has_mappings && reader->image && n->wanted != 0
+      && n->placed == 0
+      && (reader->layout.binary_file != NO_FILE
+	  || session->files.list.length <= 1))
     return afdo_fail (
       session->diag,
       _ ("%s: no sample fits %s, and there are no mappings to "
@@ -176,49 +152,39 @@ check_places (const struct script_reader *reader,
   return true;
 }
 
-static void
-start_reader (struct script_reader *reader, struct capture_session *session)
-{
-  *reader = (struct script_reader){ .session = session,
-				    .events = script_events_new (),
-				    .paths = script_paths_new () };
-  if (session->options->n_binaries != 1)
-    return;
-
-  const struct elf_image *image = session->options->binaries[0];
-  reader->image = reader->finder.image = image;
-  reader->real_path = lrealpath (elf_image_path (image));
-  reader->is_kernel
-    = elf_image_is_kernel (image) && elf_image_type (image) != ET_REL;
-  reader->is_movable = reader->is_kernel || elf_image_type (image) != ET_EXEC;
-}
-
 static bool
 read_script (struct capture_session *session, struct text_scanner *scanner)
 {
-  struct pipeline pipeline
-    = { .workers = XCNEWVEC (struct script_worker, session->jobs),
-	.taking = PTHREAD_MUTEX_INITIALIZER,
-	.scanner = scanner,
-	.turn = PTHREAD_MUTEX_INITIALIZER,
-	.turn_over = PTHREAD_COND_INITIALIZER };
-  struct script_reader *reader = &pipeline.reader;
+  struct script_reader reader = { .session = session };
+  struct pipeline pipeline = { .taking = PTHREAD_MUTEX_INITIALIZER,
+			       .scanner = scanner,
+			       .turn = PTHREAD_MUTEX_INITIALIZER,
+			       .turn_over = PTHREAD_COND_INITIALIZER,
+			       .reader = &reader };
 
-  start_reader (reader, session);
+  if (session->options->n_binaries == 1)
+    {
+      const struct elf_image *image = session->options->binaries[0];
+      reader.image = reader.finder.image = image;
+      reader.real_path = lrealpath (elf_image_path (image));
+      reader.is_kernel
+	= elf_image_is_kernel (image) && elf_image_type (image) != ET_REL;
+      reader.is_movable
+	= reader.is_kernel || elf_image_type (image) != ET_EXEC;
+    }
   script_skip_banner (&scanner->lines);
   afdo_parallel_for (session->jobs, session->jobs, work, &pipeline);
   bool ok = !pipeline.failed && !scanner->failed
-	    && script_describe_events (reader)
+	    && script_describe_events (&reader)
 	    && (!capture_wants_binaries (session->options)
-		|| (script_check_runs (reader)
-		    && check_tasks (reader, session->events.length != 0)
-		    && check_places (reader, pipeline.workers)));
+		|| check_samples (&reader));
 
-  free (pipeline.workers);
-  free (reader->real_path);
-  bias_finder_free (&reader->finder);
-  htab_delete (reader->events);
-  htab_delete (reader->paths);
+  free (reader.real_path);
+  bias_finder_free (&reader.finder);
+  afdo_name_table_free (&reader.event_names);
+  afdo_name_table_free (&reader.paths);
+  AFDO_VEC_FREE (reader.events);
+  AFDO_VEC_FREE (reader.files);
   return ok;
 }
 

@@ -18,6 +18,9 @@
    No real task has so high an ID.  */
 #define TASK_OF_BINARY (TASK_KERNEL - 4)
 
+/* The task of a sample that --pid leaves out.  */
+#define TASK_UNWANTED TASK_KERNEL
+
 /* The sources that the samples of an event can feed.  */
 
 enum script_source
@@ -37,14 +40,15 @@ enum script_source
 
 struct script_form
 {
-  struct script_traits traits;
+  unsigned has;
+  unsigned lacks;
   uint64_t lines[N_TRAITS];
 };
 
 struct script_event
 {
   /* Empty if the text does not name it.  */
-  char *name;
+  const char *name;
 
   /* The index of the first of its sources in the session.  */
   unsigned first_source;
@@ -74,24 +78,24 @@ struct script_event
   uint64_t last_position;
 };
 
-/* What the name of an address's owner stands for.  */
+/* What the name of a DSO stands for.  */
 
-struct script_owner
+struct script_dso
 {
   enum
   {
-    OWNER_NONE,
+    DSO_UNNAMED,
 
     /* A name in brackets, such as [unknown].  */
-    OWNER_NO_FILE,
+    DSO_NO_FILE,
 
-    OWNER_FILE,
+    DSO_FILE,
 
     /* What may be mere memory, with a copy of the binary's code.  */
-    OWNER_MEMORY,
+    DSO_MEMORY,
 
     /* A file with the name of the binary that the user gave.  */
-    OWNER_BINARY
+    DSO_BINARY
   } kind;
 
   uint32_t file;
@@ -101,58 +105,39 @@ struct script_owner
 
 struct script_layout
 {
-  /* True if there has been an MMAP record.  */
+  /* Whether the text has had an MMAP record, and one of a fork or an exec.  */
   bool has_mappings;
+  bool has_task_records;
 
-  /* True if, even so, the chunk has samples that no such record explains.  */
-  bool lacks_mappings;
+  /* True if what no mapping explains in the chunk goes by the load biases.  */
+  bool uses_biases;
 
-  /* True if call chains hold offsets in files.  */
-  bool frames_are_offsets;
+  /* Positive if call chains hold offsets in files: those that show so, less
+     those that show addresses.  */
+  int64_t offset_votes;
 
-  /* The file that addresses with no owner are in if there are no mappings, and
+  /* The file that addresses with no DSO are in if there are no mappings, and
      the latest that is or seems to be the binary.  Either may be NO_FILE.  */
   uint32_t given_file;
   uint32_t binary_file;
 
-  /* From the position CLASH_SINCE on, if that is not 0, processes have had the
-     binary and other code between these two addresses.  */
-  uint64_t clash_since;
-  uint64_t clash_start;
-  uint64_t clash_end;
-
-  /* True if the text tells of forks and execs.  */
-  bool has_task_records;
+  /* After its first time, processes have had the binary and other code at
+     these addresses.  */
+  struct mapping clash;
 };
 
-/* One thread, and the chunk that it is working on.  */
-
-struct script_worker
+struct script_counters
 {
-  struct script_reader *reader;
-  struct capture_worker *shared;
-  struct script_chunk chunk;
+  /* The samples of wanted processes, those of them that have a stack, and
+     those that touch the binary's code without a mapping.  */
+  uint64_t wanted;
+  uint64_t stacks;
+  uint64_t placed;
 
-  /* For the real tasks, so that they do not displace TASK_OF_PLACES.  */
-  struct mapping_cache mappings;
-
-  /* What the chunk's turn leaves for counting it.  The events and owners are
-     by the numbers of their names.  */
-  struct script_layout layout;
-  bias_vec biases;
-  AFDO_VEC (struct script_event) events;
-  AFDO_VEC (struct script_owner) owners;
-
-  /* The samples of wanted processes; those of them that have a stack; those
-     that touch the binary's code, when there are no mappings; and those that
-     have only offsets in files which are not named.  */
-  uint64_t n_wanted;
-  uint64_t n_stacks;
-  uint64_t n_placed;
-  uint64_t n_nameless;
-
-  /* Those that may be the binary's as well as another program's.  */
-  uint64_t n_doubtful;
+  /* Those that have only offsets in files which are not named, and those that
+     may be the binary's as well as another program's.  */
+  uint64_t nameless;
+  uint64_t ambiguous;
 };
 
 /* Chunks take turns, in order, to change this.  */
@@ -173,13 +158,15 @@ struct script_reader
   struct script_layout layout;
   struct bias_finder finder;
   struct script_form form;
+  struct script_counters counters;
 
-  /* The call chains that show offsets, less those that show addresses.  */
-  int64_t offset_votes;
+  /* Each event is at one less than the number of its name.  */
+  struct afdo_name_table event_names;
+  AFDO_VEC (struct script_event) events;
 
-  /* Of struct script_event, and of the latest struct mapped_file by path.  */
-  htab_t events;
-  htab_t paths;
+  /* Likewise the latest file with each path.  */
+  struct afdo_name_table paths;
+  AFDO_VEC (struct mapped_file *) files;
 
   /* How many of the session's files TASK_OF_PLACES has mapped.  */
   size_t n_files_mapped;
@@ -191,64 +178,56 @@ struct script_reader
   uint32_t last_process;
   size_t n_processes;
 
-  /* The samples that --pid left out, though they may be of a thread that it
-     wants.  */
-  uint64_t n_strays;
-
-  /* True if any sample has named its task.  */
+  /* Whether any sample has named its task, and how many --pid left out though
+     they may be of a thread that it wants.  */
   bool has_tasks;
+  uint64_t n_of_threads;
 };
 
-/* script_records.c */
+/* One thread, and the chunk that it is working on.  */
 
-/* Take in the records of WORKER's chunk, and give each of its samples the
-   process whose mappings it goes by.  */
+struct script_worker
+{
+  struct script_reader *reader;
+  struct capture_worker *shared;
+  struct script_chunk chunk;
+  struct script_counters counters;
+
+  /* For the real tasks, so that they do not displace TASK_OF_PLACES.  */
+  struct mapping_cache mappings;
+
+  /* What the chunk's turn leaves for counting it.  The events and DSOs are by
+     the numbers of their names in the chunk.  */
+  struct script_layout layout;
+  bias_vec biases;
+  AFDO_VEC (struct script_event) events;
+  AFDO_VEC (struct script_dso) dsos;
+};
+
+/* These three make the turn of WORKER's chunk.  The first takes in its
+   records, and gives each sample the process whose mappings it goes by.  The
+   second notes its events, and fails unless its samples are printed like those
+   before them. The last works out what its addresses mean.  */
 extern bool script_follow_records (struct script_worker *worker);
-
-/* The task of a sample that --pid leaves out.  */
-#define TASK_UNWANTED TASK_KERNEL
-
-/* script_places.c */
+extern bool script_settle_events (struct script_worker *worker);
+extern bool script_settle_layout (struct script_worker *worker);
 
 /* Note that FILE of READER is now the one that its path stands for.  Return
    true if it has the name of the binary.  */
 extern bool script_note_file (struct script_reader *reader,
 			      struct mapped_file *file);
 
-/* Return an empty table for the PATHS of a reader.  */
-extern htab_t script_paths_new (void);
-
-/* Work out what the addresses in WORKER's chunk mean, after its records.  */
-extern bool script_settle_layout (struct script_worker *worker);
-
 /* Make each address of SAMPLE, of WORKER's chunk, one of TASK_OF_PLACES, and
    its words little-endian.  */
 extern void script_place_sample (struct script_worker *worker,
 				 struct script_sample *sample);
 
-/* script_form.c */
-
-/* Fail unless SAMPLE of WORKER, of EVENT, is printed like those before it.  */
-extern bool script_check_form (struct script_worker *worker,
-			       struct script_sample *sample,
-			       struct script_event *event);
-
-/* Fail if READER, whose sources are named, has runs of different events.  */
-extern bool script_check_runs (const struct script_reader *reader);
-
-/* script_count.c */
-
-/* Return an empty table for the EVENTS of a reader.  */
-extern htab_t script_events_new (void);
-
-/* Note the events of WORKER's chunk.  */
-extern bool script_settle_events (struct script_worker *worker);
-
-/* Count the samples of WORKER's chunk, which has had its turn.  */
-extern void script_count_chunk (struct script_worker *worker);
+/* Count SAMPLE of WORKER's chunk, which has had its turn.  */
+extern void script_count_sample (struct script_worker *worker,
+				 struct script_sample *sample);
 
 /* Name the sources and events of READER, which has read all.  Fail if they
-   cannot make a profile.  */
+   cannot make a profile, and one is wanted.  */
 extern bool script_describe_events (struct script_reader *reader);
 
 #endif /* AFDO_SCRIPT_READER_H */

@@ -12,34 +12,25 @@
 
 #include "capture/core/mapping_record.h"
 #include "capture/script/script_reader.h"
+#include "support/count_math.h"
 
 #include <sys/sysmacros.h>
 
-/* The tasks whose processes are remembered.  */
-#define N_RECENT_TASKS 64
-
-/* Move LINE past the ID of a task, and set *ID to it.  */
+/* Move LINE past a process and a thread with SEPARATOR between them, and set
+   IDS to those.  That of the kernel is TASK_MODULES.  */
 
 static bool
-parse_id (struct text_line *line, uint32_t *id)
+parse_task (struct text_line *line, const char *separator, uint32_t ids[2])
 {
-  uint64_t value = TASK_MODULES;
-
-  text_skip_blanks (line);
-  if (!text_accept (line, "-1") && !text_decimal (line, &value))
-    return false;
-  *id = value < TASK_OF_BINARY ? value : TASK_MODULES;
+  for (int i = 0; i < 2; i++)
+    {
+      uint64_t id = TASK_MODULES;
+      if (!text_expect (line, i == 0 ? "" : separator)
+	  || (!text_accept (line, "-1") && !text_decimal (line, &id)))
+	return false;
+      ids[i] = id < TASK_OF_BINARY ? id : TASK_MODULES;
+    }
   return true;
-}
-
-/* Move LINE past a process and a thread with SEPARATOR between them.  */
-
-static bool
-parse_task (struct text_line *line, const char *separator, uint32_t *pid,
-	    uint32_t *tid)
-{
-  return parse_id (line, pid) && text_expect (line, separator)
-	 && parse_id (line, tid);
 }
 
 /* Move LINE past the device and inode or the build ID of an MMAP2 record, if
@@ -66,75 +57,72 @@ parse_identity (struct text_line *line, struct file_identity *identity)
 	 && text_decimal (line, &identity->generation);
 }
 
-/* Note that TID is a thread of PID in the session of READER, from WHEN on.  */
+/* Tell SPACES of the process and thread IDS, from WHEN on.  */
 
 static void
-note_thread (struct script_reader *reader, uint32_t pid, uint32_t tid,
+note_thread (struct address_spaces *spaces, const uint32_t ids[2],
 	     uint64_t when)
 {
-  if (pid != TASK_MODULES && tid != TASK_MODULES)
-    address_spaces_thread (reader->session->spaces, tid, pid, when);
+  if (ids[0] != TASK_MODULES && ids[1] != TASK_MODULES)
+    address_spaces_thread (spaces, ids[1], ids[0], when);
 }
 
-/* Return PID if READER knows it, and otherwise the task for anyone.  */
+/* Return true if SPACES have been told of TASK, a real one.  */
 
-static uint32_t
-known_or_anyone (const struct script_reader *reader, uint32_t pid)
+static bool
+is_known (struct address_spaces *spaces, uint32_t task)
 {
-  return pid != TASK_MODULES
-	     && address_spaces_has_task (reader->session->spaces, pid)
-	   ? pid
-	   : TASK_ANYONE;
+  return task < TASK_OF_BINARY && address_spaces_has_task (spaces, task);
 }
 
-/* Note in LAYOUT that other code shares addresses with BINARY, a mapping of
-   the binary, from WHEN on.  */
+/* Let CLASH cover BINARY, a mapping of the binary, from WHEN on.  */
 
 static void
-note_clash (struct script_layout *layout, const struct mapping *binary,
-	    uint64_t when)
+note_clash (struct mapping *clash, const struct mapping *binary, uint64_t when)
 {
-  if (layout->clash_since == 0)
-    {
-      layout->clash_since = when;
-      layout->clash_start = binary->start;
-    }
-  layout->clash_start = MIN (layout->clash_start, binary->start);
-  layout->clash_end = MAX (layout->clash_end, binary->start + binary->size);
+  uint64_t end
+    = MAX (clash->start + clash->size, binary->start + binary->size);
+
+  clash->start
+    = clash->size ? MIN (clash->start, binary->start) : binary->start;
+  clash->size = end - clash->start;
+  clash->first_time = clash->first_time ?: when;
 }
 
-/* Give MAPPING, which a process of READER has just made, to anyone.  */
+/* Give MAPPING, which process PID of READER has just made, to anyone.  */
 
 static void
-share_mapping (struct script_reader *reader, const struct mapping *mapping)
+share_mapping (struct script_reader *reader, uint32_t pid,
+	       const struct mapping *mapping)
 {
   struct address_spaces *spaces = reader->session->spaces;
   struct script_layout *layout = &reader->layout;
   uint32_t binary = layout->binary_file;
-  const uint64_t ends[]
-    = { mapping->start, mapping->start + mapping->size - 1 };
 
-  for (size_t i = 0; i < ARRAY_SIZE (ends) && binary != NO_FILE; i++)
+  reader->n_processes
+    += pid != reader->last_process || reader->n_processes == 0;
+  reader->last_process = pid;
+  for (int last = 0; last < 2 && binary != NO_FILE && reader->n_processes > 1;
+       last++)
     {
       struct mapping old;
       address_spaces_find (spaces, TASK_ANYONE, UINT64_MAX, UINT64_MAX,
-			   ends[i], &old);
-      if (reader->n_processes > 1 && old.file != NO_FILE
+			   mapping->start + last * (mapping->size - 1), &old);
+      if (old.file != NO_FILE
 	  && (old.file == binary) != (mapping->file == binary))
-	note_clash (layout, old.file == binary ? &old : mapping,
+	note_clash (&layout->clash, old.file == binary ? &old : mapping,
 		    mapping->first_time);
     }
 
   /* The binary may also lie wholly within another program.  */
-  if (reader->n_processes > 1 && mapping->file != binary
-      && reader->binary_mapping.size != 0
-      && mapping_holds (mapping, reader->binary_mapping.start))
-    note_clash (layout, &reader->binary_mapping, mapping->first_time);
   if (mapping->file == binary)
     {
       reader->binary_mapping = *mapping;
       address_spaces_map (spaces, TASK_OF_BINARY, mapping);
     }
+  else if (reader->n_processes > 1 && reader->binary_mapping.size != 0
+	   && mapping_holds (mapping, reader->binary_mapping.start))
+    note_clash (&layout->clash, &reader->binary_mapping, mapping->first_time);
   address_spaces_map (spaces, TASK_ANYONE, mapping);
 }
 
@@ -147,9 +135,9 @@ follow_mmap (struct script_reader *reader, struct text_line *line,
   struct capture_session *session = reader->session;
   struct file_identity identity = { .kind = FILE_USER };
   struct mapping mapping = { .first_time = when };
-  uint32_t pid, tid;
+  uint32_t ids[2];
 
-  if (!(parse_task (line, "/", &pid, &tid) && text_expect (line, ":")
+  if (!(parse_task (line, "/", ids) && text_expect (line, ":")
 	&& text_expect (line, "[") && text_hex (line, &mapping.start)
 	&& text_expect (line, "(") && text_hex (line, &mapping.size)
 	&& text_expect (line, ")") && text_expect (line, "@")
@@ -160,138 +148,108 @@ follow_mmap (struct script_reader *reader, struct text_line *line,
   size_t length = text_word (line);
   bool is_code = memchr (line->at - length, 'x', length);
   text_skip_blanks (line);
-  if (text_at_end (line))
+  length = line->end - line->at;
+  if (length == 0)
     return text_expected (line, _ ("the name of a file"));
-  if (memmem (line->at, line->end - line->at, RECORD_PREFIX,
-	      strlen (RECORD_PREFIX)))
+  if (memmem (line->at, length, RECORD_PREFIX, strlen (RECORD_PREFIX)))
     return text_error (line, _ ("this record is cut short, and runs into the "
 				"next; remove its part of the line"));
   if (!is_code)
     return true;
 
+  uint32_t pid = ids[0];
   reader->layout.has_mappings = true;
-  if (pid != TASK_MODULES && known_or_anyone (reader, pid) != pid)
+  if (pid != TASK_MODULES && !is_known (session->spaces, pid))
     address_spaces_fork (session->spaces, pid, TASK_ANYONE, when - 1);
-  note_thread (reader, pid, tid, when);
-  if (!mapping_record_add (session, pid, line->at, line->end - line->at,
-			   &identity, &mapping))
+  note_thread (session->spaces, ids, when);
+  if (!mapping_record_add (session, pid, line->at, length, &identity,
+			   &mapping))
     return false;
-  if (pid != TASK_MODULES)
-    {
-      reader->n_processes
-	+= pid != reader->last_process || reader->n_processes == 0;
-      reader->last_process = pid;
-      script_note_file (reader, session->files.list.items[mapping.file]);
-      share_mapping (reader, &mapping);
+  if (pid == TASK_MODULES)
+    return true;
+  script_note_file (reader, session->files.list.items[mapping.file]);
+  share_mapping (reader, pid, &mapping);
 
-      /* Samples may give only offsets, and never ask whether it is a copy.  */
-      if (mapping.role != ROLE_CODE)
-	address_spaces_find (session->spaces, pid, when, UINT64_MAX,
-			     mapping.start + mapping.size / 2, &mapping);
-    }
+  /* Samples may give only offsets, and never ask whether it is a copy.  */
+  if (mapping.role != ROLE_CODE)
+    address_spaces_find (session->spaces, pid, when, UINT64_MAX,
+			 mapping.start + mapping.size / 2, &mapping);
   return true;
 }
 
-/* The same for a COMM record, whose IDs follow the command's name.  */
+/* Take in LINE, which is at the type of a record of READER at WHEN.  */
 
 static bool
-follow_comm (struct script_reader *reader, struct text_line *line,
-	     uint64_t when)
+follow_record (struct script_reader *reader, struct text_line *line,
+	       uint64_t when)
 {
-  bool is_exec = text_accept (line, " exec");
-  const char *colon = memrchr (line->at, ':', line->end - line->at);
-  uint32_t pid, tid;
-
-  line->at = colon ?: line->end;
-  if (!text_expect (line, ":") || !parse_task (line, "/", &pid, &tid))
-    return false;
-  reader->layout.has_task_records = true;
-  note_thread (reader, pid, tid, when);
-  if (is_exec && pid != TASK_MODULES)
-    address_spaces_exec (reader->session->spaces, pid, when);
-  return true;
-}
-
-static bool
-follow_fork (struct script_reader *reader, struct text_line *line,
-	     uint64_t when)
-{
-  uint32_t pid, tid, parent, parent_tid;
-
-  if (!(text_expect (line, "(") && parse_task (line, ":", &pid, &tid)
-	&& text_expect (line, "):(")
-	&& parse_task (line, ":", &parent, &parent_tid)))
-    return false;
-  reader->layout.has_task_records = true;
-  note_thread (reader, pid, tid, when);
-  if (pid == tid && pid != parent && pid != TASK_MODULES)
-    address_spaces_fork (reader->session->spaces, pid,
-			 known_or_anyone (reader, parent), when);
-  return true;
-}
-
-/* Take in LINE, which is at the type of a record of WORKER's chunk.  */
-
-static bool
-follow_record (struct script_worker *worker, struct text_line *line)
-{
-  struct script_reader *reader = worker->reader;
-  uint64_t *lost = &reader->session->counters[COUNTER_LOST], n;
-  uint64_t when = script_chunk_position (&worker->chunk, line->at);
+  struct address_spaces *spaces = reader->session->spaces;
+  uint32_t ids[2], parent[2];
+  uint64_t n_lost = 0;
 
   if (text_accept (line, "MMAP2") || text_accept (line, "MMAP"))
     return follow_mmap (reader, line, when);
   if (text_accept (line, "COMM"))
-    return follow_comm (reader, line, when);
-  if (text_accept (line, "FORK"))
-    return follow_fork (reader, line, when);
-  if (!text_accept (line, "LOST lost"))
-    return true;
-  if (!text_decimal (line, &n))
+    {
+      /* The IDs follow the command's name.  */
+      bool is_exec = text_accept (line, " exec");
+      line->at = (const char *) memrchr (line->at, ':', line->end - line->at)
+		   ?: line->end;
+      if (!text_expect (line, ":") || !parse_task (line, "/", ids))
+	return false;
+      reader->layout.has_task_records = true;
+      note_thread (spaces, ids, when);
+      if (is_exec && ids[0] != TASK_MODULES)
+	address_spaces_exec (spaces, ids[0], when);
+    }
+  else if (text_accept (line, "FORK"))
+    {
+      if (!text_expect (line, "(") || !parse_task (line, ":", ids)
+	  || !text_expect (line, "):(") || !parse_task (line, ":", parent))
+	return false;
+      reader->layout.has_task_records = true;
+      note_thread (spaces, ids, when);
+      if (ids[0] == ids[1] && ids[0] != parent[0] && ids[0] != TASK_MODULES)
+	address_spaces_fork (
+	  spaces, ids[0],
+	  is_known (spaces, parent[0]) ? parent[0] : TASK_ANYONE, when);
+    }
+  else if (text_accept (line, "LOST lost") && !text_decimal (line, &n_lost))
     return false;
-  *lost = afdo_saturating_add (*lost, n);
+  afdo_count_add (&reader->session->counters[COUNTER_LOST], n_lost);
   return true;
 }
 
-/* What a task stood for when it was last asked about.  */
-
-struct recent_task
-{
-  /* One more than its ID, or 0.  */
-  uint32_t key;
-  uint32_t process;
-};
-
-/* Give SAMPLE of WORKER its process.  RECENT is a cache.  */
+/* Give SAMPLE of WORKER its process.  KNOWN has one more than that under each
+   task that has been asked about since the last record.  */
 
 static void
 find_process (struct script_worker *worker, struct script_sample *sample,
-	      struct recent_task recent[N_RECENT_TASKS])
+	      struct afdo_count_table *known)
 {
   struct script_reader *reader = worker->reader;
-  const struct capture_session *session = reader->session;
-  uint32_t task = MIN (sample->task, TASK_OF_BINARY);
-  struct recent_task *known = &recent[task % N_RECENT_TASKS];
+  struct address_spaces *spaces = reader->session->spaces;
+  uint32_t task = sample->task,
+	   process = afdo_count_table_get (known, task, 0) - 1;
 
-  if (known->key != task + 1)
+  if (process == UINT32_MAX)
     {
-      *known = (struct recent_task){ task + 1, TASK_ANYONE };
-      if (task != TASK_OF_BINARY && known_or_anyone (reader, task) == task)
-	known->process
-	  = address_spaces_epoch (
-	      session->spaces, task,
-	      script_chunk_position (&worker->chunk, sample->start))
-	      .pid;
+      process
+	= is_known (spaces, task)
+	    ? address_spaces_epoch (
+		spaces, task, script_position (&worker->chunk, sample->start))
+		.pid
+	    : TASK_ANYONE;
+      afdo_count_table_bump (known, task, 0, process + 1);
     }
-
-  bool unknown = known->process == TASK_ANYONE;
-  reader->has_tasks |= task != TASK_OF_BINARY;
-  if (capture_wants_pid (session->options, unknown ? task : known->process))
-    sample->task = known->process;
-  else
+  reader->has_tasks |= task < TASK_OF_BINARY;
+  sample->task = process;
+  if (!capture_wants_pid (reader->session->options,
+			  process == TASK_ANYONE ? task : process))
     {
       sample->task = TASK_UNWANTED;
-      reader->n_strays += unknown && sample->maybe_thread && task != 0;
+      reader->n_of_threads
+	+= process == TASK_ANYONE && sample->maybe_thread && task != 0;
     }
 }
 
@@ -299,23 +257,25 @@ bool
 script_follow_records (struct script_worker *worker)
 {
   struct script_chunk *chunk = &worker->chunk;
-  size_t next = 0;
+  struct script_sample *samples = chunk->samples.items;
+  bool ok = true;
 
-  for (size_t i = 0; i <= chunk->records.length; i++)
+  for (size_t i = 0, next = 0; ok && i <= chunk->records.length; i++)
     {
       struct text_line *record
 	= i < chunk->records.length ? &chunk->records.items[i] : NULL;
-      struct recent_task recent[N_RECENT_TASKS] = { 0 };
+      struct afdo_count_table known = { 0 };
 
-      for (; next < chunk->samples.length
-	     && (!record || chunk->samples.items[next].start < record->start);
-	   next++)
-	find_process (worker, &chunk->samples.items[next], recent);
-      if (!record)
-	break;
-      record->diag = worker->reader->session->diag;
-      if (!follow_record (worker, record))
-	return false;
+      while (next < chunk->samples.length
+	     && (!record || samples[next].start < record->start))
+	find_process (worker, &samples[next++], &known);
+      afdo_count_table_free (&known);
+      if (record)
+	{
+	  record->diag = worker->reader->session->diag;
+	  ok = follow_record (worker->reader, record,
+			      script_position (chunk, record->at));
+	}
     }
-  return mapping_record_check_limits (worker->reader->session);
+  return ok && mapping_record_check_limits (worker->reader->session);
 }

@@ -9,14 +9,12 @@
    Older releases of perf end it sooner, and with the field dso each address is
    followed by a path in parentheses.
 
-   Entries are nearly all of the text, so the usual kind has a loop of its own.
-   It takes sixteen bytes at a time, and looks up what follows the cycles among
-   the endings that it has seen.  Whatever it does not expect is left to code
-   that goes byte by byte, and can say what is wrong.  */
-
-#include "capture/script/script_stack.h"
+   Entries are nearly all of the text, so the usual kind has a loop of its own,
+   which takes sixteen bytes at a time.  Whatever that does not expect is left
+   to code that goes byte by byte, and can say what is wrong.  */
 
 #include "capture/core/branch_stack.h"
+#include "capture/script/script_parse.h"
 
 #define UNLIKELY(condition) __builtin_expect ((condition) != 0, false)
 
@@ -25,16 +23,6 @@
 
 /* The fewest bytes in an entry of the usual kind.  */
 #define SHORTEST_ENTRY strlen ("0x0/0x0/P/-/-/0")
-
-/* Return true if TEXT starts with the prediction of an entry, between its
-   slashes.  */
-
-static bool
-is_prediction (const char *text)
-{
-  return text[0] == '/' && (text[1] == 'P' || text[1] == 'M' || text[1] == '-')
-	 && text[2 + (text[2] == 'N')] == '/';
-}
 
 bool
 script_holds_stack (const char *start, const char *end)
@@ -53,90 +41,51 @@ script_is_entry (const char *start, const char *end)
   const char *digits = text_skip_hex_prefix (start);
   const char *after = text_hex_digits (digits, &value);
 
-  if (after == end)
-    return false;
-  if (digits != start && after < end && (*after == '/' || *after == '('))
-    return true;
-  if (after != digits && after[0] == '('
-      && (after[1] == '/' || after[1] == '['))
-    return true;
-
   /* A path is no entry, whatever is in it.  */
-  return *start != '(' && script_holds_stack (start, end);
+  return after != end
+	 && ((digits != start && after < end
+	      && (*after == '/' || *after == '('))
+	     || (after != digits && after[0] == '('
+		 && (after[1] == '/' || after[1] == '['))
+	     || (*start != '(' && script_holds_stack (start, end)));
 }
 
-/* Return the flags for the LENGTH bytes at TEXT, which name a type of branch
-   or its speculation.  */
+/* Return the flags for the type and speculation of an entry, from the slash at
+   TEXT to END.  Only exceptions and wrong paths make a difference.  */
 
-static uint64_t
-flags_of_word (const char *text, size_t length)
-{
-  static const char *const types[]
-    = { "",	    "COND", "UNCOND",  "IND",	 "CALL",
-	"IND_CALL", "RET",  "SYSCALL", "SYSRET", "COND_CALL",
-	"COND_RET", "ERET", "IRQ",     "SERROR", "NO_TX" };
-  static const char *const faults[] = { "FAULT_", "ARCH_", "ARM64_" };
-  static const char wrong_path[] = "SPEC_WRONG_PATH";
-
-  for (uint64_t i = 0; i < ARRAY_SIZE (types); i++)
-    if (strlen (types[i]) == length
-	&& strncasecmp (text, types[i], length) == 0)
-      return i << TYPE_SHIFT;
-  for (size_t i = 0; i < ARRAY_SIZE (faults); i++)
-    if (strncasecmp (text, faults[i], strlen (faults[i])) == 0)
-      return (uint64_t) TYPE_FAULT << TYPE_SHIFT;
-  return length == strlen (wrong_path)
-	     && strncasecmp (text, wrong_path, length) == 0
-	   ? SPECULATION_WRONG_PATH << SPECULATION_SHIFT
-	   : 0;
-}
-
-/* Return the flags for the ending of an entry, from the slash at TEXT to END.
- */
-
-static uint64_t
+static uint64_t __attribute__ ((noinline))
 flags_of_ending (const char *text, const char *end)
 {
+  static const struct
+  {
+    const char *prefix;
+    uint64_t flags;
+  } words[]
+    = { { "/SYSCALL", TYPE_SYSCALL << TYPE_SHIFT },
+	{ "/SYSRET", TYPE_SYSRET << TYPE_SHIFT },
+	{ "/ERET", TYPE_EXCEPTION_RETURN << TYPE_SHIFT },
+	{ "/IRQ", TYPE_INTERRUPT << TYPE_SHIFT },
+	{ "/SERROR", TYPE_SYSTEM_ERROR << TYPE_SHIFT },
+	{ "/FAULT_", TYPE_FAULT << TYPE_SHIFT },
+	{ "/ARCH_", TYPE_FAULT << TYPE_SHIFT },
+	{ "/ARM64_", TYPE_FAULT << TYPE_SHIFT },
+	{ "/SPEC_WRONG_PATH", SPECULATION_WRONG_PATH << SPECULATION_SHIFT } };
   uint64_t flags = 0;
 
-  while (text < end)
-    {
-      const char *word = text + 1;
-      text = memchr (word, '/', end - word) ?: end;
-      flags |= flags_of_word (word, text - word);
-    }
+  for (; (text = memchr (text, '/', end - text)); text++)
+    for (size_t i = 0; i < ARRAY_SIZE (words); i++)
+      if ((text[1] & ~0x20) == words[i].prefix[1]
+	  && strncasecmp (text, words[i].prefix, strlen (words[i].prefix))
+	       == 0)
+	flags |= words[i].flags;
   return flags;
-}
-
-/* Return the flags for the ending of an entry, from TEXT to END, by the memory
-   of CHUNK.  Those that perf prints differ in their first bytes or length.  */
-
-static inline uint64_t
-recall_ending (struct script_chunk *chunk, const char *text, const char *end)
-{
-  static const uint8_t ones[32] = { [0 ... 15] = UINT8_MAX };
-  size_t length = end - text, known_length = MIN (length, 16);
-  uint64_t low
-    = afdo_load_le64 (text) & afdo_load_le64 (ones + 16 - known_length);
-  uint64_t high = length
-		  + (afdo_load_le64 (text + 8)
-		     & afdo_load_le64 (ones + 24 - known_length));
-  struct entry_ending *known
-    = &chunk->endings[(low + high) * 0x9e3779b97f4a7c15 >> (64 - ENDING_BITS)];
-
-  if (UNLIKELY (known->text[0] != low || known->text[1] != high))
-    *known = (struct entry_ending){ { low, high },
-				    text == end || *text == '/'
-				      ? flags_of_ending (text, end)
-				      : BAD_FLAGS };
-  return known->flags;
 }
 
 /* Return the flags of an entry, from TEXT to END.  They include BAD_FLAGS
    unless it is an ordinary one.  */
 
 static inline __attribute__ ((always_inline)) uint64_t
-scan_flags (struct script_chunk *chunk, const char *text, const char *end)
+scan_flags (const char *text, const char *end)
 {
   const uint64_t mask = (UINT64_C (1) << 56) - 1;
   uint64_t head = afdo_load_le64 (text) & mask;
@@ -155,10 +104,17 @@ scan_flags (struct script_chunk *chunk, const char *text, const char *end)
   for (; UNLIKELY (text_is_digit (*ending)) && cycles < UINT16_MAX / 10;
        ending++)
     cycles = 10 * cycles + (*ending - '0');
-  if (UNLIKELY (ending > end))
+  if (UNLIKELY (ending > end) || UNLIKELY ((ending != end) & (*ending != '/')))
     return BAD_FLAGS;
-  return (mispredicted * FLAG_MISPREDICTED | cycles << CYCLES_SHIFT
-	  | recall_ending (chunk, ending, end));
+
+  /* These letters, in either case, tell the words that matter.  */
+  uint64_t flags = mispredicted * FLAG_MISPREDICTED | cycles << CYCLES_SHIFT;
+  if (UNLIKELY ((ending[1] | 0x20) == 's')
+      || UNLIKELY ((ending[1] | 0x20) == 'f')
+      || UNLIKELY ((ending[2] | 0x20) == 'r')
+      || UNLIKELY ((end[-(int) strlen ("G_PATH")] | 0x20) == 'g'))
+    flags |= flags_of_ending (ending, end);
+  return flags;
 }
 
 /* Return the first white space from SHORTEST_ENTRY bytes after ENTRY on.  This
@@ -276,14 +232,26 @@ scan_entries (struct script_chunk *chunk, const char *at, const char *end)
       const char *after = find_end (at);
       const char *flags = scan_in_region (at, &region, entry);
       if ((UNLIKELY (!flags) && !(flags = scan_addresses (at, &region, entry)))
-	  || UNLIKELY ((entry[2] = scan_flags (chunk, flags, after))
-		       & BAD_FLAGS)
+	  || UNLIKELY ((entry[2] = scan_flags (flags, after)) & BAD_FLAGS)
 	  || UNLIKELY (*after != ' ' && after != end))
 	break;
       at = after + (after[1] == ' ' ? 2 : 1);
     }
   chunk->words.length = entry - chunk->words.items;
   return MIN (at, end);
+}
+
+/* Return true if TEXT, which is on LINE, starts with a slash and what follows
+   an address in an entry.  A path may have any character, but hardly that.  */
+
+static bool
+follows_path (const char *text, const struct text_line *line)
+{
+  return text[0] == '/'
+	 && (((text[1] == 'P' || text[1] == 'M' || text[1] == '-')
+	      && text[2 + (text[2] == 'N')] == '/')
+	     || (text_hex_digit (text[1]) < 16
+		 && script_is_entry (text + 1, line->end)));
 }
 
 /* Move LINE past an address of an entry, and add it to CHUNK.  */
@@ -299,37 +267,33 @@ parse_address (struct script_chunk *chunk, struct text_line *line)
     return false;
   if (text_accept (line, "("))
     {
-      /* A path may have any character, but hardly this after it.  */
-      const char *close = line->at;
+      const char *path = line->at, *close = path;
       while ((close = memchr (close, ')', line->end - close))
-	     && !is_prediction (close + 1)
-	     && !(close[1] == '/' && script_is_entry (close + 2, line->end)
-		  && text_hex_digit (close[2]) < 16))
+	     && !follows_path (close + 1, line))
 	close++;
+      line->at = close ? close + 1 : line->end;
       if (!close)
-	{
-	  line->at = line->end;
-	  return text_expect (line, ")/");
-	}
-      script_chunk_name_owner (chunk, line->at, close - line->at, &address);
-      line->at = close + 1;
+	return text_expect (line, ")/");
+      script_name_dso (chunk, path, close - path, &address);
     }
-  script_chunk_add_address (chunk, &address);
+  script_add_word (chunk, address);
   return true;
 }
 
-/* Move LINE past the rest of an entry, from its prediction on, and set *FLAGS
-   to what that says.  */
+/* Move LINE past the rest of an entry, from the slash before its prediction
+   on, and set *FLAGS to what that says.  */
 
 static bool
-parse_flags (struct script_chunk *chunk, struct text_line *line,
-	     uint64_t *flags)
+parse_flags (struct text_line *line, uint64_t *flags)
 {
   struct text_line whole = *line;
   uint64_t cycles = 0;
 
+  if (!text_accept (line, "/"))
+    return text_expected (line, "'/'");
+
   text_word (&whole);
-  *flags = scan_flags (chunk, line->at - 1, whole.at);
+  *flags = scan_flags (line->at - 1, whole.at);
   if (!(*flags & BAD_FLAGS))
     {
       *line = whole;
@@ -352,14 +316,12 @@ parse_flags (struct script_chunk *chunk, struct text_line *line,
   if (line->at[0] == '/' && text_is_digit (line->at[1])
       && !(text_accept (line, "/") && text_decimal (line, &cycles)))
     return false;
-  *flags |= MIN (cycles, UINT16_MAX) << CYCLES_SHIFT;
-
-  const char *ending = line->at;
-  if (*ending == '/')
-    line->at += strcspn (ending, " \t\r\n");
-  *flags |= flags_of_ending (ending, line->at);
-  return text_at_end (line) || text_is_blank (*line->at)
-	 || text_expected (line, _ ("the end of the entry"));
+  if (line->at != whole.at && *line->at != '/')
+    return text_expected (line, _ ("the end of the entry"));
+  *flags |= MIN (cycles, UINT16_MAX) << CYCLES_SHIFT
+	    | flags_of_ending (line->at, whole.at);
+  *line = whole;
+  return true;
 }
 
 /* Return true if LINE is at an entry of the field brstacksym.  */
@@ -392,20 +354,10 @@ parse_entry (struct script_chunk *chunk, struct text_line *line)
   if ((text_at_end (line)
 	 ? memmem (line->start, start - line->start, "/-/", 3) != NULL
 	 : !text_is_blank (*line->at))
-      && !((text_accept (line, "/") || text_expected (line, "'/'"))
-	   && parse_flags (chunk, line, &flags)))
+      && !parse_flags (line, &flags))
     return false;
   AFDO_VEC_PUSH (chunk->words, flags);
   return true;
-}
-
-/* Return true if LINE goes on with a field that perf prints after a stack.  */
-
-static bool
-at_later_field (struct text_line line)
-{
-  return text_accept (&line, "ilen:") || text_accept (&line, "insn:")
-	 || text_accept (&line, "IPC:");
 }
 
 bool
@@ -416,10 +368,12 @@ script_parse_stack (struct script_chunk *chunk, struct text_line *line,
 
   for (;;)
     {
-      if (chunk->owners.length <= first)
+      if (chunk->dsos.length <= first)
 	line->at = scan_entries (chunk, line->at, line->end);
       text_skip_blanks (line);
-      if (text_at_end (line) || at_later_field (*line))
+      /* perf prints these fields after a stack.  */
+      if (text_at_end (line) || text_accept (line, "ilen:")
+	  || text_accept (line, "insn:") || text_accept (line, "IPC:"))
 	break;
       if (chunk->words.length == first && has_symbols (*line))
 	return text_error (line,

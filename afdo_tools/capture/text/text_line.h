@@ -153,10 +153,11 @@ text_at_end (const struct text_line *line)
   return line->at == line->end;
 }
 
-/* Move LINE past any spaces and tabs.  Return true if there were some.  */
+/* Move LINE past all that is BLANK, or all that is not, and return how much.
+ */
 
-static inline bool
-text_skip_blanks (struct text_line *line)
+static inline size_t
+text_span (struct text_line *line, bool blank)
 {
   const char *first = line->at, *at = first;
 
@@ -164,10 +165,29 @@ text_skip_blanks (struct text_line *line)
        n == sizeof (text_lanes) && at < line->end; at += n)
     {
       text_lanes lanes = text_load_lanes (at);
-      n = text_first_lane ((lanes != ' ') & (lanes != '\t'));
+      text_truths blanks = (lanes == ' ') | (lanes == '\t');
+      n = text_first_lane (blank ? ~blanks : blanks);
     }
   line->at = MIN (at, line->end);
-  return line->at != first;
+  return line->at - first;
+}
+
+/* Move LINE past any spaces and tabs.  Return true if there were some.  */
+
+static inline bool
+text_skip_blanks (struct text_line *line)
+{
+  return text_span (line, true) != 0;
+}
+
+/* Skip blanks, and move LINE past all up to the next blank.  Return the length
+   of that word, which ends at LINE->at, and is 0 at the end of the line.  */
+
+static inline size_t
+text_word (struct text_line *line)
+{
+  text_skip_blanks (line);
+  return text_span (line, false);
 }
 
 /* If LINE goes on with TEXT, move past it and return true.  */
@@ -205,24 +225,5 @@ extern char *text_rest (struct text_line *line);
 
 /* Move LINE past the hexadecimal digits of a build ID, and return that.  */
 extern struct build_id text_build_id (struct text_line *line);
-
-/* Skip blanks, and move LINE past all up to the next blank.  Return the length
-   of that word, which ends at LINE->at, and is 0 at the end of the line.  */
-
-static inline size_t
-text_word (struct text_line *line)
-{
-  text_skip_blanks (line);
-
-  const char *first = line->at, *at = first;
-  for (unsigned n = sizeof (text_lanes);
-       n == sizeof (text_lanes) && at < line->end; at += n)
-    {
-      text_lanes lanes = text_load_lanes (at);
-      n = text_first_lane ((lanes == ' ') | (lanes == '\t'));
-    }
-  line->at = MIN (at, line->end);
-  return line->at - first;
-}
 
 #endif /* AFDO_TEXT_LINE_H */

@@ -47,22 +47,6 @@ text_lines_next (struct text_lines *lines, struct text_line *line)
   return false;
 }
 
-/* Turn the carriage returns in the window of SCANNER into newlines, if the
-   text starts with some that no newline goes with.  */
-
-static void
-mend_line_ends (struct text_scanner *scanner)
-{
-  char *at = scanner->window.items, *end = at + scanner->window.length;
-
-  if (scanner->offset == scanner->window.length
-      && !memchr (at, '\n', end - at))
-    scanner->ends_in_returns
-      |= end - at > 1 && memchr (at, '\r', end - at - 1);
-  while (scanner->ends_in_returns && (at = memchr (at, '\r', end - at)))
-    *at = '\n';
-}
-
 bool
 text_scanner_check (const struct text_scanner *scanner)
 {
@@ -81,8 +65,7 @@ text_scanner_check (const struct text_scanner *scanner)
 		       "and give text and perf.data as separate files"),
 		    scanner->lines.name,
 		    scanner->lines.number + text_count_lines (start, at) + 1,
-		    scanner->offset - scanner->window.length
-		      + scanner->mended_end + (at - start));
+		    scanner->position + (at - start));
 }
 
 /* Add more of its input to the window of SCANNER.  */
@@ -91,67 +74,70 @@ static bool
 read_more (struct text_scanner *scanner)
 {
   struct capture_session *session = scanner->session;
-  bool is_first = scanner->offset == scanner->input->head_size;
+  text_bytes *window = &scanner->window;
+  uint64_t offset = scanner->position + window->length;
   size_t n;
 
-  AFDO_VEC_RESERVE (scanner->window, READ_SIZE + 1 + TEXT_PADDING);
-  char *room = scanner->window.items + scanner->window.length;
-  if (!capture_input_read (scanner->input, scanner->offset, (uint8_t *) room,
-			   READ_SIZE, &n, session->diag))
-    return false;
-  scanner->ended = n < READ_SIZE;
-  scanner->window.length += n;
-  session->counters[COUNTER_BYTES] = scanner->offset += n;
-  capture_session_advance (session, n);
-
-  mend_line_ends (scanner);
-  scanner->mended_end = scanner->ended && scanner->window.length != 0
-			&& AFDO_VEC_LAST (scanner->window) != '\n';
-  if (scanner->mended_end)
-    AFDO_VEC_PUSH (scanner->window, '\n');
-  memset (scanner->window.items + scanner->window.length, 0, TEXT_PADDING);
-  return is_first || text_scanner_check (scanner);
-}
-
-/* Read until the window of SCANNER, which has no lines set, holds a whole line
-   or the input ends, and set its lines.  */
-
-static bool
-fill (struct text_scanner *scanner)
-{
-  const char *last = NULL;
-
-  while (!last && !scanner->ended && !scanner->failed)
-    {
-      if (scanner->window.length > MAX_LINE_BYTES)
-	{
-	  afdo_error (scanner->session->diag,
+  if (window->length > MAX_LINE_BYTES)
+    return afdo_fail (session->diag,
 		      _ ("%s:%" PRIu64 ": the line is longer than %d bytes "
 			 "(MAX_LINE_BYTES); give the file that perf wrote"),
 		      scanner->lines.name, scanner->lines.number + 1,
 		      MAX_LINE_BYTES);
-	  scanner->failed = true;
-	}
-      else if (!read_more (scanner))
-	scanner->failed = true;
-      else
-	last = memrchr (scanner->window.items, '\n', scanner->window.length);
-    }
-  scanner->lines.next = scanner->window.items;
-  scanner->lines.end = last ? last + 1 : scanner->lines.next;
-  return last != NULL;
+  AFDO_VEC_RESERVE (*window, READ_SIZE + 1 + TEXT_PADDING);
+  if (!capture_input_read (scanner->input, offset,
+			   (uint8_t *) window->items + window->length,
+			   READ_SIZE, &n, session->diag))
+    return false;
+  scanner->ended = n < READ_SIZE;
+  window->length += n;
+  session->counters[COUNTER_BYTES] = offset + n;
+  capture_session_advance (session, n);
+
+  /* Carriage returns end the lines if the text starts with some that no
+     newline goes with.  The last line may have no end at all.  */
+  char *at = window->items, *end = at + window->length;
+  if (scanner->position == 0 && end - at > 1 && !memchr (at, '\n', end - at))
+    scanner->ends_in_returns = memchr (at, '\r', end - at - 1);
+  while (scanner->ends_in_returns && (at = memchr (at, '\r', end - at)))
+    *at = '\n';
+  if (scanner->ended && window->length != 0 && end[-1] != '\n')
+    AFDO_VEC_PUSH (*window, '\n');
+  memset (window->items + window->length, 0, TEXT_PADDING);
+  return offset == scanner->input->head_size || text_scanner_check (scanner);
 }
 
-/* Replace the lines of SCANNER, which are used up, by the next ones.  Return
-   false if there are none.  */
+/* Drop the lines of SCANNER from its window, and read until that holds whole
+   ones again.  Return false if there are no more.  */
 
 static bool
 slide (struct text_scanner *scanner)
 {
   size_t used = scanner->lines.end - scanner->window.items;
+  const char *last = NULL;
 
   AFDO_VEC_DROP_FIRST (scanner->window, used);
-  return fill (scanner);
+  scanner->position += used;
+  while (!last && !scanner->ended && !scanner->failed)
+    if (read_more (scanner))
+      last = memrchr (scanner->window.items, '\n', scanner->window.length);
+    else
+      scanner->failed = true;
+  scanner->lines.next = scanner->window.items;
+  scanner->lines.end = last ? last + 1 : scanner->lines.next;
+  return last != NULL;
+}
+
+/* Put the SIZE BYTES in the window of SCANNER in place of all that it has.  */
+
+static void
+start_window (struct text_scanner *scanner, const void *bytes, size_t size)
+{
+  scanner->window.length = 0;
+  AFDO_VEC_RESERVE (scanner->window, size + 1);
+  scanner->window.length = size;
+  scanner->lines.next = scanner->lines.end
+    = memcpy (scanner->window.items, bytes, size);
 }
 
 bool
@@ -159,14 +145,11 @@ text_scanner_open (struct text_scanner *scanner,
 		   struct capture_session *session,
 		   struct capture_input *input)
 {
-  *scanner = (struct text_scanner){ .session = session,
-				    .input = input,
-				    .lines = { .name = input->name,
-					       .diag = session->diag },
-				    .offset = input->head_size };
-  for (size_t i = 0; i < input->head_size; i++)
-    AFDO_VEC_PUSH (scanner->window, input->head[i]);
-  fill (scanner);
+  *scanner = (struct text_scanner){
+    session, input, .lines = { .name = input->name, .diag = session->diag }
+  };
+  start_window (scanner, input->head, input->head_size);
+  slide (scanner);
   return !scanner->failed;
 }
 
@@ -219,18 +202,11 @@ text_scanner_take (struct text_scanner *scanner,
   /* The block gets the window, and gives its own memory for the next.  */
   text_bytes full = scanner->window;
   const char *end = scanner->ended ? lines->end : cut (*lines);
-  size_t rest = full.items + full.length - end;
   scanner->window = block->bytes;
-  *block
-    = (struct text_block){ full, *lines,
-			   scanner->offset + scanner->ended - full.length };
+  *block = (struct text_block){ full, *lines, scanner->position };
   block->lines.end = end;
-
-  scanner->window.length = 0;
-  AFDO_VEC_RESERVE (scanner->window, rest + 1);
-  memcpy (scanner->window.items, end, rest);
-  scanner->window.length = rest;
+  scanner->position += end - full.items;
   lines->number += text_count_lines (lines->next, end);
-  lines->next = lines->end = scanner->window.items;
+  start_window (scanner, end, full.items + full.length - end);
   return true;
 }

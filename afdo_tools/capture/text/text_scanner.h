@@ -64,15 +64,13 @@ struct text_scanner
   /* The lines in the window that are still to come.  */
   struct text_lines lines;
 
-  /* The window.  What follows LINES in it is the start of a line.  */
+  /* The window, and where it starts in the input.  What follows LINES in it is
+     the start of a line.  */
   text_bytes window;
+  uint64_t position;
 
-  /* How much of the input has been read, and whether that is all.  */
-  uint64_t offset;
+  /* True if all of the input has been read.  */
   bool ended;
-
-  /* True if the last line has been given the newline that it lacked.  */
-  bool mended_end;
 
   /* True if a carriage return alone ends a line.  */
   bool ends_in_returns;
