@@ -318,6 +318,10 @@ take_numbers (const struct fields *fields, const struct word *end,
 	sample->maybe_thread = end[-1].kind == WORD_DECIMAL && end - 1 > words;
 	break;
       }
+
+  /* A number after a command may be part of its name.  */
+  if (!sample->maybe_thread)
+    script_note_trait (sample, TRAIT_TASK, end > words);
 }
 
 /* Note the other traits of SAMPLE, whose FIELDS have IP and end at LINE.  */
@@ -328,10 +332,6 @@ note_traits (const struct fields *fields, const struct word *ip,
 {
   script_note_trait (sample, TRAIT_EVENT, fields->event);
   script_note_trait (sample, TRAIT_TIME, fields->time);
-
-  /* A number after a command may be part of its name.  */
-  if (!sample->maybe_thread)
-    script_note_trait (sample, TRAIT_TASK, sample->task != TASK_ANYONE);
   if (ip < fields->end)
     {
       /* A tracepoint prints numbers of its own, and the longest addresses
