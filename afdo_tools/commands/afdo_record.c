@@ -178,8 +178,7 @@ parse_perf_option (struct request *request, int option)
 	*word = keep_format ("%s,%s", *word, optarg);
 	return;
       }
-  AFDO_VEC_PUSH (recording->perf_options,
-		 keep_format ("-%c%s", option, optarg ?: ""));
+  words_format (&recording->perf_options, "-%c%s", option, optarg ?: "");
 }
 
 /* Apply OPTION to REQUEST.  */

@@ -28,6 +28,8 @@ struct opened_image
   char *real_path;
 };
 
+/* What a run works with.  */
+
 struct job
 {
   const struct create_request *request;

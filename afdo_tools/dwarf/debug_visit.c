@@ -44,6 +44,8 @@ struct wanted
   Dwarf_Die die;
 };
 
+/* One call of debug_info_visit.  */
+
 struct visit
 {
   struct debug_info *info;

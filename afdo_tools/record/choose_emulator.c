@@ -71,8 +71,7 @@ recorder_choose_emulator (struct recording *recording,
     AFDO_VEC_PUSH (*words, "--event=cycles");
   if (recording->call_chains)
     AFDO_VEC_PUSH (*words, "--call-chains");
-  AFDO_VEC_PUSH (
-    recording->notes,
-    keep_format (_ ("recording emulated %s, with a period of %llu"), name,
-		 period));
+  words_format (&recording->notes,
+		_ ("recording emulated %s, with a period of %llu"), name,
+		period);
 }

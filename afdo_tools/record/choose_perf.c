@@ -83,9 +83,12 @@ static const char *const source_names[] = {
   [RECORD_ETM] = N_ ("a CoreSight trace"),
 };
 
+/* The state of the search.  */
+
 struct chooser
 {
   struct recording *recording;
+  command_words *notes;
   struct machine machine;
 
   /* The modifiers of an event that say whose code it samples.  */
@@ -103,10 +106,6 @@ struct chooser
   int error;
   struct pmu *idle_unit;
 };
-
-/* Add a note to the recording of CHOOSER, printed as by printf.  */
-#define add_note(chooser, ...) \
-  AFDO_VEC_PUSH ((chooser)->recording->notes, keep_format (__VA_ARGS__))
 
 /* Return true if SOURCE has buffers of AUX data.  */
 
@@ -175,9 +174,8 @@ event_on_unit (const struct chooser *chooser,
   return keep_format ("%s/%s/%s", unit->name, event, modifiers);
 }
 
-/* Set WORDS to CHOOSER's perf command for EVENTS, of SOURCE, with PERIOD.  The
-   real target may be idle, so for the BUSY loop leave out the user's options.
- */
+/* Set WORDS to CHOOSER's perf command for EVENTS, of SOURCE, with PERIOD.  For
+   the BUSY loop leave out the user's options, whose target may be asleep.  */
 
 static void
 set_words (const struct chooser *chooser, command_words *words,
@@ -191,17 +189,16 @@ set_words (const struct chooser *chooser, command_words *words,
   words_add (words, "perf", "record", keep_format ("--event=%s", events),
 	     NULL);
   if (source == RECORD_STACKS)
-    AFDO_VEC_PUSH (*words,
-		   keep_format ("--branch-filter=any%s%s",
-				recording->user ? ",u" : "",
-				strchr (chooser->privilege, 'k') ? ",k" : ""));
+    words_format (words, "--branch-filter=any%s%s",
+		  recording->user ? ",u" : "",
+		  strchr (chooser->privilege, 'k') ? ",k" : "");
   if (!busy && recording->call_chains)
     AFDO_VEC_PUSH (*words, "-g");
   if (!busy && recording->frequency
       && takes_frequency (&chooser->machine, source))
-    AFDO_VEC_PUSH (*words, keep_format ("--freq=%s", recording->frequency));
+    words_format (words, "--freq=%s", recording->frequency);
   else if (source != RECORD_ETM)
-    AFDO_VEC_PUSH (*words, keep_format ("--count=%" PRIu64, period));
+    words_format (words, "--count=%" PRIu64, period);
 
   /* Build IDs that perf looks up at the end are missing from a pipe, and wrong
      for a program that has been rebuilt by then.  */
@@ -216,7 +213,7 @@ set_words (const struct chooser *chooser, command_words *words,
       keep_format ("--mmap-pages=%uK,%uK", buffers->records, buffers->aux),
       NULL);
   else if (buffers != buffer_sizes)
-    AFDO_VEC_PUSH (*words, keep_format ("--mmap-pages=%uK", buffers->records));
+    words_format (words, "--mmap-pages=%uK", buffers->records);
 
   /* Being last, these overrule ours.  */
   if (!busy)
@@ -309,12 +306,13 @@ gets_samples (struct chooser *chooser, const struct event_choice *choice,
       if (!trial_gets_nothing (&words, unit ? unit->cpus : ""))
 	continue;
       chooser->idle_unit = is_spe && units->length > 1 ? unit : NULL;
-      chooser->reason
-	= (chooser->idle_unit ? keep_format (
-	     _ ("a trial on a busy loop got no samples on CPUs %s "
-		"(perf before 6.12 records only one SPE unit)"),
-	     unit->cpus)
-			      : _ ("a trial on a busy loop got no samples"));
+      if (chooser->idle_unit)
+	chooser->reason
+	  = keep_format (_ ("a trial on a busy loop got no samples on CPUs %s "
+			    "(perf before 6.12 records only one SPE unit)"),
+			 unit->cpus);
+      else
+	chooser->reason = _ ("a trial on a busy loop got no samples");
       return false;
     }
   return true;
@@ -349,17 +347,17 @@ try_event (struct chooser *chooser, const struct event_choice *choice)
 
   if (chooser->recording->frequency && source != RECORD_ETM
       && !takes_frequency (machine, source))
-    add_note (chooser,
-	      _ ("this hardware takes no frequency, so -F is ignored; "
-		 "give -c or --rate"));
+    words_format (chooser->notes,
+		  _ ("this hardware takes no frequency, so -F is ignored; "
+		     "give -c or --rate"));
   if (chooser->buffers != buffer_sizes)
-    add_note (chooser,
-	      _ ("the buffers are small, and may overflow; for larger "
-		 "ones, raise 'ulimit -l' or get CAP_IPC_LOCK"));
-  add_note (chooser, _ ("recording %s: %s"),
-	    source == RECORD_STACKS ? machine->stacks
-				    : _ (source_names[source]),
-	    events);
+    words_format (chooser->notes,
+		  _ ("the buffers are small, and may overflow; for larger "
+		     "ones, raise 'ulimit -l' or get CAP_IPC_LOCK"));
+  words_format (chooser->notes, _ ("recording %s: %s"),
+		source == RECORD_STACKS ? machine->stacks
+					: _ (source_names[source]),
+		events);
   return true;
 }
 
@@ -404,7 +402,7 @@ try_source (struct chooser *chooser, enum record_source source)
   /* If SPE was asked for, make do with the cores where it works.  */
   if (chooser->recording->source != RECORD_SPE || !chooser->idle_unit)
     return false;
-  add_note (chooser, "%s", chooser->reason);
+  words_format (chooser->notes, "%s", chooser->reason);
   for (struct pmu *unit = chooser->idle_unit;
        unit < &AFDO_VEC_LAST (*spe_units); unit++)
     unit[0] = unit[1];
@@ -498,6 +496,7 @@ recorder_choose_perf (struct recording *recording,
   bool best = recording->source == RECORD_BEST;
 
   chooser.recording = recording;
+  chooser.notes = &recording->notes;
   chooser.privilege = !recording->kernel ? "u" : recording->user ? "uk" : "k";
   machine_read (&chooser.machine);
 
@@ -537,6 +536,7 @@ recorder_choose_perf (struct recording *recording,
 	  name, absent);
       if (!best || source == RECORD_CLOCK)
 	return explain_failure (&chooser, source, diag);
-      add_note (&chooser, _ ("no %s: %s"), name, absent ?: chooser.reason);
+      words_format (chooser.notes, _ ("no %s: %s"), name,
+		    absent ?: chooser.reason);
     }
 }

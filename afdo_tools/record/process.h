@@ -29,6 +29,10 @@ extern char *keep_contents (FILE *stream);
 /* Append the words that follow, up to a null pointer, to WORDS.  */
 extern void words_add (command_words *words, ...) ATTRIBUTE_SENTINEL;
 
+/* Append one word, printed as by printf.  */
+#define words_format(words, ...) \
+  AFDO_VEC_PUSH (*(words), keep_format (__VA_ARGS__))
+
 /* Return, in new memory, the file that the command NAME would run.  If there
    is none, set errno and return NULL.  */
 extern char *process_find (const char *name);

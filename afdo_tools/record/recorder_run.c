@@ -174,7 +174,7 @@ run_perf (struct recording *recording, const char *output, int stream,
   for (size_t i = 0; i < n_given; i++)
     {
       given[i] = fcntl (given[i], F_DUPFD, STDERR_FILENO + 1);
-      AFDO_VEC_PUSH (*words, keep_format ("%d", MAX (given[i], 0)));
+      words_format (words, "%d", MAX (given[i], 0));
     }
   pid_t perf = start (recording, stream, held ? fileno (held) : 0, diag);
   for (size_t i = 0; i < n_given; i++)

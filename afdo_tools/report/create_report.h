@@ -12,6 +12,8 @@
 
 #include <regex.h>
 
+/* What a run has read and written.  */
+
 struct create_report
 {
   struct capture_result captures;
@@ -28,7 +30,7 @@ struct create_report
   AFDO_VEC (struct conversion) conversions;
 };
 
-/* Add a warning to DIAG for each reason in REPORT to doubt a profile.  */
+/* Add a warning to DIAG for each reason in REPORT not to rely on a profile. */
 extern void create_report_warn (const struct create_report *report,
 				struct afdo_diagnostics *diag);
 
