@@ -13,7 +13,6 @@
 
 #include "binary/bolt_names.h"
 
-#include "binary/elf_image_internal.h"
 #include "support/symbol_name.h"
 
 /* A name that is still to be numbered, by its index in a table.  */

@@ -31,7 +31,7 @@ struct bolt_fragment
 {
   uint64_t address;
 
-  /* The address of the function.  It is 0 until elf_link_bolt_parts if the
+  /* The address of the function.  It is 0 until elf_find_functions if the
      tables do not say.  */
   uint64_t function;
 };

@@ -15,7 +15,6 @@
 
 #include "machine/bolt_map.h"
 
-#include "binary/elf_image_internal.h"
 #include "binary/symbol_dirs.h"
 #include "machine/disassembler.h"
 #include "support/name_table.h"

@@ -1,1 +1,0 @@
-#include "export/context_text.h"
