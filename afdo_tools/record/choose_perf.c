@@ -389,8 +389,8 @@ try_source (struct chooser *chooser, enum record_source source)
     else if (try_event (chooser, choice))
       {
 	if (choice->event && why_not_taken)
-	  add_note (
-	    chooser,
+	  words_format (
+	    chooser->notes,
 	    _ ("taken branches cannot be counted, so some code will weigh "
 	       "too much: %s"),
 	    why_not_taken);
