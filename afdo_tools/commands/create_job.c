@@ -20,14 +20,6 @@
 /* Of a name that a capture gives, an output's name takes at most this.  */
 #define LONGEST_STEM 200
 
-/* A binary, and the name that all links to it lead to.  */
-
-struct opened_image
-{
-  struct elf_image *image;
-  char *real_path;
-};
-
 /* What a run works with.  */
 
 struct job
@@ -36,9 +28,7 @@ struct job
   struct afdo_diagnostics *diag;
   struct symbol_dirs *dirs;
 
-  /* The binary of the request, if any, comes first.  */
-  AFDO_VEC (struct opened_image) images;
-
+  /* This owns all the images.  */
   struct rewritten_binaries rewritten;
 
   /* That of the request's binary, which is set up before the captures are
@@ -64,20 +54,6 @@ pass_on (struct afdo_diagnostics *about, struct afdo_diagnostics *diag)
   afdo_diagnostics_clear (about);
 }
 
-/* Open the binary PATH for JOB, or return NULL with an error in DIAG.  */
-
-static struct elf_image *
-open_image (struct job *job, const char *path, struct afdo_diagnostics *diag)
-{
-  struct elf_image *image = elf_image_open (path, job->dirs, diag);
-
-  afdo_note_input (path);
-  if (image)
-    AFDO_VEC_PUSH (job->images,
-		   (struct opened_image){ image, lrealpath (path) });
-  return image;
-}
-
 /* Return the binary in the directories of the job CONTEXT that ran as PATH and
    has ID, if that is known.  Return NULL if there is none.  */
 
@@ -93,20 +69,10 @@ find_binary (void *context, const char *path, const struct build_id *id)
   path = id->size != 0
 	   ? symbol_dirs_find_binary (job->dirs, id->bytes, id->size)
 	   : symbol_dirs_find_name (job->dirs, path);
-  if (!path)
-    return NULL;
-
-  char *real_path = lrealpath (path);
-  struct elf_image *image = NULL;
-  AFDO_VEC_FOR_EACH (opened, job->images)
-    if (strcmp (opened->real_path, real_path) == 0)
-      image = opened->image;
-  free (real_path);
-  if (image)
-    return image;
 
   struct afdo_diagnostics about = { 0 };
-  image = open_image (job, path, &about);
+  const struct elf_image *image
+    = path ? rewritten_binaries_open (&job->rewritten, path, &about) : NULL;
   pass_on (&about, job->diag);
   return image;
 }
@@ -141,8 +107,8 @@ prepare (struct job *job)
   const char *found = (job->dirs && access (request->binary, F_OK) != 0
 			 ? symbol_dirs_find_name (job->dirs, request->binary)
 			 : NULL);
-  const struct elf_image *image
-    = open_image (job, found ?: request->binary, job->diag);
+  const struct elf_image *image = rewritten_binaries_open (
+    &job->rewritten, found ?: request->binary, job->diag);
   return (image && (image = rewritten_binaries_give (&job->rewritten, image))
 	  && conversion_init (&job->conversion, &request->conversion, image,
 			      job->diag));
@@ -337,12 +303,6 @@ create_check (const struct create_request *request,
   bool ok = prepare (&job) || afdo_fail (diag, "%s", about.error);
   conversion_release (&job.conversion);
   rewritten_binaries_free (&job.rewritten);
-  AFDO_VEC_FOR_EACH (opened, job.images)
-    {
-      elf_image_close (opened->image);
-      free (opened->real_path);
-    }
-  AFDO_VEC_FREE (job.images);
   symbol_dirs_free (job.dirs);
   afdo_diagnostics_clear (&about);
   return ok;

@@ -1,1 +1,0 @@
-#include "binary/elf_image.h"
