@@ -213,14 +213,6 @@ add_pass (const char *name, const pass_entry &entry)
   return info.pass;
 }
 
-/* A callback for PLUGIN_START_UNIT.  */
-
-static void
-start_unit (void *, void *)
-{
-  afdo_unit_set_file (unit, main_input_filename);
-}
-
 /* A callback for PLUGIN_ALL_IPA_PASSES_START.  An inlined constructor or
    destructor goes by the symbol of its abstract origin.  Only -g has GCC make
    that, and -flto is about to free what it is made from.  */
@@ -245,7 +237,8 @@ override_gate (void *gate, void *)
       && strcmp (current_pass->name, "fnsplit") == 0)
     *static_cast<bool *> (gate)
       = (flag_partial_inlining
-	 && afdo_unit_was_split (unit, symbol_name (current_function_decl)));
+	 && afdo_unit_was_split (unit, main_input_filename,
+				 symbol_name (current_function_decl)));
 }
 
 /* Have the plugin NAME tag the unit.  */
@@ -265,8 +258,7 @@ set_up_training (const char *name)
 static void
 annotate_unit ()
 {
-  use_profile (unit, arguments);
-  afdo_unit_close (std::exchange (unit, nullptr));
+  use_profile (std::exchange (unit, nullptr), arguments);
 }
 
 /* Have the plugin NAME optimize the unit with the profile.  */
@@ -303,7 +295,7 @@ set_up_annotation (const char *name)
   opt_pass *pass
     = add_pass (name, { SIMPLE_IPA_PASS, "afdo_plugin", annotate_unit,
 			PASS_POS_REPLACE, "profile" });
-  register_callback (name, PLUGIN_START_UNIT, start_unit, nullptr);
+
   register_callback (name, PLUGIN_ALL_IPA_PASSES_START, name_origins, nullptr);
   if (arguments.replay_splitting)
     register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, nullptr);

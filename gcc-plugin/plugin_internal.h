@@ -41,7 +41,7 @@ extern bool parse_arguments (const plugin_name_args *plugin,
 /* use_profile.cc */
 
 /* Give the unit's functions their counts in the profile UNIT, and make the
-   transformations that the ARGUMENTS allow.  */
+   transformations that the ARGUMENTS allow.  Then close it.  */
 extern void use_profile (afdo_unit *unit, const plugin_arguments &arguments);
 
 #endif /* AFDO_PLUGIN_INTERNAL_H */

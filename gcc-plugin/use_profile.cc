@@ -12,182 +12,149 @@
 
 #include "optimize/optimize.h"
 
-/* Return descriptions of the unit's functions, callers first.  */
+/* Describe the functions of UNIT, callers first.  */
 
-static description_list
-describe_functions ()
+static void
+describe_functions (unit_description &unit)
 {
   std::vector<cgraph_node *> order (symtab->cgraph_count + 1);
-  description_list functions;
 
   order.resize (ipa_reverse_postorder (order.data ()));
   for (cgraph_node *node : order)
     if (describable_p (node))
-      {
-	function_scope scope (node);
-	functions.emplace_back (new description (node));
-	functions.back ()->read_cfg ();
-      }
-  return functions;
+      unit.by_node[node] = &unit.functions.emplace_back (node, &unit);
+  for (description &function : unit.functions)
+    {
+      function_scope scope (function.node);
+      function.read_cfg ();
+    }
 }
 
-/* Match the FUNCTIONS of UNIT.  If REPLAY, first inline into them what the
+/* Match the functions of UNIT.  If REPLAY, first inline into them what the
    sampled build had inlined.  */
 
 static void
-match_functions (afdo_unit *unit, description_list &functions, bool replay)
+match_functions (unit_description &unit, bool replay)
 {
-  for (auto &function : functions)
-    afdo_unit_declare (unit, &function->function);
+  for (description &function : unit.functions)
+    afdo_unit_declare (unit.profile, &function);
 
-  size_t n_matched = afdo_unit_match_blocks (unit);
-  if (n_matched == functions.size () && !afdo_unit_has_context_graphs (unit))
+  size_t n_matched = afdo_unit_match_blocks (unit.profile);
+  if (n_matched == unit.functions.size ()
+      && !afdo_unit_has_context_graphs (unit.profile))
     return;
 
-  afdo_unit_gather_lines (unit);
-  for (auto &function : functions)
+  afdo_unit_gather_lines (unit.profile);
+  for (description &function : unit.functions)
     {
-      function_scope scope (function->node);
+      function_scope scope (function.node);
 
       /* Counts by block are for bodies as they are now.  */
-      function->read_statements ();
+      function.read_statements ();
       if (replay && n_matched == 0)
-	replay_inlining (unit, *function);
-      afdo_unit_settle (unit, &function->function);
+	replay_inlining (function);
+      afdo_unit_settle (unit.profile, &function);
     }
-  afdo_unit_match_lines (unit);
+  afdo_unit_match_lines (unit.profile);
 }
 
-/* Tell each of the FUNCTIONS which of them it calls.  */
+/* Give the thunks that lead to NODE their counts in PROFILE, and tell FUNCTION
+   of them.  */
 
 static void
-link_callees (description_list &functions)
+count_thunks (afdo_unit *profile, cgraph_node *node, afdo_function &function)
 {
-  std::map<cgraph_node *, afdo_function *> by_node;
-
-  for (auto &function : functions)
-    by_node[function->node] = &function->function;
-  for (auto &function : functions)
-    {
-      function->callees.clear ();
-      for (gcall *call : function->calls)
-	{
-	  tree decl = gimple_call_fndecl (call);
-	  cgraph_node *node = decl ? cgraph_node::get (decl) : nullptr;
-	  afdo_callee callee = {};
-
-	  if (node)
-	    callee = { symbol_name (decl),
-		       by_node[node->ultimate_alias_target ()] };
-	  function->callees.push_back (callee);
-	}
-      function->function.body.callees = function->callees.data ();
-    }
-}
-
-/* Give the thunks that lead to NODE their counts in UNIT, and return the sum
-   of those.  */
-
-static uint64_t
-count_thunks (afdo_unit *unit, cgraph_node *node)
-{
-  uint64_t sum = 0, entries;
+  uint64_t entries, largest;
   ipa_ref *ref;
 
   for (cgraph_edge *e = node->callers; e; e = e->next_caller)
-    if (e->caller->thunk
-	&& afdo_unit_thunk_entries (unit, symbol_name (e->caller->decl),
-				    &entries))
+    if (!e->caller->thunk)
+      continue;
+    else if (afdo_unit_activity (profile, symbol_name (e->caller->decl),
+				 &entries, &largest))
       {
 	e->count = e->caller->count
 	  = profile_count::from_gcov_type (entries, ADJUSTED);
-	sum += entries;
+	function.thunk_entries += entries;
       }
+    else
+      function.has_unknown_thunk = true;
   FOR_EACH_ALIAS (node, ref)
-    sum += count_thunks (unit, as_a<cgraph_node *> (ref->referring));
-  return sum;
+    count_thunks (profile, as_a<cgraph_node *> (ref->referring), function);
 }
 
-/* Return true if the profile should have known of some of the FUNCTIONS, and
-   knows of none.  */
+/* Return true if the profile should have known of some of the functions of
+   UNIT, and knows of none.  */
 
 static bool
-all_absent_p (const description_list &functions)
+all_absent_p (const unit_description &unit)
 {
   bool expected = false;
 
-  for (auto &function : functions)
+  for (const description &function : unit.functions)
     {
-      if (function->function.match.method != AFDO_ABSENT)
+      if (function.match.method != AFDO_ABSENT)
 	return false;
-      expected |= !function->function.local && !function->function.shared;
+      expected |= !function.local && !function.shared;
     }
-  return expected;
+  return expected && unit.summary.lists_all;
 }
 
-/* Make the transformations that the ARGUMENTS allow in the FUNCTIONS of UNIT,
-   which have their counts.  */
+/* Make the transformations that the ARGUMENTS allow in UNIT, which has its
+   counts.  */
 
 static void
-transform (afdo_unit *unit, const plugin_arguments &arguments,
-	   const description_list &functions)
+transform (unit_description &unit, const plugin_arguments &arguments)
 {
+  inline_budget budget (unit);
+
   if (arguments.context_inlining)
-    inline_contexts (unit, functions);
+    inline_contexts (unit, budget);
   if (arguments.hot_inlining)
-    inline_hottest_calls (unit, functions);
+    inline_hottest_calls (unit, budget);
   if (arguments.switch_peeling)
-    for (auto &function : functions)
-      if (function->function.match.method > AFDO_NEVER_EXECUTED)
-	{
-	  function_scope scope (function->node);
-	  peel_switches ();
-	}
+    peel_switches (unit);
 }
 
 void
-use_profile (afdo_unit *unit, const plugin_arguments &arguments)
+use_profile (afdo_unit *profile, const plugin_arguments &arguments)
 {
-  description_list functions = describe_functions ();
+  unit_description unit = { profile };
 
-  if (functions.empty ())
+  describe_functions (unit);
+  if (unit.functions.empty ())
     return;
-  set_profile_summary (afdo_unit_max_count (unit));
-  link_callees (functions);
-  match_functions (unit, functions, arguments.replay_inlining);
 
-  /* Inlining may have changed the calls.  */
-  link_callees (functions);
-  for (auto &function : functions)
-    afdo_unit_add_thunks (unit, &function->function,
-			  count_thunks (unit, function->node));
-  afdo_unit_balance (unit, flag_generate_lto);
-  afdo_unit_guess_new_code (unit);
-  if (const char *message = afdo_unit_error (unit))
-    {
-      error_at (UNKNOWN_LOCATION, "%s", message);
-      return;
-    }
+  unit.summary = afdo_unit_start (profile, main_input_filename);
+  set_profile_summary (unit.summary.max_count);
+  match_functions (unit, arguments.replay_inlining);
+  for (description &function : unit.functions)
+    count_thunks (profile, function.node, function);
+  afdo_unit_balance (profile, get_hot_bb_threshold (), flag_generate_lto);
+  if (const char *message = afdo_unit_error (profile))
+    return error_at (UNKNOWN_LOCATION, "%s", message);
 
   if (dump_file)
     fprintf (dump_file, "Profile %s: hot from %" PRId64 "\n",
 	     arguments.profile, (int64_t) get_hot_bb_threshold ());
   set_profile_ids ();
-
-  for (auto &function : functions)
+  for (description &function : unit.functions)
     {
-      function_scope scope (function->node);
-      dump_match (*function);
-      apply_counts (*function, afdo_unit_unexecuted_is_cold (unit),
-		    arguments.keep_out_of_line);
-    }
-  transform (unit, arguments, functions);
+      function_scope scope (function.node);
 
-  if (afdo_unit_lists_all (unit) && all_absent_p (functions))
+      dump_match (function);
+      if (arguments.keep_out_of_line)
+	keep_out_of_line (function);
+      if (apply_counts (function, unit.summary.unexecuted_is_cold))
+	tidy_function ();
+    }
+  transform (unit, arguments);
+
+  if (all_absent_p (unit))
     warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
 		"profile %qs has none of the functions of %qs; is it that of "
 		"another program?",
 		arguments.profile, main_input_filename);
   if (arguments.report)
-    write_report (unit, arguments.report);
+    write_report (profile, arguments.report);
 }

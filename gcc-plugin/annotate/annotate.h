@@ -17,13 +17,17 @@ extern "C"
 
 /* describe.cc */
 
+struct unit_description;
+
 /* A function as the matching code sees it, with a map back to GCC's terms.  */
 
-class description
+class description : public afdo_function
 {
 public:
-  /* Describe NODE, but not yet its body.  */
-  explicit description (cgraph_node *node);
+  /* Describe NODE, but not yet its body.  Its callees are those in UNIT, if
+     that is given.  */
+  explicit description (cgraph_node *node,
+			const unit_description *unit = nullptr);
 
   /* Describe the body, which is that of CFUN, by its CFG alone or with its
      statements too.  Do so again after any change.  */
@@ -39,7 +43,6 @@ public:
   unsigned slot (edge e) const;
 
   cgraph_node *const node;
-  afdo_function function;
 
   /* By their indices in the CFG.  */
   std::vector<basic_block> blocks;
@@ -49,6 +52,7 @@ public:
 
 private:
   void add_block (basic_block bb);
+  void add_call (gcall *call);
   void read_guesses ();
   unsigned scope_of (tree block);
   void add_scopes (basic_block bb);
@@ -56,6 +60,7 @@ private:
   void add_statement (afdo_statement statement, location_t location);
   void add_statements (basic_block bb);
 
+  const unit_description *m_unit;
   std::string m_debug_name;
   std::vector<unsigned> m_numbers;
   std::vector<afdo_cfg_block> m_blocks;
@@ -68,7 +73,27 @@ private:
   std::map<tree, unsigned> m_scope_numbers;
 };
 
-typedef std::vector<std::unique_ptr<description> > description_list;
+/* The unit that is being compiled, with the profile that it owns.  */
+
+struct unit_description
+{
+  afdo_unit *profile;
+  afdo_summary summary = {};
+
+  /* Callers come first.  */
+  std::list<description> functions = {};
+  std::map<cgraph_node *, description *> by_node = {};
+
+  ~unit_description () { afdo_unit_close (profile); }
+
+  /* Return the function that NODE is or is an alias of, or NULL.  */
+  description *
+  find (cgraph_node *node) const
+  {
+    auto found = by_node.find (node->ultimate_alias_target ());
+    return found == by_node.end () ? nullptr : found->second;
+  }
+};
 
 /* Makes the function of a node the current one for as long as it lasts.  */
 
@@ -105,26 +130,18 @@ last_statement (basic_block bb)
 /* Bring the CFG, SSA form and call graph edges of CFUN up to date.  */
 extern void tidy_function ();
 
-/* Give the blocks and calls of FUNCTION, which is CFUN and ran, the counts of
-   its match.  */
-extern void apply_flow (const description &function);
-
-/* Give FUNCTION, which is CFUN, the counts of its match.  Its callers have
-   theirs.  If UNEXECUTED_IS_COLD, a function that never ran is never expected
-   to.  If KEEP_OUT_OF_LINE, new code that may run for long is not to be
-   inlined where it is seldom called.  */
-extern void apply_counts (const description &function, bool unexecuted_is_cold,
-			  bool keep_out_of_line);
+/* Give FUNCTION, which is CFUN, the counts of its match, and return true if it
+   has any.  If UNEXECUTED_IS_COLD, one that never ran is never expected to. */
+extern bool apply_counts (const description &function,
+			  bool unexecuted_is_cold);
 
 /* Give each function the number by which indirect calls refer to it.  */
 extern void set_profile_ids ();
 
-/* dump_match.cc */
+/* report.cc */
 
 /* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */
 extern void dump_match (const description &function);
-
-/* report.cc */
 
 /* Return true if the files called A and B exist, and are the same.  */
 extern bool same_file_p (const char *a, const char *b);

@@ -11,7 +11,8 @@
 
 #include "annotate/annotate.h"
 
-/* The most targets of one call that GCC is told of.  */
+/* The most targets of one call that GCC is told of.  It promotes one only
+   if that takes over half of the calls that the earlier ones leave.  */
 static const unsigned MAX_TARGETS = 4;
 
 /* Return the number by which GCC is to know the function SYMBOL.  Its own
@@ -68,10 +69,12 @@ attach_targets (gcall *call, const afdo_call_target *targets, unsigned n)
   gimple_add_histogram_value (cfun, call, histogram);
 }
 
+/* Give the indirect calls of FUNCTION their targets.  */
+
 static void
 apply_targets (const description &function)
 {
-  const afdo_match &match = function.function.match;
+  const afdo_match &match = function.match;
 
   for (unsigned i = 0, end; i < match.n_targets; i = end)
     {
@@ -89,8 +92,8 @@ apply_targets (const description &function)
 static void
 apply_probabilities (const description &function, unsigned block)
 {
-  const afdo_cfg *cfg = &function.function.body.cfg;
-  const afdo_match &match = function.function.match;
+  const afdo_cfg *cfg = &function.body.cfg;
+  const afdo_match &match = function.match;
   uint64_t total = 0;
   bool uncertain = false;
 
@@ -120,7 +123,7 @@ apply_probabilities (const description &function, unsigned block)
 static void
 record_iterations (const description &function)
 {
-  const uint64_t *counts = function.function.match.counts;
+  const uint64_t *counts = function.match.counts;
 
   for (auto loop : loops_list (cfun, 0))
     {
@@ -139,13 +142,14 @@ record_iterations (const description &function)
     }
 }
 
-void
+/* Give the blocks, edges, loops and calls of FUNCTION, which ran, the counts
+   of its match.  */
+
+static void
 apply_flow (const description &function)
 {
-  const afdo_match &match = function.function.match;
+  const afdo_match &match = function.match;
 
-  gcc_assert (function.blocks.size ()
-	      == (size_t) n_basic_blocks_for_fn (cfun));
   for (unsigned block = 0; block < function.blocks.size (); block++)
     {
       /* Two estimates may be equal by chance, so their difference must not
@@ -180,113 +184,24 @@ apply_never_executed (const description &function, bool certain)
 	= certain ? bb->count.global0 () : bb->count.global0adjusted ();
 }
 
-/* Scale the estimates of FUNCTION to so many CALLS.  */
+/* Give FUNCTION the counts that were guessed for it, and the odds by which
+   they were.  */
 
 static void
-apply_calls (const description &function, gcov_type calls)
+apply_guesses (const description &function)
 {
-  const afdo_cfg *cfg = &function.function.body.cfg;
-  const double *guesses = function.function.match.guesses;
+  const afdo_match &match = function.match;
 
-  for (unsigned block = 0; block < cfg->n_blocks; block++)
-    {
-      double count = guesses[block] * calls;
-      function.blocks[block]->count
-	= profile_count::from_gcov_type (MIN (count + 0.5, 0x1p56)).guessed ();
-    }
-  for (unsigned index = 0; index < cfg->n_edges; index++)
-    if (unsigned slot = afdo_edge_slot (cfg, index);
-	guesses[slot] != function.function.body.guesses[slot])
+  for (basic_block bb : function.blocks)
+    bb->count
+      = profile_count::from_gcov_type (match.counts[function.slot (bb)])
+	  .guessed ();
+  for (unsigned index = 0; index < function.edges.size (); index++)
+    if (unsigned slot = afdo_edge_slot (&function.body.cfg, index);
+	match.odds[slot] != function.body.guesses[slot])
       function.edges[index]->probability
 	= profile_probability::from_reg_br_prob_base (
-	  MAX (guesses[slot] * REG_BR_PROB_BASE, 1));
-}
-
-/* Keep FUNCTION, which is CFUN and has no counts, out of its callers if it may
-   run for long.  There it would take their low counts, and be optimized for
-   size.  */
-
-static void
-forbid_inlining (const description &function)
-{
-  tree decl = function.node->decl;
-  bool leads_on = false;
-
-  for (const afdo_callee &callee : function.callees)
-    leads_on |= callee.function
-		&& callee.function->match.method != AFDO_NEVER_EXECUTED;
-  if ((leads_on || number_of_loops (cfun) > 1)
-      && !DECL_DECLARED_INLINE_P (decl)
-      && !DECL_DISREGARD_INLINE_LIMITS (decl))
-    DECL_UNINLINABLE (decl) = true;
-}
-
-/* What the callers of a function say of it.  */
-
-struct call_summary_type
-{
-  gcov_type calls;
-
-  /* True if a thunk that the profile does not know calls it.  One may hold a
-     copy of it.  */
-  bool has_thunk;
-
-  /* True if a function that ran calls it, and not from code that never did. */
-  bool reached;
-};
-
-/* A callback that adds the callers of NODE to the call_summary_type DATA.  */
-
-static bool
-add_callers (cgraph_node *node, void *data)
-{
-  call_summary_type *summary = static_cast<call_summary_type *> (data);
-
-  for (cgraph_edge *e = node->callers; e; e = e->next_caller)
-    if (e->caller->thunk && !e->count.ipa ().initialized_p ())
-      summary->has_thunk = true;
-    else if (e->count.ipa ().initialized_p ())
-      {
-	summary->calls = MIN (summary->calls + e->count.ipa ().to_gcov_type (),
-			      INT64_MAX / 4);
-	summary->reached |= (e->caller->count.ipa ().nonzero_p ()
-			     && !(e->count == profile_count::zero ()));
-      }
-  return false;
-}
-
-/* Give FUNCTION, which has no counts of its own, what follows from its
-   callers.  Return false if nothing does.  The flags are those of
-   apply_counts.  */
-
-static bool
-apply_callers (const description &function, bool unexecuted_is_cold,
-	       bool keep_out_of_line)
-{
-  afdo_method method = function.function.match.method;
-  call_summary_type summary = {};
-
-  function.node->call_for_symbol_and_aliases (add_callers, &summary, true);
-  if (summary.has_thunk)
-    return false;
-
-  /* New code that is seldom called may still run for long.  */
-  summary.calls
-    = MAX (summary.calls, (gcov_type) function.function.match.former_calls);
-  if (method != AFDO_NEVER_EXECUTED
-      && summary.calls < MAX (get_hot_bb_threshold (), 2))
-    {
-      if (keep_out_of_line && summary.reached
-	  && function.function.match.may_run_long)
-	forbid_inlining (function);
-      return false;
-    }
-
-  if (summary.calls > 0)
-    apply_calls (function, summary.calls);
-  else
-    apply_never_executed (function, unexecuted_is_cold);
-  return true;
+	  MAX (match.odds[slot] * REG_BR_PROB_BASE, 1));
 }
 
 void
@@ -303,19 +218,24 @@ tidy_function ()
   cgraph_edge::rebuild_edges ();
 }
 
-void
-apply_counts (const description &function, bool unexecuted_is_cold,
-	      bool keep_out_of_line)
+bool
+apply_counts (const description &function, bool unexecuted_is_cold)
 {
-  if (function.function.match.method > AFDO_NEVER_EXECUTED)
+  gcc_assert (function.blocks.size ()
+	      == (size_t) n_basic_blocks_for_fn (cfun));
+  if (function.match.method > AFDO_NEVER_EXECUTED)
     apply_flow (function);
-  else if (!apply_callers (function, unexecuted_is_cold, keep_out_of_line))
-    return;
+  else if (function.match.counts)
+    apply_guesses (function);
+  else if (function.match.method == AFDO_NEVER_EXECUTED
+	   && !function.has_unknown_thunk)
+    apply_never_executed (function, unexecuted_is_cold);
+  else
+    return false;
 
   function.node->count = ENTRY_BLOCK_PTR_FOR_FN (cfun)->count;
   profile_status_for_fn (cfun) = PROFILE_READ;
   update_max_bb_count ();
   compute_function_frequency ();
-
-  tidy_function ();
+  return true;
 }

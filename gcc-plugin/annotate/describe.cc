@@ -12,7 +12,8 @@
 
 #include "annotate/annotate.h"
 
-/* How many definitions deep a test's operands are followed.  */
+/* How many definitions deep a test's operands are followed.  This is part of
+   the format: other values give other hashes.  */
 static const int TEST_DEPTH = 3;
 
 bool
@@ -221,29 +222,28 @@ as_real_call (gimple *stmt)
   return call && !gimple_call_internal_p (call) ? call : nullptr;
 }
 
-description::description (cgraph_node *described)
-    : node (described), function ()
+description::description (cgraph_node *described, const unit_description *unit)
+    : afdo_function (), node (described), m_unit (unit)
 {
   tree decl = node->decl;
   expanded_location place = expand_location (DECL_SOURCE_LOCATION (decl));
 
-  function.name = name_of (decl);
-  function.file = place.file ? place.file : "";
-  function.line = place.line;
-  function.shared
+  name = name_of (decl);
+  file = place.file ? place.file : "";
+  line = place.line;
+  shared
     = (TREE_PUBLIC (decl) && (DECL_COMDAT (decl) || DECL_EXTERNAL (decl)));
-  function.local = !TREE_PUBLIC (decl);
-  if (function.local && DECL_NAME (decl) && !DECL_ARTIFICIAL (decl))
-    if (const char *name = lang_hooks.dwarf_name (decl, 0))
-      m_debug_name = name;
-  function.debug_name = m_debug_name.c_str ();
+  local = !TREE_PUBLIC (decl);
+  if (local && DECL_NAME (decl) && !DECL_ARTIFICIAL (decl))
+    m_debug_name = lang_hooks.dwarf_name (decl, 0) ?: "";
+  debug_name = m_debug_name.c_str ();
 
   /* A part is local, but its name and its origin are its function's.  */
   if (node->split_part && DECL_ABSTRACT_ORIGIN (decl))
     {
       tree origin = DECL_ABSTRACT_ORIGIN (decl);
-      function.local = !TREE_PUBLIC (origin);
-      function.shared = TREE_PUBLIC (origin) && DECL_COMDAT (origin);
+      local = !TREE_PUBLIC (origin);
+      shared = TREE_PUBLIC (origin) && DECL_COMDAT (origin);
     }
 }
 
@@ -255,6 +255,21 @@ description::slot (edge e) const
   while (edges[index] != e)
     index++;
   return blocks.size () + index;
+}
+
+/* Add CALL to the description.  */
+
+void
+description::add_call (gcall *call)
+{
+  tree decl = gimple_call_fndecl (call);
+  cgraph_node *callee = m_unit && decl ? cgraph_node::get (decl) : nullptr;
+
+  calls.push_back (call);
+  m_calls.push_back (decl ? hash_decl (decl) : AFDO_INDIRECT_CALL);
+  callees.push_back (
+    callee ? afdo_callee{ symbol_name (decl), m_unit->find (callee) }
+	   : afdo_callee{});
 }
 
 /* Add the statements and edges of BB to the description.  */
@@ -277,11 +292,7 @@ description::add_block (basic_block bb)
       else if (is_a<gswitch *> (stmt))
 	block.test = hash_statement (stmt, TEST_DEPTH) | 1;
       if (gcall *call = as_real_call (stmt))
-	{
-	  tree callee = gimple_call_fndecl (call);
-	  calls.push_back (call);
-	  m_calls.push_back (callee ? hash_decl (callee) : AFDO_INDIRECT_CALL);
-	}
+	add_call (call);
     }
 
   for (unsigned i = 0; i < EDGE_COUNT (bb->succs); i++)
@@ -317,7 +328,7 @@ description::read_guesses ()
 		/ REG_BR_PROB_BASE;
       m_guesses.push_back (guess);
     }
-  function.body.guesses = m_guesses.data ();
+  body.guesses = m_guesses.data ();
 }
 
 void
@@ -331,6 +342,7 @@ description::read_cfg ()
 
   edges.clear ();
   calls.clear ();
+  callees.clear ();
   m_blocks.clear ();
   m_edges.clear ();
   m_calls.clear ();
@@ -345,9 +357,10 @@ description::read_cfg ()
   for (edge e : edges)
     m_edges.push_back (slot (e->dest));
 
-  function.body.cfg = { (uint32_t) blocks.size (), (uint32_t) edges.size (),
-			(uint32_t) calls.size (),  m_blocks.data (),
-			m_edges.data (),	   m_calls.data () };
+  body.cfg = { (uint32_t) blocks.size (), (uint32_t) edges.size (),
+	       (uint32_t) calls.size (),  m_blocks.data (),
+	       m_edges.data (),		  m_calls.data () };
+  body.callees = callees.data ();
   read_guesses ();
 }
 
@@ -472,6 +485,23 @@ computed_goto_target_p (basic_block bb)
   return false;
 }
 
+/* Return the first block of the case of a computed goto that BB is in, unless
+   it is in a loop there, or else the entry.  */
+
+static basic_block
+case_around (basic_block bb)
+{
+  if (dom_info_available_p (CDI_DOMINATORS))
+    for (basic_block start = bb; start;
+	 start = get_immediate_dominator (CDI_DOMINATORS, start))
+      if (computed_goto_target_p (start)
+	  && start->loop_father == bb->loop_father)
+	return start;
+  return ENTRY_BLOCK_PTR_FOR_FN (cfun);
+}
+
+/* Add the statements of BB.  */
+
 void
 description::add_statements (basic_block bb)
 {
@@ -479,7 +509,8 @@ description::add_statements (basic_block bb)
 
   /* The label that no code has followed yet, if any.  */
   gimple *label = nullptr;
-  bool begins_case = computed_goto_target_p (bb);
+  unsigned case_block = slot (case_around (bb));
+  bool begins_case = case_block == slot (bb);
 
   for (gimple *stmt : statements_of (bb))
     {
@@ -488,13 +519,12 @@ description::add_statements (basic_block bb)
       if (!is_gimple_debug (stmt))
 	label = is_a<glabel *> (stmt) ? stmt : nullptr;
       statement.slot = slot (bb);
-      if (label && written_before_p (stmt, label))
-	statement.displacement
-	  = single_pred_p (bb) ? AFDO_BEHIND_LABEL : AFDO_BEHIND_JOIN;
+      statement.case_block = case_block;
+      statement.displaced = label && written_before_p (stmt, label);
       if (live_marker_p (stmt))
 	{
 	  statement.kind = AFDO_STATEMENT_MARKER;
-	  if (statement.displacement == AFDO_IN_PLACE)
+	  if (!statement.displaced)
 	    statement.begins_case = std::exchange (begins_case, false);
 	}
       else if (codeless_p (stmt))
@@ -526,6 +556,8 @@ description::add_statements (basic_block bb)
 	}
 }
 
+/* Return true if A sorts before B.  */
+
 static bool
 statement_before_p (const afdo_statement &a, const afdo_statement &b)
 {
@@ -541,10 +573,17 @@ description::read_statements ()
   m_statements.clear ();
   m_scope_numbers.clear ();
   m_scopes = { node->decl };
+  free_dominance_info (CDI_DOMINATORS);
   FOR_EACH_BB_FN (bb, cfun)
-    add_scopes (bb);
+    {
+      add_scopes (bb);
+      if (computed_goto_target_p (bb)
+	  && !dom_info_available_p (CDI_DOMINATORS))
+	calculate_dominance_info (CDI_DOMINATORS);
+    }
   FOR_EACH_BB_FN (bb, cfun)
     add_statements (bb);
+  free_dominance_info (CDI_DOMINATORS);
 
   /* The prologue and the epilogue have the lines of the braces.  */
   afdo_statement brace = {};
@@ -556,7 +595,7 @@ description::read_statements ()
 
   std::stable_sort (m_statements.begin (), m_statements.end (),
 		    statement_before_p);
-  function.body.statements = m_statements.data ();
-  function.body.n_statements = m_statements.size ();
-  function.body.n_scopes = m_scopes.size ();
+  body.statements = m_statements.data ();
+  body.n_statements = m_statements.size ();
+  body.n_scopes = m_scopes.size ();
 }

@@ -5,150 +5,160 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "match/align_lines.h"
+#include "match/lines.h"
 
-#include "match/align_runs.h"
 #include "match/names.h"
+#include "profile/sorted_array.h"
 
-/* Return the call that INSTANCE has inlined for STATEMENT, which was on LINE,
-   or NULL.  TAKEN says which of them belong to other statements.  If EXACT,
-   its discriminator must agree too.  */
+/* Return the field KEY of STATEMENT.  */
 
-static const struct afdo_callsite *
-find_callsite (const struct afdo_instance *instance, const bool *taken,
-	       const struct afdo_statement *statement, int32_t line,
-	       bool exact)
+static uint32_t
+field_of (const struct afdo_statement *statement, enum afdo_statement_key key)
 {
-  AFDO_FOR_EACH_ON_LINE (site, instance->callsites, line)
-    if (!taken[site - instance->callsites.items]
-	&& (!exact
-	    || site->position.discriminator % AFDO_DUPLICATE_STEP
-		 == statement->discriminator)
-	&& afdo_name_matches (&statement->callee, site->callee->symbol->name))
-      return site;
-  return NULL;
+  const uint32_t fields[] = { statement->scope, statement->line,
+			      statement->discriminator, statement->column };
+  return fields[key];
 }
 
-/* Return true if STATEMENT is the only call on its line among the STATEMENTS
-   of its scope.  */
+bool
+afdo_take_group (struct afdo_statements *rest, enum afdo_statement_key key,
+		 struct afdo_statements *group)
+{
+  *group = (struct afdo_statements){ rest->items, 0 };
+  while (rest->length > 0
+	 && field_of (rest->items, key) == field_of (group->items, key))
+    rest->items++, rest->length--, group->length++;
+  return group->length > 0;
+}
+
+/* Order a POSITION and the start of a LINE, which are never equal.  */
+
+static int
+compare_to_line (const void *position, const void *line)
+{
+  return ((const struct afdo_position *) position)->line
+	     < *(const int32_t *) line
+	   ? -1
+	   : 1;
+}
+
+void *
+afdo_first_from_line (void *items, uint32_t n, size_t size, int32_t line)
+{
+  size_t first;
+
+  sorted_find (items, n, size, &line, compare_to_line, &first);
+  return first < n ? (char *) items + first * size : NULL;
+}
+
+/* How a call of the source may be known among those inlined on its line, from
+   the surest on.  */
+
+enum resemblance
+{
+  SAME_NAME,
+  OTHER_PARAMETERS,
+
+  /* It is inlined, and the only call on its line now as then.  */
+  SAME_PLACE
+};
+
+/* Return true if CALL has that RESEMBLANCE to a call of the function NAME.
+   The two builds have N_CALLS on the line between them.  */
 
 static bool
-is_only_call (struct afdo_statements statements,
-	      const struct afdo_statement *statement)
+resembles (const struct afdo_statement *call, const char *name,
+	   enum resemblance resemblance, unsigned n_calls)
 {
-  const struct afdo_statement *other = statement;
+  if (resemblance == SAME_NAME)
+    return afdo_name_matches (&call->callee, name);
+  if (resemblance == SAME_PLACE)
+    return n_calls == 2 && call->kind == AFDO_STATEMENT_INLINED;
 
-  while (other > statements.first && other[-1].line == statement->line)
-    other--;
-  for (; other < statements.end && other->line == statement->line; other++)
-    if (other != statement
-	&& (other->kind == AFDO_STATEMENT_CALL
-	    || other->kind == AFDO_STATEMENT_INLINED))
-      return false;
-  return true;
+  size_t length = afdo_overload_length (&call->callee);
+  return length > 0 && strncmp (call->callee.symbol, name, length) == 0;
 }
 
-/* Return the call on LINE of INSTANCE that is not TAKEN, and that STATEMENT
-   made before its callee was renamed or given other parameters, or NULL.
-   STATEMENTS are those of its scope.  */
+/* Hand the inlined calls of INSTANCE to the STATEMENTS of one line of BODY,
+   and note that in PAIRING.  TAKEN says which of them have gone.  */
 
-static const struct afdo_callsite *
-find_renamed (const struct afdo_instance *instance, const bool *taken,
-	      struct afdo_statements statements,
-	      const struct afdo_statement *statement, int32_t line)
+static void
+pair_calls (struct afdo_pairing *pairing, const struct afdo_body *body,
+	    struct afdo_statements statements,
+	    const struct afdo_instance *instance, bool *taken)
 {
-  const struct afdo_callsite *found = NULL;
-  unsigned n_sites = 0;
+  int32_t line = pairing->lines[statements.items - body->statements];
+  unsigned n_calls = 0;
 
   AFDO_FOR_EACH_ON_LINE (site, instance->callsites, line)
-    {
-      n_sites++;
-      if (taken[site - instance->callsites.items])
-	continue;
-      found = site;
+    n_calls++;
+  if (n_calls == 0)
+    return;
+  AFDO_VEC_FOR_EACH (call, statements)
+    n_calls += call->kind == AFDO_STATEMENT_CALL
+	       || call->kind == AFDO_STATEMENT_INLINED;
 
-      size_t length = afdo_overload_length (&statement->callee);
-      if (length > 0
-	  && strncmp (statement->callee.symbol, site->callee->symbol->name,
-		      length)
-	       == 0)
-	return site;
-    }
-  return (n_sites == 1 && statement->kind == AFDO_STATEMENT_INLINED
-	      && is_only_call (statements, statement)
-	    ? found
-	    : NULL);
+  for (enum resemblance kind = SAME_NAME; kind <= SAME_PLACE; kind++)
+    AFDO_VEC_FOR_EACH (call, statements)
+      {
+	const struct afdo_instance **paired
+	  = (call->kind == AFDO_STATEMENT_INLINED
+	       ? &pairing->instances[call->index]
+	       : &pairing->inlined[call - body->statements]);
+
+	if (*call->callee.symbol)
+	  AFDO_FOR_EACH_ON_LINE (site, instance->callsites, line)
+	    if (!*paired && !taken[site - instance->callsites.items]
+		&& resembles (call, site->callee->symbol->name, kind, n_calls))
+	      {
+		taken[site - instance->callsites.items] = true;
+		*paired = site->callee;
+	      }
+      }
 }
 
-/* Hand the inlined calls of INSTANCE to the STATEMENTS of one scope of BODY.
+/* Add to PAIRING how INSTANCE lies over the STATEMENTS of one scope of BODY.
  */
 
 static void
-record_callsites (struct afdo_pairing *pairing, const struct afdo_body *body,
-		  struct afdo_statements statements,
-		  const struct afdo_instance *instance)
+pair_scope (struct afdo_pairing *pairing, const struct afdo_body *body,
+	    struct afdo_statements statements,
+	    const struct afdo_instance *instance)
 {
   bool *taken = XCNEWVEC (bool, instance->callsites.length);
 
-  for (int round = 0; round < 3; round++)
-    for (const struct afdo_statement *statement = statements.first;
-	 statement < statements.end; statement++)
-      {
-	size_t index = statement - body->statements;
-	int32_t line = pairing->lines[index];
-	bool opens = statement->kind == AFDO_STATEMENT_INLINED;
-	const struct afdo_instance **paired
-	  = opens ? &pairing->instances[statement->index]
-		  : &pairing->inlined[index];
-	const struct afdo_callsite *site = NULL;
-
-	if (!*statement->callee.symbol || *paired)
-	  continue;
-	if (round < 2)
-	  site = find_callsite (instance, taken, statement, line, round == 0);
-	else
-	  site = find_renamed (instance, taken, statements, statement, line);
-	if (site)
-	  {
-	    taken[site - instance->callsites.items] = true;
-	    *paired = site->callee;
-	  }
-      }
-
+  afdo_align_runs (pairing, body, statements, instance);
+  for (struct afdo_statements line;
+       afdo_take_group (&statements, AFDO_LINE, &line);)
+    pair_calls (pairing, body, line, instance, taken);
   for (uint32_t i = 0; i < instance->callsites.length; i++)
     if (!taken[i])
       AFDO_VEC_PUSH (pairing->unpaired, instance->callsites.items[i].callee);
   free (taken);
 }
 
-void
-afdo_pair_lines (struct afdo_pairing *pairing, const struct afdo_body *body,
+struct afdo_pairing
+afdo_pair_lines (const struct afdo_body *body,
 		 const struct afdo_instance *root)
 {
-  *pairing = (struct afdo_pairing){
+  struct afdo_statements rest = { body->statements, body->n_statements },
+			 scope;
+  struct afdo_pairing pairing = {
     .instances = XCNEWVEC (const struct afdo_instance *, body->n_scopes),
     .lines = XNEWVEC (int32_t, body->n_statements),
     .inlined = XCNEWVEC (const struct afdo_instance *, body->n_statements),
   };
+
   for (uint32_t i = 0; i < body->n_statements; i++)
-    pairing->lines[i] = AFDO_NO_LINE;
+    pairing.lines[i] = AFDO_NO_LINE;
 
   /* A scope comes after the one that calls it.  */
-  pairing->instances[0] = root;
-  for (uint32_t i = 0, end; i < body->n_statements; i = end)
-    {
-      uint32_t scope = body->statements[i].scope;
-      for (end = i;
-	   end < body->n_statements && body->statements[end].scope == scope;)
-	end++;
-      if (!pairing->instances[scope])
-	continue;
-
-      struct afdo_statements statements
-	= { body->statements + i, body->statements + end };
-      afdo_align_runs (pairing, body, statements, pairing->instances[scope]);
-      record_callsites (pairing, body, statements, pairing->instances[scope]);
-    }
+  pairing.instances[0] = root;
+  while (afdo_take_group (&rest, AFDO_SCOPE, &scope))
+    if (pairing.instances[scope.items->scope])
+      pair_scope (&pairing, body, scope,
+		  pairing.instances[scope.items->scope]);
+  return pairing;
 }
 
 void

@@ -16,34 +16,10 @@
    evidence.  That finds the runs that have changed their order, such as the
    arms of an "if" that was negated.  */
 
-#include "match/align_runs.h"
+#include "match/lines.h"
 
 #include "match/names.h"
-
-/* The furthest that a line can move within its function.  */
-#define MAX_SHIFT 400
-
-/* What it is worth that a line lands on code, and a call on its like.  Each
-   column that agrees adds 1, up to a limit.  */
-#define LINE_GAIN 2
-#define CALL_GAIN 6
-#define MAX_COLUMNS_GAIN 3
-
-/* What it costs to change the shift, and to do so between two lines that seem
-   to be of one block.  It is more for a profile without columns.  */
-#define SHIFT_COST 1
-#define SPLIT_COST 2
-#define NO_COLUMNS_FACTOR 4
-
-/* What it costs to take a run out of order, for which each line also counts 1
-   less.  It takes a call, or several lines.  */
-#define MOVE_COST 6
-
-/* The most chains that are looked for.  */
-#define MAX_CHAINS 6
-
-/* An inlined call with fewer bytes than this may have left no statement.  */
-#define TINY_SIZE 16
+#include "match/tuning.h"
 
 /* A call, direct or inlined, that the sampled build made.  */
 
@@ -68,9 +44,6 @@ struct old_line
   bool found;
   int32_t shift;
 
-  /* Its largest count.  */
-  uint64_t count;
-
   /* Its entries among the instance's column deltas.  */
   const struct afdo_count *columns;
   uint32_t n_columns;
@@ -86,6 +59,9 @@ struct aligner
   const struct afdo_instance *instance;
   struct afdo_statements statements;
 
+  /* False for a profile that has none.  */
+  bool has_columns;
+
   AFDO_VEC (struct old_line) lines;
   AFDO_VEC (struct old_call) calls;
 
@@ -96,11 +72,7 @@ struct aligner
   int32_t first_line, n_new_lines;
 };
 
-static int
-compare_lines (const void *left, const void *right)
-{
-  return AFDO_COMPARE (*(const int32_t *) left, *(const int32_t *) right);
-}
+/* How near a line comes to making a call.  */
 
 enum call_likeness
 {
@@ -117,8 +89,7 @@ find_call (struct afdo_statements line, const struct afdo_symbol *callee)
 {
   enum call_likeness found = NO_CALL;
 
-  for (const struct afdo_statement *statement = line.first;
-       statement != line.end; statement++)
+  AFDO_VEC_FOR_EACH (statement, line)
     if (statement->kind == AFDO_STATEMENT_CALL && !*statement->callee.symbol)
       found = INDIRECT_CALL;
     else if (*statement->callee.symbol)
@@ -129,6 +100,8 @@ find_call (struct afdo_statements line, const struct afdo_symbol *callee)
       }
   return found;
 }
+
+/* Add a call of CALLEE, which may be TINY, to those of ALIGNER.  */
 
 static void
 add_old_call (struct aligner *aligner, const struct afdo_symbol *callee,
@@ -147,8 +120,6 @@ add_old_line (struct aligner *aligner, int32_t number)
   struct old_line line
     = { .number = number, .first_call = aligner->calls.length };
 
-  AFDO_FOR_EACH_ON_LINE (entry, instance->counts, number)
-    line.count = MAX (line.count, entry->count);
   AFDO_FOR_EACH_ON_LINE (entry, instance->column_deltas, number)
     if (entry->position.discriminator != 0 && line.n_columns++ == 0)
       line.columns = entry;
@@ -164,39 +135,36 @@ add_old_line (struct aligner *aligner, int32_t number)
   AFDO_VEC_PUSH (aligner->lines, line);
 }
 
-static void
-list_old_lines (struct aligner *aligner)
-{
-  AFDO_VEC (int32_t) numbers = { 0 };
-
-  AFDO_VEC_FOR_EACH (entry, aligner->instance->counts)
-    AFDO_VEC_PUSH (numbers, entry->position.line);
-  AFDO_VEC_FOR_EACH (site, aligner->instance->callsites)
-    AFDO_VEC_PUSH (numbers, site->position.line);
-  AFDO_VEC_SORT (numbers, compare_lines);
-  AFDO_VEC_FOR_EACH (number, numbers)
-    if (*number == (int16_t) *number
-	&& (number == numbers.items || *number != number[-1]))
-      add_old_line (aligner, *number);
-  AFDO_VEC_FREE (numbers);
-}
+/* List the lines of ALIGNER's instance, and those of its statements.  */
 
 static void
-list_new_lines (struct aligner *aligner)
+list_lines (struct aligner *aligner)
 {
-  aligner->first_line = aligner->statements.first->line;
-  aligner->n_new_lines
-    = aligner->statements.end[-1].line - aligner->first_line + 1;
+  const struct afdo_instance *instance = aligner->instance;
+  struct afdo_statements rest = aligner->statements, line;
+
+  /* Take the next line with a count or an inlined call.  Only those that fit
+     in 16 bits can be of statements.  */
+  for (int32_t number = INT16_MIN;; number++)
+    {
+      const struct afdo_count *count
+	= AFDO_FIRST_FROM_LINE (instance->counts, number);
+      const struct afdo_callsite *site
+	= AFDO_FIRST_FROM_LINE (instance->callsites, number);
+
+      number = MIN (count ? count->position.line : INT32_MAX,
+		    site ? site->position.line : INT32_MAX);
+      if (number > INT16_MAX)
+	break;
+      add_old_line (aligner, number);
+    }
+
+  aligner->first_line = rest.items->line;
+  aligner->n_new_lines = AFDO_VEC_LAST (rest).line - aligner->first_line + 1;
   aligner->table = XCNEWVEC (struct afdo_statements, aligner->n_new_lines);
   aligner->owners = XCNEWVEC (const struct old_line *, aligner->n_new_lines);
-  for (const struct afdo_statement *statement = aligner->statements.first;
-       statement < aligner->statements.end; statement++)
-    {
-      struct afdo_statements *line
-	= &aligner->table[statement->line - aligner->first_line];
-      line->first = line->first ? line->first : statement;
-      line->end = statement + 1;
-    }
+  while (afdo_take_group (&rest, AFDO_LINE, &line))
+    aligner->table[line.items->line - aligner->first_line] = line;
 }
 
 /* Return the statements on LINE of ALIGNER's scope.  */
@@ -207,7 +175,7 @@ statements_on (const struct aligner *aligner, int32_t line)
   int32_t index = line - aligner->first_line;
 
   if (index < 0 || index >= aligner->n_new_lines)
-    return (struct afdo_statements){ NULL, NULL };
+    return (struct afdo_statements){ NULL, 0 };
   return aligner->table[index];
 }
 
@@ -222,12 +190,12 @@ count_columns (const struct old_line *old, struct afdo_statements line,
 
   for (uint32_t i = 0; i < old->n_columns; i++)
     {
-      const struct afdo_statement *statement = line.first;
-      while (statement != line.end
-	     && statement->column
-		  != old->columns[i].position.discriminator + indent)
-	statement++;
-      n += statement != line.end;
+      uint32_t column = old->columns[i].position.discriminator + indent;
+      bool found = false;
+
+      AFDO_VEC_FOR_EACH (statement, line)
+	found |= statement->column == column;
+      n += found;
     }
   return n;
 }
@@ -237,7 +205,7 @@ count_columns (const struct old_line *old, struct afdo_statements line,
 static int
 columns_gain (const struct old_line *old, struct afdo_statements line)
 {
-  if (!line.first)
+  if (line.length == 0)
     return 0;
   if (old->n_columns == 0)
     return LINE_GAIN;
@@ -247,8 +215,7 @@ columns_gain (const struct old_line *old, struct afdo_statements line)
     return LINE_GAIN + MIN (n, MAX_COLUMNS_GAIN);
 
   uint32_t start = UINT32_MAX;
-  for (const struct afdo_statement *statement = line.first;
-       statement != line.end; statement++)
+  AFDO_VEC_FOR_EACH (statement, line)
     if (statement->column != 0)
       start = MIN (start, statement->column);
 
@@ -260,12 +227,6 @@ columns_gain (const struct old_line *old, struct afdo_statements line)
   return MIN (same, LINE_GAIN);
 }
 
-static bool
-has_columns (const struct aligner *aligner)
-{
-  return aligner->instance->column_deltas.length > 0;
-}
-
 /* What a line gains from a shift, and the least that it would if nothing had
    changed.  */
 
@@ -274,6 +235,8 @@ struct gain
   int actual;
   int expected;
 };
+
+/* Return that for OLD, a line of ALIGNER, and SHIFT.  */
 
 static struct gain
 line_gain (const struct aligner *aligner, const struct old_line *old,
@@ -286,8 +249,8 @@ line_gain (const struct aligner *aligner, const struct old_line *old,
      be no more than a guess at where a jump was.  */
   if (old->number == 0)
     gain.actual = MAX (gain.actual, shift == 0 ? LINE_GAIN : 0);
-  else if (old->n_columns == 0 && has_columns (aligner))
-    gain = (struct gain){ line.first != NULL, 0 };
+  else if (old->n_columns == 0 && aligner->has_columns)
+    gain = (struct gain){ line.length > 0, 0 };
 
   for (uint32_t i = 0; i < old->n_calls; i++)
     {
@@ -344,6 +307,9 @@ struct search
   /* True if the chain is among lines that others have left.  */
   bool moved;
 
+  /* What it costs to begin a run.  */
+  int run_cost;
+
   /* Shifts go from -REACH to REACH, and there are WIDTH of them.  */
   int reach, width;
 
@@ -356,20 +322,6 @@ struct search
   struct chain *before;
 };
 
-/* Return what it costs to begin a run of SEARCH with old line number I.  */
-
-static int
-run_cost (const struct search *search, size_t i)
-{
-  const struct old_line *line = &search->aligner->lines.items[i];
-  bool splits = i > 0 && line->count != 0 && line->count == line[-1].count;
-
-  if (search->moved)
-    return MOVE_COST;
-  return ((splits ? SPLIT_COST : SHIFT_COST)
-	  * (has_columns (search->aligner) ? 1 : NO_COLUMNS_FACTOR));
-}
-
 /* Return what SEARCH gains if OLD has moved by SHIFT, or a negative number if
    it cannot have.  */
 
@@ -379,7 +331,7 @@ cell_gain (const struct search *search, const struct old_line *old,
 {
   const struct aligner *aligner = search->aligner;
 
-  if (old->found || !statements_on (aligner, old->number + shift).first
+  if (old->found || !statements_on (aligner, old->number + shift).length
       || aligner->owners[old->number + shift - aligner->first_line])
     return -1;
   return line_gain (aligner, old, shift).actual - search->moved;
@@ -394,7 +346,7 @@ extend_chains (struct search *search, size_t i)
   const struct aligner *aligner = search->aligner;
   const struct old_line *old = &aligner->lines.items[i];
   int32_t leftmost = old->number - search->reach - aligner->first_line;
-  int cost = run_cost (search, i);
+  int cost = search->run_cost;
 
   for (int j = 0; j < search->width; j++)
     {
@@ -422,16 +374,6 @@ extend_chains (struct search *search, size_t i)
     }
 }
 
-/* Say that OLD, a line of ALIGNER, has moved by SHIFT and landed on code.  */
-
-static void
-place_line (struct aligner *aligner, struct old_line *old, int32_t shift)
-{
-  old->found = true;
-  old->shift = shift;
-  aligner->owners[old->number + shift - aligner->first_line] = old;
-}
-
 /* Place the lines of the best chain among those that ALIGNER has left, if it
    is worth its cost, and return true.  If MOVED, it is not the first.  */
 
@@ -444,14 +386,17 @@ find_chain (struct aligner *aligner, bool moved)
 	      - lines[0].number + abs (aligner->first_line - lines[0].number));
   struct search search = { aligner, moved, .reach = MIN (span, MAX_SHIFT) };
 
+  search.run_cost = (moved		    ? MOVE_COST
+		     : aligner->has_columns ? SHIFT_COST
+					    : NO_COLUMNS_SHIFT_COST);
   search.width = 2 * search.reach + 1;
   search.links = XNEWVEC (uint32_t, n_lines * search.width);
   search.by_shift = XNEWVEC (struct chain, search.width);
   search.before = XNEWVEC (struct chain, aligner->n_new_lines + 1);
   for (int j = 0; j < search.width; j++)
-    search.by_shift[j] = (struct chain){
-      j == search.reach && !moved ? 0 : -run_cost (&search, 0), NO_CELL
-    };
+    search.by_shift[j]
+      = (struct chain){ j == search.reach && !moved ? 0 : -search.run_cost,
+			NO_CELL };
   for (int32_t line = 0; line <= aligner->n_new_lines; line++)
     search.before[line] = (struct chain){ 0, NO_CELL };
   for (size_t i = 0; i < n_lines; i++)
@@ -462,8 +407,12 @@ find_chain (struct aligner *aligner, bool moved)
     {
       struct old_line *old = &lines[cell / search.width];
       int32_t shift = (int32_t) (cell % search.width) - search.reach;
-      if (cell_gain (&search, old, shift) >= 0)
-	place_line (aligner, old, shift);
+
+      if (cell_gain (&search, old, shift) < 0)
+	continue;
+      old->found = true;
+      old->shift = shift;
+      aligner->owners[old->number + shift - aligner->first_line] = old;
     }
   free (search.before);
   free (search.by_shift);
@@ -513,18 +462,19 @@ afdo_align_runs (struct afdo_pairing *pairing, const struct afdo_body *body,
 		 struct afdo_statements statements,
 		 const struct afdo_instance *instance)
 {
-  struct aligner aligner = { .instance = instance, .statements = statements };
+  struct aligner aligner
+    = { .instance = instance,
+	.statements = statements,
+	.has_columns = instance->column_deltas.length > 0 };
 
-  list_old_lines (&aligner);
-  list_new_lines (&aligner);
+  list_lines (&aligner);
 
   bool shifted = find_lines (&aligner);
   weigh_lines (&aligner, shifted, pairing);
   pairing->shifted |= shifted;
 
   /* Some tools leave out the lines that have no samples.  */
-  for (const struct afdo_statement *statement = statements.first;
-       statement < statements.end; statement++)
+  AFDO_VEC_FOR_EACH (statement, statements)
     {
       const struct old_line *owner
 	= aligner.owners[statement->line - aligner.first_line];

@@ -11,41 +11,53 @@
    count of 0 would make the hottest loop cold.  So where both are thin, the
    smaller is raised to the larger.
 
-   A C++ thunk often holds a copy of its function.  That has neither lines nor
-   tags, so only the entries of the thunk are known.  */
+   An edit can add calls, or a new function, which then take the counts of
+   their callers.  And a C++ thunk often holds a copy of its function.  That
+   has neither lines nor tags, so only the entries of the thunk are known.  */
 
-#include "match/names.h"
-#include "match/paths.h"
-#include "match/verify.h"
-#include "match/merged_instances.h"
+#include "match/unit.h"
 
-/* Counts that differ by less than one part in this many agree.  */
-#define TOLERANCE 8
+#include "match/tuning.h"
 
 /* A call within the unit.  */
 
 struct site
 {
-  struct afdo_entry *caller;
+  struct afdo_function *caller;
   uint32_t block;
 };
 
-typedef AFDO_VEC (struct site) site_list;
+/* The calls of a function, but for those that close a cycle.  */
+
+struct callers
+{
+  AFDO_VEC (struct site) sites;
+
+  /* True if there are any of those.  */
+  bool recursive;
+};
+
+/* Return how often SITE is known to have run.  */
 
 static uint64_t
 site_count (const struct site *site)
 {
-  const uint64_t *counts = site->caller->function->match.counts;
+  const uint64_t *counts = site->caller->match.counts;
   return counts ? counts[site->block] : 0;
 }
 
+/* Return the calls that CALLERS made, or if CHANGED, only those of them that
+   have changed since they were sampled.  */
+
 static uint64_t
-total_count (const site_list *sites)
+count_calls (const struct callers *callers, bool changed)
 {
   uint64_t total = 0;
 
-  AFDO_VEC_FOR_EACH (site, *sites)
-    afdo_count_add (&total, site_count (site));
+  AFDO_VEC_FOR_EACH (site, callers->sites)
+    if (!changed || site->caller->match.method == AFDO_BY_CHANGED_BLOCK
+	|| site->caller->match.method == AFDO_BY_CHANGED_LINE)
+      afdo_count_add (&total, site_count (site));
   return total;
 }
 
@@ -54,7 +66,7 @@ total_count (const site_list *sites)
 static void
 add_to_site (const struct site *site, uint64_t amount)
 {
-  struct afdo_function *function = site->caller->function;
+  struct afdo_function *function = site->caller;
   struct afdo_match *match = &function->match;
 
   if (!match->counts)
@@ -66,39 +78,26 @@ add_to_site (const struct site *site, uint64_t amount)
     match->method = AFDO_BY_CALLEES;
 }
 
-/* Return how likely SITE, which has no count, is to have run anyway.  */
+/* How likely a call with no count is to have been made anyway.  */
 
-static int
+enum plausibility
+{
+  RULED_OUT_BY_GCC,
+  RULED_OUT_BY_SAMPLES,
+  PLAUSIBLE
+};
+
+static enum plausibility
 plausibility (const struct site *site)
 {
-  const struct afdo_function *function = site->caller->function;
+  const bool *never = site->caller->match.never;
 
-  if (function->body.guesses[site->block] == 0)
-    return 0;
-  return function->match.never && function->match.never[site->block] ? 1 : 2;
+  if (site->caller->body.guesses[site->block] == 0)
+    return RULED_OUT_BY_GCC;
+  return never && never[site->block] ? RULED_OUT_BY_SAMPLES : PLAUSIBLE;
 }
 
-/* Raise SITES, which add up to TOTAL, so that they add up to WANTED.  */
-
-static void
-raise_calls (const site_list *sites, uint64_t total, uint64_t wanted)
-{
-  int best = 0;
-  size_t n_best = 0;
-
-  AFDO_VEC_FOR_EACH (site, *sites)
-    best = MAX (best, plausibility (site));
-  AFDO_VEC_FOR_EACH (site, *sites)
-    n_best += plausibility (site) == best;
-
-  AFDO_VEC_FOR_EACH (site, *sites)
-    if (total > 0 && site_count (site) > 0)
-      add_to_site (site,
-		   afdo_count_scale (wanted - total,
-				     MIN (site_count (site), total), total));
-    else if (total == 0 && plausibility (site) == best)
-      add_to_site (site, afdo_count_scale (wanted, 1, n_best));
-}
+/* Return true if COUNT is clearly less than WANTED.  */
 
 static bool
 falls_short (uint64_t count, uint64_t wanted)
@@ -106,71 +105,78 @@ falls_short (uint64_t count, uint64_t wanted)
   return count < wanted - wanted / TOLERANCE;
 }
 
-/* Give SITE, a call of SYMBOL in another unit than UNIT, a count if it has
-   none and the callee has hot loops but fewer than THIN entries.  */
+/* Raise the calls of FUNCTION in UNIT by its CALLERS to its entries, if those
+   are thin.  */
 
 static void
-balance_outside_call (struct afdo_unit *unit, const struct site *site,
-		      const char *symbol, uint64_t thin)
+raise_calls (const struct afdo_unit *unit,
+	     const struct afdo_function *function,
+	     const struct callers *callers)
 {
-  if (site_count (site) != 0 || plausibility (site) < 2)
+  const uint64_t *counts = function->match.counts;
+  uint64_t entries = counts ? counts[AFDO_ENTRY_BLOCK] : 0;
+  uint64_t calls = count_calls (callers, false);
+  enum plausibility best = RULED_OUT_BY_GCC;
+  size_t n_best = 0;
+
+  /* It may have made all but one of its calls itself.  */
+  if (callers->recursive)
+    entries = MIN (entries, 1);
+  if (entries >= unit->thin || !falls_short (calls, entries)
+      || (calls != 0 && !function->local))
     return;
 
-  struct afdo_activity activity = afdo_block_activity (unit, symbol);
-  if (activity.largest == 0)
-    activity = afdo_line_activity (unit, symbol);
-  if (activity.entries < thin && activity.largest > thin)
-    add_to_site (site, MAX (activity.entries, 1));
+  AFDO_VEC_FOR_EACH (site, callers->sites)
+    best = MAX (best, plausibility (site));
+  AFDO_VEC_FOR_EACH (site, callers->sites)
+    n_best += plausibility (site) == best;
+  AFDO_VEC_FOR_EACH (site, callers->sites)
+    if (calls > 0 && site_count (site) > 0)
+      add_to_site (site,
+		   afdo_count_scale (entries - calls,
+				     MIN (site_count (site), calls), calls));
+    else if (calls == 0 && plausibility (site) == best)
+      add_to_site (site, afdo_count_scale (entries, 1, n_best));
 }
 
-/* Return a new array with the calls of each function of UNIT.  If
-   WHOLE_PROGRAM, balance those of functions elsewhere on the way.  */
+/* Give SITE, a call of SYMBOL in another unit than UNIT, a count if it has
+   none and the callee has hot loops but thin entries.  */
 
-static site_list *
-list_sites (struct afdo_unit *unit, bool whole_program, uint64_t thin)
+static void
+raise_outside_call (struct afdo_unit *unit, const struct site *site,
+		    const char *symbol)
 {
-  site_list *sites = XCNEWVEC (site_list, unit->entries.length);
+  uint64_t entries, largest;
 
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    {
-      const struct afdo_function *function = (*entry)->function;
-      const struct afdo_cfg *cfg = &function->body.cfg;
-
-      for (uint32_t block = 0; block < cfg->n_blocks; block++)
-	AFDO_FOR_EACH_CALL (call, cfg, block)
-	  {
-	    const struct afdo_callee *callee = &function->body.callees[call];
-	    struct site site = { *entry, block };
-
-	    /* Callers come first, but for one call in each cycle.  */
-	    if (callee->function
-		&& callee->function->number > function->number)
-	      AFDO_VEC_PUSH (sites[callee->function->number], site);
-	    else if (callee->function)
-	      unit->entries.items[callee->function->number]->recursive = true;
-	    else if (callee->symbol && whole_program)
-	      balance_outside_call (unit, &site, callee->symbol, thin);
-	  }
-    }
-  return sites;
+  if (site_count (site) == 0 && plausibility (site) == PLAUSIBLE
+      && afdo_unit_activity (unit, symbol, &entries, &largest)
+      && entries < unit->thin && largest > unit->thin)
+    add_to_site (site, MAX (entries, 1));
 }
 
-bool
-afdo_unit_thunk_entries (struct afdo_unit *unit, const char *symbol,
-			 uint64_t *entries)
+/* Add the calls that FUNCTION of UNIT makes to the CALLERS of each function.
+   If WHOLE_PROGRAM, raise those of functions elsewhere on the way.  */
+
+static void
+list_calls (struct afdo_unit *unit, struct afdo_function *function,
+	    struct callers *callers, bool whole_program)
 {
-  afdo_instances instances = { 0 };
-  uint64_t sum = 0;
+  const struct afdo_cfg *cfg = &function->body.cfg;
 
-  afdo_find_instances (unit, symbol, afdo_gcc_name_length (symbol), true,
-		       &instances);
-  AFDO_VEC_FOR_EACH (instance, instances)
-    afdo_count_add (&sum, (*instance)->head);
-  *entries = afdo_unit_scale (unit, sum);
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
+    AFDO_FOR_EACH_CALL (call, cfg, block)
+      {
+	const struct afdo_callee *callee = &function->body.callees[call];
+	struct site site = { function, block };
 
-  bool found = instances.length > 0;
-  AFDO_VEC_FREE (instances);
-  return found;
+	/* Callers come first, but for one call in each cycle.  */
+	if (callee->function && callee->function->number > function->number)
+	  AFDO_VEC_PUSH (callers[callee->function->number].sites, site);
+	else if (callee->function)
+	  callers[callee->function->number].recursive = true;
+	else if (callee->symbol && whole_program)
+	  raise_outside_call (unit, &site, callee->symbol);
+      }
 }
 
 /* Scale the counts of FUNCTION, and of its targets, to so many ENTRIES.  */
@@ -191,88 +197,125 @@ scale_counts (struct afdo_function *function, uint64_t entries)
 	     AFDO_MAX_COUNT);
 }
 
-/* Give FUNCTION so many ENTRIES, which take the paths that GCC guesses.  */
+/* Give FUNCTION so many ENTRIES, which follow the odds of its match.  */
 
 static void
 guess_counts (struct afdo_function *function, uint64_t entries)
 {
   struct afdo_match *match = &function->match;
-  afdo_observations observations = { 0 };
+  struct afdo_observation entry
+    = { AFDO_ENTRY_BLOCK, MIN (entries, AFDO_MAX_COUNT), 1, 1 };
 
-  AFDO_VEC_PUSH (observations,
-		 (struct afdo_observation){ AFDO_ENTRY_BLOCK, entries, 1, 1 });
   match->counts = XRESIZEVEC (uint64_t, match->counts,
 			      afdo_cfg_n_slots (&function->body.cfg));
-  afdo_estimate (&function->body, &observations, match->counts);
-  match->method = AFDO_BY_THUNKS;
-  AFDO_VEC_FREE (observations);
+  afdo_estimate (&function->body, match->odds,
+		 &(afdo_observations){ &entry, 1, 1 }, match->counts);
 }
 
-void
-afdo_unit_add_thunks (const struct afdo_unit *unit,
-		      struct afdo_function *function, uint64_t entries)
+/* Add the entries of its thunks to those of FUNCTION in UNIT.  */
+
+static void
+add_thunks (const struct afdo_unit *unit, struct afdo_function *function)
 {
-  const uint64_t *counts = function->match.counts;
-  uint64_t own = counts ? counts[AFDO_ENTRY_BLOCK] : 0, largest = 0;
-  uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
+  struct afdo_match *match = &function->match;
+  uint64_t own = match->counts ? match->counts[AFDO_ENTRY_BLOCK] : 0;
+  uint64_t entries = function->thunk_entries;
 
   /* Unless it has clearly fewer, the thunks may just have jumped to it.  */
-  if (function->match.method < AFDO_NEVER_EXECUTED
-      || !falls_short (own, entries) || (own > 0 && entries < thin))
+  if (match->method < AFDO_NEVER_EXECUTED || !falls_short (own, entries)
+      || (own > 0 && entries < unit->thin))
+    return;
+  if (own > 0
+      && afdo_largest_count (&function->body, match->counts) >= unit->thin)
+    scale_counts (function, own + entries);
+  else
+    {
+      guess_counts (function, own + entries);
+      match->method = AFDO_BY_THUNKS;
+    }
+}
+
+/* Raise the entries of FUNCTION in UNIT, which has a flow, to the calls by its
+   CALLERS if those are thin, or if changed code makes several times more.  */
+
+static void
+raise_entries (const struct afdo_unit *unit, struct afdo_function *function,
+	       const struct callers *callers)
+{
+  uint64_t *counts = function->match.counts,
+	   entries = counts[AFDO_ENTRY_BLOCK];
+  uint64_t calls = count_calls (callers, false);
+
+  /* Its entries may have been missed, so keep within the rest of the
+     profile.  */
+  uint64_t most
+    = afdo_count_scale (entries, unit->summary.max_count,
+			afdo_largest_count (&function->body, counts));
+  uint64_t new_calls = count_calls (callers, true);
+
+  if (calls < unit->thin && falls_short (entries, calls))
+    afdo_add_executions (&function->body, counts, AFDO_ENTRY_BLOCK,
+			 calls - entries);
+  else if (new_calls >= unit->thin && MIN (new_calls, most) / 2 >= entries)
+    scale_counts (function, MIN (new_calls, most));
+  afdo_match_update (unit, function);
+}
+
+/* Guess the counts of FUNCTION in UNIT, which has no flow, from its CALLERS.
+   If it is new, that takes HOT calls.  */
+
+static void
+guess_function (const struct afdo_unit *unit, struct afdo_function *function,
+		const struct callers *callers, uint64_t hot)
+{
+  struct afdo_match *match = &function->match;
+  uint64_t calls = afdo_saturating_add (count_calls (callers, false),
+					function->thunk_entries);
+
+  /* It only had counts to pass them on to its callers.  */
+  free (match->counts);
+  match->counts = NULL;
+  if (function->has_unknown_thunk)
     return;
 
-  for (uint32_t i = 0; own > 0 && i < function->body.cfg.n_blocks; i++)
-    largest = MAX (largest, counts[i]);
-  if (largest < thin)
-    guess_counts (function, own + entries);
-  else
-    scale_counts (function, own + entries);
+  if (match->method == AFDO_MISMATCH && function->merged)
+    calls = MAX (calls, afdo_unit_scale (unit, function->merged->head));
+  if (calls >= (match->method == AFDO_NEVER_EXECUTED ? 1 : MAX (hot, 2)))
+    {
+      match->odds = afdo_revise_odds (unit, &function->body);
+      guess_counts (function, calls);
+    }
+  else if (match->method == AFDO_MISMATCH
+	   || (match->method == AFDO_ABSENT && unit->summary.lists_all))
+    AFDO_VEC_FOR_EACH (site, callers->sites)
+      {
+	const struct afdo_match *caller = &site->caller->match;
+	match->may_run_long
+	  |= caller->counts && !(caller->never && caller->never[site->block]);
+      }
 }
 
 void
-afdo_unit_balance (struct afdo_unit *unit, bool whole_program)
+afdo_unit_balance (struct afdo_unit *unit, uint64_t hot, bool whole_program)
 {
-  uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
-  site_list *sites = list_sites (unit, whole_program, thin);
-  size_t n = unit->entries.length;
-
-  for (size_t i = n; i-- > 0;)
-    {
-      const struct afdo_entry *entry = unit->entries.items[i];
-      const uint64_t *counts = entry->function->match.counts;
-      uint64_t calls = total_count (&sites[i]);
-      uint64_t entries = counts ? counts[AFDO_ENTRY_BLOCK] : 0;
-
-      /* It may have made all but one of its calls itself.  */
-      if (entry->recursive)
-	entries = MIN (entries, 1);
-      if (entries < thin && falls_short (calls, entries)
-	  && (calls == 0 || entry->function->local))
-	raise_calls (&sites[i], calls, entries);
-    }
+  struct afdo_function **functions = unit->functions.items;
+  size_t n = unit->functions.length;
+  struct callers *callers = XCNEWVEC (struct callers, n);
 
   for (size_t i = 0; i < n; i++)
     {
-      struct afdo_entry *entry = unit->entries.items[i];
-      struct afdo_function *function = entry->function;
-      uint64_t *counts = function->match.counts;
-      uint64_t calls = total_count (&sites[i]);
-
-      if (function->match.method > AFDO_NEVER_EXECUTED)
-	{
-	  if (calls < thin && falls_short (counts[AFDO_ENTRY_BLOCK], calls))
-	    afdo_add_executions (&function->body, counts, AFDO_ENTRY_BLOCK,
-				 calls - counts[AFDO_ENTRY_BLOCK]);
-	  afdo_unit_update_zeros (unit, function);
-	}
-      else if (function->match.method < AFDO_NEVER_EXECUTED)
-	{
-	  /* It only had counts to pass them on to its callers.  */
-	  free (counts);
-	  function->match.counts = NULL;
-	}
-      afdo_verify_match (function);
-      AFDO_VEC_FREE (sites[i]);
+      add_thunks (unit, functions[i]);
+      list_calls (unit, functions[i], callers, whole_program);
     }
-  free (sites);
+  for (size_t i = n; i-- > 0;)
+    raise_calls (unit, functions[i], &callers[i]);
+  for (size_t i = 0; i < n; i++)
+    {
+      if (functions[i]->match.method > AFDO_NEVER_EXECUTED)
+	raise_entries (unit, functions[i], &callers[i]);
+      else
+	guess_function (unit, functions[i], &callers[i], hot);
+      AFDO_VEC_FREE (callers[i].sites);
+    }
+  free (callers);
 }

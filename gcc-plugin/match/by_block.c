@@ -11,45 +11,37 @@
    may have been split elsewhere this time.  What is then left on both sides
    may have been renamed, or have been taken out of a function that changed. */
 
-#include "match/align_blocks.h"
 #include "match/names.h"
-#include "match/new_code.h"
-#include "match/verify.h"
-#include "profile/graph_table.h"
-
-/* A copy that optimization made without its tag leaves a count too low.  It
-   takes code that has moved to make one too high, which is much rarer.  */
-#define EXCESS_COST 1
-#define BLOCK_DEFICIT_COST 4
-#define EDGE_DEFICIT_COST 6
-
-/* The least fit of a changed function.  */
-#define MIN_FIT 0.4
-
-/* Likewise for one of another name or unit, if it has so many blocks, and if
-   it has fewer and so resembles others more easily.  */
-#define DISTINCTIVE_BLOCKS 12
-#define MIN_RENAMED_FIT 0.5
-#define MIN_SMALL_RENAMED_FIT 0.75
-
-/* The most graphs that are tried as a function's old version.  */
-#define MAX_RENAME_CANDIDATES 64
+#include "match/tuning.h"
+#include "match/unit.h"
 
 typedef AFDO_VEC (const struct afdo_graph *) graph_list;
 
-static const struct afdo_cursor *
-graph_table (const struct afdo_unit *unit)
-{
-  return &unit->store.file.section.graphs;
-}
-
-/* Return the unit that the graph of FUNCTION has, if it is defined in the one
-   whose main file is PATH.  */
+/* Return the unit of graph number INDEX in UNIT's profile, or its name.  */
 
 static uint32_t
-graph_unit (const struct afdo_function *function, const char *path)
+graph_unit (const struct afdo_unit *unit, uint32_t index)
 {
-  return function->shared ? 0 : afdo_unit_number (path);
+  return afdo_graph_table_unit (&unit->store.file.section.graphs, index);
+}
+
+static const char *
+graph_name (const struct afdo_unit *unit, uint32_t index)
+{
+  return afdo_graph_table_name (&unit->store.file.section.graphs, index);
+}
+
+/* Return how many graphs UNIT's profile has, if its compiler would make such
+   graphs, or else 0.  */
+
+static uint32_t
+count_graphs (const struct afdo_unit *unit)
+{
+  const struct afdo_section *section = &unit->store.file.section;
+
+  return (section->metadata.producers >> unit->release & 1
+	    ? afdo_graph_table_length (&section->graphs)
+	    : 0);
 }
 
 uint8_t *
@@ -58,57 +50,36 @@ afdo_function_describe (const struct afdo_function *function, const char *path,
 {
   afdo_buffer buffer = { 0 };
 
-  afdo_verify_cfg (&function->body.cfg);
-  *key
-    = afdo_graph_describe (&buffer, function->name.symbol,
-			   graph_unit (function, path), &function->body.cfg);
+  afdo_verify_body (&function->body);
+  *key = afdo_graph_describe (&buffer, function->name.symbol,
+			      function->shared ? 0 : afdo_unit_number (path),
+			      &function->body.cfg);
   *size = buffer.length;
   return buffer.items;
 }
 
-/* Append to NUMBERS those of the graphs of UNIT whose names begin with the
-   first LENGTH characters of NAME.  If WHOLE, that must be all of the name
-   of their function.  */
-
-static void
-find_graphs (const struct afdo_unit *unit, const char *name, size_t length,
-	     bool whole, afdo_numbers *numbers)
-{
-  const struct afdo_cursor *table = graph_table (unit);
-  char *prefix = xstrndup (name, length);
-
-  for (uint32_t i = afdo_graph_table_find (table, prefix);
-       i < afdo_graph_table_length (table); i++)
-    {
-      const char *found = afdo_graph_table_name (table, i);
-      if (strncmp (found, prefix, length) != 0
-	  || (whole && (unsigned char) found[length] > '.'))
-	break;
-      if (!whole || afdo_gcc_name_length (found) == length)
-	AFDO_VEC_PUSH (*numbers, i);
-    }
-  free (prefix);
-}
-
 bool
-afdo_unit_was_split (const struct afdo_unit *unit, const char *symbol)
+afdo_unit_was_split (const struct afdo_unit *unit, const char *path,
+		     const char *symbol)
 {
-  afdo_numbers numbers = { 0 };
-  bool split = false, here = false, split_elsewhere = false;
+  if (count_graphs (unit) == 0)
+    return false;
 
-  if (afdo_unit_has_graphs (unit))
-    find_graphs (unit, symbol, afdo_gcc_name_length (symbol), true, &numbers);
+  afdo_numbers numbers = afdo_store_find_graphs (
+    &unit->store, symbol, afdo_gcc_name_length (symbol), true);
+  bool here = false, split_here = false, split_anywhere = false;
+
   AFDO_VEC_FOR_EACH (number, numbers)
     {
-      uint32_t owner = afdo_graph_table_unit (graph_table (unit), *number);
-      bool is_part = afdo_is_split_part (
-	afdo_graph_table_name (graph_table (unit), *number));
+      bool own = graph_unit (unit, *number) == afdo_unit_number (path);
+      bool is_part = afdo_is_split_part (graph_name (unit, *number));
 
-      here |= owner == unit->number;
-      *(owner == unit->number ? &split : &split_elsewhere) |= is_part;
+      here |= own;
+      split_here |= own && is_part;
+      split_anywhere |= is_part;
     }
   AFDO_VEC_FREE (numbers);
-  return here ? split : split_elsewhere;
+  return here ? split_here : split_anywhere;
 }
 
 /* Append graph number INDEX of UNIT to GRAPHS, unless it is damaged.  */
@@ -118,71 +89,78 @@ load_graph (struct afdo_unit *unit, uint32_t index, graph_list *graphs)
 {
   struct afdo_graph *graph = afdo_store_graph (&unit->store, index);
 
-  if (graph)
-    {
-      AFDO_VEC_PUSH (unit->graphs, graph);
-      AFDO_VEC_PUSH (*graphs, graph);
-    }
+  if (!graph)
+    return;
+  AFDO_VEC_PUSH (unit->graphs, graph);
+  AFDO_VEC_PUSH (*graphs, graph);
+  if (graph->state == AFDO_GRAPH_RAN)
+    afdo_add_priors (unit, graph);
 }
 
-/* Append to GRAPHS those with FUNCTION's name, under any number: the ones of
-   its own unit, or if there are none, any.  Return true in the first case.  */
+/* Likewise if it belongs to OWNER, and is of no function that UNIT has.  */
 
-static bool
-load_namesakes (struct afdo_unit *unit, const struct afdo_function *function,
-		graph_list *graphs)
+static void
+load_orphan (struct afdo_unit *unit, uint32_t index, uint32_t owner,
+	     graph_list *graphs)
+{
+  if (graph_unit (unit, index) == owner
+      && !afdo_unit_find (unit, graph_name (unit, index)))
+    load_graph (unit, index, graphs);
+}
+
+/* The graphs that have the name of a function, under any number.  */
+
+struct namesakes
+{
+  graph_list graphs;
+
+  /* True if they are of its own unit.  Others serve only if it has none.  */
+  bool own;
+
+  /* True if any of them ran, and if the function has changed since.  */
+  bool ran, changed;
+};
+
+/* Return those of FUNCTION in UNIT.  */
+
+static struct namesakes
+load_namesakes (struct afdo_unit *unit, const struct afdo_function *function)
 {
   const char *symbol = function->name.symbol;
-  uint32_t own = graph_unit (function, unit->file);
   size_t length = afdo_length_without_number (symbol);
-  afdo_numbers numbers = { 0 };
+  afdo_numbers numbers = afdo_store_find_graphs (
+    &unit->store, symbol, length, length == afdo_gcc_name_length (symbol));
+  struct namesakes found = { 0 };
 
-  find_graphs (unit, symbol, length, length == afdo_gcc_name_length (symbol),
-	       &numbers);
   AFDO_VEC_FOR_EACH (number, numbers)
-    if (afdo_graph_table_unit (graph_table (unit), *number) == own)
-      load_graph (unit, *number, graphs);
-
-  bool found = graphs->length > 0;
+    if (graph_unit (unit, *number) == (function->shared ? 0 : unit->number))
+      load_graph (unit, *number, &found.graphs);
+  found.own = found.graphs.length > 0;
   AFDO_VEC_FOR_EACH (number, numbers)
-    if (!found && graphs->length < MAX_RENAME_CANDIDATES)
-      load_graph (unit, *number, graphs);
+    if (!found.own && found.graphs.length < MAX_CANDIDATES)
+      load_graph (unit, *number, &found.graphs);
+  AFDO_VEC_FOR_EACH (graph, found.graphs)
+    found.ran |= (*graph)->state == AFDO_GRAPH_RAN;
   AFDO_VEC_FREE (numbers);
   return found;
 }
 
 /* Add to EVIDENCE that SLOT of the function ran as often as OLD_SLOT of
-   GRAPH, if that is known.  */
+   GRAPH, if that is known.  A share of merged code is only a hint.  */
 
 static void
 observe (struct afdo_evidence_set *evidence, uint32_t slot,
 	 const struct afdo_graph *graph, uint32_t old_slot)
 {
   const struct afdo_slot *old = &graph->slots[old_slot];
-  bool is_block = old_slot < graph->cfg.n_blocks;
+  struct afdo_observation count = { slot, old->count, 1, TAG_DEFICIT_COST };
+  struct afdo_observation hint
+    = { slot, afdo_saturating_add (old->count, old->share), 0, 0 };
 
   if (old->seen && (old->count != 0 || old->share == 0))
-    AFDO_VEC_PUSH (evidence->observations,
-		   (struct afdo_observation){ slot, old->count, EXCESS_COST,
-					      is_block ? BLOCK_DEFICIT_COST
-						       : EDGE_DEFICIT_COST });
+    AFDO_VEC_PUSH (evidence->observations, count);
   if (old->share != 0)
-    AFDO_VEC_PUSH (
-      evidence->observations,
-      (struct afdo_observation){
-	slot, afdo_saturating_add (old->count, old->share), 0, 0 });
-}
-
-/* Add to EVIDENCE that CALL reached what OLD_CALL of GRAPH did.  */
-
-static void
-observe_call (struct afdo_evidence_set *evidence, uint32_t call,
-	      const struct afdo_graph *graph, uint32_t old_call)
-{
-  AFDO_VEC_FOR_EACH (target, graph->targets)
-    if (target->call == old_call)
-      AFDO_VEC_PUSH (evidence->targets, (struct afdo_call_target){
-					  call, target->name, target->count });
+    AFDO_VEC_PUSH (evidence->observations, hint);
 }
 
 void
@@ -210,77 +188,55 @@ afdo_match_graph (const struct afdo_unit *unit, struct afdo_function *function,
   afdo_unit_conclude (unit, function, &evidence, 0);
 }
 
-/* Add to EVIDENCE what GRAPH says of the edges out of BLOCK of CFG, given
-   the PAIRS of their blocks.  */
+/* Add to EVIDENCE that BLOCK of CFG was OLD_BLOCK of GRAPH.  So were its edges
+   if it has the same test, and its indirect calls in order.  */
 
 static void
-observe_edges (struct afdo_evidence_set *evidence, const struct afdo_cfg *cfg,
-	       uint32_t block, const struct afdo_graph *graph,
-	       const struct afdo_block_pair *pairs)
-{
-  const struct afdo_cfg *old = &graph->cfg;
-  uint32_t old_block = pairs[block].old_block;
-
-  /* Only conditions have counts on their edges.  */
-  if (afdo_block_n_edges (cfg, block) != 2
-      || afdo_block_n_edges (old, old_block) != 2)
-    return;
-
-  bool same_test = cfg->blocks[block].test == old->blocks[old_block].test;
-  AFDO_FOR_EACH_EDGE (edge, cfg, block)
-    AFDO_FOR_EACH_EDGE (old_edge, old, old_block)
-      {
-	const struct afdo_block_pair *next = &pairs[cfg->edges[edge]];
-	if (same_test ? (edge - cfg->blocks[block].first_edge
-			 == old_edge - old->blocks[old_block].first_edge)
-		      : (next->likeness > AFDO_SAME_PLACE
-			 && next->old_block == old->edges[old_edge]))
-	  observe (evidence, afdo_edge_slot (cfg, edge), graph,
-		   afdo_edge_slot (old, old_edge));
-      }
-}
-
-/* Likewise for the indirect calls in BLOCK, which was OLD_BLOCK.  */
-
-static void
-observe_calls (struct afdo_evidence_set *evidence, const struct afdo_cfg *cfg,
+observe_block (struct afdo_evidence_set *evidence, const struct afdo_cfg *cfg,
 	       uint32_t block, const struct afdo_graph *graph,
 	       uint32_t old_block)
 {
   const struct afdo_cfg *old = &graph->cfg;
-  uint32_t old_call = old->blocks[old_block].first_call;
-  uint32_t end = old->blocks[old_block + 1].first_call;
+  const struct afdo_cfg_block *was = &old->blocks[old_block];
+  uint32_t old_edge = was->first_edge, old_call = was->first_call;
+
+  observe (evidence, block, graph, old_block);
+  if (afdo_is_condition (cfg, block) && afdo_is_condition (old, old_block)
+      && cfg->blocks[block].test == was->test)
+    AFDO_FOR_EACH_EDGE (edge, cfg, block)
+      observe (evidence, afdo_edge_slot (cfg, edge), graph,
+	       afdo_edge_slot (old, old_edge++));
 
   AFDO_FOR_EACH_CALL (call, cfg, block)
     if (cfg->calls[call] == AFDO_INDIRECT_CALL)
       {
-	while (old_call < end && old->calls[old_call] != AFDO_INDIRECT_CALL)
+	while (old_call < was[1].first_call
+	       && old->calls[old_call] != AFDO_INDIRECT_CALL)
 	  old_call++;
-	if (old_call < end)
-	  observe_call (evidence, call, graph, old_call++);
+	AFDO_VEC_FOR_EACH (target, graph->targets)
+	  if (target->call == old_call && old_call < was[1].first_call)
+	    AFDO_VEC_PUSH (
+	      evidence->targets,
+	      (struct afdo_call_target){ call, target->name, target->count });
+	old_call++;
       }
 }
 
-/* Add to EVIDENCE what GRAPH says of the blocks of FUNCTION that it is more
-   sure of than KNOWN says, and update that.  If WHOLE, the two have the same
-   entry.  */
+/* Add to EVIDENCE what GRAPH says of the blocks of CFG that it is more sure of
+   than KNOWN says, and update that.  If WHOLE, the two have the same entry. */
 
 static void
 observe_changed (struct afdo_evidence_set *evidence,
-		 const struct afdo_function *function,
-		 const struct afdo_graph *graph, bool whole,
-		 enum afdo_likeness *known)
+		 const struct afdo_cfg *cfg, const struct afdo_graph *graph,
+		 bool whole, enum afdo_likeness *known)
 {
-  const struct afdo_cfg *cfg = &function->body.cfg;
   struct afdo_block_pair *pairs = afdo_align_blocks (&graph->cfg, cfg, whole);
 
   for (uint32_t block = 0; block < cfg->n_blocks; block++)
     if (pairs[block].likeness > known[block])
       {
 	known[block] = pairs[block].likeness;
-	observe (evidence, block, graph, pairs[block].old_block);
-	observe_edges (evidence, cfg, block, graph, pairs);
-	observe_calls (evidence, cfg, block, graph, pairs[block].old_block);
+	observe_block (evidence, cfg, block, graph, pairs[block].old_block);
       }
   free (pairs);
 }
@@ -291,8 +247,9 @@ observe_changed (struct afdo_evidence_set *evidence,
 static double
 coverage (const struct afdo_cfg *cfg, const enum afdo_likeness *known)
 {
-  static const double credits[]
-    = { [AFDO_SAME_PLACE] = 0.4, [AFDO_SIMILAR] = 0.8, [AFDO_IDENTICAL] = 1 };
+  static const double credits[] = { [AFDO_SAME_PLACE] = PLACE_CREDIT,
+				    [AFDO_SIMILAR] = SIMILAR_CREDIT,
+				    [AFDO_IDENTICAL] = 1 };
   double found = 0, total = 0;
 
   for (uint32_t block = 0; block < cfg->n_blocks; block++)
@@ -318,7 +275,7 @@ gather_changed (const struct afdo_function *function,
   struct afdo_evidence_set evidence
     = { .method = AFDO_BY_CHANGED_BLOCK, .source = best->name };
 
-  observe_changed (&evidence, function, best,
+  observe_changed (&evidence, cfg, best,
 		   !extracted && !afdo_is_split_part (best->name)
 		     && !afdo_is_split_part (function->name.symbol),
 		   known);
@@ -327,74 +284,39 @@ gather_changed (const struct afdo_function *function,
 	&& afdo_is_split_part ((*graph)->name)
 	     != afdo_is_split_part (best->name)
 	&& afdo_same_function ((*graph)->name, best->name))
-      observe_changed (&evidence, function, *graph, false, known);
+      observe_changed (&evidence, cfg, *graph, false, known);
 
   evidence.coverage = coverage (cfg, known);
   free (known);
   return evidence;
 }
 
-/* Match FUNCTION of UNIT with the one of the GRAPHS that is most like it, if
-   that fits as well as MIN_FIT.  If EXTRACTED, it used to be only a piece of
-   that.  Return that graph, or NULL.  */
+/* Match FUNCTION of UNIT with the one of the GRAPHS that is most like it, and
+   return true, if that fits as well as MIN_FIT.  If EXTRACTED, it used to be
+   only a piece of that.  */
 
-static const struct afdo_graph *
+static bool
 match_changed (struct afdo_unit *unit, struct afdo_function *function,
 	       const graph_list *graphs, bool extracted, double min_fit)
 {
-  const struct afdo_graph *best = NULL;
-  struct afdo_evidence_set best_evidence = { 0 };
+  struct afdo_evidence_set best = { .coverage = -1 };
 
   AFDO_VEC_FOR_EACH (graph, *graphs)
-    {
-      if ((*graph)->state != AFDO_GRAPH_RAN
-	  || (afdo_is_split_part ((*graph)->name) && !extracted
-	      && !afdo_is_split_part (function->name.symbol)))
-	continue;
+    if ((*graph)->state == AFDO_GRAPH_RAN
+	&& (extracted || !afdo_is_split_part ((*graph)->name)
+	    || afdo_is_split_part (function->name.symbol)))
+      {
+	struct afdo_evidence_set evidence
+	  = gather_changed (function, *graph, graphs, extracted);
+	bool better = evidence.coverage > best.coverage;
 
-      struct afdo_evidence_set evidence
-	= gather_changed (function, *graph, graphs, extracted);
-      if (!best || evidence.coverage > best_evidence.coverage
-	  || (evidence.coverage == best_evidence.coverage
-	      && afdo_graph_max_count (*graph) > afdo_graph_max_count (best)))
-	{
-	  afdo_evidence_free (&best_evidence);
-	  best_evidence = evidence;
-	  best = *graph;
-	}
-      else
-	afdo_evidence_free (&evidence);
-    }
-  if (best)
-    best_evidence.guesses = afdo_revise_guesses (unit, &function->body);
-  return (best && afdo_unit_conclude (unit, function, &best_evidence, min_fit)
-	    ? best
-	    : NULL);
+	afdo_evidence_free (better ? &best : &evidence);
+	best = better ? evidence : best;
+      }
+  if (best.coverage >= min_fit)
+    best.odds = afdo_revise_odds (unit, &function->body);
+  return afdo_unit_conclude (unit, function, &best, min_fit);
 }
-
-static double
-min_renamed_fit (const struct afdo_function *function)
-{
-  return (function->body.cfg.n_blocks >= DISTINCTIVE_BLOCKS
-	    ? MIN_RENAMED_FIT
-	    : MIN_SMALL_RENAMED_FIT);
-}
-
-/* The graphs that have the name of a function.  */
-
-struct namesakes
-{
-  graph_list graphs;
-
-  /* True if they are of its own unit.  */
-  bool own;
-
-  /* True if it ran, and has changed since.  */
-  bool changed;
-
-  /* True if it cannot have had another name, but for its parameters.  */
-  bool overloaded;
-};
 
 /* Match FUNCTION of UNIT with the graphs of its NAMESAKES.  */
 
@@ -404,109 +326,77 @@ match_by_name (struct afdo_unit *unit, struct afdo_function *function,
 {
   const graph_list *graphs = &namesakes->graphs;
   const struct afdo_graph *same = NULL;
-  bool ran = false;
   size_t size;
   uint64_t key;
 
   free (afdo_function_describe (function, unit->file, &size, &key));
   AFDO_VEC_FOR_EACH (graph, *graphs)
-    {
-      ran |= (*graph)->state == AFDO_GRAPH_RAN;
-      if ((*graph)->key == key)
-	same = *graph;
-    }
-
-  namesakes->changed = ran && !same;
+    if ((*graph)->key == key)
+      same = *graph;
+  namesakes->changed = namesakes->ran && !same;
 
   /* Of a function that any unit may define, the linker may have kept a copy
      that was optimized differently.  */
-  if (same && (same->state == AFDO_GRAPH_RAN || !function->shared || !ran))
+  if (same
+      && (same->state == AFDO_GRAPH_RAN || !function->shared
+	  || !namesakes->ran))
     afdo_match_graph (unit, function, same);
-  else if (namesakes->own || !function->local)
-    {
-      if (!match_changed (unit, function, graphs, false, MIN_FIT) && ran)
-	function->match.method = AFDO_MISMATCH;
-    }
-  else
-    match_changed (unit, function, graphs, false, min_renamed_fit (function));
+  else if (!namesakes->own && function->local)
+    match_changed (unit, function, graphs, false, MIN_RENAMED_BLOCK_FIT);
+  else if (namesakes->ran
+	   && !match_changed (unit, function, graphs, false, MIN_BLOCK_FIT))
+    function->match.method = AFDO_MISMATCH;
 }
 
-/* Append to GRAPHS those among NUMBERS that belong to OWNER and are of no
-   function that UNIT has.  */
+/* Look for FUNCTION of UNIT, which any unit may define, as it was with other
+   parameters.  Those overloads, which have the first LENGTH characters of
+   its name, may still be there in other units.  */
 
 static void
-load_orphans (struct afdo_unit *unit, const afdo_numbers *numbers,
-	      uint32_t owner, graph_list *graphs)
+match_shared_overload (struct afdo_unit *unit, struct afdo_function *function,
+		       size_t length)
 {
-  AFDO_VEC_FOR_EACH (number, *numbers)
-    if (afdo_graph_table_unit (graph_table (unit), *number) == owner
-	&& !afdo_unit_find (
-	  unit, afdo_graph_table_name (graph_table (unit), *number)))
-      load_graph (unit, *number, graphs);
-}
-
-/* Match FUNCTION of UNIT with one of the ORPHANS of about its size, if that
-   fits as well as MIN_FIT, and take it off the list.  Its name must begin with
-   the first LENGTH characters of FUNCTION's.  Return true if any does.  */
-
-static bool
-match_orphan (struct afdo_unit *unit, struct afdo_function *function,
-	      graph_list *orphans, size_t length, double min_fit)
-{
-  uint32_t n_blocks = function->body.cfg.n_blocks;
-  graph_list candidates = { 0 };
-  bool any = false;
-
-  AFDO_VEC_FOR_EACH (graph, *orphans)
-    {
-      if (strncmp ((*graph)->name, function->name.symbol, length) != 0)
-	continue;
-      any = true;
-      if (candidates.length < MAX_RENAME_CANDIDATES
-	  && (*graph)->state == AFDO_GRAPH_RAN
-	  && (length > 0
-	      || ((*graph)->cfg.n_blocks <= 2 * n_blocks
-		  && (2 * (*graph)->cfg.n_blocks >= n_blocks
-		      || afdo_is_split_part ((*graph)->name)))))
-	AFDO_VEC_PUSH (candidates, *graph);
-    }
-
-  const struct afdo_graph *taken
-    = match_changed (unit, function, &candidates, false, min_fit);
-  for (size_t i = 0; taken && i < orphans->length; i++)
-    if (orphans->items[i] == taken)
-      orphans->items[i] = orphans->items[--orphans->length];
-  AFDO_VEC_FREE (candidates);
-  return any;
-}
-
-/* Look for FUNCTION of UNIT as it was with other parameters, among the ORPHANS
-   unless any unit may define it.  Return true if no other name can have been
-   its own.  */
-
-static bool
-match_overload (struct afdo_unit *unit, struct afdo_function *function,
-		graph_list *orphans)
-{
-  size_t length = afdo_overload_length (&function->name);
-
-  if (length == 0)
-    return function->shared;
-  if (!function->shared)
-    return match_orphan (unit, function, orphans, length, MIN_FIT);
-
-  /* These may still be there, in other units.  */
-  afdo_numbers numbers = { 0 };
+  afdo_numbers numbers = afdo_store_find_graphs (
+    &unit->store, function->name.symbol, length, false);
   graph_list overloads = { 0 };
-  find_graphs (unit, function->name.symbol, length, false, &numbers);
-  numbers.length = MIN (numbers.length, MAX_RENAME_CANDIDATES);
-  load_orphans (unit, &numbers, 0, &overloads);
-  match_orphan (unit, function, &overloads, length,
-		min_renamed_fit (function));
+
+  for (size_t i = 0; i < MIN (numbers.length, MAX_CANDIDATES); i++)
+    load_orphan (unit, numbers.items[i], 0, &overloads);
+  match_changed (unit, function, &overloads, false, MIN_RENAMED_BLOCK_FIT);
   AFDO_VEC_FREE (overloads);
   AFDO_VEC_FREE (numbers);
-  return true;
 }
+
+/* Look for FUNCTION of UNIT among the ORPHANS: its overloads, which have the
+   first LENGTH characters of its name, or if there are none, all of about its
+   size.  */
+
+static void
+match_renamed (struct afdo_unit *unit, struct afdo_function *function,
+	       const graph_list *orphans, size_t length)
+{
+  uint32_t size = function->body.cfg.n_blocks;
+  graph_list candidates = { 0 };
+
+  AFDO_VEC_FOR_EACH (graph, *orphans)
+    if (length > 0
+	&& strncmp ((*graph)->name, function->name.symbol, length) == 0)
+      AFDO_VEC_PUSH (candidates, *graph);
+
+  bool overloaded = candidates.length > 0;
+  AFDO_VEC_FOR_EACH (graph, *orphans)
+    if (!overloaded && (*graph)->state == AFDO_GRAPH_RAN
+	&& (*graph)->cfg.n_blocks <= 2 * size
+	&& (2 * (*graph)->cfg.n_blocks >= size
+	    || afdo_is_split_part ((*graph)->name)))
+      AFDO_VEC_PUSH (candidates, *graph);
+  candidates.length = MIN (candidates.length, MAX_CANDIDATES);
+  match_changed (unit, function, &candidates, false,
+		 overloaded ? MIN_BLOCK_FIT : MIN_RENAMED_BLOCK_FIT);
+  AFDO_VEC_FREE (candidates);
+}
+
+/* Return true if CALLER calls CALLEE.  */
 
 static bool
 calls (const struct afdo_function *caller, const struct afdo_function *callee)
@@ -518,7 +408,7 @@ calls (const struct afdo_function *caller, const struct afdo_function *callee)
 }
 
 /* Look for FUNCTION of UNIT within the old versions of its callers.  The
-   NAMESAKES are by entry.  */
+   NAMESAKES are by function.  */
 
 static void
 match_extracted (struct afdo_unit *unit, struct afdo_function *function,
@@ -526,108 +416,72 @@ match_extracted (struct afdo_unit *unit, struct afdo_function *function,
 {
   graph_list hosts = { 0 };
 
-  for (size_t i = 0; i < unit->entries.length; i++)
-    if (namesakes[i].changed
-	&& calls (unit->entries.items[i]->function, function))
+  for (size_t i = 0; i < unit->functions.length; i++)
+    if (namesakes[i].changed && calls (unit->functions.items[i], function))
       AFDO_VEC_FOR_EACH (graph, namesakes[i].graphs)
-	if (hosts.length < MAX_RENAME_CANDIDATES)
-	  AFDO_VEC_PUSH (hosts, *graph);
-  match_changed (unit, function, &hosts, true, min_renamed_fit (function));
+	AFDO_VEC_PUSH (hosts, *graph);
+  hosts.length = MIN (hosts.length, MAX_CANDIDATES);
+  match_changed (unit, function, &hosts, true, MIN_RENAMED_BLOCK_FIT);
   AFDO_VEC_FREE (hosts);
 }
 
-/* Give FUNCTION of UNIT, a target clone with no counts, those of another that
-   ran.  The NAMESAKES are by entry.  */
+/* If FUNCTION of UNIT has no counts under its own name, look for it under
+   others.  The NAMESAKES are by function, and the ORPHANS have none.  */
 
 static void
-match_target_clone (struct afdo_unit *unit, struct afdo_function *function,
-		    const struct namesakes *namesakes)
+match_by_likeness (struct afdo_unit *unit, struct afdo_function *function,
+		   const struct namesakes *namesakes,
+		   const graph_list *orphans)
 {
-  for (size_t i = 0; i < unit->entries.length; i++)
-    if (function->match.method <= AFDO_NEVER_EXECUTED
-	&& afdo_unit_are_target_clones (unit, function,
-					unit->entries.items[i]->function))
-      match_changed (unit, function, &namesakes[i].graphs, false, MIN_FIT);
-}
+  const struct afdo_function *clone = NULL;
+  size_t length = afdo_overload_length (&function->name);
 
-/* Match the functions of UNIT.  The NAMESAKES are by entry.  */
+  while (function->match.method <= AFDO_NEVER_EXECUTED
+	 && (clone = afdo_next_target_clone (unit, function, clone)))
+    match_changed (unit, function, &namesakes[clone->number].graphs, false,
+		   MIN_BLOCK_FIT);
 
-static void
-match_functions (struct afdo_unit *unit, struct namesakes *namesakes,
-		 graph_list *orphans)
-{
-  struct afdo_entry **entries = unit->entries.items;
-
-  for (size_t i = 0; i < unit->entries.length; i++)
-    match_by_name (unit, entries[i]->function, &namesakes[i]);
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if (afdo_unit_is_target_clone (unit, (*entry)->function))
-      match_target_clone (unit, (*entry)->function, namesakes);
-  for (size_t i = 0; i < unit->entries.length; i++)
-    if (entries[i]->function->match.method < AFDO_NEVER_EXECUTED)
-      namesakes[i].overloaded
-	= match_overload (unit, entries[i]->function, orphans);
-
-  /* A function that no longer fits may have taken in a helper that is larger
-     than itself.  */
-  for (size_t i = 0; i < unit->entries.length; i++)
-    if (entries[i]->function->match.method < AFDO_NEVER_EXECUTED
-	&& !namesakes[i].overloaded)
-      match_orphan (unit, entries[i]->function, orphans, 0,
-		    min_renamed_fit (entries[i]->function));
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if ((*entry)->function->match.method == AFDO_ABSENT)
-      match_extracted (unit, (*entry)->function, namesakes);
+  /* One that no longer fits may have taken in a helper that is larger than
+     itself.  */
+  if (function->match.method >= AFDO_NEVER_EXECUTED)
+    return;
+  if (!function->shared)
+    match_renamed (unit, function, orphans, length);
+  else if (length > 0)
+    match_shared_overload (unit, function, length);
+  if (function->match.method == AFDO_ABSENT)
+    match_extracted (unit, function, namesakes);
 }
 
 size_t
 afdo_unit_match_blocks (struct afdo_unit *unit)
 {
-  if (!afdo_unit_has_graphs (unit))
+  uint32_t n_graphs = count_graphs (unit);
+
+  if (n_graphs == 0)
     return 0;
 
-  size_t n = unit->entries.length, n_matched = 0;
-  struct namesakes *namesakes = XCNEWVEC (struct namesakes, n);
-  afdo_numbers numbers = { 0 };
+  struct afdo_function **functions = unit->functions.items;
+  size_t n = unit->functions.length, n_matched = 0;
+  struct namesakes *namesakes = XNEWVEC (struct namesakes, n);
   graph_list orphans = { 0 };
 
   /* Any of these graphs may give priors to another function.  */
-  afdo_store_prepare (&unit->store);
   for (size_t i = 0; i < n; i++)
-    namesakes[i].own = load_namesakes (unit, unit->entries.items[i]->function,
-				       &namesakes[i].graphs);
-  for (uint32_t i = 0; i < afdo_graph_table_length (graph_table (unit)); i++)
-    AFDO_VEC_PUSH (numbers, i);
-  load_orphans (unit, &numbers, unit->number, &orphans);
+    namesakes[i] = load_namesakes (unit, functions[i]);
+  for (uint32_t index = 0; index < n_graphs; index++)
+    load_orphan (unit, index, unit->number, &orphans);
 
-  match_functions (unit, namesakes, &orphans);
+  for (size_t i = 0; i < n; i++)
+    match_by_name (unit, functions[i], &namesakes[i]);
+  for (size_t i = 0; i < n; i++)
+    match_by_likeness (unit, functions[i], namesakes, &orphans);
   for (size_t i = 0; i < n; i++)
     {
-      n_matched += unit->entries.items[i]->function->match.method
-		   >= AFDO_NEVER_EXECUTED;
+      n_matched += functions[i]->match.method >= AFDO_NEVER_EXECUTED;
       AFDO_VEC_FREE (namesakes[i].graphs);
     }
   AFDO_VEC_FREE (orphans);
-  AFDO_VEC_FREE (numbers);
   free (namesakes);
   return n_matched;
-}
-
-struct afdo_activity
-afdo_block_activity (struct afdo_unit *unit, const char *symbol)
-{
-  uint32_t index = afdo_graph_table_find (graph_table (unit), symbol);
-  struct afdo_activity activity = { 0 };
-
-  if (index == afdo_graph_table_length (graph_table (unit))
-      || strcmp (afdo_graph_table_name (graph_table (unit), index), symbol)
-	   != 0)
-    return activity;
-
-  struct afdo_graph *graph = afdo_store_graph (&unit->store, index);
-  if (graph && graph->cfg.n_edges > 0)
-    activity = (struct afdo_activity){ graph->slots[graph->cfg.edges[0]].count,
-				       afdo_graph_max_count (graph) };
-  afdo_graph_free (graph);
-  return activity;
 }

@@ -11,47 +11,10 @@
    blocks has the count of the busiest, which is taken to be the one that GCC
    would guess.  */
 
-#include "match/align_lines.h"
-#include "match/cases.h"
+#include "match/lines.h"
+
 #include "match/names.h"
-#include "match/merged_instances.h"
-
-/* The least fit of a function of which this share is recognized, and of any
-   other.  Lines are ambiguous enough that even the first is seldom perfect. */
-#define FAMILIAR_COVERAGE 0.75
-#define MIN_FIT 0.3
-#define MIN_CHANGED_FIT 0.5
-
-/* A function seems unchanged if this share of it is where it was.  */
-#define UNCHANGED_COVERAGE 0.9
-
-/* The most trees that are tried as a function's old version.  */
-#define MAX_RENAME_CANDIDATES 64
-
-/* A renamed function has at least this weight of lines and calls in common
-   with its old version.  Any two small functions look alike.  */
-#define MIN_RENAMED_WEIGHT 8
-
-/* How deep calls that only this build has inlined are followed.  */
-#define MAX_BORROWING_DEPTH 3
-
-/* How far each kind of count is believed.  */
-#define FIRM_TRUST 1
-#define CALL_TRUST 2
-#define HEAD_TRUST 2
-#define SHARED_TRUST 0.5
-#define UNRELIABLE_TRUST 0.3
-#define LOOSE_TRUST 0.2
-
-/* A count is more often too low, having lost a copy, than too high.  */
-#define DEFICIT_RATIO 1.5
-
-/* Statements that have one count.  */
-
-struct group
-{
-  const struct afdo_statement *first, *end;
-};
+#include "match/tuning.h"
 
 struct gatherer
 {
@@ -60,20 +23,36 @@ struct gatherer
   struct afdo_pairing pairing;
   struct afdo_evidence_set evidence;
 
-  /* The counts of the blocks that begin the cases of computed gotos.  */
-  afdo_observations cases;
+  /* By block: the count of its first line if it begins a case of a computed
+     goto, and otherwise the largest possible.  */
+  uint64_t *case_counts;
 
   /* The instance and the line there that are being looked at.  */
   const struct afdo_instance *instance;
   int32_t line;
 };
 
+/* Note in GATHERER that STATEMENT ran COUNT times, with TRUST.
+
+   Where GCC has merged equal tails, the lines of one have the counts of all.
+   In most code the branches that lead there outvote that.  But nothing counts
+   the edges out of a computed goto, and its cases all end alike.  Only the
+   start of a case is firm, since its label is never copied.  The count of all
+   the tails stays as an upper bound, which tells how the tests go in those
+   that were merged away.  */
+
 static void
-observe (struct gatherer *gatherer, uint32_t slot, uint64_t count, float trust)
+observe (struct gatherer *gatherer, const struct afdo_statement *statement,
+	 uint64_t count, float trust)
 {
-  AFDO_VEC_PUSH (
-    gatherer->evidence.observations,
-    (struct afdo_observation){ slot, count, trust, trust * DEFICIT_RATIO });
+  uint64_t most = gatherer->case_counts[statement->case_block];
+  struct afdo_observation bound = { statement->slot, count, trust, 0 };
+  struct afdo_observation observation
+    = { statement->slot, MIN (count, most), trust, trust * LINE_DEFICIT_COST };
+
+  if (count > most)
+    AFDO_VEC_PUSH (gatherer->evidence.observations, bound);
+  AFDO_VEC_PUSH (gatherer->evidence.observations, observation);
 }
 
 /* Return how often GCC guesses that SLOT of BODY runs.  Edges, which only
@@ -85,33 +64,26 @@ guessed_frequency (const struct afdo_body *body, uint32_t slot)
   return slot < body->cfg.n_blocks ? body->guesses[slot] : 0;
 }
 
-/* Return by how much STATEMENT is known to have run less often than its
-   line.  */
+/* Return the entry that says by how much STATEMENT ran less often than the
+   line of GATHERER, or NULL if the sampled build has no trace of it.  */
+
+static const struct afdo_count *
+find_column (const struct gatherer *gatherer,
+	     const struct afdo_statement *statement)
+{
+  return afdo_counts_find (
+    &gatherer->instance->column_deltas,
+    (struct afdo_position){ gatherer->line, statement->column });
+}
+
+/* Return that difference, or 0.  */
 
 static uint64_t
 column_delta (const struct gatherer *gatherer,
 	      const struct afdo_statement *statement)
 {
-  struct afdo_position column = { gatherer->line, statement->column };
-  const struct afdo_count *entry
-    = afdo_counts_find (&gatherer->instance->column_deltas, column);
-
+  const struct afdo_count *entry = find_column (gatherer, statement);
   return entry ? entry->count : 0;
-}
-
-/* Return true if the sampled build has a trace of one of the markers, branches
-   and calls of GROUP.  */
-
-static bool
-has_occurrence (const struct gatherer *gatherer, struct group group)
-{
-  for (; group.first < group.end; group.first++)
-    if (group.first->kind < AFDO_STATEMENT_OTHER
-	&& afdo_counts_find (
-	  &gatherer->instance->column_deltas,
-	  (struct afdo_position){ gatherer->line, group.first->column }))
-      return true;
-  return false;
 }
 
 /* Note that the busiest of the statements of GROUP that are no later in kind
@@ -119,25 +91,23 @@ has_occurrence (const struct gatherer *gatherer, struct group group)
    that fall short of their line.  */
 
 static void
-observe_busiest (struct gatherer *gatherer, struct group group,
+observe_busiest (struct gatherer *gatherer, struct afdo_statements group,
 		 enum afdo_statement_kind last, bool whole, uint64_t count,
 		 float trust)
 {
   const struct afdo_statement *busiest = NULL;
-  enum afdo_displacement displacement = AFDO_IN_PLACE;
-  bool shared = false;
+  bool shared = false, displaced = false;
 
-  for (const struct afdo_statement *statement = group.first;
-       statement < group.end; statement++)
+  AFDO_VEC_FOR_EACH (statement, group)
     {
       if (statement->kind > last
 	  || (busiest && busiest->slot == statement->slot)
 	  || (whole && column_delta (gatherer, statement) != 0))
 	continue;
       shared |= busiest != NULL;
-      displacement = MAX (displacement, statement->displacement);
-      if (count == 0 && statement->displacement != AFDO_BEHIND_JOIN)
-	observe (gatherer, statement->slot, 0, trust);
+      displaced |= statement->displaced;
+      if (count == 0 && !statement->displaced)
+	observe (gatherer, statement, 0, trust);
       if (!busiest || count == 0
 	  || (guessed_frequency (gatherer->body, statement->slot)
 	      > guessed_frequency (gatherer->body, busiest->slot)))
@@ -145,22 +115,20 @@ observe_busiest (struct gatherer *gatherer, struct group group,
     }
 
   /* A displaced marker adds the count of its label to that of the others.  */
-  if (busiest && count != 0
-      && displacement < (shared ? AFDO_BEHIND_LABEL : AFDO_BEHIND_JOIN))
-    observe (gatherer, busiest->slot, count,
+  if (busiest && count != 0 && !(shared && displaced))
+    observe (gatherer, busiest, count,
 	     shared ? MIN (trust, SHARED_TRUST) : trust);
 }
 
 /* Note that the position of GROUP ran COUNT times, with TRUST at most.  */
 
 static void
-observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
-	       float trust)
+observe_group (struct gatherer *gatherer, struct afdo_statements group,
+	       uint64_t count, float trust)
 {
   bool firm = false;
 
-  for (const struct afdo_statement *statement = group.first;
-       statement < group.end; statement++)
+  AFDO_VEC_FOR_EACH (statement, group)
     firm |= statement->kind < AFDO_STATEMENT_OTHER;
   if (!firm)
     {
@@ -170,17 +138,13 @@ observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
     }
 
   observe_busiest (gatherer, group, AFDO_STATEMENT_CALL, true, count, trust);
-  for (struct group column = { group.first, group.first };
-       column.first < group.end; column.first = column.end)
+  for (struct afdo_statements column;
+       afdo_take_group (&group, AFDO_COLUMN, &column);)
     {
-      uint64_t less = column_delta (gatherer, column.first);
-
-      while (column.end < group.end
-	     && column.end->column == column.first->column)
-	column.end++;
+      uint64_t less = column_delta (gatherer, column.items);
       if (less != 0)
 	observe_busiest (gatherer, column, AFDO_STATEMENT_CALL, false,
-			 count - MIN (less, count), trust);
+			 afdo_saturating_sub (count, less), trust);
     }
 }
 
@@ -188,117 +152,102 @@ observe_group (struct gatherer *gatherer, struct group group, uint64_t count,
    those of its STATEMENTS.  */
 
 static bool
-discriminators_agree (const struct gatherer *gatherer, struct group statements)
+discriminators_agree (const struct gatherer *gatherer,
+		      struct afdo_statements statements)
 {
   const struct afdo_unit *unit = gatherer->unit;
   uint64_t producers = unit->store.file.section.metadata.producers;
   bool same_compiler = producers == UINT64_C (1) << unit->release;
-  bool any = false;
+  bool any = false, all = true;
 
-  if (producers != 0 && !same_compiler)
-    return false;
   AFDO_FOR_EACH_ON_LINE (entry, gatherer->instance->counts, gatherer->line)
-    {
-      const struct afdo_statement *statement = statements.first;
-      if (entry->position.discriminator == 0)
-	continue;
-      while (statement < statements.end
-	     && statement->discriminator != entry->position.discriminator)
-	statement++;
-      if (statement == statements.end && !same_compiler)
-	return false;
-      any |= statement < statements.end;
-    }
-  return any || (same_compiler && !gatherer->pairing.shifted);
-}
+    if (entry->position.discriminator != 0)
+      {
+	bool found = false;
 
-/* Note the cases that begin in GROUP, which ran COUNT times at most.  */
-
-static void
-observe_cases (struct gatherer *gatherer, struct group group, uint64_t count)
-{
-  for (; group.first < group.end; group.first++)
-    if (group.first->begins_case)
-      AFDO_VEC_PUSH (gatherer->cases,
-		     (struct afdo_observation){ .slot = group.first->slot,
-						.count = count });
+	AFDO_VEC_FOR_EACH (statement, statements)
+	  found |= statement->discriminator == entry->position.discriminator;
+	any |= found;
+	all &= found;
+      }
+  return same_compiler ? any || !gatherer->pairing.shifted
+		       : producers == 0 && any && all;
 }
 
 /* Note the count of GROUP: that of its discriminator if BY_POSITION, or else
    the largest on its line.  */
 
 static void
-observe_position (struct gatherer *gatherer, struct group group,
+observe_position (struct gatherer *gatherer, struct afdo_statements group,
 		  bool by_position)
 {
   const struct afdo_instance *instance = gatherer->instance;
   const struct afdo_count *best = NULL;
+  bool has_occurrence = false;
 
   AFDO_FOR_EACH_ON_LINE (entry, instance->counts, gatherer->line)
     if (by_position
-	  ? entry->position.discriminator == group.first->discriminator
+	  ? entry->position.discriminator == group.items->discriminator
 	  : !best || entry->count > best->count)
       best = entry;
-
-  if (best)
+  if (!best)
     {
-      const struct afdo_count *unreliable
-	= afdo_counts_find (&instance->unreliable_counts, best->position);
-
-      /* Code with an unreliable count that has lost its marker is likely the
-	 arm of a conditional move, and then has the count of its test.
-	 Nothing would outvote that.  */
-      if (!unreliable || unreliable->count <= best->count / 2)
-	observe_group (gatherer, group, best->count, FIRM_TRUST);
-      else if (has_occurrence (gatherer, group))
-	observe_group (gatherer, group, best->count, UNRELIABLE_TRUST);
-      observe_cases (gatherer, group, best->count);
+      /* Some tools leave out the positions that have no samples.  */
+      if (!gatherer->unit->summary.lists_all)
+	observe_group (gatherer, group, 0, LOOSE_TRUST);
+      return;
     }
-  else if (!afdo_unit_lists_all (gatherer->unit))
-    observe_group (gatherer, group, 0, LOOSE_TRUST);
+
+  AFDO_VEC_FOR_EACH (statement, group)
+    {
+      if (statement->begins_case)
+	gatherer->case_counts[statement->slot] = best->count;
+      has_occurrence |= statement->kind < AFDO_STATEMENT_OTHER
+			&& find_column (gatherer, statement);
+    }
+
+  /* Code with an unreliable count that has lost its marker is likely the arm
+     of a conditional move, and then has the count of its test.  Nothing would
+     outvote that.  */
+  const struct afdo_count *unreliable
+    = afdo_counts_find (&instance->unreliable_counts, best->position);
+  if (!unreliable || unreliable->count <= best->count / 2)
+    observe_group (gatherer, group, best->count, 1);
+  else if (has_occurrence)
+    observe_group (gatherer, group, best->count, UNRELIABLE_TRUST);
 }
 
-/* Return true if no other of the statements in GROUP calls what CALL does.  */
+/* Return how many of the STATEMENTS call the function NAME directly.  */
 
-static bool
-is_only_call (struct group group, const struct afdo_statement *call)
+static unsigned
+count_calls (struct afdo_statements statements, const char *name)
 {
-  for (const struct afdo_statement *other = group.first; other < group.end;
-       other++)
-    if (other != call
-	&& (other->kind == AFDO_STATEMENT_CALL
-	    || other->kind == AFDO_STATEMENT_INLINED)
-	&& strcmp (other->callee.symbol, call->callee.symbol) == 0)
-      return false;
-  return true;
+  unsigned n = 0;
+
+  AFDO_VEC_FOR_EACH (call, statements)
+    n += *call->callee.symbol && afdo_name_matches (&call->callee, name);
+  return n;
 }
 
-/* Return true if POSITION of the profile is that of CALL.  */
-
-static bool
-is_at (struct afdo_position position, const struct afdo_statement *call,
-       bool by_position)
-{
-  return !by_position || position.discriminator == call->discriminator;
-}
-
-/* Note how often the direct CALL was made.  */
+/* Note how often CALL, which is direct, was made, unless another of its GROUP
+   shares that count.  If BY_POSITION, its discriminator matters.  */
 
 static void
-observe_direct_call (struct gatherer *gatherer,
+observe_direct_call (struct gatherer *gatherer, struct afdo_statements group,
 		     const struct afdo_statement *call, bool by_position)
 {
-  const struct afdo_instance *inlined
-    = gatherer->pairing.inlined[call - gatherer->body->statements];
   uint64_t count = 0;
 
   AFDO_FOR_EACH_ON_LINE (entry, gatherer->instance->calls, gatherer->line)
-    if (is_at (entry->position, call, by_position)
+    if ((!by_position || entry->position.discriminator == call->discriminator)
 	&& afdo_name_matches (&call->callee, entry->callee->name))
       afdo_count_add (&count, entry->count);
-  if (count != 0 && !inlined)
-    observe (gatherer, call->slot, count, CALL_TRUST);
+  if (count != 0 && count_calls (group, call->callee.symbol) == 1
+      && !gatherer->pairing.inlined[call - gatherer->body->statements])
+    observe (gatherer, call, count, 1);
 }
+
+/* Note that CALL reached CALLEE so many times as COUNT.  */
 
 static void
 add_target (struct gatherer *gatherer, const struct afdo_statement *call,
@@ -309,168 +258,137 @@ add_target (struct gatherer *gatherer, const struct afdo_statement *call,
     (struct afdo_call_target){ call->index, callee->name, count });
 }
 
-/* Return true if one of the STATEMENTS calls SYMBOL directly.  */
-
-static bool
-is_called (struct group statements, const struct afdo_symbol *symbol)
-{
-  for (; statements.first < statements.end; statements.first++)
-    if (*statements.first->callee.symbol
-	&& afdo_name_matches (&statements.first->callee, symbol->name))
-      return true;
-  return false;
-}
-
 /* Note the targets of the indirect CALL, one of the STATEMENTS of a line.
    They include those that the sampled build had made direct, or inlined.  */
 
 static void
-observe_indirect_call (struct gatherer *gatherer, struct group statements,
+observe_indirect_call (struct gatherer *gatherer,
+		       struct afdo_statements statements,
 		       const struct afdo_statement *call, bool by_position)
 {
   const struct afdo_instance *instance = gatherer->instance;
 
   AFDO_FOR_EACH_ON_LINE (entry, instance->targets, gatherer->line)
-    if (is_at (entry->position, call, by_position))
+    if (!by_position || entry->position.discriminator == call->discriminator)
       add_target (gatherer, call, entry->callee, entry->count);
   AFDO_FOR_EACH_ON_LINE (entry, instance->calls, gatherer->line)
-    if (!is_called (statements, entry->callee))
+    if (count_calls (statements, entry->callee->name) == 0)
       add_target (gatherer, call, entry->callee, entry->count);
   AFDO_FOR_EACH_ON_LINE (site, instance->callsites, gatherer->line)
-    if (!is_called (statements, site->callee->symbol))
+    if (count_calls (statements, site->callee->symbol->name) == 0)
       add_target (gatherer, call, site->callee->symbol, site->callee->head);
 }
 
 /* Note what the profile says of the STATEMENTS of one line.  */
 
 static void
-observe_line (struct gatherer *gatherer, struct group statements)
+observe_line (struct gatherer *gatherer, struct afdo_statements statements)
 {
+  struct afdo_statements rest = statements, group = statements;
+
+  gatherer->instance = gatherer->pairing.instances[rest.items->scope];
+  gatherer->line
+    = gatherer->pairing.lines[rest.items - gatherer->body->statements];
+  if (gatherer->line == AFDO_NO_LINE)
+    return;
+
   bool by_position = discriminators_agree (gatherer, statements);
-
-  for (struct group group = { statements.first, statements.first };
-       group.first < statements.end; group.first = group.end)
+  while (afdo_take_group (&rest, by_position ? AFDO_DISCRIMINATOR : AFDO_LINE,
+			  &group))
     {
-      while (group.end < statements.end
-	     && (!by_position
-		 || group.end->discriminator == group.first->discriminator))
-	group.end++;
       observe_position (gatherer, group, by_position);
-
-      for (const struct afdo_statement *call = group.first; call < group.end;
-	   call++)
-	if (call->kind != AFDO_STATEMENT_CALL)
-	  continue;
-	else if (!*call->callee.symbol)
+      AFDO_VEC_FOR_EACH (call, group)
+	if (call->kind == AFDO_STATEMENT_CALL && *call->callee.symbol)
+	  observe_direct_call (gatherer, group, call, by_position);
+	else if (call->kind == AFDO_STATEMENT_CALL)
 	  observe_indirect_call (gatherer, statements, call, by_position);
-	else if (is_only_call (group, call))
-	  observe_direct_call (gatherer, call, by_position);
     }
 }
 
-/* Return the evidence for FUNCTION of UNIT in the tree ROOT.  Set *WEIGHT to
-   that of the lines and calls that were found.  */
+/* Return the share of the tree of PAIRING that was recognized.  */
 
-static struct afdo_evidence_set
-gather (const struct afdo_unit *unit, const struct afdo_function *function,
-	const struct afdo_instance *root, double *weight)
+static double
+coverage (const struct afdo_pairing *pairing)
 {
-  const struct afdo_body *body = &function->body;
-  struct gatherer gatherer = { .unit = unit, .body = body };
-  const struct afdo_pairing *pairing = &gatherer.pairing;
-
-  afdo_pair_lines (&gatherer.pairing, body, root);
-  if (root->head != 0)
-    observe (&gatherer, AFDO_ENTRY_BLOCK, root->head,
-	     afdo_unit_lists_all (unit) ? HEAD_TRUST : LOOSE_TRUST);
-  for (uint32_t i = 0, end; i < body->n_statements; i = end)
-    {
-      const struct afdo_statement *first = &body->statements[i];
-      for (end = i; end < body->n_statements
-		    && body->statements[end].scope == first->scope
-		    && body->statements[end].line == first->line;)
-	end++;
-
-      gatherer.instance = pairing->instances[first->scope];
-      gatherer.line = pairing->lines[i];
-      if (gatherer.instance && gatherer.line != AFDO_NO_LINE)
-	observe_line (&gatherer,
-		      (struct group){ first, body->statements + end });
-    }
-
-  struct afdo_evidence_set *evidence = &gatherer.evidence;
-  afdo_limit_cases (&body->cfg, &gatherer.cases, &evidence->observations);
-  AFDO_VEC_FREE (gatherer.cases);
-  *weight = pairing->found;
-  evidence->source = root->symbol->name;
-  evidence->coverage
-    = pairing->wanted > 0 ? pairing->found / pairing->wanted : 1;
-  evidence->method
-    = (pairing->shifted || evidence->coverage < UNCHANGED_COVERAGE
-	 ? AFDO_BY_CHANGED_LINE
-	 : AFDO_BY_LINE);
-  afdo_pairing_free (&gatherer.pairing);
-  return *evidence;
+  return pairing->wanted > 0 ? pairing->found / pairing->wanted : 1;
 }
 
 void
 afdo_match_tree (const struct afdo_unit *unit, struct afdo_function *function,
 		 const struct afdo_instance *root)
 {
-  double weight;
-  struct afdo_evidence_set evidence = gather (unit, function, root, &weight);
+  const struct afdo_body *body = &function->body;
+  struct gatherer gatherer
+    = { unit, body, .pairing = afdo_pair_lines (body, root) };
+  struct afdo_evidence_set *evidence = &gatherer.evidence;
+  struct afdo_statements rest = { body->statements, body->n_statements },
+			 scope, line;
+  size_t size = body->cfg.n_blocks * sizeof (uint64_t);
 
-  afdo_unit_conclude (unit, function, &evidence, MIN_CHANGED_FIT);
+  gatherer.case_counts = memset (xmalloc (size), 0xff, size);
+  if (root->head != 0)
+    observe (&gatherer, &(struct afdo_statement){ .slot = AFDO_ENTRY_BLOCK },
+	     root->head, unit->summary.lists_all ? HEAD_TRUST : LOOSE_TRUST);
+  while (afdo_take_group (&rest, AFDO_SCOPE, &scope))
+    while (afdo_take_group (&scope, AFDO_LINE, &line))
+      observe_line (&gatherer, line);
+
+  evidence->source = root->symbol->name;
+  evidence->coverage = coverage (&gatherer.pairing);
+  evidence->method
+    = (gatherer.pairing.shifted || evidence->coverage < UNCHANGED_COVERAGE
+	 ? AFDO_BY_CHANGED_LINE
+	 : AFDO_BY_LINE);
+
+  bool familiar = (evidence->coverage >= FAMILIAR_COVERAGE
+		   && function->match.method != AFDO_MISMATCH);
+  if (!afdo_unit_conclude (unit, function, evidence,
+			   familiar ? MIN_LINE_FIT : MIN_CHANGED_LINE_FIT))
+    function->match.method = AFDO_MISMATCH;
+  afdo_pairing_free (&gatherer.pairing);
+  free (gatherer.case_counts);
 }
 
 /* STATEMENT is a call that this build has inlined, and that the sampled one
-   made from LINE of CALLER.  Give CALLER a copy of the callee's counts, scaled
-   to that call.  Return false if there are none.  */
+   made from LINE of CALLER.  Give CALLER a copy of the callee's counts in
+   UNIT, scaled to that call.  Return false if there are none.  */
 
 static bool
 borrow_callee (struct afdo_unit *unit, struct afdo_instance *caller,
 	       int32_t line, const struct afdo_statement *statement)
 {
-  const struct afdo_target *call = NULL;
-  afdo_instances instances = { 0 };
-
-  AFDO_FOR_EACH_ON_LINE (entry, caller->calls, line)
-    if (!call && afdo_name_matches (&statement->callee, entry->callee->name))
-      call = entry;
-  if (!call)
-    return false;
-
-  const char *name = call->callee->name;
-  afdo_find_instances (unit, name, afdo_gcc_name_length (name), true,
-		       &instances);
-  AFDO_VEC_FREE (instances);
-
-  const struct afdo_instance *callee = call->callee->function;
-  if (!callee || callee->head == 0)
-    return false;
-
   struct afdo_position position = { line, statement->discriminator };
-  afdo_instance_add (unit->store.profile,
-		     afdo_instance_inline (caller, position, callee->symbol),
-		     callee, call->count, callee->head);
-  return true;
+  uint64_t entries, largest;
+
+  /* To ask for its activity is also to decode it.  */
+  AFDO_FOR_EACH_ON_LINE (call, caller->calls, line)
+    if (afdo_name_matches (&statement->callee, call->callee->name)
+	&& afdo_unit_activity (unit, call->callee->name, &entries, &largest)
+	&& call->callee->function && call->callee->function->head != 0)
+      {
+	afdo_instance_add (
+	  unit->store.profile,
+	  afdo_instance_inline (caller, position, call->callee),
+	  call->callee->function, call->count, call->callee->function->head);
+	return true;
+      }
+  return false;
 }
 
-/* Do that for each such call of ENTRY.  Return true if there was any.  */
+/* Do that for each such call of FUNCTION.  Return true if there was any.  */
 
 static bool
-borrow_callees (struct afdo_unit *unit, struct afdo_entry *entry)
+borrow_callees (struct afdo_unit *unit, const struct afdo_function *function)
 {
-  const struct afdo_body *body = &entry->function->body;
-  struct afdo_pairing pairing;
+  const struct afdo_body *body = &function->body;
+  struct afdo_pairing pairing = afdo_pair_lines (body, function->merged);
   bool any = false;
 
-  afdo_pair_lines (&pairing, body, entry->merged);
   for (uint32_t i = 0; i < body->n_statements; i++)
     {
       const struct afdo_statement *statement = &body->statements[i];
 
-      /* The merged instance is this entry's own to change.  */
+      /* The merged instance is this function's own to change.  */
       struct afdo_instance *caller
 	= (void *) (uintptr_t) pairing.instances[statement->scope];
       if (caller && statement->kind == AFDO_STATEMENT_INLINED
@@ -481,55 +399,34 @@ borrow_callees (struct afdo_unit *unit, struct afdo_entry *entry)
   return any;
 }
 
-/* Match the function of ENTRY with its merged instance.  */
+/* Match FUNCTION of UNIT with its merged instance.  */
 
 static void
-match_merged_instance (struct afdo_unit *unit, struct afdo_entry *entry)
+match_merged_instance (struct afdo_unit *unit, struct afdo_function *function)
 {
-  struct afdo_function *function = entry->function;
-  double weight;
+  const struct afdo_instance *merged = function->merged;
 
-  if (entry->merged->head == 0 && afdo_instance_max_count (entry->merged) == 0)
+  if (merged->head == 0 && afdo_instance_max_count (merged) == 0)
     {
-      function->match
-	= (struct afdo_match){ .method = AFDO_NEVER_EXECUTED,
-			       .fit = 1,
-			       .source = entry->merged->symbol->name };
+      function->match = (struct afdo_match){ .method = AFDO_NEVER_EXECUTED,
+					     .fit = 1,
+					     .source = merged->symbol->name };
       return;
     }
 
   for (int depth = 0; depth < MAX_BORROWING_DEPTH; depth++)
-    if (!borrow_callees (unit, entry))
+    if (!borrow_callees (unit, function))
       break;
-
-  struct afdo_evidence_set evidence
-    = gather (unit, function, entry->merged, &weight);
-  bool familiar = (evidence.coverage >= FAMILIAR_COVERAGE
-		   && function->match.method != AFDO_MISMATCH);
-  if (!afdo_unit_conclude (unit, function, &evidence,
-			   familiar ? MIN_FIT : MIN_CHANGED_FIT))
-    function->match.method = AFDO_MISMATCH;
-}
-
-/* Return true if UNIT has a function besides FUNCTION that is called SYMBOL.
- */
-
-static bool
-belongs_to_another (const struct afdo_unit *unit,
-		    const struct afdo_function *function,
-		    const struct afdo_symbol *symbol)
-{
-  const struct afdo_entry *owner = afdo_unit_find (unit, symbol->name);
-  return owner && owner->function != function;
+  afdo_match_tree (unit, function, merged);
 }
 
 /* Return the one of the CANDIDATES that is most like FUNCTION of UNIT, if it
-   is like enough, or else NULL.  */
+   is like enough and no other function's, or else NULL.  */
 
 static const struct afdo_instance *
 find_old_version (const struct afdo_unit *unit,
 		  const struct afdo_function *function,
-		  const afdo_instances *candidates)
+		  const struct afdo_instances *candidates)
 {
   const struct afdo_instance *best = NULL;
   double best_weight = MIN_RENAMED_WEIGHT - 1;
@@ -544,35 +441,37 @@ find_old_version (const struct afdo_unit *unit,
 
   AFDO_VEC_FOR_EACH (candidate, *candidates)
     {
-      double weight;
       if (!*candidate || 2 * (*candidate)->counts.length < n_lines
-	  || belongs_to_another (unit, function, (*candidate)->symbol)
+	  || (afdo_unit_find (unit, (*candidate)->symbol->name) ?: function)
+	       != function
 	  || afdo_is_other_instance (&function->name,
 				     (*candidate)->symbol->name)
-	  || n_tried++ >= MAX_RENAME_CANDIDATES)
+	  || n_tried++ >= MAX_CANDIDATES)
 	continue;
 
-      struct afdo_evidence_set evidence
-	= gather (unit, function, *candidate, &weight);
-      if (evidence.coverage >= UNCHANGED_COVERAGE && weight > best_weight)
-	best = *candidate, best_weight = weight;
-      afdo_evidence_free (&evidence);
+      struct afdo_pairing pairing
+	= afdo_pair_lines (&function->body, *candidate);
+      if (coverage (&pairing) >= UNCHANGED_COVERAGE
+	  && pairing.found > best_weight)
+	best = *candidate, best_weight = pairing.found;
+      afdo_pairing_free (&pairing);
     }
   return best;
 }
 
-/* Give ENTRY, which has no instance, those of a function of another name, if
-   it was renamed, or of another file, if it was moved.  */
+/* Give FUNCTION of UNIT, which has no instance, those of a function of another
+   name, if it was renamed, or of another file, if it was moved.  */
 
 static void
-adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
+adopt_orphans (struct afdo_unit *unit, struct afdo_function *function)
 {
-  const struct afdo_function *function = entry->function;
-  const struct afdo_instance *former = NULL;
+  const char *symbol = function->name.symbol;
   size_t length = afdo_overload_length (&function->name);
+  const struct afdo_instance *former
+    = function->shared ? NULL
+		       : find_old_version (unit, function, &unit->orphans);
 
-  if (!function->shared)
-    former = find_old_version (unit, function, &unit->orphans);
+  /* Merging may add orphans.  */
   for (size_t i = 0; former && i < unit->orphans.length; i++)
     {
       const struct afdo_instance *orphan = unit->orphans.items[i];
@@ -580,38 +479,37 @@ adopt_orphans (struct afdo_unit *unit, struct afdo_entry *entry)
 	  && afdo_same_function (orphan->symbol->name, former->symbol->name))
 	{
 	  unit->orphans.items[i] = NULL;
-	  afdo_entry_merge (unit, entry, orphan);
+	  afdo_merge_instance (unit, function, orphan);
 	}
     }
   if (former)
     return;
 
-  afdo_instances others = { 0 };
-  const char *symbol = function->name.symbol;
-  afdo_find_instances (unit, symbol,
-		       length ? length : afdo_gcc_name_length (symbol),
-		       length == 0, &others);
+  struct afdo_instances others = { 0 };
+  afdo_store_find_instances (&unit->store, symbol,
+			     length ?: afdo_gcc_name_length (symbol),
+			     length == 0, &others);
   former = find_old_version (unit, function, &others);
   if (former)
-    afdo_entry_merge (unit, entry, former);
+    afdo_merge_instance (unit, function, former);
   AFDO_VEC_FREE (others);
 }
 
-/* Return true if ENTRY is still to be matched, and lines can serve for it.  */
+/* Return true if FUNCTION is still to be matched, and lines can serve.  */
 
 static bool
-wants_lines (const struct afdo_entry *entry)
+wants_lines (const struct afdo_function *function)
 {
-  return entry->function->match.method < AFDO_NEVER_EXECUTED && !entry->split;
+  return function->match.method < AFDO_NEVER_EXECUTED && !function->split;
 }
 
 void
 afdo_unit_match_lines (struct afdo_unit *unit)
 {
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if (wants_lines (*entry) && !(*entry)->merged)
-      adopt_orphans (unit, *entry);
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
-    if (wants_lines (*entry) && (*entry)->merged)
-      match_merged_instance (unit, *entry);
+  AFDO_VEC_FOR_EACH (function, unit->functions)
+    if (wants_lines (*function) && !(*function)->merged)
+      adopt_orphans (unit, *function);
+  AFDO_VEC_FOR_EACH (function, unit->functions)
+    if (wants_lines (*function) && (*function)->merged)
+      match_merged_instance (unit, *function);
 }

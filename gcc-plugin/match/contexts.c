@@ -11,16 +11,14 @@
    counts are those of the context's graphs if the build was tagged, and
    otherwise those of its lines.  */
 
-#include "match/align_lines.h"
-#include "match/names.h"
-#include "match/verify.h"
-#include "profile/graph_table.h"
+#include "match/contexts.h"
+
+#include "match/lines.h"
 
 /* What a function keeps of each count, as a divisor.  Two estimates that are
-   taken from one another must not make a path seem dead.  */
+   taken from one another must not make a path seem dead.  It runs for long if
+   a block has the second number times its entries.  Neither was tuned.  */
 #define MIN_KEPT_SHARE 256
-
-/* A function runs for long if a block has this many times its entries.  */
 #define LONG_RUN 8
 
 /* A tree of the profile, and the context whose graphs have its counts.  */
@@ -36,18 +34,24 @@ struct context_tree
 struct afdo_context
 {
   AFDO_VEC (struct context_tree) trees;
+
+  /* The sum of their graphs, and the function's own match while it is lent
+     that of the context.  */
+  struct afdo_graphs graphs;
+  struct afdo_match own;
 };
 
 bool
 afdo_unit_has_context_graphs (const struct afdo_unit *unit)
 {
-  const struct afdo_cursor *table = &unit->store.file.section.graphs;
-  uint32_t index
-    = afdo_graph_table_find (table, (const char[]){ AFDO_CONTEXT_MARK, '\0' });
+  afdo_numbers numbers = afdo_store_find_graphs (
+    &unit->store, &(char){ AFDO_CONTEXT_MARK }, 1, false);
 
-  return (index < afdo_graph_table_length (table)
-	  && *afdo_graph_table_name (table, index) == AFDO_CONTEXT_MARK);
+  free (numbers.items);
+  return numbers.length > 0;
 }
+
+/* Return true if the tree INSTANCE has a context in it.  */
 
 static bool
 holds_contexts (const struct afdo_instance *instance)
@@ -65,9 +69,8 @@ static void
 find_in_tree (const struct afdo_body *body, struct context_tree tree,
 	      struct afdo_context **contexts)
 {
-  struct afdo_pairing pairing;
+  struct afdo_pairing pairing = afdo_pair_lines (body, tree.instance);
 
-  afdo_pair_lines (&pairing, body, tree.instance);
   for (uint32_t i = 0; i < body->n_statements; i++)
     {
       const struct afdo_instance *callee = pairing.inlined[i];
@@ -85,16 +88,15 @@ find_in_tree (const struct afdo_body *body, struct context_tree tree,
 }
 
 void
-afdo_unit_find_contexts (struct afdo_unit *unit,
-			 const struct afdo_function *function,
-			 const struct afdo_context *outer,
-			 struct afdo_context **contexts)
+afdo_find_contexts (const struct afdo_function *function,
+		    const struct afdo_context *outer,
+		    struct afdo_context **contexts)
 {
   if (outer)
     AFDO_VEC_FOR_EACH (tree, outer->trees)
       find_in_tree (&function->body, *tree, contexts);
   else
-    AFDO_VEC_FOR_EACH (instance, unit->entries.items[function->number]->trees)
+    AFDO_VEC_FOR_EACH (instance, function->trees)
       if (holds_contexts (*instance))
 	find_in_tree (&function->body, (struct context_tree){ *instance, 0 },
 		      contexts);
@@ -110,26 +112,24 @@ afdo_context_gain (const struct afdo_context *context)
   return gain;
 }
 
-/* Add to SUM the graph that FUNCTION, as it is now, has in the context NUMBER
-   of UNIT.  Give it the function's name and no key, so that those of several
-   contexts add up.  */
+/* Add to CONTEXT the graph that FUNCTION, as it is now, has in the context
+   NUMBER of UNIT.  Give it the function's name and no key, so that those of
+   several contexts add up.  */
 
 static void
-add_graph (struct afdo_unit *unit, const struct afdo_function *function,
-	   uint32_t number, struct afdo_graphs *sum)
+add_graph (struct afdo_unit *unit, struct afdo_context *context,
+	   const struct afdo_function *function, uint32_t number)
 {
-  const struct afdo_cursor *table = &unit->store.file.section.graphs;
   char *name = afdo_context_graph_name (function->name.symbol, number);
+  afdo_numbers numbers
+    = afdo_store_find_graphs (&unit->store, name, strlen (name) + 1, false);
   afdo_buffer description = { 0 };
   uint64_t key
     = afdo_graph_describe (&description, name, 0, &function->body.cfg);
 
-  for (uint32_t i = afdo_graph_table_find (table, name);
-       i < afdo_graph_table_length (table)
-       && strcmp (afdo_graph_table_name (table, i), name) == 0;
-       i++)
+  AFDO_VEC_FOR_EACH (index, numbers)
     {
-      struct afdo_graph *graph = afdo_store_graph (&unit->store, i);
+      struct afdo_graph *graph = afdo_store_graph (&unit->store, *index);
       struct afdo_graphs found = { 0 };
 
       if (!graph || graph->key != key)
@@ -141,42 +141,33 @@ add_graph (struct afdo_unit *unit, const struct afdo_function *function,
       free (graph->name);
       graph->name = xstrdup (function->name.symbol);
       AFDO_VEC_PUSH (found, graph);
-      afdo_graphs_absorb (sum, &found, 1, 1);
+      afdo_graphs_absorb (&context->graphs, &found, 1, 1);
     }
   AFDO_VEC_FREE (description);
+  AFDO_VEC_FREE (numbers);
   free (name);
 }
 
-/* Match COPY, a function of UNIT, with the graphs of CONTEXT.  */
+/* Match FUNCTION of UNIT with the graphs of CONTEXT, or else with its lines.
+ */
 
 static void
-match_graphs (struct afdo_unit *unit, const struct afdo_context *context,
-	      struct afdo_function *copy)
+match_context (struct afdo_unit *unit, struct afdo_context *context,
+	       struct afdo_function *function)
 {
-  struct afdo_graphs sum = { 0 };
+  if (context->own.method == AFDO_BY_BLOCK)
+    AFDO_VEC_FOR_EACH (tree, context->trees)
+      add_graph (unit, context, function, tree->number);
+  AFDO_VEC_FOR_EACH (graph, context->graphs)
+    afdo_match_graph (unit, function, *graph);
+  if (function->match.method > AFDO_NEVER_EXECUTED)
+    return;
 
-  AFDO_VEC_FOR_EACH (tree, context->trees)
-    add_graph (unit, copy, tree->number, &sum);
-  AFDO_VEC_FOR_EACH (graph, sum)
-    {
-      afdo_match_graph (unit, copy, *graph);
-      AFDO_VEC_PUSH (unit->graphs, *graph);
-    }
-  AFDO_VEC_FREE (sum);
-}
-
-/* Likewise with its lines.  */
-
-static void
-match_trees (struct afdo_unit *unit, const struct afdo_context *context,
-	     struct afdo_function *copy)
-{
   struct afdo_instance *sum
     = afdo_instance_new (context->trees.items[0].instance->symbol);
-
   AFDO_VEC_FOR_EACH (tree, context->trees)
     afdo_instance_add (unit->store.profile, sum, tree->instance, 1, 1);
-  afdo_match_tree (unit, copy, sum);
+  afdo_match_tree (unit, function, sum);
   afdo_instance_free (sum);
 }
 
@@ -188,112 +179,89 @@ static bool
 runs_long_unseen (const struct afdo_unit *unit, const struct afdo_body *body,
 		  const uint64_t *counts, const uint64_t *less)
 {
-  uint64_t thin = THIN_SAMPLES * afdo_unit_sample_weight (unit);
   uint64_t entries = 0, largest = 0;
 
-  for (uint32_t block = 0; block < body->cfg.n_blocks; block++)
+  /* The entry is the last to be looked at.  */
+  for (uint32_t block = body->cfg.n_blocks; block-- > 0;)
     {
-      uint64_t count
-	= counts[block] - MIN (counts[block], less ? less[block] : 0);
-
-      largest = MAX (largest, count);
-      if (block == AFDO_ENTRY_BLOCK)
-	entries = count;
+      entries = afdo_saturating_sub (counts[block], less ? less[block] : 0);
+      largest = MAX (largest, entries);
     }
-  return entries < thin && largest / LONG_RUN > MAX (entries, thin / LONG_RUN);
+  return entries < unit->thin
+	 && largest > MAX (entries * LONG_RUN, unit->thin);
 }
 
 bool
-afdo_context_match (struct afdo_unit *unit, const struct afdo_context *context,
-		    const struct afdo_function *function,
-		    struct afdo_match *match)
+afdo_context_lend (struct afdo_unit *unit, struct afdo_context *context,
+		   struct afdo_function *function)
 {
-  struct afdo_function copy = *function;
+  struct afdo_match *match = &function->match;
 
-  copy.match = (struct afdo_match){ 0 };
-  if (function->match.method == AFDO_BY_BLOCK)
-    match_graphs (unit, context, &copy);
-  if (copy.match.method <= AFDO_NEVER_EXECUTED)
-    match_trees (unit, context, &copy);
-  *match = copy.match;
-  if (match->method <= AFDO_NEVER_EXECUTED
-      || runs_long_unseen (unit, &function->body, match->counts, NULL)
-      || runs_long_unseen (unit, &function->body, function->match.counts,
-			   match->counts))
-    afdo_match_clear (match);
-  return match->method > AFDO_NEVER_EXECUTED;
+  context->own = *match;
+  *match = (struct afdo_match){ 0 };
+  match_context (unit, context, function);
+  if (match->method > AFDO_NEVER_EXECUTED
+      && !runs_long_unseen (unit, &function->body, match->counts, NULL)
+      && !runs_long_unseen (unit, &function->body, context->own.counts,
+			    match->counts))
+    return true;
+  afdo_match_clear (match);
+  *match = context->own;
+  return false;
 }
 
-/* Return what is left of COUNT without the part that CALLS have of OTHER,
-   which is the count of ENTRIES calls.  */
+/* Return what is left of COUNT without the SHARE that calls took of LENT.  */
 
 static uint64_t
-count_left (uint64_t count, uint64_t other, uint64_t calls, uint64_t entries)
+count_left (uint64_t count, uint64_t lent, double share)
 {
-  uint64_t taken = afdo_count_scale (other, MIN (calls, entries), entries);
-
-  return MAX (count - MIN (taken, count),
+  return MAX (afdo_saturating_sub (count, lent * share + 0.5),
 	      afdo_count_scale (count, 1, MIN_KEPT_SHARE));
 }
 
-static int
-compare_targets (const void *left, const void *right)
-{
-  const struct afdo_call_target *a = left, *b = right;
-
-  if (a->call != b->call)
-    return AFDO_COMPARE (a->call, b->call);
-  return AFDO_COMPARE (b->count, a->count) ?: strcmp (a->symbol, b->symbol);
-}
-
 void
-afdo_context_subtract (const struct afdo_unit *unit,
-		       struct afdo_function *function, struct afdo_match *copy,
-		       uint64_t calls)
+afdo_context_take_back (const struct afdo_unit *unit,
+			const struct afdo_context *context,
+			struct afdo_function *function, uint64_t calls)
 {
-  struct afdo_match *match = &function->match;
-  uint64_t entries = copy->counts[AFDO_ENTRY_BLOCK];
+  struct afdo_match *match = &function->match, lent = *match;
+  double share = MIN ((double) calls / lent.counts[AFDO_ENTRY_BLOCK], 1);
   afdo_observations left = { 0 };
 
+  *match = context->own;
   for (uint32_t slot = 0; slot < afdo_cfg_n_slots (&function->body.cfg);
        slot++)
-    AFDO_VEC_PUSH (left, (struct afdo_observation){
-			   slot,
-			   count_left (match->counts[slot], copy->counts[slot],
-				       calls, entries),
-			   1, 1 });
-  afdo_estimate (&function->body, &left, match->counts);
-  afdo_unit_update_zeros (unit, function);
+    AFDO_VEC_PUSH (
+      left, (struct afdo_observation){
+	      slot, count_left (match->counts[slot], lent.counts[slot], share),
+	      1, 1 });
+  afdo_estimate (&function->body, NULL, &left, match->counts);
   AFDO_VEC_FREE (left);
 
   for (uint32_t i = 0; i < match->n_targets; i++)
-    for (uint32_t j = 0; j < copy->n_targets; j++)
-      if (match->targets[i].call == copy->targets[j].call
+    for (uint32_t j = 0; j < lent.n_targets; j++)
+      if (match->targets[i].call == lent.targets[j].call
 	  && afdo_same_function (match->targets[i].symbol,
-				 copy->targets[j].symbol))
-	match->targets[i].count = count_left (
-	  match->targets[i].count, copy->targets[j].count, calls, entries);
-  if (match->n_targets > 1)
-    qsort (match->targets, match->n_targets, sizeof *match->targets,
-	   compare_targets);
-  afdo_verify_match (function);
-  afdo_match_clear (copy);
+				 lent.targets[j].symbol))
+	match->targets[i].count
+	  = count_left (match->targets[i].count, lent.targets[j].count, share);
+  afdo_match_update (unit, function);
+  afdo_match_clear (&lent);
 }
 
 void
-afdo_context_decline (struct afdo_unit *unit,
-		      const struct afdo_context *context,
-		      const struct afdo_function *function)
+afdo_context_decline (const struct afdo_context *context,
+		      struct afdo_function *function)
 {
   AFDO_VEC_FOR_EACH (tree, context->trees)
     if (tree->instance->context)
-      AFDO_VEC_PUSH (unit->entries.items[function->number]->trees,
-		     tree->instance);
+      AFDO_VEC_PUSH (function->trees, tree->instance);
 }
 
 void
 afdo_context_free (struct afdo_context *context)
 {
   AFDO_VEC_FREE (context->trees);
+  afdo_graphs_free (&context->graphs);
   free (context);
 }

@@ -18,45 +18,12 @@
    static estimates.  Where the sampled build merged two equal tests, one has
    no counts and the other those of both, which are then the better guide.  */
 
-#include "match/estimate.h"
+#include "match/cfg_algorithms.h"
 
 #include <assert.h>
 
 #include "flow/flow_network.h"
-#include "match/paths.h"
-#include "match/verify.h"
-
-/* A relative error below this is treated as noise, and averaged.  */
-#define NOISE 0.02
-
-/* Weighting ends after this many rounds, or when no weight would change by
-   more than this factor.  */
-#define MAX_ROUNDS 8
-#define SETTLED_RATIO 1.5
-
-/* What flow costs where nothing is known, on an edge that GCC expects never
-   to be taken, in a block that does not return, and on an edge that the
-   function does not have.  */
-#define UNOBSERVED_COST 1e-3
-#define UNLIKELY_COST 0.5
-#define NORETURN_COST 16
-#define LEAK_COST 32
-
-/* A flow of this many times a count has outvoted it.  */
-#define OUTVOTED_RATIO 4.0
-
-/* In the second step, a decided flow outweighs a guess by this much.  What is
-   left of a guess that was overruled is below this share of it.  */
-#define DECIDED_WEIGHT 1e5
-#define RESIDUE 1e-3
-
-/* A test that ran this many times as often as it can have has been merged with
-   an equal one, which is expected this far to have the same odds.  */
-#define MERGED_RATIO 1.5
-#define SURVIVOR_TRUST 0.9
-
-/* The solver's unit is at least the largest count over this.  */
-#define MAX_RANGE 1e7
+#include "match/tuning.h"
 
 struct estimator
 {
@@ -103,6 +70,8 @@ build_network (struct estimator *estimator)
 			 network->arcs.items[cfg->edges[edge]].from);
   afdo_flow_connect (network, LEAK_COST);
 }
+
+/* Return the count that a flow of 1 is to stand for, given OBSERVATIONS.  */
 
 static double
 choose_unit (const afdo_observations *observations)
@@ -213,6 +182,8 @@ struct open_arcs
   uint32_t indices;
 };
 
+/* Say whether arc INDEX of ESTIMATOR is OPEN, and note that in its NODES.  */
+
 static void
 set_open (struct estimator *estimator, struct open_arcs *nodes, uint32_t index,
 	  bool open)
@@ -224,19 +195,6 @@ set_open (struct estimator *estimator, struct open_arcs *nodes, uint32_t index,
   nodes[arc->from].indices ^= index;
   nodes[arc->to].length += open ? 1 : -1;
   nodes[arc->to].indices ^= index;
-}
-
-/* Return true if OBSERVATION decides the flow of its arc in ESTIMATOR.  One
-   that has been far outvoted says no more than none.  */
-
-static bool
-decides (const struct estimator *estimator,
-	 const struct afdo_observation *observation)
-{
-  double flow = estimator->network.arcs.items[observation->slot].flow;
-
-  return (observation->excess_cost != 0
-	  && flow * estimator->unit <= OUTVOTED_RATIO * observation->count);
 }
 
 /* Find the arcs of ESTIMATOR that are neither observed nor follow from those
@@ -253,7 +211,7 @@ find_open_arcs (struct estimator *estimator)
   for (uint32_t slot = 0; slot < n_slots; slot++)
     set_open (estimator, nodes, slot, true);
   AFDO_VEC_FOR_EACH (observation, *estimator->observations)
-    if (estimator->open[observation->slot] && decides (estimator, observation))
+    if (estimator->open[observation->slot] && observation->excess_cost != 0)
       set_open (estimator, nodes, observation->slot, false);
 
   for (uint32_t start = 0; start < network->n_nodes; start++)
@@ -278,9 +236,6 @@ struct inflow
 {
   double expected;
   double guessed;
-
-  /* True if some of it goes by better odds than that guess.  */
-  bool informed;
 };
 
 /* Return the flow for each unit of the guesses over all that ESTIMATOR has
@@ -343,9 +298,22 @@ expect_edges (const struct estimator *estimator, uint32_t block,
 	expected[slot] = (left - for_hints) * estimator->odds[slot] / guessed;
       inflows[cfg->edges[edge]].expected += expected[slot];
       inflows[cfg->edges[edge]].guessed += guesses[block] * guesses[slot];
-      inflows[cfg->edges[edge]].informed
-	|= estimator->odds[slot] != guesses[slot];
     }
+}
+
+/* Append to ORDER, in postorder, BLOCK of CFG and all that it leads to but has
+   not been VISITED.  Return the new end of ORDER.  */
+
+static uint32_t *
+postorder (const struct afdo_cfg *cfg, uint32_t block, bool *visited,
+	   uint32_t *order)
+{
+  visited[block] = true;
+  AFDO_FOR_EACH_EDGE (edge, cfg, block)
+    if (!visited[cfg->edges[edge]])
+      order = postorder (cfg, cfg->edges[edge], visited, order);
+  *order = block;
+  return order + 1;
 }
 
 /* Return a new array with the flow to expect on each arc of ESTIMATOR: what
@@ -358,7 +326,10 @@ expect_flows (const struct estimator *estimator)
   const struct afdo_flow_network *network = &estimator->network;
   double *expected = XNEWVEC (double, network->arcs.length);
   struct inflow *inflows = XCNEWVEC (struct inflow, body->cfg.n_blocks);
-  uint32_t length, *order = afdo_postorder (&body->cfg, &length);
+  uint32_t *order = XNEWVEC (uint32_t, body->cfg.n_blocks);
+  bool *visited = XCNEWVEC (bool, body->cfg.n_blocks);
+  size_t length
+    = postorder (&body->cfg, AFDO_ENTRY_BLOCK, visited, order) - order;
 
   for (size_t i = 0; i < network->arcs.length; i++)
     expected[i] = network->arcs.items[i].flow;
@@ -368,14 +339,13 @@ expect_flows (const struct estimator *estimator)
       uint32_t block = order[length];
       const struct inflow *inflow = &inflows[block];
 
-      /* A loop's header runs more often than it has been entered so far.  The
-	 even split of the first step tempers a mere guess.  */
+      /* A loop's header runs more often than it has been entered so far.  */
       if (estimator->open[block] && inflow->guessed > 0)
 	expected[block]
-	  = MAX (inflow->informed ? 0 : expected[block],
-		 inflow->expected * body->guesses[block] / inflow->guessed);
+	  = inflow->expected * body->guesses[block] / inflow->guessed;
       expect_edges (estimator, block, expected, inflows);
     }
+  free (visited);
   free (order);
   free (inflows);
   return expected;
@@ -413,23 +383,15 @@ merged_odds (const struct estimator *estimator, const double *seen,
   return arms[0] > 0 ? arms[0] / total : 1 - arms[1] / total;
 }
 
-static bool
-is_condition (const struct afdo_cfg *cfg, uint32_t block)
-{
-  return cfg->blocks[block].test != 0 && afdo_block_n_edges (cfg, block) == 2;
-}
-
-/* Give ESTIMATOR its odds: the guesses, but for conditions that have no counts
-   and whose equal has too many.  */
+/* Revise the odds of ESTIMATOR for conditions that have no counts and whose
+   equal has too many.  */
 
 static void
-find_odds (struct estimator *estimator)
+share_merged_odds (struct estimator *estimator)
 {
   const struct afdo_cfg *cfg = &estimator->body->cfg;
-  size_t size = afdo_cfg_n_slots (cfg) * sizeof (double);
-  double *seen = xcalloc (1, size);
+  double *seen = XCNEWVEC (double, afdo_cfg_n_slots (cfg));
 
-  estimator->odds = xmemdup (estimator->body->guesses, size, size);
   AFDO_VEC_FOR_EACH (observation, *estimator->observations)
     if (observation->excess_cost != 0)
       seen[observation->slot]
@@ -437,13 +399,13 @@ find_odds (struct estimator *estimator)
 
   for (uint32_t survivor = 0; survivor < cfg->n_blocks; survivor++)
     {
-      double odds = is_condition (cfg, survivor)
+      double odds = afdo_is_condition (cfg, survivor)
 		      ? merged_odds (estimator, seen, survivor)
 		      : -1;
 
       for (uint32_t block = 0; odds >= 0 && block < cfg->n_blocks; block++)
 	if (cfg->blocks[block].test == cfg->blocks[survivor].test
-	    && is_condition (cfg, block))
+	    && afdo_is_condition (cfg, block))
 	  {
 	    double *edge_odds
 	      = &estimator
@@ -455,61 +417,32 @@ find_odds (struct estimator *estimator)
   free (seen);
 }
 
-/* Solve ESTIMATOR's network for the flows that are expected.  Close the open
-   arcs whose guess was overruled, and return true if there were any.  */
+/* Decide the open arcs of ESTIMATOR by its odds.  */
 
-static bool
-solve_expected (struct estimator *estimator)
+static void
+follow_odds (struct estimator *estimator)
 {
   struct afdo_flow_arc *arcs = estimator->network.arcs.items;
   size_t n_arcs = estimator->network.arcs.length;
-  double *expected = expect_flows (estimator);
-  bool refuted = false;
 
+  share_merged_odds (estimator);
+
+  double *expected = expect_flows (estimator);
   for (size_t i = 0; i < n_arcs; i++)
     {
       arcs[i].exposure = estimator->open[i] ? 1 : DECIDED_WEIGHT;
       arcs[i].samples = expected[i] * arcs[i].exposure;
     }
   afdo_flow_solve (&estimator->network);
-  for (size_t i = 0; i < n_arcs; i++)
-    {
-      bool *open = &estimator->open[i];
 
-      if (*open ? arcs[i].flow < expected[i] * RESIDUE : expected[i] == 0)
-	arcs[i].flow = 0;
-      if (*open && arcs[i].flow * OUTVOTED_RATIO < expected[i])
-	*open = false, refuted = true;
-    }
+  /* The solver leaves no flow at exactly 0.  */
+  for (size_t i = 0; i < n_arcs; i++)
+    if (!estimator->open[i] && expected[i] == 0)
+      arcs[i].flow = 0;
   free (expected);
-  return refuted;
 }
 
-/* Decide the open arcs of ESTIMATOR by the guesses.  */
-
-static void
-follow_guesses (struct estimator *estimator)
-{
-  struct afdo_flow_arc *arcs = estimator->network.arcs.items;
-  size_t n_arcs = estimator->network.arcs.length;
-  double *flows = XNEWVEC (double, n_arcs);
-
-  for (size_t i = 0; i < n_arcs; i++)
-    flows[i] = arcs[i].flow;
-  find_odds (estimator);
-
-  /* Nothing ties the rounds of a loop to its entries.  So one whose entries
-     were refuted keeps the rounds expected of them, until it is guessed anew.
-   */
-  if (solve_expected (estimator))
-    {
-      for (size_t i = 0; i < n_arcs; i++)
-	if (estimator->open[i])
-	  arcs[i].flow = flows[i];
-      solve_expected (estimator);
-    }
-  free (flows);
-}
+/* Return how well COUNTS agree with OBSERVATIONS, from 0 to 1.  */
 
 static double
 agreement (const afdo_observations *observations, const uint64_t *counts)
@@ -528,29 +461,34 @@ agreement (const afdo_observations *observations, const uint64_t *counts)
 }
 
 double
-afdo_estimate (const struct afdo_body *body,
+afdo_estimate (const struct afdo_body *body, const double *odds,
 	       const afdo_observations *observations, uint64_t *counts)
 {
-  struct estimator estimator = { .body = body,
-				 .observations = observations,
-				 .unit = choose_unit (observations) };
+  uint32_t n_slots = afdo_cfg_n_slots (&body->cfg);
+  size_t size = n_slots * sizeof (double);
+  struct estimator estimator
+    = { .body = body,
+	.observations = observations,
+	.unit = choose_unit (observations),
+	.hints = xcalloc (1, size),
+	.odds = xmemdup (odds ?: body->guesses, size, size) };
 
   build_network (&estimator);
   estimator.open = XCNEWVEC (bool, estimator.network.arcs.length);
-  estimator.hints = XCNEWVEC (double, afdo_cfg_n_slots (&body->cfg));
+
   AFDO_VEC_FOR_EACH (observation, *observations)
     {
-      assert (observation->slot < afdo_cfg_n_slots (&body->cfg));
+      assert (observation->slot < n_slots);
       if (observation->excess_cost == 0)
 	estimator.hints[observation->slot]
 	  = observation->count / estimator.unit;
     }
   follow_observations (&estimator);
   if (find_open_arcs (&estimator))
-    follow_guesses (&estimator);
+    follow_odds (&estimator);
   afdo_flow_round (&estimator.network, estimator.unit);
 
-  for (uint32_t slot = 0; slot < afdo_cfg_n_slots (&body->cfg); slot++)
+  for (uint32_t slot = 0; slot < n_slots; slot++)
     counts[slot] = estimator.network.arcs.items[slot].count;
   afdo_connect_loops (body, counts);
   afdo_verify_flow (body, counts);

@@ -12,13 +12,9 @@
    nothing of GCC's types.  The C++ side describes each function as a body;
    the C side answers with a count for each of its blocks and edges.
 
-   The order of calls is: open, declare every function, callers first, and
-   match_blocks.  If that leaves any function unmatched: gather_lines, settle
-   every function, and match_lines.  Last come add_thunks, balance and
-   guess_new_code.  */
-
-#include <stdbool.h>
-#include <stddef.h>
+   The order of calls is: open, start, declare every function, callers first,
+   and match_blocks.  If that leaves any function unmatched: gather_lines,
+   settle every function, and match_lines.  Last comes balance.  */
 
 #include "profile/graph_cfg.h"
 #include "support/symbol_name.h"
@@ -45,20 +41,6 @@ enum afdo_statement_kind
   AFDO_STATEMENT_INLINED
 };
 
-/* GCC moves the markers that stand just before a label to behind it, even that
-   of an empty statement after a jump.  */
-
-enum afdo_displacement
-{
-  AFDO_IN_PLACE,
-
-  /* It runs as often as the label's block, which has one predecessor.  */
-  AFDO_BEHIND_LABEL,
-
-  /* A profile may have the count of that block, or of one edge into it.  */
-  AFDO_BEHIND_JOIN
-};
-
 struct afdo_statement
 {
   enum afdo_statement_kind kind;
@@ -77,9 +59,13 @@ struct afdo_statement
   /* Empty unless this is a direct or inlined call.  */
   struct afdo_name callee;
 
-  enum afdo_displacement displacement;
+  /* True for a marker that GCC has moved from just before a label to behind
+     it, as it does even for an empty statement after a jump.  */
+  bool displaced;
 
-  /* True for the first marker in a case of a computed goto.  */
+  /* The first block of the case of a computed goto that this runs at most once
+     in, or 0; and true for the first marker there.  */
+  uint32_t case_block;
   bool begins_case;
 };
 
@@ -101,7 +87,7 @@ struct afdo_body
      the function, and an edge's probability.  */
   const double *guesses;
 
-  /* By call.  Matching by line does not need these.  */
+  /* By call.  */
   const struct afdo_callee *callees;
 
   /* Sorted by scope, line, discriminator and column.  */
@@ -114,14 +100,14 @@ struct afdo_body
 
 enum afdo_method
 {
-  /* It has none: the profile does not mention it, or does not fit it.  */
+  /* It has no flow: the profile does not mention it, or does not fit it.  */
   AFDO_ABSENT,
   AFDO_MISMATCH,
 
   /* It was there to be sampled, and never was.  */
   AFDO_NEVER_EXECUTED,
 
-  /* From here on there are counts.  */
+  /* From here on there is one.  */
   AFDO_BY_BLOCK,
   AFDO_BY_CHANGED_BLOCK,
   AFDO_BY_LINE,
@@ -163,14 +149,20 @@ struct afdo_match
   struct afdo_call_target *targets;
   uint32_t n_targets;
 
-  /* For a function without counts: guesses like those of its body, but better
-     informed, and how often it used to be called if its profile no longer
-     fits.  */
-  double *guesses;
-  uint64_t former_calls;
+  /* If the method gives no flow, but the function is known to be called, its
+     counts are guessed by these probabilities, which are by slot.  */
+  double *odds;
 
-  /* True if its lack of counts does not show that it seldom runs.  */
+  /* True if it is new, and so may run for long though it is seldom called.  */
   bool may_run_long;
+};
+
+/* A vector of trees of counts by line.  */
+
+struct afdo_instances
+{
+  const struct afdo_instance **items;
+  size_t length, capacity;
 };
 
 struct afdo_function
@@ -190,9 +182,37 @@ struct afdo_function
 
   struct afdo_body body;
 
-  /* Set by the unit.  */
-  size_t number;
+  /* How often its thunks were entered, and true if the profile lacks one.  */
+  uint64_t thunk_entries;
+  bool has_unknown_thunk;
+
   struct afdo_match match;
+
+  /* The rest is the unit's own.  First comes its place there.  */
+  size_t number;
+
+  /* The sum of the trees that belong to it, or NULL; those whose inlined calls
+     have still to be looked at; and those that are no calling context.  */
+  struct afdo_instance *merged;
+  struct afdo_instances pending, trees;
+
+  /* True once its body is final.  */
+  bool settled;
+
+  /* True if it is a part, or has had one split off.  */
+  bool split;
+};
+
+/* What holds for a profile as a whole.  Counts are as GCC is to have them.  */
+
+struct afdo_summary
+{
+  /* Its largest count, and the sum of its counts by line.  */
+  uint64_t max_count, total_count;
+
+  /* True if it lists every function that was there to be sampled, and if it
+     has so many samples that one which was never executed is cold.  */
+  bool lists_all, unexecuted_is_cold;
 };
 
 /* A profile, as far as it bears on the unit that is being compiled.  */
@@ -209,23 +229,15 @@ extern void afdo_unit_close (struct afdo_unit *unit);
    light in any of the calls below.  */
 extern const char *afdo_unit_error (const struct afdo_unit *unit);
 
-/* Say that PATH is the main file of UNIT.  */
-extern void afdo_unit_set_file (struct afdo_unit *unit, const char *path);
-
-/* Return true if the tagged build had split the function SYMBOL.  */
+/* Return true if the tagged build of UNIT, whose main file is PATH, had split
+   the function SYMBOL.  */
 extern bool afdo_unit_was_split (const struct afdo_unit *unit,
-				 const char *symbol);
+				 const char *path, const char *symbol);
 
-/* Return the largest count in UNIT's profile, and the sum of its counts by
-   line.  */
-extern uint64_t afdo_unit_max_count (struct afdo_unit *unit);
-extern uint64_t afdo_unit_total_count (struct afdo_unit *unit);
-
-/* Return true if the profile lists every function that was there to be
-   sampled, and if it has so many samples that one which was never
-   executed is cold.  */
-extern bool afdo_unit_lists_all (const struct afdo_unit *unit);
-extern bool afdo_unit_unexecuted_is_cold (const struct afdo_unit *unit);
+/* Prepare UNIT, whose main file is PATH, for its functions.  Return the
+   summary of its profile.  */
+extern struct afdo_summary afdo_unit_start (struct afdo_unit *unit,
+					    const char *path);
 
 /* Add FUNCTION, which must outlast it, to UNIT.  */
 extern void afdo_unit_declare (struct afdo_unit *unit,
@@ -240,9 +252,8 @@ extern void afdo_unit_gather_lines (struct afdo_unit *unit);
 
 /* For each call of FUNCTION that the sampled build had inlined, set its
    entry in COUNTS to the largest count of the inlined code.  */
-extern void afdo_unit_find_inlining (struct afdo_unit *unit,
-				     struct afdo_function *function,
-				     uint64_t *counts);
+extern void afdo_find_inlining (const struct afdo_function *function,
+				uint64_t *counts);
 
 /* Say that FUNCTION's body will not change again.  The counts of code that
    is no longer inlined into it then go to the functions that it calls.  */
@@ -252,61 +263,16 @@ extern void afdo_unit_settle (struct afdo_unit *unit,
 /* Match the functions of UNIT that have no counts yet by line.  */
 extern void afdo_unit_match_lines (struct afdo_unit *unit);
 
-/* Set *ENTRIES to how often the thunk SYMBOL was entered.  Return false if
-   UNIT's profile does not have it.  */
-extern bool afdo_unit_thunk_entries (struct afdo_unit *unit,
-				     const char *symbol, uint64_t *entries);
+/* Set *ENTRIES to how often SYMBOL, of any unit, was entered out of line, and
+ *LARGEST to its largest count.  Return false if UNIT's profile lacks it.  */
+extern bool afdo_unit_activity (struct afdo_unit *unit, const char *symbol,
+				uint64_t *entries, uint64_t *largest);
 
-/* Say that the thunks of FUNCTION were entered ENTRIES times in all.  */
-extern void afdo_unit_add_thunks (const struct afdo_unit *unit,
-				  struct afdo_function *function,
-				  uint64_t entries);
-
-/* Make the counts of the calls in UNIT agree with those of their callees.
-   If WHOLE_PROGRAM, functions of other units may be inlined too.  */
-extern void afdo_unit_balance (struct afdo_unit *unit, bool whole_program);
-
-/* Set the guesses in the match of each function of UNIT that has no counts,
-   and raise the counts of those that changed code calls more than before.  */
-extern void afdo_unit_guess_new_code (struct afdo_unit *unit);
-
-/* What the profile has for a call by its calling context.  */
-struct afdo_context;
-
-/* Return true if UNIT's profile has graphs for calling contexts.  It takes the
-   lines to find those.  */
-extern bool afdo_unit_has_context_graphs (const struct afdo_unit *unit);
-
-/* For each call of FUNCTION that has a context, set its entry in CONTEXTS to a
-   new one.  FUNCTION runs in OUTER, or if that is NULL, out of line.  */
-extern void afdo_unit_find_contexts (struct afdo_unit *unit,
-				     const struct afdo_function *function,
-				     const struct afdo_context *outer,
-				     struct afdo_context **contexts);
-
-/* Return the taken branches that a copy for CONTEXT saves, beyond the call. */
-extern uint64_t afdo_context_gain (const struct afdo_context *context);
-
-/* Set *MATCH to the counts of FUNCTION in CONTEXT, and return true, unless
-   they do not fit it, or they or what they leave are too thin to scale.  */
-extern bool afdo_context_match (struct afdo_unit *unit,
-				const struct afdo_context *context,
-				const struct afdo_function *function,
-				struct afdo_match *match);
-
-/* Take so many CALLS with the counts COPY off the match of FUNCTION, and
-   release COPY.  */
-extern void afdo_context_subtract (const struct afdo_unit *unit,
-				   struct afdo_function *function,
-				   struct afdo_match *copy, uint64_t calls);
-
-/* Say that CONTEXT stays a call of FUNCTION, which so has the contexts within
-   it.  */
-extern void afdo_context_decline (struct afdo_unit *unit,
-				  const struct afdo_context *context,
-				  const struct afdo_function *function);
-
-extern void afdo_context_free (struct afdo_context *context);
+/* Make the counts of the functions of UNIT agree with those of their calls,
+   and guess those of new code that is called HOT times.  If WHOLE_PROGRAM,
+   functions of other units may be inlined too.  */
+extern void afdo_unit_balance (struct afdo_unit *unit, uint64_t hot,
+			       bool whole_program);
 
 /* Return a word for METHOD.  */
 extern const char *afdo_method_name (enum afdo_method method);

@@ -11,10 +11,9 @@
    unit.  Where this build has inlined the same call, they stay there.  All
    the rest are added up in the function's merged instance.  */
 
-#include "match/align_lines.h"
+#include "match/lines.h"
+
 #include "match/names.h"
-#include "match/verify.h"
-#include "match/merged_instances.h"
 
 /* How well the file of a symbol agrees with that of a function.  Each
    component of the path that they share adds one to SAME_FILE.  */
@@ -27,6 +26,8 @@ enum agreement
   SAME_FILE,
   BOTH_EXTERNAL = 1000
 };
+
+/* Return that of SYMBOL, for FUNCTION of UNIT.  */
 
 static unsigned
 file_agreement (const struct afdo_unit *unit,
@@ -43,119 +44,59 @@ file_agreement (const struct afdo_unit *unit,
 						       : OTHER_FILE;
 }
 
-void
-afdo_find_instances (struct afdo_unit *unit, const char *name, size_t length,
-		     bool whole, afdo_instances *instances)
-{
-  char *prefix = xstrndup (name, length);
-
-  for (uint32_t i = afdo_store_find (&unit->store, prefix);
-       i < unit->store.length; i++)
-    {
-      const char *found = afdo_store_name (&unit->store, i);
-      if (strncmp (found, prefix, length) != 0
-	  || (whole && (unsigned char) found[length] > '.'))
-	break;
-
-      const struct afdo_instance *instance
-	= (!whole || afdo_gcc_name_length (found) == length
-	     ? afdo_store_load (&unit->store, i)
-	     : NULL);
-      if (instance)
-	AFDO_VEC_PUSH (*instances, instance);
-    }
-  free (prefix);
-}
-
-/* Append to INSTANCES those that UNIT's profile has for SYMBOL or, failing
+/* Append to FOUND the instances that UNIT's profile has for SYMBOL or, failing
    that, for another variant of the same constructor or destructor.  */
 
 static void
 find_namesakes (struct afdo_unit *unit, const char *symbol,
-		afdo_instances *instances)
+		struct afdo_instances *found)
 {
-  size_t length = afdo_gcc_name_length (symbol), n_before = instances->length;
+  size_t length = afdo_gcc_name_length (symbol), n_before = found->length;
 
-  afdo_find_instances (unit, symbol, length, true, instances);
+  afdo_store_find_instances (&unit->store, symbol, length, true, found);
 
-  size_t digit
-    = instances->length == n_before ? afdo_structor_digit (symbol) : 0;
+  size_t digit = found->length == n_before ? afdo_structor_digit (symbol) : 0;
   if (digit == 0 || symbol[digit] != '2')
     return;
 
   char *variant = xstrdup (symbol);
-  for (const char *kind = "14"; *kind && instances->length == n_before; kind++)
+  for (const char *kind = "14"; *kind && found->length == n_before; kind++)
     {
       variant[digit] = *kind;
-      afdo_find_instances (unit, variant, length, true, instances);
+      afdo_store_find_instances (&unit->store, variant, length, true, found);
     }
   free (variant);
 }
 
-/* Append to INSTANCES those that UNIT's profile has for the nested function
-   SYMBOL, under any number.  */
+/* Return the instances of UNIT's profile that may be of FUNCTION.  */
 
-static void
-find_renumbered (struct afdo_unit *unit, const char *symbol,
-		 afdo_instances *instances)
+static struct afdo_instances
+find_candidates (struct afdo_unit *unit, const struct afdo_function *function)
 {
-  afdo_instances found = { 0 };
-
-  afdo_find_instances (unit, symbol, afdo_length_without_number (symbol),
-		       false, &found);
-  AFDO_VEC_FOR_EACH (instance, found)
-    if (afdo_is_nested ((*instance)->symbol->name))
-      AFDO_VEC_PUSH (*instances, *instance);
-  AFDO_VEC_FREE (found);
-}
-
-/* Set INSTANCES to those of UNIT's profile that may be of ENTRY.  */
-
-static void
-find_candidates (struct afdo_unit *unit, const struct afdo_entry *entry,
-		 afdo_instances *instances)
-{
-  const struct afdo_function *function = entry->function;
   const char *symbol = function->name.symbol;
+  struct afdo_instances found = { 0 }, numbered = { 0 };
 
+  /* A nested function may have had any number.  */
   if (afdo_is_nested (symbol)
-      && afdo_unit_find_renamed (unit, function->name.plain) == entry)
-    find_renumbered (unit, symbol, instances);
+      && afdo_unit_find_relabelled (unit, function->name.plain) == function)
+    afdo_store_find_instances (&unit->store, symbol,
+			       afdo_length_without_number (symbol), false,
+			       &numbered);
   else
-    find_namesakes (unit, symbol, instances);
+    find_namesakes (unit, symbol, &found);
+  AFDO_VEC_FOR_EACH (instance, numbered)
+    if (afdo_is_nested ((*instance)->symbol->name))
+      AFDO_VEC_PUSH (found, *instance);
+  AFDO_VEC_FREE (numbered);
 
-  if (!afdo_unit_is_target_clone (unit, function))
-    return;
-  AFDO_VEC_FOR_EACH (instance, *instances)
-    if (afdo_instance_max_count (*instance) != 0)
-      return;
-  AFDO_VEC_FOR_EACH (other, unit->entries)
-    if (afdo_unit_are_target_clones (unit, function, (*other)->function))
-      find_namesakes (unit, (*other)->function->name.symbol, instances);
-}
-
-static void pass_on (struct afdo_unit *, struct afdo_entry *,
-		     const struct afdo_instance *);
-
-void
-afdo_entry_merge (struct afdo_unit *unit, struct afdo_entry *entry,
-		  const struct afdo_instance *instance)
-{
-  if (!entry->merged)
-    entry->merged = afdo_instance_new (instance->symbol);
-
-  /* Only entries into the function itself are calls of it.  */
-  uint64_t head = entry->merged->head;
-  afdo_instance_add (unit->store.profile, entry->merged, instance, 1, 1);
-  if (afdo_is_outlined (instance->symbol->name))
-    entry->merged->head = head;
-
-  if (!instance->context)
-    AFDO_VEC_PUSH (entry->trees, instance);
-  if (entry->settled)
-    pass_on (unit, entry, instance);
-  else
-    AFDO_VEC_PUSH (entry->pending, instance);
+  const struct afdo_function *clone
+    = afdo_next_target_clone (unit, function, NULL);
+  AFDO_VEC_FOR_EACH (instance, found)
+    if (clone && afdo_instance_max_count (*instance) != 0)
+      return found;
+  for (; clone; clone = afdo_next_target_clone (unit, function, clone))
+    find_namesakes (unit, clone->name.symbol, &found);
+  return found;
 }
 
 /* Return true if the names A and B spell out different template arguments.  */
@@ -166,103 +107,122 @@ arguments_differ (const char *a, const char *b)
   return strchr (a, '<') && strchr (b, '<') && strcmp (a, b) != 0;
 }
 
-/* Return the entry of UNIT for the function of INSTANCE, or NULL.  */
+/* Return the function of UNIT that SYMBOL names, or NULL.  */
 
-static struct afdo_entry *
-find_owner (const struct afdo_unit *unit, const struct afdo_instance *instance)
+static struct afdo_function *
+find_owner (const struct afdo_unit *unit, const struct afdo_symbol *symbol)
 {
-  const struct afdo_symbol *symbol = instance->symbol;
-  struct afdo_entry *owner
+  struct afdo_function *owner
     = (afdo_unit_find (unit, symbol->name)
-	 ?: afdo_unit_find_renamed (unit, symbol->name));
+	 ?: afdo_unit_find_relabelled (unit, symbol->name));
   uint32_t line = afdo_path_line (symbol->file);
 
   if (!owner && line != 0)
-    AFDO_VEC_FOR_EACH (entry, unit->entries)
-      if ((*entry)->function->line == line
-	  && afdo_name_matches (&(*entry)->function->name, symbol->name)
-	  && !arguments_differ ((*entry)->function->debug_name, symbol->name))
-	owner = *entry;
-  return (owner && file_agreement (unit, owner->function, symbol) != OTHER_FILE
-	    ? owner
-	    : NULL);
+    AFDO_VEC_FOR_EACH (function, unit->functions)
+      if ((*function)->line == line
+	  && afdo_name_matches (&(*function)->name, symbol->name)
+	  && !arguments_differ ((*function)->debug_name, symbol->name))
+	owner = *function;
+  return owner && file_agreement (unit, owner, symbol) != OTHER_FILE ? owner
+								     : NULL;
+}
+
+/* Return the function of UNIT that is to have INSTANCE, which was inlined into
+   a function that the unit lacks, or NULL.  What another unit defines too, it
+   will have inlined by itself.  */
+
+static struct afdo_function *
+find_only_owner (const struct afdo_unit *unit,
+		 const struct afdo_instance *instance)
+{
+  struct afdo_function *owner = find_owner (unit, instance->symbol);
+
+  if (!owner || owner->shared
+      || (owner->local && instance->unit != unit->number))
+    return NULL;
+  return owner;
 }
 
 /* Add the tree INSTANCE, which is not inlined in this build, to the merged
-   instances that it belongs in.  If it is FROM_OUTSIDE the unit, so that its
-   caller is unknown, leave out what that unit will have inlined by itself.  */
+   instance of OWNER in UNIT, or if that is NULL, its calls to theirs.  */
 
 static void
-release (struct afdo_unit *unit, const struct afdo_instance *instance,
-	 bool from_outside)
+release (struct afdo_unit *unit, struct afdo_function *owner,
+	 const struct afdo_instance *instance)
 {
-  struct afdo_entry *owner = find_owner (unit, instance);
-
-  if (owner && from_outside
-      && (owner->function->shared
-	  || (owner->function->local && instance->unit != unit->number)))
-    owner = NULL;
   if (owner)
     {
-      afdo_entry_merge (unit, owner, instance);
+      afdo_merge_instance (unit, owner, instance);
       return;
     }
 
   if (instance->unit == unit->number)
     AFDO_VEC_PUSH (unit->orphans, instance);
   AFDO_VEC_FOR_EACH (site, instance->callsites)
-    release (unit, site->callee, true);
+    release (unit, find_only_owner (unit, site->callee), site->callee);
 }
 
-/* Release the calls in INSTANCE, which was merged into ENTRY, that its body
-   has not inlined.  */
+/* Release the calls in INSTANCE, which was merged into a function of UNIT,
+   that its BODY has not inlined.  */
 
 static void
-pass_on (struct afdo_unit *unit, struct afdo_entry *entry,
+pass_on (struct afdo_unit *unit, const struct afdo_body *body,
 	 const struct afdo_instance *instance)
 {
-  const struct afdo_body *body = &entry->function->body;
-  struct afdo_pairing pairing;
-
   if (instance->callsites.length == 0)
     return;
 
-  afdo_pair_lines (&pairing, body, instance);
+  struct afdo_pairing pairing = afdo_pair_lines (body, instance);
   for (uint32_t i = 0; i < body->n_statements; i++)
     if (pairing.inlined[i])
-      {
-	struct afdo_entry *callee
-	  = afdo_unit_find (unit, body->statements[i].callee.symbol);
-	if (callee)
-	  afdo_entry_merge (unit, callee, pairing.inlined[i]);
-	else
-	  release (unit, pairing.inlined[i], true);
-      }
+      release (unit,
+	       (afdo_unit_find (unit, body->statements[i].callee.symbol)
+		  ?: find_only_owner (unit, pairing.inlined[i])),
+	       pairing.inlined[i]);
   AFDO_VEC_FOR_EACH (callee, pairing.unpaired)
-    release (unit, *callee, false);
+    release (unit, find_owner (unit, (*callee)->symbol), *callee);
   afdo_pairing_free (&pairing);
 }
 
-/* Merge the out-of-line instances of ENTRY's function, and add them to the
+void
+afdo_merge_instance (struct afdo_unit *unit, struct afdo_function *function,
+		     const struct afdo_instance *instance)
+{
+  if (!function->merged)
+    function->merged = afdo_instance_new (instance->symbol);
+
+  /* Only entries into the function itself are calls of it.  */
+  uint64_t head = function->merged->head;
+  afdo_instance_add (unit->store.profile, function->merged, instance, 1, 1);
+  if (afdo_is_outlined (instance->symbol->name))
+    function->merged->head = head;
+
+  if (!instance->context)
+    AFDO_VEC_PUSH (function->trees, instance);
+  if (function->settled)
+    pass_on (unit, &function->body, instance);
+  else
+    AFDO_VEC_PUSH (function->pending, instance);
+}
+
+/* Merge the out-of-line instances of FUNCTION in UNIT, and add them to the
    set CLAIMED.  */
 
 static void
-claim_instances (struct afdo_unit *unit, struct afdo_entry *entry,
+claim_instances (struct afdo_unit *unit, struct afdo_function *function,
 		 htab_t claimed)
 {
-  afdo_instances instances = { 0 };
+  struct afdo_instances instances = find_candidates (unit, function);
   unsigned best = NO_FILE;
 
-  find_candidates (unit, entry, &instances);
   AFDO_VEC_FOR_EACH (instance, instances)
-    best = MAX (best,
-		file_agreement (unit, entry->function, (*instance)->symbol));
+    best = MAX (best, file_agreement (unit, function, (*instance)->symbol));
   AFDO_VEC_FOR_EACH (instance, instances)
-    if (file_agreement (unit, entry->function, (*instance)->symbol) == best)
+    if (file_agreement (unit, function, (*instance)->symbol) == best)
       {
-	void *item = (void *) (uintptr_t) *instance;
-	*htab_find_slot (claimed, item, INSERT) = item;
-	afdo_entry_merge (unit, entry, *instance);
+	*htab_find_slot (claimed, *instance, INSERT)
+	  = (void *) (uintptr_t) *instance;
+	afdo_merge_instance (unit, function, *instance);
       }
   AFDO_VEC_FREE (instances);
 }
@@ -273,49 +233,32 @@ claim_instances (struct afdo_unit *unit, struct afdo_entry *entry,
 static bool
 is_exported (const char *symbol, const void *unit)
 {
-  const struct afdo_entry *entry = afdo_unit_find (unit, symbol);
-  return entry && !entry->function->local && !entry->function->shared;
+  const struct afdo_function *function = afdo_unit_find (unit, symbol);
+  return function && !function->local && !function->shared;
 }
 
 void
 afdo_unit_gather_lines (struct afdo_unit *unit)
 {
   htab_t claimed = htab_create (64, htab_hash_pointer, htab_eq_pointer, NULL);
-  afdo_numbers hosts = { 0 };
+  struct afdo_instances hosts = { 0 };
 
-  afdo_store_prepare (&unit->store);
-  AFDO_VEC_FOR_EACH (entry, unit->entries)
+  AFDO_VEC_FOR_EACH (function, unit->functions)
     {
-      struct afdo_entry *whole
-	= afdo_unit_find (unit, (*entry)->function->name.symbol);
-      if (!(*entry)->split)
-	claim_instances (unit, *entry, claimed);
+      struct afdo_function *whole
+	= afdo_unit_find (unit, (*function)->name.symbol);
+      if (!(*function)->split)
+	claim_instances (unit, *function, claimed);
       else if (whole)
 	whole->split = true;
     }
 
   afdo_store_find_unit (&unit->store, unit->number, is_exported, unit, &hosts);
-  AFDO_VEC_FOR_EACH (number, hosts)
-    {
-      const struct afdo_instance *host
-	= afdo_store_load (&unit->store, *number);
-      if (!host || htab_find (claimed, host))
-	continue;
-      if (host->unit == unit->number)
-	AFDO_VEC_PUSH (unit->orphans, host);
-      AFDO_VEC_FOR_EACH (site, host->callsites)
-	release (unit, site->callee, true);
-    }
+  AFDO_VEC_FOR_EACH (host, hosts)
+    if (!htab_find (claimed, *host))
+      release (unit, NULL, *host);
   AFDO_VEC_FREE (hosts);
   htab_delete (claimed);
-}
-
-/* Return the entry of UNIT for FUNCTION.  */
-
-static struct afdo_entry *
-entry_of (const struct afdo_unit *unit, const struct afdo_function *function)
-{
-  return unit->entries.items[function->number];
 }
 
 /* Return true if the tree INSTANCE calls a part that was split off it, so that
@@ -331,17 +274,14 @@ lacks_part (const struct afdo_instance *instance)
 }
 
 void
-afdo_unit_find_inlining (struct afdo_unit *unit,
-			 struct afdo_function *function, uint64_t *counts)
+afdo_find_inlining (const struct afdo_function *function, uint64_t *counts)
 {
-  const struct afdo_instance *merged = entry_of (unit, function)->merged;
   const struct afdo_body *body = &function->body;
-  struct afdo_pairing pairing;
 
-  if (!merged)
+  if (!function->merged)
     return;
 
-  afdo_pair_lines (&pairing, body, merged);
+  struct afdo_pairing pairing = afdo_pair_lines (body, function->merged);
   for (uint32_t i = 0; i < body->n_statements; i++)
     if (pairing.inlined[i] && !pairing.inlined[i]->context
 	&& !lacks_part (pairing.inlined[i]))
@@ -353,29 +293,29 @@ afdo_unit_find_inlining (struct afdo_unit *unit,
 void
 afdo_unit_settle (struct afdo_unit *unit, struct afdo_function *function)
 {
-  struct afdo_entry *entry = entry_of (unit, function);
-
-  afdo_verify_cfg (&function->body.cfg);
-  afdo_verify_statements (&function->body);
-  entry->settled = true;
-  AFDO_VEC_FOR_EACH (instance, entry->pending)
-    pass_on (unit, entry, *instance);
-  AFDO_VEC_FREE (entry->pending);
+  afdo_verify_body (&function->body);
+  function->settled = true;
+  AFDO_VEC_FOR_EACH (instance, function->pending)
+    pass_on (unit, &function->body, *instance);
+  AFDO_VEC_FREE (function->pending);
 }
 
-struct afdo_activity
-afdo_line_activity (struct afdo_unit *unit, const char *symbol)
+bool
+afdo_unit_activity (struct afdo_unit *unit, const char *symbol,
+		    uint64_t *entries, uint64_t *largest)
 {
-  struct afdo_activity activity = { 0 };
-  afdo_instances instances = { 0 };
+  struct afdo_instances found = { 0 };
 
-  afdo_find_instances (unit, symbol, strlen (symbol), true, &instances);
-  AFDO_VEC_FOR_EACH (instance, instances)
+  *entries = *largest = 0;
+  afdo_store_find_instances (&unit->store, symbol,
+			     afdo_gcc_name_length (symbol), true, &found);
+  AFDO_VEC_FOR_EACH (instance, found)
     {
-      uint64_t largest = afdo_instance_max_count (*instance);
-      afdo_count_add (&activity.entries, (*instance)->head);
-      activity.largest = MAX (activity.largest, largest);
+      *entries = MIN (*entries + afdo_unit_scale (unit, (*instance)->head),
+		      AFDO_MAX_COUNT);
+      *largest = MAX (
+	*largest, afdo_unit_scale (unit, afdo_instance_max_count (*instance)));
     }
-  AFDO_VEC_FREE (instances);
-  return activity;
+  free (found.items);
+  return found.length > 0;
 }

@@ -1,49 +1,30 @@
-/* Adding executions to a flow.
+/* Flows along the paths of a CFG.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "match/paths.h"
+#include "match/cfg_algorithms.h"
 
-#include "support/vec.h"
+#include <assert.h>
 
 #define NONE UINT32_MAX
 
-/* What an edge costs at the least, and how unlikely one is taken to be at the
-   most.  */
-#define STEP_COST 0.01
-#define MIN_PROBABILITY 1e-6
-
-/* How the search came to a block.  */
+/* How a search came to a block.  */
 
 struct step
 {
-  double cost;
+  uint64_t cost;
   uint32_t block;
   uint32_t edge;
   bool reached;
   bool queued;
 };
 
-/* Return the odds against EDGE out of BLOCK in BODY, by its COUNTS if it has
-   any and otherwise by the guesses.  */
-
-static double
-edge_cost (const struct afdo_body *body, const uint64_t *counts,
-	   uint32_t block, uint32_t edge)
-{
-  uint32_t slot = afdo_edge_slot (&body->cfg, edge);
-  double weight = 1 + counts[block] / 4.0;
-  double probability
-    = (counts[slot] + weight * body->guesses[slot]) / (counts[block] + weight);
-
-  return STEP_COST + MAX (1 / MAX (probability, MIN_PROBABILITY) - 1, 0);
-}
-
-/* Return a new array with the cheapest path to each block of BODY from
-   START.  */
+/* Return a new array with the cheapest path to each block of BODY from START.
+   An edge is free if it has COUNTS, and one that GCC expects never to be taken
+   costs more than any path of others.  */
 
 static struct step *
 search (const struct afdo_body *body, const uint64_t *counts, uint32_t start)
@@ -63,8 +44,11 @@ search (const struct afdo_body *body, const uint64_t *counts, uint32_t start)
       AFDO_FOR_EACH_EDGE (edge, cfg, block)
 	{
 	  struct step *next = &steps[cfg->edges[edge]];
-	  double cost
-	    = steps[block].cost + edge_cost (body, counts, block, edge);
+	  uint32_t slot = afdo_edge_slot (cfg, edge);
+	  uint64_t cost = steps[block].cost;
+
+	  if (counts[slot] == 0)
+	    cost += body->guesses[slot] == 0 ? cfg->n_blocks : 1;
 	  if (next->reached && cost >= next->cost)
 	    continue;
 	  if (!next->queued)
@@ -90,17 +74,6 @@ find_end (const struct afdo_cfg *cfg, const struct step *steps)
 	&& (end == NONE || steps[block].cost < steps[end].cost))
       end = block;
   return end;
-}
-
-bool
-afdo_reaches_end (const struct afdo_body *body, const uint64_t *counts,
-		  uint32_t block)
-{
-  struct step *steps = search (body, counts, block);
-  bool reaches = find_end (&body->cfg, steps) != NONE;
-
-  free (steps);
-  return reaches;
 }
 
 /* Add AMOUNT to the COUNTS of CFG along STEPS from after START up to END. */
@@ -135,76 +108,88 @@ afdo_add_executions (const struct afdo_body *body, uint64_t *counts,
   free (out);
 }
 
-/* Set ENTERED for START, and for all of CFG that its COUNTS lead on to.
-   STACK has room for every block.  */
-
-static void
-enter (const struct afdo_cfg *cfg, const uint64_t *counts, uint32_t start,
-       bool *entered, uint32_t *stack)
-{
-  uint32_t depth = 0;
-
-  entered[stack[depth++] = start] = true;
-  while (depth > 0)
-    {
-      uint32_t block = stack[--depth];
-      AFDO_FOR_EACH_EDGE (edge, cfg, block)
-	if (counts[afdo_edge_slot (cfg, edge)] != 0
-	    && !entered[cfg->edges[edge]])
-	  entered[stack[depth++] = cfg->edges[edge]] = true;
-    }
-}
-
 void
 afdo_connect_loops (const struct afdo_body *body, uint64_t *counts)
 {
-  const struct afdo_cfg *cfg = &body->cfg;
-  bool *entered = XCNEWVEC (bool, cfg->n_blocks);
-  uint32_t *stack = XNEWVEC (uint32_t, cfg->n_blocks);
+  struct step *steps = search (body, counts, AFDO_ENTRY_BLOCK);
 
-  enter (cfg, counts, AFDO_ENTRY_BLOCK, entered, stack);
-  for (uint32_t block = AFDO_EXIT_BLOCK + 1; block < cfg->n_blocks; block++)
-    if (counts[block] != 0 && !entered[block])
+  for (uint32_t block = AFDO_EXIT_BLOCK + 1; block < body->cfg.n_blocks;
+       block++)
+    if (counts[block] != 0 && steps[block].cost != 0)
       {
 	afdo_add_executions (body, counts, block, 1);
-	memset (entered, 0, cfg->n_blocks);
-	enter (cfg, counts, AFDO_ENTRY_BLOCK, entered, stack);
+	free (steps);
+	steps = search (body, counts, AFDO_ENTRY_BLOCK);
       }
-  free (stack);
-  free (entered);
+  free (steps);
 }
 
-uint32_t *
-afdo_postorder (const struct afdo_cfg *cfg, uint32_t *length)
+uint64_t
+afdo_largest_count (const struct afdo_body *body, const uint64_t *counts)
 {
-  uint32_t *order = XNEWVEC (uint32_t, cfg->n_blocks);
-  uint32_t *stack = XNEWVEC (uint32_t, cfg->n_blocks);
+  uint64_t largest = 0;
 
-  /* By block: one more than the number of its edges followed so far.  */
-  uint32_t *progress = XCNEWVEC (uint32_t, cfg->n_blocks);
-  uint32_t depth = 0;
+  for (uint32_t block = 0; block < body->cfg.n_blocks; block++)
+    largest = MAX (largest, counts[block]);
+  return largest;
+}
 
-  *length = 0;
-  stack[depth++] = AFDO_ENTRY_BLOCK;
-  progress[AFDO_ENTRY_BLOCK] = 1;
-  while (depth > 0)
+void
+afdo_verify_flow (const struct afdo_body *body, const uint64_t *counts)
+{
+  const struct afdo_cfg *cfg = &body->cfg;
+  uint64_t *inflows = XCNEWVEC (uint64_t, cfg->n_blocks);
+  struct step *steps = search (body, counts, AFDO_ENTRY_BLOCK);
+
+  inflows[AFDO_ENTRY_BLOCK] = counts[AFDO_ENTRY_BLOCK];
+  for (uint32_t edge = 0; edge < cfg->n_edges; edge++)
+    inflows[cfg->edges[edge]] += counts[afdo_edge_slot (cfg, edge)];
+
+  /* Flow may begin in dead code, and must end somewhere in an endless loop. */
+  for (uint32_t block = 0; block < cfg->n_blocks; block++)
+    if (steps[block].reached)
+      {
+	uint64_t outflow = 0;
+
+	assert (inflows[block] == counts[block]);
+	AFDO_FOR_EACH_EDGE (edge, cfg, block)
+	  outflow += counts[afdo_edge_slot (cfg, edge)];
+	if (outflow != counts[block] && afdo_block_n_edges (cfg, block) != 0)
+	  {
+	    struct step *onward = search (body, counts, block);
+	    assert (find_end (cfg, onward) == NONE);
+	    free (onward);
+	  }
+      }
+  free (steps);
+  free (inflows);
+}
+
+void
+afdo_verify_body (const struct afdo_body *body)
+{
+  const struct afdo_cfg *cfg = &body->cfg;
+  const struct afdo_cfg_block *end = &cfg->blocks[cfg->n_blocks];
+
+  assert (end->first_edge == cfg->n_edges && end->first_call == cfg->n_calls);
+  for (uint32_t edge = 0; edge < cfg->n_edges; edge++)
+    assert (cfg->edges[edge] != AFDO_ENTRY_BLOCK
+	    && cfg->edges[edge] < cfg->n_blocks);
+
+  for (uint32_t i = 0; i < body->n_statements; i++)
     {
-      uint32_t block = stack[depth - 1];
-      if (progress[block] > afdo_block_n_edges (cfg, block))
-	{
-	  order[(*length)++] = stack[--depth];
-	  continue;
-	}
+      const struct afdo_statement *statement = &body->statements[i];
 
-      uint32_t next
-	= cfg->edges[cfg->blocks[block].first_edge + progress[block]++ - 1];
-      if (progress[next] == 0)
-	{
-	  progress[next] = 1;
-	  stack[depth++] = next;
-	}
+      assert (statement->scope < body->n_scopes);
+      assert (statement->slot < afdo_cfg_n_slots (&body->cfg));
+      if (statement->kind == AFDO_STATEMENT_CALL)
+	assert (statement->index < body->cfg.n_calls);
+      else if (statement->kind == AFDO_STATEMENT_INLINED)
+	assert (statement->scope < statement->index
+		&& statement->index < body->n_scopes);
+      if (i > 0)
+	assert ((AFDO_COMPARE (statement[-1].scope, statement->scope)
+		   ?: AFDO_COMPARE (statement[-1].line, statement->line))
+		<= 0);
     }
-  free (progress);
-  free (stack);
-  return order;
 }

@@ -7,14 +7,13 @@
 
 #include "match/store.h"
 
-#include "profile/graph_table.h"
 #include "profile/read_errors.h"
 #include "support/sorted_search.h"
 
 void
 afdo_store_open (struct afdo_store *store, const char *path)
 {
-  store->is_open = afdo_profile_file_open (&store->file, path, &store->diag);
+  afdo_profile_file_open (&store->file, path, &store->diag);
 }
 
 void
@@ -23,19 +22,17 @@ afdo_store_close (struct afdo_store *store)
   free (store->symbols);
   afdo_gcov_index_free (store->index);
   afdo_profile_free (store->profile);
-  if (store->is_open)
-    afdo_profile_file_close (&store->file);
+
+  afdo_profile_file_close (&store->file);
   afdo_diagnostics_clear (&store->diag);
 }
 
-void
+struct afdo_gcov_totals
 afdo_store_prepare (struct afdo_store *store)
 {
   const struct afdo_profile_file *file = &store->file;
   struct afdo_gcov_totals totals = { 0 };
 
-  if (store->profile)
-    return;
   store->profile = afdo_profile_new ();
   if (file->has_section)
     totals = (struct afdo_gcov_totals){ file->section.n_symbols,
@@ -48,64 +45,112 @@ afdo_store_prepare (struct afdo_store *store)
 
   store->length = totals.n_functions;
   store->symbols = XCNEWVEC (const struct afdo_symbol *, store->length);
-  store->max_count = totals.max_count;
-  store->total_count = totals.total_count;
+  return totals;
 }
 
-const char *
-afdo_store_name (const struct afdo_store *store, uint32_t index)
+/* Return the name of function number INDEX of STORE, or of its graph with that
+   number.  A damaged one is empty.  */
+
+static const char *
+function_name (const struct afdo_store *store, uint32_t index)
 {
-  if (index >= store->length)
-    return "";
-  if (store->symbols[index])
-    return store->symbols[index]->name;
   if (store->index)
     return afdo_gcov_function_name (store->index, index);
-
-  const char *name = afdo_section_symbol_name (&store->file.section, index);
-  return name ? name : "";
+  return afdo_section_symbol_name (&store->file.section, index) ?: "";
 }
+
+static const char *
+graph_name (const struct afdo_store *store, uint32_t index)
+{
+  return afdo_graph_table_name (&store->file.section.graphs, index);
+}
+
+/* A search of STORE for the names that begin with LENGTH characters of NAME.
+ */
 
 struct name_search
 {
   const struct afdo_store *store;
+  const char *(*name_of) (const struct afdo_store *, uint32_t);
   const char *name;
+  size_t length;
 };
 
-/* Return true if function INDEX sorts before the name_search DATA.  */
+/* Return true if name INDEX sorts before those of the name_search DATA.  */
 
 static bool
 is_before_name (size_t index, const void *data)
 {
   const struct name_search *search = data;
-  return strcmp (afdo_store_name (search->store, index), search->name) < 0;
+  return strncmp (search->name_of (search->store, index), search->name,
+		  search->length)
+	 < 0;
 }
 
-uint32_t
-afdo_store_find (const struct afdo_store *store, const char *name)
+/* Return the numbers below N that SEARCH finds.  If WHOLE, it has all of the
+   name of their function, so that no more than a suffix may follow.  */
+
+static afdo_numbers
+find_names (struct name_search search, uint32_t n, bool whole)
 {
-  return partition_point (store->length, is_before_name,
-			  &(struct name_search){ store, name });
+  afdo_numbers numbers = { 0 };
+
+  for (uint32_t i = partition_point (n, is_before_name, &search); i < n; i++)
+    {
+      const char *found = search.name_of (search.store, i);
+      if (strncmp (found, search.name, search.length) != 0
+	  || (whole && (unsigned char) found[search.length] > '.'))
+	break;
+      if (!whole || afdo_gcc_name_length (found) == search.length)
+	AFDO_VEC_PUSH (numbers, i);
+    }
+  return numbers;
 }
 
-const struct afdo_instance *
-afdo_store_load (struct afdo_store *store, uint32_t index)
+afdo_numbers
+afdo_store_find_graphs (const struct afdo_store *store, const char *name,
+			size_t length, bool whole)
+{
+  return find_names ((struct name_search){ store, graph_name, name, length },
+		     afdo_graph_table_length (&store->file.section.graphs),
+		     whole);
+}
+
+/* Append the instance of function number INDEX of STORE, if any, to FOUND.  */
+
+static void
+load_instance (struct afdo_store *store, uint32_t index,
+	       struct afdo_instances *found)
 {
   if (store->diag.error || index >= store->length)
-    return NULL;
+    return;
   if (!store->symbols[index])
     store->symbols[index]
       = (store->index
 	   ? afdo_gcov_add_function (store->index, index)
 	   : afdo_section_add_symbol (store->profile, &store->file.section,
 				      index, &store->diag));
-  return store->symbols[index] ? store->symbols[index]->function : NULL;
+  if (store->symbols[index] && store->symbols[index]->function)
+    AFDO_VEC_PUSH (*found, store->symbols[index]->function);
 }
 
 void
-afdo_store_find_unit (const struct afdo_store *store, uint32_t unit,
+afdo_store_find_instances (struct afdo_store *store, const char *name,
+			   size_t length, bool whole,
+			   struct afdo_instances *found)
+{
+  struct name_search search = { store, function_name, name, length };
+  afdo_numbers numbers = find_names (search, store->length, whole);
+
+  AFDO_VEC_FOR_EACH (number, numbers)
+    load_instance (store, *number, found);
+  AFDO_VEC_FREE (numbers);
+}
+
+void
+afdo_store_find_unit (struct afdo_store *store, uint32_t unit,
 		      bool (*defines) (const char *, const void *),
-		      const void *context, afdo_numbers *numbers)
+		      const void *context, struct afdo_instances *found)
 {
   struct afdo_cursor pairs = store->file.section.units;
 
@@ -115,15 +160,15 @@ afdo_store_find_unit (const struct afdo_store *store, uint32_t unit,
 
       for (uint32_t i = 0; i < store->length; i++)
 	if (hosts[i])
-	  AFDO_VEC_PUSH (*numbers, i);
+	  load_instance (store, i, found);
       free (hosts);
     }
 
   while (afdo_cursor_left (&pairs) >= SECTION_UNITS_ENTRY_SIZE)
     {
       uint64_t pair = afdo_cursor_u64 (&pairs);
-      if (pair >> 32 == unit && (uint32_t) pair < store->length)
-	AFDO_VEC_PUSH (*numbers, (uint32_t) pair);
+      if (pair >> 32 == unit)
+	load_instance (store, (uint32_t) pair, found);
     }
 }
 

@@ -8,7 +8,9 @@
 #ifndef AFDO_STORE_H
 #define AFDO_STORE_H
 
+#include "match/match.h"
 #include "profile/gcov_reader.h"
+#include "profile/graph_table.h"
 #include "profile/profile_file.h"
 
 /* Functions are numbered in the order of their names.  A file of ours has an
@@ -18,7 +20,6 @@ struct afdo_store
 {
   struct afdo_profile_file file;
   struct afdo_diagnostics diag;
-  bool is_open;
 
   /* What has been decoded, or NULL before the first use.  */
   struct afdo_profile *profile;
@@ -29,9 +30,6 @@ struct afdo_store
   /* By number: a function's symbol, or NULL until it is decoded.  */
   const struct afdo_symbol **symbols;
   uint32_t length;
-
-  uint64_t max_count;
-  uint64_t total_count;
 };
 
 /* Open PATH as the cleared STORE.  A failure is left in its diagnostics.  */
@@ -39,30 +37,31 @@ extern void afdo_store_open (struct afdo_store *store, const char *path);
 
 extern void afdo_store_close (struct afdo_store *store);
 
-/* Make STORE ready for the calls below.  */
-extern void afdo_store_prepare (struct afdo_store *store);
-
-/* Return the number of the first function whose name is not before NAME.  */
-extern uint32_t afdo_store_find (const struct afdo_store *store,
-				 const char *name);
-
-/* Return the name of function number INDEX.  It is empty if there is none.  */
-extern const char *afdo_store_name (const struct afdo_store *store,
-				    uint32_t index);
-
-/* Return the instance of function number INDEX, or NULL if there is none.  */
-extern const struct afdo_instance *afdo_store_load (struct afdo_store *store,
-						    uint32_t index);
+/* Make STORE ready to decode functions, and return its totals.  */
+extern struct afdo_gcov_totals afdo_store_prepare (struct afdo_store *store);
 
 typedef AFDO_VEC (uint32_t) afdo_numbers;
 
-/* Append to NUMBERS those of the functions of STORE that may hold code from
-   the main file with the afdo_unit_number UNIT.  Another tool's profile has
-   no units, so there DEFINES is asked about each name, with CONTEXT.  */
-extern void afdo_store_find_unit (const struct afdo_store *store,
-				  uint32_t unit,
+/* Return the numbers of the graphs in STORE whose names begin with the first
+   LENGTH characters of NAME.  If WHOLE, that must be all of the name of their
+   function.  */
+extern afdo_numbers afdo_store_find_graphs (const struct afdo_store *store,
+					    const char *name, size_t length,
+					    bool whole);
+
+/* Likewise append the out-of-line instances to FOUND.  */
+extern void afdo_store_find_instances (struct afdo_store *store,
+				       const char *name, size_t length,
+				       bool whole,
+				       struct afdo_instances *found);
+
+/* Append to FOUND the instances in STORE that may hold code from the main file
+   with the afdo_unit_number UNIT.  Another tool's profile has no units, so
+   there DEFINES is asked about each name, with CONTEXT.  */
+extern void afdo_store_find_unit (struct afdo_store *store, uint32_t unit,
 				  bool (*defines) (const char *, const void *),
-				  const void *context, afdo_numbers *numbers);
+				  const void *context,
+				  struct afdo_instances *found);
 
 /* Return a new copy of graph number INDEX of STORE, or NULL.  */
 extern struct afdo_graph *afdo_store_graph (struct afdo_store *store,

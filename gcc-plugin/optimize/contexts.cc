@@ -12,15 +12,6 @@
 
 #include "optimize/optimize.h"
 
-/* A context is worth a copy if it saves this share of the profile's total for
-   each instruction, counting a call as two taken branches.  */
-static const double MIN_CONTEXT_SAVING = 1e-6;
-
-/* The copies may add this share of a unit's code that ran, and this many
-   instructions in any case.  */
-static const double CONTEXT_GROWTH = 0.04;
-static const int MIN_CONTEXT_GROWTH = 100;
-
 /* A statement keeps its uid when it is inlined.  From this one on, the uid of
    a call is the index of its context.  */
 static const unsigned FIRST_CONTEXT_UID = 1u << 31;
@@ -31,7 +22,7 @@ static const unsigned FIRST_CONTEXT_UID = 1u << 31;
 static bool
 current_p (const description &function)
 {
-  if (function.function.match.method <= AFDO_NEVER_EXECUTED)
+  if (function.match.method <= AFDO_NEVER_EXECUTED)
     return false;
 
   function_scope scope (function.node);
@@ -50,192 +41,103 @@ replace_counts (const description &function)
 
   for (gcall *call : function.calls)
     gimple_remove_stmt_histograms (cfun, call);
-  apply_flow (function);
-  function.node->count = ENTRY_BLOCK_PTR_FOR_FN (cfun)->count;
-  update_max_bb_count ();
-  compute_function_frequency ();
+  apply_counts (function, false);
   cgraph_edge::rebuild_edges ();
   compute_fn_summary (function.node, true);
 }
 
-namespace
-{
-
-class context_inliner
-{
-public:
-  context_inliner (afdo_unit *unit, const description_list &functions);
-  ~context_inliner ();
-
-  /* Inline the calls of FUNCTION that have contexts, and theirs in turn.  */
-  void inline_into (description &function);
-
-private:
-  bool mark_calls (const description &function, const afdo_context *outer);
-  cgraph_edge *next_call (cgraph_node *node);
-  void find_budget ();
-  bool worth_p (cgraph_edge *e, const afdo_context *context);
-  bool inline_context (cgraph_edge *e, description &callee,
-		       const afdo_context *context);
-
-  afdo_unit *m_unit;
-  const description_list &m_functions;
-  std::map<cgraph_node *, description *> m_by_node;
-  std::vector<afdo_context *> m_contexts;
-
-  /* Its base is 0 until it is needed.  */
-  inline_budget m_budget;
-};
-
-context_inliner::context_inliner (afdo_unit *unit,
-				  const description_list &functions)
-    : m_unit (unit), m_functions (functions)
-{
-  for (auto &function : functions)
-    m_by_node[function->node] = function.get ();
-}
-
-context_inliner::~context_inliner ()
-{
-  for (afdo_context *context : m_contexts)
-    afdo_context_free (context);
-}
+/* The contexts that have been found.  */
+typedef std::vector<afdo_context *> context_list;
 
 /* Mark the calls of FUNCTION that have a context when it runs in OUTER, which
-   may be NULL.  Return true if there are any.  */
+   may be NULL, and add those to CONTEXTS.  Return true if there are any.  */
 
-bool
-context_inliner::mark_calls (const description &function,
-			     const afdo_context *outer)
+static bool
+mark_contexts (const description &function, const afdo_context *outer,
+	       context_list &contexts)
 {
-  std::vector<afdo_context *> found (function.calls.size ());
-  size_t first = m_contexts.size ();
+  context_list found (function.calls.size ());
+  size_t first = contexts.size ();
 
-  afdo_unit_find_contexts (m_unit, &function.function, outer, found.data ());
-  if (std::count (found.begin (), found.end (), nullptr)
-      == (long) found.size ())
+  afdo_find_contexts (&function, outer, found.data ());
+  std::remove_copy (found.begin (), found.end (),
+		    std::back_inserter (contexts), nullptr);
+  if (contexts.size () == first || (!outer && !current_p (function)))
     return false;
-
-  bool usable = outer || current_p (function);
   for (unsigned i = 0; i < found.size (); i++)
-    {
-      if (usable)
-	gimple_set_uid (function.calls[i],
-			found[i] ? FIRST_CONTEXT_UID + m_contexts.size () : 0);
-      if (found[i])
-	m_contexts.push_back (found[i]);
-    }
-  return usable && m_contexts.size () > first;
+    gimple_set_uid (function.calls[i],
+		    found[i] ? FIRST_CONTEXT_UID + first++ : 0);
+  return true;
 }
 
-/* Return the busiest call of NODE that is marked, or NULL.  */
+/* Return the busiest call of NODE that is marked with one of the CONTEXTS, or
+   NULL.  */
 
-cgraph_edge *
-context_inliner::next_call (cgraph_node *node)
+static cgraph_edge *
+next_marked_call (cgraph_node *node, const context_list &contexts)
 {
   cgraph_edge *best = nullptr;
 
   for (cgraph_edge *e = node->callees; e; e = e->next_callee)
-    if (gimple_uid (e->call_stmt) - FIRST_CONTEXT_UID < m_contexts.size ()
+    if (gimple_uid (e->call_stmt) - FIRST_CONTEXT_UID < contexts.size ()
 	&& (!best || e->count > best->count))
       best = e;
   return best;
 }
 
-/* Measure all the functions, as few units need.  */
+/* Inline the marked call E of UNIT with the counts of its context, if those
+   fit and it keeps to BUDGET.  Add the CONTEXTS within it.  */
 
-void
-context_inliner::find_budget ()
+static void
+inline_context (unit_description &unit, cgraph_edge *e, inline_budget &budget,
+		context_list &contexts)
 {
-  m_budget = { MIN_CONTEXT_SAVING * afdo_unit_total_count (m_unit),
-	       MIN_CONTEXT_GROWTH };
-  for (auto &function : m_functions)
-    {
-      compute_fn_summary (function->node, true);
-      if (function->function.match.method > AFDO_NEVER_EXECUTED)
-	m_budget.base += CONTEXT_GROWTH * size_of (function->node);
-    }
-}
-
-/* Return true if the call E, which has CONTEXT, is to be inlined.  */
-
-bool
-context_inliner::worth_p (cgraph_edge *e, const afdo_context *context)
-{
-  if (m_budget.base == 0)
-    find_budget ();
-  if (!candidate_p (e))
-    return false;
-
-  double saved
-    = 2.0 * e->count.ipa ().to_gcov_type () + afdo_context_gain (context);
-  double size = size_of (e->callee);
-  return m_budget.allows_p (saved / size, size);
-}
-
-/* Inline the call E of CALLEE with the counts of CONTEXT.  Return false if
-   those do not fit it.  */
-
-bool
-context_inliner::inline_context (cgraph_edge *e, description &callee,
-				 const afdo_context *context)
-{
-  afdo_match match;
+  afdo_context *context
+    = contexts[gimple_uid (e->call_stmt) - FIRST_CONTEXT_UID];
+  description *callee = unit.find (e->callee);
   cgraph_node *caller = e->caller;
+
+  gimple_set_uid (e->call_stmt, 0);
+  if (!callee)
+    return;
+
+  /* A call is two taken branches.  */
+  double saved = saving (e, afdo_context_gain (context) / 2.0);
+  if (saved == 0 || !budget.allows_p (saved, growth_of (e))
+      || !current_p (*callee)
+      || !afdo_context_lend (unit.profile, context, callee))
+    return afdo_context_decline (context, callee);
+
   gcov_type calls = e->count.ipa ().to_gcov_type ();
-
-  if (!current_p (callee)
-      || !afdo_context_match (m_unit, context, &callee.function, &match))
-    return false;
-
-  std::swap (callee.function.match, match);
-  replace_counts (callee);
+  replace_counts (*callee);
   if (dump_file)
     {
       fprintf (dump_file, "Context in %s of ", symbol_name (caller->decl));
-      dump_match (callee);
+      dump_match (*callee);
     }
-  mark_calls (callee, context);
-  m_budget.growth += size_of (callee.node);
+  mark_contexts (*callee, context, contexts);
+  budget.growth += growth_of (e);
   mark_call (e, "with the counts of that caller");
   inline_marked_calls (caller);
 
-  for (gcall *call : callee.calls)
+  for (gcall *call : callee->calls)
     gimple_set_uid (call, 0);
-  std::swap (callee.function.match, match);
-  afdo_context_subtract (m_unit, &callee.function, &match, calls);
-  replace_counts (callee);
-  return true;
+  afdo_context_take_back (unit.profile, context, callee, calls);
+  replace_counts (*callee);
 }
 
 void
-context_inliner::inline_into (description &function)
+inline_contexts (unit_description &unit, inline_budget &budget)
 {
-  function_scope scope (function.node);
+  context_list contexts;
 
-  if (!may_inline_p () || !mark_calls (function, nullptr))
-    return;
-  while (cgraph_edge *e = next_call (function.node))
+  for (description &function : unit.functions)
     {
-      const afdo_context *context
-	= m_contexts[gimple_uid (e->call_stmt) - FIRST_CONTEXT_UID];
-      auto callee = m_by_node.find (e->callee->ultimate_alias_target ());
+      function_scope scope (function.node);
 
-      gimple_set_uid (e->call_stmt, 0);
-      if (callee != m_by_node.end ()
-	  && !(worth_p (e, context)
-	       && inline_context (e, *callee->second, context)))
-	afdo_context_decline (m_unit, context, &callee->second->function);
+      if (may_inline_p () && mark_contexts (function, nullptr, contexts))
+	while (cgraph_edge *e = next_marked_call (function.node, contexts))
+	  inline_context (unit, e, budget, contexts);
     }
-}
-
-} // namespace
-
-void
-inline_contexts (afdo_unit *unit, const description_list &functions)
-{
-  context_inliner inliner (unit, functions);
-
-  for (auto &function : functions)
-    inliner.inline_into (*function);
+  std::for_each (contexts.begin (), contexts.end (), afdo_context_free);
 }

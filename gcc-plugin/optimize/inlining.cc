@@ -14,23 +14,6 @@
 
 #include "optimize/optimize.h"
 
-/* How many levels of calls are inlined.  */
-static const int MAX_DEPTH = 8;
-
-/* A call is worth inlining if its count for each instruction of the callee is
-   at least this share of the profile's total.  */
-static const double MIN_SAVING = 1.5e-6;
-
-/* The most instructions that such a callee may have.  */
-static const int MAX_CALLEE_SIZE = 400;
-
-/* Such calls may add this share of a unit's code that ran, this share of its
-   code that did not, which shrinks by more than that, and this many
-   instructions in any case.  */
-static const double GROWTH = 0.04;
-static const double UNEXECUTED_GROWTH = 0.15;
-static const int MIN_GROWTH = 50;
-
 /* Return true if CALLER and CALLEE are compiled in the same way, so that no
    rule of GCC's inliner can forbid mixing their code.  */
 
@@ -88,16 +71,16 @@ mark_call (cgraph_edge *e, const char *reason)
   inline_call (e, true, nullptr, nullptr, false);
 }
 
-/* Mark the calls of FUNCTION that are to be inlined, going by UNIT.  Return
+/* Mark the calls of FUNCTION that are to be inlined, as they were.  Return
    true if there are any.  */
 
 static bool
-choose_calls (afdo_unit *unit, description &function)
+choose_calls (description &function)
 {
   std::vector<uint64_t> counts (function.calls.size ());
   bool any = false;
 
-  afdo_unit_find_inlining (unit, &function.function, counts.data ());
+  afdo_find_inlining (&function, counts.data ());
   for (unsigned i = 0; i < counts.size (); i++)
     {
       if (counts[i] == 0 || counts[i] < (uint64_t) get_hot_bb_threshold ())
@@ -132,10 +115,10 @@ inline_marked_calls (cgraph_node *node)
 }
 
 void
-replay_inlining (afdo_unit *unit, description &function)
+replay_inlining (description &function)
 {
   for (int depth = 0;
-       depth < MAX_DEPTH && may_inline_p () && choose_calls (unit, function);
+       depth < MAX_DEPTH && may_inline_p () && choose_calls (function);
        depth++)
     {
       inline_marked_calls (function.node);
@@ -144,28 +127,35 @@ replay_inlining (afdo_unit *unit, description &function)
     }
 }
 
-int
+void
+keep_out_of_line (const description &function)
+{
+  tree decl = function.node->decl;
+  bool leads_on = false;
+
+  for (const afdo_callee &callee : function.callees)
+    leads_on |= callee.function
+		&& callee.function->match.method != AFDO_NEVER_EXECUTED;
+  if (function.match.may_run_long && (leads_on || number_of_loops (cfun) > 1)
+      && !DECL_DECLARED_INLINE_P (decl)
+      && !DECL_DISREGARD_INLINE_LIMITS (decl))
+    DECL_UNINLINABLE (decl) = true;
+}
+
+/* Return the instructions of NODE, by GCC's estimate.  */
+
+static int
 size_of (cgraph_node *node)
 {
   return MAX (ipa_size_summaries->get (node->ultimate_alias_target ())->size,
 	      1);
 }
 
-/* Return the instructions that inlining the call E would add.  */
-
-static int
+int
 growth_of (cgraph_edge *e)
 {
   return MAX (
     size_of (e->callee) - ipa_call_summaries->get (e)->call_stmt_size, 1);
-}
-
-/* Return the count of the call E, or 0.  */
-
-static double
-count_of (cgraph_edge *e)
-{
-  return e->count.ipa ().nonzero_p () ? e->count.ipa ().to_gcov_type () : 0;
 }
 
 /* Return true if the call E is within an inlined copy of its callee.  */
@@ -183,13 +173,10 @@ recursive_p (cgraph_edge *e)
   return false;
 }
 
-/* Return the count of the call E for each instruction that inlining it would
-   add, or 0 if it is not to be inlined.  */
-
-static double
-saving (cgraph_edge *e)
+double
+saving (cgraph_edge *e, double bonus)
 {
-  if (count_of (e) == 0 || !e->maybe_hot_p () || !inlinable_p (e)
+  if (!e->count.ipa ().nonzero_p () || !e->maybe_hot_p () || !inlinable_p (e)
       || size_of (e->callee) > MAX_CALLEE_SIZE || recursive_p (e))
     return 0;
 
@@ -201,41 +188,34 @@ saving (cgraph_edge *e)
   if (!DECL_DECLARED_INLINE_P (e->callee->decl)
       && !opt_for_fn (e->caller->decl, flag_inline_functions))
     return 0;
-  return count_of (e) / growth_of (e);
+  return (e->count.ipa ().to_gcov_type () + bonus) / growth_of (e);
 }
 
-bool
-candidate_p (cgraph_edge *e)
+inline_budget::inline_budget (const unit_description &unit)
+    : minimum (MIN_SAVING * unit.summary.total_count)
 {
-  return saving (e) > 0;
+  for (const description &function : unit.functions)
+    {
+      cgraph_node *node = function.node;
+
+      compute_fn_summary (node, true);
+      if (node->count.ipa ().nonzero_p ())
+	base += GROWTH * size_of (node);
+      else if (node->count.ipa_p () && !DECL_COMDAT (node->decl)
+	       && !DECL_EXTERNAL (node->decl))
+	base += UNEXECUTED_GROWTH * size_of (node);
+    }
 }
 
-/* Return the budget for the hottest calls of NODES, in a profile whose counts
-   add up to TOTAL.  */
-
-static inline_budget
-budget_for (const std::vector<cgraph_node *> &nodes, uint64_t total)
-{
-  inline_budget result = { MIN_SAVING * total, MIN_GROWTH };
-
-  for (cgraph_node *node : nodes)
-    if (node->count.ipa ().nonzero_p ())
-      result.base += GROWTH * size_of (node);
-    else if (node->count.ipa_p () && !DECL_COMDAT (node->decl)
-	     && !DECL_EXTERNAL (node->decl))
-      result.base += UNEXECUTED_GROWTH * size_of (node);
-  return result;
-}
-
-/* Return the least saving at which the calls of NODES keep to BUDGET.  */
+/* Return the least saving at which the calls of UNIT keep to BUDGET.  */
 
 static double
-find_cutoff (const std::vector<cgraph_node *> &nodes, inline_budget budget)
+find_cutoff (const unit_description &unit, inline_budget budget)
 {
   std::vector<std::pair<double, int> > calls;
 
-  for (cgraph_node *node : nodes)
-    for (cgraph_edge *e = node->callees; e; e = e->next_callee)
+  for (const description &function : unit.functions)
+    for (cgraph_edge *e = function.node->callees; e; e = e->next_callee)
       if (double saved = saving (e); saved >= budget.minimum)
 	calls.emplace_back (-saved, growth_of (e));
 
@@ -282,36 +262,27 @@ update_counts (cgraph_node *node)
 }
 
 void
-inline_hottest_calls (afdo_unit *unit, const description_list &functions)
+inline_hottest_calls (const unit_description &unit, inline_budget &budget)
 {
-  uint64_t total = afdo_unit_total_count (unit);
-  std::vector<cgraph_node *> nodes;
-
-  if (!ipa_fn_summaries || total == 0)
+  if (budget.minimum == 0)
     return;
-  for (auto &function : functions)
-    {
-      compute_fn_summary (function->node, true);
-      nodes.push_back (function->node);
-    }
-
-  inline_budget budget = budget_for (nodes, total);
-  double cutoff = find_cutoff (nodes, budget);
 
   /* With callers first, each copy of a call is judged by its own count.  */
-  for (cgraph_node *node : nodes)
+  double cutoff = find_cutoff (unit, budget);
+  for (const description &function : unit.functions)
     {
-      function_scope scope (node);
+      function_scope scope (function.node);
 
-      update_counts (node);
-      for (int depth = 0; depth < MAX_DEPTH && may_inline_p ()
-			  && mark_hottest_calls (node, cutoff, budget);
+      update_counts (function.node);
+      for (int depth = 0;
+	   depth < MAX_DEPTH && may_inline_p ()
+	   && mark_hottest_calls (function.node, cutoff, budget);
 	   depth++)
-	inline_marked_calls (node);
+	inline_marked_calls (function.node);
     }
-  for (cgraph_node *node : nodes)
+  for (const description &function : unit.functions)
     {
-      function_scope scope (node);
-      update_counts (node);
+      function_scope scope (function.node);
+      update_counts (function.node);
     }
 }

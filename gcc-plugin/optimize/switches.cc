@@ -13,14 +13,6 @@
 
 #include "optimize/optimize.h"
 
-/* The least probability of a case that gets its own test, and of the default,
-   which has one already.  */
-static const double MIN_CASE_PROBABILITY = 0.6;
-static const double MIN_DEFAULT_PROBABILITY = 0.5;
-
-/* GCC does well enough with a switch that has fewer cases.  */
-static const unsigned MIN_CASES = 4;
-
 namespace
 {
 
@@ -63,6 +55,8 @@ value_set::add (tree label)
 }
 
 } // namespace
+
+/* Return true if the case LABEL leads along the edge E.  */
 
 static bool
 leads_along_p (tree label, edge e)
@@ -260,43 +254,45 @@ peel_switch (gswitch *swtch)
   return true;
 }
 
-/* Return the switch that ends BB, if it is hot and large, or else NULL.  */
+/* Return true if SWTCH is hot and large, and has an index that we can test. */
 
-static gswitch *
-hot_switch (basic_block bb)
+static bool
+hot_switch_p (gswitch *swtch)
 {
-  gswitch *swtch = last_statement<gswitch> (bb);
-
-  if (!swtch || !bb->count.ipa ().nonzero_p () || optimize_bb_for_size_p (bb)
-      || gimple_switch_num_labels (swtch) <= MIN_CASES)
-    return nullptr;
-
   tree index = gimple_switch_index (swtch);
-  return (TREE_CODE (index) == SSA_NAME
-	      && TYPE_PRECISION (TREE_TYPE (index)) <= BITS_PER_WORD
-	    ? swtch
-	    : nullptr);
+
+  return (gimple_bb (swtch)->count.ipa ().nonzero_p ()
+	  && !optimize_bb_for_size_p (gimple_bb (swtch))
+	  && gimple_switch_num_labels (swtch) > MIN_CASES
+	  && TREE_CODE (index) == SSA_NAME
+	  && TYPE_PRECISION (TREE_TYPE (index)) <= BITS_PER_WORD);
 }
 
 void
-peel_switches ()
+peel_switches (const unit_description &unit)
 {
-  std::vector<gswitch *> choices;
-  basic_block bb;
-  bool any = false;
-
-  if (!flag_value_profile_transformations)
-    return;
-  FOR_EACH_BB_FN (bb, cfun)
-    if (gswitch *swtch = hot_switch (bb))
-      choices.push_back (swtch);
-
-  free_dominance_info (CDI_DOMINATORS);
-  for (gswitch *swtch : choices)
-    any |= peel_switch (swtch);
-  if (any)
+  for (const description &function : unit.functions)
     {
-      loops_state_set (LOOPS_NEED_FIXUP);
-      tidy_function ();
+      function_scope scope (function.node);
+      std::vector<gswitch *> switches;
+      basic_block bb;
+      bool any = false;
+
+      if (function.match.method <= AFDO_NEVER_EXECUTED
+	  || !flag_value_profile_transformations)
+	continue;
+      FOR_EACH_BB_FN (bb, cfun)
+	if (gswitch *swtch = last_statement<gswitch> (bb);
+	    swtch && hot_switch_p (swtch))
+	  switches.push_back (swtch);
+
+      free_dominance_info (CDI_DOMINATORS);
+      for (gswitch *swtch : switches)
+	any |= peel_switch (swtch);
+      if (any)
+	{
+	  loops_state_set (LOOPS_NEED_FIXUP);
+	  tidy_function ();
+	}
     }
 }

@@ -97,8 +97,8 @@ tag_function (cgraph_node *node, std::string &assembly)
   uint64_t key;
 
   function.read_cfg ();
-  uint8_t *bytes = afdo_function_describe (&function.function,
-					   main_input_filename, &size, &key);
+  uint8_t *bytes
+    = afdo_function_describe (&function, main_input_filename, &size, &key);
   assembly += "\n\t.byte " + std::to_string (AFDO_RECORD_GRAPH);
   assembly += "\n\t.uleb128 " + std::to_string (size);
   for (size_t i = 0; i < size; i++)
