@@ -19,25 +19,18 @@
 #include "binary/elf_image.h"
 #include "capture/script/tuning.h"
 #include "capture/text/text_line.h"
-#include "machine/disassembler.h"
 
 const struct elf_code_segment *
 biased_segment (const struct elf_image *image, const bias_vec *biases,
 		uint64_t address, uint64_t *bias)
 {
-  size_t n;
-  const struct elf_code_segment *code = elf_image_code_segments (image, &n);
-  uint64_t span = code[n - 1].address + code[n - 1].size - code[0].address;
-
   for (size_t i = biases->length; i-- > 0;)
-    {
-      *bias = biases->items[i];
-      if (address - *bias - code[0].address >= span)
-	continue;
-      for (size_t j = 0; j < n; j++)
-	if (address - *bias - code[j].address < code[j].size)
-	  return &code[j];
-    }
+    AFDO_VEC_FOR_EACH (code, image->code)
+      if (address - biases->items[i] - code->address < code->size)
+	{
+	  *bias = biases->items[i];
+	  return code;
+	}
   return NULL;
 }
 
@@ -48,14 +41,11 @@ static bool
 prepare (struct bias_finder *finder)
 {
   struct afdo_diagnostics ignored = { 0 };
-  size_t n;
-  const struct elf_function *function
-    = elf_image_functions (finder->image, &n);
   struct instruction insn;
 
   if (!finder->disassembler
       && (finder->disassembler = disassembler_new (finder->image, &ignored)))
-    for (; n > 0; n--, function++)
+    AFDO_VEC_FOR_EACH (function, finder->image->functions)
       for (uint64_t at = function->start;
 	   at < function->end
 	   && disassembler_decode (finder->disassembler, at, &insn);
@@ -82,10 +72,8 @@ fits (const struct bias_finder *finder, const struct afdo_count_entry *branch,
 	 && instruction_is_branch (&insn);
 }
 
-/* Return true if FINDER has a bias that puts ADDRESS inside its binary.  */
-
-static bool
-is_explained (const struct bias_finder *finder, uint64_t address)
+bool
+bias_finder_explains (const struct bias_finder *finder, uint64_t address)
 {
   uint64_t bias;
 
@@ -100,12 +88,10 @@ try_bias (struct bias_finder *finder, const struct afdo_count_table *branches,
 	  uint64_t bias)
 {
   size_t n_fits = 0, n_mismatches = 0;
-  uint64_t offset;
 
   AFDO_FOR_EACH_COUNT (branch, *branches)
     {
-      if (!elf_image_address_to_offset (finder->image, branch->from - bias,
-					&offset))
+      if (!elf_image_code_at (finder->image, branch->from - bias))
 	continue;
       if (fits (finder, branch, bias))
 	n_fits++;
@@ -149,7 +135,7 @@ bias_finder_try_branches (struct bias_finder *finder,
     qsort (votes.slots, votes.n_slots, sizeof *votes.slots, compare_weights);
   AFDO_FOR_EACH_COUNT (vote, votes)
     if (vote->weight >= LEAST_VOTES
-	&& !is_explained (finder, vote->first_time))
+	&& !bias_finder_explains (finder, vote->first_time))
       try_bias (finder, branches, vote->from);
   afdo_count_table_free (&votes);
 }
@@ -161,11 +147,9 @@ static size_t
 match_page (const struct bias_finder *finder,
 	    const struct afdo_count_entry *sources, size_t n, uint64_t *bias)
 {
-  size_t n_segments, n_found = 0;
-  const struct elf_code_segment *code
-    = elf_image_code_segments (finder->image, &n_segments);
+  size_t n_found = 0;
 
-  for (; n_segments > 0; n_segments--, code++)
+  AFDO_VEC_FOR_EACH (code, finder->image->code)
     for (uint64_t i = 0; i <= code->size / SMALLEST_PAGE + 1; i++)
       {
 	uint64_t page = code->address / SMALLEST_PAGE + i;
@@ -205,7 +189,7 @@ bias_finder_try_sources (struct bias_finder *finder,
     {
       const struct afdo_count_entry *first = &sorted[pages.items[i].from];
       uint64_t bias, n = pages.items[i].weight;
-      if (n >= LEAST_SOURCES && !is_explained (finder, first->from)
+      if (n >= LEAST_SOURCES && !bias_finder_explains (finder, first->from)
 	  && match_page (finder, first, n, &bias) == 1)
 	try_bias (finder, sources, bias);
     }
@@ -232,27 +216,24 @@ bias_finder_try_symbol (struct bias_finder *finder, uint64_t address,
 			const char *symbol, size_t length)
 {
   const char *plus = memrchr (symbol, '+', length);
-  size_t n, n_found = 0;
-  const struct elf_function *functions
-    = elf_image_functions (finder->image, &n);
+  size_t n_found = 0;
   uint64_t given = 0, bias = 0;
-
   bool exact = plus && memcmp (plus, "+0x", 3) == 0
 	       && text_hex_digits (plus + 3, &given) == symbol + length;
-  for (size_t i = 0; i < n; i++)
+
+  AFDO_VEC_FOR_EACH (function, finder->image->functions)
     {
-      uint64_t size = functions[i].end - functions[i].start;
-      uint64_t offset
-	= exact ? given : (address - functions[i].start) % SMALLEST_PAGE;
-      if (offset >= size
-	  || (address - offset - functions[i].start) % SMALLEST_PAGE != 0
-	  || !goes_by (&functions[i], symbol,
+      uint64_t size = function->end - function->start,
+	       distance = address - function->start;
+      uint64_t offset = exact ? given : distance % SMALLEST_PAGE;
+      if (offset >= size || (distance - offset) % SMALLEST_PAGE != 0
+	  || !goes_by (function, symbol,
 		       exact ? (size_t) (plus - symbol) : length))
 	continue;
 
       /* A long function has the same offset in several pages.  */
       n_found += exact || size - offset <= SMALLEST_PAGE ? 1 : 2;
-      bias = address - offset - functions[i].start;
+      bias = distance - offset;
     }
   if (n_found == 1)
     AFDO_VEC_PUSH (finder->biases, bias);

@@ -8,12 +8,7 @@
 #ifndef AFDO_LOAD_BIAS_H
 #define AFDO_LOAD_BIAS_H
 
-#include "support/count_table.h"
-#include "support/vec.h"
-
-struct disassembler;
-struct elf_code_segment;
-struct elf_image;
+#include "machine/disassembler.h"
 
 /* Any bias is a multiple of this.  */
 #define SMALLEST_PAGE 4096
@@ -51,6 +46,10 @@ extern void bias_finder_try_sources (struct bias_finder *finder,
 extern bool bias_finder_try_symbol (struct bias_finder *finder,
 				    uint64_t address, const char *symbol,
 				    size_t length);
+
+/* Return true if FINDER has a bias that puts ADDRESS inside its binary.  */
+extern bool bias_finder_explains (const struct bias_finder *finder,
+				  uint64_t address);
 
 extern void bias_finder_free (struct bias_finder *finder);
 

@@ -67,8 +67,8 @@ enum script_trait
 
 struct script_sample
 {
-  /* Where its first line is, which may be its count.  */
-  const char *start;
+  /* That of its first line, which may be its count.  */
+  uint64_t position;
 
   /* Zero if they were not printed.  */
   uint64_t time;

@@ -59,8 +59,11 @@ static uint64_t
 line_number (const struct script_chunk *chunk,
 	     const struct script_sample *sample)
 {
-  return chunk->block.lines.number
-	 + text_count_lines (chunk->block.lines.next, sample->start) + 1;
+  const struct text_lines *lines = &chunk->block.lines;
+  size_t offset = sample->position - script_position (chunk, lines->next);
+
+  return lines->number + text_count_lines (lines->next, lines->next + offset)
+	 + 1;
 }
 
 /* Add the traits that SAMPLE of WORKER HAS and LACKS to FORM.  Fail if that is
@@ -127,7 +130,7 @@ note_sample (struct script_worker *worker, struct script_sample *sample,
   event->lacks_periods
     |= sample->period <= (event->like_spe && !sample->has_arrow);
   event->n_samples = afdo_saturating_add (event->n_samples, sample->repeats);
-  event->last_position = script_position (chunk, sample->start);
+  event->last_position = sample->position;
   if (event->first_line == 0)
     {
       event->first_line = line_number (chunk, sample);

@@ -177,10 +177,12 @@ static struct script_sample *
 start_sample (struct parser *parser, const struct text_line *line)
 {
   struct script_chunk *chunk = parser->chunk;
+  uint64_t position
+    = script_position (chunk, parser->count_line ?: line->start);
 
   AFDO_VEC_PUSH (chunk->samples,
 		 (struct script_sample){
-		   .start = parser->count_line ?: line->start,
+		   .position = position,
 		   .repeats = parser->count_line ? parser->repeats : 1,
 		   .task = TASK_ANYONE,
 		   .first_word = chunk->words.length });

@@ -20,6 +20,7 @@
 #include "capture/core/moved_text.h"
 #include "capture/script/script_reader.h"
 #include "capture/text/text_counts.h"
+#include "capture/text/text_reader.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -30,29 +31,7 @@
 /* Offsets from here up are in the code of no binary.  */
 #define BEYOND_CODE (PLACE (1, 0) / 2)
 
-/* The state of placing one sample.  */
-
-struct placing
-{
-  struct script_worker *worker;
-  uint32_t task;
-  uint64_t when;
-
-  /* The SIZE addresses from START on, if they have DSO, are their places less
-     SHIFT.  */
-  struct window
-  {
-    uint64_t start;
-    uint64_t size;
-    uint64_t shift;
-    uint32_t dso;
-  } last;
-
-  /* True if an address was in the binary's code by its bias.  */
-  bool placed;
-};
-
-/* Return where READER keeps the latest file with PATH, or NULL for none.  */
+/* Return where READER keeps the latest file with PATH.  It starts as NULL.  */
 
 static struct mapped_file **
 file_slot (struct script_reader *reader, const char *path)
@@ -87,7 +66,7 @@ script_note_file (struct script_reader *reader, struct mapped_file *file)
   return true;
 }
 
-/* Add what PATH stands for to the DSOs of WORKER.  It may be trimmed.  */
+/* Add what PATH, which may get trimmed, stands for to the DSOs of WORKER.  */
 
 static bool
 add_dso (struct script_worker *worker, char *path)
@@ -164,10 +143,9 @@ lacks_mapping (struct script_worker *worker,
 {
   return may_be_binary (worker, address)
 	 && (!worker->reader->layout.has_mappings
-	     || is_hole (mapping_cache_find (
-	       &worker->mappings, TASK_ANYONE,
-	       script_position (&worker->chunk, sample->start),
-	       address.value)));
+	     || is_hole (mapping_cache_find (&worker->mappings, TASK_ANYONE,
+					     sample->position,
+					     address.value)));
 }
 
 /* The same if no bias that has been found explains it either.  */
@@ -176,10 +154,7 @@ static bool
 lacks_bias (struct script_worker *worker, const struct script_sample *sample,
 	    struct script_address address)
 {
-  const struct bias_finder *finder = &worker->reader->finder;
-  uint64_t bias;
-
-  return !biased_segment (finder->image, &finder->biases, address.value, &bias)
+  return !bias_finder_explains (&worker->reader->finder, address.value)
 	 && lacks_mapping (worker, sample, address);
 }
 
@@ -201,6 +176,7 @@ newest_address (const struct script_chunk *chunk,
 static void
 find_biases_by_symbols (struct script_worker *worker)
 {
+  struct bias_finder *finder = &worker->reader->finder;
   unsigned n_failures = 0;
 
   AFDO_VEC_FOR_EACH (sample, worker->chunk.samples)
@@ -208,12 +184,12 @@ find_biases_by_symbols (struct script_worker *worker)
 	&& n_failures < SYMBOL_ATTEMPTS
 	&& lacks_bias (worker, sample, sample->ip))
       {
-	const char *symbol = sample->symbol + 1,
-		   *end = memmem (symbol, sample->symbol_length - 1, " (", 2);
-	n_failures += end
-		      && !bias_finder_try_symbol (&worker->reader->finder,
-						  sample->ip.value, symbol,
-						  end - symbol);
+	const char *name = sample->symbol + 1;
+	const char *end = memmem (name, sample->symbol_length - 1, " (", 2);
+	if (end
+	    && !bias_finder_try_symbol (finder, sample->ip.value, name,
+					end - name))
+	  n_failures++;
       }
 }
 
@@ -281,7 +257,7 @@ do_without_mappings (struct script_worker *worker)
   if (!needed)
     return true;
 
-  if (!text_given_file (session, "perf script output", &layout->given_file,
+  if (!text_given_file (session, script_text_reader.name, &layout->given_file,
 			&image))
     return false;
   if (layout->binary_file != NO_FILE)
@@ -314,23 +290,23 @@ has_unmapped_samples (struct script_worker *worker)
   return false;
 }
 
-/* Return the place of ADDRESS for PLACING by where the binary was found to be,
+/* Return the place of ADDRESS for WORKER by where the binary was found to be,
    or 0 if it is not in that.  */
 
 static uint64_t
-place_by_bias (struct placing *placing, struct script_address address)
+place_by_bias (struct script_worker *worker, struct script_address address)
 {
   static uint64_t zero;
   static const bias_vec unmoved = { &zero, 1, 1 };
-  const struct script_worker *worker = placing->worker;
   const struct script_reader *reader = worker->reader;
   struct script_dso dso = dso_of (worker, address);
-  uint32_t file = dso.file ?: worker->layout.given_file ?: worker->layout.binary_file;
+  const struct script_layout *layout = &worker->layout;
+  uint32_t file = dso.file ?: (layout->given_file ?: layout->binary_file);
   uint64_t bias, mark = 0;
 
   if (dso.kind == DSO_MEMORY && reader->image)
     {
-      file = worker->layout.binary_file;
+      file = layout->binary_file;
       mark = elf_image_is_program (reader->image) ? PLACE_PRESUMED_COPY
 						  : PLACE_SUSPECTED_COPY;
     }
@@ -350,49 +326,50 @@ place_by_bias (struct placing *placing, struct script_address address)
     moved_text_note (reader->session, file, dso.file);
 
   uint64_t start = code->address + bias;
-  placing->placed = true;
-  placing->last = (struct window){ start, code->size,
-				   (PLACE (file, code->offset) | mark) - start,
-				   address.dso };
-  return address.value + placing->last.shift;
+  worker->placing.placed = true;
+  worker->placing.last = (struct window){
+    start, code->size, (PLACE (file, code->offset) | mark) - start, address.dso
+  };
+  return address.value + worker->placing.last.shift;
 }
 
-/* Return true if, for PLACING, ADDRESS may be in the binary or in another
+/* Return true if, for WORKER, ADDRESS may be in the binary or in another
    program, depending on the process.  */
 
 static inline bool
-is_in_clash (const struct placing *placing, uint64_t address)
+is_in_clash (const struct script_worker *worker, uint64_t address)
 {
-  const struct mapping *clash = &placing->worker->layout.clash;
+  const struct mapping *clash = &worker->layout.clash;
 
-  return mapping_holds (clash, address) && placing->when > clash->first_time;
+  return mapping_holds (clash, address)
+	 && worker->placing.when > clash->first_time;
 }
 
-/* Return the place of ADDRESS if that is a run-time address that PLACING can
+/* Return the place of ADDRESS if that is a run-time address that WORKER can
    explain, and otherwise 0.  */
 
 static uint64_t
-place_run_time (struct placing *placing, struct script_address address)
+place_run_time (struct script_worker *worker, struct script_address address)
 {
-  struct script_worker *worker = placing->worker;
   struct script_dso dso = dso_of (worker, address);
 
   if (address.value == 0 || (address.dso & DSO_OF_OFFSET))
     return 0;
   if (!worker->layout.has_mappings)
-    return place_by_bias (placing, address);
+    return place_by_bias (worker, address);
 
-  const struct mapping *mapping = mapping_cache_find (
-    &worker->mappings, placing->task, placing->when, address.value);
-  if (is_hole (mapping) && !is_in_clash (placing, address.value))
+  const struct mapping *mapping
+    = mapping_cache_find (&worker->mappings, worker->placing.task,
+			  worker->placing.when, address.value);
+  if (is_hole (mapping) && !is_in_clash (worker, address.value))
     {
-      /* With no forks in the text, an ID may have gone to a new task unseen.
-       */
-      if (!worker->layout.has_task_records && placing->task < TASK_OF_BINARY)
+      /* With no forks in the text, an ID may have been reused unseen.  */
+      if (!worker->layout.has_task_records
+	  && worker->placing.task < TASK_OF_BINARY)
 	mapping = mapping_cache_find (&worker->mappings, TASK_ANYONE,
-				      placing->when, address.value);
+				      worker->placing.when, address.value);
       if (is_hole (mapping) && worker->layout.uses_biases)
-	return place_by_bias (placing, address);
+	return place_by_bias (worker, address);
     }
 
   /* An offset in a library may look like an address in the program.  */
@@ -402,30 +379,29 @@ place_run_time (struct placing *placing, struct script_address address)
       && !(dso.kind == DSO_MEMORY && (mapping->place & PLACE_COPY));
   if (is_hole (mapping) || is_offset)
     return 0;
-  placing->last
+  worker->placing.last
     = (struct window){ mapping->start, mapping->size,
 		       mapping->kernel ? 0 : mapping->place - mapping->start,
 		       address.dso };
-  return address.value + placing->last.shift;
+  return address.value + worker->placing.last.shift;
 }
 
-/* Return the place of ADDRESS, taken for an offset in FILE if it can be one.
- */
+/* Return the place of ADDRESS, as an offset in FILE if it can be one.  */
 
 static uint64_t
-place_offset (struct placing *placing, uint64_t address, uint32_t file)
+place_offset (struct script_worker *worker, uint64_t address, uint32_t file)
 {
-  const struct script_layout *layout = &placing->worker->layout;
+  const struct script_layout *layout = &worker->layout;
 
   /* A kernel that was placed without mappings is a file like any other.  Its
      branches to modules and trampolines must not pass for exceptions.  */
   if (address == 0
       || (address >= KERNEL_HALF
-	  && (layout->has_mappings || !placing->worker->reader->is_kernel)))
+	  && (layout->has_mappings || !worker->reader->is_kernel)))
     return address;
   if (file != NO_FILE && address < LOWEST_LOAD_ADDRESS)
     {
-      placing->placed |= file == layout->binary_file;
+      worker->placing.placed |= file == layout->binary_file;
       return PLACE (file, address);
     }
 
@@ -435,30 +411,30 @@ place_offset (struct placing *placing, uint64_t address, uint32_t file)
   return NOWHERE + address % NOWHERE;
 }
 
-/* Return the place of ADDRESS for PLACING, whatever it is.  */
+/* Return the place of ADDRESS for WORKER, whatever it is.  */
 
 static uint64_t __attribute__ ((noinline))
-place_afresh (struct placing *placing, struct script_address address)
+place_afresh (struct script_worker *worker, struct script_address address)
 {
-  struct script_dso dso = dso_of (placing->worker, address);
-  uint64_t found = place_run_time (placing, address);
+  struct script_dso dso = dso_of (worker, address);
+  uint64_t found = place_run_time (worker, address);
 
   if (found == 0 && dso.kind == DSO_MEMORY
       && address.value - 1 < LOWEST_LOAD_ADDRESS
-      && placing->worker->layout.has_mappings)
-    placing->worker->reader->session->has_memory_offsets = true;
-  return found ?: place_offset (placing, address.value, dso.file);
+      && worker->layout.has_mappings)
+    worker->reader->session->has_memory_offsets = true;
+  return found ?: place_offset (worker, address.value, dso.file);
 }
 
 /* The same, but quickly if it is like the last.  */
 
 static inline uint64_t
-place (struct placing *placing, struct script_address address)
+place (struct script_worker *worker, struct script_address address)
 {
-  if (address.value - placing->last.start < placing->last.size
-      && address.dso == placing->last.dso)
-    return address.value + placing->last.shift;
-  return place_afresh (placing, address);
+  if (address.value - worker->placing.last.start < worker->placing.last.size
+      && address.dso == worker->placing.last.dso)
+    return address.value + worker->placing.last.shift;
+  return place_afresh (worker, address);
 }
 
 /* Return 1 if the call chain of SAMPLE, of WORKER, shows that it holds
@@ -475,11 +451,10 @@ chain_vote (struct script_worker *worker, const struct script_sample *sample)
     return 0;
   if (leaf.value >= LOWEST_LOAD_ADDRESS)
     return -1;
-  if (sample->n_branches != 0 && chunk->words.items[end + 1] < KERNEL_HALF)
-    return leaf.value - chunk->words.items[end + 1] + NEAR_TARGET
-	       < 2 * NEAR_TARGET
-	     ? -1
-	     : 1;
+  uint64_t target
+    = sample->n_branches ? chunk->words.items[end + 1] : KERNEL_HALF;
+  if (target < KERNEL_HALF)
+    return leaf.value - target + NEAR_TARGET < 2 * NEAR_TARGET ? -1 : 1;
 
   /* Only one file can be loaded so low.  */
   for (size_t i = sample->first_word; i < end; i++)
@@ -490,12 +465,11 @@ chain_vote (struct script_worker *worker, const struct script_sample *sample)
 	return 1;
     }
 
-  struct placing placing
-    = { worker, sample->task, .when = script_position (chunk, sample->start) };
+  worker->placing = (struct placing){ sample->task, .when = sample->position };
   if (worker->layout.has_mappings)
-    return !place_run_time (&placing, leaf);
+    return !place_run_time (worker, leaf);
   return may_be_binary (worker, leaf)
-	 && (worker->reader->is_movable || !place_run_time (&placing, leaf));
+	 && (worker->reader->is_movable || !place_run_time (worker, leaf));
 }
 
 bool
@@ -542,37 +516,35 @@ script_settle_layout (struct script_worker *worker)
   AFDO_VEC_FOR_EACH (sample, worker->chunk.samples)
     if (sample->n_frames != 0 && sample->task != TASK_UNWANTED
 	&& llabs (layout->offset_votes) < DECISIVE_VOTES)
-      worker->layout.offset_votes = layout->offset_votes
-	+= chain_vote (worker, sample);
+      layout->offset_votes += chain_vote (worker, sample);
+  worker->layout.offset_votes = layout->offset_votes;
   return true;
 }
 
-/* Place the entries of a stack from word number INDEX of PLACING's chunk up to
+/* Place the entries of a stack from word number INDEX of WORKER's chunk up to
    END.  */
 
 static void
-place_stack (struct placing *placing, size_t index, size_t end)
+place_stack (struct script_worker *worker, size_t index, size_t end)
 {
-  const struct script_chunk *chunk = &placing->worker->chunk;
+  const struct script_chunk *chunk = &worker->chunk;
   uint64_t *words = chunk->words.items;
 
   for (struct window last = { 0 }; index < end; index += ENTRY_WORDS)
     {
       /* Most entries have no DSOs, and stay where the one before went.  */
       uint64_t from = words[index], to = words[index + 1];
-      if (__builtin_expect (from - last.start < last.size
-			      && to - last.start < last.size,
-			    true))
+      if (from - last.start < last.size && to - last.start < last.size)
 	{
 	  from += last.shift;
 	  to += last.shift;
 	}
       else
 	{
-	  from = place (placing, script_word (chunk, index));
-	  to = place (placing, script_word (chunk, index + 1));
-	  if (index >= chunk->dsos.length && placing->last.dso == 0)
-	    last = placing->last;
+	  from = place (worker, script_word (chunk, index));
+	  to = place (worker, script_word (chunk, index + 1));
+	  if (index >= chunk->dsos.length && worker->placing.last.dso == 0)
+	    last = worker->placing.last;
 	}
       words[index] = htole64 (from);
       words[index + 1] = htole64 (to);
@@ -585,9 +557,8 @@ place_stack (struct placing *placing, size_t index, size_t end)
    whether one follows a call of the binary.  */
 
 static void
-place_chain (struct placing *placing, const struct script_sample *sample)
+place_chain (struct script_worker *worker, const struct script_sample *sample)
 {
-  const struct script_worker *worker = placing->worker;
   uint64_t *frames = worker->chunk.words.items + sample->first_word;
   uint64_t target
     = sample->n_branches ? le64toh (frames[sample->n_frames + 1]) : NOWHERE;
@@ -599,9 +570,9 @@ place_chain (struct placing *placing, const struct script_sample *sample)
 	= script_word (&worker->chunk, sample->first_word + i);
       frames[i] = htole64 (
 	worker->layout.offset_votes > 0 && frame.value < LOWEST_LOAD_ADDRESS
-	  ? place_offset (placing, frame.value,
+	  ? place_offset (worker, frame.value,
 			  frame.dso ? dso_of (worker, frame).file : guess)
-	  : place (placing, frame));
+	  : place (worker, frame));
       guess = sample->n_branches ? worker->layout.binary_file : NO_FILE;
     }
 }
@@ -611,39 +582,37 @@ script_place_sample (struct script_worker *worker,
 		     struct script_sample *sample)
 {
   const struct script_chunk *chunk = &worker->chunk;
-  struct placing placing
-    = { worker, sample->task, .when = script_position (chunk, sample->start) };
   struct script_address newest = newest_address (chunk, sample);
+  struct script_dso dso = dso_of (worker, newest);
   size_t stack = sample->first_word + sample->n_frames;
 
-  /* Where programs share an address, only the DSO can stand in for the task.
-   */
-  if (sample->task == TASK_ANYONE && is_in_clash (&placing, newest.value)
-      && dso_of (worker, newest).kind != DSO_FILE)
+  /* Where programs share an address, the DSO must stand in for the task.  */
+  worker->placing = (struct placing){ sample->task, .when = sample->position };
+  if (sample->task == TASK_ANYONE && is_in_clash (worker, newest.value)
+      && dso.kind != DSO_FILE)
     {
-      placing.task = dso_of (worker, newest).kind == DSO_BINARY
-		       ? TASK_OF_BINARY
-		       : TASK_UNKNOWN;
-      worker->counters.ambiguous += placing.task == TASK_UNKNOWN;
+      worker->placing.task
+	= dso.kind == DSO_BINARY ? TASK_OF_BINARY : TASK_UNKNOWN;
+      worker->counters.ambiguous += dso.kind != DSO_BINARY;
     }
   worker->counters.nameless
     += worker->layout.offset_votes > 0 && sample->n_frames != 0
        && sample->n_branches == 0 && sample->ip.dso == 0
        && sample->ip.value < LOWEST_LOAD_ADDRESS;
 
-  place_stack (&placing, stack, stack + sample->n_branches * ENTRY_WORDS);
+  place_stack (worker, stack, stack + sample->n_branches * ENTRY_WORDS);
   if (sample->n_frames != 0)
-    place_chain (&placing, sample);
+    place_chain (worker, sample);
   sample->ip.value = sample->n_frames != 0
 		       ? le64toh (chunk->words.items[sample->first_word])
-		       : place (&placing, sample->ip);
+		       : place (worker, sample->ip);
 
   /* perf names the file of a branch's target only if it knows it for one.  */
   if (sample->addr.dso == 0 && !sample->has_arrow)
     sample->addr.dso = sample->ip.dso;
   if (sample->addr.value != 0)
-    sample->addr.value = place (&placing, sample->addr);
+    sample->addr.value = place (worker, sample->addr);
   worker->counters.wanted++;
   worker->counters.stacks += sample->n_branches != 0;
-  worker->counters.placed += placing.placed;
+  worker->counters.placed += worker->placing.placed;
 }

@@ -184,6 +184,25 @@ struct script_reader
   uint64_t n_of_threads;
 };
 
+/* The state of placing one sample.  */
+
+struct placing
+{
+  uint32_t task;
+  uint64_t when;
+
+  /* The SIZE addresses from START on, if they have DSO, are their places less
+     SHIFT.  */
+  struct window
+  {
+    uint64_t start, size, shift;
+    uint32_t dso;
+  } last;
+
+  /* True if an address was in the binary's code without a mapping.  */
+  bool placed;
+};
+
 /* One thread, and the chunk that it is working on.  */
 
 struct script_worker
@@ -191,6 +210,7 @@ struct script_worker
   struct script_reader *reader;
   struct capture_worker *shared;
   struct script_chunk chunk;
+  struct placing placing;
   struct script_counters counters;
 
   /* For the real tasks, so that they do not displace TASK_OF_PLACES.  */

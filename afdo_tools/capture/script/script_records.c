@@ -220,62 +220,63 @@ follow_record (struct script_reader *reader, struct text_line *line,
   return true;
 }
 
-/* Give SAMPLE of WORKER its process.  KNOWN has one more than that under each
-   task that has been asked about since the last record.  */
+/* Give the samples of CHUNK their processes by what READER knows, from number
+   NEXT up to the position END.  Return the number of the first that is left.
+ */
 
-static void
-find_process (struct script_worker *worker, struct script_sample *sample,
-	      struct afdo_count_table *known)
+static size_t
+find_processes (struct script_reader *reader, struct script_chunk *chunk,
+		size_t next, uint64_t end)
 {
-  struct script_reader *reader = worker->reader;
   struct address_spaces *spaces = reader->session->spaces;
-  uint32_t task = sample->task,
-	   process = afdo_count_table_get (known, task, 0) - 1;
 
-  if (process == UINT32_MAX)
+  /* One more than the process of each task that has been asked about.  */
+  struct afdo_count_table known = { 0 };
+
+  for (; next < chunk->samples.length
+	 && chunk->samples.items[next].position < end;
+       next++)
     {
-      process
-	= is_known (spaces, task)
-	    ? address_spaces_epoch (
-		spaces, task, script_position (&worker->chunk, sample->start))
-		.pid
-	    : TASK_ANYONE;
-      afdo_count_table_bump (known, task, 0, process + 1);
-    }
-  reader->has_tasks |= task < TASK_OF_BINARY;
-  sample->task = process;
-  if (!capture_wants_pid (reader->session->options,
-			  process == TASK_ANYONE ? task : process))
-    {
-      sample->task = TASK_UNWANTED;
+      struct script_sample *sample = &chunk->samples.items[next];
+      uint32_t task = sample->task,
+	       process = afdo_count_table_get (&known, task, 0) - 1;
+
+      if (process == UINT32_MAX)
+	{
+	  process
+	    = is_known (spaces, task)
+		? address_spaces_epoch (spaces, task, sample->position).pid
+		: TASK_ANYONE;
+	  afdo_count_table_bump (&known, task, 0, process + 1);
+	}
+
+      bool unknown = process == TASK_ANYONE;
+      bool wanted = capture_wants_pid (reader->session->options,
+				       unknown ? task : process);
+      sample->task = wanted ? process : TASK_UNWANTED;
+      reader->has_tasks |= task < TASK_OF_BINARY;
       reader->n_of_threads
-	+= process == TASK_ANYONE && sample->maybe_thread && task != 0;
+	+= !wanted && unknown && sample->maybe_thread && task != 0;
     }
+  afdo_count_table_free (&known);
+  return next;
 }
 
 bool
 script_follow_records (struct script_worker *worker)
 {
   struct script_chunk *chunk = &worker->chunk;
-  struct script_sample *samples = chunk->samples.items;
-  bool ok = true;
+  struct script_reader *reader = worker->reader;
+  size_t next = 0;
 
-  for (size_t i = 0, next = 0; ok && i <= chunk->records.length; i++)
+  AFDO_VEC_FOR_EACH (record, chunk->records)
     {
-      struct text_line *record
-	= i < chunk->records.length ? &chunk->records.items[i] : NULL;
-      struct afdo_count_table known = { 0 };
-
-      while (next < chunk->samples.length
-	     && (!record || samples[next].start < record->start))
-	find_process (worker, &samples[next++], &known);
-      afdo_count_table_free (&known);
-      if (record)
-	{
-	  record->diag = worker->reader->session->diag;
-	  ok = follow_record (worker->reader, record,
-			      script_position (chunk, record->at));
-	}
+      uint64_t when = script_position (chunk, record->at);
+      next = find_processes (reader, chunk, next, when);
+      record->diag = reader->session->diag;
+      if (!follow_record (reader, record, when))
+	return false;
     }
-  return ok && mapping_record_check_limits (worker->reader->session);
+  find_processes (reader, chunk, next, UINT64_MAX);
+  return mapping_record_check_limits (reader->session);
 }
