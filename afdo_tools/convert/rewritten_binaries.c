@@ -75,7 +75,7 @@ needs_original (const struct rewritten_binaries *binaries,
 {
   const struct output_format *format = binaries->options->format;
 
-  return bolt_is_output (image)
+  return bolt_wrote (&image->file)
 	 && (format->needs_debug_info
 	     || format == output_format_find ("fdata"));
 }
@@ -99,7 +99,7 @@ static bool
 is_id_of_output (const struct rewritten_binaries *binaries,
 		 const struct build_id *id)
 {
-  return binaries->given && !bolt_is_output (binaries->given)
+  return binaries->given && !bolt_wrote (&binaries->given->file)
 	 && bolt_gives_id (binaries->given, id->bytes, id->size);
 }
 

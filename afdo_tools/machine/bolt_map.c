@@ -22,12 +22,6 @@
 
 #include <fnmatch.h>
 
-bool
-bolt_is_output (const struct elf_image *image)
-{
-  return bolt_wrote (&image->file);
-}
-
 /* Return true if FILE has the ID of SIZE bytes at ID, but for the last bit. */
 
 static bool
@@ -127,9 +121,9 @@ bolt_find_output (const struct elf_image *original, const char *path,
 		  bool known, const struct symbol_dirs *dirs)
 {
   /* DIRS come first, since the copy that ran may be stripped.  */
-  return bolt_is_output (original) ? NULL
-	 : known		   ? find_partner (original, path, dirs)
-				   : try_path (original, xstrdup (path));
+  return bolt_wrote (&original->file) ? NULL
+	 : known		      ? find_partner (original, path, dirs)
+				      : try_path (original, xstrdup (path));
 }
 
 char *

@@ -34,9 +34,6 @@ struct bolt_map
   moved_vec branches;
 };
 
-/* Return true if BOLT has written IMAGE.  */
-extern bool bolt_is_output (const struct elf_image *image);
-
 /* Return true if the build ID of SIZE bytes at ID is the one that BOLT gives
    to what it makes of ORIGINAL.  */
 extern bool bolt_gives_id (const struct elf_image *original, const uint8_t *id,
