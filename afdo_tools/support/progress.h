@@ -20,12 +20,9 @@ struct afdo_progress
   void (*update) (const char *activity, uint64_t done, uint64_t total);
 };
 
-static inline void
-afdo_progress_update (const struct afdo_progress *progress,
-		      const char *activity, uint64_t done, uint64_t total)
-{
-  if (progress)
-    progress->update (activity, done, total);
-}
+/* Call the UPDATE of PROGRESS, if any.  Otherwise the arguments, with their
+   translation, are not even evaluated.  */
+#define afdo_progress_update(progress, ...) \
+  ((progress) ? (progress)->update (__VA_ARGS__) : (void) 0)
 
 #endif /* AFDO_PROGRESS_H */

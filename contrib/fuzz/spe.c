@@ -18,7 +18,7 @@ typedef AFDO_VEC (struct spe_record) record_list;
 static record_list
 decode (const uint8_t *data, size_t start, size_t end, size_t step)
 {
-  struct spe_decoder *decoder = spe_decoder_new ();
+  struct spe_decoder *decoder = XCNEW (struct spe_decoder);
   struct spe_input input = { .offset = start };
   record_list records = { 0 };
 
@@ -42,7 +42,7 @@ decode (const uint8_t *data, size_t start, size_t end, size_t step)
       while (n > 0);
       free (block);
     }
-  spe_decoder_free (decoder);
+  free (decoder);
   return records;
 }
 

@@ -42,9 +42,6 @@ extern struct build_id local_build_id (const struct capture_session *session,
    there are records.  */
 extern void complete_build_ids (struct capture_session *session, bool all);
 
-/* The former name of complete_build_ids, for all files.  */
-#define probe_build_ids(session, records) complete_build_ids (session, true)
-
 /* Return true if another file has taken the place of IDENTITY, of SESSION.  */
 extern bool file_was_replaced (const struct capture_session *session,
 			       const struct file_identity *identity);

@@ -42,16 +42,6 @@ enum perf_record_type
 
 #define RECORD_HEADER_SIZE 8
 
-/* The names under which the readers of AUX data and afdo_record know these. */
-#define RECORD_LOST PERF_RECORD_LOST
-#define RECORD_SAMPLE PERF_RECORD_SAMPLE
-#define RECORD_AUX PERF_RECORD_AUX
-#define RECORD_ITRACE_START PERF_RECORD_ITRACE_START
-#define RECORD_SWITCH PERF_RECORD_SWITCH
-#define RECORD_SWITCH_CPU_WIDE PERF_RECORD_SWITCH_CPU_WIDE
-#define MISC_SWITCH_OUT PERF_RECORD_MISC_SWITCH_OUT
-#define SAMPLE_BRANCH_STACK PERF_SAMPLE_BRANCH_STACK
-
 /* Newer bits of a record's misc field, whose meaning depends on its type, and
    of an event's read_format and branch_sample_type.  */
 #define MISC_FORK_MADE_UP (1 << 13)

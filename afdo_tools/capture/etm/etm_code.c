@@ -42,9 +42,10 @@ etm_binaries_refresh (struct etm_binaries *binaries)
 
   while (binaries->list.length < session->files.list.length)
     AFDO_VEC_PUSH (binaries->list, NULL);
-  mapped_files_apply_build_ids (&session->files);
   if (grown)
-    probe_build_ids (session, NULL);
+    complete_build_ids (session, true);
+  else
+    mapped_files_apply_build_ids (&session->files);
 }
 
 const struct etm_binary *
@@ -201,14 +202,11 @@ etm_code_block (struct etm_code *code, const struct etm_binary *binary,
 	       : add_block (code, binary, key, NULL);
 }
 
-struct etm_edge *
-etm_code_link (struct etm_code *code, struct etm_block *block, uint64_t key)
-{
-  uintptr_t found
-    = afdo_count_table_get (&code->index, key, (uintptr_t) block);
-  if (found)
-    return (struct etm_edge *) found;
+/* Add to CODE the link from BLOCK to the block with KEY, or return NULL.  */
 
+static struct etm_edge *__attribute__ ((noinline))
+add_link (struct etm_code *code, struct etm_block *block, uint64_t key)
+{
   struct etm_block *next = etm_code_block (code, block->binary, key);
   if (!next)
     return NULL;
@@ -219,6 +217,14 @@ etm_code_link (struct etm_code *code, struct etm_block *block, uint64_t key)
   afdo_count_table_add (&code->index, key, (uintptr_t) block, (uintptr_t) link,
 			0);
   return link;
+}
+
+struct etm_edge *
+etm_code_link (struct etm_code *code, struct etm_block *block, uint64_t key)
+{
+  uintptr_t found
+    = afdo_count_table_get (&code->index, key, (uintptr_t) block);
+  return found ? (struct etm_edge *) found : add_link (code, block, key);
 }
 
 /* Add what went through EDGE to PLACES, and a branch to TARGET if it BRANCHES.

@@ -9,7 +9,7 @@
 #define AFDO_ETM_CODE_H
 
 #include "binary/elf_file.h"
-#include "capture/core/translation.h"
+#include "capture/core/file_code.h"
 
 #include <pthread.h>
 

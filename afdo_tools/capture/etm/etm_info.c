@@ -14,46 +14,36 @@
 
 #define NEWEST_VERSION 2
 
-/* The words of a block, after its magic, its CPU and, since version 1, their
-   number.  The source of timestamps follows the last that the unit has.  */
-
-enum
-{
-  WORD_TRCCONFIGR,
-  WORD_TRCTRACEIDR,
-  WORD_TRCIDR0,
-  WORD_TRCIDR1,
-  WORD_TRCIDR2,
-  WORD_TRCIDR8,
-  WORD_TRCAUTHSTATUS,
-  WORD_TRCDEVARCH
-};
+/* The words of an ETMv4's registers.  They follow the magic of its block, its
+   CPU and, since version 1, the number of words.  */
+#define N_REGISTERS 7
 
 #define TIME_SOURCE_VIRTUAL 1
-#define ID_MASK 0x7f
 
 /* Return the unit of CPU that has the WORDS of an ETE if IS_ETE.  */
 
 static struct etm_unit
-parse_unit (uint32_t cpu, const struct afdo_cursor *words, bool is_ete)
+parse_unit (uint32_t cpu, struct afdo_cursor words, bool is_ete)
 {
-  struct etm_unit unit = {
-    .cpu = cpu,
-    .id = perf_word_at (words, 8 * WORD_TRCTRACEIDR) & ID_MASK,
-    .trcconfigr = perf_word_at (words, 8 * WORD_TRCCONFIGR),
-    .trcidr0 = perf_word_at (words, 8 * WORD_TRCIDR0),
-    .trcidr1 = perf_word_at (words, 8 * WORD_TRCIDR1),
-    .trcidr2 = perf_word_at (words, 8 * WORD_TRCIDR2),
-    .trcidr8 = perf_word_at (words, 8 * WORD_TRCIDR8),
-    .virtual_time = (perf_word_at (words, 8 * (WORD_TRCDEVARCH + is_ete))
-		     == TIME_SOURCE_VIRTUAL),
-  };
+  struct etm_unit unit = { .cpu = cpu };
 
-  /* An ETE has its version in TRCDEVARCH.  To OpenCSD it is ETM 5.  */
-  uint32_t architecture = perf_word_at (words, 8 * WORD_TRCDEVARCH);
+  unit.trcconfigr = afdo_cursor_u64 (&words);
+  unit.id = afdo_cursor_u64 (&words) % ETM_N_IDS;
+  unit.trcidr0 = afdo_cursor_u64 (&words);
+  unit.trcidr1 = afdo_cursor_u64 (&words);
+  unit.trcidr2 = afdo_cursor_u64 (&words);
+  unit.trcidr8 = afdo_cursor_u64 (&words);
+
+  /* TRCAUTHSTATUS is of no use.  An ETE then has TRCDEVARCH, with its version.
+     To OpenCSD it is ETM 5.  */
+  afdo_cursor_u64 (&words);
   if (is_ete)
-    unit.trcidr1 = (unit.trcidr1 & ~0xff0u) | (architecture >> 12 & 0xf) << 8
-		   | (architecture >> 16 & 0xf) << 4;
+    {
+      uint32_t version = afdo_cursor_u64 (&words) >> 12;
+      unit.trcidr1 &= ~0xff0u;
+      unit.trcidr1 |= (version & 0xf) << 8 | (version & 0xf0);
+    }
+  unit.virtual_time = afdo_cursor_u64 (&words) == TIME_SOURCE_VIRTUAL;
   return unit;
 }
 
@@ -71,7 +61,7 @@ etm_info_parse (struct etm_info *info, struct afdo_cursor words,
     {
       uint64_t magic = afdo_cursor_u64 (&words);
       uint32_t cpu = afdo_cursor_u64 (&words);
-      uint64_t n_needed = WORD_TRCDEVARCH + (magic == MAGIC_ETE);
+      uint64_t n_needed = N_REGISTERS + (magic == MAGIC_ETE);
       uint64_t n_words = version == 0 ? n_needed : afdo_cursor_u64 (&words);
 
       if (magic == MAGIC_ETM3)
@@ -85,8 +75,7 @@ etm_info_parse (struct etm_info *info, struct afdo_cursor words,
 	break;
 
       struct afdo_cursor block = afdo_cursor_words (&words, n_words);
-      AFDO_VEC_PUSH (info->units,
-		     parse_unit (cpu, &block, magic == MAGIC_ETE));
+      AFDO_VEC_PUSH (info->units, parse_unit (cpu, block, magic == MAGIC_ETE));
     }
   return (n_units != 0 && info->units.length == n_units)
 	 || afdo_fail (diag,
@@ -94,19 +83,6 @@ etm_info_parse (struct etm_info *info, struct afdo_cursor words,
 			  "or of a newer version than %d; copy the capture "
 			  "again, or use a newer afdo-tools"),
 		       name, NEWEST_VERSION);
-}
-
-void
-etm_info_set_id (struct etm_info *info, uint32_t cpu, struct afdo_cursor body)
-{
-  uint64_t word = afdo_cursor_u64 (&body);
-
-  AFDO_VEC_FOR_EACH (unit, info->units)
-    if (unit->cpu == cpu)
-      {
-	unit->id = word & ID_MASK;
-	unit->sink = word >> 8;
-      }
 }
 
 const struct etm_unit *

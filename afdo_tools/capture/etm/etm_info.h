@@ -10,6 +10,11 @@
 
 #include "capture/core/perf_event.h"
 
+/* Frames can name so many sources.  0 is padding, or nobody that is known, and
+   the last few are reserved.  */
+#define ETM_N_IDS 128
+#define ETM_FIRST_RESERVED_ID 0x70
+
 /* What traces one CPU: an ETMv4 or an ETE.  */
 
 struct etm_unit
@@ -47,10 +52,6 @@ struct etm_info
    The caller frees its UNITS, even on failure.  */
 extern bool etm_info_parse (struct etm_info *info, struct afdo_cursor words,
 			    const char *name, struct afdo_diagnostics *diag);
-
-/* Take in the BODY of an AUX_OUTPUT_HW_ID record from CPU.  */
-extern void etm_info_set_id (struct etm_info *info, uint32_t cpu,
-			     struct afdo_cursor body);
 
 /* Return the unit of CPU, or the first one if INFO has none such.  */
 extern const struct etm_unit *

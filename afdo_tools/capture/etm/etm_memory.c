@@ -31,7 +31,8 @@ renew (struct etm_memory *memory)
       && (memory->context == 0
 	  || !address_spaces_has_task (spaces, memory->context)))
     memory->task = owners->span.tid;
-  memory->epoch = address_spaces_epoch (spaces, memory->task, memory->time);
+  if (memory->timed)
+    memory->epoch = address_spaces_epoch (spaces, memory->task, memory->time);
   memory->n_added = 0;
 }
 
@@ -62,11 +63,13 @@ etm_memory_set_time (struct etm_memory *memory, uint64_t time)
 {
   if (time > memory->owners.span.when)
     return;
+
+  bool stale = (!memory->timed || time < memory->epoch.first_time
+		|| time > memory->epoch.last_time);
   memory->time = time;
-  if (!memory->timed || time < memory->epoch.first_time
-      || time > memory->epoch.last_time)
-    renew (memory);
   memory->timed = true;
+  if (stale)
+    renew (memory);
 }
 
 /* Return whose code MEMORY has at ADDRESS, and in which mapping.  */
@@ -77,14 +80,14 @@ find_owner (struct etm_memory *memory, uint64_t address)
   struct aux_owners *owners = &memory->owners;
   const struct aux_span *span = &owners->span;
   uint32_t task = memory->task;
-  struct address_owner now = { .task = task };
+  struct address_owner now = { 0 };
   bool by_time = (task != TASK_AMBIGUOUS
 		  && (memory->timed || span->flags & AUX_OVERWRITE
 		      || address >= KERNEL_HALF));
 
   if (by_time)
-    address_spaces_find (memory->binaries->session->spaces, task, memory->time,
-			 UINT64_MAX, address, &now.mapping);
+    now = *aux_owner_of_address (owners, task, address, memory->time,
+				 memory->time);
   if (now.mapping.file != NO_FILE)
     return now;
 
@@ -101,36 +104,32 @@ find_owner (struct etm_memory *memory, uint64_t address)
   return owner;
 }
 
-/* Return the region of MEMORY that has ADDRESS, in 64-bit code.  */
+/* Add to MEMORY the region that has ADDRESS, and return it.  */
 
-static struct etm_region __attribute__ ((noinline))
-make_region (struct etm_memory *memory, uint64_t address)
+static const struct etm_region *__attribute__ ((noinline))
+add_region (struct etm_memory *memory, uint64_t address)
 {
-  const struct capture_session *session = memory->binaries->session;
   struct address_owner owner = find_owner (memory, address);
-  bool any_task = memory->task == TASK_AMBIGUOUS;
-  uint32_t pid
-    = (any_task
-	 ? address_spaces_epoch (session->spaces, owner.task, owner.until).pid
-	 : memory->epoch.pid);
-  bool wanted = capture_wants_pid (session->options, pid);
-  struct etm_region region
-    = { owner.mapping, DROP_UNKNOWN_PROCESS,
-	.ambiguous = owner.ambiguous && (wanted || any_task) };
+  struct etm_region *region
+    = &memory->regions[memory->n_added++ % N_RECENT_OWNERS];
+  bool wanted
+    = capture_wants_pid (memory->binaries->session->options, owner.epoch.pid);
 
-  if (region.ambiguous)
-    return region;
-  if (!wanted)
+  *region
+    = (struct etm_region){ owner.mapping, .reason = DROP_UNKNOWN_PROCESS };
+  if (owner.ambiguous && (wanted || memory->task == TASK_AMBIGUOUS))
+    region->ambiguous = true;
+  else if (!wanted)
     {
-      region.reason = DROP_OTHER_PROCESS;
-      region.mapping.file = NO_FILE;
+      region->reason = DROP_OTHER_PROCESS;
+      region->mapping.file = NO_FILE;
     }
   else if (owner.mapping.file != NO_FILE && owner.mapping.counted)
-    region.binary = etm_binaries_find (memory->binaries, &owner.mapping);
+    region->binary = etm_binaries_find (memory->binaries, &owner.mapping);
   else if (owner.mapping.kernel)
-    region.reason = DROP_KERNEL;
+    region->reason = DROP_KERNEL;
   else if (owner.task != TASK_UNKNOWN)
-    region.reason = DROP_UNMAPPED;
+    region->reason = DROP_UNMAPPED;
   return region;
 }
 
@@ -138,14 +137,9 @@ const struct etm_region *
 etm_memory_find (struct etm_memory *memory, uint64_t address)
 {
   static const struct etm_region aarch32 = { .reason = DROP_AARCH32 };
-  struct etm_region *region = memory->regions;
 
-  for (unsigned i = 0; i < MIN (memory->n_added, N_RECENT_OWNERS); i++)
-    if (mapping_holds (&region[i].mapping, address))
-      return &region[i];
-  if (!memory->is_64_bit)
-    return &aarch32;
-  region += memory->n_added++ % N_RECENT_OWNERS;
-  *region = make_region (memory, address);
-  return region;
+  for (unsigned i = 0; i < memory->n_added && i < N_RECENT_OWNERS; i++)
+    if (mapping_holds (&memory->regions[i].mapping, address))
+      return &memory->regions[i];
+  return memory->is_64_bit ? add_region (memory, address) : &aarch32;
 }

@@ -39,7 +39,7 @@ struct etm_memory
   /* The thread that this makes it, or TASK_AMBIGUOUS.  */
   uint32_t task;
 
-  /* The recent answers, which hold in EPOCH.  */
+  /* The recent answers, which hold in EPOCH if the trace is TIMED.  */
   struct mapping_epoch epoch;
   struct etm_region regions[N_RECENT_OWNERS];
   unsigned n_added;

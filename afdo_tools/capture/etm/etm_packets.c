@@ -117,6 +117,8 @@ emit (struct etm_packets *packets, enum etm_event_kind kind, uint32_t count,
 
   if (packets->path.unit->trcidr8 != 0)
     enqueue (packets, event);
+  else if (kind == ETM_ATOMS)
+    etm_path_take_atoms (&packets->path, value, count);
   else
     etm_path_take (&packets->path, event);
 }
@@ -177,7 +179,7 @@ take_resolution (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet)
 
 /* Take a PACKET at POSITION that is no atom.  Return false if it is bad.  */
 
-static bool __attribute__ ((noinline))
+static bool
 take_other (struct etm_packets *packets, const ocsd_etmv4_i_pkt *packet,
 	    uint64_t position)
 {

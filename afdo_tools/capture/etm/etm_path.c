@@ -304,7 +304,7 @@ pass_waypoint (struct etm_path *path, bool taken)
 /* Follow the N atoms in BITS along the edges that are known, and return how
    many that is.  Nearly all of the time goes here.  */
 
-static uint32_t
+static inline uint32_t
 follow_known (struct etm_path *path, uint32_t bits, uint32_t n)
 {
   struct etm_block *block = path->block;
@@ -321,11 +321,11 @@ follow_known (struct etm_path *path, uint32_t bits, uint32_t n)
   return done;
 }
 
-/* Take the N atoms in BITS.  */
-
-static void
-take_atoms (struct etm_path *path, uint32_t bits, uint32_t n)
+void
+etm_path_take_atoms (struct etm_path *path, uint32_t bits, uint32_t n)
 {
+  if (path->phase < PHASE_COUNTING)
+    return;
   if (path->n_pending + n > ETM_MAX_PENDING)
     confirm (path);
 
@@ -419,10 +419,10 @@ take_source (struct etm_path *path, uint64_t address)
     take_return (path);
   while (path->state == STATE_RUNNING && path->block->last < place
 	 && PLACE_FILE (place) == path->file)
-    take_atoms (path, 0, 1);
+    etm_path_take_atoms (path, 0, 1);
   if (path->state == STATE_RUNNING && path->block->last != place)
     reject (path);
-  take_atoms (path, 1, 1);
+  etm_path_take_atoms (path, 1, 1);
 }
 
 /* Count the instructions of PATH's block that come before the place END.  */
@@ -491,17 +491,21 @@ break_off (struct etm_path *path, bool lost)
   lose_track (path, DROP_NO_ADDRESS);
 }
 
-/* Take an EVENT that is no atom, and that PATH is to act on.  */
-
-static void __attribute__ ((noinline))
-take_other (struct etm_path *path, struct etm_event event)
+void
+etm_path_take (struct etm_path *path, struct etm_event event)
 {
   const struct aux_reader *reader = path->worker->reader;
   uint64_t *counters = path->worker->shared->counters;
   bool was_lost = path->state == STATE_LOST;
 
+  if (path->phase
+      < (event.kind >= ETM_ADDRESS ? PHASE_JOINING : PHASE_COUNTING))
+    return;
   switch (event.kind)
     {
+    case ETM_ATOMS:
+      etm_path_take_atoms (path, event.value, event.count);
+      break;
     case ETM_ADDRESS:
       path->in_gap = false;
       take_address (path, event.value);
@@ -548,19 +552,9 @@ take_other (struct etm_path *path, struct etm_event event)
       counters[COUNTER_TRACE_SKIPPED_BYTES] += event.value;
       break_off (path, true);
       break;
-    default:
+    case ETM_NOTHING:
       break;
     }
-}
-
-void
-etm_path_take (struct etm_path *path, struct etm_event event)
-{
-  if (event.kind == ETM_ATOMS && path->phase >= PHASE_COUNTING)
-    take_atoms (path, event.value, event.count);
-  else if (path->phase
-	   >= (event.kind >= ETM_ADDRESS ? PHASE_JOINING : PHASE_COUNTING))
-    take_other (path, event);
 }
 
 void

@@ -153,4 +153,8 @@ extern void etm_path_start (struct etm_path *path,
 /* Give PATH the next EVENT of its source.  */
 extern void etm_path_take (struct etm_path *path, struct etm_event event);
 
+/* Likewise, and faster, for the N atoms in BITS.  */
+extern void etm_path_take_atoms (struct etm_path *path, uint32_t bits,
+				 uint32_t n);
+
 #endif /* AFDO_ETM_PATH_H */

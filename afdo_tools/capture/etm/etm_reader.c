@@ -23,11 +23,6 @@
 #define FRAME_SIZE 16
 #define LAST_BYTE (FRAME_SIZE - 1)
 
-/* Frames can name so many sources.  0 is padding, or nobody that is known, and
-   the last few are reserved.  */
-#define N_IDS 128
-#define FIRST_RESERVED_ID 0x70
-
 /* The low bit of each even byte in half a frame.  */
 #define ID_BITS UINT64_C (0x0001000100010001)
 
@@ -66,8 +61,8 @@ struct etm_worker
   /* The source of the next byte in frames, and the bytes of each source that
      its decoder has not had yet.  */
   unsigned id;
-  uint32_t lengths[N_IDS];
-  uint8_t bytes[N_IDS][ETM_CHUNK_SIZE];
+  uint32_t lengths[ETM_N_IDS];
+  uint8_t bytes[ETM_N_IDS][ETM_CHUNK_SIZE];
 };
 
 /* Return the decoder that WORKER has for UNIT.  */
@@ -135,7 +130,7 @@ break_sources (struct etm_worker *worker)
 static void
 feed_sources (struct etm_worker *worker)
 {
-  for (unsigned id = 1; id < FIRST_RESERVED_ID; id++)
+  for (unsigned id = 1; id < ETM_FIRST_RESERVED_ID; id++)
     if (worker->lengths[id] != 0)
       {
 	const struct etm_unit *unit = etm_info_unit_of_id (
@@ -285,10 +280,10 @@ run_task (struct aux_worker *aux, const struct aux_task *task)
 	= XCNEWVEC (struct etm_packets *, reader->info.units.length);
     }
   worker->task = task;
-  if (offset != task->span.start)
+  if (offset != task->span.start && !(task->span.flags & AUX_UNFRAMED))
     {
       aux_run_read (task->run, offset - FRAME_SIZE, FRAME_SIZE, frame);
-      worker->id = id_after (frame) & (N_IDS - 1);
+      worker->id = id_after (frame);
     }
 
   worker->past_end = false;
@@ -436,16 +431,23 @@ open_reader (struct aux_reader *aux)
 }
 
 static void
-set_id (struct aux_reader *reader, uint32_t cpu, struct afdo_cursor body)
+set_id (struct aux_reader *aux, uint32_t cpu, struct afdo_cursor body)
 {
-  etm_info_set_id (&((struct etm_reader *) reader)->info, cpu, body);
+  uint64_t word = afdo_cursor_u64 (&body);
+
+  AFDO_VEC_FOR_EACH (unit, ((struct etm_reader *) aux)->info.units)
+    if (unit->cpu == cpu)
+      {
+	unit->id = word % ETM_N_IDS;
+	unit->sink = word >> 8;
+      }
 }
 
-static void
-free_worker (struct aux_worker *aux)
-{
-  struct etm_worker *worker = (struct etm_worker *) aux;
+/* Release what WORKER holds.  */
 
+static void
+close_worker (struct etm_worker *worker)
+{
   for (size_t i = 0; i < worker->reader->info.units.length; i++)
     {
       if (worker->decoders[i])
@@ -458,10 +460,13 @@ free_worker (struct aux_worker *aux)
 }
 
 static void
-free_reader (struct aux_reader *aux)
+close_reader (struct aux_reader *aux)
 {
   struct etm_reader *reader = (struct etm_reader *) aux;
 
+  for (unsigned i = 0; i < aux->session->jobs; i++)
+    if (aux->workers[i])
+      close_worker ((struct etm_worker *) aux->workers[i]);
   etm_binaries_free (&reader->binaries);
   AFDO_VEC_FREE (reader->info.units);
 }
@@ -480,8 +485,7 @@ const struct trace_decoder etm_trace_decoder = {
   .run_task = run_task,
   .flush = flush_worker,
   .conclude = conclude,
-  .free_worker = free_worker,
-  .free_reader = free_reader,
+  .close = close_reader,
 };
 
 #endif /* HAVE_OPENCSD */

@@ -71,10 +71,11 @@ aux_schedule_add (struct aux_schedule *schedule,
   struct cpu_schedule *cpu = &schedule->cpus.items[trailer->cpu];
   struct afdo_cursor body = record->body;
   afdo_cursor_u32 (&body);
-  uint32_t named
-    = record->type == RECORD_SWITCH ? PERF_UNKNOWN : afdo_cursor_u32 (&body);
+  uint32_t named = record->type == PERF_RECORD_SWITCH
+		     ? PERF_UNKNOWN
+		     : afdo_cursor_u32 (&body);
 
-  if (record->type == RECORD_LOST)
+  if (record->type == PERF_RECORD_LOST)
     {
       /* The loss came at any time since the last switch.  This record's own
 	 time is no guide, being later than that of the record after it.  */
@@ -83,9 +84,9 @@ aux_schedule_add (struct aux_schedule *schedule,
 		  (struct task_switch){ last ? last->time : 0, ANY_THREAD,
 					PERF_UNKNOWN });
     }
-  else if (record->type == RECORD_ITRACE_START)
+  else if (record->type == PERF_RECORD_ITRACE_START)
     cpu->first_tid = cpu->first_tid == PERF_UNKNOWN ? named : cpu->first_tid;
-  else if (record->misc & MISC_SWITCH_OUT)
+  else if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
     add_switch (&cpu->switches,
 		(struct task_switch){ when, named, trailer->tid });
   else
@@ -360,15 +361,14 @@ aux_owner_of_address (struct aux_owners *owners, uint32_t task,
 		      uint64_t address, uint64_t first, uint64_t last)
 {
   const struct aux_schedule *schedule = owners->schedule;
+  struct address_spaces *spaces = schedule->session->spaces;
   struct address_owner *owner = owners->recent;
 
-  /* What is ambiguous over a stretch of time may not be from a later start. */
   for (unsigned i = 0; i < MIN (owners->n_added, N_RECENT_OWNERS); i++)
-    if (owner[i].asked == task && mapping_holds (&owner[i].mapping, address)
+    if (mapping_holds (&owner[i].mapping, address) && owner[i].asked == task
+	&& owner[i].duration == last - first
 	&& owner[i].mapping.first_time <= first
-	&& last <= owner[i].mapping.last_time
-	&& (!owner[i].ambiguous || first == last
-	    || first == owner[i].mapping.first_time))
+	&& last <= owner[i].mapping.last_time)
       return &owner[i];
 
   const uint32_t *tasks = &task;
@@ -382,27 +382,30 @@ aux_owner_of_address (struct aux_owners *owners, uint32_t task,
   owner += owners->n_added++ % N_RECENT_OWNERS;
   *owner = (struct address_owner){
     .asked = task,
+    .duration = last - first,
     .task = TASK_UNKNOWN,
     .ambiguous = n > MAX_CANDIDATES && address < KERNEL_HALF,
     .until = last,
   };
 
   /* The kernel's code is the same for all, and known without a task.  */
-  address_spaces_find (schedule->session->spaces, TASK_UNKNOWN, last,
-		       UINT64_MAX, address, &owner->mapping);
+  struct mapping *mapping = &owner->mapping;
+  address_spaces_find (spaces, TASK_UNKNOWN, last, UINT64_MAX, address,
+		       mapping);
   for (size_t i = 0; i < n && n <= MAX_CANDIDATES && !owner->ambiguous; i++)
     add_candidate (owner, schedule->session, tasks[i], address, first, last);
+  owner->epoch = address_spaces_epoch (spaces, owner->task, owner->until);
   if (owner->ambiguous)
     {
       owner->task = TASK_UNKNOWN;
-      owner->mapping.file = NO_FILE;
+      mapping->file = NO_FILE;
     }
 
   /* An answer for a stretch of time holds for just that.  */
-  if (first != last)
-    {
-      owner->mapping.first_time = first;
-      owner->mapping.last_time = last;
-    }
+  mapping->first_time = first != last
+			  ? first
+			  : MAX (mapping->first_time, owner->epoch.first_time);
+  mapping->last_time
+    = first != last ? last : MIN (mapping->last_time, owner->epoch.last_time);
   return owner;
 }

@@ -74,17 +74,19 @@ struct time_slice
 
 struct address_owner
 {
-  /* What was asked for: a task, or TASK_AMBIGUOUS.  */
+  /* What was asked for: a task or TASK_AMBIGUOUS, over so long a time.  */
   uint32_t asked;
+  uint64_t duration;
 
   /* TASK_UNKNOWN if there is none, or if AMBIGUOUS.  */
   uint32_t task;
   bool ambiguous;
 
-  /* What the task had there, no later than at time UNTIL, within the addresses
-     and times for which this answer holds.  */
+  /* What the task had there, within the addresses and times for which this
+     answer holds.  It had that no later than at time UNTIL, in EPOCH.  */
   struct mapping mapping;
   uint64_t until;
+  struct mapping_epoch epoch;
 };
 
 /* One thread's search for the owners of what one CPU put in one span.  All

@@ -43,13 +43,9 @@ aux_reader_open (const struct trace_decoder *decoder,
 void
 aux_reader_close (struct aux_reader *reader)
 {
+  reader->decoder->close (reader);
   for (unsigned i = 0; i < reader->session->jobs; i++)
-    {
-      if (reader->workers[i])
-	reader->decoder->free_worker (reader->workers[i]);
-      free (reader->workers[i]);
-    }
-  reader->decoder->free_reader (reader);
+    free (reader->workers[i]);
   aux_streams_free (&reader->streams);
   aux_schedule_free (&reader->schedule);
   byte_store_free (&reader->store.bytes);
@@ -113,7 +109,7 @@ aux_reader_add_record (struct aux_reader *reader,
 {
   if (record->type == RECORD_TIME_CONV)
     parse_clock (&reader->clock, record->body);
-  else if (record->type == RECORD_AUX)
+  else if (record->type == PERF_RECORD_AUX)
     add_span (reader, record->body, trailer, when);
   else if (record->type != RECORD_AUX_OUTPUT_HW_ID)
     aux_schedule_add (&reader->schedule, record, trailer, when);

@@ -137,9 +137,8 @@ struct trace_decoder
      N_AMBIGUOUS items.  */
   bool (*conclude) (struct aux_reader *reader, uint64_t n_ambiguous);
 
-  /* Release what the decoder has put in WORKER, and in READER.  */
-  void (*free_worker) (struct aux_worker *worker);
-  void (*free_reader) (struct aux_reader *reader);
+  /* Release what the decoder has put in READER and its workers.  */
+  void (*close) (struct aux_reader *reader);
 };
 
 extern const struct trace_decoder spe_trace_decoder;

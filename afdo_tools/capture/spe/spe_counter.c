@@ -16,15 +16,12 @@
 
 #include "capture/spe/spe_counter.h"
 
-#include <assert.h>
-
 #define INSTRUCTION_SIZE 4
 
-/* The flags of a branch that fell through, and all those in a tag.  The one
-   that every record has keeps it out of the unused bucket.  */
+/* The flags of a branch that fell through, and all those in a tag.  */
 #define FELL_THROUGH \
   (SPE_RECORD_BRANCH | SPE_RECORD_CONDITIONAL | SPE_EVENT_NOT_TAKEN)
-#define TAG_FLAGS (FELL_THROUGH | SPE_EVENT_MISPREDICTED | SPE_EVENT_RETIRED)
+#define TAG_FLAGS (FELL_THROUGH | SPE_EVENT_MISPREDICTED)
 
 /* Return what the process of BUCKET had at ADDRESS.  */
 
@@ -32,7 +29,7 @@ static inline const struct mapping *
 find_mapping (const struct spe_counter *counter,
 	      const struct spe_bucket *bucket, uint64_t address)
 {
-  return mapping_cache_find (&counter->worker->mappings, bucket->tag >> 32,
+  return mapping_cache_find (&counter->aux.shared->mappings, bucket->tag >> 32,
 			     bucket->time, address);
 }
 
@@ -74,7 +71,7 @@ count_places (const struct spe_counter *counter,
   struct observations *places = &counter->counts->places;
   uint64_t from = spe_code_address (bucket->pc);
   uint64_t to = spe_code_address (bucket->target);
-  uint64_t time = counter->timed ? bucket->time : 0;
+  uint64_t time = counter->aux.reader->file->events.timed ? bucket->time : 0;
   bool fell_through = (bucket->tag & FELL_THROUGH) == FELL_THROUGH;
 
   /* Some cores say "not taken" of branches that always are.  The target
@@ -100,125 +97,173 @@ count_places (const struct spe_counter *counter,
   count_run (counter, bucket, mapping, weight, time);
 }
 
-/* Credit BUCKET, of WEIGHT, to the file of MAPPING, or drop it if none.  */
+/* Hand over BUCKET, one of those of COUNTER.  */
 
 static void
-credit_file (struct source_counts *counts, const struct spe_bucket *bucket,
-	     const struct mapping *mapping, uint64_t weight)
+flush_bucket (struct spe_counter *counter, const struct spe_bucket *bucket)
 {
-  if (mapping->file != NO_FILE)
+  struct source_counts *counts = counter->counts;
+  uint64_t weight = MIN (
+    (unsigned __int128) bucket->count * counter->settings.period, UINT64_MAX);
+  uint32_t pid = bucket->tag >> 32;
+
+  if (!capture_wants_pid (counter->aux.reader->session->options, pid))
     {
-      struct file_share *share = source_counts_share (counts, mapping->file);
+      counts->drops[DROP_OTHER_PROCESS] += bucket->count;
+      return;
+    }
+
+  /* A copy, since looking up a target may take its place in the cache.  */
+  struct mapping mapping
+    = *find_mapping (counter, bucket, spe_code_address (bucket->pc));
+  if (mapping.file != NO_FILE)
+    {
+      struct file_share *share = source_counts_share (counts, mapping.file);
       share->records += bucket->count;
       share->items += bucket->count;
       share->period = afdo_saturating_add (share->period, weight);
     }
-  else if (mapping->kernel)
-    counts->drops[DROP_KERNEL] += bucket->count;
-  else if (bucket->tag >> 32 == TASK_UNKNOWN)
-    counts->drops[DROP_UNKNOWN_PROCESS] += bucket->count;
   else
-    counts->drops[DROP_UNMAPPED] += bucket->count;
+    counts->drops[mapping.kernel	? DROP_KERNEL
+		  : pid == TASK_UNKNOWN ? DROP_UNKNOWN_PROCESS
+					: DROP_UNMAPPED]
+      += bucket->count;
+  count_places (counter, bucket, &mapping, weight);
+  counter->seen
+    |= (bucket->tag & SPE_RECORD_BRANCH ? RECORDED_TAKEN | RECORDED_NOT_TAKEN
+					: RECORDED_OTHER);
 }
 
 void
 spe_counter_flush (struct spe_counter *counter)
 {
   for (size_t i = 1; i <= counter->n_buckets; i++)
-    {
-      const struct spe_bucket *bucket = &counter->buckets[i];
-      uint64_t weight;
-
-      /* A copy, since looking up a target may take its place in the cache.  */
-      struct mapping mapping
-	= *find_mapping (counter, bucket, spe_code_address (bucket->pc));
-      if (__builtin_mul_overflow (bucket->count, counter->period, &weight))
-	weight = UINT64_MAX;
-      credit_file (counter->counts, bucket, &mapping, weight);
-      count_places (counter, bucket, &mapping, weight);
-      counter->seen |= (bucket->tag & SPE_RECORD_BRANCH
-			  ? RECORDED_TAKEN | RECORDED_NOT_TAKEN
-			  : RECORDED_OTHER);
-    }
+    flush_bucket (counter, &counter->buckets[i]);
   if (counter->n_buckets != 0)
     memset (counter->slots, 0, sizeof counter->slots);
   counter->n_buckets = 0;
 }
 
-/* Return an empty bucket for RECORD, which is of EPOCH.  */
+/* Put RECORD, which is of EPOCH and TIME, in a bucket of COUNTER.  */
 
-static inline struct spe_bucket
-bucket_for (const struct spe_record *record, const struct mapping_epoch *epoch)
+static inline void
+add_record (struct spe_counter *counter, const struct spe_record *record,
+	    const struct mapping_epoch *epoch, uint64_t time)
 {
-  return (struct spe_bucket){ record->pc,
-			      record->target,
-			      record->previous_target,
-			      (uint64_t) epoch->pid << 32
-				| (record->flags & TAG_FLAGS),
-			      epoch->since,
-			      0,
-			      record->time };
-}
+  uint64_t pc = record->pc, target = record->target;
+  uint64_t previous = record->previous_target, since = epoch->since;
+  uint64_t tag = (uint64_t) epoch->pid << 32 | (record->flags & TAG_FLAGS);
+  uint64_t mixed
+    = pc + (target << 19) + (previous << 27) + (tag << 12) + since;
+  size_t slot = mixed * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
 
-static inline bool
-are_alike (const struct spe_bucket *a, const struct spe_bucket *b)
-{
-  return !((a->pc ^ b->pc) | (a->target ^ b->target)
-	   | (a->previous_target ^ b->previous_target) | (a->tag ^ b->tag)
-	   | (a->since ^ b->since));
-}
-
-/* Return the bucket of COUNTER for RECORD, which is of EPOCH.  Look for it
-   from SLOT on, and start one if there is none.  */
-
-static struct spe_bucket *__attribute__ ((noinline))
-intern_bucket (struct spe_counter *counter, const struct spe_record *record,
-	       const struct mapping_epoch *epoch, size_t slot)
-{
-  struct spe_bucket key = bucket_for (record, epoch),
-		    *buckets = counter->buckets;
-
+  for (; counter->slots[slot] != 0; slot = (slot + 1) % (1 << SLOT_BITS))
+    {
+      struct spe_bucket *bucket = &counter->buckets[counter->slots[slot]];
+      if (bucket->pc == pc && bucket->target == target
+	  && bucket->previous_target == previous && bucket->tag == tag
+	  && bucket->since == since)
+	{
+	  bucket->count++;
+	  bucket->time = MIN (bucket->time, time);
+	  return;
+	}
+    }
+  counter->slots[slot] = ++counter->n_buckets;
+  counter->buckets[counter->n_buckets]
+    = (struct spe_bucket){ pc, target, previous, tag, since, 1, time };
   if (counter->n_buckets == MAX_BUCKETS)
     spe_counter_flush (counter);
-  for (; counter->slots[slot] != 0; slot = (slot + 1) % (1 << SLOT_BITS))
-    if (are_alike (&buckets[counter->slots[slot]], &key))
-      return &buckets[counter->slots[slot]];
+}
 
-  counter->slots[slot] = ++counter->n_buckets;
-  buckets[counter->n_buckets] = key;
-  return &buckets[counter->n_buckets];
+/* Add RECORD, of TIME if that is EXACT, to COUNTER for whoever had code at its
+   address: TASK, or any task if that is TASK_AMBIGUOUS.  */
+
+static void __attribute__ ((noinline))
+add_by_address (struct spe_counter *counter, const struct spe_record *record,
+		uint32_t task, uint64_t time, bool exact)
+{
+  const struct address_owner *owner = aux_owner_of_address (
+    &counter->owners, task, spe_code_address (record->pc),
+    exact ? time : counter->owners.span.since, time);
+
+  counter->counts->drops[DROP_UNKNOWN_PROCESS] += owner->ambiguous;
+  counter->aux.n_ambiguous += owner->ambiguous;
+  if (!owner->ambiguous)
+    add_record (counter, record, &owner->epoch, exact ? time : owner->until);
+}
+
+/* Drop the records of COUNTER from RECORD on that an earlier snapshot had, or
+   that were on a wrong path.  Return the first other one, or END.  */
+
+static inline const struct spe_record *
+skip_unwanted (struct spe_counter *counter, const struct spe_record *record,
+	       const struct spe_record *end)
+{
+  for (; record < end; record++)
+    if (record->time - 1 < counter->last_old_tick)
+      counter->counts->drops[DROP_REPEATED_RECORD]++;
+    else if (!(record->flags & SPE_EVENT_RETIRED))
+      counter->counts->drops[DROP_NOT_RETIRED]++;
+    else
+      break;
+  return record;
+}
+
+/* Add to COUNTER the RECORD, and those after it and before END that the same
+   task made with the same mappings.  Return the first that is left.  */
+
+static const struct spe_record *
+add_for_task (struct spe_counter *counter, const struct spe_record *record,
+	      const struct spe_record *end)
+{
+  const struct aux_reader *reader = counter->aux.reader;
+  const struct aux_span *span = &counter->owners.span;
+
+  /* In a guest, the physical counter is ahead of the one that perf uses.  */
+  uint64_t limit = counter->settings.physical_time ? span->when : UINT64_MAX;
+  uint64_t time = aux_clock_time (&reader->clock, record->time);
+  const bool has_ticks = record->time != 0;
+  const bool exact = reader->has_clock && has_ticks && time <= limit;
+  const struct aux_clock clock
+    = exact ? reader->clock : (struct aux_clock){ .zero = time = span->when };
+
+  const uint32_t context = record->context;
+  struct time_slice slice
+    = aux_owner_find (&counter->owners, context, time, exact);
+  struct mapping_epoch epoch
+    = address_spaces_epoch (reader->session->spaces, slice.tid, time);
+  bool by_address = (slice.tid == TASK_AMBIGUOUS
+		     || (!exact && epoch.first_time > span->since));
+  uint64_t first = MAX (epoch.first_time, slice.first_time);
+  uint64_t last = MIN (MIN (epoch.last_time, slice.last_time), limit);
+
+  counter->latest_time = exact ? time : span->since;
+  do
+    {
+      if (by_address)
+	add_by_address (counter, record, slice.tid, time, exact);
+      else
+	add_record (counter, record, &epoch, time);
+      record = skip_unwanted (counter, record + 1, end);
+      if (record == end)
+	break;
+      time = aux_clock_time (&clock, record->time);
+    }
+  while (record->context == context && (record->time != 0) == has_ticks
+	 && time - first <= last - first);
+  return record;
 }
 
 void
-spe_counter_add (struct spe_counter *counter,
-		 const struct mapping_epoch *restrict epoch,
-		 const struct spe_record *records, size_t n)
+spe_counter_add (struct spe_counter *counter, const struct spe_record *records,
+		 size_t n)
 {
-  uint32_t slots[SPE_BATCH_SIZE];
+  const struct spe_record *end = records + n;
 
-  assert (n <= SPE_BATCH_SIZE);
-
-  /* The capture streams through the cache and pushes the table out, so fetch
-     the buckets well before they are needed.  */
-  for (size_t i = 0; i < n; i++)
-    {
-      struct spe_bucket key = bucket_for (&records[i], epoch);
-      uint64_t mixed
-	= (key.pc + (key.target << 19) + (key.previous_target << 27)
-	   + (key.tag << 12) + key.since);
-      slots[i] = mixed * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
-      __builtin_prefetch (&counter->buckets[counter->slots[slots[i]]]);
-    }
-
-  for (size_t i = 0; i < n; i++)
-    {
-      struct spe_bucket key = bucket_for (&records[i], epoch);
-      struct spe_bucket *bucket = &counter->buckets[counter->slots[slots[i]]];
-
-      if (!are_alike (bucket, &key))
-	bucket = intern_bucket (counter, &records[i], epoch, slots[i]);
-      bucket->count++;
-      if (key.time < bucket->time)
-	bucket->time = key.time;
-    }
+  counter->counts->records += n;
+  counter->counts->items += n;
+  counter->aux.shared->counters[COUNTER_SPE_RECORDS] += n;
+  for (records = skip_unwanted (counter, records, end); records < end;)
+    records = add_for_task (counter, records, end);
 }

@@ -8,9 +8,9 @@
 #ifndef AFDO_SPE_COUNTER_H
 #define AFDO_SPE_COUNTER_H
 
-#include "capture/core/capture_session.h"
+#include "capture/perf/aux_reader.h"
 #include "capture/spe/spe_decoder.h"
-#include "capture/spe/tuning.h"
+#include "capture/spe/spe_settings.h"
 
 /* Some records that are alike.  */
 
@@ -26,20 +26,24 @@ struct spe_bucket
 };
 
 /* One thread's counting.  It holds records back until it is flushed or full.
-   All zeros is an empty one.  */
+   It starts as zeros, and the caller sets the fields up to OWNERS.  */
 
 struct spe_counter
 {
-  /* The records weigh PERIOD each, and go to COUNTS, which are WORKER's. Flush
-     before changing these.  */
-  struct capture_worker *worker;
+  struct aux_worker aux;
+
+  /* The records were made with SETTINGS, and go to COUNTS.  Flush before
+     changing those.  An earlier snapshot had the ticks up to LAST_OLD_TICK. */
+  struct spe_settings settings;
   struct source_counts *counts;
-  uint64_t period;
+  uint64_t last_old_tick;
 
-  /* Whether their times are nanoseconds, and not just an order.  */
-  bool timed;
+  /* Who ran in the span that they are of.  */
+  struct aux_owners owners;
 
-  /* The classes of all that were flushed, as a mask of enum recorded_class. */
+  /* A time that no record after the last is before, and the classes of all
+     that were flushed, as a mask of enum recorded_class.  */
+  uint64_t latest_time;
   unsigned seen;
 
   /* An open hash table of indices into BUCKETS, whose first is never used.  */
@@ -48,10 +52,8 @@ struct spe_counter
   struct spe_bucket buckets[MAX_BUCKETS + 1];
 };
 
-/* Add to COUNTER the N RECORDS, a batch at most, which are retired and of
-   EPOCH.  Their TIME is by now that of the address spaces.  */
+/* Add the N RECORDS to COUNTER.  */
 extern void spe_counter_add (struct spe_counter *counter,
-			     const struct mapping_epoch *epoch,
 			     const struct spe_record *records, size_t n);
 
 /* Hand over all that COUNTER holds.  Do this before the mappings change.  */

@@ -16,81 +16,14 @@
 
 #include "capture/spe/spe_decoder.h"
 
-#include "capture/spe/tuning.h"
 #include "support/cursor.h"
 
-/* Layouts are compared in blocks, and the longer ones are not remembered.  */
-#define BLOCK_SIZE 64
-#define MAX_LAYOUT_SIZE SPE_DECODER_SLACK
+/* Layouts are compared in one or two blocks.  */
+#define BLOCK_SIZE (SPE_DECODER_SLACK / 2)
 
 typedef uint64_t word_pair __attribute__ ((vector_size (16), may_alias));
 
-enum field
-{
-  FIELD_PC,
-  FIELD_TARGET,
-  FIELD_PREVIOUS_TARGET,
-  FIELD_TICKS,
-  FIELD_CONTEXT,
-  FIELD_EVENTS,
-  FIELD_OPERATION,
-  N_FIELDS
-};
-
-struct layout
-{
-  /* A record has this layout if it equals PATTERN under MASK.  */
-  uint8_t pattern[MAX_LAYOUT_SIZE] __attribute__ ((aligned (16)));
-  uint8_t mask[MAX_LAYOUT_SIZE] __attribute__ ((aligned (16)));
-
-  /* Where each field is, and which bits there are its: none if absent.  */
-  uint32_t place[N_FIELDS];
-  uint64_t bits[N_FIELDS];
-
-  /* The flags of a record that follow from its headers.  */
-  uint32_t flags;
-
-  /* The record's bytes, with the padding before it.  */
-  size_t size;
-
-  /* Whether it holds only at its own offset in the stream.  */
-  bool aligned;
-
-  /* The next layout with the same byte at the decoder's SELECTOR.  */
-  const struct layout *next;
-};
-
-struct spe_decoder
-{
-  struct layout layouts[MAX_LAYOUTS];
-  size_t n_layouts;
-
-  /* The first place where the layouts do not all agree, which is therefore a
-     header in each, and the layouts by their byte there.  */
-  size_t selector;
-  const struct layout *by_selector[256];
-};
-
-/* What reading a record packet by packet came to.  */
-
-enum scan_result
-{
-  SCAN_RECORD,
-  SCAN_DAMAGED,
-  SCAN_NEED_MORE
-};
-
-struct spe_decoder *
-spe_decoder_new (void)
-{
-  return XCNEW (struct spe_decoder);
-}
-
-void
-spe_decoder_free (struct spe_decoder *decoder)
-{
-  free (decoder);
-}
+/* Step over SIZE bytes of INPUT.  */
 
 static inline void
 advance (struct spe_input *input, size_t size)
@@ -100,132 +33,13 @@ advance (struct spe_input *input, size_t size)
   input->offset += size;
 }
 
-/* Return the bits in which the block at PLACE in DATA is not LAYOUT's.  */
-
-static inline word_pair
-difference (const struct layout *layout, const uint8_t *data, size_t place)
-{
-  word_pair bytes, differing = { 0 };
-
-#pragma GCC unroll 4
-  for (size_t i = place; i < place + BLOCK_SIZE; i += sizeof bytes)
-    {
-      memcpy (&bytes, data + i, sizeof bytes);
-      differing |= (bytes & *(const word_pair *) &layout->mask[i])
-		   ^ *(const word_pair *) &layout->pattern[i];
-    }
-  return differing;
-}
-
-/* Whether the SIZE bytes of DATA start with a record that has LAYOUT.  */
-
-static inline bool
-matches (const struct layout *layout, const uint8_t *data, size_t size)
-{
-  word_pair differing = difference (layout, data, 0);
-
-  if (layout->size > BLOCK_SIZE)
-    differing |= difference (layout, data, BLOCK_SIZE);
-  return (differing[0] | differing[1]) == 0 && layout->size <= size;
-}
-
-/* Return the layout of DECODER that the SIZE bytes of DATA match, or null.  */
-
-static inline const struct layout *
-find_layout (const struct spe_decoder *decoder, const uint8_t *data,
-	     size_t size)
-{
-  const struct layout *layout = decoder->by_selector[data[decoder->selector]];
-
-  while (layout && !matches (layout, data, size))
-    layout = layout->next;
-  return layout;
-}
-
-static inline uint64_t
-fetch (const struct layout *layout, const uint8_t *data, enum field field)
-{
-  return afdo_load_le64 (data + layout->place[field]) & layout->bits[field];
-}
-
-/* Fill in *RECORD from DATA, which has LAYOUT.  */
-
-static inline void
-extract (const struct layout *layout, const uint8_t *data,
-	 struct spe_record *restrict record)
-{
-  record->pc = afdo_load_le64 (data + layout->place[FIELD_PC]);
-  record->target = fetch (layout, data, FIELD_TARGET);
-  record->previous_target = fetch (layout, data, FIELD_PREVIOUS_TARGET);
-  record->time = fetch (layout, data, FIELD_TICKS);
-  record->context = fetch (layout, data, FIELD_CONTEXT);
-  record->flags = (layout->flags | fetch (layout, data, FIELD_EVENTS)
-		   | fetch (layout, data, FIELD_OPERATION) << 8);
-}
-
-/* Return the field that PACKET holds, or N_FIELDS if it is of no use.  */
-
-static enum field
-field_of (const struct spe_packet *packet)
-{
-  switch (packet->type)
-    {
-    case SPE_PACKET_TIMESTAMP:
-      return FIELD_TICKS;
-    case SPE_PACKET_EVENTS:
-      return FIELD_EVENTS;
-    case SPE_PACKET_OPERATION:
-      return FIELD_OPERATION;
-    case SPE_PACKET_CONTEXT:
-      return packet->index < 2 ? FIELD_CONTEXT : N_FIELDS;
-    case SPE_PACKET_ADDRESS:
-      return (packet->index == SPE_ADDRESS_PC	    ? FIELD_PC
-	      : packet->index == SPE_ADDRESS_TARGET ? FIELD_TARGET
-	      : packet->index == SPE_ADDRESS_PREVIOUS_TARGET
-		? FIELD_PREVIOUS_TARGET
-		: N_FIELDS);
-    default:
-      return N_FIELDS;
-    }
-}
-
-/* Add PACKET, which is the next of the record at DATA, to LAYOUT.  Return
-   false if it shows the record to be damaged.  */
+/* Set *PACKET to the one SKIP bytes into INPUT, if it is all there.  */
 
 static bool
-add_packet (struct layout *layout, const uint8_t *data,
-	    const struct spe_packet *packet)
+peek (const struct spe_input *input, size_t skip, struct spe_packet *packet)
 {
-  static const uint64_t field_bits[N_FIELDS] = {
-    UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT32_MAX, 0xff, 0xff
-  };
-  size_t payload = layout->size + packet->header_size;
-
-  for (size_t i = layout->size; i < MIN (payload, MAX_LAYOUT_SIZE); i++)
-    {
-      layout->pattern[i] = data[i];
-      layout->mask[i] = 0xff;
-    }
-  layout->size += packet->size;
-  layout->aligned |= packet->type == SPE_PACKET_ALIGNMENT;
-
-  enum field field = field_of (packet);
-  if (field == N_FIELDS)
-    return packet->type != SPE_PACKET_BAD;
-
-  /* A field comes twice where a cut record runs into the next.  But a core
-     may give both context registers, and then the host's counts.  */
-  if (layout->bits[field] != 0 && field != FIELD_CONTEXT)
-    return false;
-  if (layout->bits[field] == 0 || packet->index == 1)
-    layout->place[field] = payload;
-  layout->bits[field] = field_bits[field];
-
-  if (field == FIELD_TICKS)
-    layout->flags |= SPE_RECORD_HAS_TIMESTAMP;
-  if (field == FIELD_OPERATION && packet->index == SPE_CLASS_BRANCH)
-    layout->flags |= SPE_RECORD_BRANCH;
-  return true;
+  return spe_packet_decode (input->data + skip, input->size - skip,
+			    input->offset + skip, packet);
 }
 
 static bool
@@ -235,54 +49,119 @@ closes_record (const struct spe_packet *packet)
 	 || packet->type == SPE_PACKET_TIMESTAMP;
 }
 
-/* Find the *LAYOUT of the record at INPUT, which begins with PADDING bytes of
-   zero.  If it is damaged, set its size to where that showed, short of any
-   closing packet.  */
+/* Whether the SIZE bytes of DATA start with a record that has LAYOUT.  */
 
-static enum scan_result
-scan_record (const struct spe_input *input, size_t padding,
-	     struct layout *layout)
+static inline bool
+matches (const struct spe_layout *layout, const uint8_t *data, size_t size)
 {
-  struct spe_packet packet;
+  const word_pair *mask = (const word_pair *) layout->mask;
+  const word_pair *pattern = (const word_pair *) layout->pattern;
+  word_pair bytes, differing = { 0 };
 
-  memset (layout, 0, sizeof *layout);
-  do
+#pragma GCC unroll 8
+  for (size_t i = 0; i < SPE_DECODER_SLACK / sizeof bytes; i++)
     {
-      size_t size = layout->size;
-      if (size >= padding + SPE_MAX_RECORD_SIZE)
-	return SCAN_DAMAGED;
-      if (!spe_packet_decode (input->data + size, input->size - size,
-			      input->offset + size, &packet))
-	return SCAN_NEED_MORE;
-      if (!add_packet (layout, input->data, &packet))
-	return SCAN_DAMAGED;
+      if (i == BLOCK_SIZE / sizeof bytes && layout->size <= BLOCK_SIZE)
+	break;
+      memcpy (&bytes, data + i * sizeof bytes, sizeof bytes);
+      differing |= (bytes & mask[i]) ^ pattern[i];
     }
-  while (!closes_record (&packet));
+  return (differing[0] | differing[1]) == 0 && layout->size <= size;
+}
 
-  if (layout->bits[FIELD_PC] == 0)
+/* Return the layout of DECODER that the next record of INPUT has, or null.  */
+
+static inline const struct spe_layout *
+find_layout (const struct spe_decoder *decoder, const struct spe_input *input)
+{
+  const struct spe_layout *layout
+    = decoder->by_selector[input->data[decoder->selector]];
+
+  while (layout && !matches (layout, input->data, input->size))
+    layout = layout->next;
+  return layout;
+}
+
+/* Return FIELD of the record at DATA, which has LAYOUT.  */
+
+static inline uint64_t
+fetch (const struct spe_layout *layout, const uint8_t *data,
+       enum spe_field field)
+{
+  return afdo_load_le64 (data + layout->place[field]) & layout->bits[field];
+}
+
+/* Return the field that PACKET holds, or N_SPE_FIELDS if it is of no use.  */
+
+static enum spe_field
+field_of (const struct spe_packet *packet)
+{
+  static const enum spe_field addresses[]
+    = { FIELD_PC, FIELD_TARGET, N_SPE_FIELDS, N_SPE_FIELDS,
+	FIELD_PREVIOUS_TARGET };
+
+  switch (packet->type)
     {
-      layout->size -= packet.size;
-      return SCAN_DAMAGED;
+    case SPE_PACKET_TIMESTAMP:
+      return FIELD_TICKS;
+    case SPE_PACKET_EVENTS:
+      return FIELD_EVENTS;
+    case SPE_PACKET_OPERATION:
+      return FIELD_OPERATION;
+    case SPE_PACKET_CONTEXT:
+      return packet->index < 2 ? FIELD_CONTEXT : N_SPE_FIELDS;
+    case SPE_PACKET_ADDRESS:
+      return packet->index < ARRAY_SIZE (addresses) ? addresses[packet->index]
+						    : N_SPE_FIELDS;
+    default:
+      return N_SPE_FIELDS;
     }
-  if (!(layout->flags & SPE_RECORD_BRANCH))
-    layout->bits[FIELD_TARGET] = layout->bits[FIELD_PREVIOUS_TARGET] = 0;
-  return SCAN_RECORD;
+}
+
+/* Add PACKET, which is the next of the record at DATA, to LAYOUT.  Return
+   false if it shows the record to be damaged.  */
+
+static bool
+add_packet (struct spe_layout *layout, const uint8_t *data,
+	    const struct spe_packet *packet)
+{
+  size_t payload = layout->size + packet->header_size;
+  enum spe_field field = field_of (packet);
+
+  for (size_t i = layout->size; i < MIN (payload, SPE_DECODER_SLACK); i++)
+    {
+      layout->pattern[i] = data[i];
+      layout->mask[i] = 0xff;
+    }
+  layout->size += packet->size;
+  layout->aligned |= packet->type == SPE_PACKET_ALIGNMENT;
+  if (field == N_SPE_FIELDS)
+    return packet->type != SPE_PACKET_BAD;
+
+  /* A field comes twice where a cut record runs into the next.  But a core
+     may give both context registers, and then the host's counts.  */
+  if (layout->bits[field] != 0 && field != FIELD_CONTEXT)
+    return false;
+  if (layout->bits[field] == 0 || packet->index == 1)
+    layout->place[field] = payload;
+  layout->bits[field] = field >= FIELD_EVENTS ? UINT8_MAX : UINT64_MAX;
+  if (field == FIELD_OPERATION && packet->index == SPE_CLASS_BRANCH)
+    layout->flags = SPE_RECORD_BRANCH;
+  return true;
 }
 
 /* Add LAYOUT, which is new, to those of DECODER.  */
 
 static void
-remember (struct spe_decoder *decoder, const struct layout *layout)
+remember (struct spe_decoder *decoder, const struct spe_layout *layout)
 {
-  struct layout *layouts = decoder->layouts;
+  struct spe_layout *layouts = decoder->layouts;
 
-  if (decoder->n_layouts == MAX_LAYOUTS)
-    decoder->n_layouts = 0;
   /* No two layouts agree through the closing header.  */
+  decoder->n_layouts %= MAX_LAYOUTS;
   if (decoder->n_layouts == 0)
     decoder->selector = layout->size - (layout->bits[FIELD_TICKS] ? 9 : 1);
   layouts[decoder->n_layouts++] = *layout;
-
   for (size_t i = 0; i < decoder->selector; i++)
     if (layout->pattern[i] != layouts[0].pattern[i])
       decoder->selector = i;
@@ -296,21 +175,16 @@ remember (struct spe_decoder *decoder, const struct layout *layout)
     }
 }
 
-/* Step over the packets of INPUT through the next that closes a record.
-   Return false if INPUT ends first.  */
+/* Step over the rest of the record that INPUT is discarding, if any.  Return
+   false if INPUT ends first.  */
 
 static bool
-skip_to_close (struct spe_input *input)
+discard (struct spe_input *input)
 {
-  struct spe_packet packet;
-
-  while (spe_packet_decode (input->data, input->size, input->offset, &packet))
-    {
-      advance (input, packet.size);
-      if (closes_record (&packet))
-	return true;
-    }
-  return false;
+  for (struct spe_packet packet; input->discarding && peek (input, 0, &packet);
+       advance (input, packet.size))
+    input->discarding = !closes_record (&packet);
+  return !input->discarding;
 }
 
 /* Step over the padding that starts INPUT, except for a short run before a
@@ -319,76 +193,85 @@ skip_to_close (struct spe_input *input)
 static size_t
 skip_filling (struct spe_input *input)
 {
-  struct spe_packet packet;
-  size_t size = 0;
-
-  for (;;)
+  for (struct spe_packet packet;; advance (input, packet.size))
     {
+      size_t size = 0;
       while (size < input->size && input->data[size] == 0)
 	size++;
-      bool whole = spe_packet_decode (input->data + size, input->size - size,
-				      input->offset + size, &packet);
-      bool alignment = whole && packet.type == SPE_PACKET_ALIGNMENT;
-      if (whole && !alignment && size < BLOCK_SIZE)
-	return size;
 
-      advance (input, size + (alignment ? packet.size : 0));
-      size = 0;
-      if (!alignment)
+      bool whole = peek (input, size, &packet);
+      bool aligns = whole && packet.type == SPE_PACKET_ALIGNMENT;
+      if (whole && !aligns && size < BLOCK_SIZE)
+	return size;
+      advance (input, size);
+      if (!aligns)
 	return 0;
     }
 }
 
-/* Take the next sound record from INPUT, packet by packet, and store it in
- *RECORD.  Return false if INPUT ends first.  */
+/* Move INPUT to its next sound record, packet by packet, and set *LAYOUT to
+   that record's.  Return false if INPUT ends first.  */
 
 static bool __attribute__ ((noinline))
-decode_slowly (struct spe_decoder *decoder, struct spe_input *input,
-	       struct spe_record *record)
+scan_record (struct spe_decoder *decoder, struct spe_input *input,
+	     struct spe_layout *layout)
 {
-  struct layout layout;
-
-  for (;;)
+  while (discard (input))
     {
-      if (input->discarding && !skip_to_close (input))
-	return false;
-      input->discarding = false;
-
       size_t padding = skip_filling (input);
-      enum scan_result result = scan_record (input, padding, &layout);
-      if (result == SCAN_RECORD)
-	break;
-      if (result == SCAN_NEED_MORE)
+      struct spe_packet packet;
+      bool sound, closed;
+
+      memset (layout, 0, sizeof *layout);
+      do
 	{
-	  advance (input, padding);
-	  return false;
+	  if (!peek (input, layout->size, &packet))
+	    {
+	      advance (input, padding);
+	      return false;
+	    }
+	  sound = add_packet (layout, input->data, &packet);
+	  closed = closes_record (&packet);
 	}
-      advance (input, layout.size);
-      input->discarding = true;
+      while (sound && !closed && layout->size < padding + SPE_MAX_RECORD_SIZE);
+
+      if (closed && layout->bits[FIELD_PC] != 0)
+	{
+	  if (!(layout->flags & SPE_RECORD_BRANCH))
+	    layout->bits[FIELD_TARGET] = layout->bits[FIELD_PREVIOUS_TARGET]
+	      = 0;
+	  if (layout->size <= SPE_DECODER_SLACK && !layout->aligned
+	      && !find_layout (decoder, input))
+	    remember (decoder, layout);
+	  return true;
+	}
+      advance (input, layout->size);
+      input->discarding = !closed;
       input->n_damaged++;
     }
-
-  if (layout.size <= MAX_LAYOUT_SIZE && !layout.aligned
-      && !find_layout (decoder, input->data, input->size))
-    remember (decoder, &layout);
-  extract (&layout, input->data, record);
-  advance (input, layout.size);
-  return true;
+  return false;
 }
 
 /* Take from INPUT up to CAPACITY records that have LAYOUT, as the first does,
    store them in RECORDS and return how many.  */
 
 static size_t
-decode_alike (const struct layout *restrict layout, struct spe_input *input,
-	      struct spe_record *restrict records, size_t capacity)
+decode_alike (const struct spe_layout *restrict layout,
+	      struct spe_input *input, struct spe_record *restrict records,
+	      size_t capacity)
 {
   const uint8_t *data = input->data, *end = data + input->size;
   struct spe_record *record = records;
 
   do
     {
-      extract (layout, data, record);
+      record->pc = afdo_load_le64 (data + layout->place[FIELD_PC]);
+      record->target = fetch (layout, data, FIELD_TARGET);
+      record->previous_target = fetch (layout, data, FIELD_PREVIOUS_TARGET);
+      record->time = fetch (layout, data, FIELD_TICKS);
+      record->context = fetch (layout, data, FIELD_CONTEXT);
+      record->flags = (layout->flags | fetch (layout, data, FIELD_EVENTS)
+		       | fetch (layout, data, FIELD_OPERATION) << 8);
       data += layout->size;
     }
   while (++record < records + capacity && matches (layout, data, end - data));
@@ -400,19 +283,17 @@ size_t
 spe_decode (struct spe_decoder *decoder, struct spe_input *input,
 	    struct spe_record *records, size_t capacity)
 {
+  struct spe_layout fresh;
   size_t n = 0;
 
   while (n < capacity)
     {
-      const struct layout *layout
-	= input->discarding ? NULL
-			    : find_layout (decoder, input->data, input->size);
-      if (layout)
-	n += decode_alike (layout, input, records + n, capacity - n);
-      else if (decode_slowly (decoder, input, records + n))
-	n++;
-      else
+      const struct spe_layout *layout
+	= input->discarding ? NULL : find_layout (decoder, input);
+      if (!layout && !scan_record (decoder, input, &fresh))
 	break;
+      n += decode_alike (layout ?: &fresh, input, records + n,
+			 layout ? capacity - n : 1);
     }
   return n;
 }
@@ -420,8 +301,7 @@ spe_decode (struct spe_decoder *decoder, struct spe_input *input,
 void
 spe_input_finish (struct spe_input *input)
 {
-  if (input->size > 0 && !input->discarding)
-    input->n_damaged++;
+  input->n_damaged += input->size > 0 && !input->discarding;
   advance (input, input->size);
   input->discarding = false;
 }
@@ -434,15 +314,15 @@ spe_input_finish (struct spe_input *input)
 size_t
 spe_find_boundary (const uint8_t *data, size_t size, uint64_t offset)
 {
-  struct spe_input input = { .data = data, .size = size, .offset = offset };
+  struct spe_input input = { data, size, offset, .discarding = true };
+  struct spe_packet packet;
 
   /* Bit N stands for a parse whose next packet is N bytes on.  */
   for (uint64_t parses = UINT64_MAX; parses != 1; advance (&input, 1))
     {
-      struct spe_packet packet;
-      if (!spe_packet_decode (input.data, input.size, input.offset, &packet))
+      if (!peek (&input, 0, &packet))
 	return 0;
       parses = parses >> 1 | (parses & 1) << (packet.size - 1);
     }
-  return skip_to_close (&input) ? size - input.size : 0;
+  return discard (&input) ? size - input.size : 0;
 }

@@ -6,13 +6,10 @@
    see the file COPYING3.  */
 
 /* aux_reader.c shares the bytes out as tasks.  This file has spe_decoder.c
-   make records of them, finds the process of each, and hands them to
-   spe_counter.c.  All three work on a batch of records at a time.  */
+   make records of them, a batch at a time, for spe_counter.c to count.  */
 
-#include "capture/perf/aux_reader.h"
 #include "capture/spe/spe_counter.h"
 #include "capture/spe/spe_listing.h"
-#include "capture/spe/spe_settings.h"
 
 #include <elf.h>
 
@@ -36,186 +33,13 @@ struct spe_reader
   _Atomic unsigned seen;
 };
 
-/* Whose some records are.  This holds for those of one span that have CONTEXT,
-   and a time within EPOCH that is their own if EXACT.  */
-
-struct owner
-{
-  uint32_t task, context;
-  struct mapping_epoch epoch;
-  bool exact;
-
-  /* True if it depends on each record's address, and not on EPOCH.  */
-  bool by_address;
-};
-
 struct spe_worker
 {
-  struct aux_worker aux;
-  struct spe_decoder *decoder;
-
-  /* Of the current task: whether its timestamps are physical, and the first
-     tick that no earlier snapshot had.  */
-  bool physical_time;
-  uint64_t first_new_tick;
-
-  /* Who ran in the current span, the owner of the last record, and a time that
-     no later one is before.  */
-  struct aux_owners owners;
-  struct owner owner;
-  uint64_t latest_time;
-
+  struct spe_counter counter;
+  struct spe_decoder decoder;
   struct spill_cursor span_cursor;
   uint8_t buffer[SPE_READ_SIZE + SPE_DECODER_SLACK];
-  struct spe_counter counter;
 };
-
-/* Make the owner of WORKER that of RECORD, the next, and return its time.  */
-
-static uint64_t
-follow_record (struct spe_worker *worker, const struct spe_record *record)
-{
-  const struct aux_reader *reader = worker->aux.reader;
-  const struct aux_span *span = &worker->owners.span;
-  struct owner *owner = &worker->owner;
-
-  /* In a guest, the physical counter is ahead of the one that perf uses.
-     One that is not running gives zeros.  */
-  uint64_t limit = worker->physical_time ? span->when : UINT64_MAX;
-  uint64_t time = aux_clock_time (&reader->clock, record->time);
-  bool exact = reader->has_clock && record->time != 0 && time <= limit;
-  if (!exact)
-    time = span->when;
-
-  if (record->context != owner->context || exact != owner->exact
-      || time < owner->epoch.first_time || time > owner->epoch.last_time)
-    {
-      struct time_slice slice
-	= aux_owner_find (&worker->owners, record->context, time, exact);
-      struct mapping_epoch epoch
-	= address_spaces_epoch (reader->session->spaces, slice.tid, time);
-      bool by_address = (slice.tid == TASK_AMBIGUOUS
-			 || (!exact && epoch.first_time > span->since));
-
-      epoch.first_time = MAX (epoch.first_time, slice.first_time);
-      epoch.last_time = MIN (epoch.last_time, MIN (slice.last_time, limit));
-      *owner = (struct owner){ slice.tid, record->context, epoch, exact,
-			       by_address };
-    }
-  return time;
-}
-
-/* Count on WORKER the N RECORDS, which are of EPOCH.  */
-
-static void
-count_in_epoch (struct spe_worker *worker, const struct mapping_epoch *epoch,
-		const struct spe_record *records, size_t n)
-{
-  if (capture_wants_pid (worker->aux.reader->session->options, epoch->pid))
-    spe_counter_add (&worker->counter, epoch, records, n);
-  else
-    worker->counter.counts->drops[DROP_OTHER_PROCESS] += n;
-}
-
-/* Count the first of the N RECORDS of WORKER for whoever had code at its
-   address, and those after it in the same mapping.  Return how many.  */
-
-static size_t
-count_by_address (struct spe_worker *worker, struct spe_record *records,
-		  size_t n)
-{
-  bool exact = worker->owner.exact;
-  const struct address_owner *owner = aux_owner_of_address (
-    &worker->owners, worker->owner.task, spe_code_address (records->pc),
-    exact ? records->time : worker->owners.span.since, records->time);
-  uint64_t time = exact ? records->time : owner->until;
-  struct mapping_epoch epoch = address_spaces_epoch (
-    worker->aux.reader->session->spaces, owner->task, time);
-  uint64_t last_time = MIN (owner->mapping.last_time, epoch.last_time);
-  size_t n_alike = 1;
-
-  while (
-    n_alike < n
-    && mapping_holds (&owner->mapping, spe_code_address (records[n_alike].pc))
-    && (!exact || records[n_alike].time - time <= last_time - time))
-    n_alike++;
-  for (size_t i = 0; !exact && i < n_alike; i++)
-    records[i].time = time;
-  if (owner->ambiguous)
-    {
-      worker->counter.counts->drops[DROP_UNKNOWN_PROCESS] += n_alike;
-      worker->aux.n_ambiguous += n_alike;
-    }
-  else
-    count_in_epoch (worker, &epoch, records, n_alike);
-  return n_alike;
-}
-
-/* Count the first of the N RECORDS, which are the next of WORKER, and those
-   after it that have the same owner.  Return how many that is.  */
-
-static size_t
-count_for_owner (struct spe_worker *worker, struct spe_record *records,
-		 size_t n)
-{
-  uint64_t time = records->time = follow_record (worker, records);
-  const struct owner owner = worker->owner;
-  const uint64_t first = owner.epoch.first_time, last = owner.epoch.last_time;
-  const struct aux_clock clock = owner.exact
-				   ? worker->aux.reader->clock
-				   : (struct aux_clock){ .zero = time };
-  struct spe_record *next = records + 1;
-
-  for (; next < records + n; next++)
-    {
-      time = aux_clock_time (&clock, next->time);
-      if (next->context != owner.context
-	  || (next->flags ^ records->flags) & SPE_RECORD_HAS_TIMESTAMP
-	  || time - first > last - first)
-	break;
-      next->time = time;
-    }
-  n = next - records;
-  worker->latest_time
-    = owner.exact ? next[-1].time : worker->owners.span.since;
-  if (!owner.by_address)
-    count_in_epoch (worker, &owner.epoch, records, n);
-  for (size_t done = 0; owner.by_address && done < n;)
-    done += count_by_address (worker, records + done, n - done);
-  return n;
-}
-
-/* Count the N RECORDS, which are the next of WORKER.  */
-
-static void
-count_records (struct spe_worker *worker, struct spe_record *records, size_t n)
-{
-  struct source_counts *counts = worker->counter.counts;
-  uint64_t first_new_tick = worker->first_new_tick;
-  size_t n_kept = 0, n_repeated = 0;
-
-  /* Remove those that an earlier snapshot had, and those of a wrong path.  */
-  while (!first_new_tick && n_kept < n
-	 && records[n_kept].flags & SPE_EVENT_RETIRED)
-    n_kept++;
-  for (size_t i = n_kept; i < n; i++)
-    if (records[i].time < first_new_tick
-	&& records[i].flags & SPE_RECORD_HAS_TIMESTAMP)
-      n_repeated++;
-    else
-      {
-	records[n_kept] = records[i];
-	n_kept += (records[i].flags & SPE_EVENT_RETIRED) != 0;
-      }
-
-  counts->records += n;
-  counts->items += n;
-  counts->drops[DROP_REPEATED_RECORD] += n_repeated;
-  counts->drops[DROP_NOT_RETIRED] += n - n_repeated - n_kept;
-  worker->aux.shared->counters[COUNTER_SPE_RECORDS] += n;
-  for (size_t done = 0; done < n_kept;)
-    done += count_for_owner (worker, records + done, n_kept - done);
-}
 
 /* Decode and count on WORKER the bytes of INPUT, which are of RUN.  */
 
@@ -223,7 +47,8 @@ static void
 count_input (struct spe_worker *worker, const struct aux_run *run,
 	     struct spe_input *input)
 {
-  struct spe_record records[SPE_BATCH_SIZE];
+  struct spe_counter *counter = &worker->counter;
+  struct spe_record batch[SPE_BATCH_SIZE];
   uint64_t end = input->offset + input->size;
   size_t n;
 
@@ -231,56 +56,64 @@ count_input (struct spe_worker *worker, const struct aux_run *run,
   for (struct aux_span span = { .end = input->offset }; span.end < end;)
     {
       span = aux_run_span (run, &worker->span_cursor, span.end);
-      aux_owners_start (&worker->owners, &worker->aux.reader->schedule,
-			&worker->aux.switch_cursor, run->stream, &span,
+      aux_owners_start (&counter->owners, &counter->aux.reader->schedule,
+			&counter->aux.switch_cursor, run->stream, &span,
 			run->stream->cpu);
-      worker->owner.epoch = (struct mapping_epoch){ .first_time = 1 };
       input->size = MIN (span.end, end) - input->offset;
-      while (
-	(n = spe_decode (worker->decoder, input, records, SPE_BATCH_SIZE)))
-	count_records (worker, records, n);
+      while ((n = spe_decode (&worker->decoder, input, batch, SPE_BATCH_SIZE)))
+	spe_counter_add (counter, batch, n);
     }
 }
 
-/* Return the tick after that of the last record in TAIL, or 0.  */
+/* Return the timestamp of the last record in TAIL, or 0, using WORKER.  */
 
 static uint64_t
-tick_after (struct spe_worker *worker, const struct aux_tail *tail)
+last_tick (struct spe_worker *worker, const struct aux_tail *tail)
 {
   struct spe_input input = { .data = worker->buffer, .size = tail->size };
   struct spe_record record = { 0 };
 
   memcpy (worker->buffer, tail->bytes, tail->size);
-  while (spe_decode (worker->decoder, &input, &record, 1) > 0)
+  while (spe_decode (&worker->decoder, &input, &record, 1) > 0)
     continue;
-  return record.flags & SPE_RECORD_HAS_TIMESTAMP ? record.time + 1 : 0;
+  return record.time;
 }
 
-/* Set up WORKER for a task in RUN.  */
+/* Count TASK, which is of STREAM, on WORKER.  */
 
 static void
-start_task (struct spe_worker *worker, const struct aux_run *run)
+count_task (struct spe_worker *worker, const struct spe_stream *stream,
+	    const struct aux_task *task)
 {
-  const struct spe_reader *reader = (struct spe_reader *) worker->aux.reader;
-  const struct spe_stream *stream
-    = &reader->streams.items[run->stream->number];
+  struct aux_run *run = task->run;
   struct spe_counter *counter = &worker->counter;
   struct source_counts *counts
-    = capture_worker_counts (worker->aux.shared, stream->source);
+    = capture_worker_counts (counter->aux.shared, stream->source);
+  struct spe_input input = { .data = worker->buffer, .offset = task->start };
 
-  if (counter->counts != counts || counter->period != stream->settings.period)
+  if (counter->counts != counts
+      || counter->settings.period != stream->settings.period)
     spe_counter_flush (counter);
-  counter->worker = worker->aux.shared;
   counter->counts = counts;
-  counter->period = stream->settings.period;
-  counter->timed = reader->aux.file->events.timed;
+  counter->settings = stream->settings;
+  counter->last_old_tick = run->earlier ? last_tick (worker, run->earlier) : 0;
+  counter->owners.foreign_ids = false;
+  counter->latest_time = 0;
 
-  worker->decoder = worker->decoder ?: spe_decoder_new ();
-  worker->physical_time = stream->settings.physical_time;
-  worker->first_new_tick
-    = run->earlier ? tick_after (worker, run->earlier) : 0;
-  worker->owners.foreign_ids = false;
-  worker->latest_time = 0;
+  input.discarding = task->start == run->start && run->discarding;
+  while (input.offset + input.size < task->end)
+    {
+      input.data = worker->buffer;
+      input.size = MIN (task->end - input.offset, SPE_READ_SIZE);
+      aux_run_read (run, input.offset, input.size, worker->buffer);
+      count_input (worker, run, &input);
+    }
+  if (!run->open || task->span.flags & AUX_PARTIAL)
+    spe_input_finish (&input);
+  if (task->end >= run->end - run->padding)
+    run->resume = (struct aux_resume){ input.offset, counter->latest_time,
+				       input.discarding };
+  counts->drops[DROP_INCOMPLETE_RECORD] += input.n_damaged;
 }
 
 /* Print the packets of TASK to LISTING, by way of BUFFER.  */
@@ -301,32 +134,14 @@ static bool
 run_task (struct aux_worker *aux, const struct aux_task *task)
 {
   struct spe_worker *worker = (struct spe_worker *) aux;
+  const struct spe_reader *reader = (struct spe_reader *) aux->reader;
   FILE *listing = aux->reader->session->options->listing;
-  struct aux_run *run = task->run;
-  struct spe_input input
-    = { .offset = task->start,
-	.discarding = task->start == run->start && run->discarding };
 
   if (listing)
-    {
-      list_task (listing, task, worker->buffer);
-      return true;
-    }
-
-  start_task (worker, run);
-  while (input.offset + input.size < task->end)
-    {
-      input.data = worker->buffer;
-      input.size = MIN (task->end - input.offset, SPE_READ_SIZE);
-      aux_run_read (run, input.offset, input.size, worker->buffer);
-      count_input (worker, run, &input);
-    }
-  if (!run->open || task->span.flags & AUX_PARTIAL)
-    spe_input_finish (&input);
-  if (task->end >= run->end - run->padding)
-    run->resume = (struct aux_resume){ input.offset, worker->latest_time,
-				       input.discarding };
-  worker->counter.counts->drops[DROP_INCOMPLETE_RECORD] += input.n_damaged;
+    list_task (listing, task, worker->buffer);
+  else
+    count_task (worker, &reader->streams.items[task->run->stream->number],
+		task);
   return true;
 }
 
@@ -453,13 +268,7 @@ conclude (struct aux_reader *aux, uint64_t n_ambiguous)
 }
 
 static void
-free_worker (struct aux_worker *worker)
-{
-  spe_decoder_free (((struct spe_worker *) worker)->decoder);
-}
-
-static void
-free_reader (struct aux_reader *reader)
+close_reader (struct aux_reader *reader)
 {
   AFDO_VEC_FREE (((struct spe_reader *) reader)->streams);
 }
@@ -475,6 +284,5 @@ const struct trace_decoder spe_trace_decoder = {
   .run_task = run_task,
   .flush = flush_worker,
   .conclude = conclude,
-  .free_worker = free_worker,
-  .free_reader = free_reader,
+  .close = close_reader,
 };

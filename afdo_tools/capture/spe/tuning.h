@@ -10,10 +10,10 @@
 
 /* The bytes of a run that make one task, and those read at a time.  */
 #define SPE_TASK_SIZE (1024 * 1024)
-#define SPE_READ_SIZE (64 * 1024)
+#define SPE_READ_SIZE (256 * 1024)
 
 /* The records that are decoded, and then counted, at a time.  */
-#define SPE_BATCH_SIZE 128
+#define SPE_BATCH_SIZE 256
 
 /* How far past a cut to look for the start of a record.  */
 #define BOUNDARY_SEARCH_SIZE 2048

@@ -143,10 +143,7 @@ put_record (struct stream *stream, uint64_t shape, uint64_t *values)
   else
     record.target = record.previous_target = 0;
   if (choice & 0x60)
-    {
-      record.time = put_packet (stream, 0x71, values);
-      record.flags |= SPE_RECORD_HAS_TIMESTAMP;
-    }
+    record.time = put_packet (stream, 0x71, values);
   else
     AFDO_VEC_PUSH (stream->bytes, 0x01);
   AFDO_VEC_PUSH (stream->records, record);
@@ -168,13 +165,13 @@ decode_part (struct spe_decoder *decoder, const struct stream *stream,
   size_t n;
   do
     {
-      struct spe_decoder *fresh = decoder ? NULL : spe_decoder_new ();
+      struct spe_decoder *fresh = decoder ? NULL : XCNEW (struct spe_decoder);
       AFDO_VEC_RESERVE (result->records, 7);
       n = spe_decode (decoder ? decoder : fresh, input,
 		      result->records.items + result->records.length,
 		      decoder ? 7 : 1);
       result->records.length += n;
-      spe_decoder_free (fresh);
+      free (fresh);
     }
   while (n > 0);
   free (copy);
@@ -242,7 +239,7 @@ int
 main (int argc, char **argv)
 {
   uint64_t state = argc > 1 ? strtoull (argv[1], NULL, 0) : 0;
-  struct spe_decoder *decoder = spe_decoder_new ();
+  struct spe_decoder *decoder = XCNEW (struct spe_decoder);
 
   for (int i = 0; i < N_STREAMS; i++)
     {
@@ -264,7 +261,7 @@ main (int argc, char **argv)
       AFDO_VEC_FREE (stream.bytes);
       AFDO_VEC_FREE (stream.records);
     }
-  spe_decoder_free (decoder);
+  free (decoder);
 
   const struct property *all[] = { &written, &split, &forgetful, &boundary };
   for (size_t i = 0; i < ARRAY_SIZE (all); i++)
