@@ -40,12 +40,25 @@ struct request
   struct diff_report report;
   struct dump_profile_options reading;
   bool json;
-
-  /* The argument of --by, or NULL.  */
-  const char *unit;
-
-  double min_overlap;
 };
+
+/* The argument of --by, or NULL, and that of --min-overlap.  */
+static const char *unit;
+static double min_overlap;
+
+static void
+set_unit (const char *text)
+{
+  if (strcmp (text, "line") != 0 && strcmp (text, "position") != 0)
+    command_usage_error (_ ("--by takes position or line, not '%s'"), text);
+  unit = text;
+}
+
+static void
+set_min_overlap (const char *text)
+{
+  min_overlap = command_parse_real ("--min-overlap", text, 0, 1);
+}
 
 /* Fill in REQUEST from ARGV.  */
 
@@ -54,11 +67,10 @@ parse_arguments (struct request *request, char **argv)
 {
   static string_vec operands;
   struct diff_report *report = &request->report;
-  const char *overlap = "0";
   unsigned top = DEFAULT_TOP;
   const struct command_option options[]
-    = { { "min-overlap", required_argument, .text = &overlap },
-	{ "by", required_argument, .text = &request->unit },
+    = { { "min-overlap", required_argument, .handler = set_min_overlap },
+	{ "by", required_argument, .handler = set_unit },
 	{ "lowered", no_argument, .flag = &request->reading.lowered },
 	{ "json", no_argument, .flag = &request->json },
 	{ "top", required_argument, .number = &top, 0, UINT32_MAX },
@@ -67,11 +79,6 @@ parse_arguments (struct request *request, char **argv)
 
   command_line_parse (argv, options, false, help, &operands);
   report->top = top;
-  request->min_overlap = command_parse_real ("--min-overlap", overlap, 0, 1);
-  if (request->unit && strcmp (request->unit, "line") != 0
-      && strcmp (request->unit, "position") != 0)
-    command_usage_error (_ ("--by takes position or line, not '%s'"),
-			 request->unit);
   if (operands.length != 2)
     command_usage_error (_ ("name two profiles, the old one first"));
   report->paths[0] = operands.items[0];
@@ -110,8 +117,8 @@ compare (struct request *request, struct profile_view views[2],
 		    "what afdo_create said when it wrote it"),
 		 report->paths[side]);
 
-  report->by_line = request->unit ? strcmp (request->unit, "line") == 0
-				  : !share_positions (views);
+  report->by_line
+    = unit ? strcmp (unit, "line") == 0 : !share_positions (views);
   afdo_compare (&report->comparison, profiles, report->by_line);
   if (report->comparison.edited)
     afdo_warn (diag,
@@ -124,13 +131,13 @@ compare (struct request *request, struct profile_view views[2],
   else
     diff_report_text (report);
 
-  if (report->comparison.overlap < request->min_overlap)
+  if (report->comparison.overlap < min_overlap)
     afdo_error (
       diag,
       _ ("%s: its overlap with %s is %.9g, below the minimum of %.9g; "
 	 "see which functions have changed"),
       report->paths[1], report->paths[0], report->comparison.overlap,
-      request->min_overlap);
+      min_overlap);
   afdo_comparison_free (&report->comparison);
 }
 

@@ -50,30 +50,29 @@ Examples:\n\
   afdo_dump --json perf.data\n\
   afdo_dump --packets perf.data | less\n");
 
-/* Return the level that TEXT, the argument of --packets, names.  */
+/* What --packets asks for, or 0.  */
+static enum listing_level packets;
 
-static enum listing_level
-parse_level (const char *text)
+static void
+set_packets (const char *text)
 {
   if (strcmp (text, "packet") == 0)
-    return LIST_PACKETS;
-  if (strcmp (text, "raw") == 0)
-    return LIST_RAW;
-  if (strcmp (text, "element") != 0)
+    packets = LIST_PACKETS;
+  else if (strcmp (text, "raw") == 0)
+    packets = LIST_RAW;
+  else if (strcmp (text, "element") == 0)
+    packets = LIST_ELEMENTS;
+  else
     command_usage_error (
       _ ("--packets takes raw, packet or element, not '%s'"), text);
-  return LIST_ELEMENTS;
 }
 
-/* Set *OPTIONS from ARGV, and *PACKETS if those are wanted.  Return the name
-   of the file.  */
+/* Set *OPTIONS from ARGV, and return the name of the file.  */
 
 static const char *
-parse_arguments (struct dump_profile_options *options,
-		 enum listing_level *packets, char **argv)
+parse_arguments (struct dump_profile_options *options, char **argv)
 {
   static string_vec operands;
-  const char *level = NULL;
   const struct command_option table[]
     = { { "json", no_argument, .flag = &options->json },
 	{ "annotate", no_argument, .flag = &options->annotate },
@@ -83,25 +82,23 @@ parse_arguments (struct dump_profile_options *options,
 	{ "lowered", no_argument, .flag = &options->lowered },
 	{ "function", required_argument, .once = &options->function },
 	{ "demangle", no_argument, .flag = &options->demangle },
-	{ "packets", optional_argument, "packet", .text = &level },
+	{ "packets", optional_argument, "packet", .handler = set_packets },
 	{ 0 } };
 
   command_line_parse (argv, table, true, help, &operands);
-  if (level)
-    *packets = parse_level (level);
   if (operands.length != 1)
     command_usage_error (_ ("name one profile or capture"));
 
   bool shows_source = options->annotate || options->html;
-  if (level && options->json)
+  if (packets && options->json)
     command_usage_error (_ ("--packets has no JSON form; leave out --json"));
-  if (shows_source && (level || options->json))
+  if (shows_source && (packets || options->json))
     command_usage_error (
       _ ("--annotate and --html go with neither --json nor --packets"));
   if ((options->annotate || options->source_dir) && !options->binary)
     command_usage_error (_ ("to find the source, name the program that was "
 			    "recorded with --binary"));
-  if (options->binary && !shows_source && *packets != LIST_ELEMENTS)
+  if (options->binary && !shows_source && packets != LIST_ELEMENTS)
     command_usage_error (
       _ ("--binary is only for --annotate, --html and --packets=element"));
   return operands.items[0];
@@ -156,12 +153,11 @@ int
 main (int argc ATTRIBUTE_UNUSED, char **argv)
 {
   struct dump_profile_options options = { 0 };
-  enum listing_level packets = 0;
   struct afdo_diagnostics diag = { 0 };
 
   command_start ("afdo_dump");
 
-  const char *path = parse_arguments (&options, &packets, argv);
+  const char *path = parse_arguments (&options, argv);
   afdo_note_input (path);
   afdo_note_input (options.binary);
   if (!afdo_output_claim (options.html ?: "-", &diag))
