@@ -258,7 +258,7 @@ conclude (struct aux_reader *aux, uint64_t n_ambiguous)
     afdo_warn (session->diag,
 	       _ ("%s: the SPE data has no branch records, so the counts "
 		  "rest on other operations and are rough; record with "
-		  "-e arm_spe/branch_filter=1,jitter=1/"),
+		  "afdo_record --source=spe, which sets branch_filter=1"),
 	       session->name);
 
   /* Inference would take a class that is missing for code that never ran.  */
