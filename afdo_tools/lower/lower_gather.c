@@ -142,15 +142,15 @@ add_positions (const struct destination *destination,
       uint32_t discriminator = exact ? entry->position.discriminator : 0;
       bool last
 	= entry == &AFDO_VEC_LAST (*counts) || entry[1].position.line != line;
-      uint64_t doubt
+      uint64_t unreliable
 	= count_at (&from->unreliable_counts, line, discriminator);
 
       /* GCC 16 gives an empty block the count of any assignment whose value
 	 passes through it, so a count that is not needed is best not given. */
       if (last)
-	afdo_count_add (&doubt,
+	afdo_count_add (&unreliable,
 			count_at (&from->line_facts, line, AFDO_RUNS_ON));
-      if ((exact || last) && doubt <= entry->count / 2)
+      if ((exact || last) && unreliable <= entry->count / 2)
 	add_count (destination, (struct afdo_position){ line, discriminator },
 		   entry->count);
     }
@@ -173,12 +173,12 @@ add_lines (const struct destination *destination,
       uint64_t loop = count_at (&from->line_facts, line, AFDO_IN_TIGHT_LOOP);
       uint64_t count = afdo_saturating_add (
 	entry->count, count_at (&from->line_hints, line, AFDO_HINT_RAISE));
-      uint64_t doubt = afdo_saturating_add (
+      uint64_t unreliable = afdo_saturating_add (
 	count_at (&from->unreliable_counts, line,
 		  entry->position.discriminator),
 	count_at (&from->line_hints, line, AFDO_HINT_OMIT));
 
-      if (loop != 0 || doubt <= count / 2)
+      if (loop != 0 || unreliable <= count / 2)
 	add_count (destination, (struct afdo_position){ line, 0 },
 		   MAX (count, afdo_count_scale (loop, 1, TIGHT_LOOP_FLOOR)));
     }

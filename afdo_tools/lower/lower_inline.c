@@ -121,7 +121,7 @@ collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
     }
 }
 
-/* Order sites.  Routines are in the order of their names.  */
+/* Order sites.  Functions are in the order of their names.  */
 
 static int
 compare_sites (const void *left, const void *right)
