@@ -28,10 +28,6 @@
 /* The release for code that no GCC made.  13 to 15 read its profiles too.  */
 #define FALLBACK_RELEASE 12
 
-/* A profile has a shard for so many symbols, up to a limit.  */
-#define SYMBOLS_PER_SHARD 4096
-#define MAX_SHARDS 32
-
 /* These releases unroll and vectorize all hot loops, which leaves less room
    for inline hints.  */
 #define BEFORE_16                                                          \

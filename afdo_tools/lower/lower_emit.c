@@ -14,15 +14,6 @@
 
 #include "support/parallel.h"
 
-/* The least share of its counts, as a divisor, that a function keeps when all
-   its calls are inlined.  Its own tree orders the inlining within it.  */
-#define MIN_KEPT_SHARE 32
-
-/* The most instances that may be added to those of the source, for each of
-   those and in all.  Real programs stay far below.  */
-#define MAX_GROWTH 16
-#define MAX_GROWTH_BASE 100000
-
 /* A gathered tree that is to be added to a lowered one.  */
 
 struct copy

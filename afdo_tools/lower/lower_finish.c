@@ -9,20 +9,6 @@
 
 #include "support/sorted_search.h"
 
-/* The highest discriminator that an inlined call is guessed to have, and
-   the same where its line's discriminators are not known.  */
-#define MAX_REPLAY_DISCRIMINATOR 8
-#define BLIND_REPLAY_DISCRIMINATOR 2
-
-/* A count is kept if it answers for this percentage of its body's entries.  */
-#define MIN_COVER 75
-
-/* How many positions on either side of a hot one are never made cold.  */
-#define WARM_MARGIN 2
-
-/* Code outside loops is hot from a count that is this many times lower.  */
-#define STRAIGHT_DISCOUNT 2
-
 /* A position that no statement has.  */
 #define NOWHERE ((struct afdo_position){ INT16_MAX, 0 })
 

@@ -10,20 +10,9 @@
 #include "support/parallel.h"
 #include "support/symbol_name.h"
 
-/* The count that one sample stands for is brought up to at least this, so that
-   it is well above the 1 that stands for "never".  */
-#define MIN_SAMPLE_COUNT 1024
-
-/* The highest count is brought down to at most this, so that the sums that GCC
-   takes stay in range.  */
-#define MAX_COUNT (UINT64_C (1) << 44)
-
 /* The counts of a part answer for any number of entries: the rest of the
    function rightly lacks those positions.  */
 #define PART_ENTRIES (UINT64_C (1) << 62)
-
-/* No line of a tight loop has a count below the loop's divided by this.  */
-#define TIGHT_LOOP_FLOOR 1024
 
 /* A factor for counts.  */
 

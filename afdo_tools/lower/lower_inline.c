@@ -18,37 +18,6 @@
 #include "support/sorted_search.h"
 #include "support/symbol_name.h"
 
-/* The most bytes that a callee may have if a call of it that was only
-   sometimes inlined is to be inlined always.  */
-#define MAX_SPREAD_SIZE 2048
-
-/* The most bytes that the callee of an inline hint may have.  */
-#define MAX_HINTED_SIZE 4096
-
-/* An inline hint must save at least this many millionths of all calls for each
-   byte that it adds.  */
-#define MIN_SAVING 0.4
-
-/* The bytes that inlining saves: the call, its arguments, and the callee's
-   entry and exit.  No call is taken to be cheaper to inline than this.  */
-#define CALL_BYTES 16
-
-/* The bytes that calling contexts may add before they compete with other
-   inline hints: this percentage of the code that ran, and so many in any
-   case.  */
-#define CONTEXT_BUDGET 1
-#define MIN_CONTEXT_BUDGET MAX_HINTED_SIZE
-
-/* The taken branches that cost as much as a call: its own two, and as much
-   again for its arguments and frame.  */
-#define CALL_BRANCHES 4
-
-/* The most functions that are taken to be folded into one.  */
-#define MAX_FOLDED 4
-
-/* The longest chain of calls that may be inlined.  */
-#define MAX_CHAIN 200
-
 /* Sizes and numbers of copies go no higher than this.  */
 #define MAX_MEASURE UINT32_MAX
 
@@ -408,7 +377,7 @@ plan_hints (struct planner *planner)
     }
 
   /* Each choice changes the cost of others, so lower the bar in steps.  */
-  for (; bar > 0 && bar >= n_calls * MIN_SAVING / 1e6; bar *= 0.7)
+  for (; bar > 0 && bar >= n_calls * MIN_SAVING / 1e6; bar *= BAR_STEP)
     AFDO_VEC_FOR_EACH (site, lowering->sites)
       if (can_hint (site) && best_saving (site) >= bar)
 	{

@@ -12,20 +12,6 @@
 
 #include "lower/lower_plan.h"
 
-/* A shared profile is written if the functions that it fits have this
-   percentage of the counts.  It beats static guesses for two unlike functions
-   that are equally hot, and loses for six.  */
-#define MIN_FITTING_SHARE 40
-
-/* It fits a function whose counts, as shares of their sum, overlap those of
-   the hottest by this percentage.  */
-#define MIN_OVERLAP 90
-
-/* An unmangled name, such as operator(), also reaches any function of that
-   name that the profile lacks.  It is written only for one that has this
-   percentage of the counts.  */
-#define MIN_UNMANGLED_SHARE 80
-
 /* Order pointers to functions by their names in the lowered profile, and then
    from the hottest down.  */
 

@@ -8,6 +8,7 @@
 #ifndef AFDO_LOWER_PLAN_H
 #define AFDO_LOWER_PLAN_H
 
+#include "lower/tuning.h"
 #include "profile/source_profile.h"
 
 #include <assert.h>

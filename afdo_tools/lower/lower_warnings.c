@@ -11,9 +11,6 @@
 #include "support/diagnostic.h"
 #include "support/symbol_name.h"
 
-/* The most functions that a warning names, to keep it to a few lines.  */
-#define MAX_LISTED 8
-
 /* A function that a warning is about.  */
 
 struct finding

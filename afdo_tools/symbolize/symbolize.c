@@ -20,14 +20,6 @@
 #include "symbolize/symbolize_names.h"
 #include "symbolize/fingerprint_rows.h"
 
-/* A count matters if it is at least the highest one divided by this.  That is
-   below what any release is told is hot.  */
-#define SIGNIFICANT_FRACTION 20000
-
-/* A binary with up to this many bytes of line tables has all its functions
-   fingerprinted.  Lua has 145 KiB, and takes 9% more instructions for it.  */
-#define SMALL_LINE_TABLES (256 * 1024)
-
 /* A call whose callee has no symbol yet.  */
 
 struct pending_call

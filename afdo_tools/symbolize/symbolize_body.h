@@ -13,6 +13,7 @@
 #include "dwarf/debug_info.h"
 #include "infer/block_counts.h"
 #include "profile/source_profile.h"
+#include "symbolize/tuning.h"
 
 /* What an occurrence says about its position, best first.  */
 

@@ -13,12 +13,6 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* How many rows of a block are compared with those of another.  */
-#define MAX_COMPARED_ROWS 32
-
-/* The size of two loads, a comparison and a branch on AArch64.  */
-#define MAX_TEST_BYTES 16
-
 /* Under LTO the unit does not give the language, so go by the suffix, as
    gfortran does.  */
 

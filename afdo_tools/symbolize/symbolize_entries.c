@@ -13,9 +13,6 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* How many blocks with no branch are searched for the branch before them.  */
-#define MAX_STEPS 48
-
 /* Return the share of the executions of BLOCK of BODY whose latest branch was
    in SCOPE, or within it.  Look at no more than *STEPS edges.  */
 
@@ -56,7 +53,7 @@ count_arrivals (const struct body *body, const struct passage *passage,
 
   AFDO_VEC_FOR_EACH (block, passage->blocks)
     {
-      int steps = MAX_STEPS;
+      int steps = MAX_ENTRY_STEPS;
       double within = share_from_within (body, *block, scope, &steps);
 
       afdo_count_add (

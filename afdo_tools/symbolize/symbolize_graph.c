@@ -9,11 +9,6 @@
 
 #include "support/sorted_search.h"
 
-/* The most blocks and exits that a tight loop has.  GCC 12 vectorizes loops
-   with one exit, but may have copied its test.  */
-#define MAX_TIGHT_LOOP 24
-#define MAX_TIGHT_EXITS 2
-
 static void
 index_edges (struct body *body)
 {

@@ -14,12 +14,6 @@
 
 #include "symbolize/symbolize_model.h"
 
-/* Counts that differ by less than one part in this many are alike.  */
-#define CANDIDATE_TOLERANCE 16
-
-/* The most lines with no trace that are taken to be in a tight loop.  */
-#define MAX_TRACELESS_LINES 4
-
 /* The line that is being put together.  */
 
 struct line_builder

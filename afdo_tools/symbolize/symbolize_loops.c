@@ -10,9 +10,6 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* How many blocks may lie between a loop and the code hoisted out of it.  */
-#define MAX_GUARDS 4
-
 uint32_t
 body_common_scope (const struct body *body, uint32_t a, uint32_t b)
 {

@@ -21,45 +21,8 @@
 #include <float.h>
 #include <math.h>
 
-/* The most blocks that are replayed for one line, the most that are taken
-   from one class, and the most open lines of a class that are looked at.  */
-#define MAX_WINDOW 96
-#define MAX_CLASS_BLOCKS 12
-#define MAX_CLASS_MEMBERS 64
-
-/* How many edges away from a line its window reaches.  */
-#define WINDOW_RADIUS 1
-
-/* The side of a block with more edges than this settles none of them.  */
-#define MAX_DEGREE 8
-
-/* As in GCC.  */
+/* How often counts are propagated, as in GCC.  */
 #define MAX_PROPAGATION_STEPS 10
-
-/* How often each line is reconsidered.  */
-#define N_ROUNDS 2
-
-/* Costs, in taken branches for each execution: of a block that seems cold, of
-   a count that is off, and of a probability that is off (squared).  */
-#define COLD_COST 0.2
-#define MISCOUNT_COST 0.05
-#define SKEW_COST 0.3
-
-/* GCC's blocks are not quite these, so what it would work out is less sure
-   than what it is told.  These are the costs of telling it a wrong count, and
-   none.  */
-#define MISTOLD_COST 0.1
-#define UNTOLD_COST 0.03
-
-/* How often a static guess leads to the layout that was sampled.  */
-#define STATIC_FIDELITY 0.8
-
-/* How fast the layout follows a probability away from one half.  */
-#define LAYOUT_SLOPE 3.0
-
-/* The cost of naming a line with a branch.  A "goto" or "continue" on it is a
-   block to GCC, which would get the line's count, but leaves no code.  */
-#define HIDDEN_BLOCK_COST 0.02
 
 #define NONE UINT32_MAX
 

@@ -10,9 +10,6 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* The most counts that are tried for one line.  */
-#define MAX_CANDIDATES 6
-
 /* A block in which a line has a statement.  */
 
 struct line_member

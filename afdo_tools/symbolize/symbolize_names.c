@@ -11,21 +11,6 @@
 #include "support/symbol_name.h"
 #include "symbolize/symbolize_body.h"
 
-/* Functions with like code are taken to have been folded only within these
-   sizes.  Smaller ones are inlined before that happens, and are too often
-   alike by chance.  */
-#define MIN_FOLDED_SIZE 32
-#define MAX_FOLDED_SIZE 4096
-
-/* Two such functions have the same size and the same bytes at either end.  In
-   between, displacements and the order of operands may differ, in at most one
-   byte of this many.  */
-#define END_BYTES 8
-#define FOLDING_TOLERANCE 8
-
-/* More functions than this with the same ends are alike by design.  */
-#define MAX_ALIKE 4
-
 /* Return a hash of the SIZE bytes at DATA.  */
 
 static uint64_t

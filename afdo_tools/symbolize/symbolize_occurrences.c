@@ -30,12 +30,6 @@
 /* The first release with statement markers.  */
 #define FIRST_MARKERS 8
 
-/* How many rows of a block are searched for the code of a marker.  */
-#define MARKER_SEARCH_ROWS 64
-
-/* A marker is unreliable if it may have missed one execution in this many.  */
-#define LEAK_TOLERANCE 4
-
 /* A block and the rows that begin in it.  */
 
 struct block_rows

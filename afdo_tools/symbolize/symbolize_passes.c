@@ -16,12 +16,6 @@
 
 #include "support/sorted_search.h"
 
-/* How many blocks a count is followed through, and how many may be waiting.
-   What gets further is taken to carry on a pass, as too low a count does less
-   harm than too high a one.  */
-#define MAX_STEPS 48
-#define MAX_WAITING 16
-
 /* Executions that have been followed back to the end of BLOCK.  */
 
 struct waiting
@@ -158,7 +152,7 @@ body_count_passes (const struct body *body, struct passage *passage)
 			       .origin = *block,
 			       .first_rank = first_rank };
       step_back (&search, *block, 1);
-      for (int n = 0; n < MAX_STEPS && search.n_waiting > 0; n++)
+      for (int n = 0; n < MAX_PASS_STEPS && search.n_waiting > 0; n++)
 	{
 	  struct waiting next = search.waiting[--search.n_waiting];
 	  step_back (&search, next.block, next.count);

@@ -16,17 +16,6 @@
 
 #include "support/sorted_search.h"
 
-/* How many blocks are searched backwards for the previous marker, and how many
-   edges into each.  */
-#define MAX_MARKER_DISTANCE 16
-#define MAX_PREDECESSORS 8
-
-/* How many columns of one position are told apart.  */
-#define MAX_COLUMNS 16
-
-/* The most lines that "if (...) break;" is taken to be spread over.  */
-#define MAX_JUMP_LINES 4
-
 const struct occurrence *
 body_piece_end (const struct body *body, const struct occurrence *first)
 {

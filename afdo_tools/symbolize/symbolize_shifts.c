@@ -13,9 +13,6 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* Counts that differ by less than one part in this many are alike.  */
-#define TOLERANCE 8
-
 /* What the positions that GCC may mean by one of them say.  */
 
 struct neighbours
@@ -45,8 +42,9 @@ find_neighbours (const struct afdo_counts *counts,
       most = MAX (most, entry->count);
       unreliable |= afdo_counts_find (unreliable_counts, position) != NULL;
     }
-  return (struct neighbours){ least, !unreliable
-				       && most - least <= most / TOLERANCE };
+  return (struct neighbours){
+    least, !unreliable && most - least <= most / SHIFT_TOLERANCE
+  };
 }
 
 /* Make COUNTS hold for a shift of one line either way, and add to *UNCERTAIN

@@ -7,9 +7,6 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* So many occurrences are sorted faster by insertion.  */
-#define FEW_OCCURRENCES 32
-
 static int
 compare_occurrences (const void *left, const void *right)
 {

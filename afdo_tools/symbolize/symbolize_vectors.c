@@ -13,17 +13,6 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* How many of the nearest loops of one block may be a loop's scalar copy.  */
-#define MAX_SIBLING_DISTANCE 8
-
-/* How many tests, of the number of iterations and of overlapping arrays, may
-   lie between a loop's first test and its top.  */
-#define MAX_CHECKS 8
-
-/* How many lines of conditional assignments may end a loop, and have no code
-   of their own in its vector form.  */
-#define MAX_BLENDED_LINES 2
-
 /* Return the lines of BLOCK of BODY, whose branch has the row BRANCH, in the
    innermost scope that holds all its code.  */
 

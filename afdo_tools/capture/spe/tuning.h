@@ -8,6 +8,9 @@
 #ifndef AFDO_SPE_TUNING_H
 #define AFDO_SPE_TUNING_H
 
+/* These bear on speed and memory, and never on a count.  They are round
+   guesses.  */
+
 /* The bytes of a run that make one task, and those read at a time.  */
 #define SPE_TASK_SIZE (1024 * 1024)
 #define SPE_READ_SIZE (256 * 1024)
