@@ -152,19 +152,6 @@ add_folded_callees (struct emitter *emitter, struct afdo_instance *caller,
 	body, 1, 1);
 }
 
-/* Return true if another site of NODE has the position of number INDEX.  */
-
-static bool
-shares_position (const struct source_function *node, size_t index)
-{
-  const struct site *site = &node->sites[index];
-
-  return (
-    (index > 0 && afdo_position_equal (site[-1].position, site->position))
-    || (index + 1 < node->n_sites
-	&& afdo_position_equal (site[1].position, site->position)));
-}
-
 /* Adapt the lowered tree INSTANCE of NODE, DEPTH calls deep, to the
    release.  */
 
@@ -182,16 +169,6 @@ finish_tree (struct emitter *emitter, struct afdo_instance *instance,
 	continue;
 
       struct afdo_instance *callee = find_callee (instance, site);
-
-      /* When the consumer merges two copies of a body, it discards the calls
-	 that only one of them inlined.  */
-      if (!callee && emitter->rules->offlines && emitter->allowance > 0
-	  && !lower_has_targets_at (instance, site->position)
-	  && !shares_position (node, i))
-	{
-	  emitter->allowance--;
-	  callee = lower_callee (instance, site);
-	}
       if (!callee)
 	continue;
 

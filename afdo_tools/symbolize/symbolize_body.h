@@ -135,9 +135,6 @@ struct block_info
   /* True if a marker or a fixed instruction says what source this is.  */
   bool anchored;
 
-  /* If not, true once a position has been found to own it.  */
-  bool claimed;
-
   /* The count of the edges into it from blocks that have other successors.  */
   uint64_t critical_count;
 

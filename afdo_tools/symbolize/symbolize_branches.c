@@ -134,16 +134,12 @@ first_line_of_arm (const struct body *body, uint32_t block,
 }
 
 /* Return true if BLOCK of BODY is entered only from branches that have the
-   location of BRANCH.  A preheader is left out: it gathers code of many
-   lines.  */
+   location of BRANCH.  */
 
 static bool
 is_arm (const struct body *body, uint32_t block,
 	const struct debug_row *branch)
 {
-  if (body_n_out_edges (body, block) == 1 && !body_is_latch (body, block)
-      && body->loops.items[body_out_edge (body, block, 0)->to].is_top)
-    return false;
   for (uint32_t n = 0; n < body_n_in_edges (body, block); n++)
     {
       const struct debug_row *from

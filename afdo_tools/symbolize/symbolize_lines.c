@@ -162,16 +162,11 @@ add_loose_occurrence (struct line_builder *builder,
 		      body_in_edge (body, occurrence->block, 0)->from))
     alone = true;
 
-  /* A branch with no position may have made a plain statement seem firm.  */
-  bool busiest
-    = (!body_is_marked (body, occurrence->scope) && !occurrence->hoisted
-       && occurrence->count / 2 > builder->line.candidates[0]);
-
   if (member)
     add_member (builder, occurrence, member->share);
   else if (occurrence->kind == OCCURRENCE_CARRIED
 	     ? branches && (alone || occurrence->branch)
-	     : busiest || (alone && (branches || !builder->firm)))
+	     : alone && (branches || !builder->firm))
     {
       add_candidate (&builder->line, occurrence->count);
       add_member (builder, occurrence, 1);

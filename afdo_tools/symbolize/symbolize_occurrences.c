@@ -159,12 +159,6 @@ is_repeat (const struct body *body, const struct debug_row *row)
     return false;
 
   const struct debug_row *before = row - 1;
-  const struct debug_scope *scopes = body->debug->scopes;
-
-  /* Nothing but its range shows where the next copy of a function begins.  */
-  if (before->scope != row->scope && !body_is_marked (body, row->scope)
-      && scopes[before->scope].definition == scopes[row->scope].definition)
-    return false;
   return (before->line == row->line && before->column == row->column
 	  && before->file == row->file
 	  && before->discriminator == row->discriminator
@@ -605,10 +599,6 @@ add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
     body, row, carried ? OCCURRENCE_CARRIED : OCCURRENCE_FIXED, rows->block,
     afdo_count_scale (count, row_multiplicity (body, row), 1));
   occurrence->branch = branch;
-
-  /* A test that does not change within a loop may be made before it.  */
-  occurrence->hoisted = (branch && !body_is_marked (body, row->scope)
-			 && body_is_hoisted (body, rows->block, row));
   body->blocks.items[rows->block].anchored |= !carried;
 }
 

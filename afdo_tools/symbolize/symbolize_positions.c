@@ -149,11 +149,7 @@ count_copy (const struct body *body, const struct occurrence *first,
     {
       largest = MAX (largest, occurrence->count);
 
-      /* Two calls in a row with one position come from a macro.  */
-      if (!adds_up
-	  || (occurrence->kind == OCCURRENCE_FIXED && !occurrence->inlined_call
-	      && occurrence > first
-	      && occurrence->block == occurrence[-1].block))
+      if (!adds_up)
 	continue;
       afdo_count_add (&entries, occurrence->count
 				  - continued_count (body, occurrence, first,
@@ -191,9 +187,8 @@ struct count_estimate
   /* Its loose code that ran most, or NULL.  */
   const struct occurrence *loose;
 
-  /* Its first marker, or NULL, and the count of its branches.  */
+  /* Its first marker, or NULL, and whether it has a branch.  */
   const struct occurrence *marker;
-  uint64_t branch_count;
   bool has_branch;
 
   /* True if several statements in a row have this position: across blocks, and
@@ -267,11 +262,7 @@ weigh_piece (const struct body *body, const struct occurrence *first,
     note_column (estimate, first, count);
   if (first->kind == OCCURRENCE_MARKER && !estimate->marker)
     estimate->marker = first;
-  if (first->kind == OCCURRENCE_FIXED && first->branch)
-    {
-      estimate->has_branch = true;
-      estimate->branch_count = MAX (estimate->branch_count, count);
-    }
+  estimate->has_branch |= first->kind == OCCURRENCE_FIXED && first->branch;
   for (const struct occurrence *occurrence = first; occurrence < end;
        occurrence++)
     {
@@ -287,19 +278,6 @@ weigh_piece (const struct body *body, const struct occurrence *first,
 		   || occurrence->count > estimate->loose->count))
 	estimate->loose = occurrence;
     }
-}
-
-/* Return true if the loose code OCCURRENCE of BODY is where it belongs.  In a
-   block with no better sign of what it is, that is the first in the source. */
-
-static bool
-claim_block (struct body *body, const struct occurrence *occurrence)
-{
-  struct block_info *block = &body->blocks.items[occurrence->block];
-  bool vacant = !block->anchored && !block->claimed;
-
-  block->claimed = true;
-  return vacant;
 }
 
 /* Record what ESTIMATE says about the position of OCCURRENCE in BODY.  */
@@ -329,21 +307,18 @@ record_position (struct body *body, const struct occurrence *occurrence,
     count = MIN (counts[OCCURRENCE_MARKER], counts[OCCURRENCE_FIXED]);
   else if (seen[OCCURRENCE_MARKER])
     {
-      /* Calls are often shared with other statements, and branches seldom.  A
-	 loop whose test is never repeated has become a call or a formula.  */
+      /* A loop whose test is never repeated has become a call or a formula. */
       count = counts[OCCURRENCE_MARKER];
-      if (estimate->branch_count > count && !estimate->macro)
-	count = estimate->branch_count;
-      else
-	unreliable = (!estimate->beyond_entry
-		      || (estimate->leaky && !seen[OCCURRENCE_FIXED]
-			  && !estimate->loose));
+      unreliable = (!estimate->beyond_entry
+		    || (estimate->leaky && !seen[OCCURRENCE_FIXED]
+			&& !estimate->loose));
     }
   else if (!seen[OCCURRENCE_FIXED])
     {
       /* This is how the arm of a branch looks as a conditional move.  */
       count = counts[OCCURRENCE_LOOSE];
-      unreliable = !claim_block (body, estimate->loose) && count != 0;
+      unreliable
+	= body->blocks.items[estimate->loose->block].anchored && count != 0;
     }
 
   record_column_deltas (

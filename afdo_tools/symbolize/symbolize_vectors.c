@@ -135,34 +135,19 @@ skips_loop (const struct body *body, uint32_t block, uint32_t towards,
   return true;
 }
 
-/* Return the first test of the loop BLOCK of BODY, which has LINES and whose
-   branch has the row BRANCH, if it is followed by a test for leftovers, and
-   else NULL.  The first test may have been folded away, so it must be on the
-   line of a one-line loop or just before the body, or be repeated among the
-   leftovers, or set a counter.  */
+/* Return the first test of the loop BLOCK of BODY, which has LINES, if it is
+   followed by a test for leftovers, and else NULL.  The first test may have
+   been folded away, so it must be on the line of a one-line loop or just
+   before the body, or set a counter.  */
 
 static const struct debug_row *
 first_test (const struct body *body, uint32_t block,
-	    const struct line_range *lines, const struct debug_row *branch)
+	    const struct line_range *lines)
 {
   uint32_t next = loop_exit (body, block)->to;
-  const struct debug_row *after = body_branch_row (body, next), *again = NULL;
-  bool for_leftovers = is_among (body, after, lines);
+  const struct debug_row *after = body_branch_row (body, next);
 
-  for (uint32_t n = 0; after && n < 2 && !body_is_latch (body, next); n++)
-    {
-      uint32_t leftover = body_out_edge (body, next, n)->to;
-
-      if (!find_line (body, leftover, branch))
-	continue;
-      again = body_branch_row (body, leftover);
-
-      /* It may follow code for the loop's counter, and have that position.  */
-      if (after->scope == lines->scope && after->line == lines->first - 1
-	  && !body_is_latch (body, leftover))
-	return after;
-    }
-  if (!for_leftovers)
+  if (!is_among (body, after, lines))
     return NULL;
 
   uint32_t path[MAX_CHECKS + 1] = { block };
@@ -183,8 +168,6 @@ first_test (const struct body *body, uint32_t block,
       if (body_is_later (body, test, lines->scope, lines->first - 1))
 	continue;
       if ((test->scope == lines->scope && test->line == lines->first - 1)
-	  || (again && again->scope == test->scope
-	      && again->line == test->line)
 	  || sets_counter (body, path + 1, n, test))
 	return test;
     }
@@ -227,7 +210,7 @@ body_restore_vector_tests (struct body *body)
       struct line_range lines = lines_of_block (body, block, branch);
       const struct debug_row *test
 	= (test_of_copy (body, loops.items, loops.length, i, branch)
-	     ?: first_test (body, block, &lines, branch));
+	     ?: first_test (body, block, &lines));
       if (!test)
 	continue;
 

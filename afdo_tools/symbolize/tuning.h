@@ -9,7 +9,12 @@
 #define AFDO_SYMBOLIZE_TUNING_H
 
 /* Unless a comment says otherwise, a number is a guess that was not tuned.
-   The tests hold the rules as a whole to the counts of gcov.  */
+   The tests hold the rules as a whole to the counts of gcov.
+
+   Some rules have no number: those for carried code, for empty markers and for
+   markers before a jump, and share_among_duplicates in lowering.  Without them
+   all, six benchmark programs built by GCC 12 run 0.5% more instructions, and
+   take 0.6% fewer branches.  */
 
 /* Which functions get what.  */
 
