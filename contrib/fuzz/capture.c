@@ -14,7 +14,6 @@
 #include "binary/elf_image.h"
 #include "capture/capture.h"
 #include "convert/conversion.h"
-#include "convert/output_formats.h"
 #include "report/dump_capture.h"
 
 #include <fcntl.h>
@@ -91,10 +90,11 @@ convert (const char *path, const struct elf_image *image, unsigned release)
       if (!check_outcome (
 	    conversion_init (&conversion, &options, image, &diag), &diag))
 	options.format = output_format_find ("autofdo-text");
-      check_outcome (conversion_run (&conversion, result.binaries.items,
-				     "/dev/null", &diag),
-		     &diag);
-      conversion_free (&conversion);
+      conversion.binary = result.binaries.items;
+      conversion.output = (char[]){ "/dev/null" };
+      check_outcome (conversion_run (&conversion, &diag), &diag);
+      conversion_release (&conversion);
+      AFDO_VEC_FREE (conversion.section);
     }
   capture_result_free (&result);
 }
