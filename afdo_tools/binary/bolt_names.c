@@ -104,7 +104,7 @@ bolt_names_start (struct bolt_names *names, const struct elf_image *image)
 	add_name (names, xstrdup (symbol.name), symbol.address);
       for (int long_form = 0;
 	   symbol.binding == STB_LOCAL
-	   && long_form <= (symbol.type == STT_FUNC && *file);
+	   && long_form < (symbol.type == STT_FUNC && *file ? 2 : 1);
 	   long_form++)
 	{
 	  char *text

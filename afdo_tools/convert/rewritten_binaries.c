@@ -146,13 +146,15 @@ restore (struct rewritten_binaries *binaries, struct capture_binary *binary,
   struct observations edges
     = { .evidence = EVIDENCE_EDGES,
 	.recorded = RECORDED_TAKEN | RECORDED_NOT_TAKEN };
-  const struct elf_image *original = binaries->given;
   struct block_counts counts;
   double lost_share;
 
-  if (!bolt_check_output (binary->image, diag)
-      || (!given
-	  && !(original = find_original (binaries, binary->image, diag))))
+  if (!bolt_check_output (binary->image, diag))
+    return false;
+
+  const struct elf_image *original
+    = given ? binaries->given : find_original (binaries, binary->image, diag);
+  if (!original)
     return false;
 
   bool ok = block_counts_infer (&counts, binary->image, seen,

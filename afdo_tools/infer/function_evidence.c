@@ -210,8 +210,9 @@ add_observations (struct function_evidence *evidence)
 	  continue;
 	}
       afdo_count_add (&evidence->fit.good, seen->entry.weight);
-      if (time != 0)
-	evidence->first_time = MIN (evidence->first_time ?: time, time);
+      if (time != 0
+	  && (evidence->first_time == 0 || time < evidence->first_time))
+	evidence->first_time = time;
     }
 }
 

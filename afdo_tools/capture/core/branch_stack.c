@@ -542,6 +542,9 @@ branch_stack_count (const struct stack_sample *sample,
 {
   const struct capture_options *options = counts->session->options;
   struct stack stack = { sample->fields.branches, sample->fields.n_branches };
+
+  /* STACK may come to point here.  */
+  /* cppcheck-suppress variableScope */
   uint64_t room[MAX_STACK_ENTRIES * BRANCH_ENTRY_SIZE / sizeof (uint64_t)];
 
   counts->records++;

@@ -48,9 +48,9 @@ mirror_flags (uint64_t flags)
 static int
 offset_of (uint64_t type, unsigned field)
 {
-  return type & field ? (int) size_of (
+  return (type & field) ? (int) size_of (
 	   type, FIXED_FIELDS & (PERF_SAMPLE_IDENTIFIER | (field - 1)))
-		      : -1;
+			: -1;
 }
 
 bool
@@ -78,11 +78,11 @@ perf_events_add (struct perf_events *events, struct afdo_cursor attr,
   uint64_t type = event->sample_type;
   event->fixed_size = size_of (type, FIXED_FIELDS);
   event->id_at
-    = type & PERF_SAMPLE_IDENTIFIER ? 0 : offset_of (type, PERF_SAMPLE_ID);
+    = (type & PERF_SAMPLE_IDENTIFIER) ? 0 : offset_of (type, PERF_SAMPLE_ID);
   event->ip_at = offset_of (type, PERF_SAMPLE_IP);
   event->tid_at = offset_of (type, PERF_SAMPLE_TID);
   event->time_at = offset_of (type, PERF_SAMPLE_TIME);
-  event->period_at = type & PERF_SAMPLE_PERIOD ? event->fixed_size - 8 : -1;
+  event->period_at = (type & PERF_SAMPLE_PERIOD) ? event->fixed_size - 8 : -1;
   AFDO_VEC_PUSH (events->list, event);
 
   while (afdo_cursor_left (&ids) >= 8)
@@ -155,7 +155,7 @@ find_branches (const struct perf_event *event, struct afdo_cursor body,
   if (event->sample_type & PERF_SAMPLE_READ)
     {
       uint64_t format = event->read_format;
-      uint64_t n = format & PERF_FORMAT_GROUP ? afdo_cursor_u64 (&body) : 1;
+      uint64_t n = (format & PERF_FORMAT_GROUP) ? afdo_cursor_u64 (&body) : 1;
       afdo_cursor_take (&body,
 			size_of (format, PERF_FORMAT_TOTAL_TIME_ENABLED
 					   | PERF_FORMAT_TOTAL_TIME_RUNNING));
@@ -194,8 +194,8 @@ perf_sample_parse (const struct perf_event *event,
 				   : perf_word_at (body, event->tid_at);
   sample->period = event->period_at >= 0
 		     ? perf_word_at (body, event->period_at)
-		   : event->flags & EVENT_FREQUENCY ? 1
-						    : event->sample_period;
+		   : (event->flags & EVENT_FREQUENCY) ? 1
+						      : event->sample_period;
   sample->period = MAX (sample->period, 1);
   sample->branches = NULL;
   sample->n_branches = 0;
@@ -218,7 +218,7 @@ event_of_trailer (const struct perf_events *events,
     return first;
 
   size_t from_end
-    = type & PERF_SAMPLE_IDENTIFIER
+    = (type & PERF_SAMPLE_IDENTIFIER)
 	? 8
 	: 8 + size_of (type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
   const struct perf_event *event

@@ -570,7 +570,7 @@ etm_path_start (struct etm_path *path, const struct aux_task *task)
     = unit->trcidr2 & TRCIDR2_WFXMODE && (unit->trcidr1 >> 4 & 0xff) >= 0x43;
   path->modes
     = (waits ? MODE_WAITS : 0)
-      | (unit->trcconfigr & TRCCONFIGR_RETURN_STACK ? MODE_RETURN_STACK : 0);
+      | ((unit->trcconfigr & TRCCONFIGR_RETURN_STACK) ? MODE_RETURN_STACK : 0);
   path->phase = task->start == span.start ? PHASE_COUNTING : PHASE_JOINING;
   path->cut = UINT64_MAX;
   path->file = NO_FILE;

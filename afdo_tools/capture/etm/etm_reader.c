@@ -269,7 +269,6 @@ run_task (struct aux_worker *aux, const struct aux_task *task)
   struct etm_worker *worker = (struct etm_worker *) aux;
   struct etm_reader *reader = (struct etm_reader *) aux->reader;
   uint64_t offset = task->start;
-  uint8_t frame[FRAME_SIZE];
 
   if (!worker->reader)
     {
@@ -282,6 +281,7 @@ run_task (struct aux_worker *aux, const struct aux_task *task)
   worker->task = task;
   if (offset != task->span.start && !(task->span.flags & AUX_UNFRAMED))
     {
+      uint8_t frame[FRAME_SIZE];
       aux_run_read (task->run, offset - FRAME_SIZE, FRAME_SIZE, frame);
       worker->id = id_after (frame);
     }

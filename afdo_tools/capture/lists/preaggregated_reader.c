@@ -189,7 +189,6 @@ static bool
 read_preaggregated (struct capture_session *session,
 		    struct text_scanner *scanner)
 {
-  char ours[BUILD_ID_TEXT_SIZE], theirs[BUILD_ID_TEXT_SIZE];
   struct text_counts counts;
   struct text_line line;
   bool ok = true;
@@ -209,14 +208,17 @@ read_preaggregated (struct capture_session *session,
 	   : parse_record (&parser, &line, &parser.seen.items[event - 1]);
 
   if (ok && !parser.touched && parser.other_id.size != 0)
-    ok = afdo_fail (session->diag,
-		    _ ("%s: its addresses are in files with other build IDs, "
-		       "such as %s, and %s has %s; give the binary that was "
-		       "recorded"),
-		    session->name, build_id_format (&parser.other_id, theirs),
-		    elf_image_path (parser.image),
-		    parser.id.size ? build_id_format (&parser.id, ours)
-				   : _ ("(none)"));
+    {
+      char ours[BUILD_ID_TEXT_SIZE], theirs[BUILD_ID_TEXT_SIZE];
+      ok = afdo_fail (
+	session->diag,
+	_ ("%s: its addresses are in files with other build IDs, "
+	   "such as %s, and %s has %s; give the binary that was "
+	   "recorded"),
+	session->name, build_id_format (&parser.other_id, theirs),
+	elf_image_path (parser.image),
+	parser.id.size ? build_id_format (&parser.id, ours) : _ ("(none)"));
+    }
   for (size_t i = 0; i < parser.seen.length; i++)
     {
       count_event (session, &counts, parser.events.list.items[i],

@@ -56,9 +56,9 @@ enum feature
 };
 
 /* Those that are read.  Others may be large.  */
-#define USEFUL_FEATURES                                                   \
-  (1 << FEATURE_BUILD_ID | 1 << FEATURE_HOSTNAME | 1 << FEATURE_OSRELEASE \
-   | 1 << FEATURE_ARCH | 1 << FEATURE_CPUID | 1 << FEATURE_EVENT_DESC     \
+#define USEFUL_FEATURES                                                    \
+  (1u << FEATURE_BUILD_ID | 1 << FEATURE_HOSTNAME | 1 << FEATURE_OSRELEASE \
+   | 1 << FEATURE_ARCH | 1 << FEATURE_CPUID | 1 << FEATURE_EVENT_DESC      \
    | 1 << FEATURE_PMU_MAPPINGS | 1 << FEATURE_DIR_FORMAT)
 
 /* The kind of EVENT_UPDATE record that gives a name.  */
@@ -172,7 +172,7 @@ note_build_id (struct perf_file *file, uint16_t misc, struct afdo_cursor body)
     return;
 
   struct build_id id = build_id_make (
-    bytes, misc & MISC_BUILD_ID_SIZE ? bytes[BUILD_ID_SIZE] : BUILD_ID_SIZE);
+    bytes, (misc & MISC_BUILD_ID_SIZE) ? bytes[BUILD_ID_SIZE] : BUILD_ID_SIZE);
   char *path = take_text (&body, afdo_cursor_left (&body));
 
   /* The kernel may be listed under the name of its vmlinux.  */

@@ -92,7 +92,7 @@ finish (const struct perf_reader *reader)
   /* Where the kernel keeps count of each event's losses, perf ends the file
      with those counts, and so tells of the same losses twice.  */
   session->counters[COUNTER_LOST]
-    = file->events.list.items[0]->read_format & FORMAT_LOST
+    = (file->events.list.items[0]->read_format & FORMAT_LOST)
 	? MAX (reader->lost_records, reader->lost_samples)
 	: afdo_saturating_add (reader->lost_records, reader->lost_samples);
   session->counters[COUNTER_BYTES] = file->has_parts

@@ -50,7 +50,6 @@ count_input (struct spe_worker *worker, const struct aux_run *run,
   struct spe_counter *counter = &worker->counter;
   struct spe_record batch[SPE_BATCH_SIZE];
   uint64_t end = input->offset + input->size;
-  size_t n;
 
   /* A record belongs to the span that it ends in.  */
   for (struct aux_span span = { .end = input->offset }; span.end < end;)
@@ -60,7 +59,8 @@ count_input (struct spe_worker *worker, const struct aux_run *run,
 			&counter->aux.switch_cursor, run->stream, &span,
 			run->stream->cpu);
       input->size = MIN (span.end, end) - input->offset;
-      while ((n = spe_decode (&worker->decoder, input, batch, SPE_BATCH_SIZE)))
+      for (size_t n;
+	   (n = spe_decode (&worker->decoder, input, batch, SPE_BATCH_SIZE));)
 	spe_counter_add (counter, batch, n);
     }
 }
