@@ -22,36 +22,22 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchlib import converters, measures, options, pmu
-from benchlib.cache import Cache, digest_files
-from benchlib.gain_report import COSTS, COUNTED, PLAIN, Build, Trial
+from benchlib import converters, measures, options, pmu, rewriter
+from benchlib.cache import Cache
+from benchlib.gain_report import COSTS, COUNTED, PLAIN, Trial
+from benchlib.judge import count
 from benchlib.process import Failure, run
 from benchlib.programs import PROGRAMS
 from benchlib.subject import Subject
 from benchlib.table import markdown, number
 from benchlib.toolchain import Toolchain
-from gain import SAMPLES, check_output
+from gain import SAMPLES
 
 VARIANTS = ("perf2bolt-samples", "ours-samples", "ours-spe",
             "perf2bolt-stacks", "ours-stacks")
 
-# BOLT moves functions only if it has the relocations, and splits them itself.
-# Release 19 fails on a computed goto in a PIE.
-BUILD_OPTIONS = ("-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition",
-                 "-no-pie")
-BOLT_OPTIONS = ("--reorder-blocks=ext-tsp", "--reorder-functions=cdsort",
-                "--split-functions", "--split-all-cold")
-
 # What llvm-bolt -v=2 says of a function with an edge that its graph lacks.
 MISMATCH = re.compile("profile branches match only .*")
-
-
-def find_llvm_bolt() -> Path:
-    found = options.other_tool("LLVM_BOLT", "llvm-bolt-19")
-    if not found:
-        raise Failure("there is no llvm-bolt-19: install bolt-19, or name "
-                      "another in LLVM_BOLT")
-    return found
 
 
 @dataclass
@@ -61,37 +47,14 @@ class Experiment:
     subject: Subject
     emulator: pmu.Emulator
     afdo_create: Path
-    llvm_bolt: Path
 
     def _capture(self, source: str) -> Path:
         return self.emulator.record(self.subject.training(),
                                     pmu.SOURCES[source],
                                     SAMPLES[source]) / "perf.data"
 
-    def _their_profile(self, source: str) -> Path:
-        def make(folder: Path) -> None:
-            # This is perf2bolt, which Debian's perf2bolt-19 is not.
-            run([self.llvm_bolt, "--aggregate-only", self.subject.plain(),
-                 "-p", capture, *(["-nl"] if source == "samples" else []),
-                 "-o", folder / "profile.fdata"])
-
-        capture = self._capture(source)
-        return self.subject.cache.step(
-            f"{self.subject.name}/perf2bolt", [self.llvm_bolt, capture],
-            make) / "profile.fdata"
-
     def rewrite(self, profile: Path) -> Path:
-        """Return what BOLT makes of PROFILE.  Its log lies beside it."""
-        def make(folder: Path) -> None:
-            # Its --log-file would lack the mismatches.
-            run(["sh", "-c", '"$@" 2> log || ! tail log >&2', "sh",
-                 self.llvm_bolt, plain, f"--data={profile}", *BOLT_OPTIONS,
-                 "-v=2", "-o", plain.name], folder)
-
-        plain = self.subject.plain()
-        key = [self.llvm_bolt, BOLT_OPTIONS, plain, digest_files([profile])]
-        return self.subject.cache.step(f"{self.subject.name}/bolted", key,
-                                       make) / plain.name
+        return rewriter.rewrite(self.subject, self.subject.plain(), profile)
 
     def build(self, variant: str) -> Path:
         """Return the binary of VARIANT.  Ours is converted afresh."""
@@ -99,7 +62,9 @@ class Experiment:
             return self.subject.plain()
         converter, _, source = variant.partition("-")
         if converter == "perf2bolt":
-            return self.rewrite(self._their_profile(source))
+            return self.rewrite(rewriter.aggregate(
+                self.subject, self.subject.plain(), self._capture(source),
+                source))
         with tempfile.TemporaryDirectory() as folder:
             profile = Path(folder, "profile.fdata")
             run([*converters.afdo_create(self.afdo_create,
@@ -111,14 +76,10 @@ class Experiment:
     def measure(self, variants: list[str]) -> Trial:
         subject = self.subject
         trial = Trial(subject.toolchain.name, subject.program.name)
-        reference = self.emulator.run(subject.test(subject.plain()))
         for variant in (PLAIN, *variants):
-            binary = self.build(variant)
-            counts = self.emulator.run(subject.test(binary))
-            check_output(counts, reference)
-            totals = pmu.read_totals(counts)
-            trial.builds[variant] = Build(
-                binary, counts, {cost: totals[cost] for cost in COUNTED})
+            trial.builds[variant] = count(self.emulator,
+                                          subject.test(self.build(variant)),
+                                          subject.test(subject.plain()))
         return trial
 
 
@@ -158,10 +119,11 @@ def main() -> None:
                 if toolchain.machine == "aarch64" or name != "ours-spe"]
     emulator = pmu.Emulator(options.our_tool(arguments.build, "emulated-pmu"),
                             cache)
-    tools = options.our_tool(arguments.build, "afdo_create"), find_llvm_bolt()
+    afdo_create = options.our_tool(arguments.build, "afdo_create")
     experiments = [
-        Experiment(Subject(cache, PROGRAMS[name], toolchain, BUILD_OPTIONS),
-                   emulator, *tools) for name in arguments.programs]
+        Experiment(Subject(cache, PROGRAMS[name], toolchain,
+                           rewriter.BUILD_OPTIONS), emulator, afdo_create)
+        for name in arguments.programs]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         trials = list(pool.map(partial(Experiment.measure, variants=variants),
                                experiments))

@@ -5,13 +5,19 @@
 """Measure how much of instrumented PGO's gain a sampled profile gives.
 
 Each program is trained on one input and tested on another, in these builds:
-  plain        -O2
-  options      -O2 and the options that -fauto-profile turns on, no profile
-  pgo          -O2 -fprofile-use
-  ours         -O2 -fauto-profile, from afdo_create
-  create_gcov  the same from the program that CREATE_GCOV names, if it is set
-  plugin       the plugin, with a profile of a build that it tagged
-  untagged     the plugin, with the same profile as "ours"
+  plain         -O2
+  options       -O2 and the options that -fauto-profile turns on, no profile
+  pgo           -O2 -fprofile-use
+  ours          -O2 -fauto-profile, from afdo_create
+  create_gcov   the same from the program that CREATE_GCOV names, if it is set
+  plugin        the plugin, with a profile of a build that it tagged
+  untagged      the plugin, with the same profile as "ours"
+  pgo-lto       "pgo" with -flto
+  pgo-lto-bolt  that, laid out by llvm-bolt from branch stacks
+  plugin-lto    "plugin" with -flto
+
+cc1 and cc1plus are measured only if --programs names them.  One build makes
+both, and takes half an hour of one processor.
 
 With --edit, --previous or --next there are two more, from the profile of an
 earlier version:
@@ -25,18 +31,21 @@ With --contexts there are three more, from the same samples with call chains:
 import argparse
 import shlex
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchlib import (by_function, converters, edit, elf, gain_report, options,
-                      plugin, pmu, programs)
+from benchlib import (by_function, converters, edit, gain_report, options,
+                      plugin, pmu, programs, rewriter)
 from benchlib.block_counts import BlockCounts
 from benchlib.cache import Cache, digest_files
+from benchlib.cc1 import COMPILERS, CompilerSubject
 from benchlib.gain_report import PGO, PLAIN, Build, Trial
-from benchlib.process import Failure, run, say, time_workload
+from benchlib.judge import add_run_times, count
+from benchlib.process import Failure, run, say
 from benchlib.programs import PROGRAMS
 from benchlib.subject import Subject
 from benchlib.toolchain import Toolchain
@@ -45,10 +54,16 @@ from benchlib.toolchain import Toolchain
 CONFIGURATIONS = {"gcc16": ("16", "stacks"),
                   "gcc12": ("12", "stacks"),
                   "arm-spe": ("aarch64", "spe"),
-                  "arm-stacks": ("aarch64", "stacks")}
+                  "arm-stacks": ("aarch64", "stacks"),
+                  "arm15-spe": ("15_aarch64", "spe")}
 
 # How many samples a training run gives.  Hardware takes a few seconds.
 SAMPLES = {"spe": 500_000, "stacks": 20_000, "samples": 100_000}
+
+# A compiler has ten times the code that runs, and gets as many more.
+COMPILER_SAMPLES = 10
+
+LTO = "-flto=auto"
 
 
 @dataclass
@@ -66,16 +81,38 @@ class Experiment:
     # Whether the samples have call chains.
     chains: bool = False
 
-    def capture(self) -> Path:
-        samples = self.arguments.samples or SAMPLES[self.source]
-        sampling = pmu.SOURCES[self.source]
+    def record(self, binary: Path, source: str) -> Path:
+        """Return a capture from SOURCE of BINARY in training."""
+        samples = self.arguments.samples or SAMPLES[source] * (
+            COMPILER_SAMPLES if binary.name in COMPILERS else 1)
+        sampling = pmu.SOURCES[source]
         if self.chains:
             sampling = sampling._replace(options=(pmu.CALL_CHAINS,))
-        return self.emulator.record(self.subject.training(), sampling,
+        return self.emulator.record(self.subject.training(binary), sampling,
                                     samples) / "perf.data"
 
-    def conversion_options(self) -> list[str]:
-        return ["--contexts"] if self.chains else []
+    def capture(self) -> Path:
+        return self.record(self.subject.plain(), self.source)
+
+    @contextmanager
+    def profile(self, sampled: Callable[[Subject], Path]) -> Iterator[Path]:
+        """Make the profile of what SAMPLED builds, for all that a build links.
+
+        It is converted afresh each time.  Only the same bytes reuse a build.
+        """
+        tool = partial(options.our_tool, self.arguments.build)
+        with tempfile.TemporaryDirectory() as folder:
+            parts = []
+            for subject in self.subject.linked_with():
+                parts.append(Path(folder, subject.program.name))
+                run([*converters.afdo_create(
+                    tool("afdo_create"), sampled(subject),
+                    replace(self, subject=subject).capture(), parts[-1]),
+                    *(["--contexts"] if self.chains else [])])
+            if len(parts) > 1:
+                run([tool("afdo_merge"), f"--output_file={folder}/sum",
+                     *parts])
+            yield Path(folder, "sum") if len(parts) > 1 else parts[0]
 
     def build_with(self, variant: str, profile: Path) -> Path:
         return self.subject.build(variant, ["-fauto-profile=profile.afdo"],
@@ -88,14 +125,17 @@ def build_with_options(experiment: Experiment) -> Path:
 
 
 def build_with_ours(experiment: Experiment) -> Path:
-    """Convert afresh each time.  Only the same profile reuses a build."""
-    tool = options.our_tool(experiment.arguments.build, "afdo_create")
-    with tempfile.TemporaryDirectory() as folder:
-        profile = Path(folder, "profile.afdo")
-        run([*converters.afdo_create(tool, experiment.subject.plain(),
-                                     experiment.capture(), profile),
-             *experiment.conversion_options()])
+    with experiment.profile(Subject.plain) as profile:
         return experiment.build_with("ours", profile)
+
+
+def build_with_bolt(experiment: Experiment) -> Path:
+    """Its profile is from stacks, as perf2bolt cannot take SPE's branches."""
+    subject = experiment.subject
+    binary = subject.instrumented_pgo("pgo-lto-relocations",
+                                      [LTO, *rewriter.BUILD_OPTIONS])
+    return rewriter.rewrite(subject, binary, rewriter.aggregate(
+        subject, binary, experiment.record(binary, "stacks"), "stacks"))
 
 
 def build_with_create_gcov(experiment: Experiment) -> Path:
@@ -111,17 +151,21 @@ def build_with_create_gcov(experiment: Experiment) -> Path:
     return experiment.build_with("create_gcov", folder / "profile.afdo")
 
 
-def build_with_plugin(variant: str, experiment: Experiment) -> Path:
-    build = experiment.arguments.build
+def build_with_plugin(variant: str, experiment: Experiment,
+                      more: Sequence[str] = ()) -> Path:
+    arguments, subject = experiment.arguments, experiment.subject
     trained = experiment.former if variant in STALE else experiment
     assert trained
-    path = plugin.make_plugin(build, experiment.subject.toolchain)
-    sampled = (trained.subject.plain() if variant.endswith("untagged")
-               else plugin.tagged(trained.subject, path))
-    return plugin.build_from_capture(
-        experiment.subject, variant, path,
-        options.our_tool(build, "afdo_create"), sampled, trained.capture(),
-        trained.conversion_options(), experiment.arguments.without)
+    path = plugin.make_plugin(arguments.build, subject.toolchain)
+    tagger = plugin.make_plugin(arguments.tags or arguments.build,
+                                subject.toolchain)
+    sampled: Callable[[Subject], Path] = partial(plugin.tagged, plugin=tagger)
+    if variant.endswith("untagged"):
+        sampled = Subject.plain
+    with trained.profile(sampled) as profile:
+        return subject.build(
+            variant, [*plugin.use_options(path, arguments.without), *more],
+            profile)
 
 
 # The plugin's variants with a fresh profile, by those with a stale one.
@@ -145,29 +189,20 @@ VARIANTS: dict[str, Callable[[Experiment], Path]] = {
     "create_gcov": build_with_create_gcov,
     **{name: partial(build_with_plugin, name)
        for name in (*STALE.values(), *STALE)},
+    "pgo-lto": lambda experiment: experiment.subject.instrumented_pgo(
+        "pgo-lto", [LTO]),
+    "pgo-lto-bolt": build_with_bolt,
+    "plugin-lto": partial(build_with_plugin, "plugin-lto", more=[LTO]),
     **{name: partial(build_with_contexts, flat)
        for name, flat in CONTEXTS.items()},
 }
 
 
-def check_output(counts: Path, reference: Path) -> None:
-    """Fail unless the run in COUNTS printed what that in REFERENCE did."""
-    output = (counts / "output").read_bytes()
-    if not output:
-        raise Failure(f"{counts}/output is empty")
-    if output != (reference / "output").read_bytes():
-        raise Failure(f"{counts}/output differs from {reference}/output")
-
-
 def measure(experiment: Experiment, variant: str) -> Build:
-    subject, emulator = experiment.subject, experiment.emulator
-    binary = VARIANTS[variant](experiment)
-    counts = emulator.run(subject.test(binary))
-    check_output(counts, emulator.run(subject.test(subject.plain())))
-    totals = pmu.read_totals(counts)
-    costs: dict[str, float] = {"text_size": elf.text_size(binary)}
-    costs.update((cost, totals[cost]) for cost in gain_report.COUNTED)
-    return Build(binary, counts, costs)
+    subject = experiment.subject
+    return count(experiment.emulator,
+                 subject.test(VARIANTS[variant](experiment)),
+                 subject.test(subject.plain()))
 
 
 def run_trial(experiment: Experiment) -> Trial:
@@ -182,16 +217,6 @@ def run_trial(experiment: Experiment) -> Trial:
             say(f"{experiment.subject.name}/{variant} failed: {failure}")
             trial.failures[variant] = str(failure)
     return trial
-
-
-def add_run_times(subject: Subject, trial: Trial, rounds: int) -> None:
-    """Keep each build's best time.  They take turns, so drift hits all."""
-    say(f"timing {subject.name}")
-    for _ in range(rounds):
-        for build in trial.builds.values():
-            seconds = time_workload(subject.test(build.binary))
-            build.costs["seconds"] = min(build.costs.get("seconds", seconds),
-                                         seconds)
 
 
 def compare_block_counts(experiment: Experiment, trial: Trial) -> str:
@@ -214,7 +239,7 @@ def compare_block_counts(experiment: Experiment, trial: Trial) -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = options.new_parser(__doc__)
-    options.add_selection(parser, "--programs", PROGRAMS)
+    options.add_selection(parser, "--programs", PROGRAMS | COMPILERS, PROGRAMS)
     options.add_selection(parser, "--configurations", CONFIGURATIONS)
     options.add_selection(parser, "--variants", VARIANTS)
     add = parser.add_argument
@@ -226,10 +251,11 @@ def parse_arguments() -> argparse.Namespace:
         help="how many to take from the training run")
     add("--without", action="append", default=[], metavar="NAME",
         help="turn off a transformation of the plugin, such as hot-inlining")
+    add("--tags", type=Path, metavar="DIR",
+        help="tag with the plugin of another build of afdo-tools, so that "
+             "work on this one does not renew the tagged builds")
     add("--cflags", type=shlex.split, default=[], metavar="OPTIONS",
         help="more options for every build, as in --cflags=-flto")
-    add("--rounds", type=int, default=30, metavar="N",
-        help="how often to time each native build (%(default)s)")
     add("--functions", nargs=2, choices=VARIANTS, metavar="VARIANT",
         help="also compare two variants function by function")
     add("--overlap", action="store_true",
@@ -246,6 +272,7 @@ def parse_arguments() -> argparse.Namespace:
               help="likewise for a later release, which is then measured")
     add("--plot", type=Path, default=Path("gain.svg"), metavar="FILE",
         help="where to draw the taken branches (%(default)s)")
+    options.add_rounds(parser)
     options.add_jobs(parser)
     arguments = parser.parse_args()
 
@@ -264,6 +291,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--previous and --next need --programs with one name")
     if other_release and not other_release.is_dir():
         parser.error(f"{other_release} is not a folder of sources")
+    if set(arguments.programs) & set(COMPILERS) and (
+            wanted & {"create_gcov", *STALE} or arguments.overlap):
+        parser.error("a compiler cannot be measured with create_gcov, stale "
+                     "profiles or --overlap")
     arguments.variants = [name for name in VARIANTS if name in wanted]
     return arguments
 
@@ -288,6 +319,13 @@ def with_former_version(experiment: Experiment) -> Experiment:
     return experiment
 
 
+def subject_for(cache: Cache, name: str, toolchain: Toolchain,
+                cflags: Sequence[str]) -> Subject:
+    if name in COMPILERS:
+        return CompilerSubject(cache, COMPILERS[name], toolchain, cflags)
+    return Subject(cache, PROGRAMS[name], toolchain, cflags)
+
+
 def plan(arguments: argparse.Namespace) -> list[Experiment]:
     cache = Cache(arguments.work)
     emulator = pmu.Emulator(options.our_tool(arguments.build, "emulated-pmu"),
@@ -299,8 +337,9 @@ def plan(arguments: argparse.Namespace) -> list[Experiment]:
                   for name, (which, source) in CONFIGURATIONS.items()
                   if name in arguments.configurations]
     toolchains = {cc: Toolchain(cc) for cc, _ in chosen}
-    return [Experiment(Subject(cache, PROGRAMS[name], toolchains[cc],
-                               arguments.cflags), source, emulator, arguments)
+    return [Experiment(subject_for(cache, name, toolchains[cc],
+                                   arguments.cflags), source, emulator,
+                       arguments)
             for cc, source in dict.fromkeys(chosen)
             for name in arguments.programs]
 
@@ -311,8 +350,10 @@ def main() -> None:
     with ThreadPoolExecutor(arguments.jobs) as pool:
         trials = list(pool.map(run_trial, experiments))
     for experiment, trial in zip(experiments, trials):
-        if arguments.rounds > 0 and experiment.subject.toolchain.is_native:
-            add_run_times(experiment.subject, trial, arguments.rounds)
+        if experiment.subject.toolchain.is_native:
+            add_run_times(trial, {
+                variant: experiment.subject.timed_test(build.binary)
+                for variant, build in trial.builds.items()}, arguments.rounds)
 
     shortfalls = [compare_block_counts(experiment, trial)
                   for experiment, trial in zip(experiments, trials)

@@ -19,7 +19,7 @@ import bolt
 import gain
 import speed
 from benchlib import (by_function, elf, gain_report, measures, pmu, process,
-                      raw_counts, table, toolchain)
+                      raw_counts, rewriter, table, toolchain)
 from benchlib.cache import Cache
 from benchlib.gain_report import Build, Trial
 from benchlib.large_captures import Capture
@@ -59,6 +59,12 @@ class Arithmetic(unittest.TestCase):
         self.assertEqual(pmu.plan_runs(spe, 3035), (1, 3072))
         self.assertEqual(pmu.plan_runs(spe, 384), (2, 768))
         self.assertEqual(pmu.plan_runs(pmu.SOURCES["stacks"], 384), (1, 384))
+
+    def test_intervals_are_those_of_the_sign_test(self) -> None:
+        # The tables give ranks 4 and 12 of 15, and 10 and 21 of 30.
+        self.assertEqual(measures.estimate(range(15, 0, -1)), (8, 4, 12))
+        self.assertEqual(measures.estimate(range(1, 31)), (15.5, 10, 21))
+        self.assertEqual(measures.estimate([3, 1, 2]), (2, 1, 3))
 
     def test_means_leave_out_unknowns(self) -> None:
         self.assertEqual(measures.mean([1, None, 2]), 1.5)
@@ -116,7 +122,8 @@ class Parsing(unittest.TestCase):
 def trial_with(program: str, **costs: float) -> Trial:
     """Return a trial in which every cost of each variant is as given."""
     return Trial("GCC <12>", program, {
-        variant: Build(Path(), Path(), dict.fromkeys(gain_report.COSTS, cost))
+        variant: Build(Path(), Path(), dict.fromkeys(gain_report.COSTS, cost),
+                       [cost, cost * 2])
         for variant, cost in costs.items()})
 
 
@@ -143,13 +150,14 @@ class Reports(unittest.TestCase):
     def test_summary_has_the_means_and_the_worst(self) -> None:
         text = gain_report.tables(self.trials, self.VARIANTS)
         self.assertEqual(cells(text, "ours"),
-                         ["0.880 (0.15)"] * 2 + ["0.880"] * 2 + ["1.210", "b"])
+                         ["0.880 [0.880, 0.880]"] + ["0.880 (0.15)"] * 2
+                         + ["0.880"] * 4 + ["1.210", "b"])
 
     def test_a_mean_admits_a_failure(self) -> None:
         del self.trials[1].builds["ours"]
         self.trials[1].failures["ours"] = "internal compiler error"
         text = gain_report.tables(self.trials, self.VARIANTS)
-        self.assertEqual(cells(text, "ours")[0], "0.640 (0.72), 1 of 2")
+        self.assertEqual(cells(text, "ours")[1], "0.640 (0.72), 1 of 2")
         self.assertEqual(cells(text, "b")[-1], "failed")
 
     def test_bars_are_as_long_as_the_change(self) -> None:
@@ -261,10 +269,10 @@ class WithRealTools(InFolder):
 
     @unittest.skipUnless(shutil.which("llvm-bolt-19"), "needs BOLT")
     def test_an_edge_that_bolt_lacks_is_found(self) -> None:
-        self.subject.options += bolt.BUILD_OPTIONS
+        self.subject.options += rewriter.BUILD_OPTIONS
         experiment = bolt.Experiment(
             self.subject, self.emulator,
-            Path(shutil.which("afdo_create") or ""), bolt.find_llvm_bolt())
+            Path(shutil.which("afdo_create") or ""))
         trial = experiment.measure(["ours-stacks"])
         self.assertEqual(bolt.mismatches([trial]), [])
 

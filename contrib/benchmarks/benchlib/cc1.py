@@ -1,93 +1,151 @@
 # Copyright (C) 2026 The afdo-tools authors.
 # This file is part of afdo-tools.  It is free software under the GNU General
 # Public License, version 3 or later, and comes with no warranty; see COPYING3.
-"""GCC's compiler proper as a program to measure: its builds and its work."""
+"""GCC's compilers proper as programs to measure: their builds and work."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from . import programs
 from .cache import Cache
-from .process import Workload, run
+from .process import run
+from .programs import Program
+from .subject import Subject
 from .toolchain import Toolchain
 
+# Debian leaves out the manual, and its patch stops the build from missing it.
+PREPARE = """tar -xf gcc-*.tar.xz && mv gcc-*/ src &&
+             patch -p1 < debian/patches/gcc-gfdl-build.diff"""
 
-class Unit(NamedTuple):
-    """The FILE of one of the benchmarks' programs."""
+# The units that are compiled: a program, and those of its files that make one.
+UNITS = {
+    "lua.i": ("lua", ("src/lparser.c", "src/lcode.c", "src/lstrlib.c",
+                      "src/ltable.c", "src/lgc.c", "src/lvm.c")),
+    "bzip2.i": ("bzip2", ("blocksort.c", "decompress.c", "compress.c")),
+    "reader.ii": ("jsoncpp", ("src/lib_json/json_reader.cpp",)),
+    "pugixml.ii": ("pugixml", ("src/pugixml.cpp",))}
 
-    program: str
-    file: str
+
+def _arguments(unit: str) -> tuple[str, ...]:
+    """Return how UNIT is optimized, and its assembly printed."""
+    standard = [option for option in programs.PROGRAMS[UNITS[unit][0]].options
+                if option.startswith("-std=")]
+    return ("-quiet", "-fpreprocessed", "-fdirectives-only", "-O2", "-g",
+            "-frandom-seed=0", "-gno-record-gcc-switches", *standard, "-o",
+            "-", unit)
 
 
-def compilation(cache: Cache, toolchain: Toolchain, cc1: Path,
-                unit: Unit) -> Workload:
-    """Return the run in which CC1 optimizes UNIT, and prints the assembly.
+COMPILERS = {name: Program(name, "gcc-12", (), (), _arguments(train),
+                           _arguments(test), prepare=PREPARE)
+             for name, train, test in (("cc1", "lua.i", "bzip2.i"),
+                                       ("cc1plus", "reader.ii", "pugixml.ii"))}
 
-    TOOLCHAIN, which must have the same target, does the preprocessing.
+
+def unit_folder(cache: Cache, toolchain: Toolchain, unit: str) -> Path:
+    """Return a folder with UNIT, which has the headers of TOOLCHAIN in it.
+
+    Its macros are left for the compiler that is measured to expand.
     """
     def make(folder: Path) -> None:
-        run([*toolchain.command(program, tree, []), "-E", "-P",
-             tree / unit.file, "-o", folder / "unit.i"])
+        whole = folder / ("unit.cc" if program.is_cxx else "unit.c")
+        whole.write_text("".join(f'#include "{name}"\n' for name in files))
+        run([*toolchain.command(program, tree, ["-g0"]), "-E",
+             "-fdirectives-only", whole.name, "-o", unit], folder)
 
-    program = programs.PROGRAMS[unit.program]
+    name, files = UNITS[unit]
+    program = programs.PROGRAMS[name]
     tree = programs.unpack(cache, program)
-    folder = cache.step("cc1/input", [tree, unit, toolchain.identity], make)
-    standard = [option for option in program.options
-                if option.startswith("-std=")]
-    return Workload("cc1/run", cc1, folder,
-                    ["-quiet", "-fpreprocessed", "-O2", "-frandom-seed=0",
-                     *standard, "unit.i", "-o", "-"])
+    return cache.step("gcc/input", [tree, files, toolchain.identity], make)
 
 
-class CrossBuilder:
-    """Builds the cc1 of SOURCES to run on, and compile for, another machine.
+def _libraries(cache: Cache, machine: str) -> Path:
+    """Return a folder with Debian's static GMP, MPFR and MPC for MACHINE."""
+    def make(folder: Path) -> None:
+        # Lists of their own leave the system's as they are.
+        (folder / "lists" / "partial").mkdir(parents=True)
+        apt = ["apt-get", f"-oAPT::Architecture={architecture}",
+               f"-oAPT::Architectures={architecture}",
+               f"-oDir::State::lists={folder}/lists", f"-oDir::Cache={folder}",
+               "-oDir::State::status=/dev/null"]
+        run([*apt, "update"])
+        run([*apt, "download", "libgmp-dev", "libmpfr-dev", "libmpc-dev"],
+            folder)
+        for package in folder.glob("*.deb"):
+            run(["dpkg-deb", "--extract", package, folder])
+        for name, pattern in ("include", "*.h"), ("lib", "*.a"):
+            (folder / name).mkdir()
+            for path in (folder / "usr").rglob(pattern):
+                shutil.copy(path, folder / name)
 
-    LIBRARIES is where that machine's GMP, MPFR and MPC are unpacked.
-    """
+    architecture = {"x86_64": "amd64", "aarch64": "arm64"}[machine]
+    return cache.step("gcc/libraries", architecture, make)
 
-    def __init__(self, cache: Cache, sources: Path, toolchain: Toolchain,
-                 libraries: Path, jobs: int) -> None:
-        self.cache = cache
-        self.sources = sources.resolve()
-        self.toolchain = toolchain
-        self.libraries = libraries.resolve()
-        self.jobs = jobs
 
-    def _configure(self, folder: Path) -> None:
-        target = self.toolchain.target
-        run([self.sources / "configure", f"--host={target}",
-             f"--target={target}",
-             f"--build={run([self.sources / 'config.guess']).strip()}",
-             "--enable-languages=c", "--enable-checking=release",
+class CompilerSubject(Subject):
+    """GCC 12's cc1 or cc1plus, to run on and compile for one machine."""
+
+    # Some of libiberty is never linked.
+    PGO_CHECKS = ("-Wno-missing-profile",)
+
+    def __init__(self, cache: Cache, program: Program, toolchain: Toolchain,
+                 options: Sequence[str] = ()) -> None:
+        super().__init__(cache, program, toolchain, options)
+        self.build_name = f"gcc/{toolchain.name}"
+        self.target = f"{toolchain.machine}-linux-gnu"
+
+    def linked_with(self) -> Sequence[Subject]:
+        return [CompilerSubject(self.cache, program, self.toolchain,
+                                self.options)
+                for program in COMPILERS.values()]
+
+    def _input_folder(self, arguments: tuple[str, ...]) -> Path:
+        return unit_folder(self.cache, Toolchain(f"{self.target}-gcc-12"),
+                           arguments[-1])
+
+    def _configure(self, objects: Path) -> None:
+        """Configure OBJECTS, and build there all that only serves the build.
+
+        That gets none of the options that are measured, because the build
+        machine is made to seem another than the host.
+        """
+        toolchain = self.toolchain
+        archiver = "gcc-ar".join(toolchain.cc.rsplit("gcc", 1))
+        run([self.tree / "src" / "configure", f"--host={self.target}",
+             f"--target={self.target}",
+             f"--build={os.uname().machine}-build-linux-gnu",
+             "--enable-languages=c,c++", "--enable-checking=release",
              "--disable-multilib", "--disable-nls", "--disable-lto",
              "--disable-plugin", "--disable-analyzer", "--without-isl",
              "--without-zstd",
-             f"--with-gmp-include={self.libraries}/usr/include/{target}",
-             f"--with-mpfr-include={self.libraries}/usr/include",
-             f"--with-gmp-lib={self.libraries}/usr/lib/{target}",
-             f"CC={self.toolchain.cc}", f"CXX={self.toolchain.cxx}",
-             "CFLAGS_FOR_BUILD=-O1", "CXXFLAGS_FOR_BUILD=-O1",
-             "LDFLAGS=-Wl,--build-id", "MAKEINFO=true"], folder)
-        # Neither configure's tests nor the build machine's code get OPTIONS.
-        run(["make", f"-j{self.jobs}", "all-build", "configure-gcc",
-             "configure-libcpp", "configure-libiberty",
-             "configure-libdecnumber", "configure-libbacktrace",
-             "configure-zlib"], folder)
+             f"--with-gmp={_libraries(self.cache, toolchain.machine)}",
+             f"CC={toolchain.cc}", f"CXX={toolchain.cxx} -std=gnu++11",
+             f"AR={archiver}", "RANLIB=true", "CC_FOR_BUILD=gcc",
+             "CXX_FOR_BUILD=g++", "CFLAGS_FOR_BUILD=-O1",
+             "CXXFLAGS_FOR_BUILD=-O1", "LDFLAGS=-Wl,--build-id",
+             "MAKEINFO=true"], objects)
+        self._make(objects, "all-build", *(
+            f"configure-{name}" for name in (
+                "gcc", "libcpp", "libiberty", "libdecnumber", "libbacktrace",
+                "libcody", "zlib")))
 
-    def build(self, variant: str, options: Sequence[str]) -> Path:
-        """Return cc1 built with -O2 and OPTIONS."""
-        def make(folder: Path) -> None:
-            objects = folder / "objects"
-            objects.mkdir()
-            self._configure(objects)
-            flags = " ".join(["-O2", *options])
-            run(["make", f"-j{self.jobs}", "all-gcc", "TARGET-gcc=cc1",
-                 f"CFLAGS={flags}", f"CXXFLAGS={flags}", "MAKEINFO=true"],
-                objects)
-            (objects / "gcc" / "cc1").rename(folder / "cc1")
-            shutil.rmtree(objects)
+    def _make(self, objects: Path, *arguments: str) -> None:
+        run(["make", f"-j{os.cpu_count()}", "MAKEINFO=true", *arguments],
+            objects)
 
-        key = [self.sources, self.toolchain.identity, options]
-        return self.cache.step(f"cc1/{variant}", key, make) / "cc1"
+    def _compile(self, options: Sequence[str], folder: Path) -> None:
+        objects = folder / "objects"
+        objects.mkdir(exist_ok=True)
+        self._configure(objects)
+        flags = " ".join(["-O2", *self.options, *options]).replace(
+            "=profile.afdo", f"={folder}/profile.afdo")
+        self._make(objects, "all-gcc", f"TARGET-gcc={' '.join(COMPILERS)}",
+                   f"CFLAGS={flags}", f"CXXFLAGS={flags}")
+        for name in COMPILERS:
+            (objects / "gcc" / name).rename(folder / name)
+
+    def _clean(self, folder: Path) -> None:
+        for path in (folder / "objects").rglob("*"):
+            if path.is_file() and path.suffix != ".gcda":
+                path.unlink()

@@ -3,11 +3,14 @@
 # Public License, version 3 or later, and comes with no warranty; see COPYING3.
 """The tables and the plot of the gain benchmark."""
 
+import operator
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import measures, plot
+from .programs import UNTUNED
 from .table import markdown, number
 
 # The builds that others are judged against.
@@ -15,10 +18,13 @@ PLAIN = "plain"
 PGO = "pgo"
 
 # The heading of each cost, and the unit of its absolute figure.
-COSTS = {"taken_branches": ("Taken branches", "M", 1e6),
+COSTS = {"seconds": ("Run time", "s", 1.0),
+         "taken_branches": ("Taken branches", "M", 1e6),
          "instructions": ("Instructions", "M", 1e6),
-         "text_size": ("Text size", "kB", 1e3),
-         "seconds": ("Run time", "ms", 1e-3)}
+         "icache_misses": ("I-cache misses", "k", 1e3),
+         "itlb_misses": ("ITLB misses", "k", 1e3),
+         "mispredictions": ("Mispredictions", "k", 1e3),
+         "text_size": ("Text size", "kB", 1e3)}
 
 # The costs that do not vary from run to run, and that a profile should cut.
 COUNTED = ("taken_branches", "instructions")
@@ -26,11 +32,15 @@ COUNTED = ("taken_branches", "instructions")
 
 @dataclass
 class Build:
-    """A binary, the folder with its counts, and its COSTS on the test."""
+    """A binary, the folder with its counts, and its COSTS on the test.
+
+    TIMES has its seconds in each round, if it was timed.
+    """
 
     binary: Path
     counts: Path
     costs: dict[str, float]
+    times: list[float] = field(default_factory=list)
 
 
 @dataclass
@@ -84,6 +94,20 @@ def _mean_share(trials: Sequence[Trial], variant: str,
     return measures.mean(trial.share(variant, cost) for trial in trials)
 
 
+def run_time(trials: Sequence[Trial], variant: str, to: str = PLAIN) -> str:
+    """Give the mean ratio of VARIANT's time TO another's, and its interval.
+
+    Each round gives a ratio, so that the machine's drift cancels.
+    """
+    ratios = [map(operator.truediv, trial.builds[variant].times,
+                  trial.builds[to].times) for trial in trials
+              if variant in trial.builds and to in trial.builds]
+    rounds = list(map(statistics.geometric_mean, zip(*ratios)))
+    if not rounds:
+        return number(None, 3)
+    return "{:.3f} [{:.3f}, {:.3f}]".format(*measures.estimate(rounds))
+
+
 def _cell(trials: Sequence[Trial], variant: str, cost: str) -> str:
     """Give the mean ratio, and after it the mean share of PGO's cut.
 
@@ -92,12 +116,21 @@ def _cell(trials: Sequence[Trial], variant: str, cost: str) -> str:
     built = sum(variant not in trial.failures for trial in trials)
     if built == 0:
         return "failed"
-    text = number(_mean_ratio(trials, variant, cost), 3)
-    if variant != PGO and cost in COUNTED:
+    text = (run_time(trials, variant) if cost == "seconds"
+            else number(_mean_ratio(trials, variant, cost), 3))
+    if variant != PGO and cost in COUNTED and any(
+            PGO in trial.builds for trial in trials):
         text += f" ({number(_mean_share(trials, variant, cost), 2)})"
     if built < len(trials):
         text += f", {built} of {len(trials)}"
     return text
+
+
+def _means(trials: Sequence[Trial]) -> dict[str, Sequence[Trial]]:
+    """Return all TRIALS, and apart those that nothing was tuned on."""
+    untuned = [trial for trial in trials if trial.program in UNTUNED]
+    apart = 0 < len(untuned) < len(trials)
+    return {"mean": trials, **({"mean, untuned": untuned} if apart else {})}
 
 
 def _cost_table(trials: Sequence[Trial], variants: Sequence[str],
@@ -108,8 +141,8 @@ def _cost_table(trials: Sequence[Trial], variants: Sequence[str],
         plain = trial.cost(PLAIN, cost)
         rows.append([trial.program, number(plain and plain / scale, 1)]
                     + [_cell([trial], name, cost) for name in variants])
-    rows.append(["mean", ""]
-                + [_cell(trials, name, cost) for name in variants])
+    rows += [[label, ""] + [_cell(group, name, cost) for name in variants]
+             for label, group in _means(trials).items()]
     return markdown([heading, f"{PLAIN}, {unit}", *variants], rows)
 
 
@@ -124,8 +157,8 @@ def _summary_row(trials: Sequence[Trial], variant: str) -> list[str]:
 def tables(trials: Sequence[Trial], variants: Sequence[str]) -> str:
     """Return a table for each configuration and cost, then a summary."""
     others = [variant for variant in variants if variant != PLAIN]
-    parts = ["Ratios to plain -O2; in brackets, the share of instrumented "
-             "PGO's cut.\n"]
+    parts = ["Ratios to plain -O2.  In square brackets, the 95% interval; in "
+             "round ones, the share of instrumented PGO's cut.\n"]
     summary = []
     for configuration, group in _by_configuration(trials).items():
         parts.append(f"### {configuration}\n")

@@ -8,7 +8,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 # Where instrumented PGO cuts less than this share of a cost, the share of
 # that cut is the quotient of two accidents, and is left out.
@@ -60,3 +60,26 @@ def geometric_mean(values: Iterable[float | None]) -> float | None:
     exponent = mean(None if value is None else math.log(value)
                     for value in values)
     return None if exponent is None else math.exp(exponent)
+
+
+class Estimate(NamedTuple):
+    """A MEDIAN, and the interval from LOW to HIGH that holds the true one."""
+
+    median: float
+    low: float
+    high: float
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """Return the median of VALUES, with an interval of 95% or more.
+
+    It is that of the sign test, which assumes no distribution, so a run that
+    the machine held up does not move it.  Under six values give no such
+    interval, and then it is their whole range.
+    """
+    ordered, count = sorted(values), len(values)
+    tails = itertools.accumulate(math.comb(count, below) / 2 ** count
+                                 for below in range(count))
+    outside = max(sum(2 * tail <= 0.05 for tail in tails) - 1, 0)
+    return Estimate(statistics.median(ordered), ordered[outside],
+                    ordered[-1 - outside])

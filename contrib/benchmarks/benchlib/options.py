@@ -42,9 +42,16 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
                         metavar="N", help="how many steps to run at a time")
 
 
+def add_rounds(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rounds", type=int, default=15, metavar="N",
+                        help="how often to time each native build "
+                             "(%(default)s)")
+
+
 def add_selection(parser: argparse.ArgumentParser, option: str,
-                  names: Collection[str]) -> None:
-    """Add OPTION, which picks some of NAMES, by default all."""
+                  names: Collection[str],
+                  default: Collection[str] = ()) -> None:
+    """Add OPTION, which picks some of NAMES: the DEFAULT ones, or else all."""
     def parse(text: str) -> list[str]:
         chosen = text.split(",")
         for name in chosen:
@@ -53,7 +60,7 @@ def add_selection(parser: argparse.ArgumentParser, option: str,
                     f"{name} is not one of {', '.join(names)}")
         return [name for name in names if name in chosen]
 
-    parser.add_argument(option, type=parse, default=list(names),
+    parser.add_argument(option, type=parse, default=list(default or names),
                         metavar="A,B", help=f"some of {', '.join(names)}")
 
 
@@ -90,10 +97,14 @@ def our_tool(build: Path, name: str) -> Path:
 
 
 def compiler(which: str) -> str:
-    """Return the GCC of a release, or for aarch64, as the testsuite does."""
-    variable, default = (("AFDO_GCC_AARCH64", "aarch64-linux-gnu-gcc")
-                         if which == "aarch64"
-                         else (f"AFDO_GCC{which}", f"gcc-{which}"))
+    """Return the GCC for 16, aarch64 or 15_aarch64, as the tests do."""
+    release, _, machine = which.rpartition("_")
+    if which == "aarch64":
+        variable, default = "AFDO_GCC_AARCH64", "aarch64-linux-gnu-gcc"
+    else:
+        variable = f"AFDO_GCC{which.upper()}"
+        default = (f"{machine}-linux-gnu-gcc-{release}" if release
+                   else f"gcc-{which}")
     found = other_tool(variable, default)
     if not found:
         raise Failure(f"there is no {default}: install it, name another in "

@@ -3,11 +3,10 @@
 # Public License, version 3 or later, and comes with no warranty; see COPYING3.
 """Builds with the GCC plugin."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import converters, elf
+from . import elf
 from .cache import digest_files
 from .process import Failure, run
 from .subject import Subject
@@ -28,8 +27,10 @@ def plugin_options(plugin: Path, argument: str) -> list[str]:
             f"-DAFDO_PLUGIN_DIGEST={digest_files([plugin])[:12]}"]
 
 
-def use_options(plugin: Path) -> list[str]:
-    return plugin_options(plugin, "profile=profile.afdo")
+def use_options(plugin: Path, without: Sequence[str] = ()) -> list[str]:
+    """Return the options to use a profile WITHOUT some transformations."""
+    return (plugin_options(plugin, "profile=profile.afdo")
+            + [f"-fplugin-arg-afdo-no-{name}" for name in without])
 
 
 def tagged(subject: Subject, plugin: Path) -> Path:
@@ -50,20 +51,3 @@ def tagged(subject: Subject, plugin: Path) -> Path:
     binary = subject.build("tagged", ["-g", *plugin_options(plugin, "train")])
     return (subject.cache.step(f"{subject.name}/relabelled", [binary, plain],
                                make) / plain.name)
-
-
-def build_from_capture(subject: Subject, variant: str, plugin: Path,
-                       afdo_create: Path, sampled: Path,
-                       capture: Path, more: Sequence[str],
-                       without: Sequence[str]) -> Path:
-    """Return SUBJECT built with the CAPTURE of the binary SAMPLED.
-
-    The conversion gets MORE options, and the plugin does WITHOUT some of its
-    transformations.
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        profile = Path(folder, "profile.afdo")
-        run([*converters.afdo_create(afdo_create, sampled, capture, profile),
-             *more])
-        off = [f"-fplugin-arg-afdo-no-{name}" for name in without]
-        return subject.build(variant, use_options(plugin) + off, profile)

@@ -86,8 +86,9 @@ class Emulator:
         """Run WORKLOAD.  With OPTIONS that record, also write perf.data."""
         def make(folder: Path) -> None:
             capture = folder / "perf.data"
+            records = any(word.startswith("--record") for word in options)
             command: Command = [
-                self.path, *([f"--output={capture}"] if options else []),
+                self.path, *([f"--output={capture}"] if records else []),
                 *options, f"--totals={folder}/totals",
                 f"--counts={folder}/counts", workload.binary,
                 *workload.arguments]

@@ -4,6 +4,7 @@
 """Running other programs, and what that costs."""
 
 import os
+import random
 import shlex
 import subprocess
 import sys
@@ -82,6 +83,20 @@ def time_workload(workload: Workload) -> float:
     run([workload.binary, *workload.arguments], workload.folder,
         FIXED_ENVIRONMENT)
     return time.perf_counter() - start
+
+
+def time_in_turns(workloads: Mapping[str, Workload],
+                  rounds: int) -> dict[str, list[float]]:
+    """Return the seconds of each of WORKLOADS in each of so many ROUNDS.
+
+    The order is shuffled in each, so that drift hits all alike.
+    """
+    times: dict[str, list[float]] = {name: [] for name in workloads}
+    shuffler = random.Random(0)
+    for _ in range(rounds):
+        for name in shuffler.sample(list(workloads), len(workloads)):
+            times[name].append(time_workload(workloads[name]))
+    return times
 
 
 def cost_of(command: Command) -> Cost:

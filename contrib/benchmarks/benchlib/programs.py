@@ -23,7 +23,8 @@ class Program:
 
     Paths are relative to the top of the package, where the driver is put.
     TRAIN and TEST are arguments.  The files that they name come from
-    GENERATED, else from workloads/, else from the package.
+    GENERATED, else from workloads/, else from the package.  The whole package
+    is in reach as "package".
     """
 
     name: str
@@ -32,6 +33,8 @@ class Program:
     options: tuple[str, ...]
     train: tuple[str, ...]
     test: tuple[str, ...]
+    # Makes from the test the arguments of a run that lasts a second or more.
+    lengthen: Callable[[tuple[str, ...]], tuple[str, ...]] = tuple
     driver: str | None = None
     generated: Mapping[str, Callable[[], str]] = field(default_factory=dict)
     # Shell commands that do what the package's own build would do first.
@@ -42,12 +45,32 @@ class Program:
         return self.driver is not None and self.driver.endswith(".cc")
 
 
+def repeat(times: int, fixed: int = 0
+           ) -> Callable[[tuple[str, ...]], tuple[str, ...]]:
+    """Return what repeats all arguments but the first FIXED ones."""
+    return lambda arguments: arguments[:fixed] + arguments[fixed:] * times
+
+
+PERL_SOURCES = """av builtin caretx deb doio doop dquote dump globals gv hv
+    keywords locale mathoms mg miniperlmain mro_core numeric op pad perl perlio
+    perly pp pp_ctl pp_hot pp_pack pp_sort pp_sys reentr regcomp regexec run
+    scope sv taint time64 toke universal utf8 util"""
+PERL_PREPARE = """
+    sh Configure -des -Dcc=gcc -Uusedl -Dlibs=-lm -Ud_crypt -Ud_crypt_r &&
+    make globals.o && cp dist/if/if.pm ext/re/re.pm lib &&
+    for module in dist/Carp dist/Exporter dist/SelfLoader dist/constant \\
+        cpan/Math-BigInt cpan/Pod-Escapes cpan/Pod-Simple cpan/Text-Balanced \\
+        cpan/Text-ParseWords cpan/Text-Tabs; do cp -r $module/lib .; done"""
+
 XML = {"catalogue.xml": inputs.catalogue_xml,
        "articles.xml": inputs.articles_xml}
 RANDOM_CLAUSES = {f"random{seed}.cnf": partial(inputs.random_clauses, seed)
                   for seed in range(1, 16)}
 COLOURINGS = {f"colouring{seed}.cnf": partial(inputs.colouring_clauses, seed)
               for seed in range(1, 5)}
+
+# No choice in the product may rest on these programs' figures.
+UNTUNED = ("sqlite", "perl")
 
 # The quickest to build come first.
 PROGRAMS = {program.name: program for program in (
@@ -60,6 +83,7 @@ PROGRAMS = {program.name: program for program in (
         train=("sample1.ref", "sample2.ref", "manual.pdf"),
         test=("manual.html", "manual.xml", "bzip2.c", "bzlib.c", "CHANGES",
               "articles.xml"),
+        lengthen=repeat(30),
         generated={"articles.xml": inputs.articles_xml}),
     Program(
         "minisat", "minisat2",
@@ -72,6 +96,7 @@ PROGRAMS = {program.name: program for program in (
                 "int gzread (gzFile, void *, unsigned);' > zlib.h",
         driver="minisat_driver.cc",
         train=tuple(RANDOM_CLAUSES), test=tuple(COLOURINGS),
+        lengthen=repeat(45),
         generated=RANDOM_CLAUSES | COLOURINGS),
     Program(
         "expat", "expat",
@@ -83,7 +108,7 @@ PROGRAMS = {program.name: program for program in (
         prepare=": > expat_config.h",
         driver="expat_driver.c",
         train=("catalogue.xml",) * 12, test=("articles.xml",) * 18,
-        generated=XML),
+        lengthen=repeat(75), generated=XML),
     Program(
         "lua", "lua5.4",
         sources=("src/*.c",),
@@ -92,7 +117,8 @@ PROGRAMS = {program.name: program for program in (
                  "-Dl_randomizePivot()=0"),
         prepare="rm src/luac.c && echo '#define DEB_HOST_MULTIARCH \"\"' "
                 "> src/lua5.4-deb-multiarch.h",
-        train=("train.lua", "2"), test=("test.lua", "2")),
+        train=("train.lua", "2"), test=("test.lua", "2"),
+        lengthen=lambda _: ("test.lua", "60")),
     Program(
         "pugixml", "pugixml",
         sources=("src/pugixml.cpp",),
@@ -100,13 +126,14 @@ PROGRAMS = {program.name: program for program in (
         driver="pugixml_driver.cc",
         train=("catalogue.xpath",) + ("catalogue.xml",) * 8,
         test=("articles.xpath",) + ("articles.xml",) * 10,
-        generated=XML),
+        lengthen=repeat(65, fixed=1), generated=XML),
     Program(
         "jsoncpp", "libjsoncpp",
         sources=("src/lib_json/*.cpp",),
         options=("-Iinclude", "-DNDEBUG", "-std=gnu++17"),
         driver="jsoncpp_driver.cc",
         train=("orders.json",) * 4, test=("settings.json",) * 5,
+        lengthen=repeat(55),
         generated={"orders.json": inputs.orders_json,
                    "settings.json": inputs.settings_json}),
     Program(
@@ -117,7 +144,19 @@ PROGRAMS = {program.name: program for program in (
         prepare="./configure --disable-tcl && make sqlite3.c",
         driver="sqlite_driver.c",
         train=("--size", "5", ":memory:"), test=("--sql", "library.sql"),
+        lengthen=repeat(20, fixed=1),
         generated={"library.sql": inputs.library_sql}),
+    # This is miniperl: the whole interpreter, without the modules in C.
+    Program(
+        "perl", "perl",
+        sources=tuple(f"{name}.c" for name in PERL_SOURCES.split()),
+        options=("-DPERL_CORE", "-DPERL_IS_MINIPERL", "-DPERL_EXTERNAL_GLOB",
+                 "-DNO_HASH_SEED", "-D_GNU_SOURCE", "-std=c99", "-fwrapv",
+                 "-fno-strict-aliasing"),
+        prepare=PERL_PREPARE,
+        train=("-Ipackage/lib", "train.pl", "perlfunc", "perlre", "perlop"),
+        test=("-Ipackage/lib", "test.pl", "B/Deparse.pm", "Benchmark.pm"),
+        lengthen=repeat(3, fixed=2)),
 )}
 
 
@@ -172,6 +211,7 @@ def input_folder(cache: Cache, program: Program, tree: Path,
     def make(folder: Path) -> None:
         for name, data in files.items():
             (folder / name).write_bytes(data)
+        (folder / "package").symlink_to(tree)
 
     files = {}
     for name in sorted(set(arguments)):

@@ -66,7 +66,15 @@ class Toolchain:
         """What goes before a program's name to run it on this machine."""
         if self.is_native:
             return []
-        return [f"qemu-{self.machine}", "-L", f"/usr/{self.target}"]
+        return [f"qemu-{self.machine}", "-L", f"/usr/{self.machine}-linux-gnu"]
+
+    @cached_property
+    def link_options(self) -> list[str]:
+        """An emulated program must find the C++ library of its compiler."""
+        library = run([self.cxx, "-print-file-name=libstdc++.so"]).strip()
+        return ["-Wl,--build-id", "-lm"] + (
+            [] if self.is_native
+            else [f"-Wl,-rpath,{Path(library).resolve().parent}"])
 
     @cached_property
     def objdump(self) -> str:
@@ -100,5 +108,5 @@ class Toolchain:
               folder: Path) -> None:
         """Build PROGRAM from TREE with OPTIONS, as FOLDER/NAME."""
         run([*self.command(program, tree, options),
-             *self.compile(program, tree, options, folder), "-Wl,--build-id",
-             "-lm", "-o", program.name], folder)
+             *self.compile(program, tree, options, folder),
+             *self.link_options, "-o", program.name], folder)

@@ -1,4 +1,4 @@
-/* Run SQLite's own speedtest1, or with --sql FILE a script.
+/* Run SQLite's own speedtest1, or with --sql FILE... some scripts.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -28,31 +28,39 @@ run_statement (sqlite3_stmt *statement)
     printf ("%lu %lx\n", rows, sum);
 }
 
-int
-main (int argc, char **argv)
-{
-  if (argc != 3 || strcmp (argv[1], "--sql") != 0)
-    return speedtest1_main (argc, argv);
+/* Run the script in the file NAME on a new database.  */
 
+static void
+run_script (const char *name)
+{
   size_t size;
-  char *script = read_file (argv[2], &size);
+  char *script = read_file (name, &size);
   sqlite3 *database;
   if (sqlite3_open (":memory:", &database) != SQLITE_OK)
-    fail (argv[2], "no database");
+    fail (name, "no database");
 
   for (const char *rest = script; *rest;)
     {
       sqlite3_stmt *statement;
       if (sqlite3_prepare_v2 (database, rest, -1, &statement, &rest)
 	  != SQLITE_OK)
-	fail (argv[2], sqlite3_errmsg (database));
+	fail (name, sqlite3_errmsg (database));
       if (statement)
 	run_statement (statement);
       if (sqlite3_finalize (statement) != SQLITE_OK)
-	fail (argv[2], sqlite3_errmsg (database));
+	fail (name, sqlite3_errmsg (database));
     }
 
   sqlite3_close (database);
   free (script);
+}
+
+int
+main (int argc, char **argv)
+{
+  if (argc < 3 || strcmp (argv[1], "--sql") != 0)
+    return speedtest1_main (argc, argv);
+  for (int i = 2; i < argc; i++)
+    run_script (argv[i]);
   return 0;
 }
