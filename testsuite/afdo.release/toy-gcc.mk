@@ -1,4 +1,4 @@
-# What bootstrap.exp has in place of GCC's Makefiles: the same stages, names
+# What bootstrap-stock.exp has in place of GCC's Makefiles: the same stages, names
 # and conversions, with a busy loop for each compiler.
 # Copyright (C) 2026 The afdo-tools authors.  See the file COPYING3.
 #
