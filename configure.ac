@@ -92,7 +92,7 @@ AS_IF([test -n "$PLUGIN_GCC"],
      [AC_LANG_DEFINES_PROVIDED[#include "$srcdir/gcc-plugin/gcc_api.h"]],
      [plugin="for $PLUGIN_GCC"
       AC_MSG_RESULT([yes])],
-     [plugin="no; it needs GCC 12 to 16, g++, and gcc-N-plugin-dev or gcc-plugin-devel"
+     [plugin="no; it needs GCC 12 to 17, g++, and gcc-N-plugin-dev or gcc-plugin-devel"
       PLUGIN_GCC=
       AC_MSG_RESULT([no])])
    CPPFLAGS=$afdo_saved_CPPFLAGS

@@ -64,8 +64,8 @@
 #include "ipa-inline.h"
 #include "ipa-utils.h"
 
-#if GCCPLUGIN_VERSION_MAJOR < 12 || GCCPLUGIN_VERSION_MAJOR > 16
-#error "the plugin needs GCC 12 to 16"
+#if GCCPLUGIN_VERSION_MAJOR < 12 || GCCPLUGIN_VERSION_MAJOR > 17
+#error "the plugin needs GCC 12 to 17"
 #endif
 
 /* Return the discriminator of LOCATION, as a profile has it.  GCC 12 keeps
@@ -103,6 +103,30 @@ set_profile_summary (gcov_type max_count)
   profile_info->sum_max = max_count;
 #if GCCPLUGIN_VERSION_MAJOR >= 16
   profile_info->cutoff = 1;
+#endif
+}
+
+/* Return a copy of the CFG hooks that are in force.  */
+
+inline cfg_hooks
+copy_cfg_hooks ()
+{
+#if GCCPLUGIN_VERSION_MAJOR >= 17
+  return *get_cfg_hooks ();
+#else
+  return get_cfg_hooks ();
+#endif
+}
+
+/* Put HOOKS in their place.  It must last, as GCC 17 keeps its address.  */
+
+inline void
+use_cfg_hooks (const cfg_hooks *hooks)
+{
+#if GCCPLUGIN_VERSION_MAJOR >= 17
+  set_cfg_hooks (hooks);
+#else
+  set_cfg_hooks (*hooks);
 #endif
 }
 

@@ -35,6 +35,18 @@
   .loop_growth = 4, .all_is_hot = true, .bare_names = true,                \
   .unified_structors = true
 
+/* These discard the names that the unit does not define before they make
+   target clones, and the name of their dispatcher after that.  They move the
+   counts of a function to the alias that the symver attribute makes, which has
+   no body.  They know a file by its base name.  They take an unmangled name
+   for that of any C++ function so called.  */
+#define SINCE_16                                                             \
+  .hot_fraction = 10000, .executed_budget = 32, .never_executed_budget = 25, \
+  .loop_growth = 1, .call_discriminators = true, .zero_is_unknown = true,    \
+  .absent_is_cold = true, .offlines = true,                                  \
+  .lost_namings = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION                    \
+		  | AFDO_SAME_BASE_NAME | AFDO_C_LINKAGE
+
 static const struct release_rules releases[] = {
   { .release = 11,
     .gcov_version = 1,
@@ -49,25 +61,8 @@ static const struct release_rules releases[] = {
   { .release = 13, .gcov_version = 2, .numbering = 13, BEFORE_16 },
   { .release = 14, .gcov_version = 2, .numbering = 13, BEFORE_16 },
   { .release = 15, .gcov_version = 2, .numbering = 15, BEFORE_16 },
-  { .release = 16,
-    .gcov_version = 3,
-    .numbering = 16,
-    .hot_fraction = 10000,
-    .executed_budget = 32,
-    .never_executed_budget = 25,
-    .loop_growth = 1,
-    .call_discriminators = true,
-    .zero_is_unknown = true,
-    .absent_is_cold = true,
-    .offlines = true,
-
-    /* It discards the names that the unit does not define before it makes
-       target clones, and the name of their dispatcher after that.  It moves
-       the counts of a function to the alias that the symver attribute makes,
-       which has no body.  It knows a file by its base name.  It takes an
-       unmangled name for that of any C++ function so called.  */
-    .lost_namings = AFDO_TARGET_CLONE | AFDO_SYMBOL_VERSION
-		    | AFDO_SAME_BASE_NAME | AFDO_C_LINKAGE },
+  { .release = 16, .gcov_version = 3, .numbering = 16, SINCE_16 },
+  { .release = 17, .gcov_version = 3, .numbering = 16, SINCE_16 },
 };
 
 const struct release_rules *

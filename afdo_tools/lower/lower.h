@@ -16,7 +16,7 @@ struct afdo_profile;
 
 /* The releases that a profile can be lowered for.  */
 #define AFDO_OLDEST_RELEASE 11
-#define AFDO_NEWEST_RELEASE 16
+#define AFDO_NEWEST_RELEASE 17
 
 /* Return the version of the file format that RELEASE reads.  */
 extern unsigned afdo_release_gcov_version (unsigned release);

@@ -72,9 +72,9 @@ parallel_p (basic_block a, basic_block b)
   return true;
 }
 
-/* GCC's own hooks while ours stand in for them, and otherwise NULL.  */
-static edge (*gimple_redirect) (edge, basic_block);
-static basic_block (*rtl_redirect) (edge, basic_block);
+/* While WATCHING: GCC's own hooks, and the copy that stands in for them.  */
+static cfg_hooks own_hooks, wrapped_hooks;
+static bool watching;
 
 /* Tail merging moves the edges into a block, one by one, to the SURVIVOR.  */
 
@@ -86,7 +86,7 @@ merge_tails (edge e, basic_block survivor)
       share_blocks (survivor, markers_in (e->dest, marker::BLOCK));
       share_conditions (survivor, e->dest);
     }
-  return gimple_redirect (e, survivor);
+  return own_hooks.redirect_edge_and_branch (e, survivor);
 }
 
 /* Cross-jumping splits off the end of a block, and makes the edge E between
@@ -104,31 +104,38 @@ cross_jump (edge e, basic_block survivor)
   share_blocks (survivor, victims);
   for (const marker_set &set : markers_in (survivor, marker::FINAL_BLOCK))
     share_final_condition (set.members[0].first);
-  return rtl_redirect (e, survivor);
+  return own_hooks.redirect_edge_and_branch_force (e, survivor);
+}
+
+/* Use WRAPPER for the member HOOK of the hooks that are in force.  */
+
+template <typename function>
+static void
+watch (function cfg_hooks::*hook, function wrapper)
+{
+  gcc_assert (!watching);
+  watching = true;
+  wrapped_hooks = own_hooks = copy_cfg_hooks ();
+  wrapped_hooks.*hook = wrapper;
+  use_cfg_hooks (&wrapped_hooks);
 }
 
 void
 watch_tail_merging ()
 {
-  gcc_assert (!gimple_redirect);
-  gimple_redirect
-    = std::exchange (gimple_cfg_hooks.redirect_edge_and_branch, merge_tails);
+  watch (&cfg_hooks::redirect_edge_and_branch, merge_tails);
 }
 
 void
 watch_cross_jumping ()
 {
-  gcc_assert (!rtl_redirect);
-  rtl_redirect
-    = std::exchange (rtl_cfg_hooks.redirect_edge_and_branch_force, cross_jump);
+  watch (&cfg_hooks::redirect_edge_and_branch_force, cross_jump);
 }
 
 void
 stop_watching ()
 {
   /* There may be nothing to undo: a __GIMPLE function starts at any pass.  */
-  if (auto hook = std::exchange (gimple_redirect, nullptr))
-    gimple_cfg_hooks.redirect_edge_and_branch = hook;
-  if (auto hook = std::exchange (rtl_redirect, nullptr))
-    rtl_cfg_hooks.redirect_edge_and_branch_force = hook;
+  if (std::exchange (watching, false))
+    use_cfg_hooks (&own_hooks);
 }
