@@ -6,6 +6,7 @@
    see the file COPYING3.  */
 
 #include "commands/create_job.h"
+#include "commands/gcc_option.h"
 #include "support/parallel.h"
 
 #include <malloc.h>
@@ -40,9 +41,9 @@ up, if their counts are on one scale.\n\
                         be repeated\n\
   --same-build        vouch that a binary with no build ID, rebuilt or copied\n\
                         since the recording, has the code that ran\n\
-  --gcc=RELEASE       the GCC that will use the profile, 12 to 16, or the\n\
-                        untested 11; the default is the one that built the\n\
-                        binary\n\
+  --gcc=GCC           the GCC that will use the profile: a release, 12 to 17\n\
+                        or the untested 11, or a compiler to ask; the default\n\
+                        is the one that built the binary\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
                         nearest release that reads it\n\
   --format=FORMAT     gcov (the default) for GCC, llvm-text for Clang, fdata\n\
@@ -132,7 +133,7 @@ parse_arguments (struct create_request *request, char **argv)
 {
   static string_vec operands, only, pids;
   struct conversion_options *conversion = &request->conversion;
-  const char *profile = NULL, *format = "gcov", *version = NULL;
+  const char *profile = NULL, *format = "gcov", *gcc = NULL, *version = NULL;
   const char *contexts = NULL;
   const struct command_option options[]
     = { { "binary", required_argument, .input = &request->binary },
@@ -143,8 +144,7 @@ parse_arguments (struct create_request *request, char **argv)
 	{ "output-dir", required_argument, .text = &request->output_dir },
 	{ "pid", required_argument, .list = &pids },
 	{ "same-build", no_argument, .flag = &request->same_build },
-	{ "gcc", required_argument, .number = &conversion->release,
-	  AFDO_OLDEST_RELEASE, AFDO_NEWEST_RELEASE },
+	{ "gcc", required_argument, .text = &gcc },
 	{ "gcov_version", required_argument, .text = &version },
 	{ "format", required_argument, .text = &format },
 	{ "contexts", no_argument, "yes", .text = &contexts },
@@ -172,6 +172,7 @@ parse_arguments (struct create_request *request, char **argv)
   settle_outputs (request);
   if (only.length != 0)
     parse_only (request, &only);
+  conversion->release = gcc_option_release (gcc);
   conversion->gcov_version
     = command_line_gcov_version (version, conversion->release);
 

@@ -6,6 +6,7 @@
    see the file COPYING3.  */
 
 #include "commands/command_line.h"
+#include "commands/gcc_option.h"
 #include "convert/empty_profile.h"
 #include "lower/lower.h"
 #include "profile/gcov_writer.h"
@@ -28,9 +29,9 @@ order and grouping.  With no PROFILE, it is an empty profile.\n\
   --newest            each PROFILE that follows is of the newest sources; only\n\
                         those count for a function that was edited, which is\n\
                         otherwise an error\n\
-  --gcc=RELEASE       the GCC that will use the profile, 12 to 16, or the\n\
-                        untested 11; the default is the one that the inputs\n\
-                        were made for\n\
+  --gcc=GCC           the GCC that will use the profile: a release, 12 to 17\n\
+                        or the untested 11, or a compiler to ask; the default\n\
+                        is the one that the inputs were made for\n\
   --gcov_version=N    the version of the file format, 1 to 3; picks the\n\
                         nearest release that reads it\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
@@ -102,13 +103,12 @@ set_newest (const char *argument ATTRIBUTE_UNUSED)
 static void
 parse_arguments (struct request *request, char **argv)
 {
-  const char *version = NULL;
+  const char *gcc = NULL, *version = NULL;
   const struct command_option options[]
     = { { "output_file", required_argument, .text = &request->output },
 	{ "weight", required_argument, .handler = set_weight },
 	{ "newest", no_argument, .handler = set_newest },
-	{ "gcc", required_argument, .number = &request->release,
-	  AFDO_OLDEST_RELEASE, AFDO_NEWEST_RELEASE },
+	{ "gcc", required_argument, .text = &gcc },
 	{ "gcov_version", required_argument, .text = &version },
 	{ "jobs", required_argument, .number = &request->merge.jobs, 1,
 	  AFDO_MAX_JOBS },
@@ -124,6 +124,7 @@ parse_arguments (struct request *request, char **argv)
   if (newest_pending)
     command_usage_error (
       _ ("--newest must come before the profiles that it applies to"));
+  request->release = gcc_option_release (gcc);
   request->gcov_version
     = command_line_gcov_version (version, request->release);
 

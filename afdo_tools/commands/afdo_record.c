@@ -6,6 +6,7 @@
    see the file COPYING3.  */
 
 #include "commands/create_job.h"
+#include "commands/gcc_option.h"
 #include "record/recording.h"
 #include "support/output_file.h"
 #include "support/parallel.h"
@@ -27,7 +28,7 @@ LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
   --binary=FILE         make a profile of this program or library; without -o,\n\
                           no capture is written\n\
   --gcov=FILE           where to write the profile; the default is fbdata.afdo\n\
-  --gcc=RELEASE         the GCC that will use it, as for afdo_create\n\
+  --gcc=GCC             the GCC that will use it, as for afdo_create\n\
   -a, --all-cpus        watch the whole system\n\
   -p, --pid=PID         watch a process that is running already; may be\n\
                           repeated\n\
@@ -200,8 +201,7 @@ parse_option (struct request *request, int option)
       request->create.output = optarg;
       break;
     case OPTION_GCC:
-      request->create.conversion.release = command_parse_number (
-	"--gcc", optarg, AFDO_OLDEST_RELEASE, AFDO_NEWEST_RELEASE);
+      request->create.conversion.release = gcc_option_release (optarg);
       break;
     case OPTION_DURATION:
       command_parse_real ("--duration", optarg, 0.001, 1e9);
