@@ -23,6 +23,9 @@ static const transformation transformations[] = {
   { "keep-out-of-line", &plugin_arguments::keep_out_of_line },
   { "switch-peeling", &plugin_arguments::switch_peeling },
   { "goto-duplication", &plugin_arguments::goto_duplication },
+  { "block-order", &plugin_arguments::block_order },
+  { "cold-splitting", &plugin_arguments::cold_splitting },
+  { "function-order", &plugin_arguments::function_order },
 };
 
 /* Return the arguments that turn the transformations off, each after a

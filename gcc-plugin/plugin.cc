@@ -7,6 +7,7 @@
 
 #include "plugin_internal.h"
 
+#include "optimize/optimize.h"
 #include "train/train.h"
 
 #define EXPORTED __attribute__ ((visibility ("default")))
@@ -19,7 +20,7 @@ static const int MAX_DISPATCH_INSNS = 32;
 
 static plugin_arguments arguments;
 
-/* The open profile, until it has been used.  */
+/* The open profile.  */
 static afdo_unit *unit;
 
 /* Return true if this is the compiler of an LTO link.  GCC sets in_lto_p only
@@ -141,6 +142,12 @@ struct pass_entry
   void (*work) ();
   pass_positioning_ops position;
   const char *reference;
+
+  /* If this is not NULL, the pass is for all functions, and writes to the dump
+     of that name.  GCC reads its options before it knows of our passes, so
+     none could ask for a dump of our own.  Otherwise it is for the functions
+     that have markers.  */
+  const char *dump = nullptr;
 };
 
 static const auto BEFORE = PASS_POS_INSERT_BEFORE,
@@ -163,42 +170,43 @@ static const pass_entry training_passes[] = {
 namespace
 {
 
-/* The pass for an entry.  If it is for single functions, it runs for those
-   that may have markers.  */
+/* The pass for an entry.  */
 
 template <typename base> class listed_pass : public base
 {
 public:
-  explicit listed_pass (const pass_entry &entry)
+  /* The constructor of BASE may take MORE than that of any pass.  */
+  template <typename... types>
+  explicit listed_pass (const pass_entry &entry, types... more)
       : base ({ entry.type, entry.name, OPTGROUP_NONE, TV_PLUGIN_RUN, 0, 0, 0,
 		0, 0 },
-	      g),
-	m_work (entry.work)
+	      g, more...),
+	m_entry (entry)
   {
   }
 
   bool
   gate (function *fun) final
   {
-    return fun ? fun->debug_nonbind_markers : !seen_error ();
+    return (fun ? m_entry.dump || fun->debug_nonbind_markers : !seen_error ());
   }
 
   unsigned int
   execute (function *) final
   {
-    m_work ();
-    return 0;
+    m_entry.work ();
+    return m_entry.type == IPA_PASS ? TODO_remove_functions : 0;
   }
 
 private:
-  void (*m_work) ();
+  pass_entry m_entry;
 };
 
 } // namespace
 
-/* Give the plugin NAME the pass for ENTRY, and return that.  */
+/* Give the plugin NAME the pass for ENTRY.  */
 
-static opt_pass *
+static void
 add_pass (const char *name, const pass_entry &entry)
 {
   register_pass_info info = { nullptr, entry.reference, 1, entry.position };
@@ -207,10 +215,16 @@ add_pass (const char *name, const pass_entry &entry)
     info.pass = new listed_pass<gimple_opt_pass> (entry);
   else if (entry.type == RTL_PASS)
     info.pass = new listed_pass<rtl_opt_pass> (entry);
+  else if (entry.type == IPA_PASS)
+    info.pass = new listed_pass<ipa_opt_pass_d> (entry, nullptr, nullptr,
+						 nullptr, nullptr, nullptr,
+						 nullptr, 0, nullptr, nullptr);
   else
     info.pass = new listed_pass<simple_ipa_opt_pass> (entry);
   register_callback (name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &info);
-  return info.pass;
+  if (entry.dump)
+    info.pass->static_pass_number
+      = g->get_passes ()->get_pass_by_name (entry.dump)->static_pass_number;
 }
 
 /* A callback for PLUGIN_ALL_IPA_PASSES_START.  An inlined constructor or
@@ -233,8 +247,7 @@ name_origins (void *, void *)
 static void
 override_gate (void *gate, void *)
 {
-  if (unit && current_function_decl
-      && strcmp (current_pass->name, "fnsplit") == 0)
+  if (current_function_decl && strcmp (current_pass->name, "fnsplit") == 0)
     *static_cast<bool *> (gate)
       = (flag_partial_inlining
 	 && afdo_unit_was_split (unit, main_input_filename,
@@ -253,12 +266,35 @@ set_up_training (const char *name)
     add_pass (name, entry);
 }
 
-/* The work of the pass that takes the place of "profile".  */
+/* The work of the passes that use the profile.  */
 
 static void
 annotate_unit ()
 {
-  use_profile (std::exchange (unit, nullptr), arguments);
+  use_profile (unit, arguments);
+}
+
+static void
+keep_hot_code ()
+{
+  limit_hot_threshold (afdo_unit_summary (unit).max_count);
+}
+
+static void
+inline_calls ()
+{
+  inline_hottest_calls (unit);
+}
+
+static void
+lay_out ()
+{
+  if (arguments.train)
+    tag_machine_blocks (unit);
+  if (afdo_unit_is_refined (unit))
+    apply_machine_counts (unit);
+  lay_out_function ({ arguments.block_order, arguments.cold_splitting,
+		      arguments.function_order });
 }
 
 /* Have the plugin NAME optimize the unit with the profile.  */
@@ -273,13 +309,24 @@ set_up_annotation (const char *name)
   if (arguments.goto_duplication)
     SET_OPTION_IF_UNSET (&global_options, &global_options_set,
 			 param_max_goto_duplication_insns, MAX_DISPATCH_INSNS);
-  if (linking_p ())
-    return;
 
   unit = afdo_unit_open (arguments.profile, GCCPLUGIN_VERSION_MAJOR);
   if (const char *message = afdo_unit_error (unit))
     {
       error ("%s", message);
+      return;
+    }
+
+  if (arguments.hot_inlining)
+    add_pass (name, { IPA_PASS, "afdo_inline", inline_calls, AFTER, "inline",
+		      "ipa-inline" });
+  add_pass (name,
+	    { RTL_PASS, "afdo_layout", lay_out, AFTER, "bbro", "rtl-bbro" });
+  register_callback (name, PLUGIN_ALL_PASSES_END, finish_layout, nullptr);
+  if (linking_p ())
+    {
+      add_pass (name, { IPA_PASS, "afdo_hot", keep_hot_code, AFTER,
+			"profile_estimate" });
       return;
     }
 
@@ -292,18 +339,11 @@ set_up_annotation (const char *name)
   if (flag_compare_debug)
     arguments.report = nullptr;
 
-  opt_pass *pass
-    = add_pass (name, { SIMPLE_IPA_PASS, "afdo_plugin", annotate_unit,
-			PASS_POS_REPLACE, "profile" });
-
+  add_pass (name, { SIMPLE_IPA_PASS, "afdo_plugin", annotate_unit,
+		    PASS_POS_REPLACE, "profile", "ipa-afdo" });
   register_callback (name, PLUGIN_ALL_IPA_PASSES_START, name_origins, nullptr);
   if (arguments.replay_splitting)
     register_callback (name, PLUGIN_OVERRIDE_GATE, override_gate, nullptr);
-
-  /* GCC reads its options before it knows of our passes, so none could ask
-     for a dump of our own.  Take that of the pass for -fauto-profile.  */
-  pass->static_pass_number
-    = g->get_passes ()->get_pass_by_name ("ipa-afdo")->static_pass_number;
 }
 
 EXPORTED int
@@ -320,6 +360,8 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
       || (!linking_p () && !check_options (name)))
     return 0;
 
+  add_pass (name, { RTL_PASS, "afdo_notes", turn_markers_into_notes, AFTER,
+		    "vartrack" });
   if (arguments.train)
     set_up_training (name);
   if (arguments.profile)

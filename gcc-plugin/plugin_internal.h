@@ -28,6 +28,9 @@ struct plugin_arguments
   bool keep_out_of_line = true;
   bool switch_peeling = true;
   bool goto_duplication = true;
+  bool block_order = true;
+  bool cold_splitting = true;
+  bool function_order = true;
 };
 
 /* Return the text that describes the arguments for --help.  */
@@ -41,7 +44,7 @@ extern bool parse_arguments (const plugin_name_args *plugin,
 /* use_profile.cc */
 
 /* Give the unit's functions their counts in the profile UNIT, and make the
-   transformations that the ARGUMENTS allow.  Then close it.  */
+   transformations that the ARGUMENTS allow.  */
 extern void use_profile (afdo_unit *unit, const plugin_arguments &arguments);
 
 #endif /* AFDO_PLUGIN_INTERNAL_H */

@@ -100,22 +100,6 @@ all_absent_p (const unit_description &unit)
   return expected && unit.summary.lists_all;
 }
 
-/* Make the transformations that the ARGUMENTS allow in UNIT, which has its
-   counts.  */
-
-static void
-transform (unit_description &unit, const plugin_arguments &arguments)
-{
-  inline_budget budget (unit);
-
-  if (arguments.context_inlining)
-    inline_contexts (unit, budget);
-  if (arguments.hot_inlining)
-    inline_hottest_calls (unit, budget);
-  if (arguments.switch_peeling)
-    peel_switches (unit);
-}
-
 void
 use_profile (afdo_unit *profile, const plugin_arguments &arguments)
 {
@@ -125,7 +109,8 @@ use_profile (afdo_unit *profile, const plugin_arguments &arguments)
   if (unit.functions.empty ())
     return;
 
-  unit.summary = afdo_unit_start (profile, main_input_filename);
+  afdo_unit_start (profile, main_input_filename);
+  unit.summary = afdo_unit_summary (profile);
   set_profile_summary (unit.summary.max_count);
   match_functions (unit, arguments.replay_inlining);
   for (description &function : unit.functions)
@@ -148,7 +133,10 @@ use_profile (afdo_unit *profile, const plugin_arguments &arguments)
       if (apply_counts (function, unit.summary.unexecuted_is_cold))
 	tidy_function ();
     }
-  transform (unit, arguments);
+  if (arguments.context_inlining)
+    inline_contexts (unit);
+  if (arguments.switch_peeling)
+    peel_switches (unit);
 
   if (all_absent_p (unit))
     warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,

@@ -49,6 +49,9 @@ up, if their counts are on one scale.\n\
   --format=FORMAT     gcov (the default) for GCC, llvm-text for Clang, fdata\n\
                         for BOLT, unsymbolized for llvm-profgen, or\n\
                         autofdo-text; the last three need no debug information\n\
+  --refine=PROFILE    for the plugin, write PROFILE again with counts by\n\
+                        machine block; the binary must have been built with\n\
+                        it and with -fplugin-arg-afdo-train\n\
   --contexts          where the capture has call chains, give a function\n\
                         separate counts for the callers that it differs by\n\
   --no-contexts       leave callers out of an unsymbolized profile too\n\
@@ -147,6 +150,7 @@ parse_arguments (struct create_request *request, char **argv)
 	{ "gcc", required_argument, .text = &gcc },
 	{ "gcov_version", required_argument, .text = &version },
 	{ "format", required_argument, .text = &format },
+	{ "refine", required_argument, .text = &conversion->refined },
 	{ "contexts", no_argument, "yes", .text = &contexts },
 	{ "no-contexts", no_argument, "no", .text = &contexts },
 	{ "jobs", required_argument, .number = &conversion->jobs, 1,
@@ -169,6 +173,12 @@ parse_arguments (struct create_request *request, char **argv)
     command_usage_error (_ ("--contexts is for the formats gcov and "
 			    "unsymbolized, not '%s'"),
 			 format);
+  if (conversion->refined
+      && (strcmp (format, "gcov") != 0 || gcc || version || contexts
+	  || request->output_dir))
+    command_usage_error (_ ("--refine keeps its one profile as it is; leave "
+			    "out --format, --gcc, --gcov_version, --contexts "
+			    "and --output-dir"));
   settle_outputs (request);
   if (only.length != 0)
     parse_only (request, &only);

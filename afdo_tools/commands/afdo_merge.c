@@ -195,6 +195,15 @@ write_sum (const struct request *request,
 	   struct afdo_diagnostics *diag)
 {
   struct afdo_profile *sum = result->profile;
+  struct afdo_graphs machine = afdo_graphs_take_machine (&sum->graphs);
+
+  if (machine.length != 0)
+    afdo_warn (
+      diag,
+      _ ("%s: counts by machine block were left out, as they fit only "
+	 "the profile that they refine; refine this one anew"),
+      request->output);
+  afdo_graphs_free (&machine);
 
   if (is_lowered_already (request, &sum->metadata))
     {

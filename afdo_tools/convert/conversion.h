@@ -40,6 +40,10 @@ struct conversion_options
 
   enum context_use contexts;
 
+  /* If not NULL, the profile that the sampled build used, and that is written
+     again with counts by machine block.  */
+  const char *refined;
+
   unsigned jobs;
   const struct afdo_progress *progress;
 };
@@ -93,6 +97,9 @@ struct conversion
 
   /* The functions that ran and have the GCC plugin's block tags.  */
   size_t n_tagged;
+
+  /* Those that a refined profile got counts by machine block for.  */
+  size_t n_refined;
 
   /* The calling contexts that were written.  */
   size_t n_contexts;

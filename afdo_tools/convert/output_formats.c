@@ -11,6 +11,7 @@
 #include "contexts/context_shares.h"
 #include "convert/calibration.h"
 #include "convert/empty_profile.h"
+#include "convert/refinement.h"
 #include "convert/use_contexts.h"
 #include "dwarf/debug_info.h"
 #include "export/llvm_profile.h"
@@ -92,9 +93,15 @@ make_source_profile (struct conversion *conversion,
 			    conversion->image, conversion->debug_info, diag))
     return false;
 
+  if (!options->refined)
+    {
+      struct afdo_graphs unwanted = afdo_graphs_take_machine (&source->graphs);
+      afdo_graphs_free (&unwanted);
+    }
   AFDO_VEC_FOR_EACH (graph, source->graphs)
-    conversion->n_tagged += ((*graph)->state == AFDO_GRAPH_RAN
-			     && *(*graph)->name != AFDO_CONTEXT_MARK);
+    conversion->n_tagged
+      += ((*graph)->state == AFDO_GRAPH_RAN && !afdo_is_machine_graph (*graph)
+	  && *(*graph)->name != AFDO_CONTEXT_MARK);
   set_metadata (&source->metadata, conversion);
 
   /* Lowering needs as much memory as these took.  */
@@ -150,6 +157,9 @@ write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
       afdo_section_encode (&conversion->section, source);
       return true;
     }
+
+  if (conversion->options->refined)
+    return write_refinement (conversion, diag);
 
   afdo_warn_of_lost_functions (source, conversion->release,
 			       elf_image_path (conversion->image), diag);

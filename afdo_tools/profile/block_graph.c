@@ -261,6 +261,21 @@ afdo_graphs_absorb (struct afdo_graphs *to, struct afdo_graphs *from,
   *to = sum;
 }
 
+struct afdo_graphs
+afdo_graphs_take_machine (struct afdo_graphs *graphs)
+{
+  struct afdo_graphs taken = { 0 };
+  size_t n_kept = 0;
+
+  AFDO_VEC_FOR_EACH (graph, *graphs)
+    if (afdo_is_machine_graph (*graph))
+      AFDO_VEC_PUSH (taken, *graph);
+    else
+      graphs->items[n_kept++] = *graph;
+  graphs->length = n_kept;
+  return taken;
+}
+
 void
 afdo_graphs_free (struct afdo_graphs *graphs)
 {

@@ -101,6 +101,17 @@ extern struct afdo_graph *afdo_graph_parse (const uint8_t *data, size_t size);
    context number CONTEXT, in a new string.  Its unit is 0.  */
 extern char *afdo_context_graph_name (const char *name, uint32_t context);
 
+/* What the name of a machine graph begins with.  That is a function as the
+   plugin sees it just before its final layout, in a build that used a profile.
+   Its unit is the afdo_section_identity of that profile.  */
+#define AFDO_MACHINE_MARK '#'
+
+static inline bool
+afdo_is_machine_graph (const struct afdo_graph *graph)
+{
+  return *graph->name == AFDO_MACHINE_MARK;
+}
+
 /* Release GRAPH, which may be NULL.  */
 extern void afdo_graph_free (struct afdo_graph *graph);
 
@@ -118,6 +129,10 @@ extern int afdo_graph_compare (const void *left, const void *right);
 extern void afdo_graphs_absorb (struct afdo_graphs *to,
 				struct afdo_graphs *from, uint64_t numerator,
 				uint64_t denominator);
+
+/* Take the machine graphs out of GRAPHS, and return them.  */
+extern struct afdo_graphs
+afdo_graphs_take_machine (struct afdo_graphs *graphs);
 
 extern void afdo_graphs_free (struct afdo_graphs *graphs);
 

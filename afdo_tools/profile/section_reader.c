@@ -34,6 +34,7 @@ const struct afdo_field afdo_section_fields[]
       AFDO_FIELD (20, FIELD_LARGEST, afdo_section, metadata.event),
       AFDO_FIELD (32, FIELD_LARGEST, afdo_section, max_count),
       AFDO_FIELD (34, FIELD_ADDED, afdo_section, total_count),
+      AFDO_FIELD (36, FIELD_LARGEST, afdo_section, working_set),
       AFDO_FIELD (65, FIELD_BYTES, afdo_section, strings),
       AFDO_FIELD (67, FIELD_BYTES, afdo_section, index),
       AFDO_FIELD (69, FIELD_BYTES, afdo_section, bodies),
@@ -531,6 +532,18 @@ afdo_section_add (struct afdo_profile *profile,
 	    || fail_damaged (diag, section->name, _ ("its block counts"))));
   free (symbols);
   return ok;
+}
+
+uint32_t
+afdo_section_identity (const struct afdo_section *section)
+{
+  uint64_t hash = 0;
+  const uint64_t totals[] = { section->metadata.samples, section->n_symbols,
+			      section->max_count, section->total_count };
+
+  for (size_t i = 0; i < ARRAY_SIZE (totals); i++)
+    hash = (hash + totals[i]) * UINT64_C (0x9e3779b97f4a7c15);
+  return hash >> 32;
 }
 
 bool

@@ -31,6 +31,9 @@ struct afdo_section
   uint64_t max_count;
   uint64_t total_count;
 
+  /* About how many positions make up 99% of that sum.  */
+  uint64_t working_set;
+
   /* The parts of the file's contents.  */
   struct afdo_cursor strings, index, bodies, units, graphs, fingerprints;
 };
@@ -43,6 +46,9 @@ extern const struct afdo_field afdo_section_fields[];
 extern bool afdo_section_open (struct afdo_section *section, const char *name,
 			       const uint8_t *data, size_t size,
 			       struct afdo_diagnostics *diag);
+
+/* Return a hash of what SECTION measured, leaving out its machine graphs.  */
+extern uint32_t afdo_section_identity (const struct afdo_section *section);
 
 /* Add SECTION times NUMERATOR / DENOMINATOR to PROFILE, on JOBS threads.
    After a failure, PROFILE may hold any part of it.  */

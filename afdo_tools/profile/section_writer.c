@@ -15,6 +15,15 @@
 
 #include <assert.h>
 
+/* A histogram of counts has this many buckets for each power of two.  */
+#define STEP_BITS 2
+#define N_BUCKETS (64 << STEP_BITS)
+
+struct bucket
+{
+  uint64_t length, sum;
+};
+
 /* The fields of a section that hold bytes, in the order of their keys.  Those
    after BODIES are left out if they are empty.  */
 
@@ -37,6 +46,9 @@ struct writer
   struct afdo_section section;
   afdo_buffer parts[N_PARTS];
 
+  /* The counts of positions.  */
+  struct bucket histogram[N_BUCKETS];
+
   /* The place of the symbol at hand, and of the last that had a fingerprint.
    */
   uint32_t place, fingerprinted;
@@ -44,6 +56,41 @@ struct writer
   /* Which functions have code of which units: each is a unit above a place. */
   AFDO_VEC (uint64_t) unit_pairs;
 };
+
+/* Add COUNT, which is that of a position, to the totals of WRITER.  */
+
+static void
+add_to_totals (struct writer *writer, uint64_t count)
+{
+  if (count == 0)
+    return;
+
+  unsigned zeros = __builtin_clzll (count);
+  struct bucket *bucket
+    = &writer->histogram[(63 - zeros) << STEP_BITS
+			 | count << zeros << 1 >> (64 - STEP_BITS)];
+
+  bucket->length++;
+  afdo_count_add (&bucket->sum, count);
+  writer->section.max_count = MAX (writer->section.max_count, count);
+  afdo_count_add (&writer->section.total_count, count);
+}
+
+/* Return about how many positions make up 99% of the total of WRITER.  */
+
+static uint64_t
+working_set (const struct writer *writer)
+{
+  uint64_t total = writer->section.total_count;
+  struct bucket hottest = { 0 };
+
+  for (int i = N_BUCKETS; i-- > 0 && hottest.sum < total - total / 100;)
+    {
+      hottest.length += writer->histogram[i].length;
+      afdo_count_add (&hottest.sum, writer->histogram[i].sum);
+    }
+  return hottest.length;
+}
 
 /* Leave room in BUFFER for a length, which most often takes one byte.  Return
    what end_bytes needs.  */
@@ -168,11 +215,7 @@ put_instance (struct writer *writer, const struct afdo_instance *instance,
 		     (uint64_t) unit << 32 | writer->place);
     }
   AFDO_VEC_FOR_EACH (entry, instance->counts)
-    {
-      writer->section.max_count
-	= MAX (writer->section.max_count, entry->count);
-      afdo_count_add (&writer->section.total_count, entry->count);
-    }
+    add_to_totals (writer, entry->count);
 
   const struct afdo_field *field = afdo_instance_fields;
   for (; field->kind < FIELD_COUNTS; field++)
@@ -297,6 +340,9 @@ compare_pairs (const void *left, const void *right)
 static void
 put_plugin_fields (struct writer *writer, const struct afdo_profile *source)
 {
+  struct afdo_section *section = &writer->section;
+
+  section->working_set = working_set (writer);
   AFDO_VEC_SORT (writer->unit_pairs, compare_pairs);
   AFDO_VEC_FOR_EACH (pair, writer->unit_pairs)
     if (pair == writer->unit_pairs.items || *pair != pair[-1])
@@ -306,10 +352,9 @@ put_plugin_fields (struct writer *writer, const struct afdo_profile *source)
   if (source->graphs.length > 0)
     afdo_graph_table_encode (&writer->parts[GRAPHS], &source->graphs);
   AFDO_VEC_FOR_EACH (graph, source->graphs)
-    {
-      uint64_t largest = afdo_graph_max_count (*graph);
-      writer->section.max_count = MAX (writer->section.max_count, largest);
-    }
+    if (!afdo_is_machine_graph (*graph))
+      section->max_count
+	= MAX (section->max_count, afdo_graph_max_count (*graph));
 }
 
 void

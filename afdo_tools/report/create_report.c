@@ -238,7 +238,10 @@ print_output (const struct conversion *conversion)
 			 "from a trace with %" PRIu64 " gaps",
 			 observations->n_gaps),
 	      observations->n_gaps);
-  if (conversion->n_tagged != 0)
+  if (conversion->n_refined != 0)
+    list_add (&list, _ ("%zu with counts by machine block"),
+	      conversion->n_refined);
+  else if (conversion->n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
 
   /* Less would be printed as 0.  */

@@ -116,9 +116,15 @@ dump_profile_text (const struct profile_view *view, bool demangle)
 			: _ ("# profile version %u, as measured\n"),
 	  view->version);
   print_metadata (&view->profile->metadata);
-  if (view->profile->graphs.length > 0)
+
+  size_t n_refined = 0;
+  AFDO_VEC_FOR_EACH (graph, view->profile->graphs)
+    n_refined += afdo_is_machine_graph (*graph);
+  if (view->profile->graphs.length > n_refined)
     printf (_ ("# functions with block tags: %zu (see --json)\n"),
-	    view->profile->graphs.length);
+	    view->profile->graphs.length - n_refined);
+  if (n_refined > 0)
+    printf (_ ("# functions with counts by machine block: %zu\n"), n_refined);
   printf (_ ("# functions: %zu, total count: %llu\n"), view->functions.length,
 	  (unsigned long long) view->total);
   AFDO_VEC_FOR_EACH (function, view->functions)

@@ -141,6 +141,7 @@ write_conversion (struct json_writer *json,
   json_number (json, "expected_overlap", "%f", counts->expected_overlap);
   json_number (json, "record_longer", "%.1f", counts->record_longer);
   json_uint (json, "tagged_functions", conversion->n_tagged);
+  json_uint (json, "refined_functions", conversion->n_refined);
   json_uint (json, "contexts", conversion->n_contexts);
   json_end_object (json);
 }

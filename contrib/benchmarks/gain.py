@@ -15,6 +15,8 @@ Each program is trained on one input and tested on another, in these builds:
   pgo-lto       "pgo" with -flto
   pgo-lto-bolt  that, laid out by llvm-bolt from branch stacks
   plugin-lto    "plugin" with -flto
+  refined       "plugin" after a second round, with afdo_create --refine
+  refined-lto   the same for "plugin-lto"
 
 cc1 and cc1plus are measured only if --programs names them.  One build makes
 both, and takes half an hour of one processor.
@@ -114,6 +116,13 @@ class Experiment:
                      *parts])
             yield Path(folder, "sum") if len(parts) > 1 else parts[0]
 
+    def refine(self, profile: Path, binary: Path) -> None:
+        """Add to PROFILE the counts of BINARY, which was built with it."""
+        tool = options.our_tool(self.arguments.build, "afdo_create")
+        run([*converters.afdo_create(tool, binary,
+                                     self.record(binary, self.source),
+                                     profile), f"--refine={profile}"])
+
     def build_with(self, variant: str, profile: Path) -> Path:
         return self.subject.build(variant, ["-fauto-profile=profile.afdo"],
                                   profile)
@@ -153,6 +162,11 @@ def build_with_create_gcov(experiment: Experiment) -> Path:
 
 def build_with_plugin(variant: str, experiment: Experiment,
                       more: Sequence[str] = ()) -> Path:
+    def build(name: str, profile: Path, *extra: str) -> Path:
+        return subject.build(name, [
+            *plugin.use_options(path, arguments.without), *more, *extra],
+            profile)
+
     arguments, subject = experiment.arguments, experiment.subject
     trained = experiment.former if variant in STALE else experiment
     assert trained
@@ -163,9 +177,11 @@ def build_with_plugin(variant: str, experiment: Experiment,
     if variant.endswith("untagged"):
         sampled = Subject.plain
     with trained.profile(sampled) as profile:
-        return subject.build(
-            variant, [*plugin.use_options(path, arguments.without), *more],
-            profile)
+        if variant.startswith("refined"):
+            experiment.refine(profile, build(
+                f"{variant}-tagged", profile, "-g1",
+                "-fplugin-arg-afdo-train"))
+        return build(variant, profile)
 
 
 # The plugin's variants with a fresh profile, by those with a stale one.
@@ -193,6 +209,8 @@ VARIANTS: dict[str, Callable[[Experiment], Path]] = {
         "pgo-lto", [LTO]),
     "pgo-lto-bolt": build_with_bolt,
     "plugin-lto": partial(build_with_plugin, "plugin-lto", more=[LTO]),
+    "refined": partial(build_with_plugin, "refined"),
+    "refined-lto": partial(build_with_plugin, "refined-lto", more=[LTO]),
     **{name: partial(build_with_contexts, flat)
        for name, flat in CONTEXTS.items()},
 }

@@ -73,7 +73,7 @@ private:
   std::map<tree, unsigned> m_scope_numbers;
 };
 
-/* The unit that is being compiled, with the profile that it owns.  */
+/* The unit that is being compiled, with its profile.  */
 
 struct unit_description
 {
@@ -84,7 +84,7 @@ struct unit_description
   std::list<description> functions = {};
   std::map<cgraph_node *, description *> by_node = {};
 
-  ~unit_description () { afdo_unit_close (profile); }
+  ~unit_description () { afdo_unit_finish (profile); }
 
   /* Return the function that NODE is or is an alias of, or NULL.  */
   description *
@@ -134,6 +134,14 @@ extern void tidy_function ();
    has any.  If UNEXECUTED_IS_COLD, one that never ran is never expected to. */
 extern bool apply_counts (const description &function,
 			  bool unexecuted_is_cold);
+
+/* Give the blocks of CFUN, which is machine code, the counts that PROFILE has
+   for them, if any.  */
+extern void apply_machine_counts (afdo_unit *profile);
+
+/* At an LTO link, keep hot all that would be hot without one in a profile
+   whose largest count is MAX_COUNT.  */
+extern void limit_hot_threshold (gcov_type max_count);
 
 /* Give each function the number by which indirect calls refer to it.  */
 extern void set_profile_ids ();

@@ -36,6 +36,18 @@ set_profile_ids ()
       node->profile_id = profile_id (symbol_name (node->decl));
 }
 
+/* GCC takes just the hottest 99% there.  Where one loop has most of that, the
+   rest of the program would be optimized for size.  */
+
+void
+limit_hot_threshold (gcov_type max_count)
+{
+  if (profile_info && param_hot_bb_count_fraction != 0
+      && !global_options_set.x_param_hot_bb_count_ws_permille)
+    set_hot_bb_threshold (
+      MIN (get_hot_bb_threshold (), max_count / param_hot_bb_count_fraction));
+}
+
 /* Give CALL the N TARGETS, from which the "ipa-profile" pass will make it
    speculative, in this unit or at link time.  */
 
@@ -238,4 +250,41 @@ apply_counts (const description &function, bool unexecuted_is_cold)
   update_max_bb_count ();
   compute_function_frequency ();
   return true;
+}
+
+void
+apply_machine_counts (afdo_unit *profile)
+{
+  description function (cgraph_node::get (current_function_decl));
+
+  function.read_cfg ();
+  afdo_match_machine (profile, &function);
+  if (const char *message = afdo_unit_error (profile))
+    fatal_error (UNKNOWN_LOCATION, "%s", message);
+  if (function.match.method > AFDO_NEVER_EXECUTED)
+    {
+      for (unsigned block = 0; block < function.blocks.size (); block++)
+	{
+	  basic_block bb = function.blocks[block];
+
+	  bb->count = profile_count::from_gcov_type (
+	    function.match.counts[block], ADJUSTED);
+	  apply_probabilities (function, block);
+	  if (block >= NUM_FIXED_BLOCKS)
+	    update_br_prob_note (bb);
+	}
+      update_max_bb_count ();
+
+      /* The first round may have missed it.  */
+      if (function.node->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED)
+	function.node->frequency = NODE_FREQUENCY_NORMAL;
+      decide_function_section (current_function_decl);
+      if (dump_enabled_p ())
+	dump_printf_loc (
+	  MSG_OPTIMIZED_LOCATIONS,
+	  dump_user_location_t::from_function_decl (current_function_decl),
+	  "laying out %s by its counts by machine block\n",
+	  function.name.symbol);
+    }
+  afdo_match_clear (&function.match);
 }

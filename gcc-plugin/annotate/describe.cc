@@ -37,7 +37,7 @@ statements_of (basic_block bb)
 {
   std::vector<gimple *> statements;
 
-  if (bb->index >= NUM_FIXED_BLOCKS)
+  if (bb->index >= NUM_FIXED_BLOCKS && !(bb->flags & BB_RTL))
     for (auto gsi = gsi_start_bb (bb); !gsi_end_p (gsi); gsi_next (&gsi))
       statements.push_back (gsi_stmt (gsi));
   return statements;
@@ -234,7 +234,8 @@ description::description (cgraph_node *described, const unit_description *unit)
   shared
     = (TREE_PUBLIC (decl) && (DECL_COMDAT (decl) || DECL_EXTERNAL (decl)));
   local = !TREE_PUBLIC (decl);
-  if (local && DECL_NAME (decl) && !DECL_ARTIFICIAL (decl))
+  if (local && DECL_NAME (decl) && !DECL_ARTIFICIAL (decl)
+      && symtab->state < EXPANSION)
     m_debug_name = lang_hooks.dwarf_name (decl, 0) ?: "";
   debug_name = m_debug_name.c_str ();
 
@@ -280,7 +281,12 @@ description::add_block (basic_block bb)
   afdo_cfg_block block
     = { 0, 0, (uint32_t) edges.size (), (uint32_t) calls.size () };
   bool negated = false;
+  rtx_insn *insn;
 
+  if (bb->flags & BB_RTL && bb->index >= NUM_FIXED_BLOCKS)
+    FOR_BB_INSNS (bb, insn)
+      if (NONDEBUG_INSN_P (insn))
+	block.content = combine (recog_memoized (insn), block.content) | 1;
   for (gimple *stmt : statements_of (bb))
     {
       if (codeless_p (stmt))

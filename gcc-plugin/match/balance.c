@@ -258,6 +258,10 @@ raise_entries (const struct afdo_unit *unit, struct afdo_function *function,
 			 calls - entries);
   else if (new_calls >= unit->thin && MIN (new_calls, most) / 2 >= entries)
     scale_counts (function, MIN (new_calls, most));
+  function->match.may_run_long
+    = (counts[AFDO_ENTRY_BLOCK] < unit->thin
+       && afdo_largest_count (&function->body, counts)
+	    >= MAX (unit->thin, LONG_RUN_RATIO * counts[AFDO_ENTRY_BLOCK]));
   afdo_match_update (unit, function);
 }
 

@@ -14,7 +14,7 @@
 
    The order of calls is: open, start, declare every function, callers first,
    and match_blocks.  If that leaves any function unmatched: gather_lines,
-   settle every function, and match_lines.  Last comes balance.  */
+   settle every function, and match_lines.  Last come balance and finish.  */
 
 #include "profile/graph_cfg.h"
 #include "support/symbol_name.h"
@@ -153,7 +153,7 @@ struct afdo_match
      counts are guessed by these probabilities, which are by slot.  */
   double *odds;
 
-  /* True if it is new, and so may run for long though it is seldom called.  */
+  /* True if it is seldom called, but runs for long or is new and so may.  */
   bool may_run_long;
 };
 
@@ -210,6 +210,9 @@ struct afdo_summary
   /* Its largest count, and the sum of its counts by line.  */
   uint64_t max_count, total_count;
 
+  /* How many of those counts make up 99% of the sum, or 0 if not known.  */
+  uint64_t working_set;
+
   /* True if it lists every function that was there to be sampled, and if it
      has so many samples that one which was never executed is cold.  */
   bool lists_all, unexecuted_is_cold;
@@ -222,8 +225,8 @@ struct afdo_unit;
    Look at afdo_unit_error before going on.  */
 extern struct afdo_unit *afdo_unit_open (const char *path, unsigned release);
 
-/* Release UNIT, and the matches of its functions.  */
-extern void afdo_unit_close (struct afdo_unit *unit);
+/* Release the matches of UNIT's functions, and forget those.  */
+extern void afdo_unit_finish (struct afdo_unit *unit);
 
 /* Return what is wrong with UNIT's profile, or NULL.  Damage may come to
    light in any of the calls below.  */
@@ -234,10 +237,12 @@ extern const char *afdo_unit_error (const struct afdo_unit *unit);
 extern bool afdo_unit_was_split (const struct afdo_unit *unit,
 				 const char *path, const char *symbol);
 
-/* Prepare UNIT, whose main file is PATH, for its functions.  Return the
-   summary of its profile.  */
-extern struct afdo_summary afdo_unit_start (struct afdo_unit *unit,
-					    const char *path);
+/* Return the summary of UNIT's profile.  For another tool's, the first call
+   takes a pass over the file.  */
+extern struct afdo_summary afdo_unit_summary (struct afdo_unit *unit);
+
+/* Prepare UNIT, whose main file is PATH, for its functions.  */
+extern void afdo_unit_start (struct afdo_unit *unit, const char *path);
 
 /* Add FUNCTION, which must outlast it, to UNIT.  */
 extern void afdo_unit_declare (struct afdo_unit *unit,
@@ -287,5 +292,20 @@ extern bool afdo_unit_report (const struct afdo_unit *unit, const char *path);
 extern uint8_t *afdo_function_describe (const struct afdo_function *function,
 					const char *path, size_t *size,
 					uint64_t *key);
+
+/* Likewise for the machine code of FUNCTION, made with the profile of UNIT. */
+extern uint8_t *afdo_machine_describe (const struct afdo_unit *unit,
+				       const struct afdo_function *function,
+				       size_t *size, uint64_t *key);
+
+/* Return true if the profile of UNIT has any counts by machine block.  */
+extern bool afdo_unit_is_refined (const struct afdo_unit *unit);
+
+/* Match FUNCTION, which is such code, if UNIT has those counts for it.  */
+extern void afdo_match_machine (struct afdo_unit *unit,
+				struct afdo_function *function);
+
+/* Release MATCH, and leave it absent.  */
+extern void afdo_match_clear (struct afdo_match *match);
 
 #endif /* AFDO_MATCH_H */

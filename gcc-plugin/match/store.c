@@ -16,17 +16,6 @@ afdo_store_open (struct afdo_store *store, const char *path)
   afdo_profile_file_open (&store->file, path, &store->diag);
 }
 
-void
-afdo_store_close (struct afdo_store *store)
-{
-  free (store->symbols);
-  afdo_gcov_index_free (store->index);
-  afdo_profile_free (store->profile);
-
-  afdo_profile_file_close (&store->file);
-  afdo_diagnostics_clear (&store->diag);
-}
-
 struct afdo_gcov_totals
 afdo_store_prepare (struct afdo_store *store)
 {

@@ -35,8 +35,6 @@ struct afdo_store
 /* Open PATH as the cleared STORE.  A failure is left in its diagnostics.  */
 extern void afdo_store_open (struct afdo_store *store, const char *path);
 
-extern void afdo_store_close (struct afdo_store *store);
-
 /* Make STORE ready to decode functions, and return its totals.  */
 extern struct afdo_gcov_totals afdo_store_prepare (struct afdo_store *store);
 

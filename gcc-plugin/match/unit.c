@@ -47,7 +47,7 @@ afdo_match_clear (struct afdo_match *match)
 }
 
 void
-afdo_unit_close (struct afdo_unit *unit)
+afdo_unit_finish (struct afdo_unit *unit)
 {
   AFDO_VEC_FOR_EACH (function, unit->functions)
     {
@@ -61,9 +61,7 @@ afdo_unit_close (struct afdo_unit *unit)
   AFDO_VEC_FREE (unit->orphans);
   afdo_count_table_free (&unit->priors);
   afdo_graphs_free (&unit->graphs);
-  htab_delete (unit->by_name);
-  afdo_store_close (&unit->store);
-  free (unit);
+  htab_empty (unit->by_name);
 }
 
 const char *
@@ -79,8 +77,11 @@ afdo_unit_scale (const struct afdo_unit *unit, uint64_t count)
 }
 
 struct afdo_summary
-afdo_unit_start (struct afdo_unit *unit, const char *path)
+afdo_unit_summary (struct afdo_unit *unit)
 {
+  if (unit->divisor != 0)
+    return unit->summary;
+
   const struct afdo_metadata *metadata = &unit->store.file.section.metadata;
   struct afdo_gcov_totals totals = afdo_store_prepare (&unit->store);
 
@@ -94,8 +95,6 @@ afdo_unit_start (struct afdo_unit *unit, const char *path)
   uint64_t weight
     = metadata->samples ? metadata->weight / metadata->samples : 1;
 
-  unit->file = path;
-  unit->number = afdo_unit_number (path);
   unit->divisor = totals.max_count / AFDO_MAX_COUNT + 1;
   unit->sample = afdo_unit_scale (unit, MAX (weight, 1));
   unit->thin = THIN_SAMPLES * unit->sample;
@@ -103,12 +102,21 @@ afdo_unit_start (struct afdo_unit *unit, const char *path)
   unit->summary = (struct afdo_summary){
     .max_count = totals.max_count / unit->divisor,
     .total_count = totals.total_count / unit->divisor,
+    .working_set = unit->store.file.section.working_set,
     .lists_all
     = metadata->samples > 0 && !(metadata->evidence & AFDO_EVIDENCE_FOREIGN),
     .unexecuted_is_cold
     = metadata->samples >= COLD_FUNCTION_SAMPLES && !sparse,
   };
   return unit->summary;
+}
+
+void
+afdo_unit_start (struct afdo_unit *unit, const char *path)
+{
+  unit->file = path;
+  unit->number = afdo_unit_number (path);
+  afdo_unit_summary (unit);
 }
 
 void

@@ -74,9 +74,6 @@ afdo_next_target_clone (const struct afdo_unit *unit,
 /* Return COUNT of UNIT's profile as GCC is to have it.  */
 extern uint64_t afdo_unit_scale (const struct afdo_unit *unit, uint64_t count);
 
-/* Release MATCH, and leave it absent.  */
-extern void afdo_match_clear (struct afdo_match *match);
-
 /* evidence.c */
 
 /* What has been found for a function, before it becomes a match.  */

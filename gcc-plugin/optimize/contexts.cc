@@ -86,11 +86,10 @@ next_marked_call (cgraph_node *node, const context_list &contexts)
 }
 
 /* Inline the marked call E of UNIT with the counts of its context, if those
-   fit and it keeps to BUDGET.  Add the CONTEXTS within it.  */
+   fit and it pays.  Add the CONTEXTS within it.  */
 
 static void
-inline_context (unit_description &unit, cgraph_edge *e, inline_budget &budget,
-		context_list &contexts)
+inline_context (unit_description &unit, cgraph_edge *e, context_list &contexts)
 {
   afdo_context *context
     = contexts[gimple_uid (e->call_stmt) - FIRST_CONTEXT_UID];
@@ -101,9 +100,12 @@ inline_context (unit_description &unit, cgraph_edge *e, inline_budget &budget,
   if (!callee)
     return;
 
+  compute_fn_summary (caller, true);
+  compute_fn_summary (callee->node, true);
+
   /* A call is two taken branches.  */
   double saved = saving (e, afdo_context_gain (context) / 2.0);
-  if (saved == 0 || !budget.allows_p (saved, growth_of (e))
+  if (saved <= least_saving (unit.summary) || !early_inlinable_p (e)
       || !current_p (*callee)
       || !afdo_context_lend (unit.profile, context, callee))
     return afdo_context_decline (context, callee);
@@ -116,7 +118,6 @@ inline_context (unit_description &unit, cgraph_edge *e, inline_budget &budget,
       dump_match (*callee);
     }
   mark_contexts (*callee, context, contexts);
-  budget.growth += growth_of (e);
   mark_call (e, "with the counts of that caller");
   inline_marked_calls (caller);
 
@@ -127,7 +128,7 @@ inline_context (unit_description &unit, cgraph_edge *e, inline_budget &budget,
 }
 
 void
-inline_contexts (unit_description &unit, inline_budget &budget)
+inline_contexts (unit_description &unit)
 {
   context_list contexts;
 
@@ -135,9 +136,10 @@ inline_contexts (unit_description &unit, inline_budget &budget)
     {
       function_scope scope (function.node);
 
-      if (may_inline_p () && mark_contexts (function, nullptr, contexts))
+      if (may_inline_p (function.node->decl)
+	  && mark_contexts (function, nullptr, contexts))
 	while (cgraph_edge *e = next_marked_call (function.node, contexts))
-	  inline_context (unit, e, budget, contexts);
+	  inline_context (unit, e, contexts);
     }
   std::for_each (contexts.begin (), contexts.end (), afdo_context_free);
 }

@@ -18,41 +18,16 @@ extern "C"
 
 /* inlining.cc */
 
-/* What all our inlining may add to a unit.  A unit where the program spends
-   much of its time is worth more than its size says, so calls that save N
-   times the minimum may add N times as much.  */
+/* Return true if we may inline into the function DECL.  */
+extern bool may_inline_p (tree decl);
 
-struct inline_budget
-{
-  /* Measure the functions of UNIT, which have their counts.  */
-  explicit inline_budget (const unit_description &unit);
+/* Return true if the call E may be inlined, and the second if that also gains
+   something before GCC's own inliner has run.  */
+extern bool inlinable_p (cgraph_edge *e);
+extern bool early_inlinable_p (cgraph_edge *e);
 
-  /* The least saving for each instruction, and the instructions that calls
-     with that saving may add.  */
-  double minimum;
-  double base = MIN_GROWTH;
-
-  /* The instructions that have been added.  */
-  double growth = 0;
-
-  /* Return true if there is room for a call that adds SIZE instructions and
-     saves SAVED for each.  */
-  bool
-  allows_p (double saved, double size) const
-  {
-    return saved >= minimum * MAX ((growth + size) / base, 1);
-  }
-};
-
-/* Return true if we may inline into CFUN.  */
-extern bool may_inline_p ();
-
-/* Return the count of the call E, plus BONUS, for each instruction that
-   inlining it would add, or 0 if it is not to be inlined.  */
-extern double saving (cgraph_edge *e, double bonus = 0);
-
-/* Return those instructions.  */
-extern int growth_of (cgraph_edge *e);
+/* Return true if the callee of E is not needed once that is inlined.  */
+extern bool last_call_p (cgraph_edge *e);
 
 /* Mark the call E to be inlined, for a REASON.  */
 extern void mark_call (cgraph_edge *e, const char *reason);
@@ -64,24 +39,46 @@ extern void inline_marked_calls (cgraph_node *node);
    inlined.  */
 extern void replay_inlining (description &function);
 
-/* Keep FUNCTION, which is CFUN, out of its callers if it is new and may run
-   for long.  There it would take their low counts, and be optimized for size.
- */
+/* Keep FUNCTION, which is CFUN, out of its callers if it is seldom called and
+   may run for long.  There its counts would be scaled to those of the call,
+   which samples do not show well, and might be optimized for size.  */
 extern void keep_out_of_line (const description &function);
 
-/* Inline the calls of UNIT, callers first, that are hottest for their size and
-   keep to BUDGET.  */
-extern void inline_hottest_calls (const unit_description &unit,
-				  inline_budget &budget);
+/* hot_calls.cc */
+
+/* Return the count of the call E, plus BONUS, for each instruction that
+   inlining it would add, or 0 if it is not to be inlined.  */
+extern double saving (cgraph_edge *e, double bonus = 0);
+
+/* Return the least such saving that pays in a profile with SUMMARY.  */
+extern double least_saving (const afdo_summary &summary);
+
+/* Inline the calls that GCC has left, and that save as much in PROFILE.  */
+extern void inline_hottest_calls (afdo_unit *profile);
 
 /* contexts.cc */
 
-/* Likewise for those that gain by the counts of their calling context.  */
-extern void inline_contexts (unit_description &unit, inline_budget &budget);
+/* Inline the calls of UNIT that do so with the counts of their context.  */
+extern void inline_contexts (unit_description &unit);
 
 /* switches.cc */
 
 /* Put a test for the usual case in front of the hot switches of UNIT.  */
 extern void peel_switches (const unit_description &unit);
+
+/* layout.cc */
+
+struct layout_options
+{
+  bool order_blocks, split_cold, order_functions;
+};
+
+/* Do to CFUN, whose blocks GCC has just ordered, what OPTIONS ask for.  */
+extern void lay_out_function (const layout_options &options);
+
+/* cold_code.cc */
+
+/* A callback for PLUGIN_ALL_PASSES_END.  Undo what that did to the options. */
+extern void finish_layout (void *, void *);
 
 #endif /* AFDO_OPTIMIZE_H */

@@ -8,19 +8,16 @@
 #ifndef AFDO_OPTIMIZE_TUNING_H
 #define AFDO_OPTIMIZE_TUNING_H
 
-/* These were chosen together on six of the benchmarks, and not varied one by
-   one since.  docs/benchmarks.md has what each transformation gains.  */
+/* docs/benchmarks.md has what each transformation gains.  A number that gives
+   no source was chosen with the others, on six of the benchmarks.  */
 
-/* A call is worth inlining if its count for each instruction that this adds is
-   at least this share of the profile's total.  */
-static const double MIN_SAVING = 1.5e-6;
-
-/* Such calls may add this share of a unit's code that ran, this share of its
-   code that did not, which shrinks by more than that, and this many
-   instructions in any case.  */
-static const double GROWTH = 0.04;
-static const double UNEXECUTED_GROWTH = 0.15;
-static const int MIN_GROWTH = 50;
+/* A call is inlined if it has this share of the profile's total for each
+   instruction that it adds: the first for the size of the text, divided by the
+   working set, and the second for the caches.  A profile that does not give
+   its working set is taken to have that of a small program.  */
+static const double TEXT_COST = 0.005;
+static const double CACHE_COST = 2e-7;
+static const int USUAL_WORKING_SET = 2000;
 
 /* The most instructions of such a callee, and the most levels of calls.  */
 static const int MAX_CALLEE_SIZE = 400;
@@ -33,5 +30,24 @@ static const double MIN_DEFAULT_PROBABILITY = 0.5;
 
 /* GCC does well enough with a switch that has fewer cases.  */
 static const unsigned MIN_CASES = 4;
+
+/* Ext-TSP: what a jump scores at most, and the bytes at which that falls to
+   nothing, which are LLVM's values.  Falling through with no branch also saves
+   an instruction; LLVM's 1.05 for that gave 0.2% more taken branches.  */
+static const double JUMP_WEIGHT = 0.1;
+static const int FORWARD_REACH = 1024;
+static const int BACKWARD_REACH = 640;
+static const double UNCONDITIONAL_WEIGHT = 1.5;
+
+/* The most blocks of a chain that may be cut.  This only bounds the time.  */
+static const unsigned MAX_CUT_CHAIN = 256;
+
+/* The fewest bytes that are worth a cold part, with its long jumps and its
+   entry in the tables for unwinding.  Not tuned.  */
+static const unsigned MIN_COLD_SIZE = 16;
+
+/* Functions are about as dense if they agree in all but so many bits of their
+   logarithms.  */
+static const int DENSITY_BITS = 2;
 
 #endif /* AFDO_OPTIMIZE_TUNING_H */

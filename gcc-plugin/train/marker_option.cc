@@ -64,6 +64,17 @@ tidy_statement_markers ()
   cfun->debug_nonbind_markers = wanted;
 }
 
+/* Unless it tracks variables, GCC leaves this to its last pass.  Until then
+   some of the targets' passes would take a marker for an instruction, as does
+   that for AArch64's BTI.  */
+
+void
+turn_markers_into_notes ()
+{
+  if (!flag_var_tracking)
+    delete_vta_debug_insns (true);
+}
+
 /* GCC calls this when it has taken on the options of DECL, which is NULL
    between functions.  */
 

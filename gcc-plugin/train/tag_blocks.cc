@@ -86,6 +86,30 @@ insert_markers (const description &function, uint64_t key)
 					place_of (gimple_location (call)) }));
 }
 
+/* Return the assembly for the description that is the SIZE BYTES, and free
+   those.  */
+
+static std::string
+graph_record (uint8_t *bytes, size_t size)
+{
+  std::string assembly = ("\n\t.byte " + std::to_string (AFDO_RECORD_GRAPH)
+			  + "\n\t.uleb128 " + std::to_string (size));
+
+  for (size_t i = 0; i < size; i++)
+    assembly += (i % 32 ? "," : "\n\t.byte ") + std::to_string (bytes[i]);
+  free (bytes);
+  return assembly;
+}
+
+/* Return the assembly that puts RECORDS into the table of tags.  */
+
+static std::string
+in_table (const std::string &records)
+{
+  return ("\t.pushsection " AFDO_TAG_SECTION ",\"\",%progbits" + records
+	  + "\n\t.popsection");
+}
+
 /* Tag NODE, and append the record of its graph to ASSEMBLY.  */
 
 static void
@@ -99,11 +123,7 @@ tag_function (cgraph_node *node, std::string &assembly)
   function.read_cfg ();
   uint8_t *bytes
     = afdo_function_describe (&function, main_input_filename, &size, &key);
-  assembly += "\n\t.byte " + std::to_string (AFDO_RECORD_GRAPH);
-  assembly += "\n\t.uleb128 " + std::to_string (size);
-  for (size_t i = 0; i < size; i++)
-    assembly += (i % 32 ? "," : "\n\t.byte ") + std::to_string (bytes[i]);
-  free (bytes);
+  assembly += graph_record (bytes, size);
 
   cfun->debug_nonbind_markers = true;
   insert_markers (function, key);
@@ -131,13 +151,34 @@ tag_blocks ()
   /* Unlike what we could print ourselves, an asm reaches an LTO link.  It is
      numbered among the symbols, and -fcompare-debug compares the numbers of
      later ones, so use up a number in any case.  */
-  std::string assembly = ("\t.pushsection " AFDO_TAG_SECTION ",\"\",%progbits"
-			  + graphs + "\n\t.popsection");
+  std::string assembly = in_table (graphs);
   if (graphs.empty ())
     symtab->order++;
   else
     symtab->finalize_toplevel_asm (
       build_string (assembly.size () + 1, assembly.c_str ()));
+}
+
+void
+tag_machine_blocks (const afdo_unit *profile)
+{
+  if (!has_tags_p ())
+    return;
+
+  description function (cgraph_node::get (current_function_decl));
+  size_t size;
+  uint64_t key;
+  basic_block bb;
+
+  function.read_cfg ();
+  uint8_t *bytes = afdo_machine_describe (profile, &function, &size, &key);
+  fprintf (asm_out_file, "%s\n",
+	   in_table (graph_record (bytes, size)).c_str ());
+
+  FOR_EACH_BB_FN (bb, cfun)
+    INSN_LOCATION (emit_debug_insn_after_noloc (
+      GEN_RTX_DEBUG_MARKER_BEGIN_STMT_PAT (), bb_note (bb)))
+      = marker_location ({ marker::BLOCK, key, function.slot (bb), 0, 0 });
 }
 
 /* The marker of a case is lost if its block becomes empty, as when all that is

@@ -42,6 +42,12 @@ struct final_block
 /* Those of the current function, by index.  Empty if it has no tags.  */
 static std::vector<final_block> final_blocks;
 
+bool
+has_tags_p ()
+{
+  return !final_blocks.empty ();
+}
+
 void
 share_final_condition (unsigned index)
 {
@@ -399,7 +405,7 @@ tag_writer::write_function ()
 void
 emit_tags ()
 {
-  if (!final_blocks.empty ())
+  if (has_tags_p ())
     tag_writer ().write_function ();
   final_blocks.clear ();
   restore_own_markers ();

@@ -125,6 +125,9 @@ extern bool may_have_markers_p (tree decl);
 extern void enable_statement_markers ();
 extern void tidy_statement_markers ();
 
+/* Make notes of the markers of CFUN, whose code is nearly final.  */
+extern void turn_markers_into_notes ();
+
 /* Make GCC keep markers from now on, in each function that may have them.  */
 extern void enable_tag_markers ();
 
@@ -141,7 +144,14 @@ extern void tag_blocks ();
 /* Mark the edges of the switches of CFUN afresh, before they are lowered.  */
 extern void mark_cases ();
 
+/* Mark and describe the blocks of CFUN, which is machine code that was made
+   with PROFILE.  */
+extern void tag_machine_blocks (const afdo_unit *profile);
+
 /* tag_code.cc */
+
+/* Return true if CFUN, whose GIMPLE passes are done, is to get tags.  */
+extern bool has_tags_p ();
 
 /* Note and mark the blocks that CFUN has when the GIMPLE passes are done.  */
 extern void mark_final_blocks ();

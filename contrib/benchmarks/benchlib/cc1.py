@@ -27,6 +27,10 @@ UNITS = {
     "reader.ii": ("jsoncpp", ("src/lib_json/json_reader.cpp",)),
     "pugixml.ii": ("pugixml", ("src/pugixml.cpp",))}
 
+# The stamps of the generated sources that take longest to make.
+GENERATED = ("attrtab", "automata", "emit", "extract", "gtype", "match",
+             "opinit", "output", "peep", "preds", "recog")
+
 
 def _arguments(unit: str) -> tuple[str, ...]:
     """Return how UNIT is optimized, and its assembly printed."""
@@ -105,10 +109,10 @@ class CompilerSubject(Subject):
                            arguments[-1])
 
     def _configure(self, objects: Path) -> None:
-        """Configure OBJECTS, and build there all that only serves the build.
+        """Configure OBJECTS, and make there all that no option changes.
 
-        That gets none of the options that are measured, because the build
-        machine is made to seem another than the host.
+        The generators get none of the options that are measured, because the
+        build machine is made to seem another than the host.
         """
         toolchain = self.toolchain
         archiver = "gcc-ar".join(toolchain.cc.rsplit("gcc", 1))
@@ -129,6 +133,7 @@ class CompilerSubject(Subject):
             f"configure-{name}" for name in (
                 "gcc", "libcpp", "libiberty", "libdecnumber", "libbacktrace",
                 "libcody", "zlib")))
+        self._make(objects / "gcc", *(f"s-{name}" for name in GENERATED))
 
     def _make(self, objects: Path, *arguments: str) -> None:
         run(["make", f"-j{os.cpu_count()}", "MAKEINFO=true", *arguments],
@@ -136,10 +141,14 @@ class CompilerSubject(Subject):
 
     def _compile(self, options: Sequence[str], folder: Path) -> None:
         objects = folder / "objects"
-        objects.mkdir(exist_ok=True)
-        self._configure(objects)
-        flags = " ".join(["-O2", *self.options, *options]).replace(
-            "=profile.afdo", f"={folder}/profile.afdo")
+        shutil.copytree(
+            self.cache.step(f"{self.build_name}/configured",
+                            self.toolchain.identity, self._configure),
+            objects, symlinks=True, dirs_exist_ok=True)
+
+        # Tracking variables is slow, and serves no profile.
+        flags = " ".join(["-O2", "-fno-var-tracking", *self.options, *options]
+                         ).replace("=profile.afdo", f"={folder}/profile.afdo")
         self._make(objects, "all-gcc", f"TARGET-gcc={' '.join(COMPILERS)}",
                    f"CFLAGS={flags}", f"CXXFLAGS={flags}")
         for name in COMPILERS:

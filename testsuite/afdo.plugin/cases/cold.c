@@ -46,5 +46,5 @@ main (void)
 /* { dg-final { check-counts } } */
 /* { dg-final { check-match idle idle } } */
 /* { dg-final { scan-assembler {\.text\.unlikely\.idle} } } */
-/* { dg-final { scan-assembler {\.text\.hot\.busy} } } */
+/* { dg-final { scan-assembler {\.text\.sorted\.[^\n]*\n(\t\.[^s][^\n]*\n|\.L[^\n]*\n)*busy:} } } */
 /* { dg-final { scan-assembler {busy\.cold:} } } */

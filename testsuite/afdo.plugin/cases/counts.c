@@ -58,4 +58,4 @@ main (void)
 /* { dg-final { check-match main % } } */
 /* { dg-final { check-match choose % } } */
 /* { dg-final { scan-ipa-dump {^Function choose: [a-z]+, fit (100|9\d)%} afdo } } */
-/* { dg-final { scan-assembler {\.text\.hot} } } */
+/* { dg-final { scan-assembler {\.text\.sorted} } } */

@@ -55,10 +55,10 @@ main (void)
   return 0;
 }
 
-/* { dg-final { scan-ipa-dump {inlining outer into main for its count} afdo } } */
-/* { dg-final { scan-ipa-dump {inlining inner into main for its count} afdo } } */
+/* { dg-final { scan-ipa-dump {inlining outer into main for its count} inline } } */
+/* { dg-final { scan-ipa-dump {inlining inner into main for its count} inline } } */
 /* { dg-final { check-match outer % } } */
-/* { dg-final { scan-ipa-dump-not {inlining inner into outer} afdo } } */
-/* { dg-final { scan-ipa-dump {inlining pong into start for its count} afdo } } */
-/* { dg-final { scan-ipa-dump {inlining ping into start} afdo } } */
-/* { dg-final { scan-ipa-dump-not {inlining ping into start(.|\n)*inlining ping into start} afdo } } */
+/* { dg-final { scan-ipa-dump-not {inlining inner into outer} inline } } */
+/* { dg-final { scan-ipa-dump {inlining pong into start for its count} inline } } */
+/* { dg-final { scan-ipa-dump {inlining ping into start} inline } } */
+/* { dg-final { scan-ipa-dump-not {inlining ping into start(.|\n)*inlining ping into start} inline } } */
