@@ -162,11 +162,6 @@ def build_with_create_gcov(experiment: Experiment) -> Path:
 
 def build_with_plugin(variant: str, experiment: Experiment,
                       more: Sequence[str] = ()) -> Path:
-    def build(name: str, profile: Path, *extra: str) -> Path:
-        return subject.build(name, [
-            *plugin.use_options(path, arguments.without), *more, *extra],
-            profile)
-
     arguments, subject = experiment.arguments, experiment.subject
     trained = experiment.former if variant in STALE else experiment
     assert trained
@@ -176,12 +171,13 @@ def build_with_plugin(variant: str, experiment: Experiment,
     sampled: Callable[[Subject], Path] = partial(plugin.tagged, plugin=tagger)
     if variant.endswith("untagged"):
         sampled = Subject.plain
+    use = [*plugin.use_options(path, arguments.without), *more]
     with trained.profile(sampled) as profile:
         if variant.startswith("refined"):
-            experiment.refine(profile, build(
-                f"{variant}-tagged", profile, "-g1",
-                "-fplugin-arg-afdo-train"))
-        return build(variant, profile)
+            experiment.refine(profile, subject.build(
+                f"{variant}-tagged", [*use, "-g1", "-fplugin-arg-afdo-train"],
+                profile))
+        return subject.build(variant, use, profile)
 
 
 # The plugin's variants with a fresh profile, by those with a stale one.

@@ -95,7 +95,9 @@ class CompilerSubject(Subject):
 
     def __init__(self, cache: Cache, program: Program, toolchain: Toolchain,
                  options: Sequence[str] = ()) -> None:
-        super().__init__(cache, program, toolchain, options)
+        # One tree, or the compilers would not share their builds.
+        super().__init__(cache, program, toolchain, options,
+                         programs.unpack(cache, COMPILERS["cc1"]))
         self.build_name = f"gcc/{toolchain.name}"
         self.target = f"{toolchain.machine}-linux-gnu"
 

@@ -39,8 +39,11 @@ class Subject:
         self.options = list(options)
         self.name = f"{program.name}/{toolchain.name}"
         self.build_name = self.name
-        self.package = programs.unpack(cache, program)
         self.tree = tree or self.package
+
+    @property
+    def package(self) -> Path:
+        return programs.unpack(self.cache, self.program)
 
     def linked_with(self) -> Sequence["Subject"]:
         """Return all that one build makes.  They share objects and counts."""
