@@ -57,6 +57,13 @@ may_split_p ()
 {
   tree decl = current_function_decl;
 
+  /* Both parts would be in one section.  GCC would put the label from which
+     the cold part's table of exceptions counts before the hot part.  */
+  if (!flag_reorder_functions
+      || cgraph_node::get (decl)->frequency
+	   == NODE_FREQUENCY_UNLIKELY_EXECUTED)
+    return false;
+
   /* GDB once could not cope with two ranges for "main" under LTO.  */
   return (target_splits_p () && !has_own_section_p (decl)
 	  && !lookup_attribute ("naked", DECL_ATTRIBUTES (decl))

@@ -10,7 +10,7 @@ static struct afdo_layout_block blocks[N_BLOCKS];
 static struct afdo_layout_edge edges[2 * N_BLOCKS];
 
 static double
-total_score (const uint32_t *order)
+order_score (const uint32_t *order)
 {
   int starts[N_BLOCKS], offset = 0;
   double sum = 0;
@@ -33,7 +33,7 @@ total_score (const uint32_t *order)
 static double
 best_score (const uint32_t *order, int n)
 {
-  double best = total_score (order);
+  double best = order_score (order);
 
   for (int i = n; i < N_BLOCKS; i++)
     {
@@ -70,8 +70,8 @@ main (void)
       for (int i = 0; i < N_BLOCKS; i++)
 	seen |= 1u << order[i];
       n_wrong += (seen != (1u << N_BLOCKS) - 1 || order[0] != 0
-		  || total_score (order) < total_score (given));
-      sum += total_score (order) / best_score (given, 1);
+		  || order_score (order) < order_score (given));
+      sum += order_score (order) / best_score (given, 1);
     }
   printf ("%d %f\n", n_wrong, sum / N_GRAPHS);
   return 0;
