@@ -18,7 +18,6 @@ struct transformation
 static const transformation transformations[] = {
   { "replay-splitting", &plugin_arguments::replay_splitting },
   { "replay-inlining", &plugin_arguments::replay_inlining },
-  { "context-inlining", &plugin_arguments::context_inlining },
   { "hot-inlining", &plugin_arguments::hot_inlining },
   { "keep-out-of-line", &plugin_arguments::keep_out_of_line },
   { "switch-peeling", &plugin_arguments::switch_peeling },
@@ -97,6 +96,10 @@ set_flag (const char *key, plugin_arguments *result)
 
   if (strcmp (key, "train") == 0)
     return result->train = true;
+
+  /* Release 0.1 had this transformation, and builds may still turn it off.  */
+  if (strcmp (key, "no-context-inlining") == 0)
+    return true;
   for (const transformation &entry : transformations)
     if (strcmp (key + (negated ? strlen ("no-") : 0), entry.name) == 0)
       {

@@ -23,7 +23,6 @@ struct plugin_arguments
   /* What the plugin does with a profile beyond setting counts.  */
   bool replay_splitting = true;
   bool replay_inlining = true;
-  bool context_inlining = true;
   bool hot_inlining = true;
   bool keep_out_of_line = true;
   bool switch_peeling = true;

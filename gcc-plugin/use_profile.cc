@@ -40,8 +40,7 @@ match_functions (unit_description &unit, bool replay)
     afdo_unit_declare (unit.profile, &function);
 
   size_t n_matched = afdo_unit_match_blocks (unit.profile);
-  if (n_matched == unit.functions.size ()
-      && !afdo_unit_has_context_graphs (unit.profile))
+  if (n_matched == unit.functions.size ())
     return;
 
   afdo_unit_gather_lines (unit.profile);
@@ -133,8 +132,6 @@ use_profile (afdo_unit *profile, const plugin_arguments &arguments)
       if (apply_counts (function, unit.summary.unexecuted_is_cold))
 	tidy_function ();
     }
-  if (arguments.context_inlining)
-    inline_contexts (unit);
   if (arguments.switch_peeling)
     peel_switches (unit);
 

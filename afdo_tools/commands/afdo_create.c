@@ -52,9 +52,8 @@ up, if their counts are on one scale.\n\
   --refine=PROFILE    for the plugin, write PROFILE again with counts by\n\
                         machine block; the binary must have been built with\n\
                         it and with -fplugin-arg-afdo-train\n\
-  --contexts          where the capture has call chains, give a function\n\
-                        separate counts for the callers that it differs by\n\
-  --no-contexts       leave callers out of an unsymbolized profile too\n\
+  --no-contexts       leave callers out of an unsymbolized profile;\n\
+                        --contexts, the default, puts them in\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
   --report=FILE       write what was read, used and dropped to FILE as JSON\n\
   --quiet             print only warnings and errors\n\
@@ -137,7 +136,7 @@ parse_arguments (struct create_request *request, char **argv)
   static string_vec operands, only, pids;
   struct conversion_options *conversion = &request->conversion;
   const char *profile = NULL, *format = "gcov", *gcc = NULL, *version = NULL;
-  const char *contexts = NULL;
+  const char *contexts = "yes";
   const struct command_option options[]
     = { { "binary", required_argument, .input = &request->binary },
 	{ "profile", required_argument, .input = &profile },
@@ -166,18 +165,12 @@ parse_arguments (struct create_request *request, char **argv)
     command_usage_error (_ ("--format takes gcov, llvm-text, fdata, "
 			    "unsymbolized or autofdo-text, not '%s'"),
 			 format);
-  if (contexts)
-    conversion->contexts = *contexts == 'y' ? CONTEXTS_USED : CONTEXTS_IGNORED;
-  if (conversion->contexts == CONTEXTS_USED
-      && conversion_context_depth (conversion) == 0)
-    command_usage_error (_ ("--contexts is for the formats gcov and "
-			    "unsymbolized, not '%s'"),
-			 format);
+  conversion->flat = *contexts == 'n';
   if (conversion->refined
-      && (strcmp (format, "gcov") != 0 || gcc || version || contexts
+      && (strcmp (format, "gcov") != 0 || gcc || version
 	  || request->output_dir))
     command_usage_error (_ ("--refine keeps its one profile as it is; leave "
-			    "out --format, --gcc, --gcov_version, --contexts "
+			    "out --format, --gcc, --gcov_version "
 			    "and --output-dir"));
   settle_outputs (request);
   if (only.length != 0)

@@ -39,8 +39,7 @@ LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
                           etm for a full CoreSight trace of a short run\n\
   --emulate[=SOURCE]    run COMMAND under QEMU with an emulated PMU; the\n\
                           default is spe for AArch64, else branch-stack\n\
-  -g, --call-chains     record callers too, by frame pointers, and with\n\
-                          --binary use them as afdo_create --contexts does\n\
+  -g, --call-chains     record callers too, by frame pointers\n\
   --rate=FACTOR         take this many times the usual number of samples\n\
   -c, --count=N         take a sample every N events, whatever the source\n\
   --perf-option=OPTION  give OPTION to perf record; may be repeated\n\
@@ -223,7 +222,6 @@ parse_option (struct request *request, int option)
       break;
     case 'g':
       recording->call_chains = true;
-      request->create.conversion.contexts = CONTEXTS_USED;
       break;
     case 'c':
       recording->period = command_parse_number ("-c", optarg, 1, INT64_MAX);

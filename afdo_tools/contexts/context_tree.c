@@ -38,22 +38,6 @@ compare_runs (const void *left, const void *right)
   return AFDO_COMPARE (a->depth, b->depth);
 }
 
-uint32_t
-context_tree_root (const struct context_tree *tree,
-		   const struct elf_function *function)
-{
-  return afdo_count_table_get (&tree->steps, NO_CONTEXT, function->start) - 1;
-}
-
-uint32_t
-context_tree_extend (const struct context_tree *tree, uint32_t node,
-		     const struct call_site *site)
-{
-  return node == NO_CONTEXT
-	   ? node
-	   : afdo_count_table_get (&tree->steps, node, site->address) - 1;
-}
-
 /* Return the node of TREE for FUNCTION that extends SHORTER by SITE, which may
    be GUESSED or NULL, adding it if it is new.  */
 
@@ -73,7 +57,7 @@ intern_node (struct context_tree *tree, const struct elf_function *function,
 
   uint32_t depth = is_root ? 0 : tree->nodes.items[shorter].depth + 1;
   AFDO_VEC_PUSH (tree->nodes, (struct context_node){ function, shorter, depth,
-						     site, guessed, 0 });
+						     site, guessed });
   afdo_count_table_bump (&tree->steps, from, to, tree->nodes.length);
   return tree->nodes.length - 1;
 }
@@ -135,15 +119,8 @@ context_tree_build (struct context_tree *tree,
       AFDO_VEC_PUSH (tree->runs,
 		     (struct tree_run){ node, run->start, run->from, run->to,
 					run->weight });
-      if (run->start != RUN_LACKS)
-	afdo_count_add (&tree->nodes.items[node].weight, run->weight);
     }
   AFDO_VEC_FREE (placed);
-
-  struct context_node *nodes = tree->nodes.items;
-  for (size_t i = tree->nodes.length; i-- > 0;)
-    if (nodes[i].shorter != NO_CONTEXT)
-      afdo_count_add (&nodes[nodes[i].shorter].weight, nodes[i].weight);
 }
 
 void

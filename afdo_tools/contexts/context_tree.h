@@ -27,9 +27,6 @@ struct context_node
 
   /* True if that is only the likeliest of several.  */
   bool guessed;
-
-  /* The weight of the ranges in it and in all that extend it.  */
-  uint64_t weight;
 };
 
 /* As struct context_run.  NODE has all the callers that are known.  */
@@ -66,15 +63,5 @@ extern void context_tree_build (struct context_tree *tree,
 				const struct context_table *table);
 
 extern void context_tree_free (struct context_tree *tree);
-
-/* Return the root of FUNCTION in TREE, or NO_CONTEXT.  */
-extern uint32_t context_tree_root (const struct context_tree *tree,
-				   const struct elf_function *function);
-
-/* Return the node of TREE that surely extends NODE by SITE.  Both it and NODE
-   may be NO_CONTEXT.  */
-extern uint32_t context_tree_extend (const struct context_tree *tree,
-				     uint32_t node,
-				     const struct call_site *site);
 
 #endif /* AFDO_CONTEXT_TREE_H */

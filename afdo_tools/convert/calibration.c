@@ -81,7 +81,6 @@ static void
 scale_function (struct counted_function *function, uint64_t factor)
 {
   function->head = afdo_count_scale (function->head, factor, ONE);
-  function->gain = afdo_count_scale (function->gain, factor, ONE);
   AFDO_VEC_FOR_EACH (block, function->blocks)
     block->count = afdo_count_scale (block->count, factor, ONE);
   AFDO_VEC_FOR_EACH (edge, function->edges)
@@ -121,8 +120,6 @@ calibrate_counts (struct block_counts *counts,
   uint64_t factor = MAX (MIN (known / implied * ONE, 0x1p63), 1);
   AFDO_VEC_FOR_EACH (function, counts->functions)
     scale_function (function, factor);
-  AFDO_VEC_FOR_EACH (share, counts->shares)
-    scale_function (share, factor);
   counts->sample_weight
     = afdo_count_scale (counts->sample_weight, factor, ONE);
   return true;

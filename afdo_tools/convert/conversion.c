@@ -15,11 +15,8 @@
 unsigned
 conversion_context_depth (const struct conversion_options *options)
 {
-  bool used = (options->contexts == CONTEXTS_BY_FORMAT
-		 ? options->format->contexts_by_default
-		 : options->contexts == CONTEXTS_USED);
-
-  return used ? options->format->context_depth : 0;
+  return (options->format->has_contexts && !options->flat ? MAX_CONTEXT_DEPTH
+							  : 0);
 }
 
 bool

@@ -16,17 +16,6 @@
 struct debug_info;
 struct output_format;
 
-/* Whether calling contexts are used.  On most programs they gain nothing for
-   GCC and add a little code, so by default only the format that llvm-profgen
-   has for them gets them.  */
-
-enum context_use
-{
-  CONTEXTS_BY_FORMAT,
-  CONTEXTS_USED,
-  CONTEXTS_IGNORED
-};
-
 /* What the user asked for.  */
 
 struct conversion_options
@@ -38,7 +27,8 @@ struct conversion_options
   unsigned release;
   unsigned gcov_version;
 
-  enum context_use contexts;
+  /* True to leave calling contexts out of a format that has them.  */
+  bool flat;
 
   /* If not NULL, the profile that the sampled build used, and that is written
      again with counts by machine block.  */
@@ -115,10 +105,8 @@ struct output_format
   /* Write the counts of CONVERSION.  */
   bool (*write) (struct conversion *conversion, struct afdo_diagnostics *diag);
 
-  /* How many callers of each range it can use, and whether it gets them
-     unasked.  */
-  unsigned context_depth;
-  bool contexts_by_default;
+  /* True if it can hold calling contexts.  */
+  bool has_contexts;
 
   bool needs_debug_info;
 

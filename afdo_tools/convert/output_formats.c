@@ -8,7 +8,6 @@
 #include "convert/conversion.h"
 
 #include "binary/elf_image.h"
-#include "contexts/context_shares.h"
 #include "convert/calibration.h"
 #include "convert/empty_profile.h"
 #include "convert/refinement.h"
@@ -80,12 +79,8 @@ make_source_profile (struct conversion *conversion,
   struct afdo_profile *source = conversion->source = afdo_profile_new ();
 
   if (conversion->previous)
-    {
-      conversion->scale = conversion->previous->scale;
-      conversion->n_contexts = conversion->previous->n_contexts;
-    }
-  if (!conversion_share_contexts (conversion, &binary->observations, diag)
-      || !calibrate_counts (&conversion->counts, binary, diag)
+    conversion->scale = conversion->previous->scale;
+  if (!calibrate_counts (&conversion->counts, binary, diag)
       || !symbolize (source, &conversion->counts, conversion->image,
 		     conversion->debug_info, options->jobs, options->progress,
 		     &conversion->undescribed_share, diag)
@@ -100,8 +95,7 @@ make_source_profile (struct conversion *conversion,
     }
   AFDO_VEC_FOR_EACH (graph, source->graphs)
     conversion->n_tagged
-      += ((*graph)->state == AFDO_GRAPH_RAN && !afdo_is_machine_graph (*graph)
-	  && *(*graph)->name != AFDO_CONTEXT_MARK);
+      += (*graph)->state == AFDO_GRAPH_RAN && !afdo_is_machine_graph (*graph);
   set_metadata (&source->metadata, conversion);
 
   /* Lowering needs as much memory as these took.  */
@@ -231,11 +225,9 @@ const struct output_format *
 output_format_find (const char *name)
 {
   static const struct output_format formats[] = {
-    { "gcov", ".afdo", write_gcov, .needs_debug_info = true,
-      .context_depth = MAX_SHARE_DEPTH, .adds_up = true },
+    { "gcov", ".afdo", write_gcov, .needs_debug_info = true, .adds_up = true },
     { "autofdo-text", ".txt", write_autofdo_text, .needs_debug_info = false },
-    { "unsymbolized", ".raw", write_unsymbolized,
-      .context_depth = MAX_CONTEXT_DEPTH, .contexts_by_default = true },
+    { "unsymbolized", ".raw", write_unsymbolized, .has_contexts = true },
     { "fdata", ".fdata", write_fdata, .needs_debug_info = false },
     { "llvm-text", ".prof", write_llvm_text, .needs_debug_info = true },
   };

@@ -8,19 +8,7 @@
 #include "convert/use_contexts.h"
 
 #include "binary/elf_image.h"
-#include "contexts/context_shares.h"
 #include "dwarf/debug_info.h"
-
-/* Return true if CONVERSION can use contexts, and OBSERVATIONS have some.  */
-
-static bool
-has_contexts (const struct conversion *conversion,
-	      const struct observations *observations)
-{
-  return (observations->contexts.n_runs != 0
-	  && conversion_context_depth (conversion->options) != 0
-	  && conversion->counts.functions.length != 0);
-}
 
 /* Set *TREE to the contexts that OBSERVATIONS have for
    CONVERSION.  The caller gives it to context_tree_free even on failure.  */
@@ -50,33 +38,6 @@ build_tree (struct context_tree *tree, const struct conversion *conversion,
 }
 
 bool
-conversion_share_contexts (struct conversion *conversion,
-			   const struct observations *observations,
-			   struct afdo_diagnostics *diag)
-{
-  struct context_tree tree;
-
-  if (conversion->options->contexts == CONTEXTS_USED
-      && observations->contexts.n_runs == 0
-      && conversion->counts.functions.length != 0)
-    afdo_warn (diag,
-	       _ ("%s: there are no calling contexts, as its samples have no "
-		  "call chains together with branch stacks; record with -g "
-		  "on a machine with BRBE or LBR, and for perf add -b"),
-	       elf_image_path (conversion->image));
-  if (!has_contexts (conversion, observations))
-    return true;
-
-  bool ok = build_tree (&tree, conversion, observations, diag);
-  if (ok)
-    context_shares_make (&conversion->counts, &tree);
-  AFDO_VEC_FOR_EACH (share, conversion->counts.shares)
-    conversion->n_contexts += share->context != 0;
-  context_tree_free (&tree);
-  return ok;
-}
-
-bool
 conversion_name_contexts (struct conversion *conversion,
 			  const struct observations *observations,
 			  text_contexts *contexts,
@@ -85,7 +46,8 @@ conversion_name_contexts (struct conversion *conversion,
   struct context_tree tree;
   struct afdo_diagnostics why_not = { 0 };
 
-  if (!has_contexts (conversion, observations))
+  if (observations->contexts.n_runs == 0
+      || conversion->counts.functions.length == 0)
     return true;
   conversion->debug_info = debug_info_open (conversion->image, &why_not);
   afdo_diagnostics_clear (&why_not);

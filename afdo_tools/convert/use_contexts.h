@@ -11,12 +11,6 @@
 #include "convert/conversion.h"
 #include "export/context_text.h"
 
-/* Give the counts of CONVERSION a share for each context of OBSERVATIONS that
-   is worth one.  */
-extern bool conversion_share_contexts (struct conversion *conversion,
-				       const struct observations *observations,
-				       struct afdo_diagnostics *diag);
-
 /* Fill CONTEXTS, which is empty, with all those of OBSERVATIONS.  Without
    debug information they have no names, and it stays empty.  */
 extern bool conversion_name_contexts (struct conversion *conversion,

@@ -11,7 +11,7 @@
 
 #include <assert.h>
 
-void
+static void
 counted_function_free (struct counted_function *function)
 {
   AFDO_VEC_FREE (function->blocks);
@@ -24,9 +24,6 @@ block_counts_free (struct block_counts *counts)
 {
   AFDO_VEC_FOR_EACH (function, counts->functions)
     counted_function_free (function);
-  AFDO_VEC_FOR_EACH (share, counts->shares)
-    counted_function_free (share);
-  AFDO_VEC_FREE (counts->shares);
   AFDO_VEC_FREE (counts->functions);
   AFDO_VEC_FREE (counts->loose_blocks);
   afdo_count_table_free (&counts->unknown);
@@ -61,8 +58,6 @@ block_counts_verify (const struct block_counts *counts)
 	      || function[-1].symbol->start < function->symbol->start);
       verify_function (function);
     }
-  AFDO_VEC_FOR_EACH (share, counts->shares)
-    verify_function (share);
   AFDO_VEC_FOR_EACH (block, counts->loose_blocks)
     assert (block == counts->loose_blocks.items
 	    || block[-1].start <= block->start);

@@ -52,10 +52,6 @@ struct counted_call
 
   /* True for a jump that stands for a call and a return.  */
   bool tail;
-
-  /* The share of CALLEE's counts that these calls have to themselves, or NULL.
-   */
-  const struct counted_function *share;
 };
 
 /* A function that ran, with its cold part.  Counts estimate executions.  */
@@ -82,23 +78,12 @@ struct counted_function
 
   /* Sorted by address.  Every direct call is here, even with count 0.  */
   AFDO_VEC (struct counted_call) calls;
-
-  /* Where calling contexts divide these counts, a list of shares that add up
-     to them.  The first is for the callers that have none of their own.  */
-  struct counted_function *next_share;
-
-  /* For each of the others, as in struct afdo_instance.  */
-  uint32_t context;
-  uint64_t gain;
 };
 
 struct block_counts
 {
   /* Sorted by address.  */
   AFDO_VEC (struct counted_function) functions;
-
-  /* The shares of those, each after the one that calls it.  */
-  AFDO_VEC (struct counted_function) shares;
 
   /* The starts of functions that ran, but whose counts nothing shows, as FROM.
      They are not among FUNCTIONS, and must not pass for never executed.  */
@@ -129,7 +114,6 @@ struct block_counts
   double record_longer;
 };
 
-extern void counted_function_free (struct counted_function *function);
 extern void block_counts_free (struct block_counts *counts);
 
 /* Assert that COUNTS are sorted as said above, and have valid indices.  */

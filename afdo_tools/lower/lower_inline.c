@@ -79,7 +79,6 @@ collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
 	{
 	  afdo_count_add (&site->called, call->callee->head);
 	  afdo_count_add (&site->set_apart, call->callee->head);
-	  afdo_count_add (&site->gain, call->callee->gain);
 	}
       else
 	{
@@ -319,20 +318,12 @@ hint_cost (struct planner *planner, const struct site *site)
   return walk.failed ? 0 : copies * (MAX (size, 2 * CALL_BYTES) - CALL_BYTES);
 }
 
-/* Return the calls that inlining SITE saves, or their worth.  */
-
-static double
-worth (const struct site *site)
-{
-  return site->called + (double) site->gain / CALL_BRANCHES;
-}
-
 /* Return the most calls that inlining SITE could save for each byte.  */
 
 static double
 best_saving (const struct site *site)
 {
-  return (worth (site)
+  return ((double) site->called
 	  / (MAX (site->callee->size, 2 * CALL_BYTES) - CALL_BYTES));
 }
 
@@ -354,7 +345,7 @@ static void
 plan_hints (struct planner *planner)
 {
   const struct lowering *lowering = planner->lowering;
-  uint64_t budget = 0, for_contexts = 0;
+  uint64_t budget = 0;
   double n_calls = 0, bar = 0;
 
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
@@ -364,11 +355,8 @@ plan_hints (struct planner *planner)
       budget += (tree_size (*function)
 		 * (node->total == 0 ? lowering->rules->never_executed_budget
 				     : lowering->rules->executed_budget));
-      if (node->total != 0)
-	for_contexts += tree_size (*function) * CONTEXT_BUDGET;
     }
   budget /= 100;
-  for_contexts = MAX (for_contexts / 100, MIN_CONTEXT_BUDGET);
   AFDO_VEC_FOR_EACH (site, lowering->sites)
     {
       n_calls += site->called;
@@ -382,12 +370,10 @@ plan_hints (struct planner *planner)
       if (can_hint (site) && best_saving (site) >= bar)
 	{
 	  uint64_t cost = hint_cost (planner, site);
-	  uint64_t *purse = site->gain != 0 && cost <= for_contexts
-			      ? &for_contexts
-			      : &budget;
-	  if (cost != 0 && cost <= *purse && worth (site) / cost >= bar)
+	  if (cost != 0 && cost <= budget
+	      && (double) site->called / cost >= bar)
 	    {
-	      *purse -= cost;
+	      budget -= cost;
 	      inline_site (site);
 	    }
 	}

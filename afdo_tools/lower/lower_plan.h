@@ -81,10 +81,8 @@ struct site
   uint64_t called;
   bool was_inlined;
 
-  /* How many of the calls have counts of their own by calling context, and the
-     taken branches that inlining saves by that.  */
+  /* How many of the calls have counts of their own by calling context.  */
   uint64_t set_apart;
-  uint64_t gain;
 
   /* True if the consumer is to inline it.  */
   bool inline_it;

@@ -60,16 +60,6 @@
    entry and exit.  No call is taken to be cheaper to inline than this.  */
 #define CALL_BYTES 16
 
-/* The bytes that calling contexts may add before they compete with other
-   inline hints: this percentage of the code that ran, and so many in any
-   case.  */
-#define CONTEXT_BUDGET 1
-#define MIN_CONTEXT_BUDGET MAX_HINTED_SIZE
-
-/* The taken branches that cost as much as a call: its own two, and as much
-   again for its arguments and frame.  */
-#define CALL_BRANCHES 4
-
 /* The most functions that are taken to be folded into one.  */
 #define MAX_FOLDED 4
 

@@ -128,12 +128,6 @@ afdo_graph_parse (const uint8_t *data, size_t size)
   return graph;
 }
 
-char *
-afdo_context_graph_name (const char *name, uint32_t context)
-{
-  return afdo_format ("%c%08" PRIx32 ":%s", AFDO_CONTEXT_MARK, context, name);
-}
-
 void
 afdo_graph_free (struct afdo_graph *graph)
 {

@@ -94,13 +94,6 @@ extern uint64_t afdo_graph_key (const uint8_t *data, size_t size);
  */
 extern struct afdo_graph *afdo_graph_parse (const uint8_t *data, size_t size);
 
-/* What the name of a calling context's graph begins with.  */
-#define AFDO_CONTEXT_MARK '@'
-
-/* Return the name of the graph that the function NAME has in the calling
-   context number CONTEXT, in a new string.  Its unit is 0.  */
-extern char *afdo_context_graph_name (const char *name, uint32_t context);
-
 /* What the name of a machine graph begins with.  That is a function as the
    plugin sees it just before its final layout, in a build that used a profile.
    Its unit is the afdo_section_identity of that profile.  */

@@ -258,8 +258,8 @@ struct afdo_instance
   uint32_t unit;
 
   /* Not 0 if this body was not inlined, but called, and has counts of its own
-     by its calling context.  The number names its graphs.  Sums keep the
-     largest.  */
+     by its calling context.  Only profiles of release 0.1 have such.  Sums
+     keep the largest.  */
   uint32_t context;
 
   /* For such a body, how many taken branches and indirect calls a copy of it

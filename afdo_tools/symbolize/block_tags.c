@@ -39,11 +39,6 @@ struct reader
   /* Sorted by key once all are in.  */
   AFDO_VEC (struct description) descriptions;
 
-  /* The graphs of calling contexts.  Under a context's number and the key of a
-     function's graph, BY_CONTEXT has one more than the index.  */
-  struct afdo_graphs context_graphs;
-  struct afdo_count_table by_context;
-
   /* The bytes of each record of tags.  */
   AFDO_VEC (struct afdo_cursor) records;
 };
@@ -157,33 +152,6 @@ find_graph (struct reader *reader, uint64_t key)
   return found->graph;
 }
 
-/* Return the graph of READER that stands for GRAPH in the calling context
-   number CONTEXT.  Its counts are in GRAPH as well.  */
-
-static struct afdo_graph *
-context_graph (struct reader *reader, const struct afdo_graph *graph,
-	       uint32_t context)
-{
-  uint64_t number
-    = afdo_count_table_get (&reader->by_context, context, graph->key);
-
-  if (number == 0)
-    {
-      afdo_buffer description = { 0 };
-      char *name = afdo_context_graph_name (graph->name, context);
-
-      afdo_graph_describe (&description, name, 0, &graph->cfg);
-      AFDO_VEC_PUSH (reader->context_graphs,
-		     afdo_graph_parse (description.items, description.length));
-      number = reader->context_graphs.length;
-      afdo_count_table_add (&reader->by_context, context, graph->key, number,
-			    0);
-      AFDO_VEC_FREE (description);
-      free (name);
-    }
-  return reader->context_graphs.items[number - 1];
-}
-
 /* Return the edge by which BLOCK of FUNCTION runs on into the next, or NULL.
  */
 
@@ -291,14 +259,8 @@ credit_record (struct reader *reader, struct afdo_cursor record)
   while (next_tag (&record, &tag))
     {
       struct afdo_graph *graph = find_graph (reader, tag.key);
-      if (!graph)
-	continue;
-      credit_tag (graph, function, &tag);
-      for (const struct counted_function *share = function; share;
-	   share = share->next_share)
-	if (share->context)
-	  credit_tag (context_graph (reader, graph, share->context), share,
-		      &tag);
+      if (graph)
+	credit_tag (graph, function, &tag);
     }
 }
 
@@ -315,8 +277,6 @@ collect_graphs (struct reader *reader, struct afdo_graphs *graphs)
   AFDO_VEC_FOR_EACH (description, reader->descriptions)
     if (description->graph)
       AFDO_VEC_PUSH (*graphs, description->graph);
-  AFDO_VEC_FOR_EACH (graph, reader->context_graphs)
-    AFDO_VEC_PUSH (*graphs, *graph);
   AFDO_VEC_SORT (*graphs, afdo_graph_compare);
 }
 
@@ -348,8 +308,6 @@ block_tags_count (struct afdo_graphs *graphs,
 		  "-fplugin-arg-afdo-train to the link too"),
 	       elf_image_path (image));
 
-  AFDO_VEC_FREE (reader.context_graphs);
-  afdo_count_table_free (&reader.by_context);
   AFDO_VEC_FREE (reader.records);
   AFDO_VEC_FREE (reader.descriptions);
   return ok;

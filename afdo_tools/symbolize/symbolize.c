@@ -37,19 +37,6 @@ struct root
   const struct elf_function *function;
 };
 
-/* The tree of a calling context, and the call that it will hang from.  */
-
-struct context_body
-{
-  /* NULL if the function was not visited.  It belongs to OWNER.  */
-  struct afdo_instance *tree;
-  struct afdo_profile *owner;
-
-  /* NULL if the call has no position.  Its caller belongs to HOST.  */
-  const struct pending_call *call;
-  struct afdo_profile *host;
-};
-
 struct worker
 {
   const struct function_names *names;
@@ -83,9 +70,6 @@ struct symbolizer
   /* By function of the binary: its symbol in some worker's profile, once it
      has been visited.  */
   const struct afdo_symbol **symbols;
-
-  /* By share of the counts.  */
-  struct context_body *contexts;
 
   struct worker *workers;
 };
@@ -285,13 +269,6 @@ take_fingerprints (struct worker *worker)
   AFDO_VEC_FREE (symbols);
 }
 
-static struct context_body *
-context_of (const struct symbolizer *symbolizer,
-	    const struct counted_function *share)
-{
-  return &symbolizer->contexts[share - symbolizer->counts->shares.items];
-}
-
 /* A debug_visitor for the struct symbolizer CONTEXT.  */
 
 static bool
@@ -313,20 +290,7 @@ visit_function (void *context, unsigned worker_index, size_t index,
     |= afdo_producer_bit (function->producer);
   AFDO_VEC_PUSH (worker->roots, (struct root){ root, counted->symbol });
 
-  if (!counted->next_share)
-    count_tree (worker, root);
-  for (const struct counted_function *share = counted->next_share; share;
-       share = share->next_share)
-    {
-      struct afdo_instance *tree
-	= share->context ? afdo_instance_new (symbol) : root;
-
-      body_begin (body, share, function);
-      count_tree (worker, tree);
-      if (share->context)
-	*context_of (symbolizer, share)
-	  = (struct context_body){ .tree = tree, .owner = worker->profile };
-    }
+  count_tree (worker, root);
   root->first_seen = counted->first_time;
   root->symbol_size = size_of (counted->symbol);
   take_fingerprints (worker);
@@ -355,16 +319,6 @@ resolve_calls (const struct symbolizer *symbolizer, struct worker *worker)
   AFDO_VEC_FOR_EACH (pending, worker->calls)
     {
       const struct counted_call *call = pending->call;
-      struct context_body *context
-	= call->share ? context_of (symbolizer, call->share) : NULL;
-
-      if (context && context->tree)
-	{
-	  context->call = pending;
-	  context->host = worker->profile;
-	  continue;
-	}
-
       struct afdo_targets *targets
 	= (call->indirect ? &pending->caller->targets
 			  : &pending->caller->calls);
@@ -373,38 +327,6 @@ resolve_calls (const struct symbolizer *symbolizer, struct worker *worker)
 
       afdo_count_add (afdo_targets_slot (targets, pending->position, callee),
 		      call->count);
-    }
-}
-
-/* Hang the tree of each calling context of SYMBOLIZER from its call, callees
-   first.  One with no call to hang from goes back to its function.  */
-
-static void
-graft_contexts (const struct symbolizer *symbolizer)
-{
-  for (size_t i = symbolizer->counts->shares.length; i-- > 0;)
-    {
-      const struct context_body *context = &symbolizer->contexts[i];
-      struct afdo_instance *tree = context->tree;
-
-      if (!tree)
-	continue;
-      if (context->call)
-	{
-	  const struct afdo_symbol *callee = afdo_profile_symbol (
-	    context->host, tree->symbol->name, tree->symbol->file);
-
-	  tree->context = symbolizer->counts->shares.items[i].context;
-	  tree->gain = symbolizer->counts->shares.items[i].gain;
-	  afdo_instance_add (context->host,
-			     afdo_instance_inline (context->call->caller,
-						   context->call->position,
-						   callee),
-			     tree, 1, 1);
-	}
-      else
-	afdo_instance_add (context->owner, tree->symbol->function, tree, 1, 1);
-      afdo_instance_free (tree);
     }
 }
 
@@ -704,8 +626,6 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   function_names_init (&symbolizer.names, image);
   symbolizer.symbols
     = XCNEWVEC (const struct afdo_symbol *, symbolizer.names.n_functions + 1);
-  symbolizer.contexts
-    = XCNEWVEC (struct context_body, counts->shares.length + 1);
   symbolizer.workers = workers;
   for (unsigned i = 0; i < jobs; i++)
     {
@@ -723,7 +643,6 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   /* These use the symbols of all the workers.  */
   for (unsigned i = 0; i < jobs; i++)
     resolve_calls (&symbolizer, &workers[i]);
-  graft_contexts (&symbolizer);
   if (counts->functions.length > 0)
     add_unvisited (&symbolizer, profile);
 
@@ -742,7 +661,6 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   AFDO_VEC_FREE (symbolizer.wanted);
   AFDO_VEC_FREE (symbolizer.unexecuted_parts);
   free (symbolizer.symbols);
-  free (symbolizer.contexts);
   free (workers);
   return ok;
 }

@@ -25,9 +25,6 @@ With --edit, --previous or --next there are two more, from the profile of an
 earlier version:
   stale           like "plugin"
   stale-untagged  like "untagged"
-
-With --contexts there are three more, from the same samples with call chains:
-  ours-contexts, plugin-contexts, untagged-contexts
 """
 
 import argparse
@@ -80,18 +77,12 @@ class Experiment:
     # The same for the version that stale profiles come from.
     former: "Experiment | None" = None
 
-    # Whether the samples have call chains.
-    chains: bool = False
-
     def record(self, binary: Path, source: str) -> Path:
         """Return a capture from SOURCE of BINARY in training."""
         samples = self.arguments.samples or SAMPLES[source] * (
             COMPILER_SAMPLES if binary.name in COMPILERS else 1)
-        sampling = pmu.SOURCES[source]
-        if self.chains:
-            sampling = sampling._replace(options=(pmu.CALL_CHAINS,))
-        return self.emulator.record(self.subject.training(binary), sampling,
-                                    samples) / "perf.data"
+        return self.emulator.record(self.subject.training(binary),
+                                    pmu.SOURCES[source], samples) / "perf.data"
 
     def capture(self) -> Path:
         return self.record(self.subject.plain(), self.source)
@@ -107,10 +98,9 @@ class Experiment:
             parts = []
             for subject in self.subject.linked_with():
                 parts.append(Path(folder, subject.program.name))
-                run([*converters.afdo_create(
+                run(converters.afdo_create(
                     tool("afdo_create"), sampled(subject),
-                    replace(self, subject=subject).capture(), parts[-1]),
-                    *(["--contexts"] if self.chains else [])])
+                    replace(self, subject=subject).capture(), parts[-1]))
             if len(parts) > 1:
                 run([tool("afdo_merge"), f"--output_file={folder}/sum",
                      *parts])
@@ -183,14 +173,6 @@ def build_with_plugin(variant: str, experiment: Experiment,
 # The plugin's variants with a fresh profile, by those with a stale one.
 STALE = {"stale": "plugin", "stale-untagged": "untagged"}
 
-# The variants without calling contexts, by those with them.
-CONTEXTS = {f"{name}-contexts": name
-            for name in ("ours", "plugin", "untagged")}
-
-
-def build_with_contexts(variant: str, experiment: Experiment) -> Path:
-    return VARIANTS[variant](replace(experiment, chains=True))
-
 
 # The columns of the tables.  The first is the reference for the output.
 VARIANTS: dict[str, Callable[[Experiment], Path]] = {
@@ -207,8 +189,6 @@ VARIANTS: dict[str, Callable[[Experiment], Path]] = {
     "plugin-lto": partial(build_with_plugin, "plugin-lto", more=[LTO]),
     "refined": partial(build_with_plugin, "refined"),
     "refined-lto": partial(build_with_plugin, "refined-lto", more=[LTO]),
-    **{name: partial(build_with_contexts, flat)
-       for name, flat in CONTEXTS.items()},
 }
 
 
@@ -274,8 +254,6 @@ def parse_arguments() -> argparse.Namespace:
         help="also compare two variants function by function")
     add("--overlap", action="store_true",
         help="also compare the plugin's block counts with PGO's")
-    add("--contexts", action="store_true",
-        help="also measure with call chains; not for SPE, which has none")
     staleness = parser.add_mutually_exclusive_group().add_argument
     staleness("--edit", type=int, metavar="SEED",
               help="measure the programs after an edit of a third of their "
@@ -299,8 +277,6 @@ def parse_arguments() -> argparse.Namespace:
     other_release = arguments.previous or arguments.next
     if arguments.edit is None and not other_release:
         wanted -= set(STALE)
-    if not arguments.contexts:
-        wanted -= set(CONTEXTS)
     if other_release and len(arguments.programs) != 1:
         parser.error("--previous and --next need --programs with one name")
     if other_release and not other_release.is_dir():

@@ -34,8 +34,11 @@ recursive_p (cgraph_edge *e)
   return false;
 }
 
-double
-saving (cgraph_edge *e, double bonus)
+/* Return the count of the call E for each instruction that inlining it would
+   add, or 0 if it is not to be inlined.  */
+
+static double
+saving (cgraph_edge *e)
 {
   if (!e->count.ipa ().nonzero_p () || !e->maybe_hot_p () || !inlinable_p (e)
       || size_of (e->callee) > MAX_CALLEE_SIZE || recursive_p (e))
@@ -53,10 +56,12 @@ saving (cgraph_edge *e, double bonus)
   int growth = estimate_edge_growth (e);
   if (last_call_p (e))
     growth -= size_of (callee);
-  return (e->count.ipa ().to_gcov_type () + bonus) / MAX (growth, 1);
+  return (double) e->count.ipa ().to_gcov_type () / MAX (growth, 1);
 }
 
-double
+/* Return the least such saving that pays in a profile with SUMMARY.  */
+
+static double
 least_saving (const afdo_summary &summary)
 {
   return (

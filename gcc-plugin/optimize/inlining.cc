@@ -57,7 +57,10 @@ last_call_p (cgraph_edge *e)
 	  && e->callee->can_remove_if_no_direct_calls_and_refs_p ());
 }
 
-bool
+/* Return true if inlining the call E gains something before GCC's own inliner
+   has run.  */
+
+static bool
 early_inlinable_p (cgraph_edge *e)
 {
   /* GCC will inline a function with one caller, and its counts are that
@@ -112,7 +115,9 @@ may_inline_p (tree decl)
 	  && !DECL_DISREGARD_INLINE_LIMITS (decl));
 }
 
-void
+/* Inline the calls of NODE, which is CFUN, that have been marked.  */
+
+static void
 inline_marked_calls (cgraph_node *node)
 {
   /* Some are those of the calls that are about to go.  */

@@ -11,29 +11,19 @@
 #include "annotate/annotate.h"
 #include "optimize/tuning.h"
 
-extern "C"
-{
-#include "match/contexts.h"
-}
-
 /* inlining.cc */
 
 /* Return true if we may inline into the function DECL.  */
 extern bool may_inline_p (tree decl);
 
-/* Return true if the call E may be inlined, and the second if that also gains
-   something before GCC's own inliner has run.  */
+/* Return true if the call E may be inlined.  */
 extern bool inlinable_p (cgraph_edge *e);
-extern bool early_inlinable_p (cgraph_edge *e);
 
 /* Return true if the callee of E is not needed once that is inlined.  */
 extern bool last_call_p (cgraph_edge *e);
 
 /* Mark the call E to be inlined, for a REASON.  */
 extern void mark_call (cgraph_edge *e, const char *reason);
-
-/* Inline the calls of NODE, which is CFUN, that have been marked.  */
-extern void inline_marked_calls (cgraph_node *node);
 
 /* Inline the hot calls of FUNCTION, which is CFUN, that the sampled build had
    inlined.  */
@@ -46,20 +36,8 @@ extern void keep_out_of_line (const description &function);
 
 /* hot_calls.cc */
 
-/* Return the count of the call E, plus BONUS, for each instruction that
-   inlining it would add, or 0 if it is not to be inlined.  */
-extern double saving (cgraph_edge *e, double bonus = 0);
-
-/* Return the least such saving that pays in a profile with SUMMARY.  */
-extern double least_saving (const afdo_summary &summary);
-
-/* Inline the calls that GCC has left, and that save as much in PROFILE.  */
+/* Inline the calls that GCC has left, and that save enough in PROFILE.  */
 extern void inline_hottest_calls (afdo_unit *profile);
-
-/* contexts.cc */
-
-/* Inline the calls of UNIT that do so with the counts of their context.  */
-extern void inline_contexts (unit_description &unit);
 
 /* switches.cc */
 

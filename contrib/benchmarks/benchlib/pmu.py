@@ -13,9 +13,6 @@ from .process import FIXED_ENVIRONMENT, Command, Workload, redirected, run
 # The option that makes the emulator write what perf writes to a pipe.
 PIPE_FORM = "--output=-"
 
-# The option for call chains as frame pointers give them.
-CALL_CHAINS = "--call-chains=late-frames"
-
 # SPE's longer periods are multiples of this.
 SPE_PERIOD_STEP = 256
 
