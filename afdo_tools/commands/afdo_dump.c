@@ -24,7 +24,8 @@ Show what a profile or a capture holds.\n\
 \n\
 The kind of FILE is found from its contents, and - is standard input.\n\
 A profile is shown as it was measured, hottest function first.  Its lines are\n\
-counted from the line that declares the function.\n\
+counted from the line that declares the function.  The \"events\" of a line are\n\
+its mispredictions, and the cache misses and cycles of its loads.\n\
 \n\
   --json            print one JSON object\n\
   --annotate        show a profile's counts beside the source; needs --binary\n\

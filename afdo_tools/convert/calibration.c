@@ -120,6 +120,11 @@ calibrate_counts (struct block_counts *counts,
   uint64_t factor = MAX (MIN (known / implied * ONE, 0x1p63), 1);
   AFDO_VEC_FOR_EACH (function, counts->functions)
     scale_function (function, factor);
+
+  /* Loads have a period of their own.  */
+  AFDO_VEC_FOR_EACH (event, counts->events)
+    if (event->to == AFDO_MISPREDICTIONS)
+      event->weight = afdo_count_scale (event->weight, factor, ONE);
   counts->sample_weight
     = afdo_count_scale (counts->sample_weight, factor, ONE);
   return true;

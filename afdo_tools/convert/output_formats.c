@@ -80,6 +80,7 @@ make_source_profile (struct conversion *conversion,
 
   if (conversion->previous)
     conversion->scale = conversion->previous->scale;
+  block_counts_add_events (&conversion->counts, &binary->observations);
   if (!calibrate_counts (&conversion->counts, binary, diag)
       || !symbolize (source, &conversion->counts, conversion->image,
 		     conversion->debug_info, options->jobs, options->progress,

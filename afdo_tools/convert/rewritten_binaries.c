@@ -179,6 +179,11 @@ restore (struct rewritten_binaries *binaries, struct capture_binary *binary,
       binary->image = original;
       observations_free (seen);
       *seen = edges;
+
+      /* Only blocks and branches can be traced back to the original.  */
+      AFDO_VEC_FOR_EACH (source, binary->load_sources)
+	AFDO_VEC_PUSH (binary->unused, *source);
+      binary->load_sources.length = 0;
     }
   block_counts_free (&counts);
   return ok;
@@ -222,6 +227,7 @@ free_part (struct capture_binary *part)
 {
   observations_free (&part->observations);
   AFDO_VEC_FREE (part->unused);
+  AFDO_VEC_FREE (part->load_sources);
 }
 
 /* Add PART to the N parts in ALL, and return how many there are then.  If its

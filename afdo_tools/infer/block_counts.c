@@ -26,7 +26,26 @@ block_counts_free (struct block_counts *counts)
     counted_function_free (function);
   AFDO_VEC_FREE (counts->functions);
   AFDO_VEC_FREE (counts->loose_blocks);
+  AFDO_VEC_FREE (counts->events);
   afdo_count_table_free (&counts->unknown);
+}
+
+void
+block_counts_add_events (struct block_counts *counts,
+			 const struct observations *observations)
+{
+  struct afdo_count_table all = { 0 };
+
+  afdo_count_table_reserve (&all, observations->mispredicted.n_entries
+				    + observations->loads.n_entries);
+  AFDO_FOR_EACH_COUNT (entry, observations->mispredicted)
+    afdo_count_table_bump (&all, entry->from, AFDO_MISPREDICTIONS,
+			   entry->weight);
+  AFDO_FOR_EACH_COUNT (entry, observations->loads)
+    afdo_count_table_bump (&all, entry->from, entry->to, entry->weight);
+  counts->events.items = afdo_count_table_sorted (&all);
+  counts->events.length = counts->events.capacity = all.n_entries;
+  afdo_count_table_free (&all);
 }
 
 /* Assert what struct counted_function says of FUNCTION.  */

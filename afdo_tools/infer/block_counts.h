@@ -93,6 +93,10 @@ struct block_counts
      to run.  These blocks are sorted, and add up where they overlap.  */
   AFDO_VEC (struct counted_block) loose_blocks;
 
+  /* What single instructions met, under FROM, with an enum afdo_code_event as
+     TO.  They are sorted.  Inference leaves this empty.  */
+  AFDO_VEC (struct afdo_count_entry) events;
+
   /* The count that one observation stands for.  Far smaller counts are
      guesses, and a count of 0 means "probably below this".  */
   uint64_t sample_weight;
@@ -115,6 +119,10 @@ struct block_counts
 };
 
 extern void block_counts_free (struct block_counts *counts);
+
+/* Give COUNTS the events of OBSERVATIONS.  */
+extern void block_counts_add_events (struct block_counts *counts,
+				     const struct observations *observations);
 
 /* Assert that COUNTS are sorted as said above, and have valid indices.  */
 extern void block_counts_verify (const struct block_counts *counts);

@@ -17,5 +17,6 @@ observations_free (struct observations *observations)
   afdo_count_table_free (&observations->thunked);
   afdo_count_table_free (&observations->not_taken);
   afdo_count_table_free (&observations->addresses);
+  afdo_count_table_free (&observations->loads);
   context_table_free (&observations->contexts);
 }

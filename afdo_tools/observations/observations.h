@@ -9,6 +9,7 @@
 #define AFDO_OBSERVATIONS_H
 
 #include "observations/context_table.h"
+#include "support/code_event.h"
 #include "support/count_table.h"
 
 /* The kinds of evidence, weakest first.  One set of observations holds one
@@ -102,6 +103,10 @@ struct observations
 
   /* Lone instructions, under FROM.  TO is 0.  */
   struct afdo_count_table addresses;
+
+  /* What loads met, under FROM, with an enum afdo_code_event as TO.  These may
+     be of another source than the rest, and are no evidence of executions.  */
+  struct afdo_count_table loads;
 
   /* The part of RANGES and TAKEN that came with call chains, once more, by
      calling context.  */

@@ -33,6 +33,7 @@ const struct afdo_field afdo_instance_fields[]
       AFDO_FIELD (75, FIELD_COUNTS, afdo_instance, line_facts),
       AFDO_FIELD (77, FIELD_COUNTS, afdo_instance, line_hints),
       AFDO_FIELD (91, FIELD_COUNTS, afdo_instance, column_deltas),
+      AFDO_FIELD (93, FIELD_COUNTS, afdo_instance, events),
       AFDO_FIELD (127, FIELD_CALLSITES, afdo_instance, callsites),
       { 0 } };
 

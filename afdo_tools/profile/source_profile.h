@@ -20,6 +20,7 @@
 
 #include "profile/block_graph.h"
 #include "profile/fields.h"
+#include "support/code_event.h"
 
 /* The deepest inline stack that a stored profile may hold.  It is above what
    is accepted from a binary, since lowering adds to a stack.  */
@@ -288,6 +289,10 @@ struct afdo_instance
      neighbours.  Where a line has one position, each has by how much it ran
      less often than that, and otherwise 0.  */
   struct afdo_counts column_deltas;
+
+  /* What the code of each line met, with an enum afdo_code_event as the
+     discriminator.  */
+  struct afdo_counts events;
 
   /* The targets of indirect calls.  */
   struct afdo_targets targets;

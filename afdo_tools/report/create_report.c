@@ -180,7 +180,7 @@ static void
 print_share (const struct capture_binary *binary)
 {
   const char *path = elf_image_path (binary->image);
-  char *unused = NULL;
+  char *unused = NULL, *loads = NULL;
 
   if (!binary->source)
     return;
@@ -190,6 +190,10 @@ print_share (const struct capture_binary *binary)
       : _ ("%s has %" PRIu64 " (%.1f%%) of the %s of %s"),
     path, binary->items, 100 * binary_share (binary),
     items_name (binary->source), binary->source->name);
+  AFDO_VEC_FOR_EACH (source, binary->load_sources)
+    list_add (&loads, _ ("the %s of %s"), items_name (*source),
+	      (*source)->name);
+  list_print (loads, _ ("used only for the misses and latencies of loads"));
   AFDO_VEC_FOR_EACH (source, binary->unused)
     list_add (&unused, _ ("the %s of %s"), items_name (*source),
 	      (*source)->name);

@@ -203,8 +203,9 @@ warn_of_unreliable_counts (const struct conversion *conversion,
 		  "and is not in the profile; build all of it with -g"),
 	       path, 100 * conversion->undescribed_share);
 
-  /* The decoder of SPE knows better what skewed its records.  */
-  if (binary->source->rank == RANK_BIASED && binary->source->machine == 0)
+  /* The decoder of SPE knows better what skewed its branches.  */
+  if (binary->source->rank == RANK_BIASED
+      && (binary->source->machine == 0 || !binary->source->recorded))
     afdo_warn (
       diag,
       _ ("%s: the event %s does not follow how often code runs, so the "

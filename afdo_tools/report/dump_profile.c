@@ -11,6 +11,8 @@
 #include "profile/profile_file.h"
 #include "support/parallel.h"
 
+const char *const event_names[] = { "mispredictions", "loads", "misses",
+				    "last_level_misses", "load_cycles" };
 const char *const evidence_names[]
   = { "samples", "spe", "branch-stacks", "foreign", "trace", NULL };
 const char *const count_unit_names[]

@@ -83,6 +83,13 @@ extern char *readable_name (const char *name);
 /* Print SYMBOL to standard output, with its file if it has one.  */
 extern void dump_symbol (const struct afdo_symbol *symbol, bool demangle);
 
+/* Print to standard output those of EVENTS that are of LINE, each after a
+   space, and end the line.  */
+extern void dump_events (const struct afdo_counts *events, int32_t line);
+
+/* A word for each enum afdo_code_event.  */
+extern const char *const event_names[AFDO_N_CODE_EVENTS];
+
 /* A word for each bit of enum afdo_evidence and of enum afdo_count_unit, and
    then NULL.  */
 extern const char *const evidence_names[], *const count_unit_names[];

@@ -56,6 +56,28 @@ print_targets (struct json_writer *json, const char *key,
   json_end_array (json);
 }
 
+/* Write EVENTS as a member, with an object for each line.  */
+
+static void
+print_events (struct json_writer *json, const struct afdo_counts *events)
+{
+  json_begin_array (json, "events");
+  for (uint32_t i = 0; i < events->length;)
+    {
+      int32_t line = events->items[i].position.line;
+
+      json_begin_object (json, NULL);
+      json_number (json, "line", "%" PRId32, line);
+      for (; i < events->length && events->items[i].position.line == line; i++)
+	if (events->items[i].position.discriminator < AFDO_N_CODE_EVENTS)
+	  json_uint (json,
+		     event_names[events->items[i].position.discriminator],
+		     events->items[i].count);
+      json_end_object (json);
+    }
+  json_end_array (json);
+}
+
 /* Write the members for INSTANCE and end its object.  If it is LOWERED, leave
    out those that the stock format cannot hold.  */
 
@@ -85,6 +107,7 @@ print_instance (struct json_writer *json, const struct afdo_instance *instance,
       print_counts (json, "line_facts", &instance->line_facts);
       print_counts (json, "line_hints", &instance->line_hints);
       print_counts (json, "shortfalls", &instance->column_deltas);
+      print_events (json, &instance->events);
       print_targets (json, "calls", &instance->calls);
     }
 

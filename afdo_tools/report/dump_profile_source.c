@@ -8,6 +8,18 @@
 #include "report/source_listing.h"
 #include "support/escape.h"
 
+/* Return true if FILE has events on the line NUMBER.  */
+
+static bool
+has_events (const struct listed_file *file, int32_t number)
+{
+  for (unsigned event = 0; event < AFDO_N_CODE_EVENTS; event++)
+    if (afdo_counts_find (&file->events,
+			  (struct afdo_position){ number, event }))
+      return true;
+  return false;
+}
+
 /* Print FILE of LISTING, with counts that are WIDTH wide.  */
 
 static void
@@ -30,6 +42,11 @@ print_file (const struct source_listing *listing,
       printf (":%5" PRIu32 ":", line->number);
       afdo_print_text (stdout, line->text);
       putchar ('\n');
+      if (has_events (file, line->number))
+	{
+	  printf ("%*s:%5" PRIu32 ":", width, "events", line->number);
+	  dump_events (&file->events, line->number);
+	}
     }
 }
 

@@ -54,6 +54,19 @@ print_targets (const char *verb, const struct afdo_targets *targets,
     }
 }
 
+void
+dump_events (const struct afdo_counts *events, int32_t line)
+{
+  for (unsigned event = 0; event < AFDO_N_CODE_EVENTS; event++)
+    {
+      const struct afdo_count *entry
+	= afdo_counts_find (events, (struct afdo_position){ line, event });
+      if (entry)
+	printf (" %s:%" PRIu64, event_names[event], entry->count);
+    }
+  putchar ('\n');
+}
+
 /* Print INSTANCE, with its entries at DEPTH.  */
 
 static void
@@ -75,6 +88,14 @@ print_instance (const struct afdo_instance *instance, unsigned depth,
       begin_entry (entry->position, depth);
       printf ("%" PRIu64 "\n", entry->count);
     }
+  AFDO_VEC_FOR_EACH (entry, instance->events)
+    if (entry == instance->events.items
+	|| entry[-1].position.line != entry->position.line)
+      {
+	begin_entry ((struct afdo_position){ entry->position.line, 0 }, depth);
+	fputs ("events", stdout);
+	dump_events (&instance->events, entry->position.line);
+      }
   print_targets ("target", &instance->targets, depth, demangle);
   print_targets ("call", &instance->calls, depth, demangle);
   AFDO_VEC_FOR_EACH (site, instance->callsites)

@@ -130,6 +130,10 @@ write_conversion (struct json_writer *json,
   AFDO_VEC_FOR_EACH (unused, binary->unused)
     json_string (json, NULL, (*unused)->name);
   json_end_array (json);
+  json_begin_array (json, "load_sources");
+  AFDO_VEC_FOR_EACH (loads, binary->load_sources)
+    json_string (json, NULL, (*loads)->name);
+  json_end_array (json);
   json_uint (json, "gaps", binary->observations.n_gaps);
   json_string (json, "output", conversion->output);
   json_uint (json, "gcc", conversion->release);

@@ -266,25 +266,41 @@ find_borrowed (const struct source_listing *listing,
   return &listing->borrowed.items[i];
 }
 
-/* Add COUNTS, of the function at PLACE, to the files of LISTING.  */
+/* Return the file of LISTING that has *POSITION of the function at PLACE, and
+   make that a position in the file.  */
+
+static struct listed_file *
+locate (const struct source_listing *listing, const struct source_place *place,
+	struct afdo_position *position)
+{
+  const struct borrowed_line *borrowed
+    = find_borrowed (listing, place, position->line);
+
+  position->line = borrowed ? borrowed->line : place->line + position->line;
+  return borrowed ? borrowed->file : place->file;
+}
+
+/* Add the counts and events of INSTANCE, a copy of the function at PLACE, to
+   the files of LISTING.  */
 
 static void
 place_lines (struct source_listing *listing, struct source_place *place,
-	     const struct afdo_counts *counts)
+	     const struct afdo_instance *instance)
 {
-  struct afdo_counts lines = afdo_counts_by_line (counts, 0);
+  struct afdo_counts lines = afdo_counts_by_line (&instance->counts, 0);
 
   place->is_used = true;
   AFDO_VEC_FOR_EACH (entry, lines)
     {
-      int32_t offset = entry->position.line;
-      const struct borrowed_line *borrowed
-	= find_borrowed (listing, place, offset);
-      struct listed_file *file = borrowed ? borrowed->file : place->file;
-      struct afdo_position at
-	= { borrowed ? borrowed->line : place->line + offset, 0 };
-
-      afdo_count_add (afdo_counts_slot (&file->counts, at), entry->count);
+      struct listed_file *file = locate (listing, place, &entry->position);
+      afdo_count_add (afdo_counts_slot (&file->counts, entry->position),
+		      entry->count);
+    }
+  AFDO_VEC_FOR_EACH (entry, instance->events)
+    {
+      struct afdo_position at = entry->position;
+      struct listed_file *file = locate (listing, place, &at);
+      afdo_count_add (afdo_counts_slot (&file->events, at), entry->count);
     }
   free (lines.items);
 }
@@ -299,8 +315,8 @@ place_counts (struct source_listing *listing,
   struct source_place *place
     = source_listing_place (listing, instance->symbol);
 
-  if (place && instance->counts.length > 0)
-    place_lines (listing, place, &instance->counts);
+  if (place && (instance->counts.length > 0 || instance->events.length > 0))
+    place_lines (listing, place, instance);
   else
     AFDO_VEC_FOR_EACH (entry, instance->counts)
       afdo_count_add (unplaced, entry->count);
@@ -480,6 +496,7 @@ source_listing_free (struct source_listing *listing)
       AFDO_VEC_FREE ((*file)->landmarks);
       free ((*file)->found);
       free ((*file)->counts.items);
+      free ((*file)->events.items);
       free (*file);
     }
   AFDO_VEC_FREE (listing->files);

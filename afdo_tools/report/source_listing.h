@@ -60,6 +60,9 @@ struct listed_file
   struct afdo_counts counts;
   uint64_t total, max_count;
 
+  /* The events by line number.  */
+  struct afdo_counts events;
+
   /* What its text must have, in order.  */
   AFDO_VEC (struct landmark) landmarks;
 

@@ -15,6 +15,7 @@
 #include "symbolize/symbolize.h"
 
 #include "profile/fingerprint.h"
+#include "support/sorted_search.h"
 #include "support/symbol_name.h"
 #include "symbolize/symbolize_body.h"
 #include "symbolize/symbolize_names.h"
@@ -252,6 +253,39 @@ count_tree (struct worker *worker, struct afdo_instance *root)
   body_apply_names (body, worker->names);
 }
 
+/* Give the events of COUNTS that lie in BODY to their lines.  */
+
+static void
+place_events (const struct body *body, const struct block_counts *counts)
+{
+  const struct afdo_count_entry *events = counts->events.items;
+  size_t next = 0, n = counts->events.length;
+  uint64_t reached = 0;
+
+  if (n == 0)
+    return;
+  AFDO_VEC_FOR_EACH (block, body->counted->blocks)
+    {
+      if (block->start != reached)
+	next = COUNT_BELOW (counts->events, from, block->start);
+      for (reached = block->end; next < n && events[next].from < reached;
+	   next++)
+	{
+	  const struct debug_row *row = body_row_at (body, events[next].from);
+	  if (!row || row->line == 0)
+	    continue;
+
+	  struct afdo_instance *instance
+	    = body->scopes.items[row->scope].instance;
+	  struct afdo_position at
+	    = body_position (body, row->scope, row->line, 0);
+	  at.discriminator = events[next].to;
+	  afdo_count_add (afdo_counts_slot (&instance->events, at),
+			  events[next].weight);
+	}
+    }
+}
+
 /* Take the fingerprints of the function that WORKER has just counted.  */
 
 static void
@@ -291,6 +325,7 @@ visit_function (void *context, unsigned worker_index, size_t index,
   AFDO_VEC_PUSH (worker->roots, (struct root){ root, counted->symbol });
 
   count_tree (worker, root);
+  place_events (body, symbolizer->counts);
   root->first_seen = counted->first_time;
   root->symbol_size = size_of (counted->symbol);
   take_fingerprints (worker);

@@ -82,8 +82,8 @@ add_entry (const struct file_target *target, enum key_kind kind,
 	   struct afdo_count_table *table)
 {
   uint64_t from = file_target_address (target, entry->from);
-  uint64_t to
-    = kind == KEY_ADDRESS ? 0 : file_target_address (target, entry->to);
+  uint64_t to = kind == KEY_ADDRESS ? entry->to
+				    : file_target_address (target, entry->to);
   bool inside
     = from != ADDRESS_OUTSIDE
       && (kind != KEY_RANGE
@@ -173,6 +173,7 @@ evidence_add_counts (const struct source_counts *counts,
     { offsetof (struct observations, thunked), KEY_EDGE, false },
     { offsetof (struct observations, not_taken), KEY_ADDRESS, true },
     { offsetof (struct observations, addresses), KEY_ADDRESS, true },
+    { offsetof (struct observations, loads), KEY_ADDRESS, false },
   };
 
   for (size_t i = 0; i < counts->n_share_slots; i++)

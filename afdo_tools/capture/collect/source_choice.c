@@ -7,7 +7,9 @@
 
 /* The sources of one capture show the same run, so only one of them may count.
    A binary takes the source that serves it best.  The captures that did not
-   record that one give another, and so on.  */
+   record that one give another, and so on.
+
+   What loads met is chosen apart, since it says nothing of executions.  */
 
 #include "capture/collect/source_choice.h"
 
@@ -30,6 +32,9 @@ struct candidate
 
   /* True if it is chosen, or would count some run that a chosen one does.  */
   bool excluded;
+
+  /* True if its loads count.  */
+  bool gives_loads;
 };
 
 struct binary_evidence *
@@ -113,6 +118,55 @@ best_candidate (const struct source_choice *choice)
   return NULL;
 }
 
+/* Exclude the sources of the capture SET of CHOICE, and empty it.  */
+
+static void
+close_capture (struct source_choice *choice, source_set *set)
+{
+  AFDO_VEC_FOR_EACH (other, choice->candidates)
+    (*other)->excluded |= set_has (set, *other);
+  set->length = 0;
+}
+
+/* Return true if CANDIDATE is known to follow how often code runs.  */
+
+static bool
+tells_executions (const struct candidate *candidate)
+{
+  enum event_rank rank = candidate->source->rank;
+
+  return rank != RANK_BIASED && rank != RANK_UNKNOWN;
+}
+
+/* Find the best source of loads in each capture of CHOICE.  One that has
+   nothing better, as from perf mem, is then done with if the FIRST choice
+   gives the counts.  */
+
+static void
+choose_loads (struct source_choice *choice, const struct candidate *first)
+{
+  bool has_counts = first && first->source->rank != RANK_BIASED;
+
+  AFDO_VEC_FOR_EACH (set, choice->captures)
+    {
+      struct candidate *best = NULL;
+      bool needed = !has_counts;
+
+      AFDO_VEC_FOR_EACH (each, choice->candidates)
+	if (set_has (set, *each))
+	  {
+	    if (usable_items (*each) != 0)
+	      needed |= *each == first || tells_executions (*each);
+	    if (!best && (*each)->evidence.observations.loads.n_entries != 0)
+	      best = *each;
+	  }
+      if (best)
+	best->gives_loads = true;
+      if (best && !needed)
+	close_capture (choice, set);
+    }
+}
+
 /* Move the evidence of CHOSEN to PART.  Empty the captures of CHOICE that it
    stands for, and exclude their other sources.  */
 
@@ -126,13 +180,11 @@ choose (struct source_choice *choice, struct candidate *chosen,
   chosen->chosen = chosen->excluded = true;
   AFDO_VEC_FOR_EACH (set, choice->captures)
     if (set_has (set, chosen))
-      {
-	AFDO_VEC_FOR_EACH (other, choice->candidates)
-	  (*other)->excluded |= set_has (set, *other);
-	set->length = 0;
-      }
+      close_capture (choice, set);
 
   evidence_finish (evidence);
+  if (!chosen->gives_loads)
+    afdo_count_table_free (&evidence->observations.loads);
   if (chosen->source->incomplete)
     text_evidence_complete (&evidence->observations, part->image);
   part->source = chosen->source;
@@ -144,15 +196,23 @@ choose (struct source_choice *choice, struct candidate *chosen,
 }
 
 /* Note in the LAST part of a binary that CANDIDATE of CHOICE was not chosen,
-   and release its evidence.  */
+   and release its evidence.  That part takes any loads that it gives.  */
 
 static void
 pass_over (const struct source_choice *choice, struct candidate *candidate,
 	   struct capture_binary *last)
 {
+  if (candidate->gives_loads)
+    {
+      AFDO_VEC_PUSH (last->load_sources, candidate->source);
+      AFDO_FOR_EACH_COUNT (entry, candidate->evidence.observations.loads)
+	afdo_count_table_bump (&last->observations.loads, entry->from,
+			       entry->to, entry->weight);
+    }
   if (usable_items (candidate) != 0 && !candidate->source->leftover)
     {
-      AFDO_VEC_PUSH (last->unused, candidate->source);
+      if (!candidate->gives_loads)
+	AFDO_VEC_PUSH (last->unused, candidate->source);
       AFDO_VEC_FOR_EACH (set, choice->captures)
 	if (!last->stranded && set_has (set, candidate))
 	  last->stranded = candidate->source;
@@ -180,6 +240,7 @@ source_choice_finish (struct source_choice *choice,
   AFDO_VEC_FOR_EACH (candidate, choice->candidates)
     if (!chosen && (*candidate)->evidence.items != 0)
       chosen = *candidate;
+  choose_loads (choice, chosen);
   do
     {
       struct capture_binary part = *binary;

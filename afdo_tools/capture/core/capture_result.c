@@ -98,6 +98,7 @@ capture_result_free (struct capture_result *result)
     {
       observations_free (&binary->observations);
       AFDO_VEC_FREE (binary->unused);
+      AFDO_VEC_FREE (binary->load_sources);
     }
   AFDO_VEC_FREE (result->binaries);
   AFDO_VEC_FOR_EACH (file, result->files)

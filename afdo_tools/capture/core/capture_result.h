@@ -243,6 +243,9 @@ struct capture_binary
      they are of the same runs.  */
   AFDO_VEC (const struct capture_source *) unused;
 
+  /* Those that gave only what loads met.  */
+  AFDO_VEC (const struct capture_source *) load_sources;
+
   /* One of those that some captures have alone, or NULL.  */
   const struct capture_source *stranded;
 

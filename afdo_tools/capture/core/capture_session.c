@@ -7,6 +7,8 @@
 
 #include "capture/core/capture_session.h"
 
+#include "support/count_math.h"
+
 #include <stdatomic.h>
 
 void
@@ -181,4 +183,13 @@ count_edge (struct afdo_count_table *table, const struct mapping *source,
   if (target->counted && !within)
     afdo_count_table_add (table, ADDRESS_OUTSIDE, mapping_place (target, to),
 			  weight, time);
+}
+
+void
+count_loads (struct source_counts *counts, uint64_t place, const uint64_t *met,
+	     uint64_t period)
+{
+  for (unsigned event = AFDO_LOADS; event < AFDO_N_CODE_EVENTS; event++)
+    afdo_count_table_bump (&counts->places.loads, place, event,
+			   afdo_count_scale (met[event], period, 1));
 }

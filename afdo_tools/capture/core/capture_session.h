@@ -248,4 +248,9 @@ extern void count_edge (struct afdo_count_table *table,
 			const struct mapping *target, uint64_t to,
 			uint64_t weight, uint64_t time);
 
+/* Add to COUNTS some sampled loads at PLACE, each of which stands for PERIOD.
+   MET has their sums, by enum afdo_code_event.  */
+extern void count_loads (struct source_counts *counts, uint64_t place,
+			 const uint64_t *met, uint64_t period);
+
 #endif /* AFDO_CAPTURE_SESSION_H */

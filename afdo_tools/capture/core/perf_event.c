@@ -72,6 +72,7 @@ perf_events_add (struct perf_events *events, struct afdo_cursor attr,
   event->read_format = perf_word_at (&attr, ATTR (read_format));
   event->flags = perf_word_at (&attr, ATTR_FLAGS);
   event->branch_sample_type = perf_word_at (&attr, ATTR (branch_sample_type));
+  event->sample_regs_user = perf_word_at (&attr, ATTR (sample_regs_user));
   if (attr.big_endian)
     event->flags = mirror_flags (event->flags);
 
@@ -145,39 +146,40 @@ take_array (struct afdo_cursor *cursor, uint64_t count, unsigned size)
 }
 
 /* Find the call chain and the branch stack in the BODY of SAMPLE, which EVENT
-   wrote.  */
+   wrote, and step over them.  */
 
-static bool
-find_branches (const struct perf_event *event, struct afdo_cursor body,
+static inline bool
+find_branches (const struct perf_event *event, struct afdo_cursor *body,
 	       struct perf_sample *sample)
 {
-  body.offset = event->fixed_size;
+  body->offset = event->fixed_size;
   if (event->sample_type & PERF_SAMPLE_READ)
     {
       uint64_t format = event->read_format;
-      uint64_t n = (format & PERF_FORMAT_GROUP) ? afdo_cursor_u64 (&body) : 1;
-      afdo_cursor_take (&body,
+      uint64_t n = (format & PERF_FORMAT_GROUP) ? afdo_cursor_u64 (body) : 1;
+      afdo_cursor_take (body,
 			size_of (format, PERF_FORMAT_TOTAL_TIME_ENABLED
 					   | PERF_FORMAT_TOTAL_TIME_RUNNING));
-      take_array (&body, n,
-		  8 + size_of (format, PERF_FORMAT_ID | FORMAT_LOST));
+      take_array (body, n, 8 + size_of (format, PERF_FORMAT_ID | FORMAT_LOST));
     }
   if (event->sample_type & PERF_SAMPLE_CALLCHAIN)
     {
-      sample->chain_length = afdo_cursor_u64 (&body);
-      sample->chain = take_array (&body, sample->chain_length, 8);
+      sample->chain_length = afdo_cursor_u64 (body);
+      sample->chain = take_array (body, sample->chain_length, 8);
     }
   if (event->sample_type & PERF_SAMPLE_RAW)
-    afdo_cursor_take (&body, afdo_cursor_u32 (&body));
+    afdo_cursor_take (body, afdo_cursor_u32 (body));
+  if (!(event->sample_type & PERF_SAMPLE_BRANCH_STACK))
+    return !body->overrun;
 
-  uint64_t count = afdo_cursor_u64 (&body);
+  uint64_t count = afdo_cursor_u64 (body);
 
   /* A kernel that has no stack for a sample leaves the index out too.  */
   if (count != 0 && (event->branch_sample_type & BRANCH_HW_INDEX))
-    afdo_cursor_take (&body, 8);
-  sample->branches = take_array (&body, count, BRANCH_ENTRY_SIZE);
+    afdo_cursor_take (body, 8);
+  sample->branches = take_array (body, count, BRANCH_ENTRY_SIZE);
   sample->n_branches = count;
-  return !body.overrun;
+  return !body->overrun;
 }
 
 bool
@@ -200,8 +202,73 @@ perf_sample_parse (const struct perf_event *event,
   sample->branches = NULL;
   sample->n_branches = 0;
   sample->chain_length = 0;
-  return !(event->sample_type & PERF_SAMPLE_BRANCH_STACK)
-	 || find_branches (event, *body, sample);
+  if (!(event->sample_type & PERF_SAMPLE_BRANCH_STACK))
+    return true;
+
+  struct afdo_cursor rest = *body;
+  return find_branches (event, &rest, sample);
+}
+
+/* Note in MET which caches a load missed, by its data SOURCE.  That names the
+   level in an older way, a newer way or both.  */
+
+static void
+note_misses (uint64_t source, uint64_t *met)
+{
+  /* The newer way, which older headers lack.  */
+  enum
+  {
+    L1 = 1,
+    L3 = 3,
+    CXL = 9,
+    RAM = 13,
+    PMEM = 14,
+    UNKNOWN = 15
+  };
+  unsigned number = source >> 33 & 15;
+  bool remote = source >> 37 & 1;
+
+  const unsigned beyond_caches
+    = (PERF_MEM_LVL_LOC_RAM | PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2
+       | PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2);
+  unsigned level = source >> PERF_MEM_LVL_SHIFT & 0x3fff;
+
+  met[AFDO_LOAD_MISSES]
+    = (level & ~(PERF_MEM_LVL_NA | PERF_MEM_LVL_HIT | PERF_MEM_LVL_L1)
+       || (number > L1 && number != UNKNOWN));
+  met[AFDO_LAST_LEVEL_MISSES]
+    = (level & beyond_caches || remote || number == CXL || number == RAM
+       || number == PMEM
+       || (level & PERF_MEM_LVL_MISS
+	   && (level & PERF_MEM_LVL_L3 || number == L3)));
+}
+
+bool
+perf_sample_load (const struct perf_event *event, struct afdo_cursor body,
+		  uint64_t *met)
+{
+  uint64_t type = event->sample_type;
+  struct perf_sample sample = { 0 };
+
+  find_branches (event, &body, &sample);
+  if (event->branch_sample_type & BRANCH_COUNTERS)
+    take_array (&body, sample.n_branches, 8);
+
+  /* A sample with no registers or no stack has only the first word.  */
+  if (type & PERF_SAMPLE_REGS_USER && afdo_cursor_u64 (&body) != 0)
+    take_array (&body, __builtin_popcountll (event->sample_regs_user), 8);
+  uint64_t size = type & PERF_SAMPLE_STACK_USER ? afdo_cursor_u64 (&body) : 0;
+  afdo_cursor_take (&body, size);
+  afdo_cursor_take (&body, size ? 8 : 0);
+
+  met[AFDO_LOADS] = 1;
+  met[AFDO_LOAD_CYCLES] = type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)
+			    ? (uint32_t) afdo_cursor_u64 (&body)
+			    : 0;
+
+  uint64_t source = afdo_cursor_u64 (&body);
+  note_misses (source, met);
+  return !body.overrun && source & PERF_MEM_OP_LOAD;
 }
 
 /* Return the one of EVENTS whose trailer ends BODY.  */

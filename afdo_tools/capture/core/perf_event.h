@@ -50,6 +50,11 @@ enum perf_record_type
 #define MISC_LOST_BY_FILTER (1 << 15)
 #define FORMAT_LOST (1 << 4)
 #define BRANCH_HW_INDEX (1 << 17)
+#define BRANCH_COUNTERS (1 << 19)
+
+/* A newer bit of its sample_type, for a weight with the latency in its low
+   half.  */
+#define SAMPLE_WEIGHT_STRUCT (1 << 24)
 
 /* The bit-fields of perf_event_attr, as a little-endian machine has them.  */
 #define EVENT_EXCLUDE_KERNEL (1 << 5)
@@ -83,6 +88,7 @@ struct perf_event
   uint64_t read_format;
   uint64_t flags;
   uint64_t branch_sample_type;
+  uint64_t sample_regs_user;
 
   /* Where a sample's body has these fields, or -1, and where those of
      varying size begin.  */
@@ -210,6 +216,11 @@ perf_events_of_sample (const struct perf_events *events,
 extern bool perf_sample_parse (const struct perf_event *event,
 			       const struct afdo_cursor *body,
 			       struct perf_sample *sample);
+
+/* Return true if BODY, a sample of EVENT that has a data source, is of a load.
+   Then fill in MET, by enum afdo_code_event.  */
+extern bool perf_sample_load (const struct perf_event *event,
+			      struct afdo_cursor body, uint64_t *met);
 
 /* Set *TRAILER from the end of BODY, whose first USED bytes are known to be
    the record's own fields.  */

@@ -143,6 +143,31 @@ count_sample (const struct stack_sample *sample, unsigned mode,
     }
 }
 
+/* If SAMPLE, which EVENT wrote as RECORD, is of a load, count that on WORKER.
+   STATE is that of the event.  */
+
+static void __attribute__ ((noinline))
+count_load (const struct stack_sample *sample, const struct perf_event *event,
+	    struct perf_record record, const struct event_state *state,
+	    struct capture_worker *worker)
+{
+  const struct perf_sample *fields = &sample->fields;
+  unsigned source = state->stacks == STACKS_COMPLETE ? state->stack_source
+						     : state->plain_source;
+  uint64_t met[AFDO_N_CODE_EVENTS];
+  struct mapping mapping;
+
+  if (!capture_wants_pid (worker->session->options, fields->pid)
+      || (record.misc & PERF_RECORD_MISC_CPUMODE_MASK)
+	   >= PERF_RECORD_MISC_HYPERVISOR
+      || !perf_sample_load (event, record.body, met))
+    return;
+  sample_find_mapping (sample, fields->ip, &mapping);
+  if (mapping.counted)
+    count_loads (capture_worker_counts (worker, source),
+		 mapping_place (&mapping, fields->ip), met, fields->period);
+}
+
 void
 perf_reader_count (struct perf_reader *reader,
 		   const struct sample_block *block,
@@ -181,5 +206,7 @@ perf_reader_count (struct perf_reader *reader,
       worker->counters[COUNTER_BRANCH_ENTRIES] += sample.fields.n_branches;
       count_sample (&sample, record.misc & PERF_RECORD_MISC_CPUMODE_MASK,
 		    state, worker);
+      if (event->sample_type & PERF_SAMPLE_DATA_SRC)
+	count_load (&sample, event, record, state, worker);
     }
 }

@@ -21,7 +21,9 @@
 /* The flags of a branch that fell through, and all those in a tag.  */
 #define FELL_THROUGH \
   (SPE_RECORD_BRANCH | SPE_RECORD_CONDITIONAL | SPE_EVENT_NOT_TAKEN)
-#define TAG_FLAGS (FELL_THROUGH | SPE_EVENT_MISPREDICTED)
+#define TAG_FLAGS                                            \
+  (FELL_THROUGH | SPE_EVENT_MISPREDICTED | SPE_RECORD_MEMORY \
+   | SPE_RECORD_STORE | SPE_EVENT_L1_REFILL)
 
 /* Return what the process of BUCKET had at ADDRESS.  */
 
@@ -97,6 +99,27 @@ count_places (const struct spe_counter *counter,
   count_run (counter, bucket, mapping, weight, time);
 }
 
+/* Add BUCKET, which has loads in MAPPING, to the observations.  */
+
+static void
+count_load_bucket (const struct spe_counter *counter,
+		   const struct spe_bucket *bucket,
+		   const struct mapping *mapping)
+{
+  bool far = bucket->previous_target & SPE_EVENT_LAST_LEVEL_MISS;
+  const uint64_t met[AFDO_N_CODE_EVENTS] = {
+    [AFDO_LOADS] = bucket->count,
+    [AFDO_LOAD_MISSES]
+    = far || bucket->tag & SPE_EVENT_L1_REFILL ? bucket->count : 0,
+    [AFDO_LAST_LEVEL_MISSES] = far ? bucket->count : 0,
+    [AFDO_LOAD_CYCLES] = bucket->cycles,
+  };
+
+  count_loads (counter->counts,
+	       mapping_place (mapping, spe_code_address (bucket->pc)), met,
+	       counter->settings.period);
+}
+
 /* Hand over BUCKET, one of those of COUNTER.  */
 
 static void
@@ -129,6 +152,10 @@ flush_bucket (struct spe_counter *counter, const struct spe_bucket *bucket)
 					: DROP_UNMAPPED]
       += bucket->count;
   count_places (counter, bucket, &mapping, weight);
+  if ((bucket->tag & (SPE_RECORD_MEMORY | SPE_RECORD_STORE))
+	== SPE_RECORD_MEMORY
+      && mapping.counted)
+    count_load_bucket (counter, bucket, &mapping);
   counter->seen
     |= (bucket->tag & SPE_RECORD_BRANCH ? RECORDED_TAKEN | RECORDED_NOT_TAKEN
 					: RECORDED_OTHER);
@@ -150,7 +177,8 @@ static inline void
 add_record (struct spe_counter *counter, const struct spe_record *record,
 	    const struct mapping_epoch *epoch, uint64_t time)
 {
-  uint64_t pc = record->pc, target = record->target;
+  uint64_t cycles = record->flags & SPE_RECORD_MEMORY ? record->target : 0;
+  uint64_t pc = record->pc, target = record->target - cycles;
   uint64_t previous = record->previous_target, since = epoch->since;
   uint64_t tag = (uint64_t) epoch->pid << 32 | (record->flags & TAG_FLAGS);
   uint64_t mixed
@@ -165,13 +193,14 @@ add_record (struct spe_counter *counter, const struct spe_record *record,
 	  && bucket->since == since)
 	{
 	  bucket->count++;
+	  bucket->cycles += cycles;
 	  bucket->time = MIN (bucket->time, time);
 	  return;
 	}
     }
   counter->slots[slot] = ++counter->n_buckets;
   counter->buckets[counter->n_buckets]
-    = (struct spe_bucket){ pc, target, previous, tag, since, 1, time };
+    = (struct spe_bucket){ pc, target, previous, tag, since, 1, time, cycles };
   if (counter->n_buckets == MAX_BUCKETS)
     spe_counter_flush (counter);
 }

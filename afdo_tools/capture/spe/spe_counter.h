@@ -23,6 +23,9 @@ struct spe_bucket
 
   /* How many they are, and the earliest of their times.  */
   uint64_t count, time;
+
+  /* For loads and stores, which have no TARGET, the sum of their latencies. */
+  uint64_t cycles;
 };
 
 /* One thread's counting.  It holds records back until it is flushed or full.

@@ -135,6 +135,9 @@ add_packet (struct spe_layout *layout, const uint8_t *data,
     }
   layout->size += packet->size;
   layout->aligned |= packet->type == SPE_PACKET_ALIGNMENT;
+  if (packet->type == SPE_PACKET_COUNTER
+      && packet->index == SPE_COUNTER_TOTAL_LATENCY)
+    layout->latency_place = payload;
   if (field == N_SPE_FIELDS)
     return packet->type != SPE_PACKET_BAD;
 
@@ -147,7 +150,27 @@ add_packet (struct spe_layout *layout, const uint8_t *data,
   layout->bits[field] = field >= FIELD_EVENTS ? UINT8_MAX : UINT64_MAX;
   if (field == FIELD_OPERATION && packet->index == SPE_CLASS_BRANCH)
     layout->flags = SPE_RECORD_BRANCH;
+  if (field == FIELD_OPERATION && packet->index == SPE_CLASS_MEMORY)
+    layout->flags = SPE_RECORD_MEMORY;
+  if (field == FIELD_EVENTS)
+    layout->has_more_events = packet->size - packet->header_size > 1;
   return true;
+}
+
+/* Give the two targets of LAYOUT, which is whole and not of a branch, the
+   meanings that struct spe_record has for them.  */
+
+static void
+replace_targets (struct spe_layout *layout)
+{
+  bool memory = layout->flags & SPE_RECORD_MEMORY;
+
+  layout->place[FIELD_TARGET] = layout->latency_place;
+  layout->bits[FIELD_TARGET]
+    = memory && layout->latency_place ? UINT16_MAX : 0;
+  layout->place[FIELD_PREVIOUS_TARGET] = layout->place[FIELD_EVENTS];
+  layout->bits[FIELD_PREVIOUS_TARGET]
+    = memory && layout->has_more_events ? SPE_EVENT_LAST_LEVEL_MISS : 0;
 }
 
 /* Add LAYOUT, which is new, to those of DECODER.  */
@@ -238,8 +261,7 @@ scan_record (struct spe_decoder *decoder, struct spe_input *input,
       if (closed && layout->bits[FIELD_PC] != 0)
 	{
 	  if (!(layout->flags & SPE_RECORD_BRANCH))
-	    layout->bits[FIELD_TARGET] = layout->bits[FIELD_PREVIOUS_TARGET]
-	      = 0;
+	    replace_targets (layout);
 	  if (layout->size <= SPE_DECODER_SLACK && !layout->aligned
 	      && !find_layout (decoder, input))
 	    remember (decoder, layout);

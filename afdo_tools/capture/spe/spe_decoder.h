@@ -21,14 +21,18 @@
 /* The low byte of a record's flags is that of its events.  The next is the
    payload of its operation packet.  */
 #define SPE_RECORD_CONDITIONAL (SPE_BRANCH_CONDITIONAL << 8)
+#define SPE_RECORD_STORE (SPE_MEMORY_STORE << 8)
 #define SPE_RECORD_BRANCH 0x10000
+#define SPE_RECORD_MEMORY 0x20000
 
 /* What a profile needs to know of one sampled operation.  A field that the
    record lacks is 0.  */
 
 struct spe_record
 {
-  /* Payloads, for spe_code_address.  Only a branch has the last two.  */
+  /* Payloads, for spe_code_address.  Only a branch has the last two.  So that
+     branches pay nothing for them, a load or store has its latency as TARGET,
+     and any SPE_EVENT_LAST_LEVEL_MISS as PREVIOUS_TARGET.  */
   uint64_t pc, target, previous_target;
 
   /* Its timestamp, in ticks.  A counter that is not running gives 0 too.  */
@@ -78,6 +82,11 @@ struct spe_layout
   /* Where each field is, and which bits there are its: none if absent.  */
   uint32_t place[N_SPE_FIELDS];
   uint64_t bits[N_SPE_FIELDS];
+
+  /* Where the total latency is, or 0, and whether there are events beyond the
+     first byte.  */
+  uint32_t latency_place;
+  bool has_more_events;
 
   /* The flags of a record that follow from its headers.  */
   uint32_t flags;

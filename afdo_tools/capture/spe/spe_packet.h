@@ -57,10 +57,18 @@ enum spe_operation_class
 /* A bit in the payload of a branch's operation packet.  */
 #define SPE_BRANCH_CONDITIONAL 0x01
 
+/* One in that of a load or store.  */
+#define SPE_MEMORY_STORE 0x01
+
+/* The index of the counter of all the cycles that an operation took.  */
+#define SPE_COUNTER_TOTAL_LATENCY 0
+
 /* Bits in the payload of an events packet.  */
 #define SPE_EVENT_RETIRED 0x02
+#define SPE_EVENT_L1_REFILL 0x08
 #define SPE_EVENT_NOT_TAKEN 0x40
 #define SPE_EVENT_MISPREDICTED 0x80
+#define SPE_EVENT_LAST_LEVEL_MISS 0x200
 
 struct spe_packet
 {

@@ -185,7 +185,9 @@ find_source (struct spe_reader *reader, const struct spe_settings *settings)
   source->rank
     = settings->bias || !settings->recorded ? RANK_BIASED : RANK_BRANCHES;
   source->machine = EM_AARCH64;
-  if (settings->bias)
+
+  /* Loads alone serve beside another source, however they were chosen.  */
+  if (settings->bias && settings->recorded)
     afdo_warn (session->diag,
 	       _ ("%s: with this %s, SPE kept only some executions of each "
 		  "instruction, so the counts are skewed; record without it"),
@@ -254,7 +256,8 @@ conclude (struct aux_reader *aux, uint64_t n_ambiguous)
 		  "one program may have made them; record with ts_enable=1 "
 		  "and --switch-events, and without --clockid"),
 	       session->name, n_ambiguous);
-  if (reader->seen == RECORDED_OTHER)
+  if (reader->seen == RECORDED_OTHER
+      && reader->streams.items[0].settings.recorded)
     afdo_warn (session->diag,
 	       _ ("%s: the SPE data has no branch records, so the counts "
 		  "rest on other operations and are rough; record with "

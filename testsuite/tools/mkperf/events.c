@@ -34,6 +34,7 @@ static const struct flag_name sample_names[] = {
   { "regs_user", PERF_SAMPLE_REGS_USER },
   { "stack_user", PERF_SAMPLE_STACK_USER },
   { "weight", PERF_SAMPLE_WEIGHT },
+  { "weight_struct", SAMPLE_WEIGHT_STRUCT },
   { "data_src", PERF_SAMPLE_DATA_SRC },
   { "identifier", PERF_SAMPLE_IDENTIFIER },
   { NULL, 0 },

@@ -34,6 +34,9 @@ enum
 /* The number that the SPE PMU has unless the script gives another.  */
 #define DEFAULT_SPE_TYPE 8
 
+/* Older headers lack this.  */
+#define SAMPLE_WEIGHT_STRUCT BIT (24)
+
 struct event
 {
   const char *name;

@@ -293,10 +293,10 @@ put_sample_tail (struct statement *s, uint64_t fields)
       if (size)
 	put_u64 (&body, size);
     }
-  if (fields & PERF_SAMPLE_WEIGHT)
-    put_u64 (&body, 1);
+  if (fields & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT))
+    put_u64 (&body, arg_number (s, "weight", 1));
   if (fields & PERF_SAMPLE_DATA_SRC)
-    put_u64 (&body, 0);
+    put_u64 (&body, arg_number (s, "data_src", 0));
 }
 
 static void

@@ -243,7 +243,7 @@ put_fields (struct bytes *out, struct statement *s)
   bool branch = put_operation (out, s);
   put_events (out, s);
   put_packet (out, 0x99, 2);
-  put_packet (out, 0x98, 3);
+  put_packet (out, 0x98, arg_number (s, "latency", 3));
   if (branch && (arg_string (s, "target", NULL) || arg_flag (s, "not_taken")))
     put_code_address (out, 1, arg_number (s, "target", pc + 4), level);
   if (arg_string (s, "previous", NULL))

@@ -114,6 +114,8 @@ fill_source_fields (struct generator *generator,
 	add_count (generator, &instance->unreliable_counts, entry->position);
       if (below (generator, 8) == 0)
 	add_count (generator, &instance->column_deltas, entry->position);
+      if (below (generator, 8) == 0)
+	add_count (generator, &instance->events, entry->position);
     }
 }
 

@@ -47,6 +47,7 @@ same_trees (const struct afdo_instance *a, const struct afdo_instance *b)
 	      && same_counts (&a->lines, &b->lines)
 	      && same_counts (&a->unreliable_counts, &b->unreliable_counts)
 	      && same_counts (&a->column_deltas, &b->column_deltas)
+	      && same_counts (&a->events, &b->events)
 	      && same_targets (&a->targets, &b->targets)
 	      && same_targets (&a->calls, &b->calls)
 	      && a->callsites.length == b->callsites.length;

@@ -77,7 +77,7 @@ static void
 put_extra (struct stream *stream, uint64_t *shape, uint64_t *values)
 {
   static const uint8_t headers[]
-    = { 0x43, 0x53, 0x63, 0x73, 0x98, 0x9a, 0xb2, 0xb3, 0xb7, 0x66 };
+    = { 0x43, 0x53, 0x63, 0x73, 0x99, 0x9a, 0xb2, 0xb3, 0xb7, 0x66 };
   uint64_t choice = next_random (shape);
 
   switch (next_random (shape) % 24)
@@ -117,12 +117,13 @@ put_record (struct stream *stream, uint64_t shape, uint64_t *values)
   uint64_t choice = next_random (&shape);
   unsigned operation = choice % 3;
   unsigned stride = choice & 0x10 ? 1 : 5;
+  uint64_t events = 0, latency = 0;
 
-  for (unsigned i = 0; i < 6; i++)
+  for (unsigned i = 0; i < 7; i++)
     {
       put_extra (stream, &shape, values);
       uint64_t form = next_random (&shape);
-      unsigned field = (i * stride + (choice >> 8)) % 6;
+      unsigned field = (i * stride + (choice >> 8)) % 7;
       if (field == 0)
 	record.pc = put_packet (stream, 0xb0, values);
       else if (field == 1 && form & 4)
@@ -132,14 +133,22 @@ put_record (struct stream *stream, uint64_t shape, uint64_t *values)
       else if (field == 3 && form & 4)
 	record.context = put_packet (stream, 0x64 + form % 2, values);
       else if (field == 4)
-	record.flags
-	  |= put_packet (stream, 0x42 + form % 4 * 16, values) & 255;
+	events = put_packet (stream, 0x42 + form % 4 * 16, values);
       else if (field == 5)
 	record.flags |= put_packet (stream, 0x48 + operation, values) << 8;
+      else if (field == 6 && form & 4)
+	latency = put_packet (stream, 0x98, values);
     }
 
+  record.flags |= events & 255;
   if (operation == SPE_CLASS_BRANCH)
     record.flags |= SPE_RECORD_BRANCH;
+  else if (operation == SPE_CLASS_MEMORY)
+    {
+      record.flags |= SPE_RECORD_MEMORY;
+      record.target = latency;
+      record.previous_target = events & SPE_EVENT_LAST_LEVEL_MISS;
+    }
   else
     record.target = record.previous_target = 0;
   if (choice & 0x60)
