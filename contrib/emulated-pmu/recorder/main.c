@@ -139,10 +139,11 @@ record_program (struct run *run, struct afdo_diagnostics *diag)
 
   int fd = fileno (output.stream);
   bool standard = strcmp (output.name, "-") == 0;
-  struct perf_file file = { .session = run->session,
-			    .machine = run->emulator->machine,
-			    .architecture = run->emulator->architecture,
-			    .piped = standard || lseek (fd, 0, SEEK_CUR) < 0 };
+  struct perf_file file
+    = { .session = run->session,
+	.machine = run->emulator->machine,
+	.architecture = run->emulator->architecture,
+	.writer.piped = standard || lseek (fd, 0, SEEK_CUR) < 0 };
   fcntl (fd, F_SETFD, FD_CLOEXEC);
   name_descriptor (run->session->output, fd);
   perf_file_start (&file);

@@ -9,9 +9,6 @@
 
 #include <elf.h>
 
-/* The size of an attr before config3 was added to its end.  */
-#define ATTR_SIZE 128
-
 /* Bits of SPE's config, and of the events that its config3 excludes.  */
 #define SPE_TIMESTAMPS (UINT64_C (1) << 0)
 #define SPE_JITTER (UINT64_C (1) << 16)
@@ -26,13 +23,13 @@
 
 /* Return an event called NAME, with ID, as all events under SETTINGS are.  */
 
-static struct perf_event
+static struct written_event
 basic_event (const struct settings *settings, const char *name, uint64_t id)
 {
-  struct perf_event event = { .name = name, .id = id, .words = { 0 } };
+  struct written_event event = { .name = name, .id = id, .words = { 0 } };
 
   event.attr = (struct perf_event_attr){
-    .size = ATTR_SIZE,
+    .size = WRITTEN_ATTR_SIZE,
     .sample_period = settings->period,
     .sample_type = record_sample_type (settings),
     .read_format = PERF_FORMAT_ID,
@@ -54,14 +51,14 @@ track_tasks (struct perf_event_attr *attr)
   attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
 }
 
-static struct perf_event
+static struct written_event
 spe_event (const struct settings *settings)
 {
   static const uint64_t filters[] = { [FILTER_BRANCHES] = SPE_BRANCHES,
 				      [FILTER_TAKEN] = SPE_BRANCHES,
 				      [FILTER_MEMORY] = SPE_LOADS | SPE_STORES,
 				      [FILTER_NONE] = 0 };
-  struct perf_event event
+  struct written_event event
     = basic_event (settings, SPE_PMU_NAME "//u", SAMPLING_EVENT_ID);
 
   event.attr.type = SPE_PMU_TYPE;
@@ -69,14 +66,14 @@ spe_event (const struct settings *settings)
 		      | (settings->timestamps ? SPE_TIMESTAMPS : 0)
 		      | (settings->jitter ? SPE_JITTER : 0);
   if (settings->filter == FILTER_TAKEN)
-    event.words[ATTR_SIZE / 8] = SPE_NOT_TAKEN;
+    event.words[WRITTEN_ATTR_SIZE / 8] = SPE_NOT_TAKEN;
   return event;
 }
 
-static struct perf_event
+static struct written_event
 tracking_event (const struct settings *settings)
 {
-  struct perf_event event
+  struct written_event event
     = basic_event (settings, "dummy:u", TRACKING_EVENT_ID);
 
   event.attr.type = PERF_TYPE_SOFTWARE;
@@ -88,10 +85,10 @@ tracking_event (const struct settings *settings)
   return event;
 }
 
-static struct perf_event
+static struct written_event
 counter_event (const struct settings *settings, unsigned machine)
 {
-  struct perf_event event
+  struct written_event event
     = basic_event (settings, "instructions:u", SAMPLING_EVENT_ID);
 
   event.attr.type = PERF_TYPE_HARDWARE;
@@ -120,7 +117,7 @@ counter_event (const struct settings *settings, unsigned machine)
 
 size_t
 perf_events_describe (const struct settings *settings, unsigned machine,
-		      struct perf_event events[MAX_EVENTS])
+		      struct written_event events[MAX_WRITTEN_EVENTS])
 {
   if (settings->source != SOURCE_SPE)
     {
@@ -133,6 +130,6 @@ perf_events_describe (const struct settings *settings, unsigned machine,
 
   /* Only where it is needed: perf before 6.3 refuses the larger size.  */
   if (settings->filter == FILTER_TAKEN)
-    events[0].attr.size = events[1].attr.size = ATTR_SIZE + 8;
+    events[0].attr.size = events[1].attr.size = WRITTEN_ATTR_SIZE + 8;
   return 2;
 }

@@ -8,32 +8,17 @@
 #ifndef PMU_PERF_EVENTS_H
 #define PMU_PERF_EVENTS_H
 
+#include "record/perf_writer.h"
 #include "records.h"
 
 /* The kernel numbers its PMUs as it finds them; this is ours for SPE.  */
 #define SPE_PMU_TYPE 9
 #define SPE_PMU_NAME "arm_spe_0"
 
-#define MAX_EVENTS 2
-
-struct perf_event
-{
-  const char *name;
-  uint64_t id;
-
-  /* ATTR.SIZE bytes of this are written.  That may be more than the kernel
-     headers of this system know.  */
-  union
-  {
-    struct perf_event_attr attr;
-    uint64_t words[32];
-  };
-};
-
 /* Set EVENTS to those that SETTINGS need on the ELF machine MACHINE, and
    return their number.  */
-extern size_t perf_events_describe (const struct settings *settings,
-				    unsigned machine,
-				    struct perf_event events[MAX_EVENTS]);
+extern size_t
+perf_events_describe (const struct settings *settings, unsigned machine,
+		      struct written_event events[MAX_WRITTEN_EVENTS]);
 
 #endif /* PMU_PERF_EVENTS_H */

@@ -8,6 +8,7 @@
 #ifndef PMU_PERF_FILE_H
 #define PMU_PERF_FILE_H
 
+#include "record/perf_writer.h"
 #include "session.h"
 
 struct perf_file
@@ -18,11 +19,8 @@ struct perf_file
   unsigned machine;
   const char *architecture;
 
-  /* Whether this is the form that needs no seeking.  */
-  bool piped;
-
-  /* Where the records start.  */
-  uint64_t data_offset;
+  /* The caller says whether this is piped.  */
+  struct perf_writer writer;
 };
 
 /* Write all of FILE that comes before the guest's records.  */
