@@ -56,6 +56,7 @@
 #include "toplev.h"
 #include "output.h"
 #include "langhooks.h"
+#include "cpplib.h"
 #include "attribs.h"
 #include "symbol-summary.h"
 #include "sreal.h"

@@ -73,11 +73,11 @@ has_work_p (const char *name)
 {
   if (arguments.train || arguments.profile)
     return true;
-  if (!linking_p () && !help_flag && !version_flag)
-    warning (0,
-	     "%<-fplugin=%s%> does nothing without %<-fplugin-arg-%s-train%> "
-	     "or %<-fplugin-arg-%s-profile%>",
-	     name, name, name);
+  if (!linking_p () && !help_flag && !version_flag && may_advise_p ())
+    inform (UNKNOWN_LOCATION,
+	    "%<-fplugin=%s%> does nothing without %<-fplugin-arg-%s-train%> "
+	    "or %<-fplugin-arg-%s-profile%>",
+	    name, name, name);
   return false;
 }
 
@@ -104,6 +104,28 @@ check_options (const char *name)
 	   "%<--coverage%>",
 	   name);
   return !seen_error ();
+}
+
+/* A callback for PLUGIN_START_UNIT.  Say if the options leave the plugin NAME
+   nothing to work with.  */
+
+static void
+advise_on_options (void *, void *name)
+{
+  if (in_lto_p || !may_advise_p ())
+    return;
+  if (!optimize)
+    inform (UNKNOWN_LOCATION,
+	    "%<-fplugin=%s%> has no effect without optimization; add %<-O2%>",
+	    static_cast<const char *> (name));
+
+  /* A bootstrap uses -gtoggle to compare its stages.  */
+  if (arguments.train && debug_info_level == DINFO_LEVEL_NONE
+      && !global_options_set.x_flag_gtoggle)
+    inform (UNKNOWN_LOCATION,
+	    "%<-fplugin-arg-%s-train%> has no effect without debug "
+	    "information; add %<-g%> or %<-g1%>",
+	    static_cast<const char *> (name));
 }
 
 /* Turn on what -fprofile-use would, unless the user has chosen.  */
@@ -317,6 +339,9 @@ set_up_annotation (const char *name)
       return;
     }
 
+  depend_on_profile (name, arguments.profile, unit);
+  add_pass (name, { IPA_PASS, "afdo_calls", follow_new_calls, BEFORE,
+		    "profile_estimate", "ipa-profile_estimate" });
   if (arguments.hot_inlining)
     add_pass (name, { IPA_PASS, "afdo_inline", inline_calls, AFTER, "inline",
 		      "ipa-inline" });
@@ -335,8 +360,8 @@ set_up_annotation (const char *name)
   add_pass (name, { GIMPLE_PASS, "afdo_markers", tidy_statement_markers, AFTER,
 		    "release_ssa" });
 
-  /* This is set in the second compilation of -fcompare-debug.  */
-  if (flag_compare_debug)
+  /* The first is set in the second compilation of -fcompare-debug.  */
+  if (flag_compare_debug || configure_probe_p ())
     arguments.report = nullptr;
 
   add_pass (name, { SIMPLE_IPA_PASS, "afdo_plugin", annotate_unit,
@@ -360,6 +385,9 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
       || (!linking_p () && !check_options (name)))
     return 0;
 
+  register_callback (name, PLUGIN_START_UNIT, advise_on_options,
+		     plugin->base_name);
+  check_for_plugin_at_link (name);
   add_pass (name, { RTL_PASS, "afdo_notes", turn_markers_into_notes, AFTER,
 		    "vartrack" });
   if (arguments.train)

@@ -40,6 +40,25 @@ extern const char *describe_arguments ();
 extern bool parse_arguments (const plugin_name_args *plugin,
 			     plugin_arguments *result);
 
+/* build_system.cc */
+
+/* Return true if the unit is one of Autoconf's probes, some of which fail if
+   the compiler says anything at all.  */
+extern bool configure_probe_p ();
+
+/* Return true if the user may be told that the plugin is of no use here.  That
+   takes a note, since -Werror must not fail a unit that compiles without the
+   plugin.  */
+extern bool may_advise_p ();
+
+/* Have the plugin NAME tell make and ccache that the unit depends on the
+   profile PATH, which is open as UNIT.  */
+extern void depend_on_profile (const char *name, const char *path,
+			       const afdo_unit *unit);
+
+/* Have an LTO link of the unit give a warning if it lacks the plugin NAME.  */
+extern void check_for_plugin_at_link (const char *name);
+
 /* use_profile.cc */
 
 /* Give the unit's functions their counts in the profile UNIT, and make the

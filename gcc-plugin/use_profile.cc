@@ -99,6 +99,27 @@ all_absent_p (const unit_description &unit)
   return expected && unit.summary.lists_all;
 }
 
+/* Say that the profile PATH has nothing for UNIT.  The probes of any build
+   system are such units, so unless the user has asked for a warning, give a
+   note, and that only if there is a loop for a profile to speed up.  */
+
+static void
+diagnose_absence (const unit_description &unit, const char *path)
+{
+  static const char message[]
+    = ("profile %qs has none of the functions of %qs; is it that of "
+       "another program?");
+  bool has_loop = false;
+
+  for (const description &function : unit.functions)
+    has_loop |= number_of_loops (function.node->get_fun ()) > 1;
+  if (global_options_set.x_warn_missing_profile)
+    warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile, message, path,
+		main_input_filename);
+  else if (has_loop)
+    inform (UNKNOWN_LOCATION, message, path, main_input_filename);
+}
+
 void
 use_profile (afdo_unit *profile, const plugin_arguments &arguments)
 {
@@ -127,6 +148,7 @@ use_profile (afdo_unit *profile, const plugin_arguments &arguments)
       function_scope scope (function.node);
 
       dump_match (function);
+      note_new_calls (profile, function);
       if (arguments.keep_out_of_line)
 	keep_out_of_line (function);
       if (apply_counts (function, unit.summary.unexecuted_is_cold))
@@ -135,11 +157,8 @@ use_profile (afdo_unit *profile, const plugin_arguments &arguments)
   if (arguments.switch_peeling)
     peel_switches (unit);
 
-  if (all_absent_p (unit))
-    warning_at (UNKNOWN_LOCATION, OPT_Wmissing_profile,
-		"profile %qs has none of the functions of %qs; is it that of "
-		"another program?",
-		arguments.profile, main_input_filename);
+  if (all_absent_p (unit) && may_advise_p ())
+    diagnose_absence (unit, arguments.profile);
   if (arguments.report)
     write_report (profile, arguments.report);
 }

@@ -146,6 +146,15 @@ extern void limit_hot_threshold (gcov_type max_count);
 /* Give each function the number by which indirect calls refer to it.  */
 extern void set_profile_ids ();
 
+/* new_calls.cc */
+
+/* Note the calls that FUNCTION has gained since PROFILE was made.  */
+extern void note_new_calls (const afdo_unit *profile,
+			    const description &function);
+
+/* Keep the functions that those lead to from being cold.  */
+extern void follow_new_calls ();
+
 /* report.cc */
 
 /* Say in the dump, and to -fopt-info, how FUNCTION was matched.  */

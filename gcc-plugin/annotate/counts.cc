@@ -240,7 +240,8 @@ apply_counts (const description &function, bool unexecuted_is_cold)
   else if (function.match.counts)
     apply_guesses (function);
   else if (function.match.method == AFDO_NEVER_EXECUTED
-	   && !function.has_unknown_thunk)
+	   && !function.has_unknown_thunk
+	   && !opt_for_fn (function.node->decl, flag_profile_partial_training))
     apply_never_executed (function, unexecuted_is_cold);
   else
     return false;

@@ -171,7 +171,12 @@ list_calls (struct afdo_unit *unit, struct afdo_function *function,
 
 	/* Callers come first, but for one call in each cycle.  */
 	if (callee->function && callee->function->number > function->number)
-	  AFDO_VEC_PUSH (callers[callee->function->number].sites, site);
+	  {
+	    AFDO_VEC_PUSH (callers[callee->function->number].sites, site);
+	    callee->function->has_new_call
+	      |= (callee->function->match.method == AFDO_NEVER_EXECUTED
+		  && afdo_is_new_call (unit, function, block, call));
+	  }
 	else if (callee->function)
 	  callers[callee->function->number].recursive = true;
 	else if (callee->symbol && whole_program)
@@ -266,7 +271,7 @@ raise_entries (const struct afdo_unit *unit, struct afdo_function *function,
 }
 
 /* Guess the counts of FUNCTION in UNIT, which has no flow, from its CALLERS.
-   If it is new, that takes HOT calls.  */
+   If it or a call of it is new, that takes HOT calls.  */
 
 static void
 guess_function (const struct afdo_unit *unit, struct afdo_function *function,
@@ -284,7 +289,9 @@ guess_function (const struct afdo_unit *unit, struct afdo_function *function,
 
   if (match->method == AFDO_MISMATCH && function->merged)
     calls = MAX (calls, afdo_unit_scale (unit, function->merged->head));
-  if (calls >= (match->method == AFDO_NEVER_EXECUTED ? 1 : MAX (hot, 2)))
+  if (calls >= (match->method == AFDO_NEVER_EXECUTED && !function->has_new_call
+		  ? 1
+		  : MAX (hot, 2)))
     {
       match->odds = afdo_revise_odds (unit, &function->body);
       guess_counts (function, calls);

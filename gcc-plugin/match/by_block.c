@@ -334,6 +334,8 @@ match_by_name (struct afdo_unit *unit, struct afdo_function *function,
     if ((*graph)->key == key)
       same = *graph;
   namesakes->changed = namesakes->ran && !same;
+  function->has_same_graph = same != NULL;
+  function->has_other_graph = graphs->length > 0 && !same;
 
   /* Of a function that any unit may define, the linker may have kept a copy
      that was optimized differently.  */

@@ -188,6 +188,10 @@ struct afdo_function
 
   struct afdo_match match;
 
+  /* True if the profile has a graph of just this code; and if it has graphs of
+     its name, but only of other code.  */
+  bool has_same_graph, has_other_graph;
+
   /* The rest is the unit's own.  First comes its place there.  */
   size_t number;
 
@@ -195,6 +199,9 @@ struct afdo_function
      have still to be looked at; and those that are no calling context.  */
   struct afdo_instance *merged;
   struct afdo_instances pending, trees;
+
+  /* True if the unit has a call of it that the sampled build lacked.  */
+  bool has_new_call;
 
   /* True once its body is final.  */
   bool settled;
@@ -231,6 +238,9 @@ extern void afdo_unit_finish (struct afdo_unit *unit);
 /* Return what is wrong with UNIT's profile, or NULL.  Damage may come to
    light in any of the calls below.  */
 extern const char *afdo_unit_error (const struct afdo_unit *unit);
+
+/* Return a hash of all the bytes of UNIT's profile.  */
+extern uint64_t afdo_unit_checksum (const struct afdo_unit *unit);
 
 /* Return true if the tagged build of UNIT, whose main file is PATH, had split
    the function SYMBOL.  */
@@ -278,6 +288,12 @@ extern bool afdo_unit_activity (struct afdo_unit *unit, const char *symbol,
    functions of other units may be inlined too.  */
 extern void afdo_unit_balance (struct afdo_unit *unit, uint64_t hot,
 			       bool whole_program);
+
+/* Return true if CALL, in BLOCK of FUNCTION in UNIT, may run and leads to a
+   function that the sampled build did not call from there.  */
+extern bool afdo_is_new_call (const struct afdo_unit *unit,
+			      const struct afdo_function *function,
+			      uint32_t block, uint32_t call);
 
 /* Return a word for METHOD.  */
 extern const char *afdo_method_name (enum afdo_method method);

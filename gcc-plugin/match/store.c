@@ -105,22 +105,32 @@ afdo_store_find_graphs (const struct afdo_store *store, const char *name,
 		     whole);
 }
 
-/* Append the instance of function number INDEX of STORE, if any, to FOUND.  */
+/* Return the symbol of function number INDEX of STORE, or NULL.  */
 
-static void
-load_instance (struct afdo_store *store, uint32_t index,
-	       struct afdo_instances *found)
+static const struct afdo_symbol *
+load_symbol (struct afdo_store *store, uint32_t index)
 {
   if (store->diag.error || index >= store->length)
-    return;
+    return NULL;
   if (!store->symbols[index])
     store->symbols[index]
       = (store->index
 	   ? afdo_gcov_add_function (store->index, index)
 	   : afdo_section_add_symbol (store->profile, &store->file.section,
 				      index, &store->diag));
-  if (store->symbols[index] && store->symbols[index]->function)
-    AFDO_VEC_PUSH (*found, store->symbols[index]->function);
+  return store->symbols[index];
+}
+
+/* Append its instance, if any, to FOUND.  */
+
+static void
+load_instance (struct afdo_store *store, uint32_t index,
+	       struct afdo_instances *found)
+{
+  const struct afdo_symbol *symbol = load_symbol (store, index);
+
+  if (symbol && symbol->function)
+    AFDO_VEC_PUSH (*found, symbol->function);
 }
 
 void
@@ -134,6 +144,26 @@ afdo_store_find_instances (struct afdo_store *store, const char *name,
   AFDO_VEC_FOR_EACH (number, numbers)
     load_instance (store, *number, found);
   AFDO_VEC_FREE (numbers);
+}
+
+afdo_fingerprints
+afdo_store_find_fingerprints (struct afdo_store *store, const char *name,
+			      size_t length)
+{
+  struct name_search search = { store, function_name, name, length };
+  afdo_numbers numbers = find_names (search, store->length, true);
+  afdo_fingerprints found = { 0 };
+  const struct afdo_symbol *symbol;
+
+  if (store->file.has_section && !store->has_fingerprints)
+    store->has_fingerprints = afdo_section_add_fingerprints (
+      store->profile, &store->file.section, &store->diag);
+  AFDO_VEC_FOR_EACH (number, numbers)
+    if ((symbol = load_symbol (store, *number)))
+      AFDO_FOR_EACH_FINGERPRINT (fingerprint, symbol)
+	AFDO_VEC_PUSH (found, fingerprint);
+  AFDO_VEC_FREE (numbers);
+  return found;
 }
 
 void

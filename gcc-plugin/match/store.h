@@ -30,6 +30,9 @@ struct afdo_store
   /* By number: a function's symbol, or NULL until it is decoded.  */
   const struct afdo_symbol **symbols;
   uint32_t length;
+
+  /* True once the symbols have their fingerprints.  */
+  bool has_fingerprints;
 };
 
 /* Open PATH as the cleared STORE.  A failure is left in its diagnostics.  */
@@ -52,6 +55,14 @@ extern void afdo_store_find_instances (struct afdo_store *store,
 				       const char *name, size_t length,
 				       bool whole,
 				       struct afdo_instances *found);
+
+typedef AFDO_VEC (const struct afdo_fingerprint *) afdo_fingerprints;
+
+/* Return the fingerprints in STORE of the functions whose name is the first
+   LENGTH characters of NAME.  */
+extern afdo_fingerprints
+afdo_store_find_fingerprints (struct afdo_store *store, const char *name,
+			      size_t length);
 
 /* Append to FOUND the instances in STORE that may hold code from the main file
    with the afdo_unit_number UNIT.  Another tool's profile has no units, so

@@ -57,6 +57,10 @@
 /* A function seems unchanged if this share of it is where it was.  */
 #define UNCHANGED_COVERAGE 0.9
 
+/* One that never ran is the same if it and its fingerprint have this share of
+   their locations in common.  */
+#define MIN_IDLE_LIKENESS 0.5
+
 /* A renamed function has this weight of lines and calls in common with its old
    version: four lines, or one with a call.  Small functions look alike.  */
 #define MIN_RENAMED_WEIGHT 8

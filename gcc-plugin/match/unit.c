@@ -71,6 +71,12 @@ afdo_unit_error (const struct afdo_unit *unit)
 }
 
 uint64_t
+afdo_unit_checksum (const struct afdo_unit *unit)
+{
+  return afdo_graph_key (unit->store.file.data, unit->store.file.size);
+}
+
+uint64_t
 afdo_unit_scale (const struct afdo_unit *unit, uint64_t count)
 {
   return MIN (afdo_count_scale (count, 1, unit->divisor), AFDO_MAX_COUNT);

@@ -135,7 +135,6 @@ tag_blocks ()
   std::string graphs;
   cgraph_node *node;
 
-  /* A bootstrap uses -gtoggle, and -Werror, to compare its stages.  */
   if (debug_info_level != DINFO_LEVEL_NONE)
     {
       enable_tag_markers ();
@@ -143,10 +142,6 @@ tag_blocks ()
 	if (describable_p (node) && may_have_markers_p (node->decl))
 	  tag_function (node, graphs);
     }
-  else if (!global_options_set.x_flag_gtoggle)
-    warning_at (UNKNOWN_LOCATION, 0,
-		"%<-fplugin-arg-afdo-train%> has no effect without debug "
-		"information; add %<-g%> or %<-g1%>");
 
   /* Unlike what we could print ourselves, an asm reaches an LTO link.  It is
      numbered among the symbols, and -fcompare-debug compares the numbers of
