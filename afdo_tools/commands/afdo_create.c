@@ -10,6 +10,7 @@
 #include "support/parallel.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 /* Each capture takes the same buffers again, and so does each function.  Left
    to itself, malloc would give them back to the kernel in between, and grow a
@@ -19,8 +20,8 @@
 #define HEAP_STEP (64 << 20)
 
 static const char help[] = N_ ("\
-Usage: afdo_create --binary=FILE [OPTION]... [CAPTURE]...\n\
-  or:  afdo_create --symdir=DIR --output-dir=DIR [OPTION]... [CAPTURE]...\n\
+Usage: afdo_create --binary=FILE... [OPTION]... [CAPTURE]...\n\
+  or:  afdo_create --symdir=DIR [OPTION]... [CAPTURE]...\n\
 Turn hardware samples of a program into a profile for gcc -fauto-profile.\n\
 \n\
 A CAPTURE is what perf record wrote: Arm SPE, branch stacks, plain samples or\n\
@@ -28,15 +29,17 @@ an ETM trace.  It may also be text, from perf script, AutoFDO, llvm-profgen or\n
 BOLT.  The default is perf.data, and - is standard input.  Several are added\n\
 up, if their counts are on one scale.\n\
 \n\
-  --binary=FILE       the program or library that was recorded, built with -g\n\
+  --binary=FILE       a program or library that was recorded, built with -g;\n\
+                        may be repeated, for one profile of them all\n\
   --profile=CAPTURE   another way to name one capture\n\
   --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
   --symdir=DIR        look under DIR for binaries and their debug files, by\n\
-                        build ID or else by name; may be repeated\n\
+                        build ID or else by name; without --binary, take all\n\
+                        that were sampled; may be repeated\n\
   --only=REGEX        look only for binaries whose recorded paths match REGEX;\n\
                         may be repeated\n\
-  --output-dir=DIR    write NAME.afdo there for every sampled program and\n\
-                        library that --symdir has\n\
+  --output-dir=DIR    write NAME.afdo there for each binary, and for every\n\
+                        other sampled one that --symdir has\n\
   --pid=PID,...       count only these processes, with all their threads; may\n\
                         be repeated\n\
   --same-build        vouch that a binary with no build ID, rebuilt or copied\n\
@@ -69,6 +72,9 @@ Examples:\n\
 \n\
   perf record -b -o - ./program | afdo_create --binary=program --gcc=16 -\n\
 \n\
+  afdo_record make check\n\
+  afdo_create --symdir=. --gcov=tree.afdo\n\
+\n\
   afdo_create --symdir=build --output-dir=profiles captures/*.data\n\
 \n\
   afdo_create --symdir=symbols --format=autofdo-text --gcov=all.txt etm.data\n");
@@ -78,23 +84,39 @@ Examples:\n\
 static void
 settle_outputs (struct create_request *request)
 {
+  const struct output_format *format = request->conversion.format;
+
   if (request->output && request->output_dir)
     command_usage_error (_ ("--gcov names one profile and --output-dir a "
 			    "directory for many; give one of them"));
   if (!request->binary && request->symbol_dirs.length == 0)
     command_usage_error (
       _ ("name the program that was recorded with --binary"));
-  if (!request->binary && !request->output_dir
-      && !(request->output
-	   && request->conversion.format
-		== output_format_find ("autofdo-text")))
-    command_usage_error (
-      _ ("--symdir needs --output-dir for all profiles, or --binary for one"));
+  if ((!request->binary || request->more_binaries.length != 0)
+      && !request->output_dir && !format->finish && !format->concatenates)
+    command_usage_error (_ ("a file of the format %s holds one binary; give "
+			    "one --binary, or --output-dir"),
+			 format->name);
   if (!request->output && !request->output_dir)
     request->output = "fbdata.afdo";
   if (request->output && request->report
       && strcmp (request->output, request->report) == 0)
     command_usage_error (_ ("--gcov and --report name the same file"));
+}
+
+/* Give REQUEST the binaries NAMES.  As with create_gcov, a script may override
+   a default that is no file.  */
+
+static void
+set_binaries (struct create_request *request, const string_vec *names)
+{
+  AFDO_VEC_FOR_EACH (name, *names)
+    if (request->binary
+	&& (request->symbol_dirs.length != 0
+	    || access (request->binary, F_OK) == 0))
+      AFDO_VEC_PUSH (request->more_binaries, *name);
+    else
+      command_set_input ("--binary", &request->binary, *name);
 }
 
 /* Add the processes in LISTS, which have commas between them, to REQUEST.  */
@@ -133,12 +155,12 @@ parse_only (struct create_request *request, const string_vec *patterns)
 static void
 parse_arguments (struct create_request *request, char **argv)
 {
-  static string_vec operands, only, pids;
+  static string_vec operands, binaries, only, pids;
   struct conversion_options *conversion = &request->conversion;
   const char *profile = NULL, *format = "gcov", *gcc = NULL, *version = NULL;
   const char *contexts = "yes";
   const struct command_option options[]
-    = { { "binary", required_argument, .input = &request->binary },
+    = { { "binary", required_argument, .list = &binaries },
 	{ "profile", required_argument, .input = &profile },
 	{ "gcov", required_argument, .text = &request->output },
 	{ "symdir", required_argument, .list = &request->symbol_dirs },
@@ -159,6 +181,7 @@ parse_arguments (struct create_request *request, char **argv)
 	{ 0 } };
 
   command_line_parse (argv, options, true, help, &operands);
+  set_binaries (request, &binaries);
   parse_pids (request, &pids);
   conversion->format = output_format_find (format);
   if (!conversion->format)

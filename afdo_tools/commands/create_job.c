@@ -31,9 +31,9 @@ struct job
   /* This owns all the images.  */
   struct rewritten_binaries rewritten;
 
-  /* That of the request's binary, which is set up before the captures are
+  /* Those of the request's binaries, which are set up before the captures are
      read.  */
-  struct conversion conversion;
+  AFDO_VEC (struct conversion) prepared;
 
   struct create_report report;
 
@@ -77,13 +77,32 @@ find_binary (void *context, const char *path, const struct build_id *id)
   return image;
 }
 
-/* Likewise for what BOLT made of the job's binary.  */
+/* Likewise for what BOLT made of one of the job's binaries.  */
 
 static const struct elf_image *
 find_rewritten (void *context, const char *path, const struct build_id *id)
 {
   return rewritten_binaries_find (&((struct job *) context)->rewritten, path,
 				  id);
+}
+
+/* Give JOB the binary NAME, unless it has that already.  */
+
+static bool
+give_binary (struct job *job, const char *name)
+{
+  const char *found = (job->dirs && access (name, F_OK) != 0
+			 ? symbol_dirs_find_name (job->dirs, name)
+			 : NULL);
+  const struct elf_image *image
+    = rewritten_binaries_open (&job->rewritten, found ?: name, job->diag);
+
+  if (!image || rewritten_binaries_has (&job->rewritten, image))
+    return image != NULL;
+  AFDO_VEC_PUSH (job->prepared, (struct conversion){ 0 });
+  return ((image = rewritten_binaries_give (&job->rewritten, image))
+	  && conversion_init (&AFDO_VEC_LAST (job->prepared),
+			      &job->request->conversion, image, job->diag));
 }
 
 /* Get everything of JOB ready but the captures.  */
@@ -101,17 +120,11 @@ prepare (struct job *job)
   job->rewritten = (struct rewritten_binaries){
     .options = &request->conversion, .dirs = job->dirs, .diag = job->diag
   };
-  if (!request->binary)
-    return true;
 
-  const char *found = (job->dirs && access (request->binary, F_OK) != 0
-			 ? symbol_dirs_find_name (job->dirs, request->binary)
-			 : NULL);
-  const struct elf_image *image = rewritten_binaries_open (
-    &job->rewritten, found ?: request->binary, job->diag);
-  return (image && (image = rewritten_binaries_give (&job->rewritten, image))
-	  && conversion_init (&job->conversion, &request->conversion, image,
-			      job->diag));
+  bool ok = !request->binary || give_binary (job, request->binary);
+  AFDO_VEC_FOR_EACH (name, request->more_binaries)
+    ok = ok && give_binary (job, *name);
+  return ok;
 }
 
 /* Read the captures of JOB.  */
@@ -120,19 +133,18 @@ static bool
 read_captures (struct job *job)
 {
   const struct create_request *request = job->request;
-  const struct elf_image *named = job->rewritten.given;
   struct create_report *report = &job->report;
 
   report->first_capture = request->captures.items[0];
-  report->searched = job->dirs && (request->output_dir || !named);
+  report->searched = job->dirs && (request->output_dir || !request->binary);
   report->only = request->only;
 
   struct capture_options options
     = { .jobs = request->conversion.jobs,
 	.progress = request->conversion.progress,
 	.context_depth = conversion_context_depth (&request->conversion),
-	.binaries = &named,
-	.n_binaries = named != NULL,
+	.binaries = job->rewritten.given.items,
+	.n_binaries = job->rewritten.given.length,
 	.find_context = job,
 	.find_binary = report->searched ? find_binary : NULL,
 	.find_rewritten = find_rewritten,
@@ -193,25 +205,26 @@ output_name (const struct job *job, size_t index)
 		      request->conversion.format->suffix);
 }
 
-/* Add to JOB the conversion of its binary number INDEX, which continues
-   PREVIOUS unless that is NULL.  It has no output if the binary is unfit.  */
+/* Add to JOB the conversion of its binary number INDEX.  It has no output if
+   the binary is unfit.  */
 
 static struct conversion *
-add_conversion (struct job *job, size_t index,
-		const struct conversion *previous)
+add_conversion (struct job *job, size_t index)
 {
   const struct capture_binary *binary
     = &job->report.captures.binaries.items[index];
-  struct conversion next = job->conversion;
+  struct conversion next = { 0 };
   struct afdo_diagnostics about = { 0 };
 
-  if (binary->image == next.image)
-    job->conversion = (struct conversion){ 0 };
-  else
-    conversion_init (&next, &job->request->conversion, binary->image,
-		     previous ? job->diag : &about);
+  AFDO_VEC_FOR_EACH (prepared, job->prepared)
+    if (!next.image && prepared->image == binary->image)
+      {
+	next = *prepared;
+	*prepared = (struct conversion){ 0 };
+      }
+  if (!next.image)
+    conversion_init (&next, &job->request->conversion, binary->image, &about);
   next.binary = binary;
-  next.previous = previous;
   next.output = about.error ? NULL : output_name (job, index);
   pass_on (&about, job->diag);
   AFDO_VEC_PUSH (job->report.conversions, next);
@@ -234,20 +247,33 @@ write_profiles (struct job *job, FILE *joint_stream)
   AFDO_VEC_RESERVE (job->report.conversions, job->stems.length);
   for (size_t i = 0; i < job->stems.length && !job->diag->error; i++)
     {
-      bool continues = i != 0 && captures->binaries.items[i - 1].continued;
+      const struct capture_binary *binary = &captures->binaries.items[i];
 
-      if (continues && !last->output)
+      /* One that is unfit is passed over once, with all its parts.  */
+      if (i != 0 && binary[-1].continued
+	  && (!last || last->binary != &binary[-1]))
 	continue;
 
-      /* The very last is left to the end of the process, since to free the
-	 profiles of a compiler takes a tenth of the run.  */
+      struct conversion *next = add_conversion (job, i);
+      if (!next->output)
+	continue;
       if (last)
-	conversion_release (last);
-      last = add_conversion (job, i, continues ? last : NULL);
+	{
+	  last->continued = strcmp (last->output, next->output) == 0;
+	  next->previous = last->continued ? last : NULL;
+	  if (!conversion_finish (last, job->diag))
+	    return;
+	  conversion_release (last);
+	}
+      last = next;
       last->joint_stream = joint_stream;
-      if (last->output && !job->diag->error)
-	conversion_run (last, job->diag);
+      conversion_run (last, job->diag);
     }
+
+  /* The very last is left to the end of the process, since to free the
+     profiles of a compiler takes a tenth of the run.  */
+  if (last && !job->diag->error)
+    conversion_finish (last, job->diag);
 }
 
 /* Fail if the output NAME of JOB has no counts, and must have some.  */
@@ -255,10 +281,21 @@ write_profiles (struct job *job, FILE *joint_stream)
 static void
 check_for_counts (const struct job *job, const char *name)
 {
+  bool written = job->request->conversion.format->concatenates;
+
   AFDO_VEC_FOR_EACH (conversion, job->report.conversions)
-    if (conversion->has_counts && strcmp (conversion->output, name) == 0)
-      return;
-  if (job->request->needs_samples)
+    if (conversion->output && strcmp (conversion->output, name) == 0)
+      {
+	if (conversion->has_counts)
+	  return;
+	written = true;
+      }
+  if (!written)
+    afdo_error (job->diag,
+		_ ("%s: not written, as --symdir has no binary for it; put "
+		   "those that were recorded there, built with -g"),
+		name);
+  else if (job->request->needs_samples)
     afdo_error (job->diag,
 		_ ("%s: not written, as there are no samples for it; "
 		   "for a short run, raise --rate"),
@@ -274,6 +311,8 @@ create_claim_outputs (const struct create_request *request,
   const char *directory = request->output_dir;
 
   afdo_note_input (request->binary);
+  AFDO_VEC_FOR_EACH (name, request->more_binaries)
+    afdo_note_input (*name);
   AFDO_VEC_FOR_EACH (capture, request->captures)
     afdo_note_input (*capture);
   if (directory)
@@ -301,7 +340,9 @@ create_check (const struct create_request *request,
 
   /* The conversion itself will give the warnings.  */
   bool ok = prepare (&job) || afdo_fail (diag, "%s", about.error);
-  conversion_release (&job.conversion);
+  AFDO_VEC_FOR_EACH (conversion, job.prepared)
+    conversion_release (conversion);
+  AFDO_VEC_FREE (job.prepared);
   rewritten_binaries_free (&job.rewritten);
   symbol_dirs_free (job.dirs);
   afdo_diagnostics_clear (&about);
@@ -319,7 +360,7 @@ create_run (const struct create_request *request,
   job = (struct job){ .request = request, .diag = diag };
   if (!prepare (&job) || !read_captures (&job))
     return;
-  if (request->binary || !request->output)
+  if (!request->output || !request->conversion.format->concatenates)
     write_profiles (&job, NULL);
   else if (afdo_output_open (&joint, request->output, diag))
     {

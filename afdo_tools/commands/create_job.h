@@ -17,9 +17,10 @@ struct create_request
 {
   string_vec captures;
 
-  /* NULL if the binaries are all to be found in SYMBOL_DIRS.  */
+  /* The first binary that is named, and any others.  With none, they are all
+     to be found in SYMBOL_DIRS.  */
   const char *binary;
-  string_vec symbol_dirs;
+  string_vec more_binaries, symbol_dirs;
 
   /* As in struct capture_options.  */
   bool same_build;
@@ -30,15 +31,15 @@ struct create_request
   /* If not NULL, what the recorded path of a binary to find must match.  */
   const regex_t *only;
 
-  /* Exactly one of these is NULL.  With OUTPUT, only BINARY is wanted if there
-     is one, and otherwise the format holds several.  */
+  /* Exactly one of these is NULL.  With OUTPUT, only the binaries that are
+     named are wanted, if there are any.  */
   const char *output;
   const char *output_dir;
 
   /* Where the report goes, or NULL.  */
   const char *report;
 
-  /* True to fail, and write nothing, if BINARY has no samples.  */
+  /* True to fail, and write nothing, if an output has no samples.  */
   bool needs_samples;
 
   bool quiet;
@@ -50,8 +51,8 @@ struct create_request
 extern bool create_claim_outputs (const struct create_request *request,
 				  struct afdo_diagnostics *diag);
 
-/* Return true if the binary that REQUEST names is fit for use.  That is worth
-   knowing before a long recording.  */
+/* Return true if the binaries that REQUEST names are fit for use.  That is
+   worth knowing before a long recording.  */
 extern bool create_check (const struct create_request *request,
 			  struct afdo_diagnostics *diag);
 

@@ -58,7 +58,7 @@ conversion_run (struct conversion *conversion, struct afdo_diagnostics *diag)
 			 "hot code for cold; record cycles, instructions, "
 			 "branches or unfiltered SPE"),
 		      elf_image_path (binary->image), binary->source->name);
-  if (binary->continued && !options->format->adds_up)
+  if (binary->continued && !options->format->finish)
     return afdo_fail (
       diag,
       _ ("%s: the format %s cannot add up captures of several "
@@ -73,6 +73,15 @@ conversion_run (struct conversion *conversion, struct afdo_diagnostics *diag)
   conversion->has_counts = conversion->n_functions != 0
 			   || conversion->counts.loose_blocks.length != 0;
   return options->format->write (conversion, diag);
+}
+
+bool
+conversion_finish (struct conversion *conversion,
+		   struct afdo_diagnostics *diag)
+{
+  const struct output_format *format = conversion->options->format;
+
+  return !format->finish || format->finish (conversion, diag);
 }
 
 void

@@ -54,8 +54,10 @@ struct conversion
    */
   FILE *joint_stream;
 
-  /* The conversion of the same binary that this one continues, or NULL.  */
+  /* The conversion with the same output that this one continues, or NULL; and
+     true if another continues this one.  */
   const struct conversion *previous;
+  bool continued;
 
   /* If it is continued: its source section, and the scale of the counts.  */
   afdo_buffer section;
@@ -102,16 +104,19 @@ struct output_format
   /* What the names of its files end in.  */
   const char *suffix;
 
-  /* Write the counts of CONVERSION.  */
+  /* Write the counts of CONVERSION.  A format that can add up several kinds of
+     capture, and several binaries, has FINISH, and only that writes.  */
   bool (*write) (struct conversion *conversion, struct afdo_diagnostics *diag);
+  bool (*finish) (struct conversion *conversion,
+		  struct afdo_diagnostics *diag);
 
   /* True if it can hold calling contexts.  */
   bool has_contexts;
 
   bool needs_debug_info;
 
-  /* True if it can add up captures of several kinds.  */
-  bool adds_up;
+  /* True if a file can hold several binaries, one after another.  */
+  bool concatenates;
 };
 
 /* Return the format called NAME, or NULL.  */
@@ -128,10 +133,14 @@ extern bool conversion_init (struct conversion *conversion,
 			     const struct elf_image *image,
 			     struct afdo_diagnostics *diag);
 
-/* Infer counts from what the captures say of CONVERSION's binary, and write
-   them.  If the binary is continued, keep them for the next conversion.  */
+/* Infer counts from what the captures say of CONVERSION's binary.  */
 extern bool conversion_run (struct conversion *conversion,
 			    struct afdo_diagnostics *diag);
+
+/* Complete the output of CONVERSION, which has run, or if that is continued,
+   keep its counts for the next.  */
+extern bool conversion_finish (struct conversion *conversion,
+			       struct afdo_diagnostics *diag);
 
 /* Free what CONVERSION worked with, and keep what is to be reported.  */
 extern void conversion_release (struct conversion *conversion);

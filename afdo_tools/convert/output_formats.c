@@ -89,6 +89,9 @@ make_source_profile (struct conversion *conversion,
 			    conversion->image, conversion->debug_info, diag))
     return false;
 
+  /* That a binary has no samples does not make its functions cold.  */
+  if (conversion->n_functions == 0 && !options->refined)
+    afdo_graphs_free (&source->graphs);
   if (!options->refined)
     {
       struct afdo_graphs unwanted = afdo_graphs_take_machine (&source->graphs);
@@ -131,12 +134,9 @@ static bool
 write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
 {
   unsigned jobs = conversion->options->jobs;
-
-  if (!make_source_profile (conversion, diag))
-    return false;
-
   struct afdo_profile *source = conversion->source;
-  if (conversion->previous && !conversion->binary->continued)
+
+  if (conversion->previous && !conversion->continued)
     {
       if (!add_earlier (source, conversion->previous, diag))
 	return false;
@@ -147,7 +147,7 @@ write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
   conversion->producers = source->metadata.producers;
   conversion->by_line = !afdo_release_shares_discriminators (
     &source->metadata, conversion->release);
-  if (conversion->binary->continued)
+  if (conversion->continued)
     {
       afdo_section_encode (&conversion->section, source);
       return true;
@@ -226,8 +226,9 @@ const struct output_format *
 output_format_find (const char *name)
 {
   static const struct output_format formats[] = {
-    { "gcov", ".afdo", write_gcov, .needs_debug_info = true, .adds_up = true },
-    { "autofdo-text", ".txt", write_autofdo_text, .needs_debug_info = false },
+    { "gcov", ".afdo", make_source_profile, write_gcov,
+      .needs_debug_info = true },
+    { "autofdo-text", ".txt", write_autofdo_text, .concatenates = true },
     { "unsymbolized", ".raw", write_unsymbolized, .has_contexts = true },
     { "fdata", ".fdata", write_fdata, .needs_debug_info = false },
     { "llvm-text", ".prof", write_llvm_text, .needs_debug_info = true },

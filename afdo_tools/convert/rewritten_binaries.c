@@ -23,8 +23,8 @@ struct opened_binary
   struct elf_image *image;
   char *real_path;
 
-  /* True if it was found as what BOLT made of the given binary.  */
-  bool made_of_given;
+  /* The given binary, if this was found as what BOLT made of one.  */
+  const struct elf_image *made_of;
 };
 
 const struct elf_image *
@@ -40,7 +40,7 @@ rewritten_binaries_open (struct rewritten_binaries *binaries, const char *path,
       image = opened->image;
   if (!image && (image = elf_image_open (path, binaries->dirs, diag)))
     AFDO_VEC_PUSH (binaries->opened,
-		   (struct opened_binary){ image, real_path, false });
+		   (struct opened_binary){ image, real_path, NULL });
   else
     free (real_path);
   return image;
@@ -80,11 +80,32 @@ needs_original (const struct rewritten_binaries *binaries,
 	     || format == output_format_find ("fdata"));
 }
 
+/* Return true if A and B are one build.  */
+
+static bool
+is_same_build (const struct elf_image *a, const struct elf_image *b)
+{
+  struct build_id first = build_id_of_image (a),
+		  second = build_id_of_image (b);
+
+  return a == b || build_id_equal (&first, &second);
+}
+
+bool
+rewritten_binaries_has (const struct rewritten_binaries *binaries,
+			const struct elf_image *image)
+{
+  AFDO_VEC_FOR_EACH (given, binaries->given)
+    if (is_same_build (*given, image))
+      return true;
+  return false;
+}
+
 const struct elf_image *
 rewritten_binaries_give (struct rewritten_binaries *binaries,
 			 const struct elf_image *image)
 {
-  binaries->given = image;
+  AFDO_VEC_PUSH (binaries->given, image);
   if (!needs_original (binaries, image))
     return image;
   return bolt_check_output (image, binaries->diag)
@@ -92,15 +113,13 @@ rewritten_binaries_give (struct rewritten_binaries *binaries,
 	   : NULL;
 }
 
-/* Return true if ID is that of what BOLT makes of the given one of
-   BINARIES.  */
+/* Return true if ID is that of what BOLT makes of GIVEN.  */
 
 static bool
-is_id_of_output (const struct rewritten_binaries *binaries,
-		 const struct build_id *id)
+is_id_of_output (const struct elf_image *given, const struct build_id *id)
 {
-  return binaries->given && !bolt_wrote (&binaries->given->file)
-	 && bolt_gives_id (binaries->given, id->bytes, id->size);
+  return !bolt_wrote (&given->file)
+	 && bolt_gives_id (given, id->bytes, id->size);
 }
 
 const struct elf_image *
@@ -109,38 +128,45 @@ rewritten_binaries_find (void *context, const char *path,
 {
   struct rewritten_binaries *binaries = context;
 
-  if (!binaries->given || (id->size != 0 && !is_id_of_output (binaries, id)))
-    return NULL;
+  AFDO_VEC_FOR_EACH (given, binaries->given)
+    {
+      char *found
+	= (id->size == 0 || is_id_of_output (*given, id)
+	     ? bolt_find_output (*given, path, id->size != 0, binaries->dirs)
+	     : NULL);
+      if (!found)
+	continue;
 
-  char *found
-    = bolt_find_output (binaries->given, path, id->size != 0, binaries->dirs);
-  const struct elf_image *image
-    = found ? rewritten_binaries_open (binaries, found, binaries->diag) : NULL;
-  AFDO_VEC_FOR_EACH (opened, binaries->opened)
-    opened->made_of_given |= opened->image == image;
-  free (found);
-  return image;
+      const struct elf_image *image
+	= rewritten_binaries_open (binaries, found, binaries->diag);
+      AFDO_VEC_FOR_EACH (opened, binaries->opened)
+	if (opened->image == image)
+	  opened->made_of = *given;
+      free (found);
+      return image;
+    }
+  return NULL;
 }
 
-/* Return true if IMAGE was found as what BOLT made of the given one of
-   BINARIES.  */
+/* Return the given one of BINARIES that IMAGE was found to be made of, or
+   NULL.  */
 
-static bool
-is_made_of_given (const struct rewritten_binaries *binaries,
-		  const struct elf_image *image)
+static const struct elf_image *
+made_of (const struct rewritten_binaries *binaries,
+	 const struct elf_image *image)
 {
   AFDO_VEC_FOR_EACH (opened, binaries->opened)
     if (opened->image == image)
-      return opened->made_of_given;
-  return false;
+      return opened->made_of;
+  return NULL;
 }
 
 /* Turn the observations of BINARY, which BOLT wrote, into edges of the
-   original.  That is looked for unless it is the GIVEN one of BINARIES.  */
+   original.  That is GIVEN, or if this is NULL, is looked for in BINARIES.  */
 
 static bool
 restore (struct rewritten_binaries *binaries, struct capture_binary *binary,
-	 bool given, struct afdo_diagnostics *diag)
+	 const struct elf_image *given, struct afdo_diagnostics *diag)
 {
   struct observations *seen = &binary->observations;
   struct observations edges
@@ -153,7 +179,7 @@ restore (struct rewritten_binaries *binaries, struct capture_binary *binary,
     return false;
 
   const struct elf_image *original
-    = given ? binaries->given : find_original (binaries, binary->image, diag);
+    = given ?: find_original (binaries, binary->image, diag);
   if (!original)
     return false;
 
@@ -189,35 +215,25 @@ restore (struct rewritten_binaries *binaries, struct capture_binary *binary,
   return ok;
 }
 
-/* Fail if CAPTURES have samples of what BOLT made of the given one of
+/* Fail if CAPTURES have samples of what BOLT made of GIVEN, one of
    BINARIES, and that file was not found.  */
 
 static bool
 check_all_found (const struct rewritten_binaries *binaries,
+		 const struct elf_image *given,
 		 const struct capture_result *captures)
 {
   AFDO_VEC_FOR_EACH (binary, captures->binaries)
-    if (is_made_of_given (binaries, binary->image))
+    if (made_of (binaries, binary->image) == given)
       return true;
   AFDO_VEC_FOR_EACH (file, captures->files)
-    if (file->records != 0 && is_id_of_output (binaries, &file->build_id))
+    if (file->records != 0 && is_id_of_output (given, &file->build_id))
       return afdo_fail (binaries->diag,
 			_ ("%s: what ran as %s is what BOLT made of it, and "
 			   "that file is not found; name its directory with "
 			   "--symdir, and write it with --enable-bat"),
-			elf_image_path (binaries->given), file->path);
+			elf_image_path (given), file->path);
   return true;
-}
-
-/* Return true if A and B are parts of the profile of one build.  */
-
-static bool
-is_same_build (const struct capture_binary *a, const struct capture_binary *b)
-{
-  struct build_id first = build_id_of_image (a->image),
-		  second = build_id_of_image (b->image);
-
-  return a->image == b->image || build_id_equal (&first, &second);
 }
 
 /* Release what PART holds.  */
@@ -238,7 +254,7 @@ insert_part (struct capture_binary *all, size_t n, struct capture_binary part)
 {
   size_t at = n;
 
-  while (at > 0 && !is_same_build (&all[at - 1], &part))
+  while (at > 0 && !is_same_build (all[at - 1].image, part.image))
     at--;
   part.continued = false;
   if (at == 0)
@@ -268,13 +284,15 @@ rewritten_binaries_restore (struct rewritten_binaries *binaries,
 			    struct capture_result *captures)
 {
   struct capture_binary *all = captures->binaries.items;
-  bool ok = !binaries->diag->error && check_all_found (binaries, captures);
+  bool ok = !binaries->diag->error;
   bool any_restored = false;
   size_t n_kept = 0;
 
+  AFDO_VEC_FOR_EACH (given, binaries->given)
+    ok = ok && check_all_found (binaries, *given, captures);
   AFDO_VEC_FOR_EACH (binary, captures->binaries)
     {
-      bool of_given = is_made_of_given (binaries, binary->image);
+      const struct elf_image *of_given = made_of (binaries, binary->image);
       bool kept = !of_given || binary->source;
 
       if (ok && kept && (of_given || needs_original (binaries, binary->image)))
@@ -282,7 +300,8 @@ rewritten_binaries_restore (struct rewritten_binaries *binaries,
 	  /* One that was merely found must not keep the others from a profile.
 	   */
 	  struct afdo_diagnostics about = { 0 };
-	  bool wanted = of_given || binary->image == binaries->given;
+	  bool wanted
+	    = of_given || rewritten_binaries_has (binaries, binary->image);
 	  kept = restore (binaries, binary, of_given,
 			  wanted ? binaries->diag : &about);
 	  ok = kept || !wanted;
@@ -311,4 +330,5 @@ rewritten_binaries_free (struct rewritten_binaries *binaries)
       free (opened->real_path);
     }
   AFDO_VEC_FREE (binaries->opened);
+  AFDO_VEC_FREE (binaries->given);
 }

@@ -20,8 +20,8 @@ struct rewritten_binaries
   const struct symbol_dirs *dirs;
   struct afdo_diagnostics *diag;
 
-  /* The binary that the user gave, or NULL.  */
-  const struct elf_image *given;
+  /* The binaries that the user gave.  */
+  AFDO_VEC (const struct elf_image *) given;
 
   /* The images that were opened here.  */
   AFDO_VEC (struct opened_binary) opened;
@@ -33,13 +33,17 @@ extern const struct elf_image *
 rewritten_binaries_open (struct rewritten_binaries *binaries, const char *path,
 			 struct afdo_diagnostics *diag);
 
+/* Return true if the user gave IMAGE, or a copy of it, to BINARIES.  */
+extern bool rewritten_binaries_has (const struct rewritten_binaries *binaries,
+				    const struct elf_image *image);
+
 /* Note that the user gave IMAGE.  Return the binary that its profile is to be
    of, which is the original if BOLT wrote IMAGE, or NULL on failure.  */
 extern const struct elf_image *
 rewritten_binaries_give (struct rewritten_binaries *binaries,
 			 const struct elf_image *image);
 
-/* Return what BOLT made of the given binary, if that is the file that ran as
+/* Return what BOLT made of a given binary, if that is the file that ran as
    PATH and has ID, or else NULL.  CONTEXT is the rewritten binaries.  */
 extern const struct elf_image *
 rewritten_binaries_find (void *context, const char *path,

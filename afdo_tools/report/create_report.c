@@ -222,16 +222,26 @@ add_origin (char **list, const struct conversion *conversion)
 	      __builtin_ctzll (gccs));
 }
 
-/* Print what CONVERSION wrote.  */
+/* Print what CONVERSION wrote, with those that it continues.  */
 
 static void
 print_output (const struct conversion *conversion)
 {
   const struct observations *observations = &conversion->binary->observations;
-  char *list
-    = conversion->n_functions == 0 ? xstrdup (_ ("0 functions")) : NULL;
+  size_t n_functions = 0, n_binaries = 0, n_tagged = 0;
 
-  list_count (&list, conversion->n_functions, "function", "functions");
+  for (const struct conversion *each = conversion; each; each = each->previous)
+    if (!each->binary->continued)
+      {
+	n_functions += each->n_functions;
+	n_binaries += each->n_functions != 0;
+	n_tagged += each->n_tagged;
+      }
+
+  char *list = n_functions == 0 ? xstrdup (_ ("0 functions")) : NULL;
+  list_count (&list, n_functions, "function", "functions");
+  if (n_binaries > 1)
+    list_add (&list, _ ("from %zu binaries"), n_binaries);
   list_count (&list, conversion->n_contexts, "calling context",
 	      "calling contexts");
   if (observations->evidence == EVIDENCE_TRACE && observations->n_gaps == 0)
@@ -245,14 +255,14 @@ print_output (const struct conversion *conversion)
   if (conversion->n_refined != 0)
     list_add (&list, _ ("%zu with counts by machine block"),
 	      conversion->n_refined);
-  else if (conversion->n_tagged != 0)
+  else if (n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
 
   /* Less would be printed as 0.  */
   if (conversion->counts.impossible_share >= 0.0005)
     list_add (&list, _ ("without the %.1f%% that the code rules out"),
 	      100 * conversion->counts.impossible_share);
-  if (conversion->release != 0 && conversion->n_functions != 0)
+  if (conversion->release != 0 && n_functions != 0)
     add_origin (&list, conversion);
 
   if (conversion->release != 0)
@@ -271,8 +281,9 @@ was_found (const struct create_report *report, const struct capture_file *file)
     {
       struct build_id id = build_id_of_image (conversion->binary->image);
       const char *path = conversion->binary->recorded_path;
-      if (file->build_id.size != 0 ? build_id_equal (&id, &file->build_id)
-				   : path && strcmp (path, file->path) == 0)
+      if (build_id_equal (&id, &file->build_id)
+	  || ((file->build_id.size == 0 || !report->searched) && path
+	      && strcmp (path, file->path) == 0))
 	return true;
     }
   return false;
@@ -296,6 +307,31 @@ print_missing (const struct create_report *report)
   list_print (list, _ ("sampled, but not found in --symdir"));
 }
 
+/* If the binaries that were named have some of the samples in files, but not
+   most, name the programs and libraries that have many.  */
+
+static void
+print_unnamed (const struct create_report *report)
+{
+  double total = 0, named = 0;
+  char *list = NULL;
+
+  AFDO_VEC_FOR_EACH (file, report->captures.files)
+    {
+      total += file->records;
+      named += was_found (report, file) ? file->records : 0;
+    }
+  if (named == 0 || named > total / 2)
+    return;
+
+  /* Anonymous memory is "//anon".  */
+  AFDO_VEC_FOR_EACH (file, report->captures.files)
+    if (file->records > NOTABLE_SHARE * total && file->path[0] == '/'
+	&& file->path[1] != '/' && !was_found (report, file))
+      list_add (&list, "%s (%.0f%%)", file->path, 100 * file->records / total);
+  list_print (list, _ ("most samples are in files that no --binary names"));
+}
+
 void
 create_report_print (const struct create_report *report)
 {
@@ -308,9 +344,11 @@ create_report_print (const struct create_report *report)
     if (conversion->output)
       {
 	print_share (conversion->binary);
-	if (!conversion->binary->continued)
+	if (!conversion->continued)
 	  print_output (conversion);
       }
   if (report->searched)
     print_missing (report);
+  else
+    print_unnamed (report);
 }

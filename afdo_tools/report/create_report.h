@@ -56,6 +56,19 @@ create_report_seeks (const struct create_report *report, const char *path)
   return !report->only || regexec (report->only, path, 0, NULL, 0) == 0;
 }
 
+/* Return true if CONVERSION shares its output with another binary.  */
+
+static inline bool
+is_one_of_several (const struct conversion *conversion)
+{
+  const struct conversion *first = conversion;
+
+  while (first->previous)
+    first = first->previous;
+  return (first->image != conversion->image
+	  || (conversion->continued && !conversion->binary->continued));
+}
+
 /* Return the share of the items of BINARY's source that lie in it.  */
 
 static inline double

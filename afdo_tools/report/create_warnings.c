@@ -19,12 +19,13 @@ busiest_file (const struct capture_result *captures)
 	   : NULL;
 }
 
-/* Warn that the captures hold another build of BINARY.  */
+/* Warn that the captures hold another build of the binary of CONVERSION.  */
 
 static void
-warn_of_other_build (const struct capture_binary *binary,
+warn_of_other_build (const struct conversion *conversion,
 		     struct afdo_diagnostics *diag)
 {
+  const struct capture_binary *binary = conversion->binary;
   char ours[BUILD_ID_TEXT_SIZE], theirs[BUILD_ID_TEXT_SIZE];
   struct build_id id = build_id_of_image (binary->image);
 
@@ -39,7 +40,7 @@ warn_of_other_build (const struct capture_binary *binary,
     }
   afdo_warn (
     diag,
-    binary->source
+    binary->source || is_one_of_several (conversion)
       ? _ ("%s: some samples are left out: this file has build ID %s, "
 	   "but the %s that they are from had %s; record those again")
       : _ ("%s: the profile is empty: this file has build ID %s, but "
@@ -131,7 +132,10 @@ warn_of_empty (const struct create_report *report,
 		      "that was not stripped, or record a longer run"));
   else
     why = xstrdup (_ ("all its samples were dropped; record a longer run"));
-  afdo_warn (diag, _ ("%s: the profile is empty: %s"),
+  afdo_warn (diag,
+	     is_one_of_several (conversion)
+	       ? _ ("%s: its part of the profile is empty: %s")
+	       : _ ("%s: the profile is empty: %s"),
 	     elf_image_path (binary->image), why);
   free (why);
 }
@@ -237,6 +241,45 @@ warn_of_unreliable_counts (const struct conversion *conversion,
       MAX (conversion->counts.record_longer, 2));
 }
 
+/* Return true if the counts of SYMBOL come from several source files.  */
+
+static bool
+has_several_files (const struct afdo_symbol *symbol)
+{
+  const struct afdo_fingerprint *first = NULL;
+
+  AFDO_FOR_EACH_FINGERPRINT (each, symbol)
+    if (each->flags & AFDO_FINGERPRINT_COUNTED)
+      {
+	first = first ?: each;
+	if (each->file != first->file || each->folder != first->folder)
+	  return true;
+      }
+  return false;
+}
+
+/* Warn of each hot function in the profile of several binaries that CONVERSION
+   wrote, if it is a sum of namesakes.  Tags keep those apart.  */
+
+static void
+warn_of_namesakes (const struct conversion *conversion,
+		   struct afdo_diagnostics *diag)
+{
+  for (const struct conversion *each = conversion; each; each = each->previous)
+    if (each->n_tagged != 0)
+      return;
+
+  uint64_t total = afdo_profile_total (conversion->source);
+  AFDO_VEC_FOR_EACH (function, conversion->source->functions)
+    if (has_several_files ((*function)->symbol)
+	&& afdo_instance_total (*function) > NOTABLE_SHARE * total)
+      afdo_warn (diag,
+		 _ ("%s: several programs have their own %s, and counts by "
+		    "line cannot tell them apart; build with "
+		    "-fplugin-arg-afdo-train, or give --output-dir"),
+		 conversion->output, (*function)->symbol->name);
+}
+
 /* Warn of what the recording lost, by its COUNTERS.  */
 
 static void
@@ -306,16 +349,27 @@ create_report_warn (const struct create_report *report,
   if (report->conversions.length == 0)
     warn_of_none_found (report, diag);
 
+  uint64_t most = 0;
+  AFDO_VEC_FOR_EACH (conversion, report->conversions)
+    most = MAX (most, conversion->output ? conversion->binary->items : 0);
+
   AFDO_VEC_FOR_EACH (conversion, report->conversions)
     {
       const struct capture_binary *binary = conversion->binary;
       if (!check_fit (conversion, diag))
 	return;
       if (binary->other_build)
-	warn_of_other_build (binary, diag);
-      if (conversion->n_functions != 0)
+	warn_of_other_build (conversion, diag);
+
+      /* In a tree, many programs only run for a moment.  */
+      if (conversion->n_functions != 0
+	  && (!is_one_of_several (conversion)
+	      || binary->items > NOTABLE_SHARE * most))
 	warn_of_unreliable_counts (conversion, diag);
-      else if (conversion->output && (binary->source || !binary->other_build))
+      if (conversion->n_functions == 0 && conversion->output
+	  && (binary->source || !binary->other_build))
 	warn_of_empty (report, conversion, diag);
+      if (conversion->source && is_one_of_several (conversion))
+	warn_of_namesakes (conversion, diag);
     }
 }

@@ -92,7 +92,9 @@ convert (const char *path, const struct elf_image *image, unsigned release)
 	options.format = output_format_find ("autofdo-text");
       conversion.binary = result.binaries.items;
       conversion.output = (char[]){ "/dev/null" };
-      check_outcome (conversion_run (&conversion, &diag), &diag);
+      check_outcome (conversion_run (&conversion, &diag)
+		       && conversion_finish (&conversion, &diag),
+		     &diag);
       conversion_release (&conversion);
       AFDO_VEC_FREE (conversion.section);
     }

@@ -166,7 +166,7 @@ match_binary (const struct capture_session *session,
   if (match.files.length == 0)
     match_by_name (session, binary, &match);
   if (match.files.length == 0
-      && binary->image == capture_given_binary (session->options)
+      && capture_is_given (session->options, binary->image)
       && !is_foreign (session, binary->image))
     for (size_t i = 1; i < session->files.list.length; i++)
       if (is_renamed (session, session->files.list.items[i], binary))
@@ -385,7 +385,7 @@ admit_file (const struct capture_session *session, struct mapped_file *file,
 
   if (other)
     afdo_warn (session->diag, "%s", objection);
-  else if (binary->image == capture_given_binary (session->options)
+  else if (capture_is_given (session->options, binary->image)
 	   || !session->options->find_binary)
     *refused = !afdo_fail (session->diag, "%s", objection);
   else

@@ -16,8 +16,6 @@
 #include "capture/collect/inventory.h"
 #include "capture/collect/source_choice.h"
 
-#include <assert.h>
-
 struct collected_binary
 {
   struct binary_identity identity;
@@ -41,15 +39,15 @@ struct collector
 {
   const struct capture_options *options;
 
-  /* The binary that the user gave, or NULL.  */
-  struct collected_binary *given;
+  /* The binaries that the user gave.  */
+  AFDO_VEC (struct collected_binary *) given;
 
   /* The lock guards all below, and the binaries but for their identities.  */
   pthread_mutex_t lock;
   struct inventory inventory;
   AFDO_VEC (struct search) searches;
 
-  /* The given one comes first.  */
+  /* The given ones come first.  */
   AFDO_VEC (struct collected_binary *) binaries;
 };
 
@@ -72,7 +70,7 @@ struct arrival
   /* By file index.  */
   struct destination *destinations;
 
-  /* True if a file cannot be told from the binary that the user gave.  */
+  /* True if a file cannot be told from a binary that the user gave.  */
   bool refused;
 };
 
@@ -98,13 +96,12 @@ collector_new (const struct capture_options *options,
 {
   struct collector *collector = XCNEW (struct collector);
 
-  assert (options->n_binaries <= 1);
   collector->options = options;
   pthread_mutex_init (&collector->lock, NULL);
   inventory_start (&collector->inventory, result);
-  if (capture_given_binary (options))
-    collector->given
-      = binary_of_image (collector, capture_given_binary (options));
+  for (size_t i = 0; i < options->n_binaries; i++)
+    AFDO_VEC_PUSH (collector->given,
+		   binary_of_image (collector, options->binaries[i]));
   return collector;
 }
 
@@ -157,18 +154,21 @@ collector_likely_binary (const struct capture_session *session,
 			 const struct mapped_file *file)
 {
   struct collector *collector = session->collector;
-  struct collected_binary *given = collector->given, *found = NULL;
+  struct collected_binary *given = NULL, *found = NULL;
   struct file_identity identity = file->key;
 
   identity.given = file->identity.given;
   identity.build_id = file->early_id.size
 			? file->early_id
 			: local_build_id (session, &identity);
-  if (given && !identity.given
-      && !(identity.build_id.size != 0
-	     ? build_id_equal (&identity.build_id, &given->identity.build_id)
-	     : file_has_name_of (&identity, &given->identity)))
-    given = NULL;
+  AFDO_VEC_FOR_EACH (binary, collector->given)
+    if (!given
+	&& (identity.given
+	    || (identity.build_id.size != 0
+		  ? build_id_equal (&identity.build_id,
+				    &(*binary)->identity.build_id)
+		  : file_has_name_of (&identity, &(*binary)->identity))))
+      given = *binary;
 
   /* What BOLT has rewritten may go by the name of the original.  */
   pthread_mutex_lock (&collector->lock);
@@ -185,10 +185,13 @@ collector_find_code (struct collector *collector,
 		     const struct mapped_file *file,
 		     struct file_target *target)
 {
-  const struct collected_binary *binary = collector->given;
+  const struct collected_binary *binary = NULL;
 
   pthread_mutex_lock (&collector->lock);
-  if (!binary || !file_matches (session, file, &binary->identity))
+  AFDO_VEC_FOR_EACH (given, collector->given)
+    if (!binary && file_matches (session, file, &(*given)->identity))
+      binary = *given;
+  if (!binary)
     binary = find_binary (session, file);
   pthread_mutex_unlock (&collector->lock);
 
@@ -238,25 +241,48 @@ assign_file (struct arrival *arrival, struct mapped_file *file,
 		       && (file->identity.build_id.size == 0 || file->probed);
 }
 
-/* Find the files of ARRIVAL that are BINARY, the given one.  */
+/* Note that FILE of ARRIVAL is another build of BINARY, unless it is one of
+   the other binaries.  */
 
 static void
-assign_given_binary (struct arrival *arrival, struct collected_binary *binary)
+note_other_build (struct arrival *arrival, const struct mapped_file *file,
+		  struct collected_binary *binary)
 {
-  struct file_match match = match_binary (arrival->session, &binary->identity);
+  if (file->records == 0 || arrival->destinations[file->index].target.image)
+    return;
 
-  AFDO_VEC_FOR_EACH (file, match.files)
-    if (match.how != MATCH_NONE)
-      assign_file (arrival, *file, binary, match.how);
-    else if ((*file)->records != 0
-	     && !arrival->destinations[(*file)->index].target.image)
-      {
-	struct capture_file other = listed_file (arrival->collector, *file);
-	if (!binary->other_build.path
-	    || capture_file_compare (&other, &binary->other_build) < 0)
-	  binary->other_build = other;
-      }
-  AFDO_VEC_FREE (match.files);
+  struct capture_file other = listed_file (arrival->collector, file);
+  if (!binary->other_build.path
+      || capture_file_compare (&other, &binary->other_build) < 0)
+    binary->other_build = other;
+}
+
+/* Find the files of ARRIVAL that are the given binaries.  Those may share a
+   name, so the surest matches come first.  */
+
+static void
+assign_given_binaries (struct arrival *arrival)
+{
+  static const enum binary_match order[]
+    = { MATCH_GIVEN, MATCH_BUILD_ID, MATCH_NAME, MATCH_NONE };
+  struct collected_binary **given = arrival->collector->given.items;
+  size_t n = arrival->collector->given.length;
+  struct file_match *matches = XNEWVEC (struct file_match, n);
+
+  for (size_t i = 0; i < n; i++)
+    matches[i] = match_binary (arrival->session, &given[i]->identity);
+  for (size_t pass = 0; pass < ARRAY_SIZE (order); pass++)
+    for (size_t i = 0; i < n; i++)
+      if (matches[i].how == order[pass])
+	{
+	  AFDO_VEC_FOR_EACH (file, matches[i].files)
+	    if (order[pass] != MATCH_NONE)
+	      assign_file (arrival, *file, given[i], order[pass]);
+	    else
+	      note_other_build (arrival, *file, given[i]);
+	  AFDO_VEC_FREE (matches[i].files);
+	}
+  free (matches);
 }
 
 /* Find the files of ARRIVAL that are binaries that the options find.  */
@@ -328,8 +354,7 @@ take_in (struct arrival *arrival)
   inventory_add_capture (&collector->inventory, session);
   if (!collector->options->find_binary)
     assign_found_binaries (arrival);
-  if (collector->given)
-    assign_given_binary (arrival, collector->given);
+  assign_given_binaries (arrival);
   if (collector->options->find_binary)
     assign_found_binaries (arrival);
 
@@ -351,16 +376,18 @@ take_in (struct arrival *arrival)
 bool
 collector_add (struct collector *collector, struct capture_session *session)
 {
-  const struct elf_image *given = capture_given_binary (collector->options);
+  const struct capture_options *options = collector->options;
 
   capture_session_sum (session);
   AFDO_VEC_FOR_EACH (source, session->sources)
-    if (source->records != 0 && source->machine == EM_AARCH64 && given
-	&& elf_image_machine (given) != EM_AARCH64)
-      return afdo_fail (session->diag,
-			_ ("%s: %s records AArch64 code, but %s is not for "
-			   "AArch64; give the binary that was recorded"),
-			session->name, source->name, elf_image_path (given));
+    for (size_t i = 0; i < options->n_binaries; i++)
+      if (source->records != 0 && source->machine == EM_AARCH64
+	  && elf_image_machine (options->binaries[i]) != EM_AARCH64)
+	return afdo_fail (session->diag,
+			  _ ("%s: %s records AArch64 code, but %s is not for "
+			     "AArch64; give the binary that was recorded"),
+			  session->name, source->name,
+			  elf_image_path (options->binaries[i]));
   complete_build_ids (session, false);
 
   struct arrival arrival
@@ -392,7 +419,7 @@ void
 collector_finish (struct collector *collector)
 {
   struct capture_result *result = collector->inventory.result;
-  size_t n_given = collector->given != NULL;
+  size_t n_given = collector->given.length;
 
   inventory_finish (&collector->inventory);
   if (collector->binaries.length > n_given)
@@ -407,11 +434,13 @@ collector_finish (struct collector *collector)
 	AFDO_VEC_FOR_EACH (file, result->files)
 	  if (file->path == binary->other_build.path)
 	    binary->summary.other_build = file;
-      if (binary == collector->given || binary->summary.match != MATCH_NONE)
+      if (capture_is_given (collector->options, binary->identity.image)
+	  || binary->summary.match != MATCH_NONE)
 	source_choice_finish (&binary->choice, &binary->summary, result);
       free (binary->identity.real_path);
       free (binary);
     }
+  AFDO_VEC_FREE (collector->given);
   AFDO_VEC_FREE (collector->binaries);
   AFDO_VEC_FREE (collector->searches);
   free (collector);

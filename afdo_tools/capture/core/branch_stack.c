@@ -567,7 +567,7 @@ branch_stack_count (const struct stack_sample *sample,
   account (&walk, oldest, local ? &current : &source, &current);
 
   /* Files are worth finding early only if some binary may have thunks.  */
-  bool expects_thunks = options->find_binary
+  bool expects_thunks = options->find_binary || options->n_binaries > 1
 			|| (options->n_binaries != 0
 			    && has_shared_thunks (options->binaries[0]));
   bool has_thunks = false;

@@ -31,7 +31,7 @@ struct capture_options
   /* How many callers of each range are wanted, up to MAX_CONTEXT_DEPTH.  */
   unsigned context_depth;
 
-  /* The binary that the user gave.  There is one or none.  */
+  /* The binaries that the user gave, which all differ.  */
   const struct elf_image *const *binaries;
   size_t n_binaries;
 
@@ -60,12 +60,16 @@ struct capture_options
   size_t n_pids;
 };
 
-/* Return the binary that OPTIONS give, or NULL.  */
+/* Return true if IMAGE is one of the binaries that OPTIONS give.  */
 
-static inline const struct elf_image *
-capture_given_binary (const struct capture_options *options)
+static inline bool
+capture_is_given (const struct capture_options *options,
+		  const struct elf_image *image)
 {
-  return options->n_binaries != 0 ? options->binaries[0] : NULL;
+  for (size_t i = 0; i < options->n_binaries; i++)
+    if (options->binaries[i] == image)
+      return true;
+  return false;
 }
 
 /* Return true if OPTIONS want what process PID did.  */

@@ -175,13 +175,14 @@ may_be_wanted (const struct file_identity *identity, const struct build_id *id,
     return capture_wants_binaries (options)
 	   && (identity->sized_like_code || !file_is_anonymous (identity));
 
-  const struct elf_image *given = capture_given_binary (options);
-  if (options->find_binary || !given)
-    return options->find_binary != NULL;
-
-  struct build_id wanted = build_id_of_image (given);
-  return build_id_equal (id, &wanted)
-	 || bolt_gives_id (given, id->bytes, id->size);
+  for (size_t i = 0; i < options->n_binaries; i++)
+    {
+      struct build_id wanted = build_id_of_image (options->binaries[i]);
+      if (build_id_equal (id, &wanted)
+	  || bolt_gives_id (options->binaries[i], id->bytes, id->size))
+	return true;
+    }
+  return options->find_binary != NULL;
 }
 
 struct mapped_file *

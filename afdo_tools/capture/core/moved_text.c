@@ -70,13 +70,27 @@ place_by_size (const struct mapping *memory, struct placement *where)
   return false;
 }
 
+/* Likewise for the first of the binaries that SESSION was given to have code
+   of that size.  */
+
+static bool
+place_given_by_size (const struct capture_session *session,
+		     const struct mapping *memory, struct placement *where)
+{
+  for (size_t i = 0; i < session->options->n_binaries; i++)
+    {
+      where->image = session->options->binaries[i];
+      if (place_by_size (memory, where))
+	return true;
+    }
+  return false;
+}
+
 void
 moved_text_classify (const struct capture_session *session,
 		     struct file_identity *identity, bool deleted,
 		     struct mapping *mapping)
 {
-  const struct elf_image *given = capture_given_binary (session->options);
-
   if (mapping->role == ROLE_DATA || identity->build_id.size != 0)
     return;
 
@@ -87,12 +101,10 @@ moved_text_classify (const struct capture_session *session,
   mapping->role = anonymous ? ROLE_MEMORY : ROLE_CODE_OR_MEMORY;
 
   /* Names in brackets are the kernel's, but for those that a program gave.  */
-  if (given
-      && (identity->path[0] != '['
-	  || strncmp (identity->path, "[anon", 5) == 0))
+  if (identity->path[0] != '[' || strncmp (identity->path, "[anon", 5) == 0)
     identity->sized_like_code
       = (anonymous || mapping->place == 0)
-	&& place_by_size (mapping, &(struct placement){ .image = given });
+	&& place_given_by_size (session, mapping, &(struct placement){ 0 });
 }
 
 /* Start *WHERE with the file of MAPPING, and return true if that is likely to
@@ -233,9 +245,8 @@ find_original (struct capture_session *session, struct mapping_query query,
     }
 
   where->file = memory->file;
-  where->image = capture_given_binary (session->options);
   return mapped_files_at (&session->files, memory->file)->key.sized_like_code
-	     && place_by_size (memory, where)
+	     && place_given_by_size (session, memory, where)
 	   ? PLACE_SUSPECTED_COPY
 	   : 0;
 }

@@ -23,7 +23,7 @@ text_given_file (struct capture_session *session, const char *format,
   if (options->n_binaries != 1 && capture_wants_binaries (options))
     return afdo_fail (session->diag,
 		      _ ("%s: this %s does not say which binary it is of; "
-			 "name that with --binary"),
+			 "name just that with --binary"),
 		      session->name, format);
 
   *image = options->n_binaries ? options->binaries[0] : NULL;
