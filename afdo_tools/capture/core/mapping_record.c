@@ -7,8 +7,11 @@
 
 #include "capture/core/mapping_record.h"
 
+#include "binary/elf_file.h"
 #include "capture/core/moved_text.h"
 #include "capture/core/tuning.h"
+
+#include <unistd.h>
 
 /* The longest name of a mapped file: PATH_MAX, and the kernel's additions.  */
 #define MAX_MAPPED_NAME 4200
@@ -61,6 +64,43 @@ anchor_kernel (struct file_identity *identity, struct mapping *mapping)
   mapping->place = KERNEL_ANCHOR_OFFSET - (anchor - mapping->start);
 }
 
+/* Give IDENTITY the build ID of the file that LINK in /proc leads to, if that
+   is the same one, and free LINK.  */
+
+static void
+identify_by_link (struct file_identity *identity, char *link)
+{
+  char path[MAX_MAPPED_NAME + 1] = "";
+  struct elf_file file;
+  struct stat status;
+
+  if (identity->build_id.size == 0
+      && readlink (link, path, MAX_MAPPED_NAME) > 0
+      && mapped_file_trim_path (path) && strcmp (path, identity->path) == 0
+      && stat (link, &status) == 0 && status.st_ino == identity->inode)
+    {
+      if (elf_file_try_open (&file, link))
+	identity->build_id = build_id_make (file.build_id, file.build_id_size);
+      elf_file_close (&file);
+    }
+  free (link);
+}
+
+/* perf finds no build ID for a file that was deleted or replaced before it
+   attached.  But while the process PID runs on this machine, the file IDENTITY
+   of its MAPPING can be read there.  For a library that takes privileges.  */
+
+static void
+identify_deleted (struct file_identity *identity, uint32_t pid,
+		  const struct mapping *mapping)
+{
+  identify_by_link (identity, afdo_format ("/proc/%" PRIu32 "/exe", pid));
+  identify_by_link (identity, afdo_format ("/proc/%" PRIu32
+					   "/map_files/%" PRIx64 "-%" PRIx64,
+					   pid, mapping->start,
+					   mapping->start + mapping->size));
+}
+
 bool
 mapping_record_add (struct capture_session *session, uint32_t pid,
 		    const char *name, size_t length,
@@ -76,6 +116,8 @@ mapping_record_add (struct capture_session *session, uint32_t pid,
   if (mapping->role == ROLE_DATA
       && (pid >= TASK_KERNEL || file_is_anonymous (&named)))
     return true;
+  if (deleted && pid < TASK_KERNEL && !session->host.remote)
+    identify_deleted (&named, pid, mapping);
   if (pid < TASK_KERNEL)
     moved_text_classify (session, &named, deleted, mapping);
   else if (strncmp (path, KERNEL_FILE_NAME, strlen (KERNEL_FILE_NAME)) == 0)
