@@ -113,6 +113,9 @@ struct block_counts
   /* The overlap with the true counts that the number of samples allows.  */
   double expected_overlap;
 
+  /* The overlap that would be lost however long the recording.  */
+  double bias_loss;
+
   /* How many times as long to record for counts that can be trusted, or 0
      if these can be.  */
   double record_longer;

@@ -11,8 +11,8 @@
    across the call as further evidence, as strong as it is precise.  A leaf
    with twenty branches thus sharpens the block that calls it, and a hot
    caller sharpens the entry of the leaf.  For 20,000 emulated SPE records,
-   that raises the benchmarks' overlap with exact counts from 0.972 to 0.975.
- */
+   that raises the benchmarks' overlap with exact counts from 0.972 to 0.975,
+   and for a real clock from 0.821 to 0.837.  */
 
 #include "infer/inference_internal.h"
 
@@ -52,11 +52,17 @@ inform_callee (struct function_flow *flow, struct callers *callers,
 {
   struct afdo_flow_arc *entry = &flow->network.arcs.items[flow->entry_arc];
 
-  /* The rest came from other binaries.  */
-  double others = MAX (entry->samples - callers->samples, 0) / rate;
+  /* The rest came from other binaries.  Plain samples show neither those nor
+     indirect calls, so there we must guess that there were none.  */
+  if (rate > 0)
+    {
+      double others = MAX (entry->samples - callers->samples, 0) / rate;
 
-  callers->flow += others;
-  callers->variance += others / rate;
+      callers->flow += others;
+      callers->variance += others / rate;
+    }
+  else if (entry->flow > UNSEEN_CALLERS_RATIO * callers->flow)
+    return;
   callers->entry = entry;
   entry->exposure = callers->flow / callers->variance;
   entry->samples = callers->flow * entry->exposure;
@@ -72,7 +78,8 @@ inform_caller (struct function_flow *flow, const struct flow_call *call,
 {
   struct afdo_flow_arc *arc = &flow->network.arcs.items[call->arc];
 
-  if (call->site.indirect || arc->flow <= 0 || !callers->entry)
+  if (call->site.indirect || call->doubtful || arc->flow <= 0
+      || !callers->entry)
     return;
 
   double others = MAX (callers->variance - call_variance (call, arc, rate), 0);
@@ -95,7 +102,7 @@ share_call_evidence (struct inference *inference)
       {
 	const struct afdo_flow_arc *arc = &flow->network.arcs.items[call->arc];
 	struct callers *callers = &all[call->site.callee - functions];
-	if (arc->flow <= 0)
+	if (arc->flow <= 0 || call->doubtful)
 	  continue;
 	callers->flow += arc->flow * call->share;
 	callers->variance += call_variance (call, arc, rate);

@@ -132,8 +132,9 @@ add_call (struct builder *builder, uint32_t index, uint64_t target,
 
   if (site.callee)
     AFDO_VEC_PUSH (builder->flow->calls,
-		   (struct flow_call){ site, arc, share,
-				       weight / builder->sampling->unit });
+		   (struct flow_call){
+		     site, arc, share, weight / builder->sampling->unit,
+		     insn->patched && builder->sampling->addresses_only });
 }
 
 /* Record the calls that instruction INDEX was seen to make.  They have their
@@ -155,6 +156,26 @@ add_seen_calls (struct builder *builder, uint32_t index, uint32_t arc,
     }
 }
 
+/* Return what a plain sample at instruction INDEX counts for.  An interrupt
+   reports the instruction after the one that took the time.  So the first of a
+   block has the time of other blocks, and the second that of a misprediction.
+ */
+
+static double
+sample_trust (const struct builder *builder, uint32_t index)
+{
+  const struct instruction_evidence *at = &builder->at[index];
+  const struct instruction *insn = &builder->insns[index];
+
+  if (index < 1 || at[-1].block != at->block)
+    return FIRST_TRUST;
+  if (index < 2 || at[-2].block != at->block)
+    return SECOND_TRUST;
+  return insn[-1].memory || instruction_is_call (&insn[-1])
+	   ? AFTER_MEMORY_TRUST
+	   : 1;
+}
+
 /* Add the evidence at instruction INDEX to the arc of its block, and record
    any calls that it makes.  */
 
@@ -166,6 +187,8 @@ add_instruction (struct builder *builder, uint32_t index)
   const struct instruction_evidence *at = &builder->at[index];
   double trust = instruction_may_vary (insn) ? FAINT_RATE : 1;
 
+  if (sampling->addresses_only && !sampling->branches_only)
+    trust *= sample_trust (builder, index);
   if (instruction_is_branch (insn) ? sampling->addresses_only
 				   : !sampling->branches_only)
     observe (builder, at->block, trust * at->addresses,

@@ -10,20 +10,16 @@
 
 #include <math.h>
 
-/* The second rounds that a capture can get, once all functions are solved.  */
-typedef void revision_fn (struct inference *);
+/* Return true if the functions need solving again with SAMPLING.  Stacks, and
+   the edges made of them, run from caller to callee by themselves.  */
 
-/* Return the one for SAMPLING, or NULL.  Stacks, and the edges made of them,
-   run from caller to callee by themselves.  */
-
-static revision_fn *
-revision_for (const struct sampling *sampling)
+static bool
+has_more_rounds (const struct sampling *sampling)
 {
   if (sampling->addresses_only)
-    return sampling->branches_only ? NULL : discount_slow_blocks;
-  if (sampling->exact || sampling->edges_only || sampling->correlation != 1)
-    return NULL;
-  return sampling->taken_rate > 0 ? share_call_evidence : NULL;
+    return !sampling->branches_only;
+  return (!sampling->exact && !sampling->edges_only
+	  && sampling->correlation == 1 && sampling->taken_rate > 0);
 }
 
 /* Return true if the function of FLOW can take several paths, and EVIDENCE,
@@ -109,7 +105,8 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 	{
 	  afdo_flow_solve (&flow->network);
 	  estimate_error (flow, &evidence.code, sampling->correlation);
-	  if (!revision_for (sampling))
+	  measure_misfit (flow, sampling->correlation);
+	  if (!has_more_rounds (sampling))
 	    count_solved (flow, sampling->unit);
 	}
     }
@@ -119,20 +116,49 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   return true;
 }
 
-/* Count flow number INDEX of the inference CONTEXT after the second round.  */
+/* Solve flow number INDEX of the inference CONTEXT if it was revised.  */
 
 static bool
 solve_again (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 {
+  struct function_flow *flow
+    = &((struct inference *) context)->flows.items[index];
+
+  if (flow->revised && flow->network.n_nodes != 0)
+    afdo_flow_solve (&flow->network);
+  flow->revised = false;
+  return true;
+}
+
+/* Likewise, and then count it.  */
+
+static bool
+solve_and_count (void *context, unsigned worker, size_t index)
+{
   struct inference *inference = context;
   struct function_flow *flow = &inference->flows.items[index];
 
-  if (flow->network.n_nodes == 0)
-    return true;
-  if (flow->revised)
-    afdo_flow_solve (&flow->network);
-  count_solved (flow, inference->sampling.unit);
+  solve_again (context, worker, index);
+  if (flow->network.n_nodes != 0)
+    count_solved (flow, inference->sampling.unit);
   return true;
+}
+
+/* Finish the flows of INFERENCE, which were solved alone, on JOBS threads.  */
+
+static void
+solve_together (struct inference *inference, unsigned jobs)
+{
+  size_t n = inference->flows.length;
+
+  if (inference->sampling.addresses_only
+      && inference->counts->bias_loss > MIN_BIAS_LOSS)
+    {
+      discount_slow_blocks (inference);
+      afdo_parallel_for (jobs, n, solve_again, inference);
+    }
+  share_call_evidence (inference);
+  afdo_parallel_for (jobs, n, solve_and_count, inference);
 }
 
 /* Move the functions of INFERENCE to its counts.  Warn in DIAG if those whose
@@ -193,7 +219,8 @@ summarize (struct inference *inference, double unknown)
 		   ? trace_expected_loss (inference->observations)
 		   : error / executed / 2);
   double excess = loss / (1 - TRUSTED_OVERLAP);
-  counts->expected_overlap = MAX (1 - loss, 0);
+
+  counts->expected_overlap = MAX (1 - hypot (loss, counts->bias_loss), 0);
   counts->record_longer = excess > 1 ? excess * excess : 0;
 }
 
@@ -224,13 +251,9 @@ block_counts_infer (struct block_counts *counts, const struct elf_image *image,
   double unknown = distribute_observations (&inference);
   afdo_parallel_for (jobs, inference.flows.length, solve_alone, &inference);
 
-  revision_fn *revise = revision_for (&inference.sampling);
-  if (revise)
-    {
-      revise (&inference);
-      afdo_parallel_for (jobs, inference.flows.length, solve_again,
-			 &inference);
-    }
+  counts->bias_loss = bias_loss (&inference);
+  if (has_more_rounds (&inference.sampling))
+    solve_together (&inference, jobs);
   list_functions (&inference, diag);
   summarize (&inference, unknown);
   block_counts_verify (counts);

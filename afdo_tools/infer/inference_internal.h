@@ -174,6 +174,9 @@ struct flow_call
   uint32_t arc;
   double share;
   double samples;
+
+  /* True if nothing shows whether a patch has taken it away.  */
+  bool doubtful;
 };
 
 /* A function as a flow network.  The first arcs are its blocks.  The others
@@ -195,6 +198,10 @@ struct function_flow
   /* The instructions that ran, and the error to be expected in that.  */
   double executed;
   double error;
+
+  /* Its samples, and how many of them neither the flow nor chance explains. */
+  double samples;
+  double misfit;
 
   /* True if nothing shows its counts, and true if it may also be hot.  */
   bool unknown;
@@ -223,8 +230,15 @@ extern void resolve_thunks (struct function_evidence *evidence);
 extern void build_flow (struct function_flow *flow,
 			struct function_evidence *evidence);
 
+/* Work out the misfit of the solved FLOW, whose samples have CORRELATION.  */
+extern void measure_misfit (struct function_flow *flow, double correlation);
+
+/* Return the overlap that bias can be expected to cost INFERENCE, by the
+   misfits of its flows.  */
+extern double bias_loss (const struct inference *inference);
+
 /* Revise the evidence on the solved flows of INFERENCE: by what each shows of
-   the others, or by how poorly its plain samples fit.  */
+   the others, or for the bias of its plain samples.  */
 extern void share_call_evidence (struct inference *inference);
 extern void discount_slow_blocks (struct inference *inference);
 

@@ -9,7 +9,8 @@
 #define AFDO_INFER_TUNING_H
 
 /* Each figure is a mean overlap with exact counts, or a change in it, over the
-   benchmark programs but SQLite.  The captures are emulated.  */
+   benchmark programs but SQLite.  The captures are emulated, or where so
+   marked are of a real clock on an AMD Zen 3.  */
 
 /* Below this expected overlap, a capture is too thin.  A choice, not tuned. */
 #define TRUSTED_OVERLAP 0.95
@@ -39,19 +40,30 @@
    to keep off flow that nothing else asks for.  Not tuned.  */
 #define FAINT_RATE 1e-4
 
-/* Plain samples fit poorly if chi-squared is above so much a block, which is
-   twice its mean, plus a margin.  Not tuned, but to take them all for poor
-   loses 0.003 where they are ideal.  */
-#define MISMATCH_PER_BLOCK 2
-#define MISMATCH_MARGIN 100
+/* What a plain sample counts for at the first instruction of a block, at the
+   second, and after a load, store or call.  With the clock, 1 for the first
+   loses 0.008, and for the other two 0.02 each.  Emulated cycles gain as much,
+   and ideal samples lose 0.002.  */
+#define FIRST_TRUST 0.5
+#define SECOND_TRUST 0.1
+#define AFTER_MEMORY_TRUST 0.25
 
-/* A block then counts as at most so many samples or, if that is more, this
-   share of its function's.  That gains 0.04 to 0.07 on cycles, and loses 0.03
-   to 0.08 on instructions with skid.  10 samples gain up to 0.002 on the one
-   and lose up to 0.014 on the other, and 100 the reverse (0.005, 0.017).
-   Without the share, a block that skid skips outvotes the rest: up to 0.05. */
-#define MAX_BLOCK_SAMPLES 30
-#define MAX_BLOCK_SHARE 0.01
+/* Samples further than so many standard deviations from the flow are a misfit.
+   Their share is about the overlap that bias costs, up to a limit: that is the
+   clock's mean loss.  Below the least, plain samples are taken as they are. */
+#define MISFIT_DEVIATIONS 3
+#define MAX_BIAS_LOSS 0.17
+#define MIN_BIAS_LOSS 0.01
+
+/* Biased samples count as at most so many an instruction or, if that is more,
+   this share of their function's.  With the clock, 30 loses 0.003, and no
+   share 0.004.  SPE's bias gains nothing from such a limit.  */
+#define MAX_INSTRUCTION_SAMPLES 15
+#define MAX_INSTRUCTION_SHARE 0.005
+
+/* By plain samples, a function that is entered this many times as often as it
+   is called has unseen callers.  With the clock, 4 loses 0.004.  */
+#define UNSEEN_CALLERS_RATIO 10
 
 /* So many entries of a function, with none of BOLT's edges inside, are worth a
    warning.  Not tuned.  */

@@ -84,6 +84,9 @@ struct instruction
   /* An enum instruction_kind.  */
   uint8_t kind;
 
+  /* True if it loads or stores.  */
+  bool memory;
+
   /* The rest is not the decoder's to set.  */
 
   /* True for a call that does not return.  */

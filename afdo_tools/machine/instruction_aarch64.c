@@ -82,6 +82,7 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size)
   uint32_t word = size < 4 ? 0 : afdo_load_le32 (bytes);
 
   insn->length = MIN (size, 4);
+  insn->memory = (field (word, 25, 3) & 5) == 4;
 
   /* Most instructions are outside the branch and system group.  */
   if (field (word, 26, 3) != 5 && word > 0xffff)

@@ -50,6 +50,19 @@ kind_of (const ZydisDecodedInstruction *decoded)
     }
 }
 
+/* Return true if DECODED has an operand in memory, or is a PUSH or POP.  */
+
+static bool
+accesses_memory (const ZydisDecodedInstruction *decoded)
+{
+  if (decoded->mnemonic == ZYDIS_MNEMONIC_PUSH
+      || decoded->mnemonic == ZYDIS_MNEMONIC_POP)
+    return true;
+  return (decoded->raw.modrm.offset != 0 && decoded->raw.modrm.mod != 3
+	  && decoded->mnemonic != ZYDIS_MNEMONIC_LEA
+	  && decoded->mnemonic != ZYDIS_MNEMONIC_NOP);
+}
+
 /* Return the fixed address that DECODED, which ends at NEXT, moves or has in
    its memory operand, or 0.  */
 
@@ -139,6 +152,7 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size,
   uint64_t next = insn->address + decoded.length;
   insn->length = decoded.length;
   insn->kind = kind_of (&decoded);
+  insn->memory = accesses_memory (&decoded);
   if (decoded.raw.imm[0].is_relative)
     insn->target = next + decoded.raw.imm[0].value.s;
   else

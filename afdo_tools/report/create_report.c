@@ -7,6 +7,7 @@
 
 #include "report/create_report.h"
 
+#include "infer/tuning.h"
 #include "binary/elf_image.h"
 #include "report/console.h"
 #include "report/tuning.h"
@@ -257,6 +258,12 @@ print_output (const struct conversion *conversion)
 	      conversion->n_refined);
   else if (n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
+
+  if (conversion->counts.bias_loss > 1 - TRUSTED_OVERLAP)
+    list_add (&list,
+	      _ ("with about %.0f%% of the true counts, as the samples "
+		 "are biased"),
+	      100 * conversion->counts.expected_overlap);
 
   /* Less would be printed as 0.  */
   if (conversion->counts.impossible_share >= 0.0005)

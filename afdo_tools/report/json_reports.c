@@ -143,6 +143,7 @@ write_conversion (struct json_writer *json,
   json_number (json, "unknown_code_share", "%f", counts->unknown_code_share);
   json_number (json, "undescribed_share", "%f", conversion->undescribed_share);
   json_number (json, "expected_overlap", "%f", counts->expected_overlap);
+  json_number (json, "bias_loss", "%f", counts->bias_loss);
   json_number (json, "record_longer", "%.1f", counts->record_longer);
   json_uint (json, "tagged_functions", conversion->n_tagged);
   json_uint (json, "refined_functions", conversion->n_refined);

@@ -39,6 +39,7 @@ SKID = "--skid=20"
 # the instructions stand in, and give more samples than were asked for.
 EFFECTS = {
     "spe": {
+        "bias": pmu.SOURCES["spe"],
         "wrong-path": Sampling("spe", "branches", (WRONG_PATH,)),
         "collisions": Sampling("spe", "branches", (COLLISIONS,)),
         "taken-only": Sampling("spe", "taken_branches", ("--filter=taken",)),
@@ -65,7 +66,8 @@ class Case(NamedTuple):
 
     @property
     def sampling(self) -> Sampling:
-        return EFFECTS[self.source].get(self.effect, pmu.SOURCES[self.source])
+        return (EFFECTS[self.source].get(self.effect)
+                or pmu.SOURCES[self.source]._replace(options=()))
 
 
 @dataclass

@@ -38,7 +38,7 @@ from functools import partial
 from pathlib import Path
 
 from benchlib import (by_function, converters, edit, gain_report, options,
-                      plugin, pmu, programs, rewriter)
+                      plugin, pmu, programs, recorder, rewriter)
 from benchlib.block_counts import BlockCounts
 from benchlib.cache import Cache, digest_files
 from benchlib.cc1 import COMPILERS, CompilerSubject
@@ -79,6 +79,10 @@ class Experiment:
 
     def record(self, binary: Path, source: str) -> Path:
         """Return a capture from SOURCE of BINARY in training."""
+        if source in recorder.SOURCES:
+            return recorder.record(
+                options.our_tool(self.arguments.build, "afdo_record"),
+                self.subject.cache, self.subject.training(binary), source)
         samples = self.arguments.samples or SAMPLES[source] * (
             COMPILER_SAMPLES if binary.name in COMPILERS else 1)
         return self.emulator.record(self.subject.training(binary),
@@ -239,8 +243,9 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--gcc", metavar="CC",
         help="measure this compiler, in place of the configurations")
-    add("--source", choices=pmu.SOURCES,
-        help="the kind of samples, in place of the configuration's")
+    add("--source", choices=[*pmu.SOURCES, *recorder.SOURCES],
+        help="the kind of samples, in place of the configuration's; those "
+             "of afdo_record are real")
     add("--samples", type=options.positive, metavar="N",
         help="how many to take from the training run")
     add("--without", action="append", default=[], metavar="NAME",

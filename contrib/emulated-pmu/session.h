@@ -127,6 +127,7 @@ struct settings
   unsigned skid;
   unsigned wrong_path;
   unsigned collisions;
+  unsigned bias;
   bool jitter;
   bool timestamps;
   bool previous_target;

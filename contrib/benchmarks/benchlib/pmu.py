@@ -28,8 +28,8 @@ class Sampling(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-# Each source of samples, as ideal hardware has it.
-SOURCES = {"spe": Sampling("spe", "branches"),
+# Each source of samples.  Only SPE has a flaw, as large as real data shows.
+SOURCES = {"spe": Sampling("spe", "branches", ("--bias=22",)),
            "stacks": Sampling("branch-stack", "taken_branches"),
            "samples": Sampling("samples", "instructions")}
 

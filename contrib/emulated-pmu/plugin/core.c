@@ -20,12 +20,10 @@
    one that was asked for in the file.  */
 #define SPE_PERIOD_STEP 256
 
-/* Return the next of CORE's random numbers, by SplitMix64.  */
-
-static uint64_t
-next_random (struct core *core)
+uint64_t
+next_random (uint64_t *state)
 {
-  uint64_t value = core->random_state += 0x9e3779b97f4a7c15;
+  uint64_t value = *state += 0x9e3779b97f4a7c15;
 
   value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
   value = (value ^ value >> 27) * 0x94d049bb133111eb;
@@ -40,7 +38,7 @@ core_reload (struct core *core)
   if (core->settings.jitter)
     {
       uint64_t reach = MIN (interval / 2, MAX_JITTER);
-      interval += next_random (core) % (2 * reach + 1) - reach;
+      interval += next_random (&core->random_state) % (2 * reach + 1) - reach;
     }
   core->countdown += interval;
   return interval;

@@ -77,6 +77,9 @@ struct outcome
 extern struct core *core_start (struct session *session, uint32_t pid,
 				uint32_t parent);
 
+/* Return the next random number after *STATE, by SplitMix64.  */
+extern uint64_t next_random (uint64_t *state);
+
 /* Add the next sampling interval to CORE's countdown, and return it.  */
 extern int64_t core_reload (struct core *core);
 

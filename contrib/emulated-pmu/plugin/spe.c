@@ -163,6 +163,19 @@ passes_filter (enum filter filter, const struct sample *sample)
     }
 }
 
+/* Return true if CORE overlooks SAMPLE.  Each place within a page, and each
+   direction from it, has its own odds, whatever the seed.  */
+
+static bool
+overlooks (struct core *core, const struct sample *sample)
+{
+  uint64_t place = sample->address % 4096 + sample->outcome.taken;
+
+  return (core->settings.bias != 0
+	  && next_random (&core->random_state) % 10000
+	       < next_random (&place) % 100 * core->settings.bias);
+}
+
 /* Follow SAMPLE through CORE, unless an earlier one is still in flight, and
    start the next interval.  */
 
@@ -178,7 +191,8 @@ follow (struct core *core, const struct sample *sample)
     }
   else
     {
-      if (passes_filter (core->settings.filter, sample))
+      if (passes_filter (core->settings.filter, sample)
+	  && !overlooks (core, sample))
 	write_record (core, sample);
       core->in_flight
 	= sample->cycles == SLOW_LOAD_CYCLES ? core->settings.collisions : 0;

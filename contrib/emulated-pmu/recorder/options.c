@@ -76,6 +76,8 @@ For SPE, whose period counts all operations and loses its low 8 bits:\n\
       --wrong-path=N     run N operations down each mispredicted path (0)\n\
       --collisions=N     lose the samples due within N operations of a\n\
                            sampled cache miss (0)\n\
+      --bias=PERCENT     lose up to this share of the records of each\n\
+                           instruction and direction (0)\n\
 \n\
       --help             show this help and exit\n\
       --version          show the version and exit\n\
@@ -106,7 +108,8 @@ enum
   OPTION_NO_TIMESTAMPS,
   OPTION_PREVIOUS_TARGET,
   OPTION_WRONG_PATH,
-  OPTION_COLLISIONS
+  OPTION_COLLISIONS,
+  OPTION_BIAS
 };
 
 static const struct option long_options[]
@@ -129,6 +132,7 @@ static const struct option long_options[]
       { "previous-target", no_argument, NULL, OPTION_PREVIOUS_TARGET },
       { "wrong-path", required_argument, NULL, OPTION_WRONG_PATH },
       { "collisions", required_argument, NULL, OPTION_COLLISIONS },
+      { "bias", required_argument, NULL, OPTION_BIAS },
       COMMON_OPTIONS };
 
 /* The words that options take, in the order of their enumerations.  */
@@ -202,6 +206,8 @@ parse_spe_option (struct settings *settings, int option)
   else if (option == OPTION_COLLISIONS)
     settings->collisions
       = command_parse_number ("--collisions", optarg, 0, MAX_EFFECT);
+  else if (option == OPTION_BIAS)
+    settings->bias = command_parse_number ("--bias", optarg, 0, 100);
   else
     return false;
   return true;
