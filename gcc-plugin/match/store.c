@@ -153,15 +153,17 @@ afdo_store_find_fingerprints (struct afdo_store *store, const char *name,
   struct name_search search = { store, function_name, name, length };
   afdo_numbers numbers = find_names (search, store->length, true);
   afdo_fingerprints found = { 0 };
-  const struct afdo_symbol *symbol;
 
   if (store->file.has_section && !store->has_fingerprints)
     store->has_fingerprints = afdo_section_add_fingerprints (
       store->profile, &store->file.section, &store->diag);
   AFDO_VEC_FOR_EACH (number, numbers)
-    if ((symbol = load_symbol (store, *number)))
-      AFDO_FOR_EACH_FINGERPRINT (fingerprint, symbol)
-	AFDO_VEC_PUSH (found, fingerprint);
+    {
+      const struct afdo_symbol *symbol = load_symbol (store, *number);
+      if (symbol)
+	AFDO_FOR_EACH_FINGERPRINT (fingerprint, symbol)
+	  AFDO_VEC_PUSH (found, fingerprint);
+    }
   AFDO_VEC_FREE (numbers);
   return found;
 }

@@ -1,0 +1,133 @@
+/* The command that builds a project with a profile of its own.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "commands/build_job.h"
+
+#include <unistd.h>
+
+/* Enough for an interval that is not absurdly wide.  */
+#define DEFAULT_RUNS 5
+
+static const char help[] = N_ ("\
+Usage: afdo_build [--build=COMMAND] --train=COMMAND [OPTION]...\n\
+  or:  afdo_build --print-flags[=train] [OPTION]...\n\
+Build a project, profile it, build it with the profile, and say if that helped.\n\
+\n\
+The project needs no change, and keeps its own flags, which must optimize.\n\
+GCC gets further ones directly, whether make, libtool, CMake or Meson runs it.\n\
+Each COMMAND is for the shell, and is run several times.\n\
+\n\
+  --build=COMMAND     what builds the project; the default is make\n\
+  --train=COMMAND     a typical run of it, best of some seconds\n\
+  --dir=DIR           the folder that the build puts its files under; the\n\
+                        default is the current one\n\
+  --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
+  --gcc=COMPILER      the GCC that the build runs; the default is $CC, or cc\n\
+  --record=OPTION     give OPTION to afdo_record; may be repeated\n\
+  --refine            take a second round, for a better layout\n\
+  --runs=N            time each build N times; the default is 5, and 0 is none\n\
+  --print-flags[=train]  only print the flags that build with the profile, or\n\
+                        for a training\n\
+  --help              print this help and exit\n\
+  --version           print the version and exit\n\
+\n\
+Examples:\n\
+  ./configure && afdo_build --build='make -j8' --train='make check'\n\
+\n\
+  cmake -B out -DCMAKE_BUILD_TYPE=Release\n\
+  afdo_build --build='cmake --build out' --train='out/program input'\n\
+\n\
+  make CFLAGS=\"-O2 $(afdo_build --print-flags)\"\n");
+
+/* Return PATH from the root, since a build compiles in many folders.  */
+
+static const char *
+absolute (const char *path)
+{
+  return *path == '/' ? path : keep_format ("%s/%s", getpwd (), path);
+}
+
+/* Print HEADING and the flags of REQUEST for its profile, or if TRAIN for a
+   training.  */
+
+static void
+print_flags (const char *heading, const struct build_request *request,
+	     bool train)
+{
+  command_words options = compiler_options (
+    &request->compiler, train ? NULL : request->profile, train);
+
+  if (train)
+    words_add (&options, "-g", NULL);
+  fputs (heading, stdout);
+  AFDO_VEC_FOR_EACH (option, options)
+    printf ("%s%c", *option, option == &AFDO_VEC_LAST (options) ? '\n' : ' ');
+  AFDO_VEC_FREE (options);
+}
+
+int
+main (int argc ATTRIBUTE_UNUSED, char **argv)
+{
+  static struct build_request request = { .build = "make",
+					  .folder = ".",
+					  .profile = "fbdata.afdo",
+					  .runs = DEFAULT_RUNS };
+  static string_vec operands;
+  const char *gcc = getenv ("CC") ?: "cc", *flags = NULL;
+  const struct command_option options[]
+    = { { "build", required_argument, .text = &request.build },
+	{ "train", required_argument, .once = &request.train },
+	{ "dir", required_argument, .text = &request.folder },
+	{ "gcov", required_argument, .text = &request.profile },
+	{ "gcc", required_argument, .text = &gcc },
+	{ "record", required_argument, .list = &request.record_options },
+	{ "refine", no_argument, .flag = &request.refine },
+	{ "runs", required_argument, .number = &request.runs, 0, 10000 },
+	{ "print-flags", optional_argument, "use", .text = &flags },
+	{ 0 } };
+  struct afdo_diagnostics diag = { 0 };
+
+  command_start ("afdo_build");
+
+  /* If this were ignored, no child would leave a status.  */
+  signal (SIGCHLD, SIG_DFL);
+
+  command_line_parse (argv, options, false, help, &operands);
+  if (operands.length != 0 || (!request.train && !flags))
+    command_usage_error (
+      _ ("give --train a typical run of the project, as one quoted word"));
+  if (flags && strcmp (flags, "use") != 0 && strcmp (flags, "train") != 0)
+    command_usage_error (_ ("--print-flags takes train or nothing, not '%s'"),
+			 flags);
+  if (request.runs == 1)
+    command_usage_error (_ ("one run gives no interval; give --runs 0, or 2 "
+			    "or more"));
+  request.folder = absolute (keep_string (lrealpath (request.folder)));
+  request.profile = absolute (keep_string (lrealpath (request.profile)));
+  if (!compiler_identify (&request.compiler, gcc, &diag))
+    return command_finish (&diag);
+
+  if (!request.compiler.plugin)
+    {
+      afdo_warn (&diag,
+		 _ ("%s: there is no plugin for GCC %s, so -fauto-profile "
+		    "stands in, for one round; for a better result, make "
+		    "install-plugin PLUGIN_GCC=%s in afdo-tools"),
+		 gcc, request.compiler.version, gcc);
+      command_print_warnings (&diag);
+      request.refine = false;
+    }
+  if (flags)
+    print_flags ("", &request, strcmp (flags, "train") == 0);
+  else
+    {
+      build_run (&request, &diag);
+      if (!diag.error)
+	print_flags (_ ("Flags:   "), &request, false);
+    }
+  return command_finish (&diag);
+}

@@ -1,0 +1,36 @@
+/* One run of afdo_build, from a project to a faster one.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_BUILD_JOB_H
+#define AFDO_BUILD_JOB_H
+
+#include "commands/command_line.h"
+#include "project/compiler.h"
+
+struct build_request
+{
+  /* Commands for the shell.  */
+  const char *build, *train;
+
+  /* Where the build puts its files, and the profile.  Both are absolute.  */
+  const char *folder, *profile;
+
+  struct compiler compiler;
+  string_vec record_options;
+
+  /* True for a second round.  */
+  bool refine;
+
+  /* How often to time each build: not at all, or twice or more.  */
+  unsigned runs;
+};
+
+/* Do what REQUEST asks, and say how it went.  An error is left in DIAG.  */
+extern void build_run (struct build_request *request,
+		       struct afdo_diagnostics *diag);
+
+#endif /* AFDO_BUILD_JOB_H */

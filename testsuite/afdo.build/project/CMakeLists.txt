@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.13)
+project(project C)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+add_library(count SHARED count.c)
+add_executable(program main.c)
+target_link_libraries(program count)
