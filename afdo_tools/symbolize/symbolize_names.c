@@ -105,7 +105,9 @@ are_alike (const struct elf_image *image, const struct elf_function *a,
   return n_different <= size / FOLDING_TOLERANCE;
 }
 
-/* Pair up the functions of NAMES that have all but the same code in IMAGE.  */
+/* Pair up the functions of NAMES that have all but the same code in IMAGE.
+   The differences may be anywhere, so two are compared if they agree in any
+   one of several places.  */
 
 static void
 find_same_code (struct function_names *names, const struct elf_image *image)
@@ -116,14 +118,17 @@ find_same_code (struct function_names *names, const struct elf_image *image)
   for (size_t i = 0; i < names->n_functions; i++)
     {
       const uint8_t *code = foldable_code (image, &functions[i]);
-      uint64_t ends[3] = { functions[i].end - functions[i].start };
-      if (!code)
-	continue;
+      uint64_t size = functions[i].end - functions[i].start;
 
-      memcpy (&ends[1], code, END_BYTES);
-      memcpy (&ends[2], code + ends[0] - END_BYTES, END_BYTES);
-      AFDO_VEC_PUSH (
-	keys, (struct function_key){ hash_bytes (ends, sizeof ends), i });
+      for (unsigned n = 0; code && n < N_PROBES; n++)
+	{
+	  uint64_t probe[3] = { size, n };
+	  size_t offset = (size - sizeof *probe) * n / (N_PROBES - 1);
+
+	  memcpy (&probe[2], code + offset, sizeof *probe);
+	  AFDO_VEC_PUSH (keys, (struct function_key){
+				 hash_bytes (probe, sizeof probe), i });
+	}
     }
   AFDO_VEC_SORT (keys, compare_keys);
 
@@ -135,11 +140,16 @@ find_same_code (struct function_names *names, const struct elf_image *image)
       while (end < keys.length && keys.items[end].hash == group->hash)
 	end++;
       for (size_t i = 0; end - first <= MAX_ALIKE && i < end - first; i++)
-	for (size_t j = end - first; j-- > 0;)
-	  if (i != j
-	      && are_alike (image, &functions[group[i].index],
-			    &functions[group[j].index]))
-	    names->same_code[group[i].index] = &functions[group[j].index];
+	for (size_t j = 0; j < end - first; j++)
+	  {
+	    const struct elf_function **same
+	      = &names->same_code[group[i].index];
+	    const struct elf_function *other = &functions[group[j].index];
+
+	    if (i != j && (!*same || other < *same)
+		&& are_alike (image, &functions[group[i].index], other))
+	      *same = other;
+	  }
     }
   AFDO_VEC_FREE (keys);
 }

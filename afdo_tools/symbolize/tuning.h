@@ -32,13 +32,13 @@
 #define MIN_FOLDED_SIZE 32
 #define MAX_FOLDED_SIZE 4096
 
-/* Two such functions have the same size and the same bytes at either end.  In
-   between, displacements and the order of operands may differ, in at most one
-   byte of this many.  */
-#define END_BYTES 8
+/* Two such functions have the same size, and the same eight bytes in one of so
+   many places.  Elsewhere, displacements and the order of operands may differ,
+   in at most one byte of this many.  */
+#define N_PROBES 4
 #define FOLDING_TOLERANCE 8
 
-/* More functions than this with the same ends are alike by design.  */
+/* More functions than this that agree in one place are alike by design.  */
 #define MAX_ALIKE 4
 
 /* Counting positions.  Most of these only bound a search.  */
