@@ -20,8 +20,9 @@ Usage: afdo_record [OPTION]... [--] COMMAND [ARGUMENT]...\n\
   or:  afdo_record [OPTION]... {-a | -p PID} [--duration=SECONDS]\n\
 Record a command, a process or the whole system for an AutoFDO profile.\n\
 \n\
-This runs perf with the best source that works here: branch stacks (BRBE or\n\
-LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
+This takes the best source that works here: branch stacks (BRBE or LBR), then\n\
+Arm SPE, then cycles, then bursts, which need no PMU, then a clock.  It says\n\
+which, and why.\n\
 \n\
   -o, --output=FILE     the capture; the default is perf.data, and - is\n\
                           standard output\n\
@@ -35,8 +36,9 @@ LBR), then Arm SPE, then cycles, then a clock.  It says which, and why.\n\
   --duration=SECONDS    stop watching after this long, and not at an interrupt\n\
   --kernel              sample the kernel, and not user code\n\
   --all                 sample both\n\
-  --source=SOURCE       use only branch-stack, spe, cycles or cpu-clock, or\n\
-                          etm for a full CoreSight trace of a short run\n\
+  --source=SOURCE       use only branch-stack, spe, cycles, bursts or\n\
+                          cpu-clock, or etm for a full CoreSight trace of a\n\
+                          short run\n\
   --emulate[=SOURCE]    run COMMAND under QEMU with an emulated PMU; the\n\
                           default is spe for AArch64, else branch-stack\n\
   -g, --call-chains     record callers too, by frame pointers\n\
@@ -123,9 +125,8 @@ struct request
   /* True to print the recorder's command, and not to run it.  */
   bool dry_run;
 
-  /* True if something other than a command is to be recorded, and if there is
-     an option that the emulator could not follow.  */
-  bool has_target, needs_perf;
+  /* True if something other than a command is to be recorded.  */
+  bool has_target;
 
   /* The argument of -u, or NULL.  */
   const char *user;
@@ -136,17 +137,16 @@ struct request
 static enum record_source
 parse_source (const char *text)
 {
-  static const char *const names[] = { [RECORD_STACKS] = "branch-stack",
-				       [RECORD_SPE] = "spe",
-				       [RECORD_CYCLES] = "cycles",
-				       [RECORD_CLOCK] = "cpu-clock",
-				       [RECORD_ETM] = "etm" };
+  static const char *const names[]
+    = { [RECORD_STACKS] = "branch-stack", [RECORD_SPE] = "spe",
+	[RECORD_CYCLES] = "cycles",	  [RECORD_BURSTS] = "bursts",
+	[RECORD_CLOCK] = "cpu-clock",	  [RECORD_ETM] = "etm" };
 
   for (size_t i = 0; i < ARRAY_SIZE (names); i++)
     if (strcmp (text, names[i]) == 0)
       return i;
   command_usage_error (_ ("the sources are branch-stack, spe, cycles, "
-			  "cpu-clock and etm, not '%s'"),
+			  "bursts, cpu-clock and etm, not '%s'"),
 		       text);
 }
 
@@ -160,8 +160,8 @@ parse_perf_option (struct request *request, int option)
   request->has_target |= strchr ("aCptu", option) != NULL;
   recording->whole_processors |= strchr ("aCG", option) != NULL;
 
-  /* The others mean nothing to the emulator, and do no harm.  */
-  request->needs_perf |= strchr ("BNmv", option) == NULL;
+  /* The others mean nothing to our own recorders, and do no harm.  */
+  recording->needs_perf |= strchr ("BNmv", option) == NULL;
   if (option == 'u')
     command_set_once ("-u", &request->user, optarg);
   if (option == 'F')
@@ -228,7 +228,7 @@ parse_option (struct request *request, int option)
       recording->frequency = NULL;
       break;
     case OPTION_PERF_OPTION:
-      request->needs_perf = true;
+      recording->needs_perf = true;
       AFDO_VEC_PUSH (recording->perf_options, optarg);
       break;
     case OPTION_INHERIT:
@@ -263,12 +263,15 @@ parse_arguments (struct request *request, int argc, char **argv)
 
   if (optind < argc)
     recording->command = argv + optind;
-  if (recording->emulate && (request->needs_perf || !recording->user))
+  if (recording->emulate && (recording->needs_perf || !recording->user))
     command_usage_error (_ ("--emulate records only the user code of a "
 			    "command; leave out the options for perf"));
   if (recording->emulate && recording->source == RECORD_ETM)
     command_usage_error (
       _ ("the emulated PMU has no trace unit; use --emulate=spe"));
+  if (recording->emulate && recording->source == RECORD_BURSTS)
+    command_usage_error (
+      _ ("bursts are of real runs; use --emulate=branch-stack"));
   if (!recording->command && !request->has_target
       && (recording->emulate || !request->dry_run))
     command_usage_error (_ ("name a command to run, or give -a or -p"));
@@ -457,6 +460,10 @@ main (int argc, char **argv)
 
   /* If this were ignored, no child would leave a status.  */
   signal (SIGCHLD, SIG_DFL);
+
+  bool failed;
+  if (recorder_serve_bursts (argc, argv, &failed, &diag))
+    return command_finish (&diag) ?: failed;
 
   request.create.conversion.jobs = afdo_default_jobs ();
   request.create.conversion.format = output_format_find ("gcov");

@@ -185,6 +185,9 @@ extern const struct instruction_set aarch64_instruction_set;
 extern const struct instruction_set x86_64_instruction_set;
 extern const struct instruction_set i386_instruction_set;
 
+/* Return the address that WORD, an ADR or ADRP at HERE, yields.  */
+extern uint64_t aarch64_adr_value (uint32_t word, uint64_t here);
+
 /* Return the instruction set of IMAGE, or NULL if this build has none.  */
 extern const struct instruction_set *
 instruction_set_of (const struct elf_image *image,

@@ -100,10 +100,8 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size)
     }
 }
 
-/* Return the address that WORD, an ADR or ADRP at HERE, yields.  */
-
-static uint64_t
-adr_value (uint32_t word, uint64_t here)
+uint64_t
+aarch64_adr_value (uint32_t word, uint64_t here)
 {
   uint64_t distance
     = sign_extend (field (word, 5, 19) << 2 | field (word, 29, 2), 21);
@@ -132,7 +130,7 @@ read_thunk (uint64_t address, const uint8_t *bytes, size_t size, bool named)
   if ((words[0] & 0x9f00001f) == 0x90000010
       && (words[1] & 0xffc003ff) == 0x91000210 && words[2] == br_x16)
     return (struct thunk){ THUNK_DIRECT, address + 8, address + 12,
-			   adr_value (words[0], address)
+			   aarch64_adr_value (words[0], address)
 			     + field (words[1], 10, 12) };
 
   /* LDR X16, . + 8; BR X16; and the address.  */
@@ -232,7 +230,7 @@ scan_instruction (struct scan *scan, const struct machine_code *code,
     scan->limits[index + 1] = scan->limits[index];
 
   if ((word & 0x1f000000) == 0x10000000) /* ADR, ADRP.  */
-    scan->addresses[RD (word)] = adr_value (word, insn->address);
+    scan->addresses[RD (word)] = aarch64_adr_value (word, insn->address);
   else if ((word & 0xffc00000) == 0x91000000) /* ADD #offset.  */
     scan->addresses[RD (word)] = base ? base + field (word, 10, 12) : 0;
   else if ((word & 0x3f200c00) == 0x38200800) /* LDR [base, index].  */

@@ -14,6 +14,8 @@
 
 #include "record/recording_internal.h"
 
+#include "record/bursts/bursts.h"
+
 #define SPE_TERMS "branch_filter=1,jitter=1,ts_enable=1"
 
 /* The events, best first.  */
@@ -62,6 +64,9 @@ static const struct event_choice
    and Ubuntu carry, which does not heed CAP_PERFMON.  */
 #define MAX_UPSTREAM_PARANOIA 2
 
+/* This value of kernel.yama.ptrace_scope lasts until the next boot.  */
+#define PTRACE_FORBIDDEN 3
+
 /* The sizes of each CPU's buffers in KiB, to be tried in turn.  The first are
    what perf gives root.  Without CAP_IPC_LOCK, the kernel allows a user 516
    KiB for each CPU and a process RLIMIT_MEMLOCK more, and each CPU takes a
@@ -79,6 +84,7 @@ static const char *const source_names[] = {
   [RECORD_STACKS] = N_ ("branch stacks"),
   [RECORD_SPE] = N_ ("Arm SPE"),
   [RECORD_CYCLES] = N_ ("samples of cycles"),
+  [RECORD_BURSTS] = N_ ("bursts"),
   [RECORD_CLOCK] = N_ ("samples of a clock"),
   [RECORD_ETM] = N_ ("a CoreSight trace"),
 };
@@ -421,6 +427,36 @@ is_partial (const struct machine *machine, enum record_source source)
 	  && machine->stack_counters.length < machine->counters.length);
 }
 
+/* Return why CHOOSER cannot have bursts, or NULL if it can.  */
+
+static const char *
+why_no_bursts (const struct chooser *chooser)
+{
+  const struct recording *recording = chooser->recording;
+  struct afdo_diagnostics refusal = { 0 };
+
+  if (recording->needs_perf || recording->kernel || recording->call_chains
+      || recording->period)
+    return _ ("they are only of a command's user code, and take neither -c, "
+	      "-g nor the options for perf");
+  if (chooser->machine.ptrace_scope == PTRACE_FORBIDDEN)
+    return _ ("kernel.yama.ptrace_scope forbids ptrace to all");
+  return bursts_try (&refusal) ? NULL : keep_string (refusal.error);
+}
+
+/* Make RECORDING one of bursts.  */
+
+static void
+choose_bursts (struct recording *recording)
+{
+  recording->source = RECORD_BURSTS;
+  recording->recorder.length = 0;
+  words_add (&recording->recorder, process_self (), RECORD_BURSTS_WORD,
+	     keep_format ("%g", recording->rate), NULL);
+  words_format (&recording->notes,
+		_ ("recording bursts: branch stacks from copies of threads"));
+}
+
 /* Return why the machine of CHOOSER cannot have SOURCE, or NULL if it may.  */
 
 static const char *
@@ -431,6 +467,8 @@ why_absent (const struct chooser *chooser, enum record_source source)
 
   if (source == RECORD_CLOCK)
     return NULL;
+  if (source == RECORD_BURSTS)
+    return why_no_bursts (chooser);
   if (source == RECORD_ETM)
     return machine->has_etm ? NULL : _ ("the kernel shows no cs_etm unit");
   if (source == RECORD_SPE && machine->spe_units.length == 0)
@@ -518,6 +556,11 @@ recorder_choose_perf (struct recording *recording,
       const char *name = _ (source_names[source]);
       const char *absent = why_absent (&chooser, source);
 
+      if (!absent && source == RECORD_BURSTS)
+	{
+	  choose_bursts (recording);
+	  return true;
+	}
       chooser.buffers = buffer_sizes;
       if (!absent && try_source (&chooser, source))
 	{

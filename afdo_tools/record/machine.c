@@ -128,6 +128,8 @@ machine_read (struct machine *machine)
 #endif
   machine->paranoia
     = atol (read_line (root, "proc/sys/kernel/perf_event_paranoid"));
+  machine->ptrace_scope
+    = atol (read_line (root, "proc/sys/kernel/yama/ptrace_scope"));
   cpu_list_add (&machine->online,
 		read_line (root, "sys/devices/system/cpu/online"));
   glob (keep_format ("%s/sys/bus/event_source/devices/*", root), 0, NULL,

@@ -14,6 +14,8 @@
 
 #include "record/recording_internal.h"
 
+#include "record/bursts/bursts.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -114,6 +116,24 @@ start (struct recording *recording, int output, int messages,
   return MAX (pid, 0);
 }
 
+bool
+recorder_serve_bursts (int argc, char **argv, bool *failed,
+		       struct afdo_diagnostics *diag)
+{
+  static struct recording supervisor;
+
+  if (argc < 7 || strcmp (argv[1], RECORD_BURSTS_WORD) != 0)
+    return false;
+
+  /* The signals stay held: we end with the command, whatever is sent.  */
+  supervisor.command = argv + 6;
+  pid_t child = (bursts_begin (atof (argv[2]), argv[4], diag)
+		   ? start (&supervisor, 0, 0, diag)
+		   : 0);
+  *failed = child == 0 || !bursts_record (child, diag);
+  return true;
+}
+
 /* Read *NUMBER from the pipe FD.  */
 
 static bool
@@ -145,8 +165,8 @@ follow_command (struct recording *recording, int reports,
   return ended;
 }
 
-/* Make RECORDING with perf, writing to OUTPUT or STREAM.  REPORTS is a pipe
-   for the supervisor, whose second end this closes.  */
+/* Make RECORDING with perf or the like, writing to OUTPUT or STREAM.  REPORTS
+   is a pipe for the supervisor, whose second end this closes.  */
 
 static bool
 run_perf (struct recording *recording, const char *output, int stream,
@@ -159,7 +179,9 @@ run_perf (struct recording *recording, const char *output, int stream,
   size_t n_given = recording->command ? ARRAY_SIZE (given) : 0;
 
   /* Its own --quiet would keep perf from saying why it failed.  */
-  FILE *held = recording->quiet ? tmpfile () : NULL;
+  FILE *held = recording->quiet && recording->source != RECORD_BURSTS
+		 ? tmpfile ()
+		 : NULL;
   if (held)
     fcntl (fileno (held), F_SETFD, FD_CLOEXEC);
 
@@ -245,5 +267,7 @@ recorder_run (struct recording *recording, const char *output, int stream,
   return ok
 	 || afdo_fail (
 	   diag, _ ("%s: the recording did not finish; see its message above"),
-	   recording->emulate ? "emulated-pmu" : "perf");
+	   recording->emulate			? "emulated-pmu"
+	   : recording->source == RECORD_BURSTS ? "bursts"
+						: "perf");
 }

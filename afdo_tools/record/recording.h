@@ -17,6 +17,7 @@ enum record_source
   RECORD_STACKS,
   RECORD_SPE,
   RECORD_CYCLES,
+  RECORD_BURSTS,
   RECORD_CLOCK,
 
   /* A trace is exact, but too large to take unasked.  */
@@ -51,13 +52,15 @@ struct recording
   double rate;
   const char *frequency;
 
-  /* More options for perf record.  */
+  /* More options for perf record, and true if only perf could follow them.  */
   command_words perf_options;
+  bool needs_perf;
 
   bool quiet;
 
-  /* Once it is chosen, perf record or the emulated PMU, with all options but
-     its output; and what that records and why, a sentence each.  */
+  /* Once it is chosen, perf record, the recorder of bursts or the emulated
+     PMU, with all options but its output; and what that records and why, a
+     sentence each.  SOURCE is then RECORD_BURSTS if it is the second.  */
   command_words recorder, notes;
 
   /* After the run, how the command ended, as waitpid gives it.  If it could
@@ -82,5 +85,10 @@ extern bool recorder_run (struct recording *recording, const char *output,
 /* If the ARGC words of ARGV are those with which we have perf start this
    program, do that job and exit.  */
 extern void recorder_supervise (int argc, char **argv);
+
+/* If they are those with which we start it to record bursts, do that and
+   return true.  Set *FAILED if the recording is not whole.  */
+extern bool recorder_serve_bursts (int argc, char **argv, bool *failed,
+				   struct afdo_diagnostics *diag);
 
 #endif /* AFDO_RECORDING_H */

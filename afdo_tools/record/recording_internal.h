@@ -8,10 +8,13 @@
 #ifndef AFDO_RECORDING_INTERNAL_H
 #define AFDO_RECORDING_INTERNAL_H
 
+#include "record/core/cpu_list.h"
 #include "record/recording.h"
 #include "record/tuning.h"
 
-#include <sched.h>
+/* The first argument with which this program records bursts.  Their rate
+   follows, and then -o and the rest as for perf.  */
+#define RECORD_BURSTS_WORD "--record-bursts"
 
 /* Return the period of RECORDING, for a source whose own is USUAL.  */
 
@@ -21,13 +24,6 @@ recording_period (const struct recording *recording, uint64_t usual)
   return recording->period
 	   ?: MAX ((uint64_t) (usual / recording->rate + 0.5), 1);
 }
-
-/* A set of CPUs, with room for as many as Linux allows.  */
-
-struct cpu_list
-{
-  cpu_set_t sets[8192 / CPU_SETSIZE];
-};
 
 /* The counters or the SPE of one kind of core.  */
 
@@ -71,8 +67,8 @@ struct machine
 
   struct cpu_list online;
 
-  /* The value of kernel.perf_event_paranoid.  */
-  long paranoia;
+  /* The values of kernel.perf_event_paranoid and kernel.yama.ptrace_scope.  */
+  long paranoia, ptrace_scope;
 };
 
 /* Fill *MACHINE, which is all zeros, from /sys and /proc, or from their copies

@@ -41,6 +41,9 @@ static const struct known_event
 #define BRANCHES RANK_BRANCHES, PERIOD_BRANCHES
 #define INSTRUCTIONS RANK_INSTRUCTIONS, PERIOD_INSTRUCTIONS
 
+  /* afdo_record's bursts.  */
+  { TYPE_NONE, 0, "followed_branches", TAKEN },
+
   /* Intel's.  */
   { PERF_TYPE_RAW, 0x20c4, "br_inst_retired.near_taken", TAKEN },
   { PERF_TYPE_RAW, 0xc0c4, "br_inst_retired.near_taken", TAKEN },

@@ -8,7 +8,7 @@
 #ifndef PMU_PERF_EVENTS_H
 #define PMU_PERF_EVENTS_H
 
-#include "record/perf_writer.h"
+#include "record/core/perf_writer.h"
 #include "records.h"
 
 /* The kernel numbers its PMUs as it finds them; this is ours for SPE.  */

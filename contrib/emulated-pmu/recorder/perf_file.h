@@ -8,7 +8,7 @@
 #ifndef PMU_PERF_FILE_H
 #define PMU_PERF_FILE_H
 
-#include "record/perf_writer.h"
+#include "record/core/perf_writer.h"
 #include "session.h"
 
 struct perf_file

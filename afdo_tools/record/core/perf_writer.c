@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "record/perf_writer.h"
+#include "record/core/perf_writer.h"
 
 #include "capture/core/capture_input.h"
 #include "capture/core/perf_event.h"

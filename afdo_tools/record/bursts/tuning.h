@@ -1,0 +1,82 @@
+/* The tuning numbers of bursts.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#ifndef AFDO_BURSTS_TUNING_H
+#define AFDO_BURSTS_TUNING_H
+
+/* Overlaps are means over the tuned programs of contrib/benchmarks.  They and
+   the times are from a KVM guest on an AMD EPYC of family 25.  */
+
+/* The budget.  T seconds into a run, a thread is held for the share
+   STEADY_SHARE + (EARLY_SECONDS / (T + EARLY_SECONDS))^2 of the time.  That
+   adds up to 4 seconds of the first 60, and leaves some of a slowdown of 10%
+   for the clock, and for filling the caches again.  */
+#define STEADY_SHARE 0.05
+#define EARLY_SECONDS 1.0
+
+/* The cost of a burst is made up for over about so many of the next, so that
+   the time between two says little about the code.  Not tuned.  */
+#define DEBT_SPREAD 32
+
+/* With fewer bursts a run is called short.  Noise then costs about 0.02 of
+   overlap.  */
+#define ENOUGH_BURSTS 500
+
+/* Nanoseconds.  A tick and the switch to us take 12 microseconds.  */
+#define TICK_PERIOD 1000003
+
+/* Each CPU's buffer holds 8,000 context switches, and is emptied after so many
+   nanoseconds.  */
+#define RING_SIZE (256 << 10)
+#define DRAIN_PERIOD 10000000
+
+/* A thread was preempted at once if its delay is at most DELAY_SLACK times the
+   least of LEAST_DELAYS or more.  Of such delays, 80% are within 15% of the
+   median.  */
+#define DELAY_SLACK 2
+#define LEAST_DELAYS 8
+
+/* After so many ticks with no such thread, a burst is given up.  Not tuned. */
+#define MAX_FAILURES 32
+
+/* The taken branches in a burst.  Its log fills whole pages.  For the same
+   budget, 4,096 give 0.015 less overlap.  */
+#define BURST_LENGTH (1 << 14)
+
+/* Of a burst that ends early, the first of so many parts is used.  */
+#define CUT_BURST_PARTS 4
+
+/* What is written of a burst: 26 KB, or a megabyte a second.  Not tuned.  */
+#define STACKS_PER_BURST 32
+#define STACK_RANGES 32
+
+/* Code is taken to run at so many bytes a nanosecond, which only sets the
+   scale of the counts, and a branch to have so many.  To weigh all ranges
+   alike loses 0.025 of overlap.  To time the copy, or to model its
+   mispredictions, gains less than 0.01.  */
+#define BYTES_PER_NANOSECOND 16
+#define BRANCH_BYTES 4
+
+/* The program's memory is copied in chunks of this size, or in pages if those
+   are larger.  Pages of 4 KiB make a burst of bzip2 or pugixml 50% dearer.  Up
+   to KEPT_CHUNKS are filled again for the next burst.  The last number bounds
+   a burst's time, at 40 microseconds a fault.  */
+#define CHUNK_SIZE 16384
+#define KEPT_CHUNKS 256
+#define MAX_CHUNKS 1024
+
+/* The room for translated code.  AArch64's jumps reach four times as far.  */
+#define CODE_SIZE (32 << 20)
+
+/* The most runs of code that are translated at one trap.  On cc1, 1 gives 280
+   traps a burst, 4 gives 175 and 16 gives 150.  */
+#define RUNS_PER_TRAP 8
+
+/* The sanitizers reserve at least so much address space.  */
+#define SANITIZER_SIZE (UINT64_C (1) << 41)
+
+#endif /* AFDO_BURSTS_TUNING_H */
