@@ -105,6 +105,17 @@ falls_short (uint64_t count, uint64_t wanted)
   return count < wanted - wanted / TOLERANCE;
 }
 
+/* Return true if a function that any unit can call, and that has so many
+   ENTRIES and a LARGEST count, is worth guessing a caller for in UNIT.  Each
+   unit guesses anew, so a looser rule warms much of a large program.  */
+
+static bool
+caller_unseen_p (const struct afdo_unit *unit, uint64_t entries,
+		 uint64_t largest)
+{
+  return entries < unit->sample && largest > unit->thin;
+}
+
 /* Raise the calls of FUNCTION in UNIT by its CALLERS to its entries, if those
    are thin.  */
 
@@ -122,8 +133,13 @@ raise_calls (const struct afdo_unit *unit,
   /* It may have made all but one of its calls itself.  */
   if (callers->recursive)
     entries = MIN (entries, 1);
-  if (entries >= unit->thin || !falls_short (calls, entries)
-      || (calls != 0 && !function->local))
+  if (entries >= unit->thin || !falls_short (calls, entries))
+    return;
+
+  if (!function->local
+      && (calls != 0
+	  || !caller_unseen_p (unit, entries,
+			       afdo_largest_count (&function->body, counts))))
     return;
 
   AFDO_VEC_FOR_EACH (site, callers->sites)
@@ -140,7 +156,7 @@ raise_calls (const struct afdo_unit *unit,
 }
 
 /* Give SITE, a call of SYMBOL in another unit than UNIT, a count if it has
-   none and the callee has hot loops but thin entries.  */
+   none and the callee has hot loops but no sampled entry.  */
 
 static void
 raise_outside_call (struct afdo_unit *unit, const struct site *site,
@@ -150,7 +166,7 @@ raise_outside_call (struct afdo_unit *unit, const struct site *site,
 
   if (site_count (site) == 0 && plausibility (site) == PLAUSIBLE
       && afdo_unit_activity (unit, symbol, &entries, &largest)
-      && entries < unit->thin && largest > unit->thin)
+      && caller_unseen_p (unit, entries, largest))
     add_to_site (site, MAX (entries, 1));
 }
 
