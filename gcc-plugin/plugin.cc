@@ -315,8 +315,7 @@ lay_out ()
     tag_machine_blocks (unit);
   if (afdo_unit_is_refined (unit))
     apply_machine_counts (unit);
-  lay_out_function ({ arguments.block_order, arguments.cold_splitting,
-		      arguments.function_order });
+  lay_out_function ({ arguments.block_order, arguments.cold_splitting });
 }
 
 /* Have the plugin NAME optimize the unit with the profile.  */
@@ -342,6 +341,14 @@ set_up_annotation (const char *name)
   depend_on_profile (name, arguments.profile, unit);
   add_pass (name, { IPA_PASS, "afdo_calls", follow_new_calls, BEFORE,
 		    "profile_estimate", "ipa-profile_estimate" });
+
+  /* The pass that is added last comes first.  */
+  if (arguments.function_order)
+    {
+      add_pass (name, { IPA_PASS, "afdo_order", order_functions, AFTER,
+			"inline", "ipa-inline" });
+      use_sorted_sections ();
+    }
   if (arguments.hot_inlining)
     add_pass (name, { IPA_PASS, "afdo_inline", inline_calls, AFTER, "inline",
 		      "ipa-inline" });

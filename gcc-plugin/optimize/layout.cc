@@ -27,9 +27,7 @@ block_size (basic_block bb)
   return MAX (size, 1);
 }
 
-/* Return COUNT in executions, or 0 if it is not in those.  */
-
-static double
+double
 executions (profile_count count)
 {
   return count.ipa ().initialized_p () ? count.ipa ().to_gcov_type () : 0;
@@ -104,21 +102,6 @@ order_blocks (std::vector<basic_block> &blocks)
     blocks[i] = before[order[i]];
 }
 
-/* Return how often the average byte of BLOCKS is executed.  */
-
-static double
-density (const std::vector<basic_block> &blocks)
-{
-  double executed = 0, size = 0;
-
-  for (basic_block bb : blocks)
-    {
-      executed += block_count (bb) * block_size (bb);
-      size += block_size (bb);
-    }
-  return executed / size;
-}
-
 /* Leave layout mode with the blocks of CFUN in the order HOT, then COLD.  */
 
 static void
@@ -139,8 +122,8 @@ commit_layout (std::vector<basic_block> hot,
 void
 lay_out_function (const layout_options &options)
 {
-  if (!(options.order_blocks || options.split_cold || options.order_functions)
-      || !optimize || !flag_reorder_blocks || targetm.cannot_modify_jumps_p ()
+  if (!(options.order_blocks || options.split_cold) || !optimize
+      || !flag_reorder_blocks || targetm.cannot_modify_jumps_p ()
       || find_fallthru_edge (EXIT_BLOCK_PTR_FOR_FN (cfun)->preds)
       || !ENTRY_BLOCK_PTR_FOR_FN (cfun)->count.ipa ().nonzero_p ())
     return;
@@ -163,7 +146,5 @@ lay_out_function (const layout_options &options)
 
   if (options.order_blocks && !optimize_size)
     order_blocks (hot);
-  if (options.order_functions)
-    place_function (density (hot));
   commit_layout (hot, cold);
 }

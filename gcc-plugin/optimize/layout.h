@@ -12,6 +12,9 @@
 
 /* layout.cc */
 
+/* Return COUNT in executions, or 0 if it is not in those.  */
+extern double executions (profile_count count);
+
 /* Return about how many bytes BB has, and at least 1.  */
 extern unsigned block_size (basic_block bb);
 
@@ -32,9 +35,5 @@ extern void set_partitions (basic_block first_cold);
 
 /* Return true if the user has chosen the section of the function DECL.  */
 extern bool has_own_section_p (tree decl);
-
-/* Give CFUN its place among all functions, by the DENSITY of its hot part: how
-   often its average byte is executed.  */
-extern void place_function (double density);
 
 #endif /* AFDO_LAYOUT_H */

@@ -48,11 +48,19 @@ extern void peel_switches (const unit_description &unit);
 
 struct layout_options
 {
-  bool order_blocks, split_cold, order_functions;
+  bool order_blocks, split_cold;
 };
 
 /* Do to CFUN, whose blocks GCC has just ordered, what OPTIONS ask for.  */
 extern void lay_out_function (const layout_options &options);
+
+/* function_order.cc */
+
+/* Give each function that ran its place, once inlining is done.  */
+extern void order_functions ();
+
+/* Have GCC put the functions that have a place in sections that tell it.  */
+extern void use_sorted_sections ();
 
 /* cold_code.cc */
 

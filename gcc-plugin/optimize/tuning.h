@@ -46,7 +46,15 @@ static const unsigned MAX_CUT_CHAIN = 256;
    entry in the tables for unwinding.  Not tuned.  */
 static const unsigned MIN_COLD_SIZE = 16;
 
-/* Functions are about as dense if they agree in all but so many bits of their
+/* The most functions in a chain.  This bounds the time; on cc1, 128 gives 1%
+   more i-cache misses.  */
+static const unsigned MAX_CHAIN_FUNCTIONS = 1024;
+
+/* Chains are joined in one round if their gains are within this ratio.  Not
+   tuned.  */
+static const double JOIN_RATIO = 2;
+
+/* Chains are about as dense if they agree in all but so many bits of their
    logarithms.  */
 static const int DENSITY_BITS = 2;
 

@@ -1,5 +1,6 @@
-/* The sampled build calls a function whose branches go one way for each caller.
-   Its counts say half and half for both of the copies that are then inlined. */
+/* The sampled build calls a function whose branches go one way for each
+   caller. Its counts say half and half for both of the copies that are then
+   inlined. */
 /* clang-format off */
 
 #define WORK(N) sink += N; sink ^= N; sink *= 3; sink -= N; sink |= 1
