@@ -149,7 +149,8 @@ put_stack (afdo_buffer *records, const struct tick *tick, uint64_t period,
 
 void
 burst_put_stacks (afdo_buffer *records, const struct burst *burst,
-		  const struct tick *tick, double nanoseconds)
+		  const struct tick *tick, uint64_t n_ticks,
+		  double nanoseconds)
 {
   const struct burst_branch *branches = burst->branches;
 
@@ -167,8 +168,10 @@ burst_put_stacks (afdo_buffer *records, const struct burst *burst,
 
   size_t n_ranges = MIN (length - 1, STACK_RANGES);
   size_t n_windows = (length - 1) / n_ranges;
-  size_t n_stacks = MIN (n_windows, STACKS_PER_BURST);
-  double taken = nanoseconds * BYTES_PER_NANOSECOND * (length - 1) / bytes;
+  size_t n_stacks
+    = MIN (n_windows, MAX (n_ticks / TICKS_PER_STACK, LEAST_STACKS));
+  double taken
+    = n_ticks * nanoseconds * BYTES_PER_NANOSECOND * (length - 1) / bytes;
 
   /* Windows at equal distances could keep step with a loop.  */
   for (size_t i = 0; i < n_stacks; i++)

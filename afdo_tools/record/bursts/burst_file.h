@@ -35,8 +35,9 @@ extern bool burst_file_close (struct burst_file *file,
 			      struct afdo_diagnostics *diag);
 
 /* Put in RECORDS some branch stacks of BURST, which began at TICK and stands
-   for so many NANOSECONDS of the program's time.  */
+   for N_TICKS of so many NANOSECONDS.  */
 extern void burst_put_stacks (afdo_buffer *records, const struct burst *burst,
-			      const struct tick *tick, double nanoseconds);
+			      const struct tick *tick, uint64_t n_ticks,
+			      double nanoseconds);
 
 #endif /* AFDO_BURST_FILE_H */

@@ -42,8 +42,10 @@ struct recorder
   uint64_t last_count, due_count;
   double last_time;
 
-  /* The seconds that we have taken, and not yet made up for by waiting.  */
-  double debt;
+  /* The seconds that the tries for this burst have cost, and the mean of that
+     over the latest N_COSTS.  */
+  double cost, mean_cost;
+  unsigned n_costs;
 
   /* The tries that have failed in a row, and the bursts so far.  */
   unsigned n_failures;
@@ -127,8 +129,8 @@ try_burst (struct recorder *recorder)
   if (followed)
     {
       burst_put_stacks (&ticks->records, &recorder->burst, &tick,
-			(double) ticks->attr.sample_period
-			  * (ticks->count - recorder->last_count));
+			ticks->count - recorder->last_count,
+			ticks->attr.sample_period);
       recorder->n_bursts++;
     }
   return true;
@@ -147,15 +149,18 @@ plan_burst (struct recorder *recorder)
   double ticks_per_second = MAX (1e9 / ticks->attr.sample_period,
 				 (ticks->count - recorder->last_count)
 				   / (now - recorder->last_time));
-  double payment = recorder->debt / DEBT_SPREAD;
 
-  recorder->debt -= payment;
+  recorder->n_costs = MIN (recorder->n_costs + 1, COSTS_IN_MEAN);
+  recorder->mean_cost
+    += (recorder->cost - recorder->mean_cost) / recorder->n_costs;
+  recorder->cost = 0;
   recorder->last_time = now;
   recorder->last_count = ticks->count;
 
   /* Equal gaps could keep step with the program.  */
   recorder->due_count
-    = ticks->count + (0.5 + drand48 ()) * payment / share * ticks_per_second;
+    = ticks->count
+      + (0.5 + drand48 ()) * recorder->mean_cost / share * ticks_per_second;
   recorder->n_failures = 0;
 }
 
@@ -178,7 +183,7 @@ step (struct recorder *recorder)
 
   double before = time_used (recorder);
   bool done = try_burst (recorder) || ++recorder->n_failures == MAX_FAILURES;
-  recorder->debt += MAX (time_used (recorder) - before, 0);
+  recorder->cost += MAX (time_used (recorder) - before, 0);
   if (done)
     plan_burst (recorder);
 }

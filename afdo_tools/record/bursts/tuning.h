@@ -18,12 +18,12 @@
 #define STEADY_SHARE 0.05
 #define EARLY_SECONDS 1.0
 
-/* The cost of a burst is made up for over about so many of the next, so that
-   the time between two says little about the code.  Not tuned.  */
-#define DEBT_SPREAD 32
+/* The budget goes by the mean cost of about so many bursts, so that the time
+   between two says little about the code.  Not tuned.  */
+#define COSTS_IN_MEAN 32
 
-/* With fewer bursts a run is called short.  Noise then costs about 0.02 of
-   overlap.  */
+/* With fewer bursts a run is called short.  Lua has an overlap of 0.94 with
+   250, on AArch64, and of 0.96 with 1,000.  */
 #define ENOUGH_BURSTS 500
 
 /* Nanoseconds.  A tick and the switch to us take 12 microseconds.  */
@@ -47,22 +47,25 @@
    budget, 4,096 give 0.015 less overlap.  */
 #define BURST_LENGTH (1 << 14)
 
-/* Of a burst that ends early, the first of so many parts is used.  */
+/* Of a burst that ends early, the first of so many parts is used.  Not
+   tuned.  */
 #define CUT_BURST_PARTS 4
 
-/* What is written of a burst: 26 KB, or a megabyte a second.  Not tuned.  */
-#define STACKS_PER_BURST 32
+/* What is written of a burst: 26 KB, or more where bursts are rare.  That is
+   about a megabyte a second, or 0.4 for each CPU.  Not tuned.  */
+#define LEAST_STACKS 32
+#define TICKS_PER_STACK 2
 #define STACK_RANGES 32
 
 /* Code is taken to run at so many bytes a nanosecond, which only sets the
    scale of the counts, and a branch to have so many.  To weigh all ranges
-   alike loses 0.025 of overlap.  To time the copy, or to model its
+   alike loses 0.02 of overlap.  To time the copy, or to model its
    mispredictions, gains less than 0.01.  */
 #define BYTES_PER_NANOSECOND 16
 #define BRANCH_BYTES 4
 
 /* The program's memory is copied in chunks of this size, or in pages if those
-   are larger.  Pages of 4 KiB make a burst of bzip2 or pugixml 50% dearer.  Up
+   are larger.  With 4 KiB, bzip2 and pugixml fault 6 to 10 times as often.  Up
    to KEPT_CHUNKS are filled again for the next burst.  The last number bounds
    a burst's time, at 40 microseconds a fault.  */
 #define CHUNK_SIZE 16384
