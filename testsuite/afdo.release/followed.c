@@ -51,6 +51,7 @@ never (void)
 APART void
 work (unsigned turns)
 {
+  /* cppcheck-suppress unassignedVariable */
   static void (*const volatile steps[]) (void)
     = { once, thrice, thrice, thrice };
 
@@ -119,7 +120,8 @@ run_children (void)
 	{
 	  duration /= 40;
 	  compute (NULL);
-	  _exit (faults || ptrace (PTRACE_TRACEME, 0, NULL, NULL) != 0);
+	  faults += ptrace (PTRACE_TRACEME, 0, NULL, NULL) != 0;
+	  _exit (faults ? EXIT_FAILURE : EXIT_SUCCESS);
 	}
       faults += await (child) != 0;
     }
@@ -139,13 +141,14 @@ static void
 run_signals (void)
 {
   const int n = 1000;
+  const struct timespec gap = { 0, 200000 };
   int status;
 
   signal (SIGRTMIN, count_signal);
   pid_t parent = getpid (), child = fork ();
   if (child == 0)
     {
-      for (int i = 0; i < n; usleep (200))
+      for (int i = 0; i < n; nanosleep (&gap, NULL))
 	i += sigqueue (parent, SIGRTMIN, (union sigval){ 0 }) == 0;
       _exit (0);
     }
@@ -203,8 +206,10 @@ run_files (void)
 static void
 run_generated (void)
 {
-  char *code = mmap (NULL, 8, PROT_READ | PROT_WRITE | PROT_EXEC,
-		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+
+  /* cppcheck-suppress invalidFunctionArg */
+  char *code = mmap (NULL, 8, all, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
   for (unsigned n = 1; clock () < duration; n++)
     {
@@ -252,13 +257,14 @@ run_killer (void)
       duration *= 40;
       while (clock () < duration && access ("killed", F_OK) != 0)
 	work (100000);
-      _exit (faults || access ("killed", F_OK) != 0);
+      faults += access ("killed", F_OK) != 0;
+      _exit (faults ? EXIT_FAILURE : EXIT_SUCCESS);
     }
   while (waitpid (child, &status, WNOHANG) == 0)
     if (read_status (read_status (child, "TracerPid:"), "Tgid:") == recorder)
       {
 	kill (recorder, SIGKILL);
-	creat ("killed", 0600);
+	close (creat ("killed", 0600));
       }
   faults += status != 0;
 }

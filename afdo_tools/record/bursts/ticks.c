@@ -22,6 +22,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 /* In nanoseconds.  */
@@ -233,8 +234,9 @@ ticks_sleep (const struct ticks *ticks, uint64_t count)
 {
   double period = ticks->attr.sample_period;
   double least = period * (count - ticks->count) / ticks->rings.length;
+  long nanoseconds = MIN (MAX (least, period / 2), DRAIN_PERIOD);
 
-  usleep (MIN (MAX (least, period / 2), DRAIN_PERIOD) / 1000);
+  nanosleep (&(struct timespec){ 0, nanoseconds }, NULL);
 }
 
 bool
