@@ -91,11 +91,12 @@ afdo_unit_summary (struct afdo_unit *unit)
   const struct afdo_metadata *metadata = &unit->store.file.section.metadata;
   struct afdo_gcov_totals totals = afdo_store_prepare (&unit->store);
 
-  /* However long the windows of a trace are, a few are too few looks at the
-     run to rule anything out.  */
+  /* However long the windows of a trace or the bursts are, a few are too few
+     looks at the run to rule anything out.  */
   bool sparse
-    = (metadata->evidence == AFDO_EVIDENCE_TRACE && metadata->gaps != 0
-       && metadata->gaps < COLD_FUNCTION_SAMPLES);
+    = ((metadata->evidence == AFDO_EVIDENCE_TRACE
+	|| metadata->evidence == AFDO_EVIDENCE_BRANCH_STACKS)
+       && metadata->gaps != 0 && metadata->gaps < COLD_FUNCTION_SAMPLES);
 
   /* Other tools count in samples.  */
   uint64_t weight

@@ -66,13 +66,20 @@ source_choice_add_capture (struct source_choice *choice,
 		 (source_set){ xmemdup (sources->items, size, size), n, n });
 }
 
-/* Return how many items CANDIDATE has that can be used.  */
+/* Return how many items CANDIDATE has that can be used.  The stacks of a burst
+   are one look at the run, which matters if there are few.  */
 
 static uint64_t
 usable_items (const struct candidate *candidate)
 {
-  return candidate->evidence.weight_inside != 0 ? candidate->evidence.items
-						: 0;
+  uint64_t bursts = candidate->source->evidence == EVIDENCE_STACKS
+		      ? candidate->evidence.observations.n_gaps
+		      : 0;
+
+  if (candidate->evidence.weight_inside == 0)
+    return 0;
+  return (bursts != 0 && bursts < ENOUGH_BURSTS ? bursts
+						: candidate->evidence.items);
 }
 
 /* Order the candidates of one binary by their worth to it, best first.  */

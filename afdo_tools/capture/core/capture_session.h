@@ -26,8 +26,8 @@ struct file_share
   /* How many ranges of stacks were counted.  */
   uint64_t ranges;
 
-  /* How often a trace broke off in it, and how many of the traced branches
-     did not fit its code.  */
+  /* How often a trace broke off or a burst began in it, and how many of the
+     traced branches did not fit its code.  */
   uint64_t gaps;
   uint64_t mismatches;
 

@@ -52,6 +52,10 @@ enum perf_record_type
 #define BRANCH_HW_INDEX (1 << 17)
 #define BRANCH_COUNTERS (1 << 19)
 
+/* In a sample of raw event 0, afdo_record thus marks the first stack of each
+ * of its bursts.  */
+#define MISC_NEW_BURST (1 << 13)
+
 /* A newer bit of its sample_type, for a weight with the latency in its low
    half.  */
 #define SAMPLE_WEIGHT_STRUCT (1 << 24)

@@ -101,6 +101,10 @@
    is how GCC aligns them on x86.  */
 #define USUAL_ALIGNMENT 16
 
+/* With fewer bursts a run is called short.  Lua has an overlap of 0.94 with
+   250, on AArch64, and of 0.96 with 1,000.  */
+#define ENOUGH_BURSTS 500
+
 /* A source is passed over, whatever its kind, if another has this many times
    as many items in the binary.  Not tuned; its sampling noise is then ten
    times the other's.  */

@@ -168,6 +168,23 @@ count_load (const struct stack_sample *sample, const struct perf_event *event,
 		 mapping_place (&mapping, fields->ip), met, fields->period);
 }
 
+/* Count on WORKER the gap before the burst that SAMPLE begins.  STATE is that
+   of its event.  */
+
+static void __attribute__ ((noinline))
+count_burst (const struct stack_sample *sample,
+	     const struct event_state *state, struct capture_worker *worker)
+{
+  struct mapping mapping;
+
+  sample_find_mapping (sample, sample->fields.ip, &mapping);
+  if (state->stacks == STACKS_COMPLETE && mapping.counted
+      && capture_wants_pid (worker->session->options, sample->fields.pid))
+    source_counts_share (capture_worker_counts (worker, state->stack_source),
+			 mapping.file)
+      ->gaps++;
+}
+
 void
 perf_reader_count (struct perf_reader *reader,
 		   const struct sample_block *block,
@@ -206,6 +223,9 @@ perf_reader_count (struct perf_reader *reader,
       worker->counters[COUNTER_BRANCH_ENTRIES] += sample.fields.n_branches;
       count_sample (&sample, record.misc & PERF_RECORD_MISC_CPUMODE_MASK,
 		    state, worker);
+      if (record.misc & MISC_NEW_BURST && event->type == PERF_TYPE_RAW
+	  && event->config[0] == 0)
+	count_burst (&sample, state, worker);
       if (event->sample_type & PERF_SAMPLE_DATA_SRC)
 	count_load (&sample, event, record, state, worker);
     }

@@ -122,11 +122,11 @@ burst_file_close (struct burst_file *file, struct afdo_diagnostics *diag)
 }
 
 /* Put in RECORDS a sample at TICK, with PERIOD, whose stack is the N_RANGES
-   ranges that follow the branch FIRST.  */
+   ranges that follow the branch FIRST.  Its header gets the bits MISC.  */
 
 static void
 put_stack (afdo_buffer *records, const struct tick *tick, uint64_t period,
-	   const struct burst_branch *first, size_t n_ranges)
+	   const struct burst_branch *first, size_t n_ranges, unsigned misc)
 {
   struct
   {
@@ -142,9 +142,9 @@ put_stack (afdo_buffer *records, const struct tick *tick, uint64_t period,
       sample.entries[n_ranges - i].from = first[i].from;
       sample.entries[n_ranges - i].to = first[i].to;
     }
-  perf_put_record (records, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, &sample,
-		   (char *) (sample.entries + sample.length)
-		     - (char *) &sample);
+  perf_put_record (
+    records, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER | misc, &sample,
+    (char *) (sample.entries + sample.length) - (char *) &sample);
 }
 
 void
@@ -178,7 +178,7 @@ burst_put_stacks (afdo_buffer *records, const struct burst *burst,
     put_stack (
       records, tick, MAX (taken / n_stacks, 1),
       branches + (i * n_windows + random () % n_windows) / n_stacks * n_ranges,
-      n_ranges);
+      n_ranges, i == 0 ? MISC_NEW_BURST : 0);
 }
 
 #endif /* HAVE_BURSTS */

@@ -15,6 +15,7 @@
 
 #include "record/bursts/bursts.h"
 
+#include "capture/core/tuning.h"
 #include "record/bursts/burst_file.h"
 
 #ifdef HAVE_BURSTS

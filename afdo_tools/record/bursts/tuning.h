@@ -22,10 +22,6 @@
    between two says little about the code.  Not tuned.  */
 #define COSTS_IN_MEAN 32
 
-/* With fewer bursts a run is called short.  Lua has an overlap of 0.94 with
-   250, on AArch64, and of 0.96 with 1,000.  */
-#define ENOUGH_BURSTS 500
-
 /* Nanoseconds.  A tick and the switch to us take 12 microseconds.  */
 #define TICK_PERIOD 1000003
 
