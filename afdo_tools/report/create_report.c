@@ -259,12 +259,6 @@ print_output (const struct conversion *conversion)
   else if (n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
 
-  if (conversion->counts.bias_loss > 1 - TRUSTED_OVERLAP)
-    list_add (&list,
-	      _ ("with about %.0f%% of the true counts, as the samples "
-		 "are biased"),
-	      100 * conversion->counts.expected_overlap);
-
   /* Less would be printed as 0.  */
   if (conversion->counts.impossible_share >= 0.0005)
     list_add (&list, _ ("without the %.1f%% that the code rules out"),
@@ -351,6 +345,10 @@ create_report_print (const struct create_report *report)
     if (conversion->output)
       {
 	print_share (conversion->binary);
+	if (conversion->counts.bias_loss > 1 - TRUSTED_OVERLAP)
+	  console_say (_ ("these samples are biased, and give about %.0f%% of "
+			  "the true counts"),
+		       100 * conversion->counts.expected_overlap);
 	if (!conversion->continued)
 	  print_output (conversion);
       }

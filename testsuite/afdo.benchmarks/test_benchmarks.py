@@ -235,9 +235,9 @@ class WithRealTools(InFolder):
         (self.folder / "small.c").write_text(SMALL_PROGRAM)
         program = Program("small", "none", ("small.c",), (), ("900",),
                           ("5000",))
-        with mock.patch("benchlib.programs.unpack", return_value=self.folder):
-            self.subject = Subject(self.cache, program,
-                                   toolchain.Toolchain("gcc"))
+        self.enterContext(mock.patch("benchlib.programs.unpack",
+                                     return_value=self.folder))
+        self.subject = Subject(self.cache, program, toolchain.Toolchain("gcc"))
         self.emulator = pmu.Emulator(Path(shutil.which("emulated-pmu") or ""),
                                      self.cache)
 
