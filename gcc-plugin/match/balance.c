@@ -113,7 +113,7 @@ static bool
 caller_unseen_p (const struct afdo_unit *unit, uint64_t entries,
 		 uint64_t largest)
 {
-  return entries < unit->sample && largest > unit->thin;
+  return entries <= STRAY_SAMPLES * unit->sample && largest > unit->thin;
 }
 
 /* Raise the calls of FUNCTION in UNIT by its CALLERS to its entries, if those
@@ -156,7 +156,7 @@ raise_calls (const struct afdo_unit *unit,
 }
 
 /* Give SITE, a call of SYMBOL in another unit than UNIT, a count if it has
-   none and the callee has hot loops but no sampled entry.  */
+   none and the callee has hot loops but hardly a sampled entry.  */
 
 static void
 raise_outside_call (struct afdo_unit *unit, const struct site *site,

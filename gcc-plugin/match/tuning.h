@@ -20,6 +20,9 @@
 #define COLD_FUNCTION_SAMPLES 1000
 #define THIN_SAMPLES 50
 
+/* So many samples may fall on code that runs once.  */
+#define STRAY_SAMPLES 3
+
 /* A function with thin entries runs for long if a block has this many times
    more.  Not tuned.  The rule saves MiniSat with LTO 9% of its jumps.  */
 #define LONG_RUN_RATIO 8

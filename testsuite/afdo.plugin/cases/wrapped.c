@@ -26,6 +26,10 @@ main (int argc, char **argv)
 {
   /* So many rounds that a stray sample here does not make the call hot.  */
   wrapper (4000000 * argc);	/* was: work (4000000 * argc); */
+
+  /* With no samples, a "main" that has changed would have no counts at all.  */
+  for (int n = 0; n < 50000; n++)
+    sink = n;
   return 0;
 }
 
