@@ -77,10 +77,8 @@ convert (const char *path, const struct elf_image *image, unsigned release)
 				     .binaries = &image,
 				     .n_binaries = image != NULL,
 				     .context_depth = MAX_CONTEXT_DEPTH };
-  struct conversion_options options = { .format = output_format_find ("gcov"),
-					.release = release,
-					.contexts = CONTEXTS_USED,
-					.jobs = 1 };
+  struct conversion_options options
+    = { .format = output_format_find ("gcov"), .release = release, .jobs = 1 };
   struct capture_result result;
 
   if (check_outcome (capture_read (&result, &path, 1, &reading, &diag), &diag)
