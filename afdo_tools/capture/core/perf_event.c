@@ -257,12 +257,13 @@ perf_sample_load (const struct perf_event *event, struct afdo_cursor body,
   /* A sample with no registers or no stack has only the first word.  */
   if (type & PERF_SAMPLE_REGS_USER && afdo_cursor_u64 (&body) != 0)
     take_array (&body, __builtin_popcountll (event->sample_regs_user), 8);
-  uint64_t size = type & PERF_SAMPLE_STACK_USER ? afdo_cursor_u64 (&body) : 0;
+  uint64_t size
+    = (type & PERF_SAMPLE_STACK_USER) ? afdo_cursor_u64 (&body) : 0;
   afdo_cursor_take (&body, size);
   afdo_cursor_take (&body, size ? 8 : 0);
 
   met[AFDO_LOADS] = 1;
-  met[AFDO_LOAD_CYCLES] = type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)
+  met[AFDO_LOAD_CYCLES] = (type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT))
 			    ? (uint32_t) afdo_cursor_u64 (&body)
 			    : 0;
 
