@@ -78,7 +78,12 @@ mark_call (cgraph_edge *e, const char *reason)
     dump_printf_loc (MSG_OPTIMIZED_LOCATIONS, e->call_stmt,
 		     "inlining %s into %s %s\n", symbol_name (e->callee->decl),
 		     symbol_name (caller->decl), reason);
-  inline_call (e, true, nullptr, nullptr, symtab->state > IPA_SSA);
+  inline_call (e, true, nullptr, nullptr, false);
+
+  /* GCC's own update would trust a table of sizes that its inliner has left
+     out of date.  */
+  if (symtab->state > IPA_SSA)
+    ipa_update_overall_fn_summary (caller);
 }
 
 /* Mark the calls of FUNCTION that are to be inlined, as they were.  Return
