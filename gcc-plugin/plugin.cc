@@ -274,6 +274,13 @@ override_gate (void *gate, void *)
       = (flag_partial_inlining
 	 && afdo_unit_was_split (unit, main_input_filename,
 				 symbol_name (current_function_decl)));
+
+  /* A second part might call the first, and GCC would not note that this is
+     local to their COMDAT group.  */
+  if (current_function_decl
+      && strcmp (current_pass->name, "feedback_fnsplit") == 0
+      && cgraph_node::get (current_function_decl)->calls_comdat_local)
+    *static_cast<bool *> (gate) = false;
 }
 
 /* Have the plugin NAME tag the unit.  */
