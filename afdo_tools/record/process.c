@@ -177,8 +177,9 @@ forward (int number, siginfo_t *info, void *context ATTRIBUTE_UNUSED)
 void
 process_forward_signals (pid_t pid, int instead)
 {
+  /* In a wait that restarts, ThreadSanitizer would hold the signal back.  */
   const struct sigaction action
-    = { .sa_sigaction = forward, .sa_flags = SA_SIGINFO | SA_RESTART };
+    = { .sa_sigaction = forward, .sa_flags = SA_SIGINFO };
   struct sigaction hangup;
 
   receiver = pid;
