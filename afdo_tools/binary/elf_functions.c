@@ -287,7 +287,7 @@ choose_functions (struct elf_image *image, candidate_vec *candidates)
   uint64_t claimed = 0;
 
   AFDO_VEC_SORT (*candidates, compare_places);
-  image->functions.length = 0;
+  image->functions.length = image->starts.length = 0;
   image->aliases.length = 0;
 
   /* The functions point into this, so it must not move.  */
@@ -313,6 +313,7 @@ choose_functions (struct elf_image *image, candidate_vec *candidates)
 	AFDO_VEC_LAST (image->functions).end
 	  = MIN (AFDO_VEC_LAST (image->functions).end, best->start);
       add_function (image, best, n_peers);
+      AFDO_VEC_PUSH (image->starts, best->start);
 
       /* A second entry point takes over the rest of its function.  */
       AFDO_VEC_LAST (image->functions).end

@@ -161,6 +161,7 @@ elf_image_close (struct elf_image *image)
   AFDO_VEC_FREE (image->regions);
   AFDO_VEC_FREE (image->code);
   AFDO_VEC_FREE (image->functions);
+  AFDO_VEC_FREE (image->starts);
   AFDO_VEC_FREE (image->slots);
   AFDO_VEC_FREE (image->aliases);
   AFDO_VEC_FREE (image->bolt.fragments);
@@ -339,7 +340,8 @@ elf_image_functions (const struct elf_image *image, size_t *n)
 const struct elf_function *
 elf_image_function_at (const struct elf_image *image, uint64_t address)
 {
-  size_t above = COUNT_UP_TO (image->functions, start, address);
+  size_t above = count_up_to (image->starts.items, image->starts.length,
+			      sizeof (uint64_t), 0, address);
 
   if (above == 0 || address >= image->functions.items[above - 1].end)
     return NULL;

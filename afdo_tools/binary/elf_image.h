@@ -105,6 +105,10 @@ struct elf_image
   AFDO_VEC (struct elf_function) functions;
   AFDO_VEC (struct elf_slot) slots;
 
+  /* The starts of the functions once more, where a search finds them in the
+     cache.  */
+  AFDO_VEC (uint64_t) starts;
+
   /* The aliases of all the functions.  */
   AFDO_VEC (const char *) aliases;
 

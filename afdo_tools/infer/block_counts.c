@@ -8,6 +8,7 @@
 #include "infer/block_counts.h"
 
 #include "binary/elf_image.h"
+#include "support/sorted_search.h"
 
 #include <assert.h>
 
@@ -116,15 +117,5 @@ counts_of_function (const struct block_counts *counts,
 size_t
 first_edge_from (const struct counted_function *function, size_t block)
 {
-  size_t low = 0, high = function->edges.length;
-
-  while (low < high)
-    {
-      size_t middle = low + (high - low) / 2;
-      if (function->edges.items[middle].from < block)
-	low = middle + 1;
-      else
-	high = middle;
-    }
-  return low;
+  return COUNT_BELOW (function->edges, from, block);
 }

@@ -8,17 +8,17 @@
 #include "machine/machine_code.h"
 
 #include "binary/elf_image.h"
+#include "support/sorted_search.h"
 
 uint32_t
 machine_code_find (const struct machine_code *code, uint64_t address)
 {
-  const struct instruction *insn = code->instructions.items;
+  const struct instruction *insns = code->instructions.items;
+  size_t n = COUNT_UP_TO (code->instructions, address, address);
 
-  for (size_t n = code->instructions.length; n > 1; n -= n / 2)
-    insn += insn[n / 2].address <= address ? n / 2 : 0;
-  return address - insn->address < insn->length
-	   ? insn - code->instructions.items
-	   : NO_INSTRUCTION;
+  return (n > 0 && address - insns[n - 1].address < insns[n - 1].length
+	    ? n - 1
+	    : NO_INSTRUCTION);
 }
 
 void

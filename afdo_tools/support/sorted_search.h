@@ -31,35 +31,60 @@ partition_point (size_t n, bool (*is_before) (size_t, const void *),
   return low;
 }
 
+/* Return the number at FIELD, a uint32_t if NARROW and else a uint64_t.  */
+
+static inline uint64_t
+load_key (const char *field, bool narrow)
+{
+  uint32_t small;
+  uint64_t large;
+
+  if (narrow)
+    {
+      memcpy (&small, field, sizeof small);
+      return small;
+    }
+  memcpy (&large, field, sizeof large);
+  return large;
+}
+
 /* Return how many of the N items at ITEMS, each of SIZE bytes and with a
-   rising uint64_t at OFFSET, have one that is at most KEY.  */
+   rising number at OFFSET, have one that is at most KEY.  NARROW is as above.
+   The loop needs no branch on the numbers, which would be mispredicted every
+   other time.  */
+
+static inline size_t
+count_keys_up_to (const void *items, size_t n, size_t size, size_t offset,
+		  bool narrow, uint64_t key)
+{
+  const char *low = (const char *) items;
+
+  if (n == 0)
+    return 0;
+  for (; n > 1; n -= n / 2)
+    {
+      const char *middle = low + n / 2 * size;
+      low = load_key (middle + offset, narrow) <= key ? middle : low;
+    }
+  return ((size_t) (low - (const char *) items) / size
+	  + (load_key (low + offset, narrow) <= key));
+}
+
+/* The same for numbers that are uint64_t.  */
 
 static inline size_t
 count_up_to (const void *items, size_t n, size_t size, size_t offset,
 	     uint64_t key)
 {
-  size_t low = 0;
-
-  while (low < n)
-    {
-      size_t middle = low + (n - low) / 2;
-      uint64_t value;
-
-      memcpy (&value, (const char *) items + middle * size + offset,
-	      sizeof value);
-      if (value <= key)
-	low = middle + 1;
-      else
-	n = middle;
-    }
-  return low;
+  return count_keys_up_to (items, n, size, offset, false, key);
 }
 
 /* Return how many items of VEC, which is sorted by FIELD, have a FIELD of at
    most KEY, or of less than KEY.  */
-#define COUNT_UP_TO(vec, field, key)                           \
-  count_up_to ((vec).items, (vec).length, sizeof *(vec).items, \
-	       offsetof (__typeof__ (*(vec).items), field), key)
+#define COUNT_UP_TO(vec, field, key)                                \
+  count_keys_up_to ((vec).items, (vec).length, sizeof *(vec).items, \
+		    offsetof (__typeof__ (*(vec).items), field),    \
+		    sizeof (vec).items->field == sizeof (uint32_t), key)
 #define COUNT_BELOW(vec, field, key) \
   ((key) == 0 ? 0 : COUNT_UP_TO (vec, field, (key) -1))
 

@@ -369,23 +369,32 @@ compare_changes (const void *left, const void *right)
 			    : AFDO_COMPARE (a->serial, b->serial);
 }
 
+/* A search of CHANGES for MOMENT.  */
+
+struct change_search
+{
+  const struct change *changes;
+  const struct change *moment;
+};
+
+/* Return true if change INDEX is before what the search DATA is for.  */
+
+static inline bool
+change_is_before (size_t index, const void *data)
+{
+  const struct change_search *search = data;
+
+  return compare_changes (&search->changes[index], search->moment) < 0;
+}
+
 /* Return how many of the first LENGTH changes of TASK come before MOMENT.  */
 
 static inline uint32_t
 count_before (const struct task *task, uint32_t length,
 	      const struct change *moment)
 {
-  uint32_t low = 0;
-
-  while (low < length)
-    {
-      uint32_t middle = low + (length - low) / 2;
-      if (compare_changes (&task->changes[middle], moment) < 0)
-	low = middle + 1;
-      else
-	length = middle;
-    }
-  return low;
+  return partition_point (length, change_is_before,
+			  &(struct change_search){ task->changes, moment });
 }
 
 /* Set *BOUNDS to the addresses whose meaning CHANGE of SPACES changes.  Return
