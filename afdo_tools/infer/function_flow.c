@@ -435,6 +435,9 @@ build_flow (struct function_flow *flow, struct function_evidence *evidence)
   };
 
   find_blocks (&builder);
+
+  /* Besides its own arc, a block has on average less than two edges.  */
+  AFDO_VEC_RESERVE (flow->network.arcs, 2 * flow->counted.blocks.length);
   if (builder.has_indirect_jump && !builder.has_cases)
     guess_cases (&builder);
   flow->counted.first_time = evidence->first_time;

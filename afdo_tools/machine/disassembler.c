@@ -17,6 +17,9 @@
    short: from 512 to 8,192, no count of the benchmarks changes.  */
 #define MAX_NORETURN_SIZE 2048
 
+/* That of AArch64, and about the mean of x86.  */
+#define USUAL_INSTRUCTION_SIZE 4
+
 /* No thunk is longer.  */
 #define MAX_THUNK_SIZE 64
 
@@ -384,6 +387,7 @@ decode_part (struct machine_code *code, struct disassembler *disassembler,
 
   if (part == code->function)
     code->entry = code->instructions.length;
+  AFDO_VEC_RESERVE (code->instructions, size / USUAL_INSTRUCTION_SIZE);
   for (size_t offset = 0; offset < size;)
     {
       struct instruction insn

@@ -12,6 +12,59 @@
 #ifdef HAVE_ZYDIS
 
 #include <Zydis/Decoder.h>
+#include <stdatomic.h>
+
+/* An instruction begins with prefixes, an opcode and an address mode, and ends
+   with any displacement and immediates.  The first part, its head, decides all
+   that we want but for a target.  Compilers use a few thousand heads, so what
+   Zydis says of each is kept.  */
+
+/* What stands for an instruction's target.  */
+
+enum target_kind
+{
+  TARGET_NONE,
+
+  /* A distance from the instruction's end, and an address.  */
+  TARGET_RELATIVE,
+  TARGET_ABSOLUTE
+};
+
+/* What is common to the instructions with one head.  */
+
+struct form
+{
+  /* The bytes of the head, as a little-endian number, and how many they are.
+     None is the start of another.  */
+  uint32_t head;
+  unsigned head_size : 4;
+
+  unsigned length : 4;
+  unsigned kind : 4;
+  unsigned memory : 1;
+
+  /* An enum target_kind, and where the number is.  */
+  unsigned target_kind : 2;
+  unsigned target_offset : 4;
+  unsigned target_size : 4;
+  unsigned target_is_signed : 1;
+};
+
+_Static_assert(sizeof (struct form) == sizeof (uint64_t), "a form is a word");
+
+/* Not tuned.  */
+#define FORM_HASH_BITS 14
+
+/* x86-64 or i386.  */
+
+struct mode
+{
+  ZydisMachineMode machine;
+  ZydisStackWidth width;
+
+  /* The forms that any thread has met, by the hash of their heads.  */
+  _Atomic uint64_t *forms;
+};
 
 /* Return the kind of DECODED.  */
 
@@ -63,22 +116,116 @@ accesses_memory (const ZydisDecodedInstruction *decoded)
 	  && decoded->mnemonic != ZYDIS_MNEMONIC_NOP);
 }
 
-/* Return the fixed address that DECODED, which ends at NEXT, moves or has in
-   its memory operand, or 0.  */
+/* Note in FORM where DECODED branches to, or else the fixed address that it
+   moves or has in its memory operand.  */
 
-static uint64_t
-fixed_address (const ZydisDecodedInstruction *decoded, uint64_t next)
+static void
+find_target (struct form *form, const ZydisDecodedInstruction *decoded)
 {
   bool is_64_bit = decoded->machine_mode == ZYDIS_MACHINE_MODE_LONG_64;
+  bool direct = decoded->raw.imm[0].is_relative;
 
-  if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV
-      && decoded->raw.imm[0].size >= 32)
-    return decoded->raw.imm[0].value.u;
-  if (decoded->raw.disp.size != 32 || decoded->raw.modrm.mod != 0)
-    return 0;
-  if (is_64_bit && decoded->raw.modrm.rm == 5)
-    return next + decoded->raw.disp.value;
-  return decoded->raw.disp.value;
+  if (direct
+      || (decoded->mnemonic == ZYDIS_MNEMONIC_MOV
+	  && decoded->raw.imm[0].size >= 32))
+    {
+      form->target_kind = direct ? TARGET_RELATIVE : TARGET_ABSOLUTE;
+      form->target_offset = decoded->raw.imm[0].offset;
+      form->target_size = decoded->raw.imm[0].size / 8;
+      form->target_is_signed = decoded->raw.imm[0].is_signed;
+    }
+  else if (decoded->raw.disp.size == 32 && decoded->raw.modrm.mod == 0)
+    {
+      form->target_kind
+	= (is_64_bit && decoded->raw.modrm.rm == 5 ? TARGET_RELATIVE
+						   : TARGET_ABSOLUTE);
+      form->target_offset = decoded->raw.disp.offset;
+      form->target_size = 4;
+      form->target_is_signed = true;
+    }
+}
+
+/* Return the form of the instruction that begins the SIZE BYTES in MODE, but
+   for its HEAD.  That has no size if it does not decide the rest.  */
+
+static struct form
+decode_form (const struct mode *mode, const uint8_t *bytes, size_t size)
+{
+  ZydisDecoder decoder;
+  ZydisDecodedInstruction decoded;
+
+  ZydisDecoderInit (&decoder, mode->machine, mode->width);
+  ZydisDecoderEnableMode (&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+  if (!ZYAN_SUCCESS (
+	ZydisDecoderDecodeInstruction (&decoder, NULL, bytes, size, &decoded)))
+    return (struct form){ .length = 1, .kind = INSTRUCTION_TRAP };
+
+  struct form form = { .length = decoded.length,
+		       .kind = kind_of (&decoded),
+		       .memory = accesses_memory (&decoded) };
+  find_target (&form, &decoded);
+
+  /* 3DNow! has its opcodes last.  */
+  if (decoded.encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+    form.head_size = (decoded.raw.disp.offset
+			?: decoded.raw.imm[0].offset ?: decoded.length);
+  return form;
+}
+
+/* Return where MODE keeps the form with HEAD.  */
+
+static _Atomic uint64_t *
+form_slot (const struct mode *mode, uint32_t head)
+{
+  return &mode->forms[head * 0x9e3779b1 >> (32 - FORM_HASH_BITS)];
+}
+
+/* Like decode_form, but Zydis is asked only about new heads and long ones.  */
+
+static inline struct form
+find_form (const struct mode *mode, const uint8_t *bytes, size_t size)
+{
+  uint32_t heads[sizeof (uint32_t) + 1] = { 0 };
+  union
+  {
+    struct form form;
+    uint64_t word;
+  } known;
+
+  for (size_t n = 1; n < ARRAY_SIZE (heads) && n <= size; n++)
+    {
+      heads[n] = heads[n - 1] | (uint32_t) bytes[n - 1] << 8 * (n - 1);
+      known.word = atomic_load_explicit (form_slot (mode, heads[n]),
+					 memory_order_relaxed);
+      if (known.form.head == heads[n] && known.form.head_size == n
+	  && known.form.length <= size)
+	return known.form;
+    }
+
+  known.form = decode_form (mode, bytes, size);
+  if (known.form.head_size != 0 && known.form.head_size < ARRAY_SIZE (heads))
+    {
+      known.form.head = heads[known.form.head_size];
+      atomic_store_explicit (form_slot (mode, known.form.head), known.word,
+			     memory_order_relaxed);
+    }
+  return known.form;
+}
+
+/* Return the number in BYTES that stands for the target of FORM.  */
+
+static uint64_t
+read_target (struct form form, const uint8_t *bytes)
+{
+  const uint8_t *field = bytes + form.target_offset;
+  uint64_t sign = (uint64_t) form.target_is_signed
+		  << (8 * form.target_size - 1);
+  uint64_t value = (form.target_size == 1   ? *field
+		    : form.target_size == 2 ? afdo_load_le16 (field)
+		    : form.target_size == 4 ? afdo_load_le32 (field)
+					    : afdo_load_le64 (field));
+
+  return (value ^ sign) - sign;
 }
 
 /* A retpoline begins with a call over a loop that traps speculation.  Clang
@@ -130,37 +277,25 @@ read_thunk (uint64_t address, const uint8_t *bytes, size_t size,
   return (struct thunk){ kind, address + at, address + at + 1, 0 };
 }
 
-/* Fill in INSN from the SIZE BYTES at its address, for MODE and WIDTH.  */
+/* Fill in INSN from the SIZE BYTES at its address, for MODE.  */
 
-static void
+static inline void
 decode (struct instruction *insn, const uint8_t *bytes, size_t size,
-	ZydisMachineMode mode, ZydisStackWidth width)
+	const struct mode *mode)
 {
-  ZydisDecoder decoder;
-  ZydisDecodedInstruction decoded;
+  struct form form = find_form (mode, bytes, size);
+  uint64_t next = insn->address + form.length;
 
-  ZydisDecoderInit (&decoder, mode, width);
-  ZydisDecoderEnableMode (&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-  if (!ZYAN_SUCCESS (
-	ZydisDecoderDecodeInstruction (&decoder, NULL, bytes, size, &decoded)))
-    {
-      insn->length = 1;
-      insn->kind = INSTRUCTION_TRAP;
-      return;
-    }
-
-  uint64_t next = insn->address + decoded.length;
-  insn->length = decoded.length;
-  insn->kind = kind_of (&decoded);
-  insn->memory = accesses_memory (&decoded);
-  if (decoded.raw.imm[0].is_relative)
-    insn->target = next + decoded.raw.imm[0].value.s;
-  else
-    insn->target = fixed_address (&decoded, next);
+  insn->length = form.length;
+  insn->kind = form.kind;
+  insn->memory = form.memory;
+  if (form.target_kind != TARGET_NONE)
+    insn->target = (read_target (form, bytes)
+		    + (form.target_kind == TARGET_RELATIVE ? next : 0));
 
   /* Position-independent 32-bit code finds itself by a call to nowhere.  */
   if (insn->kind == INSTRUCTION_CALL && insn->target == next
-      && mode != ZYDIS_MACHINE_MODE_LONG_64)
+      && mode->machine != ZYDIS_MACHINE_MODE_LONG_64)
     insn->kind = INSTRUCTION_PLAIN;
 
   /* Nothing returns to the call in a retpoline.  */
@@ -173,14 +308,21 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size,
 static void
 decode_64 (struct instruction *insn, const uint8_t *bytes, size_t size)
 {
-  decode (insn, bytes, size, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  static _Atomic uint64_t forms[1 << FORM_HASH_BITS];
+  static const struct mode mode
+    = { ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64, forms };
+
+  decode (insn, bytes, size, &mode);
 }
 
 static void
 decode_32 (struct instruction *insn, const uint8_t *bytes, size_t size)
 {
-  decode (insn, bytes, size, ZYDIS_MACHINE_MODE_LEGACY_32,
-	  ZYDIS_STACK_WIDTH_32);
+  static _Atomic uint64_t forms[1 << FORM_HASH_BITS];
+  static const struct mode mode
+    = { ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32, forms };
+
+  decode (insn, bytes, size, &mode);
 }
 
 /* Read at most SIZE bytes at TABLE as distances from TABLE into CODE.  */
