@@ -211,8 +211,7 @@ output_name (const struct job *job, size_t index)
 static struct conversion *
 add_conversion (struct job *job, size_t index)
 {
-  const struct capture_binary *binary
-    = &job->report.captures.binaries.items[index];
+  struct capture_binary *binary = &job->report.captures.binaries.items[index];
   struct conversion next = { 0 };
   struct afdo_diagnostics about = { 0 };
 

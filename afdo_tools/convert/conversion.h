@@ -46,8 +46,9 @@ struct conversion
   const struct elf_image *image;
 
   /* The caller sets these before conversion_run.  OUTPUT is the name of a
-     file, or NULL if the binary is passed over.  */
-  const struct capture_binary *binary;
+     file, or NULL if the binary is passed over.  Of BINARY's observations only
+     the totals may be left afterwards.  */
+  struct capture_binary *binary;
   char *output;
 
   /* If not NULL, that file is open as this, and other binaries go there too.
@@ -93,8 +94,10 @@ struct conversion
   /* Those that a refined profile got counts by machine block for.  */
   size_t n_refined;
 
-  /* The calling contexts that were written.  */
+  /* The calling contexts that were written, and the share of their counts that
+     has lost callers to a return address that fits no call.  */
   size_t n_contexts;
+  double broken_share;
 };
 
 struct output_format

@@ -20,7 +20,6 @@
 #include "profile/section_reader.h"
 #include "profile/section_writer.h"
 #include "support/output_file.h"
-#include "symbolize/block_tags.h"
 #include "symbolize/symbolize.h"
 
 /* Fill in what METADATA says about the origin and the purpose of the profile
@@ -81,12 +80,11 @@ make_source_profile (struct conversion *conversion,
   if (conversion->previous)
     conversion->scale = conversion->previous->scale;
   block_counts_add_events (&conversion->counts, &binary->observations);
+  observations_free (&conversion->binary->observations);
   if (!calibrate_counts (&conversion->counts, binary, diag)
       || !symbolize (source, &conversion->counts, conversion->image,
 		     conversion->debug_info, options->jobs, options->progress,
-		     &conversion->undescribed_share, diag)
-      || !block_tags_count (&source->graphs, &conversion->counts,
-			    conversion->image, conversion->debug_info, diag))
+		     &conversion->undescribed_share, diag))
     return false;
 
   /* That a binary has no samples does not make its functions cold.  */

@@ -97,6 +97,7 @@ debug_definition (struct debug_reader *reader, Dwarf_Die *die)
 
   struct debug_definition *own = *slot = XCNEW (struct debug_definition);
   own->key = die->addr;
+  own->number = reader->n_definitions++;
   merge_chain (reader, &all, *die);
   own->name = attribute_string (reader, &all.name);
   own->linkage_name = attribute_string (reader, &all.linkage_name);

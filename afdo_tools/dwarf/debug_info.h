@@ -50,6 +50,9 @@ struct debug_definition
   /* The Dwarf_Die.addr that it was read from.  */
   const void *key;
 
+  /* Numbers the definitions that one worker is given, from 0.  */
+  size_t number;
+
   /* The mangled or asm name, or NULL: GCC gives none for C, nor for C++
      functions without external linkage.  */
   const char *linkage_name;

@@ -109,6 +109,9 @@ struct debug_reader
      both by their first member, and the distinct strings that we have made. */
   htab_t definitions, line_headers, strings;
 
+  /* How many definitions it has read in all units.  */
+  size_t n_definitions;
+
   /* The line table of the unit being visited.  The sequences are sorted by
      their starts, and those of functions that were folded overlap.  */
   struct line_header *header;

@@ -110,15 +110,31 @@ parse_cfg (struct afdo_cfg *cfg, struct afdo_cursor *cursor)
   return !cursor->overrun && afdo_cursor_left (cursor) == 0;
 }
 
+/* Return a new graph with KEY, and the name and unit at CURSOR.  */
+
+static struct afdo_graph *
+parse_name (struct afdo_cursor *cursor, uint64_t key)
+{
+  struct afdo_graph *graph = XCNEW (struct afdo_graph);
+
+  graph->name = xstrdup (afdo_cursor_string (cursor));
+  graph->unit = afdo_cursor_u32 (cursor);
+  graph->key = key;
+  return graph;
+}
+
+struct afdo_graph *
+afdo_graph_parse_name (const uint8_t *data, size_t size, uint64_t key)
+{
+  return parse_name (&(struct afdo_cursor){ .data = data, .size = size }, key);
+}
+
 struct afdo_graph *
 afdo_graph_parse (const uint8_t *data, size_t size)
 {
   struct afdo_cursor cursor = { .data = data, .size = size };
-  struct afdo_graph *graph = XCNEW (struct afdo_graph);
+  struct afdo_graph *graph = parse_name (&cursor, afdo_graph_key (data, size));
 
-  graph->name = xstrdup (afdo_cursor_string (&cursor));
-  graph->unit = afdo_cursor_u32 (&cursor);
-  graph->key = afdo_graph_key (data, size);
   if (!parse_cfg (&graph->cfg, &cursor))
     {
       afdo_graph_free (graph);

@@ -94,6 +94,10 @@ extern uint64_t afdo_graph_key (const uint8_t *data, size_t size);
  */
 extern struct afdo_graph *afdo_graph_parse (const uint8_t *data, size_t size);
 
+/* Likewise for a graph that never ran, which needs no CFG, and has KEY.  */
+extern struct afdo_graph *afdo_graph_parse_name (const uint8_t *data,
+						 size_t size, uint64_t key);
+
 /* What the name of a machine graph begins with.  That is a function as the
    plugin sees it just before its final layout, in a build that used a profile.
    Its unit is the afdo_section_identity of that profile.  */

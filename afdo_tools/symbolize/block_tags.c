@@ -7,7 +7,9 @@
 
 /* The plugin's table says, for many places in the machine code, which block
    or edge of which graph control passes there.  All that is left to do is to
-   add up the counts of those places.  */
+   add up the counts of those places.  Of a graph that never ran a profile
+   holds just the name, so only those that executed functions refer to are
+   parsed.  */
 
 #include "symbolize/block_tags.h"
 
@@ -27,8 +29,19 @@ struct description
   const uint8_t *data;
   size_t size;
 
-  /* NULL until a tag refers to it.  */
+  /* NULL until a tag refers to it.  DATA is then NULL.  */
   struct afdo_graph *graph;
+};
+
+/* The tags of one function or cold part.  */
+
+struct record
+{
+  struct afdo_cursor tags;
+  uint64_t address;
+
+  /* NULL if the function never ran.  */
+  const struct counted_function *function;
 };
 
 struct reader
@@ -36,11 +49,13 @@ struct reader
   const struct block_counts *counts;
   const struct elf_image *image;
 
-  /* Sorted by key once all are in.  */
+  /* One for each key, of which INDICES has one more than the index.  */
   AFDO_VEC (struct description) descriptions;
+  struct afdo_count_table indices;
 
-  /* The bytes of each record of tags.  */
-  AFDO_VEC (struct afdo_cursor) records;
+  /* Those whose code the linker has kept, and true if there are any at all. */
+  AFDO_VEC (struct record) records;
+  bool has_records;
 };
 
 struct tag
@@ -69,7 +84,7 @@ read_address (const struct reader *reader, struct afdo_cursor *cursor)
 
 /* Replace *TAG by the next one at CURSOR.  Return false after the last.  */
 
-static bool
+static inline bool
 next_tag (struct afdo_cursor *cursor, struct tag *tag)
 {
   tag->n_merged = 0;
@@ -96,6 +111,44 @@ next_tag (struct afdo_cursor *cursor, struct tag *tag)
     }
 }
 
+/* Add the description at TABLE to READER, unless another unit has made it.  */
+
+static void
+index_description (struct reader *reader, struct afdo_cursor *table)
+{
+  uint64_t size = afdo_cursor_leb128 (table);
+  const uint8_t *data = afdo_cursor_take (table, size);
+  uint64_t key = data ? afdo_graph_key (data, size) : 0;
+
+  if (!data || afdo_count_table_get (&reader->indices, key, 0) != 0)
+    return;
+  AFDO_VEC_PUSH (reader->descriptions,
+		 (struct description){ key, data, size, NULL });
+  afdo_count_table_bump (&reader->indices, key, 0,
+			 reader->descriptions.length);
+}
+
+/* Add the record of tags at TABLE to READER.  */
+
+static void
+index_record (struct reader *reader, struct afdo_cursor *table)
+{
+  uint64_t address = read_address (reader, table);
+  const struct elf_function *symbol
+    = address ? function_holding (reader->image, address) : NULL;
+  struct afdo_cursor rest = *table;
+
+  if (symbol)
+    AFDO_VEC_PUSH (
+      reader->records,
+      (struct record){ rest, address,
+		       counts_of_function (reader->counts, symbol) });
+  reader->has_records = true;
+  for (struct tag tag = { 0 }; next_tag (&rest, &tag);)
+    continue;
+  *table = rest;
+}
+
 /* Divide TABLE into the descriptions and records of READER.  */
 
 static bool
@@ -106,48 +159,30 @@ index_table (struct reader *reader, struct afdo_cursor table)
       uint8_t type = afdo_cursor_u8 (&table);
 
       if (type == AFDO_RECORD_GRAPH)
-	{
-	  uint64_t size = afdo_cursor_leb128 (&table);
-	  const uint8_t *data = afdo_cursor_take (&table, size);
-	  if (data)
-	    AFDO_VEC_PUSH (reader->descriptions,
-			   (struct description){ afdo_graph_key (data, size),
-						 data, size, NULL });
-	}
+	index_description (reader, &table);
       else if (type == AFDO_RECORD_TAGS)
-	{
-	  struct tag tag = { 0 };
-	  AFDO_VEC_PUSH (reader->records, table);
-	  read_address (reader, &table);
-	  while (next_tag (&table, &tag))
-	    continue;
-	}
+	index_record (reader, &table);
       else if (type != AFDO_RECORD_PADDING)
 	return false;
     }
   return !table.overrun;
 }
 
-static int
-compare_descriptions (const void *left, const void *right)
-{
-  const struct description *a = left, *b = right;
-  return AFDO_COMPARE (a->key, b->key);
-}
-
-/* Return the graph of READER with KEY, or NULL.  Of the copies that several
-   units made, the last stands for all.  */
+/* Return the graph of READER with KEY, or NULL.  Unless WHOLE, it need have no
+   CFG.  */
 
 static struct afdo_graph *
-find_graph (struct reader *reader, uint64_t key)
+find_graph (struct reader *reader, uint64_t key, bool whole)
 {
-  size_t n = COUNT_UP_TO (reader->descriptions, key, key);
-  if (n == 0 || reader->descriptions.items[n - 1].key != key)
+  size_t n = afdo_count_table_get (&reader->indices, key, 0);
+  if (n == 0)
     return NULL;
 
   struct description *found = &reader->descriptions.items[n - 1];
-  if (!found->graph && found->data)
-    found->graph = afdo_graph_parse (found->data, found->size);
+  if (found->data)
+    found->graph
+      = (whole ? afdo_graph_parse (found->data, found->size)
+	       : afdo_graph_parse_name (found->data, found->size, key));
   found->data = NULL;
   return found->graph;
 }
@@ -226,8 +261,9 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
       if (function && tag->index < graph->cfg.n_calls)
 	count_call (graph, function, tag);
     }
-  else if (tag->kind < AFDO_TAG_CALL
-	   && tag->index < afdo_cfg_n_slots (&graph->cfg)
+  else if (!graph->slots)
+    graph->state = AFDO_GRAPH_NEVER_EXECUTED;
+  else if (tag->index < afdo_cfg_n_slots (&graph->cfg)
 	   && (!function || count_tag (function, tag, &count)))
     {
       struct afdo_slot *slot = &graph->slots[tag->index];
@@ -241,26 +277,20 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
     }
 }
 
-/* Credit the tags of RECORD, which lie in one function or cold part.  */
+/* Credit the tags of RECORD to the graphs of READER.  */
 
 static void
-credit_record (struct reader *reader, struct afdo_cursor record)
+credit_record (struct reader *reader, struct record record)
 {
-  struct tag tag = { .address = read_address (reader, &record) };
-  const struct elf_function *symbol
-    = tag.address ? elf_image_function_at (reader->image, tag.address) : NULL;
+  struct tag tag = { .address = record.address };
+  struct afdo_graph *graph = NULL;
 
-  /* The linker has discarded the code.  */
-  if (!symbol)
-    return;
-
-  const struct counted_function *function
-    = counts_of_function (reader->counts, symbol->parent ?: symbol);
-  while (next_tag (&record, &tag))
+  while (next_tag (&record.tags, &tag))
     {
-      struct afdo_graph *graph = find_graph (reader, tag.key);
+      if (!graph || graph->key != tag.key)
+	graph = find_graph (reader, tag.key, record.function != NULL);
       if (graph)
-	credit_tag (graph, function, &tag);
+	credit_tag (graph, record.function, &tag);
     }
 }
 
@@ -273,7 +303,7 @@ collect_graphs (struct reader *reader, struct afdo_graphs *graphs)
   AFDO_VEC_FOR_EACH (description, reader->descriptions)
     if (description->data && memchr (description->data, 0, description->size)
 	&& afdo_is_split_part ((const char *) description->data))
-      find_graph (reader, description->key);
+      find_graph (reader, description->key, false);
   AFDO_VEC_FOR_EACH (description, reader->descriptions)
     if (description->graph)
       AFDO_VEC_PUSH (*graphs, description->graph);
@@ -294,11 +324,14 @@ block_tags_count (struct afdo_graphs *graphs,
 		_ ("%s: its block tags are damaged, or come from a newer "
 		   "plugin; build it again, or upgrade afdo-tools"),
 		elf_image_path (image));
-  else if (reader.records.length > 0)
+  else if (reader.has_records)
     {
-      AFDO_VEC_SORT (reader.descriptions, compare_descriptions);
       AFDO_VEC_FOR_EACH (record, reader.records)
-	credit_record (&reader, *record);
+	if (record->function)
+	  credit_record (&reader, *record);
+      AFDO_VEC_FOR_EACH (record, reader.records)
+	if (!record->function)
+	  credit_record (&reader, *record);
       collect_graphs (&reader, graphs);
     }
   else if (reader.descriptions.length > 0)
@@ -310,5 +343,6 @@ block_tags_count (struct afdo_graphs *graphs,
 
   AFDO_VEC_FREE (reader.records);
   AFDO_VEC_FREE (reader.descriptions);
+  afdo_count_table_free (&reader.indices);
   return ok;
 }

@@ -15,8 +15,10 @@
 #include "symbolize/symbolize.h"
 
 #include "profile/fingerprint.h"
+#include "support/parallel.h"
 #include "support/sorted_search.h"
 #include "support/symbol_name.h"
+#include "symbolize/block_tags.h"
 #include "symbolize/symbolize_body.h"
 #include "symbolize/symbolize_names.h"
 #include "symbolize/fingerprint_rows.h"
@@ -45,6 +47,9 @@ struct worker
   struct body body;
   AFDO_VEC (struct pending_call) calls;
   AFDO_VEC (struct root) roots;
+
+  /* What inlined_symbol has found for each definition, in C and in C++.  */
+  AFDO_VEC (const struct afdo_symbol *) inlined;
 };
 
 /* A part that never ran, as one block with a count of 0.  */
@@ -58,6 +63,9 @@ struct unexecuted_part
 struct symbolizer
 {
   const struct block_counts *counts;
+  const struct elf_image *image;
+  struct debug_info *info;
+  struct afdo_diagnostics *diag;
   struct function_names names;
 
   /* The functions to visit, by address, and the unexecuted parts among them.
@@ -72,7 +80,9 @@ struct symbolizer
      has been visited.  */
   const struct afdo_symbol **symbols;
 
+  /* One for each job.  The first has the profile that is wanted.  */
   struct worker *workers;
+  unsigned jobs;
 };
 
 /* Return the size of FUNCTION, as a profile holds it.  */
@@ -133,9 +143,16 @@ inlined_symbol (struct worker *worker,
 		const struct debug_definition *definition, bool cxx)
 {
   const char *name = definition->linkage_name ?: definition->name ?: "?";
+  size_t index = 2 * definition->number + cxx;
 
-  return definition_symbol (worker->names, worker->profile, name, definition,
-			    cxx);
+  while (worker->inlined.length <= index)
+    AFDO_VEC_PUSH (worker->inlined, NULL);
+
+  /* A line that DWARF lacks is guessed afresh for each function.  */
+  if (!worker->inlined.items[index] || definition->lineless)
+    worker->inlined.items[index] = definition_symbol (
+      worker->names, worker->profile, name, definition, cxx);
+  return worker->inlined.items[index];
 }
 
 /* Return a new instance for the inlined scope number INDEX of WORKER's
@@ -430,6 +447,7 @@ add_unvisited (const struct symbolizer *symbolizer,
   const struct function_names *names = &symbolizer->names;
   const struct counted_function *counted = symbolizer->counts->functions.items;
   size_t left = symbolizer->counts->functions.length;
+  const struct elf_function **same_code = find_same_code (symbolizer->image);
 
   for (size_t i = 0; i < names->n_functions; i++)
     {
@@ -446,7 +464,7 @@ add_unvisited (const struct symbolizer *symbolizer,
 		.size = size_of (function) };
 	  struct afdo_instance *instance = afdo_profile_function (
 	    profile, undescribed_symbol (profile, function));
-	  const struct elf_function *original = folded_into (names, function);
+	  const struct elf_function *original = same_code[i];
 
 	  afdo_instance_add_scalars (instance, &own, 1, 1);
 	  if (original)
@@ -457,6 +475,7 @@ add_unvisited (const struct symbolizer *symbolizer,
       if (ran)
 	counted++, left--;
     }
+  free (same_code);
 }
 
 /* Make the tree INSTANCE name SYMBOLS, which go by the ids of its own.  */
@@ -553,12 +572,11 @@ choose_wanted (struct symbolizer *symbolizer)
   free (chosen);
 }
 
-/* Visit the wanted functions of SYMBOLIZER in INFO, on up to JOBS threads.  */
+/* Visit the wanted functions of SYMBOLIZER.  */
 
 static bool
-visit_wanted (struct symbolizer *symbolizer, struct debug_info *info,
-	      unsigned jobs, const struct afdo_progress *progress,
-	      struct afdo_diagnostics *diag)
+visit_wanted (struct symbolizer *symbolizer,
+	      const struct afdo_progress *progress)
 {
   size_t n = symbolizer->wanted.length;
   const struct elf_function **functions
@@ -566,8 +584,9 @@ visit_wanted (struct symbolizer *symbolizer, struct debug_info *info,
 
   for (size_t i = 0; i < n; i++)
     functions[i] = symbolizer->wanted.items[i]->symbol;
-  bool ok = debug_info_visit (info, functions, n, jobs, visit_function,
-			      symbolizer, progress, diag);
+  bool ok = debug_info_visit (symbolizer->info, functions, n, symbolizer->jobs,
+			      visit_function, symbolizer, progress,
+			      symbolizer->diag);
   free (functions);
   return ok;
 }
@@ -603,13 +622,12 @@ visit_unexecuted (void *context, unsigned worker_index, size_t index,
 }
 
 /* Another profile may have counts of the functions that SYMBOLIZER has not
-   visited, so take their fingerprints from INFO if that is cheap.  Use up to
-   JOBS threads.  */
+   visited, so take their fingerprints if that is cheap.  */
 
 static void
-fingerprint_unexecuted (struct symbolizer *symbolizer, struct debug_info *info,
-			unsigned jobs)
+fingerprint_unexecuted (struct symbolizer *symbolizer)
 {
+  struct debug_info *info = symbolizer->info;
   const struct function_names *names = &symbolizer->names;
   struct afdo_diagnostics ignored = { 0 };
 
@@ -621,8 +639,8 @@ fingerprint_unexecuted (struct symbolizer *symbolizer, struct debug_info *info,
 
   /* No count needs these units, so a fault in them is no error.  */
   debug_info_visit (info, symbolizer->unexecuted.items,
-		    symbolizer->unexecuted.length, jobs, visit_unexecuted,
-		    symbolizer, NULL, &ignored);
+		    symbolizer->unexecuted.length, symbolizer->jobs,
+		    visit_unexecuted, symbolizer, NULL, &ignored);
   afdo_diagnostics_clear (&ignored);
   AFDO_VEC_FREE (symbolizer->unexecuted);
 }
@@ -646,6 +664,50 @@ free_worker (struct worker *worker)
   body_free (&worker->body);
   AFDO_VEC_FREE (worker->calls);
   AFDO_VEC_FREE (worker->roots);
+  AFDO_VEC_FREE (worker->inlined);
+}
+
+/* Complete the trees of SYMBOLIZER's workers, and give them all to the first.
+ */
+
+static void
+join_workers (struct symbolizer *symbolizer)
+{
+  struct worker *workers = symbolizer->workers;
+  struct afdo_profile *profile = workers->profile;
+
+  /* These use the symbols of all the workers.  */
+  for (unsigned i = 0; i < symbolizer->jobs; i++)
+    resolve_calls (symbolizer, &workers[i]);
+  if (symbolizer->counts->functions.length > 0)
+    add_unvisited (symbolizer, profile);
+
+  for (unsigned i = 0; i < symbolizer->jobs; i++)
+    {
+      finish_roots (&workers[i]);
+      if (i > 0)
+	absorb_profile (profile, workers[i].profile);
+      free_worker (&workers[i]);
+    }
+  afdo_gather_fingerprints (profile);
+  afdo_profile_sort (profile);
+  mark_same_base_names (profile);
+}
+
+/* Do number INDEX of the two last steps of the struct symbolizer CONTEXT.
+   Each takes one thread, and the first leaves the profile's graphs alone.  */
+
+static bool
+finish (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct symbolizer *symbolizer = context;
+
+  if (index == 0)
+    join_workers (symbolizer);
+  return (index == 0
+	  || block_tags_count (&symbolizer->workers->profile->graphs,
+			       symbolizer->counts, symbolizer->image,
+			       symbolizer->info, symbolizer->diag));
 }
 
 bool
@@ -654,7 +716,9 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
 	   unsigned jobs, const struct afdo_progress *progress,
 	   double *undescribed_share, struct afdo_diagnostics *diag)
 {
-  struct symbolizer symbolizer = { .counts = counts };
+  struct symbolizer symbolizer = {
+    .counts = counts, .image = image, .info = info, .diag = diag, .jobs = jobs
+  };
   struct worker *workers = XCNEWVEC (struct worker, jobs);
   uint64_t least_significant = least_significant_count (counts);
 
@@ -670,27 +734,11 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
     }
 
   choose_wanted (&symbolizer);
-  bool ok = visit_wanted (&symbolizer, info, jobs, progress, diag);
+  bool ok = visit_wanted (&symbolizer, progress);
   *undescribed_share = unvisited_share (&symbolizer);
   if (ok && counts->functions.length > 0)
-    fingerprint_unexecuted (&symbolizer, info, jobs);
-
-  /* These use the symbols of all the workers.  */
-  for (unsigned i = 0; i < jobs; i++)
-    resolve_calls (&symbolizer, &workers[i]);
-  if (counts->functions.length > 0)
-    add_unvisited (&symbolizer, profile);
-
-  for (unsigned i = 0; i < jobs; i++)
-    {
-      finish_roots (&workers[i]);
-      if (i > 0)
-	absorb_profile (profile, workers[i].profile);
-      free_worker (&workers[i]);
-    }
-  afdo_gather_fingerprints (profile);
-  afdo_profile_sort (profile);
-  mark_same_base_names (profile);
+    fingerprint_unexecuted (&symbolizer);
+  ok &= afdo_parallel_for (jobs, ok ? 2 : 1, finish, &symbolizer);
 
   function_names_free (&symbolizer.names);
   AFDO_VEC_FREE (symbolizer.wanted);

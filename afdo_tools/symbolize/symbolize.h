@@ -16,10 +16,11 @@ struct block_counts;
 struct debug_info;
 struct elf_image;
 
-/* Add to PROFILE how often each source position ran, given the COUNTS of
-   IMAGE and its debug information INFO, using up to JOBS threads.  Of the
-   profile's metadata this sets only the producers.  Set *UNDESCRIBED_SHARE to
-   the share of the executed code that INFO says nothing about.  */
+/* Add to PROFILE how often each source position and each tagged block ran,
+   given the COUNTS of IMAGE and its debug information INFO, using up to JOBS
+   threads.  Of the profile's metadata this sets only the producers.  Set
+   *UNDESCRIBED_SHARE to the share of the executed code that INFO says nothing
+   about.  */
 extern bool symbolize (struct afdo_profile *profile,
 		       const struct block_counts *counts,
 		       const struct elf_image *image, struct debug_info *info,

@@ -148,6 +148,10 @@ struct block_info
   /* The serial number of its first occurrence.  */
   uint32_t first_occurrence;
 
+  /* The rows that hold its first and its last instruction, or NULL.  */
+  const struct debug_row *start_row;
+  const struct debug_row *last_row;
+
   /* If its branch has lost its position, a row elsewhere that has it.  */
   const struct debug_row *restored_test;
 
@@ -207,8 +211,8 @@ struct passage
      of that inside, where other code would be a part that was hoisted.  */
   bool tests;
 
-  /* Set if some of the blocks run after others in one pass.  */
-  bool sequential;
+  /* If not NULL, set if some of the blocks run after others in one pass.  */
+  bool *sequential;
 };
 
 struct scope_info
@@ -398,7 +402,8 @@ extern const struct debug_row *body_row_at (const struct body *body,
 extern struct row_range body_block_rows (const struct body *body,
 					 uint32_t block);
 
-/* Index the edges of BODY by block, and find its order and tight loops.  */
+/* Index the edges and rows of BODY by block, and find its order and tight
+   loops.  */
 extern void body_study_graph (struct body *body);
 
 extern void body_free (struct body *body);
@@ -482,7 +487,8 @@ extern uint64_t body_count_passes (const struct body *body,
 				   struct passage *passage);
 
 /* Likewise for the occurrences from FIRST up to END, which have no markers.
-   If some of them follow one another, set *SEQUENTIAL.  */
+   If some of them follow one another and any ran, set *SEQUENTIAL unless that
+   is NULL.  */
 extern uint64_t body_count_unmarked (const struct body *body,
 				     const struct occurrence *first,
 				     const struct occurrence *end,

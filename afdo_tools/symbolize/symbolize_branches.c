@@ -25,7 +25,8 @@ body_is_fortran (const struct body *body, uint32_t scope, bool free_form)
   const char *file = body->debug->scopes[scope].definition->file;
   const char *suffix = file ? strrchr (file, '.') : NULL;
 
-  if (!suffix || body->debug->producer->compiler != DEBUG_COMPILER_GCC)
+  if (!suffix || (suffix[1] != 'f' && suffix[1] != 'F')
+      || body->debug->producer->compiler != DEBUG_COMPILER_GCC)
     return false;
   for (size_t i = 0; i < (free_form ? n_free_form : ARRAY_SIZE (suffixes));
        i++)
@@ -117,8 +118,7 @@ first_line_of_arm (const struct body *body, uint32_t block,
 		   const struct debug_row *branch, uint32_t after)
 {
   struct row_range rows = body_block_rows (body, block);
-  const struct debug_row *start
-    = body_row_at (body, body->counted->blocks.items[block].start);
+  const struct debug_row *start = body->blocks.items[block].start_row;
   uint32_t first = 0;
 
   for (const struct debug_row *row = start ?: rows.first; row < rows.end;

@@ -42,6 +42,36 @@ index_edges (struct body *body)
     body->in_edges.items[--blocks[counted->edges.items[i].to].first_in] = i;
 }
 
+/* Return the row of BODY that holds ADDRESS, or NULL.  *NEXT is a row that
+   begins no later, and is moved on past ADDRESS.  */
+
+static const struct debug_row *
+advance_to (const struct body *body, size_t *next, uint64_t address)
+{
+  const struct debug_row *rows = body->debug->rows;
+
+  while (*next < body->debug->n_rows && rows[*next].address <= address)
+    ++*next;
+  return (*next > 0 && address - rows[*next - 1].address < rows[*next - 1].size
+	    ? &rows[*next - 1]
+	    : NULL);
+}
+
+/* Find the rows at both ends of each block of BODY.  */
+
+static void
+index_rows (struct body *body)
+{
+  struct block_info *info = body->blocks.items;
+  size_t next = 0;
+
+  AFDO_VEC_FOR_EACH (block, body->counted->blocks)
+    {
+      info->start_row = advance_to (body, &next, block->start);
+      info++->last_row = advance_to (body, &next, block->last);
+    }
+}
+
 /* Set the order of BODY, and its blocks' ranks.  */
 
 static void
@@ -151,6 +181,7 @@ void
 body_study_graph (struct body *body)
 {
   index_edges (body);
+  index_rows (body);
   order_blocks (body);
   AFDO_VEC_FOR_EACH (edge, body->counted->edges)
     if (body_closes_loop (body, edge)

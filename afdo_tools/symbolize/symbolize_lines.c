@@ -182,8 +182,7 @@ add_plain_line (struct line_builder *builder, const struct occurrence *first,
 		const struct occurrence *end)
 {
   const struct body *body = builder->model->body;
-  bool sequential = false;
-  uint64_t count = body_count_unmarked (body, first, end, &sequential);
+  uint64_t count = body_count_unmarked (body, first, end, NULL);
 
   for (; first < end; first++)
     if (first->kind == OCCURRENCE_LOOSE && !first->hoisted)

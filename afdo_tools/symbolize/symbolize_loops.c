@@ -39,8 +39,7 @@ body_branch_row (const struct body *body, uint32_t block)
   if (body->blocks.items[block].restored_test)
     return body->blocks.items[block].restored_test;
 
-  const struct debug_row *row
-    = body_row_at (body, body->counted->blocks.items[block].last);
+  const struct debug_row *row = body->blocks.items[block].last_row;
   return row && row->line != 0 ? row : NULL;
 }
 

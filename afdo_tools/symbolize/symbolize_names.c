@@ -105,17 +105,20 @@ are_alike (const struct elf_image *image, const struct elf_function *a,
   return n_different <= size / FOLDING_TOLERANCE;
 }
 
-/* Pair up the functions of NAMES that have all but the same code in IMAGE.
-   The differences may be anywhere, so two are compared if they agree in any
-   one of several places.  */
+/* The differences may be anywhere, so two functions are compared if they agree
+   in any one of several places.  */
 
-static void
-find_same_code (struct function_names *names, const struct elf_image *image)
+const struct elf_function **
+find_same_code (const struct elf_image *image)
 {
-  const struct elf_function *functions = names->functions;
+  size_t n_functions;
+  const struct elf_function *functions
+    = elf_image_functions (image, &n_functions);
+  const struct elf_function **same_code
+    = XCNEWVEC (const struct elf_function *, n_functions + 1);
   function_key_vec keys = { 0 };
 
-  for (size_t i = 0; i < names->n_functions; i++)
+  for (size_t i = 0; i < n_functions; i++)
     {
       const uint8_t *code = foldable_code (image, &functions[i]);
       uint64_t size = functions[i].end - functions[i].start;
@@ -142,8 +145,7 @@ find_same_code (struct function_names *names, const struct elf_image *image)
       for (size_t i = 0; end - first <= MAX_ALIKE && i < end - first; i++)
 	for (size_t j = 0; j < end - first; j++)
 	  {
-	    const struct elf_function **same
-	      = &names->same_code[group[i].index];
+	    const struct elf_function **same = &same_code[group[i].index];
 	    const struct elf_function *other = &functions[group[j].index];
 
 	    if (i != j && (!*same || other < *same)
@@ -152,6 +154,7 @@ find_same_code (struct function_names *names, const struct elf_image *image)
 	  }
     }
   AFDO_VEC_FREE (keys);
+  return same_code;
 }
 
 void
@@ -160,10 +163,7 @@ function_names_init (struct function_names *names,
 {
   *names = (struct function_names){ 0 };
   names->functions = elf_image_functions (image, &names->n_functions);
-  names->same_code
-    = XCNEWVEC (const struct elf_function *, names->n_functions + 1);
   find_shared_names (names);
-  find_same_code (names, image);
 }
 
 void
@@ -172,7 +172,6 @@ function_names_free (struct function_names *names)
   AFDO_VEC_FREE (names->shared);
   AFDO_VEC_FREE (names->multiversioned);
   AFDO_VEC_FREE (names->dispatched);
-  free (names->same_code);
 }
 
 /* Return true if the sorted KEYS have the stem of NAME.  */

@@ -39,9 +39,6 @@ struct function_names
      that have a resolver.  */
   function_key_vec multiversioned;
   function_key_vec dispatched;
-
-  /* By function: another with the same code, or NULL.  */
-  const struct elf_function **same_code;
 };
 
 extern void function_names_init (struct function_names *names,
@@ -68,14 +65,10 @@ extern void body_apply_names (const struct body *body,
    is that of one binary.  In a sum, one file may have several folders.  */
 extern void mark_same_base_names (struct afdo_profile *profile);
 
-/* Return the function that GCC may have used in place of FUNCTION, or NULL.
-   It keeps a copy of the code for each one whose address may be taken.  */
-
-static inline const struct elf_function *
-folded_into (const struct function_names *names,
-	     const struct elf_function *function)
-{
-  return names->same_code[function - names->functions];
-}
+/* Return a new array that has, for each function of IMAGE, another with all
+   but the same code, or NULL.  GCC may have used that in its place: it keeps a
+   copy of the code for each one whose address may be taken.  */
+extern const struct elf_function **
+find_same_code (const struct elf_image *image);
 
 #endif /* AFDO_SYMBOLIZE_NAMES_H */

@@ -414,8 +414,7 @@ looping_row (const struct body *body, uint32_t block)
     {
       const struct counted_edge *edge = body_in_edge (body, block, n);
       if (body_closes_loop (body, edge))
-	return body_row_at (body,
-			    body->counted->blocks.items[edge->from].last);
+	return body->blocks.items[edge->from].last_row;
     }
   return NULL;
 }
@@ -535,7 +534,7 @@ find_outermost_rows (struct body *body)
     {
       const struct counted_block *block = &body->counted->blocks.items[i];
       const struct debug_row *row = body_n_out_edges (body, i) == 0
-				      ? body_row_at (body, block->last)
+				      ? body->blocks.items[i].last_row
 				      : NULL;
 
       if (row && row->scope == 0 && row->line == last_line
@@ -561,13 +560,13 @@ is_misleading (const struct body *body, uint32_t block,
 	  && body_vector_count (body, row->scope, row->line) != 0);
 }
 
-/* Add the occurrence of the branch or call at ADDRESS among ROWS of BODY.  */
+/* Add the occurrence of the BRANCH or call among ROWS of BODY that is in ROW,
+   which may be NULL.  */
 
 static void
-add_fixed (struct body *body, const struct block_rows *rows, uint64_t address,
-	   bool branch)
+add_fixed (struct body *body, const struct block_rows *rows,
+	   const struct debug_row *row, bool branch)
 {
-  const struct debug_row *row = body_row_at (body, address);
   if (!row || row->line == 0 || is_misleading (body, rows->block, row)
       || (branch && body->blocks.items[rows->block].select_line != 0))
     return;
@@ -609,7 +608,7 @@ has_code_of (const struct body *body, uint32_t block,
 	     const struct debug_row *marker)
 {
   const struct counted_block *code = &body->counted->blocks.items[block];
-  const struct debug_row *row = body_row_at (body, code->start);
+  const struct debug_row *row = body->blocks.items[block].start_row;
   const struct debug_row *end = body->debug->rows + body->debug->n_rows;
 
   for (int n = 0;
@@ -632,8 +631,7 @@ hoisted_from (const struct body *body, const struct block_rows *rows,
   if (body_n_out_edges (body, rows->block) != 2)
     return NULL;
 
-  const struct debug_row *branch
-    = body_row_at (body, body->counted->blocks.items[rows->block].last);
+  const struct debug_row *branch = body->blocks.items[rows->block].last_row;
   if (!branch || branch->scope != marker->scope
       || branch->line >= marker->line)
     return NULL;
@@ -715,7 +713,7 @@ add_rows (struct body *body, const struct block_rows *rows)
 		   && body_is_hoisted (body, rows->block, row));
     }
 
-  const struct debug_row *row = body_row_at (body, block->start);
+  const struct debug_row *row = body->blocks.items[rows->block].start_row;
   if (!row || row->line == 0)
     return;
 
@@ -777,9 +775,11 @@ body_find_occurrences (struct body *body)
 	if (call == 0
 	    || counted->calls.items[call].address
 		 != counted->calls.items[call - 1].address)
-	  add_fixed (body, &rows, counted->calls.items[call].address, false);
+	  add_fixed (body, &rows,
+		     body_row_at (body, counted->calls.items[call].address),
+		     false);
       if (body_n_out_edges (body, i) > 1)
-	add_fixed (body, &rows, block->last, true);
+	add_fixed (body, &rows, body->blocks.items[i].last_row, true);
 
       row = add_trailing_markers (body, i, rows.end);
       body->blocks.items[i + 1].first_closing = body->closing_markers.length;

@@ -38,7 +38,8 @@ struct search
   /* The executions that are known to begin a pass.  */
   double fresh;
 
-  /* True if some of the others come from the passage.  */
+  /* True if any executions, of this block or an earlier one, have come from
+     the passage.  */
   bool sequential;
 
   /* By rising rank.  */
@@ -134,6 +135,12 @@ body_count_passes (const struct body *body, struct passage *passage)
   uint32_t first_rank = UINT32_MAX;
   uint64_t passes = 0;
   size_t n_blocks = 0;
+  bool ran = false;
+
+  AFDO_VEC_FOR_EACH (block, passage->blocks)
+    ran |= body->counted->blocks.items[*block].count != 0;
+  if (!ran)
+    return 0;
 
   AFDO_VEC_SORT (passage->blocks, compare_blocks);
   AFDO_VEC_FOR_EACH (block, passage->blocks)
@@ -144,22 +151,26 @@ body_count_passes (const struct body *body, struct passage *passage)
       }
   passage->blocks.length = n_blocks;
 
+  struct search search
+    = { .body = body, .passage = passage, .first_rank = first_rank };
   AFDO_VEC_FOR_EACH (block, passage->blocks)
     {
       uint64_t count = body->counted->blocks.items[*block].count;
-      struct search search = { .body = body,
-			       .passage = passage,
-			       .origin = *block,
-			       .first_rank = first_rank };
+      if (count == 0 && (!passage->sequential || search.sequential))
+	continue;
+
+      search.origin = *block;
+      search.fresh = search.n_waiting = 0;
       step_back (&search, *block, 1);
       for (int n = 0; n < MAX_PASS_STEPS && search.n_waiting > 0; n++)
 	{
 	  struct waiting next = search.waiting[--search.n_waiting];
 	  step_back (&search, next.block, next.count);
 	}
-      passage->sequential |= search.sequential;
       afdo_count_add (&passes, count_share (count, search.fresh));
     }
+  if (passage->sequential && search.sequential)
+    *passage->sequential = true;
   return passes;
 }
 
@@ -178,7 +189,7 @@ uint64_t
 body_count_unmarked (const struct body *body, const struct occurrence *first,
 		     const struct occurrence *end, bool *sequential)
 {
-  struct passage passage = { .tests = true };
+  struct passage passage = { .tests = true, .sequential = sequential };
   uint64_t largest = 0;
   bool several = false, in_place = any_in_place (first, end);
 
@@ -192,6 +203,7 @@ body_count_unmarked (const struct body *body, const struct occurrence *first,
   if (!several)
     return largest;
 
+  AFDO_VEC_RESERVE (passage.blocks, (size_t) (end - first));
   for (; first < end; first++)
     if (is_believed (first, in_place) && !first->inlined_call)
       {
@@ -199,7 +211,6 @@ body_count_unmarked (const struct body *body, const struct occurrence *first,
 	passage.tests &= first->kind == OCCURRENCE_FIXED;
       }
   uint64_t passes = body_count_passes (body, &passage);
-  *sequential |= passage.sequential;
   AFDO_VEC_FREE (passage.blocks);
   return MAX (passes, largest);
 }

@@ -142,7 +142,8 @@ count_copy (const struct body *body, const struct occurrence *first,
 
   if (!body_is_marked (body, first->scope) && first->kind != OCCURRENCE_MARKER
       && !first->inlined_call)
-    return body_count_unmarked (body, first, end, sequential);
+    return body_count_unmarked (
+      body, first, end, first->kind == OCCURRENCE_FIXED ? sequential : NULL);
 
   for (const struct occurrence *occurrence = first; occurrence < end;
        occurrence++)
@@ -365,8 +366,7 @@ entries_of_rotated_loop (const struct body *body,
   for (uint32_t n = 0; n < body_n_out_edges (body, marker->block); n++)
     {
       const struct counted_edge *back = body_out_edge (body, marker->block, n);
-      const struct debug_row *top
-	= body_row_at (body, body->counted->blocks.items[back->to].start);
+      const struct debug_row *top = body->blocks.items[back->to].start_row;
 
       if (!body_closes_loop (body, back) || !top || top->scope != marker->scope
 	  || (body_position (body, top->scope, top->line, 0).line
@@ -420,11 +420,8 @@ count_line_positions (struct body *body, const struct occurrence *first,
 	}
       if (!body_is_marked (body, first->scope) && estimate.loose
 	  && !estimate.numbered)
-	{
-	  bool sequential = false;
-	  estimate.count[OCCURRENCE_LOOSE]
-	    = body_count_unmarked (body, first, piece, &sequential);
-	}
+	estimate.count[OCCURRENCE_LOOSE]
+	  = body_count_unmarked (body, first, piece, NULL);
       if (start_is_lost && estimate.marker)
 	restore_first_test (body, first, piece, &estimate);
       record_position (body, first, &estimate);

@@ -7,13 +7,11 @@
 
 #include "symbolize/symbolize_body.h"
 
-static int
-compare_occurrences (const void *left, const void *right)
-{
-  const struct occurrence *a = left, *b = right;
+/* Order A and B, which are of one scope.  */
 
-  if (a->scope != b->scope)
-    return AFDO_COMPARE (a->scope, b->scope);
+static inline int
+compare_occurrences (const struct occurrence *a, const struct occurrence *b)
+{
   if (!afdo_position_equal (a->position, b->position))
     return AFDO_COMPARE (afdo_position_key (a->position),
 			 afdo_position_key (b->position));
@@ -28,27 +26,29 @@ compare_occurrences (const void *left, const void *right)
   return AFDO_COMPARE (a->serial, b->serial);
 }
 
-/* Sort the N OCCURRENCES of one scope.  */
+/* Sort the N OCCURRENCES of one scope, with ROOM for as many.  Code mostly
+   follows its source, so there is often little or nothing to merge, which
+   qsort would not notice.  */
 
 static void
-sort_scope (struct occurrence *occurrences, size_t n)
+sort_scope (struct occurrence *occurrences, size_t n, struct occurrence *room)
 {
-  if (n > FEW_OCCURRENCES)
-    {
-      qsort (occurrences, n, sizeof *occurrences, compare_occurrences);
-      return;
-    }
+  struct occurrence *left = occurrences, *right = left + n / 2;
 
-  for (size_t i = 1; i < n; i++)
-    {
-      struct occurrence next = occurrences[i];
-      size_t j = i;
+  if (n < 2)
+    return;
+  sort_scope (left, n / 2, room);
+  sort_scope (right, n - n / 2, room);
+  if (compare_occurrences (right - 1, right) < 0)
+    return;
 
-      for (; j > 0 && compare_occurrences (&occurrences[j - 1], &next) > 0;
-	   j--)
-	occurrences[j] = occurrences[j - 1];
-      occurrences[j] = next;
-    }
+  while (compare_occurrences (left, right) < 0)
+    left++;
+  memcpy (room, left, (right - left) * sizeof *room);
+  while (left < right)
+    *left++ = (right < occurrences + n && compare_occurrences (right, room) < 0
+		 ? *right++
+		 : *room++);
 }
 
 /* Most scopes have only a few occurrences, so dealing them out by scope first
@@ -73,7 +73,7 @@ body_sort_occurrences (struct body *body)
   for (size_t i = 0; i < n; i++)
     items[ends[unsorted[i].scope]++] = unsorted[i];
   for (size_t scope = 0, start = 0; scope < n_scopes; start = ends[scope++])
-    sort_scope (items + start, ends[scope] - start);
+    sort_scope (items + start, ends[scope] - start, unsorted);
   free (ends);
   free (unsorted);
 }

@@ -49,9 +49,6 @@
 /* A marker is unreliable if it may have missed one execution in this many.  */
 #define LEAK_TOLERANCE 4
 
-/* So many occurrences are sorted faster by insertion.  */
-#define FEW_OCCURRENCES 32
-
 /* How many blocks are searched backwards for the previous marker, and how many
    edges into each.  */
 #define MAX_MARKER_DISTANCE 16
