@@ -28,8 +28,9 @@
    leaves room for those that it then fails to write.  */
 #define MAX_TABLE_SLACK (N_FEATURES * SECTION_SIZE)
 
-/* The most zeros after the last section.  ChromeOS's quipper leaves some.  */
-#define MAX_END_PADDING 8
+/* ChromeOS's quipper pads a file to a multiple of this size, with any bytes.
+   So many zeros may follow the last section in any case.  */
+#define END_ALIGNMENT 8
 
 /* No line that perf record ends with is longer.  */
 #define MAX_MESSAGE_BYTES 4096
@@ -615,7 +616,9 @@ perf_file_finish (struct perf_file *file)
   if (!capture_input_read (file->input, file->end, rest, sizeof rest, &size,
 			   file->diag))
     return false;
-  while (at < MIN (size, MAX_END_PADDING) && rest[at] == 0)
+  if (size == -file->end % END_ALIGNMENT)
+    return true;
+  while (at < MIN (size, END_ALIGNMENT) && rest[at] == 0)
     at++;
   for (size_t n; (n = perf_message_length (rest + at, size - at)) != 0;)
     at += n;
