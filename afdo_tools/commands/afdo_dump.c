@@ -26,6 +26,8 @@ The kind of FILE is found from its contents, and - is standard input.\n\
 A profile is shown as it was measured, hottest function first.  Its lines are\n\
 counted from the line that declares the function.  The \"events\" of a line are\n\
 its mispredictions, and the cache misses and cycles of its loads.\n\
+A capture is summed up.  For a BOLT .fdata, its functions, branches and memory\n\
+records follow.\n\
 \n\
   --json            print one JSON object\n\
   --annotate        show a profile's counts beside the source; needs --binary\n\

@@ -62,15 +62,17 @@ intern_node (struct context_tree *tree, const struct elf_function *function,
   return tree->nodes.length - 1;
 }
 
-/* Return the node of TREE for FUNCTION with as much of CONTEXT as can be.  */
+/* Return the node of TREE for FUNCTION with as much of CONTEXT as can be.
+   Set *BROKEN to whether that is less than all.  */
 
 static uint32_t
 add_context (struct context_tree *tree, const struct elf_function *function,
-	     const struct calling_context *context)
+	     const struct calling_context *context, bool *broken)
 {
   uint32_t node = intern_node (tree, function, NO_CONTEXT, NULL, false);
   const struct elf_function *callee = function;
 
+  *broken = false;
   for (uint32_t i = 0; i < context->depth; i++)
     {
       if (context->returns[i] == ADDRESS_OUTSIDE)
@@ -78,7 +80,8 @@ add_context (struct context_tree *tree, const struct elf_function *function,
 
       struct call_link link
 	= call_sites_link (tree->sites, callee, context->returns[i]);
-      if (link.n_calls == 0)
+      *broken = link.n_calls == 0;
+      if (*broken)
 	break;
       for (unsigned call = link.n_calls; call-- > 0;)
 	node = intern_node (tree, function, node, link.calls[call],
@@ -95,6 +98,8 @@ context_tree_build (struct context_tree *tree,
   const struct elf_image *image = tree->image;
   AFDO_VEC (struct placed_run) placed = { 0 };
   uint32_t node = NO_CONTEXT;
+  uint64_t weight = 0, broken_weight = 0;
+  bool broken = false;
 
   for (size_t i = 0; i < table->n_slots; i++)
     {
@@ -115,11 +120,14 @@ context_tree_build (struct context_tree *tree,
       const struct context_run *run = item->run;
 
       if (item == placed.items || compare_runs (item - 1, item) != 0)
-	node = add_context (tree, item->function, run->context);
+	node = add_context (tree, item->function, run->context, &broken);
+      afdo_count_add (&weight, run->weight);
+      afdo_count_add (&broken_weight, broken ? run->weight : 0);
       AFDO_VEC_PUSH (tree->runs,
 		     (struct tree_run){ node, run->start, run->from, run->to,
 					run->weight });
     }
+  tree->broken_share = (double) broken_weight / MAX (weight, 1);
   AFDO_VEC_FREE (placed);
 }
 

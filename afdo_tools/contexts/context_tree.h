@@ -55,6 +55,10 @@ struct context_tree
 
   /* By the address of their function.  */
   AFDO_VEC (struct tree_run) runs;
+
+  /* The share of their weight that has lost callers, since a return address
+     fits no call.  */
+  double broken_share;
 };
 
 /* Add to TREE, which has only its image and its sites, the contexts of TABLE.

@@ -68,6 +68,7 @@ conversion_name_contexts (struct conversion *conversion,
 	contexts_have_names (&observations->contexts) ? NULL : observations,
 	conversion->debug_info, conversion->options->jobs, diag);
   conversion->n_contexts = contexts->length;
+  conversion->broken_share = tree.broken_share;
   context_tree_free (&tree);
   return ok;
 }

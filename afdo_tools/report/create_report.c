@@ -81,6 +81,8 @@ print_input (const struct create_report *report)
   list_count (&list, counters[COUNTER_SAMPLES], "sample", "samples");
   list_count (&list, counters[COUNTER_BRANCH_ENTRIES], "branch entry",
 	      "branch entries");
+  list_count (&list, counters[COUNTER_CALL_CHAINS], "call chain",
+	      "call chains");
   list_count (&list, counters[COUNTER_SPE_RECORDS], "SPE record",
 	      "SPE records");
   list_count (&list, counters[COUNTER_TRACE_BRANCHES], "traced branch",
@@ -147,6 +149,21 @@ print_losses (const uint64_t *counters)
   list_count (&list, counters[COUNTER_UNKNOWN_RECORDS],
 	      "record of an unknown type", "records of unknown types");
   list_print (list, _ ("gaps"));
+}
+
+/* Print what became of the call chains among COUNTERS, if they were used.  */
+
+static void
+print_chains (const uint64_t *counters)
+{
+  uint64_t unwound = counters[COUNTER_CHAINS_UNWOUND];
+  uint64_t cut_short = counters[COUNTER_CHAINS_CUT_SHORT];
+  uint64_t mismatched = counters[COUNTER_CHAINS_MISMATCHED];
+
+  if (unwound != 0 || cut_short != 0 || mismatched != 0)
+    console_say (_ ("call chains: %" PRIu64 " unwound, %" PRIu64 " cut short, "
+		    "%" PRIu64 " mismatched"),
+		 unwound, cut_short, mismatched);
 }
 
 /* Print how well the functions that CAPTURES name fit the binary.  */
@@ -259,10 +276,13 @@ print_output (const struct conversion *conversion)
   else if (n_tagged != 0)
     list_add (&list, _ ("with block tags for the plugin"));
 
-  /* Less would be printed as 0.  */
+  /* Smaller shares would be printed as 0.  */
   if (conversion->counts.impossible_share >= 0.0005)
     list_add (&list, _ ("without the %.1f%% that the code rules out"),
 	      100 * conversion->counts.impossible_share);
+  if (conversion->broken_share >= 0.0005)
+    list_add (&list, _ ("%.1f%% cut at a return address that fits no call"),
+	      100 * conversion->broken_share);
   if (conversion->release != 0 && n_functions != 0)
     add_origin (&list, conversion);
 
@@ -338,6 +358,7 @@ create_report_print (const struct create_report *report)
 {
   print_input (report);
   print_losses (report->captures.counters);
+  print_chains (report->captures.counters);
   print_fits (&report->captures);
   AFDO_VEC_FOR_EACH (source, report->captures.sources)
     print_drops (report, source);

@@ -9,6 +9,7 @@
 #define AFDO_CREATE_REPORT_H
 
 #include "convert/conversion.h"
+#include "report/record_list.h"
 
 #include <regex.h>
 
@@ -37,8 +38,9 @@ extern void create_report_warn (const struct create_report *report,
 /* Print the closing lines.  */
 extern void create_report_print (const struct create_report *report);
 
-/* Print RESULT to standard output as JSON.  */
-extern void capture_print_json (const struct capture_result *result);
+/* Print RESULT and LIST to standard output as JSON.  */
+extern void capture_print_json (const struct capture_result *result,
+				const struct record_list *list);
 
 /* Return the name of EVIDENCE in reports.  */
 extern const char *evidence_key (enum evidence evidence);

@@ -71,13 +71,23 @@ print_text (const struct capture_result *result)
 bool
 dump_capture (const char *path, bool json, struct afdo_diagnostics *diag)
 {
-  struct capture_options options
-    = { .jobs = afdo_default_jobs (), .progress = console_progress () };
+  struct record_list list = { 0 };
+  struct capture_options options = { .jobs = afdo_default_jobs (),
+				     .progress = console_progress (),
+				     .take_record = record_list_add,
+				     .record_context = &list };
   struct capture_result result;
   bool done = capture_read (&result, &path, 1, &options, diag);
 
-  if (done)
-    (json ? capture_print_json : print_text) (&result);
+  record_list_finish (&list);
+  if (done && json)
+    capture_print_json (&result, &list);
+  else if (done)
+    {
+      print_text (&result);
+      record_list_print (&list);
+    }
+  record_list_free (&list);
   capture_result_free (&result);
   return done;
 }

@@ -10,7 +10,8 @@
 
 #include "capture/capture.h"
 
-/* Print a summary of the capture at PATH, as one object if JSON.  */
+/* Print a summary of the capture at PATH, as one object if JSON.  For a
+   profile of BOLT's, list all that it has.  */
 extern bool dump_capture (const char *path, bool json,
 			  struct afdo_diagnostics *diag);
 

@@ -88,13 +88,15 @@ write_captures (struct json_writer *json, const struct capture_result *result)
 }
 
 void
-capture_print_json (const struct capture_result *result)
+capture_print_json (const struct capture_result *result,
+		    const struct record_list *list)
 {
   struct json_writer json = { .stream = stdout };
 
   json_begin_object (&json, NULL);
   json_string (&json, "kind", "capture");
   write_captures (&json, result);
+  record_list_write_json (list, &json);
   json_end_object (&json);
 }
 
@@ -148,6 +150,7 @@ write_conversion (struct json_writer *json,
   json_uint (json, "tagged_functions", conversion->n_tagged);
   json_uint (json, "refined_functions", conversion->n_refined);
   json_uint (json, "contexts", conversion->n_contexts);
+  json_number (json, "broken_chain_share", "%f", conversion->broken_share);
   json_end_object (json);
 }
 

@@ -589,6 +589,7 @@ branch_stack_count (const struct stack_sample *sample,
     }
   if (UNLIKELY (has_thunks))
     count_thunked (&walk, stack);
+  counts->counters[COUNTER_CALL_CHAINS] += sample->fields.chain_length != 0;
   if (UNLIKELY (sample->fields.chain_length != 0
 		&& options->context_depth != 0))
     count_contexts (&walk, stack);

@@ -22,6 +22,33 @@ enum listing_level
   LIST_ELEMENTS
 };
 
+/* A line of a capture that goes by names, as it stands there.  */
+
+struct named_record
+{
+  enum named_kind
+  {
+    NAMED_BRANCH,
+
+    /* This has no TO.  */
+    NAMED_SAMPLE,
+
+    /* A load, by the instruction FROM, of the data at TO.  */
+    NAMED_LOAD,
+    N_NAMED_KINDS
+  } kind;
+
+  /* An offset from a symbol, or an address if NAME is NULL.  */
+  struct named_place
+  {
+    const char *name;
+    uint64_t offset;
+  } from, to;
+
+  uint64_t count;
+  uint64_t mispredicted;
+};
+
 struct capture_options
 {
   /* The most threads to use, at least 1.  */
@@ -54,6 +81,11 @@ struct capture_options
   /* What to list on LISTING while reading, which takes JOBS to be 1.  */
   enum listing_level listing_level;
   FILE *listing;
+
+  /* If not NULL, this is given each such record, whose names last until it
+     returns.  There must then be just one capture.  */
+  void (*take_record) (void *context, const struct named_record *record);
+  void *record_context;
 
   /* If there are any, only these processes are counted.  */
   const uint32_t *pids;

@@ -23,6 +23,14 @@ enum capture_counter
   COUNTER_BRANCH_ENTRIES,
   COUNTER_SPE_RECORDS,
 
+  /* The branch stacks that came with a call chain.  If contexts are wanted:
+     those that were unwound from it to their oldest entry, those whose older
+     entries it says nothing of, and those that it does not fit at all.  */
+  COUNTER_CALL_CHAINS,
+  COUNTER_CHAINS_UNWOUND,
+  COUNTER_CHAINS_CUT_SHORT,
+  COUNTER_CHAINS_MISMATCHED,
+
   /* The branches in a trace, taken or not.  */
   COUNTER_TRACE_BRANCHES,
 

@@ -70,6 +70,8 @@ capture_session_sum (struct capture_session *session)
       source->gaps += counts->gaps;
       for (size_t i = 0; i < N_DROP_REASONS; i++)
 	source->drops[i] += counts->drops[i];
+      for (size_t i = 0; i < N_COUNTERS; i++)
+	afdo_count_add (&session->counters[i], counts->counters[i]);
       for (const struct file_share *share = counts->shares;
 	   share < counts->shares + counts->n_share_slots; share++)
 	if (share->file != NO_FILE)
@@ -116,6 +118,7 @@ source_counts_start_counters (struct source_counts *counts)
   counts->shares = XCNEWVEC (struct file_share, counts->n_share_slots);
   counts->n_shares = counts->records = counts->items = 0;
   memset (counts->drops, 0, sizeof counts->drops);
+  memset (counts->counters, 0, sizeof counts->counters);
 }
 
 struct source_counts *

@@ -86,6 +86,9 @@ struct unwinder
   struct frame frames[MAX_CHAIN_FRAMES + MAX_STACK_ENTRIES];
   uint32_t n_frames;
   uint32_t frame_of[MAX_STACK_ENTRIES];
+
+  /* The counter for what has become of its chain so far.  */
+  enum capture_counter outcome;
 };
 
 /* Return PLACE, or ADDRESS_OUTSIDE if UNWINDER cannot read its file.  */
@@ -246,8 +249,10 @@ add_chain (struct unwinder *unwinder, const struct chained_stack *stack)
 {
   uint32_t frame = add_frame (unwinder, UNKNOWN_RETURN, NO_FRAME, false);
 
+  unwinder->outcome = COUNTER_CHAINS_MISMATCHED;
   if (!chain_fits (unwinder, stack))
     return frame;
+  unwinder->outcome = COUNTER_CHAINS_UNWOUND;
 
   uint64_t place = readable (unwinder, stack->chain[stack->chain_length - 1]);
   for (size_t i = stack->chain_length - 1; i > 0; i--)
@@ -282,7 +287,11 @@ undo_transfer (struct unwinder *unwinder, uint32_t index,
      the later frames say nothing of the earlier ones.  */
   *frame = (struct frame){ transfer->next, NO_FRAME, false, NULL };
   if (call && known.returned && transfer->next != ADDRESS_OUTSIDE)
-    return add_frame (unwinder, UNKNOWN_RETURN, NO_FRAME, false);
+    {
+      if (unwinder->outcome == COUNTER_CHAINS_UNWOUND)
+	unwinder->outcome = COUNTER_CHAINS_CUT_SHORT;
+      return add_frame (unwinder, UNKNOWN_RETURN, NO_FRAME, false);
+    }
 
   /* A frame was missed.  What was known of this one holds for that caller.  */
   return frame->caller = add_frame (unwinder, known.returns_to, known.caller,
@@ -385,5 +394,6 @@ unwind_stack (const struct chained_stack *stack, struct source_counts *counts)
       unwinder->frame_of[i]
 	= transfer && transfer->readable ? frame : NO_FRAME;
     }
+  counts->counters[unwinder->outcome]++;
   count_runs (unwinder, stack, &counts->places.contexts);
 }

@@ -39,7 +39,8 @@ struct chained_stack
   uint64_t weight;
 };
 
-/* Add the runs of STACK to the contexts of COUNTS.  */
+/* Add the runs of STACK to the contexts of COUNTS, and count what became of
+   its chain.  */
 extern void unwind_stack (const struct chained_stack *stack,
 			  struct source_counts *counts);
 

@@ -29,19 +29,20 @@ struct parser
 {
   struct fdata fdata;
 
-  /* Room for a name without its escapes.  */
-  text_bytes name;
+  /* NULL while the format is being recognized.  */
+  const struct capture_options *options;
+
+  /* Room for the names of a line without their escapes.  */
+  text_bytes names;
 };
 
-/* Move LINE past a location, which is a load's if MEMORY, and set *LOCATION
-   unless it is that or is outside the functions of PARSER's binary.  */
+/* Move LINE past a location, which is a load's if MEMORY, and set *PLACE.  Its
+   name is added to those of PARSER.  */
 
 static bool
 parse_location (struct parser *parser, struct text_line *line, bool memory,
-		uint64_t *location)
+		struct named_place *place)
 {
-  uint64_t offset;
-
   text_skip_blanks (line);
   unsigned kind = *line->at - '0' - (memory ? N_CODE_KINDS : 0);
   if (kind >= N_CODE_KINDS || text_is_digit (line->at[1]))
@@ -51,41 +52,62 @@ parse_location (struct parser *parser, struct text_line *line, bool memory,
   if (!text_skip_blanks (line))
     return text_expected (line, _ ("a name"));
 
-  AFDO_VEC_RESERVE (parser->name, (size_t) (line->end - line->at) + 1);
-  char *name = parser->name.items, *end = name;
+  char *end = parser->names.items + parser->names.length;
+  place->name = kind != 0 ? end : NULL;
   for (; !text_at_end (line) && !text_is_blank (*line->at);
        *end++ = *line->at++)
     line->at += *line->at == '\\' && line->at + 1 != line->end;
-  *end = '\0';
-  if (!text_hex (line, &offset))
-    return false;
-
-  if (kind != 0 && !memory
-      && strcmp (strrchr (name, '@') ?: "", BOLT_STUB_SUFFIX) != 0
-      && strncmp (name, PSEUDO_PREFIX, strlen (PSEUDO_PREFIX)) != 0)
-    *location = FDATA_LOCATION (
-      afdo_name_number (&parser->fdata.names, name, strlen (name), true),
-      MIN (offset, UINT32_MAX));
-  return true;
+  *end++ = '\0';
+  parser->names.length = end - parser->names.items;
+  return text_hex (line, &place->offset);
 }
 
-/* Give PARSER the edge or sample on LINE.  */
+/* Return the location of PLACE in FDATA.  */
+
+static uint64_t
+location_of (struct fdata *fdata, struct named_place place)
+{
+  const char *name = place.name;
+
+  if (!name || strcmp (strrchr (name, '@') ?: "", BOLT_STUB_SUFFIX) == 0
+      || strncmp (name, PSEUDO_PREFIX, strlen (PSEUDO_PREFIX)) == 0)
+    return 0;
+  return FDATA_LOCATION (
+    afdo_name_number (&fdata->names, name, strlen (name), true),
+    MIN (place.offset, UINT32_MAX));
+}
+
+/* Give PARSER the edge, sample or load on LINE.  */
 
 static bool
 parse_record (struct parser *parser, struct text_line *line)
 {
+  const struct capture_options *options = parser->options;
+  struct fdata *fdata = &parser->fdata;
   bool memory = *line->at >= '0' + N_CODE_KINDS && *line->at <= '5';
-  bool is_edge = !memory && !parser->fdata.events;
-  uint64_t from = 0, to = 0, mispredicted = 0, count;
+  struct named_record record = { .kind = (memory	  ? NAMED_LOAD
+					  : fdata->events ? NAMED_SAMPLE
+							  : NAMED_BRANCH) };
 
-  if (!parse_location (parser, line, memory, &from)
-      || ((memory || is_edge) && !parse_location (parser, line, memory, &to))
-      || (is_edge && !text_decimal (line, &mispredicted))
-      || !text_decimal (line, &count) || !text_end (line))
+  parser->names.length = 0;
+  AFDO_VEC_RESERVE (parser->names, (size_t) (line->end - line->at) + 1);
+  if (!parse_location (parser, line, memory, &record.from)
+      || (record.kind != NAMED_SAMPLE
+	  && !parse_location (parser, line, memory, &record.to))
+      || (record.kind == NAMED_BRANCH
+	  && !text_decimal (line, &record.mispredicted))
+      || !text_decimal (line, &record.count) || !text_end (line))
     return false;
-  afdo_count_table_bump (&parser->fdata.counts, from, to, memory ? 0 : count);
-  afdo_count_table_bump (&parser->fdata.mispredicted, from, to,
-			 count ? mispredicted : 0);
+  if (options && options->take_record)
+    options->take_record (options->record_context, &record);
+  if (memory)
+    return true;
+
+  uint64_t from = location_of (fdata, record.from);
+  uint64_t to = location_of (fdata, record.to);
+  afdo_count_table_bump (&fdata->counts, from, to, record.count);
+  afdo_count_table_bump (&fdata->mispredicted, from, to,
+			 record.count ? record.mispredicted : 0);
   return true;
 }
 
@@ -128,7 +150,7 @@ parser_free (struct parser *parser)
   afdo_count_table_free (&parser->fdata.counts);
   afdo_count_table_free (&parser->fdata.mispredicted);
   free (parser->fdata.events);
-  AFDO_VEC_FREE (parser->name);
+  AFDO_VEC_FREE (parser->names);
 }
 
 static bool
@@ -172,7 +194,7 @@ count_fdata (struct capture_session *session, const struct fdata *fdata)
 static bool
 read_fdata (struct capture_session *session, struct text_scanner *scanner)
 {
-  struct parser parser = { 0 };
+  struct parser parser = { .options = session->options };
   struct text_line line;
   bool ok = true;
 

@@ -70,10 +70,13 @@ count_repeated (const struct script_sample *sample,
   counts->records = before.records;
   counts->items = before.items;
   memcpy (counts->drops, before.drops, sizeof before.drops);
+  memcpy (counts->counters, before.counters, sizeof before.counters);
   add_times (&counts->records, once.records, n);
   add_times (&counts->items, once.items, n);
   for (size_t i = 0; i < N_DROP_REASONS; i++)
     add_times (&counts->drops[i], once.drops[i], n);
+  for (size_t i = 0; i < N_COUNTERS; i++)
+    add_times (&counts->counters[i], once.counters[i], n);
   for (const struct file_share *own = once.shares;
        own < once.shares + once.n_share_slots; own++)
     if (own->file != NO_FILE)
