@@ -27,6 +27,10 @@ struct plugin_arguments
   bool keep_out_of_line = true;
   bool switch_peeling = true;
   bool goto_duplication = true;
+  bool switch_counts = true;
+  bool copy_splitting = true;
+  bool string_calls = true;
+  bool caller_saves = true;
   bool block_order = true;
   bool cold_splitting = true;
   bool function_order = true;
@@ -59,10 +63,23 @@ extern void depend_on_profile (const char *name, const char *path,
 /* Have an LTO link of the unit give a warning if it lacks the plugin NAME.  */
 extern void check_for_plugin_at_link (const char *name);
 
+/* passes.cc */
+
+/* Give the plugin NAME the passes and callbacks that its arguments ask for. */
+extern void add_passes (const char *name);
+
+/* plugin.cc */
+
+extern plugin_arguments arguments;
+
+/* Return true if this is the compiler of an LTO link.  GCC sets in_lto_p only
+   after it has loaded its plugins.  */
+extern bool linking_p ();
+
 /* use_profile.cc */
 
 /* Give the unit's functions their counts in the profile UNIT, and make the
-   transformations that the ARGUMENTS allow.  */
-extern void use_profile (afdo_unit *unit, const plugin_arguments &arguments);
+   transformations that the arguments allow.  */
+extern void use_profile (afdo_unit *unit);
 
 #endif /* AFDO_PLUGIN_INTERNAL_H */

@@ -121,7 +121,7 @@ diagnose_absence (const unit_description &unit, const char *path)
 }
 
 void
-use_profile (afdo_unit *profile, const plugin_arguments &arguments)
+use_profile (afdo_unit *profile)
 {
   unit_description unit = { profile };
 

@@ -135,6 +135,10 @@ extern void tidy_function ();
 extern bool apply_counts (const description &function,
 			  bool unexecuted_is_cold);
 
+/* Give FUNCTION, which is CFUN and has been optimized, the flow of its match,
+   and return true if there is one.  */
+extern bool apply_late_flow (const description &function);
+
 /* Give the blocks of CFUN, which is machine code, the counts that PROFILE has
    for them, if any.  */
 extern void apply_machine_counts (afdo_unit *profile);

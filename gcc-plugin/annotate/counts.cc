@@ -253,6 +253,29 @@ apply_counts (const description &function, bool unexecuted_is_cold)
   return true;
 }
 
+bool
+apply_late_flow (const description &function)
+{
+  if (function.match.method <= AFDO_NEVER_EXECUTED)
+    return false;
+  for (unsigned block = 0; block < function.blocks.size (); block++)
+    {
+      basic_block bb = function.blocks[block];
+      uint64_t count = function.match.counts[block];
+
+      /* As in apply_flow, a zero is only as certain as it was.  */
+      if (count > 1)
+	bb->count = profile_count::from_gcov_type (count, ADJUSTED);
+      else if (count != 0 || !(bb->count == profile_count::zero ()))
+	bb->count = profile_count::from_gcov_type (count).guessed ();
+      apply_probabilities (function, block);
+      if (bb->flags & BB_RTL && block >= NUM_FIXED_BLOCKS)
+	update_br_prob_note (bb);
+    }
+  update_max_bb_count ();
+  return true;
+}
+
 void
 apply_machine_counts (afdo_unit *profile)
 {
@@ -262,20 +285,8 @@ apply_machine_counts (afdo_unit *profile)
   afdo_match_machine (profile, &function);
   if (const char *message = afdo_unit_error (profile))
     fatal_error (UNKNOWN_LOCATION, "%s", message);
-  if (function.match.method > AFDO_NEVER_EXECUTED)
+  if (apply_late_flow (function))
     {
-      for (unsigned block = 0; block < function.blocks.size (); block++)
-	{
-	  basic_block bb = function.blocks[block];
-
-	  bb->count = profile_count::from_gcov_type (
-	    function.match.counts[block], ADJUSTED);
-	  apply_probabilities (function, block);
-	  if (block >= NUM_FIXED_BLOCKS)
-	    update_br_prob_note (bb);
-	}
-      update_max_bb_count ();
-
       /* The first round may have missed it.  */
       if (function.node->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED)
 	function.node->frequency = NODE_FREQUENCY_NORMAL;

@@ -321,6 +321,12 @@ extern bool afdo_unit_is_refined (const struct afdo_unit *unit);
 extern void afdo_match_machine (struct afdo_unit *unit,
 				struct afdo_function *function);
 
+#define AFDO_UNKNOWN_COUNT UINT64_MAX
+
+/* Match FUNCTION with the flow that best fits COUNTS, which are by slot.  */
+extern void afdo_match_repair (struct afdo_function *function,
+			       const uint64_t *counts);
+
 /* Release MATCH, and leave it absent.  */
 extern void afdo_match_clear (struct afdo_match *match);
 

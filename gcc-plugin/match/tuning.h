@@ -120,6 +120,11 @@
 #define NORETURN_COST 16
 #define LEAK_COST 32
 
+/* What it costs to depart from GCC's count for the entry and for an edge, if
+   that for a block costs 1.  Callers rely on the first.  Not tuned.  */
+#define REPAIR_ENTRY_COST 100
+#define REPAIR_EDGE_COST 0.5
+
 /* A decided flow outweighs a guess by this much, and the solver's unit is at
    least the largest count over this.  Both keep within its precision.  */
 #define DECIDED_WEIGHT 1e5

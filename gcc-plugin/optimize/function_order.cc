@@ -113,6 +113,22 @@ order_functions ()
     }
 }
 
+/* The places of functions, by the numbers of their declarations.  */
+static std::map<unsigned, int> places;
+
+/* GCC would compile the functions in the order of their places.  With callees
+   first, a caller knows which registers they spare.  */
+
+void
+keep_places ()
+{
+  cgraph_node *node;
+
+  FOR_EACH_DEFINED_FUNCTION (node)
+    if (node->tp_first_run && !node->inlined_to)
+      places[DECL_UID (node->decl)] = std::exchange (node->tp_first_run, 0);
+}
+
 /* The target's own hook.  */
 static section *(*default_section) (tree, node_frequency, bool, bool);
 
@@ -122,8 +138,7 @@ static section *(*default_section) (tree, node_frequency, bool, bool);
 static section *
 sorted_section (tree decl, node_frequency frequency, bool startup, bool exit)
 {
-  cgraph_node *node = decl ? cgraph_node::get (decl) : nullptr;
-  int place = node ? node->tp_first_run : 0;
+  int place = decl ? places[DECL_UID (decl)] : 0;
   char name[64];
 
   if (place == 0 || frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED)

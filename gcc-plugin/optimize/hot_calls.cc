@@ -56,7 +56,7 @@ saving (cgraph_edge *e)
   int growth = estimate_edge_growth (e);
   if (last_call_p (e))
     growth -= size_of (callee);
-  return (double) e->count.ipa ().to_gcov_type () / MAX (growth, 1);
+  return executions (e->count) / MAX (growth, 1);
 }
 
 /* Return the least such saving that pays in a profile with SUMMARY.  */

@@ -27,12 +27,6 @@ block_size (basic_block bb)
   return MAX (size, 1);
 }
 
-double
-executions (profile_count count)
-{
-  return count.ipa ().initialized_p () ? count.ipa ().to_gcov_type () : 0;
-}
-
 /* Return how often BB runs.  Some passes leave a count unknown, or too low
    for the edges that lead to it.  */
 

@@ -12,9 +12,6 @@
 
 /* layout.cc */
 
-/* Return COUNT in executions, or 0 if it is not in those.  */
-extern double executions (profile_count count);
-
 /* Return about how many bytes BB has, and at least 1.  */
 extern unsigned block_size (basic_block bb);
 

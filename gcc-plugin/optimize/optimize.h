@@ -11,6 +11,14 @@
 #include "annotate/annotate.h"
 #include "optimize/tuning.h"
 
+/* Return COUNT in executions, or 0 if it is not in those.  */
+
+inline double
+executions (profile_count count)
+{
+  return count.ipa ().initialized_p () ? count.ipa ().to_gcov_type () : 0;
+}
+
 /* inlining.cc */
 
 /* Return true if we may inline into the function DECL.  */
@@ -44,6 +52,32 @@ extern void inline_hottest_calls (afdo_unit *profile);
 /* Put a test for the usual case in front of the hot switches of UNIT.  */
 extern void peel_switches (const unit_description &unit);
 
+/* switch_counts.cc */
+
+/* Call these before and after GCC lowers the switches of CFUN.  */
+extern void note_switches ();
+extern void repair_switches ();
+
+/* copies.cc, for x86 alone */
+
+/* Split the hot copies of CFUN that would wait for a store.  */
+extern void split_copies ();
+
+/* Have GCC call memcpy and memset in CFUN if it is hot, and not use "rep".  */
+extern void avoid_string_instructions ();
+
+/* Undo that for the next function.  */
+extern void restore_string_strategy ();
+
+/* registers.cc */
+
+/* Keep the allocator from the callee-saved registers that do not pay in CFUN.
+ */
+extern void hide_registers ();
+
+/* Undo that for the next function.  */
+extern void reveal_registers ();
+
 /* layout.cc */
 
 struct layout_options
@@ -58,6 +92,9 @@ extern void lay_out_function (const layout_options &options);
 
 /* Give each function that ran its place, once inlining is done.  */
 extern void order_functions ();
+
+/* Take the places back from GCC, which is about to compile the functions.  */
+extern void keep_places ();
 
 /* Have GCC put the functions that have a place in sections that tell it.  */
 extern void use_sorted_sections ();

@@ -31,6 +31,19 @@ static const double MIN_DEFAULT_PROBABILITY = 0.5;
 /* GCC does well enough with a switch that has fewer cases.  */
 static const unsigned MIN_CASES = 4;
 
+/* The most bytes of a copy that is made in pieces, and how many stores before
+   it are looked at.  The first is six words.  Not tuned.  */
+static const int MAX_SPLIT_COPY = 48;
+static const int RECENT_STORES = 16;
+
+/* What a callee-saved register costs for each entry, in spills of a value.
+   Not every call spills anew; 1 leaves cc1 with 0.4% more instructions.  */
+static const double SAVE_COST = 1.6;
+
+/* Those are hidden only beside so many others, as on x86-64.  With fewer, an
+   instruction might not get all that it needs.  */
+static const int MIN_SCRATCH_REGISTERS = 9;
+
 /* Ext-TSP: what a jump scores at most, and the bytes at which that falls to
    nothing, which are LLVM's values.  Falling through with no branch also saves
    an instruction; LLVM's 1.05 for that gave 0.2% more taken branches.  */
