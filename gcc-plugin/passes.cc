@@ -238,7 +238,7 @@ set_up_annotation (const char *name)
     }
 
   depend_on_profile (name, arguments.profile, unit);
-  add_pass (name, { IPA_PASS, "afdo_calls", follow_new_calls, BEFORE,
+  add_pass (name, { IPA_PASS, "afdo_calls", follow_unseen_calls, BEFORE,
 		    "profile_estimate", "ipa-profile_estimate" });
 
   for (const optimizing_pass &pass : optimizing_passes)

@@ -150,14 +150,15 @@ extern void limit_hot_threshold (gcov_type max_count);
 /* Give each function the number by which indirect calls refer to it.  */
 extern void set_profile_ids ();
 
-/* new_calls.cc */
+/* unseen_calls.cc */
 
 /* Note the calls that FUNCTION has gained since PROFILE was made.  */
 extern void note_new_calls (const afdo_unit *profile,
 			    const description &function);
 
-/* Keep the functions that those lead to from being cold.  */
-extern void follow_new_calls ();
+/* Keep from being cold the functions that those lead to, and those that lead
+   to one that ran.  */
+extern void follow_unseen_calls ();
 
 /* report.cc */
 

@@ -1,4 +1,4 @@
-/* Functions that never ran, and that new code calls.
+/* Functions that have no samples, and run all the same.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -7,7 +7,8 @@
 
 /* That a function has no samples says nothing of the callers that it has
    gained since.  If one of those may run, it loses its zero counts, and so do
-   its own callees.  This works on the call graph, so at an LTO link it sees
+   its own callees.  So does one that is the only way to a function that ran.
+   This works on the call graph, so at an LTO link it sees
    the callers in all units.  GCC brings the counts of a body in line with
    those of its node when it applies its inlining.  */
 
@@ -53,10 +54,10 @@ may_run_p (cgraph_node *node)
 	  || (node->externally_visible && !DECL_COMDAT (node->decl)));
 }
 
-/* Leave NODE with just its static estimates, since CALLER calls it.  */
+/* Leave NODE with just its static estimates, as it has a RELATION to OTHER.  */
 
 static void
-drop_counts (cgraph_node *node, cgraph_node *caller)
+drop_counts (cgraph_node *node, const char *relation, cgraph_node *other)
 {
   auto drop = [] (profile_count &count) {
     if (count.initialized_p () && !(count == profile_count::zero ()))
@@ -64,8 +65,8 @@ drop_counts (cgraph_node *node, cgraph_node *caller)
   };
 
   if (dump_file)
-    fprintf (dump_file, "%s is no longer cold, as %s calls it\n",
-	     symbol_name (node->decl), symbol_name (caller->decl));
+    fprintf (dump_file, "%s is no longer cold, as it %s %s\n",
+	     symbol_name (node->decl), relation, symbol_name (other->decl));
   drop (node->count);
   for (cgraph_edge *first : { node->callees, node->indirect_calls })
     for (cgraph_edge *e = first; e; e = e->next_callee)
@@ -99,15 +100,49 @@ follow_call (cgraph_edge *e, hash_set<cgraph_node *> &reached)
 	  && !DECL_DISREGARD_INLINE_LIMITS (callee->decl))
 	e->inline_failed = CIF_FUNCTION_NOT_INLINABLE;
       if (counted_p (callee))
-	drop_counts (callee, e->caller);
+	drop_counts (callee, "is called by", e->caller);
       for (cgraph_edge *next = callee->callees; next; next = next->next_callee)
 	if (!(next->count == profile_count::zero ()))
 	  pending.push_back (next);
     }
 }
 
+/* If only cold functions can call NODE, return one that is so just for want of
+   samples.  */
+
+static cgraph_node *
+unseen_caller (cgraph_node *node)
+{
+  cgraph_node *found = nullptr;
+
+  if (!node->local)
+ return nullptr;
+    for (cgraph_edge *e : node->collect_callers ())
+      if (e->caller == node)
+	continue;
+      else if (e->caller->frequency != NODE_FREQUENCY_UNLIKELY_EXECUTED)
+	return nullptr;
+      else if (!found && !(e->count == profile_count::zero ())
+	       && !lookup_attribute ("cold", DECL_ATTRIBUTES (e->caller->decl)))
+	found = e->caller;
+  return found;
+}
+
+/* Give NODE, which ran, a chain of callers that are not cold.  Otherwise GCC
+   would take it for cold too, and all that only it calls.  */
+
+static void
+warm_callers (cgraph_node *node)
+{
+  while (cgraph_node *caller = unseen_caller (node))
+    {
+      drop_counts (caller, "calls", node);
+      node = caller;
+    }
+}
+
 void
-follow_new_calls ()
+follow_unseen_calls ()
 {
   hash_set<cgraph_node *> reached;
   cgraph_node *node;
@@ -119,4 +154,8 @@ follow_new_calls ()
       if (value_member (get_identifier (symbol_name (e->callee->decl)),
 			TREE_VALUE (list)))
 	follow_call (e, reached);
+
+  FOR_EACH_DEFINED_FUNCTION (node)
+    if (node->count.ipa ().nonzero_p ())
+      warm_callers (node);
 }
