@@ -162,6 +162,13 @@ annotate_unit ()
 }
 
 static void
+reconcile_units ()
+{
+  count_copies_once ();
+  follow_unseen_calls ();
+}
+
+static void
 keep_hot_code ()
 {
   limit_hot_threshold (afdo_unit_summary (unit).max_count);
@@ -238,7 +245,7 @@ set_up_annotation (const char *name)
     }
 
   depend_on_profile (name, arguments.profile, unit);
-  add_pass (name, { IPA_PASS, "afdo_calls", follow_unseen_calls, BEFORE,
+  add_pass (name, { IPA_PASS, "afdo_calls", reconcile_units, BEFORE,
 		    "profile_estimate", "ipa-profile_estimate" });
 
   for (const optimizing_pass &pass : optimizing_passes)

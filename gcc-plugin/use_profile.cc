@@ -153,6 +153,7 @@ use_profile (afdo_unit *profile)
 	keep_out_of_line (function);
       if (apply_counts (function, unit.summary.unexecuted_is_cold))
 	tidy_function ();
+      note_entries (function);
     }
   if (arguments.switch_peeling)
     peel_switches (unit);

@@ -127,6 +127,14 @@ last_statement (basic_block bb)
 
 /* counts.cc */
 
+/* Return COUNT in executions, or 0 if it is not in those.  */
+
+inline double
+executions (profile_count count)
+{
+  return count.ipa ().initialized_p () ? count.ipa ().to_gcov_type () : 0;
+}
+
 /* Bring the CFG, SSA form and call graph edges of CFUN up to date.  */
 extern void tidy_function ();
 
@@ -149,6 +157,14 @@ extern void limit_hot_threshold (gcov_type max_count);
 
 /* Give each function the number by which indirect calls refer to it.  */
 extern void set_profile_ids ();
+
+/* merged_copies.cc */
+
+/* Tell an LTO link how often FUNCTION ran, if other units may define it.  */
+extern void note_entries (const description &function);
+
+/* Undo the adding up of the copies of such functions.  */
+extern void count_copies_once ();
 
 /* unseen_calls.cc */
 

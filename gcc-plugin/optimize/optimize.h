@@ -11,14 +11,6 @@
 #include "annotate/annotate.h"
 #include "optimize/tuning.h"
 
-/* Return COUNT in executions, or 0 if it is not in those.  */
-
-inline double
-executions (profile_count count)
-{
-  return count.ipa ().initialized_p () ? count.ipa ().to_gcov_type () : 0;
-}
-
 /* inlining.cc */
 
 /* Return true if we may inline into the function DECL.  */
