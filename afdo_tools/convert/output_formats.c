@@ -116,14 +116,17 @@ static bool
 add_earlier (struct afdo_profile *source, const struct conversion *earlier,
 	     struct afdo_diagnostics *diag)
 {
-  struct afdo_section section;
+  struct afdo_section section = { 0 };
+  bool ok
+    = ((!earlier->previous || add_earlier (source, earlier->previous, diag))
+       && afdo_section_open (&section, elf_image_path (earlier->image),
+			     earlier->section.items, earlier->section.length,
+			     diag)
+       && afdo_section_add (source, NULL, &section, 1, 1,
+			    earlier->options->jobs, diag));
 
-  return ((!earlier->previous || add_earlier (source, earlier->previous, diag))
-	  && afdo_section_open (&section, elf_image_path (earlier->image),
-				earlier->section.items,
-				earlier->section.length, diag)
-	  && afdo_section_add (source, &section, 1, 1, earlier->options->jobs,
-			       diag));
+  afdo_section_close (&section);
+  return ok;
 }
 
 /* Each of these writes CONVERSION in one format.  */

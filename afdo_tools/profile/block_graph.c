@@ -107,7 +107,7 @@ parse_cfg (struct afdo_cfg *cfg, struct afdo_cursor *cursor)
     }
   for (uint32_t i = 0; i < n_calls; i++)
     cfg->calls[i] = afdo_cursor_u32 (cursor);
-  return !cursor->overrun && afdo_cursor_left (cursor) == 0;
+  return afdo_cursor_used_up (cursor);
 }
 
 /* Return a new graph with KEY, and the name and unit at CURSOR.  */

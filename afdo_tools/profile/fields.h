@@ -37,13 +37,21 @@ struct afdo_field
 {
   uint8_t key, kind;
   uint16_t offset, size;
+
+  /* True for a field of an instance that the binary determines, whatever was
+     sampled, but for its counts.  See shapes.h.  */
+  bool is_shape;
 };
 
-#define AFDO_FIELD(key, kind, type, member)    \
-  {                                            \
-    key, kind, offsetof (struct type, member), \
-      sizeof ((struct type *) 0)->member       \
+#define AFDO_FIELD_ROW(key, kind, type, member, is_shape) \
+  {                                                       \
+    key, kind, offsetof (struct type, member),            \
+      sizeof ((struct type *) 0)->member, is_shape        \
   }
+#define AFDO_FIELD(key, kind, type, member) \
+  AFDO_FIELD_ROW (key, kind, type, member, false)
+#define AFDO_SHAPE_FIELD(key, kind, member) \
+  AFDO_FIELD_ROW (key, kind, afdo_instance, member, true)
 
 /* Return the address of FIELD in RECORD.  */
 
@@ -63,23 +71,42 @@ field_number (const void *record, const struct afdo_field *field)
   return *(const uint64_t *) field_address (record, field);
 }
 
-/* Add NUMBER to FIELD of RECORD by its rule.  If it is a count, scale it by
-   NUMERATOR / DENOMINATOR.  */
+/* Return the sum of A and B by the rule of FIELD.  In an array they are
+ * counts.
+ */
+
+static inline uint64_t
+field_sum (const struct afdo_field *field, uint64_t a, uint64_t b)
+{
+  if (field->kind == FIELD_ADDED || field->kind >= FIELD_COUNTS)
+    return afdo_saturating_add (a, b);
+  if (field->kind == FIELD_UNION)
+    return a | b;
+  return (field->kind == FIELD_EARLIEST && a != 0 && b != 0 ? MIN (a, b)
+							    : MAX (a, b));
+}
+
+/* Return NUMBER of FIELD, scaled by NUMERATOR / DENOMINATOR if it is a count.
+ */
+
+static inline uint64_t
+field_scale (const struct afdo_field *field, uint64_t number,
+	     uint64_t numerator, uint64_t denominator)
+{
+  return (field->kind == FIELD_ADDED
+	    ? afdo_count_scale (number, numerator, denominator)
+	    : number);
+}
+
+/* Add NUMBER, scaled in that way, to FIELD of RECORD.  */
 
 static inline void
 field_add (void *record, const struct afdo_field *field, uint64_t number,
 	   uint64_t numerator, uint64_t denominator)
 {
-  uint64_t sum = field_number (record, field);
-
-  if (field->kind == FIELD_ADDED)
-    afdo_count_add (&sum, afdo_count_scale (number, numerator, denominator));
-  else if (field->kind == FIELD_UNION)
-    sum |= number;
-  else if (field->kind == FIELD_EARLIEST && sum != 0 && number != 0)
-    sum = MIN (sum, number);
-  else
-    sum = MAX (sum, number);
+  uint64_t sum
+    = field_sum (field, field_number (record, field),
+		 field_scale (field, number, numerator, denominator));
 
   if (field->size == sizeof (uint32_t))
     *(uint32_t *) field_address (record, field) = sum;

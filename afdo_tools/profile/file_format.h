@@ -11,6 +11,7 @@
 /* docs/profile-format.md describes the layout.  Stored files must open in
    every later release, so no number here may change or be used again.  */
 
+#include "profile/fields.h"
 #include "support/cursor.h"
 
 /* The stock part, which GCC reads.  */
@@ -40,7 +41,7 @@
 #define SECTION_MAGIC "AFDO-SRC"
 #define SECTION_MAGIC_SIZE 8
 #define SECTION_TRAILER_SIZE (8 + SECTION_MAGIC_SIZE)
-#define SECTION_VERSION 1
+#define SECTION_VERSION 2
 
 /* Return true if a section, or what is left of one, begins at CURSOR.  */
 
@@ -53,8 +54,8 @@ is_at_section (const struct afdo_cursor *cursor)
 	  && memcmp (cursor->data + cursor->offset, SECTION_MAGIC, left) == 0);
 }
 
-/* The bytes for each symbol in the index.  */
-#define SECTION_INDEX_ENTRY_SIZE 16
+/* The bytes of the key of a symbol's shape.  */
+#define SECTION_KEY_SIZE 8
 
 /* The bytes for each pair of a unit and a symbol.  */
 #define SECTION_UNITS_ENTRY_SIZE 8
@@ -73,5 +74,40 @@ is_at_section (const struct afdo_cursor *cursor)
 /* The key that begins a section.  afdo_section_fields and afdo_instance_fields
    have the others.  */
 #define SECTION_READER_VERSION 2
+
+/* A walk along the fields of a record.  Begin it with the first two set.  */
+
+struct record
+{
+  struct afdo_cursor *cursor;
+
+  /* The first row of the record's table whose key is not below KEY.  */
+  const struct afdo_field *field;
+
+  /* The field last read: its number, or else the size of its BYTES.  */
+  uint64_t key, number;
+  const uint8_t *bytes;
+};
+
+/* Read the next field of RECORD, or return false at its end.  */
+
+static inline bool
+next_field (struct record *record)
+{
+  uint64_t key = afdo_cursor_leb128 (record->cursor);
+
+  if (key == FIELD_END)
+    return false;
+  if (key <= record->key)
+    return afdo_cursor_spoil (record->cursor);
+
+  record->key = key;
+  record->number = afdo_cursor_leb128 (record->cursor);
+  if (FIELD_HAS_BYTES (key))
+    record->bytes = afdo_cursor_take (record->cursor, record->number);
+  while (record->field->key != FIELD_END && record->field->key < key)
+    record->field++;
+  return !record->cursor->overrun;
+}
 
 #endif /* AFDO_FILE_FORMAT_H */

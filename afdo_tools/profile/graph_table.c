@@ -9,32 +9,47 @@
 
 #include "support/sorted_search.h"
 
-/* The table begins with the number of graphs.  For each, the index has the
-   offset at which it ends and its unit.  */
-#define HEADER_SIZE 4
+/* The bytes for each graph in the index.  In version 1, the offset at which it
+   ends is in the place of its key.  */
 #define INDEX_ENTRY_SIZE 12
 
-/* Append the description and counts of GRAPH, which ran, to BUFFER.  */
+/* Append the shape of GRAPH to BUFFER, which is empty, and return its key.  */
 
-static void
-encode_counts (afdo_buffer *buffer, const struct afdo_graph *graph)
+static uint64_t
+encode_shape (afdo_buffer *buffer, const struct afdo_graph *graph)
 {
   afdo_buffer description = { 0 };
+
+  afdo_put_leb128 (buffer, graph->state);
+  if (graph->state != AFDO_GRAPH_RAN)
+    {
+      afdo_put_bytes (buffer, graph->name, strlen (graph->name) + 1);
+      return graph->key ^ graph->state;
+    }
 
   afdo_graph_describe (&description, graph->name, graph->unit, &graph->cfg);
   afdo_put_leb128 (buffer, description.length);
   afdo_put_bytes (buffer, description.items, description.length);
   AFDO_VEC_FREE (description);
+  for (uint32_t i = 0; i < afdo_cfg_n_slots (&graph->cfg); i++)
+    afdo_put_leb128 (buffer, graph->slots[i].seen << 1);
+  return afdo_graph_key (buffer->items, buffer->length);
+}
+
+/* Append the tally of GRAPH, which ran, to BUFFER.  */
+
+static void
+encode_tally (afdo_buffer *buffer, const struct afdo_graph *graph)
+{
+  struct tally_writer tally = { .buffer = buffer };
 
   for (uint32_t i = 0; i < afdo_cfg_n_slots (&graph->cfg); i++)
     {
-      const struct afdo_slot *slot = &graph->slots[i];
-      uint64_t count = MIN (slot->count, UINT64_MAX / 2 - 1) + slot->seen;
-
-      afdo_put_leb128 (buffer, count << 1 | (slot->share != 0));
-      if (slot->share != 0)
-	afdo_put_leb128 (buffer, slot->share);
+      tally_put (&tally, graph->slots[i].count);
+      tally_put (&tally, graph->slots[i].share);
     }
+  if (graph->targets.length > 0)
+    afdo_put_leb128 (buffer, 0);
   AFDO_VEC_FOR_EACH (target, graph->targets)
     {
       afdo_put_leb128 (buffer, target->call);
@@ -44,71 +59,88 @@ encode_counts (afdo_buffer *buffer, const struct afdo_graph *graph)
 }
 
 void
-afdo_graph_table_encode (afdo_buffer *buffer, const struct afdo_graphs *graphs)
+afdo_graph_table_encode (afdo_buffer *index, afdo_buffer *shapes,
+			 afdo_buffer *tallies,
+			 const struct afdo_graphs *graphs)
 {
-  afdo_buffer records = { 0 };
+  struct afdo_column_writer shape_writer = { 0 }, tally_writer = { 0 };
 
-  afdo_put_u32 (buffer, graphs->length);
-  for (size_t i = 0; i < graphs->length; i++)
+  *index = (afdo_buffer){ 0 };
+  AFDO_VEC_FOR_EACH (graph, *graphs)
     {
-      const struct afdo_graph *graph = graphs->items[i];
-
-      afdo_put_leb128 (&records, graph->state);
-      if (graph->state == AFDO_GRAPH_RAN)
-	encode_counts (&records, graph);
-      else
-	{
-	  afdo_put_bytes (&records, graph->name, strlen (graph->name) + 1);
-	  afdo_put_u64 (&records, graph->key);
-	}
-      afdo_put_u64 (buffer, records.length);
-      afdo_put_u32 (buffer, graph->unit);
+      afdo_put_u64 (index, encode_shape (&shape_writer.entry, *graph));
+      afdo_put_u32 (index, (*graph)->unit);
+      if ((*graph)->state == AFDO_GRAPH_RAN)
+	encode_tally (&tally_writer.entry, *graph);
+      afdo_column_end_entry (&shape_writer);
+      afdo_column_end_entry (&tally_writer);
     }
-  afdo_put_bytes (buffer, records.items, records.length);
-  AFDO_VEC_FREE (records);
+  *shapes = afdo_column_finish (&shape_writer);
+  *tallies = afdo_column_finish (&tally_writer);
+}
+
+bool
+afdo_graph_table_open (struct afdo_graph_table *table,
+		       struct afdo_cursor index, struct afdo_cursor shapes,
+		       struct afdo_cursor tallies)
+{
+  table->length = MIN (index.size / INDEX_ENTRY_SIZE, UINT32_MAX);
+  table->index = index.data;
+  table->shapes = afdo_column_open (shapes, table->length);
+  table->tallies = afdo_column_open (tallies, table->length);
+  return index.size == (size_t) table->length * INDEX_ENTRY_SIZE;
+}
+
+/* Return the key that TABLE has for graph number INDEX.  */
+
+static uint64_t
+key_of (const struct afdo_graph_table *table, uint32_t index)
+{
+  return afdo_load_le64 (table->index + (size_t) index * INDEX_ENTRY_SIZE);
+}
+
+bool
+afdo_graph_table_open_v1 (struct afdo_graph_table *table,
+			  struct afdo_cursor bytes)
+{
+  if (bytes.size == 0)
+    return true;
+
+  uint32_t length = afdo_cursor_u32 (&bytes);
+  table->index
+    = afdo_cursor_take (&bytes, (uint64_t) length * INDEX_ENTRY_SIZE);
+  if (bytes.overrun)
+    return false;
+
+  size_t start = bytes.offset;
+  table->length = length;
+  table->shapes = afdo_column_open ((struct afdo_cursor){ 0 }, length);
+  for (uint32_t i = 0; i < length; i++)
+    {
+      uint64_t size = key_of (table, i) - (bytes.offset - start);
+      afdo_column_set (table->shapes, i, afdo_cursor_take (&bytes, size),
+		       size);
+    }
+  return !bytes.overrun;
+}
+
+void
+afdo_graph_table_close (struct afdo_graph_table *table)
+{
+  afdo_column_close (table->shapes);
+  afdo_column_close (table->tallies);
 }
 
 uint32_t
-afdo_graph_table_length (const struct afdo_cursor *table)
+afdo_graph_table_unit (const struct afdo_graph_table *table, uint32_t index)
 {
-  if (table->size < HEADER_SIZE)
-    return 0;
-
-  uint32_t length = afdo_load_le32 (table->data);
-  return length <= (table->size - HEADER_SIZE) / INDEX_ENTRY_SIZE ? length : 0;
-}
-
-static const uint8_t *
-index_entry (const struct afdo_cursor *table, uint32_t index)
-{
-  return table->data + HEADER_SIZE + (size_t) index * INDEX_ENTRY_SIZE;
-}
-
-uint32_t
-afdo_graph_table_unit (const struct afdo_cursor *table, uint32_t index)
-{
-  return afdo_load_le32 (index_entry (table, index) + 8);
-}
-
-/* Return the bytes of graph number INDEX in TABLE, or none.  */
-
-static struct afdo_cursor
-record_bytes (const struct afdo_cursor *table, uint32_t index)
-{
-  const uint8_t *records
-    = index_entry (table, afdo_graph_table_length (table));
-  uint64_t start = index ? afdo_load_le64 (index_entry (table, index - 1)) : 0;
-  uint64_t end = afdo_load_le64 (index_entry (table, index));
-
-  if (start > end || end > (size_t) (table->data + table->size - records))
-    start = end = 0;
-  return (struct afdo_cursor){ .data = records + start, .size = end - start };
+  return afdo_load_le32 (table->index + (size_t) index * INDEX_ENTRY_SIZE + 8);
 }
 
 const char *
-afdo_graph_table_name (const struct afdo_cursor *table, uint32_t index)
+afdo_graph_table_name (const struct afdo_graph_table *table, uint32_t index)
 {
-  struct afdo_cursor record = record_bytes (table, index);
+  struct afdo_cursor record = afdo_column_get (table->shapes, index);
 
   /* A description begins with the name too.  */
   if (afdo_cursor_leb128 (&record) == AFDO_GRAPH_RAN)
@@ -120,7 +152,7 @@ afdo_graph_table_name (const struct afdo_cursor *table, uint32_t index)
 
 struct name_search
 {
-  const struct afdo_cursor *table;
+  const struct afdo_graph_table *table;
   const char *name;
 };
 
@@ -135,16 +167,17 @@ graph_is_before (size_t index, const void *data)
 }
 
 uint32_t
-afdo_graph_table_find (const struct afdo_cursor *table, const char *name)
+afdo_graph_table_find (const struct afdo_graph_table *table, const char *name)
 {
-  return partition_point (afdo_graph_table_length (table), graph_is_before,
+  return partition_point (table->length, graph_is_before,
 			  &(struct name_search){ table, name });
 }
 
-/* Read the targets of GRAPH from RECORD, which they end.  */
+/* Add the targets that end RECORD, times NUMERATOR / DENOMINATOR, to GRAPH. */
 
 static void
-decode_targets (struct afdo_graph *graph, struct afdo_cursor *record)
+add_targets (struct afdo_graph *graph, struct afdo_cursor *record,
+	     uint64_t numerator, uint64_t denominator)
 {
   uint64_t last_call = 0;
   const char *last_name = "";
@@ -161,16 +194,18 @@ decode_targets (struct afdo_graph *graph, struct afdo_cursor *record)
 	  record->overrun = true;
 	  return;
 	}
-      afdo_graph_add_target (graph, call, name, count);
+      afdo_graph_add_target (graph, call, name,
+			     afdo_count_scale (count, numerator, denominator));
       last_call = call;
       last_name = name;
     }
 }
 
-/* Return the graph that encode_counts wrote to RECORD, or NULL.  */
+/* Return the graph that ran and is the rest of RECORD, or NULL.  Only in
+   version 1 does that have counts and targets.  */
 
 static struct afdo_graph *
-decode_counts (struct afdo_cursor *record)
+decode_described (struct afdo_cursor *record)
 {
   uint64_t size = afdo_cursor_leb128 (record);
   const uint8_t *description = afdo_cursor_take (record, size);
@@ -187,30 +222,33 @@ decode_counts (struct afdo_cursor *record)
       if (value >> 1 != 0)
 	graph->slots[i] = (struct afdo_slot){ (value >> 1) - 1, share, true };
     }
-  decode_targets (graph, record);
+  add_targets (graph, record, 1, 1);
   return graph;
 }
 
-struct afdo_graph *
-afdo_graph_table_decode (const struct afdo_cursor *table, uint32_t index)
+/* Return a new graph with the shape of number INDEX in TABLE, or NULL.  */
+
+static struct afdo_graph *
+decode_shape (const struct afdo_graph_table *table, uint32_t index)
 {
-  struct afdo_cursor record = record_bytes (table, index);
+  struct afdo_cursor record = afdo_column_get (table->shapes, index);
   uint64_t state = afdo_cursor_leb128 (&record);
   uint32_t unit = afdo_graph_table_unit (table, index);
   struct afdo_graph *graph;
 
   if (state == AFDO_GRAPH_RAN)
-    graph = decode_counts (&record);
+    graph = decode_described (&record);
   else
     {
       graph = XCNEW (struct afdo_graph);
       graph->name = xstrdup (afdo_cursor_string (&record));
       graph->unit = unit;
-      graph->key = afdo_cursor_u64 (&record);
+      graph->key = (table->tallies ? key_of (table, index) ^ state
+				   : afdo_cursor_u64 (&record));
     }
 
-  if (!graph || state > AFDO_GRAPH_RAN || graph->unit != unit || record.overrun
-      || afdo_cursor_left (&record) != 0)
+  if (!graph || state > AFDO_GRAPH_RAN || graph->unit != unit
+      || !afdo_cursor_used_up (&record))
     {
       afdo_graph_free (graph);
       return NULL;
@@ -219,17 +257,106 @@ afdo_graph_table_decode (const struct afdo_cursor *table, uint32_t index)
   return graph;
 }
 
+/* Return an empty sum for the tallies of GRAPH.  */
+
+static struct afdo_tally
+tally_for (struct afdo_graph *graph)
+{
+  return (struct afdo_tally){ .graph = graph,
+			      .n_slots
+			      = 2 * (size_t) afdo_cfg_n_slots (&graph->cfg) };
+}
+
+/* Add tally number INDEX of TABLE, times NUMERATOR / DENOMINATOR, to SUM.
+   Return false if it is damaged.  */
+
+static bool
+add_tally (struct afdo_tally *sum, const struct afdo_graph_table *table,
+	   uint32_t index, uint64_t numerator, uint64_t denominator)
+{
+  struct afdo_cursor cursor = afdo_column_get (table->tallies, index);
+
+  if (cursor.size > 0)
+    {
+      afdo_tally_add_counts (sum, &cursor, numerator, denominator);
+      add_targets (sum->graph, &cursor, numerator, denominator);
+    }
+  return !cursor.overrun;
+}
+
+struct afdo_graph *
+afdo_graph_table_decode (const struct afdo_graph_table *table, uint32_t index)
+{
+  struct afdo_graph *graph = decode_shape (table, index);
+
+  if (!graph || graph->state != AFDO_GRAPH_RAN || !table->tallies)
+    return graph;
+
+  struct afdo_tally sum = tally_for (graph);
+  bool ok = add_tally (&sum, table, index, 1, 1);
+
+  afdo_tally_settle (&sum);
+  if (ok)
+    return graph;
+  afdo_graph_free (graph);
+  return NULL;
+}
+
+/* Add all of TABLE, times NUMERATOR / DENOMINATOR, to the graphs of SHAPES.
+   Append those that are new to FOUND.  */
+
+static bool
+add_to_shapes (struct afdo_shape_table *shapes, struct afdo_graphs *found,
+	       const struct afdo_graph_table *table, uint64_t numerator,
+	       uint64_t denominator)
+{
+  size_t previous = AFDO_NO_SHAPE;
+
+  for (uint32_t i = 0; i < table->length; i++)
+    {
+      bool is_new_pair;
+      size_t number
+	= afdo_shape_find (shapes, previous, key_of (table, i), &is_new_pair);
+      struct afdo_shape *shape = &shapes->list.items[number];
+
+      if (!shape->tally)
+	{
+	  struct afdo_graph *graph = decode_shape (table, i);
+	  if (!graph)
+	    return false;
+	  AFDO_VEC_PUSH (*found, graph);
+	  shape->tally = XNEW (struct afdo_tally);
+	  *shape->tally = tally_for (graph);
+	}
+      if ((is_new_pair
+	   && afdo_graph_compare (&shapes->list.items[previous].tally->graph,
+				  &shape->tally->graph)
+		>= 0)
+	  || !add_tally (shape->tally, table, i, numerator, denominator))
+	return false;
+      previous = number;
+    }
+  return true;
+}
+
 bool
-afdo_graph_table_add (struct afdo_graphs *graphs,
-		      const struct afdo_cursor *table, uint64_t numerator,
+afdo_graph_table_add (struct afdo_graphs *graphs, struct afdo_shapes *shapes,
+		      const struct afdo_graph_table *table, uint64_t numerator,
 		      uint64_t denominator)
 {
-  uint32_t length = afdo_graph_table_length (table);
   struct afdo_graphs found = { 0 };
 
-  if (length == 0)
-    return table->size == 0;
-  for (uint32_t i = 0; i < length; i++)
+  if (shapes)
+    {
+      bool ok = add_to_shapes (&shapes->graphs, &found, table, numerator,
+			       denominator);
+
+      if (found.length > 0)
+	AFDO_VEC_PUSH (shapes->new_graphs, found);
+      return ok;
+    }
+
+  for (uint32_t i = 0; i < table->length; i++)
     {
       struct afdo_graph *graph = afdo_graph_table_decode (table, i);
       if (!graph

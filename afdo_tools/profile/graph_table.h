@@ -8,39 +8,61 @@
 #ifndef AFDO_GRAPH_TABLE_H
 #define AFDO_GRAPH_TABLE_H
 
-/* The table is an index and then the graphs, both in the order of struct
-   afdo_graphs, so a reader can find and decode just those that it wants.  */
+/* The graphs are numbered in the order of struct afdo_graphs, so a reader can
+   find and decode just those that it wants.  */
 
-#include "profile/block_graph.h"
+#include "profile/column.h"
+#include "profile/shapes.h"
 
-/* Append the table of GRAPHS to BUFFER.  */
-extern void afdo_graph_table_encode (afdo_buffer *buffer,
+struct afdo_graph_table
+{
+  uint32_t length;
+
+  /* For each graph, the key of its shape and its unit.  */
+  const uint8_t *index;
+
+  /* Version 1 has no keys and no TALLIES: its counts are among its shapes.  */
+  struct afdo_column *shapes, *tallies;
+};
+
+/* Set *INDEX, *SHAPES and *TALLIES to the bytes that store GRAPHS.  */
+extern void afdo_graph_table_encode (afdo_buffer *index, afdo_buffer *shapes,
+				     afdo_buffer *tallies,
 				     const struct afdo_graphs *graphs);
 
-/* Return how many graphs the bytes TABLE hold.  */
-extern uint32_t afdo_graph_table_length (const struct afdo_cursor *table);
+/* Open *TABLE on those bytes, or on the BYTES of version 1.  Return false if
+   they are damaged.  It is to be closed even then.  */
+extern bool afdo_graph_table_open (struct afdo_graph_table *table,
+				   struct afdo_cursor index,
+				   struct afdo_cursor shapes,
+				   struct afdo_cursor tallies);
+extern bool afdo_graph_table_open_v1 (struct afdo_graph_table *table,
+				      struct afdo_cursor bytes);
+
+extern void afdo_graph_table_close (struct afdo_graph_table *table);
 
 /* Return the unit, or the name, of graph number INDEX in TABLE.  A damaged
    name is empty.  */
-extern uint32_t afdo_graph_table_unit (const struct afdo_cursor *table,
+extern uint32_t afdo_graph_table_unit (const struct afdo_graph_table *table,
 				       uint32_t index);
-extern const char *afdo_graph_table_name (const struct afdo_cursor *table,
+extern const char *afdo_graph_table_name (const struct afdo_graph_table *table,
 					  uint32_t index);
 
 /* Return the index of the first graph in TABLE whose name is not before
    NAME.  */
-extern uint32_t afdo_graph_table_find (const struct afdo_cursor *table,
+extern uint32_t afdo_graph_table_find (const struct afdo_graph_table *table,
 				       const char *name);
 
 /* Return a new copy of graph number INDEX in TABLE, or NULL if it is damaged.
  */
 extern struct afdo_graph *
-afdo_graph_table_decode (const struct afdo_cursor *table, uint32_t index);
+afdo_graph_table_decode (const struct afdo_graph_table *table, uint32_t index);
 
-/* Add all of TABLE, times NUMERATOR / DENOMINATOR, to GRAPHS.  If it is
-   damaged, add nothing and return false.  */
+/* Add all of TABLE, times NUMERATOR / DENOMINATOR, to GRAPHS, or if SHAPES is
+   not NULL, to those.  Return false if it is damaged.  */
 extern bool afdo_graph_table_add (struct afdo_graphs *graphs,
-				  const struct afdo_cursor *table,
+				  struct afdo_shapes *shapes,
+				  const struct afdo_graph_table *table,
 				  uint64_t numerator, uint64_t denominator);
 
 #endif /* AFDO_GRAPH_TABLE_H */

@@ -42,6 +42,9 @@ struct merger
 
   AFDO_VEC (struct weight_group) groups;
 
+  /* Those of the sum at hand.  */
+  struct afdo_shapes shapes;
+
   /* By release of GCC, the functions that are taken only as it compiled them.
      Those under NEWEST_INPUTS are taken from the newest inputs alone.  */
   afdo_edits choices[AFDO_MAX_PRODUCER + 1];
@@ -83,8 +86,12 @@ add_profile (struct merger *merger, struct afdo_profile *sum,
   /* Another tool's profile has no metadata until it is added.  */
   sum->metadata = (struct afdo_metadata){ 0 };
   bool ok
-    = (afdo_profile_file_add (part, file, input->weight, divisor,
-			      merger->options->jobs, merger->diag)
+    = ((file->has_section && !has_edits
+	  ? afdo_section_add (sum, &merger->shapes, &file->section,
+			      input->weight, divisor, merger->options->jobs,
+			      merger->diag)
+	  : afdo_profile_file_add (part, file, input->weight, divisor,
+				   merger->options->jobs, merger->diag))
        && ((input->weighted && input->weight == 1)
 	   || afdo_scale_admit (scale_of_weight (merger, input->weight),
 				file->has_section ? stored : &part->metadata,
@@ -123,6 +130,26 @@ add_input (struct merger *merger, struct afdo_profile *sum, size_t index,
     ok = afdo_profile_file_seek (file, file->contents.offset, merger->diag);
   if (file->mapping)
     afdo_profile_file_close (file);
+  return ok;
+}
+
+/* Add the inputs of MERGER, divided by DIVISOR, to SUM.  Take the OLDER ones,
+   the NEWEST, or both.  */
+
+static bool
+add_inputs (struct merger *merger, struct afdo_profile *sum, bool older,
+	    bool newest, uint64_t divisor)
+{
+  bool ok = true;
+
+  for (size_t i = 0; ok && i < merger->n_inputs; i++)
+    if (merger->inputs[i].newest ? newest : older)
+      {
+	afdo_progress_update (merger->options->progress, _ ("merging"), i,
+			      merger->n_inputs);
+	ok = add_input (merger, sum, i, divisor);
+      }
+  afdo_shapes_settle (&merger->shapes, sum);
   return ok;
 }
 
@@ -174,13 +201,8 @@ find_sum (struct merger *merger)
       afdo_profile_free (merger->result->profile);
 
       struct afdo_profile *sum = merger->result->profile = afdo_profile_new ();
-      for (size_t i = 0; i < merger->n_inputs; i++)
-	{
-	  afdo_progress_update (merger->options->progress, _ ("merging"), i,
-				merger->n_inputs);
-	  if (!add_input (merger, sum, i, divisor))
-	    return false;
-	}
+      if (!add_inputs (merger, sum, true, true, divisor))
+	return false;
       if (is_too_large (sum))
 	continue;
 
@@ -232,10 +254,9 @@ supersede_resized (struct merger *merger)
   struct afdo_profile *older = afdo_profile_new (),
 		      *newest = afdo_profile_new ();
   afdo_edits found = { 0 };
-  bool ok = true;
+  bool ok = (add_inputs (merger, older, true, false, 1)
+	     && add_inputs (merger, newest, false, true, 1));
 
-  for (size_t i = 0; ok && i < merger->n_inputs; i++)
-    ok = add_input (merger, merger->inputs[i].newest ? newest : older, i, 1);
   if (ok)
     afdo_find_resized (&found, older, newest);
   supersede (merger, &found);

@@ -75,7 +75,7 @@ afdo_profile_file_seek (struct afdo_profile_file *file, size_t offset,
     = afdo_gcov_size (file->name, file->data, left, file->version, diag);
   contents->offset = offset + file->stock_size;
   file->has_section = is_at_section (contents);
-  file->section = (struct afdo_section){ 0 };
+  afdo_section_close (&file->section);
   if (file->stock_size == 0
       || (file->has_section
 	  && !afdo_section_open (&file->section, file->name,
@@ -147,12 +147,16 @@ afdo_profile_file_open_memory (struct afdo_profile_file *file,
   *file
     = (struct afdo_profile_file){ .name = name,
 				  .contents = { .data = data, .size = size } };
-  return (afdo_profile_file_seek (file, 0, diag) && check_last (file, diag));
+  if (afdo_profile_file_seek (file, 0, diag) && check_last (file, diag))
+    return true;
+  afdo_profile_file_close (file);
+  return false;
 }
 
 void
 afdo_profile_file_close (struct afdo_profile_file *file)
 {
+  afdo_section_close (&file->section);
   if (file->mapping)
     munmap (file->mapping, file->contents.size);
   AFDO_VEC_FREE (file->copy);
@@ -184,8 +188,8 @@ afdo_profile_file_add (struct afdo_profile *profile,
 		       struct afdo_diagnostics *diag)
 {
   if (file->has_section)
-    return afdo_section_add (profile, &file->section, numerator, denominator,
-			     jobs, diag);
+    return afdo_section_add (profile, NULL, &file->section, numerator,
+			     denominator, jobs, diag);
 
   struct afdo_profile *foreign = afdo_profile_file_lowered (file, diag);
   if (!foreign)

@@ -52,4 +52,15 @@ fail_long_file_name (struct afdo_diagnostics *diag, const char *name)
     name, AFDO_MAX_PROFILE_FILE_NAME);
 }
 
+/* Say that the file NAME has a key that no table has.  */
+
+static inline void
+warn_of_unknown_field (struct afdo_diagnostics *diag, const char *name)
+{
+  afdo_warn (diag,
+	     _ ("%s: leaving out data that a newer afdo-tools added; "
+		"upgrade to keep it"),
+	     name);
+}
+
 #endif /* AFDO_READ_ERRORS_H */

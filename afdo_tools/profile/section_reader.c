@@ -6,7 +6,7 @@
    see the file COPYING3.  */
 
 /* The reader insists on everything that the writer sorts: keys, symbols and
-   positions must rise, and names and bodies must not overlap.  That catches
+   positions must rise.  That catches
    most damage, and keeps time and memory in proportion to the file.
 
    A cursor's overrun flag stands for any fault in the bytes under it.  Once
@@ -14,34 +14,12 @@
 
 #include "profile/section_reader.h"
 
-#include "profile/graph_table.h"
 #include "profile/read_errors.h"
 #include "support/parallel.h"
 
 /* The symbols whose functions one thread adds at a time.  It is not tuned, and
    no result depends on it.  */
 #define SYMBOLS_PER_TASK 256
-
-const struct afdo_field afdo_section_fields[]
-  = { AFDO_FIELD (4, FIELD_UNION, afdo_section, metadata.producers),
-      AFDO_FIELD (6, FIELD_LARGEST, afdo_section, metadata.consumer),
-      AFDO_FIELD (8, FIELD_UNION, afdo_section, metadata.evidence),
-      AFDO_FIELD (10, FIELD_UNION, afdo_section, metadata.foreign_versions),
-      AFDO_FIELD (12, FIELD_ADDED, afdo_section, metadata.samples),
-      AFDO_FIELD (14, FIELD_ADDED, afdo_section, metadata.weight),
-      AFDO_FIELD (16, FIELD_ADDED, afdo_section, metadata.gaps),
-      AFDO_FIELD (18, FIELD_UNION, afdo_section, metadata.units),
-      AFDO_FIELD (20, FIELD_LARGEST, afdo_section, metadata.event),
-      AFDO_FIELD (32, FIELD_LARGEST, afdo_section, max_count),
-      AFDO_FIELD (34, FIELD_ADDED, afdo_section, total_count),
-      AFDO_FIELD (36, FIELD_LARGEST, afdo_section, working_set),
-      AFDO_FIELD (65, FIELD_BYTES, afdo_section, strings),
-      AFDO_FIELD (67, FIELD_BYTES, afdo_section, index),
-      AFDO_FIELD (69, FIELD_BYTES, afdo_section, bodies),
-      AFDO_FIELD (81, FIELD_BYTES, afdo_section, units),
-      AFDO_FIELD (83, FIELD_BYTES, afdo_section, graphs),
-      AFDO_FIELD (87, FIELD_BYTES, afdo_section, fingerprints),
-      { 0 } };
 
 /* The work of adding a section, scaled, to a profile.  */
 
@@ -55,167 +33,14 @@ struct sum
   /* NULL, or for each symbol of the section that of the profile.  */
   const struct afdo_symbol **symbols;
 
+  /* NULL, or the shapes that the profile has met, and for each
+     symbol of the section the number of its own.  */
+  struct afdo_shapes *shapes;
+  size_t *numbers;
+
   /* Whether an instance had a field that this release does not know.  */
   _Atomic bool has_unknown_field;
 };
-
-/* A walk along the fields of a record.  Begin it with the first two set.  */
-
-struct record
-{
-  struct afdo_cursor *cursor;
-
-  /* The first row of the record's table whose key is not below KEY.  */
-  const struct afdo_field *field;
-
-  /* The field last read: its number, or else the size of its BYTES.  */
-  uint64_t key, number;
-  const uint8_t *bytes;
-};
-
-/* Note a fault in the bytes under CURSOR, and return false.  */
-
-static inline bool
-spoil (struct afdo_cursor *cursor)
-{
-  cursor->offset = cursor->size;
-  cursor->overrun = true;
-  return false;
-}
-
-/* Return true if CURSOR has come exactly to its end.  */
-
-static inline bool
-used_up (const struct afdo_cursor *cursor)
-{
-  return !cursor->overrun && afdo_cursor_left (cursor) == 0;
-}
-
-/* Read the next field of RECORD, or return false at its end.  */
-
-static inline bool
-next_field (struct record *record)
-{
-  uint64_t key = afdo_cursor_leb128 (record->cursor);
-
-  if (key == FIELD_END)
-    return false;
-  if (key <= record->key)
-    return spoil (record->cursor);
-
-  record->key = key;
-  record->number = afdo_cursor_leb128 (record->cursor);
-  if (FIELD_HAS_BYTES (key))
-    record->bytes = afdo_cursor_take (record->cursor, record->number);
-  while (record->field->key != FIELD_END && record->field->key < key)
-    record->field++;
-  return !record->cursor->overrun;
-}
-
-/* Say that SECTION has a key that no table has.  */
-
-static void
-warn_of_unknown_field (const struct afdo_section *section,
-		       struct afdo_diagnostics *diag)
-{
-  afdo_warn (diag,
-	     _ ("%s: leaving out data that a newer afdo-tools added; "
-		"upgrade to keep it"),
-	     section->name);
-}
-
-/* Fail for the record of SECTION, in which CURSOR met a fault.  */
-
-static bool
-fail_in_header (const struct afdo_section *section,
-		const struct afdo_cursor *cursor,
-		struct afdo_diagnostics *diag)
-{
-  bool ends_whole
-    = (cursor->size >= SECTION_MAGIC_SIZE + SECTION_TRAILER_SIZE
-       && memcmp (cursor->data + cursor->size - SECTION_MAGIC_SIZE,
-		  SECTION_MAGIC, SECTION_MAGIC_SIZE)
-	    == 0);
-
-  return (cursor->overrun && !ends_whole
-	    ? fail_cut_short (diag, section->name)
-	    : fail_damaged (diag, section->name, _ ("its header")));
-}
-
-bool
-afdo_section_open (struct afdo_section *section, const char *name,
-		   const uint8_t *data, size_t size,
-		   struct afdo_diagnostics *diag)
-{
-  struct afdo_cursor cursor = { .data = data, .size = size };
-  struct record record = { .cursor = &cursor, .field = afdo_section_fields };
-
-  *section = (struct afdo_section){ .name = name };
-  afdo_cursor_take (&cursor, SECTION_MAGIC_SIZE);
-  if (!next_field (&record) || record.key != SECTION_READER_VERSION)
-    return fail_in_header (section, &cursor, diag);
-  if (record.number > SECTION_VERSION)
-    return afdo_fail (
-      diag, _ ("%s: the profile needs a newer afdo-tools; upgrade"), name);
-
-  bool all_known = true;
-  while (next_field (&record))
-    if (record.field->key != record.key)
-      all_known = false;
-    else if (FIELD_HAS_BYTES (record.key))
-      *(struct afdo_cursor *) field_address (section, record.field)
-	= (struct afdo_cursor){ .data = record.bytes, .size = record.number };
-    else
-      field_add (section, record.field, record.number, 1, 1);
-
-  section->size = afdo_cursor_u64 (&cursor);
-  const uint8_t *magic = afdo_cursor_take (&cursor, SECTION_MAGIC_SIZE);
-  if (!magic || section->size != cursor.offset
-      || memcmp (magic, SECTION_MAGIC, SECTION_MAGIC_SIZE) != 0)
-    return fail_in_header (section, &cursor, diag);
-  if (!all_known)
-    warn_of_unknown_field (section, diag);
-
-  const struct afdo_cursor *strings = &section->strings;
-  if (strings->size == 0 || strings->size > UINT32_MAX
-      || strings->data[strings->size - 1] != '\0'
-      || section->index.size % SECTION_INDEX_ENTRY_SIZE != 0
-      || section->index.size / SECTION_INDEX_ENTRY_SIZE > strings->size)
-    return fail_damaged (diag, name, _ ("its header"));
-  section->n_symbols = section->index.size / SECTION_INDEX_ENTRY_SIZE;
-  return true;
-}
-
-/* Return the bytes that the index of SECTION has for number SYMBOL.  */
-
-static const uint8_t *
-index_entry (const struct afdo_section *section, uint32_t symbol)
-{
-  return section->index.data + (size_t) symbol * SECTION_INDEX_ENTRY_SIZE;
-}
-
-/* Return the string that begins at OFFSET, or NULL if none does.  */
-
-static const char *
-string_at (const struct afdo_section *section, uint32_t offset)
-{
-  const char *strings = (const char *) section->strings.data;
-
-  if (offset >= section->strings.size
-      || (offset > 0 && strings[offset - 1] != '\0'))
-    return NULL;
-  return strings + offset;
-}
-
-const char *
-afdo_section_symbol_name (const struct afdo_section *section, uint32_t index)
-{
-  uint32_t offset = afdo_load_le32 (index_entry (section, index));
-
-  if (index > 0 && offset <= afdo_load_le32 (index_entry (section, index - 1)))
-    return NULL;
-  return string_at (section, offset);
-}
 
 /* Enter symbol number INDEX of the section into the profile of SUM.  Return
    it, or NULL.  */
@@ -224,9 +49,8 @@ static const struct afdo_symbol *
 import_symbol (struct sum *sum, uint32_t index)
 {
   const struct afdo_section *section = sum->section;
-  const char *name = afdo_section_symbol_name (section, index);
-  const char *file
-    = string_at (section, afdo_load_le32 (index_entry (section, index) + 4));
+  const char *name = afdo_section_string (section, AFDO_NAMES, index);
+  const char *file = afdo_section_string (section, AFDO_FILES, index);
 
   if (!name || !file)
     fail_damaged (sum->diag, section->name, _ ("its names"));
@@ -275,159 +99,301 @@ inlined_instance (struct afdo_instance *caller, uint32_t i,
   return afdo_instance_inline (caller, position, callee);
 }
 
-static bool add_instance (struct sum *, struct afdo_instance *,
-			  struct afdo_cursor *, unsigned);
+/* A walk along the entries of an array.  */
 
-/* Add the array that RECORD stands at, which is of KIND, to INSTANCE, which is
-   inlined DEPTH deep.  Each kind gets a loop of its own by inlining.  */
+struct array
+{
+  struct afdo_cursor cursor;
+  uint64_t length;
+
+  /* How many have been read, and the last one up to its count or its record.
+     INDEX is that of CALLEE.  */
+  uint32_t n_read;
+  struct afdo_position position;
+  uint64_t index;
+  const struct afdo_symbol *callee;
+};
+
+/* Begin a walk along the array that RECORD stands at.  */
+
+static inline struct array
+begin_array (const struct record *record)
+{
+  struct array array
+    = { .cursor = { .data = record->bytes, .size = record->number } };
+
+  /* No entry is shorter than two bytes.  */
+  array.length = afdo_cursor_leb128 (&array.cursor);
+  if (array.length > MIN (afdo_cursor_left (&array.cursor) / 2, UINT32_MAX))
+    array.length = afdo_cursor_spoil (&array.cursor);
+  return array;
+}
+
+/* Read the next entry of ARRAY, which is of KIND, or return false at its end.
+ */
 
 static inline __attribute__ ((always_inline)) bool
-add_array (struct sum *sum, struct afdo_instance *instance,
-	   const struct record *record, enum afdo_field_kind kind,
+next_entry (struct sum *sum, struct array *array, enum afdo_field_kind kind)
+{
+  int64_t last_key = afdo_position_key (array->position);
+  uint64_t last_index = array->index;
+
+  if (array->n_read == array->length)
+    return false;
+  array->position.line += afdo_cursor_leb128 (&array->cursor);
+  array->position.discriminator = afdo_cursor_leb128 (&array->cursor);
+  if (kind != FIELD_COUNTS)
+    array->index = afdo_cursor_leb128 (&array->cursor);
+
+  int64_t key = afdo_position_key (array->position);
+  if ((array->n_read++ > 0
+       && (key < last_key || (key == last_key && array->index <= last_index)))
+      || (kind != FIELD_COUNTS
+	  && !(array->callee = symbol_at (sum, array->index))))
+    return afdo_cursor_spoil (&array->cursor);
+  return true;
+}
+
+/* Read the count of that entry, as SUM is to have it.  */
+
+static inline uint64_t
+read_count (const struct sum *sum, struct array *array)
+{
+  return afdo_count_scale (afdo_cursor_leb128 (&array->cursor), sum->numerator,
+			   sum->denominator);
+}
+
+/* Return the place of POSITION in the field that RECORD stands at, which is of
+   the instance NUMBER.  */
+
+static inline struct afdo_place
+place_in (const struct record *record, uint32_t number,
+	  struct afdo_position position)
+{
+  return (struct afdo_place){ number, record->field - afdo_instance_fields,
+			      position };
+}
+
+/* Like next_field, but step over those that SUM does not know.  */
+
+static inline bool
+next_known_field (struct sum *sum, struct record *record)
+{
+  while (next_field (record))
+    {
+      if (record->field->key == record->key)
+	return true;
+      if (!sum->has_unknown_field)
+	warn_of_unknown_field (sum->diag, sum->section->name);
+      sum->has_unknown_field = true;
+    }
+  return false;
+}
+
+static bool add_instance (struct sum *, struct afdo_tally *,
+			  struct afdo_instance *, struct afdo_cursor *,
+			  unsigned);
+
+/* Add the array that RECORD stands at to INSTANCE.  TALLY and DEPTH are as for
+   add_instance.  */
+
+static inline bool
+add_array (struct sum *sum, struct afdo_tally *tally,
+	   struct afdo_instance *instance, const struct record *record,
 	   unsigned depth)
 {
-  struct afdo_cursor cursor
-    = { .data = record->bytes, .size = record->number };
-  void *array = field_address (instance, record->field);
-  uint64_t length = afdo_cursor_leb128 (&cursor), last_index = 0;
-  struct afdo_position position = { 0 };
+  struct array array = begin_array (record);
+  void *member = field_address (instance, record->field);
 
-  if (kind == FIELD_CALLSITES && depth == AFDO_MAX_PROFILE_DEPTH)
-    return fail_too_deep (sum->diag, sum->section->name);
-
-  /* No entry is shorter than three bytes.  */
-  if (length > MIN (afdo_cursor_left (&cursor) / 3, UINT32_MAX))
-    return false;
-  if (kind == FIELD_COUNTS)
-    afdo_counts_reserve (array, length);
-
-  for (uint32_t i = 0; i < length; i++)
+  if (record->field->kind == FIELD_COUNTS)
     {
-      int64_t last_key = afdo_position_key (position);
-
-      position.line += afdo_cursor_leb128 (&cursor);
-      position.discriminator = afdo_cursor_leb128 (&cursor);
-
-      uint64_t index = kind == FIELD_COUNTS ? 0 : afdo_cursor_leb128 (&cursor);
-      const struct afdo_symbol *callee = NULL;
-      int64_t key = afdo_position_key (position);
-      if ((i > 0
-	   && (key < last_key || (key == last_key && index <= last_index)))
-	  || (kind != FIELD_COUNTS && !(callee = symbol_at (sum, index))))
-	return false;
-      last_index = index;
-
-      if (kind == FIELD_CALLSITES)
+      afdo_counts_reserve (member, array.length);
+      while (next_entry (sum, &array, FIELD_COUNTS))
 	{
-	  if (!add_instance (sum,
-			     inlined_instance (instance, i, position, callee),
-			     &cursor, depth + 1))
-	    return false;
+	  uint64_t *slot
+	    = count_slot (member, array.n_read - 1, array.position);
+
+	  /* Calls come last, so no other instance has got a number since.  */
+	  if (tally)
+	    AFDO_VEC_PUSH (
+	      tally->slots,
+	      place_in (record, tally->instances.length - 1, array.position));
+	  else
+	    afdo_count_add (slot, read_count (sum, &array));
+	}
+    }
+  else if (record->field->kind == FIELD_TARGETS)
+    while (next_entry (sum, &array, FIELD_TARGETS))
+      afdo_count_add (afdo_targets_slot (member, array.position, array.callee),
+		      read_count (sum, &array));
+  else if (depth == AFDO_MAX_PROFILE_DEPTH)
+    return fail_too_deep (sum->diag, sum->section->name);
+  else
+    while (next_entry (sum, &array, FIELD_CALLSITES))
+      if (!add_instance (sum, tally,
+			 inlined_instance (instance, array.n_read - 1,
+					   array.position, array.callee),
+			 &array.cursor, depth + 1))
+	return false;
+  return afdo_cursor_used_up (&array.cursor);
+}
+
+/* Add the record at CURSOR to INSTANCE, which is inlined DEPTH deep.  Unless
+   TALLY is NULL, the record has no counts, and its slots go there.  */
+
+static bool
+add_instance (struct sum *sum, struct afdo_tally *tally,
+	      struct afdo_instance *instance, struct afdo_cursor *cursor,
+	      unsigned depth)
+{
+  struct record record = { .cursor = cursor, .field = afdo_instance_fields };
+
+  if (tally)
+    {
+      /* The first field is the head.  */
+      struct afdo_place head = { .instance = tally->instances.length };
+
+      AFDO_VEC_PUSH (tally->slots, head);
+      AFDO_VEC_PUSH (tally->instances, instance);
+    }
+  while (next_known_field (sum, &record))
+    if (!FIELD_HAS_BYTES (record.key))
+      field_add (instance, record.field, record.number, sum->numerator,
+		 sum->denominator);
+    else if (!add_array (sum, tally, instance, &record, depth))
+      return false;
+  return !cursor->overrun;
+}
+
+/* Add the record at CURSOR, which has what only the samples say of instance
+   NUMBER, to TALLY.  */
+
+static bool
+add_sampled_fields (struct sum *sum, struct afdo_tally *tally, uint32_t number,
+		    struct afdo_cursor *cursor)
+{
+  struct record record = { .cursor = cursor, .field = afdo_instance_fields };
+
+  while (next_known_field (sum, &record))
+    {
+      const struct afdo_field *field = record.field;
+
+      if (field->is_shape)
+	return false;
+      if (!FIELD_HAS_BYTES (record.key))
+	{
+	  afdo_tally_add_entry (
+	    tally, place_in (&record, number, (struct afdo_position){ 0 }),
+	    NULL,
+	    field_scale (field, record.number, sum->numerator,
+			 sum->denominator));
 	  continue;
 	}
 
-      /* Most counts are 0.  */
-      uint64_t *slot = kind == FIELD_COUNTS
-			 ? count_slot (array, i, position)
-			 : afdo_targets_slot (array, position, callee);
-      uint64_t count = afdo_cursor_leb128 (&cursor);
-      if (count != 0)
-	afdo_count_add (
-	  slot, afdo_count_scale (count, sum->numerator, sum->denominator));
+      struct array array = begin_array (&record);
+      while (next_entry (sum, &array, field->kind))
+	afdo_tally_add_entry (tally,
+			      place_in (&record, number, array.position),
+			      array.callee, read_count (sum, &array));
+      if (!afdo_cursor_used_up (&array.cursor))
+	return false;
     }
-  return used_up (&cursor);
+  return !cursor->overrun;
 }
 
-/* Add the record at CURSOR to INSTANCE, which is inlined DEPTH deep.  */
+/* Add the tally of symbol number INDEX to TALLY.  */
 
 static bool
-add_instance (struct sum *sum, struct afdo_instance *instance,
-	      struct afdo_cursor *cursor, unsigned depth)
+add_tally (struct sum *sum, uint32_t index, struct afdo_tally *tally)
 {
-  struct record record = { .cursor = cursor, .field = afdo_instance_fields };
-  bool ok = true;
+  struct afdo_cursor cursor
+    = afdo_column_get (sum->section->columns[AFDO_TALLIES], index);
 
-  while (ok && next_field (&record))
-    if (record.field->key != record.key)
-      {
-	if (!sum->has_unknown_field)
-	  warn_of_unknown_field (sum->section, sum->diag);
-	sum->has_unknown_field = true;
-      }
-    else if (!FIELD_HAS_BYTES (record.key))
-      field_add (instance, record.field, record.number, sum->numerator,
-		 sum->denominator);
-    else if (record.field->kind == FIELD_COUNTS)
-      ok = add_array (sum, instance, &record, FIELD_COUNTS, depth);
-    else
-      ok = add_array (sum, instance, &record, record.field->kind, depth);
-  return ok && !cursor->overrun;
+  if (cursor.size > 0)
+    afdo_tally_add_counts (tally, &cursor, sum->numerator, sum->denominator);
+  for (uint64_t number = 0; afdo_cursor_left (&cursor) > 0;)
+    {
+      number += afdo_cursor_leb128 (&cursor);
+      if (number >= tally->instances.length
+	  || !add_sampled_fields (sum, tally, number, &cursor))
+	return false;
+    }
+  return !cursor.overrun;
 }
 
-/* Return a cursor, which may be out of bounds, for the body of symbol number
-   INDEX.  Each begins where the one before ends, and may be empty.  */
+/* Add the shape of symbol number INDEX to SYMBOL, and make the empty TALLY fit
+   it.  */
 
-static struct afdo_cursor
-body_of (const struct afdo_section *section, uint32_t index)
+static bool
+add_shape (struct sum *sum, uint32_t index, const struct afdo_symbol *symbol,
+	   struct afdo_tally *tally)
 {
-  return (struct afdo_cursor){
-    .data = section->bodies.data,
-    .size = afdo_load_le64 (index_entry (section, index) + 8),
-    .offset = index ? afdo_load_le64 (index_entry (section, index - 1) + 8) : 0
-  };
+  const struct afdo_section *section = sum->section;
+  struct afdo_cursor record
+    = afdo_column_get (section->columns[AFDO_SHAPES], index);
+  bool ok = (record.size == 0
+	     || (add_instance (sum, section->has_tallies ? tally : NULL,
+			       symbol->function, &record, 0)
+		 && afdo_cursor_used_up (&record)));
+
+  tally->n_slots = tally->slots.length;
+  return ok;
 }
 
-/* Like import_symbol, but also create the function if it has a body.  */
+/* Like import_symbol, but also create the function if it has one.  */
 
 static const struct afdo_symbol *
 import_function (struct sum *sum, uint32_t index)
 {
-  struct afdo_cursor body = body_of (sum->section, index);
+  struct afdo_cursor record
+    = afdo_column_get (sum->section->columns[AFDO_SHAPES], index);
   const struct afdo_symbol *symbol = NULL;
 
-  if (body.offset > body.size || body.size > sum->section->bodies.size)
-    fail_damaged (sum->diag, sum->section->name, _ ("its index"));
-  else if ((symbol = import_symbol (sum, index)) && !used_up (&body))
+  if (record.overrun)
+    fail_damaged (sum->diag, sum->section->name, _ ("its functions"));
+  else if ((symbol = import_symbol (sum, index)) && record.size > 0)
     afdo_profile_function (sum->profile, symbol);
   return symbol;
 }
 
-/* Add the body of number INDEX to SYMBOL, which import_function gave.  */
+/* Add the function of number INDEX to SYMBOL, which import_function gave.  */
 
 static bool
 add_function (struct sum *sum, uint32_t index,
 	      const struct afdo_symbol *symbol)
 {
-  struct afdo_cursor body = body_of (sum->section, index);
+  bool ok = true;
 
-  return (
-    used_up (&body)
-    || (add_instance (sum, symbol->function, &body, 0) && used_up (&body))
-    || fail_damaged (sum->diag, sum->section->name, _ ("its functions")));
+  if (sum->shapes)
+    {
+      struct afdo_shape *shape
+	= &sum->shapes->symbols.list.items[sum->numbers[index]];
+
+      if (!shape->tally)
+	{
+	  shape->tally = XCNEW (struct afdo_tally);
+	  ok = add_shape (sum, index, symbol, shape->tally);
+	}
+      ok = ok && add_tally (sum, index, shape->tally);
+    }
+  else
+    {
+      struct afdo_tally tally = { 0 };
+
+      ok = add_shape (sum, index, symbol, &tally)
+	   && add_tally (sum, index, &tally);
+      afdo_tally_settle (&tally);
+    }
+  return ok
+	 || fail_damaged (sum->diag, sum->section->name, _ ("its functions"));
 }
 
-/* An afdo_task_fn that adds some functions for the struct sum CONTEXT.  */
+/* Replace the locations of FINGERPRINT with those at CURSOR.  */
 
 static bool
-add_functions_task (void *context, unsigned worker ATTRIBUTE_UNUSED,
-		    size_t task)
+decode_locations (struct afdo_fingerprint *fingerprint,
+		  struct afdo_cursor cursor)
 {
-  struct sum *sum = context;
-  size_t end = MIN ((task + 1) * SYMBOLS_PER_TASK, sum->section->n_symbols);
-
-  for (size_t i = task * SYMBOLS_PER_TASK; i < end; i++)
-    if (!add_function (sum, i, sum->symbols[i]))
-      return false;
-  return true;
-}
-
-/* Replace the locations of FINGERPRINT with those that it has encoded.  */
-
-static bool
-decode_locations (struct afdo_fingerprint *fingerprint)
-{
-  struct afdo_cursor cursor
-    = { .data = fingerprint->encoded, .size = fingerprint->encoded_size };
   uint64_t line = 0, column = 0;
 
   fingerprint->locations.length = 0;
@@ -449,110 +415,133 @@ decode_locations (struct afdo_fingerprint *fingerprint)
   return !cursor.overrun;
 }
 
-/* Give SYMBOL of PROFILE the fingerprint READ, which is still encoded.  To
-   decode those that it has already would make a merge 6% to 13% slower.  */
+/* Add the fingerprints of symbol number INDEX to the profile of SUM.  SYMBOL
+   is that symbol, or NULL if it is yet to be imported.  */
 
 static bool
-add_fingerprint (struct afdo_profile *profile,
-		 const struct afdo_symbol *symbol,
-		 struct afdo_fingerprint *read)
-{
-  AFDO_FOR_EACH_FINGERPRINT (known, symbol)
-    if (known->encoded_size == read->encoded_size && known->file == read->file
-	&& known->folder == read->folder && known->producers == read->producers
-	&& known->flags == read->flags
-	&& memcmp (known->encoded, read->encoded, read->encoded_size) == 0)
-      return true;
-  if (!decode_locations (read))
-    return false;
-  afdo_profile_keep_fingerprint (profile, symbol, read);
-  return true;
-}
-
-/* Add the fingerprints of SUM's section to its profile.  */
-
-static bool
-add_fingerprints (struct sum *sum)
+add_fingerprints (struct sum *sum, uint32_t index,
+		  const struct afdo_symbol *symbol)
 {
   const struct afdo_section *section = sum->section;
-  struct afdo_cursor cursor = section->fingerprints;
+  struct afdo_cursor cursor
+    = afdo_column_get (section->columns[AFDO_FINGERPRINTS], index);
   struct afdo_fingerprint read = { .origin = section->name };
-  uint64_t place = 0;
-  bool ok = true;
+  bool ok = !cursor.overrun;
 
-  while (ok && afdo_cursor_left (&cursor) > 0)
+  for (int last_file = -1; ok && afdo_cursor_left (&cursor) > 0;
+       last_file = read.file)
     {
-      bool is_first = cursor.offset == 0;
-      uint64_t code = afdo_cursor_leb128 (&cursor);
-      uint16_t last_file = read.file;
-      const struct afdo_symbol *symbol;
-      uint64_t step = code >> AFDO_FINGERPRINT_FLAG_BITS;
-
-      place += step;
-      read.flags = code % (1 << AFDO_FINGERPRINT_FLAG_BITS);
+      read.flags
+	= afdo_cursor_leb128 (&cursor) % (1 << AFDO_FINGERPRINT_FLAG_BITS);
       read.file = afdo_cursor_u16 (&cursor);
       read.folder = afdo_cursor_u16 (&cursor);
       read.producers = afdo_cursor_leb128 (&cursor);
-      read.encoded_size = afdo_cursor_leb128 (&cursor);
-      read.encoded = (uint8_t *) afdo_cursor_take (&cursor, read.encoded_size);
-      ok = (!cursor.overrun && read.encoded_size != 0
-	    && (is_first || step != 0 || read.file > last_file)
-	    && (symbol = symbol_at (sum, place))
-	    && add_fingerprint (sum->profile, symbol, &read));
+
+      struct afdo_cursor locations = { .size = afdo_cursor_leb128 (&cursor) };
+      locations.data = afdo_cursor_take (&cursor, locations.size);
+      ok = (!cursor.overrun && locations.size != 0 && read.file > last_file
+	    && (symbol = symbol ?: import_symbol (sum, index))
+	    && decode_locations (&read, locations));
+      if (ok)
+	afdo_profile_keep_fingerprint (sum->profile, symbol, &read);
     }
   AFDO_VEC_FREE (read.locations);
   return ok || fail_damaged (sum->diag, section->name, _ ("its fingerprints"));
 }
 
+/* Find the symbols of SUM, and their shapes if it keeps those.  Add all that
+   a new one has but its function.  */
+
+static bool
+find_symbols (struct sum *sum)
+{
+  const struct afdo_section *section = sum->section;
+  struct afdo_cursor keys = section->keys;
+  size_t number = AFDO_NO_SHAPE;
+
+  for (uint32_t i = 0; i < section->n_symbols; i++)
+    {
+      struct afdo_shape unkept = { 0 }, *shape = &unkept;
+      bool is_new_pair = i > 0;
+
+      if (sum->shapes)
+	{
+	  number = afdo_shape_find (&sum->shapes->symbols, number,
+				    afdo_cursor_u64 (&keys), &is_new_pair);
+	  shape = &sum->shapes->symbols.list.items[sum->numbers[i] = number];
+	}
+      if (!shape->symbol
+	  && !((shape->symbol = import_function (sum, i))
+	       && add_fingerprints (sum, i, shape->symbol)))
+	return false;
+
+      /* Distinct symbols are what lets threads share the functions.  */
+      sum->symbols[i] = shape->symbol;
+      if (is_new_pair
+	  && afdo_symbol_compare (sum->symbols[i - 1], shape->symbol) >= 0)
+	return fail_damaged (sum->diag, section->name, _ ("its index"));
+    }
+  return true;
+}
+
+/* An afdo_task_fn for the struct sum CONTEXT.  The first task adds the graphs,
+   and each of the others some functions.  */
+
+static bool
+add_task (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t task)
+{
+  struct sum *sum = context;
+  const struct afdo_section *section = sum->section;
+
+  if (task == 0)
+    return (
+      afdo_graph_table_add (&sum->profile->graphs, sum->shapes,
+			    &section->graphs, sum->numerator, sum->denominator)
+      || fail_damaged (sum->diag, section->name, _ ("its block counts")));
+
+  size_t end = MIN (task * SYMBOLS_PER_TASK, section->n_symbols);
+  for (size_t i = (task - 1) * SYMBOLS_PER_TASK; i < end; i++)
+    if (!add_function (sum, i, sum->symbols[i]))
+      return false;
+  return true;
+}
+
 bool
-afdo_section_add (struct afdo_profile *profile,
+afdo_section_add (struct afdo_profile *profile, struct afdo_shapes *shapes,
 		  const struct afdo_section *section, uint64_t numerator,
 		  uint64_t denominator, unsigned jobs,
 		  struct afdo_diagnostics *diag)
 {
-  const struct afdo_symbol **symbols
-    = XNEWVEC (const struct afdo_symbol *, section->n_symbols);
-  struct sum sum
-    = { section, profile, numerator, denominator, diag, symbols, false };
-  bool ok = true;
+  size_t n = section->n_symbols;
+  struct sum sum = { section,
+		     profile,
+		     numerator,
+		     denominator,
+		     diag,
+		     .symbols = XNEWVEC (const struct afdo_symbol *, n),
+		     .shapes = section->has_tallies ? shapes : NULL,
+		     .numbers = XNEWVEC (size_t, n) };
 
   afdo_metadata_add (&profile->metadata, &section->metadata, numerator,
 		     denominator);
 
-  /* Distinct symbols are what lets threads share the functions.  */
-  for (uint32_t i = 0; ok && i < section->n_symbols; i++)
-    ok = ((symbols[i] = import_function (&sum, i))
-	  && (i == 0 || afdo_symbol_compare (symbols[i - 1], symbols[i]) < 0
-	      || fail_damaged (diag, section->name, _ ("its index"))));
-  ok = (ok && add_fingerprints (&sum)
-	&& afdo_parallel_for (jobs, section->n_symbols / SYMBOLS_PER_TASK + 1,
-			      add_functions_task, &sum)
-	&& (afdo_graph_table_add (&profile->graphs, &section->graphs,
-				  numerator, denominator)
-	    || fail_damaged (diag, section->name, _ ("its block counts"))));
-  free (symbols);
+  bool ok
+    = (find_symbols (&sum)
+       && (afdo_column_expand (section->columns[AFDO_TALLIES], jobs)
+	   || fail_damaged (diag, section->name, _ ("its functions")))
+       && afdo_parallel_for (jobs, n / SYMBOLS_PER_TASK + 2, add_task, &sum));
+  free (sum.numbers);
+  free (sum.symbols);
   return ok;
-}
-
-uint32_t
-afdo_section_identity (const struct afdo_section *section)
-{
-  uint64_t hash = 0;
-  const uint64_t totals[] = { section->metadata.samples, section->n_symbols,
-			      section->max_count, section->total_count };
-
-  for (size_t i = 0; i < ARRAY_SIZE (totals); i++)
-    hash = (hash + totals[i]) * UINT64_C (0x9e3779b97f4a7c15);
-  return hash >> 32;
 }
 
 bool
 afdo_section_add_fingerprints (struct afdo_profile *profile,
 			       const struct afdo_section *section,
-			       struct afdo_diagnostics *diag)
+			       uint32_t index, struct afdo_diagnostics *diag)
 {
-  struct sum sum = { section, profile, 1, 1, diag, NULL, false };
-  return add_fingerprints (&sum);
+  struct sum sum = { section, profile, 1, 1, .diag = diag };
+  return add_fingerprints (&sum, index, NULL);
 }
 
 const struct afdo_symbol *
@@ -560,7 +549,7 @@ afdo_section_add_symbol (struct afdo_profile *profile,
 			 const struct afdo_section *section, uint32_t index,
 			 struct afdo_diagnostics *diag)
 {
-  struct sum sum = { section, profile, 1, 1, diag, NULL, false };
+  struct sum sum = { section, profile, 1, 1, .diag = diag };
   const struct afdo_symbol *symbol = import_function (&sum, index);
 
   return symbol && add_function (&sum, index, symbol) ? symbol : NULL;

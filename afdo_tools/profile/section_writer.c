@@ -8,8 +8,7 @@
 #include "profile/section_writer.h"
 
 #include "profile/file_format.h"
-#include "profile/graph_table.h"
-#include "profile/section_reader.h"
+#include "profile/section.h"
 #include "profile/sorted_array.h"
 #include "profile/symbol_order.h"
 
@@ -24,38 +23,46 @@ struct bucket
   uint64_t length, sum;
 };
 
-/* The fields of a section that hold bytes, in the order of their keys.  Those
-   after BODIES are left out if they are empty.  */
-
-enum part
-{
-  STRINGS,
-  INDEX,
-  BODIES,
-  UNITS,
-  GRAPHS,
-  FINGERPRINTS,
-  N_PARTS
-};
-
 struct writer
 {
   struct afdo_symbol_order order;
 
-  /* The numbers of the section's record, and its other fields.  */
+  /* By place, a hash of each symbol.  */
+  uint64_t *symbol_hashes;
+
+  /* The numbers of the section's record, and what becomes its other fields.
+   */
   struct afdo_section section;
-  afdo_buffer parts[N_PARTS];
+  struct afdo_column_writer columns[AFDO_N_SYMBOL_COLUMNS];
+  afdo_buffer keys;
 
   /* The counts of positions.  */
   struct bucket histogram[N_BUCKETS];
 
-  /* The place of the symbol at hand, and of the last that had a fingerprint.
-   */
-  uint32_t place, fingerprinted;
+  /* For the symbol at hand: its place, the key of its shape so far, and its
+     tally.  */
+  uint32_t place;
+  uint64_t key;
+  struct tally_writer tally;
+
+  /* The records that end that tally.  The number of its function's next
+     instance, and of the last that has a record.  */
+  afdo_buffer records;
+  uint32_t next_instance, last_recorded;
 
   /* Which functions have code of which units: each is a unit above a place. */
   AFDO_VEC (uint64_t) unit_pairs;
 };
+
+/* Make the key at hand of WRITER depend on NUMBER.  It may not depend on the
+   places of symbols, which change with what was sampled.  */
+
+static inline void
+add_to_key (struct writer *writer, uint64_t number)
+{
+  writer->key = (writer->key ^ number) * UINT64_C (0x9e3779b97f4a7c15) + 1;
+  writer->key ^= writer->key >> 29;
+}
 
 /* Add COUNT, which is that of a position, to the totals of WRITER.  */
 
@@ -131,15 +138,16 @@ put_number_field (afdo_buffer *buffer, unsigned key, uint64_t number)
   afdo_put_leb128 (buffer, number);
 }
 
-/* Write an entry of an array: POSITION, then CALLEE and COUNT unless they are
-   null.  *LINE is the line of the entry before, and is updated.  */
+/* Write an entry of an array to BUFFER: POSITION, then CALLEE and COUNT unless
+   they are null.  *LINE is the line of the entry before, and is updated.  An
+   entry without a count is part of a shape.  */
 
 static inline void
-put_entry (struct writer *writer, struct afdo_position position,
-	   const struct afdo_symbol *callee, const uint64_t *count,
-	   int32_t *line)
+put_entry (struct writer *writer, afdo_buffer *buffer,
+	   struct afdo_position position, const struct afdo_symbol *callee,
+	   const uint64_t *count, int32_t *line)
 {
-  afdo_buffer *buffer = &writer->parts[BODIES];
+  uint32_t place = callee ? writer->order.places[callee->id] : 0;
 
   AFDO_VEC_RESERVE (*buffer, 4 * AFDO_MAX_LEB128);
 
@@ -148,21 +156,27 @@ put_entry (struct writer *writer, struct afdo_position position,
     += afdo_store_leb128 (next, (uint32_t) position.line - (uint32_t) *line);
   next += afdo_store_leb128 (next, position.discriminator);
   if (callee)
-    next += afdo_store_leb128 (next, writer->order.places[callee->id]);
+    next += afdo_store_leb128 (next, place);
   if (count)
     next += afdo_store_leb128 (next, *count);
   buffer->length = next - buffer->items;
   *line = position.line;
+
+  if (!count)
+    add_to_key (writer, afdo_position_key (position));
+  if (!count && callee)
+    add_to_key (writer, writer->symbol_hashes[place]);
 }
 
 static void put_instance (struct writer *, const struct afdo_instance *,
 			  uint32_t);
 
-/* Write the array FIELD of INSTANCE, unless it is empty.  UNIT is as for
-   put_instance.  */
+/* Write the array FIELD of INSTANCE to BUFFER, unless it is empty.  UNIT is as
+   for put_instance.  */
 
 static inline void
-put_array (struct writer *writer, const struct afdo_instance *instance,
+put_array (struct writer *writer, afdo_buffer *buffer,
+	   const struct afdo_instance *instance,
 	   const struct afdo_field *field, uint32_t unit)
 {
   const struct afdo_counts *counts = field_address (instance, field);
@@ -171,12 +185,13 @@ put_array (struct writer *writer, const struct afdo_instance *instance,
     = (field->kind == FIELD_COUNTS    ? counts->length
        : field->kind == FIELD_TARGETS ? targets->length
 				      : instance->callsites.length);
-  afdo_buffer *buffer = &writer->parts[BODIES];
   int32_t line = 0;
 
   if (length == 0)
     return;
   afdo_put_leb128 (buffer, field->key);
+  if (field->is_shape)
+    add_to_key (writer, (uint64_t) length << 8 | field->key);
 
   size_t start = begin_bytes (buffer);
   afdo_put_leb128 (buffer, length);
@@ -186,19 +201,53 @@ put_array (struct writer *writer, const struct afdo_instance *instance,
 	assert (entry == counts->items
 		|| (afdo_position_key (entry[-1].position)
 		    < afdo_position_key (entry->position)));
-	put_entry (writer, entry->position, NULL, &entry->count, &line);
+	put_entry (writer, buffer, entry->position, NULL,
+		   field->is_shape ? NULL : &entry->count, &line);
+	if (field->is_shape)
+	  tally_put (&writer->tally, entry->count);
       }
   else if (field->kind == FIELD_TARGETS)
     AFDO_VEC_FOR_EACH (target, *targets)
-      put_entry (writer, target->position, target->callee, &target->count,
-		 &line);
+      put_entry (writer, buffer, target->position, target->callee,
+		 &target->count, &line);
   else
     AFDO_VEC_FOR_EACH (site, instance->callsites)
       {
-	put_entry (writer, site->position, site->callee->symbol, NULL, &line);
+	put_entry (writer, buffer, site->position, site->callee->symbol, NULL,
+		   &line);
 	put_instance (writer, site->callee, unit);
       }
   end_bytes (buffer, start);
+}
+
+/* Write a record with the fields of INSTANCE that are no part of its shape,
+   if it has any.  */
+
+static void
+put_sampled_fields (struct writer *writer,
+		    const struct afdo_instance *instance)
+{
+  afdo_buffer *buffer = &writer->records;
+  uint32_t number = writer->next_instance++;
+  size_t start = buffer->length;
+
+  afdo_put_leb128 (buffer, number - writer->last_recorded);
+
+  size_t fields = buffer->length;
+  for (const struct afdo_field *field = afdo_instance_fields; field->key;
+       field++)
+    if (!field->is_shape && field->kind < FIELD_COUNTS)
+      put_number_field (buffer, field->key, field_number (instance, field));
+    else if (!field->is_shape)
+      put_array (writer, buffer, instance, field, 0);
+
+  if (buffer->length == fields)
+    buffer->length = start;
+  else
+    {
+      afdo_put_leb128 (buffer, FIELD_END);
+      writer->last_recorded = number;
+    }
 }
 
 /* Write the tree INSTANCE, and note what the plugin must know of it without
@@ -208,6 +257,8 @@ static void
 put_instance (struct writer *writer, const struct afdo_instance *instance,
 	      uint32_t unit)
 {
+  afdo_buffer *shape = &writer->columns[AFDO_SHAPES].entry;
+
   if (instance->unit != 0 && instance->unit != unit)
     {
       unit = instance->unit;
@@ -216,14 +267,36 @@ put_instance (struct writer *writer, const struct afdo_instance *instance,
     }
   AFDO_VEC_FOR_EACH (entry, instance->counts)
     add_to_totals (writer, entry->count);
+  put_sampled_fields (writer, instance);
 
-  const struct afdo_field *field = afdo_instance_fields;
-  for (; field->kind < FIELD_COUNTS; field++)
-    put_number_field (&writer->parts[BODIES], field->key,
-		      field_number (instance, field));
-  for (; field->key; field++)
-    put_array (writer, instance, field, unit);
-  afdo_put_leb128 (&writer->parts[BODIES], FIELD_END);
+  /* The head is the one number of a shape that is added, and has a slot.  */
+  tally_put (&writer->tally, instance->head);
+  for (const struct afdo_field *field = afdo_instance_fields; field->key;
+       field++)
+    if (field->is_shape && field->kind >= FIELD_COUNTS)
+      put_array (writer, shape, instance, field, unit);
+    else if (field->is_shape && field->kind != FIELD_ADDED)
+      {
+	put_number_field (shape, field->key, field_number (instance, field));
+	add_to_key (writer, field_number (instance, field));
+      }
+  afdo_put_leb128 (shape, FIELD_END);
+  add_to_key (writer, FIELD_END);
+}
+
+/* Write the shape and the tally of FUNCTION.  */
+
+static void
+put_function (struct writer *writer, const struct afdo_instance *function)
+{
+  afdo_buffer *tally = &writer->columns[AFDO_TALLIES].entry;
+
+  writer->tally = (struct tally_writer){ .buffer = tally };
+  writer->records.length = writer->next_instance = writer->last_recorded = 0;
+  put_instance (writer, function, 0);
+  if (writer->records.length > 0)
+    afdo_put_leb128 (tally, 0);
+  afdo_put_bytes (tally, writer->records.items, writer->records.length);
 }
 
 /* Write FINGERPRINT, of the symbol at hand.  Most locations take one byte.  */
@@ -232,13 +305,10 @@ static void
 put_fingerprint (struct writer *writer,
 		 const struct afdo_fingerprint *fingerprint)
 {
-  afdo_buffer *buffer = &writer->parts[FINGERPRINTS];
-  uint64_t skipped = writer->place - writer->fingerprinted;
+  afdo_buffer *buffer = &writer->columns[AFDO_FINGERPRINTS].entry;
   uint32_t last = 0;
 
-  writer->fingerprinted = writer->place;
-  afdo_put_leb128 (buffer,
-		   skipped << AFDO_FINGERPRINT_FLAG_BITS | fingerprint->flags);
+  afdo_put_leb128 (buffer, fingerprint->flags);
   afdo_put_u32 (buffer,
 		(uint32_t) fingerprint->folder << 16 | fingerprint->file);
   afdo_put_leb128 (buffer, fingerprint->producers);
@@ -293,40 +363,52 @@ put_fingerprints (struct writer *writer, const struct afdo_symbol *symbol)
   AFDO_VEC_FREE (sums);
 }
 
-/* Append TEXT to the strings of WRITER, and return its offset.  */
+/* Return a hash of the string TEXT.  */
 
-static uint32_t
-add_string (struct writer *writer, const char *text)
+static uint64_t
+hash_string (const char *text)
 {
-  uint32_t offset = writer->parts[STRINGS].length;
-
-  afdo_put_bytes (&writer->parts[STRINGS], text, strlen (text) + 1);
-  return offset;
+  return afdo_graph_key ((const uint8_t *) text, strlen (text));
 }
 
-/* Fill the strings, the index, the bodies and the fingerprints of WRITER.  */
+/* Fill the keys and the columns of WRITER.  */
 
 static void
 put_symbols (struct writer *writer)
 {
   const struct afdo_symbol_order *order = &writer->order;
-  uint32_t *files = XNEWVEC (uint32_t, order->files.length);
+  struct afdo_column_writer *columns = writer->columns;
+  const afdo_buffer *fingerprints = &columns[AFDO_FINGERPRINTS].entry;
 
-  for (size_t i = 0; i < order->files.length; i++)
-    files[i] = add_string (writer, order->files.items[i]);
+  writer->symbol_hashes = XNEWVEC (uint64_t, order->symbols.length);
+  for (size_t i = 0; i < order->symbols.length; i++)
+    {
+      writer->key = hash_string (order->symbols.items[i]->name);
+      add_to_key (writer, 0);
+      add_to_key (writer, hash_string (order->symbols.items[i]->file));
+      writer->symbol_hashes[i] = writer->key;
+    }
+
   for (; writer->place < order->symbols.length; writer->place++)
     {
       const struct afdo_symbol *symbol = order->symbols.items[writer->place];
 
+      writer->key = writer->symbol_hashes[writer->place];
+      afdo_put_bytes (&columns[AFDO_NAMES].entry, symbol->name,
+		      strlen (symbol->name) + 1);
+      afdo_put_bytes (&columns[AFDO_FILES].entry, symbol->file,
+		      strlen (symbol->file) + 1);
       if (symbol->function)
-	put_instance (writer, symbol->function, 0);
+	put_function (writer, symbol->function);
       put_fingerprints (writer, symbol);
-      afdo_put_u32 (&writer->parts[INDEX], add_string (writer, symbol->name));
-      afdo_put_u32 (&writer->parts[INDEX],
-		    files[afdo_symbol_order_file (order, symbol->file)]);
-      afdo_put_u64 (&writer->parts[INDEX], writer->parts[BODIES].length);
+      add_to_key (writer,
+		  afdo_graph_key (fingerprints->items, fingerprints->length));
+      afdo_put_u64 (&writer->keys, writer->key);
+      for (int i = 0; i < AFDO_N_SYMBOL_COLUMNS; i++)
+	afdo_column_end_entry (&columns[i]);
     }
-  free (files);
+  AFDO_VEC_FREE (writer->records);
+  free (writer->symbol_hashes);
 }
 
 static int
@@ -335,22 +417,34 @@ compare_pairs (const void *left, const void *right)
   return AFDO_COMPARE (*(const uint64_t *) left, *(const uint64_t *) right);
 }
 
+/* Return a part of a section that has taken over the bytes of BUFFER.  */
+
+static struct afdo_cursor
+part_of (afdo_buffer buffer)
+{
+  return (struct afdo_cursor){ .data = buffer.items, .size = buffer.length };
+}
+
 /* Fill in the fields of WRITER that are for the plugin, from SOURCE.  */
 
 static void
 put_plugin_fields (struct writer *writer, const struct afdo_profile *source)
 {
   struct afdo_section *section = &writer->section;
+  afdo_buffer units = { 0 }, index, shapes, tallies;
 
   section->working_set = working_set (writer);
   AFDO_VEC_SORT (writer->unit_pairs, compare_pairs);
   AFDO_VEC_FOR_EACH (pair, writer->unit_pairs)
     if (pair == writer->unit_pairs.items || *pair != pair[-1])
-      afdo_put_u64 (&writer->parts[UNITS], *pair);
+      afdo_put_u64 (&units, *pair);
   AFDO_VEC_FREE (writer->unit_pairs);
+  section->units = part_of (units);
 
-  if (source->graphs.length > 0)
-    afdo_graph_table_encode (&writer->parts[GRAPHS], &source->graphs);
+  afdo_graph_table_encode (&index, &shapes, &tallies, &source->graphs);
+  section->graph_index = part_of (index);
+  section->graph_shapes = part_of (shapes);
+  section->graph_tallies = part_of (tallies);
   AFDO_VEC_FOR_EACH (graph, source->graphs)
     if (!afdo_is_machine_graph (*graph))
       section->max_count
@@ -361,12 +455,15 @@ void
 afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
 {
   struct writer writer = { .section.metadata = source->metadata };
-  afdo_buffer *part = writer.parts;
   size_t start = buffer->length;
 
   afdo_symbol_order_init (&writer.order, source, true);
   put_symbols (&writer);
   afdo_symbol_order_free (&writer.order);
+  writer.section.keys = part_of (writer.keys);
+  for (int i = 0; i < AFDO_N_SYMBOL_COLUMNS; i++)
+    writer.section.stored[i]
+      = part_of (afdo_column_finish (&writer.columns[i]));
   put_plugin_fields (&writer, source);
 
   afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);
@@ -378,15 +475,13 @@ afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
 			field_number (&writer.section, field));
     else
       {
-	if (part->length > 0 || part <= &writer.parts[BODIES])
-	  {
-	    afdo_put_leb128 (buffer, field->key);
-	    afdo_put_leb128 (buffer, part->length);
-	    afdo_put_bytes (buffer, part->items, part->length);
-	  }
-	free (part++->items);
+	const struct afdo_cursor *part
+	  = field_address (&writer.section, field);
+
+	put_number_field (buffer, field->key, part->size);
+	afdo_put_bytes (buffer, part->data, part->size);
+	free ((void *) part->data);
       }
-  assert (part == writer.parts + N_PARTS);
   afdo_put_leb128 (buffer, FIELD_END);
   afdo_put_u64 (buffer, buffer->length - start + SECTION_TRAILER_SIZE);
   afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);

@@ -16,25 +16,25 @@
    the compiler fold it.  */
 
 const struct afdo_field afdo_instance_fields[]
-  = { AFDO_FIELD (2, FIELD_ADDED, afdo_instance, head),
+  = { AFDO_SHAPE_FIELD (2, FIELD_ADDED, head),
       AFDO_FIELD (4, FIELD_EARLIEST, afdo_instance, first_seen),
-      AFDO_FIELD (6, FIELD_LARGEST, afdo_instance, size),
-      AFDO_FIELD (8, FIELD_UNION, afdo_instance, flags),
-      AFDO_FIELD (10, FIELD_LARGEST, afdo_instance, unit),
-      AFDO_FIELD (12, FIELD_LARGEST, afdo_instance, context),
+      AFDO_SHAPE_FIELD (6, FIELD_LARGEST, size),
+      AFDO_SHAPE_FIELD (8, FIELD_UNION, flags),
+      AFDO_SHAPE_FIELD (10, FIELD_LARGEST, unit),
+      AFDO_SHAPE_FIELD (12, FIELD_LARGEST, context),
       AFDO_FIELD (14, FIELD_ADDED, afdo_instance, gain),
-      AFDO_FIELD (22, FIELD_LARGEST, afdo_instance, symbol_size),
-      AFDO_FIELD (24, FIELD_UNION, afdo_instance, naming),
-      AFDO_FIELD (65, FIELD_COUNTS, afdo_instance, counts),
-      AFDO_FIELD (67, FIELD_COUNTS, afdo_instance, lines),
+      AFDO_SHAPE_FIELD (22, FIELD_LARGEST, symbol_size),
+      AFDO_SHAPE_FIELD (24, FIELD_UNION, naming),
+      AFDO_SHAPE_FIELD (65, FIELD_COUNTS, counts),
+      AFDO_SHAPE_FIELD (67, FIELD_COUNTS, lines),
       AFDO_FIELD (69, FIELD_COUNTS, afdo_instance, unreliable_counts),
       AFDO_FIELD (71, FIELD_TARGETS, afdo_instance, targets),
       AFDO_FIELD (73, FIELD_TARGETS, afdo_instance, calls),
       AFDO_FIELD (75, FIELD_COUNTS, afdo_instance, line_facts),
       AFDO_FIELD (77, FIELD_COUNTS, afdo_instance, line_hints),
-      AFDO_FIELD (91, FIELD_COUNTS, afdo_instance, column_deltas),
+      AFDO_SHAPE_FIELD (91, FIELD_COUNTS, column_deltas),
       AFDO_FIELD (93, FIELD_COUNTS, afdo_instance, events),
-      AFDO_FIELD (127, FIELD_CALLSITES, afdo_instance, callsites),
+      AFDO_SHAPE_FIELD (127, FIELD_CALLSITES, callsites),
       { 0 } };
 
 struct afdo_symbol_table
@@ -42,9 +42,6 @@ struct afdo_symbol_table
   /* The symbols, and the distinct file names that they share.  */
   htab_t symbols;
   htab_t files;
-
-  /* The symbol that was last asked for by name.  */
-  struct afdo_symbol *latest;
 };
 
 static hashval_t
@@ -129,22 +126,11 @@ const struct afdo_symbol *
 afdo_profile_symbol (struct afdo_profile *profile, const char *name,
 		     const char *file)
 {
-  struct afdo_symbol_table *table = profile->symbol_table;
   struct afdo_symbol key = { .name = name, .file = file ? file : "" };
 
-  /* The inputs of a merge name mostly the same symbols in the same order.
-     To hash them all would make it 7% to 9% slower.  */
-  struct afdo_symbol *symbol = table->latest ? table->latest->follower : NULL;
-  if (!symbol || afdo_symbol_compare (symbol, &key) != 0)
-    {
-      key.hash = iterative_hash (name, strlen (name), 0);
-      key.hash = iterative_hash (key.file, strlen (key.file), key.hash);
-      symbol = intern_symbol (profile, &key);
-      if (table->latest)
-	table->latest->follower = symbol;
-    }
-  table->latest = symbol;
-  return symbol;
+  key.hash = iterative_hash (name, strlen (name), 0);
+  key.hash = iterative_hash (key.file, strlen (key.file), key.hash);
+  return intern_symbol (profile, &key);
 }
 
 const struct afdo_symbol *
@@ -243,7 +229,6 @@ unlink_fingerprint (struct afdo_fingerprint **link)
 
   *link = fingerprint->next;
   AFDO_VEC_FREE (fingerprint->locations);
-  free (fingerprint->encoded);
   free (fingerprint);
 }
 
@@ -266,11 +251,6 @@ afdo_profile_keep_fingerprint (struct afdo_profile *profile,
   *link = XCNEW (struct afdo_fingerprint);
   (*link)->file = fingerprint->file;
   (*link)->origin = fingerprint->origin;
-  (*link)->encoded_size = fingerprint->encoded_size;
-  if (fingerprint->encoded)
-    (*link)->encoded
-      = xmemdup (fingerprint->encoded, fingerprint->encoded_size,
-		 fingerprint->encoded_size);
   afdo_fingerprint_add (*link, fingerprint);
 }
 

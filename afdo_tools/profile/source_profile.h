@@ -78,11 +78,8 @@ struct afdo_fingerprint
   /* A set of enum afdo_fingerprint_flag.  */
   uint8_t flags;
 
-  /* The name of the profile that it was read from, or NULL, and the bytes that
-     its locations had there.  The next profile often has the same.  */
+  /* The name of the profile that it was read from, or NULL.  */
   const char *origin;
-  uint8_t *encoded;
-  size_t encoded_size;
 
   /* Another of the same symbol, or NULL.  */
   struct afdo_fingerprint *next;
@@ -111,9 +108,6 @@ struct afdo_symbol
   /* The versions of the function that counts came from.  One symbol has them
      for all the function's clones.  Sums keep each that no other includes.  */
   struct afdo_fingerprint *fingerprints;
-
-  /* The symbol that was asked for after this one the last time, or NULL.  */
-  struct afdo_symbol *follower;
 };
 
 /* Loop with EACH, a new variable, over the fingerprints of SYMBOL.  */

@@ -1,4 +1,4 @@
-/* The numbers that are choices, for comparing and merging profiles.
+/* The numbers that are choices, for storing, comparing and merging profiles.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -7,6 +7,13 @@
 
 #ifndef AFDO_PROFILE_TUNING_H
 #define AFDO_PROFILE_TUNING_H
+
+/* The bytes of a column that are compressed together, and zstd's level.  For
+   cc1, pages of a quarter the size make the columns 7% larger.  Four times the
+   size saves 5%, but the plugin expands a page for each function.  Level 6
+   saves 5%, and takes three times as long.  */
+#define COLUMN_PAGE_SIZE 32768
+#define COMPRESSION_LEVEL 3
 
 /* Each new attempt at a sum that is too large divides the counts by this much
    more.  Not tuned: it costs at most 8 of 62 bits, in at most 8 attempts.  */

@@ -33,7 +33,7 @@ read_part (struct profile_view *view, const struct afdo_profile_file *file,
   if (!view->profile)
     return false;
   if (!view->lowered && !options->function)
-    return afdo_section_add (view->profile, section, 1, 1,
+    return afdo_section_add (view->profile, NULL, section, 1, 1,
 			     afdo_default_jobs (), diag);
 
   view->profile->metadata = section->metadata;
@@ -42,14 +42,17 @@ read_part (struct profile_view *view, const struct afdo_profile_file *file,
   for (uint32_t i = 0; !view->lowered && i < section->n_symbols; i++)
     {
       /* A damaged name is for afdo_section_add_symbol to report.  */
-      const char *name = afdo_section_symbol_name (section, i);
+      const char *name = afdo_section_string (section, AFDO_NAMES, i);
       if ((!name || strcmp (name, options->function) == 0)
 	  && !afdo_section_add_symbol (view->profile, section, i, diag))
 	return false;
     }
 
   /* A part of a profile, or what GCC reads of it, is of the same sources.  */
-  return afdo_section_add_fingerprints (view->profile, section, diag);
+  for (uint32_t i = 0; i < section->n_symbols; i++)
+    if (!afdo_section_add_fingerprints (view->profile, section, i, diag))
+      return false;
+  return true;
 }
 
 /* Give VIEW the sum of the profiles that are joined in FILE, at PATH.  */

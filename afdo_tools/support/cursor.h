@@ -56,6 +56,25 @@ afdo_cursor_left (const struct afdo_cursor *cursor)
   return cursor->size - cursor->offset;
 }
 
+/* Note a fault in the bytes under CURSOR, as if they ended here.  Return
+   false.  */
+
+static inline bool
+afdo_cursor_spoil (struct afdo_cursor *cursor)
+{
+  cursor->offset = cursor->size;
+  cursor->overrun = true;
+  return false;
+}
+
+/* Return true if CURSOR has come exactly to its end.  */
+
+static inline bool
+afdo_cursor_used_up (const struct afdo_cursor *cursor)
+{
+  return !cursor->overrun && afdo_cursor_left (cursor) == 0;
+}
+
 /* Step over SIZE bytes and return them, or NULL if the data ends first.  */
 
 static inline const uint8_t *
@@ -63,8 +82,7 @@ afdo_cursor_take (struct afdo_cursor *cursor, uint64_t size)
 {
   if (size > afdo_cursor_left (cursor))
     {
-      cursor->offset = cursor->size;
-      cursor->overrun = true;
+      afdo_cursor_spoil (cursor);
       return NULL;
     }
   cursor->offset += size;
@@ -130,8 +148,7 @@ afdo_cursor_leb128 (struct afdo_cursor *cursor)
       if (byte < 0x80)
 	return value;
     }
-  cursor->offset = cursor->size;
-  cursor->overrun = true;
+  afdo_cursor_spoil (cursor);
   return 0;
 }
 

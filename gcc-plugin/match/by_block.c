@@ -40,7 +40,7 @@ count_graphs (const struct afdo_unit *unit)
   const struct afdo_section *section = &unit->store.file.section;
 
   return (section->metadata.producers >> unit->release & 1
-	    ? afdo_graph_table_length (&section->graphs)
+	    ? section->graphs.length
 	    : 0);
 }
 
@@ -59,7 +59,7 @@ afdo_function_describe (const struct afdo_function *function, const char *path,
 }
 
 bool
-afdo_unit_was_split (const struct afdo_unit *unit, const char *path,
+afdo_unit_was_split (struct afdo_unit *unit, const char *path,
 		     const char *symbol)
 {
   if (count_graphs (unit) == 0)

@@ -38,11 +38,11 @@ afdo_machine_describe (const struct afdo_unit *unit,
 bool
 afdo_unit_is_refined (const struct afdo_unit *unit)
 {
-  const struct afdo_cursor *table = &unit->store.file.section.graphs;
+  const struct afdo_graph_table *table = &unit->store.file.section.graphs;
   const char mark[] = { AFDO_MACHINE_MARK, 0 };
   uint32_t first = afdo_graph_table_find (table, mark);
 
-  return (first < afdo_graph_table_length (table)
+  return (first < table->length
 	  && *afdo_graph_table_name (table, first) == AFDO_MACHINE_MARK);
 }
 

@@ -244,8 +244,8 @@ extern uint64_t afdo_unit_checksum (const struct afdo_unit *unit);
 
 /* Return true if the tagged build of UNIT, whose main file is PATH, had split
    the function SYMBOL.  */
-extern bool afdo_unit_was_split (const struct afdo_unit *unit,
-				 const char *path, const char *symbol);
+extern bool afdo_unit_was_split (struct afdo_unit *unit, const char *path,
+				 const char *symbol);
 
 /* Return the summary of UNIT's profile.  For another tool's, the first call
    takes a pass over the file.  */

@@ -38,20 +38,30 @@ afdo_store_prepare (struct afdo_store *store)
 }
 
 /* Return the name of function number INDEX of STORE, or of its graph with that
-   number.  A damaged one is empty.  */
+   number.  A damaged one is empty, and an error.  */
 
 static const char *
-function_name (const struct afdo_store *store, uint32_t index)
+function_name (struct afdo_store *store, uint32_t index)
 {
   if (store->index)
     return afdo_gcov_function_name (store->index, index);
-  return afdo_section_symbol_name (&store->file.section, index) ?: "";
+
+  const char *name
+    = afdo_section_string (&store->file.section, AFDO_NAMES, index);
+  if (!name)
+    fail_damaged (&store->diag, store->file.name, _ ("its names"));
+  return name ?: "";
 }
 
 static const char *
-graph_name (const struct afdo_store *store, uint32_t index)
+graph_name (struct afdo_store *store, uint32_t index)
 {
-  return afdo_graph_table_name (&store->file.section.graphs, index);
+  const char *name
+    = afdo_graph_table_name (&store->file.section.graphs, index);
+
+  if (!*name)
+    fail_damaged (&store->diag, store->file.name, _ ("its block counts"));
+  return name;
 }
 
 /* A search of STORE for the names that begin with LENGTH characters of NAME.
@@ -59,8 +69,8 @@ graph_name (const struct afdo_store *store, uint32_t index)
 
 struct name_search
 {
-  const struct afdo_store *store;
-  const char *(*name_of) (const struct afdo_store *, uint32_t);
+  struct afdo_store *store;
+  const char *(*name_of) (struct afdo_store *, uint32_t);
   const char *name;
   size_t length;
 };
@@ -97,12 +107,11 @@ find_names (struct name_search search, uint32_t n, bool whole)
 }
 
 afdo_numbers
-afdo_store_find_graphs (const struct afdo_store *store, const char *name,
+afdo_store_find_graphs (struct afdo_store *store, const char *name,
 			size_t length, bool whole)
 {
   return find_names ((struct name_search){ store, graph_name, name, length },
-		     afdo_graph_table_length (&store->file.section.graphs),
-		     whole);
+		     store->file.section.graphs.length, whole);
 }
 
 /* Return the symbol of function number INDEX of STORE, or NULL.  */
@@ -154,13 +163,13 @@ afdo_store_find_fingerprints (struct afdo_store *store, const char *name,
   afdo_numbers numbers = find_names (search, store->length, true);
   afdo_fingerprints found = { 0 };
 
-  if (store->file.has_section && !store->has_fingerprints)
-    store->has_fingerprints = afdo_section_add_fingerprints (
-      store->profile, &store->file.section, &store->diag);
   AFDO_VEC_FOR_EACH (number, numbers)
     {
       const struct afdo_symbol *symbol = load_symbol (store, *number);
-      if (symbol)
+      if (symbol
+	  && (!store->file.has_section
+	      || afdo_section_add_fingerprints (
+		store->profile, &store->file.section, *number, &store->diag)))
 	AFDO_FOR_EACH_FINGERPRINT (fingerprint, symbol)
 	  AFDO_VEC_PUSH (found, fingerprint);
     }

@@ -30,9 +30,6 @@ struct afdo_store
   /* By number: a function's symbol, or NULL until it is decoded.  */
   const struct afdo_symbol **symbols;
   uint32_t length;
-
-  /* True once the symbols have their fingerprints.  */
-  bool has_fingerprints;
 };
 
 /* Open PATH as the cleared STORE.  A failure is left in its diagnostics.  */
@@ -46,7 +43,7 @@ typedef AFDO_VEC (uint32_t) afdo_numbers;
 /* Return the numbers of the graphs in STORE whose names begin with the first
    LENGTH characters of NAME.  If WHOLE, that must be all of the name of their
    function.  */
-extern afdo_numbers afdo_store_find_graphs (const struct afdo_store *store,
+extern afdo_numbers afdo_store_find_graphs (struct afdo_store *store,
 					    const char *name, size_t length,
 					    bool whole);
 

@@ -228,6 +228,66 @@ sums_agree (uint64_t seed)
 		       plus (terms[3], plus (terms[5], terms[4])));
 }
 
+/* Make the tree INSTANCE that of another run of its binary, by *STATE.  */
+
+static void
+resample (struct afdo_instance *instance, uint64_t *state)
+{
+  instance->head *= random_below (state, 3);
+  instance->first_seen *= random_below (state, 3);
+  AFDO_VEC_FOR_EACH (entry, instance->counts)
+    entry->count = random_below (state, 3);
+  instance->calls.length = random_below (state, instance->calls.length + 1);
+  for (unsigned n = random_below (state, 3); n > 0; n--)
+    {
+      struct afdo_position position = { .line = random_below (state, 4) };
+
+      ++*afdo_counts_slot (&instance->events, position);
+      ++*afdo_targets_slot (&instance->targets, position, instance->symbol);
+    }
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    resample (site->callee, state);
+}
+
+/* A sum of files by their shapes is that of their trees.  The files are runs
+   of two binaries, so that no function has more than two shapes.  */
+
+static bool
+shapes_agree (uint64_t seed)
+{
+  struct afdo_profile *sum = afdo_profile_new (), *trees = afdo_profile_new ();
+  struct afdo_shapes shapes = { 0 };
+  struct afdo_diagnostics diag = { 0 };
+  uint64_t state = seed;
+  size_t n_functions = 0, n_shapes = 0;
+  bool holds = true;
+
+  for (unsigned i = 0; i < 8; i++)
+    {
+      struct afdo_profile *run = generate_profile (2 * seed + i % 2, 12, 0);
+      struct afdo_section section;
+      afdo_buffer bytes = { 0 };
+
+      n_functions += i < 2 ? run->functions.length : 0;
+      AFDO_VEC_FOR_EACH (function, run->functions)
+	resample (*function, &state);
+      afdo_section_encode (&bytes, run);
+      holds
+	&= (afdo_section_open (&section, "test", bytes.items, bytes.length,
+			       &diag)
+	    && afdo_section_add (sum, &shapes, &section, i + 1, 3, 2, &diag));
+      afdo_profile_add (trees, run, i + 1, 3);
+      afdo_section_close (&section);
+      afdo_profile_free (run);
+      AFDO_VEC_FREE (bytes);
+    }
+  AFDO_VEC_FOR_EACH (shape, shapes.symbols.list)
+    n_shapes += shape->tally && shape->tally->n_slots > 0;
+  afdo_shapes_settle (&shapes, sum);
+  afdo_diagnostics_clear (&diag);
+  return consume_same (sum, trees) && holds && n_shapes <= n_functions;
+}
+
 static int
 write_profile (uint64_t seed, unsigned n_functions, const char *name)
 {
@@ -255,7 +315,8 @@ main (int argc, char **argv)
   } properties[] = { { "round-trips", round_trips },
 		     { "refuses-cuts", refuses_cuts },
 		     { "survives-damage", survives_damage },
-		     { "sums-agree", sums_agree } };
+		     { "sums-agree", sums_agree },
+		     { "shapes-agree", shapes_agree } };
 
   if (argc == 5 && strcmp (argv[1], "write") == 0)
     return write_profile (atoi (argv[2]), atoi (argv[3]), argv[4]);
