@@ -367,7 +367,7 @@ create_report_warn (const struct create_report *report,
 	      || binary->items > NOTABLE_SHARE * most))
 	warn_of_unreliable_counts (conversion, diag);
       if (conversion->n_functions == 0 && conversion->output
-	  && (binary->source || !binary->other_build))
+	  && (binary->source ? binary->items != 0 : !binary->other_build))
 	warn_of_empty (report, conversion, diag);
       if (conversion->source && is_one_of_several (conversion))
 	warn_of_namesakes (conversion, diag);

@@ -426,6 +426,13 @@ collector_finish (struct collector *collector)
     qsort (collector->binaries.items + n_given,
 	   collector->binaries.length - n_given,
 	   sizeof *collector->binaries.items, compare_paths);
+
+  struct source_choice sum = { 0 };
+  if (collector->options->one_profile)
+    AFDO_VEC_FOR_EACH (each, collector->binaries)
+      source_choice_add (&sum, &(*each)->choice);
+
+  const char *common = source_choice_best (&sum, result);
   AFDO_VEC_FOR_EACH (each, collector->binaries)
     {
       struct collected_binary *binary = *each;
@@ -436,7 +443,8 @@ collector_finish (struct collector *collector)
 	    binary->summary.other_build = file;
       if (capture_is_given (collector->options, binary->identity.image)
 	  || binary->summary.match != MATCH_NONE)
-	source_choice_finish (&binary->choice, &binary->summary, result);
+	source_choice_finish (&binary->choice, common, &binary->summary,
+			      result);
       free (binary->identity.real_path);
       free (binary);
     }

@@ -7,7 +7,9 @@
 
 /* The sources of one capture show the same run, so only one of them may count.
    A binary takes the source that serves it best.  The captures that did not
-   record that one give another, and so on.
+   record that one give another, and so on.  Binaries that share a profile
+   begin with the one that serves them best together, since the counts of two
+   sources may not add up.
 
    What loads met is chosen apart, since it says nothing of executions.  */
 
@@ -228,10 +230,11 @@ pass_over (const struct source_choice *choice, struct candidate *candidate,
   afdo_count_table_free (&candidate->evidence.runs);
 }
 
-void
-source_choice_finish (struct source_choice *choice,
-		      const struct capture_binary *binary,
-		      struct capture_result *result)
+/* Give the candidates of CHOICE their sources in RESULT, and sort them.  */
+
+static void
+sort_candidates (struct source_choice *choice,
+		 const struct capture_result *result)
 {
   AFDO_VEC_FOR_EACH (candidate, choice->candidates)
     {
@@ -241,9 +244,52 @@ source_choice_finish (struct source_choice *choice,
       assert ((*candidate)->source);
     }
   AFDO_VEC_SORT (choice->candidates, compare_candidates);
+}
+
+void
+source_choice_add (struct source_choice *sum,
+		   const struct source_choice *choice)
+{
+  AFDO_VEC_FOR_EACH (candidate, choice->candidates)
+    {
+      const struct binary_evidence *from = &(*candidate)->evidence;
+      struct binary_evidence *to = source_choice_evidence (
+	sum, (*candidate)->unit, &(struct capture_source){ 0 });
+
+      to->items += from->items;
+      to->observations.n_gaps += from->observations.n_gaps;
+      to->weight_inside = MAX (to->weight_inside, from->weight_inside);
+    }
+}
+
+const char *
+source_choice_best (struct source_choice *sum,
+		    const struct capture_result *result)
+{
+  sort_candidates (sum, result);
+
+  const struct candidate *best = best_candidate (sum);
+  const char *unit = best ? best->unit : NULL;
+  AFDO_VEC_FOR_EACH (candidate, sum->candidates)
+    free (*candidate);
+  AFDO_VEC_FREE (sum->candidates);
+  return unit;
+}
+
+void
+source_choice_finish (struct source_choice *choice, const char *common,
+		      const struct capture_binary *binary,
+		      struct capture_result *result)
+{
+  sort_candidates (choice, result);
+
+  struct candidate *chosen = best_candidate (choice);
+  AFDO_VEC_FOR_EACH (candidate, choice->candidates)
+    AFDO_VEC_FOR_EACH (set, choice->captures)
+      if ((*candidate)->unit == common && set_has (set, *candidate))
+	chosen = *candidate;
 
   /* Even with nothing to use, a source can tell why.  */
-  struct candidate *chosen = best_candidate (choice);
   AFDO_VEC_FOR_EACH (candidate, choice->candidates)
     if (!chosen && (*candidate)->evidence.items != 0)
       chosen = *candidate;

@@ -34,9 +34,21 @@ source_choice_evidence (struct source_choice *choice, const char *unit,
 extern void source_choice_add_capture (struct source_choice *choice,
 				       const source_set *sources);
 
+/* Add the amounts of evidence in CHOICE to SUM, which stands for several
+   binaries.  */
+extern void source_choice_add (struct source_choice *sum,
+			       const struct source_choice *choice);
+
+/* Return the unit of the best source of SUM, or NULL, and release SUM.  The
+   sources of RESULT are in order.  */
+extern const char *source_choice_best (struct source_choice *sum,
+				       const struct capture_result *result);
+
 /* Add a copy of BINARY to RESULT, whose sources are in order, for each source
-   of CHOICE that it takes, or else for none.  Release CHOICE.  */
+   of CHOICE that it takes, or else for none.  It first takes the one with the
+   unit COMMON, if its captures have that.  Release CHOICE.  */
 extern void source_choice_finish (struct source_choice *choice,
+				  const char *common,
 				  const struct capture_binary *binary,
 				  struct capture_result *result);
 

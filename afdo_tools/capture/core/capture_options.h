@@ -75,6 +75,9 @@ struct capture_options
   const struct elf_image *(*find_rewritten) (void *context, const char *path,
 					     const struct build_id *id);
 
+  /* True if the counts of all the binaries are to be added up.  */
+  bool one_profile;
+
   /* True if the user vouches that BINARIES have the code that ran.  */
   bool same_build;
 
