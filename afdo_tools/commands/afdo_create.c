@@ -10,7 +10,6 @@
 #include "support/parallel.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
 /* Each capture takes the same buffers again, and so does each function.  Left
    to itself, malloc would give them back to the kernel in between, and grow a
@@ -55,6 +54,8 @@ up, if their counts are on one scale.\n\
   --refine=PROFILE    for the plugin, write PROFILE again with counts by\n\
                         machine block; the binary must have been built with\n\
                         it and with -fplugin-arg-afdo-train\n\
+  --short-paths       leave out where the sources were, for a profile of the\n\
+                        format gcov that goes into version control\n\
   --no-contexts       leave callers out of an unsymbolized profile;\n\
                         --contexts, the default, puts them in\n\
   --jobs=N            use up to N threads; the default is one a processor\n\
@@ -102,21 +103,6 @@ settle_outputs (struct create_request *request)
   if (request->output && request->report
       && strcmp (request->output, request->report) == 0)
     command_usage_error (_ ("--gcov and --report name the same file"));
-}
-
-/* Give REQUEST the binaries NAMES.  As with create_gcov, a script may override
-   a default that is no file.  */
-
-static void
-set_binaries (struct create_request *request, const string_vec *names)
-{
-  AFDO_VEC_FOR_EACH (name, *names)
-    if (request->binary
-	&& (request->symbol_dirs.length != 0
-	    || access (request->binary, F_OK) == 0))
-      AFDO_VEC_PUSH (request->more_binaries, *name);
-    else
-      command_set_input ("--binary", &request->binary, *name);
 }
 
 /* Add the processes in LISTS, which have commas between them, to REQUEST.  */
@@ -172,6 +158,7 @@ parse_arguments (struct create_request *request, char **argv)
 	{ "gcov_version", required_argument, .text = &version },
 	{ "format", required_argument, .text = &format },
 	{ "refine", required_argument, .text = &conversion->refined },
+	{ "short-paths", no_argument, .flag = &conversion->short_paths },
 	{ "contexts", no_argument, "yes", .text = &contexts },
 	{ "no-contexts", no_argument, "no", .text = &contexts },
 	{ "jobs", required_argument, .number = &conversion->jobs, 1,
@@ -181,7 +168,7 @@ parse_arguments (struct create_request *request, char **argv)
 	{ 0 } };
 
   command_line_parse (argv, options, true, help, &operands);
-  set_binaries (request, &binaries);
+  create_set_binaries (request, &binaries);
   parse_pids (request, &pids);
   conversion->format = output_format_find (format);
   if (!conversion->format)

@@ -26,13 +26,16 @@ which, and why.\n\
 \n\
   -o, --output=FILE     the capture; the default is perf.data, and - is\n\
                           standard output\n\
-  --binary=FILE         make a profile of this program or library; without -o,\n\
-                          no capture is written\n\
+  --binary=FILE         make a profile of this program or library; may be\n\
+                          repeated; without -o, no capture is kept\n\
+  --symdir=DIR          likewise of all that run from under DIR, or with\n\
+                          --binary, look there for those and their debug files\n\
   --gcov=FILE           where to write the profile; the default is fbdata.afdo\n\
   --gcc=GCC             the GCC that will use it, as for afdo_create\n\
+  --short-paths         leave out of it where the sources were\n\
   -a, --all-cpus        watch the whole system\n\
-  -p, --pid=PID         watch a process that is running already; may be\n\
-                          repeated\n\
+  -p, --pid=PID         watch a process that is running already, and all its\n\
+                          descendants; may be repeated\n\
   --duration=SECONDS    stop watching after this long, and not at an interrupt\n\
   --kernel              sample the kernel, and not user code\n\
   --all                 sample both\n\
@@ -56,12 +59,15 @@ Signals go to COMMAND, and its status is that of afdo_record.\n\
 \n\
 Examples:\n\
   afdo_record --binary=program --gcov=program.afdo ./program input\n\
+  afdo_record --symdir=. --gcov=tree.afdo make check\n\
   afdo_record -o fleet.data -a --duration=60\n\
   afdo_record --emulate --binary=for-aarch64 ./for-aarch64 input\n");
 
 enum
 {
   OPTION_BINARY = FIRST_OPTION,
+  OPTION_SYMDIR,
+  OPTION_SHORT_PATHS,
   OPTION_GCOV,
   OPTION_GCC,
   OPTION_DURATION,
@@ -80,6 +86,8 @@ static const char short_options[] = "+o:ap:c:qBC:D:F:G:Ngm:t:u:vz::";
 static const struct option long_options[] = {
   { "output", required_argument, NULL, 'o' },
   { "binary", required_argument, NULL, OPTION_BINARY },
+  { "symdir", required_argument, NULL, OPTION_SYMDIR },
+  { "short-paths", no_argument, NULL, OPTION_SHORT_PATHS },
   { "gcov", required_argument, NULL, OPTION_GCOV },
   { "gcc", required_argument, NULL, OPTION_GCC },
   { "all-cpus", no_argument, NULL, 'a' },
@@ -119,7 +127,11 @@ struct request
   /* Where the capture goes, or NULL if it is only to be converted.  */
   const char *output;
 
-  /* The conversion, if that has a binary.  */
+  /* The arguments of --binary.  */
+  string_vec binaries;
+
+  /* True if a profile is wanted, and its conversion.  */
+  bool converts;
   struct create_request create;
 
   /* True to print the recorder's command, and not to run it.  */
@@ -164,6 +176,11 @@ parse_perf_option (struct request *request, int option)
   recording->needs_perf |= strchr ("BNmv", option) == NULL;
   if (option == 'u')
     command_set_once ("-u", &request->user, optarg);
+  if (option == 'p')
+    for (char *rest = keep_format ("%s", optarg), *pid;
+	 (pid = strsep (&rest, ","));)
+      AFDO_VEC_PUSH (recording->attached,
+		     command_parse_number ("-p", pid, 1, INT32_MAX));
   if (option == 'F')
     {
       recording->frequency = optarg;
@@ -194,7 +211,13 @@ parse_option (struct request *request, int option)
       request->output = optarg;
       break;
     case OPTION_BINARY:
-      command_set_input ("--binary", &request->create.binary, optarg);
+      AFDO_VEC_PUSH (request->binaries, optarg);
+      break;
+    case OPTION_SYMDIR:
+      AFDO_VEC_PUSH (request->create.symbol_dirs, optarg);
+      break;
+    case OPTION_SHORT_PATHS:
+      request->create.conversion.short_paths = true;
       break;
     case OPTION_GCOV:
       request->create.output = optarg;
@@ -279,7 +302,11 @@ parse_arguments (struct request *request, int argc, char **argv)
     command_usage_error (
       _ ("--duration is for watching with -a or -p; leave out the command"));
 
-  if (!create->binary && (create->output || create->conversion.release))
+  create_set_binaries (create, &request->binaries);
+  request->converts = create->binary || create->symbol_dirs.length != 0;
+  if (!request->converts
+      && (create->output || create->conversion.release
+	  || create->conversion.short_paths))
     command_usage_error (
       _ ("name the program that was recorded with --binary"));
   if (!create->output)
@@ -287,13 +314,13 @@ parse_arguments (struct request *request, int argc, char **argv)
   if (strcmp (create->output, "-") == 0)
     command_usage_error (
       _ ("the command has standard output; give --gcov the name of a file"));
-  if (!create->binary && !request->output)
+  if (!request->converts && !request->output)
     request->output = "perf.data";
-  if (create->binary && request->output
+  if (request->converts && request->output
       && (strcmp (request->output, "-") == 0
 	  || strcmp (request->output, create->output) == 0))
     command_usage_error (
-      _ ("with --binary, -o must name a file of its own; or leave it out"));
+      _ ("with a profile, -o must name a file of its own; or leave it out"));
 }
 
 /* Record straight into a conversion, as REQUEST says.  */
@@ -336,6 +363,35 @@ record_and_convert (struct request *request, struct afdo_diagnostics *diag)
   close (ends[1]);
   if (process_wait (converter) != 0 && request->recording.status == 0)
     request->recording.status = W_EXITCODE (EXIT_FAILURE, 0);
+}
+
+/* Likewise through a temporary file.  The command may build some of what it
+   runs, so the folders are searched only when it has ended.  */
+
+static void
+record_then_search (struct request *request, struct afdo_diagnostics *diag)
+{
+  char *name = keep_format ("%s.XXXXXX", request->create.output);
+
+  /* A request to stop must not leave the file.  */
+  process_hold_signals ();
+  int fd = mkstemp (name);
+
+  if (fd < 0)
+    {
+      afdo_error (
+	diag,
+	_ ("%s: cannot write: %s; check its folder and the free space there"),
+	name, xstrerror (errno));
+      return;
+    }
+  close (fd);
+  if (recorder_run (&request->recording, name, 0, diag))
+    {
+      AFDO_VEC_PUSH (request->create.captures, name);
+      create_run (&request->create, diag);
+    }
+  unlink (name);
 }
 
 /* Make RECORDING in the file OUTPUT.  The recorder writes it in place, so that
@@ -391,10 +447,28 @@ check_files (const struct request *request, const char **old,
       && S_ISREG (status.st_mode) && status.st_size != 0)
     *old = keep_format ("%s.old", output);
   return (
-    (!create->binary || create_claim_outputs (create, diag))
+    (!request->converts || create_claim_outputs (create, diag))
     && (S_ISDIR (status.st_mode) || afdo_output_claim_capture (output, diag))
     && afdo_output_claim_capture (*old, diag)
-    && (!create->binary || create_check (create, diag)));
+    && (!request->converts || create_check (create, diag)));
+}
+
+/* If the processes that REQUEST watches run a file that has since been
+   replaced by the binary *NAME, make that the file which they run.  */
+
+static void
+follow_replacement (struct request *request, const char **name)
+{
+  const char *running
+    = process_tree_find_replaced (&request->recording.attached, *name);
+
+  if (!running)
+    return;
+  words_format (&request->recording.notes,
+		_ ("%s has been replaced, so the profile is of the build that "
+		   "still runs, which is open as %s"),
+		*name, running);
+  *name = running;
 }
 
 /* Do what REQUEST asks.  */
@@ -405,6 +479,10 @@ record (struct request *request, struct afdo_diagnostics *diag)
   struct recording *recording = &request->recording;
   const char *old = NULL;
 
+  if (request->create.binary)
+    follow_replacement (request, &request->create.binary);
+  AFDO_VEC_FOR_EACH (name, request->create.more_binaries)
+    follow_replacement (request, name);
   if (!check_files (request, &old, diag))
     return;
   if (recording->emulate)
@@ -420,10 +498,12 @@ record (struct request *request, struct afdo_diagnostics *diag)
     AFDO_VEC_FOR_EACH (word, recording->recorder)
       printf ("%s%c", *word,
 	      word == &AFDO_VEC_LAST (recording->recorder) ? '\n' : ' ');
+  else if (!request->output && request->create.symbol_dirs.length != 0)
+    record_then_search (request, diag);
   else if (!request->output)
     record_and_convert (request, diag);
   else if (record_to_file (recording, request->output, old, diag)
-	   && request->create.binary)
+	   && request->converts)
     {
       AFDO_VEC_PUSH (request->create.captures, request->output);
       create_run (&request->create, diag);

@@ -148,6 +148,7 @@ read_captures (struct job *job)
 	.find_context = job,
 	.find_binary = report->searched ? find_binary : NULL,
 	.find_rewritten = find_rewritten,
+	.one_profile = request->output != NULL,
 	.same_build = request->same_build,
 	.pids = request->pids.items,
 	.n_pids = request->pids.length };
@@ -301,6 +302,18 @@ check_for_counts (const struct job *job, const char *name)
 		name);
   else
     empty_profile_may_replace (name, job->diag);
+}
+
+void
+create_set_binaries (struct create_request *request, const string_vec *names)
+{
+  AFDO_VEC_FOR_EACH (name, *names)
+    if (request->binary
+	&& (request->symbol_dirs.length != 0
+	    || access (request->binary, F_OK) == 0))
+      AFDO_VEC_PUSH (request->more_binaries, *name);
+    else
+      command_set_input ("--binary", &request->binary, *name);
 }
 
 bool

@@ -46,6 +46,11 @@ struct create_request
   struct conversion_options conversion;
 };
 
+/* Give REQUEST, which has its SYMBOL_DIRS, the binaries NAMES.  As with
+   create_gcov, a script may override a default that is no file.  */
+extern void create_set_binaries (struct create_request *request,
+				 const string_vec *names);
+
 /* Claim the outputs of REQUEST, and return true if they can be written.  This
    comes before create_run.  */
 extern bool create_claim_outputs (const struct create_request *request,

@@ -30,6 +30,9 @@ struct conversion_options
   /* True to leave calling contexts out of a format that has them.  */
   bool flat;
 
+  /* True to leave out of GCC's profile where the sources were.  */
+  bool short_paths;
+
   /* If not NULL, the profile that the sampled build used, and that is written
      again with counts by machine block.  */
   const char *refined;

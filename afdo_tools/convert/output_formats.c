@@ -11,6 +11,7 @@
 #include "convert/calibration.h"
 #include "convert/empty_profile.h"
 #include "convert/refinement.h"
+#include "convert/short_paths.h"
 #include "convert/use_contexts.h"
 #include "dwarf/debug_info.h"
 #include "export/llvm_profile.h"
@@ -157,6 +158,10 @@ write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
   if (conversion->options->refined)
     return write_refinement (conversion, diag);
 
+  if (conversion->options->short_paths
+      && !shorten_paths (&conversion->source, conversion->output, jobs, diag))
+    return false;
+  source = conversion->source;
   afdo_warn_of_lost_functions (source, conversion->release,
 			       elf_image_path (conversion->image), diag);
   conversion->lowered = afdo_lower (source, conversion->release, jobs);

@@ -249,21 +249,68 @@ run_emulator (struct recording *recording, const char *output, int stream,
   return read (totals[0], &byte, 1) == 1;
 }
 
-bool
-recorder_run (struct recording *recording, const char *output, int stream,
+/* Run the recorder of RECORDING once, to OUTPUT or STREAM.  */
+
+static bool
+run_recorder (struct recording *recording, const char *output, int stream,
 	      struct afdo_diagnostics *diag)
 {
   int ends[2];
 
-  if (recording->command
-      && !keep_string (process_find (recording->command[0])))
-    return cannot_run (recording, errno, diag);
   if (!process_pipe (ends, diag))
     return false;
 
   bool ok = (recording->emulate ? run_emulator : run_perf) (
     recording, output, stream, ends, diag);
   close (ends[0]);
+  return ok;
+}
+
+/* Likewise over the whole trees of the processes that it is attached to.  perf
+   follows only the children that are yet to come, so it is given the others.
+   It does not start if one has ended by then, and is given a new list.  */
+
+static bool
+run_attached (struct recording *recording, const char *output, int stream,
+	      struct afdo_diagnostics *diag)
+{
+  size_t n_words = recording->recorder.length;
+  bool ok, again;
+  unsigned attempts = 0;
+
+  do
+    {
+      pid_vec tree = process_tree (&recording->attached);
+      char *list = NULL;
+
+      AFDO_VEC_FOR_EACH (pid, tree)
+	list = reconcat (list, list ?: "-p",
+			 keep_format (list ? ",%d" : "%d", *pid), NULL);
+
+      /* perf takes the last list.  */
+      recording->recorder.length = n_words;
+      AFDO_VEC_PUSH (recording->recorder, keep_string (list));
+      ok = run_recorder (recording, output, stream, diag);
+
+      again = false;
+      for (size_t i = recording->attached.length; i < tree.length; i++)
+	again |= !process_is_visible (tree.items[i]);
+      AFDO_VEC_FREE (tree);
+    }
+  while (!ok && again && !diag->error && ++attempts < MOST_ATTACHMENTS);
+  return ok;
+}
+
+bool
+recorder_run (struct recording *recording, const char *output, int stream,
+	      struct afdo_diagnostics *diag)
+{
+  if (recording->command
+      && !keep_string (process_find (recording->command[0])))
+    return cannot_run (recording, errno, diag);
+
+  bool ok = (recording->attached.length != 0 ? run_attached : run_recorder) (
+    recording, output, stream, diag);
   return ok
 	 || afdo_fail (
 	   diag, _ ("%s: the recording did not finish; see its message above"),

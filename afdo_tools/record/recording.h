@@ -8,7 +8,7 @@
 #ifndef AFDO_RECORDING_H
 #define AFDO_RECORDING_H
 
-#include "record/process.h"
+#include "record/process_tree.h"
 
 /* The sources of samples, best first.  */
 
@@ -35,6 +35,9 @@ struct recording
   /* With no command: the seconds to watch for, or NULL to go on until a
      signal.  */
   const char *duration;
+
+  /* The arguments of -p, which is among the PERF_OPTIONS too.  */
+  pid_vec attached;
 
   enum record_source source;
   bool emulate;

@@ -30,4 +30,8 @@
 #define BUSY_TURNS 50
 #define TRIAL_PERIOD 16384
 
+/* How often perf is started over a tree whose processes come and go.  Not
+   tuned.  */
+#define MOST_ATTACHMENTS 10
+
 #endif /* AFDO_RECORD_TUNING_H */

@@ -1,0 +1,143 @@
+/* The processes that are watched, with their descendants.
+   Copyright (C) 2026 The afdo-tools authors.
+
+   This file is part of afdo-tools.  It is free software under the GNU
+   General Public License, version 3 or later, and comes with no warranty;
+   see the file COPYING3.  */
+
+#include "record/process_tree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* What the kernel puts after the name of a file that has lost it.  */
+#define DELETED " (deleted)"
+
+/* Open the file NAME that /proc has for PID.  */
+
+static FILE *
+open_entry (pid_t pid, const char *name)
+{
+  char *path = afdo_format ("/proc/%d/%s", pid, name);
+  FILE *stream = fopen (path, "re");
+
+  free (path);
+  return stream;
+}
+
+/* Return the parent of PID, or 0.  */
+
+static pid_t
+parent_of (pid_t pid)
+{
+  FILE *stream = open_entry (pid, "status");
+  char line[256];
+  pid_t parent = 0;
+
+  while (stream && fgets (line, sizeof line, stream)
+	 && sscanf (line, "PPid: %d", &parent) != 1)
+    continue;
+  if (stream)
+    fclose (stream);
+  return parent;
+}
+
+bool
+process_is_visible (pid_t pid)
+{
+  FILE *stream = open_entry (pid, "maps");
+  bool visible = stream && getc (stream) != EOF;
+
+  if (stream)
+    fclose (stream);
+  return visible;
+}
+
+static bool
+has_pid (const pid_vec *pids, pid_t pid)
+{
+  AFDO_VEC_FOR_EACH (each, *pids)
+    if (*each == pid)
+      return true;
+  return false;
+}
+
+pid_vec
+process_tree (const pid_vec *roots)
+{
+  DIR *folder = roots->length != 0 ? opendir ("/proc") : NULL;
+  pid_vec tree = { 0 };
+
+  AFDO_VEC_FOR_EACH (root, *roots)
+    AFDO_VEC_PUSH (tree, *root);
+  for (struct dirent *entry; folder && (entry = readdir (folder));)
+    {
+      pid_t pid = atoi (entry->d_name), ancestor = pid;
+
+      while (ancestor > 0 && ancestor != getpid ()
+	     && !has_pid (roots, ancestor))
+	ancestor = parent_of (ancestor);
+      if (ancestor != pid && has_pid (roots, ancestor)
+	  && process_is_visible (pid))
+	AFDO_VEC_PUSH (tree, pid);
+    }
+  if (folder)
+    closedir (folder);
+  return tree;
+}
+
+/* Open the file that PID has at the addresses RANGE, and that the kernel calls
+   NAME.  Return -1 on failure.  Only root may open a library so.  */
+
+static int
+open_mapped (pid_t pid, const char *range, const char *name)
+{
+  const char *program = keep_format ("/proc/%d/exe", pid);
+  char target[PATH_MAX] = "";
+  uint64_t start = 0, end = 0;
+
+  if (readlink (program, target, sizeof target - 1) > 0
+      && strcmp (target, name) == 0)
+    return open (program, O_RDONLY | O_CLOEXEC);
+  sscanf (range, "%" SCNx64 "-%" SCNx64, &start, &end);
+  return open (
+    keep_format ("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end),
+    O_RDONLY | O_CLOEXEC);
+}
+
+const char *
+process_tree_find_replaced (const pid_vec *roots, const char *path)
+{
+  const char *present = keep_string (lrealpath (path));
+  const char *former = keep_format ("%s" DELETED, present);
+  pid_vec tree = process_tree (roots);
+  bool runs_present = false;
+  char *line = NULL;
+  size_t size = 0;
+  int fd = -1;
+
+  AFDO_VEC_FOR_EACH (pid, tree)
+    {
+      FILE *stream = open_entry (*pid, "maps");
+
+      while (stream && getline (&line, &size, stream) >= 0)
+	{
+	  line[strcspn (line, "\n")] = '\0';
+
+	  const char *name = strchr (line, '/') ?: "";
+	  runs_present |= strcmp (name, present) == 0;
+	  if (fd < 0 && strcmp (name, former) == 0)
+	    fd = open_mapped (*pid, line, name);
+	}
+      if (stream)
+	fclose (stream);
+    }
+  free (line);
+  AFDO_VEC_FREE (tree);
+  if (fd >= 0 && !runs_present)
+    return keep_format ("/proc/self/fd/%d", fd);
+  if (fd >= 0)
+    close (fd);
+  return NULL;
+}
