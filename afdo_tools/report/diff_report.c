@@ -89,10 +89,8 @@ diff_report_text (const struct diff_report *report)
 {
   const struct afdo_comparison *comparison = &report->comparison;
 
-  printf (report->by_line
-	    ? _ ("Overlap: %.4f by line, %.4f by function\n")
-	    : _ ("Overlap: %.4f by position, %.4f by function\n"),
-	  comparison->overlap, comparison->function_overlap);
+  printf (_ ("Overlap: %.4f by %s, %.4f by function\n"), comparison->overlap,
+	  report->unit, comparison->function_overlap);
   for (enum afdo_change change = AFDO_HOTTER; change <= AFDO_VANISHED;
        change++)
     print_list (report, change);
@@ -108,7 +106,7 @@ diff_report_json (const struct diff_report *report)
   json_begin_object (&json, NULL);
   json_string (&json, "old", report->paths[0]);
   json_string (&json, "new", report->paths[1]);
-  json_string (&json, "by", report->by_line ? "line" : "position");
+  json_string (&json, "by", report->unit);
   json_number (&json, "overlap", "%.9g", comparison->overlap);
   json_number (&json, "function_overlap", "%.9g",
 	       comparison->function_overlap);

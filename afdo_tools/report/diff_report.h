@@ -17,7 +17,8 @@ struct diff_report
   /* The old profile's file, and the new one's.  */
   const char *paths[2];
 
-  bool by_line;
+  /* What is paired: "position", "line" or "block".  */
+  const char *unit;
 
   /* For text: the most functions in a list, and how to show C++ names.  */
   size_t top;

@@ -146,7 +146,8 @@ afdo_unit_conclude (const struct afdo_unit *unit,
 		    struct afdo_function *function,
 		    struct afdo_evidence_set *evidence, double min_fit)
 {
-  struct afdo_match match = { .fit = evidence->coverage };
+  struct afdo_match match
+    = { .fit = evidence->coverage, .coverage = evidence->coverage };
 
   if (match.fit >= min_fit)
     weigh_evidence (unit, &function->body, evidence, &match);

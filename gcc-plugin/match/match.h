@@ -131,8 +131,9 @@ struct afdo_match
 {
   enum afdo_method method;
 
-  /* From 0 to 1, how well the profile fits the body.  */
-  double fit;
+  /* From 0 to 1, how well the profile fits the body; and if that has changed,
+     the share of it that was recognized.  */
+  double fit, coverage;
 
   /* The function's name in the profile, or NULL.  */
   const char *source;

@@ -29,6 +29,24 @@ afdo_method_name (enum afdo_method method)
   return names[method];
 }
 
+/* Return the share of its function that MATCH takes to be unchanged.  */
+
+static double
+unchanged_share (const struct afdo_match *match)
+{
+  switch (match->method)
+    {
+    case AFDO_ABSENT:
+    case AFDO_MISMATCH:
+      return 0;
+    case AFDO_BY_CHANGED_BLOCK:
+    case AFDO_BY_CHANGED_LINE:
+      return match->coverage;
+    default:
+      return 1;
+    }
+}
+
 /* Print the line of the report for FUNCTION of UNIT to STREAM.  */
 
 static void
@@ -46,10 +64,11 @@ print_function (FILE *stream, const struct afdo_unit *unit,
   afdo_print_json_string (stream, match->source ? match->source : "");
   fprintf (stream,
 	   ",\"match\":\"%s\",\"fit\":%d,\"entry_count\":%" PRIu64
-	   ",\"max_count\":%" PRIu64 "}\n",
+	   ",\"max_count\":%" PRIu64 ",\"unchanged\":%d}\n",
 	   afdo_method_name (match->method), (int) (100 * match->fit + 0.5),
 	   has_flow ? match->counts[AFDO_ENTRY_BLOCK] : 0,
-	   has_flow ? afdo_largest_count (&function->body, match->counts) : 0);
+	   has_flow ? afdo_largest_count (&function->body, match->counts) : 0,
+	   (int) (100 * unchanged_share (match) + 0.5));
 }
 
 bool
