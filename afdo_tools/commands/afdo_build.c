@@ -9,8 +9,8 @@
 
 #include <unistd.h>
 
-/* Enough for an interval that is not absurdly wide.  */
-#define DEFAULT_RUNS 5
+/* Enough for some thousand bursts, or 20,000 samples of a clock.  */
+#define DEFAULT_SECONDS 5
 
 static const char help[] = N_ ("\
 Usage: afdo_build [--build=COMMAND] --train=COMMAND [OPTION]...\n\
@@ -22,14 +22,19 @@ GCC gets further ones directly, whether make, libtool, CMake or Meson runs it.\n
 Each COMMAND is for the shell, and is run several times.\n\
 \n\
   --build=COMMAND     what builds the project; the default is make\n\
-  --train=COMMAND     a typical run of it, best of some seconds\n\
+  --train=COMMAND     a typical run of it\n\
   --dir=DIR           the folder that the build puts its files under; the\n\
                         default is the current one\n\
   --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
-  --gcc=COMPILER      the GCC that the build runs; the default is $CC, or cc\n\
+  --gcc=COMPILER      the GCC that the build runs; the default is $CC, $CXX\n\
+                        or cc\n\
   --record=OPTION     give OPTION to afdo_record; may be repeated\n\
-  --refine            take a second round, for a better layout\n\
-  --runs=N            time each build N times; the default is 5, and 0 is none\n\
+  --seconds=N         repeat a shorter training for about N seconds; the\n\
+                        default is 5\n\
+  --refine, --no-refine  take a second round for a better layout, or do not;\n\
+                        by default, one is taken if the samples show branches\n\
+  --runs=N            time each build N times, which may be 0; the default is\n\
+                        5, or more for a short training\n\
   --print-flags[=train]  only print the flags that build with the profile, or\n\
                         for a training\n\
   --help              print this help and exit\n\
@@ -51,8 +56,18 @@ absolute (const char *path)
   return *path == '/' ? path : keep_format ("%s/%s", getpwd (), path);
 }
 
+/* Return the value of NAME in the environment, or NULL if that is empty.  */
+
+static const char *
+variable (const char *name)
+{
+  const char *value = getenv (name);
+
+  return value && *value ? value : NULL;
+}
+
 /* Print HEADING and the flags of REQUEST for its profile, or if TRAIN for a
-   training.  */
+   training.  They are quoted as in a response file.  */
 
 static void
 print_flags (const char *heading, const struct build_request *request,
@@ -65,7 +80,11 @@ print_flags (const char *heading, const struct build_request *request,
     words_add (&options, "-g", NULL);
   fputs (heading, stdout);
   AFDO_VEC_FOR_EACH (option, options)
-    printf ("%s%c", *option, option == &AFDO_VEC_LAST (options) ? '\n' : ' ');
+    {
+      for (const char *c = *option; *c; c++)
+	printf (strchr (" \t\"'\\", *c) ? "\\%c" : "%c", *c);
+      putchar (option == &AFDO_VEC_LAST (options) ? '\n' : ' ');
+    }
   AFDO_VEC_FREE (options);
 }
 
@@ -75,9 +94,11 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
   static struct build_request request = { .build = "make",
 					  .folder = ".",
 					  .profile = "fbdata.afdo",
-					  .runs = DEFAULT_RUNS };
+					  .seconds = DEFAULT_SECONDS,
+					  .runs = RUNS_AS_NEEDED };
   static string_vec operands;
-  const char *gcc = getenv ("CC") ?: "cc", *flags = NULL;
+  const char *gcc = variable ("CC") ?: variable ("CXX") ?: "cc";
+  const char *flags = NULL, *refine = NULL;
   const struct command_option options[]
     = { { "build", required_argument, .text = &request.build },
 	{ "train", required_argument, .once = &request.train },
@@ -85,7 +106,10 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
 	{ "gcov", required_argument, .text = &request.profile },
 	{ "gcc", required_argument, .text = &gcc },
 	{ "record", required_argument, .list = &request.record_options },
-	{ "refine", no_argument, .flag = &request.refine },
+	{ "seconds", required_argument, .number = &request.seconds, 0,
+	  100000 },
+	{ "refine", no_argument, "yes", .text = &refine },
+	{ "no-refine", no_argument, "no", .text = &refine },
 	{ "runs", required_argument, .number = &request.runs, 0, 10000 },
 	{ "print-flags", optional_argument, "use", .text = &flags },
 	{ 0 } };
@@ -106,6 +130,9 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
   if (request.runs == 1)
     command_usage_error (_ ("one run gives no interval; give --runs 0, or 2 "
 			    "or more"));
+  request.refine = (!refine	     ? REFINE_IF_IT_PAYS
+		    : *refine == 'y' ? REFINE_ALWAYS
+				     : REFINE_NEVER);
   request.folder = absolute (keep_string (lrealpath (request.folder)));
   request.profile = absolute (keep_string (lrealpath (request.profile)));
   if (!compiler_identify (&request.compiler, gcc, &diag))
@@ -119,7 +146,7 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
 		    "install-plugin PLUGIN_GCC=%s in afdo-tools"),
 		 gcc, request.compiler.version, gcc);
       command_print_warnings (&diag);
-      request.refine = false;
+      request.refine = REFINE_NEVER;
     }
   if (flags)
     print_flags ("", &request, strcmp (flags, "train") == 0);

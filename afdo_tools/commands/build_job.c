@@ -10,14 +10,30 @@
 
 #include "commands/build_job.h"
 
+#include "profile/profile_file.h"
 #include "project/products.h"
 #include "project/verdict.h"
 #include "support/output_file.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+/* Enough timed runs for an interval that is not absurdly wide.  */
+#define FEWEST_RUNS 5
+
+/* A training that needs more runs than this shows little but the start of its
+   processes.  None of these numbers is tuned.  */
+#define MOST_REPEATS 200
+
+/* A training of up to so many seconds is run once more, to see what it takes
+   when all is built.  */
+#define LONGEST_TRIAL 60
+
+/* Building, recording and converting.  */
+#define STEPS_OF_A_ROUND 3
 
 struct job
 {
@@ -32,6 +48,9 @@ struct job
 
   /* The steps that have begun, and how many there are.  */
   unsigned step, n_steps;
+
+  /* How often the training must run to take the seconds that are wanted.  */
+  unsigned repeats;
 
   /* The programs and libraries, with their first builds.  */
   product_vec first;
@@ -84,6 +103,20 @@ run_shell (struct job *job, const char *command, int output, int messages)
   return run (job, command, words, output, messages);
 }
 
+/* Run the training of JOB with MESSAGES, and set *SECONDS to what it took.  */
+
+static bool
+run_training (struct job *job, int messages, double *seconds)
+{
+  struct timespec start, end;
+
+  clock_gettime (CLOCK_MONOTONIC, &start);
+  bool ok = run_shell (job, job->request->train, job->nowhere, messages);
+  clock_gettime (CLOCK_MONOTONIC, &end);
+  *seconds = end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9;
+  return ok;
+}
+
 /* Return a command line that begins with our command NAME.  */
 
 static command_words
@@ -103,11 +136,16 @@ record (struct job *job)
 {
   command_words words = own_command ("afdo_record");
 
-  begin_step (job, _ ("recording the training"));
+  begin_step (job, job->repeats == 1
+		     ? _ ("recording the training")
+		     : keep_format (_ ("recording %u runs of the training"),
+				    job->repeats));
   AFDO_VEC_FOR_EACH (option, job->request->record_options)
     AFDO_VEC_PUSH (words, *option);
-  words_add (&words, "-o", job->capture, "--", "sh", "-c", job->request->train,
-	     NULL);
+  words_add (&words, "-o", job->capture, "--", "sh", "-c",
+	     keep_format ("for i in $(seq %u); do sh -c \"$0\" || exit; done",
+			  job->repeats),
+	     job->request->train, NULL);
   return run (job, job->request->train, words, job->nowhere, 0);
 }
 
@@ -129,7 +167,9 @@ convert (struct job *job, bool refine)
   if (refine)
     words_add (&words, "--refine", aside, NULL);
   else
-    words_format (&words, "--gcc=%d", atoi (request->compiler.version));
+    words_add (&words, "--short-paths",
+	       keep_format ("--gcc=%d", atoi (request->compiler.version)),
+	       NULL);
 
   bool ok = run (job, "afdo_create", words, 0, 0);
   if (moved && !ok)
@@ -141,21 +181,26 @@ convert (struct job *job, bool refine)
   return ok;
 }
 
-/* Fail unless the build of JOB has linked something.  */
+/* Fail unless the build of JOB has linked something that can be profiled.  */
 
 static bool
-check_linked (const struct job *job)
+check_linked (const struct job *job, const product_vec *linked)
 {
   const struct build_request *request = job->request;
-  product_vec linked = products_linked (request->folder);
-  bool any = linked.length != 0;
 
-  products_free (&linked);
-  return (any
-	  || afdo_fail (job->diag,
-			_ ("%s: it made no program or library under %s; give "
-			   "--dir the folder of the build"),
-			request->build, request->folder));
+  if (linked->length == 0)
+    return afdo_fail (job->diag,
+		      _ ("%s: it made no program or library under %s; give "
+			 "--dir the folder of the build"),
+		      request->build, request->folder);
+  AFDO_VEC_FOR_EACH (product, *linked)
+    if (request->compiler.plugin ? product->tagged : product->described)
+      return true;
+  return afdo_fail (job->diag,
+		    _ ("%s: nothing that it linked can be profiled; see that "
+		       "it optimizes and does not strip, and give --gcc its "
+		       "compiler if that is not %s"),
+		    request->build, request->compiler.command);
 }
 
 /* Build all of JOB's project again: with the profile if USE, and if TRAIN for
@@ -168,6 +213,7 @@ build (struct job *job, bool use, bool train)
   const struct compiler *compiler = &request->compiler;
   command_words options
     = compiler_options (compiler, use ? request->profile : NULL, train);
+  double seconds;
 
   begin_step (job, !use	   ? _ ("building for the training")
 		   : train ? _ ("building for a second round")
@@ -175,19 +221,26 @@ build (struct job *job, bool use, bool train)
   if (compiler->plugin && !train)
     words_format (&options, "-fplugin-arg-afdo-report=%s", job->report);
 
-  /* The training may build too, as make check does.  So it runs once with the
-     last build as well, before any run is timed.  */
+  /* The training may build too, as make check does.  So it runs once before it
+     is recorded or timed.  */
   product_vec products = products_outdate (request->folder);
   bool ok = (compiler_set_options (compiler, &options, train, job->diag)
 	     && run_shell (job, request->build, STDERR_FILENO, 0)
-	     && check_linked (job)
-	     && (train ? record (job)
-		       : run_shell (job, request->train, job->nowhere, 0)));
-  if (ok && !use && request->runs != 0)
-    job->first = products_linked (request->folder);
+	     && run_training (job, 0, &seconds));
+  if (ok && !use)
+    {
+      job->first = products_linked (request->folder);
+      ok = check_linked (job, &job->first);
+
+      /* That run may have been long only for what it built.  */
+      if (ok && request->seconds != 0 && seconds < LONGEST_TRIAL)
+	ok = run_training (job, job->nowhere, &seconds);
+      job->repeats
+	= MAX (MIN (ceil (request->seconds / seconds), MOST_REPEATS), 1);
+    }
   products_restore (&products);
   AFDO_VEC_FREE (options);
-  return ok;
+  return ok && (!train || record (job));
 }
 
 /* Set *SECONDS to what the training of JOB takes: with the first build if
@@ -196,16 +249,8 @@ build (struct job *job, bool use, bool train)
 static bool
 time_training (struct job *job, bool before, double *seconds)
 {
-  struct timespec start, end;
-
   if (!before || products_exchange (&job->first, job->diag))
-    {
-      clock_gettime (CLOCK_MONOTONIC, &start);
-      run_shell (job, job->request->train, job->nowhere, job->nowhere);
-      clock_gettime (CLOCK_MONOTONIC, &end);
-      *seconds
-	= end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9;
-    }
+    run_training (job, job->nowhere, seconds);
   return before ? products_exchange (&job->first, job->diag)
 		: !job->diag->error;
 }
@@ -216,10 +261,13 @@ time_training (struct job *job, bool before, double *seconds)
 static void
 compare_builds (struct job *job)
 {
+  unsigned runs = job->request->runs;
   timed_pairs pairs = { 0 };
 
+  if (runs == RUNS_AS_NEEDED)
+    runs = MAX (job->repeats, FEWEST_RUNS);
   begin_step (job, _ ("timing both builds"));
-  for (unsigned i = 0; i < job->request->runs && !job->diag->error; i++)
+  for (unsigned i = 0; i < runs && !job->diag->error; i++)
     {
       double seconds[2];
 
@@ -233,6 +281,29 @@ compare_builds (struct job *job)
   AFDO_VEC_FREE (pairs);
 }
 
+/* Return true if JOB, which has its first profile, is to take a second round.
+   That only orders blocks, and plain samples say too little of branches.  */
+
+static bool
+wants_second_round (struct job *job)
+{
+  const struct build_request *request = job->request;
+  struct afdo_profile_file file;
+
+  if (request->refine != REFINE_IF_IT_PAYS)
+    return request->refine == REFINE_ALWAYS;
+
+  bool pays = (afdo_profile_file_open (&file, request->profile, job->diag)
+	       && file.section.metadata.evidence != AFDO_EVIDENCE_SAMPLES);
+  afdo_profile_file_close (&file);
+  if (!pays)
+    {
+      console_say (_ ("no second round, as the samples show no branches"));
+      job->n_steps -= STEPS_OF_A_ROUND;
+    }
+  return pays;
+}
+
 /* Take the steps of JOB, which has its folder.  */
 
 static void
@@ -243,8 +314,10 @@ take_steps (struct job *job)
   /* afdo_create would take the copies for the binaries, so they come later. */
   if (!compiler_intercept (&request->compiler, job->work, job->diag)
       || !build (job, false, true) || !convert (job, false)
-      || !products_copy (&job->first, job->work, job->diag)
-      || (request->refine && !(build (job, true, true) && convert (job, true)))
+      || (request->runs != 0
+	  && !products_copy (&job->first, job->work, job->diag))
+      || (wants_second_round (job)
+	  && !(build (job, true, true) && convert (job, true)))
       || !build (job, true, false))
     return;
   if ((!request->compiler.plugin
@@ -273,7 +346,8 @@ build_run (struct build_request *request, struct afdo_diagnostics *diag)
     }
   job.capture = keep_format ("%s/perf.data", work);
   job.report = keep_format ("%s/report.json", work);
-  job.n_steps = 4 + 3 * request->refine + (request->runs != 0);
+  job.n_steps = (STEPS_OF_A_ROUND * (request->refine == REFINE_NEVER ? 1 : 2)
+		 + 1 + (request->runs != 0));
 
   /* The training runs many times, and each must have the same input.  */
   job.nowhere = open ("/dev/null", O_RDWR | O_CLOEXEC);

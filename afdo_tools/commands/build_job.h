@@ -11,6 +11,10 @@
 #include "commands/command_line.h"
 #include "project/compiler.h"
 
+#include <limits.h>
+
+#define RUNS_AS_NEEDED UINT_MAX
+
 struct build_request
 {
   /* Commands for the shell.  */
@@ -22,10 +26,19 @@ struct build_request
   struct compiler compiler;
   string_vec record_options;
 
-  /* True for a second round.  */
-  bool refine;
+  /* Whether to take a second round.  */
+  enum
+  {
+    REFINE_NEVER,
+    REFINE_IF_IT_PAYS,
+    REFINE_ALWAYS
+  } refine;
 
-  /* How often to time each build: not at all, or twice or more.  */
+  /* A training that is shorter than this is repeated.  */
+  unsigned seconds;
+
+  /* How often to time each build: not at all, twice or more, or
+     RUNS_AS_NEEDED.  */
   unsigned runs;
 };
 

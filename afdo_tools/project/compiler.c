@@ -9,7 +9,10 @@
    and Meson keep the flags and the compiler that they first saw, and libtool
    drops options from a link.  But GCC's driver reads a file "specs" from its
    library path, to which the environment can add.  Under the compiler's target
-   and version, no other compiler finds that file.  */
+   and version, no other compiler finds that file.
+
+   A compiler that has such a file itself, as conda's do, looks there first.
+   It is told that it has moved to where ours is, and where its parts are.  */
 
 #include "project/compiler.h"
 
@@ -23,7 +26,8 @@ static const char *
 ask (const struct compiler *compiler, const char *option)
 {
   FILE *stream = popen (
-    keep_format ("%s %s 2> /dev/null", compiler->command, option), "re");
+    keep_format ("LC_ALL=C %s %s 2> /dev/null", compiler->command, option),
+    "re");
   char *text = NULL;
   size_t size = 0;
   ssize_t length = stream ? getdelim (&text, &size, '\0', stream) : 0;
@@ -86,6 +90,10 @@ compiler_options (const struct compiler *compiler, const char *profile,
     {
       if (profile)
 	words_format (&options, "-fauto-profile=%s", profile);
+
+      /* See "Short loops" in docs/gcc-releases.md.  */
+      if (profile && atoi (compiler->version) == 12)
+	words_add (&options, "-fno-unroll-loops", NULL);
       return options;
     }
   words_format (&options, "-fplugin=%s", compiler->plugin);
@@ -109,26 +117,41 @@ put_spec_word (FILE *stream, const char *text)
     fprintf (stream, strchr (" \t%|\\", *text) ? "\\%c" : "%c", *text);
 }
 
+/* Fail if TEXT, which is or has a path, has one of the CHARACTERS.  */
+
+static bool
+check_characters (const char *text, const char *characters,
+		  struct afdo_diagnostics *diag)
+{
+  return (!strpbrk (text, characters)
+	  || afdo_fail (diag,
+			_ ("%s: GCC cannot be given this path through its "
+			   "specs; use one without '#', ':' or a newline"),
+			text));
+}
+
 bool
 compiler_set_options (const struct compiler *compiler,
 		      const command_words *options, bool train,
 		      struct afdo_diagnostics *diag)
 {
-  /* A file in the library path takes the place of the built-in specs.  */
-  unlink (compiler->specs);
-  const char *built_in = ask (compiler, "-dumpspecs");
-
   AFDO_VEC_FOR_EACH (option, *options)
-    if (strpbrk (*option, "#\n"))
-      return afdo_fail (diag,
-			_ ("%s: GCC's specs cannot hold a '#' or a newline; "
-			   "use a path without them"),
-			*option);
+    if (!check_characters (*option, "#\n", diag))
+      return false;
 
   FILE *stream = fopen (compiler->specs, "we");
   if (stream)
     {
-      fprintf (stream, "%s\n*self_spec:\n+ ", built_in);
+      /* GCC takes just one blank line between two specs.  */
+      int length = strlen (compiler->own_specs);
+      while (length > 0 && compiler->own_specs[length - 1] == '\n')
+	length--;
+      fprintf (stream, "%.*s\n\n*self_spec:\n+ ", length, compiler->own_specs);
+      if (compiler->home)
+	{
+	  fputs (" -iprefix", stream);
+	  put_spec_word (stream, compiler->home);
+	}
       AFDO_VEC_FOR_EACH (option, *options)
 	put_spec_word (stream, *option);
 
@@ -145,31 +168,84 @@ compiler_set_options (const struct compiler *compiler,
       compiler->specs, xstrerror (errno)));
 }
 
+/* Return the value of the line of TEXT that begins with NAME.  */
+
+static const char *
+value_in (const char *text, const char *name)
+{
+  const char *line = strstr (text, name);
+
+  text = line ? line + strlen (name) : "";
+  return keep_string (xstrndup (text, strcspn (text, "\n")));
+}
+
+/* Have COMPILER take PREFIX for the folder lib/gcc of its installation, and
+   find all its parts as before.  */
+
+static void
+move_compiler (struct compiler *compiler, const char *prefix)
+{
+  const char *folders = ask (compiler, "-print-search-dirs");
+  const char *wrapper = ask (compiler, "-print-prog-name=lto-wrapper");
+
+  /* gcc-ar has no search path for the linker's plugin.  */
+  if (symlink (keep_format ("%.*s../../..",
+			    (int) (lbasename (wrapper) - wrapper), wrapper),
+	       keep_format ("%s../libexec", prefix))
+      != 0)
+    return;
+  compiler->home = value_in (folders, "install: ");
+  setenv ("COMPILER_PATH", value_in (folders, "\nprograms: ="), true);
+  setenv ("LIBRARY_PATH", value_in (folders, "\nlibraries: ="), true);
+  setenv ("GCC_EXEC_PREFIX", prefix, true);
+}
+
+/* Make the folder NAME in PARENT, which ends in a slash, and return it in the
+   same form.  A failure shows when it is written to.  */
+
+static const char *
+make_folder (const char *parent, const char *name)
+{
+  const char *path = keep_format ("%s%s/", parent, name);
+
+  mkdir (path, 0777);
+  return path;
+}
+
 bool
 compiler_intercept (struct compiler *compiler, const char *folder,
 		    struct afdo_diagnostics *diag)
 {
   const char *others = getenv ("LIBRARY_PATH");
-  const char *target = keep_format ("%s/%s", folder, compiler->machine);
-  const char *own
-    = keep_format ("%s/%s", target, ask (compiler, "-dumpversion"));
+  const char *own = ask (compiler, "-print-file-name=specs");
+  const char *prefix = make_folder (make_folder (folder, "/lib"), "gcc");
 
-  mkdir (target, 0777);
-  mkdir (own, 0777);
-  compiler->specs = keep_format ("%s/specs", own);
-  setenv ("LIBRARY_PATH",
-	  others ? keep_format ("%s:%s", folder, others) : folder, true);
+  compiler->specs = keep_format (
+    "%sspecs", make_folder (make_folder (prefix, compiler->machine),
+			    ask (compiler, "-dumpversion")));
+  if (*own == '/')
+    {
+      compiler->own_specs = keep_contents (fopen (own, "re"));
+      move_compiler (compiler, prefix);
+    }
+  else
+    {
+      compiler->own_specs = ask (compiler, "-dumpspecs");
+      setenv ("LIBRARY_PATH",
+	      others ? keep_format ("%s:%s", prefix, others) : prefix, true);
+    }
 
   /* ccache would not see the options.  */
   setenv ("CCACHE_DISABLE", "1", true);
 
+  if (!check_characters (folder, "#:\n", diag)
+      || !compiler_set_options (compiler, &(command_words){ 0 }, false, diag))
+    return false;
   return (
-    compiler_set_options (compiler, &(command_words){ 0 }, false, diag)
-    && (strcmp (ask (compiler, "-print-file-name=specs"), compiler->specs) == 0
-	|| afdo_fail (diag,
-		      _ ("%s: this compiler takes no specs from "
-			 "LIBRARY_PATH, as it has its own or is a cross "
-			 "compiler; build with the options of "
-			 "--print-flags"),
-		      compiler->command)));
+    (strcmp (ask (compiler, "-print-file-name=specs"), compiler->specs) == 0
+     && *ask (compiler, "-print-libgcc-file-name") == '/')
+    || afdo_fail (diag,
+		  _ ("%s: this compiler ignores LIBRARY_PATH, as a cross "
+		     "compiler does; build with the options of --print-flags"),
+		  compiler->command));
 }

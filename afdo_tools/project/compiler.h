@@ -21,8 +21,13 @@ struct compiler
   /* The plugin for it, or NULL.  */
   const char *plugin;
 
-  /* The file by which it gets options, once there is one.  */
-  const char *specs;
+  /* Once it is intercepted: the file by which it gets options, and the specs
+     that it would have without that.  */
+  const char *specs, *own_specs;
+
+  /* If it has been told that it is installed elsewhere, the folder that it is
+     in.  Otherwise NULL.  */
+  const char *home;
 };
 
 /* Fill in *COMPILER for COMMAND, and fail if that is no GCC.  */

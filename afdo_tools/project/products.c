@@ -8,6 +8,7 @@
 #include "project/products.h"
 
 #include "binary/elf_file.h"
+#include "profile/tag_format.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -37,12 +38,17 @@ add_product (product_vec *products, const FTSENT *entry)
 							 : ET_NONE);
   bool linked = type == ET_EXEC || type == ET_DYN;
 
-  elf_file_close (&file);
   if (linked || type == ET_REL || strcmp (suffix, ".lo") == 0
       || strcmp (suffix, ".gch") == 0)
-    AFDO_VEC_PUSH (*products,
-		   (struct product){ xstrdup (entry->fts_path),
-				     *entry->fts_statp, linked, NULL });
+    AFDO_VEC_PUSH (
+      *products,
+      (struct product){ .path = xstrdup (entry->fts_path),
+			.status = *entry->fts_statp,
+			.linked = linked,
+			.described = elf_file_has_dwarf (&file),
+			.tagged = elf_file_section (&file, AFDO_TAG_SECTION)
+				  != NULL });
+  elf_file_close (&file);
 }
 
 /* Start to walk through FOLDER.  */

@@ -20,8 +20,9 @@ struct product
   char *path;
   struct stat status;
 
-  /* True for a program or a shared library.  */
-  bool linked;
+  /* True for a program or a shared library, if it has debug information, and
+     if it has the plugin's tags.  */
+  bool linked, described, tagged;
 
   /* The name of another build of it, or NULL.  */
   char *other;

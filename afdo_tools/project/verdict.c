@@ -8,10 +8,10 @@
 #include "project/verdict.h"
 
 #include "profile/profile_file.h"
-#include "support/count_table.h"
-#include "support/symbol_name.h"
+#include "project/staleness.h"
 
 #include <math.h>
+#include <unistd.h>
 
 /* Return the standard errors that the 95% interval of a mean of N values
    reaches to, by Student's t.  Beyond the table that errs on the wide side. */
@@ -52,60 +52,28 @@ verdict_print_times (const timed_pairs *pairs)
 			       : _ ("no clear difference")));
 }
 
-/* Add to MATCHED the hash of the function of the profile that LINE of a report
-   has counts from, if any.  */
-
-static void
-note_match (struct afdo_count_table *matched, char *line)
-{
-  static const char key[] = "\"profile_name\":\"";
-  char *name = strstr (line, key);
-
-  if (name && !strstr (name, "\"max_count\":0}"))
-    {
-      name += strlen (key);
-      name[strcspn (name, "\"")] = '\0';
-      afdo_count_table_bump (matched, afdo_hash_function (name), 0, 1);
-    }
-}
-
 bool
 verdict_print_matches (const char *profile, const char *report,
 		       struct afdo_diagnostics *diag)
 {
-  struct afdo_count_table matched = { 0 };
-  FILE *stream = fopen (report, "re");
-  char *line = NULL;
-  size_t size = 0;
-
-  while (stream && getline (&line, &size, stream) >= 0)
-    note_match (&matched, line);
-  if (stream)
-    fclose (stream);
-  free (line);
-  if (matched.n_entries == 0)
-    return afdo_fail (diag,
-		      _ ("%s: no function was built with its counts; build "
-			 "with -O2, and give --gcc the compiler that the "
-			 "build runs"),
-		      profile);
-
   struct afdo_profile *counts = afdo_profile_new ();
+  struct staleness staleness = { .stale = 1 };
   struct afdo_profile_file file;
-  if (afdo_profile_file_open (&file, profile, diag)
-      && afdo_profile_file_add (counts, &file, 1, 1, 1, diag))
-    {
-      double found = 0;
 
-      AFDO_VEC_FOR_EACH (function, counts->functions)
-	if (afdo_count_table_get (
-	      &matched, afdo_hash_function ((*function)->symbol->name), 0))
-	  found += afdo_instance_total (*function);
-      printf (_ ("Matched: %.1f%% of the sampled code\n"),
-	      100 * found / MAX (afdo_profile_total (counts), 1));
-    }
+  if (afdo_profile_file_open (&file, profile, diag)
+      && afdo_profile_file_add (counts, &file, 1, 1, 1, diag)
+      && access (report, F_OK) == 0)
+    staleness_measure (&staleness, counts, report, diag);
+  if (staleness.stale < 1)
+    printf (_ ("Matched: %.1f%% of the sampled code\n"),
+	    100 * (1 - staleness.stale));
+  else if (!diag->error)
+    afdo_error (diag,
+		_ ("%s: no function was built with its counts; see that the "
+		   "build compiles again, with no cache but ccache"),
+		profile);
+  AFDO_VEC_FREE (staleness.functions);
   afdo_profile_file_close (&file);
   afdo_profile_free (counts);
-  afdo_count_table_free (&matched);
   return !diag->error;
 }

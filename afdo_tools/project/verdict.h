@@ -22,8 +22,8 @@ typedef AFDO_VEC (struct timed_pair) timed_pairs;
 /* Print what PAIRS, which are two or more, show.  */
 extern void verdict_print_times (const timed_pairs *pairs);
 
-/* Print the share of the counts in PROFILE whose functions were matched, by
-   the plugin's REPORT.  Fail if there is none.  */
+/* Print the share of the counts in PROFILE that is not stale, by the plugin's
+   REPORT.  Fail if there is none.  */
 extern bool verdict_print_matches (const char *profile, const char *report,
 				   struct afdo_diagnostics *diag);
 
