@@ -82,6 +82,27 @@ depend_on_profile (const char *name, const char *path, const afdo_unit *unit)
 		       nullptr);
 }
 
+void
+hide_folders ()
+{
+  for (unsigned i = 0; i < save_decoded_options_count; i++)
+    {
+      cl_decoded_option &option = save_decoded_options[i];
+      const char *text = option.orig_option_with_args_text;
+
+      if ((option.opt_index == OPT_fplugin_
+	   || (option.opt_index == OPT_fplugin_arg_
+	       && startswith (option.arg, "afdo-")))
+	  && strchr (text, '='))
+	{
+	  const char *path = strchr (text, '=') + 1;
+
+	  option.orig_option_with_args_text = xasprintf (
+	    "%.*s%s", static_cast<int> (path - text), text, lbasename (path));
+	}
+    }
+}
+
 /* An object cannot have an LTO link load a plugin, and libtool leaves options
    that it does not know out of a library's link.  So each unit carries an asm
    that complains, unless the compiler that prints it has set this symbol.  */

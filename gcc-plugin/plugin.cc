@@ -169,6 +169,7 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
   register_callback (name, PLUGIN_START_UNIT, advise_on_options,
 		     plugin->base_name);
   check_for_plugin_at_link (name);
+  hide_folders ();
   if (arguments.profile)
     enable_feedback_options ();
   add_passes (name);

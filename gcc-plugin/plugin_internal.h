@@ -60,6 +60,10 @@ extern bool may_advise_p ();
 extern void depend_on_profile (const char *name, const char *path,
 			       const afdo_unit *unit);
 
+/* Leave the folders of the plugin and its files out of the options that GCC
+   records in a unit, so that two checkouts give the same binary.  */
+extern void hide_folders ();
+
 /* Have an LTO link of the unit give a warning if it lacks the plugin NAME.  */
 extern void check_for_plugin_at_link (const char *name);
 
