@@ -123,6 +123,51 @@ def settings_json() -> str:
                        for number in range(450)}, indent=1)
 
 
+NINJA_RULES = """
+rule cc
+  command = cc $flags -MD -MF $out.d -c $in -o $out
+  description = CC $out
+rule link
+  command = cc $in $libraries -o $out
+"""
+
+
+def flat_manifest() -> str:
+    """Ninja's input for many programs, each object with its own flags."""
+    dice = Dice(6)
+    lines = [NINJA_RULES]
+    for program in range(400):
+        stems = [f"p{program}/{dice.word()}{unit}"
+                 for unit in range(1 + dice.below(60))]
+        for stem in stems:
+            lines += [f"build ../{stem}.c: phony",
+                      f"build {stem}.o: cc ../{stem}.c",
+                      f"  flags = -O2 -I../{dice.word()} -D{dice.word()}"]
+        lines.append(f"build bin/p{program}: link "
+                     + " ".join(f"{stem}.o" for stem in stems))
+    return "\n".join(lines) + "\n"
+
+
+def layered_manifest() -> str:
+    """Likewise for libraries that need earlier ones, and their headers."""
+    dice = Dice(7)
+    lines = [NINJA_RULES]
+    for library in range(1500):
+        used = sorted({dice.below(library) for _ in range(min(library, 8))})
+        headers = " ".join(f"include/l{other}/api.h" for other in used)
+        stems = [f"lib/l{library}/{dice.word()}/{dice.word()}{unit}"
+                 for unit in range(5 + dice.below(30))]
+        lines += [f"folder = lib/l{library}", "flags = -fPIC -I$folder",
+                  f"build include/l{library}/api.h "
+                  + " ".join(f"src/{stem}.c" for stem in stems) + ": phony"]
+        lines += [f"build {stem}.o: cc src/./{stem}.c | {headers}"
+                  for stem in stems]
+        lines.append(f"build l{library}.so: link "
+                     + " ".join(f"{stem}.o" for stem in stems) + " || "
+                     + " ".join(f"l{other}.so" for other in used))
+    return "\n".join(lines) + "\n"
+
+
 def _clauses(clauses: Sequence[Sequence[int]]) -> str:
     return "".join(" ".join(map(str, clause)) + " 0\n" for clause in clauses)
 

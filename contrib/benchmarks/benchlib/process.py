@@ -5,12 +5,13 @@
 
 import os
 import random
+import resource
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,16 +78,24 @@ def piped(source: Path, command: Command) -> Command:
     return ["sh", "-c", 'cat "$0" | "$@"', source, *command]
 
 
-def time_workload(workload: Workload) -> float:
+def children_cpu_time() -> float:
+    """A clock that runs only for the commands that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def time_workload(workload: Workload,
+                  clock: Callable[[], float] = time.perf_counter) -> float:
     """Return the seconds that WORKLOAD takes on this machine."""
-    start = time.perf_counter()
+    start = clock()
     run([workload.binary, *workload.arguments], workload.folder,
         FIXED_ENVIRONMENT)
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def time_in_turns(workloads: Mapping[str, Workload],
-                  rounds: int) -> dict[str, list[float]]:
+def time_in_turns(workloads: Mapping[str, Workload], rounds: int,
+                  clock: Callable[[], float] = time.perf_counter
+                  ) -> dict[str, list[float]]:
     """Return the seconds of each of WORKLOADS in each of so many ROUNDS.
 
     The order is shuffled in each, so that drift hits all alike.
@@ -95,7 +104,7 @@ def time_in_turns(workloads: Mapping[str, Workload],
     shuffler = random.Random(0)
     for _ in range(rounds):
         for name in shuffler.sample(list(workloads), len(workloads)):
-            times[name].append(time_workload(workloads[name]))
+            times[name].append(time_workload(workloads[name], clock))
     return times
 
 
