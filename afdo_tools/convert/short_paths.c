@@ -66,14 +66,15 @@ shorten_paths (struct afdo_profile **profile, const char *name, unsigned jobs,
 
   /* The symbols can no longer be looked up, so make the profile afresh.  */
   afdo_buffer bytes = { 0 };
-  struct afdo_section section;
+  struct afdo_section section = { 0 };
   afdo_section_encode (&bytes, *profile);
   afdo_profile_free (*profile);
   *profile = afdo_profile_new ();
 
   bool ok
     = (afdo_section_open (&section, name, bytes.items, bytes.length, diag)
-       && afdo_section_add (*profile, &section, 1, 1, jobs, diag));
+       && afdo_section_add (*profile, NULL, &section, 1, 1, jobs, diag));
+  afdo_section_close (&section);
   AFDO_VEC_FREE (bytes);
   afdo_profile_sort (*profile);
   return ok;
