@@ -177,13 +177,14 @@ split_copies ()
 /* True while the strategy is ours.  */
 static bool strategy_lent;
 
-/* Before release 16, the generic tuning takes "rep" from 33 bytes on.  */
+/* Before release 16, the generic tuning takes "rep" from 33 bytes on.  Code
+   whose loops must not become calls may be that of memcpy itself.  */
 
 void
 avoid_string_instructions ()
 {
   if (GCCPLUGIN_VERSION_MAJOR < 16 && ix86_tune == PROCESSOR_GENERIC
-      && TARGET_SSE2 && ix86_stringop_alg == no_stringop
+      && flag_tree_loop_distribute_patterns && ix86_stringop_alg == no_stringop
       && !ix86_tune_memcpy_strategy && !ix86_tune_memset_strategy
       && !TARGET_INLINE_ALL_STRINGOPS && !TARGET_INLINE_STRINGOPS_DYNAMICALLY
       && ENTRY_BLOCK_PTR_FOR_FN (cfun)->count.ipa ().nonzero_p ()
