@@ -19,11 +19,8 @@
 
 #include <ctype.h>
 
-/* Return true if PATH is named as C or C++ is.  The columns of other languages
-   mean other things, and those of a generator's input mean nothing.  */
-
-static bool
-has_columns (const char *path)
+bool
+is_named_as_c (const char *path)
 {
   static const char *const suffixes[]
     = { ".c", ".cc", ".cpp", ".cxx", ".c++",
@@ -121,8 +118,11 @@ struct source_fit
 listed_file_fit (const struct listed_file *file, const source_lines *text)
 {
   struct source_fit fit = { 0 };
-  bool columns = has_columns (file->path);
   uint32_t last = 0, last_mismatched = 0;
+
+  /* The columns of other languages mean other things, and those of a
+     generator's input mean nothing.  */
+  bool columns = is_named_as_c (file->path);
 
   AFDO_VEC_FOR_EACH (landmark, file->landmarks)
     {

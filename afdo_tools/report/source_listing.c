@@ -109,7 +109,12 @@ add_rows (struct source_listing *listing,
       if (!row->file || row->line == 0)
 	continue;
       if (row->file != path)
-	file = file_at (listing, path = row->file);
+	{
+	  file = file_at (listing, path = row->file);
+	  file->is_foreign
+	    |= ((own->c_name || afdo_is_mangled (function->name))
+		&& !is_named_as_c (path));
+	}
       AFDO_VEC_PUSH (file->landmarks,
 		     (struct landmark){ row->line, row->column, NULL });
       if (row->file != own->file)
@@ -426,13 +431,21 @@ check_texts (const struct source_listing *listing,
 
       if (line == 0 && !preprocessed)
 	line = file->fit.mismatched_line;
-      if (line != 0)
+
+      /* A generator may leave a #line in force for code of its own.  */
+      if (file->is_foreign && (line != 0 || file->is_short))
+	afdo_warn (
+	  diag,
+	  _ ("%s: some counts fall on lines that have no code; it has "
+	     "been edited, or its generator numbers lines loosely"),
+	  file->found);
+      else if (line != 0)
 	return afdo_fail (diag,
 			  _ ("%s:%u: this is not the text that %s was built "
 			     "from; name the sources of that time with "
 			     "--source-dir"),
 			  file->found, line, options->binary);
-      if (file->is_short)
+      else if (file->is_short)
 	return afdo_fail (diag,
 			  _ ("%s: some counts lie past its end; give the "
 			     "binary that was recorded"),

@@ -66,6 +66,10 @@ struct listed_file
   /* What its text must have, in order.  */
   AFDO_VEC (struct landmark) landmarks;
 
+  /* True if it has code of C or C++ without being named so, as the input of a
+     generator has.  */
+  bool is_foreign;
+
   /* Once its text has been read: the name that it was found under, how it
      fits, and whether it has counts past its end.  */
   char *found;
@@ -154,5 +158,8 @@ typedef AFDO_VEC (char *) source_lines;
 /* Return how TEXT fits the landmarks of FILE.  */
 extern struct source_fit listed_file_fit (const struct listed_file *file,
 					  const source_lines *text);
+
+/* Return true if PATH is named as C or C++ is.  */
+extern bool is_named_as_c (const char *path);
 
 #endif /* AFDO_SOURCE_LISTING_H */

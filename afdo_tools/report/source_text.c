@@ -60,18 +60,18 @@ open_source (const char *path, const struct dump_profile_options *options,
 static char *
 read_line (FILE *stream)
 {
-  AFDO_VEC (char) text = { 0 };
-  int c = getc (stream);
+  char text[AFDO_MAX_LOCATION_COLUMN];
+  size_t length = 0;
+  int c = getc_unlocked (stream);
 
   if (c == EOF)
     return NULL;
-  for (; c != EOF && c != '\n' && c != '\r'; c = getc (stream))
-    if (text.length < AFDO_MAX_LOCATION_COLUMN)
-      AFDO_VEC_PUSH (text, c == '\f' || c == '\0' ? ' ' : c);
-  if (c == '\r' && (c = getc (stream)) != '\n')
+  for (; c != EOF && c != '\n' && c != '\r'; c = getc_unlocked (stream))
+    if (length < sizeof text)
+      text[length++] = c == '\f' || c == '\0' ? ' ' : c;
+  if (c == '\r' && (c = getc_unlocked (stream)) != '\n')
     ungetc (c, stream);
-  AFDO_VEC_PUSH (text, '\0');
-  return text.items;
+  return xmemdup (text, length, length + 1);
 }
 
 /* Append the lines of STREAM to TEXT.  */
