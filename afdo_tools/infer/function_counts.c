@@ -61,7 +61,10 @@ take_counts (struct function_flow *flow)
       edge->count = arc++->count;
     }
   bypass_dispatch (function);
+  AFDO_VEC_TRIM (function->blocks);
+  AFDO_VEC_TRIM (function->edges);
 
+  AFDO_VEC_RESERVE (function->calls, flow->calls.length);
   AFDO_VEC_FOR_EACH (call, flow->calls)
     {
       uint64_t count = arcs[call->arc].count;
@@ -103,6 +106,7 @@ count_traced (struct function_flow *flow,
   take_counts (flow);
 
   /* Calls from code that was not traced show only in the entry block.  */
+  blocks = function->blocks.items;
   function->head = blocks[function->entry_block].count;
   AFDO_VEC_FOR_EACH (edge, function->edges)
     {

@@ -55,6 +55,13 @@ extern void *afdo_vec_grow (void *items, size_t *capacity, size_t wanted,
      ? (void) 0                     \
      : qsort ((vec).items, (vec).length, sizeof *(vec).items, compare))
 
+/* Give back the room of VEC that its items do not need.  */
+#define AFDO_VEC_TRIM(vec)                                                    \
+  ((vec).length == 0 ? AFDO_VEC_FREE (vec)                                    \
+		     : (void) ((vec).items = xrealloc (                       \
+				 (vec).items, ((vec).capacity = (vec).length) \
+						* sizeof *(vec).items)))
+
 /* Release VEC's memory and leave it empty.  */
 #define AFDO_VEC_FREE(vec)                 \
   (free ((vec).items), (vec).items = NULL, \

@@ -64,11 +64,16 @@ add_run_edge (struct observations *observations, struct branch_run run,
 void
 evidence_finish (struct binary_evidence *evidence)
 {
+  struct observations *observations = &evidence->observations;
+
+  /* Most runs have a range and an edge of their own.  */
+  afdo_count_table_reserve (&observations->ranges, evidence->runs.n_entries);
+  afdo_count_table_reserve (&observations->taken, evidence->runs.n_entries);
   AFDO_FOR_EACH_COUNT (entry, evidence->runs)
     {
       struct branch_run run = branch_run_unpack (entry);
-      add (&evidence->observations.ranges, run.start, run.from, entry);
-      add_run_edge (&evidence->observations, run, entry);
+      add (&observations->ranges, run.start, run.from, entry);
+      add_run_edge (observations, run, entry);
     }
   afdo_count_table_free (&evidence->runs);
 }
