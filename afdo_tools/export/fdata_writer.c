@@ -34,8 +34,8 @@ print_location (FILE *stream, const struct bolt_names *names, uint64_t address)
   for (const char *at = name ?: ""; *at; at++)
     {
       if (*at == ' ' || *at == '\\')
-	putc ('\\', stream);
-      putc (*at, stream);
+	putc_unlocked ('\\', stream);
+      putc_unlocked (*at, stream);
     }
   fprintf (stream, "%s %" PRIx64 " ",
 	   name && !function ? BOLT_STUB_SUFFIX : "",

@@ -18,7 +18,7 @@ static void
 begin_entry (struct json_writer *json, struct afdo_position position)
 {
   json_begin_object (json, NULL);
-  json_number (json, "line", "%" PRId32, position.line);
+  json_int (json, "line", position.line);
   json_uint (json, "discriminator", position.discriminator);
 }
 
@@ -67,7 +67,7 @@ print_events (struct json_writer *json, const struct afdo_counts *events)
       int32_t line = events->items[i].position.line;
 
       json_begin_object (json, NULL);
-      json_number (json, "line", "%" PRId32, line);
+      json_int (json, "line", line);
       for (; i < events->length && events->items[i].position.line == line; i++)
 	if (events->items[i].position.discriminator < AFDO_N_CODE_EVENTS)
 	  json_uint (json,

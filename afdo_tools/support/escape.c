@@ -39,6 +39,16 @@ enum syntax
   SYNTAX_HTML
 };
 
+/* Return true if the printable character C has a meaning in SYNTAX.  */
+
+static inline bool
+is_special (unsigned char c, enum syntax syntax)
+{
+  return (syntax == SYNTAX_JSON
+	    ? c == '"' || c == '\\'
+	    : syntax == SYNTAX_HTML && strchr ("<>&'\"", c));
+}
+
 static void
 print_escaped (FILE *stream, const char *text, enum syntax syntax)
 {
@@ -47,18 +57,18 @@ print_escaped (FILE *stream, const char *text, enum syntax syntax)
 
   while (*next)
     {
-      size_t length = printable_length (next);
-      if (length == 0)
-	fprintf (stream, json ? "\\u%04x" : "\\x%02x", *next++);
-      else if (json && (*next == '"' || *next == '\\'))
-	putc ('\\', stream);
-      else if (syntax == SYNTAX_HTML && strchr ("<>&'\"", *next))
-	{
-	  fprintf (stream, "&#%d;", *next++);
-	  continue;
-	}
-      while (length-- > 0)
-	putc (*next++, stream);
+      const unsigned char *start = next;
+      size_t length;
+
+      while ((length = printable_length (next)) != 0
+	     && !is_special (*next, syntax))
+	next += length;
+      fwrite_unlocked (start, 1, next - start, stream);
+      if (*next)
+	fprintf (stream,
+		 length != 0 ? (json ? "\\%c" : "&#%d;")
+			     : (json ? "\\u%04x" : "\\x%02x"),
+		 *next++);
     }
 }
 
@@ -71,9 +81,9 @@ afdo_print_text (FILE *stream, const char *text)
 void
 afdo_print_json_string (FILE *stream, const char *text)
 {
-  putc ('"', stream);
+  putc_unlocked ('"', stream);
   print_escaped (stream, text, SYNTAX_JSON);
-  putc ('"', stream);
+  putc_unlocked ('"', stream);
 }
 
 void

@@ -89,6 +89,15 @@ json_uint (struct json_writer *json, const char *key, uint64_t value)
 }
 
 void
+json_int (struct json_writer *json, const char *key, int64_t value)
+{
+  if (value < 0)
+    json_number (json, key, "%" PRId64, value);
+  else
+    json_uint (json, key, value);
+}
+
+void
 json_bool (struct json_writer *json, const char *key, bool value)
 {
   begin_value (json, key);

@@ -27,6 +27,8 @@ extern void json_begin_object (struct json_writer *json, const char *key);
 extern void json_begin_array (struct json_writer *json, const char *key);
 extern void json_uint (struct json_writer *json, const char *key,
 		       uint64_t value);
+extern void json_int (struct json_writer *json, const char *key,
+		      int64_t value);
 extern void json_bool (struct json_writer *json, const char *key, bool value);
 
 /* Write TEXT, or null if it is NULL.  */

@@ -159,9 +159,16 @@ void
 aux_list_bytes (FILE *listing, const uint8_t *data, size_t size,
 		uint64_t offset)
 {
+  static const char digits[] = "0123456789abcdef";
+
   fprintf (listing, ".  %08" PRIx64 ": ", offset);
   for (size_t i = 0; i < size; i++)
-    fprintf (listing, " %02x", data[i]);
+    {
+      /* A printf for each byte would take half of a listing's time.  */
+      putc_unlocked (' ', listing);
+      putc_unlocked (digits[data[i] >> 4], listing);
+      putc_unlocked (digits[data[i] & 15], listing);
+    }
 }
 
 /* Print a heading for TASK to LISTING.  */
