@@ -2,41 +2,116 @@
 # Copyright (C) 2026 The afdo-tools authors.
 # This file is part of afdo-tools.  It is free software under the GNU General
 # Public License, version 3 or later, and comes with no warranty; see COPYING3.
-"""Time afdo_create beside other converters, and at scale.
+"""Time each command beside other tools, and at scale.
 
-The others are those that CREATE_GCOV, LLVM_PROFGEN and PERF2BOLT name; the
-last two are llvm-profgen-19 and perf2bolt-19 if those are installed.  The
-captures of all cases take 17 GB in the work folder.
+The other converters are those that CREATE_GCOV, LLVM_PROFGEN and PERF2BOLT
+name; the last two are llvm-profgen-19 and perf2bolt-19 if those are installed.
+The captures of all cases take 17 GB in the work folder.
 """
 
 import argparse
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from benchlib import converters, options, plugin, pmu
 from benchlib.cache import Cache
-from benchlib.large_captures import CPUS, PROCESSES, Capture, Captures
+from benchlib.large_captures import (CPUS, PROCESSES, Capture, Captures,
+                                     recorded)
 from benchlib.process import (Command, Cost, Failure, cost_of, piped,
                               redirected, run, say)
+from benchlib.speed_inputs import (LARGE, SIZES, SMALL, SPE_SIZE, STACKS_SIZE,
+                                   TENFOLD, Inputs, perf_script)
 from benchlib.table import markdown, number
-from benchlib.toolchain import Toolchain
 
-STACKS_SIZE = 274e6
-SPE_SIZE = 311e6
 CC1_SIZE = 286e6
 PAST_4_GIB = 4.4e9
 FLEET = 1000
 
 # A command runs so many times, or fewer once it has had so many seconds.
 ROUNDS = 10
-PATIENCE = 6
+PATIENCE = 0.5
 
 OURS = "afdo_create"
 BARE_READ = "bare read"
+
+
+class Row(NamedTuple):
+    """A COMMAND to time on each of the SIZES of one KIND of input.
+
+    It stands beside a PEER that does the like, or else a bare read, on the
+    large input if it has one.  {input} is a file, and {inputs} all the files.
+    """
+
+    label: str
+    kind: str
+    command: str
+    peer: str = ""
+    sizes: tuple[str, ...] = SIZES
+
+
+CREATE = "afdo_create --binary={binary} --gcov={output} {inputs}"
+ANNOTATE = "afdo_dump --binary={binary} {input}"
+COMPILE = "{gcc} -O2 -g -S -o {output} "
+EMPTY_UNIT = COMPILE + "-xc /dev/null"
+LUA_UNIT = COMPILE + "{lua_unit}"
+PLUGIN = " -fplugin={plugin} -fplugin-arg-afdo-"
+IN_LUA = "env -C {lua_folder} "
+RECORD = IN_LUA + "afdo_record --output={output} --source="
+TWO = (SMALL, LARGE)
+
+ROWS = [
+    Row("Stacks to a profile", "stacks", CREATE),
+    Row("SPE to a profile", "spe", CREATE),
+    Row("ETM to a profile", "etm", CREATE),
+    Row("Call chains to contexts", "chains",
+        CREATE + " --format=unsymbolized"),
+    *(Row(f"{label} to a profile", kind, CREATE) for label, kind in (
+        ("perf script", "script"), ("AutoFDO text", "autofdo-text"),
+        ("Unsymbolized text", "unsymbolized"), (".fdata", "fdata"),
+        ("Pre-aggregated text", "preaggregated"))),
+    *(Row(f"Stacks to {name}", "stacks", f"{CREATE} --format={name}")
+      for name in ("autofdo-text", "unsymbolized", "fdata", "llvm-text")),
+    Row("Dump stacks", "stacks", "afdo_dump {input}",
+        "perf report --stats -i {input}", TWO),
+    Row("Dump an .fdata", "fdata", "afdo_dump {input}",
+        "merge-fdata-19 {input}", TWO),
+    Row("List SPE packets", "spe", "afdo_dump --packets {input}",
+        "perf report -D -i {input}", (SMALL,)),
+    Row("List ETM packets", "etm", "afdo_dump --packets {input}",
+        "perf report -D -i {input}", (SMALL,)),
+    Row("Dump a profile", "gcov", "afdo_dump {input}",
+        "llvm-profdata-19 show --sample --all-functions {llvm_text}"),
+    Row("Dump one function", "gcov", "afdo_dump --function={main} {input}",
+        "llvm-profdata-19 show --sample --function=main {llvm_text}"),
+    Row("Dump as GCC reads it", "gcov", "afdo_dump --lowered {input}"),
+    Row("Dump as JSON", "gcov", "afdo_dump --json {input}"),
+    Row("HTML", "gcov", "afdo_dump --html {input}"),
+    Row("HTML with source", "gcov", ANNOTATE + " --html", sizes=TWO),
+    Row("Annotate", "gcov", ANNOTATE + " --annotate", sizes=TWO),
+    Row("Diff", "gcov", "afdo_diff {input} {input}",
+        "llvm-profdata-19 overlap --sample {llvm_text} {llvm_text}"),
+    Row("Merge two", "gcov",
+        "afdo_merge --output_file={output} {input} {input}",
+        "llvm-profdata-19 merge --sample -o {output} {llvm_text} {llvm_text}",
+        TWO),
+    Row("Empty unit, -fauto-profile", "gcov",
+        EMPTY_UNIT + " -fauto-profile={input}", EMPTY_UNIT),
+    Row("Empty unit, plugin", "gcov",
+        EMPTY_UNIT + PLUGIN + "profile={input}", EMPTY_UNIT),
+    Row("Lua's parser, plugin: train", "gcov", LUA_UNIT + PLUGIN + "train",
+        LUA_UNIT, (SMALL,)),
+    Row("Lua's parser, plugin: profile", "gcov",
+        LUA_UNIT + PLUGIN + "profile={input}", LUA_UNIT, (SMALL,)),
+    *(Row(f"Record Lua, {source}", "stacks", RECORD + source + " {lua}",
+          IN_LUA + "{lua}", (SMALL,))
+      for source in ("bursts", "cpu-clock"))]
 
 
 @dataclass
@@ -58,6 +133,13 @@ class Bench:
         self.afdo_create = options.our_tool(arguments.build, OURS)
         self.comparisons: list[Timing] = []
         self.scale: list[Timing] = []
+        self.commands: list[Timing] = []
+
+    @cached_property
+    def cc1(self) -> Capture:
+        if self.arguments.cc1_stacks:
+            return recorded(self.arguments.cc1, self.arguments.cc1_stacks)
+        return self.captures.cc1(self.arguments.cc1, CC1_SIZE)
 
     def best_cost(self, command: Command) -> Cost:
         """Return the quickest of several runs, with the most memory of any."""
@@ -119,7 +201,7 @@ class Bench:
         costs = {}
         if profgen := options.other_tool("LLVM_PROFGEN", "llvm-profgen-19"):
             text = self.scratch / "script"
-            script = self.best_cost(perf_script(capture, text))
+            script = self.best_cost(perf_script(capture.files[0], text))
             alone = self.profgen_cost(profgen, replace(capture, files=[text]))
             text.unlink()
             costs["llvm-profgen alone"] = alone
@@ -134,7 +216,7 @@ class Bench:
         """Time the readers of what perf script prints of CAPTURE's stacks."""
         say(f"timing {case}")
         text = replace(capture, files=[self.scratch / "script"])
-        run(perf_script(capture, text.files[0]))
+        run(perf_script(capture.files[0], text.files[0]))
         costs = {BARE_READ: self.read_cost(text.files),
                  OURS: self.our_cost(text)}
         if profgen := options.other_tool("LLVM_PROFGEN", "llvm-profgen-19"):
@@ -179,10 +261,64 @@ class Bench:
             raise Failure(f"{count} copies differ from a weight of {count}")
 
 
-def perf_script(capture: Capture, output: Path) -> Command:
-    """Return the command that prints CAPTURE for llvm-profgen to OUTPUT."""
-    return redirected(["perf", "script", "--show-mmap-events", "-F",
-                       "ip,brstack", "-i", capture.files[0]], output)
+class Commands:
+    """Times ROWS for BENCH."""
+
+    def __init__(self, bench: Bench) -> None:
+        lua = bench.captures.subject("stacks")
+        workload = bench.captures.lua_run("stacks")
+        library = plugin.make_plugin(bench.arguments.build, lua.toolchain)
+        self.bench = bench
+        self.inputs = Inputs(bench.captures, plugin.tagged(lua, library),
+                             bench.cc1 if bench.arguments.cc1 else None,
+                             bench.scratch)
+        self.words: dict[str, Command] = {
+            "{lua_unit}": [*lua.program.options, lua.tree / "src/lparser.c"],
+            "{lua}": [workload.binary, *workload.arguments],
+            **{tool: [options.our_tool(bench.arguments.build, tool)]
+               for tool in (OURS, "afdo_dump", "afdo_diff", "afdo_merge",
+                            "afdo_record")}}
+        self.fields = {"gcc": lua.toolchain.cc, "plugin": library,
+                       "lua_folder": workload.folder, "output": bench.output}
+
+    def cost(self, template: str, kind: str, size: str) -> Cost:
+        """Time TEMPLATE on the input of KIND and SIZE.  It must write."""
+        binary, files = self.inputs.get(kind, size)
+        words = self.words | {"{inputs}": files}
+        if "{llvm_text}" in template:
+            words["{llvm_text}"] = self.inputs.get("llvm-text", size).files
+        main = "part0main" if size == TENFOLD else "main"
+        command: Command = [
+            part for word in template.split()
+            for part in words.get(word) or [word.format(
+                binary=binary, input=files[0], main=main, **self.fields)]]
+        if "{output}" not in template:
+            command = redirected(command, self.bench.output)
+        cost = self.bench.best_cost(command)
+        if self.bench.output.stat().st_size == 0:
+            raise Failure(f"{template} wrote nothing")
+        return cost
+
+    def time(self, row: Row) -> None:
+        say(f"timing {row.label}")
+        for size in row.sizes:
+            self.add(row, size, size, self.cost(row.command, row.kind, size))
+        size = LARGE if LARGE in row.sizes else SMALL
+        tool = row.peer.partition(" ")[0]
+        if tool in ("{gcc}", "env"):
+            self.add(row, "without it", size,
+                     self.cost(row.peer, row.kind, size))
+        elif shutil.which(tool):
+            self.add(row, tool, size, self.cost(row.peer, row.kind, size))
+        else:
+            self.add(row, BARE_READ, size, self.bench.read_cost(
+                self.inputs.get(row.kind, size).files))
+
+    def add(self, row: Row, column: str, size: str, cost: Cost) -> None:
+        files = self.inputs.get(row.kind, size).files
+        self.bench.commands.append(Timing(
+            row.label, column, sum(path.stat().st_size for path in files),
+            cost))
 
 
 def check_report(text: str, capture: Capture) -> None:
@@ -212,8 +348,7 @@ def time_spe(bench: Bench) -> None:
 
 
 def time_cc1(bench: Bench) -> None:
-    bench.compare("cc1, stacks",
-                  bench.captures.cc1(bench.arguments.cc1, CC1_SIZE))
+    bench.compare("cc1, stacks", bench.cc1)
 
 
 def time_ten_times(bench: Bench) -> None:
@@ -245,30 +380,14 @@ def time_many_captures(bench: Bench) -> None:
 
 
 def time_merge(bench: Bench) -> None:
-    capture = bench.captures.cc1(bench.arguments.cc1, CC1_SIZE)
     for count in (10, FLEET):
-        bench.merge(f"Merging {count:,} profiles of cc1", capture, count)
+        bench.merge(f"Merging {count:,} profiles of cc1", bench.cc1, count)
 
 
-def time_plugin(bench: Bench) -> None:
-    """Time GCC on an empty unit, alone and with the plugin and a profile."""
-    say("timing the plugin")
-    capture = bench.captures.cc1(bench.arguments.cc1, CC1_SIZE)
-    profile = bench.scratch / "cc1.afdo"
-    run(converters.afdo_create(bench.afdo_create, capture.binary,
-                               capture.files[0], profile))
-    toolchain = Toolchain(options.compiler("12"))
-    alone: Command = [toolchain.cc, "-O2", "-S", "-xc", os.devnull, "-o",
-                      bench.output]
-    loaded = plugin.plugin_options(
-        plugin.make_plugin(bench.arguments.build, toolchain),
-        f"profile={profile}")
-    size = profile.stat().st_size
-    for case, command in (("An empty unit", alone),
-                          ("The same with the plugin", [*alone, *loaded])):
-        bench.scale += [
-            Timing(case, BARE_READ, size, bench.read_cost([profile])),
-            Timing(case, "gcc", size, bench.best_cost(command))]
+def time_commands(bench: Bench) -> None:
+    commands = Commands(bench)
+    for row in ROWS:
+        commands.time(row)
 
 
 CASES: dict[str, Callable[[Bench], None]] = {
@@ -276,8 +395,8 @@ CASES: dict[str, Callable[[Bench], None]] = {
     "cc1": time_cc1, "ten-times": time_ten_times,
     "past-4-gib": time_past_4_gib,
     "system-wide": time_system_wide, "many-captures": time_many_captures,
-    "merge": time_merge, "plugin": time_plugin}
-NEED_CC1 = ("cc1", "merge", "plugin")
+    "merge": time_merge, "commands": time_commands}
+NEED_CC1 = ("cc1", "merge")
 
 COST_HEADER = ["Input, MB", "Seconds", "CPU seconds", "Peak MB"]
 
@@ -311,12 +430,31 @@ def scale_table(timings: list[Timing]) -> str:
          for timing in timings if timing.tool != BARE_READ])
 
 
+def command_table(timings: list[Timing]) -> str:
+    def cells(label: str) -> list[str]:
+        own = {timing.tool: timing for timing in timings
+               if timing.case == label}
+        *_, peer = own.values()
+        costs = [own[size].cost if size in own else None for size in SIZES]
+        return [label, peer.tool, number(peer.input_bytes / 1e6, 0),
+                number(peer.cost.seconds, 3),
+                *(number(cost and cost.seconds, 3) for cost in costs),
+                *(number(cost and cost.peak_bytes / 1e6, 0) for cost in costs)]
+
+    return markdown(
+        ["Command", "Beside", "Input, MB", "Its seconds", "Small, s",
+         "Large, s", "Tenfold, s", "Small, MB", "Large, MB", "Tenfold, MB"],
+        [cells(row.label) for row in ROWS], 2)
+
+
 def main() -> None:
     parser = options.new_parser(__doc__)
     options.add_selection(parser, "--cases", CASES)
     parser.add_argument("--cc1", type=Path, metavar="FILE",
                         help="a cc1 for this machine built with -O2 -g, "
                              f"which the cases {', '.join(NEED_CC1)} need")
+    parser.add_argument("--cc1-stacks", type=Path, metavar="FILE",
+                        help="a capture of that cc1, to spare making one")
     parser.add_argument("--rounds", type=options.positive, default=ROUNDS,
                         metavar="N", help="the most runs of one command")
     arguments = parser.parse_args()
@@ -333,9 +471,11 @@ def main() -> None:
         print(comparison_table(bench.comparisons))
     if bench.scale:
         print(scale_table(bench.scale))
+    if bench.commands:
+        print(command_table(bench.commands))
     options.write_json(arguments, [
         asdict(timing) | {"cost": timing.cost._asdict()}
-        for timing in bench.comparisons + bench.scale])
+        for timing in bench.comparisons + bench.scale + bench.commands])
 
 
 if __name__ == "__main__":

@@ -32,6 +32,10 @@ CPUS = 128
 BUFFERS_A_CPU = 40
 BRANCHES_A_BUFFER = 1000
 
+SMALL_SIZE = 3e6
+
+CALCULATOR = Path(__file__).parents[2] / "demo" / "calculator.c"
+
 
 @dataclass
 class Capture:
@@ -45,6 +49,13 @@ class Capture:
     @property
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.files)
+
+
+def recorded(binary: Path, path: Path) -> Capture:
+    """Return the stacks of BINARY that were recorded in the file PATH."""
+    totals = run(["perf", "report", "--stats", "-i", path])
+    samples = totals.partition("SAMPLE events:")[2].split()[0]
+    return Capture(binary.resolve(), [path.resolve()], "stacks", int(samples))
 
 
 def _mmap(binary: Path, bias: str) -> str:
@@ -61,7 +72,7 @@ class Captures:
         self.emulator = pmu.Emulator(options.our_tool(build, "emulated-pmu"),
                                      cache)
 
-    def _lua(self, source: str) -> Subject:
+    def subject(self, source: str) -> Subject:
         which = "aarch64" if source == "spe" else "12"
         return Subject(self.cache, PROGRAMS["lua"],
                        Toolchain(options.compiler(which)))
@@ -74,12 +85,20 @@ class Captures:
         return Capture(workload.binary, [folder / "perf.data"], source,
                        pmu.read_totals(folder)["records"])
 
-    def lua(self, source: str, size: float, *more_options: str) -> Capture:
-        """Return about SIZE bytes of samples of Lua from SOURCE."""
-        workload = self._lua(source).training()._replace(
+    def lua_run(self, source: str) -> Workload:
+        """Return the run of Lua that is sampled from SOURCE."""
+        return self.subject(source).training()._replace(
             name=f"speed/lua-{source}",
             arguments=("train.lua", LUA_ROUNDS[source]))
-        return self._record(workload, source, size, *more_options)
+
+    def lua(self, source: str, size: float, *more_options: str) -> Capture:
+        """Return about SIZE bytes of samples of that."""
+        return self._record(self.lua_run(source), source, size, *more_options)
+
+    def small(self, source: str, *more_options: str) -> Capture:
+        """Return a few samples of a shorter run."""
+        return self._record(self.subject(source).training(), source,
+                            SMALL_SIZE, *more_options)
 
     def cc1(self, cc1: Path, size: float) -> Capture:
         """Return about SIZE bytes of stacks of CC1 optimising part of Lua."""
@@ -89,13 +108,35 @@ class Captures:
             run([lua.toolchain.cc, "-E", f"-I{lua.tree}/src", "unit.c", "-o",
                  "unit.i"], folder)
 
-        lua = self._lua("stacks")
+        lua = self.subject("stacks")
         folder = self.cache.step(
             "speed/cc1-input", [digest_files([cc1]), lua.tree, CC1_INPUT],
             make)
         arguments = ("-quiet", "-O2", "-fpreprocessed", "unit.i", "-o", "-")
         return self._record(Workload("speed/cc1", cc1.resolve(), folder,
                                      arguments), "stacks", size)
+
+    def trace(self, runs: int) -> Capture:
+        """Return an ETM trace of so many RUNS of the demo's calculator."""
+        def make(folder: Path) -> None:
+            (folder / "calculator.c").write_text(source)
+            run([toolchain.cc, "-O2", "-g", "-static", "calculator.c", "-o",
+                 "calculator"], folder)
+            run(["env", "QEMU_SINGLESTEP=1", "QEMU_ONE_INSN_PER_TB=1",
+                 *toolchain.runner, "-d", "exec,nochain", "-D", "run.log",
+                 "calculator"], folder)
+
+        toolchain = Toolchain(options.compiler("aarch64"))
+        source = (CALCULATOR.read_text().replace("ROUNDS 40", "ROUNDS 1")
+                  .replace("LINES 2000", "LINES 100"))
+        folder = self.cache.step("speed/calculator",
+                                 [toolchain.identity, source], make)
+        binary = folder / "calculator"
+        script = [
+            "event etm", _mmap(binary, str(elf.code_segment(binary).address)),
+            f'etm_run log="{folder}/run.log" binary="{binary}" count={runs} '
+            "interrupt=100000 span=100"]
+        return Capture(binary, [self._generate("trace", script)], "etm", 0)
 
     def copies(self, capture: Capture, count: int) -> Capture:
         """Return COUNT copies of CAPTURE, as if from as many machines."""
@@ -110,7 +151,7 @@ class Captures:
 
     def _real_stacks(self, source: str) -> tuple[Path, list[raw_counts.Stack]]:
         """Return Lua, and some of its stacks that stay inside it."""
-        workload = self._lua(source).training()
+        workload = self.subject(source).training()
         folder = self.emulator.record(workload, pmu.SOURCES["stacks"], 1000)
         script = raw_counts.read(folder / "perf.data", workload.binary, True)
         return workload.binary, script.whole_stacks()
