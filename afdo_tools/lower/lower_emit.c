@@ -8,7 +8,8 @@
 /* First the bodies that were inlined, but will not be again, are moved to
    their functions' out-of-line trees.  Then those trees are copied to the
    lowered profile, and each call that is to be inlined gets its share of its
-   callee's tree.  */
+   callee's tree.  A function's own tree comes last, so that it can be copied,
+   finished and released while it is in the cache.  */
 
 #include "lower/lower_emit.h"
 
@@ -27,7 +28,13 @@ struct copy
 struct copy_plan
 {
   struct emitter emitter;
-  AFDO_VEC (struct copy) copies;
+
+  /* Each shard has its own part of the allowance, so that threads cannot change
+     the result.  */
+  struct emitter emitters[MAX_SHARDS];
+
+  /* By the shard of their destination, the copies of other functions' trees. */
+  AFDO_VEC (struct copy) copies[MAX_SHARDS];
 };
 
 static struct afdo_instance *
@@ -199,6 +206,15 @@ lower_afford_copy (struct emitter *emitter,
   return affordable;
 }
 
+/* Return the lowered out-of-line tree of NODE in LOWERING, creating it if need
+   be.  NODE must have a name for that.  */
+
+static struct afdo_instance *
+own_tree (struct lowering *lowering, const struct source_function *node)
+{
+  return node->shared_tree ?: afdo_profile_function (lowering->lowered, node->own_name);
+}
+
 /* Plan to add the gathered tree FROM, times NUMERATOR / DENOMINATOR, to the
    lowered out-of-line tree of NODE, if it is to have one.  */
 
@@ -207,15 +223,11 @@ plan_copy (struct copy_plan *plan, const struct source_function *node,
 	   const struct afdo_instance *from, uint64_t numerator,
 	   uint64_t denominator)
 {
-  if (!node->own_name)
-    return;
+  struct lowering *lowering = plan->emitter.lowering;
 
-  struct afdo_instance *to
-    = node->shared_tree
-	?: afdo_profile_function (plan->emitter.lowering->lowered,
-				  node->own_name);
-  AFDO_VEC_PUSH (plan->copies,
-		 (struct copy){ to, from, numerator, denominator });
+  if (node->own_name)
+    AFDO_VEC_PUSH (plan->copies[lower_shard (lowering, node->symbol)],
+		   (struct copy){ own_tree (lowering, node), from, numerator, denominator });
 }
 
 /* Give the tree FROM of NODE to those that were folded into it too.  */
@@ -228,26 +240,6 @@ plan_folded (struct copy_plan *plan, const struct source_function *node,
        folded = folded->next_folded)
     if (lower_afford_copy (&plan->emitter, from))
       plan_copy (plan, folded, from, 1, 1);
-}
-
-/* Copy the out-of-line tree of NODE.  The consumer may be unable to inline
-   its calls as planned.  If it then moves their bodies back, leave out their
-   share here.  */
-
-static void
-plan_function (struct copy_plan *plan, const struct source_function *node)
-{
-  const struct afdo_instance *function = node->symbol->function;
-  uint64_t head = function->head;
-
-  if (plan->emitter.rules->offlines && node->calls_inlined != 0 && head != 0
-      && node->own_name == node->inline_name)
-    plan_copy (plan, node, function,
-	       MAX (head - MIN (node->calls_inlined, head),
-		    afdo_count_scale (head, 1, MIN_KEPT_SHARE)),
-	       head);
-  else
-    plan_copy (plan, node, function, 1, 1);
 }
 
 /* Add the bodies inlined in the tree INSTANCE to their functions' own profiles
@@ -292,33 +284,64 @@ is_worth_writing (const struct release_rules *rules,
   return rules->absent_is_cold == (function->head != 0);
 }
 
-/* Make the lowered trees of SHARD, by the copy_plan CONTEXT.  Each shard has
-   its own part of the allowance, so that threads cannot change the result.  */
+/* Copy the out-of-line tree of NODE to TO.  The consumer may be unable to
+   inline its calls as planned.  If it then moves their bodies back, leave out
+   their share here.  */
+
+static void
+copy_function (struct emitter *emitter, struct afdo_instance *to,
+	       const struct source_function *node)
+{
+  const struct afdo_instance *function = node->symbol->function;
+  uint64_t head = function->head;
+
+  if (emitter->rules->offlines && node->calls_inlined != 0 && head != 0
+      && node->own_name == node->inline_name)
+    copy_tree (emitter, to, function,
+	       MAX (head - MIN (node->calls_inlined, head),
+		    afdo_count_scale (head, 1, MIN_KEPT_SHARE)),
+	       head, 0);
+  else
+    copy_tree (emitter, to, function, 1, 1, 0);
+}
+
+/* Make the planned copies of SHARD, by the copy_plan CONTEXT.  */
 
 static bool
-emit_shard (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
+copy_shard (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
 {
-  const struct copy_plan *plan = context;
-  struct emitter emitter = plan->emitter;
-  const struct lowering *lowering = emitter.lowering;
+  struct copy_plan *plan = context;
 
-  emitter.allowance /= lowering->n_shards;
-  AFDO_VEC_FOR_EACH (copy, plan->copies)
-    if (lower_shard (lowering, copy->to->symbol) == shard)
-      copy_tree (&emitter, copy->to, copy->from, copy->numerator,
-		 copy->denominator, 0);
+  AFDO_VEC_FOR_EACH (copy, plan->copies[shard])
+    copy_tree (&plan->emitters[shard], copy->to, copy->from, copy->numerator,
+	       copy->denominator, 0);
+  AFDO_VEC_FREE (plan->copies[shard]);
+  return true;
+}
 
-  for (size_t i = 0; i < lowering->n_nodes; i++)
+/* Likewise complete the lowered trees of SHARD.  */
+
+static bool
+finish_shard (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
+{
+  struct copy_plan *plan = context;
+  struct emitter *emitter = &plan->emitters[shard];
+  const struct lowering *lowering = emitter->lowering;
+
+  for (size_t i = shard; i < lowering->n_nodes; i += lowering->n_shards)
     {
       const struct source_function *node = &lowering->nodes[i];
-      const struct afdo_symbol *name = node->own_name;
+      struct afdo_instance *tree
+	= node->own_name ? node->shared_tree ?: node->own_name->function : NULL;
 
-      if (!name || lower_shard (lowering, name) != shard)
-	continue;
+      if (node->is_written)
+	copy_function (emitter, tree, node);
 
-      struct afdo_instance *tree = node->shared_tree ?: name->function;
+      /* Only the calls that are inlined can still need it.  */
+      if (node->symbol->function && !node->first_inlined)
+	afdo_instance_clear (node->symbol->function);
       if (tree)
-	lower_finish_function (&emitter, tree, node);
+	lower_finish_function (emitter, tree, node);
     }
   return true;
 }
@@ -332,18 +355,24 @@ lower_emit (struct lowering *lowering)
   outline_all (&plan.emitter);
   for (size_t i = 0; i < lowering->n_nodes; i++)
     {
-      const struct source_function *node = &lowering->nodes[i];
+      struct source_function *node = &lowering->nodes[i];
       const struct afdo_instance *function = node->symbol->function;
 
       if (!function)
 	continue;
-      if (is_worth_writing (lowering->rules, function))
-	plan_function (&plan, node);
+      node->is_written
+	= node->own_name && is_worth_writing (lowering->rules, function);
+      if (node->is_written)
+	own_tree (lowering, node);
       plan_folded (&plan, node, function);
       plan_fallbacks (&plan, function);
     }
-  afdo_parallel_for (lowering->jobs, lowering->n_shards, emit_shard, &plan);
-  AFDO_VEC_FREE (plan.copies);
+
+  plan.emitter.allowance /= lowering->n_shards;
+  for (size_t i = 0; i < lowering->n_shards; i++)
+    plan.emitters[i] = plan.emitter;
+  afdo_parallel_for (lowering->jobs, lowering->n_shards, copy_shard, &plan);
+  afdo_parallel_for (lowering->jobs, lowering->n_shards, finish_shard, &plan);
   lower_join_namesakes (lowering);
 
   if (!lowering->rules->all_is_hot)

@@ -121,6 +121,9 @@ struct source_function
   /* True if it is a local function whose mangled name is not known.  */
   bool unmangled;
 
+  /* True if its out-of-line tree is to be copied to the lowered profile.  */
+  bool is_written;
+
   /* While they are being moved, its bodies that will not be inlined again.  */
   struct afdo_instance *outlined;
 

@@ -282,7 +282,7 @@ afdo_instance_new (const struct afdo_symbol *symbol)
 }
 
 void
-afdo_instance_free (struct afdo_instance *instance)
+afdo_instance_clear (struct afdo_instance *instance)
 {
   AFDO_VEC_FOR_EACH (site, instance->callsites)
     afdo_instance_free (site->callee);
@@ -293,6 +293,13 @@ afdo_instance_free (struct afdo_instance *instance)
        field++)
     if (field->kind >= FIELD_COUNTS)
       free (*(void **) field_address (instance, field));
+  *instance = (struct afdo_instance){ .symbol = instance->symbol };
+}
+
+void
+afdo_instance_free (struct afdo_instance *instance)
+{
+  afdo_instance_clear (instance);
   free (instance);
 }
 

@@ -231,6 +231,16 @@ struct afdo_instance
   /* How often it was entered.  */
   uint64_t head;
 
+  /* Most walks need no more than these, which share a cache line or two.  */
+  struct afdo_counts counts;
+  struct afdo_callsites callsites;
+
+  /* The targets of indirect calls.  */
+  struct afdo_targets targets;
+
+  /* The targets of direct calls, which the stock format does not hold.  */
+  struct afdo_targets calls;
+
   /* When it first ran, or 0.  Sums keep the earliest.  */
   uint64_t first_seen;
 
@@ -261,8 +271,6 @@ struct afdo_instance
      here would save, beyond the call itself.  */
   uint64_t gain;
 
-  struct afdo_counts counts;
-
   /* The same code counted by whole lines, for a consumer that cannot use
      these discriminators.  They are no part of any total.  */
   struct afdo_counts lines;
@@ -287,14 +295,6 @@ struct afdo_instance
   /* What the code of each line met, with an enum afdo_code_event as the
      discriminator.  */
   struct afdo_counts events;
-
-  /* The targets of indirect calls.  */
-  struct afdo_targets targets;
-
-  /* The targets of direct calls, which the stock format does not hold.  */
-  struct afdo_targets calls;
-
-  struct afdo_callsites callsites;
 };
 
 /* Its members but the symbol, with their keys in a file.  */
@@ -479,6 +479,9 @@ afdo_instance_inline (struct afdo_instance *caller,
 /* Return an empty instance of SYMBOL that belongs to no tree.  */
 extern struct afdo_instance *
 afdo_instance_new (const struct afdo_symbol *symbol);
+
+/* Leave INSTANCE empty, and release all that is inlined into it.  */
+extern void afdo_instance_clear (struct afdo_instance *instance);
 
 /* Release INSTANCE, which no tree holds, and all that is inlined into it.  */
 extern void afdo_instance_free (struct afdo_instance *instance);
