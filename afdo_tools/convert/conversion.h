@@ -67,6 +67,9 @@ struct conversion
   afdo_buffer section;
   struct afdo_scale scale;
 
+  /* The main files of its units, each ending in a zero.  */
+  afdo_buffer unit_paths;
+
   /* conversion_release frees these, but for the totals of COUNTS.  The
      profiles are those for GCC.  */
   struct debug_info *debug_info;

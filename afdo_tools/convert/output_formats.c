@@ -100,6 +100,8 @@ make_source_profile (struct conversion *conversion,
     conversion->n_tagged
       += (*graph)->state == AFDO_GRAPH_RAN && !afdo_is_machine_graph (*graph);
   set_metadata (&source->metadata, conversion);
+  if (options->short_paths)
+    note_unit_paths (conversion);
 
   /* Lowering needs as much memory as these took.  */
   block_counts_free (&conversion->counts);
@@ -158,9 +160,8 @@ write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
   if (conversion->options->refined)
     return write_refinement (conversion, diag);
 
-  if (conversion->options->short_paths
-      && !shorten_paths (&conversion->source, conversion->output, jobs, diag))
-    return false;
+  if (conversion->options->short_paths)
+    shorten_paths (conversion);
   source = conversion->source;
   afdo_warn_of_lost_functions (source, conversion->release,
 			       elf_image_path (conversion->image), diag);

@@ -1,4 +1,4 @@
-/* Leaving the folders of a checkout out of a profile.
+/* Keeping the folders of a build out of its profile.
    Copyright (C) 2026 The afdo-tools authors.
 
    This file is part of afdo-tools.  It is free software under the GNU
@@ -8,12 +8,14 @@
 #ifndef AFDO_SHORT_PATHS_H
 #define AFDO_SHORT_PATHS_H
 
-#include "profile/source_profile.h"
-#include "support/diagnostic.h"
+#include "convert/conversion.h"
 
-/* Replace *PROFILE, which is called NAME, by one in which the file of a symbol
-   has only the folders that tell it from its namesakes.  */
-extern bool shorten_paths (struct afdo_profile **profile, const char *name,
-			   unsigned jobs, struct afdo_diagnostics *diag);
+/* Note the main files of the units of CONVERSION, whose debug information is
+   still open.  */
+extern void note_unit_paths (struct conversion *conversion);
+
+/* Make the absolute paths in the source profile of CONVERSION relative.  That
+   is the sum of it and those before it.  */
+extern void shorten_paths (struct conversion *conversion);
 
 #endif /* AFDO_SHORT_PATHS_H */

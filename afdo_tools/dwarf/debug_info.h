@@ -183,6 +183,14 @@ extern struct afdo_cursor debug_info_section (const struct debug_info *info,
 extern const struct debug_producer *
 debug_info_main_producer (struct debug_info *info);
 
+/* Return the number of units in INFO.  */
+extern size_t debug_info_n_units (const struct debug_info *info);
+
+/* Return a new string with the path of the main file of unit number INDEX, as
+   a definition would have it, or NULL if that is not at hand.  */
+extern char *debug_info_unit_path (const struct debug_info *info,
+				   size_t index);
+
 /* Take FUNCTION, the description of wanted function number INDEX.  Its
    arrays and definitions last until the return.  WORKER is below the number
    of jobs, and no two calls with the same WORKER run at once.  Return false

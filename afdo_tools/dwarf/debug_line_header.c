@@ -7,6 +7,8 @@
 
 #include "dwarf/debug_info_internal.h"
 
+#include "support/path.h"
+
 /* A header that is being read from FILE.  Its offsets are 8 bytes long if
    WIDE.  */
 
@@ -242,39 +244,6 @@ debug_keep_string (struct debug_reader *reader, char *text)
   return *slot;
 }
 
-/* Remove the empty and "." components from PATH, and each ".." together with
-   the component before it.  Units spell the path of one header in many
-   ways.  */
-
-static void
-simplify_path (char *path)
-{
-  char *root = path + (*path == '/');
-  char *out = root;
-  size_t n_removable = 0;
-
-  for (const char *in = root; *in;)
-    {
-      size_t length = strcspn (in, "/");
-      bool up = length == 2 && in[0] == '.' && in[1] == '.';
-
-      if (up && n_removable > 0)
-	{
-	  out = memrchr (root, '/', out - root) ?: root;
-	  n_removable--;
-	}
-      else if (length > 1 || (length == 1 && *in != '.'))
-	{
-	  if (out != root)
-	    *out++ = '/';
-	  out = (char *) memmove (out, in, length) + length;
-	  n_removable += !up;
-	}
-      in += length + (in[length] == '/');
-    }
-  *out = '\0';
-}
-
 /* Return a new string for PATH as seen from directory INDEX of HEADER, and
    release PATH.  */
 
@@ -305,6 +274,7 @@ debug_file_path (struct debug_reader *reader, struct line_header *header,
   if (file->directory != 0)
     path = prepend_directory (header, file->directory, path);
   path = prepend_directory (header, 0, path);
-  simplify_path (path);
-  return file->path = debug_keep_string (reader, path);
+  file->path = debug_keep_string (reader, afdo_path_from (NULL, path));
+  free (path);
+  return file->path;
 }

@@ -7,6 +7,7 @@
 
 #include "dwarf/debug_info_internal.h"
 
+#include "support/path.h"
 #include "support/sorted_search.h"
 
 #include <unistd.h>
@@ -221,4 +222,25 @@ debug_info_main_producer (struct debug_info *info)
 	best = *share;
     }
   return best.first;
+}
+
+size_t
+debug_info_n_units (const struct debug_info *info)
+{
+  return info->units.length;
+}
+
+char *
+debug_info_unit_path (const struct debug_info *info, size_t index)
+{
+  const struct debug_reader *reader = info->readers.items[0];
+  Dwarf_Die die;
+  const char *name
+    = (dwarf_offdie (reader->dwarf, info->units.items[index].offset, &die)
+	 ? die_string (reader, &die, DW_AT_name)
+	 : NULL);
+
+  return (name
+	    ? afdo_path_from (die_string (reader, &die, DW_AT_comp_dir), name)
+	    : NULL);
 }

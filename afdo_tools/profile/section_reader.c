@@ -6,8 +6,8 @@
    see the file COPYING3.  */
 
 /* The reader insists on everything that the writer sorts: keys, symbols and
-   positions must rise.  That catches
-   most damage, and keeps time and memory in proportion to the file.
+   positions must rise.  That catches most damage, and keeps time and memory in
+   proportion to the file.
 
    A cursor's overrun flag stands for any fault in the bytes under it.  Once
    it is set, all further numbers read as 0, and so every loop ends.  */
@@ -33,8 +33,8 @@ struct sum
   /* NULL, or for each symbol of the section that of the profile.  */
   const struct afdo_symbol **symbols;
 
-  /* NULL, or the shapes that the profile has met, and for each
-     symbol of the section the number of its own.  */
+  /* NULL, or the shapes that the profile has met, and for each symbol of the
+     section the number of its own.  */
   struct afdo_shapes *shapes;
   size_t *numbers;
 
@@ -513,11 +513,11 @@ afdo_section_add (struct afdo_profile *profile, struct afdo_shapes *shapes,
 		  struct afdo_diagnostics *diag)
 {
   size_t n = section->n_symbols;
-  struct sum sum = { section,
-		     profile,
-		     numerator,
-		     denominator,
-		     diag,
+  struct sum sum = { .section = section,
+		     .profile = profile,
+		     .numerator = numerator,
+		     .denominator = denominator,
+		     .diag = diag,
 		     .symbols = XNEWVEC (const struct afdo_symbol *, n),
 		     .shapes = section->has_tallies ? shapes : NULL,
 		     .numbers = XNEWVEC (size_t, n) };

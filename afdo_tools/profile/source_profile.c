@@ -515,6 +515,92 @@ afdo_profile_add (struct afdo_profile *to, const struct afdo_profile *from,
     }
 }
 
+/* Make the tree INSTANCE name SYMBOLS, which go by the ids of its own.  Return
+   false if its arrays are then out of order.  */
+
+static bool
+rename_tree (struct afdo_instance *instance,
+	     const struct afdo_symbol *const *symbols)
+{
+  struct afdo_targets *arrays[] = { &instance->targets, &instance->calls };
+  bool sorted = true;
+
+  instance->symbol = symbols[instance->symbol->id];
+  for (size_t i = 0; i < ARRAY_SIZE (arrays); i++)
+    AFDO_VEC_FOR_EACH (target, *arrays[i])
+      {
+	target->callee = symbols[target->callee->id];
+	sorted &= (target == arrays[i]->items
+		   || compare_targets (target - 1, target) < 0);
+      }
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    {
+      sorted &= rename_tree (site->callee, symbols);
+      sorted &= (site == instance->callsites.items
+		 || compare_callsites (site - 1, site) < 0);
+    }
+  return sorted;
+}
+
+/* Add the fingerprints of FROM to those that TO, a symbol of PROFILE, has for
+   the same files.  */
+
+static void
+absorb_fingerprints (struct afdo_profile *profile, struct afdo_symbol *to,
+		     struct afdo_symbol *from)
+{
+  if (to->fingerprints)
+    AFDO_FOR_EACH_FINGERPRINT (part, from)
+      afdo_fingerprint_add (afdo_profile_fingerprint (profile, to, part->file),
+			    part);
+  else
+    {
+      to->fingerprints = from->fingerprints;
+      from->fingerprints = NULL;
+    }
+}
+
+void
+afdo_profile_absorb (struct afdo_profile *to, struct afdo_profile *from,
+		     const char *const *files)
+{
+  AFDO_VEC (const struct afdo_symbol *) symbols = { 0 };
+
+  AFDO_VEC_FOR_EACH (symbol, from->symbols)
+    {
+      const char *file = files ? files[(*symbol)->id] : (*symbol)->file;
+      const struct afdo_symbol *own
+	= (file == (*symbol)->file
+	     ? intern_symbol (to, *symbol)
+	     : afdo_profile_symbol (to, (*symbol)->name, file));
+
+      AFDO_VEC_PUSH (symbols, own);
+      absorb_fingerprints (to, to->symbols.items[own->id], *symbol);
+    }
+  afdo_metadata_add (&to->metadata, &from->metadata, 1, 1);
+  afdo_graphs_absorb (&to->graphs, &from->graphs, 1, 1);
+
+  AFDO_VEC_FOR_EACH (function, from->functions)
+    {
+      struct afdo_instance *tree = *function;
+
+      if (rename_tree (tree, symbols.items) && !tree->symbol->function)
+	{
+	  to->symbols.items[tree->symbol->id]->function = tree;
+	  AFDO_VEC_PUSH (to->functions, tree);
+	}
+      else
+	{
+	  afdo_instance_add (to, afdo_profile_function (to, tree->symbol),
+			     tree, 1, 1);
+	  afdo_instance_free (tree);
+	}
+    }
+  from->functions.length = 0;
+  AFDO_VEC_FREE (symbols);
+  afdo_profile_free (from);
+}
+
 uint64_t
 afdo_instance_total (const struct afdo_instance *instance)
 {

@@ -531,6 +531,13 @@ extern void afdo_profile_add (struct afdo_profile *to,
 			      const struct afdo_profile *from,
 			      uint64_t numerator, uint64_t denominator);
 
+/* Add FROM to TO, and release it.  Trees that are new to TO are moved, and a
+   symbol's fingerprints are taken to be of one version.  Unless FILES is NULL,
+   it has a new file for each symbol of FROM, by its id.  */
+extern void afdo_profile_absorb (struct afdo_profile *to,
+				 struct afdo_profile *from,
+				 const char *const *files);
+
 /* Return the sum of the counts of INSTANCE and all inlined into it.  */
 extern uint64_t afdo_instance_total (const struct afdo_instance *instance);
 

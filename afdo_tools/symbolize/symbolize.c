@@ -478,57 +478,6 @@ add_unvisited (const struct symbolizer *symbolizer,
   free (same_code);
 }
 
-/* Make the tree INSTANCE name SYMBOLS, which go by the ids of its own.  */
-
-static void
-rename_tree (struct afdo_instance *instance,
-	     const struct afdo_symbol *const *symbols)
-{
-  instance->symbol = symbols[instance->symbol->id];
-  AFDO_VEC_FOR_EACH (target, instance->targets)
-    target->callee = symbols[target->callee->id];
-  AFDO_VEC_FOR_EACH (call, instance->calls)
-    call->callee = symbols[call->callee->id];
-  AFDO_VEC_FOR_EACH (site, instance->callsites)
-    rename_tree (site->callee, symbols);
-}
-
-/* Add FROM to TO, and release it.  Nearly all its trees are new to TO, and
-   those are moved rather than copied.  */
-
-static void
-absorb_profile (struct afdo_profile *to, struct afdo_profile *from)
-{
-  AFDO_VEC (const struct afdo_symbol *) symbols = { 0 };
-
-  AFDO_VEC_FOR_EACH (symbol, from->symbols)
-    AFDO_VEC_PUSH (symbols,
-		   afdo_profile_symbol (to, (*symbol)->name, (*symbol)->file));
-  afdo_metadata_add (&to->metadata, &from->metadata, 1, 1);
-  AFDO_VEC_FOR_EACH (symbol, from->symbols)
-    for (const struct afdo_fingerprint *part = (*symbol)->fingerprints; part;
-	 part = part->next)
-      afdo_fingerprint_add (afdo_profile_fingerprint (
-			      to, symbols.items[(*symbol)->id], part->file),
-			    part);
-
-  AFDO_VEC_FOR_EACH (function, from->functions)
-    {
-      struct afdo_instance *tree = *function;
-
-      rename_tree (tree, symbols.items);
-      if (tree->symbol->function)
-	afdo_instance_add (to, tree->symbol->function, tree, 1, 1);
-      else
-	{
-	  *afdo_profile_function (to, tree->symbol) = *tree;
-	  *tree = (struct afdo_instance){ 0 };
-	}
-    }
-  AFDO_VEC_FREE (symbols);
-  afdo_profile_free (from);
-}
-
 /* Choose the functions that SYMBOLIZER visits: those that ran, and the
    unexecuted parts that were split off them.  Only the rows of such a part can
    tell which lines of the function never ran.  */
@@ -686,7 +635,7 @@ join_workers (struct symbolizer *symbolizer)
     {
       finish_roots (&workers[i]);
       if (i > 0)
-	absorb_profile (profile, workers[i].profile);
+	afdo_profile_absorb (profile, workers[i].profile, NULL);
       free_worker (&workers[i]);
     }
   afdo_gather_fingerprints (profile);

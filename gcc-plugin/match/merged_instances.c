@@ -14,6 +14,7 @@
 #include "match/lines.h"
 
 #include "match/names.h"
+#include "support/path.h"
 
 /* How well the file of a symbol agrees with that of a function.  Each
    component of the path that they share adds one to SAME_FILE.  */
@@ -205,6 +206,29 @@ afdo_merge_instance (struct afdo_unit *unit, struct afdo_function *function,
     AFDO_VEC_PUSH (function->pending, instance);
 }
 
+/* Return the agreement of SYMBOL with FUNCTION of UNIT, for a choice among
+   namesakes.  A relative path has just the folders that tell it from theirs,
+   so it is no better than its base name unless all of them agree.  */
+
+static unsigned
+rank_namesake (const struct afdo_unit *unit,
+	       const struct afdo_function *function,
+	       const struct afdo_symbol *symbol)
+{
+  unsigned agreement = file_agreement (unit, function, symbol), length = 1;
+
+  if (agreement <= SAME_FILE || !*symbol->file || *symbol->file == '/')
+    return agreement;
+  for (const char *next = symbol->file; *next; next++)
+    length += *next == '/';
+
+  char *path = afdo_path_from (getpwd (), function->file);
+  bool whole = afdo_path_likeness (symbol->file, path) == length;
+
+  free (path);
+  return SAME_FILE + 1 + (whole ? length : 0);
+}
+
 /* Merge the out-of-line instances of FUNCTION in UNIT, and add them to the
    set CLAIMED.  */
 
@@ -213,17 +237,34 @@ claim_instances (struct afdo_unit *unit, struct afdo_function *function,
 		 htab_t claimed)
 {
   struct afdo_instances instances = find_candidates (unit, function);
-  unsigned best = NO_FILE;
+  unsigned *ranks = XNEWVEC (unsigned, instances.length);
 
-  AFDO_VEC_FOR_EACH (instance, instances)
-    best = MAX (best, file_agreement (unit, function, (*instance)->symbol));
-  AFDO_VEC_FOR_EACH (instance, instances)
-    if (file_agreement (unit, function, (*instance)->symbol) == best)
-      {
-	*htab_find_slot (claimed, *instance, INSERT)
-	  = (void *) (uintptr_t) *instance;
-	afdo_merge_instance (unit, function, *instance);
-      }
+  /* A sum may have a file under both its absolute path and a short one.  So
+     there is a best of each kind.  */
+  unsigned best[2] = { NO_FILE, NO_FILE };
+
+  for (size_t i = 0; i < instances.length; i++)
+    {
+      const struct afdo_symbol *symbol = instances.items[i]->symbol;
+      bool absolute = *symbol->file == '/';
+
+      ranks[i] = rank_namesake (unit, function, symbol);
+      best[absolute] = MAX (best[absolute], ranks[i]);
+      best[!absolute] = MAX (best[!absolute], ranks[i] == BOTH_EXTERNAL
+						? ranks[i]
+						: MIN (ranks[i], SAME_FILE));
+    }
+  for (size_t i = 0; i < instances.length; i++)
+    {
+      const struct afdo_instance *instance = instances.items[i];
+
+      if (ranks[i] != best[*instance->symbol->file == '/'])
+	continue;
+      *htab_find_slot (claimed, instance, INSERT)
+	= (void *) (uintptr_t) instance;
+      afdo_merge_instance (unit, function, instance);
+    }
+  free (ranks);
   AFDO_VEC_FREE (instances);
 }
 
