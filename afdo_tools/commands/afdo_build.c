@@ -29,8 +29,8 @@ Each COMMAND is for the shell, and is run several times.\n\
   --gcc=COMPILER      the GCC that the build runs; the default is $CC, $CXX\n\
                         or cc\n\
   --record=OPTION     give OPTION to afdo_record; may be repeated\n\
-  --seconds=N         repeat a shorter training for about N seconds; the\n\
-                        default is 5\n\
+  --seconds=N         repeat a shorter training for about N seconds of CPU\n\
+                        time; the default is 5\n\
   --refine, --no-refine  take a second round for a better layout, or do not;\n\
                         by default, one is taken if the samples show branches\n\
   --runs=N            time each build N times, which may be 0; the default is\n\

@@ -17,20 +17,26 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+/* None of these numbers is tuned.  */
 
 /* Enough timed runs for an interval that is not absurdly wide.  */
 #define FEWEST_RUNS 5
 
 /* A training that needs more runs than this shows little but the start of its
-   processes.  None of these numbers is tuned.  */
+   processes.   */
 #define MOST_REPEATS 200
 
 /* A training of up to so many seconds is run once more, to see what it takes
    when all is built.  */
 #define LONGEST_TRIAL 60
+
+/* One that mostly waits may take this many times the seconds wanted.  */
+#define MOST_IDLE 10
 
 /* Building, recording and converting.  */
 #define STEPS_OF_A_ROUND 3
@@ -203,6 +209,38 @@ check_linked (const struct job *job, const product_vec *linked)
 		    request->build, request->compiler.command);
 }
 
+/* Return the CPU time of all the children that have ended.  */
+
+static double
+cpu_seconds (void)
+{
+  struct rusage usage;
+
+  getrusage (RUSAGE_CHILDREN, &usage);
+  return usage.ru_utime.tv_sec + usage.ru_utime.tv_usec / 1e6;
+}
+
+/* Find how often to record the training of JOB, whose first run took SECONDS.
+   That may have been only for what it built.  Samples come by CPU time, of
+   which a busy machine gives less.  */
+
+static bool
+choose_repeats (struct job *job, double seconds)
+{
+  double start = cpu_seconds ();
+
+  job->repeats = 1;
+  if (job->request->seconds == 0 || seconds > LONGEST_TRIAL)
+    return true;
+  if (!run_training (job, job->nowhere, &seconds))
+    return false;
+
+  double busy = MAX (cpu_seconds () - start, seconds / MOST_IDLE);
+  job->repeats
+    = MIN (ceil (job->request->seconds / MIN (busy, seconds)), MOST_REPEATS);
+  return true;
+}
+
 /* Build all of JOB's project again: with the profile if USE, and if TRAIN for
    a recording, which is then made.  */
 
@@ -230,13 +268,7 @@ build (struct job *job, bool use, bool train)
   if (ok && !use)
     {
       job->first = products_linked (request->folder);
-      ok = check_linked (job, &job->first);
-
-      /* That run may have been long only for what it built.  */
-      if (ok && request->seconds != 0 && seconds < LONGEST_TRIAL)
-	ok = run_training (job, job->nowhere, &seconds);
-      job->repeats
-	= MAX (MIN (ceil (request->seconds / seconds), MOST_REPEATS), 1);
+      ok = check_linked (job, &job->first) && choose_repeats (job, seconds);
     }
   products_restore (&products);
   AFDO_VEC_FREE (options);
