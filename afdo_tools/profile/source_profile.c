@@ -203,6 +203,12 @@ afdo_fingerprint_includes (const struct afdo_fingerprint *fingerprint,
   return true;
 }
 
+uint16_t
+afdo_fingerprint_file (const char *path)
+{
+  return htab_hash_string (lbasename (path));
+}
+
 struct afdo_fingerprint *
 afdo_profile_fingerprint (struct afdo_profile *profile,
 			  const struct afdo_symbol *symbol, uint16_t file)

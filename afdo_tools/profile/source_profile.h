@@ -444,6 +444,9 @@ extern bool
 afdo_fingerprint_includes (const struct afdo_fingerprint *fingerprint,
 			   const struct afdo_fingerprint *part, bool strictly);
 
+/* Return the number by which a fingerprint knows the source file PATH.  */
+extern uint16_t afdo_fingerprint_file (const char *path);
+
 /* Return the first fingerprint that SYMBOL of PROFILE has for FILE, creating
    it if need be.  */
 extern struct afdo_fingerprint *

@@ -179,7 +179,7 @@ afdo_take_fingerprints (struct afdo_profile *profile,
 	{
 	  const char *base = lbasename (path = own->file);
 
-	  copy.file = htab_hash_string (base);
+	  copy.file = afdo_fingerprint_file (base);
 	  copy.folder = iterative_hash (path, base - path, 0);
 	  path_flags = is_system_header (path) ? AFDO_FINGERPRINT_SYSTEM : 0;
 	}

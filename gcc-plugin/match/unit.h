@@ -117,6 +117,14 @@ extern void afdo_match_tree (const struct afdo_unit *unit,
 			     struct afdo_function *function,
 			     const struct afdo_instance *root);
 
+/* idle.c */
+
+/* The merged instance of FUNCTION in UNIT never ran.  Return true if that may
+   be the same code, and not just a namesake in another program of the tree.
+   Having no counts, it has no lines to show that by.  */
+extern bool afdo_is_idle_function (struct afdo_unit *unit,
+				   const struct afdo_function *function);
+
 /* priors.c */
 
 /* Add the tests and calls of GRAPH to the priors of UNIT.  */
