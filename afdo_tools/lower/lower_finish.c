@@ -219,6 +219,38 @@ cool_tree (struct afdo_instance *instance, uint64_t hot)
   return cold;
 }
 
+/* Remove from the tree INSTANCE the inlined bodies that never ran, unless
+   their line did: only there must the consumer be told that it was not the
+   body. Return true if any count in the tree is not 0.  */
+
+static bool
+drop_idle_bodies (struct afdo_instance *instance)
+{
+  const struct afdo_count *counts = instance->counts.items;
+  uint32_t n = instance->counts.length, first = 0, n_kept = 0;
+  bool ran = false;
+
+  AFDO_VEC_FOR_EACH (call, instance->callsites)
+    {
+      int32_t line = call->position.line;
+      bool body_ran = drop_idle_bodies (call->callee), line_ran = false;
+
+      while (first < n && counts[first].position.line < line)
+	first++;
+      for (uint32_t i = first; i < n && counts[i].position.line == line; i++)
+	line_ran |= counts[i].count != 0;
+      if (body_ran || line_ran)
+	instance->callsites.items[n_kept++] = *call;
+      else
+	afdo_instance_free (call->callee);
+      ran |= body_ran;
+    }
+  instance->callsites.length = n_kept;
+  for (uint32_t i = 0; i < n; i++)
+    ran |= counts[i].count != 0;
+  return ran;
+}
+
 void
 lower_finish_function (struct emitter *emitter, struct afdo_instance *function,
 		       const struct source_function *node)
@@ -226,6 +258,10 @@ lower_finish_function (struct emitter *emitter, struct afdo_instance *function,
   const struct release_rules *rules = emitter->rules;
 
   finish_tree (emitter, function, node, 0);
+
+  /* The consumer reads the whole profile for each unit.  */
+  if (!rules->zero_is_unknown)
+    drop_idle_bodies (function);
 
   bool cold = (rules->all_is_hot
 	       && cool_tree (function, emitter->lowering->hot_count));
