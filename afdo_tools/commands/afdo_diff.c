@@ -116,9 +116,9 @@ parse_arguments (struct request *request, char **argv)
     command_usage_error (_ ("only one profile can be standard input"));
 }
 
-/* Return true if a function that ran in A has another size in B, or is external
-   and missing there.  The code was then built in two ways, and has other calls
-   inlined.  Another tool's profile does not tell.  */
+/* Return true if a function that ran in A has another size in B, or is
+   external and missing there.  The code was then built in two ways, and has
+   other calls inlined.  Another tool's profile does not tell.  */
 
 static bool
 builds_differ (const struct afdo_profile *a, struct afdo_profile *b)

@@ -82,8 +82,8 @@ PROJECTS = {project.program.name: project for project in (
 )}
 
 # The options of afdo_build for each way that uses it.
-ONE_COMMAND = {"afdo_build": [], "one-round": ["--no-refine"],
-               "two-rounds": ["--refine"]}
+ONE_COMMAND: dict[str, list[str]] = {
+    "afdo_build": [], "one-round": ["--no-refine"], "two-rounds": ["--refine"]}
 WAYS = ("by-hand", *ONE_COMMAND)
 
 # For how long afdo_build records, unless it is told otherwise.
