@@ -29,11 +29,12 @@ struct copy_plan
 {
   struct emitter emitter;
 
-  /* Each shard has its own part of the allowance, so that threads cannot change
-     the result.  */
+  /* Each shard has its own part of the allowance, so that threads cannot
+     change the result.  */
   struct emitter emitters[MAX_SHARDS];
 
-  /* By the shard of their destination, the copies of other functions' trees. */
+  /* By the shard of their destination, the copies of other functions' trees.
+   */
   AFDO_VEC (struct copy) copies[MAX_SHARDS];
 };
 
@@ -212,7 +213,8 @@ lower_afford_copy (struct emitter *emitter,
 static struct afdo_instance *
 own_tree (struct lowering *lowering, const struct source_function *node)
 {
-  return node->shared_tree ?: afdo_profile_function (lowering->lowered, node->own_name);
+  return node->shared_tree
+	   ?: afdo_profile_function (lowering->lowered, node->own_name);
 }
 
 /* Plan to add the gathered tree FROM, times NUMERATOR / DENOMINATOR, to the
@@ -227,7 +229,8 @@ plan_copy (struct copy_plan *plan, const struct source_function *node,
 
   if (node->own_name)
     AFDO_VEC_PUSH (plan->copies[lower_shard (lowering, node->symbol)],
-		   (struct copy){ own_tree (lowering, node), from, numerator, denominator });
+		   (struct copy){ own_tree (lowering, node), from, numerator,
+				  denominator });
 }
 
 /* Give the tree FROM of NODE to those that were folded into it too.  */
@@ -332,7 +335,8 @@ finish_shard (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t shard)
     {
       const struct source_function *node = &lowering->nodes[i];
       struct afdo_instance *tree
-	= node->own_name ? node->shared_tree ?: node->own_name->function : NULL;
+	= node->own_name ? node->shared_tree ?: node->own_name->function
+			 : NULL;
 
       if (node->is_written)
 	copy_function (emitter, tree, node);

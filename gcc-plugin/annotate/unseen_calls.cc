@@ -54,7 +54,7 @@ may_run_p (cgraph_node *node)
 	  || (node->externally_visible && !DECL_COMDAT (node->decl)));
 }
 
-/* Leave NODE with just its static estimates, as it has a RELATION to OTHER.  */
+/* Leave NODE with just its static estimates, as it has a RELATION to OTHER. */
 
 static void
 drop_counts (cgraph_node *node, const char *relation, cgraph_node *other)
@@ -116,15 +116,15 @@ unseen_caller (cgraph_node *node)
   cgraph_node *found = nullptr;
 
   if (!node->local)
- return nullptr;
-    for (cgraph_edge *e : node->collect_callers ())
-      if (e->caller == node)
-	continue;
-      else if (e->caller->frequency != NODE_FREQUENCY_UNLIKELY_EXECUTED)
-	return nullptr;
-      else if (!found && !(e->count == profile_count::zero ())
-	       && !lookup_attribute ("cold", DECL_ATTRIBUTES (e->caller->decl)))
-	found = e->caller;
+    return nullptr;
+  for (cgraph_edge *e : node->collect_callers ())
+    if (e->caller == node)
+      continue;
+    else if (e->caller->frequency != NODE_FREQUENCY_UNLIKELY_EXECUTED)
+      return nullptr;
+    else if (!found && !(e->count == profile_count::zero ())
+	     && !lookup_attribute ("cold", DECL_ATTRIBUTES (e->caller->decl)))
+      found = e->caller;
   return found;
 }
 
