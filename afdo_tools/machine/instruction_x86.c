@@ -308,7 +308,7 @@ decode (struct instruction *insn, const uint8_t *bytes, size_t size,
 static void
 decode_64 (struct instruction *insn, const uint8_t *bytes, size_t size)
 {
-  static _Atomic uint64_t forms[1 << FORM_HASH_BITS];
+  static _Atomic uint64_t forms[1 << FORM_HASH_BITS] = { 0 };
   static const struct mode mode
     = { ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64, forms };
 
@@ -318,7 +318,7 @@ decode_64 (struct instruction *insn, const uint8_t *bytes, size_t size)
 static void
 decode_32 (struct instruction *insn, const uint8_t *bytes, size_t size)
 {
-  static _Atomic uint64_t forms[1 << FORM_HASH_BITS];
+  static _Atomic uint64_t forms[1 << FORM_HASH_BITS] = { 0 };
   static const struct mode mode
     = { ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32, forms };
 

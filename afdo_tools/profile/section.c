@@ -131,13 +131,13 @@ static bool
 open_parts (struct afdo_section *section, struct afdo_diagnostics *diag)
 {
   bool is_v1 = !section->has_tallies;
+  const struct afdo_cursor none = { 0 };
   size_t n = (is_v1 ? section->v1.index.size / V1_INDEX_ENTRY_SIZE
 		    : section->keys.size / SECTION_KEY_SIZE);
 
   section->n_symbols = MIN (n, UINT32_MAX);
   for (int i = 0; i < AFDO_N_SYMBOL_COLUMNS; i++)
-    section->columns[i] = afdo_column_open (is_v1 ? (struct afdo_cursor){ 0 }
-						  : section->stored[i],
+    section->columns[i] = afdo_column_open (is_v1 ? none : section->stored[i],
 					    section->n_symbols);
 
   if (is_v1 && !index_v1_symbols (section))

@@ -7,8 +7,8 @@
 
 #include "record/process_tree.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <unistd.h>
 
 /* What the kernel puts after the name of a file that has lost it.  */
@@ -66,14 +66,16 @@ has_pid (const pid_vec *pids, pid_t pid)
 pid_vec
 process_tree (const pid_vec *roots)
 {
-  DIR *folder = roots->length != 0 ? opendir ("/proc") : NULL;
+  glob_t all = { 0 };
   pid_vec tree = { 0 };
 
   AFDO_VEC_FOR_EACH (root, *roots)
     AFDO_VEC_PUSH (tree, *root);
-  for (struct dirent *entry; folder && (entry = readdir (folder));)
+  if (roots->length != 0)
+    glob ("/proc/[0-9]*", GLOB_NOSORT, NULL, &all);
+  for (size_t i = 0; i < all.gl_pathc; i++)
     {
-      pid_t pid = atoi (entry->d_name), ancestor = pid;
+      pid_t pid = atoi (lbasename (all.gl_pathv[i])), ancestor = pid;
 
       while (ancestor > 0 && ancestor != getpid ()
 	     && !has_pid (roots, ancestor))
@@ -82,8 +84,7 @@ process_tree (const pid_vec *roots)
 	  && process_is_visible (pid))
 	AFDO_VEC_PUSH (tree, pid);
     }
-  if (folder)
-    closedir (folder);
+  globfree (&all);
   return tree;
 }
 
