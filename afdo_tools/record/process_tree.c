@@ -9,6 +9,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 #include <unistd.h>
 
 /* What the kernel puts after the name of a file that has lost it.  */
