@@ -113,7 +113,8 @@ index_v1_fingerprints (struct afdo_section *section)
       if (step >= section->n_symbols - place)
 	return false;
       place += step;
-      first = step ? start : first;
+      if (step != 0)
+	first = start;
 
       /* Step over the hashes, the producers and the locations.  */
       afdo_cursor_u32 (&list);
