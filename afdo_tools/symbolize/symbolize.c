@@ -80,6 +80,9 @@ struct symbolizer
      has been visited.  */
   const struct afdo_symbol **symbols;
 
+  /* The counts by block, until the workers have been joined.  */
+  struct afdo_graphs graphs;
+
   /* One for each job.  The first has the profile that is wanted.  */
   struct worker *workers;
   unsigned jobs;
@@ -644,7 +647,7 @@ join_workers (struct symbolizer *symbolizer)
 }
 
 /* Do number INDEX of the two last steps of the struct symbolizer CONTEXT.
-   Each takes one thread, and the first leaves the profile's graphs alone.  */
+   Each takes one thread.  */
 
 static bool
 finish (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
@@ -654,9 +657,9 @@ finish (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   if (index == 0)
     join_workers (symbolizer);
   return (index == 0
-	  || block_tags_count (&symbolizer->workers->profile->graphs,
-			       symbolizer->counts, symbolizer->image,
-			       symbolizer->info, symbolizer->diag));
+	  || block_tags_count (&symbolizer->graphs, symbolizer->counts,
+			       symbolizer->image, symbolizer->info,
+			       symbolizer->diag));
 }
 
 bool
@@ -688,6 +691,7 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   if (ok && counts->functions.length > 0)
     fingerprint_unexecuted (&symbolizer);
   ok &= afdo_parallel_for (jobs, ok ? 2 : 1, finish, &symbolizer);
+  afdo_graphs_absorb (&profile->graphs, &symbolizer.graphs, 1, 1);
 
   function_names_free (&symbolizer.names);
   AFDO_VEC_FREE (symbolizer.wanted);
