@@ -177,18 +177,37 @@ split_copies ()
 /* True while the strategy is ours.  */
 static bool strategy_lent;
 
-/* Before release 16, the generic tuning takes "rep" from 33 bytes on.  Code
-   whose loops must not become calls may be that of memcpy itself.  */
+/* Return true if CFUN may gain a call of the library's function CODE.  It must
+   not if it could be a part of that.  */
+
+static bool
+may_call_p (built_in_function code)
+{
+  if (!flag_tree_loop_distribute_patterns || !builtin_decl_implicit_p (code))
+    return false;
+
+  symtab_node *node = symtab_node::get_for_asmname (
+    DECL_ASSEMBLER_NAME (builtin_decl_implicit (code)));
+  for (; node; node = node->next_sharing_asm_name)
+    if (node->definition || node->in_other_partition)
+      return false;
+  return true;
+}
+
+/* Before release 16, the generic tuning takes "rep" from 33 bytes on.  A call
+   could clobber vector registers, and cannot copy an argument of 32-bit code.
+ */
 
 void
 avoid_string_instructions ()
 {
   if (GCCPLUGIN_VERSION_MAJOR < 16 && ix86_tune == PROCESSOR_GENERIC
-      && flag_tree_loop_distribute_patterns && ix86_stringop_alg == no_stringop
+      && TARGET_64BIT && TARGET_SSE2 && ix86_stringop_alg == no_stringop
       && !ix86_tune_memcpy_strategy && !ix86_tune_memset_strategy
       && !TARGET_INLINE_ALL_STRINGOPS && !TARGET_INLINE_STRINGOPS_DYNAMICALLY
       && ENTRY_BLOCK_PTR_FOR_FN (cfun)->count.ipa ().nonzero_p ()
-      && optimize_function_for_speed_p (cfun))
+      && optimize_function_for_speed_p (cfun) && may_call_p (BUILT_IN_MEMCPY)
+      && may_call_p (BUILT_IN_MEMSET))
     ix86_stringop_alg = libcall, strategy_lent = true;
 }
 
