@@ -26,8 +26,8 @@ set_time (const char *path, struct timespec time)
   return utimensat (AT_FDCWD, path, times, 0) == 0;
 }
 
-/* Add the file of ENTRY to PRODUCTS if it is one.  The others that a compiler
-   makes are libtool's objects, and precompiled headers.  */
+/* Add the file of ENTRY to PRODUCTS if it is one.  The others that a build
+   makes are archives, libtool's objects, and precompiled headers.  */
 
 static void
 add_product (product_vec *products, const FTSENT *entry)
@@ -38,8 +38,8 @@ add_product (product_vec *products, const FTSENT *entry)
 							 : ET_NONE);
   bool linked = type == ET_EXEC || type == ET_DYN;
 
-  if (linked || type == ET_REL || strcmp (suffix, ".lo") == 0
-      || strcmp (suffix, ".gch") == 0)
+  if (linked || type == ET_REL || strcmp (suffix, ".a") == 0
+      || strcmp (suffix, ".lo") == 0 || strcmp (suffix, ".gch") == 0)
     AFDO_VEC_PUSH (
       *products,
       (struct product){ .path = xstrdup (entry->fts_path),
