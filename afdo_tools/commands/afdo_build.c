@@ -6,11 +6,9 @@
    see the file COPYING3.  */
 
 #include "commands/build_job.h"
+#include "commands/tuning.h"
 
 #include <unistd.h>
-
-/* Enough for some thousand bursts, or 20,000 samples of a clock.  */
-#define DEFAULT_SECONDS 5
 
 static const char help[] = N_ ("\
 Usage: afdo_build [--build=COMMAND] --train=COMMAND [OPTION]...\n\

@@ -10,6 +10,7 @@
 
 #include "commands/build_job.h"
 
+#include "commands/tuning.h"
 #include "profile/profile_file.h"
 #include "project/products.h"
 #include "project/verdict.h"
@@ -21,22 +22,6 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-/* None of these numbers is tuned.  */
-
-/* Enough timed runs for an interval that is not absurdly wide.  */
-#define FEWEST_RUNS 5
-
-/* A training that needs more runs than this shows little but the start of its
-   processes.   */
-#define MOST_REPEATS 200
-
-/* A training of up to so many seconds is run once more, to see what it takes
-   when all is built.  */
-#define LONGEST_TRIAL 60
-
-/* One that mostly waits may take this many times the seconds wanted.  */
-#define MOST_IDLE 10
 
 /* Building, recording and converting.  */
 #define STEPS_OF_A_ROUND 3

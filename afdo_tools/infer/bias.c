@@ -14,7 +14,7 @@
 #include <math.h>
 
 void
-measure_misfit (struct function_flow *flow, double correlation)
+measure_residual (struct function_flow *flow, double correlation)
 {
   AFDO_VEC_FOR_EACH (arc, flow->network.arcs)
     if (arc->samples > 0 || arc->exposure < ABORT_COST)
@@ -24,21 +24,21 @@ measure_misfit (struct function_flow *flow, double correlation)
 	  = MISFIT_DEVIATIONS * sqrt (correlation * (expected + 1));
 
 	flow->samples += arc->samples;
-	flow->misfit += MAX (fabs (arc->samples - expected) - chance, 0);
+	flow->residual += MAX (fabs (arc->samples - expected) - chance, 0);
       }
 }
 
 double
 bias_loss (const struct inference *inference)
 {
-  double samples = 1, misfit = 0;
+  double samples = 1, residual = 0;
 
   AFDO_VEC_FOR_EACH (flow, inference->flows)
     {
       samples += flow->samples;
-      misfit += flow->misfit;
+      residual += flow->residual;
     }
-  return MIN (misfit / samples, MAX_BIAS_LOSS);
+  return MIN (residual / samples, MAX_BIAS_LOSS);
 }
 
 /* Past a few samples an instruction, more of them tell how slow a block is,

@@ -78,7 +78,7 @@ inform_caller (struct function_flow *flow, const struct flow_call *call,
 {
   struct afdo_flow_arc *arc = &flow->network.arcs.items[call->arc];
 
-  if (call->site.indirect || call->doubtful || arc->flow <= 0
+  if (call->site.indirect || call->unreliable || arc->flow <= 0
       || !callers->entry)
     return;
 
@@ -102,7 +102,7 @@ share_call_evidence (struct inference *inference)
       {
 	const struct afdo_flow_arc *arc = &flow->network.arcs.items[call->arc];
 	struct callers *callers = &all[call->site.callee - functions];
-	if (arc->flow <= 0 || call->doubtful)
+	if (arc->flow <= 0 || call->unreliable)
 	  continue;
 	callers->flow += arc->flow * call->share;
 	callers->variance += call_variance (call, arc, rate);

@@ -105,7 +105,7 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 	{
 	  afdo_flow_solve (&flow->network);
 	  estimate_error (flow, &evidence.code, sampling->correlation);
-	  measure_misfit (flow, sampling->correlation);
+	  measure_residual (flow, sampling->correlation);
 	  if (!has_more_rounds (sampling))
 	    count_solved (flow, sampling->unit);
 	}

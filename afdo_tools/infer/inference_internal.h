@@ -176,7 +176,7 @@ struct flow_call
   double samples;
 
   /* True if nothing shows whether a patch has taken it away.  */
-  bool doubtful;
+  bool unreliable;
 };
 
 /* A function as a flow network.  The first arcs are its blocks.  The others
@@ -201,7 +201,7 @@ struct function_flow
 
   /* Its samples, and how many of them neither the flow nor chance explains. */
   double samples;
-  double misfit;
+  double residual;
 
   /* True if nothing shows its counts, and true if it may also be hot.  */
   bool unknown;
@@ -230,11 +230,11 @@ extern void resolve_thunks (struct function_evidence *evidence);
 extern void build_flow (struct function_flow *flow,
 			struct function_evidence *evidence);
 
-/* Work out the misfit of the solved FLOW, whose samples have CORRELATION.  */
-extern void measure_misfit (struct function_flow *flow, double correlation);
+/* Work out the residual of the solved FLOW, whose samples have CORRELATION. */
+extern void measure_residual (struct function_flow *flow, double correlation);
 
 /* Return the overlap that bias can be expected to cost INFERENCE, by the
-   misfits of its flows.  */
+   residuals of its flows.  */
 extern double bias_loss (const struct inference *inference);
 
 /* Revise the evidence on the solved flows of INFERENCE: by what each shows of

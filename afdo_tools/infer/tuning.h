@@ -48,9 +48,10 @@
 #define SECOND_TRUST 0.1
 #define AFTER_MEMORY_TRUST 0.25
 
-/* Samples further than so many standard deviations from the flow are a misfit.
-   Their share is about the overlap that bias costs, up to a limit: that is the
-   clock's mean loss.  Below the least, plain samples are taken as they are. */
+/* Samples further than so many standard deviations from the flow are a
+   residual. Their share is about the overlap that bias costs, up to a limit:
+   that is the clock's mean loss.  Below the least, plain samples are taken as
+   they are. */
 #define MISFIT_DEVIATIONS 3
 #define MAX_BIAS_LOSS 0.17
 #define MIN_BIAS_LOSS 0.01

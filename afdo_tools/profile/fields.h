@@ -39,18 +39,18 @@ struct afdo_field
   uint16_t offset, size;
 
   /* True for a field of an instance that the binary determines, whatever was
-     sampled, but for its counts.  See shapes.h.  */
-  bool is_shape;
+     sampled, but for its counts.  See schemas.h.  */
+  bool is_schema;
 };
 
-#define AFDO_FIELD_ROW(key, kind, type, member, is_shape) \
-  {                                                       \
-    key, kind, offsetof (struct type, member),            \
-      sizeof ((struct type *) 0)->member, is_shape        \
+#define AFDO_FIELD_ROW(key, kind, type, member, is_schema) \
+  {                                                        \
+    key, kind, offsetof (struct type, member),             \
+      sizeof ((struct type *) 0)->member, is_schema        \
   }
 #define AFDO_FIELD(key, kind, type, member) \
   AFDO_FIELD_ROW (key, kind, type, member, false)
-#define AFDO_SHAPE_FIELD(key, kind, member) \
+#define AFDO_SCHEMA_FIELD(key, kind, member) \
   AFDO_FIELD_ROW (key, kind, afdo_instance, member, true)
 
 /* Return the address of FIELD in RECORD.  */

@@ -54,7 +54,7 @@ is_at_section (const struct afdo_cursor *cursor)
 	  && memcmp (cursor->data + cursor->offset, SECTION_MAGIC, left) == 0);
 }
 
-/* The bytes of the key of a symbol's shape.  */
+/* The bytes of the key of a symbol's schema.  */
 #define SECTION_KEY_SIZE 8
 
 /* The bytes for each pair of a unit and a symbol.  */

@@ -13,10 +13,10 @@
    ends is in the place of its key.  */
 #define INDEX_ENTRY_SIZE 12
 
-/* Append the shape of GRAPH to BUFFER, which is empty, and return its key.  */
+/* Append the schema of GRAPH to BUFFER, which is empty, and return its key. */
 
 static uint64_t
-encode_shape (afdo_buffer *buffer, const struct afdo_graph *graph)
+encode_schema (afdo_buffer *buffer, const struct afdo_graph *graph)
 {
   afdo_buffer description = { 0 };
 
@@ -59,34 +59,34 @@ encode_tally (afdo_buffer *buffer, const struct afdo_graph *graph)
 }
 
 void
-afdo_graph_table_encode (afdo_buffer *index, afdo_buffer *shapes,
+afdo_graph_table_encode (afdo_buffer *index, afdo_buffer *schemas,
 			 afdo_buffer *tallies,
 			 const struct afdo_graphs *graphs)
 {
-  struct afdo_column_writer shape_writer = { 0 }, tally_writer = { 0 };
+  struct afdo_column_writer schema_writer = { 0 }, tally_writer = { 0 };
 
   *index = (afdo_buffer){ 0 };
   AFDO_VEC_FOR_EACH (graph, *graphs)
     {
-      afdo_put_u64 (index, encode_shape (&shape_writer.entry, *graph));
+      afdo_put_u64 (index, encode_schema (&schema_writer.entry, *graph));
       afdo_put_u32 (index, (*graph)->unit);
       if ((*graph)->state == AFDO_GRAPH_RAN)
 	encode_tally (&tally_writer.entry, *graph);
-      afdo_column_end_entry (&shape_writer);
+      afdo_column_end_entry (&schema_writer);
       afdo_column_end_entry (&tally_writer);
     }
-  *shapes = afdo_column_finish (&shape_writer);
+  *schemas = afdo_column_finish (&schema_writer);
   *tallies = afdo_column_finish (&tally_writer);
 }
 
 bool
 afdo_graph_table_open (struct afdo_graph_table *table,
-		       struct afdo_cursor index, struct afdo_cursor shapes,
+		       struct afdo_cursor index, struct afdo_cursor schemas,
 		       struct afdo_cursor tallies)
 {
   table->length = MIN (index.size / INDEX_ENTRY_SIZE, UINT32_MAX);
   table->index = index.data;
-  table->shapes = afdo_column_open (shapes, table->length);
+  table->schemas = afdo_column_open (schemas, table->length);
   table->tallies = afdo_column_open (tallies, table->length);
   return index.size == (size_t) table->length * INDEX_ENTRY_SIZE;
 }
@@ -114,11 +114,11 @@ afdo_graph_table_open_v1 (struct afdo_graph_table *table,
 
   size_t start = bytes.offset;
   table->length = length;
-  table->shapes = afdo_column_open ((struct afdo_cursor){ 0 }, length);
+  table->schemas = afdo_column_open ((struct afdo_cursor){ 0 }, length);
   for (uint32_t i = 0; i < length; i++)
     {
       uint64_t size = key_of (table, i) - (bytes.offset - start);
-      afdo_column_set (table->shapes, i, afdo_cursor_take (&bytes, size),
+      afdo_column_set (table->schemas, i, afdo_cursor_take (&bytes, size),
 		       size);
     }
   return !bytes.overrun;
@@ -127,7 +127,7 @@ afdo_graph_table_open_v1 (struct afdo_graph_table *table,
 void
 afdo_graph_table_close (struct afdo_graph_table *table)
 {
-  afdo_column_close (table->shapes);
+  afdo_column_close (table->schemas);
   afdo_column_close (table->tallies);
 }
 
@@ -140,7 +140,7 @@ afdo_graph_table_unit (const struct afdo_graph_table *table, uint32_t index)
 const char *
 afdo_graph_table_name (const struct afdo_graph_table *table, uint32_t index)
 {
-  struct afdo_cursor record = afdo_column_get (table->shapes, index);
+  struct afdo_cursor record = afdo_column_get (table->schemas, index);
 
   /* A description begins with the name too.  */
   if (afdo_cursor_leb128 (&record) == AFDO_GRAPH_RAN)
@@ -226,12 +226,12 @@ decode_described (struct afdo_cursor *record)
   return graph;
 }
 
-/* Return a new graph with the shape of number INDEX in TABLE, or NULL.  */
+/* Return a new graph with the schema of number INDEX in TABLE, or NULL.  */
 
 static struct afdo_graph *
-decode_shape (const struct afdo_graph_table *table, uint32_t index)
+decode_schema (const struct afdo_graph_table *table, uint32_t index)
 {
-  struct afdo_cursor record = afdo_column_get (table->shapes, index);
+  struct afdo_cursor record = afdo_column_get (table->schemas, index);
   uint64_t state = afdo_cursor_leb128 (&record);
   uint32_t unit = afdo_graph_table_unit (table, index);
   struct afdo_graph *graph;
@@ -287,7 +287,7 @@ add_tally (struct afdo_tally *sum, const struct afdo_graph_table *table,
 struct afdo_graph *
 afdo_graph_table_decode (const struct afdo_graph_table *table, uint32_t index)
 {
-  struct afdo_graph *graph = decode_shape (table, index);
+  struct afdo_graph *graph = decode_schema (table, index);
 
   if (!graph || graph->state != AFDO_GRAPH_RAN || !table->tallies)
     return graph;
@@ -302,37 +302,37 @@ afdo_graph_table_decode (const struct afdo_graph_table *table, uint32_t index)
   return NULL;
 }
 
-/* Add all of TABLE, times NUMERATOR / DENOMINATOR, to the graphs of SHAPES.
+/* Add all of TABLE, times NUMERATOR / DENOMINATOR, to the graphs of SCHEMAS.
    Append those that are new to FOUND.  */
 
 static bool
-add_to_shapes (struct afdo_shape_table *shapes, struct afdo_graphs *found,
-	       const struct afdo_graph_table *table, uint64_t numerator,
-	       uint64_t denominator)
+add_to_schemas (struct afdo_schema_table *schemas, struct afdo_graphs *found,
+		const struct afdo_graph_table *table, uint64_t numerator,
+		uint64_t denominator)
 {
-  size_t previous = AFDO_NO_SHAPE;
+  size_t previous = AFDO_NO_SCHEMA;
 
   for (uint32_t i = 0; i < table->length; i++)
     {
       bool is_new_pair;
-      size_t number
-	= afdo_shape_find (shapes, previous, key_of (table, i), &is_new_pair);
-      struct afdo_shape *shape = &shapes->list.items[number];
+      size_t number = afdo_schema_find (schemas, previous, key_of (table, i),
+					&is_new_pair);
+      struct afdo_schema *schema = &schemas->list.items[number];
 
-      if (!shape->tally)
+      if (!schema->tally)
 	{
-	  struct afdo_graph *graph = decode_shape (table, i);
+	  struct afdo_graph *graph = decode_schema (table, i);
 	  if (!graph)
 	    return false;
 	  AFDO_VEC_PUSH (*found, graph);
-	  shape->tally = XNEW (struct afdo_tally);
-	  *shape->tally = tally_for (graph);
+	  schema->tally = XNEW (struct afdo_tally);
+	  *schema->tally = tally_for (graph);
 	}
       if ((is_new_pair
-	   && afdo_graph_compare (&shapes->list.items[previous].tally->graph,
-				  &shape->tally->graph)
+	   && afdo_graph_compare (&schemas->list.items[previous].tally->graph,
+				  &schema->tally->graph)
 		>= 0)
-	  || !add_tally (shape->tally, table, i, numerator, denominator))
+	  || !add_tally (schema->tally, table, i, numerator, denominator))
 	return false;
       previous = number;
     }
@@ -340,19 +340,19 @@ add_to_shapes (struct afdo_shape_table *shapes, struct afdo_graphs *found,
 }
 
 bool
-afdo_graph_table_add (struct afdo_graphs *graphs, struct afdo_shapes *shapes,
+afdo_graph_table_add (struct afdo_graphs *graphs, struct afdo_schemas *schemas,
 		      const struct afdo_graph_table *table, uint64_t numerator,
 		      uint64_t denominator)
 {
   struct afdo_graphs found = { 0 };
 
-  if (shapes)
+  if (schemas)
     {
-      bool ok = add_to_shapes (&shapes->graphs, &found, table, numerator,
-			       denominator);
+      bool ok = add_to_schemas (&schemas->graphs, &found, table, numerator,
+				denominator);
 
       if (found.length > 0)
-	AFDO_VEC_PUSH (shapes->new_graphs, found);
+	AFDO_VEC_PUSH (schemas->new_graphs, found);
       return ok;
     }
 

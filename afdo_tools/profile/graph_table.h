@@ -12,21 +12,21 @@
    find and decode just those that it wants.  */
 
 #include "profile/column.h"
-#include "profile/shapes.h"
+#include "profile/schemas.h"
 
 struct afdo_graph_table
 {
   uint32_t length;
 
-  /* For each graph, the key of its shape and its unit.  */
+  /* For each graph, the key of its schema and its unit.  */
   const uint8_t *index;
 
-  /* Version 1 has no keys and no TALLIES: its counts are among its shapes.  */
-  struct afdo_column *shapes, *tallies;
+  /* Version 1 has no keys and no TALLIES: its counts are among its schemas. */
+  struct afdo_column *schemas, *tallies;
 };
 
-/* Set *INDEX, *SHAPES and *TALLIES to the bytes that store GRAPHS.  */
-extern void afdo_graph_table_encode (afdo_buffer *index, afdo_buffer *shapes,
+/* Set *INDEX, *SCHEMAS and *TALLIES to the bytes that store GRAPHS.  */
+extern void afdo_graph_table_encode (afdo_buffer *index, afdo_buffer *schemas,
 				     afdo_buffer *tallies,
 				     const struct afdo_graphs *graphs);
 
@@ -34,7 +34,7 @@ extern void afdo_graph_table_encode (afdo_buffer *index, afdo_buffer *shapes,
    they are damaged.  It is to be closed even then.  */
 extern bool afdo_graph_table_open (struct afdo_graph_table *table,
 				   struct afdo_cursor index,
-				   struct afdo_cursor shapes,
+				   struct afdo_cursor schemas,
 				   struct afdo_cursor tallies);
 extern bool afdo_graph_table_open_v1 (struct afdo_graph_table *table,
 				      struct afdo_cursor bytes);
@@ -58,10 +58,10 @@ extern uint32_t afdo_graph_table_find (const struct afdo_graph_table *table,
 extern struct afdo_graph *
 afdo_graph_table_decode (const struct afdo_graph_table *table, uint32_t index);
 
-/* Add all of TABLE, times NUMERATOR / DENOMINATOR, to GRAPHS, or if SHAPES is
+/* Add all of TABLE, times NUMERATOR / DENOMINATOR, to GRAPHS, or if SCHEMAS is
    not NULL, to those.  Return false if it is damaged.  */
 extern bool afdo_graph_table_add (struct afdo_graphs *graphs,
-				  struct afdo_shapes *shapes,
+				  struct afdo_schemas *schemas,
 				  const struct afdo_graph_table *table,
 				  uint64_t numerator, uint64_t denominator);
 

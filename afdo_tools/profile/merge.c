@@ -43,7 +43,7 @@ struct merger
   AFDO_VEC (struct weight_group) groups;
 
   /* Those of the sum at hand.  */
-  struct afdo_shapes shapes;
+  struct afdo_schemas schemas;
 
   /* By release of GCC, the functions that are taken only as it compiled them.
      Those under NEWEST_INPUTS are taken from the newest inputs alone.  */
@@ -87,7 +87,7 @@ add_profile (struct merger *merger, struct afdo_profile *sum,
   sum->metadata = (struct afdo_metadata){ 0 };
   bool ok
     = ((file->has_section && !has_edits
-	  ? afdo_section_add (sum, &merger->shapes, &file->section,
+	  ? afdo_section_add (sum, &merger->schemas, &file->section,
 			      input->weight, divisor, merger->options->jobs,
 			      merger->diag)
 	  : afdo_profile_file_add (part, file, input->weight, divisor,
@@ -149,7 +149,7 @@ add_inputs (struct merger *merger, struct afdo_profile *sum, bool older,
 			      merger->n_inputs);
 	ok = add_input (merger, sum, i, divisor);
       }
-  afdo_shapes_settle (&merger->shapes, sum);
+  afdo_schemas_settle (&merger->schemas, sum);
   return ok;
 }
 

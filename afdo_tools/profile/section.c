@@ -34,11 +34,11 @@ const struct afdo_field afdo_section_fields[]
       AFDO_FIELD (101, FIELD_BYTES, afdo_section, keys),
       AFDO_FIELD (103, FIELD_BYTES, afdo_section, stored[AFDO_NAMES]),
       AFDO_FIELD (105, FIELD_BYTES, afdo_section, stored[AFDO_FILES]),
-      AFDO_FIELD (107, FIELD_BYTES, afdo_section, stored[AFDO_SHAPES]),
+      AFDO_FIELD (107, FIELD_BYTES, afdo_section, stored[AFDO_SCHEMAS]),
       AFDO_FIELD (109, FIELD_BYTES, afdo_section, stored[AFDO_TALLIES]),
       AFDO_FIELD (111, FIELD_BYTES, afdo_section, stored[AFDO_FINGERPRINTS]),
       AFDO_FIELD (113, FIELD_BYTES, afdo_section, graph_index),
-      AFDO_FIELD (115, FIELD_BYTES, afdo_section, graph_shapes),
+      AFDO_FIELD (115, FIELD_BYTES, afdo_section, graph_schemas),
       AFDO_FIELD (117, FIELD_BYTES, afdo_section, graph_tallies),
       { 0 } };
 
@@ -92,7 +92,7 @@ index_v1_symbols (struct afdo_section *section)
       if (name > last_name)
 	set_v1_string (section, AFDO_NAMES, i, last_name = name);
       set_v1_string (section, AFDO_FILES, i, file);
-      afdo_column_set (section->columns[AFDO_SHAPES], i,
+      afdo_column_set (section->columns[AFDO_SCHEMAS], i,
 		       afdo_cursor_take (&bodies, size), size);
     }
   return !bodies.overrun && afdo_cursor_used_up (&index);
@@ -145,12 +145,12 @@ open_parts (struct afdo_section *section, struct afdo_diagnostics *diag)
     return fail_damaged (diag, section->name, _ ("its index"));
   if (is_v1 && !index_v1_fingerprints (section))
     return fail_damaged (diag, section->name, _ ("its fingerprints"));
-  return (
-    (is_v1
-       ? afdo_graph_table_open_v1 (&section->graphs, section->v1.graphs)
-       : afdo_graph_table_open (&section->graphs, section->graph_index,
-				section->graph_shapes, section->graph_tallies))
-    || fail_damaged (diag, section->name, _ ("its block counts")));
+  return ((is_v1
+	     ? afdo_graph_table_open_v1 (&section->graphs, section->v1.graphs)
+	     : afdo_graph_table_open (&section->graphs, section->graph_index,
+				      section->graph_schemas,
+				      section->graph_tallies))
+	  || fail_damaged (diag, section->name, _ ("its block counts")));
 }
 
 bool

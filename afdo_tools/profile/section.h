@@ -17,7 +17,7 @@ enum afdo_symbol_column
 {
   AFDO_NAMES,
   AFDO_FILES,
-  AFDO_SHAPES,
+  AFDO_SCHEMAS,
   AFDO_TALLIES,
   AFDO_FINGERPRINTS,
   AFDO_N_SYMBOL_COLUMNS
@@ -42,7 +42,7 @@ struct afdo_section
   uint64_t working_set;
 
   /* False for version 1, which has no keys, and has its counts among its
-     shapes.  */
+     schemas.  */
   bool has_tallies;
 
   struct afdo_column *columns[AFDO_N_SYMBOL_COLUMNS];
@@ -50,7 +50,7 @@ struct afdo_section
 
   /* The parts of the file's contents, and those of version 1.  */
   struct afdo_cursor units, keys, stored[AFDO_N_SYMBOL_COLUMNS];
-  struct afdo_cursor graph_index, graph_shapes, graph_tallies;
+  struct afdo_cursor graph_index, graph_schemas, graph_tallies;
   struct
   {
     struct afdo_cursor strings, index, bodies, graphs, fingerprints;

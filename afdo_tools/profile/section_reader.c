@@ -33,9 +33,9 @@ struct sum
   /* NULL, or for each symbol of the section that of the profile.  */
   const struct afdo_symbol **symbols;
 
-  /* NULL, or the shapes that the profile has met, and for each symbol of the
+  /* NULL, or the schemas that the profile has met, and for each symbol of the
      section the number of its own.  */
-  struct afdo_shapes *shapes;
+  struct afdo_schemas *schemas;
   size_t *numbers;
 
   /* Whether an instance had a field that this release does not know.  */
@@ -278,7 +278,7 @@ add_sampled_fields (struct sum *sum, struct afdo_tally *tally, uint32_t number,
     {
       const struct afdo_field *field = record.field;
 
-      if (field->is_shape)
+      if (field->is_schema)
 	return false;
       if (!FIELD_HAS_BYTES (record.key))
 	{
@@ -321,16 +321,16 @@ add_tally (struct sum *sum, uint32_t index, struct afdo_tally *tally)
   return !cursor.overrun;
 }
 
-/* Add the shape of symbol number INDEX to SYMBOL, and make the empty TALLY fit
-   it.  */
+/* Add the schema of symbol number INDEX to SYMBOL, and make the empty TALLY
+   fit it.  */
 
 static bool
-add_shape (struct sum *sum, uint32_t index, const struct afdo_symbol *symbol,
-	   struct afdo_tally *tally)
+add_schema (struct sum *sum, uint32_t index, const struct afdo_symbol *symbol,
+	    struct afdo_tally *tally)
 {
   const struct afdo_section *section = sum->section;
   struct afdo_cursor record
-    = afdo_column_get (section->columns[AFDO_SHAPES], index);
+    = afdo_column_get (section->columns[AFDO_SCHEMAS], index);
   bool ok = (record.size == 0
 	     || (add_instance (sum, section->has_tallies ? tally : NULL,
 			       symbol->function, &record, 0)
@@ -346,7 +346,7 @@ static const struct afdo_symbol *
 import_function (struct sum *sum, uint32_t index)
 {
   struct afdo_cursor record
-    = afdo_column_get (sum->section->columns[AFDO_SHAPES], index);
+    = afdo_column_get (sum->section->columns[AFDO_SCHEMAS], index);
   const struct afdo_symbol *symbol = NULL;
 
   if (record.overrun)
@@ -364,23 +364,23 @@ add_function (struct sum *sum, uint32_t index,
 {
   bool ok = true;
 
-  if (sum->shapes)
+  if (sum->schemas)
     {
-      struct afdo_shape *shape
-	= &sum->shapes->symbols.list.items[sum->numbers[index]];
+      struct afdo_schema *schema
+	= &sum->schemas->symbols.list.items[sum->numbers[index]];
 
-      if (!shape->tally)
+      if (!schema->tally)
 	{
-	  shape->tally = XCNEW (struct afdo_tally);
-	  ok = add_shape (sum, index, symbol, shape->tally);
+	  schema->tally = XCNEW (struct afdo_tally);
+	  ok = add_schema (sum, index, symbol, schema->tally);
 	}
-      ok = ok && add_tally (sum, index, shape->tally);
+      ok = ok && add_tally (sum, index, schema->tally);
     }
   else
     {
       struct afdo_tally tally = { 0 };
 
-      ok = add_shape (sum, index, symbol, &tally)
+      ok = add_schema (sum, index, symbol, &tally)
 	   && add_tally (sum, index, &tally);
       afdo_tally_settle (&tally);
     }
@@ -449,7 +449,7 @@ add_fingerprints (struct sum *sum, uint32_t index,
   return ok || fail_damaged (sum->diag, section->name, _ ("its fingerprints"));
 }
 
-/* Find the symbols of SUM, and their shapes if it keeps those.  Add all that
+/* Find the symbols of SUM, and their schemas if it keeps those.  Add all that
    a new one has but its function.  */
 
 static bool
@@ -457,28 +457,28 @@ find_symbols (struct sum *sum)
 {
   const struct afdo_section *section = sum->section;
   struct afdo_cursor keys = section->keys;
-  size_t number = AFDO_NO_SHAPE;
+  size_t number = AFDO_NO_SCHEMA;
 
   for (uint32_t i = 0; i < section->n_symbols; i++)
     {
-      struct afdo_shape unkept = { 0 }, *shape = &unkept;
+      struct afdo_schema unkept = { 0 }, *schema = &unkept;
       bool is_new_pair = i > 0;
 
-      if (sum->shapes)
+      if (sum->schemas)
 	{
-	  number = afdo_shape_find (&sum->shapes->symbols, number,
-				    afdo_cursor_u64 (&keys), &is_new_pair);
-	  shape = &sum->shapes->symbols.list.items[sum->numbers[i] = number];
+	  number = afdo_schema_find (&sum->schemas->symbols, number,
+				     afdo_cursor_u64 (&keys), &is_new_pair);
+	  schema = &sum->schemas->symbols.list.items[sum->numbers[i] = number];
 	}
-      if (!shape->symbol
-	  && !((shape->symbol = import_function (sum, i))
-	       && add_fingerprints (sum, i, shape->symbol)))
+      if (!schema->symbol
+	  && !((schema->symbol = import_function (sum, i))
+	       && add_fingerprints (sum, i, schema->symbol)))
 	return false;
 
       /* Distinct symbols are what lets threads share the functions.  */
-      sum->symbols[i] = shape->symbol;
+      sum->symbols[i] = schema->symbol;
       if (is_new_pair
-	  && afdo_symbol_compare (sum->symbols[i - 1], shape->symbol) >= 0)
+	  && afdo_symbol_compare (sum->symbols[i - 1], schema->symbol) >= 0)
 	return fail_damaged (sum->diag, section->name, _ ("its index"));
     }
   return true;
@@ -495,7 +495,7 @@ add_task (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t task)
 
   if (task == 0)
     return (
-      afdo_graph_table_add (&sum->profile->graphs, sum->shapes,
+      afdo_graph_table_add (&sum->profile->graphs, sum->schemas,
 			    &section->graphs, sum->numerator, sum->denominator)
       || fail_damaged (sum->diag, section->name, _ ("its block counts")));
 
@@ -507,7 +507,7 @@ add_task (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t task)
 }
 
 bool
-afdo_section_add (struct afdo_profile *profile, struct afdo_shapes *shapes,
+afdo_section_add (struct afdo_profile *profile, struct afdo_schemas *schemas,
 		  const struct afdo_section *section, uint64_t numerator,
 		  uint64_t denominator, unsigned jobs,
 		  struct afdo_diagnostics *diag)
@@ -519,7 +519,7 @@ afdo_section_add (struct afdo_profile *profile, struct afdo_shapes *shapes,
 		     .denominator = denominator,
 		     .diag = diag,
 		     .symbols = XNEWVEC (const struct afdo_symbol *, n),
-		     .shapes = section->has_tallies ? shapes : NULL,
+		     .schemas = section->has_tallies ? schemas : NULL,
 		     .numbers = XNEWVEC (size_t, n) };
 
   afdo_metadata_add (&profile->metadata, &section->metadata, numerator,

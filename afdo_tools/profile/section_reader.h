@@ -16,10 +16,10 @@
 
 /* Add SECTION times NUMERATOR / DENOMINATOR to PROFILE, on JOBS threads.
    After a failure, PROFILE may hold any part of it.  If more are to follow,
-   it is faster to give them all the same SHAPES rather than NULL.  PROFILE
+   it is faster to give them all the same SCHEMAS rather than NULL.  PROFILE
    then lacks counts, and must lose no instance, until those are settled.  */
 extern bool afdo_section_add (struct afdo_profile *profile,
-			      struct afdo_shapes *shapes,
+			      struct afdo_schemas *schemas,
 			      const struct afdo_section *section,
 			      uint64_t numerator, uint64_t denominator,
 			      unsigned jobs, struct afdo_diagnostics *diag);

@@ -39,7 +39,7 @@ struct writer
   /* The counts of positions.  */
   struct bucket histogram[N_BUCKETS];
 
-  /* For the symbol at hand: its place, the key of its shape so far, and its
+  /* For the symbol at hand: its place, the key of its schema so far, and its
      tally.  */
   uint32_t place;
   uint64_t key;
@@ -140,7 +140,7 @@ put_number_field (afdo_buffer *buffer, unsigned key, uint64_t number)
 
 /* Write an entry of an array to BUFFER: POSITION, then CALLEE and COUNT unless
    they are null.  *LINE is the line of the entry before, and is updated.  An
-   entry without a count is part of a shape.  */
+   entry without a count is part of a schema.  */
 
 static inline void
 put_entry (struct writer *writer, afdo_buffer *buffer,
@@ -190,7 +190,7 @@ put_array (struct writer *writer, afdo_buffer *buffer,
   if (length == 0)
     return;
   afdo_put_leb128 (buffer, field->key);
-  if (field->is_shape)
+  if (field->is_schema)
     add_to_key (writer, (uint64_t) length << 8 | field->key);
 
   size_t start = begin_bytes (buffer);
@@ -202,8 +202,8 @@ put_array (struct writer *writer, afdo_buffer *buffer,
 		|| (afdo_position_key (entry[-1].position)
 		    < afdo_position_key (entry->position)));
 	put_entry (writer, buffer, entry->position, NULL,
-		   field->is_shape ? NULL : &entry->count, &line);
-	if (field->is_shape)
+		   field->is_schema ? NULL : &entry->count, &line);
+	if (field->is_schema)
 	  tally_put (&writer->tally, entry->count);
       }
   else if (field->kind == FIELD_TARGETS)
@@ -220,7 +220,7 @@ put_array (struct writer *writer, afdo_buffer *buffer,
   end_bytes (buffer, start);
 }
 
-/* Write a record with the fields of INSTANCE that are no part of its shape,
+/* Write a record with the fields of INSTANCE that are no part of its schema,
    if it has any.  */
 
 static void
@@ -236,9 +236,9 @@ put_sampled_fields (struct writer *writer,
   size_t fields = buffer->length;
   for (const struct afdo_field *field = afdo_instance_fields; field->key;
        field++)
-    if (!field->is_shape && field->kind < FIELD_COUNTS)
+    if (!field->is_schema && field->kind < FIELD_COUNTS)
       put_number_field (buffer, field->key, field_number (instance, field));
-    else if (!field->is_shape)
+    else if (!field->is_schema)
       put_array (writer, buffer, instance, field, 0);
 
   if (buffer->length == fields)
@@ -257,7 +257,7 @@ static void
 put_instance (struct writer *writer, const struct afdo_instance *instance,
 	      uint32_t unit)
 {
-  afdo_buffer *shape = &writer->columns[AFDO_SHAPES].entry;
+  afdo_buffer *schema = &writer->columns[AFDO_SCHEMAS].entry;
 
   if (instance->unit != 0 && instance->unit != unit)
     {
@@ -269,22 +269,22 @@ put_instance (struct writer *writer, const struct afdo_instance *instance,
     add_to_totals (writer, entry->count);
   put_sampled_fields (writer, instance);
 
-  /* The head is the one number of a shape that is added, and has a slot.  */
+  /* The head is the one number of a schema that is added, and has a slot.  */
   tally_put (&writer->tally, instance->head);
   for (const struct afdo_field *field = afdo_instance_fields; field->key;
        field++)
-    if (field->is_shape && field->kind >= FIELD_COUNTS)
-      put_array (writer, shape, instance, field, unit);
-    else if (field->is_shape && field->kind != FIELD_ADDED)
+    if (field->is_schema && field->kind >= FIELD_COUNTS)
+      put_array (writer, schema, instance, field, unit);
+    else if (field->is_schema && field->kind != FIELD_ADDED)
       {
-	put_number_field (shape, field->key, field_number (instance, field));
+	put_number_field (schema, field->key, field_number (instance, field));
 	add_to_key (writer, field_number (instance, field));
       }
-  afdo_put_leb128 (shape, FIELD_END);
+  afdo_put_leb128 (schema, FIELD_END);
   add_to_key (writer, FIELD_END);
 }
 
-/* Write the shape and the tally of FUNCTION.  */
+/* Write the schema and the tally of FUNCTION.  */
 
 static void
 put_function (struct writer *writer, const struct afdo_instance *function)
@@ -431,7 +431,7 @@ static void
 put_plugin_fields (struct writer *writer, const struct afdo_profile *source)
 {
   struct afdo_section *section = &writer->section;
-  afdo_buffer units = { 0 }, index, shapes, tallies;
+  afdo_buffer units = { 0 }, index, schemas, tallies;
 
   section->working_set = working_set (writer);
   AFDO_VEC_SORT (writer->unit_pairs, compare_pairs);
@@ -441,9 +441,9 @@ put_plugin_fields (struct writer *writer, const struct afdo_profile *source)
   AFDO_VEC_FREE (writer->unit_pairs);
   section->units = part_of (units);
 
-  afdo_graph_table_encode (&index, &shapes, &tallies, &source->graphs);
+  afdo_graph_table_encode (&index, &schemas, &tallies, &source->graphs);
   section->graph_index = part_of (index);
-  section->graph_shapes = part_of (shapes);
+  section->graph_schemas = part_of (schemas);
   section->graph_tallies = part_of (tallies);
   AFDO_VEC_FOR_EACH (graph, source->graphs)
     if (!afdo_is_machine_graph (*graph))

@@ -16,25 +16,25 @@
    the compiler fold it.  */
 
 const struct afdo_field afdo_instance_fields[]
-  = { AFDO_SHAPE_FIELD (2, FIELD_ADDED, head),
+  = { AFDO_SCHEMA_FIELD (2, FIELD_ADDED, head),
       AFDO_FIELD (4, FIELD_EARLIEST, afdo_instance, first_seen),
-      AFDO_SHAPE_FIELD (6, FIELD_LARGEST, size),
-      AFDO_SHAPE_FIELD (8, FIELD_UNION, flags),
-      AFDO_SHAPE_FIELD (10, FIELD_LARGEST, unit),
-      AFDO_SHAPE_FIELD (12, FIELD_LARGEST, context),
+      AFDO_SCHEMA_FIELD (6, FIELD_LARGEST, size),
+      AFDO_SCHEMA_FIELD (8, FIELD_UNION, flags),
+      AFDO_SCHEMA_FIELD (10, FIELD_LARGEST, unit),
+      AFDO_SCHEMA_FIELD (12, FIELD_LARGEST, context),
       AFDO_FIELD (14, FIELD_ADDED, afdo_instance, gain),
-      AFDO_SHAPE_FIELD (22, FIELD_LARGEST, symbol_size),
-      AFDO_SHAPE_FIELD (24, FIELD_UNION, naming),
-      AFDO_SHAPE_FIELD (65, FIELD_COUNTS, counts),
-      AFDO_SHAPE_FIELD (67, FIELD_COUNTS, lines),
+      AFDO_SCHEMA_FIELD (22, FIELD_LARGEST, symbol_size),
+      AFDO_SCHEMA_FIELD (24, FIELD_UNION, naming),
+      AFDO_SCHEMA_FIELD (65, FIELD_COUNTS, counts),
+      AFDO_SCHEMA_FIELD (67, FIELD_COUNTS, lines),
       AFDO_FIELD (69, FIELD_COUNTS, afdo_instance, unreliable_counts),
       AFDO_FIELD (71, FIELD_TARGETS, afdo_instance, targets),
       AFDO_FIELD (73, FIELD_TARGETS, afdo_instance, calls),
       AFDO_FIELD (75, FIELD_COUNTS, afdo_instance, line_facts),
       AFDO_FIELD (77, FIELD_COUNTS, afdo_instance, line_hints),
-      AFDO_SHAPE_FIELD (91, FIELD_COUNTS, column_deltas),
+      AFDO_SCHEMA_FIELD (91, FIELD_COUNTS, column_deltas),
       AFDO_FIELD (93, FIELD_COUNTS, afdo_instance, events),
-      AFDO_SHAPE_FIELD (127, FIELD_CALLSITES, callsites),
+      AFDO_SCHEMA_FIELD (127, FIELD_CALLSITES, callsites),
       { 0 } };
 
 struct afdo_symbol_table

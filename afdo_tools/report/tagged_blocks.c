@@ -48,7 +48,7 @@ tagged_blocks (const struct afdo_profile *profile,
       if (!has_counts (graph))
 	continue;
 
-      struct afdo_graph **twin
+      struct afdo_graph **counterpart
 	= (other->graphs.length == 0
 	     ? NULL
 	     : bsearch (each, other->graphs.items, other->graphs.length,
@@ -58,7 +58,8 @@ tagged_blocks (const struct afdo_profile *profile,
 
       /* The key keeps namesakes and versions apart.  */
       for (uint32_t i = 0; i < graph->cfg.n_blocks; i++)
-	if (is_seen (graph, i) && is_seen (twin ? *twin : NULL, i))
+	if (is_seen (graph, i)
+	    && is_seen (counterpart ? *counterpart : NULL, i))
 	  afdo_count_add (
 	    afdo_counts_slot (&function->counts,
 			      (struct afdo_position){ i, graph->key }),

@@ -8,7 +8,7 @@
 #ifndef AFDO_PERF_READER_H
 #define AFDO_PERF_READER_H
 
-#include "capture/perf/trace_decoder.h"
+#include "capture/perf/aux_reader.h"
 #include "support/byte_buffer.h"
 
 /* What can be made of an event's branch stacks.  */

@@ -249,17 +249,17 @@ resample (struct afdo_instance *instance, uint64_t *state)
     resample (site->callee, state);
 }
 
-/* A sum of files by their shapes is that of their trees.  The files are runs
-   of two binaries, so that no function has more than two shapes.  */
+/* A sum of files by their schemas is that of their trees.  The files are runs
+   of two binaries, so that no function has more than two schemas.  */
 
 static bool
-shapes_agree (uint64_t seed)
+schemas_agree (uint64_t seed)
 {
   struct afdo_profile *sum = afdo_profile_new (), *trees = afdo_profile_new ();
-  struct afdo_shapes shapes = { 0 };
+  struct afdo_schemas schemas = { 0 };
   struct afdo_diagnostics diag = { 0 };
   uint64_t state = seed;
-  size_t n_functions = 0, n_shapes = 0;
+  size_t n_functions = 0, n_schemas = 0;
   bool holds = true;
 
   for (unsigned i = 0; i < 8; i++)
@@ -275,17 +275,17 @@ shapes_agree (uint64_t seed)
       holds
 	&= (afdo_section_open (&section, "test", bytes.items, bytes.length,
 			       &diag)
-	    && afdo_section_add (sum, &shapes, &section, i + 1, 3, 2, &diag));
+	    && afdo_section_add (sum, &schemas, &section, i + 1, 3, 2, &diag));
       afdo_profile_add (trees, run, i + 1, 3);
       afdo_section_close (&section);
       afdo_profile_free (run);
       AFDO_VEC_FREE (bytes);
     }
-  AFDO_VEC_FOR_EACH (shape, shapes.symbols.list)
-    n_shapes += shape->tally && shape->tally->n_slots > 0;
-  afdo_shapes_settle (&shapes, sum);
+  AFDO_VEC_FOR_EACH (schema, schemas.symbols.list)
+    n_schemas += schema->tally && schema->tally->n_slots > 0;
+  afdo_schemas_settle (&schemas, sum);
   afdo_diagnostics_clear (&diag);
-  return consume_same (sum, trees) && holds && n_shapes <= n_functions;
+  return consume_same (sum, trees) && holds && n_schemas <= n_functions;
 }
 
 static int
@@ -316,7 +316,7 @@ main (int argc, char **argv)
 		     { "refuses-cuts", refuses_cuts },
 		     { "survives-damage", survives_damage },
 		     { "sums-agree", sums_agree },
-		     { "shapes-agree", shapes_agree } };
+		     { "schemas-agree", schemas_agree } };
 
   if (argc == 5 && strcmp (argv[1], "write") == 0)
     return write_profile (atoi (argv[2]), atoi (argv[3]), argv[4]);

@@ -5,13 +5,13 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#ifndef AFDO_SHAPES_H
-#define AFDO_SHAPES_H
+#ifndef AFDO_SCHEMAS_H
+#define AFDO_SCHEMAS_H
 
-/* A file has each function and each graph in two pieces.  Its shape is what
+/* A file has each function and each graph in two pieces.  Its schema is what
    the binary says: its names and the slots that have counts, most of them 0.
    Its tally is what the samples say: the counts that are not 0.  The profiles
-   of a fleet have the same shapes, so a sum knows each by a hash, decodes it
+   of a fleet have the same schemas, so a sum knows each by a hash, decodes it
    once, and from then on reads only its tallies.  */
 
 #include "profile/source_profile.h"
@@ -67,7 +67,7 @@ struct afdo_entry_sum
   uint64_t count;
 };
 
-/* A sum of the tallies of one shape.  It is kept in flat arrays until the end,
+/* A sum of the tallies of one schema.  It is kept in flat arrays until the end,
    since a walk of the trees for each file would mostly wait for memory.  */
 
 struct afdo_tally
@@ -102,11 +102,11 @@ extern void afdo_tally_add_entry (struct afdo_tally *sum,
 /* Add SUM to its graph or its instances, and release what it holds.  */
 extern void afdo_tally_settle (struct afdo_tally *sum);
 
-struct afdo_shape
+struct afdo_schema
 {
   uint64_t key;
 
-  /* One more than the number of the shape that came after this one in the last
+  /* One more than the number of the schema that came after this one in the last
      file, or 0.  */
   size_t follower;
 
@@ -115,35 +115,35 @@ struct afdo_shape
   struct afdo_tally *tally;
 };
 
-struct afdo_shape_table
+struct afdo_schema_table
 {
   /* In the order in which they were met, and one more than the number of each
      by its key.  */
-  AFDO_VEC (struct afdo_shape) list;
+  AFDO_VEC (struct afdo_schema) list;
   struct afdo_count_table numbers;
 };
 
-/* The shapes that a sum has met.  All zeros is an empty set.  */
+/* The schemas that a sum has met.  All zeros is an empty set.  */
 
-struct afdo_shapes
+struct afdo_schemas
 {
-  struct afdo_shape_table symbols, graphs;
+  struct afdo_schema_table symbols, graphs;
 
   /* For each file, the graphs that it was the first to have.  */
   AFDO_VEC (struct afdo_graphs) new_graphs;
 };
 
-/* What comes before the first shape of a file.  */
-#define AFDO_NO_SHAPE SIZE_MAX
+/* What comes before the first schema of a file.  */
+#define AFDO_NO_SCHEMA SIZE_MAX
 
-/* Return the number of the shape with KEY in TABLE, creating it if need be.
+/* Return the number of the schema with KEY in TABLE, creating it if need be.
    It comes after number PREVIOUS.  Set *IS_NEW_PAIR if their order is yet to
    be checked.  */
-extern size_t afdo_shape_find (struct afdo_shape_table *table, size_t previous,
+extern size_t afdo_schema_find (struct afdo_schema_table *table, size_t previous,
 			       uint64_t key, bool *is_new_pair);
 
-/* Add the counts of SHAPES to PROFILE, their sum, and leave them empty.  */
-extern void afdo_shapes_settle (struct afdo_shapes *shapes,
+/* Add the counts of SCHEMAS to PROFILE, their sum, and leave them empty.  */
+extern void afdo_schemas_settle (struct afdo_schemas *schemas,
 				struct afdo_profile *profile);
 
-#endif /* AFDO_SHAPES_H */
+#endif /* AFDO_SCHEMAS_H */

@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-#include "profile/shapes.h"
+#include "profile/schemas.h"
 
 static int
 compare_slots (const void *left, const void *right)
@@ -132,10 +132,10 @@ afdo_tally_settle (struct afdo_tally *sum)
 }
 
 size_t
-afdo_shape_find (struct afdo_shape_table *table, size_t previous, uint64_t key,
+afdo_schema_find (struct afdo_schema_table *table, size_t previous, uint64_t key,
 		 bool *is_new_pair)
 {
-  bool is_first = previous == AFDO_NO_SHAPE;
+  bool is_first = previous == AFDO_NO_SCHEMA;
   size_t next = is_first ? 0 : table->list.items[previous].follower;
 
   *is_new_pair = false;
@@ -145,7 +145,7 @@ afdo_shape_find (struct afdo_shape_table *table, size_t previous, uint64_t key,
   next = afdo_count_table_get (&table->numbers, key, 0);
   if (next == 0)
     {
-      AFDO_VEC_PUSH (table->list, (struct afdo_shape){ .key = key });
+      AFDO_VEC_PUSH (table->list, (struct afdo_schema){ .key = key });
       next = table->list.length;
       afdo_count_table_add (&table->numbers, key, 0, next, 0);
     }
@@ -158,25 +158,25 @@ afdo_shape_find (struct afdo_shape_table *table, size_t previous, uint64_t key,
 /* Settle the tallies of TABLE, and release it.  */
 
 static void
-settle_table (struct afdo_shape_table *table)
+settle_table (struct afdo_schema_table *table)
 {
-  AFDO_VEC_FOR_EACH (shape, table->list)
-    if (shape->tally)
+  AFDO_VEC_FOR_EACH (schema, table->list)
+    if (schema->tally)
       {
-	afdo_tally_settle (shape->tally);
-	free (shape->tally);
+	afdo_tally_settle (schema->tally);
+	free (schema->tally);
       }
   AFDO_VEC_FREE (table->list);
   afdo_count_table_free (&table->numbers);
 }
 
 void
-afdo_shapes_settle (struct afdo_shapes *shapes, struct afdo_profile *profile)
+afdo_schemas_settle (struct afdo_schemas *schemas, struct afdo_profile *profile)
 {
-  settle_table (&shapes->symbols);
-  settle_table (&shapes->graphs);
-  AFDO_VEC_FOR_EACH (graphs, shapes->new_graphs)
+  settle_table (&schemas->symbols);
+  settle_table (&schemas->graphs);
+  AFDO_VEC_FOR_EACH (graphs, schemas->new_graphs)
     afdo_graphs_absorb (&profile->graphs, graphs, 1, 1);
-  AFDO_VEC_FREE (shapes->new_graphs);
-  *shapes = (struct afdo_shapes){ 0 };
+  AFDO_VEC_FREE (schemas->new_graphs);
+  *schemas = (struct afdo_schemas){ 0 };
 }
