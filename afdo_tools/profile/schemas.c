@@ -132,8 +132,8 @@ afdo_tally_settle (struct afdo_tally *sum)
 }
 
 size_t
-afdo_schema_find (struct afdo_schema_table *table, size_t previous, uint64_t key,
-		 bool *is_new_pair)
+afdo_schema_find (struct afdo_schema_table *table, size_t previous,
+		  uint64_t key, bool *is_new_pair)
 {
   bool is_first = previous == AFDO_NO_SCHEMA;
   size_t next = is_first ? 0 : table->list.items[previous].follower;
@@ -171,7 +171,8 @@ settle_table (struct afdo_schema_table *table)
 }
 
 void
-afdo_schemas_settle (struct afdo_schemas *schemas, struct afdo_profile *profile)
+afdo_schemas_settle (struct afdo_schemas *schemas,
+		     struct afdo_profile *profile)
 {
   settle_table (&schemas->symbols);
   settle_table (&schemas->graphs);

@@ -67,8 +67,9 @@ struct afdo_entry_sum
   uint64_t count;
 };
 
-/* A sum of the tallies of one schema.  It is kept in flat arrays until the end,
-   since a walk of the trees for each file would mostly wait for memory.  */
+/* A sum of the tallies of one schema.  It is kept in flat arrays until the
+   end, since a walk of the trees for each file would mostly wait for memory.
+ */
 
 struct afdo_tally
 {
@@ -106,8 +107,8 @@ struct afdo_schema
 {
   uint64_t key;
 
-  /* One more than the number of the schema that came after this one in the last
-     file, or 0.  */
+  /* One more than the number of the schema that came after this one in the
+     last file, or 0.  */
   size_t follower;
 
   /* Each is NULL until it is decoded.  A graph has no symbol.  */
@@ -139,11 +140,12 @@ struct afdo_schemas
 /* Return the number of the schema with KEY in TABLE, creating it if need be.
    It comes after number PREVIOUS.  Set *IS_NEW_PAIR if their order is yet to
    be checked.  */
-extern size_t afdo_schema_find (struct afdo_schema_table *table, size_t previous,
-			       uint64_t key, bool *is_new_pair);
+extern size_t afdo_schema_find (struct afdo_schema_table *table,
+				size_t previous, uint64_t key,
+				bool *is_new_pair);
 
 /* Add the counts of SCHEMAS to PROFILE, their sum, and leave them empty.  */
 extern void afdo_schemas_settle (struct afdo_schemas *schemas,
-				struct afdo_profile *profile);
+				 struct afdo_profile *profile);
 
 #endif /* AFDO_SCHEMAS_H */
