@@ -148,12 +148,12 @@ follow_unseen_calls ()
   cgraph_node *node;
 
   FOR_EACH_FUNCTION_WITH_GIMPLE_BODY (node)
-  if (tree list = lookup_attribute (NEW_CALLS, DECL_ATTRIBUTES (node->decl));
-      list && may_run_p (node))
-    for (cgraph_edge *e = node->callees; e; e = e->next_callee)
-      if (value_member (get_identifier (symbol_name (e->callee->decl)),
-			TREE_VALUE (list)))
-	follow_call (e, reached);
+    if (tree list = lookup_attribute (NEW_CALLS, DECL_ATTRIBUTES (node->decl));
+	list && may_run_p (node))
+      for (cgraph_edge *e = node->callees; e; e = e->next_callee)
+	if (value_member (get_identifier (symbol_name (e->callee->decl)),
+			  TREE_VALUE (list)))
+	  follow_call (e, reached);
 
   FOR_EACH_DEFINED_FUNCTION (node)
     if (node->count.ipa ().nonzero_p ())

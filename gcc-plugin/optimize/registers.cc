@@ -71,21 +71,21 @@ add_savings (basic_block bb, int n_scratch, std::vector<double> &savings)
   bitmap_copy (live, df_get_live_out (bb));
   df_simulate_initialize_backwards (bb, live);
   FOR_BB_INSNS_REVERSE (bb, insn)
-  if (NONDEBUG_INSN_P (insn))
-    {
-      if (extract_asm_operands (PATTERN (insn))
-	  || volatile_insn_p (PATTERN (insn)))
-	return false;
+    if (NONDEBUG_INSN_P (insn))
+      {
+	if (extract_asm_operands (PATTERN (insn))
+	    || volatile_insn_p (PATTERN (insn)))
+	  return false;
 
-      /* A value cannot be saved just around a call that may throw.  */
-      df_simulate_defs (insn, live);
-      if (CALL_P (insn))
-	add (pressure (live) - spared_registers (insn),
-	     can_throw_internal (insn) ? __builtin_inf () : count);
-      df_simulate_uses (insn, live);
-      if (count > 0)
-	most = MAX (most, pressure (live));
-    }
+	/* A value cannot be saved just around a call that may throw.  */
+	df_simulate_defs (insn, live);
+	if (CALL_P (insn))
+	  add (pressure (live) - spared_registers (insn),
+	       can_throw_internal (insn) ? __builtin_inf () : count);
+	df_simulate_uses (insn, live);
+	if (count > 0)
+	  most = MAX (most, pressure (live));
+      }
 
   /* Reloads take one more.  */
   add (most + 1 - n_scratch, count);

@@ -22,10 +22,12 @@ note_switches ()
   bool any = false;
   basic_block bb;
 
+  if (!ENTRY_BLOCK_PTR_FOR_FN (cfun)->count.ipa ().nonzero_p ())
+    return;
   FOR_ALL_BB_FN (bb, cfun)
-  any |= old_blocks[bb]
-    = (last_statement<gswitch> (bb) && bb->count.ipa ().nonzero_p ());
-  if (!any || !ENTRY_BLOCK_PTR_FOR_FN (cfun)->count.ipa ().nonzero_p ())
+    any |= old_blocks[bb]
+      = (last_statement<gswitch> (bb) && bb->count.ipa ().nonzero_p ());
+  if (!any)
     old_blocks.clear ();
 }
 
