@@ -8,7 +8,7 @@
 /* Statics of one name, or a function and its OpenMP regions, may all be given
    the same counts.  The hottest keeps its own.  The others fill the positions
    that it lacks or has as cold, so that their hot code is not made small.
-   docs/gcc-releases.md compares this with the other choices.  */
+   tuning.h compares this with the other choices.  */
 
 #include "lower/lower_plan.h"
 

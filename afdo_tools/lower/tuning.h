@@ -75,7 +75,11 @@
 #define MAX_GROWTH 16
 #define MAX_GROWTH_BASE 100000
 
-/* Functions that share a name.  docs/gcc-releases.md has the measurements.  */
+/* Functions that share a name.  For two unlike loops that are equally hot, the
+   emulated instructions and taken branches with GCC 12 are, against no
+   profile: 0.71 and 0.59 with static guesses, 0.75 and 0.48 with the counts of
+   the hottest, 0.71 and 0.36 with their sum, and 0.70 and 0.32 with those of
+   the hottest and its gaps filled.  */
 
 /* A shared profile is written if the functions that it fits have this
    percentage of the counts.  It beats static guesses for two unlike functions

@@ -8,8 +8,9 @@
 #ifndef AFDO_FILE_FORMAT_H
 #define AFDO_FILE_FORMAT_H
 
-/* docs/profile-format.md describes the layout.  Stored files must open in
-   every later release, so no number here may change or be used again.  */
+/* docs/internals/profile-format.md describes the layout.  Stored files must
+   open in every later release, so no number here may change or be used again.
+ */
 
 #include "profile/fields.h"
 #include "support/cursor.h"

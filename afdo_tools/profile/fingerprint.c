@@ -20,7 +20,7 @@
    no count can fall on another statement.
 
    A line has been replaced if both have statements on it, but not the same.
-   docs/profile-format.md has what each rule buys.  */
+   tuning.h has what each rule buys.  */
 
 #include "profile/fingerprint.h"
 

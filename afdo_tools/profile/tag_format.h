@@ -8,8 +8,8 @@
 #ifndef AFDO_TAG_FORMAT_H
 #define AFDO_TAG_FORMAT_H
 
-/* docs/plugin.md describes the layout.  No number here may change or be used
-   again.  */
+/* docs/internals/tags.md describes the layout.  No number here may change or
+   be used again.  */
 
 /* GNU tools take a section for debug information by the start of its name.
    ".debug" would do that too, but dwz rejects those that it does not know.  */

@@ -29,9 +29,20 @@
    larger.  Not tuned; docs/inspecting.md promises it.  */
 #define STEADY_TOLERANCE 0.1
 
-/* The rest are for fingerprint.c.  The figures are from the measurement in
-   docs/profile-format.md: how many more pairs of one source are refused, and
-   how the number of edits that are found changes.  */
+/* The rest are for fingerprint.c.  They were chosen on pairs of fingerprints
+   from Lua, bzip2, Expat, MiniSat, pugixml, JsonCpp, libstdc++ and libasan.
+   Of 117,545 pairs of one source, built in 69 ways, one is refused.  Of 38,084
+   against a copy with some edited functions, 3,234 are found to differ.  The
+   figures say how many more are refused, and how the number found changes.
+
+   Without the rule that                                   Refused   Found
+   a missing statement tells, if the other copy is whole         0    -13%
+   a closing brace is as firm as a statement                     0    -10%
+   a missing outermost statement tells                           0     -3%
+   a missing column tells, if the other has statements there     0     -3%
+   a shifted pair counts only if one of its locations tells     23     +5%
+   a line that is like another of its function tells nothing     2     +2%
+   a shift that ends before the last shared line is charged      7      0%  */
 
 /* What a pair of locations is worth: more if it is of statements or of closing
    braces, which the optimizer seldom removes.  With 1 for both, 14% fewer are

@@ -14,7 +14,7 @@
 #include "support/output_file.h"
 
 /* What keeps the page of a large program small enough for a browser.  All the
-   numbers here are matters of taste; docs/inspecting.md lists most.  */
+   numbers here are matters of taste; afdo_dump(1) lists most.  */
 #define SHOWN_FUNCTIONS 200
 #define SHOWN_LINES 5000
 #define SHOWN_DEPTH 24

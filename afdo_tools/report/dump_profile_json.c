@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* docs/profile-format.md lists the members.  Each function takes one line, so
+/* The page afdo_dump(1) lists the members.  Each function takes one line, so
    that tools which work by lines stay useful.  */
 
 #include "report/dump_profile.h"

@@ -5,7 +5,7 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* docs/captures.md lists the members.  */
+/* The page afdo_create(1) lists the members.  */
 
 #include "binary/elf_image.h"
 #include "report/create_report.h"
