@@ -301,17 +301,30 @@ expect_edges (const struct estimator *estimator, uint32_t block,
     }
 }
 
+/* What a depth-first search knows of a block.  */
+
+struct visit
+{
+  bool begun, ended;
+
+  /* True if a back edge leads here.  */
+  bool is_header;
+};
+
 /* Append to ORDER, in postorder, BLOCK of CFG and all that it leads to but has
-   not been VISITED.  Return the new end of ORDER.  */
+   not had its turn in VISITS.  Return the new end of ORDER.  */
 
 static uint32_t *
-postorder (const struct afdo_cfg *cfg, uint32_t block, bool *visited,
+postorder (const struct afdo_cfg *cfg, uint32_t block, struct visit *visits,
 	   uint32_t *order)
 {
-  visited[block] = true;
+  visits[block].begun = true;
   AFDO_FOR_EACH_EDGE (edge, cfg, block)
-    if (!visited[cfg->edges[edge]])
-      order = postorder (cfg, cfg->edges[edge], visited, order);
+    if (!visits[cfg->edges[edge]].begun)
+      order = postorder (cfg, cfg->edges[edge], visits, order);
+    else if (!visits[cfg->edges[edge]].ended)
+      visits[cfg->edges[edge]].is_header = true;
+  visits[block].ended = true;
   *order = block;
   return order + 1;
 }
@@ -327,9 +340,9 @@ expect_flows (const struct estimator *estimator)
   double *expected = XNEWVEC (double, network->arcs.length);
   struct inflow *inflows = XCNEWVEC (struct inflow, body->cfg.n_blocks);
   uint32_t *order = XNEWVEC (uint32_t, body->cfg.n_blocks);
-  bool *visited = XCNEWVEC (bool, body->cfg.n_blocks);
+  struct visit *visits = XCNEWVEC (struct visit, body->cfg.n_blocks);
   size_t length
-    = postorder (&body->cfg, AFDO_ENTRY_BLOCK, visited, order) - order;
+    = postorder (&body->cfg, AFDO_ENTRY_BLOCK, visits, order) - order;
 
   for (size_t i = 0; i < network->arcs.length; i++)
     expected[i] = network->arcs.items[i].flow;
@@ -339,13 +352,17 @@ expect_flows (const struct estimator *estimator)
       uint32_t block = order[length];
       const struct inflow *inflow = &inflows[block];
 
-      /* A loop's header runs more often than it has been entered so far.  */
-      if (estimator->open[block] && inflow->guessed > 0)
+      /* A loop's header runs more often than it has been entered so far.
+	 Elsewhere such a ratio is a fault of GCC's, and would compound.  */
+      bool scaled = block == AFDO_ENTRY_BLOCK || visits[block].is_header;
+      if (estimator->open[block] && !scaled)
+	expected[block] = inflow->expected;
+      else if (estimator->open[block] && inflow->guessed > 0)
 	expected[block]
 	  = inflow->expected * body->guesses[block] / inflow->guessed;
       expect_edges (estimator, block, expected, inflows);
     }
-  free (visited);
+  free (visits);
   free (order);
   free (inflows);
   return expected;
