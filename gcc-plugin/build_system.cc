@@ -68,10 +68,24 @@ add_fortran_dependency (void *, void *)
     gfc_cpp_add_dep (profile_name, false);
 }
 
+/* If dependencies are written, act as if -MP were given.  Otherwise make would
+   stop for want of a profile that has been deleted, with nothing in the
+   project to say why it is wanted.  */
+
+static void
+allow_for_deletion ()
+{
+  for (unsigned i = 0; i < save_decoded_options_count; i++)
+    for (size_t option : { OPT_M, OPT_MM, OPT_MD, OPT_MMD })
+      if (save_decoded_options[i].opt_index == option)
+	imply_option (OPT_MP);
+}
+
 void
 depend_on_profile (const char *name, const char *path, const afdo_unit *unit)
 {
   profile_name = path;
+  allow_for_deletion ();
   if (flag_preprocess_only)
     profile_contents
       = "<profile " + std::to_string (afdo_unit_checksum (unit)) + ">";

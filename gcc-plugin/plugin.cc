@@ -119,19 +119,25 @@ advise_on_options (void *, void *name)
 	    static_cast<const char *> (name));
 }
 
+void
+imply_option (opt_code option)
+{
+  cl_option_handlers handlers;
+
+  set_default_handlers (&handlers, targetm.target_option.override);
+  handle_generated_option (&global_options, &global_options_set, option,
+			   nullptr, 1, lang_hooks.option_lang_mask (), 0,
+			   UNKNOWN_LOCATION, &handlers, true, global_dc);
+}
+
 /* Turn on what -fprofile-use would, unless the user has chosen.  */
 
 static void
 enable_feedback_options ()
 {
-  cl_option_handlers handlers;
   int devirtualize = flag_devirtualize_speculatively;
 
-  set_default_handlers (&handlers, targetm.target_option.override);
-  handle_generated_option (&global_options, &global_options_set,
-			   OPT_fprofile_use, nullptr, 1,
-			   lang_hooks.option_lang_mask (), 0, UNKNOWN_LOCATION,
-			   &handlers, true, global_dc);
+  imply_option (OPT_fprofile_use);
 
   /* GCC has derived this from the options before it loads plugins.  */
   SET_OPTION_IF_UNSET (&global_options, &global_options_set,

@@ -80,6 +80,9 @@ extern plugin_arguments arguments;
    after it has loaded its plugins.  */
 extern bool linking_p ();
 
+/* Act on OPTION, which has no argument, as if it had been given.  */
+extern void imply_option (opt_code option);
+
 /* use_profile.cc */
 
 /* Give the unit's functions their counts in the profile UNIT, and make the
