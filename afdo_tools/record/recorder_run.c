@@ -268,19 +268,20 @@ run_recorder (struct recording *recording, const char *output, int stream,
 
 /* Likewise over the whole trees of the processes that it is attached to.  perf
    follows only the children that are yet to come, so it is given the others.
-   It does not start if one has ended by then, and is given a new list.  */
+   It does not start if one has ended by then, and is given those that are
+   left.  A new list would have the next short-lived child.  */
 
 static bool
 run_attached (struct recording *recording, const char *output, int stream,
 	      struct afdo_diagnostics *diag)
 {
   size_t n_words = recording->recorder.length;
+  pid_vec tree = process_tree (&recording->attached);
   bool ok, again;
   unsigned attempts = 0;
 
   do
     {
-      pid_vec tree = process_tree (&recording->attached);
       char *list = NULL;
 
       AFDO_VEC_FOR_EACH (pid, tree)
@@ -292,12 +293,15 @@ run_attached (struct recording *recording, const char *output, int stream,
       AFDO_VEC_PUSH (recording->recorder, keep_string (list));
       ok = run_recorder (recording, output, stream, diag);
 
-      again = false;
-      for (size_t i = recording->attached.length; i < tree.length; i++)
-	again |= !process_is_visible (tree.items[i]);
-      AFDO_VEC_FREE (tree);
+      size_t n_left = recording->attached.length;
+      for (size_t i = n_left; i < tree.length; i++)
+	if (process_is_visible (tree.items[i]))
+	  tree.items[n_left++] = tree.items[i];
+      again = n_left < tree.length;
+      tree.length = n_left;
     }
   while (!ok && again && !diag->error && ++attempts < MOST_ATTACHMENTS);
+  AFDO_VEC_FREE (tree);
   return ok;
 }
 
