@@ -46,6 +46,7 @@ which, and why.\n\
                           default is spe for AArch64, else branch-stack\n\
   -g, --call-chains     record callers too, by frame pointers\n\
   --rate=FACTOR         take this many times the usual number of samples\n\
+  --burst-rate=FACTOR   likewise of bursts alone; 20 about halves the speed\n\
   -c, --count=N         take a sample every N events, whatever the source\n\
   --perf-option=OPTION  give OPTION to perf record; may be repeated\n\
   --dry-run             print the recorder's command, and do not run it\n\
@@ -76,6 +77,7 @@ enum
   OPTION_SOURCE,
   OPTION_EMULATE,
   OPTION_RATE,
+  OPTION_BURST_RATE,
   OPTION_PERF_OPTION,
   OPTION_INHERIT,
   OPTION_DRY_RUN
@@ -98,6 +100,7 @@ static const struct option long_options[] = {
   { "source", required_argument, NULL, OPTION_SOURCE },
   { "emulate", optional_argument, NULL, OPTION_EMULATE },
   { "rate", required_argument, NULL, OPTION_RATE },
+  { "burst-rate", required_argument, NULL, OPTION_BURST_RATE },
   { "call-chains", no_argument, NULL, 'g' },
   { "count", required_argument, NULL, 'c' },
   { "perf-option", required_argument, NULL, OPTION_PERF_OPTION },
@@ -242,6 +245,10 @@ parse_option (struct request *request, int option)
       break;
     case OPTION_RATE:
       recording->rate = command_parse_real ("--rate", optarg, 0.0001, 1000);
+      break;
+    case OPTION_BURST_RATE:
+      recording->burst_rate
+	= command_parse_real ("--burst-rate", optarg, 0.0001, 1000);
       break;
     case 'g':
       recording->call_chains = true;
@@ -530,7 +537,8 @@ int
 main (int argc, char **argv)
 {
   static struct request request = {
-    .recording = { .source = RECORD_BEST, .user = true, .rate = 1 },
+    .recording
+    = { .source = RECORD_BEST, .user = true, .rate = 1, .burst_rate = 1 },
     .create.needs_samples = true,
   };
   struct afdo_diagnostics diag = { 0 };

@@ -43,11 +43,21 @@ struct job
   /* How often the training must run to take the seconds that are wanted.  */
   unsigned repeats;
 
+  /* What afdo_record is to have for --burst-rate.  */
+  double burst_rate;
+
   /* The programs and libraries, with their first builds.  */
   product_vec first;
 
   /* Where the profile that was there before has gone, or NULL.  */
   const char *earlier;
+};
+
+/* Time on the clock, and of CPUs in user code.  */
+
+struct seconds
+{
+  double wall, user;
 };
 
 static void
@@ -94,17 +104,31 @@ run_shell (struct job *job, const char *command, int output, int messages)
   return run (job, command, words, output, messages);
 }
 
-/* Run the training of JOB with MESSAGES, and set *SECONDS to what it took.  */
+/* Return the present time, and that of the children that have ended.  */
+
+static struct seconds
+read_clocks (void)
+{
+  struct timespec now;
+  struct rusage usage;
+
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  getrusage (RUSAGE_CHILDREN, &usage);
+  return (struct seconds){ now.tv_sec + now.tv_nsec / 1e9,
+			   usage.ru_utime.tv_sec
+			     + usage.ru_utime.tv_usec / 1e6 };
+}
+
+/* Run the training of JOB with MESSAGES, and set *TAKEN to what it took.  */
 
 static bool
-run_training (struct job *job, int messages, double *seconds)
+run_training (struct job *job, int messages, struct seconds *taken)
 {
-  struct timespec start, end;
-
-  clock_gettime (CLOCK_MONOTONIC, &start);
+  struct seconds start = read_clocks ();
   bool ok = run_shell (job, job->request->train, job->nowhere, messages);
-  clock_gettime (CLOCK_MONOTONIC, &end);
-  *seconds = end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9;
+  struct seconds end = read_clocks ();
+
+  *taken = (struct seconds){ end.wall - start.wall, end.user - start.user };
   return ok;
 }
 
@@ -131,6 +155,7 @@ record (struct job *job)
 		     ? _ ("recording the training")
 		     : keep_format (_ ("recording %u runs of the training"),
 				    job->repeats));
+  words_format (&words, "--burst-rate=%.0f", job->burst_rate);
   AFDO_VEC_FOR_EACH (option, job->request->record_options)
     AFDO_VEC_PUSH (words, *option);
   words_add (&words, "-o", job->capture, "--", "sh", "-c",
@@ -194,35 +219,23 @@ check_linked (const struct job *job, const product_vec *linked)
 		    request->build, request->compiler.command);
 }
 
-/* Return the CPU time of all the children that have ended.  */
-
-static double
-cpu_seconds (void)
-{
-  struct rusage usage;
-
-  getrusage (RUSAGE_CHILDREN, &usage);
-  return usage.ru_utime.tv_sec + usage.ru_utime.tv_usec / 1e6;
-}
-
-/* Find how often to record the training of JOB, whose first run took SECONDS.
-   That may have been only for what it built.  Samples come by CPU time, of
-   which a busy machine gives less.  */
+/* Find how often and how densely to record the training of JOB, whose first
+   run has TAKEN so long.  That may have been only for what it built.  Samples
+   come by the time in user code, of which a busy machine gives less.  */
 
 static bool
-choose_repeats (struct job *job, double seconds)
+plan_recording (struct job *job, struct seconds taken)
 {
-  double start = cpu_seconds ();
+  bool repeat = job->request->seconds != 0 && taken.wall <= LONGEST_TRIAL;
 
-  job->repeats = 1;
-  if (job->request->seconds == 0 || seconds > LONGEST_TRIAL)
-    return true;
-  if (!run_training (job, job->nowhere, &seconds))
+  if (repeat && !run_training (job, job->nowhere, &taken))
     return false;
 
-  double busy = MAX (cpu_seconds () - start, seconds / MOST_IDLE);
+  double busy = MIN (MAX (taken.user, taken.wall / MOST_IDLE), taken.wall);
   job->repeats
-    = MIN (ceil (job->request->seconds / MIN (busy, seconds)), MOST_REPEATS);
+    = repeat ? MIN (ceil (job->request->seconds / busy), MOST_REPEATS) : 1;
+  job->burst_rate
+    = MIN (ceil (BURST_SECONDS / (job->repeats * busy)), MOST_BURST_RATE);
   return true;
 }
 
@@ -236,7 +249,7 @@ build (struct job *job, bool use, bool train)
   const struct compiler *compiler = &request->compiler;
   command_words options
     = compiler_options (compiler, use ? request->profile : NULL, train);
-  double seconds;
+  struct seconds taken;
 
   begin_step (job, !use	   ? _ ("building for the training")
 		   : train ? _ ("building for a second round")
@@ -249,11 +262,11 @@ build (struct job *job, bool use, bool train)
   product_vec products = products_outdate (request->folder);
   bool ok = (compiler_set_options (compiler, &options, train, job->diag)
 	     && run_shell (job, request->build, STDERR_FILENO, 0)
-	     && run_training (job, 0, &seconds));
+	     && run_training (job, 0, &taken));
   if (ok && !use)
     {
       job->first = products_linked (request->folder);
-      ok = check_linked (job, &job->first) && choose_repeats (job, seconds);
+      ok = check_linked (job, &job->first) && plan_recording (job, taken);
     }
   products_restore (&products);
   AFDO_VEC_FREE (options);
@@ -266,8 +279,11 @@ build (struct job *job, bool use, bool train)
 static bool
 time_training (struct job *job, bool before, double *seconds)
 {
+  struct seconds taken = { 0 };
+
   if (!before || products_exchange (&job->first, job->diag))
-    run_training (job, job->nowhere, seconds);
+    run_training (job, job->nowhere, &taken);
+  *seconds = taken.wall;
   return before ? products_exchange (&job->first, job->diag)
 		: !job->diag->error;
 }

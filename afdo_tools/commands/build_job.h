@@ -34,7 +34,7 @@ struct build_request
     REFINE_ALWAYS
   } refine;
 
-  /* A training that is shorter than this is repeated.  */
+  /* A training that has less time than this in user code is repeated.  */
   unsigned seconds;
 
   /* How often to time each build: not at all, twice or more, or

@@ -8,9 +8,15 @@
 #ifndef AFDO_COMMANDS_TUNING_H
 #define AFDO_COMMANDS_TUNING_H
 
-/* Seconds of training: enough for some thousand bursts, or 20,000 samples of a
- * clock.  */
+/* Seconds of training: enough for 20,000 samples of a clock.  */
 #define DEFAULT_SECONDS 5
+
+/* The usual rate of bursts spares a program in service, and gives Ninja some
+   200 in those seconds.  A training can afford more: the rate is raised until
+   the training has as many as one of BURST_SECONDS would, and at most to
+   MOST_BURST_RATE, at which nearly every tick has a burst.  */
+#define BURST_SECONDS 100
+#define MOST_BURST_RATE 20
 
 /* The rest are not tuned.  */
 

@@ -452,7 +452,8 @@ choose_bursts (struct recording *recording)
   recording->source = RECORD_BURSTS;
   recording->recorder.length = 0;
   words_add (&recording->recorder, process_self (), RECORD_BURSTS_WORD,
-	     keep_format ("%g", recording->rate), NULL);
+	     keep_format ("%g", recording->rate * recording->burst_rate),
+	     NULL);
   words_format (&recording->notes,
 		_ ("recording bursts: branch stacks from copies of threads"));
 }

@@ -55,6 +55,9 @@ struct recording
   double rate;
   const char *frequency;
 
+  /* Bursts go by the product of this and RATE.  */
+  double burst_rate;
+
   /* More options for perf record, and true if only perf could follow them.  */
   command_words perf_options;
   bool needs_perf;

@@ -86,8 +86,9 @@ ONE_COMMAND: dict[str, list[str]] = {
     "afdo_build": [], "one-round": ["--no-refine"], "two-rounds": ["--refine"]}
 WAYS = ("by-hand", *ONE_COMMAND)
 
-# For how long afdo_build records, unless it is told otherwise.
+# The recording by hand is as long and as dense as that of afdo_build.
 SECONDS = 5
+BURST_RATE = 20
 
 
 class Builder:
@@ -139,8 +140,9 @@ class Builder:
         tagged.mkdir()
         self.usual(tagged, self.flags("--print-flags=train"))
         training = self.training(tagged)
-        run([self.tools["record"], *self.record, "-o", tagged / "perf.data",
-             *repeated(training, SECONDS)], training.folder)
+        run([self.tools["record"], f"--burst-rate={BURST_RATE}", *self.record,
+             "-o", tagged / "perf.data", *repeated(training, SECONDS)],
+            training.folder)
         run([self.tools["create"], "--symdir=."], tagged)
         self.usual(folder, self.flags("--print-flags",
                                       f"--gcov={tagged}/fbdata.afdo"))
