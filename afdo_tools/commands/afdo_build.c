@@ -7,6 +7,8 @@
 
 #include "commands/build_job.h"
 #include "commands/tuning.h"
+#include "lower/lower.h"
+#include "profile/profile_file.h"
 
 #include <unistd.h>
 
@@ -86,6 +88,34 @@ print_flags (const char *heading, const struct build_request *request,
   AFDO_VEC_FREE (options);
 }
 
+/* Return true, with a warning, if the compiler of REQUEST would reject its
+   profile.  One in version control meets other releases than it was made for,
+   and only the plugin takes any.  */
+
+static bool
+rejects_profile (const struct build_request *request,
+		 struct afdo_diagnostics *diag)
+{
+  const struct compiler *compiler = &request->compiler;
+  int release = atoi (compiler->version);
+  struct afdo_diagnostics ignored = { 0 };
+  struct afdo_profile_file file;
+
+  if (compiler->plugin)
+    return false;
+
+  bool rejects = (afdo_profile_file_open (&file, request->profile, &ignored)
+		  && file.version != afdo_release_gcov_version (release));
+  if (rejects)
+    afdo_warn (diag,
+	       _ ("%s: not used, as GCC %d reads another format; install the "
+		  "plugin, or convert it with afdo_merge --gcc=%d"),
+	       request->profile, release, release);
+  afdo_profile_file_close (&file);
+  afdo_diagnostics_clear (&ignored);
+  return rejects;
+}
+
 int
 main (int argc ATTRIBUTE_UNUSED, char **argv)
 {
@@ -146,13 +176,15 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
       command_print_warnings (&diag);
       request.refine = REFINE_NEVER;
     }
-  if (flags)
-    print_flags ("", &request, strcmp (flags, "train") == 0);
-  else
+  if (!flags)
     {
       build_run (&request, &diag);
       if (!diag.error)
 	print_flags (_ ("Flags:   "), &request, false);
     }
+  else if (strcmp (flags, "train") == 0)
+    print_flags ("", &request, true);
+  else if (!rejects_profile (&request, &diag))
+    print_flags ("", &request, false);
   return command_finish (&diag);
 }
