@@ -116,9 +116,19 @@ parse_arguments (struct request *request, char **argv)
     command_usage_error (_ ("only one profile can be standard input"));
 }
 
-/* Return true if a function that ran in A has another size in B, or is
-   external and missing there.  The code was then built in two ways, and has
-   other calls inlined.  Another tool's profile does not tell.  */
+/* Return true if A and B, which ran, may be one function of one build.  The
+   same code has fewer positions with -g1 than with -g.  */
+
+static bool
+built_alike (const struct afdo_instance *a, const struct afdo_instance *b)
+{
+  return (a->symbol_size == b->symbol_size
+	  && a->counts.length == b->counts.length);
+}
+
+/* Return true if a function that ran in A is built otherwise in B, or is
+   external and missing there.  The two then have other calls inlined, or other
+   lines.  Another tool's profile does not tell.  */
 
 static bool
 builds_differ (const struct afdo_profile *a, struct afdo_profile *b)
@@ -126,16 +136,16 @@ builds_differ (const struct afdo_profile *a, struct afdo_profile *b)
   AFDO_VEC_FOR_EACH (function, a->functions)
     {
       const struct afdo_symbol *symbol = (*function)->symbol;
-      uint32_t size = (*function)->symbol_size;
 
       /* One that did not run has neither a size nor a file.  */
       const struct afdo_instance *other
 	= (afdo_profile_symbol (b, symbol->name, symbol->file)->function
 	     ?: afdo_profile_symbol (b, symbol->name, NULL)->function);
 
-      if (size != 0
-	  && (other ? other->symbol_size != 0 && other->symbol_size != size
-		    : !*symbol->file))
+      if ((*function)->symbol_size != 0
+	  && (other
+		? other->symbol_size != 0 && !built_alike (*function, other)
+		: !*symbol->file))
 	return true;
     }
   return false;
