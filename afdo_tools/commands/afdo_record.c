@@ -133,6 +133,9 @@ struct request
   /* The arguments of --binary.  */
   string_vec binaries;
 
+  /* What the watched processes run of those, or else from under --symdir.  */
+  running_files running;
+
   /* True if a profile is wanted, and its conversion.  */
   bool converts;
   struct create_request create;
@@ -330,6 +333,74 @@ parse_arguments (struct request *request, int argc, char **argv)
       _ ("with a profile, -o must name a file of its own; or leave it out"));
 }
 
+/* Keep open the files that REQUEST wants a profile of and that run already. */
+
+static void
+open_running_files (struct request *request)
+{
+  const string_vec *places
+    = (request->create.binary ? &request->binaries
+			      : &request->create.symbol_dirs);
+
+  AFDO_VEC_FOR_EACH (place, *places)
+    process_tree_open_files (&request->recording.attached,
+			     keep_string (lrealpath (*place)),
+			     &request->running);
+}
+
+/* If the binary *NAME stands for FILE, make it OPEN_NAME.  */
+
+static void
+rename_binary (const char **name, const struct running_file *file,
+	       const char *open_name)
+{
+  if (strcmp (keep_string (lrealpath (*name)), file->path) == 0)
+    *name = open_name;
+}
+
+/* Have the conversion of REQUEST take those of these files that have been
+   replaced by now, and forget them.  */
+
+static void
+follow_replacements (struct request *request)
+{
+  struct create_request *create = &request->create;
+  size_t n_kept = 0;
+
+  AFDO_VEC_FOR_EACH (file, request->running)
+    {
+      const char *open_name = running_file_if_replaced (file);
+
+      if (!open_name)
+	{
+	  request->running.items[n_kept++] = *file;
+	  continue;
+	}
+      if (!create->quiet)
+	console_say (_ ("%s has been replaced, so the profile is of the build "
+			"that was running, which is open as %s"),
+		     file->path, open_name);
+      if (create->binary)
+	rename_binary (&create->binary, file, open_name);
+      else
+	AFDO_VEC_PUSH (create->replaced, open_name);
+      AFDO_VEC_FOR_EACH (name, create->more_binaries)
+	rename_binary (name, file, open_name);
+    }
+  request->running.length = n_kept;
+}
+
+/* Make the profile of REQUEST from the file CAPTURE.  */
+
+static void
+convert (struct request *request, const char *capture,
+	 struct afdo_diagnostics *diag)
+{
+  follow_replacements (request);
+  AFDO_VEC_PUSH (request->create.captures, capture);
+  create_run (&request->create, diag);
+}
+
 /* Record straight into a conversion, as REQUEST says.  */
 
 static void
@@ -394,10 +465,7 @@ record_then_search (struct request *request, struct afdo_diagnostics *diag)
     }
   close (fd);
   if (recorder_run (&request->recording, name, 0, diag))
-    {
-      AFDO_VEC_PUSH (request->create.captures, name);
-      create_run (&request->create, diag);
-    }
+    convert (request, name, diag);
   unlink (name);
 }
 
@@ -460,24 +528,6 @@ check_files (const struct request *request, const char **old,
     && (!request->converts || create_check (create, diag)));
 }
 
-/* If the processes that REQUEST watches run a file that has since been
-   replaced by the binary *NAME, make that the file which they run.  */
-
-static void
-follow_replacement (struct request *request, const char **name)
-{
-  const char *running
-    = process_tree_find_replaced (&request->recording.attached, *name);
-
-  if (!running)
-    return;
-  words_format (&request->recording.notes,
-		_ ("%s has been replaced, so the profile is of the build that "
-		   "still runs, which is open as %s"),
-		*name, running);
-  *name = running;
-}
-
 /* Do what REQUEST asks.  */
 
 static void
@@ -486,10 +536,8 @@ record (struct request *request, struct afdo_diagnostics *diag)
   struct recording *recording = &request->recording;
   const char *old = NULL;
 
-  if (request->create.binary)
-    follow_replacement (request, &request->create.binary);
-  AFDO_VEC_FOR_EACH (name, request->create.more_binaries)
-    follow_replacement (request, name);
+  open_running_files (request);
+  follow_replacements (request);
   if (!check_files (request, &old, diag))
     return;
   if (recording->emulate)
@@ -511,10 +559,7 @@ record (struct request *request, struct afdo_diagnostics *diag)
     record_and_convert (request, diag);
   else if (record_to_file (recording, request->output, old, diag)
 	   && request->converts)
-    {
-      AFDO_VEC_PUSH (request->create.captures, request->output);
-      create_run (&request->create, diag);
-    }
+    convert (request, request->output, diag);
 }
 
 /* End as the command did, with the signal NUMBER, but leave no core file in

@@ -105,6 +105,21 @@ give_binary (struct job *job, const char *name)
 			      &job->request->conversion, image, job->diag));
 }
 
+/* Likewise for one that counts as found in the directories, and so may be
+   unfit.  */
+
+static void
+give_replaced (struct job *job, const char *name)
+{
+  struct afdo_diagnostics about = { 0 };
+  const struct elf_image *image
+    = rewritten_binaries_open (&job->rewritten, name, &about);
+
+  if (image && !rewritten_binaries_has (&job->rewritten, image))
+    rewritten_binaries_give (&job->rewritten, image);
+  pass_on (&about, job->diag);
+}
+
 /* Get everything of JOB ready but the captures.  */
 
 static bool
@@ -124,7 +139,9 @@ prepare (struct job *job)
   bool ok = !request->binary || give_binary (job, request->binary);
   AFDO_VEC_FOR_EACH (name, request->more_binaries)
     ok = ok && give_binary (job, *name);
-  return ok;
+  AFDO_VEC_FOR_EACH (name, request->replaced)
+    give_replaced (job, *name);
+  return ok && !job->diag->error;
 }
 
 /* Read the captures of JOB.  */

@@ -22,6 +22,9 @@ struct create_request
   const char *binary;
   string_vec more_binaries, symbol_dirs;
 
+  /* Names for files that ran from under SYMBOL_DIRS, and have left them.  */
+  string_vec replaced;
+
   /* As in struct capture_options.  */
   bool same_build;
 

@@ -108,38 +108,75 @@ open_mapped (pid_t pid, const char *range, const char *name)
     O_RDONLY | O_CLOEXEC);
 }
 
-const char *
-process_tree_find_replaced (const pid_vec *roots, const char *path)
+/* Add to FILES the one that LINE of the maps of PID is about, if that is code
+   from PLACE.  */
+
+static void
+add_mapped (running_files *files, pid_t pid, char *line, const char *place)
 {
-  const char *present = keep_string (lrealpath (path));
-  const char *former = keep_format ("%s" DELETED, present);
+  char *name = strchr (line, '/'), executable = '-';
+  size_t length = strlen (place);
+
+  sscanf (line, "%*s %*c%*c%c", &executable);
+  if (!name || executable != 'x')
+    return;
+  name[strcspn (name, "\n")] = '\0';
+
+  char *path = keep_format ("%s", name);
+  char *mark = path + MAX (strlen (path), strlen (DELETED)) - strlen (DELETED);
+  bool deleted = strcmp (mark, DELETED) == 0;
+  if (deleted)
+    *mark = '\0';
+  if (strncmp (path, place, length) != 0
+      || (path[length] && path[length] != '/' && place[length - 1] != '/'))
+    return;
+
+  struct running_file *known = NULL;
+  AFDO_VEC_FOR_EACH (file, *files)
+    if (strcmp (file->path, path) == 0)
+      known = file;
+  if (known && deleted)
+    return;
+
+  int fd = (deleted ? open_mapped (pid, line, name)
+		    : open (path, O_RDONLY | O_CLOEXEC));
+  if (fd >= 0 && known)
+    {
+      close (known->fd);
+      known->fd = fd;
+    }
+  else if (fd >= 0)
+    AFDO_VEC_PUSH (*files, (struct running_file){ path, fd });
+}
+
+void
+process_tree_open_files (const pid_vec *roots, const char *place,
+			 running_files *files)
+{
   pid_vec tree = process_tree (roots);
-  bool runs_present = false;
   char *line = NULL;
   size_t size = 0;
-  int fd = -1;
 
   AFDO_VEC_FOR_EACH (pid, tree)
     {
       FILE *stream = open_entry (*pid, "maps");
 
       while (stream && getline (&line, &size, stream) >= 0)
-	{
-	  line[strcspn (line, "\n")] = '\0';
-
-	  const char *name = strchr (line, '/') ?: "";
-	  runs_present |= strcmp (name, present) == 0;
-	  if (fd < 0 && strcmp (name, former) == 0)
-	    fd = open_mapped (*pid, line, name);
-	}
+	add_mapped (files, *pid, line, place);
       if (stream)
 	fclose (stream);
     }
   free (line);
   AFDO_VEC_FREE (tree);
-  if (fd >= 0 && !runs_present)
-    return keep_format ("/proc/self/fd/%d", fd);
-  if (fd >= 0)
-    close (fd);
-  return NULL;
+}
+
+const char *
+running_file_if_replaced (const struct running_file *file)
+{
+  struct stat running, present;
+
+  return (fstat (file->fd, &running) == 0 && stat (file->path, &present) == 0
+	      && afdo_same_file (&running, &present)
+	    ? NULL
+	    : keep_format ("/proc/self/fd/%d", file->fd));
 }

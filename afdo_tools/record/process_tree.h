@@ -19,10 +19,24 @@ extern pid_vec process_tree (const pid_vec *roots);
 /* Return true if PID still runs, and we may look into it.  */
 extern bool process_is_visible (pid_t pid);
 
-/* If the tree of ROOTS runs a file that was called PATH, and not the one that
-   is now, return a name for that which lasts as long as this process.
-   Otherwise return NULL.  */
-extern const char *process_tree_find_replaced (const pid_vec *roots,
-					       const char *path);
+/* A program or library that is kept open, since a new release may take its
+   PATH.  */
+
+struct running_file
+{
+  const char *path;
+  int fd;
+};
+
+typedef AFDO_VEC (struct running_file) running_files;
+
+/* Add to FILES those that the tree of ROOTS runs from the file or the folder
+   PLACE.  Of several that have had one path, the one that has it now wins.  */
+extern void process_tree_open_files (const pid_vec *roots, const char *place,
+				     running_files *files);
+
+/* If FILE has lost its path, return a name for it that lasts as long as this
+   process.  Otherwise return NULL.  */
+extern const char *running_file_if_replaced (const struct running_file *file);
 
 #endif /* AFDO_PROCESS_TREE_H */
