@@ -5,9 +5,11 @@
    General Public License, version 3 or later, and comes with no warranty;
    see the file COPYING3.  */
 
-/* It makes up a script of assignments from the seed that it is given, runs
-   the script some times over, and prints a checksum.  Like most programs it
-   has common and rare cases, and the compiler cannot tell which is which.  */
+/* Usage: calculator [SEED [ROUNDS]]
+
+   It makes up a script of assignments from SEED, runs the script ROUNDS times
+   over, and prints a checksum.  Like most programs it has common and rare
+   cases, and the compiler cannot tell which is which.  */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -157,11 +159,12 @@ int
 main (int argc, char **argv)
 {
   unsigned long checksum = 0;
+  int rounds = argc > 2 ? atoi (argv[2]) : ROUNDS;
 
   random_state = argc > 1 ? strtoul (argv[1], NULL, 10) : 1;
   make_script ();
 
-  for (int round = 0; round < ROUNDS; round++)
+  for (int round = 0; round < rounds; round++)
     for (next = script; *next; next++)
       {
 	unsigned long *variable = &variables[*next++ - 'a'];
