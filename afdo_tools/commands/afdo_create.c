@@ -21,17 +21,18 @@
 static const char help[] = N_ ("\
 Usage: afdo_create --binary=FILE... [OPTION]... [CAPTURE]...\n\
   or:  afdo_create --symdir=DIR [OPTION]... [CAPTURE]...\n\
-Turn hardware samples of a program into a profile for gcc -fauto-profile.\n\
+Turn hardware samples of a program into a profile for GCC, Clang or BOLT.\n\
 \n\
 A CAPTURE is what perf record wrote: Arm SPE, branch stacks, plain samples or\n\
 an ETM trace.  It may also be text, from perf script, AutoFDO, llvm-profgen or\n\
 BOLT.  The default is perf.data, and - is standard input.  Several are added\n\
-up, if their counts are on one scale.\n\
+up, if their counts are on one scale.  @FILE stands for the arguments in FILE.\n\
 \n\
   --binary=FILE       a program or library that was recorded, built with -g;\n\
                         may be repeated, for one profile of them all\n\
   --profile=CAPTURE   another way to name one capture\n\
-  --gcov=FILE         where to write the profile; the default is fbdata.afdo\n\
+  --gcov=FILE         where to write the profile; the default is fbdata.afdo,\n\
+                        and - is standard output\n\
   --symdir=DIR        look under DIR for binaries and their debug files, by\n\
                         build ID or else by name; without --binary, take all\n\
                         that were sampled; may be repeated\n\

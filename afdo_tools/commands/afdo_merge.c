@@ -16,7 +16,7 @@
 
 static const char help[] = N_ ("\
 Usage: afdo_merge [OPTION]... [[--weight=N] PROFILE]...\n\
-Add up profiles into one for gcc -fauto-profile.\n\
+Add up profiles into one, for GCC's -fauto-profile or the plugin.\n\
 \n\
 A PROFILE comes from afdo_create, afdo_merge or create_gcov, and - is standard\n\
 input.  @FILE stands for the arguments in FILE.  The result is the same in any\n\

@@ -54,8 +54,10 @@ which, and why.\n\
   --help                print this help and exit\n\
   --version             print the version and exit\n\
 \n\
-These options of perf record are passed on, as gcc-auto-profile does:\n\
--B, -C, -D, -F, -G, -N, -m, -t, -u, -v, -z and their long forms.\n\
+These options of perf record are taken too, as by gcc-auto-profile:\n\
+-B (--no-buildid), -C (--cpu), -D (--delay), -F (--freq), -G (--cgroup),\n\
+-N (--no-buildid-cache), -m (--mmap-pages), -t (--tid), -u (--uid),\n\
+-v (--verbose), -z (--compression-level) and --inherit.\n\
 Signals go to COMMAND, and its status is that of afdo_record.\n\
 \n\
 Examples:\n\
