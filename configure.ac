@@ -2,7 +2,7 @@ dnl Process this file with autoconf and autoheader.
 dnl Copyright (C) 2026 The afdo-tools authors.  See the file COPYING3.
 
 AC_PREREQ([2.71])
-AC_INIT([afdo-tools], [0.1])
+AC_INIT([afdo-tools], [0.2])
 AC_CONFIG_SRCDIR([afdo_tools/support/system.h])
 AC_CONFIG_HEADERS([config.h])
 
