@@ -218,6 +218,15 @@ summarize (struct inference *inference, double unknown)
   double loss = (inference->sampling.exact
 		   ? trace_expected_loss (inference->observations)
 		   : error / executed / 2);
+
+  /* The stacks of a burst are alike, and its weight rests on one timing.  */
+  if (inference->observations->evidence == EVIDENCE_STACKS
+      && inference->observations->n_gaps != 0)
+    {
+      loss = hypot (loss, BURST_LOSS / sqrt (inference->observations->n_gaps));
+      counts->bias_loss = MAX (counts->bias_loss, BURST_BIAS_LOSS);
+    }
+
   double excess = loss / (1 - TRUSTED_OVERLAP);
 
   counts->expected_overlap = MAX (1 - hypot (loss, counts->bias_loss), 0);

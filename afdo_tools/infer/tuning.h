@@ -20,6 +20,11 @@
    this makes the expected one 0.960 too, where 0 makes it 0.986.  */
 #define STACK_REDUNDANCY 0.25
 
+/* What N bursts lose is the first number over the root of N, and the second
+   however many there are.  From real recordings on that machine.  */
+#define BURST_LOSS 1.0
+#define BURST_BIAS_LOSS 0.04
+
 /* The run up to an SPE record is one sample, however many edges it crosses, so
    it counts for this much at each.  With taken branches only, 0 loses 0.004
    and 1 loses 0.001.  With all branches, 0 gains 0.001 and 1 loses 0.003.  */

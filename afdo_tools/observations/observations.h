@@ -79,7 +79,7 @@ struct observations
 
   /* For a trace, how often it broke off while the program ran on.  If it did,
      it is a sample of the run, and HALF has the ranges of about half of the
-     windows between the gaps once more.  */
+     windows between the gaps once more.  For stacks, the number of bursts.  */
   uint64_t n_gaps;
   struct afdo_count_table half;
 

@@ -150,7 +150,7 @@ put_stack (afdo_buffer *records, const struct tick *tick, uint64_t period,
 void
 burst_put_stacks (afdo_buffer *records, const struct burst *burst,
 		  const struct tick *tick, uint64_t n_ticks,
-		  double nanoseconds)
+		  double bytes_per_tick)
 {
   const struct burst_branch *branches = burst->branches;
 
@@ -161,17 +161,12 @@ burst_put_stacks (afdo_buffer *records, const struct burst *burst,
   if (length < 2)
     return;
 
-  /* A tick is as likely for a long range as for several short ones.  */
-  double bytes = 0;
-  for (size_t i = 1; i < length; i++)
-    bytes += branches[i].from - branches[i - 1].to + BRANCH_BYTES;
-
   size_t n_ranges = MIN (length - 1, STACK_RANGES);
   size_t n_windows = (length - 1) / n_ranges;
   size_t n_stacks
     = MIN (n_windows, MAX (n_ticks / TICKS_PER_STACK, LEAST_STACKS));
-  double taken
-    = n_ticks * nanoseconds * BYTES_PER_NANOSECOND * (length - 1) / bytes;
+  double taken = (n_ticks * bytes_per_tick * (length - 1)
+		  / burst_bytes (burst, 0, length - 1));
 
   /* Windows at equal distances could keep step with a loop.  */
   for (size_t i = 0; i < n_stacks; i++)

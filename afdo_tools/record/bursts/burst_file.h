@@ -35,9 +35,9 @@ extern bool burst_file_close (struct burst_file *file,
 			      struct afdo_diagnostics *diag);
 
 /* Put in RECORDS some branch stacks of BURST, which began at TICK and stands
-   for N_TICKS of so many NANOSECONDS.  */
+   for N_TICKS in each of which BYTES_PER_TICK of code ran.  */
 extern void burst_put_stacks (afdo_buffer *records, const struct burst *burst,
 			      const struct tick *tick, uint64_t n_ticks,
-			      double nanoseconds);
+			      double bytes_per_tick);
 
 #endif /* AFDO_BURST_FILE_H */

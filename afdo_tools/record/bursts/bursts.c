@@ -17,13 +17,13 @@
 
 #include "capture/core/tuning.h"
 #include "record/bursts/burst_file.h"
+#include "record/bursts/stopwatch.h"
 
 #ifdef HAVE_BURSTS
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 struct recorder
@@ -32,6 +32,15 @@ struct recorder
   struct translation translation;
   struct burst burst;
   struct burst_file file;
+  struct stopwatch stopwatch;
+
+  /* The tick of BURST, and how many it stands for.  That is 0 once it is
+     written.  */
+  struct tick tick;
+  uint64_t n_ticks;
+
+  /* The mean speed of the bursts so far.  */
+  double mean_speed;
 
   /* As for bursts_begin and bursts_record, and when the latter was called.  */
   double rate;
@@ -59,17 +68,6 @@ struct recorder
   bool ended;
   int status;
 };
-
-/* Return the seconds on CLOCK.  */
-
-static double
-read_clock (clockid_t clock)
-{
-  struct timespec now = { 0, 0 };
-
-  clock_gettime (clock, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
-}
 
 /* Return the seconds of CPU time that RECORDER has used.  */
 
@@ -124,17 +122,38 @@ try_burst (struct recorder *recorder)
   if (held < 0)
     return true;
 
-  bool followed = translation_follow (translation, tick.process, tick.thread,
-				      tick.pc, &recorder->burst);
-  tracee_release (tick.thread, held);
-  if (followed)
+  if (translation_follow (translation, tick.process, tick.thread, tick.pc,
+			  &recorder->burst))
     {
-      burst_put_stacks (&ticks->records, &recorder->burst, &tick,
-			ticks->count - recorder->last_count,
-			ticks->attr.sample_period);
-      recorder->n_bursts++;
+      recorder->cost
+	+= stopwatch_set (&recorder->stopwatch, tick.thread, &recorder->burst);
+      recorder->tick = tick;
+      recorder->n_ticks = ticks->count - recorder->last_count;
     }
+  tracee_release (tick.thread, held);
   return true;
+}
+
+/* Write out the records of RECORDER, with the stacks of its burst if it has
+   one.  */
+
+static void
+write_records (struct recorder *recorder)
+{
+  struct ticks *ticks = &recorder->ticks;
+
+  if (recorder->n_ticks != 0)
+    {
+      double speed = stopwatch_stop (&recorder->stopwatch, &recorder->burst,
+				     recorder->mean_speed);
+
+      recorder->mean_speed
+	+= (speed - recorder->mean_speed) / (++recorder->n_bursts + 1);
+      burst_put_stacks (&ticks->records, &recorder->burst, &recorder->tick,
+			recorder->n_ticks, speed * ticks->attr.sample_period);
+      recorder->n_ticks = 0;
+    }
+  burst_file_write (&recorder->file, &ticks->records);
 }
 
 /* Say when the next burst of RECORDER is due.  That is counted in ticks: the
@@ -173,7 +192,15 @@ step (struct recorder *recorder)
   struct ticks *ticks = &recorder->ticks;
 
   ticks_drain (ticks);
-  burst_file_write (&recorder->file, &ticks->records);
+
+  /* The stacks must be written in the same round as their tick.  */
+  if (stopwatch_is_running (&recorder->stopwatch)
+      && read_clock (CLOCK_MONOTONIC) < recorder->last_time + TIMING_SECONDS)
+    {
+      ticks_sleep (ticks, ticks->count);
+      return;
+    }
+  write_records (recorder);
   if (recorder->translation.sandbox.pid == 0 || recorder->file.error != 0)
     recorder->due_count = UINT64_MAX;
   if (!ticks->latest || ticks->count < recorder->due_count)
@@ -237,6 +264,7 @@ prepare (struct recorder *recorder, double rate, struct afdo_diagnostics *diag)
   struct sandbox *sandbox = &recorder->translation.sandbox;
 
   recorder->rate = rate;
+  recorder->mean_speed = BYTES_PER_NANOSECOND;
   if (!sandbox_start (sandbox))
     return afdo_fail (diag,
 		      _ ("cannot trace a child: %s; allow ptrace, with "
@@ -297,7 +325,7 @@ bursts_record (pid_t child, struct afdo_diagnostics *diag)
 	reap (recorder);
       }
   ticks_drain (&recorder->ticks);
-  burst_file_write (&recorder->file, &recorder->ticks.records);
+  write_records (recorder);
 
   if (recorder->translation.sandbox.pid == 0)
     afdo_warn (diag, _ ("the sandbox was killed, and there were no bursts "

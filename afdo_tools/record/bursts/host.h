@@ -128,6 +128,9 @@ struct host
   uint32_t trap, illegal;
   uint64_t system_call;
 
+  /* The length that perf wants for a breakpoint on an instruction.  */
+  uint8_t breakpoint_size;
+
   /* All the state of a thread.  The general registers come first.  */
   struct register_set sets[N_REGISTER_SETS];
 

@@ -205,6 +205,7 @@ const struct host host = {
   .architecture = "aarch64",
   .trap = BRK,
   .illegal = 0,
+  .breakpoint_size = 4,
   .system_call = (uint64_t) BRK << 32 | SVC,
   .sets = { { NT_PRSTATUS },
 	    { NT_ARM_TLS },

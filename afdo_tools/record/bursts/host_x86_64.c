@@ -358,6 +358,7 @@ const struct host host = {
   .architecture = "x86_64",
   .trap = 0xcc,
   .illegal = 0x0b0f,
+  .breakpoint_size = sizeof (long),
   .system_call = 0xcc050f,
   .sets = { { NT_PRSTATUS }, { NT_PRFPREG }, { NT_X86_XSTATE, true } },
   .pc = RIP,

@@ -321,6 +321,7 @@ run (struct translation *translation, uint64_t pc, struct burst *burst)
     code = serve_miss (translation);
 
   size_t length = log_length (translation);
+  burst->start = pc;
   burst->length = 0;
   for (size_t i = 0;
        i < length && home->log[i].site < translation->sites.length; i++)

@@ -52,16 +52,31 @@ struct translation
   uint64_t n_bursts;
 };
 
-/* The branches that a thread is about to take, the first first.  */
+/* The branches that a thread at START is about to take, the first first.  */
 
 struct burst
 {
+  uint64_t start;
   size_t length;
   struct burst_branch
   {
     uint64_t from, to;
   } branches[BURST_LENGTH];
 };
+
+/* Return the bytes of code that BURST runs between its branches FIRST and
+   LAST.  */
+
+static inline double
+burst_bytes (const struct burst *burst, size_t first, size_t last)
+{
+  uint64_t bytes = 0;
+
+  for (size_t i = first; i < last; i++)
+    bytes
+      += burst->branches[i + 1].from - burst->branches[i].to + BRANCH_BYTES;
+  return bytes;
+}
 
 /* Set *BURST from THREAD of PROCESS, which is held and should be at PC.  */
 extern bool translation_follow (struct translation *translation, pid_t process,

@@ -53,12 +53,29 @@
 #define TICKS_PER_STACK 2
 #define STACK_RANGES 32
 
-/* Code is taken to run at so many bytes a nanosecond, which only sets the
-   scale of the counts, and a branch to have so many.  To weigh all ranges
-   alike loses 0.02 of overlap.  To time the copy, or to model its
-   mispredictions, gains less than 0.01.  */
+/* Until a burst has been timed, code is taken to run at so many bytes a
+   nanosecond, and it never runs at more than the second number.  A branch is
+   taken to have so many bytes.  To weigh all ranges alike loses 0.02 of
+   overlap.  */
 #define BYTES_PER_NANOSECOND 16
+#define MAX_SPEED 64
 #define BRANCH_BYTES 4
+
+/* A burst is timed if that takes at most so many hits of breakpoints, at 3.6
+   microseconds each.  32 loses 0.03 of overlap.  */
+#define MAX_HITS 256
+
+/* In nanoseconds: how far the cost of a hit may be from what was measured, and
+   how much longer other code in a breakpoint's line of the cache may take.  */
+#define HIT_ERROR 150
+#define LINE_DELAY 6
+#define LINE_SIZE 64
+
+/* A timed burst has so many branches, and its thread runs them within so many
+   seconds.  The cost of a hit is known from so many.  Not tuned.  */
+#define LEAST_TIMED_LENGTH 2048
+#define TIMING_SECONDS 0.02
+#define TRIAL_HITS 9
 
 /* The program's memory is copied in chunks of this size, or in pages if those
    are larger.  With 4 KiB, bzip2 and pugixml fault 6 to 10 times as often.  Up
