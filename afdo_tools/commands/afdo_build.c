@@ -158,6 +158,11 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
   if (request.runs == 1)
     command_usage_error (_ ("one run gives no interval; give --runs 0, or 2 "
 			    "or more"));
+  AFDO_VEC_FOR_EACH (option, request.record_options)
+    if (strncmp (*option, "--em", 4) == 0)
+      command_usage_error (_ ("emulation cannot follow a training's shell; "
+			      "build with --print-flags=train, and run "
+			      "afdo_record --emulate on the program"));
   request.refine = (!refine	     ? REFINE_IF_IT_PAYS
 		    : *refine == 'y' ? REFINE_ALWAYS
 				     : REFINE_NEVER);
