@@ -8,12 +8,15 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -132,7 +135,7 @@ static volatile sig_atomic_t n_signals;
 static void
 count_signal (int number)
 {
-  n_signals += number == SIGRTMIN;
+  n_signals += number == SIGRTMIN || number == SIGALRM;
 }
 
 /* Each signal of a child arrives once.  */
@@ -229,6 +232,58 @@ run_generated (void)
     }
 }
 
+/* Fill the page CODE with the instructions WORD, and a return.  */
+
+static void
+fill_page (uint32_t *code, uint32_t word)
+{
+  for (int i = 0; i < 1023; i++)
+    code[i] = word;
+#ifdef __aarch64__
+  code[1023] = 0xd65f03c0;
+#else
+  code[1023] = 0xc3;
+#endif
+  __builtin___clear_cache (code, code + 1024);
+}
+
+/* Run jumps until a signal, which a copy does not get.  Then exec a program
+   that has system calls at the same addresses.  */
+
+static void
+run_execs (void)
+{
+  const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+  const int fixed = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  char seconds[32];
+
+  /* cppcheck-suppress invalidFunctionArg */
+  uint32_t *code = mmap ((void *) 0x10000000, 4096, all, fixed, -1, 0);
+
+#ifdef __aarch64__
+  fill_page (code, 0xd4000001);
+  __asm__ volatile("mov x8, %1; blr %0"
+		   :
+		   : "r"(code), "i"(SYS_getpid)
+		   : "x0", "x8", "x30", "memory");
+  fill_page (code, 0x14000001);
+#else
+  fill_page (code, 0xeb00eb);
+#endif
+  signal (SIGALRM, count_signal);
+  setitimer (ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 3000 },
+	     NULL);
+  while (n_signals == 0)
+    {
+      ((void (*) (void)) code) ();
+      work (40);
+    }
+  sprintf (seconds, "%f", (double) duration / CLOCKS_PER_SEC);
+  if (faults == 0 && clock () < duration)
+    faults
+      += execl ("/proc/self/exe", "followed", "execs", seconds, NULL) != 0;
+}
+
 /* Return the number after KEY in the status of the process PID, or 0.  */
 
 static pid_t
@@ -276,7 +331,8 @@ static const struct
 } jobs[] = { { "alone", run_alone },	     { "threads", run_threads },
 	     { "children", run_children },   { "signals", run_signals },
 	     { "calls", run_calls },	     { "files", run_files },
-	     { "generated", run_generated }, { "killer", run_killer } };
+	     { "generated", run_generated }, { "execs", run_execs },
+	     { "killer", run_killer } };
 
 int
 main (int argc, char **argv)

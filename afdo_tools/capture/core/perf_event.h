@@ -67,6 +67,7 @@ enum perf_record_type
 #define EVENT_USE_CLOCKID (1 << 25)
 #define EVENT_CONTEXT_SWITCH (1 << 26)
 #define EVENT_BUILD_ID (UINT64_C (1) << 34)
+#define EVENT_REMOVE_ON_EXEC (UINT64_C (1) << 36)
 
 /* A pid, tid or cpu that a record does not give.  */
 #define PERF_UNKNOWN UINT32_MAX

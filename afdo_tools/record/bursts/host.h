@@ -128,8 +128,10 @@ struct host
   uint32_t trap, illegal;
   uint64_t system_call;
 
-  /* The length that perf wants for a breakpoint on an instruction.  */
+  /* The length that perf wants for a breakpoint on an instruction, and true if
+     the kernel gets past one by a single step.  */
   uint8_t breakpoint_size;
+  bool steps_past_breakpoints;
 
   /* All the state of a thread.  The general registers come first.  */
   struct register_set sets[N_REGISTER_SETS];

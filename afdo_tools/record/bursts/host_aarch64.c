@@ -206,6 +206,7 @@ const struct host host = {
   .trap = BRK,
   .illegal = 0,
   .breakpoint_size = 4,
+  .steps_past_breakpoints = true,
   .system_call = (uint64_t) BRK << 32 | SVC,
   .sets = { { NT_PRSTATUS },
 	    { NT_ARM_TLS },

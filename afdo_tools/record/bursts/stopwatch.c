@@ -13,6 +13,8 @@
 
 #include "record/bursts/stopwatch.h"
 
+#include "capture/core/perf_event.h"
+
 #ifdef HAVE_BURSTS
 
 #include <linux/hw_breakpoint.h>
@@ -39,6 +41,14 @@ open_mark (struct mark *mark, pid_t thread)
     .exclude_kernel = true,
     .exclude_hv = true,
   };
+
+  /* To step past a system call raises SIGTRAP.  A burst has none, but the next
+     program may have one at the same address.  Linux before 5.13 refuses this
+     bit, and its headers do not name it.  */
+  __u64 *flags = &attr.read_format + 1;
+  if (host.steps_past_breakpoints)
+    *flags |= EVENT_REMOVE_ON_EXEC;
+
   int fd = syscall (SYS_perf_event_open, &attr, thread, -1, -1,
 		    PERF_FLAG_FD_CLOEXEC);
 
@@ -232,7 +242,10 @@ stopwatch_stop (struct stopwatch *watch, const struct burst *burst,
 
   close_mark (&watch->start);
   close_mark (&watch->finish);
-  if (isnan (time))
+
+  /* The finish can come first if the thread went another way than its copy, or
+     if the breakpoint made an exclusive store fail again and again.  */
+  if (!(time > 0))
     return usual;
 
   /* Two marks at one address are hit together.  */
