@@ -14,6 +14,7 @@
 
 #include "convert/calibration.h"
 
+#include "capture/core/tuning.h"
 #include "machine/disassembler.h"
 
 enum afdo_count_unit
@@ -72,6 +73,19 @@ count_instructions (const struct block_counts *counts,
   return total;
 }
 
+/* Return how many bytes of code ran by COUNTS.  */
+
+static double
+count_bytes (const struct block_counts *counts)
+{
+  double total = 0;
+
+  AFDO_VEC_FOR_EACH (function, counts->functions)
+    AFDO_VEC_FOR_EACH (block, function->blocks)
+      total += (double) block->count * (block->end - block->start);
+  return total;
+}
+
 /* The unit of a factor.  */
 #define ONE (UINT64_C (1) << 32)
 
@@ -111,12 +125,15 @@ calibrate_counts (struct block_counts *counts,
   if (implied == 0)
     return true;
 
-  /* Slow ranges were given less than their share of the cycles.  */
+  /* Slow ranges were given less than their share of the cycles, and
+     instructions were shared out by the byte.  */
   double events
     = (source->period_unit == PERIOD_CYCLES
 	 ? (double) binary->observations.total_period
 	 : (double) binary->observations.n_ranges * counts->sample_weight);
-  double known = events * (1 - counts->unknown_code_share);
+  double known = (source->period_unit == PERIOD_INSTRUCTIONS
+		    ? count_bytes (counts) / USUAL_RANGE_BYTES
+		    : events * (1 - counts->unknown_code_share));
   uint64_t factor = MAX (MIN (known / implied * ONE, 0x1p63), 1);
   AFDO_VEC_FOR_EACH (function, counts->functions)
     scale_function (function, factor);

@@ -152,6 +152,7 @@ inventory_add_source (struct inventory *inventory,
 	  sum->name = reconcat (sum->name, source->name, NULL);
 	sum->incomplete |= source->incomplete;
 	sum->listed_branches |= source->listed_branches;
+	sum->timed |= source->timed;
 	sum->rank = MAX (sum->rank, source->rank);
 	sum->period_unit = MIN (sum->period_unit, source->period_unit);
 	sum->records += source->records;

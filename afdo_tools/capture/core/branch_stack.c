@@ -400,24 +400,48 @@ count_quickly (const struct walk *walk, struct stack stack, size_t n,
   return pass_quickly (walk, stack, n, mapping, true);
 }
 
+/* Return the bytes of code in the ranges of STACK.  */
+
+static uint64_t
+stack_bytes (struct stack stack)
+{
+  uint64_t bytes = 0;
+
+  for (size_t i = 1; i < stack.length; i++)
+    {
+      uint64_t length
+	= stack_entry (stack, i - 1).from - stack_entry (stack, i).to;
+      bytes += (length < LONGEST_RANGE ? length + BRANCH_BYTES
+				       : USUAL_RANGE_BYTES);
+    }
+  return bytes;
+}
+
 /* Return the weight of each range of STACK, which belongs to SAMPLE.  The
-   ranges share its period.  If that is in cycles, slow code is sampled more
-   often than it runs, and the entries may say how slow it was.
+   ranges share its period.  If that is in instructions, long ranges are
+   sampled more often than they run.  If it is in cycles, slow ones are, and
+   the entries may say how slow they were; then note that in COUNTS.
 
    What draws a sample is the time that comes after its stack, of which the
    stack's own time is only a sign.  Among fast code, where the two can be
    opposed, it misleads.  So only stacks slower than usual are corrected.  */
 
 static uint64_t
-range_weight (const struct stack_sample *sample, struct stack stack)
+range_weight (const struct stack_sample *sample, struct stack stack,
+	      struct source_counts *counts)
 {
   uint64_t period = sample->fields.period, n = stack.length - 1, cycles = 0;
 
-  for (size_t i = 0; sample->by_cycles && i < n; i++)
+  if (sample->period_unit == PERIOD_INSTRUCTIONS)
+    return MAX (
+      afdo_count_scale (period, USUAL_RANGE_BYTES, stack_bytes (stack)), 1);
+
+  for (size_t i = 0; sample->period_unit == PERIOD_CYCLES && i < n; i++)
     {
       uint16_t taken = stack_entry (stack, i).flags >> CYCLES_SHIFT;
       cycles += MIN (taken, MOST_RANGE_CYCLES);
     }
+  counts->timed |= cycles != 0;
 
   if (cycles <= n * USUAL_RANGE_CYCLES
       || period > UINT64_MAX / USUAL_RANGE_CYCLES)
@@ -556,7 +580,7 @@ branch_stack_count (const struct stack_sample *sample,
     return false;
 
   size_t n = stack.length - 1;
-  struct walk walk = { sample, counts, range_weight (sample, stack) };
+  struct walk walk = { sample, counts, range_weight (sample, stack, counts) };
   struct branch oldest = stack_entry (stack, n);
   struct mapping current, source;
 

@@ -45,8 +45,8 @@ struct stack_sample
   /* True if only branches in user code were asked for.  */
   bool user_only;
 
-  /* True if its period is in cycles.  */
-  bool by_cycles;
+  /* What its period counts.  */
+  enum period_unit period_unit;
 
   struct mapping_cache *mappings;
 };

@@ -143,6 +143,9 @@ struct capture_source
   /* True if its operations are a list of branches, and no SPE records.  */
   bool listed_branches;
 
+  /* True if its stacks were weighed by the cycles that their entries show.  */
+  bool timed;
+
   enum event_rank rank;
   enum period_unit period_unit;
 

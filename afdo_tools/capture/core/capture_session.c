@@ -68,6 +68,7 @@ capture_session_sum (struct capture_session *session)
       source->records += counts->records;
       source->items += counts->items;
       source->gaps += counts->gaps;
+      source->timed |= counts->timed;
       for (size_t i = 0; i < N_DROP_REASONS; i++)
 	source->drops[i] += counts->drops[i];
       for (size_t i = 0; i < N_COUNTERS; i++)

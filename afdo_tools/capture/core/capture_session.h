@@ -71,6 +71,7 @@ struct source_counts
   uint64_t items;
   uint64_t drops[N_DROP_REASONS];
   uint64_t gaps;
+  bool timed;
 
   /* The counters of call chains.  */
   uint64_t counters[N_COUNTERS];

@@ -233,9 +233,10 @@ extern void perf_trailer_parse (const struct perf_events *events,
 				const struct afdo_cursor *body, size_t used,
 				struct perf_trailer *trailer);
 
-/* Return true if EVENT is the one for cycles that every machine has.  */
-extern bool perf_event_counts_cycles (const struct perf_event *event);
-extern bool perf_event_name_counts_cycles (const char *name);
+/* Return what the period of EVENT counts, or of the event with NAME.  */
+extern enum period_unit
+perf_event_period_unit (const struct perf_event *event);
+extern enum period_unit perf_event_name_period_unit (const char *name);
 
 /* Fill in the name, unit and rank of SOURCE, which EVENT gave.  */
 extern void perf_event_describe (const struct perf_events *events,

@@ -126,21 +126,21 @@ find_name (const char *name)
   return known;
 }
 
-bool
-perf_event_name_counts_cycles (const char *name)
+enum period_unit
+perf_event_name_period_unit (const char *name)
 {
   const struct known_event *known = find_name (name);
 
-  return known && known->period_unit == PERIOD_CYCLES;
+  return known ? known->period_unit : PERIOD_OTHER;
 }
 
-bool
-perf_event_counts_cycles (const struct perf_event *event)
+enum period_unit
+perf_event_period_unit (const struct perf_event *event)
 {
   const struct known_event *generic = find_generic (event);
 
-  return generic ? generic->period_unit == PERIOD_CYCLES
-		 : event->name && perf_event_name_counts_cycles (event->name);
+  return generic ? generic->period_unit
+		 : perf_event_name_period_unit (event->name ?: "");
 }
 
 /* Return true if the event NAME is given by its number or its terms.  */

@@ -54,6 +54,17 @@
    limit.  */
 #define MOST_RANGE_CYCLES 1023
 
+/* The bytes of a range that weighs its plain share of a period of
+   instructions.  That only sets the scale; to weigh by bytes at all raises the
+   mean overlap from 0.869 to 0.960.  A branch is taken to have the second
+   number.  */
+#define USUAL_RANGE_BYTES 32
+#define BRANCH_BYTES 4
+
+/* Two entries that are further apart have something missing between them.  Not
+   tuned.  */
+#define LONGEST_RANGE (1 << 16)
+
 /* The most frames of a call chain that are looked at: twice what the kernel
    gives by default.  */
 #define MAX_CHAIN_FRAMES 256

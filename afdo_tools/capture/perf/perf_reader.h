@@ -32,7 +32,7 @@ struct event_state
 {
   enum stack_use stacks;
   bool user_only;
-  bool by_cycles;
+  enum period_unit period_unit;
 
   /* The indices of the sources that they can feed.  */
   unsigned plain_source;

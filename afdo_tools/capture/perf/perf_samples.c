@@ -46,7 +46,7 @@ perf_reader_add_events (struct perf_reader *reader)
 	= { .stacks = stack_use (event),
 	    .user_only = levels ? levels == PERF_SAMPLE_BRANCH_USER
 				: event->flags & EVENT_EXCLUDE_KERNEL,
-	    .by_cycles = perf_event_counts_cycles (event) };
+	    .period_unit = perf_event_period_unit (event) };
 
       state.plain_source
 	= capture_session_add_source (session, EVIDENCE_SAMPLES);
@@ -219,7 +219,7 @@ perf_reader_count (struct perf_reader *reader,
       if (event->tid_at < 0)
 	sample.fields.pid = block->sole_process;
       sample.user_only = state->user_only;
-      sample.by_cycles = state->by_cycles;
+      sample.period_unit = state->period_unit;
       worker->counters[COUNTER_BRANCH_ENTRIES] += sample.fields.n_branches;
       count_sample (&sample, record.misc & PERF_RECORD_MISC_CPUMODE_MASK,
 		    state, worker);

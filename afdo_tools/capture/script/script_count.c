@@ -102,11 +102,12 @@ count_as (struct script_worker *worker, const struct script_sample *sample,
   struct source_counts *counts
     = capture_worker_counts (worker->shared, event->first_source + source);
   uint64_t period = sample->period;
+  bool scaled = (event->period_unit == PERIOD_CYCLES
+		 || event->period_unit == PERIOD_INSTRUCTIONS);
 
   /* With no period, each range counts once.  That of SPE is said to be 1.  */
   if (period == 0 && source == SCRIPT_STACKS)
-    period
-      = (sample->n_branches - 1) * (event->by_cycles ? SCALABLE_WEIGHT : 1);
+    period = (sample->n_branches - 1) * (scaled ? SCALABLE_WEIGHT : 1);
   else if (!sample->has_arrow
 	   && period <= (event->like_spe || source == SCRIPT_ENTRIES))
     period = TEXT_SAMPLE_PERIOD;
@@ -141,7 +142,7 @@ script_count_sample (struct script_worker *worker,
 	.when = sample->position,
 	.position = UINT64_MAX,
 	.user_only = event->user_only,
-	.by_cycles = event->by_cycles,
+	.period_unit = event->period_unit,
 	.mappings = &worker->shared->mappings };
   if (words)
     {

@@ -41,7 +41,7 @@ find_event (struct script_reader *reader, const char *name)
 	= capture_session_add_source (reader->session, EVIDENCE_SAMPLES),
 	.user_only
 	= modifiers && strchr (modifiers, 'u') && !strchr (modifiers, 'k'),
-	.by_cycles = perf_event_name_counts_cycles (name),
+	.period_unit = perf_event_name_period_unit (name),
 	.like_spe = strcmp (plain, "instructions") == 0
 		    || strcmp (plain, "branch") == 0
 		    || strcmp (plain, mispredictions) == 0 };

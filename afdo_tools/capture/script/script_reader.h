@@ -54,7 +54,7 @@ struct script_event
   unsigned first_source;
 
   bool user_only;
-  bool by_cycles;
+  enum period_unit period_unit;
 
   /* True if perf makes an event of this name out of SPE records.  */
   bool like_spe;

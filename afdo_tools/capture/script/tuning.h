@@ -76,8 +76,8 @@
    gone, and others may be loaded there.  */
 #define KEPT_BIASES 64
 
-/* What a range weighs in a stack of cycles whose period is not printed.  This
-   leaves room to weigh slow ones less.  */
+/* What a range weighs in a stack of cycles or instructions whose period is not
+   printed.  This leaves room to weigh slow or long ones less.  */
 #define SCALABLE_WEIGHT 1024
 
 #endif /* AFDO_TUNING_H */

@@ -8,6 +8,7 @@
 #ifndef AFDO_TRANSLATION_H
 #define AFDO_TRANSLATION_H
 
+#include "capture/core/tuning.h"
 #include "record/bursts/sandbox.h"
 #include "support/count_table.h"
 

@@ -54,12 +54,10 @@
 #define STACK_RANGES 32
 
 /* Until a burst has been timed, code is taken to run at so many bytes a
-   nanosecond, and it never runs at more than the second number.  A branch is
-   taken to have so many bytes.  To weigh all ranges alike loses 0.02 of
-   overlap.  */
+   nanosecond, and it never runs at more than the second number.  To weigh all
+   ranges alike loses 0.02 of overlap.  */
 #define BYTES_PER_NANOSECOND 16
 #define MAX_SPEED 64
-#define BRANCH_BYTES 4
 
 /* A burst is timed if that takes at most so many hits of breakpoints, at 3.6
    microseconds each.  32 loses 0.03 of overlap.  */
