@@ -194,6 +194,7 @@ restore (struct rewritten_binaries *binaries, struct capture_binary *binary,
       /* The edges are worth as many samples as they came from.  */
       edges.n_samples = seen->n_ranges ?: seen->n_samples;
       edges.n_gaps = seen->n_gaps;
+      edges.stack_bias = seen->stack_bias;
       edges.total_period
 	= MAX (afdo_count_scale (edges.n_samples, counts.sample_weight, 1),
 	       edges.n_samples + (seen->total_period > seen->n_samples));

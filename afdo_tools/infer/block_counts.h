@@ -110,7 +110,7 @@ struct block_counts
    */
   double misaligned_share;
 
-  /* The overlap with the true counts that the number of samples allows.  */
+  /* The overlap with the true counts that noise and bias leave.  */
   double expected_overlap;
 
   /* The overlap that would be lost however long the recording.  */

@@ -187,7 +187,7 @@ add_instruction (struct builder *builder, uint32_t index)
   const struct instruction_evidence *at = &builder->at[index];
   double trust = instruction_may_vary (insn) ? FAINT_RATE : 1;
 
-  if (sampling->addresses_only && !sampling->branches_only)
+  if (has_plain_samples (sampling))
     trust *= sample_trust (builder, index);
   if (instruction_is_branch (insn) ? sampling->addresses_only
 				   : !sampling->branches_only)

@@ -106,6 +106,8 @@ solve_alone (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 	  afdo_flow_solve (&flow->network);
 	  estimate_error (flow, &evidence.code, sampling->correlation);
 	  measure_residual (flow, sampling->correlation);
+	  if (has_plain_samples (sampling))
+	    measure_unevenness (flow, &evidence);
 	  if (!has_more_rounds (sampling))
 	    count_solved (flow, sampling->unit);
 	}
@@ -152,7 +154,7 @@ solve_together (struct inference *inference, unsigned jobs)
   size_t n = inference->flows.length;
 
   if (inference->sampling.addresses_only
-      && inference->counts->bias_loss > MIN_BIAS_LOSS)
+      && residual_share (inference) > MIN_RESIDUAL)
     {
       discount_slow_blocks (inference);
       afdo_parallel_for (jobs, n, solve_again, inference);
@@ -222,10 +224,7 @@ summarize (struct inference *inference, double unknown)
   /* The stacks of a burst are alike, and its weight rests on one timing.  */
   if (inference->observations->evidence == EVIDENCE_STACKS
       && inference->observations->n_gaps != 0)
-    {
-      loss = hypot (loss, BURST_LOSS / sqrt (inference->observations->n_gaps));
-      counts->bias_loss = MAX (counts->bias_loss, BURST_BIAS_LOSS);
-    }
+    loss = hypot (loss, BURST_LOSS / sqrt (inference->observations->n_gaps));
 
   double excess = loss / (1 - TRUSTED_OVERLAP);
 

@@ -48,6 +48,14 @@ struct sampling
   bool exact;
 };
 
+/* Return true if SAMPLING is of lone instructions of every kind.  */
+
+static inline bool
+has_plain_samples (const struct sampling *sampling)
+{
+  return sampling->addresses_only && !sampling->branches_only;
+}
+
 /* An entry of the tables of observations.  It is a copy, so that those of one
    function lie together in memory.  */
 
@@ -203,6 +211,14 @@ struct function_flow
   double samples;
   double residual;
 
+  /* For plain samples: how many are on its instructions, how many of those
+     would have to move to follow the flow, and how many chance alone would
+     leave to move.  */
+  struct unevenness
+  {
+    double samples, seen, chance;
+  } unevenness;
+
   /* True if nothing shows its counts, and true if it may also be hot.  */
   bool unknown;
   bool missed;
@@ -233,8 +249,14 @@ extern void build_flow (struct function_flow *flow,
 /* Work out the residual of the solved FLOW, whose samples have CORRELATION. */
 extern void measure_residual (struct function_flow *flow, double correlation);
 
-/* Return the overlap that bias can be expected to cost INFERENCE, by the
-   residuals of its flows.  */
+/* Likewise its unevenness, from the plain samples in EVIDENCE.  */
+extern void measure_unevenness (struct function_flow *flow,
+				const struct function_evidence *evidence);
+
+/* Return the share of the samples of INFERENCE that are residual.  */
+extern double residual_share (const struct inference *inference);
+
+/* Return the overlap that bias can be expected to cost INFERENCE.  */
 extern double bias_loss (const struct inference *inference);
 
 /* Revise the evidence on the solved flows of INFERENCE: by what each shows of

@@ -20,10 +20,17 @@
    this makes the expected one 0.960 too, where 0 makes it 0.986.  */
 #define STACK_REDUNDANCY 0.25
 
-/* What N bursts lose is the first number over the root of N, and the second
-   however many there are.  From real recordings on that machine.  */
+/* What N bursts lose to chance is this over the root of N.  From real
+   recordings on that machine.  */
 #define BURST_LOSS 1.0
-#define BURST_BIAS_LOSS 0.04
+
+/* What stacks lose however many there are.  Real bursts lose 0.01 to 0.1, and
+   corrected stacks on cycles or instructions 0.02 to 0.1.  The others are
+   about the means for stacks on all branches, and on cycles that no entry
+   shows.  */
+#define CORRECTED_STACK_LOSS 0.048
+#define BRANCH_STACK_LOSS 0.08
+#define TIME_STACK_LOSS 0.15
 
 /* The run up to an SPE record is one sample, however many edges it crosses, so
    it counts for this much at each.  With taken branches only, 0 loses 0.004
@@ -54,12 +61,17 @@
 #define AFTER_MEMORY_TRUST 0.25
 
 /* Samples further than so many standard deviations from the flow are a
-   residual. Their share is about the overlap that bias costs, up to a limit:
-   that is the clock's mean loss.  Below the least, plain samples are taken as
-   they are. */
+   residual.  With SPE their share is about the overlap that bias costs.  It is
+   believed up to a limit, which is the clock's mean loss.  Below the least,
+   plain samples are taken as they are.  */
 #define MISFIT_DEVIATIONS 3
-#define MAX_BIAS_LOSS 0.17
-#define MIN_BIAS_LOSS 0.01
+#define MAX_RESIDUAL_LOSS 0.17
+#define MIN_RESIDUAL 0.01
+
+/* Of the share of plain samples that bias has moved, about this much is lost
+   in overlap.  It is 0.17 to 0.5 for single programs, with the clock as with
+   emulated cycles and skid.  */
+#define UNEVEN_LOSS 0.31
 
 /* Biased samples count as at most so many an instruction or, if that is more,
    this share of their function's.  With the clock, 30 loses 0.003, and no

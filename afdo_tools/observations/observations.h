@@ -53,6 +53,22 @@ enum recorded_class
   RECORDED_OTHER = 4
 };
 
+/* What the weights of stacks follow, besides how often they ran.  */
+
+enum stack_bias
+{
+  STACK_BIAS_NONE,
+
+  /* What is left of time or instructions, once they are corrected for.  */
+  STACK_BIAS_CORRECTED,
+
+  /* The branches that were not taken.  */
+  STACK_BIAS_BRANCHES,
+
+  /* Time, with nothing to correct it by.  */
+  STACK_BIAS_TIME
+};
+
 /* The other end of an edge that enters or leaves the binary.  */
 #define ADDRESS_OUTSIDE UINT64_MAX
 
@@ -74,8 +90,9 @@ struct observations
   uint64_t n_samples;
   uint64_t total_period;
 
-  /* For stacks, how many ranges went into RANGES.  */
+  /* For stacks, how many ranges went into RANGES, and their known bias.  */
   uint64_t n_ranges;
+  enum stack_bias stack_bias;
 
   /* For a trace, how often it broke off while the program ran on.  If it did,
      it is a sample of the run, and HALF has the ranges of about half of the

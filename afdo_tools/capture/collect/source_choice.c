@@ -176,6 +176,24 @@ choose_loads (struct source_choice *choice, const struct candidate *first)
     }
 }
 
+/* Return the bias that is known of the stacks of CANDIDATE, if it has any.  */
+
+static enum stack_bias
+stack_bias_of (const struct candidate *candidate)
+{
+  const struct capture_source *source = candidate->source;
+
+  if (source->evidence != EVIDENCE_STACKS)
+    return STACK_BIAS_NONE;
+  if (source->timed || source->rank == RANK_INSTRUCTIONS
+      || candidate->evidence.observations.n_gaps != 0)
+    return STACK_BIAS_CORRECTED;
+  if (source->rank == RANK_CYCLES || source->rank == RANK_CLOCK)
+    return STACK_BIAS_TIME;
+  return (source->period_unit == PERIOD_BRANCHES ? STACK_BIAS_BRANCHES
+						 : STACK_BIAS_NONE);
+}
+
 /* Move the evidence of CHOSEN to PART.  Empty the captures of CHOICE that it
    stands for, and exclude their other sources.  */
 
@@ -200,6 +218,7 @@ choose (struct source_choice *choice, struct candidate *chosen,
   part->items = evidence->items;
   part->observations = evidence->observations;
   part->observations.n_gaps += chosen->source->gaps;
+  part->observations.stack_bias = stack_bias_of (chosen);
   if (outside != 0)
     part->outside_code_share = outside / (outside + evidence->weight_inside);
 }
