@@ -232,11 +232,18 @@ run_generated (void)
     }
 }
 
-/* Fill the page CODE with the instructions WORD, and a return.  */
+/* Return a page at a fixed address, with the mapping FLAGS, that has the
+   instructions WORD and a return.  */
 
-static void
-fill_page (uint32_t *code, uint32_t word)
+static void *
+make_page (int flags, uint32_t word)
 {
+  const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+
+  flags |= MAP_ANONYMOUS | MAP_FIXED;
+  /* cppcheck-suppress invalidFunctionArg */
+  uint32_t *code = mmap ((void *) 0x10000000, 4096, all, flags, -1, 0);
+
   for (int i = 0; i < 1023; i++)
     code[i] = word;
 #ifdef __aarch64__
@@ -245,41 +252,63 @@ fill_page (uint32_t *code, uint32_t word)
   code[1023] = 0xc3;
 #endif
   __builtin___clear_cache (code, code + 1024);
+  return code;
 }
 
-/* Run jumps until a signal, which a copy does not get.  Then exec a program
-   that has system calls at the same addresses.  */
+/* Run a page of jumps with FLAGS until a signal, which a copy does not get. */
+
+static void
+jump (int flags)
+{
+  const struct itimerval soon = { .it_value.tv_usec = 3000 };
+#ifdef __aarch64__
+  void (*jumps) (void) = make_page (flags, 0x14000001);
+#else
+  void (*jumps) (void) = make_page (flags, 0xeb00eb);
+#endif
+
+  signal (SIGALRM, count_signal);
+  n_signals = 0;
+  setitimer (ITIMER_REAL, &soon, NULL);
+  while (n_signals == 0)
+    jumps ();
+}
+
+/* Make system calls where the jumps were.  On AArch64 a breakpoint that is
+   still there is fatal.  */
+
+static void
+call_system (void)
+{
+#ifdef __aarch64__
+  __asm__ volatile("mov x8, %1; blr %0"
+		   :
+		   : "r"(make_page (MAP_PRIVATE, 0xd4000001)), "i"(SYS_getpid)
+		   : "x0", "x8", "x30", "memory");
+#endif
+}
+
+static void
+run_rewritten (void)
+{
+  while (clock () < duration)
+    {
+      jump (MAP_PRIVATE);
+      call_system ();
+    }
+}
+
+/* Likewise, with an exec between.  Shared memory passes for a file.  */
 
 static void
 run_execs (void)
 {
-  const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
-  const int fixed = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
   char seconds[32];
 
-  /* cppcheck-suppress invalidFunctionArg */
-  uint32_t *code = mmap ((void *) 0x10000000, 4096, all, fixed, -1, 0);
-
-#ifdef __aarch64__
-  fill_page (code, 0xd4000001);
-  __asm__ volatile("mov x8, %1; blr %0"
-		   :
-		   : "r"(code), "i"(SYS_getpid)
-		   : "x0", "x8", "x30", "memory");
-  fill_page (code, 0x14000001);
-#else
-  fill_page (code, 0xeb00eb);
-#endif
-  signal (SIGALRM, count_signal);
-  setitimer (ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 3000 },
-	     NULL);
-  while (n_signals == 0)
-    {
-      ((void (*) (void)) code) ();
-      work (40);
-    }
+  call_system ();
+  jump (MAP_SHARED);
   sprintf (seconds, "%f", (double) duration / CLOCKS_PER_SEC);
-  if (faults == 0 && clock () < duration)
+  if (clock () < duration)
     faults
       += execl ("/proc/self/exe", "followed", "execs", seconds, NULL) != 0;
 }
@@ -331,8 +360,8 @@ static const struct
 } jobs[] = { { "alone", run_alone },	     { "threads", run_threads },
 	     { "children", run_children },   { "signals", run_signals },
 	     { "calls", run_calls },	     { "files", run_files },
-	     { "generated", run_generated }, { "execs", run_execs },
-	     { "killer", run_killer } };
+	     { "generated", run_generated }, { "rewritten", run_rewritten },
+	     { "execs", run_execs },	     { "killer", run_killer } };
 
 int
 main (int argc, char **argv)

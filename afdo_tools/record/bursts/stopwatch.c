@@ -17,12 +17,16 @@
 
 #ifdef HAVE_BURSTS
 
+#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <math.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* The bit of /proc/PID/pagemap for a page of a file or of shared memory.  */
+#define PAGE_OF_FILE (UINT64_C (1) << 61)
 
 /* Set MARK in THREAD, or in ours if that is 0.  */
 
@@ -42,9 +46,8 @@ open_mark (struct mark *mark, pid_t thread)
     .exclude_hv = true,
   };
 
-  /* To step past a system call raises SIGTRAP.  A burst has none, but the next
-     program may have one at the same address.  Linux before 5.13 refuses this
-     bit, and its headers do not name it.  */
+  /* The next program may have a system call here; see is_safe.  Linux before
+     5.13 refuses this bit, and its headers do not name it.  */
   __u64 *flags = &attr.read_format + 1;
   if (host.steps_past_breakpoints)
     *flags |= EVENT_REMOVE_ON_EXEC;
@@ -201,6 +204,29 @@ rarest_mark (const struct burst *burst, const struct executions *counts,
   return mark;
 }
 
+/* Return true if MARK can be set in THREAD.  To step past a system call raises
+   SIGTRAP.  A burst has none, but code that the program has written may have
+   one by the time that the thread comes to it.  */
+
+static bool
+is_safe (const struct mark *mark, pid_t thread)
+{
+  char name[32];
+  uint64_t page;
+
+  if (!host.steps_past_breakpoints)
+    return true;
+  sprintf (name, "/proc/%d/pagemap", thread);
+  int fd = open (name, O_RDONLY | O_CLOEXEC);
+  if (fd < 0)
+    return false;
+
+  off_t offset = mark->address / getpagesize () * sizeof page;
+  bool known = pread (fd, &page, sizeof page, offset) == sizeof page;
+  close (fd);
+  return known && (page & PAGE_OF_FILE);
+}
+
 double
 stopwatch_set (struct stopwatch *watch, pid_t thread,
 	       const struct burst *burst)
@@ -219,7 +245,8 @@ stopwatch_set (struct stopwatch *watch, pid_t thread,
   free (counts);
 
   uint64_t hits = watch->start.hits + watch->finish.hits;
-  if (hits > MAX_HITS)
+  if (hits > MAX_HITS || !is_safe (&watch->start, thread)
+      || !is_safe (&watch->finish, thread))
     return 0;
   calibrate (watch);
   open_mark (&watch->start, thread);
