@@ -341,7 +341,7 @@ const struct elf_function *
 elf_image_function_at (const struct elf_image *image, uint64_t address)
 {
   size_t above = count_up_to (image->starts.items, image->starts.length,
-			      sizeof (uint64_t), 0, address);
+			      sizeof (uint64_t), 0, sizeof address, address);
 
   if (above == 0 || address >= image->functions.items[above - 1].end)
     return NULL;

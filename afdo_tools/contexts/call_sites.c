@@ -192,7 +192,8 @@ find_link (struct call_sites *sites, const struct elf_function *callee,
     = caller ? call_sites_of (sites, caller, &n) : NULL;
   size_t offset = offsetof (struct call_site, next);
 
-  for (size_t i = count_up_to (calls, n, sizeof *calls, offset, next - 1);
+  for (size_t i = count_up_to (calls, n, sizeof *calls, offset,
+			       sizeof calls->next, next - 1);
        i < n && calls[i].next == next; i++)
     {
       /* The unknown targets of an indirect call come last.  */

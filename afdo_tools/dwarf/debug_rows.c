@@ -207,9 +207,10 @@ add_sequence (struct sweep *sweep, const struct line_sequence *sequence,
   const struct debug_row *rows
     = sweep->reader->lines.items + sequence->first_row;
   size_t n = sequence->n_rows;
-  size_t i = count_up_to (rows, n, sizeof *rows,
-			  offsetof (struct debug_row, address), start)
-	     - 1;
+  size_t i
+    = count_up_to (rows, n, sizeof *rows, offsetof (struct debug_row, address),
+		   sizeof rows->address, start)
+      - 1;
 
   /* The markers that end one function share an address with the start of the
      next, but the views start afresh there.  */

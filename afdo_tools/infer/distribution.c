@@ -88,9 +88,9 @@ distribute_run (struct inference *inference, struct afdo_count_entry range)
       return range.to + 1;
     }
 
-  size_t next
-    = count_up_to (inference->functions, inference->n_functions, sizeof *part,
-		   offsetof (struct elf_function, start), range.from);
+  size_t next = count_up_to (
+    inference->functions, inference->n_functions, sizeof *part,
+    offsetof (struct elf_function, start), sizeof part->start, range.from);
   if (next < inference->n_functions)
     end = MIN (end, inference->functions[next].start);
   if (end - range.from >= TRACED_INSTRUCTION_SIZE)

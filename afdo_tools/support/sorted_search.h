@@ -31,15 +31,16 @@ partition_point (size_t n, bool (*is_before) (size_t, const void *),
   return low;
 }
 
-/* Return the number at FIELD, a uint32_t if NARROW and else a uint64_t.  */
+/* Return the number at FIELD, whose WIDTH is that of a uint32_t or a
+   uint64_t.  */
 
 static inline uint64_t
-load_key (const char *field, bool narrow)
+load_key (const char *field, size_t width)
 {
   uint32_t small;
   uint64_t large;
 
-  if (narrow)
+  if (width == sizeof small)
     {
       memcpy (&small, field, sizeof small);
       return small;
@@ -49,13 +50,13 @@ load_key (const char *field, bool narrow)
 }
 
 /* Return how many of the N items at ITEMS, each of SIZE bytes and with a
-   rising number at OFFSET, have one that is at most KEY.  NARROW is as above.
-   The loop needs no branch on the numbers, which would be mispredicted every
-   other time.  */
+   rising number of WIDTH bytes at OFFSET, have one that is at most KEY.  The
+   loop needs no branch on the numbers, which would be mispredicted every other
+   time.  */
 
 static inline size_t
-count_keys_up_to (const void *items, size_t n, size_t size, size_t offset,
-		  bool narrow, uint64_t key)
+count_up_to (const void *items, size_t n, size_t size, size_t offset,
+	     size_t width, uint64_t key)
 {
   const char *low = (const char *) items;
 
@@ -64,27 +65,18 @@ count_keys_up_to (const void *items, size_t n, size_t size, size_t offset,
   for (; n > 1; n -= n / 2)
     {
       const char *middle = low + n / 2 * size;
-      low = load_key (middle + offset, narrow) <= key ? middle : low;
+      low = load_key (middle + offset, width) <= key ? middle : low;
     }
   return ((size_t) (low - (const char *) items) / size
-	  + (load_key (low + offset, narrow) <= key));
-}
-
-/* The same for numbers that are uint64_t.  */
-
-static inline size_t
-count_up_to (const void *items, size_t n, size_t size, size_t offset,
-	     uint64_t key)
-{
-  return count_keys_up_to (items, n, size, offset, false, key);
+	  + (load_key (low + offset, width) <= key));
 }
 
 /* Return how many items of VEC, which is sorted by FIELD, have a FIELD of at
    most KEY, or of less than KEY.  */
-#define COUNT_UP_TO(vec, field, key)                                \
-  count_keys_up_to ((vec).items, (vec).length, sizeof *(vec).items, \
-		    offsetof (__typeof__ (*(vec).items), field),    \
-		    sizeof (vec).items->field == sizeof (uint32_t), key)
+#define COUNT_UP_TO(vec, field, key)                           \
+  count_up_to ((vec).items, (vec).length, sizeof *(vec).items, \
+	       offsetof (__typeof__ (*(vec).items), field),    \
+	       sizeof (vec).items->field, key)
 #define COUNT_BELOW(vec, field, key) \
   ((key) == 0 ? 0 : COUNT_UP_TO (vec, field, (key) -1))
 

@@ -102,7 +102,8 @@ body_row_at (const struct body *body, uint64_t address)
 {
   const struct debug_row *rows = body->debug->rows;
   size_t n = count_up_to (rows, body->debug->n_rows, sizeof *rows,
-			  offsetof (struct debug_row, address), address);
+			  offsetof (struct debug_row, address),
+			  sizeof rows->address, address);
 
   return (n > 0 && address - rows[n - 1].address < rows[n - 1].size
 	    ? &rows[n - 1]
@@ -120,7 +121,8 @@ first_row_from (const struct body *body, uint64_t address)
     return rows;
   return rows
 	 + count_up_to (rows, body->debug->n_rows, sizeof *rows,
-			offsetof (struct debug_row, address), address - 1);
+			offsetof (struct debug_row, address),
+			sizeof rows->address, address - 1);
 }
 
 struct row_range

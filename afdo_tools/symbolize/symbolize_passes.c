@@ -53,7 +53,7 @@ static bool
 passage_holds (const struct passage *passage, uint32_t block)
 {
   size_t n = count_up_to (passage->blocks.items, passage->blocks.length,
-			  sizeof (uint64_t), 0, block);
+			  sizeof (uint64_t), 0, sizeof (uint64_t), block);
   return n > 0 && passage->blocks.items[n - 1] == block;
 }
 

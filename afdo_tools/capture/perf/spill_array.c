@@ -108,7 +108,7 @@ spill_array_count_up_to (const struct spill_array *array,
     return 0;
   return first
 	 + count_up_to (spill_array_at (array, cursor, first), n,
-			array->item_size, 0, key);
+			array->item_size, 0, sizeof key, key);
 }
 
 void
