@@ -163,11 +163,15 @@ lower_unify_names (struct lowering *lowering)
     = XNEWVEC (const struct afdo_symbol *, n + 1);
   size_t n_placed = 0, n_others = 0;
 
+  /* The others keep their order, which is then nearly right.  */
   AFDO_VEC_FOR_EACH (symbol, lowering->source->symbols)
-    aliases[lower_line_suffix ((*symbol)->file) ? n_placed++ : n - ++n_others]
-      = make_alias (*symbol);
+    if (lower_line_suffix ((*symbol)->file))
+      aliases[n_placed++] = make_alias (*symbol);
+  AFDO_VEC_FOR_EACH (symbol, lowering->source->symbols)
+    if (!lower_line_suffix ((*symbol)->file))
+      aliases[n_placed + n_others++] = make_alias (*symbol);
 
-  qsort (aliases, n_placed, sizeof *aliases, compare_places);
+  afdo_sort (aliases, n_placed, sizeof *aliases, compare_places);
   for (size_t first = 0, end; first < n_placed; first = end)
     {
       end = first + 1;
@@ -182,12 +186,12 @@ lower_unify_names (struct lowering *lowering)
     }
 
   /* Symbols are made in order, so that no choice depends on the source's.  */
-  qsort (aliases, n, sizeof *aliases, compare_aliases);
+  afdo_sort (aliases, n, sizeof *aliases, compare_aliases);
   bool renamed = false;
   for (size_t i = 0; i < n; i++)
     renamed |= number_nested (aliases + i, n - i);
   if (renamed)
-    qsort (aliases, n, sizeof *aliases, compare_aliases);
+    afdo_sort (aliases, n, sizeof *aliases, compare_aliases);
 
   for (size_t i = 0; i < n; i++)
     {

@@ -653,15 +653,22 @@ afdo_compare_ranks (const void *left, const void *right)
 	    ?: afdo_symbol_compare (a->instance->symbol, b->instance->symbol));
 }
 
-static int
-compare_functions (const void *left, const void *right)
+int
+afdo_compare_symbols (const void *left, const void *right)
 {
-  const struct afdo_instance *const *a = left, *const *b = right;
-  return afdo_symbol_compare ((*a)->symbol, (*b)->symbol);
+  const struct afdo_symbol *const *a = left, *const *b = right;
+  return afdo_symbol_compare (*a, *b);
 }
 
 void
 afdo_profile_sort (struct afdo_profile *profile)
 {
-  AFDO_VEC_SORT (profile->functions, compare_functions);
+  AFDO_VEC_SORT (profile->symbols, afdo_compare_symbols);
+  profile->functions.length = 0;
+  AFDO_VEC_FOR_EACH (symbol, profile->symbols)
+    {
+      (*symbol)->id = symbol - profile->symbols.items;
+      if ((*symbol)->function)
+	AFDO_VEC_PUSH (profile->functions, (*symbol)->function);
+    }
 }

@@ -96,7 +96,8 @@ struct afdo_symbol
      the empty string.  */
   const char *file;
 
-  /* Numbers the symbols of a profile from 0, in order of creation.  */
+  /* Numbers the symbols of a profile from 0: in order of creation, or by name
+     after afdo_profile_sort.  */
   uint32_t id;
 
   /* A hash of the name and file.  */
@@ -561,7 +562,11 @@ struct afdo_ranked_instance
 /* Order two of those for qsort, hottest first.  */
 extern int afdo_compare_ranks (const void *left, const void *right);
 
-/* Put the functions of PROFILE in order of their symbols.  */
+/* Likewise for pointers to symbols, by afdo_symbol_compare.  */
+extern int afdo_compare_symbols (const void *left, const void *right);
+
+/* Put the symbols of PROFILE and their functions in that order.  This changes
+   their ids.  */
 extern void afdo_profile_sort (struct afdo_profile *profile);
 
 #endif /* AFDO_SOURCE_PROFILE_H */

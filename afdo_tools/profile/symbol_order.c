@@ -26,13 +26,6 @@ mark_symbols (uint32_t *used, const struct afdo_instance *instance,
 }
 
 static int
-compare_symbols (const void *left, const void *right)
-{
-  const struct afdo_symbol *const *a = left, *const *b = right;
-  return afdo_symbol_compare (*a, *b);
-}
-
-static int
 compare_files (const void *left, const void *right)
 {
   const char *const *a = left, *const *b = right;
@@ -63,7 +56,7 @@ afdo_symbol_order_init (struct afdo_symbol_order *order,
 	}
     }
 
-  AFDO_VEC_SORT (order->symbols, compare_symbols);
+  AFDO_VEC_SORT (order->symbols, afdo_compare_symbols);
   for (size_t i = 0; i < order->symbols.length; i++)
     order->places[order->symbols.items[i]->id] = i;
 }

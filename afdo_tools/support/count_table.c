@@ -8,6 +8,7 @@
 #include "support/count_table.h"
 
 #include "support/huge_pages.h"
+#include "support/sort.h"
 
 #define FIRST_SIZE 16
 
@@ -51,7 +52,7 @@ afdo_count_table_sorted (const struct afdo_count_table *table)
   for (size_t i = 0; i < table->n_slots; i++)
     if (table->slots[i].weight != 0)
       entries[n++] = table->slots[i];
-  qsort (entries, n, sizeof *entries, compare_entries);
+  afdo_sort (entries, n, sizeof *entries, compare_entries);
   return entries;
 }
 

@@ -8,7 +8,7 @@
 #ifndef AFDO_VEC_H
 #define AFDO_VEC_H
 
-#include "support/system.h"
+#include "support/sort.h"
 
 /* The type of a growable array of TYPE.  All zeros is an empty one.  The
    macros below take the array itself, and may evaluate it more than once.  */
@@ -51,9 +51,7 @@ extern void *afdo_vec_grow (void *items, size_t *capacity, size_t wanted,
 
 /* Sort VEC with a qsort comparison function.  */
 #define AFDO_VEC_SORT(vec, compare) \
-  ((vec).length < 2                 \
-     ? (void) 0                     \
-     : qsort ((vec).items, (vec).length, sizeof *(vec).items, compare))
+  afdo_sort ((vec).items, (vec).length, sizeof *(vec).items, compare)
 
 /* Give back the room of VEC that its items do not need.  */
 #define AFDO_VEC_TRIM(vec)                                                    \

@@ -60,7 +60,7 @@ find_ends (struct taker *takers, size_t n)
 
   for (size_t i = 0; i < n; i++)
     order[i] = &takers[i];
-  qsort (order, n, sizeof *order, compare_takers);
+  afdo_sort (order, n, sizeof *order, compare_takers);
   for (size_t i = 0; i < n; i++)
     {
       const struct debug_definition *own = order[i]->definition;

@@ -7,11 +7,13 @@
 
 #include "symbolize/symbolize_body.h"
 
-/* Order A and B, which are of one scope.  */
+/* Order two occurrences of one scope.  */
 
 static inline int
-compare_occurrences (const struct occurrence *a, const struct occurrence *b)
+compare_occurrences (const void *left, const void *right)
 {
+  const struct occurrence *a = left, *b = right;
+
   if (!afdo_position_equal (a->position, b->position))
     return AFDO_COMPARE (afdo_position_key (a->position),
 			 afdo_position_key (b->position));
@@ -24,31 +26,6 @@ compare_occurrences (const struct occurrence *a, const struct occurrence *b)
   if (a->block != b->block)
     return AFDO_COMPARE (a->block, b->block);
   return AFDO_COMPARE (a->serial, b->serial);
-}
-
-/* Sort the N OCCURRENCES of one scope, with ROOM for as many.  Code mostly
-   follows its source, so there is often little or nothing to merge, which
-   qsort would not notice.  */
-
-static void
-sort_scope (struct occurrence *occurrences, size_t n, struct occurrence *room)
-{
-  struct occurrence *left = occurrences, *right = left + n / 2;
-
-  if (n < 2)
-    return;
-  sort_scope (left, n / 2, room);
-  sort_scope (right, n - n / 2, room);
-  if (compare_occurrences (right - 1, right) < 0)
-    return;
-
-  while (compare_occurrences (left, right) < 0)
-    left++;
-  memcpy (room, left, (right - left) * sizeof *room);
-  while (left < right)
-    *left++ = (right < occurrences + n && compare_occurrences (right, room) < 0
-		 ? *right++
-		 : *room++);
 }
 
 /* Most scopes have only a few occurrences, so dealing them out by scope first
@@ -73,7 +50,8 @@ body_sort_occurrences (struct body *body)
   for (size_t i = 0; i < n; i++)
     items[ends[unsorted[i].scope]++] = unsorted[i];
   for (size_t scope = 0, start = 0; scope < n_scopes; start = ends[scope++])
-    sort_scope (items + start, ends[scope] - start, unsorted);
+    afdo_sort (items + start, ends[scope] - start, sizeof *items,
+	       compare_occurrences);
   free (ends);
   free (unsorted);
 }
