@@ -11,6 +11,7 @@
 #include "lower/lower.h"
 #include "profile/gcov_writer.h"
 #include "profile/merge.h"
+#include "profile/section_writer.h"
 #include "support/output_file.h"
 #include "support/parallel.h"
 
@@ -194,6 +195,8 @@ write_sum (const struct request *request,
 	   const struct afdo_merge_result *result,
 	   struct afdo_diagnostics *diag)
 {
+  /* The end of the process frees this, and the sum.  */
+  static struct afdo_profile *lowered;
   struct afdo_profile *sum = result->profile;
   struct afdo_graphs machine = afdo_graphs_take_machine (&sum->graphs);
 
@@ -208,8 +211,8 @@ write_sum (const struct request *request,
   if (is_lowered_already (request, &sum->metadata))
     {
       afdo_gcov_write (request->output,
-		       newest_foreign_version (&sum->metadata), sum, sum,
-		       request->merge.jobs, diag);
+		       newest_foreign_version (&sum->metadata), sum,
+		       afdo_section_finish (sum), diag);
       return;
     }
 
@@ -219,11 +222,8 @@ write_sum (const struct request *request,
     sum->metadata.consumer = release;
 
   afdo_warn_of_lost_functions (sum, release, request->output, diag);
-  struct afdo_profile *lowered
-    = afdo_lower (sum, release, request->merge.jobs);
-  afdo_gcov_write (request->output, afdo_release_gcov_version (release),
-		   lowered, sum, request->merge.jobs, diag);
-  afdo_profile_free (lowered);
+  afdo_lower_to_file (request->output, sum, release, request->merge.jobs,
+		      &lowered, diag);
 }
 
 int
@@ -231,7 +231,7 @@ main (int argc, char **argv)
 {
   struct request request = { .output = "fbdata.afdo" };
   struct afdo_diagnostics diag = { 0 };
-  struct afdo_merge_result result = { 0 };
+  static struct afdo_merge_result result;
 
   command_start ("afdo_merge");
 
@@ -248,7 +248,5 @@ main (int argc, char **argv)
       && (!profile_is_empty (result.profile)
 	  || empty_profile_may_replace (request.output, &diag)))
     write_sum (&request, &result, &diag);
-
-  afdo_profile_free (result.profile);
   return command_finish (&diag);
 }

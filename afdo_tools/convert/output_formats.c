@@ -17,7 +17,6 @@
 #include "export/llvm_profile.h"
 #include "export/writers.h"
 #include "lower/lower.h"
-#include "profile/gcov_writer.h"
 #include "profile/section_reader.h"
 #include "profile/section_writer.h"
 #include "support/output_file.h"
@@ -153,7 +152,7 @@ write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
     &source->metadata, conversion->release);
   if (conversion->continued)
     {
-      afdo_section_encode (&conversion->section, source);
+      conversion->section = afdo_section_finish (source);
       return true;
     }
 
@@ -165,10 +164,8 @@ write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
   source = conversion->source;
   afdo_warn_of_lost_functions (source, conversion->release,
 			       elf_image_path (conversion->image), diag);
-  conversion->lowered = afdo_lower (source, conversion->release, jobs);
-  return afdo_gcov_write (conversion->output,
-			  afdo_release_gcov_version (conversion->release),
-			  conversion->lowered, source, jobs, diag);
+  return afdo_lower_to_file (conversion->output, source, conversion->release,
+			     jobs, &conversion->lowered, diag);
 }
 
 static bool

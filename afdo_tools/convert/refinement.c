@@ -13,6 +13,7 @@
 #include "binary/elf_image.h"
 #include "profile/gcov_writer.h"
 #include "profile/profile_file.h"
+#include "profile/section_writer.h"
 
 /* Return those machine graphs of CONVERSION that ran and were built with the
    profile in FIRST.  Give an error if there are none.  */
@@ -77,7 +78,8 @@ refine (struct conversion *conversion, const struct afdo_profile_file *first,
   afdo_graphs_free (&former);
   return ok
 	 && afdo_gcov_write (conversion->output, first->version,
-			     conversion->lowered, source, jobs, diag);
+			     conversion->lowered, afdo_section_finish (source),
+			     diag);
 }
 
 bool

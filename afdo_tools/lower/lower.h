@@ -45,4 +45,12 @@ extern void afdo_warn_of_lost_functions (const struct afdo_profile *source,
 extern struct afdo_profile *afdo_lower (const struct afdo_profile *source,
 					unsigned release, unsigned jobs);
 
+/* Write the file called NAME with SOURCE, which loses its graphs, and with
+   what that makes for RELEASE.  Leave the latter in *LOWERED, since to release
+   it takes time.  */
+extern bool afdo_lower_to_file (const char *name, struct afdo_profile *source,
+				unsigned release, unsigned jobs,
+				struct afdo_profile **lowered,
+				struct afdo_diagnostics *diag);
+
 #endif /* AFDO_LOWER_H */

@@ -8,11 +8,9 @@
 #include "profile/gcov_writer.h"
 
 #include "profile/file_format.h"
-#include "profile/section_writer.h"
 #include "profile/symbol_order.h"
 #include "support/count_table.h"
 #include "support/output_file.h"
-#include "support/parallel.h"
 #include "support/sorted_search.h"
 
 /* The share of all counts, in millionths, that GCC treats as hot.  */
@@ -340,51 +338,22 @@ afdo_gcov_encode (afdo_buffer *buffer, unsigned version,
   AFDO_VEC_FREE (writer.distribution);
 }
 
-/* The two parts of a file, as they are being made.  */
-
-struct file_parts
-{
-  unsigned version;
-  const struct afdo_profile *lowered;
-  const struct afdo_profile *source;
-  FILE *stream;
-  afdo_buffer section;
-};
-
-/* For the file_parts CONTEXT, write the stock part if INDEX is 0, or else make
-   the section that is to follow it.  */
-
-static bool
-make_part (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
-{
-  struct file_parts *parts = context;
-  afdo_buffer stock = { 0 };
-
-  if (index != 0)
-    afdo_section_encode (&parts->section, parts->source);
-  else
-    {
-      afdo_gcov_encode (&stock, parts->version, parts->lowered);
-      fwrite (stock.items, 1, stock.length, parts->stream);
-      AFDO_VEC_FREE (stock);
-    }
-  return true;
-}
-
 bool
 afdo_gcov_write (const char *name, unsigned version,
-		 const struct afdo_profile *lowered,
-		 const struct afdo_profile *source, unsigned jobs,
+		 const struct afdo_profile *lowered, afdo_buffer section,
 		 struct afdo_diagnostics *diag)
 {
   struct afdo_output output;
+  afdo_buffer stock = { 0 };
+  bool ok = afdo_output_open (&output, name, diag);
 
-  if (!afdo_output_open (&output, name, diag))
-    return false;
-
-  struct file_parts parts = { version, lowered, source, output.stream, { 0 } };
-  afdo_parallel_for (jobs, 2, make_part, &parts);
-  fwrite (parts.section.items, 1, parts.section.length, output.stream);
-  AFDO_VEC_FREE (parts.section);
-  return afdo_output_close (&output, diag);
+  if (ok)
+    {
+      afdo_gcov_encode (&stock, version, lowered);
+      fwrite (stock.items, 1, stock.length, output.stream);
+      fwrite (section.items, 1, section.length, output.stream);
+    }
+  AFDO_VEC_FREE (stock);
+  AFDO_VEC_FREE (section);
+  return ok && afdo_output_close (&output, diag);
 }

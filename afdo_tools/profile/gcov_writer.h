@@ -19,10 +19,10 @@ extern void afdo_gcov_encode (afdo_buffer *buffer, unsigned version,
 			      const struct afdo_profile *lowered);
 
 /* Write the file called NAME, whole or not at all: LOWERED as above, and then
-   the section that holds SOURCE.  Use up to JOBS threads.  */
+   SECTION, which holds its source and is released.  */
 extern bool afdo_gcov_write (const char *name, unsigned version,
 			     const struct afdo_profile *lowered,
-			     const struct afdo_profile *source, unsigned jobs,
+			     afdo_buffer section,
 			     struct afdo_diagnostics *diag);
 
 #endif /* AFDO_GCOV_WRITER_H */

@@ -425,46 +425,57 @@ part_of (afdo_buffer buffer)
   return (struct afdo_cursor){ .data = buffer.items, .size = buffer.length };
 }
 
-/* Fill in the fields of WRITER that are for the plugin, from SOURCE.  */
+/* Fill in the fields of WRITER that hold GRAPHS.  */
 
 static void
-put_plugin_fields (struct writer *writer, const struct afdo_profile *source)
+put_graphs (struct writer *writer, const struct afdo_graphs *graphs)
 {
   struct afdo_section *section = &writer->section;
-  afdo_buffer units = { 0 }, index, schemas, tallies;
+  afdo_buffer index, schemas, tallies;
 
-  section->working_set = working_set (writer);
-  AFDO_VEC_SORT (writer->unit_pairs, compare_pairs);
-  AFDO_VEC_FOR_EACH (pair, writer->unit_pairs)
-    if (pair == writer->unit_pairs.items || *pair != pair[-1])
-      afdo_put_u64 (&units, *pair);
-  AFDO_VEC_FREE (writer->unit_pairs);
-  section->units = part_of (units);
-
-  afdo_graph_table_encode (&index, &schemas, &tallies, &source->graphs);
+  afdo_graph_table_encode (&index, &schemas, &tallies, graphs);
   section->graph_index = part_of (index);
   section->graph_schemas = part_of (schemas);
   section->graph_tallies = part_of (tallies);
-  AFDO_VEC_FOR_EACH (graph, source->graphs)
+  AFDO_VEC_FOR_EACH (graph, *graphs)
     if (!afdo_is_machine_graph (*graph))
       section->max_count
 	= MAX (section->max_count, afdo_graph_max_count (*graph));
 }
 
-void
-afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
+/* Fill in what WRITER has found out for the plugin about the symbols.  */
+
+static void
+put_plugin_fields (struct writer *writer)
 {
-  struct writer writer = { .section.metadata = source->metadata };
+  afdo_buffer units = { 0 };
+
+  writer->section.working_set = working_set (writer);
+  AFDO_VEC_SORT (writer->unit_pairs, compare_pairs);
+  AFDO_VEC_FOR_EACH (pair, writer->unit_pairs)
+    if (pair == writer->unit_pairs.items || *pair != pair[-1])
+      afdo_put_u64 (&units, *pair);
+  AFDO_VEC_FREE (writer->unit_pairs);
+  writer->section.units = part_of (units);
+}
+
+/* Append the section for SOURCE to BUFFER.  WRITER has only its graphs.  */
+
+static void
+put_section (struct writer *writer, afdo_buffer *buffer,
+	     const struct afdo_profile *source)
+{
   size_t start = buffer->length;
 
-  afdo_symbol_order_init (&writer.order, source, true);
-  put_symbols (&writer);
-  afdo_symbol_order_free (&writer.order);
-  writer.section.keys = part_of (writer.keys);
+  writer->section.metadata = source->metadata;
+  afdo_symbol_order_init (&writer->order, source, true);
+  put_symbols (writer);
+  afdo_symbol_order_free (&writer->order);
+  writer->section.keys = part_of (writer->keys);
   for (int i = 0; i < AFDO_N_SYMBOL_COLUMNS; i++)
-    writer.section.stored[i]
-      = part_of (afdo_column_finish (&writer.columns[i]));
-  put_plugin_fields (&writer, source);
+    writer->section.stored[i]
+      = part_of (afdo_column_finish (&writer->columns[i]));
+  put_plugin_fields (writer);
 
   afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);
   put_number_field (buffer, SECTION_READER_VERSION, SECTION_VERSION);
@@ -472,11 +483,11 @@ afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
        field++)
     if (!FIELD_HAS_BYTES (field->key))
       put_number_field (buffer, field->key,
-			field_number (&writer.section, field));
+			field_number (&writer->section, field));
     else
       {
 	const struct afdo_cursor *part
-	  = field_address (&writer.section, field);
+	  = field_address (&writer->section, field);
 
 	put_number_field (buffer, field->key, part->size);
 	afdo_put_bytes (buffer, part->data, part->size);
@@ -485,4 +496,25 @@ afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
   afdo_put_leb128 (buffer, FIELD_END);
   afdo_put_u64 (buffer, buffer->length - start + SECTION_TRAILER_SIZE);
   afdo_put_bytes (buffer, SECTION_MAGIC, SECTION_MAGIC_SIZE);
+}
+
+void
+afdo_section_encode (afdo_buffer *buffer, const struct afdo_profile *source)
+{
+  struct writer writer = { 0 };
+
+  put_graphs (&writer, &source->graphs);
+  put_section (&writer, buffer, source);
+}
+
+afdo_buffer
+afdo_section_finish (struct afdo_profile *source)
+{
+  struct writer writer = { 0 };
+  afdo_buffer buffer = { 0 };
+
+  put_graphs (&writer, &source->graphs);
+  afdo_graphs_free (&source->graphs);
+  put_section (&writer, &buffer, source);
+  return buffer;
 }

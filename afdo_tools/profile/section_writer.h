@@ -16,4 +16,8 @@
 extern void afdo_section_encode (afdo_buffer *buffer,
 				 const struct afdo_profile *source);
 
+/* Return that section in a new buffer.  The graphs of SOURCE are written
+   first and then released, which makes room for lowering.  */
+extern afdo_buffer afdo_section_finish (struct afdo_profile *source);
+
 #endif /* AFDO_SECTION_WRITER_H */

@@ -7,8 +7,10 @@
 
 #include "support/parallel.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 
@@ -23,22 +25,54 @@ struct task_queue
   atomic_size_t next_task;
   atomic_uint next_worker;
   atomic_bool failed;
+  sem_t *turns;
 };
 
+/* Within afdo_parallel_nest, how many more threads may be at work, and else
+   NULL.  A thread that waits for others gives up its turn.  */
+static _Thread_local sem_t *turns;
+
+static void
+begin_turn (void)
+{
+  while (turns && sem_wait (turns) != 0)
+    continue;
+}
+
+static void
+end_turn (void)
+{
+  if (turns)
+    sem_post (turns);
+}
+
+/* Return the number of the next task of QUEUE, which may be past its last.  */
+
+static size_t
+take_task (struct task_queue *queue)
+{
+  return queue->failed ? queue->n_tasks : queue->next_task++;
+}
+
+/* As WORKER, do task number INDEX of QUEUE, and whichever come next.  */
+
+static void
+run_worker (struct task_queue *queue, unsigned worker, size_t index)
+{
+  for (; index < queue->n_tasks; index = take_task (queue))
+    if (!queue->task (queue->context, worker, index))
+      queue->failed = true;
+  end_turn ();
+}
+
 static void *
-run_worker (void *argument)
+run_thread (void *argument)
 {
   struct task_queue *queue = argument;
-  unsigned worker = queue->next_worker++;
 
-  while (!queue->failed)
-    {
-      size_t index = queue->next_task++;
-      if (index >= queue->n_tasks)
-	break;
-      if (!queue->task (queue->context, worker, index))
-	queue->failed = true;
-    }
+  turns = queue->turns;
+  begin_turn ();
+  run_worker (queue, queue->next_worker++, take_task (queue));
   return NULL;
 }
 
@@ -46,20 +80,39 @@ bool
 afdo_parallel_for (unsigned jobs, size_t n_tasks, afdo_task_fn *task,
 		   void *context)
 {
-  struct task_queue queue
-    = { .task = task, .context = context, .n_tasks = n_tasks };
+  struct task_queue queue = { .task = task,
+			      .context = context,
+			      .n_tasks = n_tasks,
+			      .next_task = 1,
+			      .next_worker = 1,
+			      .turns = turns };
   pthread_t threads[AFDO_MAX_JOBS];
   size_t wanted = MIN (MIN (jobs, n_tasks), AFDO_MAX_JOBS);
   size_t started = 0;
 
   /* If the system refuses a thread, the others do its share.  */
   while (started + 1 < wanted
-	 && pthread_create (&threads[started], NULL, run_worker, &queue) == 0)
+	 && pthread_create (&threads[started], NULL, run_thread, &queue) == 0)
     started++;
-  run_worker (&queue);
+  run_worker (&queue, 0, 0);
   while (started > 0)
     pthread_join (threads[--started], NULL);
+  begin_turn ();
   return !queue.failed;
+}
+
+bool
+afdo_parallel_nest (unsigned jobs, size_t n_tasks, afdo_task_fn *task,
+		    void *context)
+{
+  sem_t spare;
+
+  assert (!turns);
+  sem_init (turns = &spare, false, jobs - 1);
+  bool ok = afdo_parallel_for (jobs, n_tasks, task, context);
+  sem_destroy (&spare);
+  turns = NULL;
+  return ok;
 }
 
 unsigned

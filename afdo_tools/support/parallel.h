@@ -18,10 +18,15 @@
 typedef bool afdo_task_fn (void *context, unsigned worker, size_t index);
 
 /* Run TASK for each index below N_TASKS on up to JOBS threads, the caller's
-   included.  Tasks start in order, and none starts after one has failed.
-   Return true if none failed.  */
+   included, which has the first.  Tasks are taken in order, and none after one
+   has failed.  Return true if none failed.  */
 extern bool afdo_parallel_for (unsigned jobs, size_t n_tasks,
 			       afdo_task_fn *task, void *context);
+
+/* Likewise for tasks that call afdo_parallel_for themselves.  No more than
+   JOBS threads are at work in all, and one that is done joins those loops.  */
+extern bool afdo_parallel_nest (unsigned jobs, size_t n_tasks,
+				afdo_task_fn *task, void *context);
 
 /* Return the number of processors that this process may use, or fewer if its
    address space is too small for so many threads.  */

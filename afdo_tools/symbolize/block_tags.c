@@ -14,7 +14,6 @@
 #include "symbolize/block_tags.h"
 
 #include "binary/elf_image.h"
-#include "dwarf/debug_info.h"
 #include "infer/block_counts.h"
 #include "profile/source_profile.h"
 #include "profile/tag_format.h"
@@ -44,7 +43,7 @@ struct record
   const struct counted_function *function;
 };
 
-struct reader
+struct block_tags
 {
   const struct block_counts *counts;
   const struct elf_image *image;
@@ -56,6 +55,8 @@ struct reader
   /* Those whose code the linker has kept, and true if there are any at all. */
   AFDO_VEC (struct record) records;
   bool has_records;
+
+  bool is_sound;
 };
 
 struct tag
@@ -75,7 +76,7 @@ struct tag
 /* Read the address that begins a record at CURSOR.  */
 
 static uint64_t
-read_address (const struct reader *reader, struct afdo_cursor *cursor)
+read_address (const struct block_tags *reader, struct afdo_cursor *cursor)
 {
   return (elf_image_address_size (reader->image) == 8
 	    ? afdo_cursor_u64 (cursor)
@@ -114,7 +115,7 @@ next_tag (struct afdo_cursor *cursor, struct tag *tag)
 /* Add the description at TABLE to READER, unless another unit has made it.  */
 
 static void
-index_description (struct reader *reader, struct afdo_cursor *table)
+index_description (struct block_tags *reader, struct afdo_cursor *table)
 {
   uint64_t size = afdo_cursor_leb128 (table);
   const uint8_t *data = afdo_cursor_take (table, size);
@@ -131,7 +132,7 @@ index_description (struct reader *reader, struct afdo_cursor *table)
 /* Add the record of tags at TABLE to READER.  */
 
 static void
-index_record (struct reader *reader, struct afdo_cursor *table)
+index_record (struct block_tags *reader, struct afdo_cursor *table)
 {
   uint64_t address = read_address (reader, table);
   const struct elf_function *symbol
@@ -152,7 +153,7 @@ index_record (struct reader *reader, struct afdo_cursor *table)
 /* Divide TABLE into the descriptions and records of READER.  */
 
 static bool
-index_table (struct reader *reader, struct afdo_cursor table)
+index_table (struct block_tags *reader, struct afdo_cursor table)
 {
   while (afdo_cursor_left (&table) > 0)
     {
@@ -172,7 +173,7 @@ index_table (struct reader *reader, struct afdo_cursor table)
    CFG.  */
 
 static struct afdo_graph *
-find_graph (struct reader *reader, uint64_t key, bool whole)
+find_graph (struct block_tags *reader, uint64_t key, bool whole)
 {
   size_t n = afdo_count_table_get (&reader->indices, key, 0);
   if (n == 0)
@@ -280,7 +281,7 @@ credit_tag (struct afdo_graph *graph, const struct counted_function *function,
 /* Credit the tags of RECORD to the graphs of READER.  */
 
 static void
-credit_record (struct reader *reader, struct record record)
+credit_record (struct block_tags *reader, struct record record)
 {
   struct tag tag = { .address = record.address };
   struct afdo_graph *graph = NULL;
@@ -298,7 +299,7 @@ credit_record (struct reader *reader, struct record record)
    to know which functions were split, even if nothing is left of the part.  */
 
 static void
-collect_graphs (struct reader *reader, struct afdo_graphs *graphs)
+collect_graphs (struct block_tags *reader, struct afdo_graphs *graphs)
 {
   AFDO_VEC_FOR_EACH (description, reader->descriptions)
     if (description->data && memchr (description->data, 0, description->size)
@@ -310,39 +311,54 @@ collect_graphs (struct reader *reader, struct afdo_graphs *graphs)
   AFDO_VEC_SORT (*graphs, afdo_graph_compare);
 }
 
+struct block_tags *
+block_tags_open (struct afdo_cursor table, const struct elf_image *image,
+		 const struct block_counts *counts)
+{
+  struct block_tags *reader = XCNEW (struct block_tags);
+
+  reader->counts = counts;
+  reader->image = image;
+  reader->is_sound = index_table (reader, table);
+  return reader;
+}
+
 bool
-block_tags_count (struct afdo_graphs *graphs,
-		  const struct block_counts *counts,
-		  const struct elf_image *image, const struct debug_info *info,
+block_tags_count (struct afdo_graphs *graphs, struct block_tags *reader,
 		  struct afdo_diagnostics *diag)
 {
-  struct reader reader = { .counts = counts, .image = image };
-  bool ok = index_table (&reader, debug_info_section (info, AFDO_TAG_SECTION));
-
-  if (!ok)
+  if (!reader->is_sound)
     afdo_error (diag,
 		_ ("%s: its block tags are damaged, or come from a newer "
 		   "plugin; build it again, or upgrade afdo-tools"),
-		elf_image_path (image));
-  else if (reader.has_records)
+		elf_image_path (reader->image));
+  else if (reader->has_records)
     {
-      AFDO_VEC_FOR_EACH (record, reader.records)
+      AFDO_VEC_FOR_EACH (record, reader->records)
 	if (record->function)
-	  credit_record (&reader, *record);
-      AFDO_VEC_FOR_EACH (record, reader.records)
+	  credit_record (reader, *record);
+      AFDO_VEC_FOR_EACH (record, reader->records)
 	if (!record->function)
-	  credit_record (&reader, *record);
-      collect_graphs (&reader, graphs);
+	  credit_record (reader, *record);
+      collect_graphs (reader, graphs);
     }
-  else if (reader.descriptions.length > 0)
+  else if (reader->descriptions.length > 0)
     afdo_warn (diag,
 	       _ ("%s: its block tags were lost in link-time optimization, so "
 		  "counts will be matched by line; give -fplugin and "
 		  "-fplugin-arg-afdo-train to the link too"),
-	       elf_image_path (image));
+	       elf_image_path (reader->image));
+  return reader->is_sound;
+}
 
-  AFDO_VEC_FREE (reader.records);
-  AFDO_VEC_FREE (reader.descriptions);
-  afdo_count_table_free (&reader.indices);
-  return ok;
+void
+block_tags_close (struct block_tags *reader)
+{
+  if (!reader)
+    return;
+
+  AFDO_VEC_FREE (reader->records);
+  AFDO_VEC_FREE (reader->descriptions);
+  afdo_count_table_free (&reader->indices);
+  free (reader);
 }

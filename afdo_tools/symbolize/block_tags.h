@@ -9,19 +9,26 @@
 #define AFDO_BLOCK_TAGS_H
 
 #include "profile/block_graph.h"
+#include "support/cursor.h"
 #include "support/diagnostic.h"
 
 struct block_counts;
-struct debug_info;
+struct block_tags;
 struct elf_image;
 
-/* Set the empty GRAPHS to those that the GCC plugin described in IMAGE, whose
-   debug information is INFO, with the COUNTS of their tags.  Most binaries
-   have none.  */
+/* Return an index of TABLE, which is the section AFDO_TAG_SECTION of IMAGE,
+   for COUNTS.  In most binaries that is empty.  */
+extern struct block_tags *block_tags_open (struct afdo_cursor table,
+					   const struct elf_image *image,
+					   const struct block_counts *counts);
+
+/* Set the empty GRAPHS to those that the GCC plugin described in TAGS, with
+   their counts.  This can be done once.  */
 extern bool block_tags_count (struct afdo_graphs *graphs,
-			      const struct block_counts *counts,
-			      const struct elf_image *image,
-			      const struct debug_info *info,
+			      struct block_tags *tags,
 			      struct afdo_diagnostics *diag);
+
+/* Release TAGS, which may be NULL.  */
+extern void block_tags_close (struct block_tags *tags);
 
 #endif /* AFDO_BLOCK_TAGS_H */

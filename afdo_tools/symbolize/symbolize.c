@@ -12,6 +12,7 @@
 
 #include "symbolize/symbolize.h"
 
+#include "profile/tag_format.h"
 #include "support/parallel.h"
 #include "support/symbol_name.h"
 #include "symbolize/block_tags.h"
@@ -83,8 +84,7 @@ choose_wanted (struct symbolizer *symbolizer)
 /* Visit the wanted functions of SYMBOLIZER.  */
 
 static bool
-visit_wanted (struct symbolizer *symbolizer,
-	      const struct afdo_progress *progress)
+visit_wanted (struct symbolizer *symbolizer)
 {
   size_t n = symbolizer->wanted.length;
   const struct elf_function **functions
@@ -93,8 +93,8 @@ visit_wanted (struct symbolizer *symbolizer,
   for (size_t i = 0; i < n; i++)
     functions[i] = symbolizer->wanted.items[i]->symbol;
   bool ok = debug_info_visit (symbolizer->info, functions, n, symbolizer->jobs,
-			      symbolizer_visit, symbolizer, progress,
-			      symbolizer->diag);
+			      symbolizer_visit, symbolizer,
+			      symbolizer->progress, symbolizer->diag);
   free (functions);
   return ok;
 }
@@ -136,8 +136,23 @@ least_significant_count (const struct block_counts *counts)
   return highest / SIGNIFICANT_FRACTION;
 }
 
-/* Do number INDEX of the two last steps of the struct symbolizer CONTEXT.
-   Each takes one thread.  */
+/* For the struct symbolizer CONTEXT, visit the functions if INDEX is 0, and
+   else index the tags.  */
+
+static bool
+read_binary (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct symbolizer *symbolizer = context;
+
+  if (index == 0)
+    return visit_wanted (symbolizer);
+  symbolizer->tags = block_tags_open (symbolizer->tag_table, symbolizer->image,
+				      symbolizer->counts);
+  return true;
+}
+
+/* Likewise count the tags, or else join the workers.  Lowering runs on this
+   thread too, and can have the memory of the graphs.  */
 
 static bool
 finish (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
@@ -145,11 +160,10 @@ finish (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
   struct symbolizer *symbolizer = context;
 
   if (index == 0)
+    block_tags_count (&symbolizer->graphs, symbolizer->tags, symbolizer->diag);
+  else
     symbolizer_join (symbolizer);
-  return (index == 0
-	  || block_tags_count (&symbolizer->graphs, symbolizer->counts,
-			       symbolizer->image, symbolizer->info,
-			       symbolizer->diag));
+  return true;
 }
 
 bool
@@ -158,9 +172,14 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
 	   unsigned jobs, const struct afdo_progress *progress,
 	   double *undescribed_share, struct afdo_diagnostics *diag)
 {
-  struct symbolizer symbolizer = {
-    .counts = counts, .image = image, .info = info, .diag = diag, .jobs = jobs
-  };
+  struct symbolizer symbolizer
+    = { .counts = counts,
+	.image = image,
+	.info = info,
+	.progress = progress,
+	.diag = diag,
+	.jobs = jobs,
+	.tag_table = debug_info_section (info, AFDO_TAG_SECTION) };
   struct worker *workers = XCNEWVEC (struct worker, jobs);
   uint64_t least_significant = least_significant_count (counts);
 
@@ -176,17 +195,21 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
     }
 
   choose_wanted (&symbolizer);
-  bool ok = visit_wanted (&symbolizer, progress);
+  bool ok = afdo_parallel_nest (jobs, 2, read_binary, &symbolizer);
   *undescribed_share = unvisited_share (&symbolizer);
   if (ok && counts->functions.length > 0)
     fingerprint_unexecuted (&symbolizer);
-  ok &= afdo_parallel_for (jobs, ok ? 2 : 1, finish, &symbolizer);
+  if (ok)
+    afdo_parallel_for (jobs, 2, finish, &symbolizer);
+  else
+    symbolizer_join (&symbolizer);
   afdo_graphs_absorb (&profile->graphs, &symbolizer.graphs, 1, 1);
 
+  block_tags_close (symbolizer.tags);
   function_names_free (&symbolizer.names);
   AFDO_VEC_FREE (symbolizer.wanted);
   AFDO_VEC_FREE (symbolizer.unexecuted_parts);
   free (symbolizer.symbols);
   free (workers);
-  return ok;
+  return ok && !diag->error;
 }

@@ -53,6 +53,7 @@ struct symbolizer
   const struct block_counts *counts;
   const struct elf_image *image;
   struct debug_info *info;
+  const struct afdo_progress *progress;
   struct afdo_diagnostics *diag;
   struct function_names names;
 
@@ -68,7 +69,10 @@ struct symbolizer
      has been visited.  */
   const struct afdo_symbol **symbols;
 
-  /* The counts by block, until the workers have been joined.  */
+  /* The plugin's table, an index of that, and the counts by block until the
+     workers have been joined.  */
+  struct afdo_cursor tag_table;
+  struct block_tags *tags;
   struct afdo_graphs graphs;
 
   /* One for each job.  The first has the profile that is wanted.  */

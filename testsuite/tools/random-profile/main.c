@@ -294,8 +294,9 @@ write_profile (uint64_t seed, unsigned n_functions, const char *name)
   struct afdo_profile *source = generate_profile (seed, n_functions, 0);
   struct afdo_profile *lowered = generate_profile (seed, n_functions, 2);
   struct afdo_diagnostics diag = { 0 };
-  bool ok = afdo_gcov_write (name, 2, lowered, source, 1, &diag)
-	    && afdo_outputs_commit (&diag);
+  bool ok
+    = afdo_gcov_write (name, 2, lowered, afdo_section_finish (source), &diag)
+      && afdo_outputs_commit (&diag);
 
   if (!ok)
     fprintf (stderr, "%s\n", diag.error);
