@@ -191,11 +191,10 @@ choose_release (const struct request *request,
 }
 
 static void
-write_sum (const struct request *request,
-	   const struct afdo_merge_result *result,
+write_sum (const struct request *request, struct afdo_merge_result *result,
 	   struct afdo_diagnostics *diag)
 {
-  /* The end of the process frees this, and the sum.  */
+  /* The end of the process frees this.  */
   static struct afdo_profile *lowered;
   struct afdo_profile *sum = result->profile;
   struct afdo_graphs machine = afdo_graphs_take_machine (&sum->graphs);
@@ -222,6 +221,7 @@ write_sum (const struct request *request,
     sum->metadata.consumer = release;
 
   afdo_warn_of_lost_functions (sum, release, request->output, diag);
+  result->profile = NULL;
   afdo_lower_to_file (request->output, sum, release, request->merge.jobs,
 		      &lowered, diag);
 }
@@ -231,7 +231,7 @@ main (int argc, char **argv)
 {
   struct request request = { .output = "fbdata.afdo" };
   struct afdo_diagnostics diag = { 0 };
-  static struct afdo_merge_result result;
+  struct afdo_merge_result result = { 0 };
 
   command_start ("afdo_merge");
 
@@ -248,5 +248,7 @@ main (int argc, char **argv)
       && (!profile_is_empty (result.profile)
 	  || empty_profile_may_replace (request.output, &diag)))
     write_sum (&request, &result, &diag);
+
+  afdo_profile_free (result.profile);
   return command_finish (&diag);
 }

@@ -131,6 +131,23 @@ add_earlier (struct afdo_profile *source, const struct conversion *earlier,
   return ok;
 }
 
+/* Return true if CONVERSION ends a sum of several binaries, and has no tags to
+   keep their namesakes apart.  */
+
+static bool
+sums_namesakes (const struct conversion *conversion)
+{
+  bool several = false;
+
+  for (const struct conversion *each = conversion; each; each = each->previous)
+    {
+      if (each->n_tagged != 0)
+	return false;
+      several |= each->image != conversion->image;
+    }
+  return several;
+}
+
 /* Each of these writes CONVERSION in one format.  */
 
 static bool
@@ -162,6 +179,9 @@ write_gcov (struct conversion *conversion, struct afdo_diagnostics *diag)
   if (conversion->options->short_paths)
     shorten_paths (conversion);
   source = conversion->source;
+  conversion->source = NULL;
+  if (sums_namesakes (conversion))
+    afdo_warn_of_namesakes (source, conversion->output, diag);
   afdo_warn_of_lost_functions (source, conversion->release,
 			       elf_image_path (conversion->image), diag);
   return afdo_lower_to_file (conversion->output, source, conversion->release,

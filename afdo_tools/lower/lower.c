@@ -120,26 +120,41 @@ afdo_release_shares_discriminators (const struct afdo_metadata *metadata,
 				      metadata->producers);
 }
 
+void
+lower_begin (struct lowering *lowering, const struct afdo_profile *source,
+	     unsigned release, unsigned jobs)
+{
+  size_t n_shards = source->symbols.length / SYMBOLS_PER_SHARD + 1;
+
+  *lowering = (struct lowering){ .rules = lower_find_rules (release),
+				 .source = source,
+				 .jobs = jobs,
+				 .n_shards = MIN (n_shards, MAX_SHARDS),
+				 .gathered = afdo_profile_new (),
+				 .lowered = afdo_profile_new () };
+  lower_gather (lowering);
+  lower_plan_inlining (lowering);
+  lower_choose_names (lowering);
+  lowering->lowered->metadata = source->metadata;
+  lowering->source = NULL;
+}
+
+void
+lower_end (struct lowering *lowering)
+{
+  lower_emit (lowering);
+  afdo_profile_free (lowering->gathered);
+  free (lowering->nodes);
+  AFDO_VEC_FREE (lowering->sites);
+  AFDO_VEC_FREE (lowering->foldings);
+}
+
 struct afdo_profile *
 afdo_lower (const struct afdo_profile *source, unsigned release, unsigned jobs)
 {
-  size_t n_shards = source->symbols.length / SYMBOLS_PER_SHARD + 1;
-  struct lowering lowering = { .rules = lower_find_rules (release),
-			       .source = source,
-			       .jobs = jobs,
-			       .n_shards = MIN (n_shards, MAX_SHARDS),
-			       .gathered = afdo_profile_new (),
-			       .lowered = afdo_profile_new () };
+  struct lowering lowering;
 
-  lower_gather (&lowering);
-  lower_plan_inlining (&lowering);
-  lower_choose_names (&lowering);
-  lower_emit (&lowering);
-
-  lowering.lowered->metadata = source->metadata;
-  afdo_profile_free (lowering.gathered);
-  free (lowering.nodes);
-  AFDO_VEC_FREE (lowering.sites);
-  AFDO_VEC_FREE (lowering.foldings);
+  lower_begin (&lowering, source, release, jobs);
+  lower_end (&lowering);
   return lowering.lowered;
 }

@@ -40,14 +40,20 @@ extern void afdo_warn_of_lost_functions (const struct afdo_profile *source,
 					 unsigned release, const char *path,
 					 struct afdo_diagnostics *diag);
 
+/* Likewise for each hot function that is a sum of namesakes, where SOURCE is
+   of several binaries.  */
+extern void afdo_warn_of_namesakes (const struct afdo_profile *source,
+				    const char *path,
+				    struct afdo_diagnostics *diag);
+
 /* Return a new profile that makes GCC RELEASE arrive at the counts of
    SOURCE, using up to JOBS threads.  It is fit only for writing.  */
 extern struct afdo_profile *afdo_lower (const struct afdo_profile *source,
 					unsigned release, unsigned jobs);
 
-/* Write the file called NAME with SOURCE, which loses its graphs, and with
-   what that makes for RELEASE.  Leave the latter in *LOWERED, since to release
-   it takes time.  */
+/* Write the file called NAME with SOURCE, which is released, and with what
+   that makes for RELEASE.  Leave the latter in *LOWERED, since to release it
+   would only take time.  */
 extern bool afdo_lower_to_file (const char *name, struct afdo_profile *source,
 				unsigned release, unsigned jobs,
 				struct afdo_profile **lowered,

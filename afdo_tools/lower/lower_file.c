@@ -7,9 +7,12 @@
 
 #include "lower/lower.h"
 
+#include "lower/lower_plan.h"
 #include "profile/gcov_writer.h"
 #include "profile/section_writer.h"
 #include "support/parallel.h"
+
+#include <malloc.h>
 
 /* The two parts of a file, as they are being made.  */
 
@@ -17,22 +20,36 @@ struct file_parts
 {
   struct afdo_profile *source;
   unsigned release, jobs;
-  struct afdo_profile *lowered;
+  struct lowering lowering;
   afdo_buffer section;
 };
 
-/* Make part number INDEX of the file_parts CONTEXT.  The section takes one
-   thread, and so do the first steps of lowering.  */
+/* For the file_parts CONTEXT, begin to lower the source if INDEX is 0, and
+   else encode it.  Each takes about as long, and mostly one thread.  */
 
 static bool
-make_part (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+use_source (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
 {
   struct file_parts *parts = context;
 
   if (index == 0)
-    parts->lowered = afdo_lower (parts->source, parts->release, parts->jobs);
+    lower_begin (&parts->lowering, parts->source, parts->release, parts->jobs);
   else
     parts->section = afdo_section_finish (parts->source);
+  return true;
+}
+
+/* Likewise release the source, or else make the lowered trees in its room.  */
+
+static bool
+replace_source (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t index)
+{
+  struct file_parts *parts = context;
+
+  if (index == 0)
+    afdo_profile_free (parts->source);
+  else
+    lower_end (&parts->lowering);
   return true;
 }
 
@@ -44,8 +61,12 @@ afdo_lower_to_file (const char *name, struct afdo_profile *source,
 {
   struct file_parts parts = { source, release, .jobs = jobs };
 
-  afdo_parallel_nest (jobs, 2, make_part, &parts);
-  *lowered = parts.lowered;
-  return afdo_gcov_write (name, afdo_release_gcov_version (release),
-			  parts.lowered, parts.section, diag);
+  afdo_parallel_nest (jobs, 2, use_source, &parts);
+  afdo_parallel_nest (jobs, 2, replace_source, &parts);
+
+  /* The stock part is too large for the gaps that all this has left.  */
+  malloc_trim (0);
+  *lowered = parts.lowering.lowered;
+  return afdo_gcov_write (name, afdo_release_gcov_version (release), *lowered,
+			  parts.section, diag);
 }

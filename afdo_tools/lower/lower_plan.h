@@ -245,6 +245,13 @@ extern const char *lower_line_suffix (const char *file);
 /* Return true if the names A and B have one stem.  */
 extern bool lower_same_stem (const char *a, const char *b);
 
+/* Take those steps of afdo_lower that need SOURCE, and then the rest, which
+   leaves only the lowered profile in LOWERING.  */
+extern void lower_begin (struct lowering *lowering,
+			 const struct afdo_profile *source, unsigned release,
+			 unsigned jobs);
+extern void lower_end (struct lowering *lowering);
+
 /* The steps, in order.  */
 extern void lower_gather (struct lowering *lowering);
 extern void lower_plan_inlining (struct lowering *lowering);

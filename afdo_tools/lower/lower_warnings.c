@@ -255,3 +255,36 @@ afdo_warn_of_lost_functions (const struct afdo_profile *source,
   free (versions);
   free (clones);
 }
+
+/* Return true if the counts of SYMBOL come from several source files.  */
+
+static bool
+has_several_files (const struct afdo_symbol *symbol)
+{
+  const struct afdo_fingerprint *first = NULL;
+
+  AFDO_FOR_EACH_FINGERPRINT (each, symbol)
+    if (each->flags & AFDO_FINGERPRINT_COUNTED)
+      {
+	first = first ?: each;
+	if (each->file != first->file || each->folder != first->folder)
+	  return true;
+      }
+  return false;
+}
+
+void
+afdo_warn_of_namesakes (const struct afdo_profile *source, const char *path,
+			struct afdo_diagnostics *diag)
+{
+  uint64_t total = afdo_profile_total (source);
+  AFDO_VEC_FOR_EACH (function, source->functions)
+    if (has_several_files ((*function)->symbol)
+	&& afdo_instance_total (*function)
+	     > total * (NOTABLE_NAMESAKE / 100.0))
+      afdo_warn (diag,
+		 _ ("%s: several programs have their own %s, and counts by "
+		    "line cannot tell them apart; build with "
+		    "-fplugin-arg-afdo-train, or give --output-dir"),
+		 path, (*function)->symbol->name);
+}

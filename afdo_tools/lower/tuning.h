@@ -104,4 +104,8 @@
 /* The most functions that a warning names, to keep it to a few lines.  */
 #define MAX_LISTED 8
 
+/* A sum of namesakes gets a warning if it has this percentage of all counts.
+   Not tuned: it decides what is said, and never a count.  */
+#define NOTABLE_NAMESAKE 10
+
 #endif /* AFDO_LOWER_TUNING_H */

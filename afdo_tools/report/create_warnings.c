@@ -241,45 +241,6 @@ warn_of_unreliable_counts (const struct conversion *conversion,
       MAX (conversion->counts.record_longer, 2));
 }
 
-/* Return true if the counts of SYMBOL come from several source files.  */
-
-static bool
-has_several_files (const struct afdo_symbol *symbol)
-{
-  const struct afdo_fingerprint *first = NULL;
-
-  AFDO_FOR_EACH_FINGERPRINT (each, symbol)
-    if (each->flags & AFDO_FINGERPRINT_COUNTED)
-      {
-	first = first ?: each;
-	if (each->file != first->file || each->folder != first->folder)
-	  return true;
-      }
-  return false;
-}
-
-/* Warn of each hot function in the profile of several binaries that CONVERSION
-   wrote, if it is a sum of namesakes.  Tags keep those apart.  */
-
-static void
-warn_of_namesakes (const struct conversion *conversion,
-		   struct afdo_diagnostics *diag)
-{
-  for (const struct conversion *each = conversion; each; each = each->previous)
-    if (each->n_tagged != 0)
-      return;
-
-  uint64_t total = afdo_profile_total (conversion->source);
-  AFDO_VEC_FOR_EACH (function, conversion->source->functions)
-    if (has_several_files ((*function)->symbol)
-	&& afdo_instance_total (*function) > NOTABLE_SHARE * total)
-      afdo_warn (diag,
-		 _ ("%s: several programs have their own %s, and counts by "
-		    "line cannot tell them apart; build with "
-		    "-fplugin-arg-afdo-train, or give --output-dir"),
-		 conversion->output, (*function)->symbol->name);
-}
-
 /* Warn of what the recording lost, by its COUNTERS.  */
 
 static void
@@ -369,7 +330,5 @@ create_report_warn (const struct create_report *report,
       if (conversion->n_functions == 0 && conversion->output
 	  && (binary->source ? binary->items != 0 : !binary->other_build))
 	warn_of_empty (report, conversion, diag);
-      if (conversion->source && is_one_of_several (conversion))
-	warn_of_namesakes (conversion, diag);
     }
 }
