@@ -166,14 +166,20 @@ share_positions (const struct profile_view views[2])
 	 && !builds_differ (views[0].profile, views[1].profile);
 }
 
-/* As afdo_compare, by the tagged blocks of the PROFILES.  */
+/* As afdo_compare, by the tagged blocks of the two VIEWS.  */
 
 static void
 compare_blocks (struct afdo_comparison *comparison,
-		const struct afdo_profile *const profiles[2])
+		const struct profile_view views[2])
 {
-  struct afdo_profile *older = tagged_blocks (profiles[0], profiles[1]);
-  struct afdo_profile *newer = tagged_blocks (profiles[1], profiles[0]);
+  for (unsigned side = 0; side < 2; side++)
+    AFDO_VEC_FOR_EACH (graph, views[side].profile->graphs)
+      profile_view_fill_in_graph (&views[side], graph);
+
+  struct afdo_profile *older
+    = tagged_blocks (views[0].profile, views[1].profile);
+  struct afdo_profile *newer
+    = tagged_blocks (views[1].profile, views[0].profile);
 
   afdo_compare (comparison, (const struct afdo_profile *[]){ older, newer },
 		false);
@@ -209,7 +215,7 @@ compare (struct request *request, struct profile_view views[2],
     afdo_compare (&report->comparison, profiles,
 		  strcmp (report->unit, "line") == 0);
   else if (tagged)
-    compare_blocks (&report->comparison, profiles);
+    compare_blocks (&report->comparison, views);
   else
     {
       afdo_error (diag,
@@ -307,12 +313,27 @@ compare_with_build (const struct request *request,
   AFDO_VEC_FREE (staleness.functions);
 }
 
+/* Fill VIEW from profile number SIDE of REQUEST.  */
+
+static bool
+read_side (struct profile_view *view, const struct request *request,
+	   unsigned side, struct afdo_diagnostics *diag)
+{
+  /* To seek drops the pages of the section that have been expanded.  */
+  return (
+    profile_view_read (view, request->report.paths[side], &request->reading,
+		       diag)
+    && (!view->is_outline || afdo_profile_file_seek (&view->file, 0, diag)));
+}
+
 int
 main (int argc ATTRIBUTE_UNUSED, char **argv)
 {
   struct request request = { 0 };
   struct afdo_diagnostics diag = { 0 };
-  struct profile_view views[2] = { 0 };
+
+  /* The end of the process frees these.  */
+  static struct profile_view views[2];
 
   command_start ("afdo_diff");
   parse_arguments (&request, argv);
@@ -321,15 +342,12 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
   afdo_note_input (paths[0]);
   afdo_note_input (paths[1] ?: request.build_report);
   if (afdo_output_claim ("-", &diag)
-      && profile_view_read (&views[0], paths[0], &request.reading, &diag))
+      && read_side (&views[0], &request, 0, &diag))
     {
       if (request.build_report)
 	compare_with_build (&request, &views[0], &diag);
-      else if (profile_view_read (&views[1], paths[1], &request.reading,
-				  &diag))
+      else if (read_side (&views[1], &request, 1, &diag))
 	compare (&request, views, &diag);
     }
-  profile_view_free (&views[0]);
-  profile_view_free (&views[1]);
   return command_finish (&diag);
 }

@@ -145,11 +145,8 @@ afdo_graph_parse (const uint8_t *data, size_t size)
 }
 
 void
-afdo_graph_free (struct afdo_graph *graph)
+afdo_graph_strip (struct afdo_graph *graph)
 {
-  if (!graph)
-    return;
-
   AFDO_VEC_FOR_EACH (target, graph->targets)
     free (target->name);
   AFDO_VEC_FREE (graph->targets);
@@ -157,6 +154,17 @@ afdo_graph_free (struct afdo_graph *graph)
   free (graph->cfg.calls);
   free (graph->cfg.edges);
   free (graph->cfg.blocks);
+  graph->slots = NULL;
+  graph->cfg = (struct afdo_cfg){ 0 };
+}
+
+void
+afdo_graph_free (struct afdo_graph *graph)
+{
+  if (!graph)
+    return;
+
+  afdo_graph_strip (graph);
   free (graph->name);
   free (graph);
 }

@@ -109,6 +109,9 @@ afdo_is_machine_graph (const struct afdo_graph *graph)
   return *graph->name == AFDO_MACHINE_MARK;
 }
 
+/* Release the CFG of GRAPH, and its counts.  */
+extern void afdo_graph_strip (struct afdo_graph *graph);
+
 /* Release GRAPH, which may be NULL.  */
 extern void afdo_graph_free (struct afdo_graph *graph);
 

@@ -51,6 +51,9 @@ struct comparer
   /* Which profile is being copied, and what its counts are divided by.  */
   unsigned side;
   uint64_t divisor;
+
+  /* By the id of a symbol of that profile, its common_symbol, or NULL.  */
+  const struct afdo_symbol **common;
 };
 
 /* Return COMPARER's symbol for the stem of NAME and for FILE.  */
@@ -66,24 +69,45 @@ plain_symbol (struct comparer *comparer, const char *name, const char *file)
   return symbol;
 }
 
-/* Note the files of INSTANCE and of all that is inlined into it.  */
+/* Set RAN, by id, for the symbols that have counts in the tree INSTANCE.  */
 
 static void
-note_files (struct comparer *comparer, const struct afdo_instance *instance)
+mark_counted (bool *ran, const struct afdo_instance *instance)
 {
-  const char *file = lbasename (instance->symbol->file);
+  ran[instance->symbol->id] |= instance->counts.length != 0;
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    mark_counted (ran, site->callee);
+}
 
-  if (*file && instance->counts.length != 0)
+/* Note the files of the functions of PROFILE that have a copy in code that
+   ran.  In an outline, only the fingerprints show them all.  */
+
+static void
+note_files (struct comparer *comparer, const struct afdo_profile *profile)
+{
+  bool *ran = XCNEWVEC (bool, profile->symbols.length);
+
+  AFDO_VEC_FOR_EACH (function, profile->functions)
+    mark_counted (ran, *function);
+  AFDO_VEC_FOR_EACH (each, profile->symbols)
     {
-      uint32_t id = plain_symbol (comparer, instance->symbol->name, NULL)->id;
+      const struct afdo_symbol *symbol = *each;
+      const char *file = lbasename (symbol->file);
+
+      AFDO_FOR_EACH_FINGERPRINT (fingerprint, symbol)
+	ran[symbol->id]
+	  |= (fingerprint->flags & AFDO_FINGERPRINT_COUNTED) != 0;
+      if (!*file || !ran[symbol->id])
+	continue;
+
+      uint32_t id = plain_symbol (comparer, symbol->name, NULL)->id;
       struct name *name = &comparer->names.items[id];
       const char *other = name->files[comparer->side];
 
       name->shared |= other && strcmp (other, file) != 0;
       name->files[comparer->side] = file;
     }
-  AFDO_VEC_FOR_EACH (site, instance->callsites)
-    note_files (comparer, site->callee);
+  free (ran);
 }
 
 /* Return the symbol under which the counts of SYMBOL are compared.  */
@@ -91,13 +115,16 @@ note_files (struct comparer *comparer, const struct afdo_instance *instance)
 static const struct afdo_symbol *
 common_symbol (struct comparer *comparer, const struct afdo_symbol *symbol)
 {
-  const struct afdo_symbol *plain
-    = plain_symbol (comparer, symbol->name, NULL);
-  const struct name *name = &comparer->names.items[plain->id];
+  const struct afdo_symbol **common = &comparer->common[symbol->id];
 
+  if (*common)
+    return *common;
+  *common = plain_symbol (comparer, symbol->name, NULL);
+
+  const struct name *name = &comparer->names.items[(*common)->id];
   if (name->shared && name->files[0] && name->files[1])
-    return plain_symbol (comparer, symbol->name, lbasename (symbol->file));
-  return plain;
+    *common = plain_symbol (comparer, symbol->name, lbasename (symbol->file));
+  return *common;
 }
 
 /* Return the tree that takes the out-of-line counts of SYMBOL.  */
@@ -133,7 +160,8 @@ copy_counts (struct comparer *comparer, struct afdo_instance *to,
       uint64_t count = entry->count / comparer->divisor;
 
       position.line += shift;
-      afdo_count_add (afdo_counts_slot (&to->counts, position), count);
+      if (count != 0)
+	afdo_count_add (afdo_counts_slot (&to->counts, position), count);
       comparer->comparison->totals[comparer->side] += count;
     }
   if (comparer->by_line)
@@ -292,17 +320,20 @@ afdo_compare (struct afdo_comparison *comparison,
   *comparison = (struct afdo_comparison){ .names = afdo_profile_new () };
   find_edited (&comparer, profiles);
   for (comparer.side = 0; comparer.side < 2; comparer.side++)
-    AFDO_VEC_FOR_EACH (function, profiles[comparer.side]->functions)
-      note_files (&comparer, *function);
+    note_files (&comparer, profiles[comparer.side]);
   for (comparer.side = 0; comparer.side < 2; comparer.side++)
     {
       const struct afdo_profile *profile = profiles[comparer.side];
 
       comparer.divisor
 	= afdo_profile_total (profile) == UINT64_MAX ? HUGE_DIVISOR : 1;
+      comparer.common
+	= XCNEWVEC (const struct afdo_symbol *, profile->symbols.length);
       AFDO_VEC_FOR_EACH (function, profile->functions)
-	copy_counts (&comparer, tree_of (&comparer, (*function)->symbol),
-		     *function);
+	if (afdo_instance_total (*function) != 0)
+	  copy_counts (&comparer, tree_of (&comparer, (*function)->symbol),
+		       *function);
+      free (comparer.common);
     }
   measure (&comparer);
 

@@ -342,7 +342,7 @@ add_to_schemas (struct afdo_schema_table *schemas, struct afdo_graphs *found,
 bool
 afdo_graph_table_add (struct afdo_graphs *graphs, struct afdo_schemas *schemas,
 		      const struct afdo_graph_table *table, uint64_t numerator,
-		      uint64_t denominator)
+		      uint64_t denominator, bool stripped)
 {
   struct afdo_graphs found = { 0 };
 
@@ -366,6 +366,8 @@ afdo_graph_table_add (struct afdo_graphs *graphs, struct afdo_schemas *schemas,
 	  afdo_graphs_free (&found);
 	  return false;
 	}
+      if (stripped)
+	afdo_graph_strip (graph);
       AFDO_VEC_PUSH (found, graph);
     }
   afdo_graphs_absorb (graphs, &found, numerator, denominator);

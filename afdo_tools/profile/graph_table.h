@@ -59,10 +59,12 @@ extern struct afdo_graph *
 afdo_graph_table_decode (const struct afdo_graph_table *table, uint32_t index);
 
 /* Add all of TABLE, times NUMERATOR / DENOMINATOR, to GRAPHS, or if SCHEMAS is
-   not NULL, to those.  Return false if it is damaged.  */
+   not NULL, to those.  If STRIPPED, which needs no SCHEMAS, the graphs are
+   checked and then stripped.  Return false if it is damaged.  */
 extern bool afdo_graph_table_add (struct afdo_graphs *graphs,
 				  struct afdo_schemas *schemas,
 				  const struct afdo_graph_table *table,
-				  uint64_t numerator, uint64_t denominator);
+				  uint64_t numerator, uint64_t denominator,
+				  bool stripped);
 
 #endif /* AFDO_GRAPH_TABLE_H */

@@ -38,6 +38,9 @@ struct sum
   struct afdo_schemas *schemas;
   size_t *numbers;
 
+  /* True if only an outline is to be kept.  */
+  bool is_outline;
+
   /* Whether an instance had a field that this release does not know.  */
   _Atomic bool has_unknown_field;
 };
@@ -496,14 +499,40 @@ add_task (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t task)
   if (task == 0)
     return (
       afdo_graph_table_add (&sum->profile->graphs, sum->schemas,
-			    &section->graphs, sum->numerator, sum->denominator)
+			    &section->graphs, sum->numerator, sum->denominator,
+			    sum->is_outline)
       || fail_damaged (sum->diag, section->name, _ ("its block counts")));
 
   size_t end = MIN (task * SYMBOLS_PER_TASK, section->n_symbols);
   for (size_t i = (task - 1) * SYMBOLS_PER_TASK; i < end; i++)
     if (!add_function (sum, i, sum->symbols[i]))
       return false;
+    else if (sum->is_outline && sum->symbols[i]->function)
+      afdo_instance_outline (sum->symbols[i]->function);
   return true;
+}
+
+/* Add the whole section of SUM, on JOBS threads.  */
+
+static bool
+add_section (struct sum *sum, unsigned jobs)
+{
+  const struct afdo_section *section = sum->section;
+  size_t n = section->n_symbols;
+
+  sum->symbols = XNEWVEC (const struct afdo_symbol *, n);
+  sum->numbers = XNEWVEC (size_t, n);
+  afdo_metadata_add (&sum->profile->metadata, &section->metadata,
+		     sum->numerator, sum->denominator);
+
+  bool ok
+    = (find_symbols (sum)
+       && (afdo_column_expand (section->columns[AFDO_TALLIES], jobs)
+	   || fail_damaged (sum->diag, section->name, _ ("its functions")))
+       && afdo_parallel_for (jobs, n / SYMBOLS_PER_TASK + 2, add_task, sum));
+  free (sum->numbers);
+  free (sum->symbols);
+  return ok;
 }
 
 bool
@@ -512,27 +541,39 @@ afdo_section_add (struct afdo_profile *profile, struct afdo_schemas *schemas,
 		  uint64_t denominator, unsigned jobs,
 		  struct afdo_diagnostics *diag)
 {
-  size_t n = section->n_symbols;
-  struct sum sum = { .section = section,
-		     .profile = profile,
-		     .numerator = numerator,
-		     .denominator = denominator,
-		     .diag = diag,
-		     .symbols = XNEWVEC (const struct afdo_symbol *, n),
-		     .schemas = section->has_tallies ? schemas : NULL,
-		     .numbers = XNEWVEC (size_t, n) };
+  struct sum sum = {
+    section,	 profile, numerator,
+    denominator, diag,	  .schemas = section->has_tallies ? schemas : NULL
+  };
+  return add_section (&sum, jobs);
+}
 
-  afdo_metadata_add (&profile->metadata, &section->metadata, numerator,
-		     denominator);
+bool
+afdo_section_outline (struct afdo_profile *profile,
+		      const struct afdo_section *section, unsigned jobs,
+		      struct afdo_diagnostics *diag)
+{
+  struct sum sum = { section, profile, 1, 1, diag, .is_outline = true };
+  return add_section (&sum, jobs);
+}
 
-  bool ok
-    = (find_symbols (&sum)
-       && (afdo_column_expand (section->columns[AFDO_TALLIES], jobs)
-	   || fail_damaged (diag, section->name, _ ("its functions")))
-       && afdo_parallel_for (jobs, n / SYMBOLS_PER_TASK + 2, add_task, &sum));
-  free (sum.numbers);
-  free (sum.symbols);
-  return ok;
+void
+afdo_section_fill_in (struct afdo_profile *profile,
+		      const struct afdo_section *section,
+		      const struct afdo_symbol *symbol)
+{
+  /* The outline has numbered the symbols as the section does, and has said all
+     that there is to say about these bytes.  */
+  struct afdo_diagnostics ignored = { 0 };
+  struct sum sum = {
+    section,  profile,
+    1,	      1,
+    &ignored, .symbols = (const struct afdo_symbol **) profile->symbols.items
+  };
+
+  afdo_instance_clear (symbol->function);
+  add_function (&sum, symbol->id, symbol);
+  afdo_diagnostics_clear (&ignored);
 }
 
 bool

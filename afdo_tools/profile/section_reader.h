@@ -24,6 +24,19 @@ extern bool afdo_section_add (struct afdo_profile *profile,
 			      uint64_t numerator, uint64_t denominator,
 			      unsigned jobs, struct afdo_diagnostics *diag);
 
+/* Give the new PROFILE an outline of SECTION.  All is read and checked, but
+   each function is cut down by afdo_instance_outline, and each graph by
+   afdo_graph_strip.  */
+extern bool afdo_section_outline (struct afdo_profile *profile,
+				  const struct afdo_section *section,
+				  unsigned jobs,
+				  struct afdo_diagnostics *diag);
+
+/* Make the function of SYMBOL in such a PROFILE whole.  */
+extern void afdo_section_fill_in (struct afdo_profile *profile,
+				  const struct afdo_section *section,
+				  const struct afdo_symbol *symbol);
+
 /* Add to PROFILE just the fingerprints of symbol number INDEX of SECTION.  */
 extern bool afdo_section_add_fingerprints (struct afdo_profile *profile,
 					   const struct afdo_section *section,

@@ -309,6 +309,28 @@ afdo_instance_free (struct afdo_instance *instance)
   free (instance);
 }
 
+bool
+afdo_instance_outline (struct afdo_instance *instance)
+{
+  struct afdo_instance outline = { .symbol = instance->symbol,
+				   .counts = instance->counts,
+				   .callsites = instance->callsites };
+
+  outline.callsites.length = 0;
+  AFDO_VEC_FOR_EACH (site, instance->callsites)
+    if (afdo_instance_outline (site->callee))
+      outline.callsites.items[outline.callsites.length++] = *site;
+    else
+      afdo_instance_free (site->callee);
+
+  afdo_instance_add_scalars (&outline, instance, 1, 1);
+  instance->counts = (struct afdo_counts){ 0 };
+  instance->callsites = (struct afdo_callsites){ 0 };
+  afdo_instance_clear (instance);
+  *instance = outline;
+  return outline.callsites.length != 0 || afdo_instance_total (instance) != 0;
+}
+
 struct afdo_instance *
 afdo_profile_function (struct afdo_profile *profile,
 		       const struct afdo_symbol *symbol)

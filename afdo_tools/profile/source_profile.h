@@ -487,6 +487,10 @@ afdo_instance_new (const struct afdo_symbol *symbol);
 /* Leave INSTANCE empty, and release all that is inlined into it.  */
 extern void afdo_instance_clear (struct afdo_instance *instance);
 
+/* Leave the tree INSTANCE no arrays but its counts, and no inlined calls but
+   those with a count that is not 0.  Return true if it has such a count.  */
+extern bool afdo_instance_outline (struct afdo_instance *instance);
+
 /* Release INSTANCE, which no tree holds, and all that is inlined into it.  */
 extern void afdo_instance_free (struct afdo_instance *instance);
 

@@ -8,7 +8,6 @@
 #include "report/dump_profile.h"
 
 #include "profile/merge.h"
-#include "profile/profile_file.h"
 #include "support/parallel.h"
 
 const char *const event_names[] = { "mispredictions", "loads", "misses",
@@ -18,13 +17,14 @@ const char *const evidence_names[]
 const char *const count_unit_names[]
   = { "executions", "cycles", "nanoseconds", "samples", "events", NULL };
 
-/* Give VIEW the part that OPTIONS ask for of the one profile in FILE.  */
+/* Give VIEW the part that OPTIONS ask for of the one profile in its file.  */
 
 static bool
-read_part (struct profile_view *view, const struct afdo_profile_file *file,
+read_part (struct profile_view *view,
 	   const struct dump_profile_options *options,
 	   struct afdo_diagnostics *diag)
 {
+  const struct afdo_profile_file *file = &view->file;
   const struct afdo_section *section = &file->section;
 
   view->lowered = options->lowered || !file->has_section;
@@ -32,6 +32,10 @@ read_part (struct profile_view *view, const struct afdo_profile_file *file,
 				: afdo_profile_new ();
   if (!view->profile)
     return false;
+  view->is_outline = !view->lowered && !options->function && !options->binary;
+  if (view->is_outline)
+    return afdo_section_outline (view->profile, section, afdo_default_jobs (),
+				 diag);
   if (!view->lowered && !options->function)
     return afdo_section_add (view->profile, NULL, section, 1, 1,
 			     afdo_default_jobs (), diag);
@@ -55,15 +59,15 @@ read_part (struct profile_view *view, const struct afdo_profile_file *file,
   return true;
 }
 
-/* Give VIEW the sum of the profiles that are joined in FILE, at PATH.  */
+/* Give VIEW the sum of the profiles that are joined in its file, at PATH.  */
 
 static bool
-read_sum (struct profile_view *view, struct afdo_profile_file *file,
-	  const char *path, struct afdo_diagnostics *diag)
+read_sum (struct profile_view *view, const char *path,
+	  struct afdo_diagnostics *diag)
 {
   struct afdo_merge_input input = { .path = path, .weight = 1 };
   struct afdo_merge_options options
-    = { .jobs = afdo_default_jobs (), .opened = file };
+    = { .jobs = afdo_default_jobs (), .opened = &view->file };
   struct afdo_merge_result result;
 
   if (!afdo_merge (&result, &input, 1, &options, diag))
@@ -81,17 +85,19 @@ profile_view_read (struct profile_view *view, const char *path,
 		   const struct dump_profile_options *options,
 		   struct afdo_diagnostics *diag)
 {
-  struct afdo_profile_file file;
-  bool ok
-    = (options->lowered ? afdo_profile_file_open (&file, path, diag)
-			: afdo_profile_file_open_joined (&file, path, diag));
+  struct afdo_profile_file *file = &view->file;
 
-  *view = (struct profile_view){ .name = file.name, .version = file.version };
-  ok = ok
-       && (afdo_profile_file_at_last (&file)
-	     ? read_part (view, &file, options, diag)
-	     : read_sum (view, &file, path, diag));
-  afdo_profile_file_close (&file);
+  *view = (struct profile_view){ 0 };
+  if (!(options->lowered ? afdo_profile_file_open (file, path, diag)
+			 : afdo_profile_file_open_joined (file, path, diag)))
+    return false;
+  view->name = file->name;
+  view->version = file->version;
+
+  bool ok = (afdo_profile_file_at_last (file) ? read_part (view, options, diag)
+					      : read_sum (view, path, diag));
+  if (!view->is_outline)
+    afdo_profile_file_close (file);
   if (!ok)
     return false;
 
@@ -113,9 +119,34 @@ profile_view_read (struct profile_view *view, const char *path,
   return true;
 }
 
+const struct afdo_instance *
+profile_view_function (const struct profile_view *view, size_t rank)
+{
+  const struct afdo_ranked_instance *ranked = &view->functions.items[rank];
+
+  if (view->is_outline && rank > 0)
+    afdo_instance_clear (ranked[-1].instance->symbol->function);
+  if (view->is_outline)
+    afdo_section_fill_in (view->profile, &view->file.section,
+			  ranked->instance->symbol);
+  return ranked->instance;
+}
+
+void
+profile_view_fill_in_graph (const struct profile_view *view,
+			    struct afdo_graph **graph)
+{
+  if (!view->is_outline)
+    return;
+  afdo_graph_free (*graph);
+  *graph = afdo_graph_table_decode (&view->file.section.graphs,
+				    graph - view->profile->graphs.items);
+}
+
 void
 profile_view_free (struct profile_view *view)
 {
+  afdo_profile_file_close (&view->file);
   AFDO_VEC_FREE (view->functions);
   afdo_profile_free (view->profile);
 }

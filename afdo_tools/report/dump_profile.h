@@ -8,8 +8,7 @@
 #ifndef AFDO_DUMP_PROFILE_H
 #define AFDO_DUMP_PROFILE_H
 
-#include "profile/source_profile.h"
-#include "support/diagnostic.h"
+#include "profile/profile_file.h"
 
 struct dump_profile_options
 {
@@ -43,7 +42,11 @@ struct profile_view
   /* The name of its file, for messages.  */
   const char *name;
 
+  /* A large program's whole profile takes several times the memory of its
+     outline, so that is read where it will do.  FILE then has the rest.  */
   struct afdo_profile *profile;
+  bool is_outline;
+  struct afdo_profile_file file;
 
   /* The version of the file's stock part, and whether PROFILE is that.  */
   unsigned version;
@@ -58,6 +61,15 @@ struct profile_view
 extern bool profile_view_read (struct profile_view *view, const char *path,
 			       const struct dump_profile_options *options,
 			       struct afdo_diagnostics *diag);
+
+/* Return the whole of function number RANK of VIEW.  The one before it may be
+   emptied.  */
+extern const struct afdo_instance *
+profile_view_function (const struct profile_view *view, size_t rank);
+
+/* Make the graph of VIEW at GRAPH whole.  */
+extern void profile_view_fill_in_graph (const struct profile_view *view,
+					struct afdo_graph **graph);
 
 /* Release VIEW, which may be all zeros or the result of a failure.  */
 extern void profile_view_free (struct profile_view *view);

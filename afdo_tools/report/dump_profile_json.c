@@ -204,10 +204,10 @@ dump_profile_json (const struct profile_view *view)
 
   json_begin_array (json, "functions");
   json_newline (json);
-  AFDO_VEC_FOR_EACH (function, view->functions)
+  for (size_t i = 0; i < view->functions.length; i++)
     {
       json_begin_object (json, NULL);
-      print_instance (json, function->instance, view->lowered);
+      print_instance (json, profile_view_function (view, i), view->lowered);
       json_newline (json);
     }
   json_end_array (json);
@@ -215,7 +215,11 @@ dump_profile_json (const struct profile_view *view)
   json_begin_array (json, "graphs");
   AFDO_VEC_FOR_EACH (graph, view->profile->graphs)
     if ((*graph)->state == AFDO_GRAPH_RAN)
-      print_graph (json, *graph);
+      {
+	profile_view_fill_in_graph (view, graph);
+	print_graph (json, *graph);
+	afdo_graph_strip (*graph);
+      }
   json_end_array (json);
   json_end_object (json);
 }

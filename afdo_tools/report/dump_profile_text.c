@@ -148,9 +148,9 @@ dump_profile_text (const struct profile_view *view, bool demangle)
     printf (_ ("# functions with counts by machine block: %zu\n"), n_refined);
   printf (_ ("# functions: %zu, total count: %llu\n"), view->functions.length,
 	  (unsigned long long) view->total);
-  AFDO_VEC_FOR_EACH (function, view->functions)
+  for (size_t i = 0; i < view->functions.length; i++)
     {
       putchar ('\n');
-      print_instance (function->instance, 1, demangle);
+      print_instance (profile_view_function (view, i), 1, demangle);
     }
 }
