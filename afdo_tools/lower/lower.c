@@ -144,8 +144,9 @@ lower_end (struct lowering *lowering)
 {
   lower_emit (lowering);
   afdo_profile_free (lowering->gathered);
+  for (size_t i = 0; i < lowering->n_nodes; i++)
+    AFDO_VEC_FREE (lowering->nodes[i].sites);
   free (lowering->nodes);
-  AFDO_VEC_FREE (lowering->sites);
   AFDO_VEC_FREE (lowering->foldings);
 }
 

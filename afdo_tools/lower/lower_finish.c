@@ -162,9 +162,8 @@ finish_tree (struct emitter *emitter, struct afdo_instance *instance,
   if (depth + 1 >= AFDO_MAX_PROFILE_DEPTH)
     return;
 
-  for (size_t i = 0; i < node->n_sites; i++)
+  AFDO_VEC_FOR_EACH (site, node->sites)
     {
-      const struct site *site = &node->sites[i];
       if (!site->inline_it)
 	continue;
 

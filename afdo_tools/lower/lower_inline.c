@@ -14,42 +14,54 @@
 
 #include "lower/lower_plan.h"
 
-#include "support/count_table.h"
-#include "support/sorted_search.h"
+#include "profile/sorted_array.h"
 #include "support/symbol_name.h"
 
 /* Sizes and numbers of copies go no higher than this.  */
 #define MAX_MEASURE UINT32_MAX
 
+/* Order the sites of one caller.  Functions are in the order of their names.
+ */
+
+static inline int
+compare_sites (const void *left, const void *right)
+{
+  const struct site *a = left, *b = right;
+
+  return (AFDO_COMPARE (afdo_position_key (a->position),
+			afdo_position_key (b->position))
+	    ?: AFDO_COMPARE (a->callee, b->callee));
+}
+
+const struct site *
+lower_find_site (struct source_function *caller, struct afdo_position position,
+		 struct source_function *callee)
+{
+  struct site key = { .callee = callee, .position = position };
+  size_t index;
+
+  if (!sorted_find (caller->sites.items, caller->sites.length, sizeof key,
+		    &key, compare_sites, &index))
+    abort ();
+  return &caller->sites.items[index];
+}
+
 /* Return the site of LOWERING where CALLER calls CALLEE at POSITION, making it
-   if need be.  NUMBERS has one more than the index of each.  */
+   if need be.  */
 
 static struct site *
-site_for (struct lowering *lowering, struct afdo_count_table *numbers,
-	  const struct afdo_symbol *caller, struct afdo_position position,
-	  const struct afdo_symbol *callee)
+site_for (const struct lowering *lowering, struct source_function *caller,
+	  struct afdo_position position, const struct afdo_symbol *callee)
 {
-  uint64_t ends = (uint64_t) caller->id << 32 | callee->id;
-  uint64_t place = afdo_position_key (position);
-  uint64_t number = afdo_count_table_get (numbers, ends, place);
-
-  if (number == 0)
-    {
-      struct site site = { .caller = lower_node (lowering, caller),
-			   .callee = lower_node (lowering, callee),
-			   .position = position };
-      AFDO_VEC_PUSH (lowering->sites, site);
-      number = lowering->sites.length;
-      afdo_count_table_add (numbers, ends, place, number, 0);
-    }
-  return &lowering->sites.items[number - 1];
+  struct site key
+    = { caller, lower_node (lowering, callee), .position = position };
+  return SORTED_SLOT (caller->sites, key, compare_sites);
 }
 
 /* Add the calls in the tree INSTANCE to the sites of LOWERING.  */
 
 static void
-collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
-	       const struct afdo_instance *instance)
+collect_sites (struct lowering *lowering, const struct afdo_instance *instance)
 {
   struct source_function *node = lower_node (lowering, instance->symbol);
   uint64_t size = instance->size;
@@ -67,14 +79,14 @@ collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
 
   AFDO_VEC_FOR_EACH (call, instance->calls)
     {
-      struct site *site = site_for (lowering, numbers, instance->symbol,
-				    call->position, call->callee);
+      struct site *site
+	= site_for (lowering, node, call->position, call->callee);
       afdo_count_add (&site->called, call->count);
     }
   AFDO_VEC_FOR_EACH (call, instance->callsites)
     {
-      struct site *site = site_for (lowering, numbers, instance->symbol,
-				    call->position, call->callee->symbol);
+      struct site *site
+	= site_for (lowering, node, call->position, call->callee->symbol);
       if (call->callee->context)
 	{
 	  afdo_count_add (&site->called, call->callee->head);
@@ -85,45 +97,8 @@ collect_sites (struct lowering *lowering, struct afdo_count_table *numbers,
 	  afdo_count_add (&site->inlined, call->callee->head);
 	  site->was_inlined = true;
 	}
-      collect_sites (lowering, numbers, call->callee);
+      collect_sites (lowering, call->callee);
     }
-}
-
-/* Order sites.  Functions are in the order of their names.  */
-
-static int
-compare_sites (const void *left, const void *right)
-{
-  const struct site *a = left, *b = right;
-
-  if (a->caller != b->caller)
-    return AFDO_COMPARE (a->caller, b->caller);
-  if (!afdo_position_equal (a->position, b->position))
-    return AFDO_COMPARE (afdo_position_key (a->position),
-			 afdo_position_key (b->position));
-  return AFDO_COMPARE (a->callee, b->callee);
-}
-
-/* Return true if site INDEX of the caller of the site KEY comes before KEY. */
-
-static bool
-is_site_before (size_t index, const void *key)
-{
-  const struct site *site = key;
-  return compare_sites (&site->caller->sites[index], site) < 0;
-}
-
-const struct site *
-lower_find_site (struct source_function *caller, struct afdo_position position,
-		 struct source_function *callee)
-{
-  struct site key
-    = { .caller = caller, .callee = callee, .position = position };
-  size_t index = partition_point (caller->n_sites, is_site_before, &key);
-
-  assert (index < caller->n_sites
-	  && compare_sites (&caller->sites[index], &key) == 0);
-  return &caller->sites[index];
 }
 
 /* Make the functions of LOWERING, and their sites.  */
@@ -131,15 +106,12 @@ lower_find_site (struct source_function *caller, struct afdo_position position,
 static void
 build_call_graph (struct lowering *lowering)
 {
-  struct afdo_count_table numbers = { 0 };
-
   lowering->n_nodes = lowering->gathered->symbols.length;
   lowering->nodes = XCNEWVEC (struct source_function, lowering->n_nodes + 1);
   AFDO_VEC_FOR_EACH (symbol, lowering->gathered->symbols)
     lower_node (lowering, *symbol)->symbol = *symbol;
   AFDO_VEC_FOR_EACH (function, lowering->gathered->functions)
-    collect_sites (lowering, &numbers, *function);
-  afdo_count_table_free (&numbers);
+    collect_sites (lowering, *function);
   for (size_t i = 0; i < lowering->n_nodes; i++)
     {
       struct source_function *node = &lowering->nodes[i];
@@ -147,10 +119,6 @@ build_call_graph (struct lowering *lowering)
 	= (!lowering->rules->unified_structors && node->total != 0
 	   && afdo_structor_digit (node->symbol->name) != 0);
     }
-  AFDO_VEC_SORT (lowering->sites, compare_sites);
-  AFDO_VEC_FOR_EACH (site, lowering->sites)
-    if (site->caller->n_sites++ == 0)
-      site->caller->sites = site;
 }
 
 static int
@@ -214,9 +182,9 @@ expanded_size (struct source_function *node, struct walk *walk, unsigned depth)
     return node->found;
 
   uint64_t size = node->size;
-  for (size_t i = 0; i < node->n_sites; i++)
-    if (node->sites[i].inline_it)
-      size += expanded_size (node->sites[i].callee, walk, depth + 1);
+  AFDO_VEC_FOR_EACH (site, node->sites)
+    if (site->inline_it)
+      size += expanded_size (site->callee, walk, depth + 1);
   node->walk = walk->number;
   return node->found = MIN (size, MAX_MEASURE);
 }
@@ -281,14 +249,15 @@ crosses_units (const struct site *site)
 static void
 plan_replay (struct planner *planner)
 {
-  AFDO_VEC_FOR_EACH (site, planner->lowering->sites)
-    if (site->was_inlined && site->inlined >= site->called
-	&& !crosses_units (site) && !site->callee->stays_out)
-      {
-	uint64_t size = inlined_size (planner, site);
-	if (size != 0 && (site->called == 0 || size <= MAX_SPREAD_SIZE))
-	  inline_site (site);
-      }
+  for (size_t i = 0; i < planner->lowering->n_nodes; i++)
+    AFDO_VEC_FOR_EACH (site, planner->lowering->nodes[i].sites)
+      if (site->was_inlined && site->inlined >= site->called
+	  && !crosses_units (site) && !site->callee->stays_out)
+	{
+	  uint64_t size = inlined_size (planner, site);
+	  if (size != 0 && (site->called == 0 || size <= MAX_SPREAD_SIZE))
+	    inline_site (site);
+	}
 }
 
 /* Return true if the consumer can be told to inline SITE.  */
@@ -345,6 +314,7 @@ static void
 plan_hints (struct planner *planner)
 {
   const struct lowering *lowering = planner->lowering;
+  AFDO_VEC (struct site *) candidates = { 0 };
   uint64_t budget = 0;
   double n_calls = 0, bar = 0;
 
@@ -357,18 +327,23 @@ plan_hints (struct planner *planner)
 				     : lowering->rules->executed_budget));
     }
   budget /= 100;
-  AFDO_VEC_FOR_EACH (site, lowering->sites)
-    {
-      n_calls += site->called;
-      if (can_hint (site))
-	bar = MAX (bar, best_saving (site));
-    }
+  for (size_t i = 0; i < lowering->n_nodes; i++)
+    AFDO_VEC_FOR_EACH (site, lowering->nodes[i].sites)
+      {
+	n_calls += site->called;
+	if (can_hint (site))
+	  {
+	    bar = MAX (bar, best_saving (site));
+	    AFDO_VEC_PUSH (candidates, site);
+	  }
+      }
 
   /* Each choice changes the cost of others, so lower the bar in steps.  */
   for (; bar > 0 && bar >= n_calls * MIN_SAVING / 1e6; bar *= BAR_STEP)
-    AFDO_VEC_FOR_EACH (site, lowering->sites)
-      if (can_hint (site) && best_saving (site) >= bar)
+    AFDO_VEC_FOR_EACH (each, candidates)
+      if (!(*each)->inline_it && best_saving (*each) >= bar)
 	{
+	  struct site *site = *each;
 	  uint64_t cost = hint_cost (planner, site);
 	  if (cost != 0 && cost <= budget
 	      && (double) site->called / cost >= bar)
@@ -377,6 +352,7 @@ plan_hints (struct planner *planner)
 	      inline_site (site);
 	    }
 	}
+  AFDO_VEC_FREE (candidates);
 }
 
 void

@@ -100,8 +100,7 @@ struct source_function
   const struct afdo_symbol *symbol;
 
   /* Its calls, by position and callee, and those of it to be inlined.  */
-  struct site *sites;
-  size_t n_sites;
+  AFDO_VEC (struct site) sites;
   struct site *first_inlined;
 
   /* The bytes that it is expected to have, and as in struct afdo_instance.  */
@@ -182,7 +181,6 @@ struct lowering
   /* By the id of their symbol.  */
   struct source_function *nodes;
   size_t n_nodes;
-  AFDO_VEC (struct site) sites;
   AFDO_VEC (struct folding) foldings;
 
   /* The hottest function of each name that several share.  */
