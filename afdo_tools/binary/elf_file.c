@@ -9,6 +9,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -172,6 +173,31 @@ elf_file_contents (const struct elf_file *file, const char *name)
   Elf_Data *data = section ? elf_getdata (section->scn, NULL) : NULL;
 
   return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+void
+elf_file_release (const struct elf_file *file)
+{
+  uint64_t page = getpagesize ();
+
+  /* We have written only to those of a relocatable object.  To map the others
+     anew is right even if libelf has read the file instead.  */
+  if (file->header.e_type == ET_REL || (uintptr_t) file->bytes % page != 0)
+    return;
+  AFDO_VEC_FOR_EACH (section, file->sections)
+    {
+      uint64_t offset = MIN (section->header.sh_offset, file->size);
+      uint64_t size = MIN (section->header.sh_size, file->size - offset);
+      uint64_t start = offset / page * page + page;
+      uint64_t end = (offset + size) / page * page;
+
+      if (section->header.sh_type != SHT_NOBITS && start < end
+	  && mmap ((void *) (file->bytes + start), end - start,
+		   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file->fd,
+		   start)
+	       == MAP_FAILED)
+	xmalloc_failed (end - start);
+    }
 }
 
 /* Decompress FILE's SECTION into SIZE bytes with zstd, which libelf knows

@@ -105,6 +105,9 @@ extern struct elf_section *elf_file_section (const struct elf_file *file,
 extern Elf_Data *elf_file_contents (const struct elf_file *file,
 				    const char *name);
 
+/* Take the sections of FILE out of our memory until they are read again.  */
+extern void elf_file_release (const struct elf_file *file);
+
 /* Replace the contents of FILE's SECTION, for libdw too, if they are
    compressed.  */
 extern bool elf_file_decompress (const struct elf_file *file,

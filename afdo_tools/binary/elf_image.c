@@ -169,6 +169,12 @@ elf_image_close (struct elf_image *image)
   free (image);
 }
 
+void
+elf_image_release (const struct elf_image *image)
+{
+  elf_file_release (&image->file);
+}
+
 const char *
 elf_image_path (const struct elf_image *image)
 {

@@ -129,6 +129,9 @@ extern struct elf_image *elf_image_open (const char *path,
 /* Release IMAGE, which may be NULL.  */
 extern void elf_image_close (struct elf_image *image);
 
+/* Take the file of IMAGE out of our memory until it is read again.  */
+extern void elf_image_release (const struct elf_image *image);
+
 /* Return the name that IMAGE was opened by.  */
 extern const char *elf_image_path (const struct elf_image *image);
 

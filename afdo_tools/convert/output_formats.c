@@ -106,6 +106,7 @@ make_source_profile (struct conversion *conversion,
   block_counts_free (&conversion->counts);
   debug_info_close (conversion->debug_info);
   conversion->debug_info = NULL;
+  elf_image_release (conversion->image);
   return !binary->source
 	 || afdo_scale_admit (&conversion->scale, &source->metadata,
 			      binary->source->name, diag);

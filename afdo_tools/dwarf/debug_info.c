@@ -48,6 +48,12 @@ debug_info_section (const struct debug_info *info, const char *name)
   return section_cursor (&info->file.elf, name);
 }
 
+void
+debug_info_release (const struct debug_info *info)
+{
+  elf_file_release (&info->file.elf);
+}
+
 /* Make FILE, which may be closed, ready for reading.  Unless MODULE is NULL,
    it describes that relocatable object.  */
 

@@ -178,6 +178,9 @@ extern void debug_info_close (struct debug_info *info);
 extern struct afdo_cursor debug_info_section (const struct debug_info *info,
 					      const char *name);
 
+/* Take the file that holds INFO out of our memory until it is read again.  */
+extern void debug_info_release (const struct debug_info *info);
+
 /* Return a producer of the compiler and release that made most of INFO's
    code, sampled or not.  */
 extern const struct debug_producer *

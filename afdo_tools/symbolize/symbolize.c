@@ -199,6 +199,7 @@ symbolize (struct afdo_profile *profile, const struct block_counts *counts,
   *undescribed_share = unvisited_share (&symbolizer);
   if (ok && counts->functions.length > 0)
     fingerprint_unexecuted (&symbolizer);
+  debug_info_release (info);
   if (ok)
     afdo_parallel_for (jobs, 2, finish, &symbolizer);
   else
