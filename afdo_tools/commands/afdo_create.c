@@ -9,15 +9,6 @@
 #include "commands/gcc_option.h"
 #include "support/parallel.h"
 
-#include <malloc.h>
-
-/* Each capture takes the same buffers again, and so does each function.  Left
-   to itself, malloc would give them back to the kernel in between, and grow a
-   thread's heap by steps.  These sizes are not tuned.  On 1,000 captures of
-   Lua they save a tenth of the time, and four page faults in five.  */
-#define KEPT_MEMORY (4 << 20)
-#define HEAP_STEP (64 << 20)
-
 static const char help[] = N_ ("\
 Usage: afdo_create --binary=FILE... [OPTION]... [CAPTURE]...\n\
   or:  afdo_create --symdir=DIR [OPTION]... [CAPTURE]...\n\
@@ -205,9 +196,6 @@ main (int argc ATTRIBUTE_UNUSED, char **argv)
   struct afdo_diagnostics diag = { 0 };
 
   command_start ("afdo_create");
-  mallopt (M_MMAP_THRESHOLD, KEPT_MEMORY);
-  mallopt (M_TRIM_THRESHOLD, KEPT_MEMORY);
-  mallopt (M_TOP_PAD, HEAP_STEP);
 
   request.conversion.jobs = afdo_default_jobs ();
   request.conversion.progress = console_progress ();
