@@ -30,15 +30,27 @@ dump_symbol (const struct afdo_symbol *symbol, bool demangle)
     }
 }
 
+/* Print TEXT, and then NUMBER.  */
+
+static void
+print_number (const char *text, uint64_t number)
+{
+  while (*text)
+    putchar_unlocked (*text++);
+  afdo_print_number (stdout, number);
+}
+
 /* Begin the line for an entry at POSITION, DEPTH levels into a function.  */
 
 static void
 begin_entry (struct afdo_position position, unsigned depth)
 {
-  printf ("%*s%" PRId32, 2 * (int) depth, "", position.line);
+  for (unsigned i = 0; i < 2 * depth; i++)
+    putchar_unlocked (' ');
+  print_number (position.line < 0 ? "-" : "", llabs (position.line));
   if (position.discriminator != 0)
-    printf (".%" PRIu32, position.discriminator);
-  fputs (": ", stdout);
+    print_number (".", position.discriminator);
+  fputs_unlocked (": ", stdout);
 }
 
 static void
@@ -74,19 +86,20 @@ print_instance (const struct afdo_instance *instance, unsigned depth,
 		bool demangle)
 {
   dump_symbol (instance->symbol, demangle);
-  printf (" total:%" PRIu64, afdo_instance_total (instance));
+  print_number (" total:", afdo_instance_total (instance));
   if (depth == 1 || instance->head != 0)
-    printf (" head:%" PRIu64, instance->head);
+    print_number (" head:", instance->head);
   if (instance->first_seen != 0)
-    printf (" first_seen:%" PRIu64, instance->first_seen);
+    print_number (" first_seen:", instance->first_seen);
   if (instance->gain != 0)
-    printf (" gain:%" PRIu64, instance->gain);
+    print_number (" gain:", instance->gain);
   putchar ('\n');
 
   AFDO_VEC_FOR_EACH (entry, instance->counts)
     {
       begin_entry (entry->position, depth);
-      printf ("%" PRIu64 "\n", entry->count);
+      afdo_print_number (stdout, entry->count);
+      putchar_unlocked ('\n');
     }
   AFDO_VEC_FOR_EACH (entry, instance->events)
     if (entry == instance->events.items

@@ -73,6 +73,18 @@ print_escaped (FILE *stream, const char *text, enum syntax syntax)
 }
 
 void
+afdo_print_number (FILE *stream, uint64_t value)
+{
+  char digits[20], *end = digits + sizeof digits, *start = end;
+
+  do
+    *--start = '0' + value % 10;
+  while ((value /= 10) != 0);
+  while (start < end)
+    putc_unlocked (*start++, stream);
+}
+
+void
 afdo_print_text (FILE *stream, const char *text)
 {
   print_escaped (stream, text, SYNTAX_TEXT);

@@ -22,4 +22,8 @@ extern void afdo_print_json_string (FILE *stream, const char *text);
    HTML element or of an attribute in quotes.  */
 extern void afdo_print_html (FILE *stream, const char *text);
 
+/* Print VALUE in decimal.  A profile has millions, and printf takes several
+   times as long.  */
+extern void afdo_print_number (FILE *stream, uint64_t value);
+
 #endif /* AFDO_ESCAPE_H */

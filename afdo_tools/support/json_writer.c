@@ -78,14 +78,8 @@ json_end_array (struct json_writer *json)
 void
 json_uint (struct json_writer *json, const char *key, uint64_t value)
 {
-  char digits[20], *end = digits + sizeof digits, *start = end;
-
-  /* A profile has millions, and printf takes several times as long.  */
-  do
-    *--start = '0' + value % 10;
-  while ((value /= 10) != 0);
   begin_value (json, key);
-  fwrite_unlocked (start, 1, end - start, json->stream);
+  afdo_print_number (json->stream, value);
 }
 
 void
