@@ -319,6 +319,9 @@ add_to_schemas (struct afdo_schema_table *schemas, struct afdo_graphs *found,
 					&is_new_pair);
       struct afdo_schema *schema = &schemas->list.items[number];
 
+      if (number + 2 * AFDO_SCHEMAS_AHEAD < schemas->list.length)
+	afdo_schemas_prefetch (schemas, number + AFDO_SCHEMAS_AHEAD,
+			       number + 2 * AFDO_SCHEMAS_AHEAD);
       if (!schema->tally)
 	{
 	  struct afdo_graph *graph = decode_schema (table, i);

@@ -134,6 +134,27 @@ struct afdo_schemas
   AFDO_VEC (struct afdo_graphs) new_graphs;
 };
 
+/* A tally is too short for the processor to see it coming.  So fetch in two
+   steps those of the schemas with numbers NEAR and FAR in TABLE, which are
+   about so many places and twice as many ahead.  */
+#define AFDO_SCHEMAS_AHEAD 16
+
+static inline __attribute__ ((always_inline)) void
+afdo_schemas_prefetch (const struct afdo_schema_table *table, size_t near,
+		       size_t far)
+{
+  const struct afdo_tally *tally = table->list.items[near].tally;
+
+  __builtin_prefetch (table->list.items[far].tally);
+  if (tally && tally->counts.items)
+    {
+      __builtin_prefetch (tally->counts.items);
+      __builtin_prefetch (tally->counts.items + 4);
+      __builtin_prefetch (tally->entries.items);
+      __builtin_prefetch (&tally->n_slots);
+    }
+}
+
 /* What comes before the first schema of a file.  */
 #define AFDO_NO_SCHEMA SIZE_MAX
 

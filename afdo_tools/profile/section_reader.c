@@ -505,10 +505,16 @@ add_task (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t task)
 
   size_t end = MIN (task * SYMBOLS_PER_TASK, section->n_symbols);
   for (size_t i = (task - 1) * SYMBOLS_PER_TASK; i < end; i++)
-    if (!add_function (sum, i, sum->symbols[i]))
-      return false;
-    else if (sum->is_outline && sum->symbols[i]->function)
-      afdo_instance_outline (sum->symbols[i]->function);
+    {
+      if (sum->schemas && i + 2 * AFDO_SCHEMAS_AHEAD < end)
+	afdo_schemas_prefetch (&sum->schemas->symbols,
+			       sum->numbers[i + AFDO_SCHEMAS_AHEAD],
+			       sum->numbers[i + 2 * AFDO_SCHEMAS_AHEAD]);
+      if (!add_function (sum, i, sum->symbols[i]))
+	return false;
+      if (sum->is_outline && sum->symbols[i]->function)
+	afdo_instance_outline (sum->symbols[i]->function);
+    }
   return true;
 }
 
