@@ -55,6 +55,9 @@ rehearse() (
     sed 's,^\./,,' | grep -v '^insn-\|^crt\|checksum\|\*' |
     awk -v share=$rehearsed_share 'NR % share == 0' | xargs)
   [ ! -s "$folder/build/gcc/lto1" ] || lto='-flto -ffat-lto-objects'
+
+  # Otherwise each library would start the stage, and all at once.
+  gcc_make stageautofeedback-start
   recorder=$hooks/record gcc_make all-stageautofeedback-gcc \
     "TARGET-stageautofeedback-gcc=$objects" "AFDO_FLAGS=$lto"
 )

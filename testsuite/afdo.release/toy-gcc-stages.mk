@@ -13,7 +13,7 @@ RECORD = $(srcdir)/gcc/config/i386/$(AUTO_PROFILE)
 LAST = stageautofeedback-gcc
 
 # GCC renames the folders at each stage.
-stage1-start stageautoprofile-start:
+stage1-start stageautoprofile-start stageautofeedback-start:
 	mkdir -p $(@:start=gcc) && ln -sfn $(@:start=gcc) gcc
 
 stage1-bubble: stage1-start
@@ -31,8 +31,9 @@ all-stage1-gcc all-stageautoprofile-gcc:
 	test $(TARGET-$(@:all-%=%)) = install-plugin
 	mkdir -p $(DESTDIR)/usr/lib/plugin/include
 
+# In GCC's Makefile, parallel jobs race to start a stage that is not current.
 all-stageautofeedback-gcc:
-	mkdir -p $(LAST) && ln -sfn $(LAST) gcc
+	test gcc -ef $(LAST)
 	ln -sfn stageautoprofile-gcc prev-gcc
 	$(CREATE_GCOV) -binary stage1-gcc/cc1plus -gcov gcc/cc1plus.fda \
 	  -profile prev-gcc/perf.data
@@ -47,5 +48,6 @@ distclean-stageautofeedback:
 
 autoprofiledbootstrap:
 	test ! -d $(LAST) || test -f finished
+	$(MAKE) stageautofeedback-start
 	$(MAKE) all-stageautofeedback-gcc
 	touch finished
