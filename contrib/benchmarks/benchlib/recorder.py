@@ -10,7 +10,7 @@ from .cache import Cache, digest_files
 from .process import FIXED_ENVIRONMENT, Workload, run
 
 # afdo_record's names of them.
-SOURCES = ("cpu-clock",)
+SOURCES = ("bursts", "cpu-clock")
 
 # A training run is repeated until it has taken about so long.
 SECONDS = 10
