@@ -117,13 +117,18 @@ parse_arguments (struct request *request, char **argv)
 }
 
 /* Return true if A and B, which ran, may be one function of one build.  The
-   same code has fewer positions with -g1 than with -g.  */
+   same code has fewer locations with -g1 than with -g.  Those of fingerprints
+   do not depend on the samples, as the positions do.  */
 
 static bool
 built_alike (const struct afdo_instance *a, const struct afdo_instance *b)
 {
+  const struct afdo_fingerprint *x = a->symbol->fingerprints;
+  const struct afdo_fingerprint *y = b->symbol->fingerprints;
+
   return (a->symbol_size == b->symbol_size
-	  && a->counts.length == b->counts.length);
+	  && (!x || !y || x->next || y->next
+	      || x->locations.length == y->locations.length));
 }
 
 /* Return true if a function that ran in A is built otherwise in B, or is

@@ -46,7 +46,7 @@ which, and why.\n\
                           default is spe for AArch64, else branch-stack\n\
   -g, --call-chains     record callers too, by frame pointers\n\
   --rate=FACTOR         take this many times the usual number of samples\n\
-  --burst-rate=FACTOR   likewise of bursts alone; 20 about halves the speed\n\
+  --burst-rate=FACTOR   take more bursts alone; 20 about halves the speed\n\
   -c, --count=N         take a sample every N events, whatever the source\n\
   --perf-option=OPTION  give OPTION to perf record; may be repeated\n\
   --dry-run             print the recorder's command, and do not run it\n\
@@ -135,7 +135,9 @@ struct request
   /* The arguments of --binary.  */
   string_vec binaries;
 
-  /* What the watched processes run of those, or else from under --symdir.  */
+  /* Where those, or else the arguments of --symdir, led at the start, and what
+     the watched processes run from there.  */
+  string_vec places;
   running_files running;
 
   /* True if a profile is wanted, and its conversion.  */
@@ -253,7 +255,7 @@ parse_option (struct request *request, int option)
       break;
     case OPTION_BURST_RATE:
       recording->burst_rate
-	= command_parse_real ("--burst-rate", optarg, 0.0001, 1000);
+	= command_parse_real ("--burst-rate", optarg, 1, 1000);
       break;
     case 'g':
       recording->call_chains = true;
@@ -340,24 +342,35 @@ parse_arguments (struct request *request, int argc, char **argv)
 static void
 open_running_files (struct request *request)
 {
-  const string_vec *places
+  const string_vec *names
     = (request->create.binary ? &request->binaries
 			      : &request->create.symbol_dirs);
 
-  AFDO_VEC_FOR_EACH (place, *places)
-    process_tree_open_files (&request->recording.attached,
-			     keep_string (lrealpath (*place)),
-			     &request->running);
+  AFDO_VEC_FOR_EACH (name, *names)
+    {
+      AFDO_VEC_PUSH (request->places, keep_string (lrealpath (*name)));
+      process_tree_open_files (&request->recording.attached,
+			       AFDO_VEC_LAST (request->places),
+			       &request->running);
+    }
 }
 
-/* If the binary *NAME stands for FILE, make it OPEN_NAME.  */
+/* Make each binary of REQUEST that stood for FILE be OPEN_NAME.  */
 
 static void
-rename_binary (const char **name, const struct running_file *file,
-	       const char *open_name)
+rename_binaries (struct request *request, const struct running_file *file,
+		 const char *open_name)
 {
-  if (strcmp (keep_string (lrealpath (*name)), file->path) == 0)
-    *name = open_name;
+  struct create_request *create = &request->create;
+
+  /* Any names before those were of no file, and have been dropped.  */
+  const char **places
+    = &AFDO_VEC_LAST (request->places) - create->more_binaries.length;
+
+  for (size_t i = 0; i <= create->more_binaries.length; i++)
+    if (strcmp (places[i], file->path) == 0)
+      *(i == 0 ? &create->binary : &create->more_binaries.items[i - 1])
+	= open_name;
 }
 
 /* Have the conversion of REQUEST take those of these files that have been
@@ -383,11 +396,9 @@ follow_replacements (struct request *request)
 			"that was running, which is open as %s"),
 		     file->path, open_name);
       if (create->binary)
-	rename_binary (&create->binary, file, open_name);
+	rename_binaries (request, file, open_name);
       else
 	AFDO_VEC_PUSH (create->replaced, open_name);
-      AFDO_VEC_FOR_EACH (name, create->more_binaries)
-	rename_binary (name, file, open_name);
     }
   request->running.length = n_kept;
 }

@@ -12,6 +12,7 @@
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Each capture takes the same buffers again, and so does each function.  Left
@@ -53,7 +54,11 @@ command_start (const char *name)
   signal (SIGXFSZ, SIG_IGN);
   mallopt (M_MMAP_THRESHOLD, KEPT_MEMORY);
   mallopt (M_TRIM_THRESHOLD, KEPT_MEMORY);
-  mallopt (M_TOP_PAD, HEAP_STEP);
+
+  /* Under "ulimit -v", room that is never touched is not free.  */
+  struct rlimit room;
+  if (getrlimit (RLIMIT_AS, &room) == 0 && room.rlim_cur == RLIM_INFINITY)
+    mallopt (M_TOP_PAD, HEAP_STEP);
 }
 
 void

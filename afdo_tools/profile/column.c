@@ -12,6 +12,7 @@
 #include "support/sorted_search.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* A column begins with the number of its pages.  For each, the directory has
    the number of entries and the offset at which it ends.  */
@@ -211,7 +212,10 @@ expand_page (void *context, unsigned worker ATTRIBUTE_UNUSED, size_t page)
     return false;
 
   uint8_t *bytes = column->pages[page] = xmalloc (size);
-  if (ZSTD_decompress (bytes, size, frame, stored) != size)
+  size_t result = ZSTD_decompress (bytes, size, frame, stored);
+  if (ZSTD_getErrorCode (result) == ZSTD_error_memory_allocation)
+    xmalloc_failed (size);
+  if (result != size)
     return false;
 
   struct afdo_cursor cursor = { .data = bytes, .size = size };

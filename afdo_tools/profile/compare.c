@@ -80,15 +80,19 @@ mark_counted (bool *ran, const struct afdo_instance *instance)
 }
 
 /* Note the files of the functions of PROFILE that have a copy in code that
-   ran.  In an outline, only the fingerprints show them all.  */
+   ran.  In an outline, only the fingerprints show them all.  But they do not
+   count beside functions that were lowered without their files.  */
 
 static void
 note_files (struct comparer *comparer, const struct afdo_profile *profile)
 {
   bool *ran = XCNEWVEC (bool, profile->symbols.length);
+  bool has_files = false;
 
   AFDO_VEC_FOR_EACH (function, profile->functions)
     mark_counted (ran, *function);
+  AFDO_VEC_FOR_EACH (each, profile->symbols)
+    has_files |= ran[(*each)->id] && *(*each)->file;
   AFDO_VEC_FOR_EACH (each, profile->symbols)
     {
       const struct afdo_symbol *symbol = *each;
@@ -96,7 +100,7 @@ note_files (struct comparer *comparer, const struct afdo_profile *profile)
 
       AFDO_FOR_EACH_FINGERPRINT (fingerprint, symbol)
 	ran[symbol->id]
-	  |= (fingerprint->flags & AFDO_FINGERPRINT_COUNTED) != 0;
+	  |= has_files && fingerprint->flags & AFDO_FINGERPRINT_COUNTED;
       if (!*file || !ran[symbol->id])
 	continue;
 
