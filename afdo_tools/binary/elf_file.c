@@ -191,11 +191,14 @@ elf_file_release (const struct elf_file *file)
       uint64_t start = offset / page * page + page;
       uint64_t end = (offset + size) / page * page;
 
-      if (section->header.sh_type != SHT_NOBITS && start < end
-	  && mmap ((void *) (file->bytes + start), end - start,
-		   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file->fd,
-		   start)
-	       == MAP_FAILED)
+      if (section->header.sh_type == SHT_NOBITS || start >= end)
+	continue;
+
+      /* cppcheck-suppress leakReturnValNotUsed */
+      if (mmap ((void *) (file->bytes + start), end - start,
+		PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file->fd,
+		start)
+	  == MAP_FAILED)
 	xmalloc_failed (end - start);
     }
 }

@@ -20,18 +20,19 @@ afdo_sort (void *items, size_t n, size_t size,
 {
   char *room = NULL;
 
-  for (size_t run = 1; run < n; run *= 2)
-    for (size_t middle = run; middle < n; middle += 2 * run)
+  for (size_t width = 1; width < n; width *= 2)
+    for (size_t middle = width; middle < n; middle += 2 * width)
       {
-	char *right = (char *) items + middle * size, *to = right - run * size;
-	const char *end = right + MIN (run, n - middle) * size;
+	char *right = (char *) items + middle * size,
+	     *to = right - width * size;
+	const char *end = right + MIN (width, n - middle) * size;
 
 	if (compare (right - size, right) <= 0)
 	  continue;
 	if (!room)
 	  room = (char *) xmalloc (n * size);
 
-	const char *left = (char *) memcpy (room, to, run * size);
+	const char *left = (char *) memcpy (room, to, width * size);
 	for (; to < right; to += size)
 	  if (right < end && compare (left, right) > 0)
 	    memcpy (to, right, size), right += size;
