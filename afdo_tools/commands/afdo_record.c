@@ -364,11 +364,10 @@ rename_binaries (struct request *request, const struct running_file *file,
   struct create_request *create = &request->create;
 
   /* Any names before those were of no file, and have been dropped.  */
-  const char **places
-    = &AFDO_VEC_LAST (request->places) - create->more_binaries.length;
+  size_t first = request->places.length - 1 - create->more_binaries.length;
 
   for (size_t i = 0; i <= create->more_binaries.length; i++)
-    if (strcmp (places[i], file->path) == 0)
+    if (strcmp (request->places.items[first + i], file->path) == 0)
       *(i == 0 ? &create->binary : &create->more_binaries.items[i - 1])
 	= open_name;
 }
