@@ -14,13 +14,13 @@
 #include "profile/profile_file.h"
 #include "project/products.h"
 #include "project/verdict.h"
+#include "support/clock.h"
 #include "support/output_file.h"
 
 #include <fcntl.h>
 #include <math.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Building, recording and converting.  */
@@ -109,12 +109,10 @@ run_shell (struct job *job, const char *command, int output, int messages)
 static struct seconds
 read_clocks (void)
 {
-  struct timespec now;
   struct rusage usage;
 
-  clock_gettime (CLOCK_MONOTONIC, &now);
   getrusage (RUSAGE_CHILDREN, &usage);
-  return (struct seconds){ now.tv_sec + now.tv_nsec / 1e9,
+  return (struct seconds){ read_clock (CLOCK_MONOTONIC),
 			   usage.ru_utime.tv_sec
 			     + usage.ru_utime.tv_usec / 1e6 };
 }

@@ -8,9 +8,9 @@
 #include "report/console.h"
 
 #include "report/tuning.h"
+#include "support/clock.h"
 #include "support/escape.h"
 
-#include <time.h>
 #include <unistd.h>
 
 const char *command_name;
@@ -24,10 +24,7 @@ static bool progress_shown;
 static uint64_t
 milliseconds (void)
 {
-  struct timespec now;
-
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  return now.tv_sec * UINT64_C (1000) + now.tv_nsec / 1000000;
+  return read_clock (CLOCK_MONOTONIC) * 1000;
 }
 
 void

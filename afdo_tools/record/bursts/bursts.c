@@ -18,6 +18,7 @@
 #include "capture/core/tuning.h"
 #include "record/bursts/burst_file.h"
 #include "record/bursts/stopwatch.h"
+#include "support/clock.h"
 
 #ifdef HAVE_BURSTS
 

@@ -13,6 +13,8 @@
 
 #include "record/bursts/stopwatch.h"
 
+#include "support/clock.h"
+
 #include "capture/core/perf_event.h"
 
 #ifdef HAVE_BURSTS

@@ -10,19 +10,6 @@
 
 #include "record/bursts/translation.h"
 
-#include <time.h>
-
-/* Return the seconds on CLOCK.  */
-
-static inline double
-read_clock (clockid_t clock)
-{
-  struct timespec now = { 0, 0 };
-
-  clock_gettime (clock, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 /* A hardware breakpoint that turns itself off at its last hit.  */
 
 struct mark
